@@ -1,0 +1,1 @@
+"""Evaluate multi-class classifiers class by class, with intervals that hold."""

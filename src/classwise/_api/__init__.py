@@ -1,0 +1,1 @@
+"""The public functions and classes, which only wire the layers together."""

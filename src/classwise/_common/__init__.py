@@ -1,0 +1,1 @@
+"""What every layer shares: the error type, wording, array types and threads."""

@@ -1,0 +1,58 @@
+"""Array types, and NumPy work spread over threads."""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+# Below this many values, starting threads costs more than they save.
+_WORTH_THREADS = 1 << 19
+_MOST_THREADS = 8
+
+
+def code_type(size: int) -> np.dtype[Any]:
+    """The narrowest unsigned type that holds 0 to `size`."""
+    return np.min_scalar_type(size)
+
+
+def spans(length: int, step: int) -> list[slice]:
+    """Slices that cover `length` items; one empty slice when there are none."""
+    step = max(step, 1)
+    return [slice(start, start + step) for start in range(0, max(length, 1), step)]
+
+
+def threaded(work: Callable[[_Item], _Result], items: Sequence[_Item], size: int) -> list[_Result]:
+    """`work` on each item, in order, on several threads when it touches `size` values in all."""
+    threads = min(_cores(), _MOST_THREADS, len(items))
+    if size < _WORTH_THREADS or threads < 2:
+        return [work(item) for item in items]
+    # A pool per call, because a lasting one would hang in a forked child.
+    from concurrent.futures import ThreadPoolExecutor
+
+    first, *others = [items[part] for part in spans(len(items), -(-len(items) // threads))]
+    with ThreadPoolExecutor(len(others)) as pool:
+        pending = [pool.submit(list, map(work, share)) for share in others]
+        results = [work(item) for item in first]
+        for future in pending:
+            results += future.result()
+        return results
+
+
+def divide(top: Any, bottom: Any) -> Floats:
+    """`top / bottom`, with NaN where `bottom` is zero."""
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        return np.where(bottom == 0, np.nan, np.true_divide(top, bottom))
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,0 +1,62 @@
+"""Small helpers for sentences that hold counts and users' text."""
+
+import difflib
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+_DIRECTION_CONTROLS = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
+
+
+def visible(text: str) -> str:
+    """The text with line breaks, escape codes and direction overrides spelled out."""
+    if text.isprintable():
+        return text
+    return "".join(
+        ascii(char)[1:-1]
+        if char in _DIRECTION_CONTROLS or unicodedata.category(char) in ("Cc", "Cs", "Zl", "Zp")
+        else char
+        for char in text
+    )
+
+
+def shorten(text: str, length: int = 60) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def quoted(value: object) -> str:
+    return f'"{visible(shorten(str(value)))}"'
+
+
+def amount(number: float) -> str:
+    """A count of rows, or a sum of weights."""
+    if number == round(number) and abs(number) < 1e15:
+        return f"{round(number):,}"
+    return f"{number:,.1f}" if 100 <= abs(number) < 1e15 else f"{number:.3g}"
+
+
+def counted(number: float, noun: str, plural: str | None = None) -> str:
+    """`1 row`, `1,200 rows`."""
+    return f"{amount(number)} {noun if number == 1 else plural or noun + 's'}"
+
+
+def percent(share: float) -> str:
+    """A whole percentage, unless rounding would claim none or all."""
+    for decimals in range(4):
+        if share in (0, 1) or 0 < round(share * 100, decimals) < 100:
+            break
+    return f"{share:.{decimals}%}"
+
+
+def listed(items: Sequence[str], most: int = 5, last: str = "and") -> str:
+    """`a, b and c`, or `a, b and 7 more`."""
+    shown = [*items[: most - 1], f"{len(items) - most + 1:,} more"] if len(items) > most else items
+    if len(shown) < 2:
+        return "".join(shown)
+    return f"{', '.join(shown[:-1])} {last} {shown[-1]}"
+
+
+def suggestion(wrong: str, known: Iterable[str]) -> str:
+    """` Did you mean "x"?` when something known is close, else nothing."""
+    by_folded = {name.casefold(): name for name in known}
+    close = difflib.get_close_matches(wrong.casefold(), by_folded, n=1)
+    return f" Did you mean {quoted(by_folded[close[0]])}?" if close else ""

@@ -1,0 +1,1 @@
+"""From arrays, tables and files to checked batches of rows."""

@@ -1,0 +1,80 @@
+"""What a label is: its text form, its clean spelling and its natural order."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from functools import lru_cache
+
+Label = str | int | float
+
+MOST_LABELS = 100_000
+
+_WHOLE = re.compile(r"(-?(?:0|[1-9][0-9]*))[.,]0+")
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,30}")
+_NUMBER = re.compile(r"[-+]?(?:[0-9]+[.,]?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
+_DIGITS = re.compile(r"([0-9]+)")
+_INVISIBLE = "\ufeff\u200b"
+
+
+def as_label(value: object) -> Label | None:
+    """A value as a plain Python label, or None when it is empty, null or NaN."""
+    if type(value) is not str and hasattr(value, "item"):
+        value = value.item()
+    if isinstance(value, str):
+        return str.__str__(value) or None
+    if isinstance(value, bool):
+        return value
+    if isinstance(value, int):
+        return int(value)
+    if isinstance(value, float):
+        return None if value != value else int(value) if value.is_integer() else value
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace") or None
+    if value is None or type(value).__name__ in ("NAType", "NaTType"):
+        return None
+    return str(value)
+
+
+def text_of(label: object) -> str:
+    """The form by which classes are looked up, matched and written."""
+    plain = as_label(label)
+    return "" if plain is None else str(plain)
+
+
+@lru_cache(maxsize=2 * MOST_LABELS)
+def clean_text(text: str) -> str:
+    """A label from a text file: trimmed and NFC-normalised, with `1.0` read as `1`."""
+    text = unicodedata.normalize("NFC", text.strip().strip(_INVISIBLE).strip())
+    whole = _WHOLE.fullmatch(text)
+    return text if whole is None else "0" if whole[1] == "-0" else whole[1]
+
+
+def as_integer(label: Label) -> int | None:
+    """The label's value when it is an integer, or the plain spelling of one."""
+    if isinstance(label, str):
+        return int(label) if _INTEGER.fullmatch(label) else None
+    return int(label) if isinstance(label, int) else None
+
+
+def as_number(label: Label) -> int | float | None:
+    if not isinstance(label, str):
+        return label
+    if _INTEGER.fullmatch(label):
+        return int(label)
+    return float(label.replace(",", ".")) if _NUMBER.fullmatch(label) else None
+
+
+def natural_order(labels: Iterable[Label]) -> list[Label]:
+    """Numbers by value, then text with its digit runs by value: `2` before `10`."""
+    return sorted(labels, key=_natural_key)
+
+
+def _natural_key(label: Label) -> tuple[float, tuple[object, ...], str]:
+    text, number = str(label), as_number(label)
+    if number is not None:
+        return 0, (number,), text
+    parts = _DIGITS.split(text.casefold())
+    runs = (
+        (len(part.lstrip("0")), part.lstrip("0")) if i % 2 else part for i, part in enumerate(parts)
+    )
+    return 1, tuple(runs), text

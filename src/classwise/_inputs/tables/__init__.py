@@ -1,0 +1,1 @@
+"""One module per kind of table, each behind the `Table` interface."""

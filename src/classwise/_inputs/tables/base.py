@@ -1,0 +1,74 @@
+"""What every table offers, whatever its format and wherever it lives."""
+
+import operator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import reduce
+from typing import Any, Protocol, Self, TypeVar
+
+# A Polars, pandas or Arrow table. Its consumers use only `len(frame)` and `frame[name]`.
+Frame = Any
+
+
+class Mergeable(Protocol):
+    def __add__(self, other: Self, /) -> Self: ...
+
+
+Summary = TypeVar("Summary", bound=Mergeable)
+
+
+class Table(ABC):
+    """Named columns that can be read any number of times, a bounded piece at a time."""
+
+    # What messages call the table: a file name, or "the table".
+    name: str
+    columns: tuple[str, ...]
+    # Whether labels are text to be cleaned, as in CSV, rather than typed values taken as given.
+    textual: bool = False
+    # Whether the rows live on other machines, so that only `head` and `fold` may be used.
+    remote: bool = False
+    # What was inferred or skipped while opening it, as sentences for the report.
+    notes: tuple[str, ...] = ()
+
+    @abstractmethod
+    def frames(self, columns: Sequence[str], numeric: Collection[str] = ()) -> Iterator[Frame]:
+        """Every row in order, in frames that hold at least `columns`.
+
+        Those also in `numeric` come as numbers, or lists of numbers, and null where blank.
+        """
+
+    @abstractmethod
+    def head(self) -> Frame:
+        """The first rows of every column, with numbers as numbers, for inferring columns."""
+
+    def fold(
+        self,
+        summarise: Callable[[Frame, int | None], Summary],
+        columns: Sequence[str],
+        numeric: Collection[str] = (),
+    ) -> Summary | None:
+        """The sum of `summarise(frame, rows before it)` over the frames; None without frames.
+
+        A remote table passes None for the rows before, which it does not know.
+        """
+        return total(summarise(*piece) for piece in numbered(self.frames(columns, numeric)))
+
+    def place(self, row: int, column: str) -> str:
+        """Where a cell is, for a message. `row` counts from 1, below the header."""
+        return f"{self.name}, row {row}"
+
+    def same_as(self, other: "Table") -> bool:
+        """Whether one pass over this table also gives the other's rows."""
+        return self is other
+
+
+def numbered(frames: Iterator[Frame]) -> Iterator[tuple[Frame, int]]:
+    start = 0
+    for frame in frames:
+        yield frame, start
+        start += len(frame)
+
+
+def total(summaries: Iterator[Summary]) -> Summary | None:
+    first = next(summaries, None)
+    return None if first is None else reduce(operator.add, summaries, first)

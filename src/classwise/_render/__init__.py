@@ -1,0 +1,1 @@
+"""Results as text, Markdown, JSON, CSV, plots and HTML."""

@@ -1,0 +1,1 @@
+"""Reports, comparisons, gates and tunings: figures and findings, with no layout."""

@@ -1,0 +1,1 @@
+"""Counts and summaries that merge by addition."""
