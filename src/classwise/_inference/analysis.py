@@ -1,0 +1,41 @@
+"""What the analyses of labels and of scores both return.
+
+Arrays hold one entry for each class when the measure is per class, and a single entry otherwise.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from classwise._common.arrays import Floats
+from classwise._metrics.registry import Measure
+
+
+@dataclass(frozen=True)
+class Values:
+    # NaN where undefined.
+    value: Floats
+    # Why an entry is undefined, marked or approximate, by its index: a lower-case clause.
+    notes: Mapping[int, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Bounds:
+    # NaN where there is no sound interval.
+    low: Floats
+    high: Floats
+    # Why a defined value has no interval: a lower-case clause.
+    note: str | None = None
+    # For a difference: the two-sided p-value, not corrected for the number of classes.
+    p: Floats | None = None
+
+
+class Analysis(Protocol):
+    def values(self, measure: Measure) -> Values: ...
+
+    def bounds(self, measure: Measure) -> Bounds: ...
+
+
+class PairedAnalysis(Protocol):
+    def bounds(self, measure: Measure) -> Bounds:
+        """Of the candidate's value less the baseline's."""

@@ -1,0 +1,1 @@
+"""The formulas, and the registry that every other layer reads."""

@@ -1,0 +1,63 @@
+"""From the names that users type to registered metrics."""
+
+import re
+from functools import lru_cache
+from typing import get_args
+
+from classwise._common.errors import InputError
+from classwise._common.words import listed, quoted, suggestion
+from classwise._metrics.registry import FAMILIES, METRICS, Average, Measure, Metric
+
+_WITH_CLASS = re.compile(r"\s*([^\[\]\s]+)\s*\[(.*)\]\s*", re.DOTALL)
+
+
+def all_metrics() -> list[Metric]:
+    """Every registered metric, and one example of each family."""
+    return [*METRICS.values(), *(measure(family.example).metric for family in FAMILIES)]
+
+
+def forms(metric: Metric) -> list[Measure]:
+    """The metric itself, then each of its averages."""
+    return [Measure(metric), *(Measure(metric, average) for average in metric.averages)]
+
+
+@lru_cache(maxsize=1024)
+def measure(name: str) -> Measure:
+    prefix, _, rest = name.partition("_")
+    is_averaged = prefix in get_args(Average)
+    metric = _metric(rest if is_averaged else name)
+    for form in forms(metric) if metric else []:
+        if form.average == (prefix if is_averaged else None):
+            return form
+    known = [form.name for each in all_metrics() for form in forms(each)]
+    hint = suggestion(name, known) or (
+        f" The metrics are {listed([each.name for each in all_metrics()], 40)}."
+    )
+    raise InputError(f"There is no metric {quoted(name)}.{hint}")
+
+
+def figure(name: str) -> tuple[Measure, str | None]:
+    """The measure and the class that a name such as `macro_f1` or `recall[cat]` stands for."""
+    with_class = _WITH_CLASS.fullmatch(name)
+    found = measure(with_class[1] if with_class else name.strip())
+    check_form(found, with_class is not None)
+    return found, with_class[2] if with_class else None
+
+
+def check_form(found: Measure, has_class: bool) -> None:
+    if found.per_class and not has_class:
+        raise InputError(
+            f"{found.name} has a value for each class. Name a class, as in {found.name}[cat], "
+            f"or an average, as in macro_{found.name}."
+        )
+    if has_class and not found.per_class:
+        raise InputError(f"{found.name} is one value for all classes, so it takes no class.")
+
+
+def _metric(name: str) -> Metric | None:
+    if name in METRICS:
+        return METRICS[name]
+    for family in FAMILIES:
+        if match := family.pattern.fullmatch(name):
+            return family.make(match[1])
+    return None

@@ -1,0 +1,73 @@
+"""What a metric declares about itself, and the one table of all metrics."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, TypeVar
+
+Average = Literal["macro", "weighted", "micro"]
+Better = Literal["higher", "lower"]
+# "confidence" is met by a confidence column or by probabilities.
+Needs = Literal["labels", "scores", "probabilities", "confidence"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Metric:
+    """Each kind of metric extends this with the formula that it needs."""
+
+    name: str
+    # As it stands inside a sentence: "recall", "F1", "log loss".
+    title: str
+    # One sentence for a reader who does not know the metric.
+    meaning: str
+    range: tuple[float, float] = (0, 1)
+    better: Better = "higher"
+    needs: Needs = "labels"
+    # A metric with averages has a value for each class; one without has a single value.
+    averages: tuple[Average, ...] = ()
+
+
+@dataclass(frozen=True)
+class Family:
+    """Metrics whose name holds a number, such as f2 and top5_accuracy."""
+
+    pattern: re.Pattern[str]
+    make: Callable[[str], Metric]
+    # A member that stands for the family in the reference and in tests.
+    example: str
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A metric as the user names it: `mcc`, `macro_f1`, or `f1` for every class."""
+
+    metric: Metric
+    average: Average | None = None
+
+    @property
+    def per_class(self) -> bool:
+        return bool(self.metric.averages) and self.average is None
+
+    @property
+    def name(self) -> str:
+        return f"{self.average}_{self.metric.name}" if self.average else self.metric.name
+
+    @property
+    def title(self) -> str:
+        return f"{self.average} {self.metric.title}" if self.average else self.metric.title
+
+
+METRICS: dict[str, Metric] = {}
+FAMILIES: list[Family] = []
+
+_Kind = TypeVar("_Kind", bound=Metric)
+
+
+def register(metric: _Kind) -> _Kind:
+    METRICS[metric.name] = metric
+    return metric
+
+
+def register_family(pattern: str, make: Callable[[str], Metric], example: str) -> None:
+    """`make` gets the text of the pattern's one group, and names the metric as it was asked for."""
+    FAMILIES.append(Family(re.compile(pattern), make, example))

@@ -1,0 +1,74 @@
+"""The classes of an evaluation: their order, their lookup and which of them are averaged."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from classwise._common.arrays import Floats, Mask
+from classwise._common.errors import InputError
+from classwise._common.words import listed, quoted, suggestion
+from classwise._inputs.labels import Label, as_integer, as_label, clean_text, text_of
+from classwise._inputs.options import AverageOver
+
+
+@dataclass(frozen=True)
+class Classes:
+    labels: tuple[Label, ...]
+    # How many leading labels stand in an order that the user declared.
+    declared: int = 0
+    leave_out: frozenset[str] = frozenset()
+    average_over: AverageOver = "actual"
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(map(str, self.labels))
+
+    @cached_property
+    def codes(self) -> dict[str, int]:
+        return {name: code for code, name in enumerate(self.names)}
+
+    def find(self, label: object) -> int | None:
+        text = text_of(label)
+        for spelling in (text, clean_text(text)):
+            if spelling in self.codes:
+                return self.codes[spelling]
+        # True and 1 are one class with two text forms.
+        plain = as_label(label)
+        return self.labels.index(plain) if plain in self.labels else None
+
+    def code(self, label: object) -> int:
+        code = self.find(label)
+        if code is None:
+            raise InputError(
+                f"There is no class {quoted(label)}.{suggestion(text_of(label), self.names)} "
+                f"The classes are {listed([quoted(name) for name in self.names[:13]], 12)}."
+            )
+        return code
+
+    @cached_property
+    def included(self) -> Mask:
+        """The classes that `leave_out` does not bar from averages."""
+        included = np.ones(len(self), bool)
+        included[[self.codes[name] for name in self.leave_out if name in self.codes]] = False
+        return included
+
+    def averaged(self, support: Floats, predicted: Floats) -> Mask:
+        """The classes that macro and weighted averages run over."""
+        seen = support + predicted if self.average_over == "seen" else support
+        return self.included & (seen > 0)
+
+    @cached_property
+    def positions(self) -> Floats | None:
+        """Where each class lies on a scale, NaN for one off it; None when there is no order."""
+        if self.declared:
+            places = np.arange(len(self), dtype=float)
+            return np.where(places < self.declared, places, np.nan)
+        values = [as_integer(label) for label in self.labels]
+        if all(value is None for value in values):
+            return None
+        lowest = min(value for value in values if value is not None)
+        return np.array([np.nan if value is None else float(value - lowest) for value in values])

@@ -1,0 +1,67 @@
+"""Rows whose labels have become class codes, for one model or for two."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from classwise._common.arrays import Array, Floats, Ints
+from classwise._inputs.weights import Weights
+from classwise._tally.scores import Scores
+
+LEFT_OUT = -1
+
+
+@dataclass(frozen=True)
+class Rows:
+    # Class codes in a narrow signed type: widen them before any arithmetic. A source hands out
+    # no row that is LEFT_OUT.
+    actual: Ints
+    # The number of classes stands for no answer.
+    predicted: Ints
+    weights: Weights = field(default_factory=Weights)
+    scores: Scores | None = None
+    # The score of the predicted class, between 0 and 1.
+    confidence: Floats | None = None
+    # Codes from 0 that mean the same in every batch.
+    group: Ints | None = None
+    cluster: Ints | None = None
+    # Each row's place in the input from 0, and its id: present only where they were asked for.
+    number: Ints | None = None
+    ids: Array | None = None
+
+    def __len__(self) -> int:
+        return len(self.actual)
+
+    def __getitem__(self, index: Any) -> "Rows":
+        parts: Any = {name: part[index] for name, part in vars(self).items() if part is not None}
+        return Rows(**parts)
+
+    def kept(self) -> "Rows":
+        return self if self.actual.min(initial=0) != LEFT_OUT else self[self.actual != LEFT_OUT]
+
+
+@dataclass(frozen=True)
+class Pair:
+    """The same rows in the same order, with the same class codes, as two models answered them."""
+
+    baseline: Rows
+    candidate: Rows
+
+
+def stacked(batches: Sequence[Rows]) -> Rows:
+    first = batches[0]
+    if len(batches) == 1:
+        return first
+
+    def joined(parts: Sequence[Any]) -> Any:
+        if isinstance(parts[0], Scores):
+            return replace(parts[0], values=joined([part.values for part in parts]))
+        if isinstance(parts[0], Rows | Weights):
+            names = vars(parts[0])
+            return type(parts[0])(*(joined([vars(part)[name] for part in parts]) for name in names))
+        return None if parts[0] is None else np.concatenate(parts)
+
+    rows: Rows = joined(batches)
+    return rows

@@ -1,0 +1,89 @@
+"""Score columns that are matched to classes, read as ranks or as probabilities."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from classwise._common.arrays import Floats, Ints
+from classwise._inputs.options import ScoreKind
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """What the score columns mean."""
+
+    # The class code of each column. One column that separates two classes stands for two
+    # columns: the other class's, then its own.
+    classes: tuple[int, ...]
+    kind: ScoreKind
+
+    def columns(self, size: int) -> Ints:
+        """The column of each of `size` classes, or -1 for a class that has none."""
+        columns = np.full(size, -1)
+        columns[list(self.classes)] = np.arange(len(self.classes))
+        return columns
+
+
+@dataclass(frozen=True)
+class Scores:
+    # As given, in float32 or float64. Infinities may occur, NaN does not.
+    values: Floats
+    scoring: Scoring
+
+    def __getitem__(self, index: Any) -> "Scores":
+        return replace(self, values=self.values[index])
+
+    def comparable(self) -> Floats:
+        """Scores that order the classes within a row: a column for each of `scoring.classes`."""
+        if not self._stands_for_two:
+            return self.values
+        if self.scoring.kind == "raw":
+            return self.ranking()
+        return self.ranking() if self.scoring.kind == "logit" else self.probabilities()
+
+    def ranking(self) -> Floats:
+        """Scores that order the rows within a column: a column for each of `scoring.classes`."""
+        if self._stands_for_two:
+            return np.hstack([-self.values, self.values])
+        return _log_odds(self.values) if self.scoring.kind == "logit" else self.values
+
+    def probabilities(self) -> Floats:
+        """A float64 column for each of `scoring.classes`. Raw scores have none."""
+        values = self.values.astype(float, copy=False)
+        if self.scoring.kind == "logit":
+            if self._stands_for_two:
+                values = np.hstack([np.zeros_like(values), values])
+            odds = np.exp(_below_top(values))
+            shares: Floats = odds / odds.sum(axis=1, keepdims=True)
+            return shares
+        if self.scoring.kind == "log-probability":
+            values = np.exp(values)
+        return np.hstack([1 - values, values]) if self._stands_for_two else values
+
+    @property
+    def _stands_for_two(self) -> bool:
+        return bool(self.values.shape[1] < len(self.scoring.classes))
+
+
+def _below_top(logits: Floats) -> Floats:
+    top = logits.max(axis=1, keepdims=True)
+    # Infinite logits equal their row's top, and their difference from it is not a number.
+    gaps: Floats = np.subtract(logits, top, out=np.zeros_like(logits), where=logits != top)
+    return gaps
+
+
+def _log_odds(logits: Floats) -> Floats:
+    """Each class's logit less the log-sum-exp of the others, which cannot saturate."""
+    gaps = _below_top(logits.astype(float))
+    rows, top = np.arange(len(gaps)), gaps.argmax(axis=1)
+    odds = np.exp(gaps)
+    # Summed in sorted order, so that rows with the same logits in other places tie exactly.
+    total = np.sort(odds, axis=1).sum(axis=1, keepdims=True)
+    with np.errstate(divide="ignore"):
+        log_odds: Floats = gaps - np.log(total - odds)
+    # For the top class that subtraction loses every digit, so its rivals are summed afresh.
+    gaps[rows, top] = -np.inf
+    rivals = np.sort(np.exp(_below_top(gaps)), axis=1).sum(axis=1)
+    log_odds[rows, top] = -gaps.max(axis=1) - np.log(rivals)
+    return log_odds

@@ -1,0 +1,169 @@
+"""Rows that can be gone through again, wherever they live, to gather mergeable summaries."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from classwise._common.arrays import Ints
+from classwise._tally.rows import Rows
+
+Batch = TypeVar("Batch")
+Other = TypeVar("Other")
+Summary = TypeVar("Summary")
+
+# Makes a summary that merges with `+` from one batch, which may be empty. It must pickle, and it
+# is remembered by equality: use a module's function, a frozen dataclass, or an object that is kept.
+Summariser = Callable[[Batch], Summary]
+
+
+class Source(ABC, Generic[Batch]):
+    """`Rows` or `Pair`s. Each summary is gathered once."""
+
+    def __init__(self) -> None:
+        self._gathered: dict[Hashable, Any] = {}
+
+    @property
+    def held(self) -> Batch | None:
+        """All the rows as one batch, or None when they are too large to hold."""
+        return None
+
+    @property
+    def whole(self) -> "Source[Batch]":
+        """The source that this is one group of. Groups share a pass by sharing its cut points."""
+        return self
+
+    def summary(self, summarise: Summariser[Batch, Summary]) -> Summary:
+        self.gather(summarise)
+        summary: Summary = self._gathered[summarise]
+        return summary
+
+    def gather(self, *summarisers: Summariser[Batch, Any]) -> None:
+        """Work out several summaries in one pass, for `summary` to return."""
+        wanted = [each for each in dict.fromkeys(summarisers) if each not in self._gathered]
+        if wanted:
+            held = self.held
+            summaries = self._fold(wanted) if held is None else [each(held) for each in wanted]
+            self._gathered.update(zip(wanted, summaries, strict=True))
+
+    @abstractmethod
+    def _fold(self, summarisers: Sequence[Summariser[Batch, Any]]) -> Sequence[Any]:
+        """Each summary, added up over the batches in one pass."""
+
+
+class Held(Source[Batch]):
+    """Rows in memory, which are put together when first needed."""
+
+    def __init__(self, make: Callable[[], Batch]) -> None:
+        super().__init__()
+        self._make = make
+
+    @cached_property
+    def held(self) -> Batch:
+        return self._make()
+
+    def _fold(self, summarisers: Sequence[Summariser[Batch, Any]]) -> Sequence[Any]:
+        return [summarise(self.held) for summarise in summarisers]
+
+
+class Streamed(Source[Batch]):
+    """Rows that are read afresh, a batch at a time. `fold` adds up a summary over the batches."""
+
+    def __init__(self, fold: Callable[[Summariser[Batch, Any]], Any]) -> None:
+        super().__init__()
+        self._fold_one = fold
+
+    def _fold(self, summarisers: Sequence[Summariser[Batch, Any]]) -> Sequence[Any]:
+        summaries: _Keyed = self._fold_one(_Together(tuple(summarisers)))
+        return list(summaries.parts.values())
+
+
+class Mapped(Source[Batch]):
+    """Another source's batches, each changed in the same way."""
+
+    def __init__(self, parent: Source[Other], change: Callable[[Other], Batch]) -> None:
+        super().__init__()
+        self._parent, self._change = parent, change
+
+    @cached_property
+    def held(self) -> Batch | None:
+        held = self._parent.held
+        return None if held is None else self._change(held)
+
+    def _fold(self, summarisers: Sequence[Summariser[Batch, Any]]) -> Sequence[Any]:
+        return _gathered(self._parent, [_After(self._change, each) for each in summarisers])
+
+
+class Group(Source[Rows]):
+    """The rows of one group. All groups of a source get a summary in the same pass."""
+
+    def __init__(self, whole: Source[Rows], code: int) -> None:
+        super().__init__()
+        self._whole, self._code = whole, code
+
+    @property
+    def whole(self) -> Source[Rows]:
+        return self._whole
+
+    @cached_property
+    def held(self) -> Rows | None:
+        held = self._whole.held
+        return None if held is None else held[self._whole.summary(_places)[self._code]]
+
+    def _fold(self, summarisers: Sequence[Summariser[Rows, Any]]) -> Sequence[Any]:
+        by_group = _gathered(self._whole, [_ByGroup(each) for each in summarisers])
+        return [summaries.parts[self._code] for summaries in by_group]
+
+
+def split_by(codes: Ints) -> Iterator[tuple[int, Ints]]:
+    """Each code that occurs, with the places where it does."""
+    order = np.argsort(codes, kind="stable")
+    for places in np.split(order, np.flatnonzero(np.diff(codes[order])) + 1):
+        if len(places):
+            yield int(codes[places[0]]), places
+
+
+def _places(rows: Rows) -> dict[int, Ints]:
+    return {} if rows.group is None else dict(split_by(rows.group))
+
+
+def _gathered(source: Source[Batch], summarisers: Sequence[Summariser[Batch, Any]]) -> list[Any]:
+    source.gather(*summarisers)
+    return [source.summary(each) for each in summarisers]
+
+
+@dataclass(frozen=True)
+class _Keyed:
+    parts: dict[int, Any]
+
+    def __add__(self, other: "_Keyed") -> "_Keyed":
+        shared = self.parts.keys() & other.parts.keys()
+        return _Keyed(self.parts | other.parts | {k: self.parts[k] + other.parts[k] for k in shared})
+
+
+@dataclass(frozen=True)
+class _Together:
+    summarisers: tuple[Summariser[Any, Any], ...]
+
+    def __call__(self, batch: Any) -> _Keyed:
+        return _Keyed({i: summarise(batch) for i, summarise in enumerate(self.summarisers)})
+
+
+@dataclass(frozen=True)
+class _After:
+    change: Callable[[Any], Any]
+    summarise: Summariser[Any, Any]
+
+    def __call__(self, batch: Any) -> Any:
+        return self.summarise(self.change(batch))
+
+
+@dataclass(frozen=True)
+class _ByGroup:
+    summarise: Summariser[Rows, Any]
+
+    def __call__(self, rows: Rows) -> _Keyed:
+        return _Keyed({code: self.summarise(rows[at]) for code, at in _places(rows).items()})
