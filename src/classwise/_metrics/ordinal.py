@@ -1,0 +1,61 @@
+"""Distances between actual and predicted classes along their scale, for weighted kappas."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from classwise._common.arrays import Floats
+from classwise._common.errors import option
+from classwise._common.words import quoted
+from classwise._metrics.label_kinds import Ordinal, Ratio
+from classwise._metrics.overall import ONE_CLASS
+from classwise._tally.classes import Classes
+from classwise._tally.confusion import Confusion
+
+
+@dataclass(frozen=True)
+class Distances:
+    # Between the two labels of each cell.
+    observed: Floats
+    # From each class to a random prediction, and to a random actual label.
+    to_predicted: Floats
+    to_actual: Floats
+    # The means over rows: as observed, and were predictions dealt out at random.
+    mean: Floats
+    chance: Floats
+
+    @property
+    def ratio(self) -> Ratio:
+        return Ratio(self.chance - self.mean, self.chance, ONE_CLASS)
+
+
+def off_scale(confusion: Confusion, classes: Classes) -> str | None:
+    """Why the rows cannot be placed on a scale, if they cannot."""
+    if classes.positions is None:
+        return f"the classes have no order; give one with {option('classes')}"
+    counts = confusion.counts
+    (strays,) = (np.isnan(classes.positions) & (counts.support + counts.predicted > 0)).nonzero()
+    if len(strays):
+        stray = quoted(classes.names[strays[0]])
+        return f"{stray} has no place on the scale; give the whole order with {option('classes')}"
+    if (confusion.predicted == confusion.size).any():
+        return f"a row with no answer has no place on the scale; see {option('missing', 'drop')}"
+    return None if counts.total > 0 else "there are no rows"
+
+
+def distances(metric: Ordinal, confusion: Confusion, classes: Classes) -> Distances:
+    """For rows that are not `off_scale`."""
+    assert classes.positions is not None
+    counts = confusion.counts
+    # Measured from the largest class, so that a lone class lies at exactly zero.
+    places = np.nan_to_num(classes.positions - classes.positions[counts.support.argmax()])
+    observed = metric.distance(places[confusion.actual] - places[confusion.predicted])
+    actual = counts.support / counts.total
+    to_predicted = metric.formula(places, counts.predicted / counts.total)
+    return Distances(
+        observed,
+        to_predicted,
+        to_actual=metric.formula(places, actual),
+        mean=observed @ (confusion.cells.weight / counts.total),
+        chance=actual @ to_predicted,
+    )
