@@ -9,6 +9,23 @@ from typing import Any, Protocol, Self, TypeVar
 # A Polars, pandas or Arrow table. Its consumers use only `len(frame)` and `frame[name]`.
 Frame = Any
 
+HEAD_ROWS = 200
+# How many values a frame should hold: enough to work in bulk, few enough to bound memory.
+FRAME_VALUES = 1 << 22
+
+
+class Columns:
+    """A frame whose columns may come from different libraries."""
+
+    def __init__(self, columns: dict[str, Any], rows: int) -> None:
+        self._columns, self._rows = columns, rows
+
+    def __len__(self) -> int:
+        return self._rows
+
+    def __getitem__(self, name: str) -> Any:
+        return self._columns[name]
+
 
 class Mergeable(Protocol):
     def __add__(self, other: Self, /) -> Self: ...
@@ -29,6 +46,10 @@ class Table(ABC):
     remote: bool = False
     # What was inferred or skipped while opening it, as sentences for the report.
     notes: tuple[str, ...] = ()
+    # Whether the columns have names of their own, rather than 1, 2 and so on.
+    named: bool = True
+    # The header's cells as written, where a row of the file was taken for the header.
+    header: tuple[str, ...] = ()
 
     @abstractmethod
     def frames(self, columns: Sequence[str], numeric: Collection[str] = ()) -> Iterator[Frame]:
@@ -39,7 +60,7 @@ class Table(ABC):
 
     @abstractmethod
     def head(self) -> Frame:
-        """The first rows of every column, with numbers as numbers, for inferring columns."""
+        """The first rows of every column, for inferring columns. Text files give text."""
 
     def fold(
         self,
@@ -60,6 +81,14 @@ class Table(ABC):
     def same_as(self, other: "Table") -> bool:
         """Whether one pass over this table also gives the other's rows."""
         return self is other
+
+
+def values_of(column: Any) -> list[Any]:
+    """A column of any library as plain Python values."""
+    for method in ("to_pylist", "to_list", "tolist"):
+        if hasattr(column, method):
+            return list(getattr(column, method)())
+    return list(column)
 
 
 def numbered(frames: Iterator[Frame]) -> Iterator[tuple[Frame, int]]:

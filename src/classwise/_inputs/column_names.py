@@ -1,0 +1,70 @@
+"""The names by which columns are recognised."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+
+_POSITION = re.compile(r" ?\(column [0-9]+\)$")
+
+
+def name_key(name: str) -> str:
+    """A name without letter case, spaces and separators."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", as_written(name)).casefold())
+
+
+def distinct_names(header: Sequence[str]) -> tuple[str, ...]:
+    """The header, with its position added to each name that is blank or repeated."""
+    times = Counter(header)
+    return tuple(
+        name if name and times[name] == 1 else f"{name} (column {position})".lstrip()
+        for position, name in enumerate(header, 1)
+    )
+
+
+def as_written(name: str) -> str:
+    """A column's name without the position that `distinct_names` added."""
+    return _POSITION.sub("", name)
+
+
+def _keys(names: str) -> frozenset[str]:
+    return frozenset(map(name_key, names.split()))
+
+
+def _phrases(qualifiers: str, nouns: str) -> frozenset[str]:
+    """Each qualifier alone, and before or after each noun."""
+    pairs = ((a, b) for a in _keys(qualifiers) for b in _keys(nouns))
+    return _keys(qualifiers) | {name for a, b in pairs for name in (a + b, b + a)}
+
+
+_NOUNS = "y label labels class classes category target value answer tag intent name"
+_NUMBERED = "label_id label_ids class_id class_index class_idx idx index id"
+_ACTUAL = "true truth actual actuals gold golden ground_truth gt obs observed reference expected"
+_PREDICTED = "pred preds predict predicted prediction predictions"
+
+# A later set of names is tried only when no column has a name from an earlier one.
+TRUTH = (
+    _phrases(_ACTUAL, _NOUNS) | _keys("target targets label labels y_test"),
+    _keys("y class category references ref y_val target_label target_class class_label")
+    | _keys("correct_label correct_answer real_label human_label label_id label_ids")
+    | _phrases(_ACTUAL, _NUMBERED),
+)
+PRED = (
+    _phrases(_PREDICTED, _NOUNS) | _keys("y_hat"),
+    _keys("guess estimate output response hypothesis model_prediction model_output scored_labels")
+    | _phrases(_PREDICTED, _NUMBERED),
+)
+CONFIDENCE = _keys(
+    "confidence conf confidence_score prediction_score prediction_confidence pred_confidence "
+    "pred_conf max_prob max_proba max_probability top_prob top_score"
+)
+# One column of scores, or of lists of them.
+SCORES = (
+    _phrases("prob probs proba probas probability probabilities", f"y class {_PREDICTED}")
+    | _keys("probability.values scored_probabilities softmax"),
+    _phrases("score scores logit logits log_probs", f"y class {_PREDICTED}")
+    | _keys("raw_prediction decision_function"),
+)
+ID = "id"
+
+RECOGNISED = frozenset({ID}).union(*TRUTH, *PRED, CONFIDENCE, *SCORES)

@@ -1,0 +1,171 @@
+"""CSV, TSV and other delimited text."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+
+import polars as pl
+
+from classwise._common.errors import InputError, option
+from classwise._common.words import quoted
+from classwise._inputs.options import Options
+from classwise._inputs.tables.base import HEAD_ROWS, Frame, Table
+from classwise._inputs.tables.files import File
+from classwise._inputs.tables.heading import (
+    SAMPLE_ROWS,
+    Heading,
+    find_heading,
+    is_blank,
+    usual_width,
+)
+from classwise._inputs.tables.numbers import with_numbers
+from classwise._inputs.tables.records import BadRow, Block, Cutter, records
+
+BLOCK_SIZE = 1 << 22
+_HEAD_SIZE = 1 << 16
+_SAMPLE_SIZE = 1 << 20
+# In the order that settles a tie: commas also occur in decimals and text, and spaces everywhere.
+_SEPARATORS = "\t;,| "
+_SPELLED = {"\\t": "\t", "tab": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+_DECLARATION = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
+
+
+class Delimited(Table):
+    textual = True
+
+    def __init__(self, file: File, options: Options) -> None:
+        self.name, self._file = file.name, file
+        sample = _sample(file, options)
+        heading = sample.heading
+        heading.describe(self, sample.rows)
+        self._skipped = sample.ends[heading.rows]
+        self._cutter = Cutter(
+            sample.separator, len(self.columns), heading.cells if heading.known else ()
+        )
+
+    def frames(self, columns: Sequence[str], numeric: Collection[str] = ()) -> Iterator[Frame]:
+        european = self._cutter.separator == ";"
+        for block, before in self._blocks(BLOCK_SIZE, watched=True):
+            try:
+                frame = self._parse(block, columns, set(numeric))
+            except pl.exceptions.ComputeError:
+                text = self._parse(block, columns)
+                frame = with_numbers(text, numeric, self, before, decimal_comma=european)
+            yield frame
+
+    def head(self) -> Frame:
+        for block, _ in self._blocks(_HEAD_SIZE):
+            return self._parse(block, self.columns).head(HEAD_ROWS)
+        return pl.DataFrame(schema=dict.fromkeys(self.columns, pl.String))
+
+    def place(self, row: int, column: str) -> str:
+        # Lines are worth finding only for a message, so the file is read again for them.
+        with suppress(InputError):
+            for block, before in self._blocks(BLOCK_SIZE):
+                if row <= before + len(block.lines):
+                    return self._place(row, block.lines[row - before - 1])
+        return super().place(row, column)
+
+    def _place(self, row: int, line: int) -> str:
+        return f"{self.name}, row {row}" + (f" (line {line})" if line != row + self.named else "")
+
+    def _blocks(self, size: int, *, watched: bool = False) -> Iterator[tuple[Block, int]]:
+        with self._file.text() as (stream, report):
+            line, before = self._skipped, 0
+            for _ in range(line):
+                stream.readline()
+            try:
+                while block := self._cutter.next_block(stream, size, line):
+                    if block.lines:
+                        yield block, before
+                    line, before = block.end, before + len(block.lines)
+                    if watched:
+                        report()
+            except BadRow as fault:
+                place = self._place(before + fault.before + 1, fault.line)
+                raise InputError(f"{place}: {fault.problem}") from None
+
+    def _parse(
+        self, block: Block, columns: Sequence[str], numeric: Collection[str] = ()
+    ) -> pl.DataFrame:
+        wanted, separator = set(columns), self._cutter.separator
+        positions = [at for at, name in enumerate(self.columns) if name in wanted]
+        # Polars would take a name such as "^a$" or "*" for a pattern, so it gets numbers.
+        schema = {
+            f"column_{at + 1}": pl.Float64 if name in numeric else pl.String
+            for at, name in enumerate(self.columns)
+        }
+        frame = pl.read_csv(
+            block.data,
+            has_header=False,
+            separator=separator,
+            schema=schema,
+            columns=positions,
+            decimal_comma=separator == ";",
+        )
+        frame.columns = [self.columns[at] for at in positions]
+        return frame
+
+
+@dataclass(frozen=True)
+class _Sample:
+    """The first rows, as one separator splits them."""
+
+    separator: str
+    rows: list[list[str]]
+    # The number of lines before the rows, then the line on which each row ends.
+    ends: list[int]
+    heading: Heading
+
+    def merit(self) -> tuple[int, float]:
+        width = usual_width(self.rows)
+        share = sum(len(row) == width for row in self.rows) / len(self.rows)
+        splits = width > 1 and share >= (1 if self.separator == " " else 0.5)
+        if self.separator == " " and not splits:
+            return -1, 0
+        return self.heading.known, share if splits else 0
+
+
+def _sample(file: File, options: Options) -> _Sample:
+    with file.text() as (stream, _):
+        lines = stream.readlines(_HEAD_SIZE)
+        if len(lines) < SAMPLE_ROWS:
+            lines += stream.readlines(_SAMPLE_SIZE)
+    if not lines or "\0" in lines[0]:
+        raise file.undecodable() if lines else InputError(f"{file.name} is empty.")
+    declared = _DECLARATION.fullmatch(lines[0].lstrip("\ufeff"))
+    skipped = int(declared is not None)
+    if options.separator is not None or declared:
+        separators = [_checked(options.separator or (declared[1] if declared else ""))]
+    else:
+        # A tab comes first even where there is none: it leaves a file of one column whole.
+        text = "".join(lines)
+        separators = [each for each in _SEPARATORS if each == "\t" or each in text]
+    samples = [_split(lines, skipped, each, options) for each in separators]
+    if not any(samples):
+        raise InputError(f"{file.name} is empty, or starts with a quote that is never closed.")
+    return max(filter(None, samples), key=_Sample.merit)
+
+
+def _split(lines: list[str], skipped: int, separator: str, options: Options) -> _Sample | None:
+    rows, ends = [], [skipped]
+    filled = (
+        each for each in records(lines[skipped:], separator, skipped) if not is_blank(each[0])
+    )
+    # A fault is reported when the rows are read. Here it may only be the end of the sample.
+    with suppress(BadRow):
+        for cells, _, end in islice(filled, SAMPLE_ROWS):
+            rows.append(cells)
+            ends.append(end)
+    return _Sample(separator, rows, ends, find_heading(rows, options)) if rows else None
+
+
+def _checked(separator: str) -> str:
+    separator = _SPELLED.get(separator, separator)
+    if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
+        raise InputError(
+            f"{option('separator')} takes one ASCII character, or tab, not {quoted(separator)}."
+        )
+    return separator

@@ -1,0 +1,104 @@
+"""Find the header among the first rows of a text file or a sheet."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from classwise._common.words import counted, quoted
+from classwise._inputs.column_names import RECOGNISED, distinct_names, name_key
+from classwise._inputs.options import COLUMN_ROLES, Options
+from classwise._inputs.tables.base import Table
+
+Row = Sequence[str]
+
+SAMPLE_ROWS = 100
+_MOST_ABOVE = 30
+# Names are looked for near the two ends of a row, which keeps very wide files quick.
+_EDGE = 50
+
+
+@dataclass(frozen=True)
+class Heading:
+    # The header's cells, one per column; blank where there is no header.
+    cells: tuple[str, ...]
+    # How many of the sampled rows come before the data, the header among them.
+    rows: int
+    # How many of its names are known as column names.
+    known: int = 0
+
+    def describe(self, table: Table, sample: Sequence[Row]) -> None:
+        """Give the table its column names, and a note on what was skipped."""
+        table.named = self.rows > 0
+        if table.named:
+            table.header, table.columns = self.cells, distinct_names(self.cells)
+        else:
+            table.columns = tuple(str(number + 1) for number in range(len(self.cells)))
+        if self.rows > 1:
+            first = next(cell for cell in sample[0] if cell.strip())
+            table.notes += (
+                f"Skipped {counted(self.rows - 1, 'line')} above the header of {table.name}, "
+                f"starting with {quoted(first.strip())}.",
+            )
+
+
+def find_heading(sample: Sequence[Row], options: Options) -> Heading:
+    """The row with the most known column names, else the first that spans the table.
+
+    The sample holds at least one row, and no blank ones.
+    """
+    if options.no_header:
+        return Heading(("",) * len(sample[0]), 0)
+    width = usual_width(sample)
+    given = [getattr(options, role) for role in COLUMN_ROLES]
+    known = RECOGNISED | {name_key(name) for name in (*given, *options.scores) if name}
+
+    def merit(index: int) -> tuple[int, bool, bool]:
+        row = sample[index]
+        # A title fills one cell, however many empty ones a spreadsheet adds.
+        spans = _filled(row) > 1 or (len(row) == width and bool(row[-1].strip()))
+        names = 0 if options.matrix or not spans else _known_names(sample, index, known)
+        fits = len(row) == width or (len(row) == width - 1 and options.matrix)
+        return names, spans and fits, _filled(row) >= _filled(sample[-1]) - 1
+
+    merits = [merit(index) for index in range(min(len(sample), _MOST_ABOVE))]
+    index = merits.index(max(merits))
+    cells = [cell.strip().strip("\ufeff") for cell in sample[index]]
+    return Heading(_fitted(cells, sample[index + 1 :]), index + 1, merits[index][0])
+
+
+def usual_width(sample: Sequence[Row]) -> int:
+    """The commonest number of cells. Later rows win a tie, since titles come first."""
+    return Counter(map(len, reversed(sample))).most_common(1)[0][0]
+
+
+def is_blank(row: Row) -> bool:
+    return not "".join(row).strip()
+
+
+def _filled(row: Row) -> int:
+    return sum(map(bool, map(str.strip, row)))
+
+
+def _known_names(sample: Sequence[Row], index: int, known: frozenset[str]) -> int:
+    row = sample[index]
+    edges = {*range(len(row))[:_EDGE], *range(len(row))[-_EDGE:]}
+    found = {name_key(row[at]): at for at in edges if name_key(row[at]) in known}
+    if len(found) == 1:
+        # A class may be called "target" or "true" too, but then it recurs in its column.
+        (at,) = found.values()
+        return int(sum(other[at : at + 1] == row[at : at + 1] for other in sample) == 1)
+    return len(found)
+
+
+def _fitted(header: list[str], rows: Sequence[Row]) -> tuple[str, ...]:
+    """The header, mended where every row differs from it in the same harmless way."""
+    widths = set(map(len, rows))
+    if widths == {len(header) + 1}:
+        if not any(row[-1].strip() for row in rows):
+            return (*header, "")
+        # R writes row names without a heading for them.
+        if len({row[0] for row in rows}) == len(rows) > 1:
+            return ("", *header)
+    if widths == {len(header) - 1} and not header[-1]:
+        return tuple(header[:-1])
+    return tuple(header)

@@ -1,0 +1,145 @@
+"""Tables that are already in memory. Each column stays in its own library's form."""
+
+import sys
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from classwise._common.arrays import spans
+from classwise._common.errors import InputError
+from classwise._common.words import counted, quoted
+from classwise._inputs.column_names import distinct_names
+from classwise._inputs.labels import text_of
+from classwise._inputs.tables.base import FRAME_VALUES, HEAD_ROWS, Columns, Frame, Table, values_of
+
+_NAME = "the table"
+
+
+class InMemory(Table):
+    def __init__(self, name: str, columns: Iterable[tuple[object, Any]]) -> None:
+        pairs = list(columns)
+        self.name = name
+        self.columns = distinct_names([str(key) for key, _ in pairs])
+        self._data = {key: column for key, (_, column) in zip(self.columns, pairs, strict=True)}
+        self._rows = len(pairs[0][1]) if pairs else 0
+        for key, column in self._data.items():
+            if len(column) != self._rows:
+                raise InputError(
+                    f"{name}: column {quoted(key)} has {counted(len(column), 'row')}, "
+                    f"but {quoted(self.columns[0])} has {self._rows:,}."
+                )
+
+    def frames(self, columns: Sequence[str], numeric: Collection[str] = ()) -> Iterator[Frame]:
+        width = sum(np.prod(getattr(self._data[name], "shape", ())[1:]) for name in columns)
+        for span in spans(self._rows, FRAME_VALUES // int(width or 1)) if self._rows else ():
+            yield self._frame(columns, set(numeric), span)
+
+    def head(self) -> Frame:
+        return self._frame(self.columns, (), slice(0, HEAD_ROWS))
+
+    def _frame(self, columns: Sequence[str], numeric: Collection[str], span: slice) -> Frame:
+        pieces = {}
+        for name in columns:
+            piece = self._piece(name, span)
+            pieces[name] = self._numbers(name, piece, span.start) if name in numeric else piece
+        return Columns(pieces, len(range(self._rows)[span]))
+
+    def _piece(self, name: str, span: slice) -> Any:
+        return getattr(self._data[name], "iloc", self._data[name])[span]
+
+    def _numbers(self, name: str, column: Any, before: int) -> Any:
+        if getattr(getattr(column, "dtype", None), "kind", "O") in "biuf":
+            return column
+        from classwise._inputs.tables.numbers import as_numbers
+
+        return as_numbers(as_series(name, column), self, before)
+
+
+def in_memory(source: Any) -> Table:
+    """A snapshot of a table, a dict of columns or a list of records."""
+    library = _library(source)
+    if library == "polars" and hasattr(source, "collect"):
+        from classwise._inputs.tables.columnar import Scan
+
+        return Scan(source, None, "")
+    if library == "polars" and hasattr(source, "columns"):
+        return InMemory(_NAME, ((column.name, column) for column in source.clone()))
+    if library == "pandas" and hasattr(source, "columns"):
+        return InMemory(_NAME, _pandas_columns(_snapshot(source)))
+    if library == "pyarrow" and hasattr(source, "column_names"):
+        return InMemory(_NAME, zip(source.column_names, source.columns, strict=True))
+    if isinstance(source, np.ndarray) and source.dtype.names:
+        source = {name: source[name] for name in source.dtype.names}
+    elif isinstance(source, list) and source and all(isinstance(row, Mapping) for row in source):
+        keys = dict.fromkeys(key for row in source for key in row)
+        source = {key: [row.get(key) for row in source] for key in keys}
+    if isinstance(source, Mapping):
+        return InMemory(_NAME, ((key, _column(key, each)) for key, each in source.items()))
+    if hasattr(source, "__arrow_c_stream__"):
+        import polars as pl
+
+        return in_memory(pl.DataFrame(source))
+    raise InputError(
+        "Expected a path, a pandas, Polars or Arrow table, or a dict of columns, "
+        f"not a value of type {type(source).__name__}."
+    )
+
+
+def as_series(name: str, column: Any) -> Any:
+    """A column of any library as a Polars series; as text where its values differ in type."""
+    import polars as pl
+
+    if _library(column) in ("polars", "pyarrow"):
+        return pl.Series(name, column)
+    if isinstance(getattr(column, "dtype", None), np.dtype) and column.dtype.kind in "biufU":
+        return pl.Series(name, np.asarray(column))
+    cells = [_plain(cell) for cell in values_of(column)]
+    kinds = set(map(type, cells)) - {type(None)}
+    if len(kinds) == 1 or kinds == {int, float}:
+        try:
+            return pl.Series(name, cells, pl.Float64 if float in kinds else None)
+        except (TypeError, OverflowError, pl.exceptions.PolarsError):
+            pass
+    return pl.Series(name, [text_of(cell) or None for cell in cells], pl.String)
+
+
+def _plain(cell: Any) -> Any:
+    cell = cell.tolist() if hasattr(cell, "tolist") else cell
+    if isinstance(cell, list | tuple):
+        return list(cell)
+    return cell if text_of(cell) else None
+
+
+def _pandas_columns(frame: Any) -> Iterator[tuple[object, Any]]:
+    yield from frame.items()
+    # A named index, often the id, is a column in all but name.
+    for name in frame.index.names:
+        if name is not None and name not in frame.columns:
+            yield name, frame.index.get_level_values(name).to_series()
+
+
+def _column(name: object, column: Any) -> Any:
+    if isinstance(column, str | bytes | Mapping) or not isinstance(column, Iterable):
+        raise InputError(f"{_NAME}: column {quoted(name)} is not a list of values.")
+    return _snapshot(column)
+
+
+def _snapshot(data: Any) -> Any:
+    match _library(data):
+        case "pandas":
+            # From version 3, pandas itself copies on the first write.
+            return data.copy(deep=int(sys.modules["pandas"].__version__.split(".")[0]) < 3)
+        case "polars":
+            return data.clone()
+        case "pyarrow":
+            return data
+    if hasattr(data, "__array__"):
+        return np.atleast_1d(np.asanyarray(data)).copy()
+    return [list(cell) if isinstance(cell, list) else cell for cell in data]
+
+
+def _library(data: object) -> str:
+    """The library that the object's class comes from, or inherits from."""
+    packages = (kind.__module__.partition(".")[0] for kind in type(data).__mro__)
+    return next((name for name in packages if name in ("pandas", "polars", "pyarrow")), "")

@@ -1,0 +1,50 @@
+"""NumPy's .npy files, mapped into memory and never unpickled."""
+
+from collections.abc import Collection, Iterator, Sequence
+from tokenize import TokenError
+
+import numpy as np
+
+from classwise._common.arrays import Array
+from classwise._common.errors import InputError
+from classwise._inputs.options import Options
+from classwise._inputs.tables.base import Frame, Table
+from classwise._inputs.tables.files import File
+from classwise._inputs.tables.memory import InMemory
+
+
+class _Mapped(InMemory):
+    file: File
+
+    def frames(self, columns: Sequence[str], numeric: Collection[str] = ()) -> Iterator[Frame]:
+        with self.file.reading():
+            yield from super().frames(columns, numeric)
+
+    def _piece(self, name: str, span: slice) -> Array:
+        # A copy, so that nothing kept in a result points into the file.
+        piece = super()._piece(name, span)
+        return np.array(piece, piece.dtype.newbyteorder("="), order="C")
+
+
+def open_npy(file: File, options: Options) -> Table:
+    array = load_array(file)
+    if array.dtype.names:
+        table = _Mapped(file.name, ((name, array[name]) for name in array.dtype.names))
+    else:
+        # On its own a grid must hold the truth too, so it is a table. Otherwise it is scores.
+        is_table = array.ndim == 2 and (options.truth_file is None or array.shape[1] == 1)
+        table = _Mapped(file.name, enumerate(array.T if is_table else [array], 1))
+        table.named = False
+    table.file = file
+    return table
+
+
+def load_array(file: File) -> Array:
+    with file.reading("an array of numbers or text", ValueError, SyntaxError, TokenError):
+        array: Array = np.lib.format.open_memmap(file.path, mode="r")
+    if array.ndim not in (1, 2):
+        raise InputError(
+            f"{file.name} holds an array of shape {array.shape}. "
+            "Expected one label, or one row of scores, for each example."
+        )
+    return array
