@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from classwise._common.arrays import Floats, Mask
+from classwise._common.arrays import Floats, Ints, Mask
 from classwise._common.errors import InputError
 from classwise._common.words import listed, quoted, suggestion
-from classwise._inputs.labels import Label, as_integer, as_label, clean_text, text_of
+from classwise._inputs.labels import Label, as_integer, as_label, clean_text, look_up, text_of
 from classwise._inputs.options import AverageOver
 
 
@@ -32,13 +32,9 @@ class Classes:
         return {name: code for code, name in enumerate(self.names)}
 
     def find(self, label: object) -> int | None:
-        text = text_of(label)
-        for spelling in (text, clean_text(text)):
-            if spelling in self.codes:
-                return self.codes[spelling]
-        # True and 1 are one class with two text forms.
         plain = as_label(label)
-        return self.labels.index(plain) if plain in self.labels else None
+        code = None if plain is None else look_up(self.codes, plain)
+        return self.codes.get(clean_text(text_of(label))) if code is None else code
 
     def code(self, label: object) -> int:
         code = self.find(label)
@@ -56,10 +52,12 @@ class Classes:
         included[[self.codes[name] for name in self.leave_out if name in self.codes]] = False
         return included
 
-    def averaged(self, support: Floats, predicted: Floats) -> Mask:
-        """The classes that macro and weighted averages run over."""
+    def averaged(
+        self, support: Floats, predicted: Floats, codes: Ints | slice = slice(None)
+    ) -> Mask:
+        """Which of the classes, or of those at `codes`, macro and weighted averages run over."""
         seen = support + predicted if self.average_over == "seen" else support
-        return self.included & (seen > 0)
+        return self.included[codes] & (seen > 0)
 
     @cached_property
     def positions(self) -> Floats | None:
