@@ -1,14 +1,21 @@
 """Values and intervals of the label metrics of one model."""
 
 import math
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from classwise._common.arrays import Floats
 from classwise._common.words import listed, quoted
 from classwise._inference.analysis import Bounds, Values
+from classwise._inference.sample import ONE_CLUSTER, Sample
+from classwise._inference.shares import share_bounds
+from classwise._inference.summaries import Summaries
 from classwise._metrics.label_kinds import Ordinal, Overall
 from classwise._metrics.label_values import Formulas, averaged_metric
 from classwise._metrics.ordinal import distances, off_scale
+from classwise._metrics.per_class import recall
 from classwise._metrics.registry import Measure
 from classwise._tally.classes import Classes
 from classwise._tally.confusion import Confusion
@@ -43,8 +50,28 @@ class LabelAnalysis:
         return Values(np.array([value]), {0: note} if note else {})
 
     def bounds(self, measure: Measure) -> Bounds:
-        missing = np.full_like(self.values(measure).value, np.nan)
-        return Bounds(missing, missing)
+        value, sample = self.values(measure).value, self._summaries.sample
+        if np.isnan(value).all() or sample.is_one_cluster:
+            return no_bounds(value)
+        if measure.per_class:
+            low, high = share_bounds(averaged_metric(measure), sample)
+        elif is_accuracy(measure, sample, self.classes):
+            low, high = share_bounds(recall, sample.pooled)
+        else:
+            low, high = self._summaries.spread(measure).bounds(value, self.level)
+        return fitted(
+            low, high, np.where(self.is_marked(measure), np.nan, value), measure.metric.range
+        )
+
+    def is_marked(self, measure: Measure) -> Any:
+        """Where a value stands in for an undefined one, and so has no interval."""
+        if isinstance(measure.metric, Ordinal):
+            return False
+        return self.formulas.ratio(measure).bottom == 0
+
+    @cached_property
+    def _summaries(self) -> Summaries:
+        return Summaries(Sample.of([self.confusion], self.level), self.classes)
 
     def _skipped(self, measure: Measure) -> str | None:
         """A note on the classes that an average passed over for want of a value."""
@@ -58,6 +85,29 @@ class LabelAnalysis:
             quoted(self.classes.names[at]) for at in np.flatnonzero(np.isnan(values) & has_rows)
         ]
         return f"leaves out {listed(names)}: {ratio.undefined}" if names else None
+
+
+def is_accuracy(measure: Measure, sample: Sample, classes: Classes) -> bool:
+    """Whether a measure is the accuracy, perhaps by another name, and so takes its interval."""
+    if measure.name in ("micro_precision", "micro_f1"):
+        answered = all((model.predicted < model.size).all() for model in sample.models)
+        return answered and bool(classes.included.all())
+    if measure.name in ("micro_recall", "weighted_recall"):
+        return bool(classes.included.all())
+    return measure.name == "accuracy"
+
+
+def no_bounds(value: Floats) -> Bounds:
+    missing = np.full(len(value), np.nan)
+    return Bounds(missing, missing, None if np.isnan(value).all() else ONE_CLUSTER)
+
+
+def fitted(low: Floats, high: Floats, value: Floats, limits: tuple[float, float]) -> Bounds:
+    """Bounds that hold the value and keep within the limits; NaN where the value is."""
+    return Bounds(
+        np.minimum(np.maximum(low, limits[0]), value),
+        np.maximum(np.minimum(high, limits[1]), value),
+    )
 
 
 def _why(reason: str, value: float) -> str:

@@ -1,11 +1,12 @@
 """The value of any label measure from per-class totals, averages included."""
 
+import math
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from classwise._common.arrays import Floats, Mask
+from classwise._common.arrays import Floats, Ints
 from classwise._common.errors import InputError
 from classwise._metrics.label_kinds import Balanced, Overall, PerClass, Ratio
 from classwise._metrics.registry import Measure
@@ -21,9 +22,13 @@ def label_value(measure: Measure, counts: ClassCounts, classes: Classes) -> Floa
 class Formulas:
     """The formulas applied to one set of totals, sharing what they have in common."""
 
-    def __init__(self, counts: ClassCounts, classes: Classes) -> None:
+    def __init__(
+        self, counts: ClassCounts, classes: Classes, codes: Ints | slice = slice(None)
+    ) -> None:
         self.counts = counts
         self.classes = classes
+        # The class of each entry along the last axis.
+        self.codes = codes
         self._per_class: dict[str, tuple[Ratio, Floats]] = {}
 
     def across(self, terms: Any) -> Floats:
@@ -60,38 +65,32 @@ class Formulas:
 
     def members(self, measure: Measure) -> Floats:
         """1 for each class that an average runs over, and 0 for the others."""
-        if measure.average == "micro":
-            return self._seen
         return self._averaged if measure.average else self._averaged * (self.counts.support > 0)
-
-    def included(self) -> Mask:
-        return self.classes.included
-
-    def averaged(self) -> Mask:
-        return self.classes.averaged(self.counts.support, self.counts.predicted)
 
     @cached_property
     def _averaged(self) -> Floats:
-        return self.averaged().astype(float)
+        return self.classes.averaged(self.counts.support, self.counts.predicted, self.codes).astype(
+            float
+        )
 
     @cached_property
     def _seen(self) -> Floats:
         c = self.counts
-        return (self.included() & (c.support + c.predicted > 0)).astype(float)
+        return (self.classes.included[self.codes] & (c.support + c.predicted > 0)).astype(float)
 
     @cached_property
     def _pooled(self) -> ClassCounts:
         c = self.counts
-        return ClassCounts(
-            *(self.across(each * self._seen) for each in (c.tp, c.support, c.predicted)),
-            total=self.across(c.support) * self.across(self._seen),
+        tp, support, predicted = (
+            self.across(each * self._seen) for each in (c.tp, c.support, c.predicted)
         )
+        return ClassCounts(tp, support, predicted, self.across(c.support) * self.across(self._seen))
 
     @cached_property
     def _scaled(self) -> ClassCounts:
         """The totals near 1, so that their products cannot overflow. A power of two is exact."""
         c = self.counts
-        scale = np.ldexp(1.0, -np.frexp(c.total)[1])
+        scale = math.ldexp(1, -math.frexp(c.support.max(initial=0))[1])
         return ClassCounts(c.tp * scale, c.support * scale, c.predicted * scale, c.total * scale)
 
 

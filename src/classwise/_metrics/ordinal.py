@@ -1,10 +1,11 @@
 """Distances between actual and predicted classes along their scale, for weighted kappas."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from classwise._common.arrays import Floats
+from classwise._common.arrays import Floats, Ints
 from classwise._common.errors import option
 from classwise._common.words import quoted
 from classwise._metrics.label_kinds import Ordinal, Ratio
@@ -15,8 +16,8 @@ from classwise._tally.confusion import Confusion
 
 @dataclass(frozen=True)
 class Distances:
-    # Between the two labels of each cell.
-    observed: Floats
+    # Between classes, given their codes.
+    between: Callable[[Ints, Ints], Floats]
     # From each class to a random prediction, and to a random actual label.
     to_predicted: Floats
     to_actual: Floats
@@ -49,13 +50,17 @@ def distances(metric: Ordinal, confusion: Confusion, classes: Classes) -> Distan
     counts = confusion.counts
     # Measured from the largest class, so that a lone class lies at exactly zero.
     places = np.nan_to_num(classes.positions - classes.positions[counts.support.argmax()])
-    observed = metric.distance(places[confusion.actual] - places[confusion.predicted])
+
+    def between(one: Ints, other: Ints) -> Floats:
+        return metric.distance(places[one] - places[other])
+
     actual = counts.support / counts.total
     to_predicted = metric.formula(places, counts.predicted / counts.total)
     return Distances(
-        observed,
+        between,
         to_predicted,
         to_actual=metric.formula(places, actual),
-        mean=observed @ (confusion.cells.weight / counts.total),
+        mean=between(confusion.actual, confusion.predicted)
+        @ (confusion.cells.weight / counts.total),
         chance=actual @ to_predicted,
     )

@@ -1,0 +1,139 @@
+"""How much evidence a test set holds, given its weights and clusters."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from classwise._common.arrays import Floats, divide
+from classwise._inference.proportions import normal_quantile
+from classwise._inference.units import Units
+from classwise._metrics.label_kinds import PerClass
+from classwise._metrics.per_class import recall
+from classwise._tally.cells import Cells
+from classwise._tally.confusion import ClassCounts, Confusion
+
+ONE_CLUSTER = "all rows are in one cluster"
+
+# One row of each outcome, in the order of `outcomes`, along a leading axis.
+ONE_OF_EACH = ClassCounts(*np.array([[1.0, 0, 0, 0], [1, 1, 0, 0], [1, 0, 1, 0]])[..., None], 1.0)
+
+
+def outcomes(counts: ClassCounts) -> Floats:
+    return np.stack([counts.tp, counts.fn, counts.fp, counts.tn])
+
+
+def quantile(level: float, freedom: Floats | float | None) -> Floats | float:
+    """Student's quantile for some degrees of freedom, and the normal one for None."""
+    if freedom is None:
+        return normal_quantile(level)
+    from scipy.special import stdtrit
+
+    reach: Floats = -stdtrit(freedom, (1 - level) / 2)
+    return reach
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The same rows under one model or two, with weights scaled to a mean of 1."""
+
+    models: Sequence[Confusion]
+    level: float
+
+    @classmethod
+    def of(cls, models: Sequence[Confusion], level: float) -> "Sample":
+        return cls([_rescaled(each) if each.weighted else each for each in models], level)
+
+    @property
+    def clustered(self) -> bool:
+        return self.models[0].cluster is not None
+
+    @property
+    def is_one_cluster(self) -> bool:
+        return self.clustered and len(self.units.copies) < 2
+
+    @cached_property
+    def units(self) -> Units:
+        return Units.of(self.models)
+
+    @cached_property
+    def pooled(self) -> "Sample":
+        """The rows as a single class whose recall is the accuracy."""
+
+        def pool(model: Confusion) -> Confusion:
+            wrong = (model.actual != model.predicted).astype(np.intp)
+            cells = model.cells
+            keys = {**cells.keys, "actual": np.zeros_like(wrong), "predicted": wrong}
+            return Confusion(Cells(keys, cells.rows, cells.weight, cells.squares), 1)
+
+        return Sample([pool(model) for model in self.models], self.level)
+
+    @cached_property
+    def squares(self) -> Floats:
+        """The first model's sums of squared weights, by outcome and class."""
+        return outcomes(self.models[0].totals(self.models[0].cells.squares))
+
+    @cached_property
+    def row_weights(self) -> Floats:
+        """The weight to expect of a row of each class, and of a row outside it: shape (2, classes)."""
+        weight, squares = (
+            each.reshape(2, 2, -1).sum(1)
+            for each in (outcomes(self.models[0].counts), self.squares)
+        )
+        overall = squares.sum(0) / weight.sum(0)
+        return np.where((weight > 0) & (squares > 0), divide(squares, weight), overall)
+
+    @cached_property
+    def grain(self) -> Floats:
+        """As `row_weights`, but of as many rows as amount to one independent row."""
+        if not self.clustered:
+            return self.row_weights
+        effects = [self.design_effect(recall, model) for model in range(len(self.models))]
+        inside = np.mean(effects, 0)
+        outside = np.average(inside, weights=self.models[0].counts.support)
+        grain: Floats = self.row_weights * np.stack(np.broadcast_arrays(inside, outside))
+        return grain
+
+    def clusters_behind(self, bottom: Floats) -> Floats:
+        """For each class, the effective number of clusters that an amount is spread over."""
+        parts = self.units.all_parts
+        return np.fmax(divide(parts.by_class(bottom) ** 2, parts.by_class(bottom**2)), 1)
+
+    def design_effect(self, metric: PerClass, model: int = 0) -> Floats:
+        """For each class, how many clustered rows are worth one independent row."""
+        confusion, parts = self.models[model], self.units.all_parts
+        share = np.nan_to_num(metric.formula(confusion.counts).value)
+        row, cluster = metric.formula(ONE_OF_EACH), metric.formula(parts.counts[model])
+        squares = outcomes(confusion.totals(confusion.cells.squares))
+
+        def effect(of_clusters: Floats, of_rows: Floats) -> Floats:
+            return divide(parts.by_class(of_clusters**2), (squares * of_rows**2).sum(0))
+
+        seen = effect(
+            cluster.top - share[parts.code] * cluster.bottom, row.top - share * row.bottom
+        )
+        # Were all rows of a cluster to fare alike.
+        worst = np.fmax(effect(cluster.bottom, row.bottom), 1)
+        freedom = np.maximum(self.clusters_behind(cluster.bottom) - 1, 1)
+        caution = (1 + 1 / freedom) * (
+            quantile(self.level, freedom) / normal_quantile(self.level)
+        ) ** 2
+        seen = np.fmax(np.fmin(seen * caution, np.fmax(seen, worst)), 1)
+        # Hits or misses in only a cluster or two say little of how they clump, so assume the worst.
+        witnesses = np.minimum(
+            parts.by_class(np.sign(cluster.top)),
+            parts.by_class(np.sign(cluster.bottom - cluster.top)),
+        )
+        doubt = 1 / np.maximum(witnesses, 1)
+        blended: Floats = seen ** (1 - doubt) * worst**doubt
+        return blended
+
+
+def _rescaled(model: Confusion) -> Confusion:
+    cells = model.cells[model.cells.weight > 1e-100 * model.counts.total]
+    scale = cells.weight.sum() / cells.rows.sum()
+    weight = cells.weight / scale
+    # The limits hold in exact arithmetic, and stand in where squares left the range of floats.
+    squares = np.clip(cells.squares / scale / scale, weight**2 / cells.rows, weight**2)
+    return Confusion(Cells(cells.keys, cells.rows, weight, squares), model.size, weighted=True)
