@@ -2,12 +2,15 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
+from typing import TypeVar
 
 Label = str | int | float
 
 MOST_LABELS = 100_000
+
+_Value = TypeVar("_Value")
 
 _WHOLE = re.compile(r"(-?(?:0|[1-9][0-9]*))[.,]0+")
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,30}")
@@ -49,6 +52,19 @@ def clean_text(text: str) -> str:
     return text if whole is None else "0" if whole[1] == "-0" else whole[1]
 
 
+def by_text(pairs: Iterable[tuple[Label, _Value]]) -> dict[str, _Value]:
+    """A table for `look_up`, from labels that a user named in an option."""
+    exact = {str(label): value for label, value in pairs}
+    return {clean_text(text): value for text, value in exact.items()} | exact
+
+
+def look_up(table: Mapping[str, _Value], label: Label) -> _Value | None:
+    """The entry for a label's text form. True and 1 are one label with two text forms."""
+    if str(label) in table or label not in (0, 1):
+        return table.get(str(label))
+    return table.get(str(int(label) if isinstance(label, bool) else bool(label)))
+
+
 def as_integer(label: Label) -> int | None:
     """The label's value when it is an integer, or the plain spelling of one."""
     if isinstance(label, str):
@@ -66,7 +82,9 @@ def as_number(label: Label) -> int | float | None:
 
 def natural_order(labels: Iterable[Label]) -> list[Label]:
     """Numbers by value, then text with its digit runs by value: `2` before `10`."""
-    return sorted(labels, key=_natural_key)
+    listed = list(labels)
+    is_numeric = not any(isinstance(label, str) for label in listed)
+    return sorted(listed) if is_numeric else sorted(listed, key=_natural_key)
 
 
 def _natural_key(label: Label) -> tuple[float, tuple[object, ...], str]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from classwise._common.arrays import Array, Floats, Ints
+from classwise._common.arrays import Floats, Ints
 from classwise._inputs.weights import Weights
 from classwise._tally.scores import Scores
 
@@ -27,9 +27,6 @@ class Rows:
     # Codes from 0 that mean the same in every batch.
     group: Ints | None = None
     cluster: Ints | None = None
-    # Each row's place in the input from 0, and its id: present only where they were asked for.
-    number: Ints | None = None
-    ids: Array | None = None
 
     def __len__(self) -> int:
         return len(self.actual)

@@ -1,0 +1,152 @@
+"""The first pass over arrays, a table or a matrix, and the evidence that it yields."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from classwise._common.errors import InputError
+from classwise._inputs.batch import Batch, Origin, frame_batch
+from classwise._inputs.coding import Coded
+from classwise._inputs.grid import Grid
+from classwise._inputs.labels import Label
+from classwise._inputs.layout import Layout
+from classwise._inputs.options import Options
+from classwise._inputs.screening import screen
+from classwise._inputs.tables.base import Frame, Table, numbered
+from classwise._inputs.weights import Weights
+from classwise._tally.census import Census
+from classwise._tally.decoding import Decoder
+from classwise._tally.evidence import Evidence, Intake
+from classwise._tally.labelling import label
+from classwise._tally.reading import Reading, RowMaker
+from classwise._tally.refusals import Places
+
+# A file's rows are held up to this many, and up to this many scores; past that it is read again.
+MOST_HELD_ROWS = 2_500_000
+MOST_HELD_SCORES = 25_000_000
+
+
+def counted_batch(batch: Batch, origin: Origin, options: Options) -> tuple[Batch, Census]:
+    batch, incidents = screen(batch, options, textual=origin.textual)
+    return batch, Census.of(batch, incidents, options.score_kind)
+
+
+def from_batch(batch: Batch, origin: Origin, options: Options) -> Evidence:
+    batch, census = counted_batch(batch, origin, options)
+    return from_census(census, [batch], origin, options)
+
+
+def from_census(
+    census: Census, batches: Sequence[Batch] | None, origin: Origin, options: Options
+) -> Evidence:
+    places = Places(origin, find=lambda role, label: _first_row(batches or (), role, label))
+    decoder = _decoder(census, options, places)
+    return _evidence(census, decoder, None if batches is None else Reading(RowMaker(decoder), batches))
+
+
+def from_grid(grid: Grid, options: Options) -> Evidence:
+    actual, predicted = np.nonzero(grid.counts)
+    batch = Batch(
+        truth=Coded(actual, grid.actual),
+        pred=Coded(predicted, grid.predicted),
+        weights=Weights(count=grid.counts[actual, predicted].astype(float)),
+        start=None,
+    )
+    origin = Origin(name=grid.name, textual=grid.textual, notes=grid.notes)
+    # A matrix states its classes, and their order, even where they have no rows.
+    batch = replace(batch, truth=replace(batch.truth, order=tuple(grid.actual)))
+    return from_census(counted_batch(batch, origin, options)[1], None, origin, options)
+
+
+def from_table(table: Table, layout: Layout, options: Options, *, in_memory: bool) -> Evidence:
+    """`in_memory` tables are held whatever their size, so that their scores are ranked exactly."""
+    origin = Origin.of(table, layout)
+    counter = _FrameCounter(origin, _for_workers(options))
+    batches: list[Batch] | None = None
+    if table.remote:
+        census = table.fold(counter.census, layout.columns(with_id=False), layout.numeric)
+    else:
+        census, batches = _count_and_hold(table, layout, counter, hold_all=in_memory)
+    if census is None:
+        raise InputError(f"{table.name} has no rows.")
+
+    def find(role: str, label: Label) -> int | None:
+        if batches is not None or table.remote:
+            return _first_row(batches or (), role, label)
+        frames = numbered(table.frames(layout.columns(with_id=False), layout.numeric))
+        return _first_row((counter.both(*piece)[0] for piece in frames), role, label)
+
+    decoder = _decoder(census, options, Places(origin, table.place, find))
+    return _evidence(census, decoder, Reading(RowMaker(decoder), batches, table, layout))
+
+
+@dataclass(frozen=True)
+class _FrameCounter:
+    origin: Origin
+    options: Options
+
+    def both(self, frame: Frame, start: int | None, with_id: bool = False) -> tuple[Batch, Census]:
+        batch = frame_batch(frame, start, self.origin, with_id=with_id)
+        return counted_batch(batch, self.origin, self.options)
+
+    def census(self, frame: Frame, start: int | None) -> Census:
+        return self.both(frame, start)[1]
+
+
+def _count_and_hold(
+    table: Table, layout: Layout, counter: _FrameCounter, *, hold_all: bool
+) -> tuple[Census | None, list[Batch] | None]:
+    census, with_id = None, counter.options.keep_rows
+    batches: list[Batch] | None = []
+    for frame, start in numbered(table.frames(layout.columns(with_id=with_id), layout.numeric)):
+        batch, part = counter.both(frame, start, with_id)
+        census = part if census is None else census + part
+        rows = start + len(batch)
+        fits = rows * census.width <= MOST_HELD_SCORES if census.width else rows <= MOST_HELD_ROWS
+        if batches is not None and (fits or hold_all):
+            batches.append(batch)
+        else:
+            batches = None
+    return census, batches
+
+
+def _for_workers(options: Options) -> Options:
+    return replace(options, truth_file=None, rule=None)
+
+
+def _decoder(census: Census, options: Options, places: Places) -> Decoder:
+    labelling = label(census, options, places)
+    return Decoder(labelling, places.origin, _for_workers(options), census.width)
+
+
+def _evidence(census: Census, decoder: Decoder, reading: Reading | None) -> Evidence:
+    labelling, counts = decoder.labelling, census.counts
+    evidence = Evidence(
+        classes=labelling.classes,
+        cells=decoder.cells(counts),
+        weighted=census.weighted,
+        intake=Intake(
+            origin=decoder.origin,
+            incidents=census.incidents,
+            rows_left_out=sum(each.rows for each in census.incidents.found.values() if each.left_out),
+            merged=labelling.merged,
+            has_predictions="pred" in counts.labels,
+            has_confidence=census.has_confidence,
+            single_score=census.width == 1,
+        ),
+        scoring=decoder.scoring,
+        group_names=tuple(map(str, labelling.codes["by"])),
+        source=None if reading is None else reading.source(),
+        reading=reading,
+    )
+    return evidence.redecided(None) if decoder.adds_columns else evidence
+
+
+def _first_row(batches: Iterable[Batch], role: str, label: Label) -> int | None:
+    for batch in batches:
+        column: Coded = getattr(batch, role)
+        rows = column.rows_where([each == label for each in column.values])
+        if rows is not None and batch.start is not None:
+            return batch.start + int(rows.argmax()) + 1
+    return None

@@ -1,0 +1,114 @@
+"""A batch of input rows in one form, whatever they came in, and a description of their origin."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from classwise._common.arrays import Floats, Mask
+from classwise._common.errors import InputError
+from classwise._common.words import quoted
+from classwise._inputs.coding import Coded, encode
+from classwise._inputs.containers import as_numbers
+from classwise._inputs.layout import Layout
+from classwise._inputs.options import COLUMN_ROLES
+from classwise._inputs.tables.base import Frame, Table
+from classwise._inputs.weights import Weights
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Nothing here shares memory with the caller's arrays."""
+
+    truth: Coded
+    pred: Coded | None = None
+    # A row for each row, and a column for each score.
+    scores: Floats | None = None
+    confidence: Floats | None = None
+    weights: Weights = field(default_factory=Weights)
+    by: Coded | None = None
+    cluster: Coded | None = None
+    # A column in its own library's type: only pairing and the list of errors read it.
+    ids: Any = None
+    # How many rows come before these, where that is known.
+    start: int | None = 0
+    # Set by screening: the rows that count, or None for all of them.
+    kept: Mask | None = None
+
+    def __len__(self) -> int:
+        return len(self.truth)
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where rows came from, for messages and for the report's account of what was used."""
+
+    # A file's or a table's name; None for arrays.
+    name: str | None = None
+    # The column that plays each part.
+    columns: Mapping[str, str] = field(default_factory=dict)
+    score_columns: tuple[str, ...] = ()
+    scores_named: bool = True
+    textual: bool = False
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, table: Table, layout: Layout) -> "Origin":
+        roles = {role: getattr(layout, role) for role in COLUMN_ROLES}
+        return cls(
+            name=table.name,
+            columns={role: name for role, name in roles.items() if name is not None},
+            score_columns=layout.scores,
+            scores_named=layout.scores_named,
+            textual=table.textual,
+            notes=(*table.notes, *layout.notes),
+        )
+
+    def subject(self, role: str) -> str:
+        """What a message calls a column, or the argument that stands for it."""
+        return f"column {quoted(self.columns[role])}" if role in self.columns else role
+
+    def located(self, role: str) -> str:
+        return f"{self.name}: {self.subject(role)}" if self.name else self.subject(role)
+
+
+def assemble(column: Callable[[str], Any], scores: Floats | None, origin: Origin) -> dict[str, Any]:
+    """A batch's fields, from a function that gives the column for a part, or None."""
+
+    def coded(role: str, *, limited: bool = True) -> Coded | None:
+        values = column(role)
+        return None if values is None else encode(values, origin.located(role), limited=limited)
+
+    def numbers(role: str) -> Floats | None:
+        values = column(role)
+        if values is None:
+            return None
+        floats = as_numbers(values, origin.located(role)).astype(float)
+        if floats.ndim != 1:
+            raise InputError(f"{origin.located(role)} must hold one number for each row.")
+        return floats
+
+    return {
+        "truth": coded("truth"),
+        "pred": coded("pred"),
+        "scores": scores,
+        "confidence": numbers("confidence"),
+        "weights": Weights(numbers("count"), numbers("weight")),
+        "by": coded("by"),
+        "cluster": coded("cluster", limited=False),
+        "ids": column("id"),
+    }
+
+
+def frame_batch(frame: Frame, start: int | None, origin: Origin, *, with_id: bool = False) -> Batch:
+    def column(role: str) -> Any:
+        is_read = role in origin.columns and (with_id or role != "id")
+        return frame[origin.columns[role]] if is_read else None
+
+    parts = [
+        as_numbers(frame[name], f"{origin.name}: column {quoted(name)}")
+        for name in origin.score_columns
+    ]
+    scores = np.column_stack(parts) if parts else None
+    return Batch(**assemble(column, scores, origin), start=start)

@@ -1,0 +1,114 @@
+"""Arrays from other libraries, recognised without importing those libraries."""
+
+from collections.abc import Iterable, Mapping, Set
+from typing import Any
+
+import numpy as np
+
+from classwise._common.arrays import Array, Floats
+from classwise._common.errors import InputError
+
+
+def library_of(value: object) -> str:
+    return type(value).__module__.partition(".")[0]
+
+
+def as_column(value: Any, subject: str) -> Any:
+    """The argument as a list, a NumPy array, or a pandas, Polars or Arrow column or table."""
+    if hasattr(value, "detach"):
+        tensor = value.detach().cpu()
+        # NumPy has no bfloat16, and float32 holds every narrower type exactly.
+        is_narrow = tensor.is_floating_point() and tensor.element_size() < 4
+        return (tensor.float() if is_narrow else tensor).numpy()
+    if hasattr(value, "toarray"):
+        raise InputError(
+            f"{subject} is a sparse matrix, as multi-label data often is. classwise evaluates "
+            "one label a row: pass .toarray() if it is one-hot or holds scores."
+        )
+    if isinstance(value, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(value), np.array(None), value.data)
+    if library_of(value) in ("pandas", "polars", "pyarrow") and hasattr(value, "__len__"):
+        return value
+    if hasattr(value, "__array__"):
+        return np.asarray(value)
+    if isinstance(value, str | bytes | Mapping | Set) or not isinstance(value, Iterable):
+        raise InputError(
+            f"{subject} takes a list or an array with one entry for each row, not a "
+            f"{type(value).__name__}. For a file or a table, call evaluate_table."
+        )
+    items = value if isinstance(value, list) else list(value)
+    return _nested(items, subject) if items and is_collection(items[0]) else items
+
+
+def is_collection(value: object) -> bool:
+    return isinstance(value, list | tuple | Set | Mapping) or bool(getattr(value, "ndim", 0))
+
+
+def shape_of(column: Any) -> tuple[int, ...]:
+    return tuple(column.shape) if hasattr(column, "shape") else (len(column),)
+
+
+def column_names(table: Any) -> tuple[str, ...]:
+    """The names of a table's columns, unless they are only the positions that a library gave."""
+    if library_of(table) == "pyarrow":
+        return tuple(getattr(table, "column_names", ()))
+    if not hasattr(table, "columns"):
+        name = getattr(table, "name", None)
+        return (name,) if name and isinstance(name, str) else ()
+    names = tuple(map(str, table.columns))
+    is_default = type(table.columns).__name__ == "RangeIndex" or all(
+        name == f"column_{i}" for i, name in enumerate(names)
+    )
+    return () if is_default else names
+
+
+def as_numbers(column: Any, subject: str) -> Floats:
+    """float32 or float64 values with NaN for null, which may share the caller's memory.
+
+    A column of lists gives a row for each list.
+    """
+    if library_of(column) == "polars" and _holds_even_lists(column):
+        column = column.list.to_array(column.list.len().max())
+    if library_of(column) == "pandas":
+        column = column.to_numpy(na_value=np.nan) if _has_nulls(column) else column.to_numpy()
+    try:
+        values = np.asarray(column)
+        if values.dtype == object and values.ndim == 1:
+            values = _rows_of_lists(values)
+        if values.dtype.kind not in "biufOU":
+            raise TypeError(f"its type is {values.dtype}")
+        is_narrow = values.dtype.kind == "f" and values.dtype.itemsize <= 4
+        return values.astype(np.float32 if is_narrow else float, copy=False)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"{subject} must hold numbers, as many in every row ({error}).") from None
+
+
+def _holds_even_lists(column: Any) -> bool:
+    is_list = type(getattr(column, "dtype", None)).__name__ == "List"
+    lengths = column.list.len().drop_nulls() if is_list else ()
+    return len(lengths) > 0 and lengths.min() == lengths.max() > 0  # type: ignore[union-attr]
+
+
+def _has_nulls(column: Any) -> bool:
+    is_plain = isinstance(getattr(column, "dtype", None), np.dtype) and column.dtype != object
+    return not is_plain and bool(np.asarray(column.isna()).any())
+
+
+def _rows_of_lists(values: Array) -> Array:
+    first = next(filter(is_collection, values), None)
+    if first is None:
+        return values
+    blank = np.full(len(first), np.nan, np.float32)
+    return np.array([row if is_collection(row) else blank for row in values])
+
+
+def _nested(items: list[Any], subject: str) -> Any:
+    if isinstance(items[0], Set | Mapping):
+        return items
+    rows = [as_column(row, subject) for row in items] if hasattr(items[0], "detach") else items
+    try:
+        values = np.array(rows)
+    except ValueError:
+        return items
+    # NumPy would turn the numbers among text into text.
+    return np.array(rows, object) if values.dtype.kind in "SU" else values

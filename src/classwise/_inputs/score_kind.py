@@ -1,0 +1,76 @@
+"""Whether rows of scores are probabilities or log-probabilities, within their own rounding."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from classwise._common.arrays import Floats, Mask, spans
+from classwise._inputs.incidents import Incidents
+from classwise._inputs.options import ScoreKind
+
+# float32 arithmetic leaves a sum this far from 1, or a probability this far outside its range.
+SLACK = 1e-5
+_CHUNK = 1 << 17
+
+# The distance between neighbouring values, at each value, in some way of rounding.
+_Grid = Callable[[Floats], Floats]
+
+
+def decided_kind(incidents: Incidents) -> ScoreKind:
+    if not incidents.get("not probabilities", "scores"):
+        return "probability"
+    return "raw" if incidents.get("not log-probabilities", "scores") else "log-probability"
+
+
+def first_misfit(scores: Floats, kept: Mask | None, *, logarithms: bool) -> int | None:
+    """A row that is not a probability distribution, or not the logarithm of one."""
+    width = scores.shape[1]
+    if logarithms and width == 1:
+        return 0 if len(scores) and (kept is None or kept.any()) else None
+    ones = np.ones(width, scores.dtype)
+    for part in spans(len(scores), _CHUNK // width):
+        values = scores[part]
+        with np.errstate(over="ignore", invalid="ignore"):
+            shares = np.exp(values) if logarithms else values
+            error = np.abs(np.einsum("ij,j->i", shares, ones) - 1) * (width > 1)
+        if not (shares.min(initial=0) >= 0 and shares.max(initial=0) <= 1 + SLACK):
+            error[~((shares >= 0) & (shares <= 1 + SLACK)).all(axis=1)] = np.inf
+        is_off = error > SLACK * max(1, width**0.5 / 10)
+        pending = np.flatnonzero(is_off if kept is None else is_off & kept[part])
+        while len(pending):
+            # Whatever rounding explains one row probably explains the rest.
+            first = pending[:1]
+            fitting = (g for g in _grids() if _explains(g, values[first], error[first], logarithms))
+            grid = next(fitting, None)
+            if grid is None:
+                return int(part.start + first[0])
+            pending = pending[~_explains(grid, values[pending], error[pending], logarithms)]
+    return None
+
+
+def _explains(grid: _Grid, values: Floats, error: Floats, logarithms: bool) -> Mask:
+    values = np.where(np.isfinite(values), values, -1000).astype(float)
+    with np.errstate(all="ignore"):
+        step = grid(values)
+        off_grid = np.abs(values - np.round(values / step) * step) > 1e-7 * np.abs(values)
+        rounding = np.exp(values) * np.expm1(step / 2) if logarithms else step / 2
+        explained: Mask = ~off_grid.any(axis=1) & (error <= np.nansum(rounding, axis=1) + SLACK)
+    return explained
+
+
+def _grids() -> Iterator[_Grid]:
+    for decimals in range(1, 9):
+        yield _fixed(decimals)
+    for digits in range(2, 6):
+        yield _floating(10, digits)
+    # float16 and bfloat16, which may arrive in a wider type.
+    yield _floating(2, 11)
+    yield _floating(2, 8)
+
+
+def _fixed(decimals: int) -> _Grid:
+    return lambda values: np.full_like(values, 10.0**-decimals)
+
+
+def _floating(base: float, digits: int) -> _Grid:
+    return lambda values: base ** (np.floor(np.log(np.abs(values)) / np.log(base)) + 1 - digits)

@@ -1,0 +1,135 @@
+"""Clean one batch's spellings and find the rows that cannot count. Batches are independent."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from classwise._common.arrays import Array, Floats, Mask
+from classwise._inputs.batch import Batch
+from classwise._inputs.coding import Coded
+from classwise._inputs.incidents import Incident, Incidents, Reason, incident
+from classwise._inputs.labels import Label, as_integer, by_text, clean_text, look_up
+from classwise._inputs.options import Options
+from classwise._inputs.score_kind import SLACK, first_misfit
+
+NO_GROUP = "(none)"
+_SCORE_RANGES = {"probability": (0, 1 + SLACK), "log-probability": (-np.inf, SLACK)}
+
+
+def screen(batch: Batch, options: Options, *, textual: bool) -> tuple[Batch, Incidents]:
+    batch = _respelled(batch, options, textual)
+    sieve = _Sieve(batch)
+    count, weight = batch.weights.count, batch.weights.weight
+    if options.ignore:
+        ignored = by_text((label, True) for label in options.ignore)
+        flags = [label is not None and bool(look_up(ignored, label)) for label in batch.truth.values]
+        sieve.drop("ignored", "truth", batch.truth.rows_where(flags))
+    if (mass := batch.weights.mass) is not None:
+        sieve.drop("zero weight", "weight", mass == 0)
+    for role, where in _gaps(batch).items():
+        is_a_miss = options.missing == "wrong" and role in ("pred", "scores", "confidence")
+        (sieve.note if is_a_miss else sieve.drop)("empty", role, where)
+    if count is not None:
+        is_whole = np.isfinite(count) & (count >= 0) & (count == np.floor(count))
+        sieve.drop("out of range", "count", ~is_whole, count)
+    if weight is not None:
+        sieve.drop("out of range", "weight", ~(np.isfinite(weight) & (weight >= 0)), weight)
+    if batch.confidence is not None:
+        sieve.check_range("confidence", batch.confidence, *_SCORE_RANGES["probability"])
+    if batch.scores is not None:
+        sieve.check_scores(batch.scores, options)
+    return replace(batch, kept=sieve.kept), Incidents(sieve.found)
+
+
+def respelling(options: Options, *, textual: bool) -> Callable[[Label], Label | None]:
+    """From a label as it stands in the input to the label that is counted."""
+    new_names = by_text(options.rename.items())
+
+    def respell(label: Label) -> Label | None:
+        label = clean_text(str(label)) if textual else label
+        new = look_up(new_names, label) if new_names else None
+        if new is None:
+            return None if label == "" else label
+        if textual:
+            return clean_text(str(new))
+        # The command gives every new name as text, even among integer labels.
+        whole = None if isinstance(label, str) else as_integer(new)
+        return new if whole is None else whole
+
+    return respell
+
+
+def _respelled(batch: Batch, options: Options, textual: bool) -> Batch:
+    def through(respell: Callable[[Label], Label | None], coded: Coded) -> Coded:
+        values = [None if label is None else respell(label) for label in coded.values]
+        order = (label for label in map(respell, coded.order) if label is not None)
+        return Coded(coded.codes, values, tuple(dict.fromkeys(order)))
+
+    truth, pred, by, cluster = batch.truth, batch.pred, batch.by, batch.cluster
+    if textual or options.rename:
+        rename = respelling(options, textual=textual)
+        truth, pred = through(rename, truth), None if pred is None else through(rename, pred)
+    if textual:
+        clean = respelling(Options(), textual=True)
+        by, cluster = (None if each is None else through(clean, each) for each in (by, cluster))
+    if by is not None:
+        by = by.with_values([NO_GROUP if name is None else name for name in by.values])
+    return replace(batch, truth=truth, pred=pred, by=by, cluster=cluster)
+
+
+def _gaps(batch: Batch) -> dict[str, Mask | None]:
+    gaps: dict[str, Mask | None] = {}
+    for role, coded in (("truth", batch.truth), ("cluster", batch.cluster), ("pred", batch.pred)):
+        if coded is not None:
+            gaps[role] = coded.rows_where([label is None for label in coded.values])
+    for role, numbers in (("scores", batch.scores), ("confidence", batch.confidence)):
+        if numbers is not None and np.isnan(numbers.min(initial=0)):
+            gaps[role] = np.isnan(numbers)
+    return gaps
+
+
+class _Sieve:
+    """Records each finding on the rows that are still in, so that no row is counted twice."""
+
+    def __init__(self, batch: Batch) -> None:
+        self.batch = batch
+        self.kept: Mask | None = None
+        self.found: dict[tuple[Reason, str], Incident] = {}
+
+    def note(
+        self, reason: Reason, role: str, where: Mask | None, values: Array | None = None
+    ) -> bool:
+        if where is not None and self.kept is not None:
+            where = (where.T & self.kept).T
+        if where is None or not where.any():
+            return False
+        self.found[reason, role] = incident(self.batch, where, values)
+        return True
+
+    def drop(
+        self, reason: Reason, role: str, where: Mask | None, values: Array | None = None
+    ) -> None:
+        if where is not None and self.note(reason, role, where, values):
+            self.found[reason, role] = replace(self.found[reason, role], left_out=True)
+            stays = ~(where if where.ndim == 1 else where.any(axis=1))
+            self.kept = stays if self.kept is None else self.kept & stays
+
+    def check_range(self, role: str, values: Floats, low: float, high: float) -> None:
+        self.drop("out of range", role, (values < low) | (values > high), values)
+
+    def check_scores(self, scores: Floats, options: Options) -> None:
+        if options.score_kind in _SCORE_RANGES:
+            self.check_range("scores", scores, *_SCORE_RANGES[options.score_kind])
+        elif options.score_kind:
+            return
+        judged = self.kept
+        if ("empty", "scores") in self.found:
+            complete = ~np.isnan(scores).any(axis=1)
+            judged = complete if judged is None else judged & complete
+        reasons: tuple[Reason, Reason] = ("not probabilities", "not log-probabilities")
+        for reason, logarithms in zip(reasons, (False, True), strict=True):
+            row = first_misfit(scores, judged, logarithms=logarithms)
+            if row is not None:
+                number = None if self.batch.start is None else self.batch.start + row + 1
+                self.found[reason, "scores"] = Incident(number, 1)

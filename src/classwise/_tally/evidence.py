@@ -1,0 +1,93 @@
+"""All that is known about one model's predictions, from which every figure is derived."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from classwise._common.errors import InputError, option
+from classwise._inputs.batch import Origin
+from classwise._inputs.incidents import Incidents
+from classwise._tally.cells import Cells, count_cells
+from classwise._tally.classes import Classes
+from classwise._tally.confusion import Confusion
+from classwise._tally.reading import Reading
+from classwise._tally.rows import Rows
+from classwise._tally.scores import Scoring
+from classwise._tally.source import Group, Source, split_by
+
+
+@dataclass(frozen=True)
+class Intake:
+    """What happened to the input on its way in, for the report to own up to."""
+
+    origin: Origin = field(default_factory=Origin)
+    incidents: Incidents = field(default_factory=Incidents)
+    rows_left_out: float = 0
+    merged: Mapping[str, str] = field(default_factory=dict)
+    # Whether the predictions were given, rather than taken from the scores.
+    has_predictions: bool = True
+    has_confidence: bool = False
+    # Whether one score column stands for two classes.
+    single_score: bool = False
+
+
+@dataclass(frozen=True)
+class Evidence:
+    classes: Classes
+    # Keyed by "actual" and "predicted", and by "group" and "cluster" where they were given.
+    cells: Cells
+    weighted: bool = False
+    intake: Intake = field(default_factory=Intake)
+    scoring: Scoring | None = None
+    group_names: tuple[str, ...] = ()
+    # Absent when only counts were kept. A group or a side of a pair has a source but no reading.
+    source: Source[Rows] | None = None
+    reading: Reading | None = None
+
+    @cached_property
+    def confusion(self) -> Confusion:
+        keys = [key for key in self.cells.keys if key != "group"]
+        cells = self.cells.over(*keys) if "group" in self.cells.keys else self.cells
+        return Confusion(cells, len(self.classes), self.weighted)
+
+    @property
+    def has_answers(self) -> bool:
+        """False when one raw score column is all there is, since nothing says where to cut it."""
+        is_raw = self.scoring is not None and self.scoring.kind == "raw"
+        return self.intake.has_predictions or not (self.intake.single_score and is_raw)
+
+    def groups(self) -> dict[str, "Evidence"]:
+        intake = replace(self.intake, incidents=Incidents(), rows_left_out=0, merged={})
+        return {
+            self.group_names[code]: replace(
+                self,
+                cells=self.cells[places],
+                intake=intake,
+                group_names=(),
+                source=None if self.source is None else Group(self.source, code),
+                reading=None,
+            )
+            for code, places in (split_by(self.cells.keys["group"]) if self.group_names else ())
+        }
+
+    def rows_for(self, purpose: str) -> Reading:
+        if self.reading is None:
+            raise InputError(
+                f"{purpose} needs the rows themselves, and this evaluation holds only counts: it "
+                "was made from a matrix, a tally or a saved report, is one group of another, or "
+                f"had {option('keep_rows', False)}. Evaluate the predictions with evaluate or "
+                "evaluate_table instead."
+            )
+        return self.reading
+
+    def redecided(self, decide: Callable[[Rows], Rows] | None) -> "Evidence":
+        """The same rows, counted again after `decide` has replaced their predictions."""
+        reading = self.rows_for("A decision rule")
+        reading = replace(reading, maker=replace(reading.maker, decide=decide))
+        source = reading.source()
+        return replace(self, cells=source.summary(count_rows), source=source, reading=reading)
+
+
+def count_rows(rows: Rows) -> Cells:
+    keys = {name: getattr(rows, name) for name in ("actual", "predicted", "group", "cluster")}
+    return count_cells({name: key for name, key in keys.items() if key is not None}, rows.weights)

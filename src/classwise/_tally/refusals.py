@@ -1,0 +1,113 @@
+"""Refuse what the first pass found wrong, with its cause, its place and what settles it."""
+
+import re
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+
+from classwise._common.errors import InputError, option
+from classwise._common.words import counted, quoted
+from classwise._inputs.batch import Origin
+from classwise._inputs.coding import multi_label
+from classwise._inputs.incidents import Incident, Incidents
+from classwise._inputs.labels import Label, as_integer, as_number
+from classwise._inputs.options import Options
+
+_LIST_LITERAL = re.compile(r"[\[({]\s*(?:['\"].*['\"]|[-0-9.]+)[ ,]+(?:['\"].*['\"]|[-0-9., ]+)[\])}]")
+_JOINERS = re.compile(r"\s*[|;,]\s*")
+_ALLOWED = {
+    "count": "a count is a whole number from 0. Fractions are weights, which go in {weight}",
+    "weight": "a weight is a finite number from 0",
+    "confidence": "a confidence lies between 0 and 1",
+    "scores": "that is no {kind}. Leave out {score_kind}, or give the right kind",
+}
+
+
+@dataclass(frozen=True)
+class Places:
+    """Puts a place into words."""
+
+    origin: Origin
+    # From a row's number and a column's name.
+    describe: Callable[[int, str], str] = lambda row, _: f"row {row}"
+    # The first row in which a part's column holds a label, where the rows can be searched.
+    find: Callable[[str, Label], int | None] = lambda *_: None
+
+    def of(self, role: str, row: int | None, score_column: int = 0) -> str:
+        origin = self.origin
+        column, subject = origin.columns.get(role, role), origin.subject(role)
+        if role == "scores" and origin.score_columns:
+            column = origin.score_columns[min(score_column, len(origin.score_columns) - 1)]
+            subject = f"column {quoted(column)}"
+        place = origin.name if row is None else self.describe(row, column)
+        return f"{place}: {subject}" if place else subject
+
+    def of_label(self, role: str, label: Label) -> str:
+        return self.of(role, self.find(role, label))
+
+
+def refuse_bad_rows(incidents: Incidents, options: Options, places: Places) -> None:
+    for role, each in incidents.of("out of range").items():
+        is_empty = each.value != each.value
+        allowed = _ALLOWED[role].format(
+            weight=option("weight"), kind=options.score_kind, score_kind=option("score_kind")
+        )
+        raise InputError(
+            f"{places.of(role, each.row, each.column)} "
+            f"{'is empty' if is_empty else f'holds {each.value:g}'}, but {allowed}."
+        )
+    for role, each in incidents.of("empty").items() if options.missing == "error" else ():
+        ways = f"{option('missing', 'drop')} to leave them out"
+        if role not in ("truth", "cluster"):
+            ways = f"{option('missing', 'wrong')} to count them as misses, or {ways}"
+        state = "is empty or NaN" if role in ("scores", "confidence") else "is empty"
+        raise InputError(
+            f"{places.of(role, each.row, each.column)} {state} {_in_all(each)}.\nPass {ways}."
+        )
+
+
+def refuse_mixed_types(labels: Mapping[str, Collection[Label]], places: Places) -> None:
+    numbers = {str(x): role for role, xs in labels.items() for x in xs if not isinstance(x, str)}
+    for role, held in labels.items() if numbers else ():
+        for label in held:
+            if isinstance(label, str) and (label in numbers or str(as_number(label)) in numbers):
+                other = numbers.get(label) or numbers[str(as_number(label))]
+                raise InputError(
+                    f"{places.of_label(role, label)} holds the text {quoted(label)}, while "
+                    f"{places.origin.subject(other)} holds {label} as a number. Convert both to "
+                    "one type, so that equal labels match."
+                )
+
+
+def refuse_fractions(
+    actual: Collection[Label], strays: Mapping[Label, float], rows: float, places: Places
+) -> None:
+    """`strays` are the predicted labels that are not classes, with their rows."""
+    fractions = {x: n for x, n in strays.items() if isinstance(as_number(x), float)}
+    if not fractions:
+        return
+    example = next(iter(fractions))
+    is_whole = all(as_integer(label) is not None for label in actual)
+    if not isinstance(example, str) or is_whole or sum(fractions.values()) > rows / 2:
+        raise InputError(
+            f"{places.of_label('pred', example)} holds the fraction {example}, which is not a "
+            f"class. If these are scores, pass them as {option('scores')}; classwise does not "
+            f"evaluate a regression. If they are labels, declare them in {option('classes')}."
+        )
+
+
+def refuse_joined_labels(actual: Collection[Label], places: Places) -> None:
+    """Actual labels such as `cat|dog`, where cat and dog are labels too, or `['cat', 'dog']`."""
+    for label in actual:
+        if isinstance(label, str) and _is_joined(label, actual):
+            error = multi_label(places.of_label("truth", label), label)
+            raise InputError(f"{error} If that is one class, declare it in {option('classes')}.")
+
+
+def _is_joined(label: str, labels: Collection[Label]) -> bool:
+    parts = _JOINERS.split(label)
+    is_of_labels = len(parts) > 1 and all(part in labels for part in parts)
+    return (is_of_labels and as_number(label) is None) or bool(_LIST_LITERAL.fullmatch(label))
+
+
+def _in_all(each: Incident) -> str:
+    return f"({counted(each.rows, 'row')} in all)"
