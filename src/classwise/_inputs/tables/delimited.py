@@ -5,12 +5,14 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
+from typing import IO
 
 import polars as pl
 
 from classwise._common.errors import InputError, option
 from classwise._common.words import quoted
 from classwise._inputs.options import Options
+from classwise._inputs.tables.ahead import mapped_ahead
 from classwise._inputs.tables.base import HEAD_ROWS, Frame, Table
 from classwise._inputs.tables.files import File
 from classwise._inputs.tables.heading import (
@@ -41,55 +43,75 @@ class Delimited(Table):
         heading = sample.heading
         heading.describe(self, sample.rows)
         self._skipped = sample.ends[heading.rows]
+        self._head: pl.DataFrame | None = None
         self._cutter = Cutter(
             sample.separator, len(self.columns), heading.cells if heading.known else ()
         )
 
     def frames(self, columns: Sequence[str], numeric: Collection[str] = ()) -> Iterator[Frame]:
         european = self._cutter.separator == ";"
-        for block, before in self._blocks(BLOCK_SIZE, watched=True):
-            try:
-                frame = self._parse(block, columns, set(numeric))
-            except pl.exceptions.ComputeError:
-                text = self._parse(block, columns)
-                frame = with_numbers(text, numeric, self, before, decimal_comma=european)
-            yield frame
+        for _, frame, before in self._pieces(columns, set(numeric), self._block_size()):
+            yield with_numbers(frame, numeric, self, before, decimal_comma=european)
 
     def head(self) -> Frame:
-        for block, _ in self._blocks(_HEAD_SIZE):
-            return self._parse(block, self.columns).head(HEAD_ROWS)
-        return pl.DataFrame(schema=dict.fromkeys(self.columns, pl.String))
+        if self._head is None:
+            with self._file.text() as (stream, _):
+                block = next(self._blocks(stream, _HEAD_SIZE + 50 * len(self.columns)), None)
+            if block and block.fault and not block.data:
+                raise self._refusal(block.fault, 0)
+            self._head = self._parse(block.data if block else b"", self.columns).head(HEAD_ROWS)
+        return self._head
 
     def place(self, row: int, column: str) -> str:
         # Lines are worth finding only for a message, so the file is read again for them.
         with suppress(InputError):
-            for block, before in self._blocks(BLOCK_SIZE):
-                if row <= before + len(block.lines):
-                    return self._place(row, block.lines[row - before - 1])
+            for block, frame, before in self._pieces(self.columns[:1], (), self._block_size()):
+                if row <= before + len(frame):
+                    return self._place(row, self._cutter.first_lines(block)[row - before - 1])
         return super().place(row, column)
 
     def _place(self, row: int, line: int) -> str:
         return f"{self.name}, row {row}" + (f" (line {line})" if line != row + self.named else "")
 
-    def _blocks(self, size: int, *, watched: bool = False) -> Iterator[tuple[Block, int]]:
-        with self._file.text() as (stream, report):
-            line, before = self._skipped, 0
-            for _ in range(line):
-                stream.readline()
+    def _refusal(self, fault: BadRow, before: int) -> InputError:
+        return InputError(f"{self._place(before + 1, fault.line)}: {fault.problem}")
+
+    def _block_size(self) -> int:
+        # Each column of each block has a fixed cost, so a wide file needs larger blocks.
+        return min(max(BLOCK_SIZE, 1000 * len(self.columns)), 8 * BLOCK_SIZE)
+
+    def _pieces(
+        self, columns: Sequence[str], numeric: Collection[str], size: int
+    ) -> Iterator[tuple[Block, pl.DataFrame, int]]:
+        """Each block that has rows, its frame, and the number of rows before it."""
+
+        def parse(block: Block) -> tuple[Block, pl.DataFrame]:
             try:
-                while block := self._cutter.next_block(stream, size, line):
-                    if block.lines:
-                        yield block, before
-                    line, before = block.end, before + len(block.lines)
-                    if watched:
-                        report()
-            except BadRow as fault:
-                place = self._place(before + fault.before + 1, fault.line)
-                raise InputError(f"{place}: {fault.problem}") from None
+                return block, self._parse(block.data, columns, numeric)
+            except pl.exceptions.ComputeError:
+                return block, self._parse(block.data, columns)
+
+        before = 0
+        with self._file.text() as (stream, report):
+            for block, frame in mapped_ahead(parse, self._blocks(stream, size)):
+                if block.fault:
+                    raise self._refusal(block.fault, before + len(frame))
+                if len(frame):
+                    yield block, frame, before
+                before += len(frame)
+                report()
+
+    def _blocks(self, stream: IO[str], size: int) -> Iterator[Block]:
+        for _ in range(self._skipped):
+            stream.readline()
+        blocks = self._cutter.blocks(stream, size, self._skipped)
+        return (block for block in blocks if block.data or block.fault)
 
     def _parse(
-        self, block: Block, columns: Sequence[str], numeric: Collection[str] = ()
+        self, data: bytes, columns: Sequence[str], numeric: Collection[str] = ()
     ) -> pl.DataFrame:
+        if not data:
+            return pl.DataFrame(schema=dict.fromkeys(columns, pl.String))
         wanted, separator = set(columns), self._cutter.separator
         positions = [at for at, name in enumerate(self.columns) if name in wanted]
         # Polars would take a name such as "^a$" or "*" for a pattern, so it gets numbers.
@@ -98,7 +120,7 @@ class Delimited(Table):
             for at, name in enumerate(self.columns)
         }
         frame = pl.read_csv(
-            block.data,
+            data,
             has_header=False,
             separator=separator,
             schema=schema,

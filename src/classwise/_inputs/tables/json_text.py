@@ -4,14 +4,15 @@ import json
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
-from typing import Any
+from typing import IO, Any
 
 import polars as pl
 
 from classwise._common.errors import InputError
 from classwise._common.words import quoted
 from classwise._inputs.column_names import RECOGNISED, name_key
-from classwise._inputs.tables.base import HEAD_ROWS, Frame, Table
+from classwise._inputs.tables.ahead import mapped_ahead
+from classwise._inputs.tables.base import HEAD_ROWS, Frame, Table, numbered
 from classwise._inputs.tables.files import File
 from classwise._inputs.tables.memory import InMemory
 from classwise._inputs.tables.numbers import with_numbers
@@ -37,13 +38,16 @@ class JsonLines(Table):
         self._head = _frame(flat[:HEAD_ROWS], self.columns)
 
     def frames(self, columns: Sequence[str], numeric: Collection[str] = ()) -> Iterator[Frame]:
-        line = before = 0
-        with self._file.text() as (stream, report):
+        def blocks(stream: IO[str]) -> Iterator[tuple[str, int]]:
+            line = 0
             while text := stream.read(BLOCK_SIZE) + stream.readline():
-                frame = self._parse(text, line, columns, numeric)
-                if len(frame):
-                    yield with_numbers(frame, numeric, self, before)
-                line, before = line + text.count("\n"), before + len(frame)
+                yield text, line
+                line += text.count("\n")
+
+        with self._file.text() as (stream, report):
+            frames = mapped_ahead(lambda each: self._parse(*each, columns, numeric), blocks(stream))
+            for frame, before in numbered(filter(len, frames)):
+                yield with_numbers(frame, numeric, self, before)
                 report()
 
     def head(self) -> Frame:

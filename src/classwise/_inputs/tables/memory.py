@@ -10,6 +10,7 @@ from classwise._common.arrays import spans
 from classwise._common.errors import InputError
 from classwise._common.words import counted, quoted
 from classwise._inputs.column_names import distinct_names
+from classwise._inputs.containers import as_column, library_of
 from classwise._inputs.labels import text_of
 from classwise._inputs.tables.base import FRAME_VALUES, HEAD_ROWS, Columns, Frame, Table, values_of
 
@@ -58,14 +59,14 @@ class InMemory(Table):
 
 def in_memory(source: Any) -> Table:
     """A snapshot of a table, a dict of columns or a list of records."""
-    library = _library(source)
+    library = library_of(source)
     if library == "polars" and hasattr(source, "collect"):
         from classwise._inputs.tables.columnar import Scan
 
         return Scan(source, None, "")
     if library == "polars" and hasattr(source, "columns"):
         return InMemory(_NAME, ((column.name, column) for column in source.clone()))
-    if library == "pandas" and hasattr(source, "columns"):
+    if hasattr(source, "iloc") and hasattr(source, "columns"):
         return InMemory(_NAME, _pandas_columns(_snapshot(source)))
     if library == "pyarrow" and hasattr(source, "column_names"):
         return InMemory(_NAME, zip(source.column_names, source.columns, strict=True))
@@ -90,7 +91,7 @@ def as_series(name: str, column: Any) -> Any:
     """A column of any library as a Polars series; as text where its values differ in type."""
     import polars as pl
 
-    if _library(column) in ("polars", "pyarrow"):
+    if library_of(column) in ("polars", "pyarrow"):
         return pl.Series(name, column)
     if isinstance(getattr(column, "dtype", None), np.dtype) and column.dtype.kind in "biufU":
         return pl.Series(name, np.asarray(column))
@@ -122,24 +123,15 @@ def _pandas_columns(frame: Any) -> Iterator[tuple[object, Any]]:
 def _column(name: object, column: Any) -> Any:
     if isinstance(column, str | bytes | Mapping) or not isinstance(column, Iterable):
         raise InputError(f"{_NAME}: column {quoted(name)} is not a list of values.")
-    return _snapshot(column)
+    return _snapshot(as_column(column, f"column {quoted(name)}"))
 
 
 def _snapshot(data: Any) -> Any:
-    match _library(data):
-        case "pandas":
-            # From version 3, pandas itself copies on the first write.
-            return data.copy(deep=int(sys.modules["pandas"].__version__.split(".")[0]) < 3)
-        case "polars":
-            return data.clone()
-        case "pyarrow":
-            return data
-    if hasattr(data, "__array__"):
-        return np.atleast_1d(np.asanyarray(data)).copy()
+    if hasattr(data, "iloc"):
+        # From version 3, pandas itself copies on the first write.
+        return data.copy(deep=int(sys.modules["pandas"].__version__.split(".")[0]) < 3)
+    if library_of(data) in ("polars", "pyarrow"):
+        return data[:]
+    if isinstance(data, np.ndarray):
+        return np.atleast_1d(data).copy()
     return [list(cell) if isinstance(cell, list) else cell for cell in data]
-
-
-def _library(data: object) -> str:
-    """The library that the object's class comes from, or inherits from."""
-    packages = (kind.__module__.partition(".")[0] for kind in type(data).__mro__)
-    return next((name for name in packages if name in ("pandas", "polars", "pyarrow")), "")

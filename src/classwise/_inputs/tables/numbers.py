@@ -24,11 +24,11 @@ def with_numbers(
     decimal_comma: bool = False,
 ) -> pl.DataFrame:
     """The frame, which follows `before` rows of `table`, with its `numeric` columns as numbers."""
-    wanted = set(numeric)
+    schema = frame.schema
     parsed = [
-        as_numbers(column, table, before, decimal_comma=decimal_comma)
-        for column in frame
-        if column.name in wanted and not _holds_numbers(column)
+        as_numbers(frame[name], table, before, decimal_comma=decimal_comma)
+        for name in dict.fromkeys(numeric)
+        if not _holds_numbers(schema[name])
     ]
     return frame.with_columns(parsed) if parsed else frame
 
@@ -46,7 +46,7 @@ def as_numbers(
                 f"holds {quoted(column.slice(row, 1).to_list()[0])}, which {problem}."
             )
 
-    if _holds_numbers(column):
+    if _holds_numbers(column.dtype):
         return column
     if column.dtype in (pl.Boolean, pl.Null, pl.Decimal):
         return column.cast(pl.Float64)
@@ -74,8 +74,7 @@ def as_numbers(
     return numbers
 
 
-def _holds_numbers(column: pl.Series) -> bool:
-    dtype = column.dtype
+def _holds_numbers(dtype: pl.DataType) -> bool:
     while isinstance(dtype, pl.List | pl.Array):
         dtype = dtype.inner  # type: ignore[assignment]
     return dtype.is_float() or dtype.is_integer()

@@ -10,32 +10,35 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from typing import IO
 
-import numpy as np
+import polars as pl
 
 from classwise._common.words import counted, quoted
 from classwise._inputs.tables.heading import is_blank
 
-_QUOTE, _NEWLINE = ord('"'), ord("\n")
 _LONGEST_CELL = 1 << 24
 _MOST_LINES_IN_A_CELL = 200
+_HEADER_NAMES = 5
 
 
 class BadRow(Exception):
-    """What is wrong with the row that starts on `line` and follows `before` rows of its block."""
-
-    def __init__(self, problem: str, line: int, before: int = 0) -> None:
-        self.problem, self.line, self.before = problem, line, before
+    def __init__(self, problem: str, line: int) -> None:
+        self.problem, self.line = problem, line
 
 
 @dataclass(frozen=True)
 class Block:
     data: bytes
-    # The line on which each row starts, and the last line that the block took.
-    lines: Sequence[int]
+    # The lines of the file that it covers, from after `start` up to `end`.
+    start: int
     end: int
+    # The line on which each row starts, if the block was read row by row.
+    lines: Sequence[int] | None = None
+    # What is wrong with the row that follows the block.
+    fault: BadRow | None = None
 
 
 def records(
@@ -75,79 +78,73 @@ class Cutter:
     # The header, where meeting it again would be a fault.
     header: tuple[str, ...]
 
-    def next_block(self, stream: IO[str], size: int, line: int) -> Block | None:
-        """About `size` characters of rows from a stream that stands after `line`."""
-        text = stream.read(size) + stream.readline()
-        if not text:
-            return None
-        if '"' in text and text.count('"') % 2:
-            text += _rest_of_cell(stream)
-        return self._regular(text, line) or self._mended(text, stream, line)
+    def blocks(self, stream: IO[str], size: int, line: int) -> Iterator[Block]:
+        """Blocks of about `size` characters, from a stream that stands after `line`."""
+        while text := stream.read(size) + stream.readline():
+            block = self._regular(text, line)
+            if block is None and text.count('"') % 2:
+                text += _rest_of_cell(stream)
+                block = self._regular(text, line)
+            block = block or self._mended(text, stream, line)
+            yield block
+            line = block.end
+
+    def first_lines(self, block: Block) -> Sequence[int]:
+        """The line on which each row of the block starts."""
+        rows = records(io.StringIO(block.data.decode()), self.separator, block.start)
+        return block.lines or [first for _, first, _ in rows]
 
     def _regular(self, text: str, line: int) -> Block | None:
-        data = text.encode()
-        blank_lines = 0
-        if not data.endswith(b"\n") or data.endswith(b"\n\n"):
-            kept = data.rstrip(b"\n")
-            data, blank_lines = kept + b"\n", max(len(data) - len(kept) - 1, 0)
-        codes = np.frombuffer(data, np.uint8)
-        separator = ord(self.separator)
-        is_end = codes == _NEWLINE
-        is_mark = is_end | (codes == separator)
-        lines_in_all = np.count_nonzero(is_end)
-        if b'"' in data:
-            is_quote = codes == _QUOTE
-            inside = np.logical_xor.accumulate(is_quote)
-            # A quote may touch, on its outer side, only a cell's edge or its own double.
-            plain = ~(inside | is_quote | is_mark)
-            if inside[-1] or (is_quote[1:] & plain[:-1]).any() or (is_quote[:-1] & plain[1:]).any():
+        rows = text if text[-2:].count("\n") == 1 and text[-1] == "\n" else text.rstrip("\n") + "\n"
+        data = rows.encode()
+        marks = data.translate(None, self._unmarked)
+        lines = marks.count(b"\n")
+        checks = [~pl.first().str.contains(pattern) for pattern in self._not_data]
+        if b'"' in marks:
+            checks.append(pl.first().str.contains(self._quoted_rows))
+        elif marks != (self.separator * (self.width - 1) + "\n").encode() * lines:
+            return None
+        try:
+            if not pl.Series([rows]).to_frame().select(pl.all_horizontal(checks)).item():
                 return None
-            is_mark &= ~inside
-        marks = np.flatnonzero(is_mark)
-        ends = marks[self.width - 1 :: self.width]
-        rows = np.count_nonzero(is_end & is_mark)
-        if len(marks) != rows * self.width or not is_end[ends].all():
+        except pl.exceptions.ComputeError:
+            # The pattern for thousands of quoted columns is too large.
             return None
-        if self._has_no_data_row(data, codes[1:][ends[:-1]].tobytes() + data[:1]):
-            return None
-        lines: Sequence[int] = range(line + 1, line + 1 + rows)
-        if rows < lines_in_all:
-            last_lines = np.searchsorted(np.flatnonzero(is_end), ends[:-1]) + line + 1
-            lines = [line + 1, *(last_lines + 1).tolist()]
-        return Block(data, lines, line + int(lines_in_all) + blank_lines)
+        return Block(data, line, line + lines + max(len(text) - len(rows), 0))
 
-    def _has_no_data_row(self, data: bytes, initials: bytes) -> bool:
-        """Whether some row may be blank or the header, given the first byte of every row."""
-        filler = f' \t"{self.separator}'.encode()
-        if any(byte in initials for byte in filler + b"\n") and re.search(
-            b"\n[%s]*+\n" % re.escape(filler), b"\n" + data
-        ):
-            return True
-        name = max(self.header, key=len, default="").encode()
-        return bool(name) and name in data and self._header_pattern().search(data) is not None
+    @cached_property
+    def _unmarked(self) -> bytes:
+        return bytes(set(range(256)) - set(f'{self.separator}"\n'.encode()))
 
-    def _header_pattern(self) -> re.Pattern[bytes]:
-        names = (re.escape(name.encode()) for name in self.header if name)
-        return re.compile((b'[ "%s]+' % re.escape(self.separator.encode())).join(names))
+    @cached_property
+    def _quoted_rows(self) -> str:
+        between = pl.escape_regex(self.separator)
+        cell = rf'(?:"(?:[^"]|"")*"|[^"{between}\n]*)'
+        return rf"\A(?:{cell}(?:{between}{cell}){{{self.width - 1}}}\n)*\z"
+
+    @cached_property
+    def _not_data(self) -> list[str]:
+        """Patterns for a row that is blank, and for one that may be the header."""
+        filler = rf'[ \t"\xa0{pl.escape_regex(self.separator)}]*'
+        names = [pl.escape_regex(name) for name in self.header[:_HEADER_NAMES] if name]
+        return [rf"\A{filler}\n", rf"\n{filler}\n", *[filler.join(names)] * bool(names)]
 
     def _mended(self, text: str, stream: IO[str], line: int) -> Block:
         own = io.StringIO(text).readlines()
-        rows: list[list[str]] = []
-        lines, end = [], line
+        out = io.StringIO()
+        writer = csv.writer(out, delimiter=self.separator, lineterminator="\n")
+        lines, end, fault = [], line, None
         try:
             for cells, first, end in records(chain(own, stream), self.separator, line):
                 if not is_blank(cells):
                     self._check(cells, first)
-                    rows.append(cells)
+                    writer.writerow(cells)
                     lines.append(first)
                 if end >= line + len(own):
                     break
-        except BadRow as fault:
-            fault.before = len(rows)
-            raise
-        out = io.StringIO()
-        csv.writer(out, delimiter=self.separator, lineterminator="\n").writerows(rows)
-        return Block(out.getvalue().encode(), lines, end)
+        except BadRow as error:
+            fault = error
+        return Block(out.getvalue().encode(), line, end, lines, fault)
 
     def _check(self, cells: list[str], line: int) -> None:
         if len(cells) != self.width:
