@@ -51,7 +51,10 @@ class Origin:
     score_columns: tuple[str, ...] = ()
     scores_named: bool = True
     textual: bool = False
+    # What the reader should know before trusting the figures.
     notes: tuple[str, ...] = ()
+    # How the file was read, such as a title that was skipped.
+    remarks: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, table: Table, layout: Layout) -> "Origin":
@@ -62,7 +65,8 @@ class Origin:
             score_columns=layout.scores,
             scores_named=layout.scores_named,
             textual=table.textual,
-            notes=(*table.notes, *layout.notes),
+            notes=layout.notes,
+            remarks=table.notes,
         )
 
     def subject(self, role: str) -> str:

@@ -15,7 +15,7 @@ from classwise._inputs.tables.base import Frame
 from classwise._tally.cells import Cells
 from classwise._tally.census import Counts, coded_columns
 from classwise._tally.labelling import Labelling
-from classwise._tally.rows import LEFT_OUT, Rows
+from classwise._tally.rows import LEFT_OUT, Rows, no_score
 from classwise._tally.scores import Scores, Scoring
 
 _KEYS = {"truth": "actual", "pred": "predicted", "top": "predicted", "by": "group"}
@@ -75,15 +75,12 @@ class Decoder:
     def _scores(self, values: Floats) -> Scores | None:
         if self.scoring is None or self.width is None:
             return None
-        is_probability = self.scoring.kind == "probability"
         if np.isnan(values.min(initial=0)) or values.shape[1] != self.width:
-            # A row without scores ranks last for every class; one column has no such value.
-            lowest, undecided = (0.0, 0.5) if is_probability else (-np.inf, 0.0)
             is_empty = np.isnan(values).any(axis=1, keepdims=True)
-            values = np.where(is_empty, undecided if self.width == 1 else lowest, values)
+            values = np.where(is_empty, no_score(self.scoring, self.width), values)
             values = np.broadcast_to(values, (len(values), self.width))
         if self.adds_columns:
-            add = np.add if is_probability else np.logaddexp
+            add = np.add if self.scoring.kind == "probability" else np.logaddexp
             owners = np.array(self.labelling.columns)
             sums = [add.reduce(values[:, owners == code], axis=1) for code in self.scoring.classes]
             values = np.column_stack(sums)

@@ -58,7 +58,7 @@ class Reading:
 
     def source(self) -> Source[Rows]:
         if self.batches is not None:
-            return Held(lambda: stacked([piece.rows.kept() for piece in self.pieces()]))
+            return Held(self._all_kept)
         return Streamed(self._fold)
 
     def pieces(self, *, with_ids: bool = False) -> Iterator[Piece]:
@@ -72,6 +72,9 @@ class Reading:
         for frame, start in numbered(frames):
             ids = frame[self.layout.id] if with_ids and self.layout.id else None
             yield Piece(self.maker(frame, start), start, ids)
+
+    def _all_kept(self) -> Rows:
+        return stacked([piece.rows.kept() for piece in self.pieces()])
 
     def _fold(self, summarise: Summariser[Rows, Any]) -> Any:
         assert self.table is not None and self.layout is not None

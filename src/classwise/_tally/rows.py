@@ -8,7 +8,7 @@ import numpy as np
 
 from classwise._common.arrays import Floats, Ints
 from classwise._inputs.weights import Weights
-from classwise._tally.scores import Scores
+from classwise._tally.scores import Scores, Scoring
 
 LEFT_OUT = -1
 
@@ -45,6 +45,12 @@ class Pair:
 
     baseline: Rows
     candidate: Rows
+
+
+def no_score(scoring: Scoring, width: int) -> float:
+    """A row without scores ranks last for every class; one column can only be undecided."""
+    lowest, undecided = (0.0, 0.5) if scoring.kind == "probability" else (-np.inf, 0.0)
+    return undecided if width == 1 else lowest
 
 
 def stacked(batches: Sequence[Rows]) -> Rows:

@@ -1,0 +1,36 @@
+"""Ids in the one form by which rows are paired."""
+
+from collections.abc import Callable
+
+import polars as pl
+
+from classwise._common.errors import InputError, option
+from classwise._common.words import quoted
+
+
+def id_keys(ids: pl.Series, name: str) -> pl.Series:
+    """The ids in the form that `clean_text` gives labels. `name` is their table's."""
+    if ids.dtype.is_nested() or ids.dtype == pl.Object:
+        raise InputError(f"{name}: column {quoted(ids.name)} holds lists, which cannot be ids.")
+    text = ids.fill_nan(None) if ids.dtype.is_float() else ids
+    text = (text.bin.encode("hex") if ids.dtype == pl.Binary else text).cast(pl.String)
+    return text.str.strip_chars().str.normalize("NFC").str.replace(r"^(-?\d+)[.,]0+$", "$1")
+
+
+def check_ids(keys: pl.Series, place: Callable[[int, str], str]) -> None:
+    """Each must be there, and only once. `place` words a row's number and a column's name."""
+    name = keys.name
+    blank = (keys.fill_null("") == "").arg_true()
+    if len(blank):
+        raise InputError(
+            f"{place(blank[0] + 1, name)}: column {quoted(name)} is empty, "
+            "and every row needs an id."
+        )
+    again = (~keys.is_first_distinct()).arg_true()
+    if len(again):
+        key = keys[again[0]]
+        raise InputError(
+            f"{place(again[0] + 1, name)}: duplicate id {quoted(key)} in column "
+            f"{quoted(name)}, first seen in row {(keys == key).arg_true()[0] + 1}.\n"
+            f"Remove one of the rows, or name a column of unique ids with {option('id', 'NAME')}."
+        )

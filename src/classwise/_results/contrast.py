@@ -1,0 +1,198 @@
+"""One candidate against the baseline, on the same rows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from classwise._common.arrays import Floats
+from classwise._inference.analysis import Bounds, PairedAnalysis
+from classwise._inference.multiplicity import holm
+from classwise._inference.paired_labels import PairedLabelAnalysis
+from classwise._inputs.options import Options
+from classwise._metrics.catalogue import measure
+from classwise._metrics.registry import Measure
+from classwise._results.figures import Difference, Finding, Verdict
+from classwise._results.report import Report, Undefined
+from classwise._results.selection import Selection, select
+from classwise._tally.classes import Classes
+from classwise._tally.pairing import Paired
+
+if TYPE_CHECKING:
+    from classwise._inference.paired_scores import PairedScoreAnalysis
+
+
+@dataclass(frozen=True)
+class Shift:
+    """A cell of the confusion matrix in both models."""
+
+    actual: int
+    predicted: int
+    before: float
+    after: float
+
+
+class Contrast:
+    """`baseline` and `candidate` are reports on the paired rows, with the same class codes."""
+
+    def __init__(
+        self, baseline: Report, candidate: Report, names: tuple[str, str], paired: Paired | None
+    ) -> None:
+        self.baseline, self.candidate = baseline, candidate
+        self.baseline_name, self.name = names
+        # Absent once the comparison has been saved and loaded.
+        self.paired = paired
+        # Every candidate that was tried against this baseline, this one among them.
+        self.rivals: Sequence[Contrast] = [self]
+        # The evaluations before pairing, whose findings about their input still apply.
+        self.originals: Sequence[Report] = ()
+        self._bounds: dict[str, Bounds] = {}
+        self._adjusted: dict[str, Floats] = {}
+
+    @classmethod
+    def of(cls, paired: Paired, options: Options, names: tuple[str, str]) -> "Contrast":
+        return cls(Report(paired.baseline, options), Report(paired.candidate, options), names, paired)
+
+    @property
+    def classes(self) -> Classes:
+        return self.baseline.classes
+
+    @property
+    def level(self) -> float:
+        return self.baseline.level
+
+    @property
+    def rows(self) -> int:
+        return self.baseline.rows
+
+    @cached_property
+    def fixed(self) -> int:
+        return self._rows_only_right_in("candidate", "baseline")
+
+    @cached_property
+    def broken(self) -> int:
+        return self._rows_only_right_in("baseline", "candidate")
+
+    @cached_property
+    def selection(self) -> Selection:
+        sides = self.baseline.evidence, self.candidate.evidence
+        return select(
+            self.baseline.options.metrics,
+            has_scores=all(side.scoring for side in sides),
+            has_confidence=all(side.scoring or side.intake.has_confidence for side in sides),
+        )
+
+    @cached_property
+    def findings(self) -> tuple[Finding, ...]:
+        from classwise._results.findings.changes import contrast_findings
+
+        return contrast_findings(self)
+
+    def bounds(self, of: Measure) -> Bounds:
+        if of.name not in self._bounds:
+            self._bounds[of.name] = self._analysis(of).bounds(of)
+        return self._bounds[of.name]
+
+    def restore(self, bounds: Mapping[str, Bounds]) -> None:
+        """Take the bounds of measures, by name, from a saved comparison."""
+        self._bounds.update(bounds)
+
+    def p(self, of: Measure) -> Floats:
+        p = self.bounds(of).p
+        assert p is not None
+        return p
+
+    def difference(self, of: Measure | str, code: int = 0) -> Difference:
+        """`code` is the class, for a per-class measure."""
+        wanted = measure(of) if isinstance(of, str) else of
+        before, after = self.baseline.values(wanted), self.candidate.values(wanted)
+        bounds, p = self.bounds(wanted), float(self._corrected(wanted)[code])
+        low, high = float(bounds.low[code]), float(bounds.high[code])
+        note = after.notes.get(code) or before.notes.get(code)
+        difference = Difference(
+            baseline=float(before.value[code]),
+            candidate=float(after.value[code]),
+            value=float(after.value[code] - before.value[code]),
+            low=low,
+            high=high,
+            p=float(self.p(wanted)[code]),
+            p_adjusted=p,
+            verdict="unclear",
+            note=note or (bounds.note if low != low else None),
+        )
+        return replace(difference, verdict=verdict(wanted, difference, p, self.level))
+
+    def prepare(self) -> None:
+        """Gather what the selected measures need from the rows in few passes."""
+        wanted = [each for each in self.selection.all if each.metric.needs != "labels"]
+        if wanted and self._scores is not None:
+            self._scores.prepare(wanted)
+
+    def grown_confusions(self, most: int) -> list[Shift]:
+        """The mistakes that the candidate makes more often, by how much more."""
+        before, after = (side.confusion.matrix_cells for side in (self.baseline, self.candidate))
+        # Adding merges equal cells; the baseline's amounts travel in `squares`, apart.
+        both = replace(before, weight=0 * before.weight, squares=before.weight) + replace(
+            after, squares=0 * after.weight
+        )
+        actual, predicted = both.keys["actual"], both.keys["predicted"]
+        growth = np.where(actual == predicted, 0, both.weight - both.squares)
+        return [
+            Shift(int(actual[at]), int(predicted[at]), float(both.squares[at]), float(both.weight[at]))
+            for at in np.argsort(-growth, kind="stable")[:most]
+            if growth[at] > 0
+        ]
+
+    def __getstate__(self) -> dict[str, object]:
+        # These hold formulas, which do not pickle, and are quick to make again.
+        return {k: v for k, v in vars(self).items() if k not in ("_labels", "_scores", "selection")}
+
+    def _corrected(self, of: Measure) -> Floats:
+        if of.name not in self._adjusted:
+            tests = [rival.p(of) for rival in self.rivals]
+            adjusted = np.split(holm(np.concatenate(tests)), np.cumsum([len(p) for p in tests]))
+            self._adjusted[of.name] = adjusted[self.rivals.index(self)]
+        return self._adjusted[of.name]
+
+    def _rows_only_right_in(self, right: str, wrong: str) -> int:
+        assert self.paired is not None
+        cells = self.paired.confusion.cells
+        actual = cells.keys["actual"]
+        return round(cells.rows @ ((cells.keys[right] == actual) & (cells.keys[wrong] != actual)))
+
+    def _analysis(self, of: Measure) -> PairedAnalysis:
+        if self.paired is None:
+            return Undefined(self.classes, "it was not saved with the comparison")
+        if of.metric.needs != "labels":
+            return self._scores or Undefined(self.classes, "both models need scores")
+        if self.baseline.evidence.has_answers and self.candidate.evidence.has_answers:
+            return self._labels
+        return Undefined(self.classes, "both models need predictions")
+
+    @cached_property
+    def _labels(self) -> PairedLabelAnalysis:
+        assert self.paired is not None
+        return PairedLabelAnalysis(self.paired.confusion, self.classes, self.level)
+
+    @cached_property
+    def _scores(self) -> "PairedScoreAnalysis | None":
+        before, after = self.baseline.scores, self.candidate.scores
+        if self.paired is None or before is None or after is None:
+            return None
+        from classwise._inference.paired_scores import PairedScoreAnalysis
+
+        return PairedScoreAnalysis(self.paired.source, before, after, self.level)
+
+
+def verdict(of: Measure, change: Difference, p: float, level: float) -> Verdict:
+    """`p` is the difference's p-value after whatever correction applies."""
+    if not (p < 1 - level and (change.low > 0 or change.high < 0)):
+        return "unclear"
+    return "better" if (change.low > 0) == (of.metric.better == "higher") else "worse"
+
+
+def ranked(contrasts: Sequence[Contrast]) -> list[Contrast]:
+    """Best first, by the gain in macro F1."""
+    return sorted(contrasts, key=lambda each: -np.nan_to_num(each.difference("macro_f1").value))

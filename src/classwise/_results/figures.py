@@ -1,0 +1,127 @@
+"""The figures that users hold: an estimate, a difference and a finding."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, Literal, SupportsFloat
+
+Verdict = Literal["better", "worse", "unclear"]
+Severity = Literal["warning", "note"]
+_Interval = tuple[float, float, str | None]
+
+
+class _Number:
+    """Stands in for its value in `float`, `format`, `round` and comparisons."""
+
+    __slots__ = ()
+
+    def __float__(self) -> float:
+        raise NotImplementedError
+
+    def __format__(self, spec: str) -> str:
+        return format(float(self), spec) if spec else str(self)
+
+    def __round__(self, digits: int | None = None) -> float:
+        return round(float(self), digits)
+
+    def __eq__(self, other: object) -> bool:
+        return float(self) == float(other) if isinstance(other, _Number | Real) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(float(self))
+
+    def __lt__(self, other: SupportsFloat) -> bool:
+        return float(self) < float(other)
+
+    def __le__(self, other: SupportsFloat) -> bool:
+        return float(self) <= float(other)
+
+    def __gt__(self, other: SupportsFloat) -> bool:
+        return float(self) > float(other)
+
+    def __ge__(self, other: SupportsFloat) -> bool:
+        return float(self) >= float(other)
+
+
+class Estimate(_Number):
+    """A metric's value and its interval, which is worked out when first read.
+
+    What is undefined is NaN, and `note` says why.
+    """
+
+    __module__ = "classwise"
+    __slots__ = ("_interval", "_value")
+
+    def __init__(self, value: float, interval: _Interval | Callable[[], _Interval]) -> None:
+        self._value, self._interval = value, interval
+
+    @property
+    def value(self) -> float:
+        return self._value
+
+    @property
+    def low(self) -> float:
+        return self._resolved()[0]
+
+    @property
+    def high(self) -> float:
+        return self._resolved()[1]
+
+    @property
+    def note(self) -> str | None:
+        return self._resolved()[2]
+
+    def __float__(self) -> float:
+        return self._value
+
+    def __repr__(self) -> str:
+        bounds = "" if self.low != self.low else f" [{self.low:.3f}, {self.high:.3f}]"
+        return f"{self.value:.3f}{bounds}" + (f" ({self.note})" if self.note else "")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Estimate, (self._value, self._resolved())
+
+    def _resolved(self) -> _Interval:
+        if callable(self._interval):
+            self._interval = self._interval()
+        return self._interval
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Difference(_Number):
+    """A metric's change on the same rows: `value` is the candidate's less the baseline's."""
+
+    __module__ = "classwise"
+
+    baseline: float
+    candidate: float
+    value: float
+    low: float
+    high: float
+    p: float
+    # After Holm's correction over the classes and the candidates. The verdict rests on it.
+    p_adjusted: float
+    verdict: Verdict
+    note: str | None
+
+    def __float__(self) -> float:
+        return self.value
+
+    def __repr__(self) -> str:
+        bounds = "" if self.low != self.low else f" [{self.low:+.3f}, {self.high:+.3f}]"
+        return f"{self.value:+.3f}{bounds}, p = {self.p:.2g}, {self.verdict}"
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something that the figures hide. Scripts can rely on `code`; `text` may be reworded."""
+
+    __module__ = "classwise"
+
+    code: str
+    severity: Severity
+    classes: tuple[str, ...]
+    text: str
+
+    def __str__(self) -> str:
+        return self.text

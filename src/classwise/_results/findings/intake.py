@@ -1,0 +1,53 @@
+"""Findings about what was done to the input on its way in."""
+
+from collections.abc import Iterator
+
+from classwise._common.words import counted, listed, quoted
+from classwise._inputs.incidents import Incident, Reason
+from classwise._results.figures import Finding
+from classwise._results.report import Report
+
+_EMPTY = {
+    "truth": "no actual label",
+    "pred": "no prediction",
+    "scores": "no scores",
+    "confidence": "no confidence",
+    "cluster": "no cluster",
+}
+
+
+def findings(report: Report) -> Iterator[Finding]:
+    intake = report.evidence.intake
+    found = intake.incidents.found
+    left_out = {key: each for key, each in found.items() if each.left_out and each.rows}
+    if left_out:
+        reasons = [f"{each.rows:,.0f} with {_reason(*key)}" for key, each in left_out.items()]
+        text = f"Left out {counted(report.rows_left_out, 'row')}: {listed(reasons)}."
+        is_loss = any(reason == "empty" for reason, _ in left_out)
+        yield Finding("rows-left-out", "warning" if is_loss else "note", (), text)
+    for role, each in intake.incidents.of("empty").items():
+        if not each.left_out:
+            yield _counted_as_misses(role, each, has_predictions=intake.has_predictions)
+    if intake.merged:
+        pairs = [f"{quoted(old)} as {quoted(new)}" for old, new in intake.merged.items()]
+        text = (
+            f"Read {listed(pairs, 4)}, which differ only in letter case. "
+            "--exact-labels keeps them apart."
+        )
+        yield Finding("merged-labels", "note", tuple(dict.fromkeys(intake.merged.values())), text)
+    for note in intake.origin.notes:
+        yield Finding("input", "note", (), note)
+
+
+def _reason(reason: Reason, role: str) -> str:
+    return {"ignored": "an ignored label", "zero weight": "a weight of 0"}.get(reason) or _EMPTY[role]
+
+
+def _counted_as_misses(role: str, each: Incident, *, has_predictions: bool) -> Finding:
+    effect = {
+        "pred": "counted as a miss",
+        "confidence": "counted as a confidence of 0",
+        "scores": "ranked last for every class" + ("" if has_predictions else " and a miss"),
+    }[role]
+    text = f"{counted(each.rows, 'row')} with {_EMPTY[role]}: each is {effect}."
+    return Finding("missing-answers", "warning", (), text)

@@ -1,0 +1,164 @@
+"""Findings about the predicted labels: what a headline number hides."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from classwise._common.words import amount, counted, listed, percent, quoted
+from classwise._inference.paired_labels import PairedLabelAnalysis
+from classwise._inference.proportions import rows_to_pin
+from classwise._metrics.catalogue import measure
+from classwise._metrics.label_values import label_value
+from classwise._results.figures import Finding
+from classwise._results.findings.naming import all_named, named, names_of
+from classwise._results.report import Report
+from classwise._tally.confusion import PairedConfusion
+
+_DOMINANT_SHARE = 0.75
+_FEW_ROWS = 30
+_WANTED_HALF_WIDTH = 0.1
+
+
+def findings(report: Report) -> Iterator[Finding]:
+    if not report.evidence.has_answers:
+        return
+    if np.count_nonzero(report.counts.support) == 1:
+        yield _one_class(report)
+    else:
+        yield from _majority(report)
+        yield from _imbalance(report)
+        yield from _one_answer(report)
+    yield from _never_predicted(report)
+    yield from _only_predicted(report)
+    yield from _few_rows(report)
+
+
+def _one_class(report: Report) -> Finding:
+    only = int(report.counts.support.argmax())
+    text = (
+        f"Every row is {named(report.classes, only)}, so nothing here shows whether the model "
+        "can tell classes apart."
+    )
+    return Finding("one-class", "warning", names_of(report.classes, [only]), text)
+
+
+def _majority(report: Report) -> Iterator[Finding]:
+    confusion, counts = report.confusion, report.counts
+    largest = int(counts.support.argmax())
+    share, accuracy = counts.support[largest] / counts.total, report.estimate("accuracy").value
+    always = f"always answering {named(report.classes, largest)}, which scores {share:.3f}"
+    if accuracy <= share * (1 + 1e-12):
+        how = "worse than" if accuracy < share * (1 - 1e-12) else "no better than"
+        text = f"Accuracy {accuracy:.3f} is {how} {always}."
+    else:
+        keys = {name: key for name, key in confusion.cells.keys.items() if name != "predicted"}
+        keys |= {"baseline": np.full(len(confusion.cells), largest), "candidate": confusion.predicted}
+        paired = PairedConfusion(confusion.cells.regrouped(keys), confusion.size, confusion.weighted)
+        gain = PairedLabelAnalysis(paired, report.classes, report.level).bounds(measure("accuracy"))
+        if not gain.low[0] <= 0:
+            return
+        text = (
+            f"Accuracy {accuracy:.3f} is not clearly better than {always}: on "
+            f"{counted(report.rows, 'row')} the gap may be chance."
+        )
+    yield Finding("no-better-than-majority", "warning", names_of(report.classes, [largest]), text)
+
+
+def _imbalance(report: Report) -> Iterator[Finding]:
+    classes, counts = report.classes, report.counts
+    largest = int(counts.support.argmax())
+    smallest = int(np.where(counts.support > 0, counts.support, np.inf).argmin())
+    big, small = counts.support[[largest, smallest]] / counts.total
+    gap = report.estimate("accuracy").value - report.estimate("balanced_accuracy").value
+    # Equal classes differ by chance too, the more so the more of them there are.
+    is_beyond_chance = (big - small) ** 2 * report.rows > 25 * (big + small)
+    is_uneven = is_beyond_chance and big >= small * (3 if gap >= 0.05 else 10)
+    macro = f"macro F1 {report.estimate('macro_f1').value:.2f}"
+    if big >= _DOMINANT_SHARE:
+        text = (
+            f"{percent(big)} of the rows are {named(classes, largest)}, so accuracy and the "
+            f"weighted averages measure little else. Read the macro averages ({macro}): they "
+            "count every class equally."
+        )
+    elif is_uneven:
+        text = (
+            f"The classes differ in size, from {percent(big)} of the rows "
+            f"({named(classes, largest)}) to {percent(small)} ({named(classes, smallest)}). "
+            f"Accuracy follows the large ones; the macro averages ({macro}) count all equally."
+        )
+    else:
+        return
+    misleads = big >= _DOMINANT_SHARE or gap >= 0.05
+    yield Finding("imbalance", "warning" if misleads else "note", names_of(classes, [largest]), text)
+
+
+def _one_answer(report: Report) -> Iterator[Finding]:
+    (answers,) = report.counts.predicted.nonzero()
+    if len(answers) == 1 and report.counts.support[only := int(answers[0])] > 0:
+        recall, precision = (report.estimate(name, only).value for name in ("recall", "precision"))
+        text = (
+            f"Every answer is {named(report.classes, only)}. That gives it a recall of "
+            f"{recall:.3g} for free, at a precision of {precision:.2f}."
+        )
+        yield Finding("one-answer", "warning", names_of(report.classes, [only]), text)
+
+
+def _never_predicted(report: Report) -> Iterator[Finding]:
+    counts = report.confusion.row_counts
+    (codes,) = ((counts.support > 0) & (counts.predicted == 0)).nonzero()
+    if len(codes):
+        text = (
+            f"{all_named(report.classes, codes)} {'is' if len(codes) == 1 else 'are'} never "
+            f"predicted: 0 of {amount(counts.support[codes].sum())} found."
+        )
+        yield Finding("never-predicted", "warning", names_of(report.classes, codes), text)
+
+
+def _only_predicted(report: Report) -> Iterator[Finding]:
+    classes, counts = report.classes, report.confusion.row_counts
+    (codes,) = ((counts.support == 0) & (counts.predicted > 0)).nonzero()
+    if not len(codes):
+        return
+    commonest = codes[np.argsort(-counts.predicted[codes], kind="stable")]
+    strays = listed([quoted(classes.names[code]) for code in commonest])
+    rows = counts.predicted[codes].sum()
+    is_averaged = classes.average_over == "seen"
+    other = replace(classes, average_over="actual" if is_averaged else "seen")
+    figure = float(label_value(measure("macro_f1"), report.counts, other))
+    text = (
+        f"{strays} {'is' if len(codes) == 1 else 'are'} predicted ({counted(rows, 'row')}) but "
+        f"never the actual label. Such answers are misses, {'and' if is_averaged else 'but not'} "
+        f"classes to average; --average-over {other.average_over} gives macro F1 {figure:.3f}."
+    )
+    if rows == counts.predicted.sum():
+        actual = listed([quoted(classes.names[code]) for code in counts.support.nonzero()[0]])
+        apart = (
+            f"No predicted label is among the actual ones: {strays} against {actual}. If they "
+            "spell the same classes, map them with --rename OLD=NEW."
+        )
+        yield Finding("no-overlap", "warning", names_of(classes, codes), apart)
+    yield Finding("only-predicted", "warning", names_of(classes, codes), text)
+
+
+def _few_rows(report: Report) -> Iterator[Finding]:
+    classes, rows = report.classes, report.confusion.row_counts.support
+    recall, bounds = report.values(measure("recall")).value, report.bounds(measure("recall"))
+    half_width = (bounds.high - bounds.low) / 2
+    # Weights and clusters can leave many rows with the certainty of a few.
+    is_few = half_width > np.where(rows < _FEW_ROWS, _WANTED_HALF_WIDTH, 2 * _WANTED_HALF_WIDTH)
+    (codes,) = is_few.nonzero()
+    if not len(codes):
+        return
+    worst = int(codes[half_width[codes].argmax()])
+    # A recall of 0 or 1 on a few rows will not stay there, so plan for the interval's middle.
+    middle = (bounds.low[worst] + bounds.high[worst] + recall[worst]) / 3
+    needed = rows_to_pin(float(middle), _WANTED_HALF_WIDTH, report.level)
+    needed = max(needed, int(rows[worst] * (half_width[worst] / _WANTED_HALF_WIDTH) ** 2))
+    others = f"Few rows for {all_named(classes, codes)}. " if len(codes) > 1 else ""
+    text = (
+        f"{others}The recall of {named(classes, worst)} rests on {counted(rows[worst], 'row')} "
+        f"and could be anywhere from {bounds.low[worst]:.2f} to {bounds.high[worst]:.2f}; about "
+        f"{amount(-(-needed // 10) * 10)} rows would pin it to within {_WANTED_HALF_WIDTH}."
+    )
+    yield Finding("few-rows", "warning", names_of(classes, codes), text)

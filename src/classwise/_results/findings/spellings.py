@@ -1,0 +1,92 @@
+"""Findings about labels that may not be what they seem."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator
+
+from classwise._common.words import counted, listed, quoted
+from classwise._inputs.labels import as_number
+from classwise._results.figures import Finding
+from classwise._results.findings.naming import names_of
+from classwise._results.report import Report
+
+_PLACEHOLDERS = {"NA", "N/A", "n/a", "#N/A", "<NA>", "nan", "NaN", "None", "null", "NULL", "-", "?"}
+_TOTAL = re.compile(r"(grand |sub)?(totals?|sum|gesamt|summe):?|all", re.IGNORECASE)
+_SEPARATORS = re.compile(r"(?<=[^\W_])[\s_-]+(?=[^\W_])")
+_TRIMMINGS = " \t\r\n.,;:!?'\"`*“”‘’。\u200b\ufeff"  # noqa: RUF001
+
+
+def findings(report: Report) -> Iterator[Finding]:
+    yield from _twins(report)
+    yield from _placeholders(report)
+    yield from _not_rows(report)
+
+
+def _twins(report: Report) -> Iterator[Finding]:
+    names, support = report.classes.names, report.counts.support
+    alike = defaultdict(list)
+    for code, name in enumerate(names):
+        alike[_outline(name)].append(code)
+    twins = [
+        codes
+        for outline, codes in alike.items()
+        # 1.1 and 1.10 can both be real classes, unless one of them is only ever predicted.
+        if len(codes) > 1 and (isinstance(outline, str) or not support[codes].all())
+    ]
+    if twins:
+        sets = [listed([quoted(names[code]) for code in codes]) for codes in twins[:3]]
+        more = f", and {len(twins) - 3:,} more such sets" if len(twins) > 3 else ""
+        text = (
+            f"Labels that look alike are counted apart: {'; '.join(sets)}{more}. If they are one "
+            "class, join them with --rename OLD=NEW."
+        )
+        codes = [code for codes in twins for code in codes]
+        yield Finding("similar-labels", "warning", names_of(report.classes, codes), text)
+
+
+def _outline(name: str) -> str | float:
+    """What is left of a label without its case, width, spacing and closing punctuation."""
+    plain = unicodedata.normalize("NFKC", name).casefold()
+    plain = plain.strip(_TRIMMINGS) or plain
+    number = as_number(name)
+    if number is None and plain != name and str(as_number(plain)) == plain:
+        number = as_number(plain)
+    return _SEPARATORS.sub(" ", plain) if number is None else number
+
+
+def _placeholders(report: Report) -> Iterator[Finding]:
+    classes, counts = report.classes, report.confusion.row_counts
+    codes = [
+        code
+        for code, name in enumerate(classes.names)
+        if (name in _PLACEHOLDERS or name.isspace()) and code >= classes.declared
+    ]
+    if codes:
+        rows = (counts.support + counts.predicted - counts.tp)[codes].sum()
+        text = (
+            f"{listed([quoted(classes.names[code]) for code in codes])} "
+            f"({counted(rows, 'row')}) may mean missing, but counts as a class. To leave out rows "
+            "with such an actual label, pass it to --ignore."
+        )
+        yield Finding("maybe-missing", "warning", names_of(classes, codes), text)
+
+
+def _not_rows(report: Report) -> Iterator[Finding]:
+    """A total at the foot of a table, or a header repeated where files were joined."""
+    classes, counts = report.classes, report.confusion.row_counts
+    origin = report.evidence.intake.origin
+    for code, name in enumerate(classes.names) if origin.name else ():
+        rows = counts.support[code]
+        is_alone = rows == 1 or 2 * rows == counts.total
+        if rows and code >= classes.declared and _TOTAL.fullmatch(name) and is_alone:
+            kind, what = "total-row", "a total"
+        elif rows and name == origin.columns.get("truth") and not counts.tp[code]:
+            kind, what = "repeated-header", "the header again"
+        else:
+            continue
+        text = (
+            f"The actual label {quoted(name)} counts as a class, but may be {what}. If so, leave "
+            f"it out with --ignore {quoted(name)}."
+        )
+        yield Finding(kind, "warning", (name,), text)

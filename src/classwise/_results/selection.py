@@ -1,0 +1,43 @@
+"""Which measures a result shows and stores."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+
+from classwise._metrics.catalogue import forms, measure
+from classwise._metrics.registry import Measure
+
+_LABELS = ("accuracy", "balanced_accuracy", "mcc", "kappa", "precision", "recall", "f1", "specificity")
+_SCORES = ("auc", "average_precision", "log_loss", "brier", "ece")
+
+
+@dataclass(frozen=True)
+class Selection:
+    overall: tuple[Measure, ...]
+    per_class: tuple[Measure, ...]
+    # Whether the user named them, so that a view should show these and no others.
+    is_named: bool = False
+
+    @property
+    def all(self) -> tuple[Measure, ...]:
+        return (*self.overall, *self.per_class)
+
+    @classmethod
+    def of(cls, measures: Iterable[Measure], *, is_named: bool) -> "Selection":
+        distinct = {each.name: each for each in measures}.values()
+        return cls(
+            overall=tuple(each for each in distinct if not each.per_class),
+            per_class=tuple(each for each in distinct if each.per_class),
+            is_named=is_named,
+        )
+
+
+@lru_cache(maxsize=64)
+def select(names: tuple[str, ...], *, has_scores: bool, has_confidence: bool) -> Selection:
+    """The named metrics or else the default ones. A per-class metric brings its averages."""
+    default = (*_LABELS, *(_SCORES if has_scores else ("ece",) if has_confidence else ()))
+    named = [measure(name.partition("[")[0].strip()) for name in names or default]
+    return Selection.of(
+        (form for each in named for form in (forms(each.metric) if each.per_class else [each])),
+        is_named=bool(names),
+    )

@@ -1,0 +1,144 @@
+"""Two evaluations of the same rows, as paired evidence."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from operator import attrgetter
+from typing import Any
+
+from classwise._common.errors import InputError
+from classwise._common.words import quoted
+from classwise._inputs.options import Missing
+from classwise._inputs.tables.base import Frame, total
+from classwise._tally.alignment import OutOfOrderError, Side, joined, side_by_side
+from classwise._tally.cells import Cells, count_cells
+from classwise._tally.classes import Classes
+from classwise._tally.confusion import PairedConfusion
+from classwise._tally.evidence import Evidence
+from classwise._tally.matching import Matcher, Recoding, united
+from classwise._tally.reading import Piece, RowMaker
+from classwise._tally.rows import Pair, stacked
+from classwise._tally.source import Held, Mapped, Source, Streamed, Summariser
+
+
+@dataclass(frozen=True)
+class Paired:
+    """Both sides have the same classes, and only the rows that both models kept."""
+
+    baseline: Evidence
+    candidate: Evidence
+    confusion: PairedConfusion
+    source: Source[Pair]
+    by_position: bool = False
+
+    @classmethod
+    def of(
+        cls, source: Source[Pair], baseline: Evidence, candidate: Evidence, classes: Classes
+    ) -> "Paired":
+        """`source` has the codes of `classes`; the two evaluations lend their descriptions."""
+        cells = source.summary(count_pairs)
+        if not len(cells):
+            raise InputError("The two models have no rows in common.")
+        confusion = PairedConfusion(cells, len(classes), baseline.weighted)
+
+        def side(own: Evidence, name: str) -> Evidence:
+            split: Cells = getattr(confusion, name).cells
+            return replace(
+                own,
+                classes=classes,
+                cells=split.regrouped(split.keys),
+                weighted=baseline.weighted,
+                scoring=Recoding.of(own.classes, classes).scoring(own.scoring),
+                group_names=(),
+                source=Mapped(source, attrgetter(name)),
+                reading=None,
+            )
+
+        return cls(side(baseline, "baseline"), side(candidate, "candidate"), confusion, source)
+
+
+def count_pairs(pair: Pair) -> Cells:
+    rows = pair.baseline
+    keys = {"actual": rows.actual, "baseline": rows.predicted, "candidate": pair.candidate.predicted}
+    return count_cells(keys if rows.cluster is None else keys | {"cluster": rows.cluster}, rows.weights)
+
+
+def pair(baseline: Evidence, candidate: Evidence, names: tuple[str, str], missing: Missing) -> Paired:
+    first = Side(names[0], baseline.rows_for("A comparison"))
+    second = Side(names[1], candidate.rows_for("A comparison"))
+    classes = united(baseline.classes, candidate.classes)
+    recodings = Recoding.of(baseline.classes, classes), Recoding.of(candidate.classes, classes)
+    is_remote = first.reading.is_remote or second.reading.is_remote
+    by_id = first.reading.has_ids and second.reading.has_ids and not is_remote
+    matcher = Matcher(classes, names, recodings, by_id)
+    is_held = first.reading.batches is not None and second.reading.batches is not None
+    source: Source[Pair]
+    if is_remote:
+        source = _of_one_table(first, second, matcher)
+    elif is_held:
+        source = Held(partial(_joined, first, second, matcher, missing) if by_id else partial(_stacked, first, second, matcher))
+    else:
+        source = Streamed(partial(_fold_in_order, first, second, matcher))
+    try:
+        paired = Paired.of(source, baseline, candidate, classes)
+    except OutOfOrderError:
+        source = Held(partial(_joined, first, second, matcher, missing))
+        paired = Paired.of(source, baseline, candidate, classes)
+    return replace(paired, by_position=not (by_id or is_remote))
+
+
+def _in_order(first: Side, second: Side, matcher: Matcher) -> Iterator[Pair]:
+    ours_to, theirs_to = matcher.recodings
+    for ours, theirs in side_by_side(first, second, by_id=matcher.by_id):
+        yield matcher.pair(ours_to(ours.rows), theirs_to(theirs.rows), partial(_where, ours))
+
+
+def _fold_in_order(first: Side, second: Side, matcher: Matcher, summarise: Summariser[Pair, Any]) -> Any:
+    return total(map(summarise, _in_order(first, second, matcher)))
+
+
+def _stacked(first: Side, second: Side, matcher: Matcher) -> Pair:
+    pairs = list(_in_order(first, second, matcher))
+    return Pair(stacked([each.baseline for each in pairs]), stacked([each.candidate for each in pairs]))
+
+
+def _joined(first: Side, second: Side, matcher: Matcher, missing: Missing) -> Pair:
+    piece, their_rows, here, there = joined(first, second, missing)
+    ours, theirs = matcher.recodings[0](piece.rows), matcher.recodings[1](their_rows)
+    as_miss = missing == "wrong"
+    return matcher.pair(
+        matcher.filled(ours, here, theirs, there, as_miss=as_miss),
+        matcher.filled(theirs, there, ours, here, as_miss=as_miss),
+        partial(_where, piece),
+    )
+
+
+def _where(piece: Piece, place: int) -> str:
+    return f"row {piece.start + place + 1}" if piece.ids is None else f"id {quoted(piece.ids[place])}"
+
+
+def _of_one_table(first: Side, second: Side, matcher: Matcher) -> Source[Pair]:
+    table, other = first.reading.table, second.reading.table
+    layouts = [layout for side in (first, second) if (layout := side.reading.layout)]
+    if table is None or other is None or not table.same_as(other):
+        raise InputError(
+            "Models on a cluster are compared as two prediction columns of one table. Join them "
+            "into one DataFrame there, and evaluate that once for each column."
+        )
+    columns = list(dict.fromkeys(name for each in layouts for name in each.columns(with_id=False)))
+    numeric = {name for each in layouts for name in each.numeric}
+    makers = first.reading.maker, second.reading.maker
+    return Streamed(
+        lambda summarise: table.fold(partial(_of_frame, makers, matcher, summarise), columns, numeric)
+    )
+
+
+def _of_frame(
+    makers: tuple[RowMaker, RowMaker],
+    matcher: Matcher,
+    summarise: Summariser[Pair, Any],
+    frame: Frame,
+    start: int | None,
+) -> Any:
+    ours, theirs = (to(make(frame, start)) for to, make in zip(matcher.recodings, makers, strict=True))
+    return summarise(matcher.pair(ours, theirs, lambda _: "a row"))
