@@ -66,7 +66,7 @@ class Ordinal(Metric):
     distance: Callable[[Floats], Floats]
 
 
-_Kind = TypeVar("_Kind", PerClass, Overall, Ordinal)
+_Kind = TypeVar("_Kind", bound=Metric)
 
 
 def declare(kind: type[_Kind], **fields: Any) -> Callable[[Callable[..., Any]], _Kind]:
@@ -76,6 +76,7 @@ def declare(kind: type[_Kind], **fields: Any) -> Callable[[Callable[..., Any]], 
         title = fields.get("title", formula.__name__)
         # `python -OO` strips docstrings.
         defaults = {"name": formula.__name__, "title": title, "meaning": formula.__doc__ or title}
-        return register(kind(formula=formula, **defaults | fields))
+        declared: dict[str, Any] = defaults | fields | {"formula": formula}
+        return register(kind(**declared))
 
     return decorate

@@ -1,12 +1,16 @@
 """Score columns that are matched to classes, read as ranks or as probabilities."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from classwise._common.arrays import Floats, Ints
+from classwise._common.arrays import Floats, Ints, spans, threaded
 from classwise._inputs.options import ScoreKind
+
+# Scores are worked on in blocks of about this many, which stay in the processor's cache.
+BLOCK = 1 << 17
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,11 @@ class Scoring:
         columns[list(self.classes)] = np.arange(len(self.classes))
         return columns
 
+    def columns_of(self, codes: Ints) -> Ints:
+        """The column of each row's class, or -1."""
+        size = max(int(codes.max(initial=0)), *self.classes) + 1
+        return self.columns(size).astype(np.min_scalar_type(-size))[codes]
+
 
 @dataclass(frozen=True)
 class Scores:
@@ -36,17 +45,17 @@ class Scores:
 
     def comparable(self) -> Floats:
         """Scores that order the classes within a row: a column for each of `scoring.classes`."""
-        if not self._stands_for_two:
-            return self.values
-        if self.scoring.kind == "raw":
-            return self.ranking()
-        return self.ranking() if self.scoring.kind == "logit" else self.probabilities()
+        return self.pooled() if self._stands_for_two else self.values
 
     def ranking(self) -> Floats:
         """Scores that order the rows within a column: a column for each of `scoring.classes`."""
-        if self._stands_for_two:
-            return np.hstack([-self.values, self.values])
-        return _log_odds(self.values) if self.scoring.kind == "logit" else self.values
+        return self._ranking
+
+    def pooled(self) -> Floats:
+        """Scores that can be ranked across rows and columns at once."""
+        if self._stands_for_two and self.scoring.kind in ("probability", "log-probability"):
+            return self.probabilities()
+        return self.ranking()
 
     def probabilities(self) -> Floats:
         """A float64 column for each of `scoring.classes`. Raw scores have none."""
@@ -60,6 +69,22 @@ class Scores:
         if self.scoring.kind == "log-probability":
             values = np.exp(values)
         return np.hstack([1 - values, values]) if self._stands_for_two else values
+
+    @cached_property
+    def _ranking(self) -> Floats:
+        values, kind = self.values, self.scoring.kind
+        if self._stands_for_two:
+            # Negation keeps apart the tiny probabilities that 1 - p would tie.
+            return np.hstack([-values, values])
+        if kind != "logit":
+            return values
+        log_odds = np.empty(values.shape)
+
+        def fill(part: slice) -> None:
+            log_odds[part] = _log_odds(values[part])
+
+        threaded(fill, spans(len(values), BLOCK // values.shape[1]), values.size)
+        return log_odds
 
     @property
     def _stands_for_two(self) -> bool:

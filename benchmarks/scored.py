@@ -1,0 +1,57 @@
+"""Score analyses straight from arrays, without the input checks, for simulations and tests."""
+
+from dataclasses import replace
+from operator import attrgetter
+
+import numpy as np
+
+from classwise._inference.paired_scores import PairedScoreAnalysis
+from classwise._inference.scores import ScoreAnalysis
+from classwise._inputs.weights import Weights
+from classwise._tally.cells import count_cells
+from classwise._tally.classes import Classes
+from classwise._tally.confusion import Confusion
+from classwise._tally.rows import Pair, Rows
+from classwise._tally.scores import Scores, Scoring
+from classwise._tally.source import Held, Mapped
+
+
+def rows_of(truth, scores, kind="probability", columns=None, count=None, weight=None, **others):
+    values = np.asarray(scores).reshape(len(truth), -1)
+    scoring = Scoring(tuple(columns or range(max(values.shape[1], 2))), kind)
+    scores = Scores(values, scoring)
+    predicted = np.array(scoring.classes)[scores.comparable().argmax(axis=1)]
+    weights = Weights(
+        *(None if each is None else np.array(each, float) for each in (count, weight))
+    )
+    return Rows(np.asarray(truth), predicted, weights, scores, **others)
+
+
+def analyse(rows, source=None, size=None, level=0.95, groups=1, **classes):
+    size = size or int(max(rows.actual.max(), rows.predicted.max(), *_columns(rows))) + 1
+    keys = {"actual": rows.actual, "predicted": rows.predicted}
+    if rows.cluster is not None:
+        keys["cluster"] = rows.cluster
+    return ScoreAnalysis(
+        source or Held(lambda: rows),
+        rows.scores and rows.scores.scoring,
+        Confusion(count_cells(keys, rows.weights), size, rows.weights.weight is not None),
+        replace(Classes(tuple(range(size))), **classes),
+        level,
+        has_confidence=rows.confidence is not None,
+        groups=groups,
+    )
+
+
+def analyse_pair(baseline, candidate, pairs=None, level=0.95, size=None):
+    """The analysis of the difference, then those of the two models."""
+    pairs = pairs or Held(lambda: Pair(baseline, candidate))
+    sides = [
+        analyse(rows, Mapped(pairs, attrgetter(name)), size, level)
+        for name, rows in (("baseline", baseline), ("candidate", candidate))
+    ]
+    return PairedScoreAnalysis(pairs, *sides, level), *sides
+
+
+def _columns(rows):
+    return rows.scores.scoring.classes if rows.scores else ()

@@ -1,0 +1,47 @@
+"""ROC and precision-recall curves, with a point for each slot of a rank summary that has rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from classwise._common.arrays import Floats
+from classwise._tally.ranks import Ranks
+
+
+@dataclass(frozen=True)
+class Curve:
+    """From the highest threshold down, the weight of the rows that reach it."""
+
+    threshold: Floats
+    own: Floats
+    others: Floats
+
+    @classmethod
+    def of(cls, ranks: Ranks, are_log_odds: bool) -> "Curve":
+        filled = np.flatnonzero(ranks.own.mass + ranks.others.mass)[::-1]
+        threshold = np.minimum(ranks.own.lowest, ranks.others.lowest)[filled].astype(float)
+        return cls(
+            _probability(threshold) if are_log_odds else threshold,
+            ranks.own.mass[filled].cumsum(),
+            ranks.others.mass[filled].cumsum(),
+        )
+
+    def roc(self) -> dict[str, Floats]:
+        return {
+            "threshold": np.append(np.inf, self.threshold),
+            "fpr": np.append(0, self.others / self.others[-1]),
+            "tpr": np.append(0, self.own / self.own[-1]),
+        }
+
+    def precision_recall(self) -> dict[str, Floats]:
+        return {
+            "threshold": self.threshold,
+            "precision": self.own / (self.own + self.others),
+            "recall": self.own / self.own[-1],
+        }
+
+
+def _probability(log_odds: Floats) -> Floats:
+    """A shade low, so that the row still reaches it however the user's softmax rounds."""
+    shares: Floats = np.exp(-np.logaddexp(0, 1e-12 - log_odds)) * (1 - 1e-15)
+    return shares

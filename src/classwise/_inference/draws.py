@@ -1,0 +1,59 @@
+"""How many independent rows a test set is worth to a score metric, given weights and clusters."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from classwise._common.arrays import Array, Floats, divide
+from classwise._tally.confusion import Confusion
+
+
+@dataclass(frozen=True)
+class Draws:
+    """Kish's effective sizes. A cluster counts as one row that has the weight of all its rows."""
+
+    confusion: Confusion
+
+    @property
+    def clustered(self) -> bool:
+        return self.confusion.cluster is not None
+
+    @property
+    def is_one_cluster(self) -> bool:
+        cluster = self.confusion.cluster
+        return cluster is not None and bool((cluster == cluster[0]).all())
+
+    @property
+    def total(self) -> float:
+        return float(1 / self._squares[2])
+
+    @property
+    def own(self) -> Floats:
+        """For each class, of its own rows."""
+        return np.fmax(divide(self._shares**2, self._squares[0]), 1)
+
+    @property
+    def others(self) -> Floats:
+        """For each class, of the rows outside it."""
+        return np.fmax(divide((1 - self._shares) ** 2, self._squares[1]), 1)
+
+    @property
+    def _shares(self) -> Floats:
+        shares: Floats = self.confusion.counts.support / self.confusion.counts.total
+        return shares
+
+    @cached_property
+    def _squares(self) -> tuple[Array, Array, Any]:
+        """Sums of squared shares of the whole weight: inside each class, outside it, and in all."""
+        confusion, total = self.confusion, self.confusion.counts.total
+        if not self.clustered:
+            inside = np.bincount(confusion.actual, confusion.cells.squares, confusion.size)
+            inside = inside / total / total
+            return inside, inside.sum() - inside, inside.sum()
+        cells = confusion.cells.over("actual", "cluster")
+        code, cluster, share = cells.keys["actual"], cells.keys["cluster"], cells.weight / total
+        whole = np.bincount(cluster, share)
+        lost = np.bincount(code, share * (2 * whole[cluster] - share), confusion.size)
+        return np.bincount(code, share**2, confusion.size), whole @ whole - lost, whole @ whole

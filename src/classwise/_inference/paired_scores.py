@@ -1,0 +1,47 @@
+"""Intervals and tests for the difference between two models' score metrics."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from classwise._inference.analysis import Bounds
+from classwise._inference.evidence import change_spread
+from classwise._inference.labels import fitted, no_bounds
+from classwise._inference.scores import ScoreAnalysis
+from classwise._metrics.registry import Measure
+from classwise._tally.moments import SumChanges
+from classwise._tally.rows import Pair
+from classwise._tally.source import Source
+
+
+class PairedScoreAnalysis:
+    def __init__(
+        self, pairs: Source[Pair], baseline: ScoreAnalysis, candidate: ScoreAnalysis, level: float
+    ) -> None:
+        self._pairs, self._sides, self._level = pairs, (baseline, candidate), level
+
+    def prepare(self, measures: Iterable[Measure]) -> None:
+        """Gather what some measures need of a streamed source, in as few passes as can be."""
+        if self._pairs.held is None:
+            measures = list(measures)
+            for side in self._sides:
+                side.prepare(measures)
+            shared = [m for m in measures if all(side.can_give(m) for side in self._sides)]
+            self._pairs.gather(*map(self._changes, shared))
+
+    def bounds(self, measure: Measure) -> Bounds:
+        """Of the candidate's value less the baseline's."""
+        before, after = (side.values(measure).value for side in self._sides)
+        change = after - before
+        if np.isnan(change).all() or self._sides[0].scored.draws.is_one_cluster:
+            return replace(no_bounds(change), p=np.where(change == 0, 1, np.nan))
+        baseline, candidate = (side.figures(measure) for side in self._sides)
+        seen = baseline.pick(measure, self._pairs.summary(self._changes(measure)).variance)
+        spread = change_spread(baseline.evidence(measure), candidate.evidence(measure), seen)
+        span = measure.metric.range[1] - measure.metric.range[0]
+        bounds = fitted(*spread.bounds(change, self._level), change, (-span, span))
+        return replace(bounds, p=np.where(change == 0, 1, spread.p(change)))
+
+    def _changes(self, measure: Measure) -> SumChanges:
+        return SumChanges(*(side.figures(measure).terms for side in self._sides))

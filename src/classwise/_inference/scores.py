@@ -1,0 +1,149 @@
+"""Values, intervals and curves of the score metrics of one model."""
+
+from collections.abc import Iterable, Iterator
+from itertools import zip_longest
+from typing import Any
+
+import numpy as np
+
+from classwise._common.arrays import Floats, divide
+from classwise._common.errors import InputError, option
+from classwise._common.words import quoted
+from classwise._inference.analysis import Bounds, Values
+from classwise._inference.calibration import Bins, CalibrationFigures
+from classwise._inference.curves import Curve
+from classwise._inference.evidence import share_bounds
+from classwise._inference.figures import Figures, Scored, Summarisers
+from classwise._inference.labels import fitted, no_bounds
+from classwise._inference.means import MeanFigures
+from classwise._inference.ranked import RankedFigures
+from classwise._inference.rankings import Rankings
+from classwise._metrics.ranking import auc
+from classwise._metrics.registry import Measure, Needs
+from classwise._metrics.score_kinds import Calibration, Pairwise, Ranked, RowMean
+from classwise._tally.classes import Classes
+from classwise._tally.confusion import Confusion
+from classwise._tally.contests import Contests
+from classwise._tally.rows import Rows
+from classwise._tally.scores import Scoring
+from classwise._tally.source import Source, Summariser
+
+
+class ScoreAnalysis:
+    def __init__(
+        self,
+        source: Source[Rows],
+        scoring: Scoring | None,
+        confusion: Confusion,
+        classes: Classes,
+        level: float,
+        *,
+        has_confidence: bool = False,
+        groups: int = 1,
+    ) -> None:
+        self.scored = Scored(source, scoring, confusion, classes, level, has_confidence, groups)
+        self._bins = Bins(self.scored)
+        self._figures: dict[tuple[str, bool], Figures] = {}
+
+    def values(self, measure: Measure) -> Values:
+        if reason := self._obstacle(measure):
+            size = len(self.scored.classes) if measure.per_class else 1
+            return Values(np.full(size, np.nan), dict.fromkeys(range(size), reason))
+        return self.figures(measure).values(measure)
+
+    def bounds(self, measure: Measure) -> Bounds:
+        value, draws = self.values(measure).value, self.scored.draws
+        if np.isnan(value).all() or draws.is_one_cluster:
+            return no_bounds(value)
+        evidence = self.figures(measure).evidence(measure)
+        if measure.metric.range != (0, 1):
+            reach = 2 * np.sqrt(evidence.seen + evidence.leverage**2)
+            return fitted(value - reach, value + reach, value, measure.metric.range)
+        low, high = share_bounds(evidence, self.scored.level, draws.clustered)
+        return fitted(low, high, value, measure.metric.range)
+
+    def prepare(self, measures: Iterable[Measure], *extra: Summariser[Rows, Any]) -> None:
+        """Gather what some measures need of a streamed source, in as few passes as can be."""
+        source = self.scored.source
+        if source.held is None:
+            for number, wanted in enumerate(self.passes(measures)):
+                # The first pass may not be needed, and a group does not have it to itself.
+                (source if number else source.whole).gather(*wanted, *(extra if number else ()))
+
+    def passes(self, measures: Iterable[Measure]) -> Iterator[Summarisers]:
+        """As `Figures.passes`, for all the measures that can be worked out."""
+        plans = [self.figures(each).passes() for each in measures if self.can_give(each)]
+        for wanted in zip_longest(*plans, ([], []), fillvalue=[]):
+            yield [summariser for some in wanted for summariser in some]
+
+    def can_give(self, measure: Measure) -> bool:
+        return measure.metric.needs != "labels" and not self._obstacle(measure)
+
+    def roc(self, code: int) -> dict[str, Floats]:
+        return self._curve(code, "ROC").roc()
+
+    def precision_recall(self, code: int) -> dict[str, Floats]:
+        return self._curve(code, "precision-recall").precision_recall()
+
+    def reliability(self) -> dict[str, Floats] | None:
+        return None if self._lack("confidence") else self._bins.table()
+
+    def overconfidence(self) -> tuple[float, float, float] | None:
+        """The mean confidence, the accuracy, and the lower bound of the first less the second."""
+        return None if self._lack("confidence") else self._bins.overconfidence()
+
+    def figures(self, measure: Measure) -> Figures:
+        key = measure.metric.name, measure.average == "micro"
+        if key not in self._figures:
+            self._figures[key] = self._new_figures(measure)
+        return self._figures[key]
+
+    def _new_figures(self, measure: Measure) -> Figures:
+        metric, scored = measure.metric, self.scored
+        if isinstance(metric, RowMean):
+            return MeanFigures(metric, scored)
+        if isinstance(metric, Calibration):
+            return CalibrationFigures(metric, self._bins)
+        if isinstance(metric, Pairwise):
+            counts = scored.confusion.counts
+            balance = np.nan_to_num(divide(scored.classes.included * counts.total, counts.support))
+            return RankedFigures(metric.of, Rankings(scored, Contests(balance=tuple(balance))))
+        assert isinstance(metric, Ranked)
+        pool = self._pool if measure.average == "micro" else None
+        return RankedFigures(metric, Rankings(scored, Contests(pool)))
+
+    @property
+    def _pool(self) -> tuple[int, ...]:
+        """The columns that a micro average runs over."""
+        columns = self.scored.columns[self.scored.classes.included]
+        return tuple(np.sort(columns[columns >= 0]).tolist())
+
+    def _obstacle(self, measure: Measure) -> str | None:
+        lack = self._lack(measure.metric.needs)
+        if not lack and measure.average == "micro" and not self._pool:
+            return "no class has a value"
+        return lack
+
+    def _lack(self, needs: Needs) -> str | None:
+        """What the input lacks, as a lower-case clause."""
+        scoring = self.scored.scoring
+        if not self.scored.confusion.counts.total > 0:
+            return "there are no rows"
+        if needs == "confidence" and self.scored.has_confidence:
+            return None
+        if scoring is None:
+            either = f" or {option('confidence')}" if needs == "confidence" else ""
+            return f"there are no scores; pass {option('scores')}{either}"
+        if needs != "scores" and scoring.kind == "raw":
+            advice = option("score_kind", "logit")
+            return f"the scores are not probabilities; if they are logits, pass {advice}"
+        return None
+
+    def _curve(self, code: int, title: str) -> Curve:
+        scored = self.scored
+        values = self.values(Measure(auc))
+        if scored.scoring is None or np.isnan(values.value[code]):
+            name = quoted(scored.classes.names[code])
+            raise InputError(f"Class {name} has no {title} curve: {values.notes[code]}.")
+        ranks = Rankings(scored, Contests()).ranks[scored.columns[code]]
+        return Curve.of(ranks, are_log_odds=scored.scoring.kind == "logit")
