@@ -37,22 +37,26 @@ def _phrases(qualifiers: str, nouns: str) -> frozenset[str]:
     return _keys(qualifiers) | {name for a, b in pairs for name in (a + b, b + a)}
 
 
-_NOUNS = "y label labels class classes category target value answer tag intent name"
+def _after_y(names: str) -> frozenset[str]:
+    return frozenset("y" + key for key in _keys(names))
+
+
+_NOUNS = "label labels class classes category target value answer tag intent name"
 _NUMBERED = "label_id label_ids class_id class_index class_idx idx index id"
 _ACTUAL = "true truth actual actuals gold golden ground_truth gt obs observed reference expected"
 _PREDICTED = "pred preds predict predicted prediction predictions"
 
 # A later set of names is tried only when no column has a name from an earlier one.
 TRUTH = (
-    _phrases(_ACTUAL, _NOUNS) | _keys("target targets label labels y_test"),
+    _phrases(_ACTUAL, _NOUNS) | _after_y(_ACTUAL) | _keys("target targets label labels y_test"),
     _keys("y class category references ref y_val target_label target_class class_label")
     | _keys("correct_label correct_answer real_label human_label label_id label_ids")
-    | _phrases(_ACTUAL, _NUMBERED),
+    | _phrases(_ACTUAL, f"y {_NUMBERED}"),
 )
 PRED = (
-    _phrases(_PREDICTED, _NOUNS) | _keys("y_hat"),
+    _phrases(_PREDICTED, _NOUNS) | _after_y(_PREDICTED) | _keys("y_hat"),
     _keys("guess estimate output response hypothesis model_prediction model_output scored_labels")
-    | _phrases(_PREDICTED, _NUMBERED),
+    | _phrases(_PREDICTED, f"y {_NUMBERED}"),
 )
 CONFIDENCE = _keys(
     "confidence conf confidence_score prediction_score prediction_confidence pred_confidence "

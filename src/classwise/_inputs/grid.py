@@ -77,31 +77,25 @@ def _refuse(cells: Cells, wrong: Array, problem: str) -> None:
 def _without_totals(cells: Cells) -> Cells:
     """Drop a last row or column that is the sum of the others, where it cannot be a class."""
     height, width = cells.values.shape
-    for axis, noun in enumerate(("row", "column")):
-        names, others = (cells.down, cells.across)[:: 1 - 2 * axis]
-        lines = np.moveaxis(cells.values, axis, 0)
-        adds_up = len(lines) > 2 and bool((lines[:-1].sum(axis=0) == lines[-1]).all())
-        if names and text_of(names[-1]).casefold() in _TOTALS:
-            adds_up = len(lines) > 1 and bool((lines[:-1].sum(axis=0) == lines[-1]).all())
-            if not adds_up and text_of(names[-1]).casefold() != "all":
-                raise InputError(
-                    f"{cells.name}: {noun} {quoted(names[-1])} is not the sum of the other "
-                    f"{noun}s. Correct it or remove it."
-                )
-        elif names and others:
-            adds_up &= names[-1] not in others and (height, width)[axis] > (width, height)[axis]
-        else:
-            adds_up &= (height, width)[axis] > (width, height)[axis]
-        if adds_up:
-            kept = names and names[:-1]
-            cells = replace(
-                cells,
-                values=np.moveaxis(lines[:-1], 0, axis),
-                down=cells.down if axis else kept,
-                across=kept if axis else cells.across,
-                notes=(*cells.notes, f"Left out the last {noun} of {cells.name}, a total."),
-            )
-    return cells
+    cells = _without_last_row(cells, "row", is_extra=height > width)
+    return _without_last_row(cells.flipped(), "column", is_extra=width > height).flipped()
+
+
+def _without_last_row(cells: Cells, noun: str, *, is_extra: bool) -> Cells:
+    rest, last = cells.values[:-1], cells.values[-1]
+    adds_up = len(rest) > 0 and bool((rest.sum(axis=0) == last).all())
+    name = text_of(cells.down[-1]) if cells.down else ""
+    is_named_total = name.casefold() in _TOTALS
+    if is_named_total and not adds_up and name.casefold() != "all":
+        raise InputError(
+            f"{cells.name}: {noun} {quoted(name)} is not the sum of the other {noun}s. "
+            "Correct it or remove it."
+        )
+    is_surplus = is_extra and name not in map(text_of, cells.across)
+    if not adds_up or not (is_named_total or is_surplus):
+        return cells
+    note = f"Left out the last {noun} of {cells.name}, which is the sum of the others."
+    return replace(cells, values=rest, down=cells.down[:-1], notes=(*cells.notes, note))
 
 
 def _labelled(cells: Cells, options: Options) -> Grid:

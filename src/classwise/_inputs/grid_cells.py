@@ -32,6 +32,9 @@ class Cells:
     textual: bool = False
     notes: tuple[str, ...] = ()
 
+    def flipped(self) -> "Cells":
+        return replace(self, values=self.values.T, down=self.across, across=self.down)
+
     def place(self, row: int, column: int) -> str:
         return _place(self.name, self.down, self.across, row, column)
 
@@ -138,10 +141,10 @@ def _cells(
         numbers = [_number(str(text)) for text in spellings]
         if None in numbers:
             row, column = np.argwhere(texts == spellings[numbers.index(None)])[0]
+            place = _place(name, edges[0], edges[1], row, column)
             raise InputError(
-                f"{_place(name, edges[0], edges[1], row, column)}: {quoted(texts[row, column])} is not a "
-                f"number.\nA table with a row for each pair of classes is read with "
-                f"{option('count', 'NAME')} instead."
+                f"{place}: {quoted(texts[row, column])} is not a number.\n"
+                f"If each row is a pair of classes, read it as a table, with {option('count')}."
             )
         values = np.array(numbers, float)[codes].reshape(values.shape)
     return Cells(name, values.astype(float), edges[0], edges[1])

@@ -4,10 +4,13 @@ from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 
 from classwise._common.errors import InputError, option
-from classwise._common.words import listed, quoted, suggestion
-from classwise._inputs.column_names import RECOGNISED, name_key
+from classwise._common.words import listed, quoted, suggestion, visible
+from classwise._inputs.column_names import PRED, RECOGNISED, TRUTH, name_key
+from classwise._inputs.labels import as_number, clean_text
+from classwise._inputs.sample import all_labels
 from classwise._inputs.tables.base import Table
 
+_LABEL_NAMES = TRUTH[0] | PRED[0]
 _MEANINGS = {
     "truth": "the actual class",
     "pred": "the predicted class",
@@ -29,7 +32,7 @@ def given(table: Table, role: str, name: str) -> str:
     found = matching(table, name)
     if not found:
         raise _absent(table, role, name)
-    return only(table, role, found)
+    return _only(table, role, found)
 
 
 def given_scores(table: Table, patterns: Sequence[str], taken: Collection[str]) -> tuple[str, ...]:
@@ -39,6 +42,8 @@ def given_scores(table: Table, patterns: Sequence[str], taken: Collection[str]) 
     for pattern in patterns:
         if pattern in known:
             found.append(pattern)
+        elif fields := [name for name in table.columns if name.startswith(pattern + ".")]:
+            found += fields
         elif "*" in pattern or "?" in pattern:
             found += _expand(table, pattern, taken)
         else:
@@ -47,17 +52,30 @@ def given_scores(table: Table, patterns: Sequence[str], taken: Collection[str]) 
 
 
 def inferred(
-    table: Table, role: str, tiers: Sequence[Collection[str]], taken: Collection[str]
+    table: Table, role: str, tiers: Sequence[Collection[str]], free: Sequence[str]
 ) -> str | None:
-    """The column with a name from the first of the `tiers` that has any."""
-    keys = {column: name_key(column) for column in table.columns if column not in taken}
+    """The free column with a name from the first of the `tiers` that has any."""
+    keys = {column: name_key(column) for column in free}
     for names in tiers:
         if found := [column for column, key in keys.items() if key in names]:
-            return only(table, role, found)
+            return _only(table, role, found)
     return None
 
 
-def only(table: Table, role: str, candidates: Sequence[str]) -> str:
+def sole(table: Table, role: str, name: str) -> str:
+    """The only column that is left, unless its name is likely the first row of data."""
+    if table.header and name_key(name) not in RECOGNISED:
+        text = clean_text(name)
+        if as_number(text) is not None or (role != "scores" and text in all_labels(table, [name])):
+            raise InputError(
+                f"{table.name} starts with {quoted(name)}, which looks like data.\n"
+                f"Pass {option('no_header', True)}, or "
+                f"{option(role, visible(name))} if it is a header."
+            )
+    return name
+
+
+def _only(table: Table, role: str, candidates: Sequence[str]) -> str:
     if len(candidates) > 1:
         names = listed(list(map(quoted, candidates)), last="or")
         raise InputError(
@@ -80,8 +98,10 @@ def _expand(table: Table, pattern: str, taken: Collection[str]) -> list[str]:
     plain = pattern.replace("[", "[[]")
     for fold in (str, lambda text: text.casefold().replace(" ", "_")):
         matches = [name for name in table.columns if fnmatchcase(fold(name), fold(plain))]
-        if free := [name for name in matches if name not in taken]:
-            return free
+        free = [name for name in matches if name not in taken]
+        # A pattern such as `pred*` passes over a column of labels that it happens to fit.
+        if scores := [name for name in free if name_key(name) not in _LABEL_NAMES]:
+            return scores
     raise _absent(table, "scores", pattern)
 
 

@@ -1,7 +1,8 @@
 """What the first rows, and if need be the labels of all rows, show about a table."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -9,104 +10,111 @@ from typing import Any
 import numpy as np
 
 from classwise._common.arrays import Floats
+from classwise._common.errors import InputError
+from classwise._inputs.coding import encode
+from classwise._inputs.containers import is_collection
 from classwise._inputs.labels import MOST_LABELS, clean_text, text_of
-from classwise._inputs.layout import Layout
-from classwise._inputs.options import Options
-from classwise._inputs.tables.base import Frame, Table, values_of
+from classwise._inputs.tables.base import HEAD_ROWS, Frame, Table, rows_of, values_of
 
 _SAMPLE_VALUES = 200_000
 # Wide enough for probabilities that were rounded to two decimals.
 _TOLERANCE = 0.021
+_LIST_TEXT = re.compile(r"\s*(array\(|tensor\()?[\[(]\s*(np\.float\d+\()?-?[\d.]")
+_FRACTION = re.compile(r"\.\d*[1-9]|\de-\d")
 
 
 class Sample:
-    """What the first rows show about the columns that have no part yet."""
+    """The first rows of a table, and those of its columns that have no part yet."""
 
-    def __init__(self, table: Table, own: Sequence[str], taken: Collection[str] = ()) -> None:
-        self._table = table
-        self.free = [name for name in own if name not in taken]
-        self._rows = max(_SAMPLE_VALUES // len(table.columns), 10)
+    def __init__(self, table: Table, free: Sequence[str]) -> None:
+        self._table, self.free = table, list(free)
+        self._rows = min(max(_SAMPLE_VALUES // len(table.columns), 10), HEAD_ROWS)
+        self._numbers: dict[str, Floats | None] = {}
+
+    def take(self, names: Iterable[str | None]) -> None:
+        taken = set(names)
+        self.free = [name for name in self.free if name not in taken]
 
     @cached_property
     def head(self) -> Frame:
         return self._table.head()
 
-    @cached_property
-    def numbers(self) -> dict[str, Floats]:
-        """The columns that mostly hold numbers. A stray value is refused later, by its place."""
-        parsed = {name: _numbers(self._cells(name)) for name in self.free}
-        return {name: values for name, values in parsed.items() if values is not None}
+    @property
+    def numeric(self) -> list[str]:
+        """The free columns that mostly hold numbers. A stray value is refused later, by place."""
+        return [name for name in self.free if self._values(name) is not None]
 
     def is_list(self, name: str) -> bool:
-        cell = next((cell for cell in self._cells(name) if cell is not None), None)
-        if isinstance(cell, str):
-            return re.match(r"\s*(array\(|tensor\()?[\[(]\s*-?[\d.]", cell) is not None
-        return hasattr(cell, "__len__") and not isinstance(cell, bytes | dict)
+        cell = next((cell for cell in self._cells(name) if is_collection(cell) or text_of(cell)), 0)
+        return bool(_LIST_TEXT.match(cell)) if isinstance(cell, str) else is_collection(cell)
 
-    def is_fractional(self, name: str) -> bool:
-        return name in self.numbers and bool((np.modf(self.numbers[name])[0] ** 2 > 0).any())
+    def has_fractions(self, name: str) -> bool:
+        values = self._values(name)
+        if values is None:
+            return self.is_list(name) and bool(_FRACTION.search(str(self._cells(name)[:10])))
+        return bool((np.abs(np.modf(values)[0]) > 0).any())
 
     def is_within(self, name: str, low: float, high: float) -> bool:
-        return not ((self.numbers[name] < low) | (self.numbers[name] > high)).any()
+        values = self._values(name)
+        return values is not None and not ((values < low) | (values > high)).any()
 
     def sum_to_one(self, names: Sequence[str]) -> bool:
-        sums = np.sum([self.numbers[name] for name in names], axis=0)
-        return len(names) > 1 and bool(np.mean(np.abs(sums - 1) < _TOLERANCE) > 0.9)
+        columns = [values for values in map(self._values, names) if values is not None]
+        with np.errstate(all="ignore"):
+            near = np.abs(np.sum(columns, axis=0) - 1) < _TOLERANCE
+        return len(columns) > 1 and bool(near.mean() > 0.9)
+
+    def _values(self, name: str) -> Floats | None:
+        if name not in self._numbers:
+            cells = self._cells(name)
+            values = np.array(list(map(_number, cells)))
+            read = np.count_nonzero(~np.isnan(values))
+            is_numeric = 2 * read > len(cells) or (read and 2 * read >= sum(map(_is_filled, cells)))
+            self._numbers[name] = values if is_numeric else None
+        return self._numbers[name]
 
     def _cells(self, name: str) -> list[Any]:
-        column = self.head[name]
-        return values_of(getattr(column, "iloc", column)[: self._rows])
+        return values_of(rows_of(self.head[name], slice(self._rows)))
+
+
+def labels_in(frame: Frame, columns: Sequence[str]) -> set[str]:
+    """The clean text of the labels in some columns."""
+    labels: set[str] = set()
+    for name in columns:
+        # A column of lists has no labels to offer. It is refused, by name, when it is counted.
+        with suppress(InputError):
+            coded = encode(frame[name], name)
+            used = np.flatnonzero(np.bincount(coded.codes)).tolist()
+            labels.update(clean_text(text_of(coded.values[code])) for code in used)
+    return labels - {""}
+
+
+def all_labels(table: Table, columns: Sequence[str]) -> set[str]:
+    """The labels of every row, which takes a pass over the table."""
+    seen = table.fold(partial(_seen, columns), columns)
+    return seen.labels if seen else set()
 
 
 @dataclass(frozen=True)
 class _Seen:
-    labels: frozenset[str]
+    labels: set[str]
 
     def __add__(self, other: "_Seen") -> "_Seen":
         # Too many labels are refused when they are counted. Until then, memory stays bounded.
         return self if len(self.labels) > MOST_LABELS else _Seen(self.labels | other.labels)
 
 
-class Labels:
-    """The labels of the first rows, and on demand those of the whole table."""
-
-    def __init__(self, table: Table, layout: Layout, options: Options, sample: Sample) -> None:
-        self._table, self._options = table, options
-        self._columns = [name for name in (layout.truth, layout.pred) if name is not None]
-        self.first = self._spelled(_seen(self._columns, sample.head, 0))
-
-    @cached_property
-    def all(self) -> set[str]:
-        seen = self._table.fold(partial(_seen, self._columns), self._columns)
-        return self._spelled(seen) if seen else self.first
-
-    def _spelled(self, seen: _Seen) -> set[str]:
-        options = self._options
-        labels = {*seen.labels, *map(text_of, (*options.classes, *options.rename.values()))}
-        return set(map(clean_text, labels)) - {"", *map(text_of, options.ignore)}
-
-
 def _seen(columns: Sequence[str], frame: Frame, _before: int | None) -> _Seen:
-    labels: set[str] = set()
-    for name in columns:
-        column = frame[name]
-        first = values_of(getattr(column, "iloc", column)[:1])
-        if not first or isinstance(first[0], list | tuple | dict | np.ndarray):
-            continue
-        hashable = getattr(column, "dtype", None) is not np.dtype(object)
-        distinct = column.unique() if hashable and hasattr(column, "unique") else column
-        labels.update(map(text_of, values_of(distinct)))
-    return _Seen(frozenset(labels))
+    return _Seen(labels_in(frame, columns))
 
 
-def _numbers(cells: list[Any]) -> Floats | None:
-    texts = [cell.strip() if isinstance(cell, str) else cell for cell in cells]
-    values = np.array(list(map(_number, texts)), float)
-    filled = sum(cell is not None and (not isinstance(cell, str) or cell != "") for cell in texts)
-    return values if 2 * np.count_nonzero(~np.isnan(values)) >= max(filled, 1) else None
+def _is_filled(cell: Any) -> bool:
+    return is_collection(cell) or text_of(cell).strip() not in ("", "NA")
 
 
 def _number(cell: Any) -> float:
+    if isinstance(cell, np.ndarray):
+        return np.nan
     try:
         return float(cell.replace(",", ".") if isinstance(cell, str) else cell)
     except (TypeError, ValueError, OverflowError):

@@ -1,138 +1,22 @@
-"""Predictions in one table and the truth in another, paired by id or by position."""
+"""Find the truth and the ids in a second file."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 
 from classwise._common.errors import InputError, option
-from classwise._common.words import counted, quoted
 from classwise._inputs.column_names import ID, TRUTH, as_written, name_key
+from classwise._inputs.id_keys import whole_column
+from classwise._inputs.joined import Joined
 from classwise._inputs.options import Options
-from classwise._inputs.picking import given, inferred, matching, not_found
-from classwise._inputs.tables.base import Columns, Frame, Table, numbered
-from classwise._inputs.tables.memory import as_series
+from classwise._inputs.picking import given, inferred, matching, not_found, sole
+from classwise._inputs.sample import Sample
+from classwise._inputs.tables.base import Table
+from classwise._inputs.tables.memory import InMemory
 
 _ID_LIKE = re.compile(r".*id|file|filename|filepath|path|image|key")
-
-
-class Joined(Table):
-    """The predictions' rows with the truth's columns, then the truth's rows that lack a prediction.
-
-    The predictions stream. The ids, and the truth's columns that are used, are held in memory.
-    """
-
-    def __init__(
-        self, predictions: Table, truth: Table, ids: tuple[str, str] | None, *, strict: bool
-    ) -> None:
-        self._predictions, self._truth, self._ids = predictions, truth, ids
-        own = set(predictions.columns)
-        # The truth's columns, by their names here.
-        self.borrowed = {
-            f"{name} in {truth.name}" if name in own else name: name for name in truth.columns
-        }
-        self.name, self.named = predictions.name, predictions.named
-        self.columns = (*predictions.columns, *self.borrowed)
-        self.textual = predictions.textual or truth.textual
-        how = f"on {quoted(ids[0])}" if ids else "by position, since they share no id column"
-        paired = f"Paired {predictions.name} with {truth.name} {how}."
-        self.notes = (*predictions.notes, *truth.notes, paired)
-        self._loaded: dict[tuple[str, bool], pl.Series] = {}
-        # For each prediction its row of the truth, and the rows of the truth that are left.
-        self._matches: pl.Series | None = None
-        self._unmatched = pl.Series(dtype=pl.UInt32)
-        if ids:
-            self._match(ids, strict=strict)
-
-    def frames(self, columns: Sequence[str], numeric: Collection[str] = ()) -> Iterator[Frame]:
-        own = [name for name in columns if name not in self.borrowed]
-        theirs = {name: self._column(name, name in numeric) for name in columns if name not in own}
-        own_numeric = [name for name in numeric if name not in self.borrowed]
-        pieces = self._predictions.frames(own or self._predictions.columns[:1], own_numeric)
-        frame, rows = None, 0
-        for frame, before in numbered(pieces):
-            rows = before + len(frame)
-            if not self._ids and any(len(column) < rows for column in theirs.values()):
-                rows += sum(map(len, pieces))
-                break
-            yield self._beside(frame, before, own, theirs)
-        if self._ids is None:
-            self._check_lengths(rows, theirs.values())
-        elif frame is not None and (left := len(self._unmatched)):
-            blanks = {name: as_series(name, frame[name]).clear(left) for name in own}
-            if self._ids[0] in own:
-                blanks[self._ids[0]] = _whole(self._truth, self._ids[1])[self._unmatched]
-            yield Columns(blanks | {n: each[self._unmatched] for n, each in theirs.items()}, left)
-
-    def head(self) -> Frame:
-        # Inference needs a sample of each column, so the two halves are not paired.
-        ours, theirs = self._predictions.head(), self._truth.head()
-        columns = {name: ours[name] for name in self._predictions.columns}
-        columns |= {name: theirs[original] for name, original in self.borrowed.items()}
-        return Columns(columns, len(ours))
-
-    def place(self, row: int, column: str) -> str:
-        matches = self._matches
-        if matches is not None and row > len(matches):
-            there = self._truth.place(self._unmatched[row - len(matches) - 1] + 1, column)
-            return f"{there}, which has no match in {self.name}"
-        if column not in self.borrowed:
-            return self._predictions.place(row, column)
-        match = row - 1 if matches is None else matches[row - 1]
-        if match is None:
-            return (
-                f"{self._predictions.place(row, column)}, which has no match in {self._truth.name}"
-            )
-        return self._truth.place(match + 1, self.borrowed[column])
-
-    def _beside(
-        self, frame: Frame, before: int, own: Sequence[str], theirs: dict[str, pl.Series]
-    ) -> Frame:
-        span = slice(before, before + len(frame))
-        rows = span if self._matches is None else self._matches[span]
-        borrowed = {name: column[rows] for name, column in theirs.items()}
-        return Columns({name: frame[name] for name in own} | borrowed, len(frame))
-
-    def _column(self, name: str, numeric: bool = False) -> pl.Series:
-        if (name, numeric) not in self._loaded:
-            self._loaded[name, numeric] = _whole(self._truth, self.borrowed[name], numeric)
-        return self._loaded[name, numeric]
-
-    def _check_lengths(self, rows: int, columns: Collection[pl.Series]) -> None:
-        for length in {len(column) for column in columns} - {rows}:
-            raise InputError(
-                f"{self.name} has {counted(rows, 'row')} and {self._truth.name} has {length:,}, "
-                f"so they cannot be paired by position.\nPair them by id with {option('id', 'NAME')}"
-                f", or pass {option('no_header', True)} if neither file has a header."
-            )
-
-    def _match(self, ids: tuple[str, str], *, strict: bool) -> None:
-        ours, theirs = _keys(self._predictions, ids[0]), _keys(self._truth, ids[1])
-        rows = theirs.to_frame("id").with_row_index("row")
-        matches = ours.to_frame("id").join(rows, on="id", how="left", maintain_order="left")["row"]
-        unmatched = np.ones(len(theirs), bool)
-        unmatched[matches.drop_nulls().to_numpy()] = False
-        self._matches, self._unmatched = matches, pl.Series(unmatched).arg_true()
-        if len(matches) and matches.null_count() == len(matches) and len(theirs):
-            raise InputError(
-                f"{self.name} and {self._truth.name} have no id in common: they start with "
-                f"{quoted(ours[0])} and {quoted(theirs[0])}.\n"
-                f"Name the column that pairs them with {option('id', 'NAME')}."
-            )
-        sides = (
-            (self._truth, theirs, self._unmatched, self._predictions),
-            (self._predictions, ours, matches.is_null().arg_true(), self._truth),
-        )
-        for table, keys, lonely, other in sides:
-            if strict and len(lonely):
-                wrong = f", or {option('missing', 'wrong')} to count them as misses"
-                raise InputError(
-                    f"{table.place(lonely[0] + 1, keys.name)}: id {quoted(keys[lonely[0]])} is not "
-                    f"in {other.name} ({counted(len(lonely), 'row')} in all).\n"
-                    f"Pass {option('missing', 'drop')} to leave them out"
-                    f"{wrong if table is self._truth else ''}."
-                )
 
 
 def joined(predictions: Table, truth: Table, options: Options) -> tuple[Table, dict[str, str]]:
@@ -143,6 +27,8 @@ def joined(predictions: Table, truth: Table, options: Options) -> tuple[Table, d
         )
     ids = _ids(predictions, truth, options)
     column = _truth_column(truth, ids[1:] if ids else matching(truth, ID), options)
+    if len(truth.columns) == 1 and Sample(truth, [column]).is_list(column):
+        truth = _decoded(truth, column)
     table = Joined(predictions, truth, ids, strict=options.missing == "error")
     name = next(name for name, original in table.borrowed.items() if original == column)
     return table, {"truth": name} | ({"id": ids[0]} if ids else {})
@@ -156,7 +42,7 @@ def _ids(predictions: Table, truth: Table, options: Options) -> tuple[str, str] 
         return given(predictions, "id", ID), given(truth, "id", ID)
     # A shared column such as image_id pairs the rows too, unless it repeats, as user_id may.
     alike = [key for key in shared - TRUTH[1] if _ID_LIKE.fullmatch(key)]
-    if len(alike) == 1 and _whole(truth, given(truth, "id", alike[0])).is_unique().all():
+    if len(alike) == 1 and whole_column(truth, given(truth, "id", alike[0])).is_unique().all():
         return given(predictions, "id", alike[0]), given(truth, "id", alike[0])
     return None
 
@@ -165,40 +51,24 @@ def _truth_column(truth: Table, ids: Sequence[str], options: Options) -> str:
     if options.truth is not None:
         return given(truth, "truth", options.truth)
     others = [name for name in truth.columns if name not in ids and as_written(name)]
-    found = others[0] if len(others) == 1 else inferred(truth, "truth", TRUTH, ids)
+    if len(others) == 1:
+        return sole(truth, "truth", others[0])
+    found = inferred(truth, "truth", TRUTH, others)
     if found is None:
         raise not_found(truth, "truth")
     return found
 
 
-def _whole(table: Table, name: str, numeric: bool = False) -> pl.Series:
-    frames = table.frames([name], [name] if numeric else [])
-    pieces = [as_series(name, frame[name]).to_frame() for frame in frames]
-    if not pieces:
-        raise InputError(f"{table.name} has no rows.")
-    return pl.DataFrame(pl.concat(pieces, how="vertical_relaxed")).to_series()
-
-
-def _keys(table: Table, name: str) -> pl.Series:
-    """The ids in the form that `clean_text` gives labels. Each must be there, and only once."""
-    ids = _whole(table, name)
-    if ids.dtype.is_nested() or ids.dtype == pl.Object:
-        raise InputError(f"{table.name}: column {quoted(name)} holds lists, which cannot be ids.")
-    text = ids.fill_nan(None) if ids.dtype.is_float() else ids
-    text = (text.bin.encode("hex") if ids.dtype == pl.Binary else text).cast(pl.String)
-    keys = text.str.strip_chars().str.normalize("NFC").str.replace(r"^(-?\d+)[.,]0+$", "$1")
-    blank = (keys.fill_null("") == "").arg_true()
-    if len(blank):
-        raise InputError(
-            f"{table.place(blank[0] + 1, name)}: column {quoted(name)} is empty, "
-            "and every row needs an id."
-        )
-    again = (~keys.is_first_distinct()).arg_true()
-    if len(again):
-        key = keys[again[0]]
-        raise InputError(
-            f"{table.place(again[0] + 1, name)}: duplicate id {quoted(key)} in column "
-            f"{quoted(name)}, first seen in row {(keys == key).arg_true()[0] + 1}.\n"
-            f"Remove one of the rows, or name a column of unique ids with {option('id', 'NAME')}."
-        )
-    return keys
+def _decoded(truth: Table, column: str) -> Table:
+    """One-hot rows as class numbers. Other lists are left to be refused as multi-label."""
+    lists = whole_column(truth, column)
+    rows = lists.to_numpy() if lists.dtype == pl.Array else None
+    if (
+        rows is None
+        or not ((rows == 1).sum(axis=1) == 1).all()
+        or np.count_nonzero(rows) > len(rows)
+    ):
+        return truth
+    decoded = InMemory(truth.name, [(column, rows.argmax(axis=1))])
+    decoded.notes = (f"{truth.name} is one-hot, and was decoded.",)
+    return decoded

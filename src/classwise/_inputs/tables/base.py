@@ -91,6 +91,11 @@ def values_of(column: Any) -> list[Any]:
     return list(column)
 
 
+def rows_of(column: Any, span: slice) -> Any:
+    """Some rows of a column of any library, by position."""
+    return getattr(column, "iloc", column)[span]
+
+
 def numbered(frames: Iterator[Frame]) -> Iterator[tuple[Frame, int]]:
     start = 0
     for frame in frames:

@@ -50,7 +50,7 @@ class Delimited(Table):
 
     def frames(self, columns: Sequence[str], numeric: Collection[str] = ()) -> Iterator[Frame]:
         european = self._cutter.separator == ";"
-        for _, frame, before in self._pieces(columns, set(numeric), self._block_size()):
+        for _, frame, before in self._pieces(columns, set(numeric)):
             yield with_numbers(frame, numeric, self, before, decimal_comma=european)
 
     def head(self) -> Frame:
@@ -65,7 +65,7 @@ class Delimited(Table):
     def place(self, row: int, column: str) -> str:
         # Lines are worth finding only for a message, so the file is read again for them.
         with suppress(InputError):
-            for block, frame, before in self._pieces(self.columns[:1], (), self._block_size()):
+            for block, frame, before in self._pieces(self.columns[:1], ()):
                 if row <= before + len(frame):
                     return self._place(row, self._cutter.first_lines(block)[row - before - 1])
         return super().place(row, column)
@@ -76,12 +76,8 @@ class Delimited(Table):
     def _refusal(self, fault: BadRow, before: int) -> InputError:
         return InputError(f"{self._place(before + 1, fault.line)}: {fault.problem}")
 
-    def _block_size(self) -> int:
-        # Each column of each block has a fixed cost, so a wide file needs larger blocks.
-        return min(max(BLOCK_SIZE, 1000 * len(self.columns)), 8 * BLOCK_SIZE)
-
     def _pieces(
-        self, columns: Sequence[str], numeric: Collection[str], size: int
+        self, columns: Sequence[str], numeric: Collection[str]
     ) -> Iterator[tuple[Block, pl.DataFrame, int]]:
         """Each block that has rows, its frame, and the number of rows before it."""
 
@@ -91,6 +87,8 @@ class Delimited(Table):
             except pl.exceptions.ComputeError:
                 return block, self._parse(block.data, columns)
 
+        # Each column of each block has a fixed cost, so a wide file needs larger blocks.
+        size = min(max(BLOCK_SIZE, 500 * len(self.columns)), 4 * BLOCK_SIZE)
         before = 0
         with self._file.text() as (stream, report):
             for block, frame in mapped_ahead(parse, self._blocks(stream, size)):
@@ -120,7 +118,9 @@ class Delimited(Table):
             for at, name in enumerate(self.columns)
         }
         frame = pl.read_csv(
-            data,
+            # Text that starts like compressed data, as "x^2" does, would be taken for it.
+            b"\n" + data,
+            skip_lines=1,
             has_header=False,
             separator=separator,
             schema=schema,
@@ -144,8 +144,10 @@ class _Sample:
     def merit(self) -> tuple[int, float]:
         width = usual_width(self.rows)
         share = sum(len(row) == width for row in self.rows) / len(self.rows)
-        splits = width > 1 and share >= (1 if self.separator == " " else 0.5)
-        if self.separator == " " and not splits:
+        splits = width > 1 and share >= 0.5
+        # Labels hold spaces too, so spaces separate only where they split every row alike.
+        widths = {len(self.heading.cells), *map(len, self.rows[1:])}
+        if self.separator == " " and widths != {width}:
             return -1, 0
         return self.heading.known, share if splits else 0
 

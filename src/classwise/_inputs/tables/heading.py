@@ -15,6 +15,7 @@ SAMPLE_ROWS = 100
 _MOST_ABOVE = 30
 # Names are looked for near the two ends of a row, which keeps very wide files quick.
 _EDGE = 50
+_LONGEST_NAME = 100
 
 
 @dataclass(frozen=True)
@@ -49,14 +50,14 @@ def find_heading(sample: Sequence[Row], options: Options) -> Heading:
     if options.no_header:
         return Heading(("",) * len(sample[0]), 0)
     width = usual_width(sample)
-    given = [getattr(options, role) for role in COLUMN_ROLES]
-    known = RECOGNISED | {name_key(name) for name in (*given, *options.scores) if name}
+    names = (*(getattr(options, role) for role in COLUMN_ROLES), *options.scores)
+    given = {name_key(name) for name in names if name}
 
     def merit(index: int) -> tuple[int, bool, bool]:
         row = sample[index]
         # A title fills one cell, however many empty ones a spreadsheet adds.
         spans = _filled(row) > 1 or (len(row) == width and bool(row[-1].strip()))
-        names = 0 if options.matrix or not spans else _known_names(sample, index, known)
+        names = 0 if options.matrix or not spans else _known_names(sample, index, given)
         fits = len(row) == width or (len(row) == width - 1 and options.matrix)
         return names, spans and fits, _filled(row) >= _filled(sample[-1]) - 1
 
@@ -79,14 +80,15 @@ def _filled(row: Row) -> int:
     return sum(map(bool, map(str.strip, row)))
 
 
-def _known_names(sample: Sequence[Row], index: int, known: frozenset[str]) -> int:
+def _known_names(sample: Sequence[Row], index: int, given: set[str]) -> int:
     row = sample[index]
     edges = {*range(len(row))[:_EDGE], *range(len(row))[-_EDGE:]}
-    found = {name_key(row[at]): at for at in edges if name_key(row[at]) in known}
-    if len(found) == 1:
+    keys = {name_key(row[at]): at for at in edges if len(row[at]) < _LONGEST_NAME}
+    found = [at for key, at in keys.items() if key in RECOGNISED or key in given]
+    if index > 0:
         # A class may be called "target" or "true" too, but then it recurs in its column.
-        (at,) = found.values()
-        return int(sum(other[at : at + 1] == row[at : at + 1] for other in sample) == 1)
+        others = [other for other in sample if len(other) == len(row) and other is not row]
+        found = [at for at in found if all(other[at] != row[at] for other in others)]
     return len(found)
 
 

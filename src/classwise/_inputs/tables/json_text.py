@@ -10,18 +10,16 @@ import polars as pl
 
 from classwise._common.errors import InputError
 from classwise._common.words import quoted
-from classwise._inputs.column_names import RECOGNISED, name_key
 from classwise._inputs.tables.ahead import mapped_ahead
 from classwise._inputs.tables.base import HEAD_ROWS, Frame, Table, numbered
 from classwise._inputs.tables.files import File
+from classwise._inputs.tables.json_shapes import UNNAMED, Record, columns_of, flattened, keys_of
 from classwise._inputs.tables.memory import InMemory
 from classwise._inputs.tables.numbers import with_numbers
 
 BLOCK_SIZE = 1 << 22
 # The columns are the keys of this many records.
 _SAMPLE_RECORDS = 1000
-
-Record = dict[str, Any]
 
 
 class JsonLines(Table):
@@ -32,9 +30,9 @@ class JsonLines(Table):
         with file.text() as (stream, _):
             lines = ((number, text) for number, text in enumerate(stream, 1) if text.strip())
             sample = [self._object(*each) for each in islice(lines, _SAMPLE_RECORDS)]
-        flat = list(map(_flattened, sample))
-        self.columns = _keys(flat)
-        self._nested = set(self.columns) - set(_keys(sample))
+        flat = list(map(flattened, sample))
+        self.columns = keys_of(flat)
+        self._nested = set(self.columns) - set(keys_of(sample))
         self._head = _frame(flat[:HEAD_ROWS], self.columns)
 
     def frames(self, columns: Sequence[str], numeric: Collection[str] = ()) -> Iterator[Frame]:
@@ -70,7 +68,7 @@ class JsonLines(Table):
         # Python's parser also takes the NaN that Python writes, and says where a fault is.
         lines = enumerate(text.split("\n"), line + 1)
         return _frame(
-            [_flattened(self._object(*each)) for each in lines if each[1].strip()], columns
+            [flattened(self._object(*each)) for each in lines if each[1].strip()], columns
         )
 
     def _object(self, line: int, text: str) -> Record:
@@ -92,12 +90,9 @@ def open_json(file: File) -> Table:
     if first.startswith("{") and first.endswith("}") and len(lines) > 1:
         return JsonLines(file)
     document = load_document(file)
-    records = _records(document)
-    # A bare list is one column without a name: labels, or rows of scores.
-    flat = [{"1": item} for item in document] if records is None else map(_flattened, records)
-    rows = list(flat)
-    table = InMemory(file.name, ((each.name, each) for each in _frame(rows, _keys(rows))))
-    table.textual, table.named = True, records is not None
+    columns = columns_of(document)
+    table = InMemory(file.name, ((name, _column(values)) for name, values in columns.items()))
+    table.textual, table.named = True, list(columns) != [UNNAMED]
     return table
 
 
@@ -119,42 +114,6 @@ def _loads(text: str, name: str, line: int) -> Any:
         ) from None
     except (RecursionError, ValueError):
         raise InputError(f"{name}, line {line}: a value is too long or too deep.") from None
-
-
-def _records(document: list[Any] | Record) -> list[Record] | None:
-    """The rows of a list of objects, an object of columns, or any layout that pandas writes."""
-    if isinstance(document, list):
-        return document if all(isinstance(item, dict) for item in document) else None
-    lists = {key: value for key, value in document.items() if isinstance(value, list)}
-    if {"columns", "data"} <= lists.keys():
-        header, rows = list(map(str, lists["columns"])), lists["data"]
-        if all(isinstance(row, list) and len(row) == len(header) for row in rows):
-            return [dict(zip(header, row, strict=True)) for row in rows]
-    if len(lists) == 1 and (wrapped := _records(*lists.values())):
-        return wrapped
-    if len(lists) == len(document) and len(set(map(len, lists.values()))) == 1:
-        return [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
-    if all(isinstance(value, dict) for value in document.values()):
-        inner = _keys(list(document.values()))
-        if RECOGNISED.isdisjoint(map(name_key, inner)):
-            return [{name: column.get(key) for name, column in document.items()} for key in inner]
-        return [{"id": key, **record} for key, record in document.items()]
-    return [document]
-
-
-def _flattened(record: Record) -> Record:
-    """The record with the keys of an inner object as `key.inner`."""
-    flat = {}
-    for key, value in record.items():
-        if isinstance(value, dict):
-            flat.update({f"{key}.{inner}": item for inner, item in value.items()})
-        else:
-            flat[key] = value
-    return flat
-
-
-def _keys(records: list[Record]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(key for record in records for key in record))
 
 
 def _frame(records: list[Record], columns: Sequence[str]) -> pl.DataFrame:

@@ -12,7 +12,15 @@ from classwise._common.words import counted, quoted
 from classwise._inputs.column_names import distinct_names
 from classwise._inputs.containers import as_column, library_of
 from classwise._inputs.labels import text_of
-from classwise._inputs.tables.base import FRAME_VALUES, HEAD_ROWS, Columns, Frame, Table, values_of
+from classwise._inputs.tables.base import (
+    FRAME_VALUES,
+    HEAD_ROWS,
+    Columns,
+    Frame,
+    Table,
+    rows_of,
+    values_of,
+)
 
 _NAME = "the table"
 
@@ -47,7 +55,7 @@ class InMemory(Table):
         return Columns(pieces, len(range(self._rows)[span]))
 
     def _piece(self, name: str, span: slice) -> Any:
-        return getattr(self._data[name], "iloc", self._data[name])[span]
+        return rows_of(self._data[name], span)
 
     def _numbers(self, name: str, column: Any, before: int) -> Any:
         if getattr(getattr(column, "dtype", None), "kind", "O") in "biuf":

@@ -47,4 +47,8 @@ def load_array(file: File) -> Array:
             f"{file.name} holds an array of shape {array.shape}. "
             "Expected one label, or one row of scores, for each example."
         )
+    for field in map(array.__getitem__, array.dtype.names) if array.dtype.names else [array]:
+        if field.dtype.kind == "U":
+            with file.reading("an array of text", UnicodeError):
+                field.astype(field.dtype.newbyteorder("<")).tobytes().decode("utf-32-le")
     return array

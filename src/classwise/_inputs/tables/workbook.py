@@ -1,6 +1,8 @@
 """One sheet of a workbook, with every cell as text."""
 
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
 
 import fastexcel
 import polars as pl
@@ -14,53 +16,73 @@ from classwise._inputs.tables.heading import SAMPLE_ROWS, find_heading
 from classwise._inputs.tables.numbers import with_numbers
 
 
+@dataclass(frozen=True)
+class _Filled:
+    """A sheet without its blank rows and columns."""
+
+    name: str
+    cells: pl.DataFrame
+    # The index in the sheet of each row that is left.
+    rows: pl.Series
+
+    @property
+    def sample(self) -> list[tuple[str, ...]]:
+        return self.cells.head(SAMPLE_ROWS).fill_null("").rows()
+
+
 class Sheet(Table):
     textual = True
 
     def __init__(self, file: File, options: Options) -> None:
         self.name = file.name
         with file.reading("a workbook", fastexcel.FastExcelError, pl.exceptions.PanicException):
-            book = fastexcel.read_excel(file.path.read_bytes())
-            sheet, cells, lines = self._choose(book, options)
-        if len(book.sheet_names) > 1:
-            self.notes = (f"Read sheet {quoted(sheet)} of {self.name}.",)
-        sample = _sample(cells)
-        heading = find_heading(sample, options)
-        heading.describe(self, sample)
-        self._cells, self._lines = cells[heading.rows :], lines[heading.rows :]
+            self._book = fastexcel.read_excel(file.path.read_bytes())
+            self._sheet = sheet = self._choose(options)
+        if len(self._book.sheet_names) > 1:
+            self.notes = (f"Read sheet {quoted(sheet.name)} of {self.name}.",)
+        heading = find_heading(sheet.sample, options)
+        heading.describe(self, sheet.sample)
+        self._cells, self._rows = sheet.cells[heading.rows :], sheet.rows[heading.rows :]
         self._cells.columns = list(self.columns)
 
     def frames(self, columns: Sequence[str], numeric: Collection[str] = ()) -> Iterator[Frame]:
-        if len(self._cells):
-            yield with_numbers(self._cells, numeric, self, 0)
+        frame = with_numbers(self._cells, numeric, self, 0)
+        if numeric:
+            # As text, numbers come rounded to nine decimals, which would turn small scores to 0.
+            exact = self._load(self._sheet.name, "float")[self._rows, self._sheet.cells.columns]
+            exact.columns = list(self.columns)
+            frame = frame.with_columns(
+                exact[name].zip_with(exact[name].is_not_null(), frame[name])
+                for name in dict.fromkeys(numeric)
+                if frame[name].dtype.is_float()
+            )
+        if len(frame):
+            yield frame
 
     def head(self) -> Frame:
         return self._cells.head(HEAD_ROWS)
 
     def place(self, row: int, column: str) -> str:
-        line = self._lines[row - 1]
+        line = self._rows[row - 1] + 1
         in_sheet = f" (row {line} of the sheet)" if line != row + self.named else ""
         return super().place(row, column) + in_sheet
 
-    def _choose(
-        self, book: fastexcel.ExcelReader, options: Options
-    ) -> tuple[str, pl.DataFrame, pl.Series]:
+    def _choose(self, options: Options) -> _Filled:
         """The sheet that was asked for, else the only one with data or with known column names."""
-        names = book.sheet_names if options.sheet is None else [self._find(book, options.sheet)]
-        sheets = [(name, *_filled_cells(book, name)) for name in names]
-        sheets = [sheet for sheet in sheets if len(sheet[1])]
+        names = self._book.sheet_names if options.sheet is None else [self._find(options.sheet)]
+        sheets = list(filter(None, map(self._filled, names)))
         if not sheets:
             raise InputError(f"{self.name} is empty.")
-        likely = [each for each in sheets if find_heading(_sample(each[1]), options).known]
-        if len(likely or sheets) > 1:
+        likely = [sheet for sheet in sheets if find_heading(sheet.sample, options).known] or sheets
+        if len(likely) > 1:
             raise InputError(
-                f"{self.name} has the sheets {listed([quoted(each[0]) for each in sheets])}. "
+                f"{self.name} has the sheets {listed([quoted(sheet.name) for sheet in sheets])}. "
                 f"Choose one with {option('sheet', 'NAME')}."
             )
-        return (likely or sheets)[0]
+        return likely[0]
 
-    def _find(self, book: fastexcel.ExcelReader, sheet: str | int) -> str:
-        names = book.sheet_names
+    def _find(self, sheet: str | int) -> str:
+        names = self._book.sheet_names
         by_number = {str(number): name for number, name in enumerate(names, 1)}
         found = (by_number | {name.casefold(): name for name in names}).get(str(sheet).casefold())
         if found is None:
@@ -71,17 +93,14 @@ class Sheet(Table):
             )
         return found
 
+    def _filled(self, name: str) -> _Filled | None:
+        cells = self._load(name, "string")
+        filled = cells.select((pl.all().str.strip_chars() != "").fill_null(False))
+        used = [column.name for column in filled if column.any()]
+        if not used:
+            return None
+        rows = filled.select(pl.any_horizontal(used)).to_series().arg_true()
+        return _Filled(name, cells[rows, used], rows)
 
-def _filled_cells(book: fastexcel.ExcelReader, name: str) -> tuple[pl.DataFrame, pl.Series]:
-    """The sheet without its blank rows and columns, and the number of each row that is left."""
-    cells = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
-    filled = cells.select((pl.all().str.strip_chars() != "").fill_null(False))
-    used = [column.name for column in filled if column.any()]
-    if not used:
-        return pl.DataFrame(), pl.Series()
-    kept = filled.select(pl.any_horizontal(used)).to_series()
-    return cells[used].filter(kept), kept.arg_true() + 1
-
-
-def _sample(cells: pl.DataFrame) -> list[tuple[str, ...]]:
-    return cells.head(SAMPLE_ROWS).fill_null("").rows()
+    def _load(self, name: str, dtype: Literal["string", "float"]) -> pl.DataFrame:
+        return self._book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
