@@ -7,7 +7,7 @@ import polars as pl
 
 from classwise._common.errors import InputError, option
 from classwise._common.words import counted, quoted
-from classwise._inputs.id_keys import id_keys, whole_column
+from classwise._inputs.ids import check_ids, id_keys
 from classwise._inputs.tables.base import Columns, Frame, Table, numbered
 from classwise._inputs.tables.memory import as_series
 
@@ -102,7 +102,7 @@ class Joined(Table):
             )
 
     def _match(self, ids: tuple[str, str], *, strict: bool) -> None:
-        ours, theirs = id_keys(self._predictions, ids[0]), id_keys(self._truth, ids[1])
+        ours, theirs = _keys(self._predictions, ids[0]), _keys(self._truth, ids[1])
         rows = theirs.to_frame("id").with_row_index("row")
         matches = ours.to_frame("id").join(rows, on="id", how="left", maintain_order="left")["row"]
         unmatched = np.ones(len(theirs), bool)
@@ -127,3 +127,17 @@ class Joined(Table):
                     f"Pass {option('missing', 'drop')} to leave them out"
                     f"{wrong if table is self._truth else ''}."
                 )
+
+
+def whole_column(table: Table, name: str, numeric: bool = False) -> pl.Series:
+    frames = table.frames([name], [name] if numeric else [])
+    pieces = [as_series(name, frame[name]).to_frame() for frame in frames]
+    if not pieces:
+        raise InputError(f"{table.name} has no rows.")
+    return pl.DataFrame(pl.concat(pieces, how="vertical_relaxed")).to_series()
+
+
+def _keys(table: Table, name: str) -> pl.Series:
+    keys = id_keys(whole_column(table, name), table.name)
+    check_ids(keys, table.place)
+    return keys

@@ -8,8 +8,7 @@ import polars as pl
 
 from classwise._common.errors import InputError, option
 from classwise._inputs.column_names import ID, TRUTH, as_written, name_key
-from classwise._inputs.id_keys import whole_column
-from classwise._inputs.joined import Joined
+from classwise._inputs.joined import Joined, whole_column
 from classwise._inputs.options import Options
 from classwise._inputs.picking import given, inferred, matching, not_found, sole
 from classwise._inputs.sample import Sample
