@@ -1,1 +1,32 @@
 """Evaluate multi-class classifiers class by class, with intervals that hold."""
+
+from classwise._api.check import Check
+from classwise._api.comparison import Comparison, compare
+from classwise._api.evaluate import evaluate, evaluate_matrix, evaluate_table
+from classwise._api.evaluation import Evaluation
+from classwise._api.loading import load
+from classwise._api.one_class import ClassView
+from classwise._api.tally import Tally
+from classwise._common.errors import InputError
+from classwise._results.figures import Difference, Estimate, Finding
+from classwise._results.gate import Condition
+from classwise._version import __version__
+
+__all__ = [
+    "Check",
+    "ClassView",
+    "Comparison",
+    "Condition",
+    "Difference",
+    "Estimate",
+    "Evaluation",
+    "Finding",
+    "InputError",
+    "Tally",
+    "__version__",
+    "compare",
+    "evaluate",
+    "evaluate_matrix",
+    "evaluate_table",
+    "load",
+]

@@ -60,3 +60,8 @@ def suggestion(wrong: str, known: Iterable[str]) -> str:
     by_folded = {name.casefold(): name for name in known}
     close = difflib.get_close_matches(wrong.casefold(), by_folded, n=1)
     return f" Did you mean {quoted(by_folded[close[0]])}?" if close else ""
+
+
+def sentence(text: str) -> str:
+    """With a capital first letter, and the rest as it is."""
+    return text[:1].upper() + text[1:]

@@ -42,7 +42,9 @@ def from_census(
 ) -> Evidence:
     places = Places(origin, find=lambda role, label: _first_row(batches or (), role, label))
     decoder = _decoder(census, options, places)
-    return _evidence(census, decoder, None if batches is None else Reading(RowMaker(decoder), batches))
+    return _evidence(
+        census, decoder, None if batches is None else Reading(RowMaker(decoder), batches)
+    )
 
 
 def from_grid(grid: Grid, options: Options) -> Evidence:
@@ -59,7 +61,9 @@ def from_grid(grid: Grid, options: Options) -> Evidence:
     return from_census(counted_batch(batch, origin, options)[1], None, origin, options)
 
 
-def from_table(table: Table, layout: Layout, options: Options, *, in_memory: bool) -> Evidence:
+def from_table(
+    table: Table, layout: Layout, options: Options, *, in_memory: bool, with_ids: bool
+) -> Evidence:
     """`in_memory` tables are held whatever their size, so that their scores are ranked exactly."""
     origin = Origin.of(table, layout)
     counter = _FrameCounter(origin, _for_workers(options))
@@ -67,7 +71,9 @@ def from_table(table: Table, layout: Layout, options: Options, *, in_memory: boo
     if table.remote:
         census = table.fold(counter.census, layout.columns(with_id=False), layout.numeric)
     else:
-        census, batches = _count_and_hold(table, layout, counter, hold_all=in_memory)
+        census, batches = _count_and_hold(
+            table, layout, counter, hold_all=in_memory, with_id=with_ids
+        )
     if census is None:
         raise InputError(f"{table.name} has no rows.")
 
@@ -95,9 +101,9 @@ class _FrameCounter:
 
 
 def _count_and_hold(
-    table: Table, layout: Layout, counter: _FrameCounter, *, hold_all: bool
+    table: Table, layout: Layout, counter: _FrameCounter, *, hold_all: bool, with_id: bool
 ) -> tuple[Census | None, list[Batch] | None]:
-    census, with_id = None, counter.options.keep_rows
+    census = None
     batches: list[Batch] | None = []
     for frame, start in numbered(table.frames(layout.columns(with_id=with_id), layout.numeric)):
         batch, part = counter.both(frame, start, with_id)
@@ -129,7 +135,9 @@ def _evidence(census: Census, decoder: Decoder, reading: Reading | None) -> Evid
         intake=Intake(
             origin=decoder.origin,
             incidents=census.incidents,
-            rows_left_out=sum(each.rows for each in census.incidents.found.values() if each.left_out),
+            rows_left_out=sum(
+                each.rows for each in census.incidents.found.values() if each.left_out
+            ),
             merged=labelling.merged,
             has_predictions="pred" in counts.labels,
             has_confidence=census.has_confidence,

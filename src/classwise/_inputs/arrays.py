@@ -20,7 +20,9 @@ def array_batch(
     given: Mapping[str, Any], options: Options, *, any_shape: bool = False
 ) -> tuple[Batch, Origin]:
     """With `any_shape`, truth and predictions of one shape hold a label in every element."""
-    columns = {role: as_column(given[role], role) for role in ARRAY_ROLES if given.get(role) is not None}
+    columns = {
+        role: as_column(given[role], role) for role in ARRAY_ROLES if given.get(role) is not None
+    }
     if "truth" not in columns or not columns.keys() & {"pred", "scores"}:
         raise InputError("Pass the actual labels, and predicted labels or scores= to judge.")
     _refuse_shuffled_indexes(columns)
@@ -97,7 +99,9 @@ def _by_element(column: Any, role: str, shape: tuple[int, ...]) -> Array:
 def _vector(column: Any, role: str, options: Options) -> Any:
     shape = shape_of(column)
     if shape[1:] == (1,):
-        return column.squeeze(axis=1) if library_of(column) == "pandas" else np.asarray(column)[:, 0]
+        return (
+            column.squeeze(axis=1) if library_of(column) == "pandas" else np.asarray(column)[:, 0]
+        )
     if role not in ("truth", "pred") or len(shape) != 2:
         raise InputError(f"{role} takes one value for each row, but has the shape {shape}.")
     values = np.asarray(column)

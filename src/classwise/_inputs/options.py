@@ -63,9 +63,7 @@ class Options:
     def of(cls, given: Mapping[str, Any]) -> "Options":
         """Options from arguments of the same names, as users pass them. None means the default."""
         return cls(
-            **{
-                name: _checked(name, given[name]) for name in _NAMES if given.get(name) is not None
-            }
+            **{name: _checked(name, given[name]) for name in _NAMES if given.get(name) is not None}
         )
 
 

@@ -23,7 +23,9 @@ def screen(batch: Batch, options: Options, *, textual: bool) -> tuple[Batch, Inc
     count, weight = batch.weights.count, batch.weights.weight
     if options.ignore:
         ignored = by_text((label, True) for label in options.ignore)
-        flags = [label is not None and bool(look_up(ignored, label)) for label in batch.truth.values]
+        flags = [
+            label is not None and bool(look_up(ignored, label)) for label in batch.truth.values
+        ]
         sieve.drop("ignored", "truth", batch.truth.rows_where(flags))
     if (mass := batch.weights.mass) is not None:
         sieve.drop("zero weight", "weight", mass == 0)

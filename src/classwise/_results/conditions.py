@@ -3,7 +3,7 @@
 import math
 import operator
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -55,8 +55,11 @@ def holds(value: float, sign: str, limit: float) -> bool:
     return _SIGNS[sign](limit if is_at_limit else value, limit)
 
 
-def requirements(given: Any) -> list[Requirement]:
-    return [_requirement(each) for each in ([] if given is None else as_list(given))]
+def requirements(arguments: Iterable[Any]) -> list[Requirement]:
+    """Each argument is a condition, a list of them, or None."""
+    return [
+        _requirement(each) for given in arguments if given is not None for each in as_list(given)
+    ]
 
 
 def allowed_drops(given: Any) -> list[tuple[str, float]]:
@@ -64,7 +67,9 @@ def allowed_drops(given: Any) -> list[tuple[str, float]]:
     if isinstance(given, Mapping):
         pairs = [(str(name), amount) for name, amount in given.items()]
     else:
-        pairs = [str(each).rpartition("=")[::2] for each in ([] if given is None else as_list(given))]
+        pairs = [
+            str(each).rpartition("=")[::2] for each in ([] if given is None else as_list(given))
+        ]
     drops = []
     for name, text in pairs:
         amount = number(text)

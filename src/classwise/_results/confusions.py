@@ -58,6 +58,12 @@ def unanswered(confusion: Confusion) -> Floats:
     return np.bincount(confusion.actual, amounts, confusion.size).astype(float)
 
 
+def two_by_two(report: Report, code: int) -> Floats:
+    """The class and the rest, in that order, with the actual ones in rows."""
+    c = report.counts
+    return np.array([[c.tp[code], c.fn[code]], [c.fp[code], c.tn[code]]])
+
+
 def grid(
     confusion: Confusion,
     actual: Sequence[int] | Ints,

@@ -53,7 +53,9 @@ class Contrast:
 
     @classmethod
     def of(cls, paired: Paired, options: Options, names: tuple[str, str]) -> "Contrast":
-        return cls(Report(paired.baseline, options), Report(paired.candidate, options), names, paired)
+        return cls(
+            Report(paired.baseline, options), Report(paired.candidate, options), names, paired
+        )
 
     @property
     def classes(self) -> Classes:
@@ -140,7 +142,9 @@ class Contrast:
         actual, predicted = both.keys["actual"], both.keys["predicted"]
         growth = np.where(actual == predicted, 0, both.weight - both.squares)
         return [
-            Shift(int(actual[at]), int(predicted[at]), float(both.squares[at]), float(both.weight[at]))
+            Shift(
+                int(actual[at]), int(predicted[at]), float(both.squares[at]), float(both.weight[at])
+            )
             for at in np.argsort(-growth, kind="stable")[:most]
             if growth[at] > 0
         ]
@@ -193,6 +197,18 @@ def verdict(of: Measure, change: Difference, p: float, level: float) -> Verdict:
     return "better" if (change.low > 0) == (of.metric.better == "higher") else "worse"
 
 
-def ranked(contrasts: Sequence[Contrast]) -> list[Contrast]:
-    """Best first, by the gain in macro F1."""
-    return sorted(contrasts, key=lambda each: -np.nan_to_num(each.difference("macro_f1").value))
+@dataclass(frozen=True)
+class Contest:
+    """One baseline and its candidates, in the order given."""
+
+    contrasts: tuple[Contrast, ...]
+
+    @classmethod
+    def among(cls, contrasts: Sequence[Contrast]) -> "Contest":
+        for contrast in contrasts:
+            contrast.rivals = contrasts
+        return cls(tuple(contrasts))
+
+    def ranked(self) -> list[Contrast]:
+        """Best first, by the gain in macro F1."""
+        return sorted(self.contrasts, key=lambda c: -np.nan_to_num(c.difference("macro_f1").value))

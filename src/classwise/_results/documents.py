@@ -1,16 +1,18 @@
 """Results as strict JSON documents. Their keys are a promise: add to them, never change them."""
 
 import copy
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
 from classwise._metrics.registry import Measure
 from classwise._results.confusions import unanswered
-from classwise._results.contrast import Contrast
+from classwise._results.contrast import Contest, Contrast
 from classwise._results.figures import Finding
 from classwise._results.gate import Gate
 from classwise._results.report import Report
+from classwise._results.wrong_rows import WrongRows
 
 Document = dict[str, Any]
 
@@ -55,8 +57,8 @@ def report_document(report: Report) -> Document:
     return stamped("report", document)
 
 
-def comparison_document(contrasts: Sequence[Contrast]) -> Document:
-    return stamped("comparison", {"comparisons": [contrast_entry(each) for each in contrasts]})
+def comparison_document(contest: Contest) -> Document:
+    return stamped("comparison", {"comparisons": list(map(contrast_entry, contest.contrasts))})
 
 
 def contrast_entry(contrast: Contrast) -> Document:
@@ -65,7 +67,9 @@ def contrast_entry(contrast: Contrast) -> Document:
 
     def change(measure: Measure, code: int = 0) -> Document:
         fields = vars(contrast.difference(measure, code))
-        return {key: number(each) if isinstance(each, float) else each for key, each in fields.items()}
+        return {
+            key: number(each) if isinstance(each, float) else each for key, each in fields.items()
+        }
 
     def side(name: str, report: Report) -> Document:
         return {
@@ -96,6 +100,12 @@ def check_document(gate: Gate) -> Document:
     return stamped("check", {"passed": gate.passed, "conditions": conditions})
 
 
+def errors_document(errors: WrongRows) -> Document:
+    # Through Polars' own JSON, which has a form for dates, lists and NaN.
+    rows = json.loads(errors.table.write_json())
+    return stamped("errors", {"rows": errors.rows, "errors": rows})
+
+
 def _figures(report: Report, measure: Measure) -> list[Document]:
     values, bounds = report.values(measure), report.bounds(measure)
     columns = values.value.tolist(), bounds.low.tolist(), bounds.high.tolist()
@@ -112,7 +122,9 @@ def _figures(report: Report, measure: Measure) -> list[Document]:
 
 def _class_counts(report: Report) -> list[Document]:
     counts = report.counts
-    columns = {key: getattr(counts, key) for key in ("support", "predicted", "tp", "fp", "fn", "tn")}
+    columns = {
+        key: getattr(counts, key) for key in ("support", "predicted", "tp", "fp", "fn", "tn")
+    }
     if report.evidence.has_answers and (missed := unanswered(report.confusion)).any():
         columns["unanswered"] = missed
     if report.evidence.weighted:

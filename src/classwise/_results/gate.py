@@ -23,7 +23,7 @@ from classwise._results.findings.naming import named
 from classwise._results.report import Report
 
 # A class is lost when the baseline found this many of its rows and the candidate never predicts it.
-_FOUND_BEFORE = 5
+FOUND_BEFORE = 5
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Gate:
         return all(condition.passed for condition in self.conditions)
 
 
-def check_report(report: Report, require: Any) -> Gate:
+def check_report(report: Report, require: Sequence[Any]) -> Gate:
     wanted = requirements(require)
     if not wanted:
         raise InputError(
@@ -60,7 +60,7 @@ def check_report(report: Report, require: Any) -> Gate:
     return Gate(tuple(_required(report, wanted)), report)
 
 
-def check_contrasts(contrasts: Sequence[Contrast], require: Any, max_drop: Any) -> Gate:
+def check_contrasts(contrasts: Sequence[Contrast], require: Sequence[Any], max_drop: Any) -> Gate:
     wanted, drops = requirements(require), allowed_drops(max_drop)
     conditions: list[Condition] = []
     for contrast in contrasts:
@@ -109,8 +109,12 @@ def _dropped(contrast: Contrast, drops: Sequence[tuple[str, float]]) -> Iterator
 
 def _default_gate(contrast: Contrast) -> Iterator[Condition]:
     report = contrast.baseline
-    tested = [each for name in ("accuracy", "macro_f1", "recall[*]") for each in targets(name, report)]
-    tested = [each for each in tested if not each.measure.per_class or report.counts.support[each.code]]
+    tested = [
+        each for name in ("accuracy", "macro_f1", "recall[*]") for each in targets(name, report)
+    ]
+    tested = [
+        each for each in tested if not each.measure.per_class or report.counts.support[each.code]
+    ]
     changes = [contrast.difference(each.measure, each.code) for each in tested]
     corrected = holm(np.array([change.p for change in changes]))
     for target, change, p in zip(tested, changes, corrected, strict=True):
@@ -120,8 +124,10 @@ def _default_gate(contrast: Contrast) -> Iterator[Condition]:
             text = f"{target.name} cannot be tested: {change.note}"
         elif change.value < 0:
             text += f", {'beyond' if is_worse else 'within'} chance (corrected p = {p:.2g})"
-        yield Condition(f"{target.name} not worse", change.value, bool(p == p and not is_worse), text)
-    counts, lost = report.confusion.row_counts, lost_classes(contrast, _FOUND_BEFORE)
+        yield Condition(
+            f"{target.name} not worse", change.value, bool(p == p and not is_worse), text
+        )
+    counts, lost = report.confusion.row_counts, lost_classes(contrast, FOUND_BEFORE)
     for code in lost:
         name = named(contrast.classes, code)
         text = (
@@ -130,7 +136,7 @@ def _default_gate(contrast: Contrast) -> Iterator[Condition]:
         )
         yield Condition(f"{name} still predicted", 0.0, False, text)
     if not len(lost):
-        text = f"every class that the baseline found {_FOUND_BEFORE} times is still predicted"
+        text = f"every class that the baseline found {FOUND_BEFORE} times is still predicted"
         yield Condition("no class lost", 0.0, True, text)
 
 

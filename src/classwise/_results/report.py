@@ -150,7 +150,9 @@ class Report:
         if self.scores is not None:
             from classwise._results.findings.scores import summarisers
 
-            wanted = [each for each in (*self.selection.all, *measures) if each.metric.needs != "labels"]
+            wanted = [
+                each for each in (*self.selection.all, *measures) if each.metric.needs != "labels"
+            ]
             self.scores.prepare(wanted, *summarisers(self))
 
     def settle(self) -> None:
@@ -177,7 +179,9 @@ class Report:
 
     def _analysis(self, of: Measure) -> Analysis:
         if of.metric.needs == "labels":
-            return self.labels if self.evidence.has_answers else Undefined(self.classes, _NO_ANSWERS)
+            return (
+                self.labels if self.evidence.has_answers else Undefined(self.classes, _NO_ANSWERS)
+            )
         had_scores = self.settings["score_kind"] or self.evidence.intake.has_confidence
         return self.scores or Undefined(self.classes, _NOT_KEPT if had_scores else _NO_SCORES)
 

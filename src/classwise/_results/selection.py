@@ -4,10 +4,20 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
-from classwise._metrics.catalogue import forms, measure
+from classwise._metrics.catalogue import figure, forms, measure
 from classwise._metrics.registry import Measure
+from classwise._tally.classes import Classes
 
-_LABELS = ("accuracy", "balanced_accuracy", "mcc", "kappa", "precision", "recall", "f1", "specificity")
+_LABELS = (
+    "accuracy",
+    "balanced_accuracy",
+    "mcc",
+    "kappa",
+    "precision",
+    "recall",
+    "f1",
+    "specificity",
+)
 _SCORES = ("auc", "average_precision", "log_loss", "brier", "ece")
 
 
@@ -41,3 +51,12 @@ def select(names: tuple[str, ...], *, has_scores: bool, has_confidence: bool) ->
         (form for each in named for form in (forms(each.metric) if each.per_class else [each])),
         is_named=bool(names),
     )
+
+
+def check_metrics(names: Iterable[str], classes: Classes | None = None) -> None:
+    """Refuse a misspelt metric, or class, before any work is done for it."""
+    for name in names:
+        if "[" not in name:
+            measure(name.strip())
+        elif (label := figure(name)[1]) != "*" and classes is not None:
+            classes.code(label)

@@ -11,7 +11,7 @@ from classwise._inference.analysis import Analysis, Bounds, Values
 from classwise._inputs.options import Options
 from classwise._metrics.catalogue import measure
 from classwise._metrics.registry import Measure
-from classwise._results.contrast import Contrast
+from classwise._results.contrast import Contest, Contrast
 from classwise._results.documents import Document
 from classwise._results.figures import Finding
 from classwise._results.gate import Condition, Gate
@@ -32,7 +32,9 @@ class StoredReport(Report):
         self._document = copy.deepcopy(document)
         self.rows, self.settings = int(document["rows"]), self._document["settings"]
         self.findings = _findings(document)
-        self.groups = {name: StoredReport(each) for name, each in document.get("groups", {}).items()}
+        self.groups = {
+            name: StoredReport(each) for name, each in document.get("groups", {}).items()
+        }
         self.flagged_groups = frozenset(document.get("flagged_groups", ()))
         bins = document.get("reliability")
         self.reliability = {key: _column(bins, key) for key in bins[0]} if bins else None
@@ -57,17 +59,16 @@ class StoredReport(Report):
         return StoredReport, (self._document,)
 
 
-def stored_contrasts(entries: Sequence[Document]) -> list[Contrast]:
-    contrasts = [_contrast(entry) for entry in entries]
-    for contrast in contrasts:
-        contrast.rivals = contrasts
-    return contrasts
+def stored_contest(entries: Sequence[Document]) -> Contest:
+    return Contest.among([_contrast(entry) for entry in entries])
 
 
 def stored_gate(document: Document) -> Gate:
     return Gate(
         tuple(
-            Condition(each["condition"], _column([each], "value")[0].item(), each["passed"], each["text"])
+            Condition(
+                each["condition"], _column([each], "value")[0].item(), each["passed"], each["text"]
+            )
             for each in document["conditions"]
         )
     )
@@ -76,7 +77,9 @@ def stored_gate(document: Document) -> Gate:
 def _contrast(entry: Document) -> Contrast:
     def side(key: str) -> Report:
         own = entry[key]
-        per_class = {name: each | entry["per_class"][name] for name, each in own["per_class"].items()}
+        per_class = {
+            name: each | entry["per_class"][name] for name, each in own["per_class"].items()
+        }
         return StoredReport(entry | own | {"per_class": per_class, "findings": []}, key)
 
     names = entry["baseline"]["name"], entry["candidate"]["name"]

@@ -44,7 +44,10 @@ def side_by_side(first: Side, second: Side, *, by_id: bool) -> Iterator[tuple[Pi
     pieces, done = [next(stream, None) for stream in streams], 0
     while pieces[0] is not None and pieces[1] is not None:
         length = min(len(pieces[0].rows), len(pieces[1].rows))
-        (ours, our_rest), (theirs, their_rest) = _split(pieces[0], length), _split(pieces[1], length)
+        (ours, our_rest), (theirs, their_rest) = (
+            _split(pieces[0], length),
+            _split(pieces[1], length),
+        )
         if by_id and not ours.ids.equals(theirs.ids):
             raise OutOfOrderError
         yield ours, theirs
@@ -83,7 +86,9 @@ def joined(first: Side, second: Side, missing: Missing) -> tuple[Piece, Rows, In
             maintain_order="left_right",
         )
     )
-    here, there = (pairs[name].cast(pl.Int64).fill_null(-1).to_numpy() for name in ("ours", "theirs"))
+    here, there = (
+        pairs[name].cast(pl.Int64).fill_null(-1).to_numpy() for name in ("ours", "theirs")
+    )
     for side, rows, own, other, places in (
         (first, ours, here, second, there),
         (second, theirs, there, first, here),

@@ -31,7 +31,9 @@ class Counts:
     labels: Mapping[str, Sequence[Label | None]]
 
     @classmethod
-    def merged(cls, parts: Sequence[tuple[Cells, Mapping[str, Sequence[Label | None]]]]) -> "Counts":
+    def merged(
+        cls, parts: Sequence[tuple[Cells, Mapping[str, Sequence[Label | None]]]]
+    ) -> "Counts":
         """One list of labels for each key, from lists that may repeat labels or leave them unused."""
         keys, labels = {}, {}
         for role in parts[0][1]:
@@ -121,7 +123,9 @@ def highest(scores: Floats, kind: ScoreKind | None) -> Coded:
     def choose(part: slice) -> None:
         values = scores[part]
         is_single = values.shape[1] == 1
-        codes[part] = values[:, 0] > _HALFWAY.get(kind or "", 0.5) if is_single else values.argmax(1)
+        codes[part] = (
+            values[:, 0] > _HALFWAY.get(kind or "", 0.5) if is_single else values.argmax(1)
+        )
         if np.isnan(values.min(initial=0)):
             codes[part][np.isnan(values).any(axis=1)] = width
 

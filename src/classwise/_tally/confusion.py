@@ -104,5 +104,7 @@ class PairedConfusion:
     def _side(self, name: str) -> Confusion:
         cells = self.cells
         keys = {key: cells.keys[key] for key in ("actual", "cluster") if key in cells.keys}
-        side = Cells({**keys, "predicted": cells.keys[name]}, cells.rows, cells.weight, cells.squares)
+        side = Cells(
+            {**keys, "predicted": cells.keys[name]}, cells.rows, cells.weight, cells.squares
+        )
         return Confusion(side, self.size, self.weighted)

@@ -43,7 +43,10 @@ class Decoder:
     def cells(self, counts: Counts) -> Cells:
         keys = counts.cells.keys
         return counts.cells.regrouped(
-            {_KEYS.get(role, role): self._codes(role, counts.labels[role])[keys[role]] for role in keys}
+            {
+                _KEYS.get(role, role): self._codes(role, counts.labels[role])[keys[role]]
+                for role in keys
+            }
         )
 
     def frame_rows(self, frame: Frame, start: int | None) -> Rows:

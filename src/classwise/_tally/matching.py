@@ -100,7 +100,9 @@ class Matcher:
         if taken.confidence is not None:
             taken.confidence[is_absent] = 0
         if taken.scores is not None:
-            taken.scores.values[is_absent] = no_score(taken.scores.scoring, taken.scores.values.shape[1])
+            taken.scores.values[is_absent] = no_score(
+                taken.scores.scoring, taken.scores.values.shape[1]
+            )
         return taken
 
 

@@ -59,11 +59,19 @@ class Paired:
 
 def count_pairs(pair: Pair) -> Cells:
     rows = pair.baseline
-    keys = {"actual": rows.actual, "baseline": rows.predicted, "candidate": pair.candidate.predicted}
-    return count_cells(keys if rows.cluster is None else keys | {"cluster": rows.cluster}, rows.weights)
+    keys = {
+        "actual": rows.actual,
+        "baseline": rows.predicted,
+        "candidate": pair.candidate.predicted,
+    }
+    return count_cells(
+        keys if rows.cluster is None else keys | {"cluster": rows.cluster}, rows.weights
+    )
 
 
-def pair(baseline: Evidence, candidate: Evidence, names: tuple[str, str], missing: Missing) -> Paired:
+def pair(
+    baseline: Evidence, candidate: Evidence, names: tuple[str, str], missing: Missing
+) -> Paired:
     first = Side(names[0], baseline.rows_for("A comparison"))
     second = Side(names[1], candidate.rows_for("A comparison"))
     classes = united(baseline.classes, candidate.classes)
@@ -76,7 +84,11 @@ def pair(baseline: Evidence, candidate: Evidence, names: tuple[str, str], missin
     if is_remote:
         source = _of_one_table(first, second, matcher)
     elif is_held:
-        source = Held(partial(_joined, first, second, matcher, missing) if by_id else partial(_stacked, first, second, matcher))
+        source = Held(
+            partial(_joined, first, second, matcher, missing)
+            if by_id
+            else partial(_stacked, first, second, matcher)
+        )
     else:
         source = Streamed(partial(_fold_in_order, first, second, matcher))
     try:
@@ -93,13 +105,17 @@ def _in_order(first: Side, second: Side, matcher: Matcher) -> Iterator[Pair]:
         yield matcher.pair(ours_to(ours.rows), theirs_to(theirs.rows), partial(_where, ours))
 
 
-def _fold_in_order(first: Side, second: Side, matcher: Matcher, summarise: Summariser[Pair, Any]) -> Any:
+def _fold_in_order(
+    first: Side, second: Side, matcher: Matcher, summarise: Summariser[Pair, Any]
+) -> Any:
     return total(map(summarise, _in_order(first, second, matcher)))
 
 
 def _stacked(first: Side, second: Side, matcher: Matcher) -> Pair:
     pairs = list(_in_order(first, second, matcher))
-    return Pair(stacked([each.baseline for each in pairs]), stacked([each.candidate for each in pairs]))
+    return Pair(
+        stacked([each.baseline for each in pairs]), stacked([each.candidate for each in pairs])
+    )
 
 
 def _joined(first: Side, second: Side, matcher: Matcher, missing: Missing) -> Pair:
@@ -114,7 +130,9 @@ def _joined(first: Side, second: Side, matcher: Matcher, missing: Missing) -> Pa
 
 
 def _where(piece: Piece, place: int) -> str:
-    return f"row {piece.start + place + 1}" if piece.ids is None else f"id {quoted(piece.ids[place])}"
+    return (
+        f"row {piece.start + place + 1}" if piece.ids is None else f"id {quoted(piece.ids[place])}"
+    )
 
 
 def _of_one_table(first: Side, second: Side, matcher: Matcher) -> Source[Pair]:
@@ -129,7 +147,9 @@ def _of_one_table(first: Side, second: Side, matcher: Matcher) -> Source[Pair]:
     numeric = {name for each in layouts for name in each.numeric}
     makers = first.reading.maker, second.reading.maker
     return Streamed(
-        lambda summarise: table.fold(partial(_of_frame, makers, matcher, summarise), columns, numeric)
+        lambda summarise: table.fold(
+            partial(_of_frame, makers, matcher, summarise), columns, numeric
+        )
     )
 
 
@@ -140,5 +160,7 @@ def _of_frame(
     frame: Frame,
     start: int | None,
 ) -> Any:
-    ours, theirs = (to(make(frame, start)) for to, make in zip(matcher.recodings, makers, strict=True))
+    ours, theirs = (
+        to(make(frame, start)) for to, make in zip(matcher.recodings, makers, strict=True)
+    )
     return summarise(matcher.pair(ours, theirs, lambda _: "a row"))

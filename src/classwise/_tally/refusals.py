@@ -12,7 +12,9 @@ from classwise._inputs.incidents import Incident, Incidents
 from classwise._inputs.labels import Label, as_integer, as_number
 from classwise._inputs.options import Options
 
-_LIST_LITERAL = re.compile(r"[\[({]\s*(?:['\"].*['\"]|[-0-9.]+)[ ,]+(?:['\"].*['\"]|[-0-9., ]+)[\])}]")
+_LIST_LITERAL = re.compile(
+    r"[\[({]\s*(?:['\"].*['\"]|[-0-9.]+)[ ,]+(?:['\"].*['\"]|[-0-9., ]+)[\])}]"
+)
 _JOINERS = re.compile(r"\s*[|;,]\s*")
 _ALLOWED = {
     "count": "a count is a whole number from 0. Fractions are weights, which go in {weight}",

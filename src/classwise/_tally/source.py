@@ -141,7 +141,9 @@ class _Keyed:
 
     def __add__(self, other: "_Keyed") -> "_Keyed":
         shared = self.parts.keys() & other.parts.keys()
-        return _Keyed(self.parts | other.parts | {k: self.parts[k] + other.parts[k] for k in shared})
+        return _Keyed(
+            self.parts | other.parts | {k: self.parts[k] + other.parts[k] for k in shared}
+        )
 
 
 @dataclass(frozen=True)

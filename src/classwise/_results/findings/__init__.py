@@ -8,7 +8,13 @@ from classwise._results.report import Report
 
 
 def report_findings(report: Report) -> tuple[Finding, ...]:
-    checks = (spellings.findings, labels.findings, scores.findings, groups.findings, intake.findings)
+    checks = (
+        spellings.findings,
+        labels.findings,
+        scores.findings,
+        groups.findings,
+        intake.findings,
+    )
     return warnings_first(finding for check in checks for finding in check(report))
 
 

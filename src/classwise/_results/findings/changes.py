@@ -100,7 +100,9 @@ def _pairing(contrast: Contrast) -> Iterator[Finding]:
 def _inputs(contrast: Contrast) -> Iterator[Finding]:
     """What was odd about either input; what was odd about both is said once."""
     seen: dict[Finding, list[str]] = {}
-    for name, original in zip((contrast.baseline_name, contrast.name), contrast.originals, strict=False):
+    for name, original in zip(
+        (contrast.baseline_name, contrast.name), contrast.originals, strict=False
+    ):
         for finding in (*spellings.findings(original), *intake.findings(original)):
             if finding.code != "missing-answers":
                 seen.setdefault(finding, []).append(name)

@@ -40,7 +40,9 @@ def findings(report: Report) -> Iterator[Finding]:
 
 
 def _reason(reason: Reason, role: str) -> str:
-    return {"ignored": "an ignored label", "zero weight": "a weight of 0"}.get(reason) or _EMPTY[role]
+    return {"ignored": "an ignored label", "zero weight": "a weight of 0"}.get(reason) or _EMPTY[
+        role
+    ]
 
 
 def _counted_as_misses(role: str, each: Incident, *, has_predictions: bool) -> Finding:

@@ -53,8 +53,13 @@ def _majority(report: Report) -> Iterator[Finding]:
         text = f"Accuracy {accuracy:.3f} is {how} {always}."
     else:
         keys = {name: key for name, key in confusion.cells.keys.items() if name != "predicted"}
-        keys |= {"baseline": np.full(len(confusion.cells), largest), "candidate": confusion.predicted}
-        paired = PairedConfusion(confusion.cells.regrouped(keys), confusion.size, confusion.weighted)
+        keys |= {
+            "baseline": np.full(len(confusion.cells), largest),
+            "candidate": confusion.predicted,
+        }
+        paired = PairedConfusion(
+            confusion.cells.regrouped(keys), confusion.size, confusion.weighted
+        )
         gain = PairedLabelAnalysis(paired, report.classes, report.level).bounds(measure("accuracy"))
         if not gain.low[0] <= 0:
             return
@@ -90,7 +95,9 @@ def _imbalance(report: Report) -> Iterator[Finding]:
     else:
         return
     misleads = big >= _DOMINANT_SHARE or gap >= 0.05
-    yield Finding("imbalance", "warning" if misleads else "note", names_of(classes, [largest]), text)
+    yield Finding(
+        "imbalance", "warning" if misleads else "note", names_of(classes, [largest]), text
+    )
 
 
 def _one_answer(report: Report) -> Iterator[Finding]:

@@ -1,0 +1,3 @@
+from classwise._cli.main import main
+
+main()

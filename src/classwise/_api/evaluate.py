@@ -1,0 +1,144 @@
+"""Evaluate predictions from arrays, from a table or file, or from a confusion matrix."""
+
+from typing import Any
+
+from classwise._api.evaluation import Evaluation
+from classwise._api.reporting import array_options, evaluation_of, table_evaluation
+from classwise._engines.gathering import from_batch, from_grid
+from classwise._inputs.arrays import array_batch
+from classwise._inputs.grid import array_grid
+from classwise._inputs.options import AverageOver, Missing, Options, Orientation, ScoreKind
+
+
+def evaluate(
+    truth: Any,
+    pred: Any = None,
+    *,
+    scores: Any = None,
+    confidence: Any = None,
+    weight: Any = None,
+    count: Any = None,
+    id: Any = None,
+    cluster: Any = None,
+    by: Any = None,
+    classes: Any = None,
+    score_classes: Any = None,
+    rename: Any = None,
+    ignore: Any = None,
+    leave_out: Any = None,
+    average_over: AverageOver = "actual",
+    missing: Missing = "error",
+    exact_labels: bool = False,
+    score_kind: ScoreKind | None = None,
+    rule: Any = None,
+    metrics: Any = None,
+    level: float = 0.95,
+    seed: int = 0,
+    keep_rows: bool = True,
+) -> Evaluation:
+    """Evaluate predictions held in lists, arrays, tensors or pandas, Polars or Arrow columns.
+
+    Args:
+        truth: The actual label of each row.
+        pred: The predicted label of each row. Without it, the highest score is the prediction.
+        scores: A row of scores for each row, or a single score between two classes.
+        confidence: The score of the predicted class, for calibration.
+        weight: Each row's importance. Only the ratios matter.
+        count: How many rows each row stands for.
+        id: Each row's id, by which `compare` pairs rows and `errors` names them.
+        cluster: What rows share that makes them alike, such as a patient. Intervals allow for it.
+        by: Each row's group, for `groups`.
+        classes: The classes in order. Any other actual label is then an error.
+        score_classes: The class of each score column, such as a model's `classes_`.
+        rename: A mapping from old labels to new ones.
+        ignore: Actual labels whose rows are dropped, such as -100.
+        leave_out: Classes that keep their rows but are left out of the averages.
+        average_over: "actual" for classes with rows; "seen" adds labels that are only predicted.
+        missing: Whether an empty value is an "error", is left out ("drop") or is "wrong".
+        exact_labels: Keep labels from text files apart that differ only in letter case.
+        score_kind: "probability", "log-probability", "logit" or "raw"; else it is inferred.
+        rule: A tuned rule, or its file, which remakes the predictions from the scores.
+        metrics: The metrics to show and store. Any metric can still be looked up.
+        level: The share of test sets on which an interval holds the true value.
+        seed: Settles the folds of `tune`. Nothing else is random.
+        keep_rows: False frees the rows, which `compare`, `tune`, `errors` and curves need.
+
+    Raises:
+        InputError: The input is wrong or ambiguous. The message says what to do.
+    """
+    given = dict(locals())
+    options = array_options(given)
+    return evaluation_of(from_batch(*array_batch(given, options), options), options)
+
+
+def evaluate_table(
+    source: Any,
+    *,
+    truth: str | None = None,
+    pred: str | None = None,
+    scores: Any = None,
+    confidence: str | None = None,
+    weight: str | None = None,
+    count: str | None = None,
+    id: str | None = None,
+    cluster: str | None = None,
+    by: str | None = None,
+    truth_file: Any = None,
+    matrix: bool = False,
+    rows: Orientation | None = None,
+    no_header: bool = False,
+    separator: str | None = None,
+    encoding: str | None = None,
+    sheet: str | int | None = None,
+    classes: Any = None,
+    score_classes: Any = None,
+    rename: Any = None,
+    ignore: Any = None,
+    leave_out: Any = None,
+    average_over: AverageOver = "actual",
+    missing: Missing = "error",
+    exact_labels: bool = False,
+    score_kind: ScoreKind | None = None,
+    rule: Any = None,
+    metrics: Any = None,
+    level: float = 0.95,
+    seed: int = 0,
+    keep_rows: bool = True,
+) -> Evaluation:
+    """Evaluate a file, or a pandas, Polars, Arrow, Dask or Spark table.
+
+    The arguments from `truth` to `by` name columns; `truth`, `pred`, `scores`, `confidence` and
+    `id` are inferred from usual names. Those from `classes` on are as in `evaluate`.
+
+    Args:
+        source: A path or a table.
+        scores: Column names, or a pattern such as "p_*".
+        truth_file: A second file or table that holds the truth, joined by id or by position.
+        matrix: The source is a confusion matrix, and `rows` says which classes are its rows.
+        no_header: The file has no header, and its columns are named "1", "2" and so on.
+        separator: The separator of a text file; else it is inferred.
+        encoding: The encoding of a text file; else it is UTF-8.
+        sheet: The sheet of a workbook.
+    """
+    return table_evaluation(source, Options.of(locals()))
+
+
+def evaluate_matrix(
+    counts: Any,
+    classes: Any = None,
+    *,
+    rows: Orientation | None = None,
+    rename: Any = None,
+    ignore: Any = None,
+    leave_out: Any = None,
+    average_over: AverageOver = "actual",
+    metrics: Any = None,
+    level: float = 0.95,
+    seed: int = 0,
+) -> Evaluation:
+    """Evaluate a confusion matrix. `rows` must say whether its rows are "actual" or "predicted".
+
+    `classes` names the rows and columns of a bare grid. The other arguments are as in `evaluate`.
+    """
+    options = Options.of(locals())
+    return evaluation_of(from_grid(array_grid(counts, options), options), options)

@@ -1,0 +1,117 @@
+"""The result of evaluating one model."""
+
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from classwise._api.check import Check
+from classwise._api.lookup import Key, class_table, located
+from classwise._api.one_class import ClassView
+from classwise._api.result import Presented
+from classwise._common.arrays import Array
+from classwise._common.errors import InputError
+from classwise._inputs.labels import Label, text_of
+from classwise._metrics.registry import Measure
+from classwise._results.confusions import grid
+from classwise._results.figures import Estimate, Finding
+from classwise._results.flat import flat_figures
+from classwise._results.gate import check_report
+from classwise._results.report import Report
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+class Evaluation(Presented[Report]):
+    """How good one model is, class by class. It cannot be changed.
+
+    Print it for the report. `r["macro_f1"]` and `r["recall", "cat"]` give an `Estimate`.
+    """
+
+    __module__ = "classwise"
+    __slots__ = ()
+    __iter__ = None
+
+    def __getitem__(self, key: Key) -> Estimate:
+        return self._result.estimate(*located(key, self._result.classes))
+
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        """Every label that is declared, actual or predicted, in order."""
+        return self._result.classes.labels
+
+    @property
+    def rows(self) -> int:
+        """The rows that were evaluated, with a count column summed."""
+        return self._result.rows
+
+    @property
+    def matrix(self) -> Array:
+        """The confusion matrix, with actual classes in rows: counts, or sums of weights."""
+        codes = np.arange(len(self.classes))
+        return self._counted(grid(self._result.confusion, codes, codes))
+
+    @property
+    def per_class(self) -> "pl.DataFrame":
+        """One row for each class: its counts, and each metric with `_low` and `_high`."""
+        report = self._result
+        keys = ("support", "predicted", "tp", "fp", "fn", "tn")
+        counts = {key: self._counted(getattr(report.counts, key).copy()) for key in keys}
+
+        def columns(of: Measure) -> dict[str, Array]:
+            bounds = report.bounds(of)
+            found = {"": report.values(of).value, "_low": bounds.low, "_high": bounds.high}
+            return {suffix: column.copy() for suffix, column in found.items()}
+
+        return class_table(report.classes, counts, report.selection.per_class, columns)
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        """What the figures hide, warnings first."""
+        return self._result.findings
+
+    @property
+    def groups(self) -> Mapping[str, "Evaluation"]:
+        """With `by=`, an evaluation for each group, by the text of its name."""
+        groups = self._result.groups.items()
+        return MappingProxyType(
+            _ByText({name: Evaluation(each, self._inputs) for name, each in groups})
+        )
+
+    def of(self, label: object) -> ClassView:
+        """One class against the rest."""
+        return ClassView(self._result, self._result.classes.code(label))
+
+    def calibration(self) -> "pl.DataFrame":
+        """The reliability table: for each bin of confidence, how often the model was right."""
+        import polars as pl
+
+        if self._result.reliability is None:
+            raise InputError(f"There is no calibration: {self['ece'].note}.")
+        return pl.DataFrame({key: np.array(each) for key, each in self._result.reliability.items()})
+
+    def errors(self, *, where_actual: Any = None, where_predicted: Any = None) -> "pl.DataFrame":
+        """The rows that went wrong, most confident first. Each filter takes a class or a list."""
+        from classwise._results.error_listing import list_errors
+
+        return list_errors(self._result.evidence, where_actual, where_predicted)
+
+    def check(self, *conditions: str | list[str], require: Any = None) -> Check:
+        """Test conditions such as `"recall[cat]>=0.8"`, `"recall[*]>=0.5"` or `"mcc.low>0.3"`."""
+        return Check(check_report(self._result, [*conditions, require]), self._inputs)
+
+    def flat(self, *, prefix: str = "", intervals: bool = False) -> dict[str, float]:
+        """The defined figures by keys that trackers accept, such as `macro_f1` and `recall/cat`."""
+        return flat_figures(self._result, prefix, intervals=intervals)
+
+    def _counted(self, amounts: Array) -> Array:
+        return amounts if self._result.evidence.weighted else amounts.astype(np.int64)
+
+
+class _ByText(dict[str, Evaluation]):
+    def __missing__(self, key: object) -> Evaluation:
+        if isinstance(key, str):
+            raise KeyError(key)
+        return self[text_of(key)]

@@ -1,0 +1,74 @@
+"""Read back any document that classwise saved."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from classwise._api.check import Check
+from classwise._api.comparison import Comparison
+from classwise._api.evaluation import Evaluation
+from classwise._api.result import Presented, StrPath
+from classwise._api.tally import Tally
+from classwise._common.errors import InputError
+from classwise._common.words import quoted
+from classwise._results.documents import FORMAT, Document
+from classwise._results.stored import StoredReport, stored_contest, stored_gate
+from classwise._results.wrong_rows import OWN_COLUMNS
+
+
+def load(path: StrPath) -> Any:
+    """The report, comparison, check, tuning, rule, tally or table of errors in a JSON file.
+
+    A loaded result shows the figures that were saved. It has no rows, so it cannot be compared
+    or tuned.
+    """
+    try:
+        document = json.loads(Path(path).expanduser().read_bytes())
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except (ValueError, RecursionError):
+        raise InputError(
+            f"{path} is not JSON. classwise loads the .json files that it saved."
+        ) from None
+    kind, format = (
+        document.get(key) if isinstance(document, dict) else None for key in ("kind", "format")
+    )
+    if not isinstance(kind, str) or not isinstance(format, int):
+        raise InputError(f'{path} was not saved by classwise: it has no "kind" and "format".')
+    if format > FORMAT or kind not in _READERS:
+        raise InputError(
+            f"{path} is a {quoted(kind)} in format {format}, from a newer classwise. This one "
+            f"reads format {FORMAT} of {', '.join(_READERS)}. Upgrade classwise to open it."
+        )
+    try:
+        loaded = _READERS[kind](document)
+    except (KeyError, IndexError, TypeError, ValueError, AttributeError) as error:
+        raise InputError(
+            f"{path} is not a whole {kind} ({type(error).__name__}: {error})."
+        ) from None
+    return loaded._loaded_from(document) if isinstance(loaded, Presented) else loaded
+
+
+def _tally(document: Document) -> Tally:
+    tally = Tally()
+    tally.__setstate__(document)
+    return tally
+
+
+def _errors(document: Document) -> Any:
+    import polars as pl
+
+    rows = document["errors"]
+    return (
+        pl.DataFrame(rows, infer_schema_length=None) if rows else pl.DataFrame(schema=OWN_COLUMNS)
+    )
+
+
+_READERS: dict[str, Callable[[Document], Any]] = {
+    "report": lambda document: Evaluation(StoredReport(document)),
+    "comparison": lambda document: Comparison(stored_contest(document["comparisons"])),
+    "check": lambda document: Check(stored_gate(document)),
+    "errors": _errors,
+    "tally": _tally,
+}

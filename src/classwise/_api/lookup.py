@@ -1,0 +1,42 @@
+"""From a key such as `"macro_f1"`, `"recall[cat]"` or `("recall", "cat")` to a figure."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from classwise._common.errors import InputError
+from classwise._metrics.catalogue import check_form, figure, measure
+from classwise._metrics.registry import Measure
+from classwise._tally.classes import Classes
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Key = str | tuple[str, object]
+
+
+def located(key: Key, classes: Classes) -> tuple[Measure, int]:
+    """The measure, and the class's code or else 0."""
+    match key:
+        case str():
+            found, label = figure(key)
+            return found, 0 if label is None else classes.code(label)
+        case (str() as name, label):
+            check_form(measure(name), has_class=True)
+            return measure(name), classes.code(label)
+    raise InputError('Look up a figure as r["macro_f1"], r["recall[cat]"] or r["recall", "cat"].')
+
+
+def class_table(
+    classes: Classes,
+    counts: Mapping[str, Any],
+    measures: Sequence[Measure],
+    columns: Callable[[Measure], Mapping[str, Any]],
+) -> "pl.DataFrame":
+    """One row for each class. `columns` gives a measure's columns by their suffixes."""
+    import polars as pl
+
+    is_uniform = len(set(map(type, classes.labels))) == 1
+    figures = {m.name + suffix: column for m in measures for suffix, column in columns(m).items()}
+    return pl.DataFrame(
+        {"class": classes.labels if is_uniform else classes.names, **counts, **figures}
+    )

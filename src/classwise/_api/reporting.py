@@ -1,0 +1,53 @@
+"""From a source and options to an evaluation: the path that the library and the command share."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from classwise._api.evaluation import Evaluation
+from classwise._common.errors import InputError, option
+from classwise._common.files import paths_among
+from classwise._engines.gathering import from_grid, from_table
+from classwise._inputs.arrays import ARRAY_ROLES
+from classwise._inputs.options import Options
+from classwise._results.report import Report
+from classwise._results.selection import check_metrics
+from classwise._tally.evidence import Evidence
+
+
+def array_options(given: Mapping[str, Any]) -> Options:
+    """The options among arguments where `truth` and its like are arrays, not column names."""
+    return Options.of({name: value for name, value in given.items() if name not in ARRAY_ROLES})
+
+
+def table_evaluation(source: Any, options: Options, *, with_ids: bool = True) -> Evaluation:
+    from classwise._inputs.columns import resolve
+    from classwise._inputs.grid import read_grid
+    from classwise._inputs.tables.opening import is_file
+
+    check_metrics(options.metrics)
+    if options.matrix:
+        evidence = from_grid(read_grid(source, options), options)
+    elif options.rows:
+        raise InputError(
+            f"{option('rows')} describes a matrix, so it needs {option('matrix', True)}."
+        )
+    else:
+        table, layout = resolve(source, options)
+        is_lazy = is_file(source) or type(source).__name__ == "LazyFrame"
+        with_ids = with_ids and options.keep_rows
+        evidence = from_table(table, layout, options, in_memory=not is_lazy, with_ids=with_ids)
+    return evaluation_of(evidence, options, paths_among([source, options.truth_file]))
+
+
+def evaluation_of(
+    evidence: Evidence, options: Options, inputs: tuple[Path, ...] = ()
+) -> Evaluation:
+    check_metrics(options.metrics, evidence.classes)
+    report = Report(evidence, options)
+    if not options.keep_rows:
+        report.drop_rows()
+    elif evidence.reading is not None and evidence.reading.is_remote:
+        # The cluster may be gone by the time that the figures are read.
+        report.settle()
+    return Evaluation(report, inputs + paths_among([options.rule]))

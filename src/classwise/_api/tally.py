@@ -1,0 +1,100 @@
+"""Count predictions a batch at a time."""
+
+from pathlib import Path
+from typing import Any
+
+from classwise._api.evaluation import Evaluation
+from classwise._api.reporting import evaluation_of
+from classwise._api.result import StrPath
+from classwise._common.errors import InputError
+from classwise._common.files import write_whole
+from classwise._engines.gathering import from_census
+from classwise._engines.running import Running
+from classwise._inputs.options import AverageOver, Missing, Options, ScoreKind
+
+
+class Tally:
+    """Running counts, which add up with `+`. The options are those of `evaluate`.
+
+    Labels take constant memory. Scores are kept, because exact AUC needs them all.
+    """
+
+    __module__ = "classwise"
+
+    def __init__(
+        self,
+        classes: Any = None,
+        *,
+        score_classes: Any = None,
+        rename: Any = None,
+        ignore: Any = None,
+        leave_out: Any = None,
+        average_over: AverageOver = "actual",
+        missing: Missing = "error",
+        score_kind: ScoreKind | None = None,
+        metrics: Any = None,
+        level: float = 0.95,
+        seed: int = 0,
+    ) -> None:
+        self._running = Running(Options.of(locals()))
+
+    def update(
+        self,
+        truth: Any,
+        pred: Any = None,
+        *,
+        scores: Any = None,
+        confidence: Any = None,
+        weight: Any = None,
+        count: Any = None,
+        cluster: Any = None,
+        by: Any = None,
+    ) -> None:
+        """Add a batch of any shape, such as masks: each element of `truth` is a row.
+
+        Scores have one more axis, the last or the second. A refused batch changes nothing.
+        """
+        self._running = self._running.updated(locals())
+
+    def result(self) -> Evaluation:
+        """The evaluation of all the batches so far. Later updates do not change it."""
+        running = self._running
+        if running.census is None:
+            raise InputError("The tally has no rows. Call update first.")
+        evidence = from_census(running.census, running.batches(), running.origin, running.options)
+        return evaluation_of(evidence, running.options)
+
+    def save(self, path: StrPath) -> None:
+        """Write the tally as JSON, for `classwise.load` to carry on from."""
+        from classwise._engines.saved_tally import tally_json
+
+        write_whole(Path(path).expanduser(), tally_json(self._running).encode())
+
+    def __add__(self, other: "Tally") -> "Tally":
+        if not isinstance(other, Tally):
+            return NotImplemented
+        return _holding(self._running + other._running)
+
+    def __radd__(self, other: object) -> "Tally":
+        # `sum` starts from 0.
+        return _holding(self._running) if other == 0 else NotImplemented
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Through the saved form, so that a pickle in a checkpoint outlives this release too.
+        from classwise._engines.saved_tally import tally_document
+
+        return Tally, (), tally_document(self._running)
+
+    def __setstate__(self, document: dict[str, Any]) -> None:
+        from classwise._engines.saved_tally import running_from
+
+        self._running = running_from(document)
+
+    def __repr__(self) -> str:
+        return f"<Tally of {self._running.length:,} rows>"
+
+
+def _holding(running: Running) -> Tally:
+    tally = Tally()
+    tally._running = running
+    return tally

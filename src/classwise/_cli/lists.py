@@ -1,0 +1,56 @@
+"""Lists on the command line: one CSV line, or `@file` with one item a line."""
+
+import csv
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from classwise._common.errors import InputError, option
+from classwise._common.words import quoted
+
+
+def items(arguments: Iterable[str] | None) -> list[str]:
+    return [item for argument in arguments or () for item in _items(argument)]
+
+
+def figures(arguments: Iterable[str] | None) -> list[str]:
+    """Items that name figures, where a comma between brackets belongs to the class."""
+    joined: list[str] = []
+    for argument in arguments or ():
+        is_open = False
+        for item in _items(argument, strip=False):
+            joined.append(f"{joined.pop()},{item}" if is_open else item)
+            is_open = joined[-1].count("[") > joined[-1].count("]")
+    return [item.strip() for item in joined]
+
+
+def pairs(name: str, arguments: Iterable[str] | None, shape: str) -> dict[str, str]:
+    """Items such as `cat=0.9`, split at their last equals sign."""
+    found = {}
+    for item in items(arguments):
+        key, _, value = item.rpartition("=")
+        if not key or not value:
+            raise InputError(f"{option(name)} takes {shape}, not {quoted(item)}.")
+        found[key.strip()] = value.strip()
+    return found
+
+
+def list_files(arguments: Iterable[object]) -> list[str]:
+    return [each[1:] for each in arguments if isinstance(each, str) and each.startswith("@")]
+
+
+def _items(argument: str, *, strip: bool = True) -> Iterator[str]:
+    try:
+        if argument.startswith("@"):
+            found = Path(argument[1:]).expanduser().read_text(encoding="utf-8-sig").splitlines()
+        else:
+            found = [
+                cell
+                for row in csv.reader(argument.splitlines(), skipinitialspace=strip)
+                for cell in row
+            ]
+    except (OSError, UnicodeError, csv.Error) as error:
+        raise InputError(
+            f"Cannot read the list {quoted(argument)}: {getattr(error, 'strerror', None) or error}. "
+            "A list is one CSV line, or @file with one item a line in UTF-8."
+        ) from None
+    return (item.strip() if strip else item for item in found if item.strip())

@@ -1,0 +1,60 @@
+"""The command's entry point, and how it ends."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from classwise._cli import commands
+from classwise._common.errors import InputError, on_the_command_line
+from classwise._common.words import visible
+from classwise._version import __version__
+
+# Without markup, so that help and usage errors show `recall[cat]` as it is.
+app = typer.Typer(
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (commands.report, commands.compare, commands.check, commands.errors):
+    app.command()(command)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"classwise {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _about(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Show the version and exit."
+        ),
+    ] = False,
+) -> None:
+    """Evaluate a multi-class classifier from its predictions, with intervals that hold.
+
+    Start with: classwise report predictions.csv
+
+    Exit status: 0 done, 1 a check failed or a target is out of reach, 2 bad input or usage.
+    """
+
+
+def run(arguments: list[str] | None = None) -> None:
+    try:
+        with on_the_command_line():
+            app(arguments, prog_name="classwise")
+    except InputError as error:
+        print("error: " + "\n".join(map(visible, str(error).split("\n"))), file=sys.stderr)
+        raise SystemExit(2) from None
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    run()

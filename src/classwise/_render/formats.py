@@ -1,0 +1,99 @@
+"""Any result in any format."""
+
+import json
+from pathlib import Path
+from typing import Literal
+
+from classwise._common.errors import InputError
+from classwise._common.words import listed
+from classwise._render.blocks import Block, Display
+from classwise._render.markdown import as_markdown
+from classwise._render.sheets import as_csv
+from classwise._render.text import as_text
+from classwise._render.views.check import check_blocks
+from classwise._render.views.comparison import comparison_blocks
+from classwise._render.views.errors import errors_blocks
+from classwise._render.views.one_class import class_blocks
+from classwise._render.views.report import report_blocks
+from classwise._results import documents
+from classwise._results.contrast import Contest
+from classwise._results.documents import Document
+from classwise._results.gate import Gate
+from classwise._results.report import Report
+from classwise._results.wrong_rows import WrongRows
+
+Result = Report | Contest | Gate | WrongRows
+TextFormat = Literal["text", "json", "markdown", "csv"]
+
+_BY_SUFFIX: dict[str, TextFormat] = {
+    ".txt": "text",
+    ".json": "json",
+    ".md": "markdown",
+    ".csv": "csv",
+}
+_PICTURES = (".png", ".svg", ".pdf")
+
+
+def blocks(result: Result, display: Display) -> list[Block]:
+    match result:
+        case Report() if display.focus is not None:
+            return class_blocks(result, display.focus, display)
+        case Report():
+            return report_blocks(result, display)
+        case Contest():
+            return comparison_blocks(result, display)
+        case Gate():
+            return check_blocks(result, display)
+        case WrongRows():
+            return errors_blocks(result, display)
+
+
+def document(result: Result) -> Document:
+    match result:
+        case Report():
+            return documents.report_document(result)
+        case Contest():
+            return documents.comparison_document(result)
+        case Gate():
+            return documents.check_document(result)
+        case WrongRows():
+            return documents.errors_document(result)
+
+
+def written(result: Result, format: TextFormat, display: Display, *, colour: bool = False) -> str:
+    match format:
+        case "text":
+            return as_text(blocks(result, display), colour=colour)
+        case "markdown":
+            return as_markdown(blocks(result, display))
+        case "json":
+            return as_json(document(result))
+        case "csv":
+            columns = tuple(result.table.columns) if isinstance(result, WrongRows) else ()
+            return as_csv(document(result), columns)
+
+
+def as_json(content: Document) -> str:
+    return json.dumps(content, indent=2, allow_nan=False) + "\n"
+
+
+def check_suffix(path: Path) -> None:
+    known = [*_BY_SUFFIX, ".html", *_PICTURES]
+    if path.suffix.lower() not in known:
+        raise InputError(f"{path}: the extension says what to write. Use {listed(known, 9, 'or')}.")
+
+
+def file_content(result: Result, path: Path, display: Display) -> bytes:
+    check_suffix(path)
+    suffix = path.suffix.lower()
+    if suffix in _BY_SUFFIX:
+        return written(result, _BY_SUFFIX[suffix], display).encode()
+    if isinstance(result, WrongRows):
+        raise InputError(f"{path}: errors are saved as {listed(list(_BY_SUFFIX), last='or')}.")
+    if suffix in _PICTURES:
+        from classwise._render.plots.overview import picture
+
+        return picture(result, suffix[1:], display)
+    from classwise._render.html.pages import page
+
+    return page(result, display).encode()

@@ -1,0 +1,60 @@
+"""Blocks as Markdown, fit for a pull request."""
+
+import html
+import re
+from collections.abc import Iterator, Sequence
+
+from classwise._common.words import visible
+from classwise._render.blocks import Block, Facts, Notices, Paragraph, Table
+
+# An underscore within a word, and brackets that cannot make a link, are left readable.
+_MARKUP = re.compile(r"[\\`*|$~]|(?<![^\W_])_|_(?![^\W_])|(?<=\])[(\[:]|^[\[#>]|:(?=//)|(?<=www)\.")
+_LIST_START = re.compile(r"^(\d*)([-+.)])(?= )")
+# Such a mention would notify someone; a word joiner keeps it as text.
+_MENTION = re.compile(r"@(?=\w)")
+
+
+def as_markdown(blocks: Sequence[Block]) -> str:
+    parts = ["\n".join(_lines(block)) for block in blocks]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _escaped(text: str) -> str:
+    text = _MARKUP.sub(r"\\\g<0>", visible(text).strip())
+    text = _MENTION.sub("@\u2060", _LIST_START.sub(r"\1\\\2", text))
+    return html.escape(text, quote=False).replace("&gt;", ">")
+
+
+def _lines(block: Block) -> Iterator[str]:
+    match block:
+        case Paragraph(text, tone, lead):
+            if lead:
+                yield _toned(_escaped(lead), "strong") + "\\"
+            yield _toned(_escaped(text), tone)
+        case Facts(items, tone):
+            yield " · ".join(_toned(_escaped(item), tone) for item in items)
+        case Notices(findings):
+            for finding in findings:
+                mark = "**Warning:** " if finding.severity == "warning" else ""
+                yield f"- {mark}{_escaped(finding.text)}"
+        case Table():
+            yield from _table(block)
+
+
+def _toned(text: str, tone: str) -> str:
+    return f"**{text}**" if text and tone in ("strong", "good", "bad") else text
+
+
+def _table(table: Table) -> Iterator[str]:
+    def row(cells: Sequence[str], tone: str = "plain") -> str:
+        first, *others = map(_escaped, cells)
+        return f"| {' | '.join([_toned(first, tone), *others])} |"
+
+    if table.title:
+        yield _toned(_escaped(table.title), "strong") + "\n"
+    corner = f"{table.header[0]} ↓ {table.across} →" if table.across else table.header[0]
+    yield row([corner, *table.header[1:]])
+    yield f"|{'|'.join(':--' if side == '<' else '--:' for side in table.align)}|"
+    yield from map(row, table.rows)
+    yield from (row(cells, "strong") for cells in table.totals)
+    yield from ("\n" + _escaped(note) for note in table.notes)

@@ -1,0 +1,123 @@
+"""Blocks as terminal text, 80 columns wide."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from classwise._common.words import visible
+from classwise._render.blocks import Block, Facts, Notices, Paragraph, Table
+
+WIDTH = 80
+_GAP = "  "
+_NARROWEST_NAMES = 8
+_STYLES = {"strong": "1", "quiet": "2", "good": "1;32", "bad": "1;31", "warning": "1;33"}
+
+
+def as_text(blocks: Sequence[Block], *, colour: bool = False) -> str:
+    writer = _Writer(colour)
+    parts = ["\n".join(writer.lines(block)) for block in blocks]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def cells_wide(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def cut(text: str, width: int) -> str:
+    """Shortened in the middle, since long labels often differ only at the end."""
+    text = visible(text)
+    keep = width
+    shown = text
+    while cells_wide(shown) > width:
+        keep -= 1
+        shown = f"{text[: keep - keep // 3]}…{text[len(text) - keep // 3 :]}"
+    return shown
+
+
+@dataclass(frozen=True)
+class _Writer:
+    colour: bool
+
+    def lines(self, block: Block) -> Iterator[str]:
+        match block:
+            case Paragraph(text, tone, lead):
+                yield from (self._styled(line, "strong") for line in _wrapped(lead))
+                yield from (self._styled(line, tone) for line in _wrapped(text))
+            case Facts(items, tone):
+                parts = [line for item in items for line in _wrapped(item)]
+                yield from (self._styled(line, tone) for line in _filled(parts, " · ", WIDTH))
+            case Notices(findings):
+                for finding in findings:
+                    is_warning = finding.severity == "warning"
+                    mark = self._styled("!", "warning") if is_warning else "-"
+                    for i, line in enumerate(_wrapped(finding.text, WIDTH - 2)):
+                        yield f"{' ' if i else mark} {line}"
+            case Table():
+                yield from self._table(block)
+
+    def _table(self, table: Table) -> Iterator[str]:
+        rows = [
+            [cut(cell, WIDTH) for cell in row] for row in (table.header, *table.rows, *table.totals)
+        ]
+        widths = [max(map(cells_wide, column)) for column in zip(*rows, strict=True)]
+        yield from (self._styled(line, "strong") for line in _wrapped(table.title))
+        for i, columns in enumerate(_chunks(widths)):
+            room = WIDTH - sum(widths[at] + len(_GAP) for at in columns)
+            names = min(widths[0], max(room, _NARROWEST_NAMES))
+            if i:
+                yield ""
+            if table.across:
+                yield self._styled(" " * names + _GAP + table.across, "quiet")
+            for number, row in enumerate(rows):
+                if table.totals and number == 1 + len(table.rows):
+                    yield self._styled("-" * (names + WIDTH - room), "quiet")
+                for line in _row(row, columns, [names, *widths[1:]], table.align):
+                    yield line if number else self._styled(line, "quiet")
+        for note in table.notes:
+            yield from (self._styled(line, "quiet") for line in _wrapped(note))
+
+    def _styled(self, text: str, tone: str) -> str:
+        return f"\x1b[{_STYLES[tone]}m{text}\x1b[0m" if self.colour and tone in _STYLES else text
+
+
+def _chunks(widths: Sequence[int]) -> list[list[int]]:
+    """The columns after the first, in runs that fit beside it."""
+    room = WIDTH - min(widths[0], _NARROWEST_NAMES)
+    chunks: list[list[int]] = [[]]
+    for at in range(1, len(widths)):
+        if chunks[-1] and sum(widths[each] + len(_GAP) for each in (*chunks[-1], at)) > room:
+            chunks.append([])
+        chunks[-1].append(at)
+    return chunks
+
+
+def _row(
+    row: Sequence[str], columns: Sequence[int], widths: Sequence[int], align: str
+) -> Iterator[str]:
+    def padded(text: str, at: int) -> str:
+        space = " " * (widths[at] - cells_wide(text))
+        return text + space if align[at] == "<" else space + text
+
+    name = row[0]
+    if cells_wide(name) > widths[0]:
+        # A long name gets a line of its own, so that it stays whole.
+        yield name
+        name = ""
+    yield _GAP.join([padded(name, 0), *(padded(row[at], at) for at in columns)]).rstrip()
+
+
+def _wrapped(text: str, width: int = WIDTH) -> list[str]:
+    return _filled([cut(word, width) for word in visible(text).split(" ") if text], " ", width)
+
+
+def _filled(parts: Sequence[str], separator: str, width: int) -> list[str]:
+    lines: list[str] = []
+    for part in parts:
+        if lines and cells_wide(lines[-1] + part) + len(separator) <= width:
+            lines[-1] += separator + part
+        else:
+            lines.append(part)
+    return lines

@@ -1,0 +1,35 @@
+"""A report's figures under keys that experiment trackers accept."""
+
+import math
+import re
+from collections.abc import Sequence
+
+from classwise._results.report import Report
+
+# What both MLflow and Weights & Biases take in a key, on every system.
+_UNSAFE = re.compile(r"[^A-Za-z0-9_]+")
+_LONGEST_NAME = 100
+
+
+def flat_figures(report: Report, prefix: str, *, intervals: bool) -> dict[str, float]:
+    names, figures = _safe_names(report.classes.names), {}
+    for measure in report.selection.all:
+        columns = {"": report.values(measure).value}
+        if intervals:
+            columns |= {"_low": report.bounds(measure).low, "_high": report.bounds(measure).high}
+        for suffix, column in columns.items():
+            key = prefix + _UNSAFE.sub("_", measure.name) + suffix
+            keys = [f"{key}/{name}" for name in names] if measure.per_class else [key]
+            figures |= dict(zip(keys, column.tolist(), strict=True))
+    return {key: value for key, value in figures.items() if math.isfinite(value)}
+
+
+def _safe_names(names: Sequence[str]) -> list[str]:
+    """A name that had to change carries a checksum, so that keys are distinct and stay the same."""
+    from zlib import crc32
+
+    safe = [_UNSAFE.sub("_", name)[:_LONGEST_NAME] for name in names]
+    return [
+        new if new == old else f"{new.strip('_')}_{crc32(old.encode(errors='replace')):08x}"
+        for old, new in zip(names, safe, strict=True)
+    ]

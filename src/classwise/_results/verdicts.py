@@ -1,0 +1,84 @@
+"""A comparison's verdict in words."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from classwise._common.words import amount, counted, listed, sentence
+from classwise._metrics.catalogue import measure
+from classwise._results.contrast import Contrast
+from classwise._results.findings.changes import changed_classes, lost_classes
+from classwise._results.findings.naming import named
+from classwise._results.gate import FOUND_BEFORE
+
+Outcome = Literal["better", "worse", "mixed", "unclear"]
+
+
+@dataclass(frozen=True)
+class Summary:
+    outcome: Outcome
+    headline: str
+    # What happened to the headline metrics, then which classes gained and which paid.
+    sentences: tuple[str, ...]
+
+
+def summary(contrast: Contrast) -> Summary:
+    has_answers = contrast.baseline.evidence.has_answers and contrast.candidate.evidence.has_answers
+    names = ("accuracy", "macro_f1") if has_answers else ("macro_auc",)
+    verdicts = {contrast.difference(name).verdict for name in names}
+    # One class's gain makes a loss mixed, but does not by itself make the model better.
+    has_gain = "better" in verdicts
+    has_loss = "worse" in verdicts or len(lost_classes(contrast, FOUND_BEFORE)) > 0
+    has_trade = bool(changed_classes(contrast, "worse"))
+    new, old = contrast.name, contrast.baseline_name
+    outcome: Outcome
+    if has_gain and not (has_loss or has_trade):
+        outcome, headline = "better", f"{new} is better than {old}."
+    elif has_gain or (not has_loss and has_trade and changed_classes(contrast, "better")):
+        outcome, headline = "mixed", f"{new} is better than {old} in some ways and worse in others."
+    elif has_loss or has_trade:
+        where = "" if has_loss else " for some classes"
+        outcome, headline = "worse", f"{new} is worse than {old}{where}."
+    else:
+        rows = counted(contrast.rows, "row")
+        outcome, headline = "unclear", f"{rows} cannot settle whether {new} is better than {old}."
+    sentences = [*(_change(contrast, name) for name in names), _who_gained(contrast)]
+    return Summary(outcome, f"{sentence(outcome)}: {headline}", tuple(filter(None, sentences)))
+
+
+def _change(contrast: Contrast, name: str) -> str:
+    change, title = contrast.difference(name), sentence(measure(name).title)
+    if change.value != change.value:
+        return f"{title} is undefined: {change.note}."
+    verb = "rose" if change.value > 0 else "fell"
+    moved = f"{verb} from {change.baseline:.3f} to {change.candidate:.3f}"
+    moved = f"stayed at {change.baseline:.3f}" if change.value == 0 else moved
+    if change.low != change.low:
+        return f"{title} {moved}."
+    span = f"{change.low:+.3f} to {change.high:+.3f}"
+    if change.verdict != "unclear":
+        return f"{title} {moved}, by more than chance explains ({span})."
+    doubt = "which may be noise: " if change.value else "but "
+    return f"{title} {moved}, {doubt}a true change from {span} is not ruled out."
+
+
+def _who_gained(contrast: Contrast) -> str:
+    before, after = contrast.baseline.counts, contrast.candidate.counts
+    change = np.nan_to_num(
+        contrast.candidate.values(measure("recall")).value
+        - contrast.baseline.values(measure("recall")).value
+    )
+
+    def moved(word: str, sign: int) -> str:
+        codes = [
+            code for code in np.argsort(-sign * change, kind="stable") if sign * change[code] > 0
+        ]
+        found = [
+            f"{named(contrast.classes, code)} (from {amount(before.tp[code])} to "
+            f"{amount(after.tp[code])} of {amount(before.support[code])})"
+            for code in codes
+        ]
+        return f"{word} found of {listed(found, 4)}." if found else ""
+
+    return " ".join(filter(None, (moved("More are", 1), moved("Fewer are", -1))))
