@@ -45,6 +45,23 @@ class Bins:
         sums = self._summed(self._distances, self._signed) / self._total
         return np.nan_to_num(divide(sums, self.shares))
 
+    @property
+    def accuracy(self) -> Floats:
+        right = self._summed(self._cells, self._cells.weight * self._cells.keys["right"])
+        return np.nan_to_num(divide(right / self._total, self.shares))
+
+    @property
+    def confidence(self) -> Floats:
+        return np.clip(self.accuracy - self.gaps, 0, 1)
+
+    @property
+    def errors(self) -> Floats:
+        """The standard error of each bin's share times its gap; at least that of a calibrated bin."""
+        squares = self._summed(self._cells, self._cells.squares) / self._total / self._total
+        calibrated = squares * self.confidence * (1 - self.confidence)
+        errors: Floats = np.sqrt(np.maximum([*map(self.variance, np.eye(BINS))], calibrated))
+        return errors
+
     def variance(self, factors: Floats) -> float:
         """Of the mean over all rows of the gap times its bin's factor."""
         cells, mean = self._distances, (self.shares * self.gaps * factors).sum()
@@ -64,23 +81,22 @@ class Bins:
         keys["predicted"] = np.where(cells.keys["right"], cells.keys["bin"], BINS)
         confusion = Confusion(replace(cells, keys=keys), BINS, self.scored.confusion.weighted)
         labels = LabelAnalysis(confusion, Classes(tuple(range(BINS))), self.scored.level)
-        accuracy, bounds = labels.values(Measure(recall)).value, labels.bounds(Measure(recall))
+        bounds = labels.bounds(Measure(recall))
         columns = {
             "from": np.arange(BINS) / BINS,
             "to": np.arange(1, BINS + 1) / BINS,
             "rows": self._summed(cells, cells.rows),
-            "confidence": np.clip(accuracy - self.gaps, 0, 1),
-            "accuracy": accuracy,
+            "confidence": self.confidence,
+            "accuracy": labels.values(Measure(recall)).value,
             "low": bounds.low,
             "high": bounds.high,
         }
         return {name: column[filled] for name, column in columns.items()}
 
     def overconfidence(self) -> tuple[float, float, float]:
-        cells, draws = self._cells, self.scored.draws
-        accuracy = float((cells.weight * cells.keys["right"]).sum() / self._total)
+        draws, accuracy = self.scored.draws, float((self.shares * self.accuracy).sum())
         excess = float(-(self.shares * self.gaps).sum())
-        reach = quantile(self.scored.level, max(draws.total - 1, 1) if draws.clustered else None)
+        reach = quantile(self.scored.level, draws.freedom)
         # One imagined row, for a sample whose gaps happen to be alike.
         error = math.sqrt(self.variance(np.ones(BINS)) + 1 / draws.total**2)
         return accuracy + excess, accuracy, float(excess - reach * error)
@@ -119,12 +135,14 @@ class CalibrationFigures:
         return Values(np.clip([value], *self.metric.range))
 
     def evidence(self, measure: Measure) -> Evidence:
-        size = self.bins.scored.draws.total
-        seen = np.array([self.bins.variance(self._factors)])
-        value = self.values(measure).value
-        noise = np.sqrt([self.bins.variance(one) for one in np.eye(BINS)])
-        bias = 0.8 * noise.sum()
-        return Evidence(value, seen, size, 1 / size, size, max(size - 1, 1), bias)
+        bins, value = self.bins, self.values(measure).value
+        seen = np.array([bins.variance(self._factors)])
+        # Noise alone gives a bin a gap of 0.8 standard errors on average. It adds less to a true
+        # gap, and nothing to one that stands well clear of it.
+        errors = bins.errors
+        clearance = np.nan_to_num(divide(bins.shares * bins.gaps, errors))
+        bias = (0.8 * errors * np.exp(-(np.minimum(np.abs(clearance), 99) ** 2) / 8)).sum()
+        return replace(Evidence.of_mean(value, seen, 0.5, bins.scored.draws), own_bias=bias)
 
     @cached_property
     def terms(self) -> SumTerms:

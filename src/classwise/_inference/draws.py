@@ -30,6 +30,11 @@ class Draws:
         return float(1 / self._squares[2])
 
     @property
+    def freedom(self) -> float | None:
+        """Rows are many enough, or are allowed for otherwise; clusters may not be."""
+        return max(self.total - 1, 1) if self.clustered else None
+
+    @property
     def own(self) -> Floats:
         """For each class, of its own rows."""
         return np.fmax(divide(self._shares**2, self._squares[0]), 1)

@@ -1,7 +1,7 @@
 """Values and variances of the metrics that are a mean over the rows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -34,8 +34,11 @@ class MeanFigures:
         return Values(np.clip(mean[:1], *self.metric.range), {0: note} if clipped else {})
 
     def evidence(self, measure: Measure) -> Evidence:
-        seen, size = self.scored.source.summary(self.terms).variance[:1], self.scored.draws.total
-        return Evidence(self.values(measure).value, seen, size, 1 / size, size, max(size - 1, 1))
+        scale = min(self.metric.range[1], self.metric.ceiling)
+        value = np.minimum(self.values(measure).value / scale, 1)
+        seen = self.scored.source.summary(self.terms).variance[:1] / scale**2
+        evidence = Evidence.of_mean(value, seen, self.metric.miss / scale, self.scored.draws)
+        return replace(evidence, scale=scale)
 
     @property
     def terms(self) -> SumTerms:

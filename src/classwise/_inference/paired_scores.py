@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from classwise._inference.analysis import Bounds
-from classwise._inference.evidence import change_spread
+from classwise._inference.evidence import paired_test
 from classwise._inference.labels import fitted, no_bounds
 from classwise._inference.scores import ScoreAnalysis
 from classwise._metrics.registry import Measure
@@ -38,10 +38,11 @@ class PairedScoreAnalysis:
             return replace(no_bounds(change), p=np.where(change == 0, 1, np.nan))
         baseline, candidate = (side.figures(measure) for side in self._sides)
         seen = baseline.pick(measure, self._pairs.summary(self._changes(measure)).variance)
-        spread = change_spread(baseline.evidence(measure), candidate.evidence(measure), seen)
+        evidence = baseline.evidence(measure), candidate.evidence(measure)
+        low, high, p = paired_test(*evidence, seen, self._level)
         span = measure.metric.range[1] - measure.metric.range[0]
-        bounds = fitted(*spread.bounds(change, self._level), change, (-span, span))
-        return replace(bounds, p=np.where(change == 0, 1, spread.p(change)))
+        bounds = fitted(low, high, change, (-span, span))
+        return replace(bounds, p=np.where(change == 0, 1, p))
 
     def _changes(self, measure: Measure) -> SumChanges:
         return SumChanges(*(side.figures(measure).terms for side in self._sides))

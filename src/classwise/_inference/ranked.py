@@ -47,22 +47,11 @@ class RankedFigures:
         return Values(np.clip(value, 0, 1), {0: "; ".join(said)} if said else {})
 
     def evidence(self, measure: Measure) -> Evidence:
-        own, others = self.rankings.sizes
-        # What a row's variance is divided by, and the rows of the scarcer side.
-        inverse, rows = 1 / own + 1 / others, np.minimum(own, others)
-        size, leverage, freedom = 1 / inverse, 1 / rows, np.maximum(rows - 1, 1)
-        figures = [np.array([size, leverage, rows, freedom])]
-        most = max(self.rankings.scored.draws.total - 1, 1)
-        for mix in self._mixes:
-            with np.errstate(divide="ignore", invalid="ignore"):
-                parts = mix.shares**2 * inverse
-                whole = parts.sum()
-                typical = 1 + whole / (parts / freedom).sum()
-                satterthwaite = np.minimum(whole**2 / (parts**2 / freedom).sum(), most)
-                largest = (mix.shares * leverage).max()
-                figures.append(np.array([[1 / whole], [largest], [typical], [satterthwaite]]))
-        lines = self._variances, *np.hstack(figures), self._mixed(self._flattery)
-        return Evidence(self.values(measure).value, *(self.pick(measure, each) for each in lines))
+        lines = self._variances, self._mixed(self._flattery), *self._sizes
+        seen, bias, size, leverage, rows, freedom = (self.pick(measure, each) for each in lines)
+        counted = freedom if self.rankings.scored.draws.clustered else None
+        value = self.values(measure).value
+        return Evidence(value, seen, self.metric.miss, size, leverage, rows, counted, bias)
 
     @cached_property
     def terms(self) -> SumTerms:
@@ -107,6 +96,31 @@ class RankedFigures:
     def _mixed(self, by_contest: Floats) -> Floats:
         means = [divide((m.shares * by_contest).sum(), m.shares.sum()) for m in self._mixes]
         return np.append(by_contest, means)
+
+    @cached_property
+    def _sizes(self) -> Floats:
+        """The `Evidence` of each figure's size, leverage, rows and degrees of freedom."""
+        own, others = self.rankings.sizes
+        rows = np.minimum(own, others)
+        inverse, leverage = 1 / own + 1 / others, 1 / rows
+        if not self.metric.symmetric:
+            inverse = leverage = 1 / own
+        freedom = np.maximum(rows - 1, 1)
+        figures = [*zip(1 / inverse, leverage, rows, freedom, strict=True)]
+        for mix in self._mixes:
+            # Every row takes part in every contest: two classes are one contest seen twice.
+            overlap = 1 + 1 / (np.count_nonzero(mix.shares) - 1 or np.inf)
+            parts = mix.shares**2 * inverse
+            satterthwaite = divide(parts.sum() ** 2, (parts**2 / freedom).sum())
+            figures.append(
+                (
+                    divide(1, overlap * parts.sum()),
+                    overlap * (mix.shares * leverage).max(),
+                    1 + divide(parts.sum(), (parts / freedom).sum()),
+                    np.minimum(satterthwaite, self.rankings.scored.draws.freedom or np.inf),
+                )
+            )
+        return np.array(figures).T
 
     @cached_property
     def _flattery(self) -> Floats:

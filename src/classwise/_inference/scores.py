@@ -12,7 +12,7 @@ from classwise._common.words import quoted
 from classwise._inference.analysis import Bounds, Values
 from classwise._inference.calibration import Bins, CalibrationFigures
 from classwise._inference.curves import Curve
-from classwise._inference.evidence import share_bounds
+from classwise._inference.evidence import single_bounds
 from classwise._inference.figures import Figures, Scored, Summarisers
 from classwise._inference.labels import fitted, no_bounds
 from classwise._inference.means import MeanFigures
@@ -52,14 +52,10 @@ class ScoreAnalysis:
         return self.figures(measure).values(measure)
 
     def bounds(self, measure: Measure) -> Bounds:
-        value, draws = self.values(measure).value, self.scored.draws
-        if np.isnan(value).all() or draws.is_one_cluster:
+        value = self.values(measure).value
+        if np.isnan(value).all() or self.scored.draws.is_one_cluster:
             return no_bounds(value)
-        evidence = self.figures(measure).evidence(measure)
-        if measure.metric.range != (0, 1):
-            reach = 2 * np.sqrt(evidence.seen + evidence.leverage**2)
-            return fitted(value - reach, value + reach, value, measure.metric.range)
-        low, high = share_bounds(evidence, self.scored.level, draws.clustered)
+        low, high = single_bounds(self.figures(measure).evidence(measure), self.scored.level)
         return fitted(low, high, value, measure.metric.range)
 
     def prepare(self, measures: Iterable[Measure], *extra: Summariser[Rows, Any]) -> None:

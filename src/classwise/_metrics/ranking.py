@@ -15,11 +15,14 @@ def _auc_slopes(s: Shares) -> tuple[Floats, Floats]:
     return np.zeros_like(own), (outranked_by - (s.others * outranked_by).sum()) / s.other_mass
 
 
-@declare(Ranked, title="AUC", slopes=_auc_slopes, slack=lambda s: s.others / 2)
+@declare(
+    Ranked, title="AUC", slopes=_auc_slopes, slack=lambda s: s.others / 2, miss=0.23, symmetric=True
+)
 def auc(s: Shares) -> Floats:
     """The chance that a row of the class scores higher for it than another row does."""
     others = s.ranks.others.mass
-    return (others.cumsum() - others / 2) / s.other_mass
+    below: Floats = others.cumsum() - others / 2
+    return below / s.other_mass
 
 
 def _precision_slopes(s: Shares) -> tuple[Floats, Floats]:
@@ -38,9 +41,10 @@ def _precision_slack(s: Shares) -> Floats:
 
 
 def _precision_flattery(s: Shares) -> Floats:
+    """Twice the first-order term, which misses the rows at the very top."""
     own = s.ranks.own
     weight = own.squares / np.where(own.mass > 0, own.mass, 1)
-    return (1 - s.found / s.flagged) * weight / s.flagged
+    return 2 * (1 - s.found / s.flagged) * weight / s.flagged
 
 
 @declare(
@@ -48,6 +52,7 @@ def _precision_flattery(s: Shares) -> Floats:
     title="average precision",
     slopes=_precision_slopes,
     slack=_precision_slack,
+    miss=0.5,
     flattery=_precision_flattery,
 )
 def average_precision(s: Shares) -> Floats:

@@ -51,6 +51,11 @@ class Ranked(Metric):
     slopes: Callable[[Shares], tuple[Floats, Floats]]
     # How far a credit may be out if the rows of a slot are not tied.
     slack: Callable[[Shares], Floats]
+    # The credit that a misranked row typically loses. An interval allows for such rows when the
+    # test set happens to hold none.
+    miss: float
+    # Whether the other rows have as much say as the own rows, however few they are.
+    symmetric: bool = False
     # How much an own row's credit gains from counting the row itself.
     flattery: Callable[[Shares], Floats] | None = None
     needs: Needs = "scores"
@@ -84,7 +89,7 @@ class RowMean(Metric):
     formula: Callable[[Answers], Floats]
     # Terms above this count as this, with a note.
     ceiling: float = np.inf
-    # The term of a bad miss. An interval allows for such rows when the sample happens to hold none.
+    # How far a typical miss moves a term, as in `Ranked`.
     miss: float = 1
     needs: Needs = "probabilities"
 

@@ -40,8 +40,7 @@ class Moments:
             variance: Floats = np.einsum("ij,ij->i", gaps, gaps)
             return variance
         _, first, second = self.sums.T / mass / mass
-        variance = np.maximum(second[1:] - 2 * mean * first[1:] + mean**2 * first[0], 0)
-        return variance
+        return np.asarray(np.maximum(second[1:] - 2 * mean * first[1:] + mean**2 * first[0], 0))
 
 
 @dataclass(frozen=True)
