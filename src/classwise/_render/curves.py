@@ -1,0 +1,42 @@
+"""Which curves to draw, and with how few points."""
+
+import numpy as np
+
+from classwise._common.arrays import Floats
+from classwise._metrics.catalogue import measure
+from classwise._results.report import Report
+
+# A third of a pixel on a plot that is 1,500 pixels wide.
+_UNSEEN = 2e-4
+
+
+def weakest_curves(report: Report, metric_name: str, most: int) -> list[int]:
+    """The codes of the classes that have a curve, lowest "auc" or "average_precision" first."""
+    if report.scores is None:
+        return []
+    has_curve = np.flatnonzero(~np.isnan(report.values(measure("auc")).value))
+    value = report.values(measure(metric_name)).value[has_curve]
+    return [int(code) for code in has_curve[np.argsort(value, kind="stable")[:most]]]
+
+
+def thinned(x: Floats, y: Floats, most: int) -> tuple[Floats, Floats]:
+    """The points, `most` or fewer, that best keep the shape of a line within the unit square.
+
+    As in Douglas and Peucker's method, the points farthest from the line so far are added to it.
+    """
+    # One pass first, so that the rounds below see thousands of points and never millions.
+    moves = (np.diff(x // _UNSEEN) != 0) | (np.diff(y // _UNSEEN) != 0)
+    points = (x + 1j * y)[np.append(True, moves) | np.append(moves, True)]
+    kept = np.unique([0, len(points) - 1])
+    while 1 < len(kept) < most:
+        segment = np.repeat(np.arange(len(kept) - 1), np.diff(kept))
+        offset, chord = points[:-1] - points[kept[segment]], np.diff(points[kept])[segment]
+        along = (offset * chord.conj()).real / np.maximum(abs(chord) ** 2, 1e-30)
+        distance = abs(offset - chord * along.clip(0, 1))
+        if distance.max() < _UNSEEN:
+            break
+        (far,) = np.nonzero(distance > distance.max() / 2)
+        far = far[np.argsort(-distance[far], kind="stable")]
+        _, first_of_segment = np.unique(segment[far], return_index=True)
+        kept = np.union1d(kept, far[np.sort(first_of_segment)[: most - len(kept)]])
+    return points[kept].real, points[kept].imag
