@@ -71,8 +71,16 @@ def test_score_columns_are_inferred(names, cells, scores, layout):
     assert ",".join(found.scores) == scores
 
 
-def test_numbered_features_are_not_scores(layout):
-    assert layout("label,pred,x0,x1\n0,0,0.3,0.2\n1,1,0.9,0.4\n").scores == ()
+@pytest.mark.parametrize(
+    ("names", "cells"),
+    [
+        ("x0,x1,x2", ".3,.2,.9"),
+        ("top1_prob,top2_prob,top3_prob", ".6,.3,.1"),
+        ("pred_0,pred_1,pred_2", "2,0,1"),
+    ],
+)
+def test_numbered_features_ranks_and_other_models_are_not_scores(names, cells, layout):
+    assert layout(f"label,pred,{names}\n0,0,{cells}\n1,2,{cells}\n").scores == ()
 
 
 def test_classes_that_first_appear_late_have_their_columns(layout):

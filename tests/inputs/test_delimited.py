@@ -63,6 +63,17 @@ def test_one_column_is_not_split_at_its_commas_or_spaces(read, write):
     assert read(write("label\nCause(a,b)\nsea lion\n")) == {"label": ["Cause(a,b)", "sea lion"]}
 
 
+def test_spaces_in_every_name_and_label_do_not_separate(read, write):
+    columns = read(write("True Label,Predicted Label\nClass 1,Class 2\n"))
+    assert columns == {"True Label": ["Class 1"], "Predicted Label": ["Class 2"]}
+    assert read(write("species\nIris setosa\nIris setosa\n")) == {"species": ["Iris setosa"] * 2}
+
+
+def test_labels_are_not_taken_for_row_names(read, write):
+    with pytest.raises(InputError, match="row 1: found 3 values"):
+        read(write("label,pred\na,a,1\nb,b,2\n"))
+
+
 def test_text_that_starts_like_compressed_data(read, write):
     assert read(write("label,pred\nx^2,x^3\n")) == {"label": ["x^2"], "pred": ["x^3"]}
 

@@ -73,6 +73,13 @@ def test_a_partitioned_parquet_folder(read):
     assert read("out") == COLUMNS
 
 
+def test_the_parts_of_a_parquet_folder_come_in_order(read):
+    Path("out").mkdir()
+    for part in (10, 2):
+        pl.DataFrame({"part": [part]}).write_parquet(f"out/part.{part}.parquet")
+    assert read("out") == {"part": [2, 10]}
+
+
 def test_a_parquet_name_with_brackets_is_not_a_pattern(read):
     pl.DataFrame({"label": ["wrong"]}).write_parquet("run1.parquet")
     pd.DataFrame(COLUMNS).to_parquet("run[1].parquet")
@@ -134,6 +141,15 @@ def test_numbers_in_memory_are_parsed_or_refused(make, read):
     assert read(make({"p": ["0.5", None]}), numeric=["p"]) == {"p": [0.5, None]}
     with pytest.raises(InputError, match='the table, row 2: column "p" holds "x"'):
         read(make({"p": ["0.5", "x"]}), numeric=["p"])
+
+
+def test_rows_of_scores_in_memory_keep_their_values_and_type(read):
+    assert read(pd.DataFrame({"p": [[1, 0], [0.5, 0.5]]}), numeric=["p"])["p"] == [
+        [1, 0],
+        [0.5, 0.5],
+    ]
+    narrow = pd.DataFrame({"p": list(np.eye(2, dtype=np.float32))})
+    assert read(narrow, numeric=["p"])["p"][0].dtype == np.float32
 
 
 def test_later_changes_to_a_table_change_nothing(read):

@@ -16,7 +16,9 @@ from classwise._inputs.labels import Label, text_of
 from classwise._inputs.options import Options
 from classwise._inputs.score_names import named_classes, shared_start
 
-_TOTALS = frozenset(("all", "__all__", "total", "totals", "sum", "grand total", "support"))
+_TOTALS = ("total", "totals", "grand total", "__all__")
+# These may also be classes, so they are totals only where they add up.
+_PERHAPS_TOTALS = ("all", "sum")
 
 
 @dataclass(frozen=True)
@@ -85,8 +87,8 @@ def _without_last_row(cells: Cells, noun: str, *, is_extra: bool) -> Cells:
     rest, last = cells.values[:-1], cells.values[-1]
     adds_up = len(rest) > 0 and bool((rest.sum(axis=0) == last).all())
     name = text_of(cells.down[-1]) if cells.down else ""
-    is_named_total = name.casefold() in _TOTALS
-    if is_named_total and not adds_up and name.casefold() != "all":
+    is_named_total = name.casefold() in _TOTALS + _PERHAPS_TOTALS
+    if name.casefold() in _TOTALS and not adds_up:
         raise InputError(
             f"{cells.name}: {noun} {quoted(name)} is not the sum of the other {noun}s. "
             "Correct it or remove it."

@@ -18,6 +18,8 @@ from classwise._inputs.score_names import Affix, Spellings
 from classwise._inputs.tables.base import Table
 
 _SCORE_WORD = re.compile(r"^(y|log)?p(class|label)?$|prob|score|logit|pred|conf|softmax|posterior")
+# In `top2_prob` the number is a rank.
+_RANK_WORD = re.compile("top|rank")
 
 
 def with_scores(table: Table, sample: Sample, layout: Layout, options: Options) -> Layout:
@@ -125,16 +127,20 @@ def _completed(sample: Sample, affix: Affix, matched: list[str]) -> tuple[str, .
 
 def _plausible(sample: Sample, affix: Affix, group: Sequence[str], coverage: float) -> bool:
     """Whether the columns are scores, rather than features `x0`, `x1` or flags `is_cat`."""
-    if _SCORE_WORD.search(name_key("".join(affix))):
+    words = name_key("".join(affix))
+    if _RANK_WORD.search(words):
+        return False
+    if sample.sum_to_one(group) and (not words or _SCORE_WORD.search(words)):
         return True
+    # Columns are numbered for many reasons, so numbers are weaker evidence than words.
+    is_numbered = all(as_number(affix.strip(name)) is not None for name in group)
+    has_fractions = any(map(sample.has_fractions, group))
+    if _SCORE_WORD.search(words):
+        return not is_numbered or (has_fractions and (len(group) == 1 or coverage > 0.7))
     if not any(affix):
-        # pandas numbers unnamed columns, whatever they hold.
-        is_counted = all(name.isdigit() for name in group)
-        return sample.sum_to_one(group) or coverage == 1 or (coverage >= 0.5 and not is_counted)
-    is_worded = any(as_number(affix.strip(name)) is None for name in group)
-    return any(map(sample.has_fractions, group)) and (
-        sample.sum_to_one(group) or (is_worded and len(group) > 1 and coverage > 0.5)
-    )
+        return coverage >= (1 if is_numbered else 0.5)
+    is_most = not is_numbered and len(group) > 1 and coverage > 0.5
+    return has_fractions and (is_most or sample.sum_to_one(group))
 
 
 def _with_single_score(name: str, sample: Sample, layout: Layout, labels: _Labels) -> Layout:

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 import polars as pl
 
 from classwise._common.errors import InputError
+from classwise._inputs.labels import natural_order
 from classwise._inputs.tables import progress
 from classwise._inputs.tables.base import FRAME_VALUES, HEAD_ROWS, Frame, Table, numbered
 from classwise._inputs.tables.files import File
@@ -13,6 +14,8 @@ from classwise._inputs.tables.numbers import with_numbers
 
 _FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 _MOST_ROWS = 1 << 19
+# Spark leaves `_SUCCESS`, checksums and unfinished parts beside the data.
+_HIDDEN = (".", "_")
 
 
 class Scan(Table):
@@ -47,10 +50,10 @@ class Scan(Table):
 def open_columnar(file: File, format: str) -> Table:
     kind = format.capitalize()
     with file.reading(kind, *_FAILURES):
-        if file.path.is_dir() and not any(file.path.rglob("*.parquet")):
-            raise InputError(f"{file.name} is a folder without Parquet files. Name a file.")
-        if format == "parquet":
-            query = pl.scan_parquet(file.path, glob=False, hidden_file_prefix=_hidden(file))
+        if file.path.is_dir():
+            query = _scan_folder(file)
+        elif format == "parquet":
+            query = pl.scan_parquet(file.path, glob=False)
         elif file.start().startswith(b"ARROW1"):
             query = pl.scan_ipc(file.path, glob=False)
         else:
@@ -58,9 +61,15 @@ def open_columnar(file: File, format: str) -> Table:
     return Scan(query, file, kind)
 
 
-def _hidden(file: File) -> list[str] | None:
-    """Spark leaves `_SUCCESS` and checksums beside the data."""
-    return [".", "_"] if file.path.is_dir() else None
+def _scan_folder(folder: File) -> pl.LazyFrame:
+    inside = (path.relative_to(folder.path) for path in folder.path.rglob("*.parquet"))
+    names = [str(path) for path in inside if not any(p.startswith(_HIDDEN) for p in path.parts)]
+    if not names:
+        raise InputError(f"{folder.name} is a folder without .parquet files. Name a file.")
+    if any("=" in name for name in names):
+        return pl.scan_parquet(folder.path, glob=False, hidden_file_prefix=_HIDDEN)
+    # Polars would read part.10 before part.2.
+    return pl.scan_parquet([folder.path / str(name) for name in natural_order(names)], glob=False)
 
 
 def _flattened(schema: pl.Schema) -> Iterator[pl.Expr]:

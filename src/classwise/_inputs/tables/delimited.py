@@ -28,7 +28,7 @@ from classwise._inputs.tables.records import BadRow, Block, Cutter, records
 BLOCK_SIZE = 1 << 22
 _HEAD_SIZE = 1 << 16
 _SAMPLE_SIZE = 1 << 20
-# In the order that settles a tie: commas also occur in decimals and text, and spaces everywhere.
+# In the order that settles a tie: commas also occur in decimals and in text.
 _SEPARATORS = "\t;,| "
 _SPELLED = {"\\t": "\t", "tab": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _DECLARATION = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
@@ -141,15 +141,19 @@ class _Sample:
     ends: list[int]
     heading: Heading
 
-    def merit(self) -> tuple[int, float]:
+    @property
+    def share(self) -> float:
+        """The share of rows that split alike, or 0 if most do not split at all."""
         width = usual_width(self.rows)
         share = sum(len(row) == width for row in self.rows) / len(self.rows)
-        splits = width > 1 and share >= 0.5
-        # Labels hold spaces too, so spaces separate only where they split every row alike.
-        widths = {len(self.heading.cells), *map(len, self.rows[1:])}
-        if self.separator == " " and widths != {width}:
-            return -1, 0
-        return self.heading.known, share if splits else 0
+        return share if width > 1 and share >= 0.5 else 0
+
+    @property
+    def is_even(self) -> bool:
+        """Whether the rows under the header all split as it does, and the header is certain."""
+        heading = self.heading
+        widths = {len(heading.cells), *map(len, self.rows[heading.rows :])}
+        return len(widths) == 1 and widths != {1} and (heading.rows <= 1 or heading.known > 1)
 
 
 def _sample(file: File, options: Options) -> _Sample:
@@ -167,10 +171,14 @@ def _sample(file: File, options: Options) -> _Sample:
         # A tab comes first even where there is none: it leaves a file of one column whole.
         text = "".join(lines)
         separators = [each for each in _SEPARATORS if each == "\t" or each in text]
-    samples = [_split(lines, skipped, each, options) for each in separators]
-    if not any(samples):
+    samples = list(filter(None, (_split(lines, skipped, each, options) for each in separators)))
+    if not samples:
         raise InputError(f"{file.name} is empty, or starts with a quote that is never closed.")
-    return max(filter(None, samples), key=_Sample.merit)
+    *others, last = samples
+    # Names and labels hold spaces too, so spaces separate only where nothing else does.
+    if others and last.separator == " " and (not last.is_even or any(o.share for o in others)):
+        samples = others
+    return max(samples, key=lambda sample: (sample.heading.known, sample.share))
 
 
 def _split(lines: list[str], skipped: int, separator: str, options: Options) -> _Sample | None:

@@ -26,6 +26,7 @@ class Heading:
     rows: int
     # How many of its names are known as column names.
     known: int = 0
+    has_row_names: bool = False
 
     def describe(self, table: Table, sample: Sequence[Row]) -> None:
         """Give the table its column names, and a note on what was skipped."""
@@ -34,6 +35,8 @@ class Heading:
             table.header, table.columns = self.cells, distinct_names(self.cells)
         else:
             table.columns = tuple(str(number + 1) for number in range(len(self.cells)))
+        if self.has_row_names:
+            table.notes += (f"Read the first value of each row of {table.name} as its name.",)
         if self.rows > 1:
             first = next(cell for cell in sample[0] if cell.strip())
             table.notes += (
@@ -64,7 +67,10 @@ def find_heading(sample: Sequence[Row], options: Options) -> Heading:
     merits = [merit(index) for index in range(min(len(sample), _MOST_ABOVE))]
     index = merits.index(max(merits))
     cells = [cell.strip().strip("\ufeff") for cell in sample[index]]
-    return Heading(_fitted(cells, sample[index + 1 :]), index + 1, merits[index][0])
+    below = sample[index + 1 :]
+    has_row_names = _has_row_names(cells, below, options)
+    cells = ["", *cells] if has_row_names else _fitted(cells, below)
+    return Heading(tuple(cells), index + 1, merits[index][0], has_row_names)
 
 
 def usual_width(sample: Sequence[Row]) -> int:
@@ -92,15 +98,20 @@ def _known_names(sample: Sequence[Row], index: int, given: set[str]) -> int:
     return len(found)
 
 
-def _fitted(header: list[str], rows: Sequence[Row]) -> tuple[str, ...]:
-    """The header, mended where every row differs from it in the same harmless way."""
+def _has_row_names(header: Row, rows: Sequence[Row], options: Options) -> bool:
+    """Whether each row starts with its own name, for which R writes no heading."""
+    if len(rows) < 2 or any(len(row) != len(header) + 1 for row in rows):
+        return False
+    names = [row[0] for row in rows]
+    if len(set(names)) < len(names) or not any(row[-1].strip() for row in rows):
+        return False
+    is_numbered = names == [str(number + 1) for number in range(len(rows))]
+    return is_numbered or options.matrix or set(names).isdisjoint(row[1] for row in rows)
+
+
+def _fitted(header: list[str], rows: Sequence[Row]) -> list[str]:
+    """The header, mended where either it or all other rows end in a separator."""
     widths = set(map(len, rows))
-    if widths == {len(header) + 1}:
-        if not any(row[-1].strip() for row in rows):
-            return (*header, "")
-        # R writes row names without a heading for them.
-        if len({row[0] for row in rows}) == len(rows) > 1:
-            return ("", *header)
-    if widths == {len(header) - 1} and not header[-1]:
-        return tuple(header[:-1])
-    return tuple(header)
+    if widths == {len(header) + 1} and not any(row[-1].strip() for row in rows):
+        return [*header, ""]
+    return header[:-1] if widths == {len(header) - 1} and not header[-1] else header

@@ -58,8 +58,10 @@ class InMemory(Table):
         return rows_of(self._data[name], span)
 
     def _numbers(self, name: str, column: Any, before: int) -> Any:
-        if getattr(getattr(column, "dtype", None), "kind", "O") in "biuf":
-            return column
+        # A column of NumPy rows keeps their type, which tells how exact they are.
+        for holder in (column, *rows_of(column, slice(1))):
+            if getattr(getattr(holder, "dtype", None), "kind", "O") in "biuf" and np.ndim(holder):
+                return column
         from classwise._inputs.tables.numbers import as_numbers
 
         return as_numbers(as_series(name, column), self, before)
