@@ -1,0 +1,1 @@
+"""Searching for a decision rule that serves a goal."""
