@@ -25,7 +25,7 @@ def array_batch(
     }
     if "truth" not in columns or not columns.keys() & {"pred", "scores"}:
         raise InputError("Pass the actual labels, and predicted labels or scores= to judge.")
-    _refuse_shuffled_indexes(columns)
+    refuse_shuffled_indexes(columns)
     names = column_names(columns["scores"]) if "scores" in columns else ()
     scores = as_numbers(columns.pop("scores"), "scores") if "scores" in columns else None
     notes = []
@@ -46,7 +46,7 @@ def array_batch(
     return Batch(**assemble(columns.get, _own_matrix(scores), origin)), origin
 
 
-def _refuse_shuffled_indexes(columns: Mapping[str, Any]) -> None:
+def refuse_shuffled_indexes(columns: Mapping[str, Any]) -> None:
     indexes = [
         (role, column.index)
         for role, column in columns.items()
