@@ -159,6 +159,11 @@ def test_later_changes_to_a_table_change_nothing(read):
     assert [read(table) for table in tables] == [{"y": [1, 2]}] * 3
 
 
+def test_series_whose_indexes_are_shuffled_are_refused(read):
+    with pytest.raises(InputError, match="different orders"):
+        read({"label": pd.Series([1, 2], [0, 1]), "pred": pd.Series([2, 1], [1, 0])})
+
+
 def test_columns_of_unequal_length_are_refused(read):
     with pytest.raises(InputError, match='"pred" has 1 row, but "label" has 2'):
         read({"label": ["a", "b"], "pred": ["a"]})

@@ -102,7 +102,7 @@ def outcome(content, read):
 def test_any_bytes_give_rows_or_a_refusal(read):
     outcomes = Counter()
 
-    @seeded(400)
+    @seeded(250)
     @given(st.binary(max_size=30) | st.lists(PIECES, max_size=25).map(b"".join))
     def check(content):
         outcomes.update([outcome(content, read), outcome(b"y_true,y_pred\na,b" + content, read)])

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from classwise._common.arrays import spans
 from classwise._common.errors import InputError
 from classwise._common.words import counted, quoted
+from classwise._inputs.arrays import refuse_shuffled_indexes
 from classwise._inputs.column_names import distinct_names
 from classwise._inputs.containers import as_column, library_of
 from classwise._inputs.labels import text_of
@@ -86,6 +88,7 @@ def in_memory(source: Any) -> Table:
         keys = dict.fromkeys(key for row in source for key in row)
         source = {key: [row.get(key) for row in source] for key in keys}
     if isinstance(source, Mapping):
+        refuse_shuffled_indexes(source)
         return InMemory(_NAME, ((key, _column(key, each)) for key, each in source.items()))
     if hasattr(source, "__arrow_c_stream__"):
         import polars as pl
@@ -108,10 +111,10 @@ def as_series(name: str, column: Any) -> Any:
     cells = [_plain(cell) for cell in values_of(column)]
     kinds = set(map(type, cells)) - {type(None)}
     if len(kinds) == 1 or kinds == {int, float}:
-        try:
-            return pl.Series(name, cells, pl.Float64 if float in kinds else None)
-        except (TypeError, OverflowError, pl.exceptions.PolarsError):
-            pass
+        # Left to itself, Polars would cut every list down to the type of the first.
+        dtype = pl.List(pl.Float64) if list in kinds else pl.Float64 if float in kinds else None
+        with suppress(TypeError, OverflowError, pl.exceptions.PolarsError):
+            return pl.Series(name, cells, dtype)
     return pl.Series(name, [text_of(cell) or None for cell in cells], pl.String)
 
 
