@@ -1,6 +1,7 @@
 """From a source and options to an evaluation: the path that the library and the command share."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ from classwise._api.evaluation import Evaluation
 from classwise._common.errors import InputError, option
 from classwise._common.files import paths_among
 from classwise._engines.gathering import from_grid, from_table
+from classwise._engines.recognising import wrapped_if_remote
 from classwise._inputs.arrays import ARRAY_ROLES
 from classwise._inputs.options import Options
 from classwise._results.report import Report
@@ -26,6 +28,7 @@ def table_evaluation(source: Any, options: Options, *, with_ids: bool = True) ->
     from classwise._inputs.tables.opening import is_file
 
     check_metrics(options.metrics)
+    source = wrapped_if_remote(source)
     if options.matrix:
         evidence = from_grid(read_grid(source, options), options)
     elif options.rows:
@@ -33,7 +36,8 @@ def table_evaluation(source: Any, options: Options, *, with_ids: bool = True) ->
             f"{option('rows')} describes a matrix, so it needs {option('matrix', True)}."
         )
     else:
-        table, layout = resolve(source, options)
+        truth_file = wrapped_if_remote(options.truth_file)
+        table, layout = resolve(source, replace(options, truth_file=truth_file))
         is_lazy = is_file(source) or type(source).__name__ == "LazyFrame"
         with_ids = with_ids and options.keep_rows
         evidence = from_table(table, layout, options, in_memory=not is_lazy, with_ids=with_ids)

@@ -1,0 +1,61 @@
+"""A Dask DataFrame as a table: each partition is summarised where it is, and added up in a tree."""
+
+from collections.abc import Callable, Collection, Sequence
+from typing import Any
+
+import pandas as pd
+from dask import delayed
+from dask.base import tokenize
+
+from classwise._common.arrays import spans
+from classwise._engines.partitions import RemoteTable, Work, added
+from classwise._inputs.column_names import distinct_names
+from classwise._inputs.tables.base import HEAD_ROWS, Frame, Summary, Table
+
+# How many summaries one task adds up, and so holds at once.
+_BRANCHES = 8
+
+
+class DaskTable(RemoteTable):
+    def __init__(self, frame: Any) -> None:
+        self._token = tokenize(frame)
+        # A named index, often the id, is a column in all but name.
+        if frame.index.name not in (None, *frame.columns):
+            frame = frame.reset_index()
+        self.columns = distinct_names([str(name) for name in frame.columns])
+        if self.columns != tuple(frame.columns):
+            frame = frame.copy()
+            frame.columns = list(self.columns)
+        self._frame = frame
+
+    def head(self) -> Frame:
+        # Early partitions may be empty, and computing all of them would be a pass over the table.
+        waiting, heads = self._frame.to_delayed(), [self._frame._meta]
+        while waiting and sum(map(len, heads)) < HEAD_ROWS:
+            step = _BRANCHES ** (len(heads) - 1)
+            parts = [part.head(HEAD_ROWS) for part in waiting[:step]]
+            heads.append(delayed(_first_rows)(parts).compute())
+            waiting = waiting[step:]
+        return _first_rows(heads[1:])
+
+    def fold(
+        self,
+        summarise: Callable[[Frame, int | None], Summary],
+        columns: Sequence[str],
+        numeric: Collection[str] = (),
+    ) -> Summary | None:
+        # One key in the graph, which a worker fetches once for all its partitions.
+        work = delayed(Work(summarise, numeric), traverse=False)
+        parts = self._frame[list(dict.fromkeys(columns))].to_delayed()
+        level = [delayed(Work.on)(work, part) for part in parts]
+        while len(level) > 1:
+            level = [delayed(added)(level[some]) for some in spans(len(level), _BRANCHES)]
+        summary: Summary | None = level[0].compute()
+        return summary
+
+    def same_as(self, other: Table) -> bool:
+        return isinstance(other, DaskTable) and self._token == other._token
+
+
+def _first_rows(parts: Sequence[Any]) -> Any:
+    return pd.concat(parts).head(HEAD_ROWS)
