@@ -21,6 +21,8 @@ from classwise._tally.pairing import pair
 if TYPE_CHECKING:
     import polars as pl
 
+    from classwise._api.plots import ComparisonPlots
+
 
 class Comparison(Presented[Contest]):
     """What changed from a baseline to a candidate, and whether that is more than chance.
@@ -77,6 +79,13 @@ class Comparison(Presented[Contest]):
             }
 
         return class_table(contrast.classes, {}, contrast.selection.per_class, columns)
+
+    @property
+    def plot(self) -> "ComparisonPlots":
+        """Matplotlib plots: `d.plot.changes()`."""
+        from classwise._api.plots import ComparisonPlots
+
+        return ComparisonPlots(self._only)
 
     def check(
         self, *conditions: str | list[str], require: Any = None, max_drop: Any = None

@@ -23,6 +23,8 @@ from classwise._results.report import Report
 if TYPE_CHECKING:
     import polars as pl
 
+    from classwise._api.plots import EvaluationPlots
+
 
 class Evaluation(Presented[Report]):
     """How good one model is, class by class. It cannot be changed.
@@ -79,6 +81,13 @@ class Evaluation(Presented[Report]):
         return MappingProxyType(
             _ByText({name: Evaluation(each, self._inputs) for name, each in groups})
         )
+
+    @property
+    def plot(self) -> "EvaluationPlots":
+        """Matplotlib plots, such as `r.plot.matrix()` and `r.plot.roc()`."""
+        from classwise._api.plots import EvaluationPlots
+
+        return EvaluationPlots(self._result)
 
     def of(self, label: object) -> ClassView:
         """One class against the rest."""

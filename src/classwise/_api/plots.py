@@ -1,0 +1,99 @@
+"""The plots of each result. This module loads Matplotlib, so it is imported on first use."""
+
+from typing import Any
+
+from matplotlib.axes import Axes
+
+from classwise._api.lookup import Key, located
+from classwise._api.result import display_of
+from classwise._common.errors import InputError
+from classwise._inputs.options import as_list
+from classwise._render.blocks import Display
+from classwise._render.plots import changes, estimates, matrix, scores
+from classwise._render.plots.panel import shown
+from classwise._results.confusions import Normalize
+from classwise._results.contrast import Contrast
+from classwise._results.report import Report
+from classwise._results.tuning import Tuned
+
+
+class EvaluationPlots:
+    """Each method draws on `ax`, or else on a new figure, and returns the axes.
+
+    With many classes a plot shows the weakest; `classes` names the ones to show instead.
+    """
+
+    __slots__ = ("_report",)
+
+    def __init__(self, report: Report) -> None:
+        self._report = report
+
+    def matrix(
+        self,
+        ax: Axes | None = None,
+        *,
+        normalize: Normalize | None = None,
+        transpose: bool = False,
+        classes: Any = None,
+    ) -> Axes:
+        """The confusion matrix, in counts or in shares of "actual", "predicted" or "all"."""
+        display = display_of(False, transpose, normalize)
+        return shown(matrix.matrix(self._report, display, self._codes(classes)), ax)
+
+    def one_class(self, label: object, ax: Axes | None = None) -> Axes:
+        """One class against the rest, as a two by two table."""
+        report = self._report
+        return shown(matrix.one_class(report, report.classes.code(label), Display()), ax)
+
+    def per_class(
+        self, ax: Axes | None = None, *, metrics: Any = None, classes: Any = None
+    ) -> Axes:
+        """Precision, recall and F1, or other per-class `metrics`, as dots with intervals."""
+        names = () if metrics is None else as_list(metrics)
+        return shown(estimates.per_class(self._report, names, self._codes(classes)), ax)
+
+    def roc(self, ax: Axes | None = None, *, classes: Any = None) -> Axes:
+        """Each class's ROC curve against the rest, with its AUC."""
+        return shown(scores.roc(self._report, self._codes(classes)), ax)
+
+    def precision_recall(self, ax: Axes | None = None, *, classes: Any = None) -> Axes:
+        """Each class's precision-recall curve, with its average precision."""
+        return shown(scores.precision_recall(self._report, self._codes(classes)), ax)
+
+    def calibration(self, ax: Axes | None = None) -> Axes:
+        """How often the model is right at each level of confidence."""
+        return shown(scores.calibration(self._report), ax)
+
+    def groups(self, ax: Axes | None = None, *, metric: Key | None = None) -> Axes:
+        """Accuracy in each group, or another figure such as "macro_f1" or "recall[cat]"."""
+        figure = (None, 0) if metric is None else located(metric, self._report.classes)
+        return shown(estimates.groups(self._report, *figure), ax)
+
+    def _codes(self, classes: Any) -> list[int] | None:
+        if classes is None:
+            return None
+        if codes := dict.fromkeys(map(self._report.classes.code, as_list(classes))):
+            return list(codes)
+        raise InputError("classes= is empty. Name the classes to plot, or leave it out.")
+
+
+class ComparisonPlots:
+    __slots__ = ("_contrast",)
+
+    def __init__(self, contrast: Contrast) -> None:
+        self._contrast = contrast
+
+    def changes(self, ax: Axes | None = None, *, metric: str = "recall") -> Axes:
+        """Each class's change in a per-class metric, with its interval and verdict."""
+        return shown(changes.changes(self._contrast, estimates.class_measure(metric)), ax)
+
+
+class TuningPlots:
+    __slots__ = ("_tuned",)
+
+    def __init__(self, tuned: Tuned) -> None:
+        self._tuned = tuned
+
+    def trade_off(self, ax: Axes | None = None) -> Axes:
+        """What the class's precision and the other classes pay for each level of its recall."""
+        return shown(changes.trade_off(self._tuned), ax)

@@ -1,0 +1,93 @@
+"""What changed between two models, and what a tuned rule trades."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from classwise._common.errors import InputError
+from classwise._metrics.catalogue import measure
+from classwise._metrics.registry import Measure
+from classwise._render.numbers import decimal, level_name
+from classwise._render.palette import class_colour
+from classwise._render.plots.choosing import MOST_ROWS, ROWS_OF_MANY, chosen
+from classwise._render.plots.dots import Dots, Row
+from classwise._render.plots.lettering import INK, QUIET, entitle, literal, short_names
+from classwise._render.plots.panel import Panel, add_legend, unit_square
+from classwise._results.contrast import Contrast
+from classwise._results.figures import Difference
+from classwise._results.tuning import Tuned
+
+_VERDICT_COLOURS = {"better": INK, "worse": "#c2410c", "unclear": QUIET}
+
+
+def changes(contrast: Contrast, of: Measure) -> Panel:
+    with_rows = np.flatnonzero(contrast.baseline.counts.support).tolist()
+    found = {code: contrast.difference(of, code) for code in with_rows}
+    if all(np.isnan(each.value) for each in found.values()):
+        raise InputError(f"There is no change in {of.title} to plot: {found[with_rows[0]].note}.")
+    codes = with_rows
+    if len(codes) > MOST_ROWS:
+        # Settled changes come before larger ones that may be noise.
+        codes = sorted(
+            codes,
+            key=lambda c: (found[c].verdict == "unclear", -np.nan_to_num(abs(found[c].value))),
+        )
+        codes = sorted(codes[:ROWS_OF_MANY], key=lambda code: found[code].value)
+    choice = chosen(contrast.baseline, codes, "most changed")
+    rows = [_row(name, found[code]) for code, name in zip(codes, choice.names, strict=True)]
+    return _panel(contrast, rows, f"Change in {of.title}", choice.note)
+
+
+def overall_changes(contrasts: Sequence[Contrast], of: Measure) -> Panel:
+    """A row for each candidate."""
+    names = short_names(each.name for each in contrasts)
+    rows = [_row(name, each.difference(of)) for name, each in zip(names, contrasts, strict=True)]
+    title, (baseline,) = f"Change in {of.title}", short_names([contrasts[0].baseline_name])
+    return Dots(
+        rows, (title,), f"From {baseline}, {level_name(contrasts[0].level)}", reference=0
+    ).panel
+
+
+def trade_off(tuned: Tuned) -> Panel:
+    trade = tuned.trade_off
+    if trade is None:
+        raise InputError("A trade-off is plotted for a goal about one class, such as its recall.")
+    columns, (name,) = trade.columns, short_names([trade.name])
+    colour = class_colour(tuned.contrast.classes.code(trade.name))
+    lines = {
+        "precision": (f"precision of {name}", colour, "-"),
+        "others_recall": ("mean recall of the others", QUIET, "--"),
+        "accuracy": ("accuracy", QUIET, ":"),
+    }
+
+    def draw(ax: Axes) -> None:
+        handles = [
+            ax.plot(columns["recall"], columns[key], style, color=ink, label=label)[0]
+            for key, (label, ink, style) in lines.items()
+        ]
+        for at, label, fill in (
+            (trade.today, "today", "white"),
+            (trade.chosen, "the rule", "black"),
+        ):
+            x, y = [columns["recall"][at]] * len(lines), [columns[key][at] for key in lines]
+            handles += ax.plot(x, y, "o", color="black", mfc=fill, ms=5, label=label)
+        unit_square(ax, f"Recall of {name}", "Value")
+        literal(ax.xaxis.label)
+        entitle(ax, f"The cost of finding more of {name}", "on the rows that the rule was tuned on")
+        add_legend(ax, handles, loc="lower left")
+
+    return Panel(3.6, 3.6, draw, legend_aside=True)
+
+
+def _row(name: str, change: Difference) -> Row:
+    remark = f"{decimal(change.baseline)} to {decimal(change.candidate)}, {change.verdict}"
+    return Row(
+        name, [change], _VERDICT_COLOURS[change.verdict], remark, change.verdict == "unclear"
+    )
+
+
+def _panel(contrast: Contrast, rows: Sequence[Row], title: str, note: str) -> Panel:
+    new, old = short_names([contrast.name, contrast.baseline_name])
+    across = f"{new} minus {old}\n{level_name(contrast.level)}"
+    return Dots(rows, (title, note), across, reference=0).panel

@@ -1,0 +1,84 @@
+"""One model's figures with their intervals: by class and by group."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from classwise._common.errors import InputError, option
+from classwise._common.words import amount, counted, sentence
+from classwise._metrics.catalogue import check_form, measure
+from classwise._metrics.registry import Measure
+from classwise._render.numbers import decimal, level_name
+from classwise._render.palette import class_colour
+from classwise._render.plots.choosing import MOST_ROWS, ROWS_OF_MANY, asked_or_weakest, hidden_note
+from classwise._render.plots.dots import Dots, Row
+from classwise._render.plots.lettering import INK, short_names
+from classwise._render.plots.panel import Panel
+from classwise._results.groups import standings
+from classwise._results.report import Report
+
+
+def per_class(
+    report: Report, metrics: Sequence[str] = (), asked: Sequence[int] | None = None
+) -> Panel:
+    default = ("precision", "recall", "f1") if report.evidence.has_answers else ("auc",)
+    measures = [class_measure(name) for name in metrics or default]
+    for each in measures if metrics else ():
+        _need_value(report, each)
+    choice, support = asked_or_weakest(report, asked), report.counts.support
+    rows = [
+        Row(
+            name,
+            [report.estimate(each, code) for each in measures],
+            class_colour(code),
+            f"weight {amount(support[code])}"
+            if report.evidence.weighted
+            else counted(support[code], "row"),
+        )
+        for code, name in zip(choice.codes, choice.names, strict=True)
+    ]
+    titles = [each.title for each in measures]
+    across = f"{sentence(titles[0]) if len(titles) == 1 else 'Value'}, {level_name(report.level)}"
+    return Dots(rows, ("Class by class", choice.note), across, titles, span=(0, 1)).panel
+
+
+def groups(report: Report, of: Measure | None = None, code: int = 0) -> Panel:
+    """`code` is the class, for a per-class measure."""
+    if not report.groups:
+        raise InputError(f"There are no groups to plot. Evaluate with {option('by')}.")
+    of = of or measure("accuracy" if report.evidence.has_answers else "macro_auc")
+    _need_value(report, of)
+    sign = 1 if of.metric.better == "higher" else -1
+    everyone = standings(report)
+    order = np.argsort([sign * s.report.estimate(of, code).value for s in everyone], kind="stable")
+    shown = [everyone[at] for at in order[: ROWS_OF_MANY if len(order) > MOST_ROWS else None]]
+    rows = [
+        Row(
+            name,
+            [each.report.estimate(of, code)],
+            INK,
+            counted(each.report.rows, "row")
+            + ", differs" * (each.differs and of.name == "accuracy"),
+        )
+        for each, name in zip(shown, short_names(each.name for each in shown), strict=True)
+    ]
+    name, by = (
+        short_names([report.classes.names[code]]),
+        short_names([report.settings["by"] or "group"]),
+    )
+    subject = sentence(of.title) + f" of {name[0]}" * of.per_class
+    whole = report.estimate(of, code).value
+    title = f"{subject} by {by[0]}", hidden_note(len(shown), len(order), "groups", "weakest")
+    across = f"{level_name(report.level)}; the line is all rows, {decimal(whole)}"
+    return Dots(rows, title, across, reference=whole).panel
+
+
+def class_measure(name: str) -> Measure:
+    found = measure(str(name))
+    check_form(found, has_class=True)
+    return found
+
+
+def _need_value(report: Report, of: Measure) -> None:
+    if np.isnan(report.values(of).value).all():
+        raise InputError(f"There is no {of.title} to plot: {report.estimate(of).note}.")

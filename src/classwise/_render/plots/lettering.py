@@ -1,0 +1,87 @@
+"""Users' text in a plot: never markup, short enough to fit, and in a font that has its letters."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import Literal
+
+from matplotlib import font_manager
+from matplotlib.axes import Axes
+from matplotlib.text import Text
+
+from classwise._common.words import visible
+
+INK, QUIET = "#08519c", "#6b7280"
+_LONGEST = 30
+_SMALLEST = 5.0
+# Matplotlib's own font of placeholder boxes, which covers every character.
+_BOXES = "Last Resort"
+
+
+def short_names(names: Iterable[str]) -> list[str]:
+    """Long names keep both ends, and a number where that leaves two of them alike."""
+    half = _LONGEST // 2
+    cut = [
+        name if len(name) <= _LONGEST else f"{name[: half - 1]}…{name[-half:]}"
+        for name in map(visible, names)
+    ]
+    uses = Counter(cut)
+    return [name if uses[name] == 1 else f"{name} ({i})" for i, name in enumerate(cut, 1)]
+
+
+def literal(*texts: Text) -> None:
+    """Keep `$` and `\\` from being read as mathematics, and add fonts for other scripts."""
+    for text in texts:
+        text.set(parse_math=False, usetex=False)
+        if not text.get_text().isascii():
+            own = font_manager.get_font(font_manager.findfont(text.get_fontproperties()))
+            lacking = [c for c in text.get_text() if c != "\n" and not own.get_char_index(ord(c))]
+            families = [*text.get_fontfamily(), *filter(None, map(_family_with, lacking))]
+            text.set_fontfamily(sorted(dict.fromkeys(families), key=lambda name: _BOXES in name))
+
+
+def entitle(ax: Axes, *lines: str) -> None:
+    literal(ax.set_title("\n".join(filter(None, lines)), fontsize="medium"))
+
+
+def name_ticks(ax: Axes, side: Literal["x", "y"], names: Sequence[str], pitch: float) -> None:
+    """Name the places 0, 1, 2..., `pitch` points apart: every one, unless they cannot be read."""
+    axis = ax.xaxis if side == "x" else ax.yaxis
+    step = int(1.3 * _SMALLEST // pitch) + 1
+    axis.set_ticks(range(0, len(names), step), names[::step])
+    axis.set_tick_params(length=0, pad=4)
+    labels, room = axis.get_ticklabels(), pitch * step
+    literal(*labels)
+    for label in labels:
+        label.set_fontsize(min(float(label.get_fontsize()), room / 1.3))
+    if side == "x" and widest(labels) > 0.9 * room:
+        can_slant = room > 2 * float(labels[0].get_fontsize())
+        for label in labels:
+            label.set(rotation=45 if can_slant else 90, rotation_mode="anchor")
+            label.set(ha="right", va="top" if can_slant else "center")
+
+
+def widest(texts: Iterable[Text]) -> float:
+    """In points."""
+    return max(text.get_window_extent(dpi=72).width for text in texts)
+
+
+def shrink_to(width: float, height: float, texts: Sequence[Text]) -> None:
+    """Give the texts one size at which each fits a box, in points; remove them if none is legible."""
+    longest = sorted(texts, key=lambda text: -max(map(len, text.get_text().split("\n"))))[:5]
+    lines = texts[0].get_text().count("\n") + 1
+    size = float(texts[0].get_fontsize())
+    size = min(size, size * width / widest(longest), height / lines / 1.2)
+    for text in texts:
+        text.set_fontsize(size) if size >= _SMALLEST else text.remove()
+
+
+@cache
+def _family_with(char: str) -> str | None:
+    regular = (
+        f for f in font_manager.fontManager.ttflist if (f.style, f.weight) == ("normal", 400)
+    )
+    for font in sorted(regular, key=lambda f: (_BOXES in f.name, "Sans" not in f.name, f.name)):
+        if font_manager.get_font(font.fname).get_char_index(ord(char)):
+            return font.name
+    return None

@@ -1,0 +1,150 @@
+"""The confusion matrix, and one class's two by two."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import PowerNorm
+from matplotlib.ticker import PercentFormatter
+
+from classwise._common.arrays import Array, Floats, divide
+from classwise._common.errors import InputError
+from classwise._common.words import amount, percent
+from classwise._render.blocks import Display
+from classwise._render.numbers import decimal
+from classwise._render.plots.choosing import MOST_ROWS, asked_or_weakest
+from classwise._render.plots.lettering import entitle, literal, name_ticks, short_names, shrink_to
+from classwise._render.plots.panel import Panel, room
+from classwise._results.confusions import NO_ANSWER, grid, two_by_two
+from classwise._results.report import Report
+from classwise._tally.confusion import Confusion
+
+_OTHERS = "(others)"
+_MOST_CLASSES = 1_000
+_MOST_WITH_NUMBERS = 40
+_SHARES = {"actual": "each actual class", "predicted": "each predicted class", "all": "all rows"}
+_QUARTERS = [["found (TP)", "missed (FN)"], ["false alarm (FP)", "kept out (TN)"]]
+
+
+@dataclass(frozen=True)
+class _Heatmap:
+    """Cells are shaded by share, not by count, so that a rare class is as plain as a huge one."""
+
+    shares: Floats
+    # What each cell says; None when there are too many to read.
+    words: Array | None
+    rows: Sequence[str]
+    columns: Sequence[str]
+    title: tuple[str, ...]
+    shares_of: str = "actual"
+    down: str = "Actual"
+    across: str = "Predicted"
+
+    def panel(self, cell: float, transpose: bool) -> Panel:
+        """`cell` is the side of a cell, in inches."""
+        shown = self._transposed() if transpose else self
+        return Panel(cell * len(shown.columns), cell * len(shown.rows), shown.draw)
+
+    def draw(self, ax: Axes) -> None:
+        width, height = room(ax)
+        cell = min(width / len(self.columns), height / len(self.rows))
+        # The square root lifts small shares, which is where the mistakes are.
+        image = ax.imshow(self.shares, "Blues", PowerNorm(0.5, 0, 1), interpolation="nearest")
+        name_ticks(ax, "x", self.columns, cell)
+        name_ticks(ax, "y", self.rows, cell)
+        ax.set(xlabel=self.across, ylabel=self.down)
+        ax.spines[:].set_visible(False)
+        ax.grid(False)
+        entitle(ax, *self.title)
+        span = cell * len(self.columns)
+        beside = ax.inset_axes((1 + 8 / span, 0, 8 / span, 1))
+        bar = ax.figure.colorbar(image, beside, ticks=[0, 0.05, 0.25, 0.5, 1])
+        bar.set_label(f"Share of the {self.shares_of} class", fontsize="small")
+        beside.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        beside.tick_params(labelsize="small", length=0)
+        beside.spines[:].set_visible(False)
+        if self.words is not None:
+            self._fill_in(ax, self.words, cell)
+
+    def _fill_in(self, ax: Axes, words: Array, cell: float) -> None:
+        ax.hlines(np.arange(len(self.rows) - 1) + 0.5, *ax.get_xlim(), "white", linewidth=1)
+        ax.vlines(np.arange(len(self.columns) - 1) + 0.5, *ax.get_ylim(), "white", linewidth=1)
+        texts = []
+        for (row, column), share in np.ndenumerate(self.shares):
+            ink = "white" if share > 0.42 else "#111827" if share > 0 else "#9ca3af"
+            text = ax.text(column, row, words[row, column], color=ink, ha="center", va="center")
+            text.set_in_layout(False)
+            texts.append(text)
+        literal(*texts)
+        shrink_to(0.86 * cell, 0.7 * cell, texts)
+
+    def _transposed(self) -> "_Heatmap":
+        words = None if self.words is None else self.words.T
+        turned = replace(self, rows=self.columns, columns=self.rows, words=words)
+        return replace(turned, shares=self.shares.T, down=self.across, across=self.down)
+
+
+def matrix(report: Report, display: Display, asked: Sequence[int] | None = None) -> Panel:
+    _need_answers(report)
+    if asked is None and len(report.classes) <= MOST_ROWS:
+        asked = range(len(report.classes))
+    choice = asked_or_weakest(report, asked)
+    size = len(choice.codes)
+    if size > _MOST_CLASSES:
+        raise InputError(f"A plot of the matrix takes {_MOST_CLASSES:,} classes, not {size:,}.")
+    lumped = _lumped(report.confusion, choice.codes)
+    rows = np.union1d(np.arange(size), lumped.actual)
+    columns = np.union1d(np.arange(size), lumped.predicted)
+    shares_of = "predicted" if display.normalize == "predicted" else "actual"
+    values = grid(lumped, rows, columns, display.normalize)
+    shares = grid(lumped, rows, columns, "predicted" if shares_of == "predicted" else "actual")
+    # Among the others, right and wrong answers would share one cell.
+    values[np.ix_(rows == size, columns == size)] = np.nan
+    shares[np.isnan(values)] = np.nan
+
+    def said(value: float) -> str:
+        as_text = _share if display.normalize else amount
+        return "" if np.isnan(value) else as_text(value)
+
+    words = np.vectorize(said)(values) if size <= _MOST_WITH_NUMBERS else None
+    names = [*choice.names, _OTHERS, NO_ANSWER]
+    unit = "sums of weights" if report.evidence.weighted else "rows"
+    unit = f"shares of {_SHARES[display.normalize]}" if display.normalize else unit
+    title = f"Confusion matrix, in {unit}", choice.note
+    heatmap = _Heatmap(
+        shares, words, [names[i] for i in rows], [names[i] for i in columns], title, shares_of
+    )
+    letters = 0 if words is None else max(map(len, words.flat))
+    legible = 0.1 + 0.065 * letters if letters else min(0.1, 12 / size)
+    return heatmap.panel(
+        max(min(3.6 / len(columns), 1.2), legible, 0.26 * bool(letters)), display.transpose
+    )
+
+
+def one_class(report: Report, code: int, display: Display) -> Panel:
+    _need_answers(report)
+    counts = two_by_two(report, code)
+    shares = np.nan_to_num(divide(counts, counts.sum(axis=1, keepdims=True)))
+    words = np.vectorize(lambda count, name: f"{amount(count)}\n{name}")(counts, _QUARTERS)
+    names = [*short_names([report.classes.names[code]]), "(the rest)"]
+    recall, precision = (decimal(report.estimate(m, code).value) for m in ("recall", "precision"))
+    title = f"{names[0]} against the rest", f"recall {recall}, precision {precision}"
+    return _Heatmap(shares, words, names, names, title).panel(1.5, display.transpose)
+
+
+def _share(value: float) -> str:
+    return "<0.1%" if 0 < value < 0.001 else ">99.9%" if 0.999 < value < 1 else percent(value)
+
+
+def _lumped(confusion: Confusion, codes: Sequence[int]) -> Confusion:
+    """The classes at `codes`, and after them one that stands for all the others."""
+    size, cells = len(codes), confusion.matrix_cells
+    place = np.append(np.full(confusion.size, size), size + 1)
+    place[list(codes)] = np.arange(size)
+    return Confusion(replace(cells, keys={k: place[v] for k, v in cells.keys.items()}), size + 1)
+
+
+def _need_answers(report: Report) -> None:
+    if not report.evidence.has_answers:
+        raise InputError(f"There is no confusion matrix: {report.estimate('accuracy').note}.")

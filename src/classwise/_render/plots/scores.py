@@ -1,0 +1,122 @@
+"""Plots that need scores: ROC curves, precision-recall curves and calibration."""
+
+from collections.abc import Callable, Sequence
+from math import ceil
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from classwise._common.arrays import Floats
+from classwise._common.errors import InputError, option
+from classwise._inference.scores import ScoreAnalysis
+from classwise._render.curves import thinned, weakest_curves
+from classwise._render.numbers import decimal, level_name
+from classwise._render.palette import class_colour, class_dashes
+from classwise._render.plots.choosing import Choice, chosen
+from classwise._render.plots.lettering import INK, QUIET, entitle
+from classwise._render.plots.panel import Panel, add_legend, unit_square
+from classwise._results.report import Report
+
+_SIDE = 3.6
+_MOST_CURVES, _CURVES_OF_MANY = 12, 8
+_MOST_POINTS = 2_000
+_LEGEND_ROWS = 18
+
+
+def roc(report: Report, asked: Sequence[int] | None = None) -> Panel:
+    scores, choice = _curves_to_show(report, "auc", asked)
+    curves = [scores.roc(code) for code in choice.codes]
+    lines = _lines(report, choice, "auc", "AUC", [(c["fpr"], c["tpr"]) for c in curves])
+
+    def draw(ax: Axes) -> None:
+        handles = [*lines(ax), _diagonal(ax, "chance")]
+        unit_square(ax, "False positive rate", "True positive rate (recall)")
+        entitle(ax, f"ROC, one against the rest{_macro(report, 'auc', 'AUC')}", choice.note)
+        add_legend(ax, handles, loc="lower right", ncols=ceil(len(handles) / _LEGEND_ROWS))
+
+    return Panel(_SIDE, _SIDE, draw, legend_aside=True)
+
+
+def precision_recall(report: Report, asked: Sequence[int] | None = None) -> Panel:
+    metric = "average_precision"
+    scores, choice = _curves_to_show(report, metric, asked)
+    curves = [scores.precision_recall(code) for code in choice.codes]
+    # Steps, so that the area under each line is its average precision.
+    steps = [(np.append(0, c["recall"].repeat(2)[:-1]), c["precision"].repeat(2)) for c in curves]
+    lines = _lines(report, choice, metric, "AP", steps)
+
+    def draw(ax: Axes) -> None:
+        handles = lines(ax)
+        unit_square(ax, "Recall", "Precision")
+        entitle(ax, f"Precision and recall{_macro(report, metric, 'AP')}", choice.note)
+        add_legend(ax, handles, loc="lower left", ncols=ceil(len(handles) / _LEGEND_ROWS))
+
+    return Panel(_SIDE, _SIDE, draw, legend_aside=True)
+
+
+def calibration(report: Report) -> Panel:
+    bins, ece = report.reliability, report.estimate("ece")
+    if bins is None:
+        raise InputError(f"There is no calibration to plot: {ece.note}.")
+
+    def draw(ax: Axes) -> None:
+        shares, widths = bins["rows"] / bins["rows"].sum(), 0.9 * (bins["to"] - bins["from"])
+        bars = ax.bar((bins["from"] + bins["to"]) / 2, shares, widths, color=QUIET, alpha=0.2)
+        bars[0].set_label("share of the rows")
+        ax.vlines(bins["confidence"], bins["low"], bins["high"], INK, linewidth=1, alpha=0.6)
+        label = f"accuracy, {level_name(report.level)}"
+        dots = ax.plot(bins["confidence"], bins["accuracy"], "o", color=INK, ms=4.5, label=label)
+        handles = [*dots, _diagonal(ax, "perfect calibration"), bars[0]]
+        unit_square(ax, "Confidence", "Accuracy")
+        entitle(ax, "Calibration" + ("" if np.isnan(ece.value) else f": ECE {ece.value:.3f}"))
+        add_legend(ax, handles, loc="upper left")
+
+    return Panel(_SIDE, _SIDE, draw, legend_aside=True)
+
+
+def _curves_to_show(
+    report: Report, metric: str, asked: Sequence[int] | None
+) -> tuple[ScoreAnalysis, Choice]:
+    if report.scores is None and report.settings["score_kind"]:
+        raise InputError(
+            "Curves need the scores, which a loaded report and one made with "
+            "keep_rows=False do not hold. Evaluate the predictions again."
+        )
+    if report.scores is None or report.evidence.scoring is None:
+        raise InputError(f"Curves need a score for each class. Pass {option('scores')}.")
+    if asked is not None:
+        return report.scores, chosen(report, asked)
+    codes = weakest_curves(report, metric, _MOST_CURVES + 1)
+    if not codes:
+        raise InputError(f"No class has a curve: {report.estimate('auc').note}.")
+    if len(codes) > _MOST_CURVES:
+        return report.scores, chosen(report, codes[:_CURVES_OF_MANY], "weakest")
+    return report.scores, chosen(report, sorted(codes))
+
+
+def _lines(
+    report: Report,
+    choice: Choice,
+    metric: str,
+    abbreviation: str,
+    points: Sequence[tuple[Floats, Floats]],
+) -> Callable[[Axes], list[Line2D]]:
+    def line(ax: Axes, code: int, name: str, xy: tuple[Floats, Floats]) -> Line2D:
+        label = f"{name} ({abbreviation} {decimal(report.estimate(metric, code).value)})"
+        (drawn,) = ax.plot(*thinned(*xy, _MOST_POINTS), color=class_colour(code), label=label)
+        drawn.set_dashes(class_dashes(code, choice.codes))
+        return drawn
+
+    return lambda ax: [
+        line(ax, *each) for each in zip(choice.codes, choice.names, points, strict=True)
+    ]
+
+
+def _diagonal(ax: Axes, label: str) -> Line2D:
+    return ax.plot([0, 1], [0, 1], ":", color=QUIET, linewidth=1, label=label, zorder=1)[0]
+
+
+def _macro(report: Report, metric: str, abbreviation: str) -> str:
+    value = report.estimate(f"macro_{metric}").value
+    return "" if np.isnan(value) else f": macro {abbreviation} {decimal(value)}"
