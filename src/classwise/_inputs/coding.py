@@ -44,7 +44,6 @@ class Coded:
 
 def encode(column: Any, subject: str, *, limited: bool = True) -> Coded:
     """Code one column. The codes never share the caller's memory."""
-    factorise = _BY_LIBRARY.get(library_of(column), _from_array)
     try:
         codes, values = factorise(column)
     except TypeError:
@@ -60,6 +59,11 @@ def encode(column: Any, subject: str, *, limited: bool = True) -> Coded:
             raise multi_label(subject, several)
         values = [as_label(value) for value in values]
     return Coded(codes.astype(code_type(len(values)), copy=False), values, _order(column))
+
+
+def factorise(column: Any) -> _Factors:
+    """Codes, and the values as the column has them. Unhashable values raise a TypeError."""
+    return _BY_LIBRARY.get(library_of(column), _from_array)(column)
 
 
 def multi_label(subject: str, example: object) -> InputError:
