@@ -5,8 +5,10 @@ from classwise._api.comparison import Comparison, compare
 from classwise._api.evaluate import evaluate, evaluate_matrix, evaluate_table
 from classwise._api.evaluation import Evaluation
 from classwise._api.loading import load
+from classwise._api.models import evaluate_model, scorer
 from classwise._api.one_class import ClassView
 from classwise._api.tally import Tally
+from classwise._api.training import compute_metrics
 from classwise._common.errors import InputError
 from classwise._results.figures import Difference, Estimate, Finding
 from classwise._results.gate import Condition
@@ -25,8 +27,11 @@ __all__ = [
     "Tally",
     "__version__",
     "compare",
+    "compute_metrics",
     "evaluate",
     "evaluate_matrix",
+    "evaluate_model",
     "evaluate_table",
     "load",
+    "scorer",
 ]

@@ -1,0 +1,106 @@
+"""scikit-learn's `roc_auc_score` from the rank summary."""
+
+from typing import Any
+
+import numpy as np
+from sklearn import metrics
+
+from classwise._common.arrays import Array, Floats
+from classwise._inputs.weights import Weights
+from classwise._metrics.ranking import auc
+from classwise._metrics.score_kinds import Shares
+from classwise._tally.contests import Contests, CountRanks
+from classwise._tally.rows import Rows
+from classwise._tally.scores import Scores, Scoring
+from classwise.sklearn._shortcut import Labels, Unusual, numbers, sample_weights, with_shortcut
+
+# The averages that scikit-learn takes with a column of scores for each class.
+_AVERAGES = {"ovr": ("macro", "weighted", "micro", None), "ovo": ("macro", "weighted")}
+# scikit-learn takes a total weight near zero for none.
+_LEAST_WEIGHT = 1e-7
+
+
+def _shortcut(
+    y_true: Any,
+    y_score: Any,
+    *,
+    average: Any,
+    sample_weight: Any,
+    max_fpr: Any,
+    multi_class: Any,
+    labels: Any,
+) -> Any:
+    truth = Labels.of(y_true)
+    classes, places = truth.used(truth.codes)
+    actual = places.astype(np.min_scalar_type(-len(classes))).take(truth.codes)
+    weight = sample_weights(sample_weight, len(actual))
+    weights = Weights(count=None if weight is None else weight.astype(float, copy=False))
+    support = np.bincount(actual, weights.mass)
+    is_named = isinstance(multi_class, str) and isinstance(average, str | None)
+    if max_fpr is not None or not is_named or support.min() < _LEAST_WEIGHT:
+        raise Unusual
+    if labels is not None and not np.array_equal(labels, classes):
+        raise Unusual
+    scores = _checked_scores(y_score, len(actual), len(classes))
+
+    if len(classes) == 2:
+        if multi_class not in ("raise", *_AVERAGES) or average not in _AVERAGES["ovr"]:
+            raise Unusual
+        rows = Rows(actual, actual, weights, Scores(scores, Scoring((1,), "raw")))
+        return float(_areas(rows, Contests())[0])
+    if average not in _AVERAGES.get(multi_class, ()):
+        raise Unusual
+    columns = tuple(range(len(classes)))
+    rows = Rows(actual, actual, weights, Scores(scores, Scoring(columns, "raw")))
+    if multi_class == "ovo":
+        return _one_against_one(rows, support, average)
+    if average == "micro":
+        return float(_areas(rows, Contests(pool=columns))[0])
+    areas = _areas(rows, Contests())
+    if average is None:
+        return areas
+    return float(np.average(areas, weights=support if average == "weighted" else None))
+
+
+def _checked_scores(given: Any, length: int, classes: int) -> Floats:
+    """One finite column for two classes, or rows of probabilities for more."""
+    scores = numbers(given)
+    if scores.dtype.kind != "f":
+        scores = _exactly_as_floats(scores)
+    if classes == 2 and scores.shape in ((length,), (length, 1)) and np.isfinite(scores).all():
+        return scores.reshape(-1, 1)
+    if classes > 2 and scores.shape == (length, classes):
+        with np.errstate(all="ignore"):
+            if np.allclose(1, scores.sum(axis=1)):
+                return scores
+    raise Unusual
+
+
+def _exactly_as_floats(scores: Array) -> Floats:
+    floats = scores.astype(float)
+    if np.abs(floats).max(initial=0) >= 2**53:
+        raise Unusual
+    return floats
+
+
+def _one_against_one(rows: Rows, support: Array, average: str) -> Any:
+    if rows.weights.mass is not None:
+        raise Unusual
+    # With all classes equally heavy, a class's AUC is the mean of its AUCs against each other one.
+    balanced = _areas(rows, Contests(balance=tuple(1 / support)))
+    if average == "macro":
+        return balanced.mean()
+    # A pair weighs as much as its two classes. The own class's part of that weight falls evenly
+    # on its pairs, and the other's part makes the AUC against the rest.
+    shares = np.append(support * (len(support) - 1), len(rows) - support)
+    return np.average(np.append(balanced, _areas(rows, Contests())), weights=shares)
+
+
+def _areas(rows: Rows, contests: Contests) -> Floats:
+    shares = map(Shares, CountRanks(contests)(rows).parts)
+    return np.array(
+        [min((s.ranks.own.mass * auc.formula(s)).sum() / s.own_mass, 1) for s in shares], float
+    )
+
+
+roc_auc_score = with_shortcut(metrics.roc_auc_score, _shortcut)

@@ -1,0 +1,131 @@
+"""A scikit-learn function that tries a quicker way first, and the input that such a way takes."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
+from typing import Any
+
+import numpy as np
+from sklearn import get_config
+from sklearn.utils import column_or_1d
+
+from classwise._common.arrays import Array, Ints
+from classwise._inputs.coding import factorise
+from classwise._inputs.containers import library_of
+
+Metric = Callable[..., Any]
+
+# Sums of whole numbers are exact in float64 up to here.
+_EXACT = 2.0**53
+
+
+class Unusual(Exception):
+    """The input is not plain, valid single-label data, so scikit-learn gets the whole call."""
+
+
+def with_shortcut(original: Metric, shortcut: Metric) -> Metric:
+    """`shortcut` gets the two data arguments by position, and every option by name."""
+    signature = inspect.signature(original)
+
+    @wraps(original)
+    def metric(*args: Any, **kwargs: Any) -> Any:
+        try:
+            call = _bound(signature, args, kwargs)
+            return shortcut(*call.args, **call.kwargs)
+        except Unusual:
+            pass
+        return original(*args, **kwargs)
+
+    metric.__module__ = "classwise.sklearn"
+    return metric
+
+
+def _bound(signature: inspect.Signature, args: Any, kwargs: Any) -> inspect.BoundArguments:
+    if get_config()["array_api_dispatch"]:
+        raise Unusual
+    try:
+        call = signature.bind(*args, **kwargs)
+    except TypeError:
+        raise Unusual from None
+    call.apply_defaults()
+    return call
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A column of labels. A value may repeat, or belong to no row."""
+
+    codes: Ints
+    values: Any
+    # The type that scikit-learn would read the column as, which shows in reports and messages.
+    dtype: np.dtype[Any]
+
+    @classmethod
+    def of(cls, given: Any) -> "Labels":
+        try:
+            column, dtype = _vector(given)
+            if dtype.kind not in "biufUO" or not len(column):
+                raise Unusual
+            return cls(*factorise(column), dtype)
+        except (TypeError, ValueError):
+            raise Unusual from None
+
+    def used(self, codes: Ints) -> tuple[Array, Ints]:
+        """The sorted distinct labels that `codes` stand for, and each code's place among them."""
+        (used,) = np.bincount(codes).nonzero()
+        values = [self.values[code] for code in used.tolist()]
+        is_text = self.dtype.kind in "UO"
+        if not all(each is not None and isinstance(each, str) == is_text for each in values):
+            raise Unusual
+        labels = np.array(values, str if self.dtype.kind == "U" else self.dtype)
+        if labels.dtype.kind == "f" and not _are_whole(labels):
+            raise Unusual
+        places = np.zeros(len(self.values), np.intp)
+        labels, places[used] = np.unique(labels, return_inverse=True)
+        return labels, places
+
+
+def numbers(given: Any) -> Array:
+    """Scores or weights as an array."""
+    try:
+        values = _array(given)
+    except (TypeError, ValueError):
+        raise Unusual from None
+    if values.dtype.kind not in "iuf" or values.itemsize not in (4, 8):
+        raise Unusual
+    return values
+
+
+def sample_weights(given: Any, length: int) -> Array | None:
+    if given is None:
+        return None
+    weights = numbers(given)
+    if weights.shape != (length,) or weights.min() < 0 or not 0 < weights.sum(dtype=float) < _EXACT:
+        raise Unusual
+    return weights
+
+
+def _vector(given: Any) -> tuple[Any, np.dtype[Any]]:
+    if isinstance(given, list | tuple) and given and isinstance(given[0], str):
+        return list(given), np.dtype(str)
+    is_column = library_of(given) in ("pandas", "polars") and len(getattr(given, "shape", ())) == 1
+    if is_column and (dtype := column_or_1d(given[:1]).dtype).kind in "UO":
+        # Text is coded fastest by the library that holds it.
+        return given, dtype
+    column = column_or_1d(given if is_column else _array(given))
+    # Coding would drop the sign of -0.0, which scikit-learn prints.
+    if column.dtype.kind == "f" and np.signbit(column[column == 0]).any():
+        raise Unusual
+    return column, column.dtype
+
+
+def _array(given: Any) -> Array:
+    is_special = isinstance(given, np.matrix | np.ma.MaskedArray) or hasattr(given, "sparse")
+    if is_special or not (isinstance(given, list | tuple | range) or hasattr(given, "__array__")):
+        raise Unusual
+    return np.asarray(given)
+
+
+def _are_whole(values: Array) -> bool:
+    return bool(((np.abs(values, dtype=float) < _EXACT) & (values == np.trunc(values))).all())
