@@ -1,0 +1,99 @@
+"""The Spark engine, on local Spark."""
+
+import os
+import runpy
+import shutil
+import sys
+from pathlib import Path
+
+import pyarrow as pa
+import pytest
+
+import classwise as cw
+from engines.contract import LABELS, TABLE, Contract
+from engines.made_up import CLASSES, SCORES, assert_same
+
+sql = pytest.importorskip("pyspark.sql", reason="PySpark is not installed")
+pytestmark = pytest.mark.skipif(
+    not (shutil.which("java") or os.environ.get("JAVA_HOME")), reason="Java is not installed"
+)
+
+
+@pytest.fixture(scope="module")
+def spark(tmp_path_factory):
+    # Workers that imported Polars would fail.
+    without_polars = tmp_path_factory.mktemp("path")
+    (without_polars / "polars.py").write_text("raise RuntimeError('a worker imported Polars')")
+    settings = {
+        # Two threads, and a failed task gets a second attempt.
+        "spark.master": "local[2,2]",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.driver.host": "127.0.0.1",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.executorEnv.PYTHONPATH": str(without_polars),
+        "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
+    }
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        patch.setenv("PYSPARK_PYTHON", sys.executable)
+        with sql.SparkSession.builder.config(map=settings).getOrCreate() as session:
+            yield session
+
+
+@pytest.fixture
+def spread(spark):
+    def spread(parts):
+        whole = pa.concat_tables(
+            [pa.Table.from_pandas(part, preserve_index=False) for part in parts],
+            promote_options="default",
+        )
+        schema = spark.createDataFrame(whole).schema
+        rows, lists = iter(whole.to_pylist()), []
+        for part in parts:
+            lists.append([tuple(next(rows).values()) for _ in range(len(part))])
+        partitions = spark.sparkContext.parallelize(lists, len(lists)).flatMap(iter)
+        return spark.createDataFrame(partitions, schema).localCheckpoint()
+
+    return spread
+
+
+class TestSpark(Contract):
+    def test_the_vectors_of_spark_ml(self, spark):
+        from pyspark.ml.linalg import Vectors
+
+        codes = LABELS.map(CLASSES.index).astype(float).set_axis(["label", "prediction"], axis=1)
+        local = codes.assign(probability=[None, *TABLE[SCORES].to_numpy().tolist()[1:]])
+        features = Vectors.sparse(1 << 12, {7: 1.0})
+        rows = [(*row, last and Vectors.dense(last), features) for *row, last in local.to_numpy()]
+        table = spark.createDataFrame(rows, [*local.columns, "features"])
+        found = cw.evaluate_table(table, missing="drop")
+        assert_same(found, cw.evaluate_table(local, missing="drop"))
+        assert found["macro_auc"].value > 0.8
+
+    def test_a_tree_of_several_levels(self, spread, monkeypatch):
+        monkeypatch.setattr("classwise._engines.spark._BRANCHES", 2)
+        table = spread([LABELS[start::5] for start in range(5)])
+        assert_same(cw.evaluate_table(table), cw.evaluate_table(LABELS))
+
+    def test_a_task_that_is_run_again_counts_once(self, spread, tmp_path):
+        mark = tmp_path / "failed"
+
+        def failing_once(batches):
+            yield from batches
+            if not mark.exists():
+                mark.touch()
+                raise OSError("failing on purpose, after handing over every row")
+
+        table = spread([LABELS[:300], LABELS[300:]])
+        found = cw.evaluate_table(table.mapInArrow(failing_once, table.schema))
+        assert mark.exists()
+        assert_same(found, cw.evaluate_table(LABELS))
+
+    def test_a_stream_is_refused(self, spark):
+        with pytest.raises(cw.InputError, match="streaming DataFrame"):
+            cw.evaluate_table(spark.readStream.format("rate").load())
+
+    def test_the_example(self, spark, capsys):
+        runpy.run_path(Path(__file__).parents[2] / "examples" / "spark_cluster.py")["report"](spark)
+        assert "20,000 rows, 3 classes" in capsys.readouterr().out
