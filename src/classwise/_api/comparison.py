@@ -68,7 +68,7 @@ class Comparison(Presented[Contest]):
 
     @property
     def per_class(self) -> "pl.DataFrame":
-        """One row for each class: each metric's change, with `_low`, `_high`, `_p` and `_verdict`."""
+        """For each class, each metric's change with `_low`, `_high`, `_p` and `_verdict`."""
         contrast = self._only
 
         def columns(of: Measure) -> dict[str, Any]:
@@ -120,7 +120,8 @@ def compare(
     everyone = [baseline, *(each for _, each in named)]
     if not named or not all(isinstance(each, Evaluation) for each in everyone):
         raise InputError(
-            "compare takes a baseline and one or more candidates, each from evaluate or evaluate_table."
+            "compare takes a baseline and one or more candidates, each made by evaluate or "
+            "evaluate_table."
         )
     reports = [each._result for each in everyone]
     names = _names(reports, [None, *(name for name, _ in named)])

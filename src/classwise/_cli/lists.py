@@ -50,7 +50,7 @@ def _items(argument: str, *, strip: bool = True) -> Iterator[str]:
             ]
     except (OSError, UnicodeError, csv.Error) as error:
         raise InputError(
-            f"Cannot read the list {quoted(argument)}: {getattr(error, 'strerror', None) or error}. "
+            f"Cannot read the list {quoted(argument)}: {getattr(error, 'strerror', error)}. "
             "A list is one CSV line, or @file with one item a line in UTF-8."
         ) from None
     return (item.strip() if strip else item for item in found if item.strip())

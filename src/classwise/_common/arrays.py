@@ -54,5 +54,10 @@ def divide(top: Any, bottom: Any) -> Floats:
         return np.where(bottom == 0, np.nan, np.true_divide(top, bottom))
 
 
+def sum_by(codes: Ints, amounts: Array, size: int = 0) -> Floats:
+    """The sum of the amounts for each code, for at least `size` codes."""
+    return np.bincount(codes, amounts, size).astype(float, copy=False)
+
+
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

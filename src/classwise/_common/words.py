@@ -58,8 +58,12 @@ def listed(items: Sequence[str], most: int = 5, last: str = "and") -> str:
 def suggestion(wrong: str, known: Iterable[str]) -> str:
     """` Did you mean "x"?` when something known is close, else nothing."""
     by_folded = {name.casefold(): name for name in known}
-    close = difflib.get_close_matches(wrong.casefold(), by_folded, n=1)
-    return f" Did you mean {quoted(by_folded[close[0]])}?" if close else ""
+    folded = wrong.casefold()
+    close = difflib.get_close_matches(folded, by_folded)
+    # Among equally close names, the one that comes first in `known` wins.
+    in_order = [name for name in by_folded if name in close]
+    best = max(in_order, key=lambda x: difflib.SequenceMatcher(None, x, folded).ratio(), default="")
+    return f" Did you mean {quoted(by_folded[best])}?" if close else ""
 
 
 def sentence(text: str) -> str:

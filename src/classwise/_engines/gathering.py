@@ -140,6 +140,7 @@ def _evidence(census: Census, decoder: Decoder, reading: Reading | None) -> Evid
             ),
             merged=labelling.merged,
             has_predictions="pred" in counts.labels,
+            has_answers="pred" in counts.labels or bool(labelling.codes["top"]),
             has_confidence=census.has_confidence,
             single_score=census.width == 1,
         ),

@@ -12,7 +12,7 @@ from classwise._common.arrays import Array, Ints, code_type, spans, threaded
 from classwise._common.errors import InputError, option
 from classwise._common.words import quoted
 from classwise._inputs.containers import is_collection, library_of
-from classwise._inputs.labels import MOST_LABELS, Label, as_label, as_number
+from classwise._inputs.labels import MOST_LABELS, Label, as_label, is_fraction
 
 _CHUNK = 1 << 16
 # Below this many rows a dictionary codes fixed-width text as fast as hashing it does.
@@ -74,10 +74,9 @@ def multi_label(subject: str, example: object) -> InputError:
 
 
 def too_many_labels(subject: str, example: object) -> InputError:
-    is_fraction = isinstance(as_number(as_label(example) or ""), float)
     guess = (
         f"They are probably scores, which go in {option('scores')}, or a regression."
-        if is_fraction
+        if is_fraction(as_label(example) or "")
         else "It probably holds ids or free text; name the column of labels instead."
     )
     return InputError(

@@ -53,9 +53,14 @@ class Incidents:
         return {role: each for (why, role), each in self.found.items() if why == reason}
 
 
+def by_row(where: Mask) -> Mask:
+    """The rows in which anything is set."""
+    return where if where.ndim == 1 else np.asarray(where.any(axis=1))
+
+
 def incident(batch: Batch, where: Mask, values: Array | None = None) -> Incident:
     """For a mask over a batch's rows, or over its scores, in which something is set."""
-    rows = where if where.ndim == 1 else where.any(axis=1)
+    rows = by_row(where)
     first = int(rows.argmax())
     column = int(where[first].argmax())
     count = batch.weights.count

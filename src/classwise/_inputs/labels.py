@@ -80,6 +80,11 @@ def as_number(label: Label) -> int | float | None:
     return float(label.replace(",", ".")) if _NUMBER.fullmatch(label) else None
 
 
+def is_fraction(label: Label) -> bool:
+    number = as_number(label)
+    return isinstance(number, float) and not number.is_integer()
+
+
 def natural_order(labels: Iterable[Label]) -> list[Label]:
     """Numbers by value, then text with its digit runs by value: `2` before `10`."""
     listed = list(labels)

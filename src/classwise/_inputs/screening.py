@@ -8,7 +8,7 @@ import numpy as np
 from classwise._common.arrays import Array, Floats, Mask
 from classwise._inputs.batch import Batch
 from classwise._inputs.coding import Coded
-from classwise._inputs.incidents import Incident, Incidents, Reason, incident
+from classwise._inputs.incidents import Incident, Incidents, Reason, by_row, incident
 from classwise._inputs.labels import Label, as_integer, by_text, clean_text, look_up
 from classwise._inputs.options import Options
 from classwise._inputs.score_kind import SLACK, first_misfit
@@ -114,7 +114,7 @@ class _Sieve:
     ) -> None:
         if where is not None and self.note(reason, role, where, values):
             self.found[reason, role] = replace(self.found[reason, role], left_out=True)
-            stays = ~(where if where.ndim == 1 else where.any(axis=1))
+            stays = ~by_row(where)
             self.kept = stays if self.kept is None else self.kept & stays
 
     def check_range(self, role: str, values: Floats, low: float, high: float) -> None:
@@ -127,7 +127,7 @@ class _Sieve:
             return
         judged = self.kept
         if ("empty", "scores") in self.found:
-            complete = ~np.isnan(scores).any(axis=1)
+            complete = ~by_row(np.isnan(scores))
             judged = complete if judged is None else judged & complete
         reasons: tuple[Reason, Reason] = ("not probabilities", "not log-probabilities")
         for reason, logarithms in zip(reasons, (False, True), strict=True):

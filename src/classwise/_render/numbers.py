@@ -1,6 +1,6 @@
 """Figures as text."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from classwise._results.figures import Difference, Estimate
 
@@ -25,9 +25,11 @@ def with_interval(estimate: Estimate, decimals: int = 3, *, compact: bool = Fals
     return f"{text} [{low}, {high}]"
 
 
-def decimals_for(estimates: Iterable[Estimate]) -> int:
-    """Two, unless that would hide an interval's width or pass for perfect."""
-    return 3 if any(e.high - e.low < 0.02 or 0.995 <= e.value < 1 for e in estimates) else 2
+def decimals_for(estimates: Sequence[Estimate]) -> int:
+    """Two, unless that would hide the width of many intervals or pass a figure for perfect."""
+    narrow = sum(each.high - each.low < 0.03 for each in estimates)
+    is_near_one = any(0.995 <= each.value < 1 for each in estimates)
+    return 3 if is_near_one or 2 * narrow > len(estimates) else 2
 
 
 def change(difference: Difference, decimals: int = 3) -> str:

@@ -1,6 +1,6 @@
 """Blocks as terminal text, 80 columns wide."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from classwise._common.words import visible
@@ -29,8 +29,7 @@ def cells_wide(text: str) -> int:
 def cut(text: str, width: int) -> str:
     """Shortened in the middle, since long labels often differ only at the end."""
     text = visible(text)
-    keep = width
-    shown = text
+    keep, shown = min(width, len(text)), text
     while cells_wide(shown) > width:
         keep -= 1
         shown = f"{text[: keep - keep // 3]}…{text[len(text) - keep // 3 :]}"
@@ -85,10 +84,16 @@ class _Writer:
 
 def _chunks(widths: Sequence[int]) -> list[list[int]]:
     """The columns after the first, in runs that fit beside it."""
-    room = WIDTH - min(widths[0], _NARROWEST_NAMES)
+
+    def fit(columns: Iterable[int], names: int) -> bool:
+        return min(widths[0], names) + sum(widths[at] + len(_GAP) for at in columns) <= WIDTH
+
+    columns = range(1, len(widths))
+    if fit(columns, _NARROWEST_NAMES):
+        return [list(columns)]
     chunks: list[list[int]] = [[]]
-    for at in range(1, len(widths)):
-        if chunks[-1] and sum(widths[each] + len(_GAP) for each in (*chunks[-1], at)) > room:
+    for at in columns:
+        if chunks[-1] and not fit([*chunks[-1], at], WIDTH // 2):
             chunks.append([])
         chunks[-1].append(at)
     return chunks

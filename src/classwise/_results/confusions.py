@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from classwise._common.arrays import Floats, Ints, divide
+from classwise._common.arrays import Floats, Ints, divide, sum_by
 from classwise._common.errors import InputError
 from classwise._metrics.catalogue import measure
 from classwise._results.report import Report
@@ -55,7 +55,7 @@ def mistakes(
 def unanswered(confusion: Confusion) -> Floats:
     """For each class, the rows that got no answer."""
     amounts = confusion.cells.weight * (confusion.predicted == confusion.size)
-    return np.bincount(confusion.actual, amounts, confusion.size).astype(float)
+    return sum_by(confusion.actual, amounts, confusion.size)
 
 
 def two_by_two(report: Report, code: int) -> Floats:

@@ -164,7 +164,7 @@ class Contrast:
         assert self.paired is not None
         cells = self.paired.confusion.cells
         actual = cells.keys["actual"]
-        return round(cells.rows @ ((cells.keys[right] == actual) & (cells.keys[wrong] != actual)))
+        return int(cells.rows @ ((cells.keys[right] == actual) & (cells.keys[wrong] != actual)))
 
     def _analysis(self, of: Measure) -> PairedAnalysis:
         if self.paired is None:

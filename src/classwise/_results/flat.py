@@ -12,7 +12,8 @@ _LONGEST_NAME = 100
 
 
 def flat_figures(report: Report, prefix: str, *, intervals: bool) -> dict[str, float]:
-    names, figures = _safe_names(report.classes.names), {}
+    names = _safe_names(report.classes.names)
+    figures: dict[str, float] = {}
     for measure in report.selection.all:
         columns = {"": report.values(measure).value}
         if intervals:

@@ -102,7 +102,7 @@ class Report:
 
     @cached_property
     def scores(self) -> "ScoreAnalysis | None":
-        """Curves and calibration come from here. None without scores, or when they were not kept."""
+        """The source of curves and calibration. None without scores, or if they were dropped."""
         evidence = self.evidence
         if evidence.source is None or not (evidence.scoring or evidence.intake.has_confidence):
             return None

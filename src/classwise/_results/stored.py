@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from classwise._common.arrays import Floats
-from classwise._inference.analysis import Analysis, Bounds, Values
+from classwise._inference.analysis import Bounds, Values
 from classwise._inputs.options import Options
 from classwise._metrics.catalogue import measure
 from classwise._metrics.registry import Measure
@@ -49,11 +49,6 @@ class StoredReport(Report):
         if of.name in self._bounds or not (self.settings["weighted"] or self.settings["clustered"]):
             return super().bounds(of)
         return Undefined(self.classes, "its interval was not saved with the report").bounds(of)
-
-    def _analysis(self, of: Measure) -> Analysis:
-        if self.counts.predicted.any() or of.metric.needs != "labels":
-            return super()._analysis(of)
-        return Undefined(self.classes, "the report has no predictions")
 
     def __reduce__(self) -> tuple[Any, ...]:
         return StoredReport, (self._document,)
@@ -109,15 +104,16 @@ def _evidence(document: Document) -> Evidence:
         for actual, row in document["confusion"].items()
         for predicted, amount in row.items()
     ]
+    has_answers = bool(cells) or "unanswered" in per_class[0]
     for code, counts in enumerate(per_class):
-        if missed := counts.get("unanswered", 0 if document["confusion"] else counts["support"]):
+        if missed := counts.get("unanswered", 0 if has_answers else counts["support"]):
             cells.append((code, len(names), missed))
     actual, predicted, weight = np.array(cells, float).T
     keys = {"actual": actual.astype(np.intp), "predicted": predicted.astype(np.intp)}
     # Under weights only each class's rows were stored, so they are spread over its cells.
     share = [each.get("rows", each["support"]) / (each["support"] or 1) for each in per_class]
     rows = weight * np.array(share)[keys["actual"]]
-    intake = Intake(rows_left_out=document.get("rows_left_out", 0))
+    intake = Intake(rows_left_out=document.get("rows_left_out", 0), has_answers=has_answers)
     return Evidence(classes, Cells(keys, rows, weight, weight), settings["weighted"], intake)
 
 

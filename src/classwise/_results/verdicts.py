@@ -75,10 +75,10 @@ def _who_gained(contrast: Contrast) -> str:
             code for code in np.argsort(-sign * change, kind="stable") if sign * change[code] > 0
         ]
         found = [
-            f"{named(contrast.classes, code)} (from {amount(before.tp[code])} to "
+            f"{named(contrast.classes, code)} ({amount(before.tp[code])} to "
             f"{amount(after.tp[code])} of {amount(before.support[code])})"
             for code in codes
         ]
-        return f"{word} found of {listed(found, 4)}." if found else ""
+        return f"{word}: {listed(found, 4)}." if found else ""
 
-    return " ".join(filter(None, (moved("More are", 1), moved("Fewer are", -1))))
+    return " ".join(filter(None, (moved("Found more often", 1), moved("Found less often", -1))))

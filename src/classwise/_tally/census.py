@@ -34,7 +34,7 @@ class Counts:
     def merged(
         cls, parts: Sequence[tuple[Cells, Mapping[str, Sequence[Label | None]]]]
     ) -> "Counts":
-        """One list of labels for each key, from lists that may repeat labels or leave them unused."""
+        """One list of labels for each key, from lists with repeated or unused labels."""
         keys, labels = {}, {}
         for role in parts[0][1]:
             index: dict[Label | None, int] = {}

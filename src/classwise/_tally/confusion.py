@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from classwise._common.arrays import Floats, Ints
+from classwise._common.arrays import Floats, Ints, sum_by
 from classwise._tally.cells import Cells
 
 
@@ -75,11 +75,11 @@ class Confusion:
 
     def totals(self, amount: Floats) -> ClassCounts:
         """Per-class totals of an amount given for each cell."""
-        support = np.bincount(self.actual, amount, self.size)
+        support = sum_by(self.actual, amount, self.size)
         return ClassCounts(
-            tp=np.bincount(self.actual, amount * (self.actual == self.predicted), self.size),
+            tp=sum_by(self.actual, amount * (self.actual == self.predicted), self.size),
             support=support,
-            predicted=np.bincount(self.predicted, amount, self.size + 1)[: self.size],
+            predicted=sum_by(self.predicted, amount, self.size + 1)[: self.size],
             total=support.sum(),
         )
 

@@ -26,6 +26,8 @@ class Intake:
     merged: Mapping[str, str] = field(default_factory=dict)
     # Whether the predictions were given, rather than taken from the scores.
     has_predictions: bool = True
+    # False when one raw score column is all there is, since nothing says where to cut it.
+    has_answers: bool = True
     has_confidence: bool = False
     # Whether one score column stands for two classes.
     single_score: bool = False
@@ -52,9 +54,7 @@ class Evidence:
 
     @property
     def has_answers(self) -> bool:
-        """False when one raw score column is all there is, since nothing says where to cut it."""
-        is_raw = self.scoring is not None and self.scoring.kind == "raw"
-        return self.intake.has_predictions or not (self.intake.single_score and is_raw)
+        return self.intake.has_answers
 
     def groups(self) -> dict[str, "Evidence"]:
         intake = replace(self.intake, incidents=Incidents(), rows_left_out=0, merged={})

@@ -67,7 +67,8 @@ class Reading:
                 rows = self.maker.decided(self.maker.decoder.rows(batch))
                 yield Piece(rows, batch.start or 0, batch.ids)
             return
-        assert self.table is not None and self.layout is not None
+        assert self.table is not None
+        assert self.layout is not None
         frames = self.table.frames(self.layout.columns(with_id=with_ids), self.layout.numeric)
         for frame, start in numbered(frames):
             ids = frame[self.layout.id] if with_ids and self.layout.id else None
@@ -77,7 +78,8 @@ class Reading:
         return stacked([piece.rows.kept() for piece in self.pieces()])
 
     def _fold(self, summarise: Summariser[Rows, Any]) -> Any:
-        assert self.table is not None and self.layout is not None
+        assert self.table is not None
+        assert self.layout is not None
         maker = self.maker
         return self.table.fold(
             lambda frame, start: summarise(maker(frame, start).kept()),

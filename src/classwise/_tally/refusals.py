@@ -9,7 +9,7 @@ from classwise._common.words import counted, quoted
 from classwise._inputs.batch import Origin
 from classwise._inputs.coding import multi_label
 from classwise._inputs.incidents import Incident, Incidents
-from classwise._inputs.labels import Label, as_integer, as_number
+from classwise._inputs.labels import Label, as_integer, as_number, is_fraction
 from classwise._inputs.options import Options
 
 _LIST_LITERAL = re.compile(
@@ -68,15 +68,16 @@ def refuse_bad_rows(incidents: Incidents, options: Options, places: Places) -> N
 
 
 def refuse_mixed_types(labels: Mapping[str, Collection[Label]], places: Places) -> None:
-    numbers = {str(x): role for role, xs in labels.items() for x in xs if not isinstance(x, str)}
+    numbers = {x: role for role, held in labels.items() for x in held if not isinstance(x, str)}
+    twins = {str(number): number for number in numbers if isinstance(number, bool)}
     for role, held in labels.items() if numbers else ():
-        for label in held:
-            if isinstance(label, str) and (label in numbers or str(as_number(label)) in numbers):
-                other = numbers.get(label) or numbers[str(as_number(label))]
+        for text in (label for label in held if isinstance(label, str)):
+            number = twins.get(text, as_number(text))
+            if number is not None and number in numbers:
                 raise InputError(
-                    f"{places.of_label(role, label)} holds the text {quoted(label)}, while "
-                    f"{places.origin.subject(other)} holds {label} as a number. Convert both to "
-                    "one type, so that equal labels match."
+                    f"{places.of_label(role, text)} holds the text {quoted(text)}, while "
+                    f"{places.origin.subject(numbers[number])} holds {text} as a number. Convert "
+                    "both to one type, so that equal labels match."
                 )
 
 
@@ -84,7 +85,7 @@ def refuse_fractions(
     actual: Collection[Label], strays: Mapping[Label, float], rows: float, places: Places
 ) -> None:
     """`strays` are the predicted labels that are not classes, with their rows."""
-    fractions = {x: n for x, n in strays.items() if isinstance(as_number(x), float)}
+    fractions = {x: n for x, n in strays.items() if is_fraction(x)}
     if not fractions:
         return
     example = next(iter(fractions))

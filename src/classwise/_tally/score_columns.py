@@ -37,9 +37,10 @@ def column_classes(
         return _single(given, declared or natural_order(actual), seen)
     if given or len(declared) == width:
         return given or list(declared)
-    for labels in () if declared and not _are_positions(declared, width) else (seen, actual):
-        if _are_positions(labels, width):
-            return [known_as(position) for position in range(width)]
+    positions = [known_as(position) for position in range(width)]
+    for labels in (seen, actual) if set(positions).issuperset(declared) else ():
+        if set(positions).issuperset(labels):
+            return positions
         if len(labels) == width and all(as_integer(label) is not None for label in labels):
             return natural_order(labels)
     classes = [quoted(label) for label in declared or natural_order(actual)]
@@ -48,10 +49,6 @@ def column_classes(
         f"{counted(len(classes), 'class', 'classes')}: {listed(classes)}. Give their classes in "
         f"column order with {option('score_classes')}, such as the model's classes_."
     )
-
-
-def _are_positions(labels: Collection[Label], width: int) -> bool:
-    return all(as_integer(label) in range(width) for label in labels)
 
 
 def _single(given: list[Label], classes: Sequence[Label], seen: Collection[Label]) -> list[Label]:

@@ -40,7 +40,7 @@ def labelled_grid(
     )
     if needed > WIDTH and max(map(len, columns)) > 4:
         # Numbers stand in for names that would not fit across.
-        rows = [f"({i}) {name}" for i, name in enumerate(rows, 1)]
+        rows = [f"({i}) {cut(name, 20)}" for i, name in enumerate(rows, 1)]
         columns = [f"({i})" if i <= len(rows) else name for i, name in enumerate(columns, 1)]
     body = [[name, *row] for name, row in zip(rows, cells, strict=True)]
     return Table([down, *columns], body, "<" + ">" * len(columns), title, across=across)

@@ -49,7 +49,7 @@ def heading(report: Report) -> list[Block]:
 
 def description(report: Report) -> list[str]:
     """How many rows and classes there are, and which columns were used."""
-    settings, classes = report.settings, np.count_nonzero(report.counts.support)
+    settings, classes = report.settings, int(np.count_nonzero(report.counts.support))
     items = [f"{counted(report.rows, 'row')}, {counted(classes, 'class', 'classes')}"]
     items += (
         f"{word}: {shorten(settings[role])}" for role, word in _ROLES.items() if settings[role]
@@ -106,7 +106,7 @@ def _class_table(
     report: Report, measures: Sequence[Measure], codes: Sequence[int], title: str
 ) -> Table:
     footnotes, names, counts = Footnotes(), report.classes.names, report.counts
-    decimals = decimals_for(report.estimate(each, code) for each in measures for code in codes)
+    decimals = decimals_for([report.estimate(each, code) for each in measures for code in codes])
 
     def cell(of: Measure, code: int = 0) -> str:
         estimate = report.estimate(of, code)

@@ -21,7 +21,7 @@ def contrast_findings(contrast: Contrast) -> tuple[Finding, ...]:
 
 
 def lost_classes(contrast: Contrast, found_before: int = 0) -> Ints:
-    """Classes that the baseline predicted, finding so many rows or more, and the candidate never."""
+    """Classes that only the baseline predicted, and of which it found so many rows or more."""
     before, after = contrast.baseline.confusion.row_counts, contrast.candidate.confusion.row_counts
     was_found = (before.support > 0) & (before.predicted > 0) & (before.tp >= found_before)
     return np.flatnonzero(was_found & (after.predicted == 0))
@@ -31,7 +31,7 @@ def changed_classes(contrast: Contrast, verdict: str) -> list[int]:
     """The classes whose recall has that verdict, by the size of the change."""
     recall = measure("recall")
     (tested,) = (contrast.p(recall) < 1 - contrast.level).nonzero()
-    changes = {int(code): contrast.difference(recall, code) for code in tested}
+    changes = {code: contrast.difference(recall, code) for code in tested.tolist()}
     codes = [code for code, change in changes.items() if change.verdict == verdict]
     return sorted(codes, key=lambda code: -abs(changes[code].value))
 
@@ -74,7 +74,7 @@ def _strays(contrast: Contrast) -> Iterator[Finding]:
 
 def _unanswered(contrast: Contrast) -> Iterator[Finding]:
     def count(report: Report) -> int:
-        return report.rows - round(report.confusion.row_counts.predicted.sum())
+        return report.rows - round(float(report.confusion.row_counts.predicted.sum()))
 
     were, are = count(contrast.baseline), count(contrast.candidate)
     if were or are:

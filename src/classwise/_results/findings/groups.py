@@ -13,7 +13,7 @@ def findings(report: Report) -> Iterator[Finding]:
     worse = [each for each in differing if each.accuracy < each.others_accuracy]
     if differing:
         shown = [
-            f"{quoted(each.name)} ({each.accuracy:.3f} against {each.others_accuracy:.3f} elsewhere)"
+            f"{quoted(each.name)} ({each.accuracy:.3f}; elsewhere {each.others_accuracy:.3f})"
             for each in worse or differing
         ]
         text = (

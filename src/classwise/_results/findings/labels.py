@@ -150,7 +150,7 @@ def _only_predicted(report: Report) -> Iterator[Finding]:
 
 def _few_rows(report: Report) -> Iterator[Finding]:
     classes, rows = report.classes, report.confusion.row_counts.support
-    recall, bounds = report.values(measure("recall")).value, report.bounds(measure("recall"))
+    bounds = report.bounds(measure("recall"))
     half_width = (bounds.high - bounds.low) / 2
     # Weights and clusters can leave many rows with the certainty of a few.
     is_few = half_width > np.where(rows < _FEW_ROWS, _WANTED_HALF_WIDTH, 2 * _WANTED_HALF_WIDTH)
@@ -159,7 +159,7 @@ def _few_rows(report: Report) -> Iterator[Finding]:
         return
     worst = int(codes[half_width[codes].argmax()])
     # A recall of 0 or 1 on a few rows will not stay there, so plan for the interval's middle.
-    middle = (bounds.low[worst] + bounds.high[worst] + recall[worst]) / 3
+    middle = (bounds.low[worst] + bounds.high[worst]) / 2
     needed = rows_to_pin(float(middle), _WANTED_HALF_WIDTH, report.level)
     needed = max(needed, int(rows[worst] * (half_width[worst] / _WANTED_HALF_WIDTH) ** 2))
     others = f"Few rows for {all_named(classes, codes)}. " if len(codes) > 1 else ""

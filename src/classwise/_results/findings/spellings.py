@@ -20,7 +20,7 @@ _TRIMMINGS = " \t\r\n.,;:!?'\"`*“”‘’。\u200b\ufeff"  # noqa: RUF001
 def findings(report: Report) -> Iterator[Finding]:
     yield from _twins(report)
     yield from _placeholders(report)
-    yield from _not_rows(report)
+    yield from _total_row(report)
 
 
 def _twins(report: Report) -> Iterator[Finding]:
@@ -72,21 +72,14 @@ def _placeholders(report: Report) -> Iterator[Finding]:
         yield Finding("maybe-missing", "warning", names_of(classes, codes), text)
 
 
-def _not_rows(report: Report) -> Iterator[Finding]:
-    """A total at the foot of a table, or a header repeated where files were joined."""
+def _total_row(report: Report) -> Iterator[Finding]:
     classes, counts = report.classes, report.confusion.row_counts
-    origin = report.evidence.intake.origin
-    for code, name in enumerate(classes.names) if origin.name else ():
-        rows = counts.support[code]
-        is_alone = rows == 1 or 2 * rows == counts.total
-        if rows and code >= classes.declared and _TOTAL.fullmatch(name) and is_alone:
-            kind, what = "total-row", "a total"
-        elif rows and name == origin.columns.get("truth") and not counts.tp[code]:
-            kind, what = "repeated-header", "the header again"
-        else:
-            continue
-        text = (
-            f"The actual label {quoted(name)} counts as a class, but may be {what}. If so, leave "
-            f"it out with --ignore {quoted(name)}."
-        )
-        yield Finding(kind, "warning", (name,), text)
+    for code, name in enumerate(classes.names) if report.evidence.intake.origin.name else ():
+        # One row, or under a count column as many as all the others together.
+        is_alone = counts.support[code] in (1, counts.total / 2)
+        if code >= classes.declared and _TOTAL.fullmatch(name) and is_alone:
+            text = (
+                f"The actual label {quoted(name)} counts as a class, but may be a total row. If "
+                f"so, leave it out with --ignore {quoted(name)}."
+            )
+            yield Finding("total-row", "warning", (name,), text)

@@ -1,0 +1,35 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint bench package-check
+
+demo: $(VENV)/.has-base
+	$(BIN)/classwise report examples/data/imbalanced.csv
+
+# Tests of Dask, Spark, PyTorch, notebooks and the browser also need the "integration" extra.
+test: $(VENV)/.has-test
+	$(BIN)/pytest -n 2 --dist loadfile
+
+lint: $(VENV)/.has-lint $(VENV)/.has-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.has-bench
+	$(BIN)/python -m benchmarks
+
+package-check:
+	PYTHON=$(PYTHON) .ci/check-package
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.has-base: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.has-%: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable '.[$*]'
+	touch $@
