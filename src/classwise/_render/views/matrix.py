@@ -12,7 +12,7 @@ from classwise._results.report import Report
 MOST_SHOWN = 15
 _MOST_ON_REQUEST = 40
 _MISTAKES_SHOWN = 8
-_SHARES = {"actual": "each actual class", "predicted": "each predicted class", "all": "all rows"}
+SHARES = {"actual": "each actual class", "predicted": "each predicted class", "all": "all rows"}
 
 
 def matrix_table(report: Report, display: Display) -> Table:
@@ -22,7 +22,7 @@ def matrix_table(report: Report, display: Display) -> Table:
     answers = range(size + int(unanswered(report.confusion).any()))
     values = grid(report.confusion, range(size), answers, display.normalize)
     names = [answer_name(report, code) for code in answers]
-    title = f"Shares of {_SHARES[display.normalize]}" if display.normalize else ""
+    title = f"Shares of {SHARES[display.normalize]}" if display.normalize else ""
     return labelled_grid(values, names[:size], names, display, title)
 
 
