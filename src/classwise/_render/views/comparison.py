@@ -104,19 +104,20 @@ def overall_table(contrast: Contrast, display: Display) -> Table:
 
 
 def class_tables(contrast: Contrast, display: Display) -> Iterator[Table]:
-    selection = contrast.selection
+    selection, size = contrast.selection, np.count_nonzero(contrast.baseline.counts.support)
+    most = size if display.all or size <= MOST_SHOWN else _MOVERS_SHOWN
     for each in selection.per_class if display.all or selection.is_named else [measure("recall")]:
-        yield _class_table(contrast, each, display)
+        yield class_table(contrast, each, int(most))
 
 
-def _class_table(contrast: Contrast, of: Measure, display: Display) -> Table:
+def class_table(contrast: Contrast, of: Measure, most: int) -> Table:
     before, after = contrast.baseline.counts, contrast.candidate.counts
     changes = {code: contrast.difference(of, code) for code in before.support.nonzero()[0].tolist()}
     codes, title = list(changes), f"{sentence(of.title)} by class"
-    if len(codes) > MOST_SHOWN and not display.all:
-        title += f": the {_MOVERS_SHOWN} clearest changes of {len(codes):,} (--all shows the rest)"
+    if len(codes) > most:
+        title += f": the {most:,} clearest changes of {len(codes):,} (--all shows the rest)"
         codes = sorted(codes, key=lambda c: (np.nan_to_num(changes[c].p, nan=2), changes[c].value))[
-            :_MOVERS_SHOWN
+            :most
         ]
     rows = []
     for code in sorted(codes, key=lambda each: np.nan_to_num(changes[each].value)):

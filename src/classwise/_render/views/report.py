@@ -33,7 +33,7 @@ def report_blocks(report: Report, display: Display) -> list[Block]:
     blocks: list[Block] = [*heading(report), headline(report), Notices(report.findings)]
     if report.groups:
         blocks.append(groups_table(report, display))
-    blocks += [*_class_tables(report, display), *_overall_table(report)]
+    blocks += [*_class_tables(report, display), *overall_table(report)]
     is_asked = display.all or "ece" in report.settings["metrics"]
     if is_asked and report.reliability is not None:
         blocks.append(reliability_table(report))
@@ -79,7 +79,7 @@ def headline(report: Report) -> Facts:
     return Facts([*figures, f"[ ] {level_name(report.level)}"], "strong")
 
 
-def _shown_measures(report: Report, display: Display) -> list[list[Measure]]:
+def shown_measures(report: Report, display: Display) -> list[list[Measure]]:
     """The per-class measures, a list for each table."""
     shown = [
         each
@@ -90,19 +90,23 @@ def _shown_measures(report: Report, display: Display) -> list[list[Measure]]:
     return [shown[at : at + 3] for at in range(0, len(shown), 3)]
 
 
-def _class_tables(report: Report, display: Display) -> Iterator[Table]:
+def tabled_classes(report: Report, display: Display) -> list[int]:
+    """Labels that are only predicted are left out unless they were declared or all is asked for."""
     classes, support = report.classes, report.counts.support
     is_class = (support > 0) | (np.arange(len(classes)) < classes.declared)
-    codes = (np.ones_like(is_class) if display.all else is_class).nonzero()[0].tolist()
-    title = ""
+    return [int(code) for code in np.flatnonzero(is_class | display.all)]
+
+
+def _class_tables(report: Report, display: Display) -> Iterator[Table]:
+    codes, title = tabled_classes(report, display), ""
     if len(codes) > MOST_SHOWN and not display.all:
         title = f"The {_WEAKEST_SHOWN} weakest of {len(codes):,} classes (--all shows the rest)"
         codes = weakest_first(report)[:_WEAKEST_SHOWN].tolist()
-    for i, measures in enumerate(_shown_measures(report, display)):
-        yield _class_table(report, measures, codes, "" if i else title)
+    for i, measures in enumerate(shown_measures(report, display)):
+        yield class_table(report, measures, codes, "" if i else title)
 
 
-def _class_table(
+def class_table(
     report: Report, measures: Sequence[Measure], codes: Sequence[int], title: str
 ) -> Table:
     footnotes, names, counts = Footnotes(), report.classes.names, report.counts
@@ -129,7 +133,7 @@ def _class_table(
     return Table(header, rows, "<>" + "<" * len(measures), title, totals, footnotes.lines())
 
 
-def _overall_table(report: Report) -> Iterator[Table]:
+def overall_table(report: Report) -> Iterator[Table]:
     selection, footnotes = report.selection, Footnotes()
     tabled = {each.metric.name for each in selection.per_class}
     cells = []
