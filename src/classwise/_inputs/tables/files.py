@@ -88,6 +88,7 @@ class File:
 
     def _locate(self, path: Path) -> Path:
         try:
+            path = path.expanduser() if path.parts[:1] == ("~",) else path
             if path.is_file() or path.is_dir():
                 return path.absolute()
             with path.open("rb") as pipe:
