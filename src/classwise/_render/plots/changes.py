@@ -1,7 +1,5 @@
 """What changed between two models, and what a tuned rule trades."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from matplotlib.axes import Axes
 
@@ -12,13 +10,14 @@ from classwise._render.numbers import decimal, level_name
 from classwise._render.palette import class_colour
 from classwise._render.plots.choosing import MOST_ROWS, ROWS_OF_MANY, chosen
 from classwise._render.plots.dots import Dots, Row
-from classwise._render.plots.lettering import INK, QUIET, entitle, literal, short_names
+from classwise._render.plots.lettering import ALARM, INK, QUIET, entitle, literal, short_names
 from classwise._render.plots.panel import Panel, add_legend, unit_square
 from classwise._results.contrast import Contrast
 from classwise._results.figures import Difference
 from classwise._results.tuning import Tuned
 
-_VERDICT_COLOURS = {"better": INK, "worse": "#c2410c", "unclear": QUIET}
+_VERDICT_COLOURS = {"better": INK, "worse": ALARM, "unclear": QUIET}
+_OVERALL = ("accuracy", "macro_precision", "macro_recall", "macro_f1", "mcc", "macro_auc")
 
 
 def changes(contrast: Contrast, of: Measure) -> Panel:
@@ -28,25 +27,20 @@ def changes(contrast: Contrast, of: Measure) -> Panel:
         raise InputError(f"There is no change in {of.title} to plot: {found[with_rows[0]].note}.")
     codes = with_rows
     if len(codes) > MOST_ROWS:
-        # Settled changes come before larger ones that may be noise.
-        codes = sorted(
-            codes,
-            key=lambda c: (found[c].verdict == "unclear", -np.nan_to_num(abs(found[c].value))),
-        )
-        codes = sorted(codes[:ROWS_OF_MANY], key=lambda code: found[code].value)
-    choice = chosen(contrast.baseline, codes, "most changed")
+        clearest = sorted(codes, key=lambda code: np.nan_to_num(found[code].p, nan=2))
+        codes = sorted(clearest[:ROWS_OF_MANY], key=lambda code: found[code].value)
+    choice = chosen(contrast.baseline, codes, "clearest changes")
     rows = [_row(name, found[code]) for code, name in zip(codes, choice.names, strict=True)]
-    return _panel(contrast, rows, f"Change in {of.title}", choice.note)
+    title = f"Change in {of.title}", _sides(contrast), choice.note
+    across = f"Change, {level_name(contrast.level)}\nVerdicts allow for the number of classes"
+    return Dots(rows, title, across, reference=0).panel
 
 
-def overall_changes(contrasts: Sequence[Contrast], of: Measure) -> Panel:
-    """A row for each candidate."""
-    names = short_names(each.name for each in contrasts)
-    rows = [_row(name, each.difference(of)) for name, each in zip(names, contrasts, strict=True)]
-    title, (baseline,) = f"Change in {of.title}", short_names([contrasts[0].baseline_name])
-    return Dots(
-        rows, (title,), f"From {baseline}, {level_name(contrasts[0].level)}", reference=0
-    ).panel
+def overall_changes(contrast: Contrast) -> Panel:
+    found = {measure(name).title: contrast.difference(name) for name in _OVERALL}
+    rows = [_row(title, each) for title, each in found.items() if not np.isnan(each.value)]
+    title = "Change overall", _sides(contrast)
+    return Dots(rows, title, f"Change, {level_name(contrast.level)}", reference=0).panel
 
 
 def trade_off(tuned: Tuned) -> Panel:
@@ -87,7 +81,5 @@ def _row(name: str, change: Difference) -> Row:
     )
 
 
-def _panel(contrast: Contrast, rows: Sequence[Row], title: str, note: str) -> Panel:
-    new, old = short_names([contrast.name, contrast.baseline_name])
-    across = f"{new} minus {old}\n{level_name(contrast.level)}"
-    return Dots(rows, (title, note), across, reference=0).panel
+def _sides(contrast: Contrast) -> str:
+    return " against ".join(short_names([contrast.name, contrast.baseline_name]))

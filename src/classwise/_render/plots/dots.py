@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from classwise._render.numbers import UNDEFINED
-from classwise._render.plots.lettering import QUIET, entitle, literal, name_ticks
-from classwise._render.plots.panel import Panel, add_legend, room
+from classwise._render.plots.lettering import QUIET, entitle, literal, name_ticks, room
+from classwise._render.plots.panel import Panel, add_legend
 from classwise._results.figures import Difference, Estimate
 
 _MARKERS = "os^Dvp<>"
@@ -42,10 +42,8 @@ class Dots:
 
     @property
     def panel(self) -> Panel:
-        pitch = 0.17 + 0.08 * len(self.series)
-        return Panel(
-            3.6, max(pitch * len(self.rows), 1.0) + 0.25 * (len(self.series) > 1), self.draw
-        )
+        pitch, strip = 0.17 + 0.07 * len(self.series), 0.25 * (len(self.series) > 1)
+        return Panel(3.6, max(pitch * len(self.rows), 0.8) + strip, self.draw, stretches=True)
 
     def draw(self, ax: Axes) -> None:
         width, height = room(ax)
@@ -69,8 +67,8 @@ class Dots:
         entitle(ax, *self.title)
         for place, label in zip(ax.get_yticks(), ax.get_yticklabels(), strict=True):
             remark, edge = self.rows[int(place)].remark, ("axes fraction", "data")
-            text = ax.annotate(remark, (1, place), (6, 0), edge, "offset points", va="center")
-            text.set(color=QUIET, fontsize=0.85 * float(label.get_fontsize()))
+            text = ax.annotate(remark, (1, place), (6, 0), edge, "offset points")
+            text.set(color=QUIET, va="center_baseline", fontsize=0.85 * float(label.get_fontsize()))
             literal(text)
 
     def _draw_row(self, ax: Axes, place: int, row: Row, pitch: float) -> None:

@@ -21,10 +21,10 @@ from classwise._results.report import Report
 def per_class(
     report: Report, metrics: Sequence[str] = (), asked: Sequence[int] | None = None
 ) -> Panel:
-    default = ("precision", "recall", "f1") if report.evidence.has_answers else ("auc",)
-    measures = [class_measure(name) for name in metrics or default]
-    for each in measures if metrics else ():
+    measures = [class_measure(name) for name in metrics]
+    for each in measures:
         _need_value(report, each)
+    measures = measures or _usual_measures(report)
     choice, support = asked_or_weakest(report, asked), report.counts.support
     rows = [
         Row(
@@ -62,13 +62,13 @@ def groups(report: Report, of: Measure | None = None, code: int = 0) -> Panel:
         )
         for each, name in zip(shown, short_names(each.name for each in shown), strict=True)
     ]
-    name, by = (
-        short_names([report.classes.names[code]]),
-        short_names([report.settings["by"] or "group"]),
+    (name,), (by,) = (
+        short_names([text])
+        for text in (report.classes.names[code], report.settings["by"] or "group")
     )
-    subject = sentence(of.title) + f" of {name[0]}" * of.per_class
+    subject = sentence(of.title) + f" of {name}" * of.per_class
     whole = report.estimate(of, code).value
-    title = f"{subject} by {by[0]}", hidden_note(len(shown), len(order), "groups", "weakest")
+    title = f"{subject} by {by}", hidden_note(len(shown), len(order), "groups", "weakest")
     across = f"{level_name(report.level)}; the line is all rows, {decimal(whole)}"
     return Dots(rows, title, across, reference=whole).panel
 
@@ -79,6 +79,17 @@ def class_measure(name: str) -> Measure:
     return found
 
 
+def _usual_measures(report: Report) -> list[Measure]:
+    """Those named when evaluating, if any has a value."""
+    named = report.selection.per_class if report.selection.is_named else ()
+    default = ("precision", "recall", "f1") if report.evidence.has_answers else ("auc",)
+    return [each for each in named if _has_value(report, each)] or list(map(measure, default))
+
+
+def _has_value(report: Report, of: Measure) -> bool:
+    return not np.isnan(report.values(of).value).all()
+
+
 def _need_value(report: Report, of: Measure) -> None:
-    if np.isnan(report.values(of).value).all():
+    if not _has_value(report, of):
         raise InputError(f"There is no {of.title} to plot: {report.estimate(of).note}.")

@@ -11,9 +11,10 @@ from matplotlib.text import Text
 
 from classwise._common.words import visible
 
-INK, QUIET = "#08519c", "#6b7280"
+INK, QUIET, ALARM = "#08519c", "#6b7280", "#c2410c"
+# The smallest legible type, in points.
+SMALLEST = 5.0
 _LONGEST = 30
-_SMALLEST = 5.0
 # Matplotlib's own font of placeholder boxes, which covers every character.
 _BOXES = "Last Resort"
 
@@ -40,22 +41,31 @@ def literal(*texts: Text) -> None:
             text.set_fontfamily(sorted(dict.fromkeys(families), key=lambda name: _BOXES in name))
 
 
+def room(ax: Axes) -> tuple[float, float]:
+    """The width and height that the axes may take, in points."""
+    box = ax.get_position(original=True).transformed(ax.figure.transSubfigure)
+    return box.width * 72 / ax.figure.dpi, box.height * 72 / ax.figure.dpi
+
+
 def entitle(ax: Axes, *lines: str) -> None:
-    literal(ax.set_title("\n".join(filter(None, lines)), fontsize="medium"))
+    title = ax.set_title("\n".join(filter(None, lines)), fontsize="medium")
+    literal(title)
+    fitting = 1.2 * room(ax)[0] / widest([title])
+    title.set_fontsize(float(title.get_fontsize()) * min(max(fitting, 0.7), 1))
 
 
 def name_ticks(ax: Axes, side: Literal["x", "y"], names: Sequence[str], pitch: float) -> None:
     """Name the places 0, 1, 2..., `pitch` points apart: every one, unless they cannot be read."""
     axis = ax.xaxis if side == "x" else ax.yaxis
-    step = int(1.3 * _SMALLEST // pitch) + 1
+    step = int(1.3 * SMALLEST // pitch) + 1
     axis.set_ticks(range(0, len(names), step), names[::step])
     axis.set_tick_params(length=0, pad=4)
-    labels, room = axis.get_ticklabels(), pitch * step
+    labels, space = axis.get_ticklabels(), pitch * step
     literal(*labels)
     for label in labels:
-        label.set_fontsize(min(float(label.get_fontsize()), room / 1.3))
-    if side == "x" and widest(labels) > 0.9 * room:
-        can_slant = room > 2 * float(labels[0].get_fontsize())
+        label.set_fontsize(min(float(label.get_fontsize()), space / 1.3))
+    if side == "x" and widest(labels) > 0.9 * space:
+        can_slant = space > 2 * float(labels[0].get_fontsize())
         for label in labels:
             label.set(rotation=45 if can_slant else 90, rotation_mode="anchor")
             label.set(ha="right", va="top" if can_slant else "center")
@@ -67,13 +77,15 @@ def widest(texts: Iterable[Text]) -> float:
 
 
 def shrink_to(width: float, height: float, texts: Sequence[Text]) -> None:
-    """Give the texts one size at which each fits a box, in points; remove them if none is legible."""
+    """Give the texts one size that fits a box, in points, or remove them if that is too small."""
     longest = sorted(texts, key=lambda text: -max(map(len, text.get_text().split("\n"))))[:5]
     lines = texts[0].get_text().count("\n") + 1
     size = float(texts[0].get_fontsize())
     size = min(size, size * width / widest(longest), height / lines / 1.2)
     for text in texts:
-        text.set_fontsize(size) if size >= _SMALLEST else text.remove()
+        text.set_fontsize(size)
+        if size < SMALLEST:
+            text.remove()
 
 
 @cache

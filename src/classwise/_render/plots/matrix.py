@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -14,16 +15,24 @@ from classwise._common.words import amount, percent
 from classwise._render.blocks import Display
 from classwise._render.numbers import decimal
 from classwise._render.plots.choosing import MOST_ROWS, asked_or_weakest
-from classwise._render.plots.lettering import entitle, literal, name_ticks, short_names, shrink_to
-from classwise._render.plots.panel import Panel, room
-from classwise._results.confusions import NO_ANSWER, grid, two_by_two
+from classwise._render.plots.lettering import (
+    entitle,
+    literal,
+    name_ticks,
+    room,
+    short_names,
+    shrink_to,
+)
+from classwise._render.plots.panel import Panel
+from classwise._render.views.matrix import SHARES
+from classwise._results.confusions import NO_ANSWER, Normalize, grid, two_by_two
 from classwise._results.report import Report
 from classwise._tally.confusion import Confusion
 
 _OTHERS = "(others)"
 _MOST_CLASSES = 1_000
 _MOST_WITH_NUMBERS = 40
-_SHARES = {"actual": "each actual class", "predicted": "each predicted class", "all": "all rows"}
+_CENTRED: dict[str, Any] = {"ha": "center", "va": "center", "in_layout": False}
 _QUARTERS = [["found (TP)", "missed (FN)"], ["false alarm (FP)", "kept out (TN)"]]
 
 
@@ -41,8 +50,13 @@ class _Heatmap:
     down: str = "Actual"
     across: str = "Predicted"
 
-    def panel(self, cell: float, transpose: bool) -> Panel:
-        """`cell` is the side of a cell, in inches."""
+    def panel(self, transpose: bool) -> Panel:
+        size = len(self.columns)
+        # The side of a cell, in inches.
+        cell = min(0.1, 12 / size)
+        if self.words is not None:
+            letters = max(len(line) for text in self.words.flat for line in text.split("\n"))
+            cell = max(min(3.6 / size, 1.5), 0.1 + 0.06 * letters, 0.26)
         shown = self._transposed() if transpose else self
         return Panel(cell * len(shown.columns), cell * len(shown.rows), shown.draw)
 
@@ -73,9 +87,7 @@ class _Heatmap:
         texts = []
         for (row, column), share in np.ndenumerate(self.shares):
             ink = "white" if share > 0.42 else "#111827" if share > 0 else "#9ca3af"
-            text = ax.text(column, row, words[row, column], color=ink, ha="center", va="center")
-            text.set_in_layout(False)
-            texts.append(text)
+            texts.append(ax.text(column, row, str(words[row, column]), color=ink, **_CENTRED))
         literal(*texts)
         shrink_to(0.86 * cell, 0.7 * cell, texts)
 
@@ -96,30 +108,22 @@ def matrix(report: Report, display: Display, asked: Sequence[int] | None = None)
     lumped = _lumped(report.confusion, choice.codes)
     rows = np.union1d(np.arange(size), lumped.actual)
     columns = np.union1d(np.arange(size), lumped.predicted)
-    shares_of = "predicted" if display.normalize == "predicted" else "actual"
-    values = grid(lumped, rows, columns, display.normalize)
-    shares = grid(lumped, rows, columns, "predicted" if shares_of == "predicted" else "actual")
+    basis: Normalize = "predicted" if display.normalize == "predicted" else "actual"
+    values, shares = (grid(lumped, rows, columns, by) for by in (display.normalize, basis))
     # Among the others, right and wrong answers would share one cell.
-    values[np.ix_(rows == size, columns == size)] = np.nan
-    shares[np.isnan(values)] = np.nan
-
-    def said(value: float) -> str:
-        as_text = _share if display.normalize else amount
-        return "" if np.isnan(value) else as_text(value)
-
-    words = np.vectorize(said)(values) if size <= _MOST_WITH_NUMBERS else None
+    blank = np.ix_(rows == size, columns == size)
+    values[blank] = shares[blank] = np.nan
+    words = (
+        np.vectorize(_share if display.normalize else _count)(values)
+        if size <= _MOST_WITH_NUMBERS
+        else None
+    )
     names = [*choice.names, _OTHERS, NO_ANSWER]
-    unit = "sums of weights" if report.evidence.weighted else "rows"
-    unit = f"shares of {_SHARES[display.normalize]}" if display.normalize else unit
-    title = f"Confusion matrix, in {unit}", choice.note
-    heatmap = _Heatmap(
-        shares, words, [names[i] for i in rows], [names[i] for i in columns], title, shares_of
-    )
-    letters = 0 if words is None else max(map(len, words.flat))
-    legible = 0.1 + 0.065 * letters if letters else min(0.1, 12 / size)
-    return heatmap.panel(
-        max(min(3.6 / len(columns), 1.2), legible, 0.26 * bool(letters)), display.transpose
-    )
+    unit = "sums of weights" if report.evidence.weighted else "counts"
+    unit = f"shares of {SHARES[display.normalize]}" if display.normalize else unit
+    title = f"Confusion matrix: {unit}", choice.note
+    down, across = [names[at] for at in rows], [names[at] for at in columns]
+    return _Heatmap(shares, words, down, across, title, basis).panel(display.transpose)
 
 
 def one_class(report: Report, code: int, display: Display) -> Panel:
@@ -130,10 +134,16 @@ def one_class(report: Report, code: int, display: Display) -> Panel:
     names = [*short_names([report.classes.names[code]]), "(the rest)"]
     recall, precision = (decimal(report.estimate(m, code).value) for m in ("recall", "precision"))
     title = f"{names[0]} against the rest", f"recall {recall}, precision {precision}"
-    return _Heatmap(shares, words, names, names, title).panel(1.5, display.transpose)
+    return _Heatmap(shares, words, names, names, title).panel(display.transpose)
+
+
+def _count(value: float) -> str:
+    return "" if np.isnan(value) else amount(value)
 
 
 def _share(value: float) -> str:
+    if np.isnan(value):
+        return ""
     return "<0.1%" if 0 < value < 0.001 else ">99.9%" if 0.999 < value < 1 else percent(value)
 
 

@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import chain
+from math import ceil
 from typing import Any
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
 from matplotlib.transforms import Bbox
 
-from classwise._render.plots.lettering import literal
+from classwise._render.plots.lettering import SMALLEST, literal, room
 
 # In inches.
 _MARGIN, _GAP = 0.15, 0.35
@@ -22,8 +25,18 @@ class Panel:
     width: float
     height: float
     draw: Callable[[Axes], None]
-    # Whether its legend could cover data, and so goes beside the axes where there is room.
+    # Whether it may grow to the height of its neighbour.
+    stretches: bool = False
+    # Whether its legend could cover data, and so goes beside the axes on a figure of our own.
     legend_aside: bool = False
+
+
+@dataclass(frozen=True)
+class _Drawn:
+    ax: Axes
+    # In inches from the lower left corner of the axes: they alone, and with all their labels.
+    frame: Bbox
+    outline: Bbox
 
 
 def shown(panel: Panel, ax: Axes | None) -> Axes:
@@ -42,34 +55,35 @@ def shown(panel: Panel, ax: Axes | None) -> Axes:
 
 
 def arrange(figure: Figure, rows: Sequence[Sequence[Panel]]) -> None:
-    """Give each panel the size that it asks for, and grow the figure around their labels."""
-    places: list[tuple[Axes, Bbox]] = []
-    top = right = 0.0
-    for row in filter(None, rows):
-        drawn = [(panel, *_drawn(figure, panel)) for panel in row]
-        top -= max(outline.y1 - panel.height for panel, _, outline in drawn)
-        left = 0.0
-        for panel, ax, outline in drawn:
-            corner = left - outline.x0, top - panel.height
-            places.append((ax, Bbox.from_bounds(*corner, panel.width, panel.height)))
-            left += outline.width + _GAP
-        top -= max(panel.height - outline.y0 for panel, _, outline in drawn) + _GAP
-        right = max(right, left)
-    page = Bbox.from_extents(0, top + _GAP, right - _GAP, 0).padded(_MARGIN)
+    """Give each panel the size that it asks for, and grow the figure around their labels.
+
+    Rows of two line up in columns.
+    """
+    drawn = [[_drawn(figure, panel, max(p.height for p in row)) for panel in row] for row in rows]
+    pairs = [row for row in drawn if len(row) == 2]
+    first = max((-row[0].outline.x0 for row in pairs), default=0)
+    second = first + _GAP + max((a.outline.x1 - b.outline.x0 for a, b in pairs), default=0)
+    frames, outlines, top = [], [], 0.0
+    for row in drawn:
+        top -= max(each.outline.y1 - each.frame.y1 for each in row)
+        for each, left in zip(
+            row, (-row[0].outline.x0 if len(row) == 1 else first, second), strict=False
+        ):
+            frames.append(each.frame.translated(left, top - each.frame.y1))
+            outlines.append(each.outline.translated(left, top - each.frame.y1))
+        top = Bbox.union(outlines).y0 - _GAP
+    page = Bbox.union(outlines).padded(_MARGIN)
     figure.set_size_inches(page.width, page.height)
-    for ax, place in places:
-        ax.set_position(Bbox((place.get_points() - page.p0) / page.size))
+    for each, frame in zip(chain(*drawn), frames, strict=True):
+        each.ax.set_position(Bbox((frame.get_points() - page.p0) / page.size))
 
 
-def room(ax: Axes) -> tuple[float, float]:
-    """The width and height of the axes, in points."""
-    width, height = ax.get_position(original=True).size * ax.figure.bbox.size * 72 / ax.figure.dpi
-    return width, height
-
-
-def add_legend(ax: Axes, handles: Sequence[Artist], **placing: Any) -> None:
+def add_legend(ax: Axes, handles: Sequence[Artist], ncols: int = 1, **placing: Any) -> None:
+    lines = ceil(len(handles) / ncols)
+    size = min(FontProperties(size="small").get_size(), max(room(ax)[1] / lines / 2.2, SMALLEST))
     # Matplotlib drops a label that starts with an underscore, so the text is set afterwards.
-    legend = ax.legend(handles, ["-"] * len(handles), fontsize="small", edgecolor="none", **placing)
+    blanks = ["-"] * len(handles)
+    legend = ax.legend(handles, blanks, ncols=ncols, fontsize=size, edgecolor="none", **placing)
     for text, handle in zip(legend.get_texts(), handles, strict=True):
         text.set_text(str(handle.get_label()))
         literal(text)
@@ -82,13 +96,12 @@ def unit_square(ax: Axes, across: str, up: str) -> None:
     ax.spines[["top", "right"]].set_visible(False)
 
 
-def _drawn(figure: Figure, panel: Panel) -> tuple[Axes, Bbox]:
-    """The axes, and the outline of all that they show, in inches from their lower left corner."""
-    ax = figure.add_subplot()
-    width, height = figure.get_size_inches()
-    ax.set_position((0, 0, panel.width / width, panel.height / height))
+def _drawn(figure: Figure, panel: Panel, tallest: float) -> _Drawn:
+    height = min(tallest, 2 * panel.height) if panel.stretches else panel.height
+    ax, frame = figure.add_subplot(), Bbox.from_bounds(0, 0, panel.width, height)
+    ax.set_position(Bbox(frame.get_points() / figure.get_size_inches()))
     panel.draw(ax)
     if panel.legend_aside and (legend := ax.get_legend()):
         legend.set(loc="upper left", bbox_to_anchor=(1, 1))
     outline = ax.get_tightbbox() or ax.bbox
-    return ax, outline.transformed(figure.dpi_scale_trans.inverted())
+    return _Drawn(ax, frame, outline.transformed(figure.dpi_scale_trans.inverted()))
