@@ -1,0 +1,123 @@
+"""Charts within the unit square, as the paths of an SVG that is 1,000 units wide."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from classwise._common.arrays import Floats
+from classwise._metrics.catalogue import measure
+from classwise._render.curves import thinned
+from classwise._render.numbers import decimal
+from classwise._render.palette import class_colour, class_dashes
+from classwise._results.report import Report
+from classwise._results.tuning import TradeOff
+
+_SIDE = 1000
+_INK = "currentColor"
+# For each metric: its curve, and the columns and titles of the curve's axes.
+_CURVES = {
+    "auc": ("ROC", "roc", ("fpr", "false positive rate"), ("tpr", "recall")),
+    "average_precision": (
+        "Precision and recall",
+        "precision_recall",
+        ("recall", "recall"),
+        ("precision", "precision"),
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Line:
+    path: str
+    colour: str = _INK
+    # What the legend calls it; a line without a label is not in the legend.
+    label: str = ""
+    figure: str = ""
+    dashes: Sequence[float] = ()
+    # "line", "dots", "thin" or "guide".
+    kind: str = "line"
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    across: str
+    up: str
+    lines: Sequence[Line]
+    # The metric whose figures the legend gives.
+    metric: str = ""
+
+
+@dataclass(frozen=True)
+class Charts:
+    charts: Sequence[Chart]
+
+
+_DIAGONAL = Line(f"M0 {_SIDE} {_SIDE} 0", kind="guide")
+
+
+def curve_charts(report: Report, codes: Sequence[int], points: int) -> list[Chart]:
+    """The ROC and the precision-recall curves of classes that have them."""
+    return [_curve_chart(report, name, codes, points) for name in _CURVES] if codes else []
+
+
+def calibration_chart(report: Report) -> list[Chart]:
+    if report.reliability is None:
+        return []
+    sure, right, low, high = (
+        np.asarray(report.reliability[key], float)
+        for key in ("confidence", "accuracy", "low", "high")
+    )
+    bounds = "".join(
+        _path(np.array([x, x]), np.array(ends)) for x, *ends in zip(sure, low, high, strict=True)
+    )
+    lines = [
+        Line(_DIAGONAL.path, label="right as often as it is sure", dashes=(2, 2), kind="guide"),
+        Line(bounds, class_colour(0), kind="thin"),
+        Line(_dots(sure, right), class_colour(0), "rows of like confidence", kind="dots"),
+    ]
+    return [Chart("Calibration", "confidence", "accuracy", lines)]
+
+
+def trade_off_chart(trade_off: TradeOff) -> Chart:
+    recall, name = trade_off.columns["recall"], trade_off.name
+    titles = {"precision": f"precision of {name}", "others_recall": "mean recall of the others"}
+    lines = [
+        Line(_path(*thinned(recall, np.nan_to_num(trade_off.columns[key]), 200)), colour, title)
+        for (key, title), colour in zip(titles.items(), map(class_colour, range(2)), strict=True)
+    ]
+    for label, at, dashes in (("today", trade_off.today, (2, 2)), ("rule", trade_off.chosen, ())):
+        upright = _path(recall[[at, at]], np.array([0.0, 1.0]))
+        lines.append(Line(upright, _INK, label, decimal(recall[at]), dashes, "thin"))
+    return Chart("On the rows that were tuned on", f"recall of {name}", "", lines)
+
+
+def _curve_chart(report: Report, metric: str, codes: Sequence[int], points: int) -> Chart:
+    title, method, (x, across), (y, up) = _CURVES[metric]
+    lines = [_DIAGONAL] if metric == "auc" else []
+    for code in codes:
+        curve = getattr(report.scores, method)(code)
+        xs, ys = curve[x], curve[y]
+        if metric == "average_precision":
+            # Steps, since that is the area which average precision sums.
+            xs, ys = np.append(0, xs.repeat(2)[:-1]), ys.repeat(2)
+        name, value = report.classes.names[code], report.estimate(metric, code).value
+        path, dashes = _path(*thinned(xs, ys, points)), class_dashes(code, codes)
+        lines.append(Line(path, class_colour(code), name, decimal(value), dashes))
+    return Chart(title, across, up, lines, measure(metric).title)
+
+
+def _points(x: Floats, y: Floats) -> list[str]:
+    places = np.rint(_SIDE * np.column_stack([x, 1 - y])[np.isfinite(x + y)]).astype(int)
+    return [f"{across} {down}" for across, down in places.tolist()]
+
+
+def _path(x: Floats, y: Floats) -> str:
+    points = _points(x, y)
+    return "M" + " ".join(points) if points else ""
+
+
+def _dots(x: Floats, y: Floats) -> str:
+    """Strokes of no length, which round caps turn into dots."""
+    return "".join(f"M{point}h0" for point in _points(x, y))

@@ -1,0 +1,88 @@
+"""What the page and the notebook view of each kind of result hold, and in what order."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import PurePath
+
+from classwise._common.words import sentence
+from classwise._render.blocks import Display, Table
+from classwise._render.formats import Result, blocks
+from classwise._render.html import comparison, report
+from classwise._render.html.charts import Charts, trade_off_chart
+from classwise._render.html.parts import Part, Section
+from classwise._render.views.comparison import change_tables
+from classwise._results.contrast import Contest
+from classwise._results.gate import Gate
+from classwise._results.report import Report
+from classwise._results.tuning import Tuned
+
+
+@dataclass(frozen=True)
+class Outline:
+    kind: str
+    title: str
+    # The verdict, which comes before all else.
+    opening: Sequence[Part]
+    sections: Sequence[Section] = ()
+    # Whose own report follows, where there is more than one model.
+    subject: str = ""
+
+
+def subject(result: Result) -> Report | None:
+    """The model that a result is about, whose own report ends the page."""
+    match result:
+        case Report():
+            return result
+        case Contest():
+            return result.ranked()[0].candidate
+        case Gate() if result.contrasts:
+            return subject(Contest(tuple(result.contrasts)))
+        case Gate():
+            return result.report
+        case Tuned():
+            return result.contrast.candidate
+    return None
+
+
+def outline(result: Result, display: Display) -> Outline:
+    match result:
+        case Report():
+            return Outline("Report", _source(result) or "Predictions", report.verdict_parts(result))
+        case Contest():
+            sections = comparison.change_sections(result, display)
+            opening, best = comparison.verdict_parts(result), result.ranked()[0].name
+            return Outline("Comparison", _rivals(result), opening, sections, f"{best} on its own")
+        case Gate() if result.contrasts:
+            compared = outline(Contest(tuple(result.contrasts)), display)
+            return replace(compared, kind="Check", opening=blocks(result, display))
+        case Gate():
+            title = _source(result.report) if result.report else ""
+            return Outline("Check", title or "Conditions", blocks(result, display))
+    assert isinstance(result, Tuned)
+    sections = comparison.change_sections(Contest((result.contrast,)), display)
+    if result.trade_off:
+        chart = Charts([trade_off_chart(result.trade_off)])
+        sections.insert(0, Section("Trade-off", "What more of it would cost", [chart]))
+    said = [each for each in blocks(result, display) if not isinstance(each, Table)]
+    opening = [*said, comparison.change_tiles(result.contrast)]
+    return Outline("Tuned rule", sentence(result.goal), opening, sections, "the rule's answers")
+
+
+def compact_parts(result: Result, display: Display) -> Sequence[Part]:
+    """For a notebook."""
+    if isinstance(result, Report):
+        return report.compact_parts(result, display)
+    parts: list[Part] = list(blocks(result, display))
+    if isinstance(result, Contest) and len(result.contrasts) == 1:
+        parts = [*comparison.verdict_parts(result), *change_tables(result.contrasts[0], display)]
+    return parts
+
+
+def _source(of: Report) -> str:
+    return PurePath(of.settings["source"] or "").name
+
+
+def _rivals(contest: Contest) -> str:
+    first, *others = contest.contrasts
+    candidates = f"{len(others) + 1} candidates" if others else first.name
+    return f"{candidates} against {first.baseline_name}"

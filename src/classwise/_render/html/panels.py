@@ -1,0 +1,104 @@
+"""One class against the rest: its 2 x 2, its arithmetic, its curves and its confusions."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from classwise._common.words import amount, sentence
+from classwise._render.blocks import Display, Notices
+from classwise._render.curves import weakest_curves
+from classwise._render.html.charts import Charts, curve_charts
+from classwise._render.html.heatmap import class_matrix, id_list
+from classwise._render.html.parts import Bar, Panel, Step
+from classwise._render.html.sheets import figure
+from classwise._render.numbers import with_interval
+from classwise._results.confusions import answer_name
+from classwise._results.examples import Place
+from classwise._results.explanation import advice, workings
+from classwise._results.report import Report
+
+_BARS = 5
+_IDS_IN_BAR = 3
+_SIDES = {"actual": "Its rows are mistaken for", "predicted": "Mistaken for it"}
+
+
+@dataclass
+class PanelMaker:
+    report: Report
+    display: Display
+    examples: Mapping[Place, Sequence[str]] = field(default_factory=dict)
+
+    def places(self, code: int) -> list[Place]:
+        """The cells that a class's panel shows."""
+        return [place for side in _SIDES for place in self._largest(side, code)]
+
+    def panel(self, code: int, points: int) -> Panel:
+        """`points` is the most that a curve may have."""
+        report, name = self.report, self.report.classes.names[code]
+        has_answers = report.evidence.has_answers
+        return Panel(
+            code,
+            name,
+            Notices([each for each in report.findings if name in each.classes]),
+            class_matrix(report, code, self.display) if has_answers else None,
+            self._steps(code),
+            {title: self._bars(side, code) for side, title in _SIDES.items() if has_answers},
+            Charts(curve_charts(report, [code] * (code in self._with_curves), points)),
+            advice(report, code) if has_answers else "",
+        )
+
+    def _steps(self, code: int) -> list[Step]:
+        report = self.report
+        worked = workings(report, code) if report.evidence.has_answers else []
+        steps = {each.title: (each.arithmetic, each.estimate, each.words) for each in worked}
+        for each in report.selection.per_class:
+            if each.metric.needs != "labels" or report.evidence.has_answers:
+                steps.setdefault(sentence(each.title), ("", report.estimate(each, code), ""))
+        return [
+            Step(title, sum_, figure(with_interval(e)), f"{sentence(e.note)}." if e.note else words)
+            for title, (sum_, e, words) in steps.items()
+        ]
+
+    def _bars(self, side: str, code: int) -> list[Bar]:
+        counts, largest = self.report.counts, self._largest(side, code)
+        whole = max(counts.fn[code], counts.fp[code])
+        bars = [
+            Bar(
+                answer_name(self.report, place[side == "actual"]),
+                amount(size),
+                round(100 * size / whole) if whole else 0,
+                id_list(self.examples.get(place, ())[:_IDS_IN_BAR]),
+            )
+            for place, size in largest.items()
+        ]
+        _, starts = self._sorted_mistakes[side]
+        if (more := starts[code + 1] - starts[code] - len(bars)) > 0:
+            rest = (counts.fn if side == "actual" else counts.fp)[code] - sum(largest.values())
+            bars.append(Bar(f"{more:,} more", amount(rest), 0, ""))
+        return bars
+
+    def _largest(self, side: str, code: int) -> dict[Place, float]:
+        order, starts = self._sorted_mistakes[side]
+        cells = self.report.confusion.matrix_cells[order[starts[code] : starts[code + 1]][:_BARS]]
+        places = zip(cells.keys["actual"].tolist(), cells.keys["predicted"].tolist(), strict=True)
+        return dict(zip(places, cells.weight.tolist(), strict=True))
+
+    @cached_property
+    def _sorted_mistakes(self) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+        """For each side, the wrong cells by class and falling size, and where each class starts.
+
+        One sort serves a thousand panels, where searching the cells for each would take seconds.
+        """
+        cells, found = self.report.confusion.matrix_cells, {}
+        (wrong,) = np.nonzero(cells.keys["actual"] != cells.keys["predicted"])
+        for side in _SIDES:
+            order = wrong[np.lexsort((-cells.weight[wrong], cells.keys[side][wrong]))]
+            codes = np.arange(len(self.report.classes) + 1)
+            found[side] = order, np.searchsorted(cells.keys[side][order], codes)
+        return found
+
+    @cached_property
+    def _with_curves(self) -> frozenset[int]:
+        return frozenset(weakest_curves(self.report, "auc", len(self.report.classes)))

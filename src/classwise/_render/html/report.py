@@ -1,0 +1,175 @@
+"""A report's parts: the verdict, then the classes, the matrix, the scores and the groups."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+
+from classwise._common.words import amount, counted, sentence
+from classwise._metrics.catalogue import measure
+from classwise._render.blocks import Display, Notices, Paragraph, Table
+from classwise._render.curves import weakest_curves
+from classwise._render.html.charts import Charts, calibration_chart, curve_charts
+from classwise._render.html.heatmap import matrix, shown_axes
+from classwise._render.html.panels import PanelMaker
+from classwise._render.html.parts import Folded, Panel, Panels, Part, Section, Tile, Tiles
+from classwise._render.html.sheets import figure, sheet
+from classwise._render.numbers import with_interval
+from classwise._render.views import report as view
+from classwise._render.views.groups import groups_table
+from classwise._render.views.matrix import MOST_SHOWN, matrix_table
+from classwise._results.confusions import weakest_first
+from classwise._results.examples import example_ids
+from classwise._results.report import Report
+
+# Without --all, the class table stops at this many figures: 1,000 classes with scores fit.
+_MOST_FIGURES = 6_000
+_MATRIX_CLASSES, _MATRIX_CLASSES_ON_REQUEST = 30, 120
+# Panels that are written out, and so can be read with scripts off. The others are packed.
+_PLAIN_PANELS = 20
+_PANELS_WITH_IDS = 100
+_IDS_IN_CELL = 5
+_CURVES_TOGETHER = 10
+_FINE_POINTS, _COARSE_POINTS = 120, 24
+
+
+def verdict_parts(report: Report) -> list[Part]:
+    report.prepare()
+    names = ["accuracy", "macro_f1"] if report.evidence.has_answers else ["macro_auc"]
+    tiles = [_tile(report, name) for name in names]
+    if report.evidence.has_answers:
+        counts, weakest = report.counts, int(weakest_first(report)[0])
+        right = f"{amount(counts.tp.sum())} of {amount(counts.total)} right"
+        tiles[0] = replace(tiles[0], caption=right)
+        tiles[1] = replace(tiles[1], caption=tiles[1].caption or "every class counts the same")
+        if counts.fn.any():
+            found = f"{amount(counts.tp[weakest])} of {amount(counts.support[weakest])} found"
+            f1 = figure(with_interval(report.estimate("f1", weakest)))
+            tiles.append(Tile("Lowest F1", f1, f"{report.classes.names[weakest]}: {found}"))
+    return [*view.heading(report), Tiles(tiles), Notices(report.findings)]
+
+
+def compact_parts(report: Report, display: Display) -> list[Part]:
+    """For a notebook."""
+    if display.focus is not None:
+        report.prepare()
+        panel = PanelMaker(report, display).panel(display.focus, _FINE_POINTS)
+        return [*view.heading(report), panel, *_groups(report, display)]
+    parts = [*verdict_parts(report), *_groups(report, display)]
+    codes, title = view.tabled_classes(report, display), ""
+    if len(codes) > MOST_SHOWN:
+        title = f"The 10 weakest of {len(codes):,} classes"
+        codes = weakest_first(report)[:10].tolist()
+    parts.append(_class_table(report, display, codes, title))
+    if report.evidence.has_answers and len(report.classes) <= MOST_SHOWN:
+        parts.append(matrix(report, shown_axes(report, MOST_SHOWN), display, {}))
+    elif report.evidence.has_answers:
+        parts.append(matrix_table(report, display))
+    return [*parts, Folded("Other figures", _other_figures(report))]
+
+
+class ReportSections:
+    def __init__(self, report: Report, display: Display) -> None:
+        report.prepare()
+        self.report, self._display = report, display
+        self._tabled = view.tabled_classes(report, display)
+        most = _MATRIX_CLASSES_ON_REQUEST if display.all else _MATRIX_CLASSES
+        self._axes = actual, predicted = shown_axes(report, most)
+        self._maker = maker = PanelMaker(report, display)
+        places = [place for code in self._listed[:_PANELS_WITH_IDS] for place in maker.places(code)]
+        places += [(row, column) for row in actual for column in predicted]
+        maker.examples = example_ids(report.evidence, places, _IDS_IN_CELL)
+
+    def sections(self) -> list[Section]:
+        report, display = self.report, self._display
+        plain = [self._maker.panel(code, _FINE_POINTS) for code in self._listed[:_PLAIN_PANELS]]
+        one = Section("One class", "One class against the rest", [Panels(plain)])
+        groups = Section("Groups", "Groups", _groups(report, display))
+        others = [
+            Section("Classes", "Class by class", self._classes()),
+            Section("Matrix", "What is mistaken for what", list(self._matrix())),
+        ]
+        ordered = [groups, *others, one] if display.focus is None else [one, groups, *others]
+        ordered.append(Section("Scores", "Scores", list(self._scores())))
+        ordered.append(Section("Other figures", "Other figures", _other_figures(report)))
+        return [each for each in ordered if each.parts]
+
+    @property
+    def packed_count(self) -> int:
+        return len(self._listed[_PLAIN_PANELS:])
+
+    def packed_panels(self) -> Iterator[Panel]:
+        """Those that `sections` leaves out, weakest first."""
+        points = _FINE_POINTS if self.packed_count < _PANELS_WITH_IDS else _COARSE_POINTS
+        return (self._maker.panel(code, points) for code in self._listed[_PLAIN_PANELS:])
+
+    @cached_property
+    def _listed(self) -> list[int]:
+        """The classes of the table, weakest first, after the one that was asked about."""
+        report, display, tabled = self.report, self._display, set(self._tabled)
+        first = [] if display.focus is None else [display.focus]
+        codes = [code for code in weakest_first(report).tolist() if code in tabled]
+        columns = max(3, sum(map(len, view.shown_measures(report, Display()))))
+        return list(dict.fromkeys(first + codes))[
+            : None if display.all else _MOST_FIGURES // columns
+        ]
+
+    def _classes(self) -> list[Part]:
+        listed, size, title = self._listed, len(self._tabled), ""
+        if len(listed) < size:
+            title = f"The {len(listed):,} weakest of {size:,} classes (--all shows the rest)"
+        elif size > MOST_SHOWN:
+            title = f"{size:,} classes, weakest first"
+        table = _class_table(self.report, self._display, listed if title else sorted(listed), title)
+        return [sheet(table, self.report.classes.codes)]
+
+    def _matrix(self) -> Iterator[Part]:
+        report, size = self.report, len(self.report.classes)
+        if not report.evidence.has_answers:
+            return
+        hidden = size - sum(code < size for code in self._axes[1])
+        if hidden:
+            labels = counted(hidden, "other label")
+            text = f"The largest mistakes decide which classes are here; it leaves out {labels}."
+            yield Paragraph(text, "quiet")
+        yield matrix(report, self._axes, self._display, self._maker.examples)
+        if hidden and size > MOST_SHOWN:
+            yield matrix_table(report, Display())
+
+    def _scores(self) -> Iterator[Part]:
+        report = self.report
+        weakest = weakest_curves(report, "auc", len(report.classes))
+        if len(weakest) > _CURVES_TOGETHER:
+            text = (
+                f"The curves are those of the 5 classes with the lowest AUC, of {len(weakest):,}."
+            )
+            yield Paragraph(text, "quiet")
+        codes = sorted(weakest[:5] if len(weakest) > _CURVES_TOGETHER else weakest)
+        if charts := [*curve_charts(report, codes, _FINE_POINTS), *calibration_chart(report)]:
+            yield Charts(charts)
+        if report.reliability is not None:
+            yield Folded(
+                "Calibration as a table", [replace(view.reliability_table(report), title="")]
+            )
+
+
+def _tile(report: Report, name: str) -> Tile:
+    estimate = report.estimate(name)
+    return Tile(sentence(measure(name).title), figure(with_interval(estimate)), estimate.note or "")
+
+
+def _class_table(report: Report, display: Display, codes: list[int], title: str) -> Table:
+    measures = [each for some in view.shown_measures(report, display) for each in some]
+    table = view.class_table(report, measures, codes, title)
+    return table if measures else replace(table, totals=())
+
+
+def _groups(report: Report, display: Display) -> list[Part]:
+    return [groups_table(report, display)] if report.groups else []
+
+
+def _other_figures(report: Report) -> list[Part]:
+    parts: list[Part] = []
+    for table in view.overall_table(report):
+        tiles = [Tile(sentence(title), figure(text)) for title, text in table.rows]
+        parts += [Tiles(tiles, is_small=True), *(Paragraph(note, "quiet") for note in table.notes)]
+    return parts
