@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -25,6 +25,7 @@ class Source(ABC, Generic[Batch]):
 
     def __init__(self) -> None:
         self._gathered: dict[Hashable, Any] = {}
+        self._expected: list[Summariser[Batch, Any]] = []
 
     @property
     def held(self) -> Batch | None:
@@ -36,6 +37,15 @@ class Source(ABC, Generic[Batch]):
         """The source that this is one group of. Groups share a pass by sharing its cut points."""
         return self
 
+    @property
+    def alone(self) -> "Source[Batch]":
+        """The same rows, for summaries that would be of no use to the other groups."""
+        return self
+
+    def expect(self, *summarisers: Summariser[Batch, Any]) -> None:
+        """Have the next `gather` work these out too, whoever calls it."""
+        self._expected += summarisers
+
     def summary(self, summarise: Summariser[Batch, Summary]) -> Summary:
         self.gather(summarise)
         summary: Summary = self._gathered[summarise]
@@ -43,8 +53,8 @@ class Source(ABC, Generic[Batch]):
 
     def gather(self, *summarisers: Summariser[Batch, Any]) -> None:
         """Work out several summaries in one pass, for `summary` to return."""
-        wanted = [each for each in dict.fromkeys(summarisers) if each not in self._gathered]
-        if wanted:
+        asked, self._expected = dict.fromkeys([*summarisers, *self._expected]), []
+        if wanted := [each for each in asked if each not in self._gathered]:
             held = self.held
             summaries = self._fold(wanted) if held is None else [each(held) for each in wanted]
             self._gathered.update(zip(wanted, summaries, strict=True))
@@ -93,6 +103,9 @@ class Mapped(Source[Batch]):
         held = self._parent.held
         return None if held is None else self._change(held)
 
+    def expect(self, *summarisers: Summariser[Batch, Any]) -> None:
+        self._parent.expect(*(_After(self._change, each) for each in summarisers))
+
     def _fold(self, summarisers: Sequence[Summariser[Batch, Any]]) -> Sequence[Any]:
         return _gathered(self._parent, [_After(self._change, each) for each in summarisers])
 
@@ -107,6 +120,10 @@ class Group(Source[Rows]):
     @property
     def whole(self) -> Source[Rows]:
         return self._whole
+
+    @cached_property
+    def alone(self) -> Source[Rows]:
+        return self if self.held is not None else Mapped(self._whole, partial(_only, self._code))
 
     @cached_property
     def held(self) -> Rows | None:
@@ -124,6 +141,10 @@ def split_by(codes: Ints) -> Iterator[tuple[int, Ints]]:
     for places in np.split(order, np.flatnonzero(np.diff(codes[order])) + 1):
         if len(places):
             yield int(codes[places[0]]), places
+
+
+def _only(code: int, rows: Rows) -> Rows:
+    return rows[rows.group == code]
 
 
 def _places(rows: Rows) -> dict[int, Ints]:
