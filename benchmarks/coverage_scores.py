@@ -15,8 +15,6 @@ from benchmarks.scored import analyse, analyse_pair, rows_of
 from classwise._common.arrays import divide
 from classwise._metrics.catalogue import measure
 
-_POOL_SCORES = 2_000_000
-
 
 @dataclass(frozen=True)
 class Scene:
@@ -35,12 +33,13 @@ class Scene:
     # The correlation of the two models' noise, and the candidate's lift over the baseline's.
     alike: float = 0.7
     gain: float = 1.1
+    pool_scores: int = 2_000_000
 
     @cached_property
     def pool(self):
         """Equally many rows of each class: their classes, both models' scores and their weights."""
         size, rng, matrix = self.population.size, np.random.default_rng(0), self.population.matrix
-        truth = np.arange(size).repeat(_POOL_SCORES // size**2)
+        truth = np.arange(size).repeat(self.pool_scores // size**2)
         recalls = matrix.diagonal() / matrix.sum(1)
         lifts = self.lift or np.maximum(1.2 * ndtri(recalls) + ndtri(1 - 1 / size), 0.2)
         is_true = rng.random(len(truth)) >= self.mislabelled
@@ -138,7 +137,9 @@ class Outcome:
         coverage = ((low <= truth) & (truth <= high)).sum(0) / np.isfinite(value).sum(0)
         ideal = 2 * np.nanpercentile(abs(value - truth), 95, axis=0)
         width = divide(np.nanmean(high - low, axis=0), ideal)
-        pools = np.array_split([truth, coverage, width], len(truth) if len(truth) < 5 else 3, 1)
+        pools = np.array_split(
+            np.array([truth, coverage, width]), len(truth) if len(truth) < 5 else 3, 1
+        )
         truth, coverage, width = np.transpose([pool.mean(1) for pool in pools])
         return cls(truth[width.argmax()], coverage.min(), width.max())
 

@@ -8,6 +8,7 @@ import numpy as np
 from classwise._inference.paired_scores import PairedScoreAnalysis
 from classwise._inference.scores import ScoreAnalysis
 from classwise._inputs.weights import Weights
+from classwise._metrics.catalogue import all_metrics, forms
 from classwise._tally.cells import count_cells
 from classwise._tally.classes import Classes
 from classwise._tally.confusion import Confusion
@@ -15,10 +16,21 @@ from classwise._tally.rows import Pair, Rows
 from classwise._tally.scores import Scores, Scoring
 from classwise._tally.source import Held, Mapped
 
+SCORE_MEASURES = [form for each in all_metrics() if each.needs != "labels" for form in forms(each)]
+
+
+def made_up(rows, size, dtype=float):
+    """Actual classes of unequal size, a fair model's probabilities, and weights."""
+    rng = np.random.default_rng(rows)
+    truth = (size * rng.random(rows) ** 1.5).astype(int)
+    odds = np.exp(rng.standard_normal((rows, size), dtype))
+    odds[np.arange(rows), truth] *= 3
+    return truth, odds / odds.sum(axis=1, keepdims=True), rng.lognormal(0, 0.7, rows)
+
 
 def rows_of(truth, scores, kind="probability", columns=None, count=None, weight=None, **others):
     values = np.asarray(scores).reshape(len(truth), -1)
-    scoring = Scoring(tuple(columns or range(max(values.shape[1], 2))), kind)
+    scoring = Scoring(tuple(columns or range(max(values.shape[1], 2))), kind, values.shape[1] == 1)
     scores = Scores(values, scoring)
     predicted = np.array(scoring.classes)[scores.comparable().argmax(axis=1)]
     weights = Weights(

@@ -56,7 +56,7 @@ class Bins:
 
     @property
     def errors(self) -> Floats:
-        """The standard error of each bin's share times its gap; at least that of a calibrated bin."""
+        """The standard error of each bin's share times its gap; at least a calibrated bin's."""
         squares = self._summed(self._cells, self._cells.squares) / self._total / self._total
         calibrated = squares * self.confidence * (1 - self.confidence)
         errors: Floats = np.sqrt(np.maximum([*map(self.variance, np.eye(BINS))], calibrated))

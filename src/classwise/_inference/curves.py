@@ -6,6 +6,7 @@ import numpy as np
 
 from classwise._common.arrays import Floats
 from classwise._tally.ranks import Ranks
+from classwise._tally.scores import Scoring
 
 
 @dataclass(frozen=True)
@@ -17,11 +18,11 @@ class Curve:
     others: Floats
 
     @classmethod
-    def of(cls, ranks: Ranks, are_log_odds: bool) -> "Curve":
+    def of(cls, ranks: Ranks, scoring: Scoring, column: int) -> "Curve":
         filled = np.flatnonzero(ranks.own.mass + ranks.others.mass)[::-1]
-        threshold = np.minimum(ranks.own.lowest, ranks.others.lowest)[filled].astype(float)
+        threshold = np.minimum(ranks.own.lowest, ranks.others.lowest)[filled]
         return cls(
-            _probability(threshold) if are_log_odds else threshold,
+            scoring.thresholds(column, threshold),
             ranks.own.mass[filled].cumsum(),
             ranks.others.mass[filled].cumsum(),
         )
@@ -39,9 +40,3 @@ class Curve:
             "precision": self.own / (self.own + self.others),
             "recall": self.own / self.own[-1],
         }
-
-
-def _probability(log_odds: Floats) -> Floats:
-    """A shade low, so that the row still reaches it however the user's softmax rounds."""
-    shares: Floats = np.exp(-np.logaddexp(0, 1e-12 - log_odds)) * (1 - 1e-15)
-    return shares

@@ -15,10 +15,12 @@ class Draws:
     """Kish's effective sizes. A cluster counts as one row that has the weight of all its rows."""
 
     confusion: Confusion
+    clustered: bool
 
-    @property
-    def clustered(self) -> bool:
-        return self.confusion.cluster is not None
+    @cached_property
+    def rows(self) -> "Draws":
+        """As if the rows were independent."""
+        return Draws(self.confusion, clustered=False)
 
     @property
     def is_one_cluster(self) -> bool:
@@ -33,6 +35,11 @@ class Draws:
     def freedom(self) -> float | None:
         """Rows are many enough, or are allowed for otherwise; clusters may not be."""
         return max(self.total - 1, 1) if self.clustered else None
+
+    @property
+    def leverage(self) -> float:
+        """The share of the whole weight to expect of one row of the class with the heaviest."""
+        return max(1 / self.total, float((self._shares / self.own).max()))
 
     @property
     def own(self) -> Floats:

@@ -5,7 +5,7 @@ of them. So the variance that the rows show is blended with that of imagined mis
 real ones are seen. The constants were chosen by simulation: see benchmarks/coverage_scores.py.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -27,7 +27,7 @@ class Evidence:
     # The variance that the rows show.
     seen: Floats
     # What a typical miss costs the row that makes it.
-    miss: float
+    miss: Any
     # The independent rows that the figure rests on, and the largest share that one has in it.
     size: Any
     leverage: Any
@@ -43,12 +43,21 @@ class Evidence:
 
     @classmethod
     def of_mean(cls, value: Floats, seen: Floats, miss: float, draws: Draws) -> "Evidence":
-        return cls(value, seen, miss, draws.total, 1 / draws.total, draws.total, draws.freedom)
+        return cls(value, seen, miss, draws.total, draws.leverage, draws.total, draws.freedom)
 
     @property
     def spread(self) -> Floats:
-        """The variance of one row if rows were either right or wrong, which is the most it can be."""
+        """The most that a row's variance can be: that of rows that are either right or wrong."""
         return self.value * (1 - self.value)
+
+    def in_clusters(self, row_variance: Floats, bulk: Any) -> "Evidence":
+        """With a miss that hits as much of a cluster of `bulk` rows as the seen misses suggest."""
+        bulk = np.maximum(bulk, 1)
+        together = np.clip(np.nan_to_num(divide(self.seen, row_variance), nan=np.inf), 1, bulk)
+        # A few misses say little of how they clump, so then a miss is a whole cluster's.
+        misses = self.spread * self.size * bulk / together / self.miss
+        trust = 0.75 * misses / (misses + _IMAGINED_MISSES)
+        return replace(self, miss=self.miss * (together / bulk) ** trust)
 
     def corrected(self, seen: Floats, spread: Floats, caution: float) -> Floats:
         """A variance, raised for the few rows and the few misses that it was estimated from."""
@@ -65,14 +74,15 @@ class Evidence:
 def single_bounds(e: Evidence, level: float) -> tuple[Floats, Floats]:
     """A proportion's interval, on as many right-or-wrong rows as would have the same variance.
 
-    For AUC with no misranked row this comes close to Newcombe's interval, and with many to DeLong's.
+    For AUC this is close to Newcombe's interval with no misranked row, and to DeLong's with many.
     """
     variance = e.corrected(e.seen, e.spread, caution=2) + e.imagined(e.spread)
     dispersion = (variance * e.size**2 + (_IMAGINED_MISSES - 1 / 4) * e.miss**2) / (
         e.spread * e.size + _IMAGINED_MISSES * e.miss
     )
     # Right-or-wrong rows are the worst case, unless the rows show worse.
-    dispersion = np.minimum(dispersion, np.fmax(divide(e.seen * e.size, e.spread), 1))
+    worst = np.fmax(divide(e.seen, e.spread), e.leverage) * e.size
+    dispersion = np.minimum(dispersion, np.maximum(worst, 1))
     size = e.size / dispersion * (normal_quantile(level) / quantile(level, e.freedom)) ** 2
     low, high = proportion_bounds(e.value * size, size, level)
     return (low - e.bias - e.own_bias) * e.scale, high * e.scale

@@ -37,7 +37,7 @@ class Scored:
 
     @cached_property
     def draws(self) -> Draws:
-        return Draws(self.confusion)
+        return Draws(self.confusion, self.confusion.cluster is not None)
 
     @cached_property
     def columns(self) -> Ints:
@@ -50,8 +50,8 @@ class Figures(Protocol):
     """The measures of one metric that come from the same summaries."""
 
     def passes(self) -> Iterator[Summarisers]:
-        """What values and intervals need from each pass in turn. The first is over the whole
-        source, which groups share; each may read what the earlier ones gathered."""
+        """What values and intervals need from up to three passes in turn: cut points from the whole
+        source, counts, and with clusters the terms. Each may read what the earlier gathered."""
 
     def values(self, measure: Measure) -> Values: ...
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from classwise._common.arrays import Floats, divide, spans, threaded
+from classwise._common.arrays import Floats, Ints, divide, spans, threaded
 from classwise._inference.rankings import Rankings
 from classwise._metrics.score_kinds import Ranked, Shares
 from classwise._tally.contests import Contests, transposed
@@ -24,16 +24,18 @@ class Mix:
 
 @dataclass(frozen=True, eq=False)
 class Influence:
-    """Terms of the rows: a line for each contest, then one for each average."""
+    """Terms of the rows for some of the figures, which are the contests and then their averages."""
 
     contests: Contests
     cuts: Sequence[Floats]
     # For each contest and slot: a line for the other rows, then one for the own rows.
     tables: Sequence[Floats]
     mixes: Sequence[Mix]
+    lines: Ints
 
     def __call__(self, rows: Rows) -> Floats:
-        return self.combined(rows, self.of_scores(rows))
+        terms = self.of_scores(rows)
+        return np.vstack([terms, self.averages(rows, terms)])[self.lines]
 
     def of_scores(self, rows: Rows) -> Floats:
         """What each score adds to its contest: a line for each column."""
@@ -47,15 +49,13 @@ class Influence:
         factors = self.contests.factors(rows)
         return terms if factors is None else terms * factors
 
-    def combined(self, rows: Rows, terms: Floats) -> Floats:
+    def averages(self, rows: Rows, terms: Floats) -> Floats:
         if self.contests.pool is not None:
-            return np.tile(terms.sum(axis=0), (2, 1))
+            return np.asarray(terms.sum(axis=0, keepdims=True))
         own = self.contests.own_columns(rows)
-        means = [
-            np.einsum("i,ij->j", mix.shares, terms) + np.append(mix.pull, 0)[own]
-            for mix in self.mixes
-        ]
-        return np.vstack([terms, *means])
+        return np.array(
+            [np.einsum("i,ij", m.shares, terms) + np.append(m.pull, 0)[own] for m in self.mixes]
+        )
 
 
 def slopes(metric: Ranked, s: Shares, total: float) -> Floats:
@@ -89,7 +89,7 @@ def variances(influence: Influence, rankings: Rankings) -> Floats:
 
     def summed(part: slice) -> Floats:
         terms = influence.of_scores(rows[part])
-        lines = np.vstack([terms, influence.combined(rows[part], terms)[-len(influence.mixes) :]])
+        lines = np.vstack([terms, influence.averages(rows[part], terms)])
         sums: Floats = np.einsum("ij,ij,j->i", lines, lines, squares[part])
         return sums
 

@@ -36,8 +36,10 @@ class MeanFigures:
     def evidence(self, measure: Measure) -> Evidence:
         scale = min(self.metric.range[1], self.metric.ceiling)
         value = np.minimum(self.values(measure).value / scale, 1)
-        seen = self.scored.source.summary(self.terms).variance[:1] / scale**2
-        evidence = Evidence.of_mean(value, seen, self.metric.miss / scale, self.scored.draws)
+        moments, draws = self.scored.source.summary(self.terms), self.scored.draws
+        seen, apart = (each[:1] / scale**2 for each in (moments.variance, moments.row_variance))
+        evidence = Evidence.of_mean(value, seen, self.metric.miss / scale, draws)
+        evidence = evidence.in_clusters(apart, draws.rows.total / draws.total)
         return replace(evidence, scale=scale)
 
     @property

@@ -23,11 +23,15 @@ class PairedScoreAnalysis:
 
     def prepare(self, measures: Iterable[Measure]) -> None:
         """Gather what some measures need of a streamed source, in as few passes as can be."""
-        if self._pairs.held is None:
-            measures = list(measures)
-            for side in self._sides:
-                side.prepare(measures)
-            shared = [m for m in measures if all(side.can_give(m) for side in self._sides)]
+        if self._pairs.held is not None:
+            return
+        measures = list(measures)
+        plans = [(side.scored.source, side.passes(measures)) for side in self._sides]
+        for is_last in (False, False, True):
+            # Planning reads summaries, which would set off a pass for what is already expected.
+            for source, wanted in [(source, next(passes)) for source, passes in plans]:
+                source.expect(*wanted)
+            shared = [m for m in measures if is_last and all(s.can_give(m) for s in self._sides)]
             self._pairs.gather(*map(self._changes, shared))
 
     def bounds(self, measure: Measure) -> Bounds:

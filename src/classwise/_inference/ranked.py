@@ -1,16 +1,17 @@
 """Values and variances of the metrics that come from rank summaries."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from classwise._common.arrays import Floats, Mask, divide, threaded
+from classwise._common.arrays import Floats, Ints, Mask, divide, threaded
 from classwise._common.words import listed, quoted
 from classwise._inference.analysis import Values
 from classwise._inference.evidence import Evidence
 from classwise._inference.figures import Summarisers
+from classwise._inference.footing import footing
 from classwise._inference.influence import Influence, Mix, slopes, variances
 from classwise._inference.rankings import Rankings
 from classwise._metrics.registry import Measure
@@ -27,16 +28,20 @@ class RankedFigures:
     rankings: Rankings
 
     def passes(self) -> Iterator[Summarisers]:
-        scored = self.rankings.scored
-        yield [self.rankings.sample_cuts]
-        if scored.draws.clustered:
-            yield [self.rankings.count_ranks]
-            yield [self.terms]
+        rankings, source = self.rankings, self.rankings.scored.source
+        yield [rankings.sample_cuts]
+        count = rankings.count_ranks
+        wanted: Summarisers = [count]
+        if source.alone is source:
+            wanted.append(replace(count, contests=rankings.contests))
+        if not rankings.scored.draws.clustered:
+            yield [*wanted, rankings.sample_rows]
         else:
-            yield [self.rankings.count_ranks, self.rankings.sample_rows]
+            yield wanted
+            yield [self.terms]
 
     def values(self, measure: Measure) -> Values:
-        value, error = (self.pick(measure, self._mixed(each)) for each in self._values)
+        value, error = (self.pick(measure, self._mixed(each)[self._lines]) for each in self._values)
         notes = {at: _approximate(error[at]) for at in np.flatnonzero(error > 0).tolist()}
         if measure.per_class:
             undefined = np.flatnonzero(np.isnan(value)).tolist()
@@ -47,11 +52,21 @@ class RankedFigures:
         return Values(np.clip(value, 0, 1), {0: "; ".join(said)} if said else {})
 
     def evidence(self, measure: Measure) -> Evidence:
-        lines = self._variances, self._mixed(self._flattery), *self._sizes
-        seen, bias, size, leverage, rows, freedom = (self.pick(measure, each) for each in lines)
-        counted = freedom if self.rankings.scored.draws.clustered else None
-        value = self.values(measure).value
-        return Evidence(value, seen, self.metric.miss, size, leverage, rows, counted, bias)
+        scored, value = self.rankings.scored, self.values(measure).value
+
+        def picked(by_figure: Floats) -> Floats:
+            return self.pick(measure, by_figure[self._lines])
+
+        on = footing(self.metric, self.rankings, self._mixes, scored.draws)
+        size, leverage, rows, freedom = map(picked, on)
+        bias = picked(self._mixed(self._flattery * on.leverage[: len(self._flattery)]))
+        known = self.metric.miss, size, leverage, rows
+        if not scored.draws.clustered:
+            return Evidence(value, picked(self._variances), *known, None, bias)
+        moments = scored.source.alone.summary(self.terms)
+        seen, apart = (self.pick(measure, v) for v in (moments.variance, moments.row_variance))
+        bulk = picked(footing(self.metric, self.rankings, self._mixes, scored.draws.rows).size)
+        return Evidence(value, seen, *known, freedom, bias).in_clusters(apart, bulk / size)
 
     @cached_property
     def terms(self) -> SumTerms:
@@ -59,9 +74,22 @@ class RankedFigures:
 
     def pick(self, measure: Measure, by_term: Floats) -> Floats:
         if not measure.per_class:
-            return by_term[[-1 if measure.average == "weighted" else len(self._defined)]]
-        columns = self.rankings.scored.columns
-        return np.where((columns >= 0) & self._defined[columns], by_term[columns], np.nan)
+            return by_term[[-1 if measure.average == "weighted" else -len(self._mixes)]]
+        columns, found = self.rankings.scored.columns, np.zeros(len(self.rankings.scored.classes))
+        found[self._has_rows] = by_term[: -len(self._mixes)]
+        return np.where((columns >= 0) & self._defined[columns], found, np.nan)
+
+    @property
+    def _has_rows(self) -> Mask:
+        return self.rankings.scored.confusion.counts.support > 0
+
+    @cached_property
+    def _lines(self) -> Ints:
+        """The figure behind each term. Two models' terms line up, whatever their columns."""
+        averages = np.arange(-len(self._mixes), 0)
+        if not self.rankings.is_plain:
+            return averages
+        return np.append(self.rankings.scored.columns[self._has_rows], averages)
 
     @cached_property
     def _values(self) -> Floats:
@@ -78,13 +106,13 @@ class RankedFigures:
 
     @cached_property
     def _defined(self) -> Mask:
-        return np.array([r.own.mass.any() and r.others.mass.any() for r in self.rankings.ranks])
+        return np.asarray(self.rankings.masses.all(axis=0))
 
     @cached_property
     def _mixes(self) -> list[Mix]:
         """The macro average, then the weighted one."""
         members = self._defined & self.rankings.averaged
-        mass = members * np.array([ranks.own.mass.sum() for ranks in self.rankings.ranks])
+        mass = members * self.rankings.masses[0]
         macro, weighted = (each / (each.sum() or 1) for each in (members, mass))
         if not self.rankings.is_plain:
             return [Mix(macro, np.zeros(len(macro)))]
@@ -98,31 +126,6 @@ class RankedFigures:
         return np.append(by_contest, means)
 
     @cached_property
-    def _sizes(self) -> Floats:
-        """The `Evidence` of each figure's size, leverage, rows and degrees of freedom."""
-        own, others = self.rankings.sizes
-        rows = np.minimum(own, others)
-        inverse, leverage = 1 / own + 1 / others, 1 / rows
-        if not self.metric.symmetric:
-            inverse = leverage = 1 / own
-        freedom = np.maximum(rows - 1, 1)
-        figures = [*zip(1 / inverse, leverage, rows, freedom, strict=True)]
-        for mix in self._mixes:
-            # Every row takes part in every contest: two classes are one contest seen twice.
-            overlap = 1 + 1 / (np.count_nonzero(mix.shares) - 1 or np.inf)
-            parts = mix.shares**2 * inverse
-            satterthwaite = divide(parts.sum() ** 2, (parts**2 / freedom).sum())
-            figures.append(
-                (
-                    divide(1, overlap * parts.sum()),
-                    overlap * (mix.shares * leverage).max(),
-                    1 + divide(parts.sum(), (parts / freedom).sum()),
-                    np.minimum(satterthwaite, self.rankings.scored.draws.freedom or np.inf),
-                )
-            )
-        return np.array(figures).T
-
-    @cached_property
     def _flattery(self) -> Floats:
         flattery = self.metric.flattery
         if flattery is None:
@@ -131,8 +134,6 @@ class RankedFigures:
 
     @cached_property
     def _variances(self) -> Floats:
-        if self.rankings.scored.draws.clustered:
-            return self.rankings.scored.source.summary(self.terms).variance
         return variances(self._influence(), self.rankings)
 
     def _influence(self) -> Influence:
@@ -144,7 +145,8 @@ class RankedFigures:
             return slopes(self.metric, Shares(ranks[at]), total)
 
         tables = threaded(table, range(len(ranks)), self.rankings.slots)
-        return Influence(self.rankings.contests, [r.cuts for r in ranks], tables, self._mixes)
+        cuts = [each.cuts for each in ranks]
+        return Influence(self.rankings.contests, cuts, tables, self._mixes, self._lines)
 
     def _each(self, work: Callable[[Shares], tuple[float, ...]], width: int) -> Floats:
         found = np.zeros((len(self._defined), width))
@@ -159,8 +161,7 @@ class RankedFigures:
         lacking = scored.columns < 0
         if self.rankings.contests.pool is None:
             lacking |= ~self._defined[scored.columns]
-        has_rows = scored.classes.included & (scored.confusion.counts.support > 0)
-        codes = np.flatnonzero(lacking & has_rows).tolist()
+        codes = np.flatnonzero(lacking & scored.classes.included & self._has_rows).tolist()
         if not codes:
             return None
         names = listed([quoted(scored.classes.names[at]) for at in codes])

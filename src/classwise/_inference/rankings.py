@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from classwise._common.arrays import Floats, Ints, Mask
+from classwise._inference.draws import Draws
 from classwise._inference.figures import Scored
 from classwise._tally.contests import Contests, CountRanks
 from classwise._tally.ranks import Ranks
@@ -14,7 +15,7 @@ from classwise._tally.samples import SampleCuts, SampleRows
 _MOST_CUTS, _FEWEST_CUTS = 1 << 16, 1 << 6
 # Over all classes and groups.
 _ALL_CUTS = 1 << 21
-_SAMPLED_SCORES, _FEWEST_SAMPLED_ROWS = 1 << 20, 1 << 11
+_SAMPLED_SCORES, _FEWEST_SAMPLED_ROWS = 1 << 18, 1 << 11
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,17 @@ class Rankings:
 
     @cached_property
     def ranks(self) -> list[Ranks]:
-        return self.scored.source.summary(self.count_ranks).parts
+        source, whole = self.scored.source, self.scored.source.whole
+        if source.held is not None:
+            return source.summary(CountRanks(self.contests)).parts
+        sample = self.sample_cuts.mended(whole.summary(self.count_ranks))
+        source = source if self.contests.balance is None else source.alone
+        return source.summary(CountRanks(self.contests, whole.summary(sample).cuts)).parts
+
+    @cached_property
+    def masses(self) -> Floats:
+        """The weight of each contest's own rows, and of its others."""
+        return np.array([(each.own.mass.sum(), each.others.mass.sum()) for each in self.ranks]).T
 
     @property
     def slots(self) -> int:
@@ -43,10 +54,9 @@ class Rankings:
 
     @property
     def count_ranks(self) -> CountRanks:
-        source = self.scored.source
-        if source.held is not None:
-            return CountRanks(self.contests)
-        return CountRanks(self.contests, source.whole.summary(self.sample_cuts).cuts)
+        """The first count of a streamed source. It is the only one unless the cuts need mending."""
+        sample = self.sample_cuts
+        return CountRanks(sample.contests, self.scored.source.whole.summary(sample).cuts)
 
     @property
     def sample_rows(self) -> SampleRows:
@@ -61,10 +71,8 @@ class Rankings:
             return self.scored.classes.included[self._codes]
         return np.ones(1, bool)
 
-    @property
-    def sizes(self) -> tuple[Floats, Floats]:
+    def sizes(self, draws: Draws) -> tuple[Floats, Floats]:
         """For each contest, the independent rows on its own side and on the other."""
-        draws = self.scored.draws
         if self.contests.pool is None:
             return draws.own[self._codes], draws.others[self._codes]
         pooled = self._codes[list(self.contests.pool)]

@@ -62,14 +62,15 @@ class ScoreAnalysis:
         """Gather what some measures need of a streamed source, in as few passes as can be."""
         source = self.scored.source
         if source.held is None:
-            for number, wanted in enumerate(self.passes(measures)):
-                # The first pass may not be needed, and a group does not have it to itself.
-                (source if number else source.whole).gather(*wanted, *(extra if number else ()))
+            passes = self.passes(measures)
+            source.whole.gather(*next(passes))
+            source.gather(*next(passes), *extra)
+            source.alone.gather(*next(passes))
 
     def passes(self, measures: Iterable[Measure]) -> Iterator[Summarisers]:
-        """As `Figures.passes`, for all the measures that can be worked out."""
+        """The three passes of `Figures.passes`, for all the measures that can be worked out."""
         plans = [self.figures(each).passes() for each in measures if self.can_give(each)]
-        for wanted in zip_longest(*plans, ([], []), fillvalue=[]):
+        for wanted in zip_longest(*plans, [[]] * 3, fillvalue=[]):
             yield [summariser for some in wanted for summariser in some]
 
     def can_give(self, measure: Measure) -> bool:
@@ -115,10 +116,13 @@ class ScoreAnalysis:
         return tuple(np.sort(columns[columns >= 0]).tolist())
 
     def _obstacle(self, measure: Measure) -> str | None:
-        lack = self._lack(measure.metric.needs)
-        if not lack and measure.average == "micro" and not self._pool:
-            return "no class has a value"
-        return lack
+        scoring, is_micro = self.scored.scoring, measure.average == "micro"
+        if lack := self._lack(measure.metric.needs):
+            return lack
+        crosses_columns = is_micro or isinstance(measure.metric, RowMean)
+        if crosses_columns and scoring and scoring.single and scoring.kind == "raw":
+            return "one column of raw scores does not rank the classes against each other"
+        return "no class has a value" if is_micro and not self._pool else None
 
     def _lack(self, needs: Needs) -> str | None:
         """What the input lacks, as a lower-case clause."""
@@ -141,5 +145,5 @@ class ScoreAnalysis:
         if scored.scoring is None or np.isnan(values.value[code]):
             name = quoted(scored.classes.names[code])
             raise InputError(f"Class {name} has no {title} curve: {values.notes[code]}.")
-        ranks = Rankings(scored, Contests()).ranks[scored.columns[code]]
-        return Curve.of(ranks, are_log_odds=scored.scoring.kind == "logit")
+        column = int(scored.columns[code])
+        return Curve.of(Rankings(scored, Contests()).ranks[column], scored.scoring, column)

@@ -42,9 +42,7 @@ def _precision_slack(s: Shares) -> Floats:
 
 def _precision_flattery(s: Shares) -> Floats:
     """Twice the first-order term, which misses the rows at the very top."""
-    own = s.ranks.own
-    weight = own.squares / np.where(own.mass > 0, own.mass, 1)
-    return 2 * (1 - s.found / s.flagged) * weight / s.flagged
+    return 2 * (1 - s.found / s.flagged) * s.own_mass / s.flagged
 
 
 @declare(
@@ -52,7 +50,7 @@ def _precision_flattery(s: Shares) -> Floats:
     title="average precision",
     slopes=_precision_slopes,
     slack=_precision_slack,
-    miss=0.5,
+    miss=0.6,
     flattery=_precision_flattery,
 )
 def average_precision(s: Shares) -> Floats:

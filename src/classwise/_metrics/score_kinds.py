@@ -56,7 +56,7 @@ class Ranked(Metric):
     miss: float
     # Whether the other rows have as much say as the own rows, however few they are.
     symmetric: bool = False
-    # How much an own row's credit gains from counting the row itself.
+    # How much an own row's credit gains from counting the row itself, per share of the own rows.
     flattery: Callable[[Shares], Floats] | None = None
     needs: Needs = "scores"
     averages: tuple[Average, ...] = ("macro", "weighted", "micro")

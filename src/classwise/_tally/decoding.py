@@ -33,7 +33,7 @@ class Decoder:
     @cached_property
     def scoring(self) -> Scoring | None:
         columns = tuple(dict.fromkeys(self.labelling.columns))
-        return Scoring(columns, self.labelling.kind) if columns else None
+        return Scoring(columns, self.labelling.kind, self.width == 1) if columns else None
 
     @property
     def adds_columns(self) -> bool:

@@ -34,12 +34,16 @@ class Moments:
     @property
     def variance(self) -> Floats:
         """Of each mean, over draws of rows or else of clusters; not corrected for few draws."""
-        mass, mean = float(self.sums[0, 0]), self.mean
-        if self.by_cluster is not None:
-            gaps = (self.by_cluster[1:] - mean[:, None] * self.by_cluster[0]) / mass
-            variance: Floats = np.einsum("ij,ij->i", gaps, gaps)
-            return variance
-        _, first, second = self.sums.T / mass / mass
+        if self.by_cluster is None:
+            return self.row_variance
+        gaps = (self.by_cluster[1:] - self.mean[:, None] * self.by_cluster[0]) / self.sums[0, 0]
+        variance: Floats = np.einsum("ij,ij->i", gaps, gaps)
+        return variance
+
+    @property
+    def row_variance(self) -> Floats:
+        """As if the rows were independent."""
+        mean, (_, first, second) = self.mean, self.sums.T / self.sums[0, 0] / self.sums[0, 0]
         return np.asarray(np.maximum(second[1:] - 2 * mean * first[1:] + mean**2 * first[0], 0))
 
 

@@ -3,16 +3,24 @@
 Each keeps the distinct items whose hashes are lowest.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import repeat
 
 import numpy as np
 
 from classwise._common.arrays import Array, Floats, Ints, spans, threaded
 from classwise._inputs.weights import Weights
 from classwise._tally.contests import Contests, Each, distinct, scores_of
+from classwise._tally.ranks import Ranks
 from classwise._tally.rows import Rows, stacked
 from classwise._tally.scores import BLOCK
+
+# A slot with this many times its fair share of the own rows is not so by chance.
+_CROWDED = 32
+
+# The lower ends of some closed ranges of scores, and their upper ends, in order.
+Ranges = tuple[tuple[float, ...], tuple[float, ...]]
 
 
 @dataclass(frozen=True)
@@ -20,9 +28,10 @@ class ScoreSample:
     # Distinct and in order.
     scores: Floats
     limit: int
+    favoured: Ranges
 
     def __add__(self, other: "ScoreSample") -> "ScoreSample":
-        return _sample(np.concatenate([self.scores, other.scores]), self.limit)
+        return _sample(np.concatenate([self.scores, other.scores]), self.limit, self.favoured)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,10 +52,23 @@ class SampleCuts:
 
     contests: Contests
     limit: int
+    # For each contest, where scores are a thousand times likelier to be kept.
+    favoured: tuple[Ranges, ...] = ()
 
     def __call__(self, rows: Rows) -> CutSample:
-        owns = self.contests.own_scores(rows)
-        return CutSample(Each([_sample(scores, self.limit) for _, scores in owns]))
+        owns = zip(self.contests.own_scores(rows), self.favoured or repeat(((), ())), strict=False)
+        return CutSample(Each([_sample(own, self.limit, ranges) for (_, own), ranges in owns]))
+
+    def mended(self, counted: Each[Ranks]) -> "SampleCuts":
+        """This, or if it missed a score that many rows share, one that will find it."""
+        crowded = [r.own.mass > _CROWDED / self.limit * r.own.mass.sum() for r in counted.parts]
+        if not any(slots[::2].any() for slots in crowded):
+            return self
+        favoured = []
+        for ranks, is_crowded in zip(counted.parts, crowded, strict=True):
+            ends, (slots,) = np.r_[-np.inf, ranks.cuts, np.inf], is_crowded.nonzero()
+            favoured.append((tuple(ends[(slots + 1) // 2]), tuple(ends[slots // 2 + 1])))
+        return replace(self, favoured=tuple(favoured))
 
 
 @dataclass(frozen=True)
@@ -83,12 +105,14 @@ class SampleRows:
         return _lowest_rows(Rows(rows.actual, rows.predicted, weights, scores), hashes, self.limit)
 
 
-def _sample(scores: Floats, limit: int) -> ScoreSample:
+def _sample(scores: Floats, limit: int, favoured: Ranges) -> ScoreSample:
     scores = distinct(scores)
     if len(scores) > limit:
-        hashes = _mixed(_bits(scores))
+        hashes, (lows, highs) = _mixed(_bits(scores)), favoured
+        if lows:
+            hashes[np.searchsorted(lows, scores, "right") > np.searchsorted(highs, scores)] >>= 10
         scores = scores[hashes < np.partition(hashes, limit)[limit]]
-    return ScoreSample(scores, limit)
+    return ScoreSample(scores, limit, favoured)
 
 
 def _lowest_rows(rows: Rows, hashes: Array, limit: int) -> RowSample:

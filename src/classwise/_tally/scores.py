@@ -21,6 +21,20 @@ class Scoring:
     # columns: the other class's, then its own.
     classes: tuple[int, ...]
     kind: ScoreKind
+    # Whether the input had just that one column.
+    single: bool = False
+
+    def thresholds(self, column: int, ranked: Floats) -> Floats:
+        """Scores from `Scores.ranking` on the user's own scale, or as probabilities for logits."""
+        if self.kind == "logit":
+            # A shade low, so that a row still reaches its own however the user's softmax rounds.
+            return np.asarray(np.exp(-np.logaddexp(0, 1e-12 - ranked)) * (1 - 1e-15))
+        if not self.single or column or self.kind == "raw":
+            return ranked.astype(float)
+        if self.kind == "probability":
+            return (1 + ranked).astype(float)
+        with np.errstate(divide="ignore"):
+            return np.asarray(np.log(np.maximum(1 - np.exp(-ranked), 0)), float)
 
     def columns(self, size: int) -> Ints:
         """The column of each of `size` classes, or -1 for a class that has none."""

@@ -1,0 +1,124 @@
+"""Intervals and paired tests of the score metrics."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.stats import binomtest, norm
+
+from benchmarks.coverage_scores import SCENES, simulate
+from benchmarks.scored import SCORE_MEASURES, analyse, analyse_pair, made_up, rows_of
+from classwise._metrics.catalogue import measure
+
+AUC = measure("auc")
+every_measure = pytest.mark.parametrize("each", SCORE_MEASURES, ids=lambda each: each.name)
+
+
+def placements(own, scores):
+    """DeLong's, from every pair of rows."""
+    wins = (np.sign(scores[own, None] - scores[~own]) + 1) / 2
+    return wins.mean(1), wins.mean(0)
+
+
+def test_auc_with_the_variance_published_by_proc():
+    count = np.array([37, 20, 3, 8, 4, 2, 12, 1, 8, 18])
+    truth, scores = np.arange(10) // 5, np.arange(10) % 5 + 1.0
+    # With each row repeated, DeLong's variance is all that is left of the interval. The published
+    # one has Bessel's correction for 41 and 72 rows, which widens it by about 1%.
+    analysis = analyse(rows_of(truth, scores, "raw", count=count * 10_000))
+    bounds = analysis.bounds(AUC)
+    assert analysis.values(AUC).value[1] == pytest.approx(0.823678862)
+    width = 2 * norm.ppf(0.975) * np.sqrt(0.001469914709 / 10_000)
+    assert np.sqrt(40 / 41) < (bounds.high - bounds.low)[1] / width < np.sqrt(71 / 72)
+
+
+def test_many_rows_get_delongs_paired_test():
+    truth, scores, _ = made_up(4000, 3)
+    other = scores * np.random.default_rng(1).lognormal(0, 0.15, scores.shape)
+    after = rows_of(truth, other[:, ::-1], "raw", columns=[2, 1, 0])
+    paired = analyse_pair(rows_of(truth, scores), after)[0]
+    for code, p in enumerate(paired.bounds(AUC).p):
+        sides = (placements(truth == code, each[:, code]) for each in (other, scores))
+        changes = [first - second for first, second in zip(*sides, strict=True)]
+        error = np.sqrt(sum(each.var(ddof=1) / len(each) for each in changes))
+        assert norm.isf(p / 2) == pytest.approx(abs(changes[0].mean()) / error, rel=0.05)
+
+
+@pytest.mark.parametrize("name", ["macro_auc", "weighted_auc", "micro_average_precision"])
+def test_a_sample_of_rows_gives_the_interval_that_all_rows_give(name):
+    truth, scores, _ = made_up(20_000, 5)
+    rows = rows_of(truth, scores)
+    # Many groups make the sample small, and clusters of one row make every row count.
+    sampled = analyse(rows, groups=100).bounds(measure(name))
+    whole = analyse(replace(rows, cluster=np.arange(len(rows)))).bounds(measure(name))
+    assert sampled.high - sampled.low == pytest.approx(whole.high - whole.low, rel=0.05)
+
+
+def test_top_accuracy_has_wilsons_interval():
+    rows = rows_of([0, 1], [[0.9, 0.1]] * 2, count=[81, 182])
+    bounds = analyse(rows).bounds(measure("top1_accuracy"))
+    assert (*bounds.low, *bounds.high) == pytest.approx(
+        binomtest(81, 263).proportion_ci(method="wilson")
+    )
+
+
+@every_measure
+def test_copies_within_a_cluster_add_nothing(each):
+    truth, scores, _ = made_up(60, 3)
+    rows = rows_of(truth, scores, cluster=np.arange(60))
+    once, often = (analyse(rows[np.arange(60).repeat(times)]).bounds(each) for times in (1, 9))
+    assert often.high == pytest.approx(once.high)
+    assert often.low == pytest.approx(once.low)
+
+
+@every_measure
+def test_one_cluster_has_no_interval(each):
+    rows = rows_of(*made_up(30, 3)[:2], cluster=np.zeros(30, int))
+    for bounds in (analyse(rows).bounds(each), analyse_pair(rows, rows)[0].bounds(each)):
+        assert np.isnan(bounds.low).all()
+        assert "one cluster" in bounds.note
+
+
+@every_measure
+@pytest.mark.parametrize("clustered", [False, True])
+def test_awkward_rows_get_sound_intervals(each, clustered):
+    truth, one_hot = np.array([0, 0, 0, 1, 1, 2]), np.eye(3)
+    cluster = np.arange(6) // 2 if clustered else None
+    models = [one_hot[truth], one_hot[truth - 1], np.full((6, 3), 1 / 3), made_up(6, 3)[1]]
+    models = [rows_of(truth, scores, cluster=cluster) for scores in models]
+    lowest, highest = each.metric.range
+    for before in models:
+        for after in models:
+            paired, first, second = analyse_pair(before, after)
+            value, single, change = (
+                first.values(each).value,
+                first.bounds(each),
+                paired.bounds(each),
+            )
+            for bounds, centre, floor in [
+                (single, value, lowest),
+                (change, second.values(each).value - value, -highest),
+            ]:
+                assert (
+                    np.diff(
+                        [*np.broadcast_arrays(floor, bounds.low, centre, bounds.high, highest)],
+                        axis=0,
+                    )
+                    >= 0
+                ).all()
+                assert (bounds.low < bounds.high).all()
+            assert ((change.p < 0.05) == ((change.low > 0) | (change.high < 0))).all()
+            assert before is not after or (change.p == 1).all()
+
+
+@pytest.mark.parametrize(
+    "title", ["rare, AUC 0.89", "100 a class, AUC 0.995", "small clusters, 3 classes"]
+)
+def test_coverage_by_simulation(title):
+    outcomes = simulate(
+        replace(SCENES[title], pool_scores=200_000), ["auc", "macro_auc", "log_loss"], 200
+    )
+    for outcome in (each for both in outcomes.values() for each in both):
+        # A true coverage of 0.95 falls below this in 200 draws about one time in 400.
+        assert outcome.coverage >= 0.9
+        assert outcome.width < 2.5
