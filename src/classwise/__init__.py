@@ -7,8 +7,10 @@ from classwise._api.evaluation import Evaluation
 from classwise._api.loading import load
 from classwise._api.models import evaluate_model, scorer
 from classwise._api.one_class import ClassView
+from classwise._api.rule import Rule
 from classwise._api.tally import Tally
 from classwise._api.training import compute_metrics
+from classwise._api.tuning import Tuning
 from classwise._common.errors import InputError
 from classwise._results.figures import Difference, Estimate, Finding
 from classwise._results.gate import Condition
@@ -24,7 +26,9 @@ __all__ = [
     "Evaluation",
     "Finding",
     "InputError",
+    "Rule",
     "Tally",
+    "Tuning",
     "__version__",
     "compare",
     "compute_metrics",

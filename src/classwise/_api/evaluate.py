@@ -67,6 +67,8 @@ def evaluate(
         InputError: The input is wrong or ambiguous. The message says what to do.
     """
     given = dict(locals())
+    if rule is not None and scores is not None:
+        given |= {"pred": None, "confidence": None}
     options = array_options(given)
     return evaluation_of(from_batch(*array_batch(given, options), options), options)
 

@@ -1,6 +1,7 @@
 """The result of evaluating one model."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
@@ -10,15 +11,20 @@ from classwise._api.check import Check
 from classwise._api.lookup import Key, class_table, located
 from classwise._api.one_class import ClassView
 from classwise._api.result import Presented
+from classwise._api.tuning import Tuning
 from classwise._common.arrays import Array
 from classwise._common.errors import InputError
+from classwise._common.files import paths_among
 from classwise._inputs.labels import Label, text_of
+from classwise._inputs.options import Options
 from classwise._metrics.registry import Measure
 from classwise._results.confusions import grid
 from classwise._results.figures import Estimate, Finding
 from classwise._results.flat import flat_figures
 from classwise._results.gate import check_report
 from classwise._results.report import Report
+from classwise._results.tuning import tune
+from classwise._tuning.goal import Request
 
 if TYPE_CHECKING:
     import polars as pl
@@ -106,6 +112,30 @@ class Evaluation(Presented[Report]):
         from classwise._results.error_listing import list_errors
 
         return list_errors(self._result.evidence, where_actual, where_predicted)
+
+    def tune(
+        self,
+        *,
+        recall: Mapping[Any, float] | None = None,
+        precision: Mapping[Any, float] | None = None,
+        maximize: str | None = None,
+        costs: Any = None,
+        seed: int | None = None,
+    ) -> Tuning:
+        """Find a better way to turn the probabilities into answers, without retraining.
+
+        Args:
+            recall: The least recall for each of some classes, such as `{"cat": 0.9}`.
+            precision: The same for precision. Targets are met with the least harm.
+            maximize: A metric, such as "macro_f1" or "f1[cat]", to raise within the targets.
+            costs: In place of those, the cost of each answer, with actual classes in rows: a
+                file, a table, nested dicts or an array.
+            seed: Settles the folds on which the gain is measured; else the evaluation's.
+        """
+        request, options = Request.of(recall, precision, maximize, costs), self._result.options
+        if seed is not None:
+            options = replace(options, seed=Options.of({"seed": seed}).seed)
+        return Tuning(tune(self._result, request, options), self._inputs + paths_among([costs]))
 
     def check(self, *conditions: str | list[str], require: Any = None) -> Check:
         """Test conditions such as `"recall[cat]>=0.8"`, `"recall[*]>=0.5"` or `"mcc.low>0.3"`."""

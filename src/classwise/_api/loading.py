@@ -9,11 +9,14 @@ from classwise._api.check import Check
 from classwise._api.comparison import Comparison
 from classwise._api.evaluation import Evaluation
 from classwise._api.result import Presented, StrPath
+from classwise._api.rule import Rule
 from classwise._api.tally import Tally
+from classwise._api.tuning import Tuning
 from classwise._common.errors import InputError
 from classwise._common.words import quoted
 from classwise._results.documents import FORMAT, Document
 from classwise._results.stored import StoredReport, stored_contest, stored_gate
+from classwise._results.tuning_documents import stored_rule, stored_tuning
 from classwise._results.wrong_rows import OWN_COLUMNS
 
 
@@ -69,6 +72,8 @@ _READERS: dict[str, Callable[[Document], Any]] = {
     "report": lambda document: Evaluation(StoredReport(document)),
     "comparison": lambda document: Comparison(stored_contest(document["comparisons"])),
     "check": lambda document: Check(stored_gate(document)),
+    "tuning": lambda document: Tuning(stored_tuning(document)),
+    "rule": lambda document: Rule(stored_rule(document)),
     "errors": _errors,
     "tally": _tally,
 }

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from classwise._api.evaluation import Evaluation
+from classwise._api.rule import decision_rule
 from classwise._common.errors import InputError, option
 from classwise._common.files import paths_among
 from classwise._engines.gathering import from_grid, from_table
@@ -15,6 +16,7 @@ from classwise._inputs.options import Options
 from classwise._results.report import Report
 from classwise._results.selection import check_metrics
 from classwise._tally.evidence import Evidence
+from classwise._tuning.rule import Decide
 
 
 def array_options(given: Mapping[str, Any]) -> Options:
@@ -38,6 +40,9 @@ def table_evaluation(source: Any, options: Options, *, with_ids: bool = True) ->
     else:
         truth_file = wrapped_if_remote(options.truth_file)
         table, layout = resolve(source, replace(options, truth_file=truth_file))
+        if options.rule is not None and layout.scores:
+            # The rule replaces the predictions, so whatever is wrong with them does not matter.
+            layout = replace(layout, pred=None, confidence=None)
         is_lazy = is_file(source) or type(source).__name__ == "LazyFrame"
         with_ids = with_ids and options.keep_rows
         evidence = from_table(table, layout, options, in_memory=not is_lazy, with_ids=with_ids)
@@ -48,6 +53,8 @@ def evaluation_of(
     evidence: Evidence, options: Options, inputs: tuple[Path, ...] = ()
 ) -> Evaluation:
     check_metrics(options.metrics, evidence.classes)
+    if options.rule is not None:
+        evidence = evidence.redecided(Decide.on(evidence, decision_rule(options.rule)))
     report = Report(evidence, options)
     if not options.keep_rows:
         report.drop_rows()

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from classwise._cli import commands
+from classwise._cli.tune import tune
 from classwise._common.errors import InputError, on_the_command_line
 from classwise._common.words import visible
 from classwise._version import __version__
@@ -18,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (commands.report, commands.compare, commands.check, commands.errors):
+for command in (commands.report, commands.compare, commands.check, tune, commands.errors):
     app.command()(command)
 
 

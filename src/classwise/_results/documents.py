@@ -43,7 +43,7 @@ def report_document(report: Report) -> Document:
         "overall": {measure.name: _figures(report, measure)[0] for measure in selection.overall},
         "per_class": dict(zip(report.classes.names, per_class, strict=True)),
         "confusion": _confusion(report),
-        "findings": _findings(report.findings),
+        "findings": finding_entries(report.findings),
         "settings": copy.deepcopy(dict(report.settings)),
     }
     if report.reliability is not None:
@@ -89,7 +89,7 @@ def contrast_entry(contrast: Contrast) -> Document:
             name: {measure.name: change(measure, code) for measure in selection.per_class}
             for code, name in enumerate(contrast.classes.names)
         },
-        "findings": _findings(contrast.findings),
+        "findings": finding_entries(contrast.findings),
         "baseline": side(contrast.baseline_name, contrast.baseline),
         "candidate": side(contrast.name, contrast.candidate),
     }
@@ -143,7 +143,7 @@ def _confusion(report: Report) -> dict[str, dict[str, float]]:
     return confusion
 
 
-def _findings(findings: Sequence[Finding]) -> list[Document]:
+def finding_entries(findings: Sequence[Finding]) -> list[Document]:
     return [vars(finding) | {"classes": list(finding.classes)} for finding in findings]
 
 

@@ -31,18 +31,20 @@ class StoredReport(Report):
         super().__init__(_evidence(document), options)
         self._document = copy.deepcopy(document)
         self.rows, self.settings = int(document["rows"]), self._document["settings"]
-        self.findings = _findings(document)
+        self.findings = stored_findings(document)
         self.groups = {
             name: StoredReport(each) for name, each in document.get("groups", {}).items()
         }
         self.flagged_groups = frozenset(document.get("flagged_groups", ()))
         bins = document.get("reliability")
-        self.reliability = {key: _column(bins, key) for key in bins[0]} if bins else None
+        self.reliability = {key: stored_column(bins, key) for key in bins[0]} if bins else None
         for name, entries in _figures(document).items():
             notes = {code: each["note"] for code, each in enumerate(entries) if each["note"]}
-            self._values[name] = Values(_column(entries, value_key), notes)
+            self._values[name] = Values(stored_column(entries, value_key), notes)
             if value_key == "value":
-                self._bounds[name] = Bounds(_column(entries, "low"), _column(entries, "high"))
+                self._bounds[name] = Bounds(
+                    stored_column(entries, "low"), stored_column(entries, "high")
+                )
         self.selection = _selection(document, is_named=bool(options.metrics))
 
     def bounds(self, of: Measure) -> Bounds:
@@ -62,7 +64,10 @@ def stored_gate(document: Document) -> Gate:
     return Gate(
         tuple(
             Condition(
-                each["condition"], _column([each], "value")[0].item(), each["passed"], each["text"]
+                each["condition"],
+                stored_column([each], "value")[0].item(),
+                each["passed"],
+                each["text"],
             )
             for each in document["conditions"]
         )
@@ -80,10 +85,14 @@ def _contrast(entry: Document) -> Contrast:
     names = entry["baseline"]["name"], entry["candidate"]["name"]
     contrast = Contrast(side("baseline"), side("candidate"), names, None)
     contrast.fixed, contrast.broken = int(entry["fixed"]), int(entry["broken"])
-    contrast.findings, contrast.selection = _findings(entry), contrast.baseline.selection
+    contrast.findings, contrast.selection = stored_findings(entry), contrast.baseline.selection
     contrast.restore(
         {
-            name: Bounds(_column(entries, "low"), _column(entries, "high"), p=_column(entries, "p"))
+            name: Bounds(
+                stored_column(entries, "low"),
+                stored_column(entries, "high"),
+                p=stored_column(entries, "p"),
+            )
             for name, entries in _figures(entry).items()
         }
     )
@@ -129,11 +138,11 @@ def _selection(document: Document, *, is_named: bool) -> Selection:
     return Selection.of(map(measure, _figures(document)), is_named=is_named)
 
 
-def _column(entries: Sequence[Document], key: str) -> Floats:
+def stored_column(entries: Sequence[Document], key: str) -> Floats:
     return np.array([entry[key] for entry in entries], float)
 
 
-def _findings(document: Document) -> tuple[Finding, ...]:
+def stored_findings(document: Document) -> tuple[Finding, ...]:
     return tuple(
         Finding(each["code"], each["severity"], tuple(each["classes"]), each["text"])
         for each in document["findings"]

@@ -8,6 +8,7 @@ import numpy as np
 from classwise._common.words import amount, counted, listed, sentence
 from classwise._metrics.catalogue import measure
 from classwise._results.contrast import Contrast
+from classwise._results.figures import Difference
 from classwise._results.findings.changes import changed_classes, lost_classes
 from classwise._results.findings.naming import named
 from classwise._results.gate import FOUND_BEFORE
@@ -43,12 +44,13 @@ def summary(contrast: Contrast) -> Summary:
     else:
         rows = counted(contrast.rows, "row")
         outcome, headline = "unclear", f"{rows} cannot settle whether {new} is better than {old}."
-    sentences = [*(_change(contrast, name) for name in names), _who_gained(contrast)]
+    changes = (what_changed(measure(name).title, contrast.difference(name)) for name in names)
+    sentences = [*changes, who_gained(contrast)]
     return Summary(outcome, f"{sentence(outcome)}: {headline}", tuple(filter(None, sentences)))
 
 
-def _change(contrast: Contrast, name: str) -> str:
-    change, title = contrast.difference(name), sentence(measure(name).title)
+def what_changed(subject: str, change: Difference) -> str:
+    title = sentence(subject)
     if change.value != change.value:
         return f"{title} is undefined: {change.note}."
     verb = "rose" if change.value > 0 else "fell"
@@ -63,7 +65,7 @@ def _change(contrast: Contrast, name: str) -> str:
     return f"{title} {moved}, {doubt}a true change from {span} is not ruled out."
 
 
-def _who_gained(contrast: Contrast) -> str:
+def who_gained(contrast: Contrast) -> str:
     before, after = contrast.baseline.counts, contrast.candidate.counts
     change = np.nan_to_num(
         contrast.candidate.values(measure("recall")).value

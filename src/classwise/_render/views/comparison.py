@@ -18,7 +18,7 @@ from classwise._results.contrast import Contest, Contrast
 from classwise._results.figures import Difference
 from classwise._results.verdicts import summary
 
-_TONES: dict[str, Tone] = {"better": "good", "worse": "bad"}
+TONES: dict[str, Tone] = {"better": "good", "worse": "bad"}
 _MOVERS_SHOWN = 10
 _CONFUSIONS_SHOWN = 5
 
@@ -51,7 +51,7 @@ def verdict_blocks(contrast: Contrast) -> list[Block]:
     contrast.prepare()
     said = summary(contrast)
     return [
-        Paragraph(said.headline, _TONES.get(said.outcome, "strong")),
+        Paragraph(said.headline, TONES.get(said.outcome, "strong")),
         Paragraph(" ".join(said.sentences)),
         Notices(contrast.findings),
     ]

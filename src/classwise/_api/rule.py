@@ -1,0 +1,85 @@
+"""A tuned rule that answers new scores."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from classwise._api.result import StrPath
+from classwise._common.arrays import Array
+from classwise._common.errors import InputError, option
+from classwise._common.files import write_whole
+from classwise._inputs.labels import Label
+from classwise._inputs.options import Options, ScoreKind
+from classwise._results.tuning_documents import rule_document
+from classwise._tuning.applying import answers
+from classwise._tuning.rule import DecisionRule
+
+
+@dataclass(frozen=True, repr=False)
+class Rule:
+    """Turns each row's probabilities into an answer. `tune` makes one, and `load` reads one."""
+
+    __module__ = "classwise"
+
+    _rule: DecisionRule
+    # The files that it was tuned on, which saving must not replace.
+    _inputs: tuple[Path, ...] = field(default=(), compare=False)
+
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        """In the order of the score columns that it was tuned on."""
+        return self._rule.classes.labels
+
+    @property
+    def weights(self) -> Array | None:
+        """What each class's probability is multiplied by before the highest is taken."""
+        return None if self._rule.weights is None else np.array(self._rule.weights)
+
+    @property
+    def costs(self) -> Array | None:
+        """For a rule of least expected cost, the costs, with actual classes in rows."""
+        return None if self._rule.costs is None else np.array(self._rule.costs)
+
+    def apply(self, scores: Any, classes: Any = None, score_kind: ScoreKind | None = None) -> Array:
+        """The label for each row of scores.
+
+        Args:
+            scores: A column for each class or, between two classes, one for the later of them.
+            classes: The class of each column. Otherwise columns are matched by their names, and
+                those without names are in the order of the rule's `classes`.
+            score_kind: As in `evaluate`. A rule that was tuned on logits takes logits.
+        """
+        options = Options.of({"classes": classes, "score_kind": score_kind})
+        return answers(self._rule, scores, options)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The rule as JSON data."""
+        return rule_document(self._rule)
+
+    def save(self, path: StrPath) -> None:
+        """Write a small JSON file, for `load` and for the `rule` option."""
+        from classwise._render.formats import as_json
+
+        write_whole(Path(path).expanduser(), as_json(self.to_dict()).encode(), self._inputs)
+
+    def __repr__(self) -> str:
+        if self._rule.weights is None:
+            return f"<Rule of least expected cost among {list(self.classes)}>"
+        return f"<Rule with weights {dict(zip(self.classes, self._rule.weights, strict=True))}>"
+
+
+def decision_rule(given: Any) -> DecisionRule:
+    """What the `rule` option holds: a rule, a tuning, or the file of either."""
+    from classwise._api.loading import load
+
+    found = load(given) if isinstance(given, str | os.PathLike) else given
+    rule = getattr(found, "rule", found)
+    if not isinstance(rule, Rule):
+        raise InputError(
+            f"{option('rule')} takes a rule that tune made, or the file that it was saved to, "
+            f"not {'a ' + type(given).__name__ if found is given else given}."
+        )
+    return rule._rule

@@ -1,0 +1,56 @@
+"""The result of tuning a decision rule."""
+
+from typing import TYPE_CHECKING
+
+from classwise._api.result import Presented
+from classwise._api.rule import Rule
+from classwise._results.contrast import Contest
+from classwise._results.figures import Finding
+from classwise._results.tuning import Tuned
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from classwise._api.comparison import Comparison
+
+
+class Tuning(Presented[Tuned]):
+    """A rule that serves a goal, and what it is expected to do on new rows.
+
+    Print it for the verdict, who pays and the trade-off.
+    """
+
+    __module__ = "classwise"
+    __slots__ = ()
+
+    @property
+    def reached(self) -> bool:
+        """Whether the rule meets every target on the rows that it was tuned on."""
+        return self._result.reached
+
+    @property
+    def rule(self) -> Rule:
+        """Tuned on all the rows. Where a target is out of reach, it is the best that was found."""
+        return Rule(self._result.rule, self._inputs)
+
+    @property
+    def comparison(self) -> "Comparison":
+        """Against today's predictions, with each row answered by a rule tuned without it."""
+        from classwise._api.comparison import Comparison
+
+        return Comparison(Contest((self._result.contrast,)), self._inputs)
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return self._result.findings
+
+    @property
+    def trade_off(self) -> "pl.DataFrame | None":
+        """For a goal about one class, a row for each of its weights up to always answering it."""
+        import polars as pl
+
+        trade = self._result.trade_off
+        if trade is None:
+            return None
+        table = pl.DataFrame({name: column.copy() for name, column in trade.columns.items()})
+        return table.with_columns(chosen=pl.int_range(pl.len()) == trade.chosen)

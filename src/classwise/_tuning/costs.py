@@ -1,0 +1,74 @@
+"""The rule of least expected cost, and what it saves."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from classwise._common.arrays import Floats
+from classwise._common.errors import InputError
+from classwise._common.words import listed, quoted
+from classwise._inference.units import Units
+from classwise._inputs.grid import read_costs
+from classwise._inputs.options import Options
+from classwise._tally.confusion import PairedConfusion
+from classwise._tally.evidence import Evidence
+from classwise._tuning.rule import DecisionRule, plain_rule
+
+
+@dataclass(frozen=True)
+class MeanCost:
+    """The mean cost of a row, with its change and that change's interval."""
+
+    baseline: float
+    candidate: float
+    value: float
+    low: float
+    high: float
+
+
+def cost_table(source: Any, evidence: Evidence, options: Options) -> Floats:
+    """A row for each class, and a column for each class and for no answer. NaN is not priced."""
+    assert evidence.scoring is not None
+    classes, scored = evidence.classes, set(evidence.scoring.classes)
+    real = sorted(scored.union(evidence.confusion.counts.support.nonzero()[0].tolist()))
+    # A grid without names follows the order of the classes, less any stray answers.
+    grid = read_costs(source, replace(options, classes=tuple(classes.labels[c] for c in real)))
+    try:
+        down, across = (list(map(classes.code, edge)) for edge in (grid.actual, grid.predicted))
+    except InputError as error:
+        raise InputError(f"{grid.name}: {error}") from None
+    for noun, needed, given in (("row", real, down), ("column", scored, across)):
+        if lacking := [quoted(classes.names[code]) for code in sorted(set(needed) - set(given))]:
+            raise InputError(
+                f"{grid.name} has no {noun} for {listed(lacking)}. Costs need a row for each "
+                "actual class and a column for each answer."
+            )
+    table = np.full((len(classes), len(classes) + 1), np.nan)
+    table[np.ix_(down, across)] = grid.counts
+    return table
+
+
+def cheapest_rule(table: Floats, evidence: Evidence) -> DecisionRule:
+    assert evidence.scoring is not None
+    costs = table[np.ix_(evidence.scoring.classes, evidence.scoring.classes)]
+    return replace(plain_rule(evidence), weights=None, costs=tuple(map(tuple, costs.tolist())))
+
+
+def mean_cost(table: Floats, confusion: PairedConfusion, level: float) -> MeanCost:
+    """An answer that is not priced costs as much as the worst mistake on that class."""
+    from scipy.special import stdtrit
+
+    priced = np.where(np.isnan(table), np.fmax.reduce(table, axis=1, keepdims=True), table)
+    units = Units.of([confusion.baseline, confusion.candidate])
+    total, count = units.copies @ units.mass, units.copies.sum()
+    costs = [
+        np.bincount(units.unit, units.weight * priced[units.actual, said]) / total
+        for said in units.predicted
+    ]
+    before, after = (float(units.copies @ each) for each in costs)
+    change = after - before
+    residuals = costs[1] - costs[0] - change * units.mass / total
+    variance = units.copies @ residuals**2 * count / (count - 1) if count > 1 else np.nan
+    margin = float(stdtrit(count - 1, (1 + level) / 2) * np.sqrt(variance))
+    return MeanCost(before, after, change, change - margin, change + margin)

@@ -1,0 +1,64 @@
+"""Fit a rule to a goal, and one more without each fold, to learn what new rows can expect."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from classwise._common.arrays import Floats
+from classwise._tally.confusion import ClassCounts
+from classwise._tally.evidence import Evidence
+from classwise._tally.pairing import Paired
+from classwise._tally.rows import Pair, Rows
+from classwise._tally.source import Mapped
+from classwise._tuning.folds import FOLDS, CrossFit, Folds
+from classwise._tuning.goal import Goal
+from classwise._tuning.line import Standings
+from classwise._tuning.rule import Decide, DecisionRule, plain_rule
+from classwise._tuning.sample import Sample, draw
+from classwise._tuning.search import best_log_weights, shortfall
+
+_MOST_FITS = 5
+
+
+@dataclass(frozen=True)
+class Fit:
+    rule: DecisionRule
+    # With the rule applied to all the rows.
+    counts: ClassCounts
+    # Today's predictions, and answers from rules that did not see the row.
+    paired: Paired
+    sample: Sample
+
+
+def fit_weights(evidence: Evidence, goal: Goal, seed: int) -> Fit:
+    assert evidence.scoring is not None
+    plain, classes, folds = plain_rule(evidence), evidence.classes, Folds.of(evidence, seed)
+    sample = draw(evidence.rows_for("Tuning").source(), classes, evidence.scoring.classes, folds)
+
+    def weighing(log_weights: Floats) -> Decide:
+        return Decide.on(evidence, replace(plain, weights=tuple(np.exp(log_weights).tolist())))
+
+    aimed = goal
+    for _ in range(_MOST_FITS):
+        log_weights = best_log_weights(sample, aimed)
+        decide = weighing(log_weights)
+        counts = evidence.redecided(decide).confusion.counts
+        # What a sample only just meets, all the rows may only just miss.
+        if not goal.shortfall(counts, classes) or shortfall(Standings(sample, log_weights), aimed):
+            break
+        aimed = aimed.raised(counts, classes)
+    rules = [
+        decide
+        if decide.rule.is_plain
+        else weighing(best_log_weights(sample[sample.fold != fold], aimed))
+        for fold in range(FOLDS)
+    ]
+    return Fit(decide.rule, counts, against_today(evidence, CrossFit(folds, rules)), sample)
+
+
+def against_today(evidence: Evidence, answer: Callable[[Rows], Pair]) -> Paired:
+    # A rule changes no score, so only label metrics are compared.
+    labels = replace(evidence, scoring=None, intake=replace(evidence.intake, has_confidence=False))
+    source = Mapped(evidence.rows_for("Tuning").source(), answer)
+    return Paired.of(source, labels, labels, evidence.classes)

@@ -1,0 +1,80 @@
+"""Split rows into folds, so that each can be answered by a rule that never saw it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from classwise._common.arrays import Ints
+from classwise._common.errors import InputError, option
+from classwise._tally.evidence import Evidence
+from classwise._tally.rows import Pair, Rows
+from classwise._tuning.rule import Decide
+
+FOLDS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Folds:
+    """Splits a batch in the same way on every pass, so a file need not be held."""
+
+    seed: int
+    # The fold of each cluster, where there are clusters.
+    of_cluster: Ints | None
+
+    @classmethod
+    def of(cls, evidence: Evidence, seed: int) -> "Folds":
+        confusion = evidence.confusion
+        if confusion.cluster is None:
+            return cls(seed, None)
+        clusters, cluster = np.unique(confusion.cluster, return_inverse=True)
+        if len(clusters) < 2:
+            raise InputError(
+                "All the rows are in one cluster, so none is left to test a rule on. Add rows from "
+                f"other clusters, or leave out {option('cluster')}."
+            )
+        # A cluster goes by its rarest class, which most needs spreading over the folds.
+        rarity = confusion.row_counts.support.argsort(kind="stable").argsort()
+        strata = np.full(len(clusters), confusion.size)
+        np.minimum.at(strata, cluster, rarity[confusion.actual])
+        of_cluster = np.zeros(clusters[-1] + 1, np.intp)
+        of_cluster[clusters] = _dealt(strata, np.random.default_rng(seed))
+        return cls(seed, of_cluster)
+
+    def split(self, rows: Rows) -> tuple[Rows, Ints]:
+        """The rows and the fold of each. One that stands for several is shared out among folds."""
+        if self.of_cluster is not None:
+            return rows, self.of_cluster[rows.cluster]
+        random = np.random.default_rng(self.seed)
+        fold, count = _dealt(rows.actual, random), rows.weights.count
+        if count is None:
+            return rows, fold
+        # Equal shares would make the folds copies of each other, and no test at all.
+        shares = random.multinomial(count.astype(np.int64), np.full(FOLDS, 1 / FOLDS))
+        shares[count == 1] = np.eye(FOLDS)[fold[count == 1]]
+        row, fold = shares.nonzero()
+        weights = replace(rows.weights[row], count=shares[row, fold].astype(float))
+        return replace(rows[row], weights=weights), fold
+
+
+@dataclass(frozen=True, eq=False)
+class CrossFit:
+    """Pairs today's predictions with the answers of each fold's rule."""
+
+    folds: Folds
+    rules: Sequence[Decide]
+
+    def __call__(self, batch: Rows) -> Pair:
+        rows, fold = self.folds.split(batch)
+        predicted = rows.predicted.copy()
+        for number, decide in enumerate(self.rules):
+            predicted[fold == number] = decide(rows[fold == number]).predicted
+        return Pair(rows, replace(rows, predicted=predicted))
+
+
+def _dealt(strata: Ints, random: np.random.Generator) -> Ints:
+    """Folds dealt like cards, one shuffled stratum after another."""
+    shuffled = random.permutation(len(strata))
+    fold = np.empty(len(strata), np.intp)
+    fold[shuffled[np.argsort(strata[shuffled], kind="stable")]] = np.arange(len(strata)) % FOLDS
+    return fold
