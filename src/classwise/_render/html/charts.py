@@ -11,7 +11,7 @@ from classwise._render.curves import thinned
 from classwise._render.numbers import decimal
 from classwise._render.palette import class_colour, class_dashes
 from classwise._results.report import Report
-from classwise._results.tuning import TradeOff
+from classwise._tuning.trade_off import TradeOff
 
 _SIDE = 1000
 _INK = "currentColor"

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import PurePath
 
 from classwise._common.words import sentence
@@ -59,13 +60,7 @@ def outline(result: Result, display: Display) -> Outline:
             title = _source(result.report) if result.report else ""
             return Outline("Check", title or "Conditions", blocks(result, display))
     assert isinstance(result, Tuned)
-    sections = comparison.change_sections(Contest((result.contrast,)), display)
-    if result.trade_off:
-        chart = Charts([trade_off_chart(result.trade_off)])
-        sections.insert(0, Section("Trade-off", "What more of it would cost", [chart]))
-    said = [each for each in blocks(result, display) if not isinstance(each, Table)]
-    opening = [*said, comparison.change_tiles(result.contrast)]
-    return Outline("Tuned rule", sentence(result.goal), opening, sections, "the rule's answers")
+    return _tuning_outline(result, display)
 
 
 def compact_parts(result: Result, display: Display) -> Sequence[Part]:
@@ -76,6 +71,18 @@ def compact_parts(result: Result, display: Display) -> Sequence[Part]:
     if isinstance(result, Contest) and len(result.contrasts) == 1:
         parts = [*comparison.verdict_parts(result), *change_tables(result.contrasts[0], display)]
     return parts
+
+
+def _tuning_outline(tuned: Tuned, display: Display) -> Outline:
+    said = blocks(tuned, display)
+    # The tables that have titles are the evidence, which the sections give at more length.
+    opening = list(takewhile(lambda each: not (isinstance(each, Table) and each.title), said))
+    sections = comparison.change_sections(Contest((tuned.contrast,)), display)
+    if tuned.trade_off:
+        parts = [Charts([trade_off_chart(tuned.trade_off)]), said[-1]]
+        sections.insert(0, Section("Trade-off", "What finding more would cost", parts))
+    title = sentence(tuned.goal)
+    return Outline("Tuned rule", title, opening, sections, "the answers of the tuned rule")
 
 
 def _source(of: Report) -> str:

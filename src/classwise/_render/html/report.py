@@ -6,14 +6,14 @@ from functools import cached_property
 
 from classwise._common.words import amount, counted, sentence
 from classwise._metrics.catalogue import measure
-from classwise._render.blocks import Display, Notices, Paragraph, Table
+from classwise._render.blocks import Display, Facts, Notices, Paragraph, Table
 from classwise._render.curves import weakest_curves
 from classwise._render.html.charts import Charts, calibration_chart, curve_charts
 from classwise._render.html.heatmap import matrix, shown_axes
 from classwise._render.html.panels import PanelMaker
 from classwise._render.html.parts import Folded, Panel, Panels, Part, Section, Tile, Tiles
 from classwise._render.html.sheets import figure, sheet
-from classwise._render.numbers import with_interval
+from classwise._render.numbers import level_name, with_interval
 from classwise._render.views import report as view
 from classwise._render.views.groups import groups_table
 from classwise._render.views.matrix import MOST_SHOWN, matrix_table
@@ -45,7 +45,7 @@ def verdict_parts(report: Report) -> list[Part]:
             found = f"{amount(counts.tp[weakest])} of {amount(counts.support[weakest])} found"
             f1 = figure(with_interval(report.estimate("f1", weakest)))
             tiles.append(Tile("Lowest F1", f1, f"{report.classes.names[weakest]}: {found}"))
-    return [*view.heading(report), Tiles(tiles), Notices(report.findings)]
+    return [*_heading(report), Tiles(tiles), Notices(report.findings)]
 
 
 def compact_parts(report: Report, display: Display) -> list[Part]:
@@ -53,7 +53,7 @@ def compact_parts(report: Report, display: Display) -> list[Part]:
     if display.focus is not None:
         report.prepare()
         panel = PanelMaker(report, display).panel(display.focus, _FINE_POINTS)
-        return [*view.heading(report), panel, *_groups(report, display)]
+        return [*_heading(report), panel, *_groups(report, display)]
     parts = [*verdict_parts(report), *_groups(report, display)]
     codes, title = view.tabled_classes(report, display), ""
     if len(codes) > MOST_SHOWN:
@@ -150,6 +150,11 @@ class ReportSections:
             yield Folded(
                 "Calibration as a table", [replace(view.reliability_table(report), title="")]
             )
+
+
+def _heading(report: Report) -> list[Part]:
+    _, remarks = view.heading(report)
+    return [Facts([*view.description(report), f"[ ] {level_name(report.level)}"], "quiet"), remarks]
 
 
 def _tile(report: Report, name: str) -> Tile:
