@@ -89,30 +89,30 @@ class CountRanks:
 
         def own_side(contest: int) -> tuple[Floats, Side]:
             places, values = owns[contest]
-            cuts = distinct(values) if self.cuts is None else self.cuts.parts[contest]
-            return cuts, count_side(values, weights[places], cuts)
+            cuts = None if self.cuts is None else self.cuts.parts[contest]
+            return count_side(values, weights[places], cuts)
 
         def against_the_rest(part: slice) -> list[Ranks]:
             found = []
             for column, values in enumerate(transposed(scores[:, part]), part.start):
                 cuts, side = own_side(column)
-                others = own != column
-                found.append(Ranks(cuts, side, count_side(values[others], weights[others], cuts)))
+                others = _without(values, weights, owns[column][0])
+                found.append(Ranks(cuts, side, count_side(*others, cuts)[1]))
             return found
 
         length, width = scores.shape
         if self.contests.pool is None:
-            step = min(_COLUMNS_AT_ONCE, 8 * BLOCK // max(length, 1) or 1, -(-width // 2))
+            step = min(_COLUMNS_AT_ONCE, 64 * BLOCK // max(length, 1) or 1, -(-width // 2))
             blocks = threaded(against_the_rest, spans(width, step), scores.size)
             return Each([ranks for block in blocks for ranks in block])
         cuts, side = own_side(0)
 
         def pooled(part: slice) -> Side:
-            others = own[part, None] != np.arange(width, dtype=own.dtype)
-            each = weights[part]
+            values, each = scores[part].flatten(), weights[part]
             if each.mass is not None:
-                each = each[others.nonzero()[0]]
-            return count_side(scores[part][others], each, cuts)
+                each = each[np.arange(len(values)) // width]
+            (places,) = (own[part] >= 0).nonzero()
+            return count_side(*_without(values, each, places * width + own[part][places]), cuts)[1]
 
         # Each part is searched for every cut, so parts must be large beside the cuts.
         parts = spans(length, max(32 * BLOCK, 5 * len(cuts)) // width)
@@ -124,12 +124,16 @@ def scores_of(rows: Rows) -> Scores:
     return rows.scores
 
 
-def distinct(values: Floats) -> Floats:
-    """In order. Quicker than `np.unique`, which may hash."""
-    ordered = np.sort(values)
-    is_new = np.ones(len(ordered), bool)
-    is_new[1:] = ordered[1:] != ordered[:-1]
-    return ordered[is_new]
+def _without(scores: Floats, weights: Weights, places: Ints) -> tuple[Floats, Weights]:
+    """All but some places, which are in order. `scores` is overwritten."""
+    if weights.mass is not None:
+        kept = np.delete(np.arange(len(scores)), places)
+        return scores[kept], weights[kept]
+    # Moving the last scores into the holes is quicker than copying the rest.
+    length = len(scores) - len(places)
+    holes = places.searchsorted(length)
+    scores[places[:holes]] = np.delete(scores[length:], places[holes:] - length)
+    return scores[:length], weights
 
 
 def transposed(scores: Floats) -> Floats:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from classwise._common.arrays import Floats, Ints
+from classwise._common.arrays import Array, Floats, Ints
 from classwise._inputs.weights import Weights
 
 
@@ -49,25 +49,37 @@ class Ranks:
         return not self.own.mass[::2].any()
 
 
-def count_side(scores: Floats, weights: Weights, cuts: Floats) -> Side:
-    """Count scores into the slots. Without weights, `scores` is sorted in place."""
-    amounts = [each for each in (weights.mass, weights.squares) if each is not None]
-    if amounts:
+def count_side(scores: Floats, weights: Weights, cuts: Floats | None) -> tuple[Floats, Side]:
+    """Count scores into slots. Without cuts, each distinct score is one. `scores` may be sorted."""
+    mass = weights.mass
+    if mass is None:
+        scores.sort()
+    else:
         order = scores.argsort()
         scores = scores[order]
+    if cuts is None:
+        starts = run_starts(scores)
+        cuts, filled = scores[starts], np.arange(1, 2 * len(starts), 2)
     else:
-        scores.sort()
-    edges = _edges(scores, cuts)
-    sizes = np.diff(edges)
-    lowest = np.full(len(sizes), np.inf, scores.dtype)
-    (filled,) = sizes.nonzero()
-    lowest[filled] = scores[edges[filled]]
-    if not amounts:
-        return Side(sizes[None].astype(float), lowest)
-    sums = np.zeros((1 if weights.weight is None else 2, len(sizes)))
-    for row, amount in zip(sums, amounts, strict=False):
-        row[filled] = np.add.reduceat(amount[order], edges[filled])
-    return Side(sums, lowest)
+        edges = _edges(scores, cuts)
+        (filled,) = (edges[1:] != edges[:-1]).nonzero()
+        starts = edges[filled]
+    lowest = np.full(2 * len(cuts) + 1, np.inf, scores.dtype)
+    lowest[filled] = scores[starts]
+    sums = np.zeros((1 if weights.weight is None else 2, len(lowest)))
+    if mass is None:
+        sums[0][filled] = np.concatenate([starts[1:], [len(scores)]]) - starts
+    else:
+        for line, amount in zip(sums, (mass, np.asarray(weights.squares)), strict=False):
+            line[filled] = np.add.reduceat(amount[order], starts)
+    return cuts, Side(sums, lowest)
+
+
+def run_starts(ordered: Array) -> Ints:
+    """Where each distinct value first occurs."""
+    is_new = np.ones(len(ordered), bool)
+    is_new[1:] = ordered[1:] != ordered[:-1]
+    return is_new.nonzero()[0]
 
 
 def slots_of(scores: Floats, cuts: Floats) -> Ints:

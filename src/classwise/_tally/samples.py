@@ -9,10 +9,10 @@ from itertools import repeat
 
 import numpy as np
 
-from classwise._common.arrays import Array, Floats, Ints, spans, threaded
+from classwise._common.arrays import Array, Floats, spans, threaded
 from classwise._inputs.weights import Weights
-from classwise._tally.contests import Contests, Each, distinct, scores_of
-from classwise._tally.ranks import Ranks
+from classwise._tally.contests import Contests, Each, scores_of
+from classwise._tally.ranks import Ranks, run_starts
 from classwise._tally.rows import Rows, stacked
 from classwise._tally.scores import BLOCK
 
@@ -106,7 +106,8 @@ class SampleRows:
 
 
 def _sample(scores: Floats, limit: int, favoured: Ranges) -> ScoreSample:
-    scores = distinct(scores)
+    scores = np.sort(scores)
+    scores = scores[run_starts(scores)]
     if len(scores) > limit:
         hashes, (lows, highs) = _mixed(_bits(scores)), favoured
         if lows:
@@ -119,7 +120,7 @@ def _lowest_rows(rows: Rows, hashes: Array, limit: int) -> RowSample:
     # The class takes the top bits, so that one sort orders the rows by class and then by hash.
     keys = rows.actual.astype(np.uint64) << np.uint64(44) | hashes >> np.uint64(20)
     order = keys.argsort()
-    starts: Ints = np.flatnonzero(np.diff(keys[order], prepend=~keys[order[:1]]))
+    starts = run_starts(keys[order])
     places = order[starts]
     classes = rows.actual[places]
     sizes = np.bincount(classes)
