@@ -72,7 +72,11 @@ def label(census: Census, options: Options, places: Places) -> Labelling:
     code = {each: i for i, each in enumerate(ordered.labels)}
     columns = tuple(code[each] for each in scored)
     if scored:
-        _check_coverage(scored, actual, kind, has_predictions="pred" in counts.labels)
+        # With the classes and the columns' classes both given, a gap is no slip of spelling.
+        is_stated = options.classes and options.score_classes and set(scored) <= set(declared)
+        has_predictions = "pred" in counts.labels
+        needed = scored if is_stated and has_predictions else actual
+        _check_coverage(scored, needed, kind, has_predictions=has_predictions)
     can_answer = kind != "raw" or census.width != 1
     codes: dict[str, Mapping[Label | None, int]] = {
         "truth": {each: code[each] for each in actual},
