@@ -142,7 +142,7 @@ class Evaluation(Presented[Report]):
         return Check(check_report(self._result, [*conditions, require]), self._inputs)
 
     def flat(self, *, prefix: str = "", intervals: bool = False) -> dict[str, float]:
-        """The defined figures by keys that trackers accept, such as `macro_f1` and `recall/cat`."""
+        """The defined figures by keys that trackers accept: `macro_f1`, `recall__cat` and so on."""
         return flat_figures(self._result, prefix, intervals=intervals)
 
     def _counted(self, amounts: Array) -> Array:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from classwise._results.report import Report
 
-# What both MLflow and Weights & Biases take in a key, on every system.
+# MLflow takes more, but Weights & Biases sorts and filters only by keys of these characters.
 _UNSAFE = re.compile(r"[^A-Za-z0-9_]+")
 _LONGEST_NAME = 100
 
@@ -20,7 +20,7 @@ def flat_figures(report: Report, prefix: str, *, intervals: bool) -> dict[str, f
             columns |= {"_low": report.bounds(measure).low, "_high": report.bounds(measure).high}
         for suffix, column in columns.items():
             key = prefix + _UNSAFE.sub("_", measure.name) + suffix
-            keys = [f"{key}/{name}" for name in names] if measure.per_class else [key]
+            keys = [f"{key}__{name}" for name in names] if measure.per_class else [key]
             figures |= dict(zip(keys, column.tolist(), strict=True))
     return {key: value for key, value in figures.items() if math.isfinite(value)}
 
