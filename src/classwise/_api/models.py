@@ -61,7 +61,7 @@ class _Scorer:
         if needs != "labels" and not can_score:
             raise InputError(
                 f"{measure.name} needs predict_proba, which {type(estimator).__name__} does not "
-                f"have. If its decision_function gives logits, pass {option('score_kind', 'logit')}."
+                f"have. If decision_function gives logits, pass {option('score_kind', 'logit')}."
             )
         given = {**self.options, "weight": sample_weight}
         with_scores = needs != "labels" or given.get("rule") is not None

@@ -53,6 +53,9 @@ def _shortcut(
     columns = tuple(range(len(classes)))
     rows = Rows(actual, actual, weights, Scores(scores, Scoring(columns, "raw")))
     if multi_class == "ovo":
+        # scikit-learn takes neither weights nor a column of labels here.
+        if weight is not None or len(getattr(y_true, "shape", ())) > 1:
+            raise Unusual
         return _one_against_one(rows, support, average)
     if average == "micro":
         return float(_areas(rows, Contests(pool=columns))[0])
@@ -84,8 +87,6 @@ def _exactly_as_floats(scores: Array) -> Floats:
 
 
 def _one_against_one(rows: Rows, support: Array, average: str) -> Any:
-    if rows.weights.mass is not None:
-        raise Unusual
     # With all classes equally heavy, a class's AUC is the mean of its AUCs against each other one.
     balanced = _areas(rows, Contests(balance=tuple(1 / support)))
     if average == "macro":

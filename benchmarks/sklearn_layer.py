@@ -1,0 +1,76 @@
+"""`classwise.sklearn` against scikit-learn on a million made-up labels, with the answers checked.
+
+Run `python -m benchmarks.sklearn_layer`. The status is 1 if a ratio misses its target.
+"""
+
+import argparse
+import sys
+import time
+
+import numpy as np
+import pandas as pd
+from sklearn import metrics
+
+import classwise.sklearn as ours
+
+REPEATS = 7
+# Past this many seconds on one call, scikit-learn is not run again: noise is small beside it.
+PATIENCE = 3
+
+
+def best_of(function, *args, **options):
+    times = []
+    while len(times) < REPEATS and sum(times) < PATIENCE:
+        start = time.perf_counter()
+        answer = function(*args, **options)
+        times.append(time.perf_counter() - start)
+    return min(times), answer
+
+
+def cases(rows, classes):
+    rng = np.random.default_rng(0)
+    truth = rng.integers(classes, size=rows)
+    pred = np.where(rng.random(rows) < 0.8, truth, rng.integers(classes, size=rows))
+    names = np.array([f"class {i:04}" for i in range(classes)])
+    forms = {
+        "integer": lambda codes: codes,
+        "NumPy text": lambda codes: names[codes],
+        "object text": lambda codes: names.astype(object)[codes],
+        "pandas text": lambda codes: pd.Series(names[codes]),
+    }
+    for form, convert in forms.items():
+        pair = convert(truth), convert(pred)
+        yield "classification_report", form, pair, {}, 20
+        yield "f1_score", form, pair, {"average": "macro"}, 20
+    scores = rng.random((rows, classes), np.float32)
+    scores[np.arange(rows), pred] += 0.5
+    scores /= scores.sum(axis=1, keepdims=True)
+    for form, scheme in (("integer", "ovr"), ("NumPy text", "ovr"), ("integer", "ovo")):
+        pair = forms[form](truth), scores
+        yield "roc_auc_score", f"{form}, {scheme}", pair, {"multi_class": scheme}, 5
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--classes", type=int, default=10)
+    parser.add_argument("--only", default="", help="part of a row's function or input")
+    arguments = parser.parse_args()
+    print("| Function | Input | scikit-learn | classwise | Ratio | Target |")
+    print("|---|---|--:|--:|--:|--:|")
+    missed = False
+    for name, form, pair, options, target in cases(arguments.rows, arguments.classes):
+        if arguments.only not in f"{name} {form}":
+            continue
+        theirs, expected = best_of(getattr(metrics, name), *pair, **options)
+        mine, found = best_of(getattr(ours, name), *pair, **options)
+        if found != expected and (name != "roc_auc_score" or abs(found - expected) > 1e-12):
+            sys.exit(f"{name} on {form} gave {found}, but scikit-learn gave {expected}")
+        missed |= theirs / mine < target
+        times = f"{theirs * 1e3:,.0f} ms | {mine * 1e3:,.1f} ms | {theirs / mine:,.1f}"
+        print(f"| `{name}` | {form} | {times} | {target} |", flush=True)
+    sys.exit(missed)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,23 @@
+import subprocess
+import sys
+
+
+def python(code):
+    return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+
+
+def test_the_entry_points_load_no_framework():
+    done = python(
+        "import sys, classwise as cw\n"
+        "cw.scorer('macro_f1'); cw.compute_metrics()(([0, 1], [0, 1]))\n"
+        "print({'sklearn', 'torch', 'transformers'} & set(sys.modules))"
+    )
+    assert done.stdout == "set()\n", done.stderr
+
+
+def test_a_missing_extra_gives_the_command_that_installs_it():
+    done = python("import sys; sys.modules['sklearn'] = None; import classwise.sklearn")
+    last = done.stderr.splitlines()[-1]
+    assert last.startswith("ModuleNotFoundError: classwise.sklearn needs scikit-learn")
+    assert "pip install scikit-learn" in last
+    assert "pip install '.[sklearn]'" in last
