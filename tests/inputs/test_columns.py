@@ -17,6 +17,8 @@ def layout(write):
         ("Y True,y-PRED,x", "Y True", "y-PRED"),
         ("x,.pred_class,truth", "truth", ".pred_class"),
         ("class,label,prediction_label", "label", "prediction_label"),
+        ("true_species,x,species_pred", "true_species", "species_pred"),
+        ("x,Species,Prediction (Species)", "Species", "Prediction (Species)"),
         ("y,yhat,output", "y", "yhat"),
         ("GroundTruth,predictedLabel,x", "GroundTruth", "predictedLabel"),
     ],

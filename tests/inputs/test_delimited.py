@@ -69,6 +69,19 @@ def test_spaces_in_every_name_and_label_do_not_separate(read, write):
     assert read(write("species\nIris setosa\nIris setosa\n")) == {"species": ["Iris setosa"] * 2}
 
 
+@pytest.mark.parametrize("separator", "\t ")
+def test_a_lone_quote_in_an_unquoted_file_of_tokens_is_text(separator, read, write):
+    text = 'token label\n" O\nParis LOC\n" O\n\n"so O\n'.replace(" ", separator)
+    assert read(write(text)) == {
+        "token": ['"', "Paris", '"', '"so'],
+        "label": ["O", "LOC", "O", "O"],
+    }
+
+
+def test_a_missing_value_in_a_file_of_one_column_keeps_its_row(read, write):
+    assert read(write('pred\na\n""\n\nb\n')) == {"pred": ["a", "", "b"]}
+
+
 def test_labels_are_not_taken_for_row_names(read, write):
     with pytest.raises(InputError, match="row 1: found 3 values"):
         read(write("label,pred\na,a,1\nb,b,2\n"))

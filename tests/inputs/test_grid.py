@@ -66,6 +66,11 @@ def test_a_matrix_in_memory(data):
     assert cells(array_grid(data, ACTUAL)) == expected()
 
 
+def test_a_matrix_that_pandas_saved_as_parquet(tmp_path):
+    FRAME.to_parquet(tmp_path / "matrix.parquet")
+    assert cells(read_grid(tmp_path / "matrix.parquet", ACTUAL)) == expected()
+
+
 def test_predicted_rows_are_turned():
     grid = array_grid(np.transpose(COUNTS), Options(rows="predicted", classes=("cat", "dog")))
     assert cells(grid) == expected()

@@ -45,6 +45,7 @@ _NOUNS = "label labels class classes category target value answer tag intent nam
 _NUMBERED = "label_id label_ids class_id class_index class_idx idx index id"
 _ACTUAL = "true truth actual actuals gold golden ground_truth gt obs observed reference expected"
 _PREDICTED = "pred preds predict predicted prediction predictions"
+_ACTUAL_AFFIX = re.compile("^(true|actual|gold|groundtruth)|(true|actual|gold|truth)$")
 
 # A later set of names is tried only when no column has a name from an earlier one.
 TRUTH = (
@@ -72,3 +73,10 @@ SCORES = (
 ID = "id"
 
 RECOGNISED = frozenset({ID}).union(*TRUTH, *PRED, CONFIDENCE, *SCORES)
+
+
+def prediction_names(truth: str) -> frozenset[str]:
+    """The names of a column's predictions: `pred_species` for `species` or `true_species`."""
+    stem = _ACTUAL_AFFIX.sub("", name_key(truth), count=1)
+    words = _PREDICTED.split() if stem else []
+    return frozenset(name for word in words for name in (word + stem, stem + word))

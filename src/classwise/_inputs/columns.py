@@ -5,7 +5,15 @@ from typing import Any
 
 from classwise._common.errors import InputError, option
 from classwise._common.words import quoted
-from classwise._inputs.column_names import CONFIDENCE, ID, PRED, TRUTH, as_written, name_key
+from classwise._inputs.column_names import (
+    CONFIDENCE,
+    ID,
+    PRED,
+    TRUTH,
+    as_written,
+    name_key,
+    prediction_names,
+)
 from classwise._inputs.layout import Layout
 from classwise._inputs.options import COLUMN_ROLES, Options
 from classwise._inputs.picking import given, given_scores, inferred, matching, not_found, sole
@@ -37,6 +45,8 @@ def resolve(source: Any, options: Options) -> tuple[Table, Layout]:
     if layout.pred is None and not layout.scores and options.truth_file is not None:
         layout = _from_what_is_left(predictions, sample, layout)
     if layout.pred is None and not layout.scores:
+        if not table.remote and not len(sample.head):
+            raise InputError(f"{table.name} has no rows.")
         raise not_found(predictions, "pred", f"name the score columns with {option('scores')}")
     if layout.truth in (layout.pred, *layout.scores):
         raise InputError(
@@ -58,12 +68,14 @@ def _by_name(table: Table, sample: Sample, roles: dict[str, Any], options: Optio
     scores = given_scores(table, options.scores, roles.values())
     sample.take(scores)
     if "truth" not in roles:
-        roles["truth"] = inferred(table, "truth", TRUTH, sample.free)
-        if roles["truth"] is None:
-            raise not_found(table, "truth", f"give a file of it with {option('truth_file')}")
+        roles["truth"] = _truth(table, sample.free)
         sample.take([roles["truth"]])
     # A submission often calls its predictions what the truth file calls the truth.
-    names = PRED if options.truth_file is None else (*PRED, *TRUTH)
+    names = (
+        *PRED,
+        prediction_names(roles["truth"]),
+        *(() if options.truth_file is None else TRUTH),
+    )
     if "pred" not in roles and (name := inferred(table, "pred", names, sample.free)):
         sample.take([name])
         # What a model returns is called "predictions" also when it is a row of scores.
@@ -77,6 +89,16 @@ def _by_name(table: Table, sample: Sample, roles: dict[str, Any], options: Optio
         roles["confidence"] = inferred(table, "confidence", [CONFIDENCE], shares)
         sample.take([roles["confidence"]])
     return Layout(scores=scores, **roles)
+
+
+def _truth(table: Table, free: list[str]) -> str:
+    if name := inferred(table, "truth", TRUTH, free):
+        return name
+    keys = set(map(name_key, free))
+    predicted = [name for name in free if not keys.isdisjoint(prediction_names(name))]
+    if len(predicted) != 1:
+        raise not_found(table, "truth", f"give the file that holds it with {option('truth_file')}")
+    return predicted[0]
 
 
 def _from_what_is_left(predictions: Table, sample: Sample, layout: Layout) -> Layout:

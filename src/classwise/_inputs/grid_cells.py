@@ -83,11 +83,16 @@ def _is_default(axis: Any) -> bool:
 
 def _table_cells(table: Table) -> Cells:
     _check_size(table.name, 0, len(table.columns) - 2)
+    columns = list(table.columns)
+    # pandas stores an index, which names the rows, as the last column.
+    last = values_of(table.head()[columns[-1]]) if columns and not table.textual else []
+    if last and isinstance(last[0], str) and not _is_number(last[0]):
+        columns.insert(0, columns.pop())
     rows: list[Sequence[Any]] = []
-    for frame in table.frames(table.columns):
+    for frame in table.frames(columns):
         _check_size(table.name, len(rows) + len(frame) - 1, 0)
-        rows += zip(*(values_of(frame[name]) for name in table.columns), strict=True)
-    header = [list(table.header or map(as_written, table.columns))] * table.named
+        rows += zip(*(values_of(frame[name]) for name in columns), strict=True)
+    header = [list(table.header or map(as_written, columns))] * table.named
     if table.header and _is_bare(table.header, rows):
         header, rows = [], [table.header, *rows]
     cells = _split(table.name, header, rows, clean=table.textual)

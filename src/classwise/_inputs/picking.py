@@ -89,7 +89,7 @@ def not_found(table: Table, role: str, *other_ways: str) -> InputError:
     ways = [f"Name it with {option(role, 'NAME')}", *other_ways]
     return InputError(
         f"{table.name}: no column is named like {_MEANINGS[role]}. {_inventory(table)}\n"
-        f"{', or '.join(ways)}.{_header_hint(table)}"
+        f"{', or '.join(ways)}.{_reading_hint(table)}"
     )
 
 
@@ -108,7 +108,7 @@ def _expand(table: Table, pattern: str, taken: Collection[str]) -> list[str]:
 def _absent(table: Table, role: str, name: str) -> InputError:
     return InputError(
         f"{table.name} has no column {quoted(name)} for {option(role)}."
-        f"{suggestion(name, table.columns)}\n{_inventory(table)}{_header_hint(table)}"
+        f"{suggestion(name, table.columns)}\n{_inventory(table)}{_reading_hint(table)}"
     )
 
 
@@ -117,7 +117,9 @@ def _inventory(table: Table) -> str:
     return f"Its columns are {names}." if len(table.columns) > 1 else f"Its only column is {names}."
 
 
-def _header_hint(table: Table) -> str:
+def _reading_hint(table: Table) -> str:
+    if table.textual and not table.named:
+        return f" If its lines were split wrongly, pass {option('separator')}."
     if not table.header or not RECOGNISED.isdisjoint(map(name_key, table.header)):
         return ""
     return f" If its first row is data, pass {option('no_header', True)}."

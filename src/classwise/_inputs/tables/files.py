@@ -26,6 +26,8 @@ class File:
         if hasattr(source, "read"):
             self.name = visible(str(getattr(source, "name", "the stream")))
             self.path = self._spool(source)
+        elif source == "":
+            raise InputError("The name of the file is empty.")
         elif source == "-":
             self.name = "standard input"
             self.path = self._spool(getattr(sys.stdin, "buffer", sys.stdin or io.BytesIO()))

@@ -93,7 +93,8 @@ def in_memory(source: Any) -> Table:
     if hasattr(source, "__arrow_c_stream__"):
         import polars as pl
 
-        return in_memory(pl.DataFrame(source))
+        with suppress(pl.exceptions.SchemaError):
+            return in_memory(pl.DataFrame(source))
     raise InputError(
         "Expected a path, a pandas, Polars or Arrow table, or a dict of columns, "
         f"not a value of type {type(source).__name__}."
@@ -109,6 +110,9 @@ def as_series(name: str, column: Any) -> Any:
     if isinstance(getattr(column, "dtype", None), np.dtype) and column.dtype.kind in "biufU":
         return pl.Series(name, np.asarray(column))
     cells = [_plain(cell) for cell in values_of(column)]
+    categories = getattr(getattr(column, "dtype", None), "categories", None)
+    if categories is not None and column.dtype.ordered and categories.inferred_type == "string":
+        return pl.Series(name, cells, pl.Enum(list(categories)))
     kinds = set(map(type, cells)) - {type(None)}
     if len(kinds) == 1 or kinds == {int, float}:
         # Left to itself, Polars would cut every list down to the type of the first.

@@ -51,10 +51,16 @@ def as_numbers(
     if column.dtype in (pl.Boolean, pl.Null, pl.Decimal):
         return column.cast(pl.Float64)
     if column.dtype in (pl.String, pl.Categorical, pl.Enum):
-        text = column.cast(pl.String).str.strip_chars().str.replace("\u2212", "-", literal=True)
+        # Polars would take a name such as "^a$" for a pattern.
+        text = (
+            column.alias("")
+            .cast(pl.String)
+            .str.strip_chars()
+            .str.replace("\u2212", "-", literal=True)
+        )
     else:
         cells = [None if cell is None else str(cell) for cell in column.to_list()]
-        text = pl.Series(column.name, cells, pl.String)
+        text = pl.Series(cells, dtype=pl.String)
     text = text.set(text.str.to_lowercase().is_in(_BLANKS).fill_null(False), None)
 
     is_list = text.str.contains(_LIST)
@@ -63,7 +69,7 @@ def as_numbers(
         lists = items.cast(pl.List(pl.Float64), strict=False)
         unread = lists.list.drop_nulls().list.len() < items.list.len()
         refuse(unread | ~is_list, "is not a list of numbers")
-        return lists
+        return lists.alias(column.name)
 
     numbers = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     refuse(numbers.is_null() & text.is_not_null(), "is not a number")
@@ -71,7 +77,7 @@ def as_numbers(
         unclear = text.str.contains(_THOUSANDS)
         if not (text.str.contains(",", literal=True) & ~unclear).any():
             refuse(unclear, "could be thousands or a decimal. Write it without the comma")
-    return numbers
+    return numbers.alias(column.name)
 
 
 def _holds_numbers(dtype: pl.DataType) -> bool:

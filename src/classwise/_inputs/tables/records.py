@@ -81,9 +81,11 @@ class Cutter:
     def blocks(self, stream: IO[str], size: int, line: int) -> Iterator[Block]:
         """Blocks of about `size` characters, from a stream that stands after `line`."""
         while text := stream.read(size) + stream.readline():
+            if '"' in text and self.separator in "\t ":
+                text = self._with_bare_quotes_kept(text + _rest_of_cell(text, stream))
             block = self._regular(text, line)
-            if block is None and text.count('"') % 2:
-                text += _rest_of_cell(stream)
+            if block is None and (rest := _rest_of_cell(text, stream)):
+                text += rest
                 block = self._regular(text, line)
             block = block or self._mended(text, stream, line)
             yield block
@@ -93,6 +95,16 @@ class Cutter:
         """The line on which each row of the block starts."""
         rows = records(io.StringIO(block.data.decode()), self.separator, block.start)
         return block.lines or [first for _, first, _ in rows]
+
+    def _with_bare_quotes_kept(self, text: str) -> str:
+        """Many tools write tabs without quoting. If every line is a whole row, a lone " is text."""
+        separators = {line.count(self.separator) for line in text.split("\n") if line}
+        if self.width == 1 or separators != {self.width - 1}:
+            return text
+        edge = f"{self.separator}\n"
+        plain = f'[^"{edge}]*+'
+        unclosed = f'"(?<![^{edge}]")(?:{plain}"{plain}")*+{plain}(?![^{edge}])'
+        return re.sub(unclosed, lambda cell: '"' + cell[0].replace('"', '""') + '"', text)
 
     def _regular(self, text: str, line: int) -> Block | None:
         rows = text if text[-2:].count("\n") == 1 and text[-1] == "\n" else text.rstrip("\n") + "\n"
@@ -136,7 +148,8 @@ class Cutter:
         lines, end, fault = [], line, None
         try:
             for cells, first, end in records(chain(own, stream), self.separator, line):
-                if not is_blank(cells):
+                # In a file of one column, writers spell a missing value as "".
+                if not is_blank(cells) or (self.width == 1 and cells == [""]):
                     self._check(cells, first)
                     writer.writerow(cells)
                     lines.append(first)
@@ -161,10 +174,10 @@ class Cutter:
             raise BadRow("the header appears again, as when files are joined. Remove it.", line)
 
 
-def _rest_of_cell(stream: IO[str]) -> str:
+def _rest_of_cell(text: str, stream: IO[str]) -> str:
     """The lines up to the one that closes a quote, so that the block can pass as regular."""
     lines = []
-    for _ in range(_MOST_LINES_IN_A_CELL):
+    for _ in range(_MOST_LINES_IN_A_CELL if text.count('"') % 2 else 0):
         lines.append(stream.readline())
         if lines[-1].count('"') % 2:
             break
