@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class OutOfOrderError(Exception):
-    """The ids do not come in the same order, so the rows must be held and joined."""
+    """The ids come in different orders, or may repeat, so the rows must be held and joined."""
 
 
 @dataclass(frozen=True)
@@ -30,15 +30,39 @@ class Side:
         table = self.reading.table
         return f"{self.name}, row {row}" if table is None else table.place(row, column)
 
-    def keys(self, piece: Piece) -> "pl.Series":
-        from classwise._inputs.ids import id_keys
+    def ids(self, piece: Piece) -> "pl.Series":
         from classwise._inputs.tables.memory import as_series
 
-        column = self.reading.maker.decoder.origin.columns.get("id", "id")
-        return id_keys(as_series(column, piece.ids), self.name)
+        ids: pl.Series = as_series(
+            self.reading.maker.decoder.origin.columns.get("id", "id"), piece.ids
+        )
+        return ids
+
+    def keys(self, ids: "pl.Series") -> "pl.Series":
+        from classwise._inputs.ids import id_keys
+
+        return id_keys(ids, self.name)
 
 
-def side_by_side(first: Side, second: Side, *, by_id: bool) -> Iterator[tuple[Piece, Piece]]:
+def checked_by_id(first: Side, second: Side) -> Iterator[tuple[Piece, Piece]]:
+    """`side_by_side`, where both must have the same distinct ids in the same order."""
+    from classwise._tally.repeats import watching_ids
+
+    with watching_ids(OutOfOrderError) as watch:
+        for ours, theirs in side_by_side(first, second, by_id=True):
+            keys = first.keys(ours.ids)
+            if not (
+                ours.ids.equals(theirs.ids, check_dtypes=True)
+                or keys.equals(second.keys(theirs.ids))
+            ):
+                raise OutOfOrderError
+            watch(keys)
+            yield replace(ours, ids=keys), theirs
+
+
+def side_by_side(
+    first: Side, second: Side, *, by_id: bool = False
+) -> Iterator[tuple[Piece, Piece]]:
     """Pieces of equal length, in the order in which both have their rows."""
     streams = [_filled(side, by_id) for side in (first, second)]
     pieces, done = [next(stream, None) for stream in streams], 0
@@ -48,8 +72,6 @@ def side_by_side(first: Side, second: Side, *, by_id: bool) -> Iterator[tuple[Pi
             _split(pieces[0], length),
             _split(pieces[1], length),
         )
-        if by_id and not ours.ids.equals(theirs.ids):
-            raise OutOfOrderError
         yield ours, theirs
         done += length
         pieces = [our_rest or next(streams[0], None), their_rest or next(streams[1], None)]
@@ -110,7 +132,7 @@ def _whole(side: Side) -> tuple[Rows, "pl.Series"]:
     from classwise._inputs.ids import check_ids
 
     pieces = list(_filled(side, by_id=True))
-    keys = pl.concat([piece.ids for piece in pieces])
+    keys = pl.concat([side.keys(piece.ids) for piece in pieces])
     check_ids(keys, side.place)
     return stacked([piece.rows for piece in pieces]), keys
 
@@ -119,7 +141,7 @@ def _filled(side: Side, by_id: bool) -> Iterator[Piece]:
     pieces: Iterable[Piece] = side.reading.pieces(with_ids=by_id)
     for piece in pieces:
         if len(piece.rows):
-            yield replace(piece, ids=side.keys(piece) if by_id else None)
+            yield replace(piece, ids=side.ids(piece) if by_id else None)
 
 
 def _split(piece: Piece, length: int) -> tuple[Piece, Piece | None]:

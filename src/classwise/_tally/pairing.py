@@ -10,7 +10,7 @@ from classwise._common.errors import InputError
 from classwise._common.words import quoted
 from classwise._inputs.options import Missing
 from classwise._inputs.tables.base import Frame, total
-from classwise._tally.alignment import OutOfOrderError, Side, joined, side_by_side
+from classwise._tally.alignment import OutOfOrderError, Side, checked_by_id, joined, side_by_side
 from classwise._tally.cells import Cells, count_cells
 from classwise._tally.classes import Classes
 from classwise._tally.confusion import PairedConfusion
@@ -90,7 +90,7 @@ def pair(
             else partial(_stacked, first, second, matcher)
         )
     else:
-        source = Streamed(partial(_fold_in_order, first, second, matcher))
+        source = Streamed(_InOrder(first, second, matcher, checks_ids=by_id).fold)
     try:
         paired = Paired.of(source, baseline, candidate, classes)
     except OutOfOrderError:
@@ -99,20 +99,30 @@ def pair(
     return replace(paired, by_position=not (by_id or is_remote))
 
 
-def _in_order(first: Side, second: Side, matcher: Matcher) -> Iterator[Pair]:
-    ours_to, theirs_to = matcher.recodings
-    for ours, theirs in side_by_side(first, second, by_id=matcher.by_id):
-        yield matcher.pair(ours_to(ours.rows), theirs_to(theirs.rows), partial(_where, ours))
+@dataclass
+class _InOrder:
+    """Two readings, gone through side by side."""
 
+    first: Side
+    second: Side
+    matcher: Matcher
+    checks_ids: bool = False
 
-def _fold_in_order(
-    first: Side, second: Side, matcher: Matcher, summarise: Summariser[Pair, Any]
-) -> Any:
-    return total(map(summarise, _in_order(first, second, matcher)))
+    def pairs(self) -> Iterator[Pair]:
+        ours_to, theirs_to = self.matcher.recodings
+        lined_up = checked_by_id if self.checks_ids else side_by_side
+        for ours, theirs in lined_up(self.first, self.second):
+            where = partial(_where, ours)
+            yield self.matcher.pair(ours_to(ours.rows), theirs_to(theirs.rows), where)
+        # The ids agree, so later passes need not read them.
+        self.checks_ids = False
+
+    def fold(self, summarise: Summariser[Pair, Any]) -> Any:
+        return total(map(summarise, self.pairs()))
 
 
 def _stacked(first: Side, second: Side, matcher: Matcher) -> Pair:
-    pairs = list(_in_order(first, second, matcher))
+    pairs = list(_InOrder(first, second, matcher).pairs())
     return Pair(
         stacked([each.baseline for each in pairs]), stacked([each.candidate for each in pairs])
     )
