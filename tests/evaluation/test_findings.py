@@ -11,7 +11,8 @@ import classwise as cw
 def test_accuracy_that_only_reflects_the_majority():
     result = cw.evaluate_table(EXAMPLES / "imbalanced.csv")
     assert result.findings[0].text == (
-        f"Accuracy {513 / 533:.3f} is worse than always answering cat, which scores {520 / 533:.3f}."
+        f"Accuracy {513 / 533:.3f} is worse than always answering cat, "
+        f"which scores {520 / 533:.3f}."
     )
     assert "macro" in text_of(result, "imbalance")
     assert text_of(result, "never-predicted") == "wolf is never predicted: 0 of 4 found."

@@ -1,0 +1,177 @@
+"""classwise beside its peers on made-up data: `python -m benchmarks.speed`.
+
+Public calls are timed with their defaults, up to reading the values, and the answers must agree.
+The exit status is 1 when a ratio misses its target.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pycm
+import rapidstats.metrics
+from sklearn import metrics
+
+import classwise as cw
+from benchmarks.timing import best_of
+
+ANIMALS = Path(__file__).parent.parent / "examples" / "data" / "animals.csv"
+NAMES = np.array([f"class_{code}" for code in range(10)])
+COMMAND = [str(Path(sys.executable).with_name("classwise")), "report", "--format", "json"]
+PANDAS_WITH_PYCM = """
+import sys, pandas, pycm
+table = pandas.read_csv(sys.argv[1])
+print(pycm.ConfusionMatrix(table.y_true.to_numpy(), table.y_pred.to_numpy()).F1_Macro)
+"""
+
+
+@dataclass(frozen=True)
+class Peer:
+    name: str
+    # Returns the figure that classwise must agree with, or None when it computes none.
+    run: Callable[[], float | None]
+    least_ratio: float
+
+
+def labels(rows, classes=10):
+    rng = np.random.default_rng(0)
+    truth = rng.integers(classes, size=rows)
+    return truth, np.where(rng.random(rows) < 0.8, truth, rng.integers(classes, size=rows))
+
+
+def report(truth, pred):
+    """The figures of scikit-learn's report."""
+    result = cw.evaluate(truth, pred)
+    for name in ("precision", "recall", "f1"):
+        float(result[f"macro_{name}"]), float(result[f"weighted_{name}"])
+        for label in result.classes:
+            float(result[name, label])
+    float(result["accuracy"])
+    return result["macro_f1"].value
+
+
+def sklearn_report(truth, pred):
+    return metrics.classification_report(truth, pred, output_dict=True)["macro avg"]["f1-score"]
+
+
+def pycm_report(truth, pred):
+    return pycm.ConfusionMatrix(np.asarray(truth), np.asarray(pred)).F1_Macro
+
+
+def integers():
+    pair = labels(10_000_000)
+    peers = [
+        Peer("scikit-learn", partial(sklearn_report, *pair), 75),
+        Peer("PyCM", partial(pycm_report, *pair), 40),
+    ]
+    return partial(report, *pair), peers
+
+
+def strings():
+    pair = [pd.Series(NAMES[codes]) for codes in labels(1_000_000)]
+    return partial(report, *pair), [Peer("PyCM", partial(pycm_report, *pair), 6)]
+
+
+def small():
+    pair = labels(1000)
+    return partial(report, *pair), [Peer("scikit-learn", partial(sklearn_report, *pair), 5)]
+
+
+def intervals(rows, classes, least_ratio):
+    pair = labels(rows, classes)
+    return (
+        lambda: cw.evaluate(*pair).to_dict()["overall"]["macro_f1"]["value"],
+        [Peer("scikit-learn, no intervals", partial(sklearn_report, *pair), least_ratio)],
+    )
+
+
+def auc(rows, classes, least_ratios):
+    truth, _ = labels(rows, classes)
+    scores = np.exp(np.random.default_rng(1).standard_normal((rows, classes), np.float32))
+    scores[np.arange(rows), truth] *= 5
+    scores /= scores.sum(axis=1, keepdims=True)
+
+    def by_rapidstats():
+        return np.mean(
+            [rapidstats.metrics.roc_auc(truth == k, scores[:, k]) for k in range(classes)]
+        )
+
+    runs = {
+        "scikit-learn": partial(metrics.roc_auc_score, truth, scores, multi_class="ovr"),
+        "rapidstats": by_rapidstats,
+    }
+    peers = [Peer(*run, least) for run, least in zip(runs.items(), least_ratios, strict=True)]
+    return lambda: cw.evaluate(truth, scores=scores)["macro_auc"].value, peers
+
+
+def command(path):
+    return json.loads(subprocess.check_output([*COMMAND, path]))["overall"]["macro_f1"]["value"]
+
+
+def python(*arguments):
+    printed = subprocess.check_output([sys.executable, "-c", *arguments])
+    return float(printed) if printed else None
+
+
+def large_file(folder):
+    path, (truth, pred), names = Path(folder, "large.csv"), labels(10_000_000), pl.Series(NAMES)
+    pl.DataFrame({"y_true": names[truth], "y_pred": names[pred]}).write_csv(path)
+    return partial(command, path), [
+        Peer("pandas with PyCM", partial(python, PANDAS_WITH_PYCM, path), 6)
+    ]
+
+
+def start_up():
+    statement = "import sklearn.metrics"
+    return partial(command, ANIMALS), [Peer(f"`{statement}`", partial(python, statement), 2)]
+
+
+def cases(folder):
+    return {
+        "Report, 10M integer labels, 10 classes": integers,
+        "Report, 1M pandas strings": strings,
+        "Report, 1,000 rows": small,
+        "All default intervals, 100k rows, 10 classes": partial(intervals, 100_000, 10, 1),
+        "All default intervals, 50k rows, 1,000 classes": partial(intervals, 50_000, 1000, 0.05),
+        "One-vs-rest AUC, 1M x 10 float32": partial(auc, 1_000_000, 10, (8, 2.5)),
+        "One-vs-rest AUC, 50k x 1,000": partial(auc, 50_000, 1000, (10, 1)),
+        "The command on a 10M-row CSV, with intervals": partial(large_file, folder),
+        "The command on animals.csv": start_up,
+    }
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", default="", help="part of a row's name")
+    only, missed = parser.parse_args().only, False
+    print("| Work | classwise | Peer | Its time | Ratio | Target |\n|---|--:|---|--:|--:|--:|")
+    with TemporaryDirectory() as folder:
+        for name, make in cases(folder).items():
+            if only not in name:
+                continue
+            ours, peers = make()
+            seconds, answer = best_of(ours)
+            for peer in peers:
+                theirs, expected = best_of(peer.run)
+                if expected is not None and abs(answer - expected) > 1e-6:
+                    sys.exit(f"{name}: classwise gives {answer}, {peer.name} {expected}")
+                missed |= theirs / seconds < peer.least_ratio
+                print(
+                    f"| {name} | {seconds * 1000:,.1f} ms | {peer.name} | {theirs * 1000:,.1f} ms "
+                    f"| {theirs / seconds:.1f} x | {peer.least_ratio:g} x |",
+                    flush=True,
+                )
+    sys.exit(int(missed))
+
+
+if __name__ == "__main__":
+    main()
