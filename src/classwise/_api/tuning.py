@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     import polars as pl
 
     from classwise._api.comparison import Comparison
+    from classwise._api.plots import TuningPlots
 
 
 class Tuning(Presented[Tuned]):
@@ -43,6 +44,13 @@ class Tuning(Presented[Tuned]):
     @property
     def findings(self) -> tuple[Finding, ...]:
         return self._result.findings
+
+    @property
+    def plot(self) -> "TuningPlots":
+        """Matplotlib plots: `t.plot.trade_off()`."""
+        from classwise._api.plots import TuningPlots
+
+        return TuningPlots(self._result)
 
     @property
     def trade_off(self) -> "pl.DataFrame | None":
