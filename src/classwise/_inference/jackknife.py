@@ -21,9 +21,9 @@ _NUDGE = 1e-6
 class Replicates(Formulas):
     """The formulas on one replicate for each unit, at a cost of O(parts + classes) for them all.
 
-    Laid end to end are the classes as they are, the classes with a few true negatives more, and the
-    classes that each unit touches as its replicate has them. A sum over classes is then the original
-    sum, plus a slope for the unit's true negatives, plus the change in the few terms touched.
+    Laid end to end are the classes as they are, the classes with a few more true negatives, and
+    the classes that each unit touches, as its replicate has them. A sum over classes is then the
+    original sum, plus a slope for the unit's true negatives, plus the change in the terms touched.
     """
 
     def __init__(
@@ -66,7 +66,7 @@ class Replicates(Formulas):
             untouched = slope.sum() * self._shares
         total = before.sum()
         sums: Floats = total + untouched + np.bincount(parts.unit, change, len(self._shares))
-        return sums * (np.abs(sums) > 1e-13 * abs(total))
+        return np.where(np.abs(sums) > 1e-13 * abs(total), sums, 0)
 
     @cached_property
     def _shares(self) -> Floats:

@@ -58,10 +58,9 @@ class LabelAnalysis:
         elif is_accuracy(measure, sample, self.classes):
             low, high = share_bounds(recall, sample.pooled)
         else:
-            low, high = self._summaries.spread(measure).bounds(value, self.level)
-        return fitted(
-            low, high, np.where(self.is_marked(measure), np.nan, value), measure.metric.range
-        )
+            low, high = self._summaries.of_value(measure).bounds(value, self.level)
+        sound = np.where(self.is_marked(measure), np.nan, value)
+        return fitted(low, high, sound, measure.metric.range)
 
     def is_marked(self, measure: Measure) -> Any:
         """Where a value stands in for an undefined one, and so has no interval."""

@@ -45,8 +45,10 @@ class PairedLabelAnalysis:
             share = averaged_metric(measure)
         elif is_accuracy(measure, sample, self._summaries.classes):
             sample, share = sample.pooled, recall
-        spread = share_difference(share, sample) if share else self._summaries.spread(measure)
-        low, high = spread.bounds(change, sample.level)
+        spread = (
+            share_difference(share, sample) if share else self._summaries.of_difference(measure)
+        )
+        low, high = spread.difference_bounds(change, sample.level)
         if share is not recall or not has_plain_rows:
             return low, high, spread.p(change)
         p = np.where(np.isnan(change), np.nan, _mcnemar(sample))

@@ -1,7 +1,7 @@
 """How much evidence a test set holds, given its weights and clusters."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -17,7 +17,8 @@ from classwise._tally.confusion import ClassCounts, Confusion
 ONE_CLUSTER = "all rows are in one cluster"
 
 # One row of each outcome, in the order of `outcomes`, along a leading axis.
-ONE_OF_EACH = ClassCounts(*np.array([[1.0, 0, 0, 0], [1, 1, 0, 0], [1, 0, 1, 0]])[..., None], 1.0)
+_TP, _FN, _FP, _TN = np.eye(4)[..., None]
+ONE_OF_EACH = ClassCounts(_TP, support=_TP + _FN, predicted=_TP + _FP, total=1.0)
 
 
 def outcomes(counts: ClassCounts) -> Floats:
@@ -43,7 +44,7 @@ class Sample:
 
     @classmethod
     def of(cls, models: Sequence[Confusion], level: float) -> "Sample":
-        return cls([_rescaled(each) if each.weighted else each for each in models], level)
+        return cls([_rescaled(model) for model in models], level)
 
     @property
     def clustered(self) -> bool:
@@ -63,9 +64,8 @@ class Sample:
 
         def pool(model: Confusion) -> Confusion:
             wrong = (model.actual != model.predicted).astype(np.intp)
-            cells = model.cells
-            keys = {**cells.keys, "actual": np.zeros_like(wrong), "predicted": wrong}
-            return Confusion(Cells(keys, cells.rows, cells.weight, cells.squares), 1)
+            keys = {**model.cells.keys, "actual": np.zeros_like(wrong), "predicted": wrong}
+            return replace(model, cells=replace(model.cells, keys=keys), size=1)
 
         return Sample([pool(model) for model in self.models], self.level)
 
@@ -76,13 +76,19 @@ class Sample:
 
     @cached_property
     def row_weights(self) -> Floats:
-        """The weight to expect of a row of each class, and of a row outside it: shape (2, classes)."""
-        weight, squares = (
-            each.reshape(2, 2, -1).sum(1)
-            for each in (outcomes(self.models[0].counts), self.squares)
-        )
-        overall = squares.sum(0) / weight.sum(0)
-        return np.where((weight > 0) & (squares > 0), divide(squares, weight), overall)
+        """The weight to allow for in one more row of each class, and in one more outside it."""
+        model = self.models[0]
+        if not model.weighted:
+            return np.ones((2, model.size))
+        weight, squares = outcomes(model.counts), self.squares
+        # Heavy rows matter most, so each row's weight counts in proportion to itself.
+        own = divide(squares[::2] + squares[1::2], weight[::2] + weight[1::2])
+        # A small class may have drawn no heavy row, so borrow how heavy the hits or the misses of
+        # all classes are against their class's mean.
+        mean = divide(model.counts.support, model.row_counts.support)
+        relative = divide(np.nansum(squares[:2] / mean**2, 1), np.nansum(weight[:2] / mean, 1))
+        own[0] = np.fmax(own[0], mean * np.nanmax(relative))
+        return np.where(own > 0, own, squares.sum(0) / weight.sum(0))
 
     @cached_property
     def grain(self) -> Floats:
@@ -95,10 +101,10 @@ class Sample:
         grain: Floats = self.row_weights * np.stack(np.broadcast_arrays(inside, outside))
         return grain
 
-    def clusters_behind(self, bottom: Floats) -> Floats:
-        """For each class, the effective number of clusters that an amount is spread over."""
+    def freedom(self, bottom: Floats) -> Floats:
+        """For each class, one less the effective number of clusters that an amount lies in."""
         parts = self.units.all_parts
-        return np.fmax(divide(parts.by_class(bottom) ** 2, parts.by_class(bottom**2)), 1)
+        return np.fmax(divide(parts.by_class(bottom) ** 2, parts.by_class(bottom**2)) - 1, 1)
 
     def design_effect(self, metric: PerClass, model: int = 0) -> Floats:
         """For each class, how many clustered rows are worth one independent row."""
@@ -110,16 +116,14 @@ class Sample:
         def effect(of_clusters: Floats, of_rows: Floats) -> Floats:
             return divide(parts.by_class(of_clusters**2), (squares * of_rows**2).sum(0))
 
-        seen = effect(
-            cluster.top - share[parts.code] * cluster.bottom, row.top - share * row.bottom
-        )
+        residual = cluster.top - share[parts.code] * cluster.bottom
+        seen = effect(residual, row.top - share * row.bottom)
         # Were all rows of a cluster to fare alike.
         worst = np.fmax(effect(cluster.bottom, row.bottom), 1)
-        freedom = np.maximum(self.clusters_behind(cluster.bottom) - 1, 1)
-        caution = (1 + 1 / freedom) * (
-            quantile(self.level, freedom) / normal_quantile(self.level)
-        ) ** 2
-        seen = np.fmax(np.fmin(seen * caution, np.fmax(seen, worst)), 1)
+        freedom = self.freedom(cluster.bottom)
+        # Korn and Graubard's allowance for few clusters, which the worst case does not need.
+        stretch = quantile(self.level, freedom) / normal_quantile(self.level)
+        seen = np.fmax(np.fmin(seen * (1 + 1 / freedom) * stretch**2, np.fmax(seen, worst)), 1)
         # Hits or misses in only a cluster or two say little of how they clump, so assume the worst.
         witnesses = np.minimum(
             parts.by_class(np.sign(cluster.top)),
@@ -132,8 +136,9 @@ class Sample:
 
 def _rescaled(model: Confusion) -> Confusion:
     cells = model.cells[model.cells.weight > 1e-100 * model.counts.total]
-    scale = cells.weight.sum() / cells.rows.sum()
+    scale = cells.weight.sum() / cells.rows.sum() if len(cells) else 1
     weight = cells.weight / scale
     # The limits hold in exact arithmetic, and stand in where squares left the range of floats.
     squares = np.clip(cells.squares / scale / scale, weight**2 / cells.rows, weight**2)
-    return Confusion(Cells(cells.keys, cells.rows, weight, squares), model.size, weighted=True)
+    unequal = model.weighted and not np.allclose(squares, cells.rows, rtol=1e-9)
+    return Confusion(Cells(cells.keys, cells.rows, weight, squares), model.size, unequal)

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from classwise._common.arrays import Floats
+from classwise._common.arrays import Floats, divide
 from classwise._inference.proportions import proportion_bounds
 from classwise._inference.sample import ONE_OF_EACH, Sample, outcomes
 from classwise._inference.spread import Spread
 from classwise._metrics.label_kinds import PerClass
 
-T = dict(m=1.0, c=1.0, f=0.5)
+# For each outcome, the one that the same row has under a model that answers otherwise.
+_OPPOSITE = [1, 0, 3, 2]
 
 
 def share_bounds(metric: PerClass, sample: Sample) -> tuple[Floats, Floats]:
@@ -24,8 +25,8 @@ def share_bounds(metric: PerClass, sample: Sample) -> tuple[Floats, Floats]:
     def effective(worth: Floats) -> tuple[Floats, Floats]:
         """A number of equal rows, and what each is worth."""
         total, heaviest = (worth * weight).sum(0), (worth * unseen).max(0)
-        # One imagined row, because the few that were seen may all have been light.
-        each = ((worth**2 * sample.squares).sum(0) + heaviest**2) / (total + heaviest)
+        # Four imagined rows, because the few that were seen may all have been light.
+        each = ((worth**2 * sample.squares).sum(0) + 4 * heaviest**2) / (total + 4 * heaviest)
         return total / each / effect, each
 
     (hits, hit), (misses, miss) = effective(row.top), effective(row.bottom - row.top)
@@ -34,24 +35,34 @@ def share_bounds(metric: PerClass, sample: Sample) -> tuple[Floats, Floats]:
 
 
 def share_difference(metric: PerClass, sample: Sample) -> Spread:
-    """The delta method, after adding rows on which the models disagree (Bonett and Price, 2012)."""
+    """The delta method, after adding half a row that only one model gets right, for each model.
+
+    For recall, this is the interval of Agresti and Min (2005).
+    """
     parts, row = sample.units.all_parts, metric.formula(ONE_OF_EACH)
-    # Each imagined row is one outcome for the baseline, and its opposite for the candidate.
-    grain, opposite = sample.grain.repeat(2, 0), [1, 0, 3, 2]
-    touched = np.count_nonzero(row.bottom + row.bottom[opposite])
-    rows = T["m"] if touched == 2 else T["f"]
+    wholes = [metric.formula(model.counts) for model in sample.models]
+    grain = sample.grain.repeat(2, 0)
+    # The imagined row is shared among the outcomes by how much each would move the difference.
+    common = divide(wholes[0].top + wholes[1].top, wholes[0].bottom + wholes[1].bottom)
+    residual = grain * (row.top - common * row.bottom)
+    pull = (residual - residual[_OPPOSITE]) ** 2
+    rows = divide(pull, pull.sum(0))
+
     shifts, seen, imagined, bottoms = [], [], [], []
-    for model, counts in zip(sample.models, parts.counts, strict=True):
-        whole, part = metric.formula(model.counts), metric.formula(counts)
-        bottom = whole.bottom + rows * (row.bottom * grain).sum(0)
-        share = (whole.top + rows * (row.top * grain).sum(0)) / bottom
+    for whole, part in zip(wholes, map(metric.formula, parts.counts), strict=True):
+        bottom = whole.bottom + (rows * grain * row.bottom).sum(0)
+        share = divide(whole.top + (rows * grain * row.top).sum(0), bottom)
         shifts.append(share - whole.value)
-        seen.append((part.top - share[parts.code] * part.bottom) / bottom[parts.code])
-        imagined.append(grain * (row.top - share * row.bottom) / bottom)
+        # A unit draws the share towards itself, the more so the more of the bottom it holds.
+        scale = np.sqrt(
+            bottom[parts.code] * np.maximum(bottom[parts.code] - part.bottom, part.bottom)
+        )
+        seen.append(divide(part.top - share[parts.code] * part.bottom, scale))
+        imagined.append(divide(grain * (row.top - share * row.bottom), bottom))
         bottoms.append(part.bottom)
-    variance, freedom = parts.by_class((seen[1] - seen[0]) ** 2), None
-    if sample.clustered:
-        freedom = np.maximum(sample.clusters_behind(bottoms[0] + bottoms[1]) - 1, 1)
-        variance *= 1 + 1 / freedom
-    extra = rows * ((imagined[1][opposite] - imagined[0]) ** 2).sum(0)
-    return Spread(shifts[1] - shifts[0], variance, extra, freedom)
+    return Spread(
+        shift=shifts[1] - shifts[0],
+        seen=parts.by_class((seen[1] - seen[0]) ** 2),
+        imagined=(rows * (imagined[1][_OPPOSITE] - imagined[0]) ** 2).sum(0),
+        freedom=sample.freedom(bottoms[0] + bottoms[1]) if sample.clustered else None,
+    )

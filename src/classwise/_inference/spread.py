@@ -1,11 +1,12 @@
 """From a variance to an interval and to the p-value that agrees with it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from classwise._common.arrays import Floats, divide
+from classwise._inference.proportions import normal_quantile
 from classwise._inference.sample import quantile
 
 
@@ -26,6 +27,16 @@ class Spread:
             value + np.minimum(self.shift - reach, -reach / 2),
             value + np.maximum(self.shift + reach, reach / 2),
         )
+
+    def difference_bounds(self, value: Floats, level: float) -> tuple[Floats, Floats]:
+        """As `bounds`, but wider on the side away from zero.
+
+        A few changed rows that all point one way are a Poisson count, with a long upper tail.
+        """
+        low, high = self.bounds(value, level)
+        factor = max(normal_quantile(level) ** 2 / 2, 1)
+        far_low, far_high = replace(self, imagined=factor * self.imagined).bounds(value, level)
+        return np.where(value > 0, low, far_low), np.where(value < 0, high, far_high)
 
     def p(self, value: Floats) -> Floats:
         """One less the level at which a bound touches zero."""

@@ -1,6 +1,6 @@
 """The uncertainty of a measure that sums up all classes, for one model or a difference of two.
 
-The jackknife gives the spread and the bias. It sees only what happened, so a class of four rows that
+The jackknife gives the spread and the bias. It sees only what happened, so a class whose four rows
 were all found looks certain to it. A few imagined rows, as in Agresti and Coull's interval, supply
 what could have happened, and go where they would move the measure most.
 """
@@ -19,7 +19,8 @@ from classwise._inference.units import Units
 from classwise._metrics.registry import Measure
 from classwise._tally.classes import Classes
 
-T = dict(m1=1.0, m2=1.0, v=1.0, pw=2, probe=1.0)
+# Imagined rows are tried two at a time, because in a small class the first overstates the rest.
+_TRIED = 2
 
 
 @dataclass(frozen=True)
@@ -27,29 +28,43 @@ class Summaries:
     sample: Sample
     classes: Classes
 
-    def spread(self, measure: Measure) -> Spread:
-        """Of the one model's value, or of the second model's less the first's."""
-        removed = [each.steps(measure) for each in self._removed]
-        added = [each.steps(measure).reshape(4, -1) / T["probe"] for each in self._added]
-        # A true positive and a true negative, then a miss and a false alarm.
-        right, wrong = [each[:2] for each in added], [each[2:] for each in added]
-        if len(removed) == 1:
-            steps, imagined = removed[0], [right[0], wrong[0]]
-            rows = normal_quantile(self.sample.level) ** 2 / 2 * T["m1"]
-        else:
-            steps, imagined = removed[1] - removed[0], [right[1] - wrong[0], wrong[1] - right[0]]
-            rows = T["m2"]
+    def of_value(self, measure: Measure) -> Spread:
+        """With z² / 2 imagined rows right and as many wrong."""
+        ((right, wrong),) = self._imagined_steps(measure)
+        shift, variance = _shared_out(right) + _shared_out(wrong)
+        rows = normal_quantile(self.sample.level) ** 2 / 2
+        # Half their variance gives a perfect sample about the reach of Wilson's interval.
+        return self._spread(self._removed[0].steps(measure), rows * shift, rows * variance / 2)
+
+    def of_difference(self, measure: Measure) -> Spread:
+        """With half an imagined row that only one model gets right, for each model."""
+        (old_right, old_wrong), (new_right, new_wrong) = self._imagined_steps(measure)
+        shift, variance = _shared_out(new_right - old_wrong) + _shared_out(new_wrong - old_right)
+        old, new = (each.steps(measure) for each in self._removed)
+        return self._spread(new - old, shift / 2, variance / 2)
+
+    def _spread(self, steps: Floats, shift: float, imagined: float) -> Spread:
         units = self.sample.units
-        # The delete-m jackknife of Busing, Meijer and van der Leeden (1999), for unequal units.
-        kept = units.copies * np.maximum(1 - units.mass / (units.copies @ units.mass), 0)
-        bias = kept @ steps
+        shares = units.mass / (units.copies * units.mass).sum()
+        # The jackknife's (n - 1) / n, for units of unequal weight.
+        kept = units.copies * np.maximum(1 - shares, 0)
+        bias = (kept * steps).sum()
         # Over trillions of rows, rounding in the steps adds up to more than any true bias.
         bias *= abs(bias) > 1e-15 * kept.sum()
-        shift, extra = rows * np.sum([_moments(each) for each in imagined], 0)
-        freedom = None
-        if self.sample.clustered:
-            freedom = max(units.mass.sum() ** 2 / (units.mass @ units.mass) - 1, 1)
-        return Spread(shift - bias, kept @ steps**2, extra * T["v"], freedom)
+        # The bias is itself a rough estimate, so half of it counts as noise.
+        seen = (kept * steps**2).sum() + (bias / 2) ** 2
+        effective = 1 / (units.copies * shares**2).sum()
+        if seen + imagined < 1e-30:
+            # No row moves the measure, as with kappa on one class. Reach as far as Wilson's
+            # interval does on a perfect sample.
+            z = normal_quantile(self.sample.level)
+            imagined = (z / (effective + z * z)) ** 2
+        freedom = max(effective - 1, 1) if self.sample.clustered else None
+        return Spread(shift - bias, seen, imagined, freedom)
+
+    def _imagined_steps(self, measure: Measure) -> list[Floats]:
+        """For each model, what one more row would do: were it right, and were it wrong."""
+        return [each.steps(measure).reshape(2, -1) / _TRIED for each in self._added]
 
     @cached_property
     def _removed(self) -> list[Replicates]:
@@ -57,17 +72,18 @@ class Summaries:
 
     @cached_property
     def _added(self) -> list[Replicates]:
-        """For each class with rows: a hit, a hit of its rival, a miss and a false alarm."""
+        """For each class with rows: a row of its own and one of its rival, right and then wrong."""
         models = self.sample.models
         support, size = models[0].counts.support, models[0].size
         (own,) = support.nonzero()
-        # The largest other class, or no answer where there is none.
-        largest, second, *_ = [*own[np.argsort(-support[own], kind="stable")[:2]], size]
+        (seen,) = (support + sum(model.counts.predicted for model in models)).nonzero()
+        # The rival is the largest other class, or no answer where there is none.
+        largest, second, *_ = [*seen[np.argsort(-support[seen], kind="stable")[:2]], size]
         rival = np.where(own == largest, second, largest)
-        source = np.where(rival < size, rival, own)
+        source = np.where(np.append(support, 0)[rival] > 0, rival, own)
         actual = np.concatenate([own, source, own, source])
         predicted = np.concatenate([own, source, rival, own])
-        weight = np.tile(self.sample.grain[:, own].ravel(), 2) * T["probe"]
+        weight = _TRIED * np.tile(self.sample.grain[:, own].ravel(), 2)
         each = np.arange(len(weight))
         units = Units(size, each, actual, [predicted] * len(models), weight, np.ones(len(each)))
         return self._replicates(units, 1)
@@ -77,8 +93,8 @@ class Summaries:
         return [Replicates(model, self.classes, units, at, sign) for at, model in models]
 
 
-def _moments(steps: Floats) -> tuple[float, float]:
-    """The mean step and mean square of one row that is shared out in proportion to those squares."""
-    pull = np.abs(steps) ** T["pw"]
-    pull /= pull.sum() or 1
-    return float((pull * steps).sum()), float((pull * steps**2).sum())
+def _shared_out(steps: Floats) -> Floats:
+    """The mean step and mean square of a row that is shared out in proportion to those squares."""
+    squares = steps**2
+    shares = squares / (squares.sum() or 1)
+    return np.array([(shares * steps).sum(), (shares * squares).sum()])

@@ -21,7 +21,7 @@ class Parts:
     counts: Sequence[ClassCounts]
 
     def by_class(self, amount: Floats) -> Floats:
-        return np.bincount(self.code, self.copies * amount)
+        return _sum_by(self.code, self.copies * amount)
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,7 @@ class Units:
         first = models[0]
         cells = first.cells
         unit: Ints
+        weight: Floats
         if first.cluster is None:
             # Rows of unequal weight act like fewer equal rows with the same sum and sum of squares.
             weight = cells.squares / cells.weight
@@ -56,7 +57,7 @@ class Units:
     @cached_property
     def mass(self) -> Floats:
         """The weight of one copy of each unit."""
-        return np.bincount(self.unit, self.weight)
+        return _sum_by(self.unit, self.weight)
 
     @cached_property
     def parts(self) -> Parts:
@@ -67,7 +68,7 @@ class Units:
         unit, code = unit[is_class], code[is_class]
 
         def summed(column: Ints, amount: Floats) -> Floats:
-            return np.bincount(column, amount, len(pairs))[is_class]
+            return _sum_by(column, amount, len(pairs))[is_class]
 
         actual, *predicted = part.reshape(labels.shape)
         support, mass = summed(actual, self.weight), self.mass[unit]
@@ -88,8 +89,8 @@ class Units:
         parts = self.parts
 
         def untouched(amount: Floats) -> Floats:
-            whole = self.copies @ amount
-            rest = whole - np.bincount(parts.code, parts.copies * amount[parts.unit], self.size)
+            whole = (self.copies * amount).sum()
+            rest = whole - _sum_by(parts.code, parts.copies * amount[parts.unit], self.size)
             return np.where(rest > 1e-14 * whole, rest, 0)
 
         weight = untouched(self.mass)
@@ -105,3 +106,7 @@ class Units:
                 for each in parts.counts
             ],
         )
+
+
+def _sum_by(group: Ints, amount: Floats, groups: int = 0) -> Floats:
+    return np.bincount(group, amount, groups).astype(float, copy=False)
