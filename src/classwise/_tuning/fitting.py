@@ -32,9 +32,8 @@ class Fit:
 
 
 def fit_weights(evidence: Evidence, goal: Goal, seed: int) -> Fit:
-    assert evidence.scoring is not None
     plain, classes, folds = plain_rule(evidence), evidence.classes, Folds.of(evidence, seed)
-    sample = draw(evidence.rows_for("Tuning").source(), classes, evidence.scoring.classes, folds)
+    sample = draw(evidence, folds)
 
     def weighing(log_weights: Floats) -> Decide:
         return Decide.on(evidence, replace(plain, weights=tuple(np.exp(log_weights).tolist())))

@@ -78,7 +78,7 @@ class Line:
         return int(self.sample.codes[self.column])
 
     def worth_trying(self) -> Floats:
-        """The present log weight, and in order all that end a run of the class's own rows.
+        """In order: 0, the present log weight, and all that end a run of the class's own rows.
 
         Any other gives up one of its rows, or takes one of another class, for nothing in return.
         """
@@ -93,7 +93,7 @@ class Line:
         low, high = (edge[ends_run & (high - low >= _LEAST_GAP)] for edge in (low, high))
         # Midway leaves room for new rows, but in a wide gap there is no call to go far from 1.
         room = np.minimum((high - low) / 2, 1)
-        return np.union1d(np.clip(0, low + room, high - room), self.log_weight)
+        return np.union1d(np.clip(0, low + room, high - room), [0, self.log_weight])
 
     def at(self, log_weights: Floats) -> Outcomes:
         """`log_weights` ascend. An infinite one always answers the class."""

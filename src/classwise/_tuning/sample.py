@@ -8,8 +8,8 @@ import numpy as np
 from classwise._common.arrays import Floats, Ints, Mask
 from classwise._inputs.weights import Weights
 from classwise._tally.classes import Classes
+from classwise._tally.evidence import Evidence
 from classwise._tally.rows import Rows, stacked
-from classwise._tally.source import Source
 from classwise._tuning.folds import Folds
 from classwise._tuning.rule import unscored
 
@@ -31,6 +31,8 @@ class Sample:
     # What each row adds to a total over the whole input.
     mass: Floats
     fold: Ints
+    # How many rows the whole input stands for.
+    rows: float
     # How many rows were drawn, where they are not all.
     drawn: int | None = None
 
@@ -57,7 +59,11 @@ class Sample:
         return mass
 
 
-def draw(source: Source[Rows], classes: Classes, scored: tuple[int, ...], folds: Folds) -> Sample:
+def draw(evidence: Evidence, folds: Folds) -> Sample:
+    assert evidence.scoring is not None
+    classes, scored = evidence.classes, evidence.scoring.classes
+    # A source of its own, since a source keeps what it gathers.
+    source = evidence.rows_for("Tuning").source()
     sizes = source.summary(_Sizes(len(classes)))
     rates = _rates(sizes, min(MOST_ROWS, MOST_SCORES // len(scored)))
     parts = source.summary(_Draw(folds, rates))
@@ -76,6 +82,7 @@ def draw(source: Source[Rows], classes: Classes, scored: tuple[int, ...], folds:
         today=rows.predicted,
         mass=rows.weights.weight,
         fold=np.concatenate([fold for _, fold in parts]),
+        rows=float(evidence.cells.rows.sum()),
         drawn=len(rows) if rates.min() < 1 else None,
     )
 

@@ -4,12 +4,15 @@ import numpy as np
 
 from classwise._common.arrays import Floats
 from classwise._tuning.goal import DECIMALS, Goal
-from classwise._tuning.line import Outcomes, Standings
+from classwise._tuning.line import Line, Outcomes, Standings
 from classwise._tuning.sample import Sample
 
 _MOST_SWEEPS = 8
 # A sweep over the classes that gains less than this is the last.
 _LEAST_GAIN = 3e-4
+# A weight that changes m answers of n gains about sqrt(m) / n by luck alone. Charging most of that
+# keeps the rule from chasing noise in every class at once.
+_LUCK = 0.75
 _MOST_BIDS = 200
 # Bidding ends after this many rounds that bring the targets no nearer.
 _PATIENCE = 10
@@ -68,13 +71,21 @@ def _climb(standings: Standings, goal: Goal, movable: list[int]) -> None:
             losses = [goal.shortfall(outcomes.counts, sample.classes)]
             if goal.maximize is not None:
                 value = goal.maximize.value(outcomes.counts, sample.classes)
-                losses.append(-np.nan_to_num(value, nan=-1))
+                luck = _luck(line, outcomes) if goal.maximize.code is None else 0
+                losses.append(luck - np.nan_to_num(value, nan=-1))
             losses += [outcomes.broken / total, -outcomes.fixed / total]
             chosen = _move(standings, column, outcomes, losses)
         after = losses[0][chosen] + losses[1][chosen]
         if abs(before - after) < _LEAST_GAIN:
             break
         before = after
+
+
+def _luck(line: Line, outcomes: Outcomes) -> Floats:
+    share = outcomes.counts.predicted[:, line.code] / outcomes.counts.total
+    changed = np.abs(share - share[np.searchsorted(outcomes.log_weights, 0)])
+    luck: Floats = _LUCK * np.sqrt(changed / line.sample.rows)
+    return luck
 
 
 def _move(standings: Standings, column: int, outcomes: Outcomes, losses: list[Floats]) -> int:

@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import takewhile
 from pathlib import PurePath
 
 from classwise._common.words import sentence
-from classwise._render.blocks import Display, Table
+from classwise._render.blocks import Display
 from classwise._render.formats import Result, blocks
 from classwise._render.html import comparison, report
 from classwise._render.html.charts import Charts, trade_off_chart
 from classwise._render.html.parts import Part, Section
 from classwise._render.views.comparison import change_tables
+from classwise._render.views.tuning import trade_table, tuning_opening
 from classwise._results.contrast import Contest
 from classwise._results.gate import Gate
 from classwise._results.report import Report
@@ -74,12 +74,13 @@ def compact_parts(result: Result, display: Display) -> Sequence[Part]:
 
 
 def _tuning_outline(tuned: Tuned, display: Display) -> Outline:
-    said = blocks(tuned, display)
-    # The tables that have titles are the evidence, which the sections give at more length.
-    opening = list(takewhile(lambda each: not (isinstance(each, Table) and each.title), said))
+    opening = tuning_opening(tuned, display)
     sections = comparison.change_sections(Contest((tuned.contrast,)), display)
     if tuned.trade_off:
-        parts = [Charts([trade_off_chart(tuned.trade_off)]), said[-1]]
+        parts = [
+            Charts([trade_off_chart(tuned.trade_off)]),
+            trade_table(tuned, tuned.trade_off, display),
+        ]
         sections.insert(0, Section("Trade-off", "What finding more would cost", parts))
     title = sentence(tuned.goal)
     return Outline("Tuned rule", title, opening, sections, "the answers of the tuned rule")
@@ -91,5 +92,7 @@ def _source(of: Report) -> str:
 
 def _rivals(contest: Contest) -> str:
     first, *others = contest.contrasts
-    candidates = f"{len(others) + 1} candidates" if others else first.name
-    return f"{candidates} against {first.baseline_name}"
+    new, old = (PurePath(name).name for name in (first.name, first.baseline_name))
+    if new == old:
+        new, old = first.name, first.baseline_name
+    return f"{len(others) + 1} candidates against {old}" if others else f"{new} against {old}"

@@ -7,7 +7,7 @@ import numpy as np
 from classwise._common.words import amount, listed
 from classwise._render.blocks import Block, Display, Facts, Notices, Paragraph, Table
 from classwise._render.numbers import decimal, level_name
-from classwise._render.views.comparison import TONES, change_tables
+from classwise._render.views.comparison import TONES, change_tables, class_tables, overall_table
 from classwise._render.views.report import description
 from classwise._results.findings.naming import named
 from classwise._results.tuning import Tuned
@@ -21,8 +21,19 @@ _WEIGHTS_SHOWN = 12
 
 
 def tuning_blocks(tuned: Tuned, display: Display) -> list[Block]:
+    contrast, blocks = tuned.contrast, tuning_opening(tuned, display)
+    if tuned.trade_off is not None:
+        blocks.append(trade_table(tuned, tuned.trade_off, display))
+    if display.all:
+        blocks += change_tables(contrast, display)
+    elif contrast.fixed or contrast.broken:
+        blocks += overall_table(contrast, display), *class_tables(contrast, display)
+    return blocks
+
+
+def tuning_opening(tuned: Tuned, display: Display) -> list[Block]:
     contrast, said = tuned.contrast, tuning_summary(tuned)
-    blocks: list[Block] = [
+    return [
         Facts([*description(contrast.baseline), f"[ ] {level_name(contrast.level)}"], "quiet"),
         Paragraph(said.headline, TONES.get(said.outcome, "strong")),
         *_aims_table(tuned),
@@ -30,11 +41,6 @@ def tuning_blocks(tuned: Tuned, display: Display) -> list[Block]:
         Notices(tuned.findings),
         Paragraph(_in_words(tuned.rule, display)),
     ]
-    if contrast.fixed or contrast.broken or display.all:
-        blocks += change_tables(contrast, display)
-    if tuned.trade_off is not None:
-        blocks.append(_trade_table(tuned, tuned.trade_off, display))
-    return blocks
 
 
 def _aims_table(tuned: Tuned) -> Iterator[Table]:
@@ -49,8 +55,8 @@ def _aims_table(tuned: Tuned) -> Iterator[Table]:
         for each in tuned.attained
     ]
     note = (
-        f"Expect the last column. For it and the changes below, each row is answered by a rule "
-        f"tuned without it ({FOLDS} folds)."
+        "Expect the last column. There, and in the changes from today, each row is answered by a "
+        f"rule that was tuned without it ({FOLDS} folds)."
     )
     if rows:
         header = ["", "goal", "today", "as tuned", "on new rows"]
@@ -72,7 +78,7 @@ def _in_words(rule: DecisionRule, display: Display) -> str:
     return f"The rule: multiply the probability of {shown}, then take the highest."
 
 
-def _trade_table(tuned: Tuned, trade: TradeOff, display: Display) -> Table:
+def trade_table(tuned: Tuned, trade: TradeOff, display: Display) -> Table:
     columns = trade.columns
     last = len(columns["weight"]) - 1
     # The first point to reach each of some evenly spaced recalls.
