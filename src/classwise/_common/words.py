@@ -4,7 +4,8 @@ import difflib
 import unicodedata
 from collections.abc import Iterable, Sequence
 
-_DIRECTION_CONTROLS = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
+# Direction overrides, and the two non-characters that XML forbids.
+_UNSEEN = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069\ufffe\uffff")
 
 
 def visible(text: str) -> str:
@@ -13,7 +14,7 @@ def visible(text: str) -> str:
         return text
     return "".join(
         ascii(char)[1:-1]
-        if char in _DIRECTION_CONTROLS or unicodedata.category(char) in ("Cc", "Cs", "Zl", "Zp")
+        if char in _UNSEEN or unicodedata.category(char) in ("Cc", "Cs", "Zl", "Zp")
         else char
         for char in text
     )
