@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import ceil
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
 
 from classwise._render.numbers import UNDEFINED
-from classwise._render.plots.lettering import QUIET, entitle, literal, name_ticks, room
+from classwise._render.plots.lettering import QUIET, entitle, name_ticks, room, shrink_to
 from classwise._render.plots.panel import Panel, add_legend
 from classwise._results.figures import Difference, Estimate
 
@@ -42,34 +45,49 @@ class Dots:
 
     @property
     def panel(self) -> Panel:
-        pitch, strip = 0.17 + 0.07 * len(self.series), 0.25 * (len(self.series) > 1)
-        return Panel(3.6, max(pitch * len(self.rows), 0.8) + strip, self.draw, stretches=True)
+        pitch, strip = 0.18 + 0.055 * len(self.series), 0.25 * (len(self.series) > 1)
+        width = 3.4 + 0.06 * max(len(row.remark) for row in self.rows)
+        return Panel(width, max(pitch * len(self.rows), 0.8) + strip, self.draw, stretches=True)
 
     def draw(self, ax: Axes) -> None:
+        # The legend and the remarks have strips of their own within the axes, so that they
+        # cover nothing and are never cut off.
         width, height = room(ax)
-        # The legend has a strip of its own above the first row, so it covers nothing.
         strip = min(self._add_legend(ax, width), height / 2)
         pitch = (height - strip) / len(self.rows)
         for place, row in enumerate(self.rows):
             self._draw_row(ax, place, row, pitch)
         if self.reference is not None:
             ax.axvline(self.reference, color=QUIET, linewidth=1, zorder=1)
-        if self.span is not None:
-            margin = 0.03 * (self.span[1] - self.span[0])
-            ax.set_xlim(self.span[0] - margin, self.span[1] + margin)
+        self._scale(ax, width - self._add_remarks(ax, width, pitch), width)
         ax.set(ylim=(len(self.rows) - 0.5, -0.5 - strip / pitch), axisbelow=True)
-        literal(ax.set_xlabel(self.across))
         name_ticks(ax, "y", [row.name for row in self.rows], pitch)
-        ax.locator_params("x", nbins=6)
         ax.grid(False, axis="y")
         ax.grid(axis="x", alpha=0.25, linewidth=0.6)
         ax.spines[["top", "right", "left"]].set_visible(False)
         entitle(ax, *self.title)
-        for place, label in zip(ax.get_yticks(), ax.get_yticklabels(), strict=True):
-            remark, edge = self.rows[int(place)].remark, ("axes fraction", "data")
-            text = ax.annotate(remark, (1, place), (6, 0), edge, "offset points")
-            text.set(color=QUIET, va="center_baseline", fontsize=0.85 * float(label.get_fontsize()))
-            literal(text)
+
+    def _scale(self, ax: Axes, used: float, width: float) -> None:
+        """Spread the values over the part of the width that the remarks leave."""
+        low, high = self.span or ax.get_xlim()
+        ticks = MaxNLocator(max(int(used // 40), 2), steps=[1, 2, 5, 10]).tick_values(low, high)
+        ax.set_xticks([tick for tick in ticks if low <= round(tick, 12) <= high])
+        margin = 0.03 * (high - low)
+        low, high = low - margin, high + margin
+        ax.set(xlim=(low, low + (high - low) * width / used), xlabel=self.across)
+        ax.spines["bottom"].set_bounds(low, high)
+        ax.xaxis.label.set_x(used / width / 2)
+
+    def _add_remarks(self, ax: Axes, width: float, pitch: float) -> float:
+        """Returns the width that they need, in points."""
+        style: dict[str, Any] = {"ha": "right", "va": "center_baseline", "size": "small"}
+        texts = [
+            ax.text(
+                0.99, place, row.remark, transform=ax.get_yaxis_transform(), color=QUIET, **style
+            )
+            for place, row in enumerate(self.rows)
+        ]
+        return shrink_to(0.4 * width, pitch, texts) + 0.03 * width
 
     def _draw_row(self, ax: Axes, place: int, row: Row, pitch: float) -> None:
         if place % 2 == 0:
@@ -95,5 +113,5 @@ class Dots:
             for i, name in enumerate(self.series)
         ]
         columns = max(int(width // _LEGEND_COLUMN), 1)
-        add_legend(ax, handles, loc="upper center", ncols=columns, borderaxespad=0, handletextpad=0)
-        return _LEGEND_LINE * -(-len(handles) // columns)
+        add_legend(ax, handles, loc="upper left", ncols=columns, borderaxespad=0, handletextpad=0)
+        return _LEGEND_LINE * ceil(len(handles) / columns)

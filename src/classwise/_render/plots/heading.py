@@ -44,7 +44,7 @@ def _sentences(block: Block) -> Iterator[tuple[str, Tone]]:
     match block:
         case Facts():
             yield "  ·  ".join(block.items), block.tone
-        case Paragraph():
+        case Paragraph() if not block.text.startswith("--all"):
             yield from ((block.lead, "strong"), (block.text, block.tone))
         case Notices():
             yield from ((f"! {f.text}", "plain") for f in block.findings if f.severity == "warning")
@@ -52,4 +52,6 @@ def _sentences(block: Block) -> Iterator[tuple[str, Tone]]:
 
 def _wrapped(text: str) -> list[str]:
     indent = "  " if text.startswith("! ") else ""
-    return textwrap.wrap(visible(text), _LINE_LETTERS, subsequent_indent=indent)
+    return textwrap.wrap(
+        visible(text), _LINE_LETTERS, subsequent_indent=indent, break_on_hyphens=False
+    )

@@ -3,13 +3,16 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cache
+from itertools import chain
+from os.path import commonprefix
 from typing import Literal
 
 from matplotlib import font_manager
+from matplotlib.artist import setp
 from matplotlib.axes import Axes
 from matplotlib.text import Text
 
-from classwise._common.words import visible
+from classwise._common.words import shorten, visible
 
 INK, QUIET, ALARM = "#08519c", "#6b7280", "#c2410c"
 # The smallest legible type, in points.
@@ -20,14 +23,18 @@ _BOXES = "Last Resort"
 
 
 def short_names(names: Iterable[str]) -> list[str]:
-    """Long names keep both ends, and a number where that leaves two of them alike."""
-    half = _LONGEST // 2
-    cut = [
-        name if len(name) <= _LONGEST else f"{name[: half - 1]}…{name[-half:]}"
-        for name in map(visible, names)
-    ]
-    uses = Counter(cut)
-    return [name if uses[name] == 1 else f"{name} ({i})" for i, name in enumerate(cut, 1)]
+    """Long names keep both ends or, where that leaves several alike, the part that differs."""
+    whole, half = [visible(name) for name in names], _LONGEST // 2
+    cut = [n if len(n) <= _LONGEST else f"{n[: half - 1]}…{n[-half:]}" for n in whole]
+    for places in _alike(cut):
+        if len({whole[at] for at in places}) == 1:
+            continue
+        start = len(commonprefix([whole[at] for at in places])) - 6
+        for at in places:
+            cut[at] = f"{whole[at][:7]}…{shorten(whole[at][max(start, 7) :], _LONGEST - 8)}"
+    for at in chain(*_alike(cut)):
+        cut[at] += f" ({at + 1})"
+    return cut
 
 
 def literal(*texts: Text) -> None:
@@ -73,19 +80,29 @@ def name_ticks(ax: Axes, side: Literal["x", "y"], names: Sequence[str], pitch: f
 
 def widest(texts: Iterable[Text]) -> float:
     """In points."""
-    return max(text.get_window_extent(dpi=72).width for text in texts)
+    return max(72 * text.get_window_extent().width / text.figure.dpi for text in texts)
 
 
-def shrink_to(width: float, height: float, texts: Sequence[Text]) -> None:
-    """Give the texts one size that fits a box, in points, or remove them if that is too small."""
+def shrink_to(width: float, height: float, texts: Sequence[Text]) -> float:
+    """Give the texts one size that fits a box, or remove them if that is too small to read.
+
+    Returns the width that they take. All are in points.
+    """
     longest = sorted(texts, key=lambda text: -max(map(len, text.get_text().split("\n"))))[:5]
-    lines = texts[0].get_text().count("\n") + 1
-    size = float(texts[0].get_fontsize())
-    size = min(size, size * width / widest(longest), height / lines / 1.2)
-    for text in texts:
-        text.set_fontsize(size)
-        if size < SMALLEST:
+    size, taken = float(texts[0].get_fontsize()), widest(longest)
+    scale = min(1, width / taken, height / (1.2 * size * (texts[0].get_text().count("\n") + 1)))
+    if size * scale < SMALLEST:
+        for text in texts:
             text.remove()
+        return 0
+    setp(texts, fontsize=size * scale)
+    return taken * scale
+
+
+def _alike(names: Sequence[str]) -> list[list[int]]:
+    """The places of each name that occurs more than once."""
+    repeated = (name for name, uses in Counter(names).items() if uses > 1)
+    return [[at for at, name in enumerate(names) if name == each] for each in repeated]
 
 
 @cache

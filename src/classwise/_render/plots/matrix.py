@@ -31,7 +31,7 @@ from classwise._tally.confusion import Confusion
 
 _OTHERS = "(others)"
 _MOST_CLASSES = 1_000
-_MOST_WITH_NUMBERS = 40
+_MOST_WITH_NUMBERS, _MOST_WITH_ZEROS = 40, 15
 _CENTRED: dict[str, Any] = {"ha": "center", "va": "center", "in_layout": False}
 _QUARTERS = [["found (TP)", "missed (FN)"], ["false alarm (FP)", "kept out (TN)"]]
 
@@ -86,10 +86,13 @@ class _Heatmap:
         ax.vlines(np.arange(len(self.columns) - 1) + 0.5, *ax.get_ylim(), "white", linewidth=1)
         texts = []
         for (row, column), share in np.ndenumerate(self.shares):
+            if not share > 0 and len(self.rows) > _MOST_WITH_ZEROS:
+                continue
             ink = "white" if share > 0.42 else "#111827" if share > 0 else "#9ca3af"
             texts.append(ax.text(column, row, str(words[row, column]), color=ink, **_CENTRED))
         literal(*texts)
-        shrink_to(0.86 * cell, 0.7 * cell, texts)
+        if texts:
+            shrink_to(0.86 * cell, 0.7 * cell, texts)
 
     def _transposed(self) -> "_Heatmap":
         words = None if self.words is None else self.words.T

@@ -57,18 +57,16 @@ def shown(panel: Panel, ax: Axes | None) -> Axes:
 def arrange(figure: Figure, rows: Sequence[Sequence[Panel]]) -> None:
     """Give each panel the size that it asks for, and grow the figure around their labels.
 
-    Rows of two line up in columns.
+    The first row has one panel, such as a heading. The rest line up in two columns.
     """
     drawn = [[_drawn(figure, panel, max(p.height for p in row)) for panel in row] for row in rows]
     pairs = [row for row in drawn if len(row) == 2]
-    first = max((-row[0].outline.x0 for row in pairs), default=0)
+    first = max(-row[0].outline.x0 for row in drawn)
     second = first + _GAP + max((a.outline.x1 - b.outline.x0 for a, b in pairs), default=0)
     frames, outlines, top = [], [], 0.0
     for row in drawn:
         top -= max(each.outline.y1 - each.frame.y1 for each in row)
-        for each, left in zip(
-            row, (-row[0].outline.x0 if len(row) == 1 else first, second), strict=False
-        ):
+        for each, left in zip(row, (first if frames else 0, second), strict=False):
             frames.append(each.frame.translated(left, top - each.frame.y1))
             outlines.append(each.outline.translated(left, top - each.frame.y1))
         top = Bbox.union(outlines).y0 - _GAP

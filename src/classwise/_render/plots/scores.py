@@ -33,7 +33,7 @@ def roc(report: Report, asked: Sequence[int] | None = None) -> Panel:
         handles = [*lines(ax), _diagonal(ax, "chance")]
         unit_square(ax, "False positive rate", "True positive rate (recall)")
         entitle(ax, f"ROC, one against the rest{_macro(report, 'auc', 'AUC')}", choice.note)
-        add_legend(ax, handles, loc="lower right", ncols=ceil(len(handles) / _LEGEND_ROWS))
+        _curve_legend(ax, handles, "lower right")
 
     return Panel(_SIDE, _SIDE, draw, legend_aside=True)
 
@@ -50,7 +50,7 @@ def precision_recall(report: Report, asked: Sequence[int] | None = None) -> Pane
         handles = lines(ax)
         unit_square(ax, "Recall", "Precision")
         entitle(ax, f"Precision and recall{_macro(report, metric, 'AP')}", choice.note)
-        add_legend(ax, handles, loc="lower left", ncols=ceil(len(handles) / _LEGEND_ROWS))
+        _curve_legend(ax, handles, "lower left")
 
     return Panel(_SIDE, _SIDE, draw, legend_aside=True)
 
@@ -70,7 +70,7 @@ def calibration(report: Report) -> Panel:
         handles = [*dots, _diagonal(ax, "perfect calibration"), bars[0]]
         unit_square(ax, "Confidence", "Accuracy")
         entitle(ax, "Calibration" + ("" if np.isnan(ece.value) else f": ECE {ece.value:.3f}"))
-        add_legend(ax, handles, loc="upper left")
+        add_legend(ax, handles, loc="best")
 
     return Panel(_SIDE, _SIDE, draw, legend_aside=True)
 
@@ -111,6 +111,11 @@ def _lines(
     return lambda ax: [
         line(ax, *each) for each in zip(choice.codes, choice.names, points, strict=True)
     ]
+
+
+def _curve_legend(ax: Axes, lines: Sequence[Line2D], corner: str) -> None:
+    # The samples are long enough to show a whole pattern of dashes.
+    add_legend(ax, lines, ceil(len(lines) / _LEGEND_ROWS), loc=corner, handlelength=2.8)
 
 
 def _diagonal(ax: Axes, label: str) -> Line2D:
