@@ -37,7 +37,8 @@ def as_column(value: Any, subject: str) -> Any:
             f"{type(value).__name__}. For a file or a table, call evaluate_table."
         )
     items = value if isinstance(value, list) else list(value)
-    return _nested(items, subject) if items and is_collection(items[0]) else items
+    is_nested = items and (is_collection(items[0]) or hasattr(items[0], "detach"))
+    return _nested(items, subject) if is_nested else items
 
 
 def is_collection(value: object) -> bool:
@@ -105,7 +106,7 @@ def _rows_of_lists(values: Array) -> Array:
 def _nested(items: list[Any], subject: str) -> Any:
     if isinstance(items[0], Set | Mapping):
         return items
-    rows = [as_column(row, subject) for row in items] if hasattr(items[0], "detach") else items
+    rows = [as_column(row, subject) if hasattr(row, "detach") else row for row in items]
     try:
         values = np.array(rows)
     except ValueError:
