@@ -22,11 +22,11 @@ _BY_CLASS = ("recall", "precision", "f1")
 def verdict_parts(contest: Contest) -> list[Part]:
     best, *others = contest.ranked()
     headline, *reasons = view.verdict_blocks(best)
-    figures = view.ranking_table(contest) if others else change_tiles(best)
-    return [view.pairing_facts(best), headline, figures, *reasons]
+    rest = [view.ranking_table(contest)] if others else [_tiles(best), *reasons]
+    return [view.pairing_facts(best), headline, *rest]
 
 
-def change_tiles(contrast: Contrast) -> Tiles:
+def _tiles(contrast: Contrast) -> Tiles:
     sides = contrast.baseline, contrast.candidate
     has_answers = all(side.evidence.has_answers for side in sides)
     tiles = []

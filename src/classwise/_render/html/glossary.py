@@ -1,44 +1,53 @@
 """What the words on a page mean."""
 
-from collections.abc import Iterable
+import re
+from functools import cached_property
 
-from classwise._common.words import sentence
-from classwise._metrics.catalogue import forms
+from classwise._metrics.catalogue import all_metrics, forms, measure
 from classwise._metrics.registry import Metric
 from classwise._render.numbers import level_name
+from classwise._results.report import Report
 
 _AVERAGES = {
     "macro": "Macro is the mean over the classes, so a rare class counts as much as a common one.",
     "weighted": "Weighted is the mean over the classes, each counting as much as it has rows.",
     "micro": "Micro is worked out once, from all the classes pooled.",
 }
+_INTERVAL = (
+    "The range in brackets: the values that are plausible for the model on new rows like these. "
+    "More rows make it narrower."
+)
 _P = "How often chance alone would give a change this large, were the two models equally good."
+_ALWAYS_SHOWN = ("accuracy", "precision", "recall", "f1", "specificity")
+# What may stand around a metric's name in a heading, a goal or a condition.
+_AROUND = re.compile(r"^(change in|lowest) |(\[|[<>=*]|\.low|\.high| of | not | drops ).*", re.S)
 
 
-def definitions(metrics: Iterable[Metric], level: float) -> dict[str, str]:
-    """The entries of the page's glossary."""
-    interval = (
-        "The range in brackets: the values that are plausible for the model on new rows like "
-        "these. More rows make it narrower."
-    )
-    return {
-        level_name(level): interval,
-        **{each.title: _meaning(each) for each in metrics},
-        **_AVERAGES,
-    }
+class Glossary:
+    def __init__(self, report: Report | None) -> None:
+        self._report = report
+        shown = (*map(measure, _ALWAYS_SHOWN), *(report.selection.all if report else ()))
+        self._metrics = [each.metric for each in shown]
 
+    def entries(self) -> dict[str, str]:
+        """For the foot of a page, where they can be printed."""
+        if self._report is None:
+            return {}
+        metrics = {each.title: _meaning(each) for each in self._metrics}
+        return {level_name(self._report.level): _INTERVAL, **metrics, **_AVERAGES}
 
-def meanings(metrics: Iterable[Metric]) -> dict[str, str]:
-    """By each form in which a table or a tile may name a metric."""
-    found = {"p": _P, **_AVERAGES}
-    for metric in metrics:
-        for form in forms(metric):
-            meaning = f"{_meaning(metric)} {_AVERAGES.get(form.average or '', '')}".strip()
-            titles = form.title, sentence(form.title)
-            found |= dict.fromkeys(
-                (*titles, f"change in {form.title}", f"Lowest {form.title}"), meaning
-            )
-    return found
+    def meaning_of(self, text: str) -> str | None:
+        """Of the metric that a text such as `Macro F1` or `recall[cat]>=0.8` is about."""
+        return self._meanings.get(_AROUND.sub("", text.lower()))
+
+    @cached_property
+    def _meanings(self) -> dict[str, str]:
+        return {"p": _P, **_AVERAGES} | {
+            name: f"{_meaning(metric)} {_AVERAGES.get(form.average or '', '')}".strip()
+            for metric in (*all_metrics(), *self._metrics)
+            for form in forms(metric)
+            for name in (form.name, form.title.lower())
+        }
 
 
 def _meaning(metric: Metric) -> str:

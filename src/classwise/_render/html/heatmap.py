@@ -8,6 +8,7 @@ import numpy as np
 from classwise._common.arrays import Floats, divide
 from classwise._common.words import amount, counted, percent, shorten
 from classwise._render.blocks import Display
+from classwise._render.views.report import tabled_classes
 from classwise._results.confusions import (
     answer_name,
     grid,
@@ -19,7 +20,7 @@ from classwise._results.confusions import (
 from classwise._results.examples import Place
 from classwise._results.report import Report
 
-_OUTCOMES = (("found", "missed"), ("false alarms", "rightly passed over"))
+_OUTCOMES = (("found", "missed"), ("false alarms", "rightly rejected"))
 _LONGEST_ID = 48
 # Longer names are written upright over their columns.
 _WIDEST_ACROSS = 7
@@ -53,16 +54,15 @@ class Heatmap:
 
 def shown_axes(report: Report, most: int) -> tuple[list[int], list[int]]:
     """The actual and the predicted codes: all of them, or those of the largest mistakes."""
-    size, support = len(report.classes), report.counts.support
+    size, actual = len(report.classes), tabled_classes(report, Display())
     codes = list(range(size))
     if size > most:
         confused = [c for m in mistakes(report.confusion, most**2) for c in (m.actual, m.predicted)]
-        actual = np.flatnonzero(support).tolist()
         # A few classes stay whole, however many stray answers there are.
         first = actual if len(actual) <= most else []
         wanted = dict.fromkeys([*first, *confused, *weakest_first(report).tolist()])
         codes = [code for code in wanted if code < size][: max(len(first) + 5, most * 2 // 3)]
-    rows = [code for code in codes if size <= most or support[code]]
+    rows = [code for code in codes if code in actual]
     return rows, codes + [size] * bool(unanswered(report.confusion).any())
 
 

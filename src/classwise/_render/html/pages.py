@@ -13,34 +13,31 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from classwise._common.words import shorten, visible
-from classwise._metrics.catalogue import measure
-from classwise._metrics.registry import Metric
 from classwise._render.blocks import Display
 from classwise._render.formats import Result
-from classwise._render.html import glossary
+from classwise._render.html.glossary import Glossary
 from classwise._render.html.outlines import compact_parts, outline, subject
 from classwise._render.html.report import ReportSections
 from classwise._render.html.sheets import sheet
 from classwise._render.views.matrix import SHARES
-from classwise._results.report import Report
 from classwise._version import __version__
 
 # Class panels are packed into a page until it is this large. That leaves room within 2 MB for
 # what the compressor has yet to put out, and for the styles and scripts.
 _FULL_PAGE = 1_850_000
-_ALWAYS_EXPLAINED = ("accuracy", "precision", "recall", "f1", "specificity")
 
 
 def page(result: Result, display: Display) -> str:
     plan, report = outline(result, display), subject(result)
     own = ReportSections(report, display) if report else None
-    macros = _macros(report, is_page=True)
+    glossary = Glossary(report)
+    macros = _macros(glossary, is_page=True)
     body = _render(
         "body.html",
         macros=macros,
         plan=plan,
         own_sections=own.sections() if own else [],
-        definitions=glossary.definitions(_metrics(report), report.level) if report else {},
+        definitions=glossary.entries(),
     )
     panels = ((each.code, macros.part(each)) for each in (own.packed_panels() if own else ()))
     packed, count = _packed(panels, _FULL_PAGE - len(body.encode()))
@@ -48,7 +45,7 @@ def page(result: Result, display: Display) -> str:
     return _render(
         "page.html",
         plan=plan,
-        body=body,
+        body=Markup(body),
         packed=packed,
         left_out=own.packed_count - count if own else 0,
         style=_static("parts.css", "matrix.css", "charts.css", "page.css"),
@@ -61,7 +58,7 @@ def page(result: Result, display: Display) -> str:
 def fragment(result: Result, display: Display) -> str:
     return _render(
         "fragment.html",
-        macros=_macros(subject(result), is_page=False),
+        macros=_macros(Glossary(subject(result)), is_page=False),
         parts=compact_parts(result, display),
         style=_static("parts.css", "matrix.css", "charts.css"),
     )
@@ -81,18 +78,13 @@ def _packed(panels: Iterable[tuple[int, str]], room: int) -> tuple[str, int]:
     return base64.b64encode(packed + deflater.flush()).decode() if count else "", count
 
 
-def _metrics(report: Report | None) -> list[Metric]:
-    measures = (*map(measure, _ALWAYS_EXPLAINED), *(report.selection.all if report else ()))
-    return list({each.metric.name: each.metric for each in measures}.values())
-
-
-def _macros(report: Report | None, *, is_page: bool) -> Any:
-    names = {"meanings": glossary.meanings(_metrics(report)), "is_page": is_page, "shares": SHARES}
+def _macros(glossary: Glossary, *, is_page: bool) -> Any:
+    names = {"meaning_of": glossary.meaning_of, "is_page": is_page, "shares": SHARES}
     return _templates().get_template("parts.html").make_module(names)
 
 
-def _render(template: str, **names: Any) -> Markup:
-    return Markup(_templates().get_template(template).render(names))
+def _render(template: str, **names: Any) -> str:
+    return _templates().get_template(template).render(names)
 
 
 def _static(*names: str) -> Markup:

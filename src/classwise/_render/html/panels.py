@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from classwise._common.arrays import Ints
 from classwise._common.words import amount, sentence
 from classwise._render.blocks import Display, Notices
 from classwise._render.curves import weakest_curves
@@ -17,6 +18,7 @@ from classwise._render.numbers import with_interval
 from classwise._results.confusions import answer_name
 from classwise._results.examples import Place
 from classwise._results.explanation import advice, workings
+from classwise._results.figures import Finding
 from classwise._results.report import Report
 
 _BARS = 5
@@ -41,7 +43,7 @@ class PanelMaker:
         return Panel(
             code,
             name,
-            Notices([each for each in report.findings if name in each.classes]),
+            Notices([each for each, names in self._findings if name in names]),
             class_matrix(report, code, self.display) if has_answers else None,
             self._steps(code),
             {title: self._bars(side, code) for side, title in _SIDES.items() if has_answers},
@@ -86,7 +88,7 @@ class PanelMaker:
         return dict(zip(places, cells.weight.tolist(), strict=True))
 
     @cached_property
-    def _sorted_mistakes(self) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    def _sorted_mistakes(self) -> dict[str, tuple[Ints, Ints]]:
         """For each side, the wrong cells by class and falling size, and where each class starts.
 
         One sort serves a thousand panels, where searching the cells for each would take seconds.
@@ -98,6 +100,10 @@ class PanelMaker:
             codes = np.arange(len(self.report.classes) + 1)
             found[side] = order, np.searchsorted(cells.keys[side][order], codes)
         return found
+
+    @cached_property
+    def _findings(self) -> list[tuple[Finding, frozenset[str]]]:
+        return [(each, frozenset(each.classes)) for each in self.report.findings]
 
     @cached_property
     def _with_curves(self) -> frozenset[int]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
-from classwise._common.words import amount, counted, sentence
+from classwise._common.words import amount, sentence
 from classwise._metrics.catalogue import measure
 from classwise._render.blocks import Display, Facts, Notices, Paragraph, Table
 from classwise._render.curves import weakest_curves
@@ -19,6 +19,7 @@ from classwise._render.views.groups import groups_table
 from classwise._render.views.matrix import MOST_SHOWN, matrix_table
 from classwise._results.confusions import weakest_first
 from classwise._results.examples import example_ids
+from classwise._results.findings.naming import named
 from classwise._results.report import Report
 
 # Without --all, the class table stops at this many figures: 1,000 classes with scores fit.
@@ -44,7 +45,7 @@ def verdict_parts(report: Report) -> list[Part]:
         if counts.fn.any():
             found = f"{amount(counts.tp[weakest])} of {amount(counts.support[weakest])} found"
             f1 = figure(with_interval(report.estimate("f1", weakest)))
-            tiles.append(Tile("Lowest F1", f1, f"{report.classes.names[weakest]}: {found}"))
+            tiles.append(Tile("Lowest F1", f1, f"{named(report.classes, weakest)}: {found}"))
     return [*_heading(report), Tiles(tiles), Notices(report.findings)]
 
 
@@ -83,7 +84,7 @@ class ReportSections:
         report, display = self.report, self._display
         plain = [self._maker.panel(code, _FINE_POINTS) for code in self._listed[:_PLAIN_PANELS]]
         one = Section("One class", "One class against the rest", [Panels(plain)])
-        groups = Section("Groups", "Groups", _groups(report, display))
+        groups = Section("Groups", "Group by group", _groups(report, display))
         others = [
             Section("Classes", "Class by class", self._classes()),
             Section("Matrix", "What is mistaken for what", list(self._matrix())),
@@ -126,13 +127,12 @@ class ReportSections:
         report, size = self.report, len(self.report.classes)
         if not report.evidence.has_answers:
             return
-        hidden = size - sum(code < size for code in self._axes[1])
-        if hidden:
-            labels = counted(hidden, "other label")
-            text = f"The largest mistakes decide which classes are here; it leaves out {labels}."
+        shown = sum(code < size for code in self._axes[1])
+        if shown < size:
+            text = f"The matrix shows {shown} of {size:,} labels, chosen by the largest mistakes."
             yield Paragraph(text, "quiet")
         yield matrix(report, self._axes, self._display, self._maker.examples)
-        if hidden and size > MOST_SHOWN:
+        if shown < size:
             yield matrix_table(report, Display())
 
     def _scores(self) -> Iterator[Part]:

@@ -14,7 +14,7 @@ TONES = {
     **dict.fromkeys(("unclear", "mixed"), "unsure"),
 }
 _CLASS_COLUMNS = ("class", "actual", "predicted")
-_METRIC_COLUMNS = ("", "overall")
+_METRIC_COLUMNS = ("", "condition")
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,11 @@ class Sheet:
     totals: Sequence[Row]
     # The codes of the classes, by name, where the rows are classes that can be chosen.
     links: Mapping[str, int] = field(default_factory=dict)
+
+    @property
+    def intervals(self) -> int:
+        """How many columns have intervals drawn."""
+        return max((sum(bool(cell.whisker) for cell in row.cells) for row in self.rows), default=0)
 
     @property
     def lists_metrics(self) -> bool:

@@ -35,7 +35,7 @@ function search(sheet, text) {
   sheet.querySelector("[role=status]").textContent = wanted ? `${found} of ${rows.length}` : "";
 }
 
-for (const heading of document.querySelectorAll(".sheet thead th")) {
+for (const heading of document.querySelectorAll(".sheet table:has(tbody tr + tr) thead th")) {
   if (!heading.textContent) continue;
   const button = document.createElement("button");
   button.append(...heading.childNodes);
