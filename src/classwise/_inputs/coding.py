@@ -121,7 +121,8 @@ def _from_integers(column: Ints) -> _Factors:
         codes[part] = chunk = column[part]
         return int(chunk.min()), int(chunk.max())
 
-    lows, highs = zip(*threaded(narrow, spans(len(column), _CHUNK), len(column)), strict=True)
+    # So little work on each value repays threads only on a longer column than usual.
+    lows, highs = zip(*threaded(narrow, spans(len(column), _CHUNK), len(column) // 4), strict=True)
     low, high = min(lows), max(highs)
     if high - low < 256:
         if low:

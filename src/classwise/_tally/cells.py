@@ -87,7 +87,7 @@ def _sum_dense(
             cell += column[part].astype(narrow, copy=False)
         return [np.bincount(cell, None if by is None else by[part], space) for by in amounts]
 
-    chunks = threaded(count, spans(length, max(_CHUNK, 16 * space)), length)
+    chunks = threaded(count, spans(length, max(_CHUNK, 16 * space)), length // 4)
     sums = [sum(parts[1:], parts[0]) for parts in zip(*chunks, strict=True)]
     (filled,) = sums[0].nonzero()
     return np.unravel_index(filled, sizes), [each[filled] for each in sums]
