@@ -6,10 +6,10 @@ The fixture `spread` turns a list of pandas tables into a DataFrame with one par
 import numpy as np
 import pandas as pd
 import pytest
+from engines.made_up import CLASSES, SCORES, assert_same, predictions
 from sklearn.metrics import roc_auc_score
 
 import classwise as cw
-from engines.made_up import CLASSES, SCORES, assert_same, predictions
 
 TABLE = predictions()
 LABELS = TABLE[["y_true", "y_pred"]]
@@ -44,6 +44,15 @@ class Contract:
         found = agree(TABLE, scores="p_*", weight="w", count="n", by="site")
         rows = TABLE.groupby("site")["n"].sum().to_dict()
         assert {name: group.rows for name, group in found.groups.items()} == rows
+
+    def test_a_rule_is_tuned_and_applied_on_the_workers(self, spread, agree):
+        options, goal = {"scores": "p_*", "cluster": "patient"}, {"recall": {"wolf": 0.9}}
+        tuning = cw.evaluate_table(spread(pieces(TABLE)), **options).tune(**goal)
+        assert_same(tuning, cw.evaluate_table(TABLE, **options).tune(**goal))
+        ruled = agree(
+            TABLE.assign(y_pred=with_gaps(TABLE["y_pred"], 7)), scores="p_*", rule=tuning.rule
+        )
+        assert ruled["recall", "wolf"] >= 0.9
 
     def test_clusters(self, agree):
         agree(TABLE, scores="p_*", cluster="patient")

@@ -1,6 +1,7 @@
 """A tuned rule, and what it is expected to do on new rows."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from classwise._common.words import listed
 from classwise._inputs.options import Options
@@ -11,7 +12,7 @@ from classwise._results.findings import tuning as checks
 from classwise._results.findings import warnings_first
 from classwise._results.findings.naming import named
 from classwise._results.report import Report
-from classwise._results.selection import select
+from classwise._results.selection import Selection, select
 from classwise._tally.confusion import ClassCounts
 from classwise._tally.pairing import Paired
 from classwise._tuning.costs import MeanCost, cheapest_rule, cost_table, mean_cost
@@ -74,7 +75,7 @@ def tune(report: Report, request: Request, options: Options) -> Tuned:
         return _for_costs(report, request.costs, options)
     goal = request.goal(report.evidence)
     fit = fit_weights(report.evidence, goal, options.seed)
-    contrast = _contrast(report, fit.paired, goal, options)
+    contrast = _AgainstToday(report, fit.paired, goal, options)
     movable = goal.movable(fit.sample.scored)
     assert fit.rule.weights is not None
     return Tuned(
@@ -100,18 +101,24 @@ def _for_costs(report: Report, costs: object, options: Options) -> Tuned:
     rule = cheapest_rule(table, evidence)
     # Nothing is fitted, so every row is as good as new.
     paired = against_today(evidence, Decide.on(evidence, rule).paired)
-    contrast = _contrast(report, paired, Goal(), options)
+    contrast = _AgainstToday(report, paired, Goal(), options)
     findings = warnings_first([*checks.cost_findings(table, contrast), *contrast.findings])
     return Tuned(rule, contrast, findings, cost=mean_cost(table, paired.confusion, options.level))
 
 
-def _contrast(report: Report, paired: Paired, goal: Goal, options: Options) -> Contrast:
-    contrast = Contrast.of(paired, options, ("today's rule", "the tuned rule"))
-    contrast.originals = report, report
-    aimed = select(tuple(aim.metric for aim in goal.aims), has_scores=False, has_confidence=False)
-    usual = contrast.selection
-    wanted = (*usual.all, *aimed.all, measure("recall"))
-    contrast.selection = usual.of(
-        (each for each in wanted if each.metric.needs == "labels"), is_named=usual.is_named
-    )
-    return contrast
+class _AgainstToday(Contrast):
+    def __init__(self, report: Report, paired: Paired, goal: Goal, options: Options) -> None:
+        today, tuned = Report(paired.baseline, options), Report(paired.candidate, options)
+        super().__init__(today, tuned, ("today's rule", "the tuned rule"), paired)
+        self.originals = report, report
+        self._aimed = ("recall", *(aim.metric for aim in goal.aims))
+
+    @cached_property
+    def selection(self) -> Selection:
+        """The goal's own metrics are always among them, and none that a rule cannot change."""
+        asked, aimed = (
+            select(names, has_scores=False, has_confidence=False)
+            for names in (self.baseline.options.metrics, self._aimed)
+        )
+        wanted = (each for each in (*asked.all, *aimed.all) if each.metric.needs == "labels")
+        return Selection.of(wanted, is_named=asked.is_named)
