@@ -32,7 +32,7 @@ def changes(contrast: Contrast, of: Measure) -> Panel:
     choice = chosen(contrast.baseline, codes, "clearest changes")
     rows = [_row(name, found[code]) for code, name in zip(codes, choice.names, strict=True)]
     title = f"Change in {of.title}", _sides(contrast), choice.note
-    across = f"Change, {level_name(contrast.level)}\nVerdicts allow for the number of classes"
+    across = f"{level_name(contrast.level)}; verdicts are Holm-corrected"
     return Dots(rows, title, across, reference=0).panel
 
 
@@ -40,7 +40,7 @@ def overall_changes(contrast: Contrast) -> Panel:
     found = {measure(name).title: contrast.difference(name) for name in _OVERALL}
     rows = [_row(title, each) for title, each in found.items() if not np.isnan(each.value)]
     title = "Change overall", _sides(contrast)
-    return Dots(rows, title, f"Change, {level_name(contrast.level)}", reference=0).panel
+    return Dots(rows, title, level_name(contrast.level), reference=0).panel
 
 
 def trade_off(tuned: Tuned) -> Panel:
@@ -52,7 +52,7 @@ def trade_off(tuned: Tuned) -> Panel:
     lines = {
         "precision": (f"precision of {name}", colour, "-"),
         "others_recall": ("mean recall of the others", QUIET, "--"),
-        "accuracy": ("accuracy", QUIET, ":"),
+        "accuracy": ("accuracy", "black", ":"),
     }
 
     def draw(ax: Axes) -> None:
@@ -67,6 +67,7 @@ def trade_off(tuned: Tuned) -> Panel:
             x, y = [columns["recall"][at]] * len(lines), [columns[key][at] for key in lines]
             handles += ax.plot(x, y, "o", color="black", mfc=fill, ms=5, label=label)
         unit_square(ax, f"Recall of {name}", "Value")
+        ax.set_xlim(min(columns["recall"].min(), 0.9) - 0.02, 1.02)
         literal(ax.xaxis.label)
         entitle(ax, f"The cost of finding more of {name}", "on the rows that the rule was tuned on")
         add_legend(ax, handles, loc="lower left")
@@ -75,7 +76,7 @@ def trade_off(tuned: Tuned) -> Panel:
 
 
 def _row(name: str, change: Difference) -> Row:
-    remark = f"{decimal(change.baseline)} to {decimal(change.candidate)}, {change.verdict}"
+    remark = f"{change.verdict}: {decimal(change.baseline)} to {decimal(change.candidate)}"
     return Row(
         name, [change], _VERDICT_COLOURS[change.verdict], remark, change.verdict == "unclear"
     )

@@ -20,12 +20,13 @@ _STYLES: dict[Tone, dict[str, Any]] = {
     "good": {"weight": "bold", "color": INK},
     "bad": {"weight": "bold", "color": ALARM},
 }
+_FEW_CONDITIONS = 8
 _MOST_LINES, _LINE_LETTERS, _LINE_INCHES = 24, 125, 0.22
 
 
 def heading(result: Result, display: Display) -> Panel:
     said = [each for block in blocks(result, display) for each in _sentences(block)]
-    if isinstance(result, Gate):
+    if isinstance(result, Gate) and len(result.conditions) <= _FEW_CONDITIONS:
         said += ((f"✓ {c.condition}: {c.text}.", "plain") for c in result.conditions if c.passed)
     lines = [(line, tone) for text, tone in said for line in _wrapped(text)]
     if len(lines) > _MOST_LINES:
@@ -43,7 +44,7 @@ def heading(result: Result, display: Display) -> Panel:
 def _sentences(block: Block) -> Iterator[tuple[str, Tone]]:
     match block:
         case Facts():
-            yield "  ·  ".join(block.items), block.tone
+            yield " · ".join(block.items), block.tone
         case Paragraph() if not block.text.startswith("--all"):
             yield from ((block.lead, "strong"), (block.text, block.tone))
         case Notices():

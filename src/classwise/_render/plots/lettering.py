@@ -3,8 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cache
-from itertools import chain
-from os.path import commonprefix
+from itertools import chain, zip_longest
 from typing import Literal
 
 from matplotlib import font_manager
@@ -27,11 +26,11 @@ def short_names(names: Iterable[str]) -> list[str]:
     whole, half = [visible(name) for name in names], _LONGEST // 2
     cut = [n if len(n) <= _LONGEST else f"{n[: half - 1]}…{n[-half:]}" for n in whole]
     for places in _alike(cut):
-        if len({whole[at] for at in places}) == 1:
-            continue
-        start = len(commonprefix([whole[at] for at in places])) - 6
-        for at in places:
-            cut[at] = f"{whole[at][:7]}…{shorten(whole[at][max(start, 7) :], _LONGEST - 8)}"
+        letters = enumerate(zip_longest(*(whole[at] for at in places)))
+        if differs_at := next((i for i, column in letters if len(set(column)) > 1), None):
+            for at in places:
+                rest = whole[at][max(differs_at - 6, 7) :]
+                cut[at] = f"{whole[at][:7]}…{shorten(rest, _LONGEST - 8)}"
     for at in chain(*_alike(cut)):
         cut[at] += f" ({at + 1})"
     return cut

@@ -20,8 +20,8 @@ from classwise._results.tuning import Tuned
 
 Pictured = Report | Contest | Gate | Tuned
 
-# Text stays text in SVG and PDF, and nothing in the file depends on the run or the user's style.
-_SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": "classwise", "pdf.fonttype": 42}
+# Text stays text in SVG, and nothing in the file depends on the run or the user's style.
+_SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": "classwise"}
 _UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 _MOST_CLASSES_ON_REQUEST = 120
 _MOST_CANDIDATES = 8
