@@ -182,7 +182,7 @@ def _from_polars(column: Any) -> _Factors:
     if column.dtype == pl.String:
         column = column.cast(pl.Categorical(pl.Categories.random()))
     values = column.unique().drop_nulls()
-    if column.dtype not in (pl.Categorical, pl.Enum):
+    if not isinstance(column.dtype, pl.Categorical | pl.Enum):
         places = column.rank("dense").fill_null(0)
         return places.to_numpy(writable=True), [None, *values.sort().to_list()]
     # Categories may be shared with other columns, so their own codes can be sparse.
