@@ -51,8 +51,8 @@ def report_document(report: Report) -> Document:
             dict(zip(report.reliability, map(number, map(float, row)), strict=True))
             for row in zip(*report.reliability.values(), strict=True)
         ]
-    if report.groups:
-        document["groups"] = {name: report_document(each) for name, each in report.groups.items()}
+    if groups := report.prepared_groups():
+        document["groups"] = {name: report_document(each) for name, each in groups.items()}
         document["flagged_groups"] = [name for name in report.groups if name in flagged]
     return stamped("report", document)
 

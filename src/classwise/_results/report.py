@@ -33,7 +33,7 @@ class Report:
     def __init__(self, evidence: Evidence, options: Options, *, group_count: int = 1) -> None:
         self.evidence = evidence
         self.options = options
-        self._group_count = group_count
+        self.group_count = group_count
         self._values: dict[str, Values] = {}
         self._bounds: dict[str, Bounds] = {}
 
@@ -115,7 +115,7 @@ class Report:
             self.classes,
             self.level,
             has_confidence=evidence.intake.has_confidence,
-            groups=self._group_count,
+            groups=self.group_count,
         )
 
     @cached_property
@@ -155,6 +155,12 @@ class Report:
             ]
             self.scores.prepare(wanted, *summarisers(self))
 
+    def prepared_groups(self) -> Mapping[str, "Report"]:
+        """The groups, for reading all their figures: they then share each pass over the rows."""
+        for group in self.groups.values():
+            group.prepare()
+        return self.groups
+
     def settle(self) -> None:
         """Work out now all that the report shows and that needs the rows."""
         if self.scores is None:
@@ -162,7 +168,7 @@ class Report:
         self.prepare()
         for each in self.selection.all:
             self.values(each), self.bounds(each)
-        for group in self.groups.values():
+        for group in self.prepared_groups().values():
             group.settle()
         _ = self.findings, self.reliability
 

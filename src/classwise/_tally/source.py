@@ -43,7 +43,7 @@ class Source(ABC, Generic[Batch]):
         return self
 
     def expect(self, *summarisers: Summariser[Batch, Any]) -> None:
-        """Have the next `gather` work these out too, whoever calls it."""
+        """Have the next pass work these out too, whoever needs it."""
         self._expected += summarisers
 
     def summary(self, summarise: Summariser[Batch, Summary]) -> Summary:
@@ -53,9 +53,9 @@ class Source(ABC, Generic[Batch]):
 
     def gather(self, *summarisers: Summariser[Batch, Any]) -> None:
         """Work out several summaries in one pass, for `summary` to return."""
-        asked, self._expected = dict.fromkeys([*summarisers, *self._expected]), []
-        if wanted := [each for each in asked if each not in self._gathered]:
-            held = self.held
+        if any(each not in self._gathered for each in summarisers):
+            asked, self._expected = dict.fromkeys([*summarisers, *self._expected]), []
+            wanted, held = [each for each in asked if each not in self._gathered], self.held
             summaries = self._fold(wanted) if held is None else [each(held) for each in wanted]
             self._gathered.update(zip(wanted, summaries, strict=True))
 
@@ -102,6 +102,11 @@ class Mapped(Source[Batch]):
     def held(self) -> Batch | None:
         held = self._parent.held
         return None if held is None else self._change(held)
+
+    @cached_property
+    def whole(self) -> Source[Batch]:
+        whole = self._parent.whole
+        return self if whole is self._parent else Mapped(whole, self._change)
 
     def expect(self, *summarisers: Summariser[Batch, Any]) -> None:
         self._parent.expect(*(_After(self._change, each) for each in summarisers))

@@ -111,7 +111,8 @@ def _kind(report: Report, scoring: Scoring) -> Iterator[Finding]:
         source=Mapped(evidence.source, _as_logits),
     )
     auc = report.estimate("macro_auc").value
-    other = Report(as_logits, report.options).estimate("macro_auc").value
+    softened = Report(as_logits, report.options, group_count=report.group_count)
+    other = softened.estimate("macro_auc").value
     how = "lie outside 0 to 1" if evidence.intake.single_score else "do not sum to 1"
     text = (
         f"The scores {how}{where}, so they are ranked as given (macro AUC {auc:.4f}) and get no "
