@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from classwise._common.extras import require_extra
+
 
 def wrapped_if_remote(source: Any) -> Any:
     """A Dask or a Spark DataFrame as a `Table`, and anything else as it is."""
@@ -15,6 +17,9 @@ def wrapped_if_remote(source: Any) -> Any:
 
         return DaskTable(source)
     if "pyspark" in libraries:
+        # PySpark installs neither, and needs both to hand a partition to Python.
+        for module in ("pandas", "pyarrow"):
+            require_extra("spark", module=module, package=module, purpose="A Spark DataFrame")
         from classwise._engines.spark import SparkTable
 
         return SparkTable(source)
