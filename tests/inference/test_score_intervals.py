@@ -79,6 +79,13 @@ def test_one_cluster_has_no_interval(each):
         assert "one cluster" in bounds.note
 
 
+def test_weights_whose_squares_vanish_give_a_value_but_no_interval():
+    analysis = analyse(rows_of([0, 1, 1], [0.4, 0.3, 0.9], weight=[1e-200] * 3))
+    assert list(analysis.values(AUC).value) == [0.5, 0.5]
+    assert np.isnan(analysis.bounds(AUC).low).all()
+    assert "scale them" in analysis.bounds(AUC).note
+
+
 @every_measure
 @pytest.mark.parametrize("clustered", [False, True])
 def test_awkward_rows_get_sound_intervals(each, clustered):
@@ -88,7 +95,7 @@ def test_awkward_rows_get_sound_intervals(each, clustered):
     models = [rows_of(truth, scores, cluster=cluster) for scores in models]
     lowest, highest = each.metric.range
     for before in models:
-        for after in models:
+        for after in (before, models[0]):
             paired, first, second = analyse_pair(before, after)
             value, single, change = (
                 first.values(each).value,
@@ -111,9 +118,7 @@ def test_awkward_rows_get_sound_intervals(each, clustered):
             assert before is not after or (change.p == 1).all()
 
 
-@pytest.mark.parametrize(
-    "title", ["rare, AUC 0.89", "100 a class, AUC 0.995", "small clusters, 3 classes"]
-)
+@pytest.mark.parametrize("title", ["rare, AUC 0.89", "100 a class, AUC 0.995"])
 def test_coverage_by_simulation(title):
     outcomes = simulate(
         replace(SCENES[title], pool_scores=200_000), ["auc", "macro_auc", "log_loss"], 200

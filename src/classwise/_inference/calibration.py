@@ -96,6 +96,8 @@ class Bins:
     def overconfidence(self) -> tuple[float, float, float]:
         draws, accuracy = self.scored.draws, float((self.shares * self.accuracy).sum())
         excess = float(-(self.shares * self.gaps).sum())
+        if draws.flaw:
+            return accuracy + excess, accuracy, math.nan
         reach = quantile(self.scored.level, draws.freedom)
         # One imagined row, for a sample whose gaps happen to be alike.
         error = math.sqrt(self.variance(np.ones(BINS)) + 1 / draws.total**2)

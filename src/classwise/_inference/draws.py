@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from classwise._common.arrays import Array, Floats, divide
+from classwise._inference.sample import ONE_CLUSTER
 from classwise._tally.confusion import Confusion
 
 
@@ -22,10 +23,15 @@ class Draws:
         """As if the rows were independent."""
         return Draws(self.confusion, clustered=False)
 
-    @property
-    def is_one_cluster(self) -> bool:
+    @cached_property
+    def flaw(self) -> str | None:
+        """Why these rows can give no interval, as a lower-case clause."""
         cluster = self.confusion.cluster
-        return cluster is not None and bool((cluster == cluster[0]).all())
+        if cluster is not None and (cluster == cluster[:1]).all():
+            return ONE_CLUSTER
+        if not 1e-290 < self.confusion.cells.squares.sum() < 1e290:
+            return "the weights are too far from 1 to square; scale them"
+        return None
 
     @property
     def total(self) -> float:
@@ -41,12 +47,12 @@ class Draws:
         """The share of the whole weight to expect of one row of the class with the heaviest."""
         return max(1 / self.total, float((self._shares / self.own).max()))
 
-    @property
+    @cached_property
     def own(self) -> Floats:
         """For each class, of its own rows."""
         return np.fmax(divide(self._shares**2, self._squares[0]), 1)
 
-    @property
+    @cached_property
     def others(self) -> Floats:
         """For each class, of the rows outside it."""
         return np.fmax(divide((1 - self._shares) ** 2, self._squares[1]), 1)

@@ -7,7 +7,7 @@ import numpy as np
 
 from classwise._inference.analysis import Bounds
 from classwise._inference.evidence import paired_test
-from classwise._inference.labels import fitted, no_bounds
+from classwise._inference.labels import fitted
 from classwise._inference.scores import ScoreAnalysis
 from classwise._metrics.registry import Measure
 from classwise._tally.moments import SumChanges
@@ -38,8 +38,9 @@ class PairedScoreAnalysis:
         """Of the candidate's value less the baseline's."""
         before, after = (side.values(measure).value for side in self._sides)
         change = after - before
-        if np.isnan(change).all() or self._sides[0].scored.draws.is_one_cluster:
-            return replace(no_bounds(change), p=np.where(change == 0, 1, np.nan))
+        flaw, missing = self._sides[0].scored.draws.flaw, change * np.nan
+        if flaw or np.isnan(change).all():
+            return Bounds(missing, missing, flaw, np.where(change == 0, 1, missing))
         baseline, candidate = (side.figures(measure) for side in self._sides)
         seen = baseline.pick(measure, self._pairs.summary(self._changes(measure)).variance)
         evidence = baseline.evidence(measure), candidate.evidence(measure)

@@ -14,7 +14,7 @@ from classwise._inference.calibration import Bins, CalibrationFigures
 from classwise._inference.curves import Curve
 from classwise._inference.evidence import single_bounds
 from classwise._inference.figures import Figures, Scored, Summarisers
-from classwise._inference.labels import fitted, no_bounds
+from classwise._inference.labels import fitted
 from classwise._inference.means import MeanFigures
 from classwise._inference.ranked import RankedFigures
 from classwise._inference.rankings import Rankings
@@ -53,8 +53,10 @@ class ScoreAnalysis:
 
     def bounds(self, measure: Measure) -> Bounds:
         value = self.values(measure).value
-        if np.isnan(value).all() or self.scored.draws.is_one_cluster:
-            return no_bounds(value)
+        if np.isnan(value).all():
+            return Bounds(value, value)
+        if flaw := self.scored.draws.flaw:
+            return Bounds(value * np.nan, value * np.nan, flaw)
         low, high = single_bounds(self.figures(measure).evidence(measure), self.scored.level)
         return fitted(low, high, value, measure.metric.range)
 
@@ -65,7 +67,8 @@ class ScoreAnalysis:
             passes = self.passes(measures)
             source.whole.gather(*next(passes))
             source.gather(*next(passes), *extra)
-            source.alone.gather(*next(passes))
+            # Left for the next pass, which the other groups may then share.
+            source.alone.expect(*next(passes))
 
     def passes(self, measures: Iterable[Measure]) -> Iterator[Summarisers]:
         """The three passes of `Figures.passes`, for all the measures that can be worked out."""
