@@ -103,8 +103,9 @@ def test_options_that_change_the_classes():
 def test_the_models_alphabetical_order_is_no_scale():
     X, y = blobs()
     model = GaussianNB().fit(X, y)
-    with pytest.raises(cw.InputError, match="order"):
-        cw.evaluate_model(model, X, y)["linear_kappa"]
+    unordered = cw.evaluate_model(model, X, y)["linear_kappa"]
+    assert np.isnan(unordered.value)
+    assert "order" in unordered.note
     scale = ["c2", "cat", "Wolf", "c10"]
     r = cw.evaluate_model(model, X, pd.Series(pd.Categorical(y, scale, ordered=True)))
     expected = metrics.cohen_kappa_score(y, model.predict(X), labels=scale, weights="linear")

@@ -211,6 +211,7 @@ def test_auc_never_reaches_scikit_learn(rows_seen, classes, options):
     truth = large(classes, "text", 500)[0]
     scores = np.random.default_rng(0).dirichlet(np.ones(classes), 500)
     scores = scores[:, 0] if classes == 2 else scores
+    scores.flags.writeable = False
     found = ours.roc_auc_score(truth, scores, **options)
     assert not rows_seen
     assert_same(found, metrics.roc_auc_score(truth, scores, **options), 1e-14)

@@ -1,12 +1,13 @@
 """The function that a Hugging Face `Trainer` calls to score an evaluation."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from classwise._api.tally import Tally
+from classwise._common.arrays import Array
 from classwise._common.errors import InputError
 from classwise._inputs.containers import as_column, is_collection
 from classwise._inputs.labels import as_integer
@@ -50,13 +51,11 @@ class _Metrics:
         """With `batch_eval_metrics`, a Trainer passes each batch, and flags the last one."""
         if hasattr(prediction, "label_ids"):
             prediction = prediction.predictions, prediction.label_ids
-        outputs, truth = (np.asarray(_first_array(part)) for part in prediction[:2])
         # Taken first, so that a refused batch leaves nothing behind for the next evaluation.
         tally, self.earlier = self.earlier or self.empty + self.empty, None
-        if _are_ids(outputs, truth):
-            tally.update(truth, outputs)
-        else:
-            tally.update(truth, scores=outputs)
+        for batch in _batches(*prediction[:2]):
+            outputs, truth = map(_first_array, batch)
+            tally.update(truth, **{"pred" if _are_ids(outputs, truth) else "scores": outputs})
         if compute_result:
             return tally.result().flat()
         self.earlier = tally
@@ -73,12 +72,18 @@ def _names_by_id(classes: Any) -> dict[int, Any]:
     return {at: names[at] for at in range(len(names))}
 
 
-def _first_array(part: Any) -> Any:
+def _batches(outputs: Any, truth: Any) -> Iterable[tuple[Any, Any]]:
+    """Without `eval_do_concat_batches`, a Trainer passes lists with an array for each batch."""
+    is_split = isinstance(truth, list) and truth and getattr(truth[0], "ndim", 0)
+    return zip(outputs, truth, strict=True) if is_split else [(outputs, truth)]
+
+
+def _first_array(part: Any) -> Array:
     """A model may return hidden states and the like after its logits."""
     if isinstance(part, tuple) and part and is_collection(part[0]):
         part = part[0]
-    return as_column(part, "Each part of a Trainer's prediction")
+    return np.asarray(as_column(part, "Each part of a Trainer's prediction"))
 
 
-def _are_ids(outputs: Any, truth: Any) -> bool:
+def _are_ids(outputs: Array, truth: Array) -> bool:
     return outputs.dtype.kind != "f" or (outputs.shape == truth.shape and not (outputs % 1).any())

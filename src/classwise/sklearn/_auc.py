@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 from sklearn import metrics
 
-from classwise._common.arrays import Array, Floats
+from classwise._common.arrays import Array, Floats, Ints, threaded
 from classwise._inputs.weights import Weights
 from classwise._metrics.ranking import auc
 from classwise._metrics.score_kinds import Shares
 from classwise._tally.contests import Contests, CountRanks
+from classwise._tally.ranks import Ranks, count_side
 from classwise._tally.rows import Rows
 from classwise._tally.scores import Scores, Scoring
 from classwise.sklearn._shortcut import Labels, Unusual, numbers, sample_weights, with_shortcut
@@ -56,7 +57,7 @@ def _shortcut(
         # scikit-learn takes neither weights nor a column of labels here.
         if weight is not None or len(getattr(y_true, "shape", ())) > 1:
             raise Unusual
-        return _one_against_one(rows, support, average)
+        return _one_against_one(actual, scores, support, average)
     if average == "micro":
         return float(_areas(rows, Contests(pool=columns))[0])
     areas = _areas(rows, Contests())
@@ -86,22 +87,27 @@ def _exactly_as_floats(scores: Array) -> Floats:
     return floats
 
 
-def _one_against_one(rows: Rows, support: Array, average: str) -> Any:
-    # With all classes equally heavy, a class's AUC is the mean of its AUCs against each other one.
-    balanced = _areas(rows, Contests(balance=tuple(1 / support)))
-    if average == "macro":
-        return balanced.mean()
-    # A pair weighs as much as its two classes. The own class's part of that weight falls evenly
-    # on its pairs, and the other's part makes the AUC against the rest.
-    shares = np.append(support * (len(support) - 1), len(rows) - support)
-    return np.average(np.append(balanced, _areas(rows, Contests())), weights=shares)
+def _one_against_one(actual: Ints, scores: Floats, support: Array, average: str) -> Any:
+    order, starts = actual.argsort(kind="stable"), support.cumsum()[:-1]
+
+    def against_each(own: int) -> list[float]:
+        by_class = np.split(scores[:, own][order], starts)
+        cuts, side = count_side(by_class[own], Weights(), None)
+        return [_area(Ranks(cuts, side, count_side(x, Weights(), cuts)[1])) for x in by_class]
+
+    areas = np.array(threaded(against_each, range(len(support)), scores.size))
+    is_pair = ~np.eye(len(support), dtype=bool)
+    rows = np.add.outer(support, support)[is_pair]
+    return np.average(areas[is_pair], weights=rows if average == "weighted" else None)
 
 
 def _areas(rows: Rows, contests: Contests) -> Floats:
-    shares = map(Shares, CountRanks(contests)(rows).parts)
-    return np.array(
-        [min((s.ranks.own.mass * auc.formula(s)).sum() / s.own_mass, 1) for s in shares], float
-    )
+    return np.array([_area(ranks) for ranks in CountRanks(contests)(rows).parts])
+
+
+def _area(ranks: Ranks) -> float:
+    shares = Shares(ranks)
+    return min(float((ranks.own.mass * auc.formula(shares)).sum()) / shares.own_mass, 1.0)
 
 
 roc_auc_score = with_shortcut(metrics.roc_auc_score, _shortcut)

@@ -113,7 +113,9 @@ def _vector(given: Any) -> tuple[Any, np.dtype[Any]]:
     if is_column and (dtype := column_or_1d(given[:1]).dtype).kind in "UO":
         # Text is coded fastest by the library that holds it.
         return given, dtype
-    column = column_or_1d(given if is_column else _array(given))
+    column = given if is_column else _array(given)
+    if is_column or column.ndim != 1:
+        column = column_or_1d(column)
     # Coding would drop the sign of -0.0, which scikit-learn prints.
     if column.dtype.kind == "f" and np.signbit(column[column == 0]).any():
         raise Unusual
