@@ -62,9 +62,6 @@ POPULATIONS = {
     "five a class": Population.of([1] * 60, np.linspace(0.95, 0.35, 60), 300),
 }
 
-# From the joint shares, a number of rows and a generator: a test set.
-Draw = Callable[[np.ndarray, int, np.random.Generator], PairedConfusion]
-
 
 @dataclass(frozen=True)
 class Design:

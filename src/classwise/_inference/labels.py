@@ -13,7 +13,7 @@ from classwise._inference.sample import ONE_CLUSTER, Sample
 from classwise._inference.shares import share_bounds
 from classwise._inference.summaries import Summaries
 from classwise._metrics.label_kinds import Ordinal, Overall
-from classwise._metrics.label_values import Formulas, averaged_metric
+from classwise._metrics.label_values import NO_CLASS, Formulas, averaged_metric
 from classwise._metrics.ordinal import distances, off_scale
 from classwise._metrics.per_class import recall
 from classwise._metrics.registry import Measure
@@ -31,8 +31,8 @@ class LabelAnalysis:
     def values(self, measure: Measure) -> Values:
         metric = measure.metric
         if measure.per_class:
-            ratio, values = self.formulas.per_class(averaged_metric(measure))
-            empty = (ratio.bottom == 0).nonzero()[0].tolist()
+            ratio, values, has_gaps = self.formulas.per_class(averaged_metric(measure))
+            empty = np.flatnonzero(ratio.bottom == 0).tolist() if has_gaps else []
             return Values(values, {at: _why(ratio.undefined, values[at]) for at in empty})
         if not isinstance(metric, Ordinal):
             ratio = self.formulas.ratio(measure)
@@ -46,7 +46,7 @@ class LabelAnalysis:
             note = self._skipped(measure)
         else:
             value = float(ratio.value)
-            note = _why("no class has a value" if measure.average else ratio.undefined, value)
+            note = _why(NO_CLASS if measure.average else ratio.undefined, value)
         return Values(np.array([value]), {0: note} if note else {})
 
     def bounds(self, measure: Measure) -> Bounds:
@@ -74,15 +74,14 @@ class LabelAnalysis:
 
     def _skipped(self, measure: Measure) -> str | None:
         """A note on the classes that an average passed over for want of a value."""
-        if measure.average == "micro" or isinstance(measure.metric, Overall | Ordinal):
+        if measure.average == "micro" or isinstance(measure.metric, (Overall, Ordinal)):
             return None
-        ratio, values = self.formulas.per_class(averaged_metric(measure))
-        if not math.isnan(values.sum()):
+        ratio, values, has_gaps = self.formulas.per_class(averaged_metric(measure))
+        if not has_gaps:
             return None
         has_rows = self.formulas.members(measure) * self.confusion.counts.support > 0
-        names = [
-            quoted(self.classes.names[at]) for at in np.flatnonzero(np.isnan(values) & has_rows)
-        ]
+        (skipped,) = (np.isnan(values) & has_rows).nonzero()
+        names = [quoted(self.classes.names[at]) for at in skipped]
         return f"leaves out {listed(names)}: {ratio.undefined}" if names else None
 
 

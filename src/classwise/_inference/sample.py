@@ -25,6 +25,11 @@ def outcomes(counts: ClassCounts) -> Floats:
     return np.stack([counts.tp, counts.fn, counts.fp, counts.tn])
 
 
+def squared_weights(model: Confusion) -> Floats:
+    """Their sums by outcome and class."""
+    return outcomes(model.totals(model.cells.squares))
+
+
 def quantile(level: float, freedom: Floats | float | None) -> Floats | float:
     """Student's quantile for some degrees of freedom, and the normal one for None."""
     if freedom is None:
@@ -70,32 +75,18 @@ class Sample:
         return Sample([pool(model) for model in self.models], self.level)
 
     @cached_property
-    def squares(self) -> Floats:
-        """The first model's sums of squared weights, by outcome and class."""
-        return outcomes(self.models[0].totals(self.models[0].cells.squares))
-
-    @cached_property
     def row_weights(self) -> Floats:
         """The weight to allow for in one more row of each class, and in one more outside it."""
-        model = self.models[0]
-        if not model.weighted:
-            return np.ones((2, model.size))
-        weight, squares = outcomes(model.counts), self.squares
-        # Heavy rows matter most, so each row's weight counts in proportion to itself.
-        own = divide(squares[::2] + squares[1::2], weight[::2] + weight[1::2])
-        # A small class may have drawn no heavy row, so borrow how heavy the hits or the misses of
-        # all classes are against their class's mean.
-        mean = divide(model.counts.support, model.row_counts.support)
-        relative = divide(np.nansum(squares[:2] / mean**2, 1), np.nansum(weight[:2] / mean, 1))
-        own[0] = np.fmax(own[0], mean * np.nanmax(relative))
-        return np.where(own > 0, own, squares.sum(0) / weight.sum(0))
+        weights: Floats = np.max([_row_weights(model) for model in self.models], 0)
+        return weights
 
     @cached_property
     def grain(self) -> Floats:
         """As `row_weights`, but of as many rows as amount to one independent row."""
         if not self.clustered:
             return self.row_weights
-        effects = [self.design_effect(recall, model) for model in range(len(self.models))]
+        # At a fixed level, so that p-values do not depend on the level asked for.
+        effects = [self.design_effect(recall, 0.95, at) for at in range(len(self.models))]
         inside = np.mean(effects, 0)
         outside = np.average(inside, weights=self.models[0].counts.support)
         grain: Floats = self.row_weights * np.stack(np.broadcast_arrays(inside, outside))
@@ -106,12 +97,12 @@ class Sample:
         parts = self.units.all_parts
         return np.fmax(divide(parts.by_class(bottom) ** 2, parts.by_class(bottom**2)) - 1, 1)
 
-    def design_effect(self, metric: PerClass, model: int = 0) -> Floats:
+    def design_effect(self, metric: PerClass, level: float, model: int = 0) -> Floats:
         """For each class, how many clustered rows are worth one independent row."""
         confusion, parts = self.models[model], self.units.all_parts
         share = np.nan_to_num(metric.formula(confusion.counts).value)
         row, cluster = metric.formula(ONE_OF_EACH), metric.formula(parts.counts[model])
-        squares = outcomes(confusion.totals(confusion.cells.squares))
+        squares = squared_weights(confusion)
 
         def effect(of_clusters: Floats, of_rows: Floats) -> Floats:
             return divide(parts.by_class(of_clusters**2), (squares * of_rows**2).sum(0))
@@ -122,7 +113,7 @@ class Sample:
         worst = np.fmax(effect(cluster.bottom, row.bottom), 1)
         freedom = self.freedom(cluster.bottom)
         # Korn and Graubard's allowance for few clusters, which the worst case does not need.
-        stretch = quantile(self.level, freedom) / normal_quantile(self.level)
+        stretch = quantile(level, freedom) / normal_quantile(level)
         seen = np.fmax(np.fmin(seen * (1 + 1 / freedom) * stretch**2, np.fmax(seen, worst)), 1)
         # Hits or misses in only a cluster or two say little of how they clump, so assume the worst.
         witnesses = np.minimum(
@@ -132,6 +123,20 @@ class Sample:
         doubt = 1 / np.maximum(witnesses, 1)
         blended: Floats = seen ** (1 - doubt) * worst**doubt
         return blended
+
+
+def _row_weights(model: Confusion) -> Floats:
+    if not model.weighted:
+        return np.ones((2, model.size))
+    weight, squares = outcomes(model.counts), squared_weights(model)
+    # Heavy rows matter most, so each row's weight counts in proportion to itself.
+    own = divide(squares[::2] + squares[1::2], weight[::2] + weight[1::2])
+    # A small class may have drawn no heavy row, so borrow how heavy the hits or the misses of all
+    # classes are against their class's mean.
+    mean = divide(model.counts.support, model.row_counts.support)
+    relative = divide(np.nansum(squares[:2] / mean**2, 1), np.nansum(weight[:2] / mean, 1))
+    own[0] = np.fmax(own[0], mean * np.nanmax(relative))
+    return np.where(own > 0, own, squares.sum(0) / weight.sum(0))
 
 
 def _rescaled(model: Confusion) -> Confusion:

@@ -4,7 +4,7 @@ import numpy as np
 
 from classwise._common.arrays import Floats, divide
 from classwise._inference.proportions import proportion_bounds
-from classwise._inference.sample import ONE_OF_EACH, Sample, outcomes
+from classwise._inference.sample import ONE_OF_EACH, Sample, outcomes, squared_weights
 from classwise._inference.spread import Spread
 from classwise._metrics.label_kinds import PerClass
 
@@ -19,14 +19,15 @@ def share_bounds(metric: PerClass, sample: Sample) -> tuple[Floats, Floats]:
     Weights of rows are handled alike.
     """
     row = metric.formula(ONE_OF_EACH)
-    weight, unseen = outcomes(sample.models[0].counts), sample.row_weights.repeat(2, 0)
-    effect = sample.design_effect(metric) if sample.clustered else 1
+    weight, squares = outcomes(sample.models[0].counts), squared_weights(sample.models[0])
+    unseen = sample.row_weights.repeat(2, 0)
+    effect = sample.design_effect(metric, sample.level) if sample.clustered else 1
 
     def effective(worth: Floats) -> tuple[Floats, Floats]:
         """A number of equal rows, and what each is worth."""
         total, heaviest = (worth * weight).sum(0), (worth * unseen).max(0)
         # Four imagined rows, because the few that were seen may all have been light.
-        each = ((worth**2 * sample.squares).sum(0) + 4 * heaviest**2) / (total + 4 * heaviest)
+        each = ((worth**2 * squares).sum(0) + 4 * heaviest**2) / (total + 4 * heaviest)
         return total / each / effect, each
 
     (hits, hit), (misses, miss) = effective(row.top), effective(row.bottom - row.top)

@@ -5,12 +5,13 @@ were all found looks certain to it. A few imagined rows, as in Agresti and Coull
 what could have happened, and go where they would move the measure most.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from classwise._common.arrays import Floats
+from classwise._common.arrays import Floats, Ints
 from classwise._inference.jackknife import Replicates
 from classwise._inference.proportions import normal_quantile
 from classwise._inference.sample import Sample
@@ -18,6 +19,7 @@ from classwise._inference.spread import Spread
 from classwise._inference.units import Units
 from classwise._metrics.registry import Measure
 from classwise._tally.classes import Classes
+from classwise._tally.confusion import Confusion
 
 # Imagined rows are tried two at a time, because in a small class the first overstates the rest.
 _TRIED = 2
@@ -76,9 +78,8 @@ class Summaries:
         models = self.sample.models
         support, size = models[0].counts.support, models[0].size
         (own,) = support.nonzero()
-        (seen,) = (support + sum(model.counts.predicted for model in models)).nonzero()
         # The rival is the largest other class, or no answer where there is none.
-        largest, second, *_ = [*seen[np.argsort(-support[seen], kind="stable")[:2]], size]
+        largest, second, *_ = [*_largest_first(models)[:2], size]
         rival = np.where(own == largest, second, largest)
         source = np.where(np.append(support, 0)[rival] > 0, rival, own)
         actual = np.concatenate([own, source, own, source])
@@ -91,6 +92,14 @@ class Summaries:
     def _replicates(self, units: Units, sign: int) -> list[Replicates]:
         models = enumerate(self.sample.models)
         return [Replicates(model, self.classes, units, at, sign) for at, model in models]
+
+
+def _largest_first(models: Sequence[Confusion]) -> Ints:
+    """The classes that occur. Their totals break ties, so names and rounding play no part."""
+    totals = np.array([[model.counts.tp, model.counts.predicted] for model in models])
+    support = models[0].counts.support
+    keys = np.vstack([*totals, totals.sum(0), support])
+    return np.lexsort(-keys.astype(np.float32))[: np.count_nonzero(keys.any(0))]
 
 
 def _shared_out(steps: Floats) -> Floats:

@@ -2,7 +2,7 @@
 
 import math
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,15 @@ from classwise._metrics.label_kinds import Balanced, Overall, PerClass, Ratio
 from classwise._metrics.registry import Measure
 from classwise._tally.classes import Classes
 from classwise._tally.confusion import ClassCounts
+
+NO_CLASS = "no class has a value"
+
+
+class ByClass(NamedTuple):
+    ratio: Ratio
+    value: Floats
+    # Whether any bottom is zero. Mostly none is, and averages are quicker for knowing it.
+    has_gaps: bool
 
 
 def label_value(measure: Measure, counts: ClassCounts, classes: Classes) -> Floats:
@@ -29,7 +38,7 @@ class Formulas:
         self.classes = classes
         # The class of each entry along the last axis.
         self.codes = codes
-        self._per_class: dict[str, tuple[Ratio, Floats]] = {}
+        self._per_class: dict[str, ByClass] = {}
 
     def across(self, terms: Any) -> Floats:
         total: Floats = np.add.reduce(terms, -1)
@@ -40,31 +49,31 @@ class Formulas:
         if isinstance(metric, Overall):
             return metric.formula(self._scaled, self.across)
         if isinstance(metric, PerClass) and measure.average is None:
-            return self.per_class(metric)[0]
+            return self.per_class(metric).ratio
         if isinstance(metric, PerClass) and measure.average == "micro":
             return metric.formula(self._pooled)
-        terms, shares = self.mean_terms(measure)
-        return Ratio(self.across(terms * shares), self.across(shares), "no class has a value")
-
-    def per_class(self, metric: PerClass) -> tuple[Ratio, Floats]:
-        if metric.name not in self._per_class:
-            ratio = metric.formula(self.counts)
-            self._per_class[metric.name] = ratio, ratio.value
-        return self._per_class[metric.name]
-
-    def mean_terms(self, measure: Measure) -> tuple[Floats, Floats]:
-        """Each class's term in a macro or weighted average, and its weight there."""
-        values = self.per_class(averaged_metric(measure))[1]
+        each = self.per_class(averaged_metric(measure))
         shares = self.members(measure)
-        undefined = np.isnan(values)
-        if undefined.any():
+        if measure.average == "weighted":
+            shares = shares * self.counts.support
+        terms = each.value
+        if each.has_gaps:
+            undefined = np.isnan(terms)
+            terms = np.where(undefined, 0, terms)
             # Under average_over="seen", a class without rows counts as 0, as in scikit-learn.
             shares = shares * ~(undefined & (self.counts.support > 0))
-            values = np.where(undefined, 0, values)
-        return values, shares * self.counts.support if measure.average == "weighted" else shares
+        return Ratio(self.across(terms * shares), self.across(shares), NO_CLASS)
+
+    def per_class(self, metric: PerClass) -> ByClass:
+        if metric.name not in self._per_class:
+            ratio = metric.formula(self.counts)
+            has_gaps = np.count_nonzero(ratio.bottom) < ratio.bottom.size
+            value = ratio.value if has_gaps else ratio.top / ratio.bottom
+            self._per_class[metric.name] = ByClass(ratio, value, has_gaps)
+        return self._per_class[metric.name]
 
     def members(self, measure: Measure) -> Floats:
-        """1 for each class that an average runs over, and 0 for the others."""
+        """1 for each class that a macro, weighted or balanced mean runs over; 0 for the others."""
         return self._averaged if measure.average else self._averaged * (self.counts.support > 0)
 
     @cached_property
@@ -74,17 +83,11 @@ class Formulas:
         )
 
     @cached_property
-    def _seen(self) -> Floats:
-        c = self.counts
-        return (self.classes.included[self.codes] & (c.support + c.predicted > 0)).astype(float)
-
-    @cached_property
     def _pooled(self) -> ClassCounts:
-        c = self.counts
-        tp, support, predicted = (
-            self.across(each * self._seen) for each in (c.tp, c.support, c.predicted)
-        )
-        return ClassCounts(tp, support, predicted, self.across(c.support) * self.across(self._seen))
+        c, across = self.counts, self.across
+        seen = (self.classes.included[self.codes] & (c.support + c.predicted > 0)).astype(float)
+        tp, support, predicted = (across(each * seen) for each in (c.tp, c.support, c.predicted))
+        return ClassCounts(tp, support, predicted, total=across(c.support) * across(seen))
 
     @cached_property
     def _scaled(self) -> ClassCounts:

@@ -68,5 +68,5 @@ def quadratic_kappa(places: Floats, mass: Floats) -> Floats:
 
 def _unlike_pairs(rows: Floats, alike: Floats) -> Floats:
     """All pairs of rows less those alike, without the trace of rounding that weights leave."""
-    pairs = rows * rows
-    return np.where(pairs - alike > 1e-14 * pairs, pairs - alike, 0)
+    unlike = rows * rows - alike
+    return abs(unlike) * (unlike > 1e-14 * alike)

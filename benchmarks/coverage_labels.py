@@ -1,0 +1,188 @@
+"""Coverage and width of the label metrics' intervals, and the default gate, by simulation.
+
+Run `python -m benchmarks.coverage_labels`. It prints the tables of docs/statistics.md.
+"""
+
+import argparse
+import time
+import timeit
+from typing import NamedTuple
+
+import numpy as np
+
+import classwise as cw
+from benchmarks.populations import DESIGNS, POPULATIONS, Population
+from classwise._common.arrays import divide
+from classwise._inference.labels import LabelAnalysis
+from classwise._inference.paired_labels import PairedLabelAnalysis
+from classwise._metrics.catalogue import measure
+from classwise._tally.classes import Classes
+
+LEVEL = 0.95
+PLAIN = DESIGNS["plain rows"]
+METRICS = (
+    *("accuracy", "precision", "recall", "f1", "macro_precision", "macro_recall", "macro_f1"),
+    *("weighted_f1", "mcc", "kappa", "quadratic_kappa"),
+)
+
+
+class Candidate(NamedTuple):
+    """A second model: how many of the baseline's answers it repeats, and errors it mends."""
+
+    alike: float
+    mends: float
+
+
+class Result(NamedTuple):
+    # Over all classes, for a per-class metric; draws with no interval do not count.
+    coverage: float
+    # The mean width over twice the 95th percentile of the error; the median over classes.
+    width: float
+
+
+def simulate(population, names, draws, design=PLAIN, candidate=None):
+    """How each metric's interval fares: that of one model, or of its difference to `candidate`."""
+    alike, mends = candidate or (1, 0)
+    joint = population.against(population.improved(mends), alike)
+    classes, rng = Classes(tuple(range(population.size))), np.random.default_rng(0)
+    measures = [measure(name) for name in names]
+
+    def analysed(paired):
+        analysis = LabelAnalysis(paired.baseline, classes, LEVEL)
+        values = [analysis.values(each).value for each in measures]
+        if candidate:
+            other = LabelAnalysis(paired.candidate, classes, LEVEL)
+            values = [other.values(m).value - old for m, old in zip(measures, values, strict=True)]
+            analysis = PairedLabelAnalysis(paired, classes, LEVEL)
+        return analysis, values
+
+    records = [[] for _ in measures]
+    for _ in range(draws):
+        analysis, values = analysed(design.draw(joint, population.rows, rng))
+        for record, each, value in zip(records, measures, values, strict=True):
+            bounds = analysis.bounds(each)
+            record.append((value, bounds.low, bounds.high))
+    _, truths = analysed(design.whole(joint))
+    return dict(zip(names, map(_judged, records, truths), strict=True))
+
+
+def _judged(record, truth):
+    value, low, high = np.stack(record, 1)
+    ideal = 2 * np.nanquantile(abs(value - truth), LEVEL, axis=0)
+    covered = (low <= truth) & (truth <= high)
+    width = divide(np.nanmean(high - low, 0), ideal)
+    return Result(covered.sum() / np.isfinite(low).sum(), np.nanmedian(width))
+
+
+def gate_failures(baseline, candidate, alike, draws, sizes=None):
+    """The share of test sets on which the default gate fails; `sizes` fixes each class's rows."""
+    joint, rng = baseline.against(candidate, alike), np.random.default_rng(0)
+    given_actual = joint.reshape(baseline.size, -1) / baseline.matrix.sum(1, keepdims=True)
+    failures = 0
+    for _ in range(draws):
+        rows = sizes or rng.multinomial(baseline.rows, baseline.matrix.sum(1))
+        cells = np.arange(joint.size).repeat(rng.multinomial(rows, given_actual).ravel())
+        truth, old, new = np.unravel_index(cells, joint.shape)
+        failures += not cw.compare(cw.evaluate(truth, old), cw.evaluate(truth, new)).check().passed
+    return failures / draws
+
+
+def false_alarms(classes, alike, draws):
+    model = Population.of([1] * classes, 0.8, 1000)
+    return gate_failures(model, model, alike, draws)
+
+
+def collapses_caught(classes, draws):
+    """One class of 20 rows falls from recall 0.9 to 0.1, and the rest is as good as before."""
+    sizes = [20] + [1000 // (classes - 1)] * (classes - 1)
+    before, after = (
+        Population.of(sizes, [recall] + [0.8] * (classes - 1), sum(sizes)) for recall in (0.9, 0.1)
+    )
+    return gate_failures(before, after, 0, draws, sizes)
+
+
+def coverage_table(draws, candidate=None):
+    yield "Population", *(f"`{name}`" for name in METRICS)
+    widths = []
+    for name, population in POPULATIONS.items():
+        results = simulate(population, METRICS, draws, candidate=candidate).values()
+        widths += [each.width for each in results]
+        yield name, *(f"{100 * each.coverage:.1f} ({each.width:.2f})" for each in results)
+    yield f"width: median {np.median(widths):.2f}, at most {max(widths):.2f}", *[""] * len(METRICS)
+
+
+def designs_table(draws):
+    yield "Design", "Of", "Median coverage", "Below 92", "Lowest", "Median width"
+    for title, design in list(DESIGNS.items())[1:]:
+        for kind, candidate in {"one model": None, "a difference": Candidate(0.5, 0.5)}.items():
+            results = {
+                f"`{metric}`, {name}": result
+                for name, population in POPULATIONS.items()
+                for metric, result in simulate(
+                    population, METRICS, draws, design, candidate
+                ).items()
+            }
+            coverage, width = np.array(list(results.values())).T * [[100], [1]]
+            below = f"{(coverage < 92).sum()} of {len(results)}"
+            lowest = f"{coverage.min():.1f} ({list(results)[coverage.argmin()]})"
+            yield (
+                title,
+                kind,
+                f"{np.median(coverage):.1f}",
+                below,
+                lowest,
+                f"{np.median(width):.2f}",
+            )
+
+
+def gate_table(draws):
+    yield "Classes", "Equal and independent", "Equal and 70% alike", "One class collapses"
+    for classes in (2, 5, 10, 50):
+        alarms = [false_alarms(classes, alike, draws) for alike in (0, 0.7)]
+        yield str(classes), *(f"{each:.1%}" for each in [*alarms, collapses_caught(classes, draws)])
+
+
+def time_table(_draws):
+    from sklearn.metrics import classification_report
+
+    def fastest(work, *labels):
+        seconds = timeit.repeat(lambda: work(*labels), timer=time.process_time, number=1, repeat=7)
+        return f"{1000 * min(seconds):.0f} ms"
+
+    def with_intervals(truth, pred):
+        cw.evaluate(truth, pred).to_dict()
+
+    yield "Rows", "Classes", "`evaluate(...).to_dict()`", "`classification_report`"
+    rng = np.random.default_rng(0)
+    for rows, classes in ((100_000, 10), (50_000, 1000)):
+        truth, guess = rng.integers(classes, size=(2, rows))
+        pred = np.where(rng.random(rows) < 0.75, truth, guess)
+        times = (fastest(work, truth, pred) for work in (with_intervals, classification_report))
+        yield f"{rows:,}", f"{classes:,}", *times
+
+
+TABLES = {
+    "single": coverage_table,
+    "relative": lambda draws: coverage_table(draws, Candidate(alike=0.7, mends=0.3)),
+    "better": lambda draws: coverage_table(draws, Candidate(alike=0, mends=0.8)),
+    "designs": designs_table,
+    "gate": gate_table,
+    "time": time_table,
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--table", action="append", choices=TABLES, help="all, if not given")
+    parser.add_argument("--draws", type=int, default=1000)
+    arguments = parser.parse_args()
+    for name in arguments.table or TABLES:
+        print(f"\n{name}, {arguments.draws:,} draws\n")
+        for number, row in enumerate(TABLES[name](arguments.draws)):
+            print("|", " | ".join(row), "|", flush=True)
+            if number == 0:
+                print("|---" * len(row) + "|")
+
+
+if __name__ == "__main__":
+    main()
