@@ -18,6 +18,21 @@ def test_numbers_are_cleaned_but_not_reinterpreted():
     assert result["recall", 2].value == 1
 
 
+def test_numpys_spelling_of_whole_numbers():
+    assert read(f"1,{1:.18e}\n-20,{-20:.18e}\n1e5,1e5\n")["accuracy"].value == 1
+
+
+@pytest.mark.parametrize("rows", ["a|b,a\nb|c,a\n", "a,a;b\nb,b\n", "\"['a', 'b']\",a\n"])
+def test_joined_labels_are_multi_label(rows):
+    with pytest.raises(cw.InputError, match="multi-label"):
+        read(rows)
+
+
+def test_hierarchies_and_synonyms_are_single_labels():
+    labels = ["pet", "pet|cat", "pet|dog", '"projectile, missile"', "missile"]
+    assert len(read("".join(f"{x},{x}\n" for x in labels)).classes) == 5
+
+
 def test_a_prediction_in_another_case_is_merged():
     result = read("cat,Cat\ndog,dog\n")
     assert (result["accuracy"].value, codes(result)["merged-labels"]) == (1, ["cat"])

@@ -47,7 +47,8 @@ def encode(column: Any, subject: str, *, limited: bool = True) -> Coded:
     try:
         codes, values = factorise(column)
     except TypeError:
-        raise multi_label(subject, next(filter(is_collection, column), "")) from None
+        cells = column.to_list() if hasattr(column, "to_list") else column
+        raise multi_label(subject, next(filter(is_collection, cells), "")) from None
     if limited and len(values) > MOST_LABELS + 1:
         codes, used = _from_integers(codes)
         if len(used) > MOST_LABELS + 1:

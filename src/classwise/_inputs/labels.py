@@ -13,6 +13,8 @@ MOST_LABELS = 100_000
 _Value = TypeVar("_Value")
 
 _WHOLE = re.compile(r"(-?(?:0|[1-9][0-9]*))[.,]0+")
+# What `numpy.savetxt` makes of a number: 1.000000000000000000e+00.
+_SAVETXT = re.compile(r"-?[0-9]\.[0-9]{6,}e\+0[0-9]")
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,30}")
 _NUMBER = re.compile(r"[-+]?(?:[0-9]+[.,]?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 _DIGITS = re.compile(r"([0-9]+)")
@@ -48,6 +50,8 @@ def text_of(label: object) -> str:
 def clean_text(text: str) -> str:
     """A label from a text file: trimmed and NFC-normalised, with `1.0` read as `1`."""
     text = unicodedata.normalize("NFC", text.strip().strip(_INVISIBLE).strip())
+    if _SAVETXT.fullmatch(text) and float(text).is_integer():
+        return str(int(float(text)))
     whole = _WHOLE.fullmatch(text)
     return text if whole is None else "0" if whole[1] == "-0" else whole[1]
 

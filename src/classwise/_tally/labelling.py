@@ -10,7 +10,7 @@ from classwise._inputs.labels import Label, by_text, clean_text, look_up, natura
 from classwise._inputs.options import Options, ScoreKind
 from classwise._inputs.score_kind import decided_kind
 from classwise._inputs.screening import respelling
-from classwise._tally.census import Census
+from classwise._tally.census import Census, Counts
 from classwise._tally.classes import Classes
 from classwise._tally.refusals import (
     Places,
@@ -49,13 +49,7 @@ def label(census: Census, options: Options, places: Places) -> Labelling:
     declared = _declared(options, census.order, names, places)
     answers = {answer: names.merged_case(answer) for answer in predicted}
     seen = _distinct([*actual, *answers.values()])
-    if len(seen) > len(actual):
-        classes = {*actual, *declared}
-        rows = counts.rows_by_label("pred")
-        strays = {x: rows[x] for x, answer in answers.items() if answer not in classes}
-        refuse_fractions(actual, strays, sum(rows.values()), places)
-    if not declared:
-        refuse_joined_labels(actual, places)
+    _refuse_other_tasks(counts, answers, declared, places)
     scored: list[Label] = []
     if census.width:
         scored = column_classes(
@@ -148,6 +142,20 @@ def _declared(
                 f"or use {option('rename')} or {option('ignore')}."
             )
     return declared
+
+
+def _refuse_other_tasks(
+    counts: Counts, answers: Mapping[Label, Label], declared: Sequence[Label], places: Places
+) -> None:
+    """Labels that betray scores, a regression or multi-label data."""
+    actual = _distinct(counts.labels["truth"])
+    classes = {*actual, *declared}
+    strays = [spelling for spelling, answer in answers.items() if answer not in classes]
+    rows = counts.rows_by_label("pred") if strays else {}
+    total = sum(rows.values())
+    shares = {each: rows[each] / total for each in strays}
+    refuse_fractions(actual, shares, places)
+    refuse_joined_labels(actual, shares, places, is_declared=bool(declared))
 
 
 def _classes(

@@ -82,15 +82,15 @@ def refuse_mixed_types(labels: Mapping[str, Collection[Label]], places: Places) 
 
 
 def refuse_fractions(
-    actual: Collection[Label], strays: Mapping[Label, float], rows: float, places: Places
+    actual: Collection[Label], strays: Mapping[Label, float], places: Places
 ) -> None:
-    """`strays` are the predicted labels that are not classes, with their rows."""
+    """`strays` are the predicted labels that are not classes, with their shares of the rows."""
     fractions = {x: n for x, n in strays.items() if is_fraction(x)}
     if not fractions:
         return
     example = next(iter(fractions))
     is_whole = all(as_integer(label) is not None for label in actual)
-    if not isinstance(example, str) or is_whole or sum(fractions.values()) > rows / 2:
+    if not isinstance(example, str) or is_whole or sum(fractions.values()) > 0.5:
         raise InputError(
             f"{places.of_label('pred', example)} holds the fraction {example}, which is not a "
             f"class. If these are scores, pass them as {option('scores')}; classwise does not "
@@ -98,18 +98,26 @@ def refuse_fractions(
         )
 
 
-def refuse_joined_labels(actual: Collection[Label], places: Places) -> None:
-    """Actual labels such as `cat|dog`, where cat and dog are labels too, or `['cat', 'dog']`."""
-    for label in actual:
-        if isinstance(label, str) and _is_joined(label, actual):
-            error = multi_label(places.of_label("truth", label), label)
+def refuse_joined_labels(
+    actual: Collection[Label], strays: Mapping[Label, float], places: Places, *, is_declared: bool
+) -> None:
+    """Labels such as `cat|dog` or `['cat', 'dog']`. A few among the predictions are only misses."""
+    openers = {_JOINERS.split(label)[0] for label in actual if isinstance(label, str)}
+    joined = {"truth": [x for x in actual if not is_declared and _is_joined(x, actual, openers)]}
+    answers = [x for x in strays if _is_joined(x, actual, openers)]
+    joined["pred"] = answers if sum(strays[x] for x in answers) > 0.1 else []
+    for role, labels in joined.items():
+        if labels:
+            error = multi_label(places.of_label(role, labels[0]), labels[0])
             raise InputError(f"{error} If that is one class, declare it in {option('classes')}.")
 
 
-def _is_joined(label: str, labels: Collection[Label]) -> bool:
-    parts = _JOINERS.split(label)
-    is_of_labels = len(parts) > 1 and all(part in labels for part in parts)
-    return (is_of_labels and as_number(label) is None) or bool(_LIST_LITERAL.fullmatch(label))
+def _is_joined(label: Label, labels: Collection[Label], openers: Collection[str]) -> bool:
+    if not isinstance(label, str) or (len(parts := _JOINERS.split(label))) == 1:
+        return isinstance(label, str) and bool(_LIST_LITERAL.fullmatch(label))
+    # In a hierarchy such as animal|cat, what follows the bar never opens another label.
+    is_set = "," not in label and any(part in openers for part in parts[1:] if part != parts[0])
+    return is_set or all(part in labels for part in parts) or bool(_LIST_LITERAL.fullmatch(label))
 
 
 def _in_all(each: Incident) -> str:
