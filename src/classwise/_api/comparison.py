@@ -145,6 +145,9 @@ def compare(
         )
         contrast = Contrast.of(paired, options, (names[0], name))
         contrast.originals = reports[0], report
+        if report.evidence.rows_for("A comparison").is_remote:
+            # The cluster may be gone by the time that the figures are read.
+            contrast.prepare()
         contrasts.append(contrast)
     inputs = tuple(path for each in everyone for path in each._inputs)
     return Comparison(Contest.among(contrasts), inputs)
