@@ -67,7 +67,7 @@ class Formulas:
     def per_class(self, metric: PerClass) -> ByClass:
         if metric.name not in self._per_class:
             ratio = metric.formula(self.counts)
-            has_gaps = np.count_nonzero(ratio.bottom) < ratio.bottom.size
+            has_gaps = int(np.count_nonzero(ratio.bottom)) < ratio.bottom.size
             value = ratio.value if has_gaps else ratio.top / ratio.bottom
             self._per_class[metric.name] = ByClass(ratio, value, has_gaps)
         return self._per_class[metric.name]
