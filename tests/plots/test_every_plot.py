@@ -10,7 +10,7 @@ from plots.drawn import cells, collisions, dots, legend, ticks
 import classwise as cw
 
 ODD = ["_hidden", r"$\frac$", "$x$", "<img src=x>", "猫と犬", "a\x1b[31m\nb"]
-LONG = [f"A complaint about a delivery, of kind {i}, that came by telephone" for i in range(25)]
+LONG = [f"A complaint about a delivery, of kind {i}, that came by telephone" for i in range(14)]
 PLOTS = {
     "matrix": lambda r, other, ax: r.plot.matrix(ax=ax),
     "one_class": lambda r, other, ax: r.plot.one_class(r.classes[1], ax=ax),

@@ -47,7 +47,8 @@ class Dots:
     def panel(self) -> Panel:
         pitch, strip = 0.18 + 0.055 * len(self.series), 0.25 * (len(self.series) > 1)
         width = 3.4 + 0.06 * max(len(row.remark) for row in self.rows)
-        return Panel(width, max(pitch * len(self.rows), 0.8) + strip, self.draw, stretches=True)
+        height = min(max(pitch * len(self.rows), 0.8), 14) + strip
+        return Panel(width, height, self.draw, stretches=True)
 
     def draw(self, ax: Axes) -> None:
         # The legend and the remarks have strips of their own within the axes, so that they

@@ -7,7 +7,6 @@ from itertools import chain, zip_longest
 from typing import Literal
 
 from matplotlib import font_manager
-from matplotlib.artist import setp
 from matplotlib.axes import Axes
 from matplotlib.text import Text
 
@@ -90,12 +89,12 @@ def shrink_to(width: float, height: float, texts: Sequence[Text]) -> float:
     longest = sorted(texts, key=lambda text: -max(map(len, text.get_text().split("\n"))))[:5]
     size, taken = float(texts[0].get_fontsize()), widest(longest)
     scale = min(1, width / taken, height / (1.2 * size * (texts[0].get_text().count("\n") + 1)))
-    if size * scale < SMALLEST:
-        for text in texts:
+    is_legible = size * scale >= SMALLEST
+    for text in texts:
+        text.set_fontsize(size * scale)
+        if not is_legible:
             text.remove()
-        return 0
-    setp(texts, fontsize=size * scale)
-    return taken * scale
+    return taken * scale if is_legible else 0
 
 
 def _alike(names: Sequence[str]) -> list[list[int]]:

@@ -50,7 +50,7 @@ def shown(panel: Panel, ax: Axes | None) -> Axes:
     arrange(figure, [[panel]])
     # From here on the figure makes room for whatever the user adds to it.
     figure.axes[0].set_in_layout(True)
-    figure.set_layout_engine("constrained")
+    figure.set_layout_engine("constrained", w_pad=_MARGIN, h_pad=_MARGIN)
     return figure.axes[0]
 
 
@@ -63,7 +63,8 @@ def arrange(figure: Figure, rows: Sequence[Sequence[Panel]]) -> None:
     pairs = [row for row in drawn if len(row) == 2]
     first = max(-row[0].outline.x0 for row in drawn)
     second = first + _GAP + max((a.outline.x1 - b.outline.x0 for a, b in pairs), default=0)
-    frames, outlines, top = [], [], 0.0
+    frames: list[Bbox] = []
+    outlines, top = [], 0.0
     for row in drawn:
         top -= max(each.outline.y1 - each.frame.y1 for each in row)
         for each, left in zip(row, (first if frames else 0, second), strict=False):
