@@ -72,7 +72,9 @@ def test_refusals():
 
 
 @pytest.mark.parametrize("task", ["Sequence", "Token"])
-@pytest.mark.parametrize("settings", [{}, {"batch_eval_metrics": True}, {"eval_do_concat_batches": False}])
+@pytest.mark.parametrize(
+    "settings", [{}, {"batch_eval_metrics": True}, {"eval_do_concat_batches": False}]
+)
 def test_a_real_trainer(task, settings, tmp_path):
     transformers = pytest.importorskip("transformers")
     pytest.importorskip("accelerate")

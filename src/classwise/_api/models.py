@@ -94,7 +94,7 @@ def _evaluation(
             "classifier, or pass its predictions to evaluate."
         )
     given = {"truth": y, "pred": estimator.predict(X)}
-    known = getattr(estimator, "classes_", ())
+    known: Any = getattr(estimator, "classes_", ())
     if len(known) and np.ndim(known[0]):
         raise InputError("The model has several outputs. Evaluate each one with evaluate.")
     if with_scores and hasattr(estimator, "predict_proba"):

@@ -74,7 +74,7 @@ def _names_by_id(classes: Any) -> dict[int, Any]:
 
 def _batches(outputs: Any, truth: Any) -> Iterable[tuple[Any, Any]]:
     """Without `eval_do_concat_batches`, a Trainer passes lists with an array for each batch."""
-    is_split = isinstance(truth, list) and truth and getattr(truth[0], "ndim", 0)
+    is_split = isinstance(truth, list) and any(getattr(x, "ndim", 0) for x in truth[:1])
     return zip(outputs, truth, strict=True) if is_split else [(outputs, truth)]
 
 

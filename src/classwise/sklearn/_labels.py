@@ -57,7 +57,7 @@ def _cells(y_true: Any, y_pred: Any, weight: Any, totals_only: bool) -> tuple[Ar
         actual_places[cells.keys["actual"]],
         predicted_places[cells.keys["predicted"]],
     )
-    amount = cells.weight
+    amount: Array = cells.weight
     if weight is None or weight.dtype.kind != "f":
         amount = amount.astype(np.int64)
     if totals_only and weight is None:
