@@ -40,7 +40,7 @@ def page(result: Result, display: Display) -> str:
         definitions=glossary.entries(),
     )
     panels = ((each.code, macros.part(each)) for each in (own.packed_panels() if own else ()))
-    packed, count = _packed(panels, _FULL_PAGE - len(body.encode()))
+    packed, count = _packed(panels, _FULL_PAGE - (0 if display.all else len(body.encode())))
     script = _static("tables.js", "matrix.js", "panels.js")
     return _render(
         "page.html",

@@ -88,7 +88,7 @@ class PanelMaker:
         return dict(zip(places, cells.weight.tolist(), strict=True))
 
     @cached_property
-    def _sorted_mistakes(self) -> dict[str, tuple[Ints, Ints]]:
+    def _sorted_mistakes(self) -> Mapping[str, tuple[Ints, Ints]]:
         """For each side, the wrong cells by class and falling size, and where each class starts.
 
         One sort serves a thousand panels, where searching the cells for each would take seconds.
