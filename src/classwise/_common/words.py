@@ -42,10 +42,16 @@ def counted(number: float, noun: str, plural: str | None = None) -> str:
 
 def percent(share: float) -> str:
     """A whole percentage, unless rounding would claim none or all."""
-    for decimals in range(4):
+    for decimals in range(14):
         if share in (0, 1) or 0 < round(share * 100, decimals) < 100:
             break
     return f"{share:.{decimals}%}"
+
+
+def apart(value: float, other: float) -> str:
+    """With three decimals, or as many as it takes to tell it from the other."""
+    decimals = next((d for d in range(3, 12) if round(value, d) != round(other, d)), 3)
+    return f"{value:.{decimals}f}"
 
 
 def listed(items: Sequence[str], most: int = 5, last: str = "and") -> str:

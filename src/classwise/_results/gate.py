@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from classwise._common.errors import InputError, option
-from classwise._common.words import amount
+from classwise._common.words import amount, apart
 from classwise._inference.multiplicity import holm
 from classwise._results.conditions import (
     Requirement,
@@ -83,7 +83,7 @@ def _required(report: Report, wanted: Sequence[Requirement]) -> Iterator[Conditi
             if value != value:
                 text = f"{subject[each.part]}{target.name} is undefined: {estimate.note}"
             else:
-                text = f"{subject[each.part]}{target.name} is {_beside(value, each.limit)}"
+                text = f"{subject[each.part]}{target.name} is {apart(value, each.limit)}"
                 text += _found(target, report)
             condition = f"{target.name}{part}{each.sign}{each.limit:.15g}"
             yield Condition(condition, value, each.holds_for(value), text)
@@ -102,7 +102,7 @@ def _dropped(contrast: Contrast, drops: Sequence[tuple[str, float]]) -> Iterator
                 text = f"{target.name} is undefined: {after.note or before.note}"
             else:
                 text = f"{target.name} went from {before:.3f} to {after:.3f}"
-                text += f", worse by {_beside(drop, allowed)}" if drop > 0 else ""
+                text += f", worse by {apart(drop, allowed)}" if drop > 0 else ""
             condition = f"{target.name} drops by at most {allowed:.15g}"
             yield Condition(condition, drop + 0.0, holds(drop, "<=", allowed), text)
 
@@ -138,12 +138,6 @@ def _default_gate(contrast: Contrast) -> Iterator[Condition]:
     if not len(lost):
         text = f"every class that the baseline found {FOUND_BEFORE} times is still predicted"
         yield Condition("no class lost", 0.0, True, text)
-
-
-def _beside(value: float, limit: float) -> str:
-    """With enough decimals to tell it from the limit."""
-    decimals = next((d for d in range(3, 12) if round(value, d) != round(limit, d)), 3)
-    return f"{value:.{decimals}f}"
 
 
 def _found(target: Target, report: Report) -> str:

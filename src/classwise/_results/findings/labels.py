@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from classwise._common.words import amount, counted, listed, percent, quoted
+from classwise._common.words import amount, apart, counted, listed, percent, quoted
 from classwise._inference.paired_labels import PairedLabelAnalysis
 from classwise._inference.proportions import rows_to_pin
 from classwise._metrics.catalogue import measure
@@ -47,10 +47,12 @@ def _majority(report: Report) -> Iterator[Finding]:
     confusion, counts = report.confusion, report.counts
     largest = int(counts.support.argmax())
     share, accuracy = counts.support[largest] / counts.total, report.estimate("accuracy").value
-    always = f"always answering {named(report.classes, largest)}, which scores {share:.3f}"
+    always = (
+        f"always answering {named(report.classes, largest)}, which scores {apart(share, accuracy)}"
+    )
     if accuracy <= share * (1 + 1e-12):
         how = "worse than" if accuracy < share * (1 - 1e-12) else "no better than"
-        text = f"Accuracy {accuracy:.3f} is {how} {always}."
+        text = f"Accuracy {apart(accuracy, share)} is {how} {always}."
     else:
         keys = {name: key for name, key in confusion.cells.keys.items() if name != "predicted"}
         keys |= {
@@ -64,7 +66,7 @@ def _majority(report: Report) -> Iterator[Finding]:
         if not gain.low[0] <= 0:
             return
         text = (
-            f"Accuracy {accuracy:.3f} is not clearly better than {always}: on "
+            f"Accuracy {apart(accuracy, share)} is not clearly better than {always}: on "
             f"{counted(report.rows, 'row')} the gap may be chance."
         )
     yield Finding("no-better-than-majority", "warning", names_of(report.classes, [largest]), text)
