@@ -27,7 +27,10 @@ class Folds:
         confusion = evidence.confusion
         if confusion.cluster is None:
             return cls(seed, None)
-        clusters, cluster = np.unique(confusion.cluster, return_inverse=True)
+        # By name, because the codes follow the order in which the rows happened to arrive.
+        labels = evidence.rows_for("Tuning").maker.decoder.labelling.codes["cluster"]
+        names = np.array(list(map(str, labels)))
+        clusters, cluster = np.unique(names[confusion.cluster], return_inverse=True)
         if len(clusters) < 2:
             raise InputError(
                 "All the rows are in one cluster, so none is left to test a rule on. Add rows from "
@@ -37,8 +40,8 @@ class Folds:
         rarity = confusion.row_counts.support.argsort(kind="stable").argsort()
         strata = np.full(len(clusters), confusion.size)
         np.minimum.at(strata, cluster, rarity[confusion.actual])
-        of_cluster = np.zeros(clusters[-1] + 1, np.intp)
-        of_cluster[clusters] = _dealt(strata, np.random.default_rng(seed))
+        of_cluster = np.zeros(len(names), np.intp)
+        of_cluster[confusion.cluster] = _dealt(strata, np.random.default_rng(seed))[cluster]
         return cls(seed, of_cluster)
 
     def split(self, rows: Rows) -> tuple[Rows, Ints]:
