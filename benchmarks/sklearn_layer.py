@@ -5,26 +5,13 @@ Run `python -m benchmarks.sklearn_layer`. The status is 1 if a ratio misses its 
 
 import argparse
 import sys
-import time
 
 import numpy as np
 import pandas as pd
 from sklearn import metrics
 
 import classwise.sklearn as ours
-
-REPEATS = 7
-# Past this many seconds on one call, scikit-learn is not run again: noise is small beside it.
-PATIENCE = 3
-
-
-def best_of(function, *args, **options):
-    times = []
-    while len(times) < REPEATS and sum(times) < PATIENCE:
-        start = time.perf_counter()
-        answer = function(*args, **options)
-        times.append(time.perf_counter() - start)
-    return min(times), answer
+from benchmarks.timing import best_of
 
 
 def cases(rows, classes):

@@ -132,7 +132,9 @@ def test_refusals():
 
 
 def scoring_pairs():
-    recall = metrics.make_scorer(metrics.recall_score, labels=["cat"], average="macro")
+    recall = metrics.make_scorer(
+        metrics.recall_score, labels=["cat"], average="macro", pos_label=None
+    )
     return {
         "recall[cat]": recall,
         "macro_f1": "f1_macro",

@@ -53,7 +53,13 @@ def outcome(function, *args, **options):
         warnings.simplefilter("always")
         try:
             value = function(*args, **options)
-        except (ValueError, TypeError, IndexError, NotImplementedError) as raised:
+        except (
+            ValueError,
+            TypeError,
+            IndexError,
+            ZeroDivisionError,
+            NotImplementedError,
+        ) as raised:
             error = type(raised), str(raised)
     return Outcome(value, [(each.category, str(each.message)) for each in caught], error)
 
