@@ -6,12 +6,13 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from engines.made_up import SCORES, assert_same, predictions
 from sklearn.metrics import roc_auc_score
 
 import classwise as cw
 from classwise._engines import gathering
 from classwise._inputs.tables import columnar, delimited, json_text
-from engines.made_up import SCORES, assert_same, predictions
+from classwise._tally import reading
 
 TABLE = predictions()
 LABELS = TABLE[["id", "y_true", "y_pred"]]
@@ -49,6 +50,7 @@ def stream(monkeypatch):
     def start():
         monkeypatch.setattr(gathering, "MOST_HELD_ROWS", 100)
         monkeypatch.setattr(gathering, "MOST_HELD_SCORES", 100)
+        monkeypatch.setattr(reading, "BULK_VALUES", 700)
         monkeypatch.setattr(delimited, "BLOCK_SIZE", 4_000)
         monkeypatch.setattr(json_text, "BLOCK_SIZE", 20_000)
         monkeypatch.setattr(columnar, "FRAME_VALUES", 700)

@@ -1,6 +1,6 @@
 """Two evaluations of the same rows, as paired evidence."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import attrgetter
@@ -16,7 +16,7 @@ from classwise._tally.classes import Classes
 from classwise._tally.confusion import PairedConfusion
 from classwise._tally.evidence import Evidence
 from classwise._tally.matching import Matcher, Recoding, united
-from classwise._tally.reading import Piece, RowMaker
+from classwise._tally.reading import Piece, RowMaker, in_bulk, values_in
 from classwise._tally.rows import Pair, stacked
 from classwise._tally.source import Held, Mapped, Source, Streamed, Summariser
 
@@ -87,7 +87,7 @@ def pair(
         source = Held(
             partial(_joined, first, second, matcher, missing)
             if by_id
-            else partial(_stacked, first, second, matcher)
+            else _InOrder(first, second, matcher).whole
         )
     else:
         source = Streamed(_InOrder(first, second, matcher, checks_ids=by_id).fold)
@@ -118,11 +118,16 @@ class _InOrder:
         self.checks_ids = False
 
     def fold(self, summarise: Summariser[Pair, Any]) -> Any:
-        return total(map(summarise, self.pairs()))
+        runs = in_bulk(
+            self.pairs(), lambda each: values_in(each.baseline) + values_in(each.candidate)
+        )
+        return total(map(summarise, map(_stacked, runs)))
+
+    def whole(self) -> Pair:
+        return _stacked(list(self.pairs()))
 
 
-def _stacked(first: Side, second: Side, matcher: Matcher) -> Pair:
-    pairs = list(_InOrder(first, second, matcher).pairs())
+def _stacked(pairs: Sequence[Pair]) -> Pair:
     return Pair(
         stacked([each.baseline for each in pairs]), stacked([each.candidate for each in pairs])
     )

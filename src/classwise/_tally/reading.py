@@ -1,15 +1,20 @@
 """An evaluation's own rows, held in memory or read again from their table."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from classwise._inputs.batch import Batch
 from classwise._inputs.layout import Layout
-from classwise._inputs.tables.base import Frame, Table, numbered
+from classwise._inputs.tables.base import Frame, Table, numbered, total
 from classwise._tally.decoding import Decoder
 from classwise._tally.rows import Rows, stacked
 from classwise._tally.source import Held, Source, Streamed, Summariser
+
+_Batch = TypeVar("_Batch")
+
+# A rank summary has millions of slots however few its rows, so it needs about as many values.
+BULK_VALUES = 3_000_000
 
 
 @dataclass(frozen=True)
@@ -78,6 +83,9 @@ class Reading:
         return stacked([piece.rows.kept() for piece in self.pieces()])
 
     def _fold(self, summarise: Summariser[Rows, Any]) -> Any:
+        if not self.is_remote:
+            runs = in_bulk((piece.rows.kept() for piece in self.pieces()), values_in)
+            return total(map(summarise, map(stacked, runs)))
         assert self.table is not None
         assert self.layout is not None
         maker = self.maker
@@ -86,3 +94,20 @@ class Reading:
             self.layout.columns(with_id=False),
             self.layout.numeric,
         )
+
+
+def in_bulk(batches: Iterable[_Batch], size: Callable[[_Batch], int]) -> Iterator[list[_Batch]]:
+    """Runs of consecutive batches that are worth a summary each. Text comes in small blocks."""
+    run, values = [], 0
+    for batch in batches:
+        run.append(batch)
+        values += size(batch)
+        if values >= BULK_VALUES:
+            yield run
+            run, values = [], 0
+    if run:
+        yield run
+
+
+def values_in(rows: Rows) -> int:
+    return 2 * len(rows) + (0 if rows.scores is None else rows.scores.values.size)
