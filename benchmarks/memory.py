@@ -121,9 +121,8 @@ def main():
     parser.add_argument("--cases", nargs="+", choices=CASES, default=CASES)
     parser.add_argument("--formats", nargs="+", choices=SINKS, default=SINKS)
     asked = parser.parse_args()
-    print(
-        "| Case | Format | Rows | Peak MiB | Seconds | CPU seconds | |\n|---|---|--:|--:|--:|--:|---|"
-    )
+    print("| Case | Format | Rows | Peak MiB | Seconds | CPU seconds | |")
+    print("|---|---|--:|--:|--:|--:|---|")
     misses = []
     for name in asked.cases:
         for kind in asked.formats:

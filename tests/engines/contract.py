@@ -3,6 +3,8 @@
 The fixture `spread` turns a list of pandas tables into a DataFrame with one partition for each.
 """
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -18,7 +20,7 @@ LABELS = TABLE[["y_true", "y_pred"]]
 def pieces(table):
     """Of unequal sizes. The first, one in the middle and the last are empty."""
     edges = [0, 0, 1, 250, 250, 590, len(table), len(table)]
-    return [table.iloc[start:end] for start, end in zip(edges, edges[1:], strict=False)]
+    return [table.iloc[start:end] for start, end in pairwise(edges)]
 
 
 def with_gaps(column, every):
@@ -26,6 +28,8 @@ def with_gaps(column, every):
 
 
 class Contract:
+    table_class: str
+
     @pytest.fixture
     def agree(self, spread):
         def check(table, **options):
@@ -80,7 +84,7 @@ class Contract:
         found = agree(table, classes=CLASSES, missing="drop")
         assert found["macro_auc"].value > 0.8
 
-    def test_two_columns_are_compared(self, spread):
+    def test_two_columns_are_compared(self, spread, monkeypatch):
         def comparison(table):
             return cw.compare(
                 cw.evaluate_table(table, pred="y_pred", scores="p_*", weight="w"),
@@ -88,6 +92,8 @@ class Contract:
             )
 
         found = comparison(spread(pieces(TABLE)))
+        # Reading the figures must not need the cluster.
+        monkeypatch.setattr(self.table_class + ".fold", None)
         assert_same(found, comparison(TABLE))
         is_right = TABLE[["y_pred", "rival"]].eq(TABLE["y_true"], axis=0)
         assert found.fixed == (is_right["rival"] & ~is_right["y_pred"]).sum()

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-
-import classwise as cw
 from engines.contract import LABELS, TABLE, Contract, pieces
 from engines.made_up import CLASSES, SCORES, assert_same
+
+import classwise as cw
 
 dask = pytest.importorskip("dask", reason="Dask is not installed")
 dd = pytest.importorskip("dask.dataframe", reason="Dask is not installed")
@@ -38,6 +38,8 @@ def spread():
 
 
 class TestDask(Contract):
+    table_class = "classwise._engines.dask.DaskTable"
+
     def test_an_ordered_categorical_gives_the_order(self, agree):
         order = pd.CategoricalDtype(["wolf", "cat", "tiger", "dog", "yak"], ordered=True)
         found = agree(LABELS.astype({"y_true": order, "y_pred": "category"}))

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pyarrow as pa
 import pytest
+from engines.contract import LABELS, TABLE, Contract
+from engines.made_up import CLASSES, SCORES, assert_same, predictions
 
 import classwise as cw
-from engines.contract import LABELS, TABLE, Contract
-from engines.made_up import CLASSES, SCORES, assert_same
 
 sql = pytest.importorskip("pyspark.sql", reason="PySpark is not installed")
 pytestmark = pytest.mark.skipif(
@@ -29,6 +29,9 @@ def spark(tmp_path_factory):
         "spark.master": "local[2,2]",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.host": "127.0.0.1",
+        # Optimising code costs more than it saves on so few rows.
+        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+        "spark.sql.codegen.wholeStage": "false",
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.executorEnv.PYTHONPATH": str(without_polars),
@@ -59,6 +62,8 @@ def spread(spark):
 
 
 class TestSpark(Contract):
+    table_class = "classwise._engines.spark.SparkTable"
+
     def test_the_vectors_of_spark_ml(self, spark):
         from pyspark.ml.linalg import Vectors
 
@@ -71,10 +76,11 @@ class TestSpark(Contract):
         assert_same(found, cw.evaluate_table(local, missing="drop"))
         assert found["macro_auc"].value > 0.8
 
-    def test_a_tree_of_several_levels(self, spread, monkeypatch):
+    def test_summaries_of_several_parcels_in_a_tree(self, spark, monkeypatch):
         monkeypatch.setattr("classwise._engines.spark._BRANCHES", 2)
-        table = spread([LABELS[start::5] for start in range(5)])
-        assert_same(cw.evaluate_table(table), cw.evaluate_table(LABELS))
+        local = predictions(20_000)[["y_true", *SCORES]]
+        table = spark.createDataFrame(pa.table(local)).repartition(3)
+        assert_same(cw.evaluate_table(table), cw.evaluate_table(local))
 
     def test_a_task_that_is_run_again_counts_once(self, spread, tmp_path):
         mark = tmp_path / "failed"

@@ -4,14 +4,17 @@ Only DataFrame operations are used, since Spark Connect has no RDDs.
 """
 
 import pickle
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import pyarrow as pa
 from pyspark import TaskContext
 from pyspark.sql import functions
 
+from classwise._common.arrays import spans
 from classwise._common.errors import InputError
 from classwise._engines.partitions import RemoteTable, Work, added
 from classwise._inputs.column_names import distinct_names
@@ -19,7 +22,9 @@ from classwise._inputs.tables.base import FRAME_VALUES, HEAD_ROWS, Columns, Fram
 
 # How many partitions' summaries one task adds up, one after another.
 _BRANCHES = 64
-_PARCELS = "part long, summary binary"
+# A summary travels in parcels, because rows of many megabytes exhaust the JVM's heap in a sort.
+_PARCELS = "part long, start long, data binary"
+_PARCEL_BYTES = 1 << 20
 # Enough of a vector to tell what it holds. One of features may have millions of entries.
 _HEAD_ENTRIES = 20
 
@@ -50,9 +55,9 @@ class SparkTable(RemoteTable):
         # Shuffling by a key, unlike dealing rows out, is safe when a stage is run again. Sorting
         # keeps the order of the additions, and so the last digit of a sum.
         for branch in (functions.floor(functions.col("part") / _BRANCHES), functions.lit(0)):
-            parcels = parcels.repartition(branch).sortWithinPartitions("part")
+            parcels = parcels.repartition(branch).sortWithinPartitions("part", "start")
             parcels = parcels.mapInArrow(_add_up, _PARCELS)
-        summary: Summary | None = added(_opened(row.summary) for row in parcels.collect())
+        summary: Summary | None = added(_unpacked(parcels.collect()))
         return summary
 
     def same_as(self, other: Table) -> bool:
@@ -83,7 +88,7 @@ def _plain(field: Any, entries: int | None) -> Any:
 def _count(work: Work, columns: Sequence[str], batches: Iterator[Any]) -> Iterator[Any]:
     tables = _joined(batches)
     summaries = (work.on(dict(zip(columns, each.columns, strict=True))) for each in tables)
-    yield from _parcel(TaskContext.get().partitionId(), summaries)
+    yield from _packed(summaries)
 
 
 def _joined(batches: Iterator[Any]) -> Iterator[Any]:
@@ -100,24 +105,26 @@ def _joined(batches: Iterator[Any]) -> Iterator[Any]:
 
 
 def _add_up(batches: Iterator[Any]) -> Iterator[Any]:
-    summaries = (_opened(cell.as_py()) for batch in batches for cell in batch["summary"])
-    yield from _parcel(TaskContext.get().partitionId(), summaries)
+    yield from _packed(_unpacked(parcel for batch in batches for parcel in batch.to_pylist()))
 
 
-def _parcel(part: int, summaries: Iterator[Any]) -> Iterator[Any]:
-    """Their sum as one row, or no row when there is nothing to add."""
+def _packed(summaries: Iterator[Any]) -> Iterator[Any]:
+    """Their sum as parcels, of which there are none when there is nothing to add."""
     try:
         content = added(summaries)
     except InputError as error:
         # Spark would run the task again, and then hand the driver a traceback as text.
         content = error
     if content is not None:
-        yield pa.record_batch({"part": [part], "summary": [pickle.dumps(content)]})
+        part, data = TaskContext.get().partitionId(), pickle.dumps(content)
+        for span in spans(len(data), _PARCEL_BYTES):
+            yield pa.record_batch({"part": [part], "start": [span.start], "data": [data[span]]})
 
 
-def _opened(parcel: bytes) -> Any:
-    # Only what `_parcel` wrote in this same job, never anything from the table.
-    content = pickle.loads(parcel)
-    if isinstance(content, InputError):
-        raise content
-    return content
+def _unpacked(parcels: Iterable[Any]) -> Iterator[Any]:
+    for _, of_one_part in groupby(parcels, itemgetter("part")):
+        # Only what `_packed` wrote in this same job, never anything from the table.
+        content = pickle.loads(b"".join(parcel["data"] for parcel in of_one_part))
+        if isinstance(content, InputError):
+            raise content
+        yield content
