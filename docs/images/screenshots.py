@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from PIL import Image
 from playwright.sync_api import sync_playwright
 
 import classwise as cw
@@ -34,6 +35,8 @@ def main() -> None:
             box = page.locator(last).first.bounding_box()
             clip = {"x": 0, "y": 0, "width": WIDTH, "height": box["y"] + box["height"] + 16}
             page.screenshot(path=HERE / name, clip=clip)
+            fewer_colours = Image.open(HERE / name).quantize(method=Image.Quantize.MAXCOVERAGE)
+            fewer_colours.save(HERE / name, optimize=True)
 
 
 if __name__ == "__main__":

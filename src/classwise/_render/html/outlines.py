@@ -77,7 +77,7 @@ def _tuning_outline(tuned: Tuned, display: Display) -> Outline:
     opening = tuning_opening(tuned, display)
     sections = comparison.change_sections(Contest((tuned.contrast,)), display)
     if tuned.trade_off:
-        parts = [
+        parts: list[Part] = [
             Charts([trade_off_chart(tuned.trade_off)]),
             trade_table(tuned, tuned.trade_off, display),
         ]

@@ -12,13 +12,14 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from classwise._common.words import shorten, visible
+from classwise._common.words import visible
 from classwise._render.blocks import Display
 from classwise._render.formats import Result
 from classwise._render.html.glossary import Glossary
 from classwise._render.html.outlines import compact_parts, outline, subject
 from classwise._render.html.report import ReportSections
 from classwise._render.html.sheets import sheet
+from classwise._render.text import cut
 from classwise._render.views.matrix import SHARES
 from classwise._version import __version__
 
@@ -106,6 +107,6 @@ def _templates() -> Environment:
     templates.filters |= {
         "kind": lambda part: type(part).__name__,
         "sheet": sheet,
-        "short": shorten,
+        "cut": cut,
     }
     return templates

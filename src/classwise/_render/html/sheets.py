@@ -59,7 +59,7 @@ class Sheet:
 def sheet(table: Table, links: Mapping[str, int] | None = None) -> Sheet:
     names, *columns = list(zip(*table.rows, *table.totals, strict=True)) or [()]
     cells = [
-        [Cell(text) for text in column] if title in _CLASS_COLUMNS else _figures(column)
+        [Cell(text) for text in column] if title in _CLASS_COLUMNS else figures(column)
         for title, column in zip(table.header[1:], columns, strict=False)
     ]
     has_verdicts = table.header[-1] not in _CLASS_COLUMNS
@@ -71,10 +71,10 @@ def sheet(table: Table, links: Mapping[str, int] | None = None) -> Sheet:
 
 
 def figure(text: str) -> Cell:
-    return _figures([text])[0]
+    return figures([text])[0]
 
 
-def _figures(column: Sequence[str]) -> list[Cell]:
+def figures(column: Sequence[str]) -> list[Cell]:
     """Changes share a scale that is centred on zero, and shares one from 0 to 1."""
     matches = [_INTERVAL.fullmatch(text) for text in column]
     reach = max((abs(float(x)) for each in matches if each for x in each.group(3, 4)), default=0)

@@ -8,6 +8,7 @@ function enliven(heatmap) {
   );
   // A count, then shares of the actual class, the predicted class and all rows, as in the menu.
   const readingsOf = (cell) => cell.dataset.readings?.split(" ");
+  const nameIn = (heading) => heading.title || heading.textContent;
 
   function show() {
     for (const cell of table.querySelectorAll("[data-readings]")) {
@@ -34,8 +35,8 @@ function enliven(heatmap) {
     cell.classList.add("chosen");
     cell.focus();
     const names = {
-      [down.textContent]: cell.parentNode.cells[0].textContent,
-      [across.textContent]: table.rows[0].cells[cell.cellIndex].textContent,
+      [down.textContent]: nameIn(cell.parentNode.cells[0]),
+      [across.textContent]: nameIn(table.rows[0].cells[cell.cellIndex]),
     };
     const shares = readingsOf(cell);
     readout.replaceChildren(
