@@ -2,10 +2,14 @@
 
 import os
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from functools import cache
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
 
 Array = NDArray[Any]
 Floats = NDArray[np.floating[Any]]
@@ -36,16 +40,15 @@ def threaded(work: Callable[[_Item], _Result], items: Sequence[_Item], size: int
     threads = min(_cores(), _MOST_THREADS, len(items))
     if size < _WORTH_THREADS or threads < 2:
         return [work(item) for item in items]
-    # A pool per call, because a lasting one would hang in a forked child.
-    from concurrent.futures import ThreadPoolExecutor
-
-    first, *others = [items[part] for part in spans(len(items), -(-len(items) // threads))]
-    with ThreadPoolExecutor(len(others)) as pool:
-        pending = [pool.submit(list, map(work, share)) for share in others]
-        results = [work(item) for item in first]
-        for future in pending:
-            results += future.result()
-        return results
+    first, *others = [
+        map(work, items[part]) for part in spans(len(items), -(-len(items) // threads))
+    ]
+    pending = [_pool(os.getpid()).submit(list, share) for share in others]
+    results = list(first)
+    for share, future in zip(others, pending, strict=True):
+        # Taking back what has not started means that work which itself uses threads cannot hang.
+        results += share if future.cancel() else future.result()
+    return results
 
 
 def divide(top: Any, bottom: Any) -> Floats:
@@ -57,6 +60,17 @@ def divide(top: Any, bottom: Any) -> Floats:
 def sum_by(codes: Ints, amounts: Array, size: int = 0) -> Floats:
     """The sum of the amounts for each code, for at least `size` codes."""
     return np.bincount(codes, amounts, size).astype(float, copy=False)
+
+
+@cache
+def _pool(_process: int) -> "ThreadPoolExecutor":
+    """One for each process, since a forked child has none of its parent's threads.
+
+    It lasts, because glibc gives each new thread another heap, and each heap keeps tens of MiB.
+    """
+    from concurrent.futures import ThreadPoolExecutor
+
+    return ThreadPoolExecutor(min(_cores(), _MOST_THREADS) - 1, "classwise")
 
 
 def _cores() -> int:

@@ -1,0 +1,25 @@
+"""The threads outlast a call, which must hang neither nested work nor a forked child."""
+
+import multiprocessing
+
+import pytest
+
+from classwise._common.arrays import threaded
+
+LARGE = 1 << 30
+
+
+def check_nested_work():
+    def row(first):
+        return threaded(lambda second: first * second, range(9), LARGE)
+
+    assert threaded(row, range(9), LARGE) == [[a * b for b in range(9)] for a in range(9)]
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="no fork here")
+def test_nested_work_here_and_then_in_a_forked_child():
+    check_nested_work()
+    child = multiprocessing.get_context("fork").Process(target=check_nested_work, daemon=True)
+    child.start()
+    child.join(120)
+    assert child.exitcode == 0
