@@ -7,23 +7,17 @@ import argparse
 import sys
 
 import numpy as np
-from sklearn.metrics import f1_score, precision_score, recall_score, roc_auc_score
+from sklearn.metrics import roc_auc_score
 
 import classwise as cw
 from benchmarks.timing import best_of
 
 MOST_TIMES_AUC = 20
-LEAST_HELD = 0.9
-NEW_ROWS = 50_000
+# The share of rules that may do worse on new rows than their 95% interval allows.
+MOST_BELOW = 0.07
+NEW_ROWS = 1_000_000
 CLASSES = 5
 RARE = CLASSES - 1
-FIGURES = {
-    "recall": lambda *labels: recall_score(*labels, labels=[RARE], average="macro"),
-    "precision": lambda *labels: precision_score(
-        *labels, labels=[RARE], average="macro", zero_division=0
-    ),
-    "macro_f1": lambda *labels: f1_score(*labels, average="macro"),
-}
 # The figure, the goal, the model's skill and the rows to tune on.
 CASES = [
     *(("recall", {"recall": {RARE: 0.9}}, 1.5, rows) for rows in (400, 4000)),
@@ -44,6 +38,17 @@ def model(random, rows, classes, skill):
     return truth, odds / odds.sum(axis=1, keepdims=True)
 
 
+def figures(truth, answers):
+    found, actual, said = (
+        np.bincount(each, minlength=CLASSES) for each in (truth[truth == answers], truth, answers)
+    )
+    return {
+        "recall": found[RARE] / actual[RARE],
+        "precision": found[RARE] / max(said[RARE], 1),
+        "macro_f1": np.mean(2 * found / (actual + said)),
+    }
+
+
 def is_quick(random):
     truth, scores = model(random, 100_000, 10, 1.5)
     theirs, _ = best_of(roc_auc_score, truth, scores, multi_class="ovr")
@@ -62,14 +67,14 @@ def promises_hold(random, trials, figure, goal, skill, rows):
         truth, scores = model(random, rows, CLASSES, skill)
         tuning = cw.evaluate(truth, scores=scores).tune(**goal)
         (aim,) = tuning.to_dict()["aims"]
-        new = FIGURES[figure](new_truth, tuning.rule.apply(new_scores))
-        # No interval is no promise.
-        is_held = aim["low"] is None or aim["low"] <= new <= aim["high"]
-        results.append((aim["tuned"], aim["value"], new, is_held))
-    tuned, promised, new, held = np.mean(results, axis=0)
+        new = figures(new_truth, (new_scores * tuning.rule.weights).argmax(axis=1))[figure]
+        low, high = np.array([aim["low"], aim["high"]], float)
+        results.append((aim["tuned"], aim["value"], new, new < low, new > high))
+    tuned, promised, new, below, above = np.mean(results, axis=0)
     name = figure if skill else f"{figure}, on noise"
-    print(f"| {name} | {rows:,} | {tuned:.3f} | {promised:.3f} | {new:.3f} | {held:.0%} |")
-    return held >= LEAST_HELD
+    means = " | ".join(f"{each:.3f}" for each in (tuned, promised, new))
+    print(f"| {name} | {rows:,} | {means} | {below:.1%} | {above:.1%} |")
+    return below <= MOST_BELOW
 
 
 def main():
@@ -77,8 +82,8 @@ def main():
     parser.add_argument("--trials", type=int, default=200)
     trials, random = parser.parse_args().trials, np.random.default_rng(0)
     passed = [is_quick(random)]
-    print("| Goal | Rows | As tuned | Promised | On new rows | Interval held |")
-    print("|---|---|---|---|---|---|")
+    print("| Goal | Rows | As tuned | Promised | On new rows | Below the interval | Above |")
+    print("|---|---|---|---|---|---|---|")
     passed += [promises_hold(random, trials, *case) for case in CASES]
     return 0 if all(passed) else 1
 
