@@ -63,9 +63,10 @@ def test_few_rows_put_a_target_in_doubt(rows, is_warned):
     assert ("few-rows" in codes(tuning)) == is_warned
 
 
-def test_a_class_with_one_row_is_met_but_promises_nothing():
-    scores = [[0.6, 0.4], [0.9, 0.1], [0.8, 0.2], [0.7, 0.3]]
-    tuning = cw.evaluate([1, 0, 0, 0], scores=scores).tune(recall={1: 1})
+@pytest.mark.parametrize("rows", [1, 4])
+def test_a_class_with_one_row_is_met_but_promises_nothing(rows):
+    scores = [[0.6, 0.4], [0.9, 0.1], [0.8, 0.2], [0.7, 0.3]][:rows]
+    tuning = cw.evaluate([1, 0, 0, 0][:rows], scores=scores).tune(recall={1: 1})
     assert tuning.reached
     assert tuning.comparison["recall", 1].candidate == 0
     assert "few-rows" in codes(tuning)

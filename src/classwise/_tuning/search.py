@@ -22,6 +22,9 @@ def best_log_weights(sample: Sample, goal: Goal) -> Floats:
     """The logarithm of a weight for each score column."""
     movable = goal.movable(sample.scored)
     standings = Standings(sample, np.zeros(len(sample.scored)))
+    if not len(sample):
+        # One fold holds every row of a tiny input.
+        return standings.log_weights
     if goal.maximize is not None:
         _climb(standings, Goal(maximize=goal.maximize), movable)
     if shortfall(standings, goal) > 0:
