@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
 from classwise._api.check import Check
@@ -132,25 +133,28 @@ def compare(
         level=reports[0].level if level is None else asked.level,
         metrics=reports[0].options.metrics if metrics is None else asked.metrics,
     )
-    contrasts = []
-    for name, report in zip(names[1:], reports[1:], strict=True):
-        lenient = (
-            each.options.missing for each in (report, reports[0]) if each.options.missing != "error"
-        )
-        paired = pair(
-            reports[0].evidence,
-            report.evidence,
-            (names[0], name),
-            missing or next(lenient, "error"),
-        )
-        contrast = Contrast.of(paired, options, (names[0], name))
-        contrast.originals = reports[0], report
-        if report.evidence.rows_for("A comparison").is_remote:
-            # The cluster may be gone by the time that the figures are read.
-            contrast.prepare()
-        contrasts.append(contrast)
+    contrasts = [
+        _contrast(reports[0], report, (names[0], name), options, missing)
+        for name, report in zip(names[1:], reports[1:], strict=True)
+    ]
     inputs = tuple(path for each in everyone for path in each._inputs)
     return Comparison(Contest.among(contrasts), inputs)
+
+
+def _contrast(
+    baseline: Report,
+    candidate: Report,
+    names: tuple[str, str],
+    options: Options,
+    missing: Missing | None,
+) -> Contrast:
+    own = candidate.options.missing
+    missing = missing or (baseline.options.missing if own == "error" else own)
+    contrast = Contrast.of(
+        pair(baseline.evidence, candidate.evidence, names, missing), options, names
+    )
+    contrast.originals = baseline, candidate
+    return contrast
 
 
 def _named(candidates: Sequence[Any]) -> list[tuple[str | None, Any]]:
@@ -167,14 +171,10 @@ def _named(candidates: Sequence[Any]) -> list[tuple[str | None, Any]]:
 
 def _names(reports: Sequence[Report], given: Sequence[str | None]) -> list[str]:
     """Their files or their prediction columns where those tell them apart, else their parts."""
-    parts = (
-        ["the candidate"]
-        if len(reports) == 2
-        else [f"candidate {i}" for i in range(1, len(reports))]
-    )
-    choices = ([report.settings[key] for report in reports] for key in ("source", "pred"))
-    found = next((each for each in choices if all(each) and len(set(each)) == len(each)), None)
-    return [
-        name or default
-        for name, default in zip(given, found or ["the baseline", *parts], strict=True)
-    ]
+    numbered = [f"candidate {i}" for i in range(1, len(reports))]
+    parts = ["the baseline", *(numbered if len(numbered) > 1 else ["the candidate"])]
+    sources = [report.settings["source"] or "" for report in reports]
+    files = [PurePath(source).name for source in sources]
+    choices = (files, sources, [report.settings["pred"] for report in reports])
+    found = next((each for each in choices if all(each) and len(set(each)) == len(each)), parts)
+    return [name or default for name, default in zip(given, found, strict=True)]

@@ -27,7 +27,9 @@ def workings(report: Report, code: int) -> list[Working]:
         "recall": (f"{tp} / ({tp} + {fn})", f"The model found {tp} of {rows} rows of {name}."),
         "precision": (
             f"{tp} / ({tp} + {fp})",
-            f"When it said {name}, it was right {tp} of {predicted} times.",
+            f"When it said {name}, it was right {tp} of {predicted} times."
+            if c.predicted[code]
+            else f"It never said {name}.",
         ),
         "f1": (
             f"2 x {tp} / (2 x {tp} + {fp} + {fn})",

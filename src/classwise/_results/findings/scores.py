@@ -79,7 +79,7 @@ def _disagreement(report: Report) -> Iterator[Finding]:
 
 def _columns(report: Report, scoring: Scoring) -> Iterator[Finding]:
     classes = report.classes
-    if report.evidence.intake.single_score:
+    if report.evidence.intake.single_score and not report.options.score_classes:
         own = scoring.classes[-1]
         text = (
             f"The one score column is read as the score of {named(classes, own)}. "
