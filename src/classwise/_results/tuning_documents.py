@@ -35,7 +35,7 @@ def rule_document(rule: DecisionRule) -> Document:
 def stored_rule(document: Document) -> DecisionRule:
     """People edit these files, so every part is checked."""
     names = document["classes"]
-    classes = Classes(tuple(document.get("labels", names)))
+    classes = Classes(tuple(document.get("labels") or names))
     if len(classes.codes) != len(classes) or classes.names != tuple(map(str, names)):
         raise ValueError("the classes must differ from each other, and agree with any labels")
     kind = choice("score_kind", document.get("score_kind", "probability"), get_args(ScoreKind))
