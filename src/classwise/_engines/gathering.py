@@ -109,7 +109,7 @@ def _count_and_hold(
         batch, part = counter.both(frame, start, with_id)
         census = part if census is None else census + part
         rows = start + len(batch)
-        fits = rows * census.width <= MOST_HELD_SCORES if census.width else rows <= MOST_HELD_ROWS
+        fits = rows <= MOST_HELD_ROWS and rows * (census.width or 0) <= MOST_HELD_SCORES
         if batches is not None and (fits or hold_all):
             batches.append(batch)
         else:
