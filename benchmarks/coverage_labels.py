@@ -112,27 +112,19 @@ def coverage_table(draws, candidate=None):
 
 
 def designs_table(draws):
+    names = ("accuracy", "precision", "recall", "macro_f1", "mcc")
     yield "Design", "Of", "Median coverage", "Below 92", "Lowest", "Median width"
     for title, design in list(DESIGNS.items())[1:]:
         for kind, candidate in {"one model": None, "a difference": Candidate(0.5, 0.5)}.items():
             results = {
                 f"`{metric}`, {name}": result
                 for name, population in POPULATIONS.items()
-                for metric, result in simulate(
-                    population, METRICS, draws, design, candidate
-                ).items()
+                for metric, result in simulate(population, names, draws, design, candidate).items()
             }
             coverage, width = np.array(list(results.values())).T * [[100], [1]]
-            below = f"{(coverage < 92).sum()} of {len(results)}"
+            typical, below = np.median(coverage), f"{(coverage < 92).sum()} of {len(results)}"
             lowest = f"{coverage.min():.1f} ({list(results)[coverage.argmin()]})"
-            yield (
-                title,
-                kind,
-                f"{np.median(coverage):.1f}",
-                below,
-                lowest,
-                f"{np.median(width):.2f}",
-            )
+            yield title, kind, f"{typical:.1f}", below, lowest, f"{np.median(width):.2f}"
 
 
 def gate_table(draws):
