@@ -76,7 +76,7 @@ class Rankings:
         if self.contests.pool is None:
             return draws.own[self._codes], draws.others[self._codes]
         pooled = self._codes[list(self.contests.pool)]
-        own = min(draws.own[pooled].sum(), draws.total)
+        own = min(draws.own[pooled].sum(), 1 / draws.leverage)
         return np.array([own]), np.array([draws.total * max(len(pooled) - 1, 1)])
 
     def obstacle(self, code: int) -> str:
