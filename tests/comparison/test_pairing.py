@@ -1,6 +1,7 @@
 """Which rows of two models are the same rows."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn import metrics
 from support import codes, made_up, near, write
@@ -85,3 +86,14 @@ def test_clusters_widen_a_difference():
         return change.high - change.low
 
     assert width(cluster=np.arange(600) // 10) / width() == pytest.approx(10**0.5, rel=0.2)
+
+
+def test_series_whose_indexes_are_shuffled_are_refused():
+    truth, pred = pd.Series([0, 0, 1]), pd.Series([0, 1, 1])
+    with pytest.raises(cw.InputError, match="different orders"):
+        cw.compare(cw.evaluate(truth, pred), cw.evaluate(truth[[1, 0, 2]], pred[[1, 0, 2]]))
+
+
+def test_a_saved_report_is_no_baseline(command):
+    command("report", "animals.csv", "--output", "old.json")
+    assert "holds no rows" in command.refusal("check", "animals.csv", "--baseline", "old.json")

@@ -1,5 +1,7 @@
 """Arrays as they come."""
 
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -68,7 +70,8 @@ def test_long_arrays_with_rare_labels(kind, classes):
 def test_equal_numbers_are_one_class():
     result = cw.evaluate([0, 1, 1], [False, 1.0, True])
     assert (result.classes, result["accuracy"].value) == ((0, 1), 1)
-    assert cw.evaluate([True, False], [1, 1]).of(1).tp == 1
+    assert cw.evaluate([True, False], [1, 1])["recall[1]"].value == 1
+    assert cw.evaluate([Decimal("1.0"), Decimal(2)], [1, 2])["accuracy"].value == 1
 
 
 @pytest.mark.parametrize(
@@ -122,6 +125,8 @@ def test_sequences_with_scores_are_flattened():
         ({"truth": [0, 1], "pred": [0, 1], "weight": [1, -1]}, "row 2: weight holds -1"),
         ({"truth": [0, 1], "pred": [0, 1], "weight": [1, np.nan], "missing": "drop"}, "row 2"),
         ({"truth": [0, 1], "pred": [0, 1], "weight": [0, 0]}, "no rows"),
+        ({"truth": [0, 1], "pred": [0, 1], "weight": [1, 1e200]}, "from 0 to 1e"),
+        ({"truth": [0, 1], "pred": [0, 1], "weight": [1e-310] * 2}, "Multiply"),
         ({"truth": [0, 1], "pred": [0, 1], "count": [1, 0.5]}, "whole number"),
         ({"truth": [0, 1], "pred": [0, 1], "confidence": [50, 90]}, "between 0 and 1"),
         ({"truth": [0, 1], "pred": [0, 1], "classes": [0, 0, 1]}, "twice"),

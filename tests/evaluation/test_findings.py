@@ -60,3 +60,9 @@ def test_overconfidence():
 def test_a_class_that_ranks_well_points_to_tune():
     result = cw.evaluate_table(EXAMPLES / "digits_b.csv")
     assert codes(result)["try-tuning"] == ["eight", "nine"]
+
+
+def test_a_column_of_counts_is_pointed_out_but_not_used():
+    result = cw.evaluate_table({"actual": list("ab"), "predicted": list("aa"), "count": [9, 1]})
+    assert result["accuracy"].value == 0.5
+    assert "--count" in text_of(result, "input")

@@ -65,3 +65,8 @@ def test_copies_in_a_cluster_do_not_make_a_group_differ():
     assert "group-differs" not in codes(
         cw.evaluate(truth, pred, by=by, cluster=np.arange(5000) // 50)
     )
+
+
+def test_rows_can_be_grouped_by_their_own_class():
+    result = cw.evaluate_table({"label": list("aab"), "pred": list("abb")}, by="label")
+    assert result.groups["a"]["accuracy"].value == 0.5

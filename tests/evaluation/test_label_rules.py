@@ -18,6 +18,10 @@ def test_numbers_are_cleaned_but_not_reinterpreted():
     assert result["recall", 2].value == 1
 
 
+def test_a_thousands_comma_is_no_decimal_comma():
+    assert read('"1,000",1\n1,"1,0"\n', classes=["1", "1,000"]).matrix.tolist() == [[1, 0], [1, 0]]
+
+
 def test_numpys_spelling_of_whole_numbers():
     assert read(f"1,{1:.18e}\n-20,{-20:.18e}\n1e5,1e5\n")["accuracy"].value == 1
 
@@ -28,9 +32,15 @@ def test_joined_labels_are_multi_label(rows):
         read(rows)
 
 
-def test_hierarchies_and_synonyms_are_single_labels():
-    labels = ["pet", "pet|cat", "pet|dog", '"projectile, missile"', "missile"]
-    assert len(read("".join(f"{x},{x}\n" for x in labels)).classes) == 5
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["pet", "pet|cat", "pet|dog", "projectile, missile", "missile"],
+        ["[0, 10]", "(10, 20]", "(20, 30]"],
+    ],
+)
+def test_hierarchies_synonyms_and_intervals_are_single_labels(labels):
+    assert set(read("".join(f'"{x}","{x}"\n' for x in labels)).classes) == set(labels)
 
 
 def test_a_prediction_in_another_case_is_merged():

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import special
 from sklearn import metrics
 from support import codes, made_up, near, text_of
 
@@ -51,6 +52,51 @@ def test_ambiguity_is_refused(arguments, message):
         cw.evaluate(**arguments)
 
 
+SURE = np.eye(3) * 0.7 + 0.1
+
+
+@pytest.mark.parametrize(
+    ("truth", "scores", "options"),
+    [
+        ([0, 1], [0.1, 0.9], {"rename": {0: "stay", 1: "churn"}}),
+        ([1, 2, 3], SURE, {"rename": {3: 2}}),
+        ([1, 2, 3], SURE, {"rename": {1: 3, 3: 1}}),
+        ([1, 2, 3], SURE, {"rename": {1: "z", 2: "y", 3: "x"}}),
+        ([1, 2, 3], SURE, {"ignore": 1}),
+        ([1, 2, 3], SURE, {"weight": [1, 1, 0]}),
+        ([0, 1, -100], SURE, {"ignore": -100}),
+        (list("cab"), SURE, {"rename": {"c": 0, "a": 1, "b": 2}}),
+        (list("abc"), SURE, {"classes": list("abc"), "rename": {"b": "a"}}),
+        (list("abc"), SURE, {"classes": list("bac"), "rename": {"a": "b", "b": "a"}}),
+    ],
+)
+def test_columns_follow_their_labels_through_renames_and_dropped_rows(truth, scores, options):
+    assert cw.evaluate(truth, scores=scores, **options)["accuracy"].value == 1
+
+
+def test_an_ignored_label_that_may_or_may_not_have_a_column_is_a_question():
+    with pytest.raises(cw.InputError, match="score_classes"):
+        cw.evaluate([1, 2, 3], scores=SURE, ignore=3)
+
+
+def test_names_that_are_overridden_by_position_get_a_note():
+    result = cw.evaluate([1, 2, 3], scores=pd.DataFrame(SURE, columns=["x", "y", "z"]))
+    assert '"x" is "1"' in text_of(result, "input")
+
+
+@pytest.mark.parametrize(
+    "options", [{"score_classes": ["dog", "cat"]}, {"rename": {"0": "dog", "1": "cat"}}]
+)
+def test_numbered_columns_are_inferred_once_their_classes_are_given(options):
+    table = {"label": ["cat", "dog"], "p_0": [0.1, 0.8], "p_1": [0.9, 0.2]}
+    assert cw.evaluate_table(table, **options)["accuracy"].value == 1
+
+
+def test_coarse_rounding_of_many_classes_does_not_explain_any_sum():
+    for scores in (np.eye(20) * 0.1, np.eye(20) + np.eye(20)[::-1]):
+        assert "raw-scores" in codes(cw.evaluate(np.arange(20), scores=scores))
+
+
 def test_renamed_classes_add_their_probabilities():
     result = cw.evaluate(TRUTH, scores=SCORES, score_classes=[0, 1, 2], rename={2: 1})
     either = SCORES[:, 1:].sum(axis=1)
@@ -93,6 +139,9 @@ def significant(values, digits):
         (SCORES * 0.99, "raw"),
         ((SCORES * 0.99).round(4), "raw"),
         (SCORES * 100, "raw"),
+        (np.eye(3)[TRUTH] * 900, "raw"),
+        (SCORES.astype(np.float16).astype(str).astype(float), "probability"),
+        (special.log_softmax((SCORES * 9).astype(np.float16), axis=1), "log-probability"),
         (np.vstack([SCORES[1:], [[1, 1, 0]]]), "raw"),
     ],
 )

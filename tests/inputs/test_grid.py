@@ -108,3 +108,8 @@ def test_the_orientation_is_never_assumed():
 def test_costs_may_be_fractions_and_ignore_how_the_predictions_are_read(write):
     grid = read_costs(write(";a;b\na;0;2,5\nb;-1;0\n"), Options(separator=",", no_header=True))
     assert cells(grid) == {("a", "b"): 2.5, ("b", "a"): -1}
+
+
+def test_the_line_that_names_the_rows_axis_is_no_class(write):
+    path = write("y_pred,a,b\ny_true,,\na,5,1\nb,2,6\n")
+    assert read_grid(path, Options(rows="actual")).counts.tolist() == [[5, 1], [2, 6]]

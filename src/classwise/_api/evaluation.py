@@ -15,6 +15,7 @@ from classwise._api.tuning import Tuning
 from classwise._common.arrays import Array
 from classwise._common.errors import InputError
 from classwise._common.files import paths_among
+from classwise._common.words import quoted, suggestion
 from classwise._inputs.labels import Label, text_of
 from classwise._inputs.options import Options
 from classwise._metrics.registry import Measure
@@ -152,5 +153,5 @@ class Evaluation(Presented[Report]):
 class _ByText(dict[str, Evaluation]):
     def __missing__(self, key: object) -> Evaluation:
         if isinstance(key, str):
-            raise KeyError(key)
+            raise KeyError(f"There is no group {quoted(key)}.{suggestion(key, self)}")
         return self[text_of(key)]

@@ -91,6 +91,7 @@ class ClassView:
     def _scores(self) -> "ScoreAnalysis":
         if self._report.scores is None:
             raise InputError(
-                "A curve needs a score for each class, and this evaluation holds none."
+                "A curve needs the scores themselves, and this evaluation was made without them, "
+                "loaded from a file or had keep_rows=False."
             )
         return self._report.scores

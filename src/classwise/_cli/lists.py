@@ -25,12 +25,13 @@ def figures(arguments: Iterable[str] | None) -> list[str]:
 
 def pairs(name: str, arguments: Iterable[str] | None, shape: str) -> dict[str, str]:
     """Items such as `cat=0.9`, split at their last equals sign."""
-    found = {}
+    found: dict[str, str] = {}
     for item in items(arguments):
         key, _, value = item.rpartition("=")
         if not key or not value:
             raise InputError(f"{option(name)} takes {shape}, not {quoted(item)}.")
-        found[key.strip()] = value.strip()
+        if found.setdefault(key.strip(), value.strip()) != value.strip():
+            raise InputError(f"{option(name)} gives {quoted(key.strip())} two values.")
     return found
 
 

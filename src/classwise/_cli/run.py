@@ -38,7 +38,7 @@ class Run:
         self._inputs = paths_among(sources)
         self._outputs = [Path(each).expanduser() for each in flags["output"] or ()]
         for path in self._outputs:
-            self.check_target(path)
+            check_target(path, self._inputs)
             check_suffix(path)
 
     @property
@@ -46,7 +46,10 @@ class Run:
         return any(path.suffix.lower() == ".html" for path in self._outputs)
 
     def check_target(self, path: Path) -> None:
+        """For a file that the command writes besides its outputs."""
         check_target(path, self._inputs)
+        if path.resolve() in map(Path.resolve, self._outputs):
+            raise InputError(f"{path} is also an --output. Give each file a name of its own.")
 
     def evaluate(self, file: str, *, with_ids: bool = True, **changes: Any) -> Evaluation:
         return table_evaluation(file, replace(self.options, **changes), with_ids=with_ids)

@@ -21,7 +21,11 @@ def visible(text: str) -> str:
 
 
 def shorten(text: str, length: int = 60) -> str:
-    return text if len(text) <= length else text[: length - 1] + "…"
+    """Cut in the middle, since long names often differ only at the end."""
+    tail = length // 3
+    return (
+        text if len(text) <= length else f"{text[: length - tail - 1]}…{text[len(text) - tail :]}"
+    )
 
 
 def quoted(value: object) -> str:

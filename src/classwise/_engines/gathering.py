@@ -28,8 +28,8 @@ MOST_HELD_SCORES = 25_000_000
 
 
 def counted_batch(batch: Batch, origin: Origin, options: Options) -> tuple[Batch, Census]:
-    batch, incidents = screen(batch, options, textual=origin.textual)
-    return batch, Census.of(batch, incidents, options.score_kind)
+    screened, incidents = screen(batch, options, textual=origin.textual)
+    return screened, Census.of(batch, screened, incidents, options.score_kind)
 
 
 def from_batch(batch: Batch, origin: Origin, options: Options) -> Evidence:
@@ -50,14 +50,13 @@ def from_census(
 def from_grid(grid: Grid, options: Options) -> Evidence:
     actual, predicted = np.nonzero(grid.counts)
     batch = Batch(
-        truth=Coded(actual, grid.actual),
+        # A matrix states its classes, and their order, even where they have no rows.
+        truth=Coded(actual, grid.actual, order=tuple(grid.actual)),
         pred=Coded(predicted, grid.predicted),
         weights=Weights(count=grid.counts[actual, predicted].astype(float)),
         start=None,
     )
     origin = Origin(name=grid.name, textual=grid.textual, notes=grid.notes)
-    # A matrix states its classes, and their order, even where they have no rows.
-    batch = replace(batch, truth=replace(batch.truth, order=tuple(grid.actual)))
     return from_census(counted_batch(batch, origin, options)[1], None, origin, options)
 
 
@@ -123,7 +122,10 @@ def _for_workers(options: Options) -> Options:
 
 def _decoder(census: Census, options: Options, places: Places) -> Decoder:
     labelling = label(census, options, places)
-    return Decoder(labelling, places.origin, _for_workers(options), census.width)
+    origin = places.origin
+    if labelling.notes:
+        origin = replace(origin, notes=origin.notes + labelling.notes)
+    return Decoder(labelling, origin, _for_workers(options), census.width)
 
 
 def _evidence(census: Census, decoder: Decoder, reading: Reading | None) -> Evidence:

@@ -11,6 +11,7 @@ from classwise._engines.running import Running
 from classwise._inputs.batch import Batch, Origin
 from classwise._inputs.coding import Coded
 from classwise._inputs.incidents import Incident, Incidents
+from classwise._inputs.labels import natural_order
 from classwise._inputs.options import Options
 from classwise._inputs.weights import Weights
 from classwise._results.documents import Document, stamped
@@ -69,6 +70,7 @@ def _census_entry(census: Census) -> Document:
     cells = census.counts.cells
     return {
         "labels": dict(census.counts.labels),
+        "spellings": {role: natural_order(each) for role, each in census.spellings.items()},
         "keys": dict(cells.keys),
         **{name: getattr(cells, name) for name in ("rows", "weight", "squares")},
         "incidents": [[*key, asdict(each)] for key, each in census.incidents.found.items()],
@@ -90,6 +92,7 @@ def _census(entry: Document) -> Census:
         weighted=entry["weighted"],
         has_confidence=entry["has_confidence"],
         order=tuple(entry["order"]),
+        spellings={role: frozenset(each) for role, each in entry["spellings"].items()},
     )
 
 

@@ -26,6 +26,7 @@ def array_batch(
     if "truth" not in columns or not columns.keys() & {"pred", "scores"}:
         raise InputError("Pass the actual labels, and predicted labels or scores= to judge.")
     refuse_shuffled_indexes(columns)
+    index = columns["truth"].index if hasattr(columns["truth"], "iloc") and not any_shape else None
     names = column_names(columns["scores"]) if "scores" in columns else ()
     scores = as_numbers(columns.pop("scores"), "scores") if "scores" in columns else None
     notes = []
@@ -42,7 +43,7 @@ def array_batch(
     _check_lengths(columns if scores is None else {**columns, "scores": scores})
     if "id" in columns:
         columns["id"] = np.array(columns["id"], object if isinstance(columns["id"], list) else None)
-    origin = Origin(score_columns=names, notes=tuple(notes))
+    origin = Origin(score_columns=names, notes=tuple(notes), index=index)
     return Batch(**assemble(columns.get, _own_matrix(scores), origin)), origin
 
 
@@ -54,13 +55,18 @@ def refuse_shuffled_indexes(columns: Mapping[str, Any]) -> None:
     ]
     for role, index in indexes[1:]:
         first_role, first = indexes[0]
-        is_shuffled = len(index) == len(first) and not index.equals(first)
-        if is_shuffled and index.isin(first).all() and first.isin(index).all():
+        if is_shuffled(first, index):
             raise InputError(
                 f"{first_role} and {role} have the same index in different orders, so their rows "
                 f"could be paired in two ways. Pass {role}.loc[{first_role}.index] to pair by "
                 f"index, or {role}.to_numpy() to pair by position."
             )
+
+
+def is_shuffled(first: Any, second: Any) -> bool:
+    """Whether two pandas indexes hold the same keys in different orders."""
+    differ = len(first) == len(second) and not first.equals(second)
+    return bool(differ and first.isin(second).all() and second.isin(first).all())
 
 
 def _is_grid(
@@ -70,7 +76,7 @@ def _is_grid(
         return False
     if len(shape) > 2 or (scores is not None and scores.ndim > 2):
         return True
-    return any_shape and "pred" in columns and shape_of(columns["pred"]) == shape
+    return any_shape and "pred" in columns and shape_of(columns["pred"])[1:] > (1,)
 
 
 def _scores_by_element(scores: Floats, shape: tuple[int, ...]) -> Floats:

@@ -55,6 +55,8 @@ class Origin:
     notes: tuple[str, ...] = ()
     # How the file was read, such as a title that was skipped.
     remarks: tuple[str, ...] = ()
+    # The index of a pandas truth column, which shows when two evaluations' rows are shuffled.
+    index: Any = field(default=None, compare=False)
 
     @classmethod
     def of(cls, table: Table, layout: Layout) -> "Origin":

@@ -38,6 +38,11 @@ class Coded:
         rows = np.array(flags)[self.codes] if any(flags) else None
         return rows if rows is not None and rows.any() else None
 
+    def used(self) -> list[Label]:
+        """The labels that some row has."""
+        labels = (self.values[code] for code in np.bincount(self.codes).nonzero()[0].tolist())
+        return [label for label in labels if label is not None]
+
     def with_values(self, values: Sequence[Label | None]) -> "Coded":
         return replace(self, values=values)
 

@@ -63,6 +63,8 @@ CONFIDENCE = _keys(
     "confidence conf confidence_score prediction_score prediction_confidence pred_confidence "
     "pred_conf max_prob max_proba max_probability top_prob top_score"
 )
+COUNT = _keys("count counts freq frequency")
+WEIGHT = _keys("sample_weight sample_weights")
 # One column of scores, or of lists of them.
 SCORES = (
     _phrases("prob probs proba probas probability probabilities", f"y class {_PREDICTED}")

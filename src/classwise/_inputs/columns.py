@@ -7,9 +7,11 @@ from classwise._common.errors import InputError, option
 from classwise._common.words import quoted
 from classwise._inputs.column_names import (
     CONFIDENCE,
+    COUNT,
     ID,
     PRED,
     TRUTH,
+    WEIGHT,
     as_written,
     name_key,
     prediction_names,
@@ -53,7 +55,19 @@ def resolve(source: Any, options: Options) -> tuple[Table, Layout]:
             f"{table.name}: column {quoted(layout.truth)} is named both as the truth and as the "
             f"model's output. Check {option('truth')}, {option('pred')} and {option('scores')}."
         )
-    return table, replace(layout, scores_named=layout.scores_named and table.named)
+    notes = (*layout.notes, *_unused_counts(sample, layout))
+    return table, replace(layout, scores_named=layout.scores_named and table.named, notes=notes)
+
+
+def _unused_counts(sample: Sample, layout: Layout) -> list[str]:
+    """Counts and weights are never inferred, but a column named like them is pointed out."""
+    return [
+        f"Column {quoted(name)} is not used: each row counts once. If it holds "
+        f"{role}s, pass it as --{role}."
+        for role, keys in (("count", COUNT), ("weight", WEIGHT))
+        for name in sample.free
+        if layout.count is None and layout.weight is None and name_key(name) in keys
+    ]
 
 
 def _opened(source: Any, options: Options) -> Table:
@@ -64,7 +78,8 @@ def _opened(source: Any, options: Options) -> Table:
 
 
 def _by_name(table: Table, sample: Sample, roles: dict[str, Any], options: Options) -> Layout:
-    sample.take(roles.values())
+    # Rows may be grouped or clustered by their actual or predicted class.
+    sample.take(name for role, name in roles.items() if role not in ("by", "cluster"))
     scores = given_scores(table, options.scores, roles.values())
     sample.take(scores)
     if "truth" not in roles:
@@ -88,6 +103,7 @@ def _by_name(table: Table, sample: Sample, roles: dict[str, Any], options: Optio
         shares = [name for name in named if sample.is_within(name, 0, 1)]
         roles["confidence"] = inferred(table, "confidence", [CONFIDENCE], shares)
         sample.take([roles["confidence"]])
+    sample.take(roles.values())
     return Layout(scores=scores, **roles)
 
 

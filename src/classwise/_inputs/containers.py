@@ -33,7 +33,7 @@ def as_column(value: Any, subject: str) -> Any:
         return np.asarray(value)
     if isinstance(value, str | bytes | Mapping | Set) or not isinstance(value, Iterable):
         raise InputError(
-            f"{subject} takes a list or an array with one entry for each row, not a "
+            f"{subject} takes a list or an array with one entry for each row, not this "
             f"{type(value).__name__}. For a file or a table, call evaluate_table."
         )
     items = value if isinstance(value, list) else list(value)
@@ -57,8 +57,9 @@ def column_names(table: Any) -> tuple[str, ...]:
         name = getattr(table, "name", None)
         return (name,) if name and isinstance(name, str) else ()
     names = tuple(map(str, table.columns))
-    is_default = type(table.columns).__name__ == "RangeIndex" or all(
-        name == f"column_{i}" for i, name in enumerate(names)
+    is_default = names == tuple(f"column_{i}" for i in range(len(names))) or (
+        type(table.columns).__name__ == "RangeIndex"
+        and list(table.columns) == list(range(len(names)))
     )
     return () if is_default else names
 
@@ -81,7 +82,8 @@ def as_numbers(column: Any, subject: str) -> Floats:
         is_narrow = values.dtype.kind == "f" and values.dtype.itemsize <= 4
         return values.astype(np.float32 if is_narrow else float, copy=False)
     except (TypeError, ValueError, OverflowError) as error:
-        raise InputError(f"{subject} must hold numbers, as many in every row ({error}).") from None
+        cause = "its rows differ in length" if "sequence" in str(error) else error
+        raise InputError(f"{subject} must hold numbers, as many in every row: {cause}.") from None
 
 
 def _holds_even_lists(column: Any) -> bool:

@@ -115,7 +115,7 @@ def _labelled(cells: Cells, options: Options) -> Grid:
         if len(down) != height:
             raise InputError(
                 f"{cells.name} has {counted(height, 'row')}, "
-                f"but {option('classes')} names {len(down):,}."
+                f"but there are {counted(len(down), 'class', 'classes')}."
             )
     for noun, names in (("row", down), ("column", across)):
         label, times = Counter(map(text_of, names)).most_common(1)[0]

@@ -115,6 +115,9 @@ def _split(
     if not rows:
         raise InputError(f"{name} has no rows.")
     across = header[0] if header else []
+    # pandas writes the name of the rows' axis on a line of its own.
+    if across and len(rows) == len(across) and not any(map(text_of, rows[0][1:])):
+        rows = rows[1:] if text_of(rows[0][0]) not in map(text_of, across) else rows
     first = [row[0] for row in rows]
     names = {clean_text(text_of(cell)) for cell in first}
     has_names = not all(_is_number(name) for name in names - {""})

@@ -16,7 +16,7 @@ def id_keys(ids: pl.Series, name: str) -> pl.Series:
         return ids.cast(pl.String)
     text = ids.fill_nan(None) if ids.dtype.is_float() else ids
     text = (text.bin.encode("hex") if ids.dtype == pl.Binary else text).cast(pl.String)
-    return text.str.strip_chars().str.normalize("NFC").str.replace(r"^(-?\d+)[.,]0+$", "$1")
+    return text.str.strip_chars().str.normalize("NFC").str.replace(r"^(-?\d+)(\.0+|,00?)$", "$1")
 
 
 def check_ids(keys: pl.Series, place: Callable[[int, str], str]) -> None:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Label = str | int | float
 
@@ -12,7 +12,8 @@ MOST_LABELS = 100_000
 
 _Value = TypeVar("_Value")
 
-_WHOLE = re.compile(r"(-?(?:0|[1-9][0-9]*))[.,]0+")
+# With a decimal point or a decimal comma, but 1,000 may be a thousand.
+_WHOLE = re.compile(r"(-?(?:0|[1-9][0-9]*))(?!,000$)[.,]0+")
 # What `numpy.savetxt` makes of a number: 1.000000000000000000e+00.
 _SAVETXT = re.compile(r"-?[0-9]\.[0-9]{6,}e\+0[0-9]")
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,30}")
@@ -33,6 +34,9 @@ def as_label(value: object) -> Label | None:
         return int(value)
     if isinstance(value, float):
         return None if value != value else int(value) if value.is_integer() else value
+    if type(value).__name__ in ("Decimal", "Fraction"):
+        number: Any = value
+        return int(number) if float(number).is_integer() else as_label(float(number))
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace") or None
     if value is None or type(value).__name__ in ("NAType", "NaTType"):
@@ -64,9 +68,11 @@ def by_text(pairs: Iterable[tuple[Label, _Value]]) -> dict[str, _Value]:
 
 def look_up(table: Mapping[str, _Value], label: Label) -> _Value | None:
     """The entry for a label's text form. True and 1 are one label with two text forms."""
-    if str(label) in table or label not in (0, 1):
-        return table.get(str(label))
-    return table.get(str(int(label) if isinstance(label, bool) else bool(label)))
+    if str(label) in table:
+        return table[str(label)]
+    if isinstance(label, bool):
+        return table.get(str(int(label)))
+    return table.get(str(bool(label))) if label in (0, 1) else None
 
 
 def as_integer(label: Label) -> int | None:

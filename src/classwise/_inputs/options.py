@@ -112,7 +112,7 @@ def _checked(name: str, value: Any) -> Any:
 
 def _column_name(name: str, value: Any) -> str:
     if not isinstance(value, str | Integral):
-        raise InputError(f"{option(name)} takes a name here, not a {type(value).__name__}.")
+        raise InputError(f"{option(name)} takes a name here, not this {type(value).__name__}.")
     return str(value)
 
 

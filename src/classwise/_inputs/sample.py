@@ -83,9 +83,7 @@ def labels_in(frame: Frame, columns: Sequence[str]) -> set[str]:
     for name in columns:
         # A column of lists has no labels to offer. It is refused, by name, when it is counted.
         with suppress(InputError):
-            coded = encode(frame[name], name)
-            used = np.flatnonzero(np.bincount(coded.codes)).tolist()
-            labels.update(clean_text(text_of(coded.values[code])) for code in used)
+            labels.update(clean_text(str(label)) for label in encode(frame[name], name).used())
     return labels - {""}
 
 

@@ -9,7 +9,7 @@ from functools import cached_property
 from classwise._common.errors import InputError, option
 from classwise._common.words import listed, quoted
 from classwise._inputs.column_names import SCORES, as_written, name_key
-from classwise._inputs.labels import as_number, clean_text, text_of
+from classwise._inputs.labels import as_number, by_text, clean_text, text_of
 from classwise._inputs.layout import Layout
 from classwise._inputs.options import Options
 from classwise._inputs.picking import inferred
@@ -52,13 +52,23 @@ class _Labels:
 
     @property
     def are_two(self) -> bool:
-        return len(self.first) <= 2 and len(self.all) <= 2
+        return len(self.renamed(self.first)) <= 2 and len(self.renamed(self.all)) <= 2
 
     def _with_declared(self, labels: set[str]) -> set[str]:
         options = self._options
-        declared = (*options.classes, *options.rename.values())
         ignored = set(map(text_of, options.ignore))
-        return (labels | {clean_text(text_of(label)) for label in declared}) - ignored
+        return (labels | {clean_text(text_of(label)) for label in options.classes}) - ignored
+
+    def renamed(self, labels: set[str]) -> set[str]:
+        new_names = by_text(self._options.rename.items())
+        return {clean_text(str(new_names.get(label, label))) for label in labels}
+
+    def other_spellings(self) -> list[set[str]]:
+        """What else a model may have called its classes: their new names, old names or places."""
+        options = self._options
+        places = len(options.score_classes) or 2 * (self.first <= {"True", "False"})
+        old_names = set(map(text_of, options.rename))
+        return [self.renamed(self.first), self.first | old_names, set(map(str, range(places)))]
 
 
 def _by_class_name(table: Table, sample: Sample, labels: _Labels) -> tuple[str, ...]:
@@ -69,6 +79,8 @@ def _by_class_name(table: Table, sample: Sample, labels: _Labels) -> tuple[str, 
     # only when columns are left that could be those classes' scores.
     if not any(map(sample.sum_to_one, groups)) and _could_be_scores(sample, labels, left):
         groups = _groups(sample, labels.all)
+    for spellings in labels.other_spellings():
+        groups = groups or (_groups(sample, spellings) if spellings else [])
     groups = [group for group in groups if len(group) > 1 or labels.are_two]
     if len(groups) > 1:
         examples = listed([quoted(group[0]) for group in groups], last="or")
@@ -165,7 +177,7 @@ def _unused(sample: Sample, layout: Layout) -> tuple[str, ...]:
         return ()
     return (
         f"Not used: {listed(list(map(quoted, names)))}. To evaluate scores, name them with "
-        f"{option('scores')}, and their classes with {option('score_classes')}.",
+        "--scores, and their classes with --score-classes.",
     )
 
 

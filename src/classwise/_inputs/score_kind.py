@@ -1,6 +1,8 @@
 """Whether rows of scores are probabilities or log-probabilities, within their own rounding."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -11,9 +13,18 @@ from classwise._inputs.options import ScoreKind
 # float32 arithmetic leaves a sum this far from 1, or a probability this far outside its range.
 SLACK = 1e-5
 _CHUNK = 1 << 17
+# Coarse rounding of many classes could explain any sum, so it gets no more than this.
+_MOST_ERROR = 0.25
 
-# The distance between neighbouring values, at each value, in some way of rounding.
-_Grid = Callable[[Floats], Floats]
+
+@dataclass(frozen=True)
+class _Grid:
+    """A way of rounding."""
+
+    # The distance between neighbouring values, at each value.
+    step: Callable[[Floats], Floats]
+    # How far arithmetic in the type that is rounded so leaves a sum from 1.
+    arithmetic: float = SLACK
 
 
 def decided_kind(incidents: Incidents) -> ScoreKind:
@@ -32,10 +43,10 @@ def first_misfit(scores: Floats, kept: Mask | None, *, logarithms: bool) -> int 
         values = scores[part]
         with np.errstate(over="ignore", invalid="ignore"):
             shares = np.exp(values) if logarithms else values
-            error = np.abs(np.einsum("ij,j->i", shares, ones) - 1) * (width > 1)
+            error = np.einsum("ij,j->i", shares, ones) - 1 if width > 1 else np.zeros(len(values))
         if not (shares.min(initial=0) >= 0 and shares.max(initial=0) <= 1 + SLACK):
             error[~((shares >= 0) & (shares <= 1 + SLACK)).all(axis=1)] = np.inf
-        is_off = error > SLACK * max(1, width**0.5 / 10)
+        is_off = np.abs(error) > SLACK * max(1, width**0.5 / 10)
         pending = np.flatnonzero(is_off if kept is None else is_off & kept[part])
         while len(pending):
             # Whatever rounding explains one row probably explains the rest.
@@ -51,26 +62,27 @@ def first_misfit(scores: Floats, kept: Mask | None, *, logarithms: bool) -> int 
 def _explains(grid: _Grid, values: Floats, error: Floats, logarithms: bool) -> Mask:
     values = np.where(np.isfinite(values), values, -1000).astype(float)
     with np.errstate(all="ignore"):
-        step = grid(values)
+        step = grid.step(values)
         off_grid = np.abs(values - np.round(values / step) * step) > 1e-7 * np.abs(values)
         rounding = np.exp(values) * np.expm1(step / 2) if logarithms else step / 2
-        explained: Mask = ~off_grid.any(axis=1) & (error <= np.nansum(rounding, axis=1) + SLACK)
+        # A probability that shows as zero cannot have been rounded up.
+        could_move = logarithms | (values > 0) | (error < 0)[:, None]
+        allowed = np.nansum(rounding * could_move, axis=1) + grid.arithmetic
+    explained: Mask = ~off_grid.any(axis=1) & (np.abs(error) <= np.minimum(allowed, _MOST_ERROR))
     return explained
 
 
 def _grids() -> Iterator[_Grid]:
     for decimals in range(1, 9):
-        yield _fixed(decimals)
+        yield _Grid(partial(np.full_like, fill_value=10.0**-decimals))
     for digits in range(2, 6):
-        yield _floating(10, digits)
+        # float16 is written with four or five digits.
+        yield _Grid(partial(_floating_step, 10, digits), 2**-10 if digits >= 4 else SLACK)
     # float16 and bfloat16, which may arrive in a wider type.
-    yield _floating(2, 11)
-    yield _floating(2, 8)
+    for bits in (11, 8):
+        yield _Grid(partial(_floating_step, 2, bits), 2.0 ** (1 - bits))
 
 
-def _fixed(decimals: int) -> _Grid:
-    return lambda values: np.full_like(values, 10.0**-decimals)
-
-
-def _floating(base: float, digits: int) -> _Grid:
-    return lambda values: base ** (np.floor(np.log(np.abs(values)) / np.log(base)) + 1 - digits)
+def _floating_step(base: float, digits: int, values: Floats) -> Floats:
+    step: Floats = base ** (np.floor(np.log(np.abs(values)) / np.log(base)) + 1 - digits)
+    return step

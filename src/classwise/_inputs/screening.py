@@ -12,6 +12,7 @@ from classwise._inputs.incidents import Incident, Incidents, Reason, by_row, inc
 from classwise._inputs.labels import Label, as_integer, by_text, clean_text, look_up
 from classwise._inputs.options import Options
 from classwise._inputs.score_kind import SLACK, first_misfit
+from classwise._inputs.weights import HEAVIEST
 
 NO_GROUP = "(none)"
 _SCORE_RANGES = {"probability": (0, 1 + SLACK), "log-probability": (-np.inf, SLACK)}
@@ -36,7 +37,7 @@ def screen(batch: Batch, options: Options, *, textual: bool) -> tuple[Batch, Inc
         is_whole = np.isfinite(count) & (count >= 0) & (count == np.floor(count))
         sieve.drop("out of range", "count", ~is_whole, count)
     if weight is not None:
-        sieve.drop("out of range", "weight", ~(np.isfinite(weight) & (weight >= 0)), weight)
+        sieve.drop("out of range", "weight", ~((weight >= 0) & (weight <= HEAVIEST)), weight)
     if batch.confidence is not None:
         sieve.check_range("confidence", batch.confidence, *_SCORE_RANGES["probability"])
     if batch.scores is not None:

@@ -5,6 +5,9 @@ from typing import Any
 
 from classwise._common.arrays import Floats
 
+# Beyond these, squared weights leave the range of a float.
+LIGHTEST_TOTAL, HEAVIEST = 1e-140, 1e140
+
 
 @dataclass(frozen=True)
 class Weights:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from classwise._common.words import visible
+from classwise._common.words import shorten, visible
 from classwise._render.blocks import Block, Facts, Notices, Paragraph, Table
 
 WIDTH = 80
@@ -27,12 +27,11 @@ def cells_wide(text: str) -> int:
 
 
 def cut(text: str, width: int) -> str:
-    """Shortened in the middle, since long labels often differ only at the end."""
+    """Shortened to so many cells of a terminal."""
     text = visible(text)
-    keep, shown = min(width, len(text)), text
+    shown = shorten(text, width)
     while cells_wide(shown) > width:
-        keep -= 1
-        shown = f"{text[: keep - keep // 3]}…{text[len(text) - keep // 3 :]}"
+        shown = shorten(text, len(shown) - 1)
     return shown
 
 
@@ -63,7 +62,7 @@ class _Writer:
         ]
         widths = [max(map(cells_wide, column)) for column in zip(*rows, strict=True)]
         yield from (self._styled(line, "strong") for line in _wrapped(table.title))
-        for i, columns in enumerate(_chunks(widths)):
+        for i, columns in enumerate(_chunks(widths) if len(rows) > 1 else ()):
             room = WIDTH - sum(widths[at] + len(_GAP) for at in columns)
             names = min(widths[0], max(room, _NARROWEST_NAMES))
             if i:

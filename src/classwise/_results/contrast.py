@@ -69,6 +69,10 @@ class Contrast:
     def rows(self) -> int:
         return self.baseline.rows
 
+    @property
+    def has_answers(self) -> bool:
+        return self.baseline.evidence.has_answers and self.candidate.evidence.has_answers
+
     @cached_property
     def fixed(self) -> int:
         return self._rows_only_right_in("candidate", "baseline")
@@ -171,7 +175,7 @@ class Contrast:
             return Undefined(self.classes, "it was not saved with the comparison")
         if of.metric.needs != "labels":
             return self._scores or Undefined(self.classes, "both models need scores")
-        if self.baseline.evidence.has_answers and self.candidate.evidence.has_answers:
+        if self.has_answers:
             return self._labels
         return Undefined(self.classes, "both models need predictions")
 

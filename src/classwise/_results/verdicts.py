@@ -25,8 +25,7 @@ class Summary:
 
 
 def summary(contrast: Contrast) -> Summary:
-    has_answers = contrast.baseline.evidence.has_answers and contrast.candidate.evidence.has_answers
-    names = ("accuracy", "macro_f1") if has_answers else ("macro_auc",)
+    names = ("accuracy", "macro_f1") if contrast.has_answers else ("macro_auc",)
     verdicts = {contrast.difference(name).verdict for name in names}
     # One class's gain makes a loss mixed, but does not by itself make the model better.
     has_gain = "better" in verdicts
@@ -41,6 +40,8 @@ def summary(contrast: Contrast) -> Summary:
     elif has_loss or has_trade:
         where = "" if has_loss else " for some classes"
         outcome, headline = "worse", f"{new} is worse than {old}{where}."
+    elif contrast.has_answers and not contrast.fixed + contrast.broken:
+        outcome, headline = "unclear", f"{new} and {old} get just the same rows right."
     else:
         rows = counted(contrast.rows, "row")
         outcome, headline = "unclear", f"{rows} cannot settle whether {new} is better than {old}."

@@ -62,9 +62,14 @@ class Census:
     has_confidence: bool = False
     # The categories of an ordered truth column.
     order: tuple[Label, ...] = ()
+    # With scores: the actual and predicted labels of all rows, as they were before screening.
+    spellings: Mapping[str, frozenset[Label]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, batch: Batch, incidents: Incidents, kind: ScoreKind | None) -> "Census":
+    def of(
+        cls, given: Batch, batch: Batch, incidents: Incidents, kind: ScoreKind | None
+    ) -> "Census":
+        """`batch` and `incidents` are what screening made of `given`."""
         columns = coded_columns(batch, kind)
         kept = slice(None) if batch.kept is None else batch.kept
         cells = count_cells(
@@ -83,6 +88,7 @@ class Census:
             weighted=batch.weights.weight is not None,
             has_confidence=batch.confidence is not None,
             order=batch.truth.order,
+            spellings={} if scores is None else _spellings(given),
         )
 
     def __add__(self, other: "Census") -> "Census":
@@ -101,6 +107,7 @@ class Census:
             weighted=self.weighted or other.weighted,
             has_confidence=self.has_confidence,
             order=max(self.order, other.order, key=len),
+            spellings={role: own | other.spellings[role] for role, own in self.spellings.items()},
         )
 
     @cached_property
@@ -131,6 +138,11 @@ def highest(scores: Floats, kind: ScoreKind | None) -> Coded:
 
     threaded(choose, spans(len(scores), (1 << 17) // width), scores.size)
     return Coded(codes, [*range(width), None])
+
+
+def _spellings(batch: Batch) -> dict[str, frozenset[Label]]:
+    columns = {"truth": batch.truth, "pred": batch.pred}
+    return {role: frozenset(each.used()) for role, each in columns.items() if each is not None}
 
 
 def _merged(parts: Sequence[Counts]) -> Counts:

@@ -33,8 +33,14 @@ class Classes:
 
     def find(self, label: object) -> int | None:
         plain = as_label(label)
-        code = None if plain is None else look_up(self.codes, plain)
-        return self.codes.get(clean_text(text_of(label))) if code is None else code
+        if plain is None:
+            return None
+        if (code := look_up(self.codes, plain)) is not None:
+            return code
+        cleaned = clean_text(str(plain))
+        # A name such as recall[1] brings its number as text, which may stand for True.
+        is_flag = cleaned in ("0", "1") and int(cleaned) in self.labels
+        return self.labels.index(int(cleaned)) if is_flag else self.codes.get(cleaned)
 
     def code(self, label: object) -> int:
         code = self.find(label)

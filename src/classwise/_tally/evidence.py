@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from classwise._common.errors import InputError, option
+from classwise._common.errors import InputError
 from classwise._inputs.batch import Origin
 from classwise._inputs.incidents import Incidents
 from classwise._tally.cells import Cells, count_cells
@@ -73,10 +73,9 @@ class Evidence:
     def rows_for(self, purpose: str) -> Reading:
         if self.reading is None:
             raise InputError(
-                f"{purpose} needs the rows themselves, and this evaluation holds only counts: it "
+                f"{purpose} needs the rows themselves, and this evaluation holds only counts. It "
                 "was made from a matrix, a tally or a saved report, is one group of another, or "
-                f"had {option('keep_rows', False)}. Evaluate the predictions with evaluate or "
-                "evaluate_table instead."
+                "did not keep its rows. Evaluate the rows of predictions instead."
             )
         return self.reading
 

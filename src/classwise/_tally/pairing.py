@@ -8,6 +8,7 @@ from typing import Any
 
 from classwise._common.errors import InputError
 from classwise._common.words import quoted
+from classwise._inputs.arrays import is_shuffled
 from classwise._inputs.options import Missing
 from classwise._inputs.tables.base import Frame, total
 from classwise._tally.alignment import OutOfOrderError, Side, checked_by_id, joined, side_by_side
@@ -78,6 +79,8 @@ def pair(
     recodings = Recoding.of(baseline.classes, classes), Recoding.of(candidate.classes, classes)
     is_remote = first.reading.is_remote or second.reading.is_remote
     by_id = first.reading.has_ids and second.reading.has_ids and not is_remote
+    if not by_id:
+        _refuse_shuffled(baseline.intake.origin.index, candidate.intake.origin.index)
     matcher = Matcher(classes, names, recodings, by_id)
     is_held = first.reading.batches is not None and second.reading.batches is not None
     source: Source[Pair]
@@ -97,6 +100,14 @@ def pair(
         source = Held(partial(_joined, first, second, matcher, missing))
         paired = Paired.of(source, baseline, candidate, classes)
     return replace(paired, by_position=not (by_id or is_remote))
+
+
+def _refuse_shuffled(first: Any, second: Any) -> None:
+    if first is not None and second is not None and is_shuffled(first, second):
+        raise InputError(
+            "The two models' rows have the same index in different orders, so they could be "
+            "paired in two ways. Evaluate both with id=truth.index to pair by index."
+        )
 
 
 @dataclass

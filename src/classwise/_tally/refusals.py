@@ -11,14 +11,17 @@ from classwise._inputs.coding import multi_label
 from classwise._inputs.incidents import Incident, Incidents
 from classwise._inputs.labels import Label, as_integer, as_number, is_fraction
 from classwise._inputs.options import Options
+from classwise._inputs.weights import HEAVIEST, LIGHTEST_TOTAL
 
 _LIST_LITERAL = re.compile(
     r"[\[({]\s*(?:['\"].*['\"]|[-0-9.]+)[ ,]+(?:['\"].*['\"]|[-0-9., ]+)[\])}]"
 )
+# As pandas' and R's `cut` name a class. Beside these, [0, 10] is an interval too.
+_HALF_OPEN = re.compile(r"\([^,]+,[^,]+\]|\[[^,]+,[^,]+\)")
 _JOINERS = re.compile(r"\s*[|;,]\s*")
 _ALLOWED = {
     "count": "a count is a whole number from 0. Fractions are weights, which go in {weight}",
-    "weight": "a weight is a finite number from 0",
+    "weight": f"a weight is a number from 0 to {HEAVIEST:g}",
     "confidence": "a confidence lies between 0 and 1",
     "scores": "that is no {kind}. Leave out {score_kind}, or give the right kind",
 }
@@ -58,12 +61,21 @@ def refuse_bad_rows(incidents: Incidents, options: Options, places: Places) -> N
             f"{'is empty' if is_empty else f'holds {each.value:g}'}, but {allowed}."
         )
     for role, each in incidents.of("empty").items() if options.missing == "error" else ():
-        ways = f"{option('missing', 'drop')} to leave them out"
+        them, misses = ("it", "a miss") if each.rows == 1 else ("them", "misses")
+        ways = f"{option('missing', 'drop')} to leave {them} out"
         if role not in ("truth", "cluster"):
-            ways = f"{option('missing', 'wrong')} to count them as misses, or {ways}"
+            ways = f"{option('missing', 'wrong')} to count {them} as {misses}, or {ways}"
         state = "is empty or NaN" if role in ("scores", "confidence") else "is empty"
         raise InputError(
             f"{places.of(role, each.row, each.column)} {state} {_in_all(each)}.\nPass {ways}."
+        )
+
+
+def refuse_faint_weights(total: float, places: Places) -> None:
+    if total < LIGHTEST_TOTAL:
+        raise InputError(
+            f"{places.of('weight', None)} adds up to less than {LIGHTEST_TOTAL:g}. Multiply all "
+            "the weights by one number, which changes no figure."
         )
 
 
@@ -102,6 +114,8 @@ def refuse_joined_labels(
     actual: Collection[Label], strays: Mapping[Label, float], places: Places, *, is_declared: bool
 ) -> None:
     """Labels such as `cat|dog` or `['cat', 'dog']`. A few among the predictions are only misses."""
+    if any(isinstance(label, str) and _HALF_OPEN.fullmatch(label) for label in actual):
+        return
     openers = {_JOINERS.split(label)[0] for label in actual if isinstance(label, str)}
     joined = {"truth": [x for x in actual if not is_declared and _is_joined(x, actual, openers)]}
     answers = [x for x in strays if _is_joined(x, actual, openers)]

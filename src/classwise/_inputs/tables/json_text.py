@@ -90,6 +90,15 @@ def open_json(file: File) -> Table:
     if first.startswith("{") and first.endswith("}") and len(lines) > 1:
         return JsonLines(file)
     document = load_document(file)
+    if (
+        isinstance(document, dict)
+        and document.keys() >= {"kind", "format"}
+        and isinstance(document["format"], int)
+    ):
+        raise InputError(
+            f"{file.name} is a {quoted(document['kind'])} that classwise saved, which holds no "
+            "rows. Give the file of predictions that it was made from."
+        )
     columns = columns_of(document)
     table = InMemory(file.name, ((name, _column(values)) for name, values in columns.items()))
     table.textual, table.named = True, list(columns) != [UNNAMED]

@@ -106,7 +106,8 @@ def overall_table(contrast: Contrast, display: Display) -> Table:
 def class_tables(contrast: Contrast, display: Display) -> Iterator[Table]:
     selection, size = contrast.selection, np.count_nonzero(contrast.baseline.counts.support)
     most = size if display.all or size <= MOST_SHOWN else _MOVERS_SHOWN
-    for each in selection.per_class if display.all or selection.is_named else [measure("recall")]:
+    default = measure("recall" if contrast.has_answers else "auc")
+    for each in selection.per_class if display.all or selection.is_named else [default]:
         yield class_table(contrast, each, int(most))
 
 

@@ -77,7 +77,7 @@ def _unanswered(contrast: Contrast) -> Iterator[Finding]:
         return report.rows - round(float(report.confusion.row_counts.predicted.sum()))
 
     were, are = count(contrast.baseline), count(contrast.candidate)
-    if were or are:
+    if (were or are) and contrast.has_answers:
         text = f"Rows without an answer went from {were:,} to {are:,}. They count as misses."
         yield Finding("missing-answers", "warning" if are > were else "note", (), text)
 
@@ -107,4 +107,6 @@ def _inputs(contrast: Contrast) -> Iterator[Finding]:
             if finding.code != "missing-answers":
                 seen.setdefault(finding, []).append(name)
     for finding, names in seen.items():
-        yield finding if len(names) > 1 else replace(finding, text=f"{names[0]}: {finding.text}")
+        yield (
+            finding if len(names) > 1 else replace(finding, text=f"For {names[0]}: {finding.text}")
+        )

@@ -22,7 +22,12 @@ def findings(report: Report) -> Iterator[Finding]:
     left_out = {key: each for key, each in found.items() if each.left_out and each.rows}
     if left_out:
         reasons = [f"{each.rows:,.0f} with {_reason(*key)}" for key, each in left_out.items()]
-        text = f"Left out {counted(report.rows_left_out, 'row')}: {listed(reasons)}."
+        why = (
+            f": {listed(reasons)}"
+            if len(reasons) > 1
+            else f" with {_reason(*next(iter(left_out)))}"
+        )
+        text = f"Left out {counted(report.rows_left_out, 'row')}{why}."
         is_loss = any(reason == "empty" for reason, _ in left_out)
         yield Finding("rows-left-out", "warning" if is_loss else "note", (), text)
     for role, each in intake.incidents.of("empty").items():

@@ -82,15 +82,16 @@ def _imbalance(report: Report) -> Iterator[Finding]:
     is_beyond_chance = (big - small) ** 2 * report.rows > 25 * (big + small)
     is_uneven = is_beyond_chance and big >= small * (3 if gap >= 0.05 else 10)
     macro = f"macro F1 {report.estimate('macro_f1').value:.2f}"
+    share_of = "weight is on" if report.evidence.weighted else "rows are"
     if big >= _DOMINANT_SHARE:
         text = (
-            f"{percent(big)} of the rows are {named(classes, largest)}, so accuracy and the "
+            f"{percent(big)} of the {share_of} {named(classes, largest)}, so accuracy and the "
             f"weighted averages measure little else. Read the macro averages ({macro}): they "
             "count every class equally."
         )
     elif is_uneven:
         text = (
-            f"The classes differ in size, from {percent(big)} of the rows "
+            f"The classes differ in size, from {percent(big)} of the {share_of.split()[0]} "
             f"({named(classes, largest)}) to {percent(small)} ({named(classes, smallest)}). "
             f"Accuracy follows the large ones; the macro averages ({macro}) count all equally."
         )

@@ -57,18 +57,23 @@ def _outline(name: str) -> str | float:
 
 def _placeholders(report: Report) -> Iterator[Finding]:
     classes, counts = report.classes, report.confusion.row_counts
+    # In memory a placeholder is meant, unless `astype(str)` made it from a missing value.
+    suspects = _PLACEHOLDERS if report.evidence.intake.origin.textual else {"nan", "<NA>"}
+    suspects = suspects - {"-"} if "+" in classes.codes else suspects
     codes = [
         code
         for code, name in enumerate(classes.names)
-        if (name in _PLACEHOLDERS or name.isspace()) and code >= classes.declared
+        if (name in suspects or name.isspace()) and code >= classes.declared
     ]
     if codes:
         rows = (counts.support + counts.predicted - counts.tp)[codes].sum()
-        text = (
-            f"{listed([quoted(classes.names[code]) for code in codes])} "
-            f"({counted(rows, 'row')}) may mean missing, but counts as a class. To leave out rows "
-            "with such an actual label, pass it to --ignore."
+        effect = (
+            "counts as a class. To leave out rows with such an actual label, pass it to --ignore"
+            if counts.support[codes].any()
+            else "counts as a wrong answer. Only an empty value is left to --missing"
         )
+        labels = listed([quoted(classes.names[code]) for code in codes])
+        text = f"{labels} ({counted(rows, 'row')}) may mean missing, but {effect}."
         yield Finding("maybe-missing", "warning", names_of(classes, codes), text)
 
 
