@@ -154,6 +154,9 @@ def _contrast(
         pair(baseline.evidence, candidate.evidence, names, missing), options, names
     )
     contrast.originals = baseline, candidate
+    if candidate.evidence.rows_for("A comparison").is_remote:
+        # The cluster may be gone by the time that the figures are read.
+        contrast.prepare()
     return contrast
 
 
