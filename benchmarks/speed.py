@@ -5,6 +5,7 @@ The exit status is 1 when a ratio misses its target.
 """
 
 import argparse
+import compileall
 import json
 import subprocess
 import sys
@@ -153,6 +154,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", help="part of a row's name")
     only, missed = parser.parse_args().only, False
+    # pip compiled the peers when it installed them, but not an editable classwise.
+    compileall.compile_dir(Path(cw.__file__).parent, quiet=1)
     print("| Work | classwise | Peer | Its time | Ratio | Target |\n|---|--:|---|--:|--:|--:|")
     with TemporaryDirectory() as folder:
         for name, make in cases(folder).items():

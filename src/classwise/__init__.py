@@ -1,20 +1,37 @@
 """Evaluate multi-class classifiers class by class, with intervals that hold."""
 
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING
+
 from classwise._api.check import Check
 from classwise._api.comparison import Comparison, compare
 from classwise._api.evaluate import evaluate, evaluate_matrix, evaluate_table
 from classwise._api.evaluation import Evaluation
-from classwise._api.loading import load
 from classwise._api.models import evaluate_model, scorer
 from classwise._api.one_class import ClassView
-from classwise._api.rule import Rule
 from classwise._api.tally import Tally
 from classwise._api.training import compute_metrics
-from classwise._api.tuning import Tuning
 from classwise._common.errors import InputError
 from classwise._results.figures import Difference, Estimate, Finding
 from classwise._results.gate import Condition
 from classwise._version import __version__
+
+if TYPE_CHECKING:
+    from classwise._api.loading import load
+    from classwise._api.rule import Rule
+    from classwise._api.tuning import Tuning
+else:
+
+    def __getattr__(name: str) -> object:
+        # These bring the whole tuner with them, which a plain report would wait for.
+        modules = {"load": "loading", "Rule": "rule", "Tuning": "tuning"}
+        if name not in modules:
+            raise AttributeError(f"module 'classwise' has no attribute {name!r}")
+        return getattr(_import_module(f"classwise._api.{modules[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__
+
 
 __all__ = [
     "Check",

@@ -1,5 +1,6 @@
 """Arrays as they come."""
 
+from collections import Counter
 from decimal import Decimal
 
 import numpy as np
@@ -65,6 +66,16 @@ def test_long_arrays_with_rare_labels(kind, classes):
     expected = np.bincount(truth * 127 + pred, minlength=127**2).reshape(127, 127)
     assert [int(label) for label in result.classes] == labels.tolist()
     assert (result.matrix == expected[labels][:, labels]).all()
+
+
+@pytest.mark.parametrize("classes", [3, 5000])
+def test_long_polars_text_with_rare_labels_and_nulls(classes):
+    truth = [f"c{code}" for code in np.random.default_rng(0).integers(0, classes, 30_000)]
+    pred = [*truth[:-3], "rare", None, ""]
+    result = cw.evaluate(pl.Series(truth), pl.Series(pred), missing="drop")
+    assert dict(
+        result.per_class["class", "predicted"].filter(pl.col("predicted") > 0).iter_rows()
+    ) == Counter(pred[:-2])
 
 
 def test_equal_numbers_are_one_class():

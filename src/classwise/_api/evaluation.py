@@ -11,7 +11,6 @@ from classwise._api.check import Check
 from classwise._api.lookup import Key, class_table, located
 from classwise._api.one_class import ClassView
 from classwise._api.result import Presented
-from classwise._api.tuning import Tuning
 from classwise._common.arrays import Array
 from classwise._common.errors import InputError
 from classwise._common.files import paths_among
@@ -24,13 +23,12 @@ from classwise._results.figures import Estimate, Finding
 from classwise._results.flat import flat_figures
 from classwise._results.gate import check_report
 from classwise._results.report import Report
-from classwise._results.tuning import tune
-from classwise._tuning.goal import Request
 
 if TYPE_CHECKING:
     import polars as pl
 
     from classwise._api.plots import EvaluationPlots
+    from classwise._api.tuning import Tuning
 
 
 class Evaluation(Presented[Report]):
@@ -122,7 +120,7 @@ class Evaluation(Presented[Report]):
         maximize: str | None = None,
         costs: Any = None,
         seed: int | None = None,
-    ) -> Tuning:
+    ) -> "Tuning":
         """Find a better way to turn the probabilities into answers, without retraining.
 
         Args:
@@ -133,6 +131,10 @@ class Evaluation(Presented[Report]):
                 file, a table, nested dicts or an array.
             seed: Settles the folds on which the gain is measured; else the evaluation's.
         """
+        from classwise._api.tuning import Tuning
+        from classwise._results.tuning import tune
+        from classwise._tuning.goal import Request
+
         request, options = Request.of(recall, precision, maximize, costs), self._result.options
         if seed is not None:
             options = replace(options, seed=Options.of({"seed": seed}).seed)

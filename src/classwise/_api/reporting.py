@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from classwise._api.evaluation import Evaluation
-from classwise._api.rule import decision_rule
 from classwise._common.errors import InputError, option
 from classwise._common.files import paths_among
 from classwise._engines.gathering import from_grid, from_table
@@ -16,7 +15,6 @@ from classwise._inputs.options import Options
 from classwise._results.report import Report
 from classwise._results.selection import check_metrics
 from classwise._tally.evidence import Evidence
-from classwise._tuning.rule import Decide
 
 
 def array_options(given: Mapping[str, Any]) -> Options:
@@ -26,12 +24,13 @@ def array_options(given: Mapping[str, Any]) -> Options:
 
 def table_evaluation(source: Any, options: Options, *, with_ids: bool = True) -> Evaluation:
     from classwise._inputs.columns import resolve
-    from classwise._inputs.grid import read_grid
     from classwise._inputs.tables.opening import is_file
 
     check_metrics(options.metrics)
     source = wrapped_if_remote(source)
     if options.matrix:
+        from classwise._inputs.grid import read_grid
+
         evidence = from_grid(read_grid(source, options), options)
     elif options.rows:
         raise InputError(
@@ -54,6 +53,9 @@ def evaluation_of(
 ) -> Evaluation:
     check_metrics(options.metrics, evidence.classes)
     if options.rule is not None:
+        from classwise._api.rule import decision_rule
+        from classwise._tuning.rule import Decide
+
         evidence = evidence.redecided(Decide.on(evidence, decision_rule(options.rule)))
     report = Report(evidence, options)
     if not options.keep_rows:

@@ -1,5 +1,6 @@
 """The command's entry point, and how it ends."""
 
+import gc
 import io
 import sys
 from typing import Annotated
@@ -58,4 +59,9 @@ def run(arguments: list[str] | None = None) -> None:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-    run()
+    # Imports make many objects and no garbage; searching them, now and at exit, is time lost.
+    gc.set_threshold(100_000)
+    try:
+        run()
+    finally:
+        gc.freeze()

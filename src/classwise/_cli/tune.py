@@ -10,7 +10,6 @@ from classwise._cli.commands import File, Texts
 from classwise._cli.flags import with_shared_flags
 from classwise._cli.run import running
 from classwise._render.formats import as_json
-from classwise._tuning.goal import Request
 
 _TARGET = "CLASS=SHARE"
 
@@ -44,6 +43,8 @@ def tune(
 
     Example: classwise tune predictions.csv --recall cat=0.9 --save-rule rule.json
     """
+    from classwise._tuning.goal import Request
+
     goal: dict[str, Any] = {
         "recall": lists.pairs("recall", recall, "a class and a share, such as cat=0.9"),
         "precision": lists.pairs("precision", precision, "a class and a share, such as cat=0.9"),

@@ -55,6 +55,16 @@ class PairedLabelAnalysis:
         return *_agreeing(low, high, change, p, sample.level), p
 
 
+def lowest_accuracy_gain(paired: PairedConfusion, level: float) -> float:
+    """The lower bound alone, which spares a plain report the time that loading SciPy takes."""
+    sample = Sample.of((paired.baseline, paired.candidate), level)
+    if sample.is_one_cluster:
+        return np.nan
+    before, after = (model.counts.tp / model.counts.total for model in sample.pooled.models)
+    spread = share_difference(recall, sample.pooled)
+    return float(spread.difference_bounds(after - before, level)[0][0])
+
+
 def _mcnemar(sample: Sample) -> Floats:
     """For each class, the exact two-sided test of its rows that only one model got right."""
     from scipy.special import betainc

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from classwise._common.errors import InputError
 from classwise._common.words import listed
@@ -15,17 +15,17 @@ from classwise._render.views.comparison import comparison_blocks
 from classwise._render.views.errors import errors_blocks
 from classwise._render.views.one_class import class_blocks
 from classwise._render.views.report import report_blocks
-from classwise._render.views.tuning import tuning_blocks
 from classwise._results import documents
 from classwise._results.contrast import Contest
 from classwise._results.documents import Document
 from classwise._results.gate import Gate
 from classwise._results.report import Report
-from classwise._results.tuning import Tuned
-from classwise._results.tuning_documents import tuning_document
 from classwise._results.wrong_rows import WrongRows
 
-Result = Report | Contest | Gate | Tuned | WrongRows
+if TYPE_CHECKING:
+    from classwise._results.tuning import Tuned
+
+Result: TypeAlias = "Report | Contest | Gate | WrongRows | Tuned"
 TextFormat = Literal["text", "json", "markdown", "csv"]
 
 _BY_SUFFIX: dict[str, TextFormat] = {
@@ -47,10 +47,11 @@ def blocks(result: Result, display: Display) -> list[Block]:
             return comparison_blocks(result, display)
         case Gate():
             return check_blocks(result, display)
-        case Tuned():
-            return tuning_blocks(result, display)
         case WrongRows():
             return errors_blocks(result, display)
+    from classwise._render.views.tuning import tuning_blocks
+
+    return tuning_blocks(result, display)
 
 
 def document(result: Result) -> Document:
@@ -61,10 +62,11 @@ def document(result: Result) -> Document:
             return documents.comparison_document(result)
         case Gate():
             return documents.check_document(result)
-        case Tuned():
-            return tuning_document(result)
         case WrongRows():
             return documents.errors_document(result)
+    from classwise._results.tuning_documents import tuning_document
+
+    return tuning_document(result)
 
 
 def written(result: Result, format: TextFormat, display: Display, *, colour: bool = False) -> str:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from classwise._common.words import amount, apart, counted, listed, percent, quoted
-from classwise._inference.paired_labels import PairedLabelAnalysis
+from classwise._inference.paired_labels import lowest_accuracy_gain
 from classwise._inference.proportions import rows_to_pin
 from classwise._metrics.catalogue import measure
 from classwise._metrics.label_values import label_value
@@ -62,8 +62,7 @@ def _majority(report: Report) -> Iterator[Finding]:
         paired = PairedConfusion(
             confusion.cells.regrouped(keys), confusion.size, confusion.weighted
         )
-        gain = PairedLabelAnalysis(paired, report.classes, report.level).bounds(measure("accuracy"))
-        if not gain.low[0] <= 0:
+        if not lowest_accuracy_gain(paired, report.level) <= 0:
             return
         text = (
             f"Accuracy {apart(accuracy, share)} is not clearly better than {always}: on "
