@@ -59,7 +59,7 @@ def test_nulls_are_missing(container, labels):
 @pytest.mark.parametrize("classes", [3, 120])
 def test_long_arrays_with_rare_labels(kind, classes):
     rng = np.random.default_rng(0)
-    truth, pred = rng.integers(0, classes, (2, 600_000))
+    truth, pred = rng.integers(0, classes, (2, 600_001))
     truth[[5, 599_999]] = 125, 126
     result = cw.evaluate(truth.astype(kind), pred.astype(kind))
     labels = np.array([*range(classes), 125, 126])

@@ -58,7 +58,9 @@ def from_integers(column: Ints) -> Factors:
 
     def narrow(part: slice) -> tuple[int, int]:
         codes[part] = chunk = column[part]
-        return int(chunk.min()), int(chunk.max())
+        # Read without its sign, a negative label is a large one.
+        top = int(chunk.view(chunk.dtype.str.replace("i", "u")).max())
+        return (0, top) if top < 128 else (int(chunk.min()), int(chunk.max()))
 
     # So little work on each value repays threads only on a longer column than usual.
     lows, highs = zip(*threaded(narrow, spans(len(column), _CHUNK), len(column) // 4), strict=True)
