@@ -18,7 +18,10 @@ lint: $(VENV)/.has-lint $(VENV)/.has-test
 	$(BIN)/lint-imports
 
 bench: $(VENV)/.has-bench
-	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.sklearn_layer
+	$(BIN)/python -m benchmarks.tuning --trials 0
+	$(BIN)/python -m benchmarks.memory --cases labels scores --formats csv parquet
 
 package-check:
 	PYTHON=$(PYTHON) .ci/check-package

@@ -4,8 +4,6 @@ Run `python -m benchmarks.coverage_labels`. It prints the tables of docs/statist
 """
 
 import argparse
-import time
-import timeit
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +11,8 @@ import numpy as np
 import classwise as cw
 from benchmarks.populations import DESIGNS, POPULATIONS, Population
 from classwise._common.arrays import divide
-from classwise._inference.labels import LabelAnalysis
-from classwise._inference.paired_labels import PairedLabelAnalysis
+from classwise._inference.labels.paired import PairedLabelAnalysis
+from classwise._inference.labels.single import LabelAnalysis
 from classwise._metrics.catalogue import measure
 from classwise._tally.classes import Classes
 
@@ -132,35 +130,6 @@ def gate_table(draws):
     for classes in (2, 5, 10, 50):
         alarms = [false_alarms(classes, alike, draws) for alike in (0, 0.7)]
         yield str(classes), *(f"{each:.1%}" for each in [*alarms, collapses_caught(classes, draws)])
-
-
-def time_table(_draws):
-    from sklearn.metrics import classification_report
-
-    def fastest(work, *labels):
-        seconds = timeit.repeat(lambda: work(*labels), timer=time.process_time, number=1, repeat=7)
-        return f"{1000 * min(seconds):.0f} ms"
-
-    def with_intervals(truth, pred):
-        cw.evaluate(truth, pred).to_dict()
-
-    yield "Rows", "Classes", "`evaluate(...).to_dict()`", "`classification_report`"
-    rng = np.random.default_rng(0)
-    for rows, classes in ((100_000, 10), (50_000, 1000)):
-        truth, guess = rng.integers(classes, size=(2, rows))
-        pred = np.where(rng.random(rows) < 0.75, truth, guess)
-        times = (fastest(work, truth, pred) for work in (with_intervals, classification_report))
-        yield f"{rows:,}", f"{classes:,}", *times
-
-
-TABLES = {
-    "single": coverage_table,
-    "relative": lambda draws: coverage_table(draws, Candidate(alike=0.7, mends=0.3)),
-    "better": lambda draws: coverage_table(draws, Candidate(alike=0, mends=0.8)),
-    "designs": designs_table,
-    "gate": gate_table,
-    "time": time_table,
-}
 
 
 def main():

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtri, softmax
 
-from benchmarks.populations import DESIGNS, POPULATIONS, Design, Population, _urn
+from benchmarks.populations import DESIGNS, POPULATIONS, Design, Population, urn
 from benchmarks.scored import analyse, analyse_pair, rows_of
 from classwise._common.arrays import divide
 from classwise._metrics.catalogue import measure
@@ -74,7 +74,7 @@ class Scene:
             cluster = np.sort(
                 rng.integers(design.clusters or rows // design.cluster_rows, size=rows)
             )
-            at = at[_urn(cluster, design.correlation, rng)]
+            at = at[urn(cluster, design.correlation, rng)]
         weight = design.weights and weights[at] * rng.lognormal(0, design.scatter, rows)
         return analyse_pair(
             *(rows_of(truth[at], model[at], weight=weight, cluster=cluster) for model in scores)

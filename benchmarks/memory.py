@@ -33,7 +33,7 @@ class Case:
 
 CASES = {
     "labels": Case("report", False, (5_000_000, 50_000_000), 600),
-    "scores": Case("report", True, (20_000_000,), 1024),
+    "scores": Case("report", True, (2_000_000, 20_000_000), 1024),
     "compare": Case("compare", False, (5_000_000, 50_000_000), 600),
     "compare-scores": Case("compare", True, (5_000_000,), 1024),
 }
@@ -109,7 +109,10 @@ def lines(name, kind, scale):
             "growth": growth <= MOST_GROWTH,
             "AUC bound": bound < MOST_AUC_ERROR,
         }
-        remark = f"{growth:.1f} x the time" if earlier else f"AUC within {bound:g}" if bound else ""
+        remarks = [f"{growth:.1f} x the time"] * bool(earlier) + [f"AUC within {bound:g}"] * (
+            bound > 0
+        )
+        remark = "; ".join(remarks)
         cells = [name, kind, f"{rows:,}", f"{peak:,.0f}", f"{seconds:.1f}", f"{busy:.1f}", remark]
         yield cells, [limit for limit, holds in limits.items() if not holds]
         earlier = seconds

@@ -88,7 +88,7 @@ class Design:
         extra, weight = {}, None
         if self.clusters or self.cluster_rows:
             cluster = np.sort(rng.integers(self.clusters or rows // self.cluster_rows, size=rows))
-            cells = cells[_urn(cluster, self.correlation, rng)]
+            cells = cells[urn(cluster, self.correlation, rng)]
             extra = {"cluster": cluster}
         if self.weights:
             weight = np.broadcast_to(self.weights(joint), joint.shape).flat[cells]
@@ -97,7 +97,7 @@ class Design:
         return PairedConfusion(counted, len(joint), weighted=weight is not None)
 
 
-def _urn(cluster, correlation, rng):
+def urn(cluster, correlation, rng):
     """Pólya's urn in each cluster: for each row, the earlier row that it repeats, or itself."""
     own, first = np.arange(len(cluster)), np.searchsorted(cluster, cluster)
     picked = first + rng.uniform(0, own - first + 1 / correlation - 1)

@@ -5,8 +5,8 @@ from operator import attrgetter
 
 import numpy as np
 
-from classwise._inference.paired_scores import PairedScoreAnalysis
-from classwise._inference.scores import ScoreAnalysis
+from classwise._inference.scores.paired import PairedScoreAnalysis
+from classwise._inference.scores.single import ScoreAnalysis
 from classwise._inputs.weights import Weights
 from classwise._metrics.catalogue import all_metrics, forms
 from classwise._tally.cells import count_cells

@@ -79,9 +79,11 @@ def promises_hold(random, trials, figure, goal, skill, rows):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=200)
+    parser.add_argument("--trials", type=int, default=200, help="0 measures the time alone")
     trials, random = parser.parse_args().trials, np.random.default_rng(0)
     passed = [is_quick(random)]
+    if not trials:
+        return int(not passed[0])
     print("| Goal | Rows | As tuned | Promised | On new rows | Below the interval | Above |")
     print("|---|---|---|---|---|---|---|")
     passed += [promises_hold(random, trials, *case) for case in CASES]

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from classwise._inference.labels import LabelAnalysis
-from classwise._inference.paired_labels import PairedLabelAnalysis
+from classwise._inference.labels.paired import PairedLabelAnalysis
+from classwise._inference.labels.single import LabelAnalysis
 from classwise._inputs.weights import Weights
 from classwise._metrics.catalogue import all_metrics, forms, measure
 from classwise._tally.cells import count_cells

@@ -8,9 +8,9 @@ from inference.labelled import MEASURES, NAMES, analyse, interval, value, width
 from scipy import stats
 from support import made_up, near
 
-from classwise._inference.jackknife import Replicates
+from classwise._inference.labels.jackknife import Replicates
+from classwise._inference.labels.units import Units
 from classwise._inference.proportions import proportion_bounds, rows_to_pin
-from classwise._inference.units import Units
 from classwise._metrics.catalogue import measure
 
 TRUTH, PRED, _ = made_up(240)

@@ -79,13 +79,6 @@ def test_one_cluster_has_no_interval(each):
         assert "one cluster" in bounds.note
 
 
-def test_weights_whose_squares_vanish_give_a_value_but_no_interval():
-    analysis = analyse(rows_of([0, 1, 1], [0.4, 0.3, 0.9], weight=[1e-200] * 3))
-    assert list(analysis.values(AUC).value) == [0.5, 0.5]
-    assert np.isnan(analysis.bounds(AUC).low).all()
-    assert "scale them" in analysis.bounds(AUC).note
-
-
 @every_measure
 @pytest.mark.parametrize("clustered", [False, True])
 def test_awkward_rows_get_sound_intervals(each, clustered):

@@ -173,7 +173,7 @@ def test_pandas_works_without_pyarrow():
     script = """
 import sys; sys.modules["pyarrow"] = None
 import pandas as pd
-from classwise._inputs.columns import resolve
+from classwise._inputs.columns.resolving import resolve
 from classwise._inputs.options import Options
 run = pd.DataFrame({"id": ["x", "y"], "p_a": ["0.5", "1"], "p_b": [0.5, 0]})
 truth = pd.DataFrame({"id": ["y", "x"], "label": ["a", "b"]})

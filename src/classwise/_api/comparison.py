@@ -17,7 +17,7 @@ from classwise._results.figures import Difference, Finding
 from classwise._results.gate import check_contrasts
 from classwise._results.report import Report
 from classwise._results.selection import check_metrics
-from classwise._tally.pairing import pair
+from classwise._tally.pairs.pairing import pair
 
 if TYPE_CHECKING:
     import polars as pl

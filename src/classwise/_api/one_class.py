@@ -16,7 +16,7 @@ from classwise._results.report import Report
 if TYPE_CHECKING:
     import polars as pl
 
-    from classwise._inference.scores import ScoreAnalysis
+    from classwise._inference.scores.single import ScoreAnalysis
 
 
 class ClassView:

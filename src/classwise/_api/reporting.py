@@ -23,7 +23,7 @@ def array_options(given: Mapping[str, Any]) -> Options:
 
 
 def table_evaluation(source: Any, options: Options, *, with_ids: bool = True) -> Evaluation:
-    from classwise._inputs.columns import resolve
+    from classwise._inputs.columns.resolving import resolve
     from classwise._inputs.tables.opening import is_file
 
     check_metrics(options.metrics)

@@ -9,7 +9,7 @@ from dask.base import tokenize
 
 from classwise._common.arrays import spans
 from classwise._engines.partitions import RemoteTable, Work, added
-from classwise._inputs.column_names import distinct_names
+from classwise._inputs.columns.names import distinct_names
 from classwise._inputs.tables.base import HEAD_ROWS, Frame, Summary, Table
 
 # How many summaries one task adds up, and so holds at once.

@@ -17,7 +17,7 @@ from pyspark.sql import functions
 from classwise._common.arrays import spans
 from classwise._common.errors import InputError
 from classwise._engines.partitions import RemoteTable, Work, added
-from classwise._inputs.column_names import distinct_names
+from classwise._inputs.columns.names import distinct_names
 from classwise._inputs.tables.base import FRAME_VALUES, HEAD_ROWS, Columns, Frame, Summary, Table
 
 # How many partitions' summaries one task adds up, one after another.

@@ -7,8 +7,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
+import numpy as np
+
 from classwise._common.arrays import Floats
 from classwise._metrics.registry import Measure
+
+ONE_CLUSTER = "all rows are in one cluster"
 
 
 @dataclass(frozen=True)
@@ -39,3 +43,11 @@ class Analysis(Protocol):
 class PairedAnalysis(Protocol):
     def bounds(self, measure: Measure) -> Bounds:
         """Of the candidate's value less the baseline's."""
+
+
+def fitted(low: Floats, high: Floats, value: Floats, limits: tuple[float, float]) -> Bounds:
+    """Bounds that hold the value and keep within the limits; NaN where the value is."""
+    return Bounds(
+        np.minimum(np.maximum(low, limits[0]), value),
+        np.maximum(np.minimum(high, limits[1]), value),
+    )

@@ -53,3 +53,13 @@ def _poisson_bounds(level: float) -> list[float]:
             low, high = (mean, high) if fewer > level else (low, mean)
         bounds.append(low)
     return bounds
+
+
+def quantile(level: float, freedom: Floats | float | None) -> Floats | float:
+    """Student's quantile for some degrees of freedom, and the normal one for None."""
+    if freedom is None:
+        return normal_quantile(level)
+    from scipy.special import stdtrit
+
+    reach: Floats = -stdtrit(freedom, (1 - level) / 2)
+    return reach

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from classwise._common.arrays import Floats, divide
-from classwise._inference.proportions import normal_quantile
-from classwise._inference.sample import quantile
+from classwise._inference.proportions import normal_quantile, quantile
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import numpy as np
 from classwise._common.arrays import Array
 from classwise._common.errors import InputError, option
 from classwise._common.words import quoted
-from classwise._inputs.column_names import as_written
+from classwise._inputs.columns.names import as_written
 from classwise._inputs.labels import Label, as_label, as_number, clean_text, text_of
 from classwise._inputs.options import Options
 from classwise._inputs.tables.base import Table, values_of

@@ -9,8 +9,8 @@ import numpy as np
 
 from classwise._common.arrays import Floats
 from classwise._inference.analysis import Bounds, PairedAnalysis
+from classwise._inference.labels.paired import PairedLabelAnalysis
 from classwise._inference.multiplicity import holm
-from classwise._inference.paired_labels import PairedLabelAnalysis
 from classwise._inputs.options import Options
 from classwise._metrics.catalogue import measure
 from classwise._metrics.registry import Measure
@@ -18,10 +18,10 @@ from classwise._results.figures import Difference, Finding, Verdict
 from classwise._results.report import Report, Undefined
 from classwise._results.selection import Selection, select
 from classwise._tally.classes import Classes
-from classwise._tally.pairing import Paired
+from classwise._tally.pairs.pairing import Paired
 
 if TYPE_CHECKING:
-    from classwise._inference.paired_scores import PairedScoreAnalysis
+    from classwise._inference.scores.paired import PairedScoreAnalysis
 
 
 @dataclass(frozen=True)
@@ -189,7 +189,7 @@ class Contrast:
         before, after = self.baseline.scores, self.candidate.scores
         if self.paired is None or before is None or after is None:
             return None
-        from classwise._inference.paired_scores import PairedScoreAnalysis
+        from classwise._inference.scores.paired import PairedScoreAnalysis
 
         return PairedScoreAnalysis(self.paired.source, before, after, self.level)
 

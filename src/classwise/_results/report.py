@@ -10,7 +10,7 @@ import numpy as np
 from classwise._common.arrays import Floats
 from classwise._inference.analysis import Analysis, Bounds, Values
 from classwise._inference.groups import group_p_values
-from classwise._inference.labels import LabelAnalysis
+from classwise._inference.labels.single import LabelAnalysis
 from classwise._inputs.options import Options
 from classwise._metrics.catalogue import measure
 from classwise._metrics.registry import Measure
@@ -22,7 +22,7 @@ from classwise._tally.confusion import ClassCounts, Confusion
 from classwise._tally.evidence import Evidence
 
 if TYPE_CHECKING:
-    from classwise._inference.scores import ScoreAnalysis
+    from classwise._inference.scores.single import ScoreAnalysis
 
 _NO_ANSWERS = "one raw score gives no predictions; pass them, or --score-kind logit"
 _NO_SCORES = "there are no scores"
@@ -106,7 +106,7 @@ class Report:
         evidence = self.evidence
         if evidence.source is None or not (evidence.scoring or evidence.intake.has_confidence):
             return None
-        from classwise._inference.scores import ScoreAnalysis
+        from classwise._inference.scores.single import ScoreAnalysis
 
         return ScoreAnalysis(
             evidence.source,

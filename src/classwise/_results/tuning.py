@@ -14,7 +14,7 @@ from classwise._results.findings.naming import named
 from classwise._results.report import Report
 from classwise._results.selection import Selection, select
 from classwise._tally.confusion import ClassCounts
-from classwise._tally.pairing import Paired
+from classwise._tally.pairs.pairing import Paired
 from classwise._tuning.costs import MeanCost, cheapest_rule, cost_table, mean_cost
 from classwise._tuning.fitting import against_today, fit_weights
 from classwise._tuning.goal import Aim, Goal, Request

@@ -8,7 +8,7 @@ import numpy as np
 from classwise._common.arrays import Floats
 from classwise._common.errors import InputError
 from classwise._common.words import listed, quoted
-from classwise._inference.units import Units
+from classwise._inference.labels.units import Units
 from classwise._inputs.grid import read_costs
 from classwise._inputs.options import Options
 from classwise._tally.confusion import PairedConfusion

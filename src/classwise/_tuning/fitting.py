@@ -8,7 +8,7 @@ import numpy as np
 from classwise._common.arrays import Floats
 from classwise._tally.confusion import ClassCounts
 from classwise._tally.evidence import Evidence
-from classwise._tally.pairing import Paired
+from classwise._tally.pairs.pairing import Paired
 from classwise._tally.rows import Pair, Rows
 from classwise._tally.source import Mapped
 from classwise._tuning.folds import FOLDS, CrossFit, Folds

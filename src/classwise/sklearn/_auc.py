@@ -9,10 +9,10 @@ from classwise._common.arrays import Array, Floats, Ints, threaded
 from classwise._inputs.weights import Weights
 from classwise._metrics.ranking import auc
 from classwise._metrics.score_kinds import Shares
-from classwise._tally.contests import Contests, CountRanks
-from classwise._tally.ranks import Ranks, count_side
 from classwise._tally.rows import Rows
 from classwise._tally.scores import Scores, Scoring
+from classwise._tally.summaries.contests import Contests, CountRanks
+from classwise._tally.summaries.ranks import Ranks, count_side
 from classwise.sklearn._shortcut import Labels, Unusual, numbers, sample_weights, with_shortcut
 
 # The averages that scikit-learn takes with a column of scores for each class.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from classwise._common.words import counted, quoted
-from classwise._inputs.column_names import RECOGNISED, distinct_names, name_key
+from classwise._inputs.columns.names import RECOGNISED, distinct_names, name_key
 from classwise._inputs.options import COLUMN_ROLES, Options
 from classwise._inputs.tables.base import Table
 

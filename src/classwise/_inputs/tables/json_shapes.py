@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from classwise._inputs.column_names import ID, RECOGNISED, name_key
+from classwise._inputs.columns.names import ID, RECOGNISED, name_key
 
 # A bare list is one column without a name: labels, or rows of scores.
 UNNAMED = "1"

@@ -11,7 +11,7 @@ from classwise._common.arrays import spans
 from classwise._common.errors import InputError
 from classwise._common.words import counted, quoted
 from classwise._inputs.arrays import refuse_shuffled_indexes
-from classwise._inputs.column_names import distinct_names
+from classwise._inputs.columns.names import distinct_names
 from classwise._inputs.containers import as_column, library_of
 from classwise._inputs.labels import text_of
 from classwise._inputs.tables.base import (

@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 
 from classwise._common.arrays import Floats
 from classwise._common.errors import InputError, option
-from classwise._inference.scores import ScoreAnalysis
+from classwise._inference.scores.single import ScoreAnalysis
 from classwise._render.curves import thinned, weakest_curves
 from classwise._render.numbers import decimal, level_name
 from classwise._render.palette import class_colour, class_dashes

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from classwise._common.words import amount, apart, counted, listed, percent, quoted
-from classwise._inference.paired_labels import lowest_accuracy_gain
+from classwise._inference.labels.paired import lowest_accuracy_gain
 from classwise._inference.proportions import rows_to_pin
 from classwise._metrics.catalogue import measure
 from classwise._metrics.label_values import label_value

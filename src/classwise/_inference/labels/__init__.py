@@ -1,0 +1,1 @@
+"""Intervals and paired tests of the label metrics, from the confusion matrix alone."""

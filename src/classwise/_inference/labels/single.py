@@ -1,0 +1,104 @@
+"""Values and intervals of the label metrics of one model."""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from classwise._common.arrays import Floats
+from classwise._common.words import listed, quoted
+from classwise._inference.analysis import ONE_CLUSTER, Bounds, Values, fitted
+from classwise._inference.labels.sample import Sample
+from classwise._inference.labels.shares import share_bounds
+from classwise._inference.labels.summaries import Summaries
+from classwise._metrics.label_kinds import Ordinal, Overall
+from classwise._metrics.label_values import NO_CLASS, Formulas, averaged_metric
+from classwise._metrics.ordinal import distances, off_scale
+from classwise._metrics.per_class import recall
+from classwise._metrics.registry import Measure
+from classwise._tally.classes import Classes
+from classwise._tally.confusion import Confusion
+
+
+class LabelAnalysis:
+    def __init__(self, confusion: Confusion, classes: Classes, level: float) -> None:
+        self.confusion = confusion
+        self.classes = classes
+        self.level = level
+        self.formulas = Formulas(confusion.counts, classes)
+
+    def values(self, measure: Measure) -> Values:
+        metric = measure.metric
+        if measure.per_class:
+            ratio, values, has_gaps = self.formulas.per_class(averaged_metric(measure))
+            empty = np.flatnonzero(ratio.bottom == 0).tolist() if has_gaps else []
+            return Values(values, {at: _why(ratio.undefined, values[at]) for at in empty})
+        if not isinstance(metric, Ordinal):
+            ratio = self.formulas.ratio(measure)
+        elif reason := off_scale(self.confusion, self.classes):
+            return Values(np.array([np.nan]), {0: reason})
+        else:
+            ratio = distances(metric, self.confusion, self.classes).ratio
+        if ratio.bottom > 0:
+            low, high = metric.range
+            value = min(max(float(ratio.top / ratio.bottom), low), high)
+            note = self._skipped(measure)
+        else:
+            value = float(ratio.value)
+            note = _why(NO_CLASS if measure.average else ratio.undefined, value)
+        return Values(np.array([value]), {0: note} if note else {})
+
+    def bounds(self, measure: Measure) -> Bounds:
+        value, sample = self.values(measure).value, self._summaries.sample
+        if np.isnan(value).all() or sample.is_one_cluster:
+            return no_bounds(value)
+        if measure.per_class:
+            low, high = share_bounds(averaged_metric(measure), sample)
+        elif is_accuracy(measure, sample, self.classes):
+            low, high = share_bounds(recall, sample.pooled)
+        else:
+            low, high = self._summaries.of_value(measure).bounds(value, self.level)
+        sound = np.where(self.is_marked(measure), np.nan, value)
+        return fitted(low, high, sound, measure.metric.range)
+
+    def is_marked(self, measure: Measure) -> Any:
+        """Where a value stands in for an undefined one, and so has no interval."""
+        if isinstance(measure.metric, Ordinal):
+            return False
+        return self.formulas.ratio(measure).bottom == 0
+
+    @cached_property
+    def _summaries(self) -> Summaries:
+        return Summaries(Sample.of([self.confusion], self.level), self.classes)
+
+    def _skipped(self, measure: Measure) -> str | None:
+        """A note on the classes that an average passed over for want of a value."""
+        if measure.average == "micro" or isinstance(measure.metric, (Overall, Ordinal)):
+            return None
+        ratio, values, has_gaps = self.formulas.per_class(averaged_metric(measure))
+        if not has_gaps:
+            return None
+        has_rows = self.formulas.members(measure) * self.confusion.counts.support > 0
+        (skipped,) = (np.isnan(values) & has_rows).nonzero()
+        names = [quoted(self.classes.names[at]) for at in skipped]
+        return f"leaves out {listed(names)}: {ratio.undefined}" if names else None
+
+
+def is_accuracy(measure: Measure, sample: Sample, classes: Classes) -> bool:
+    """Whether a measure is the accuracy, perhaps by another name, and so takes its interval."""
+    if measure.name in ("micro_precision", "micro_f1"):
+        answered = all((model.predicted < model.size).all() for model in sample.models)
+        return answered and bool(classes.included.all())
+    if measure.name in ("micro_recall", "weighted_recall"):
+        return bool(classes.included.all())
+    return measure.name == "accuracy"
+
+
+def no_bounds(value: Floats) -> Bounds:
+    missing = np.full(len(value), np.nan)
+    return Bounds(missing, missing, None if np.isnan(value).all() else ONE_CLUSTER)
+
+
+def _why(reason: str, value: float) -> str:
+    return reason if math.isnan(value) else f"{reason}, so this counts as 0"

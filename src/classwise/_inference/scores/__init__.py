@@ -1,0 +1,1 @@
+"""Values, intervals and paired tests of the score metrics, from summaries of the rows."""

@@ -1,0 +1,171 @@
+"""Calibration: how often the model is right at each level of confidence."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from classwise._common.arrays import Array, Floats, divide
+from classwise._inference.analysis import Values
+from classwise._inference.labels.single import LabelAnalysis
+from classwise._inference.proportions import quantile
+from classwise._inference.scores.figures import Scored, Summarisers
+from classwise._inference.scores.grounds import Grounds
+from classwise._metrics.per_class import recall
+from classwise._metrics.registry import Measure
+from classwise._metrics.score_kinds import Calibration
+from classwise._tally.cells import Cells
+from classwise._tally.classes import Classes
+from classwise._tally.confusion import Confusion
+from classwise._tally.rows import Rows
+from classwise._tally.summaries.confidence import BINS, CountConfidence, bin_of
+from classwise._tally.summaries.moments import SumTerms
+
+
+@dataclass(frozen=True)
+class Bins:
+    """A row's gap is 1 or 0, as it is right or wrong, less its confidence."""
+
+    scored: Scored
+
+    @property
+    def count(self) -> CountConfidence:
+        return CountConfidence(self.scored.has_confidence)
+
+    @cached_property
+    def shares(self) -> Floats:
+        """Of the whole weight."""
+        return self._summed(self._cells, self._cells.weight) / self._total
+
+    @cached_property
+    def gaps(self) -> Floats:
+        """Each bin's mean gap; 0 for an empty bin."""
+        sums = self._summed(self._distances, self._signed) / self._total
+        return np.nan_to_num(divide(sums, self.shares))
+
+    @property
+    def accuracy(self) -> Floats:
+        right = self._summed(self._cells, self._cells.weight * self._cells.keys["right"])
+        return np.nan_to_num(divide(right / self._total, self.shares))
+
+    @property
+    def confidence(self) -> Floats:
+        return np.clip(self.accuracy - self.gaps, 0, 1)
+
+    @property
+    def errors(self) -> Floats:
+        """The standard error of each bin's share times its gap; at least a calibrated bin's."""
+        squares = self._summed(self._cells, self._cells.squares) / self._total / self._total
+        calibrated = squares * self.confidence * (1 - self.confidence)
+        errors: Floats = np.sqrt(np.maximum([*map(self.variance, np.eye(BINS))], calibrated))
+        return errors
+
+    def variance(self, factors: Floats) -> float:
+        """Of the mean over all rows of the gap times its bin's factor."""
+        cells, mean = self._distances, (self.shares * self.gaps * factors).sum()
+        factor = factors[cells.keys["bin"]]
+        if not self.scored.draws.clustered:
+            second = (cells.squares * factor**2).sum() / self._total / self._total
+            return max(second - mean**2 / self.scored.draws.total, 0)
+        whole = np.bincount(self._cells.keys["cluster"], self._cells.weight)
+        sums = np.bincount(cells.keys["cluster"], self._signed * factor, len(whole))
+        return float((((sums - mean * whole) / self._total) ** 2).sum())
+
+    def table(self) -> dict[str, Floats]:
+        cells, filled = self._cells, np.flatnonzero(self.shares)
+        # A bin's accuracy is the recall of a class whose rows are those of the bin.
+        keys = {key: cells.keys[key] for key in cells.keys if key == "cluster"}
+        keys["actual"] = cells.keys["bin"]
+        keys["predicted"] = np.where(cells.keys["right"], cells.keys["bin"], BINS)
+        confusion = Confusion(replace(cells, keys=keys), BINS, self.scored.confusion.weighted)
+        labels = LabelAnalysis(confusion, Classes(tuple(range(BINS))), self.scored.level)
+        bounds = labels.bounds(Measure(recall))
+        columns = {
+            "from": np.arange(BINS) / BINS,
+            "to": np.arange(1, BINS + 1) / BINS,
+            "rows": self._summed(cells, cells.rows),
+            "confidence": self.confidence,
+            "accuracy": labels.values(Measure(recall)).value,
+            "low": bounds.low,
+            "high": bounds.high,
+        }
+        return {name: column[filled] for name, column in columns.items()}
+
+    def overconfidence(self) -> tuple[float, float, float]:
+        draws, accuracy = self.scored.draws, float((self.shares * self.accuracy).sum())
+        excess = float(-(self.shares * self.gaps).sum())
+        if draws.flaw:
+            return accuracy + excess, accuracy, math.nan
+        reach = quantile(self.scored.level, draws.freedom)
+        # One imagined row, for a sample whose gaps happen to be alike.
+        error = math.sqrt(self.variance(np.ones(BINS)) + 1 / draws.total**2)
+        return accuracy + excess, accuracy, float(excess - reach * error)
+
+    @property
+    def _cells(self) -> Cells:
+        return self.scored.source.summary(self.count).parts[0]
+
+    @property
+    def _distances(self) -> Cells:
+        return self.scored.source.summary(self.count).parts[1]
+
+    @property
+    def _signed(self) -> Floats:
+        return np.where(self._distances.keys["right"], 1, -1) * self._distances.weight
+
+    @property
+    def _total(self) -> float:
+        return float(self.scored.confusion.counts.total)
+
+    def _summed(self, cells: Cells, amount: Floats) -> Array:
+        return np.bincount(cells.keys["bin"], amount, BINS)
+
+
+@dataclass(frozen=True)
+class CalibrationFigures:
+    metric: Calibration
+    bins: Bins
+
+    def passes(self) -> Iterator[Summarisers]:
+        yield []
+        yield [self.bins.count]
+
+    def values(self, measure: Measure) -> Values:
+        value = (self.bins.shares * self.metric.formula(self.bins.gaps)).sum()
+        return Values(np.clip([value], *self.metric.range))
+
+    def grounds(self, measure: Measure) -> Grounds:
+        bins, value = self.bins, self.values(measure).value
+        seen = np.array([bins.variance(self._factors)])
+        # Noise alone gives a bin a gap of 0.8 standard errors on average. It adds less to a true
+        # gap, and nothing to one that stands well clear of it.
+        errors = bins.errors
+        clearance = np.nan_to_num(divide(bins.shares * bins.gaps, errors))
+        bias = (0.8 * errors * np.exp(-(np.minimum(np.abs(clearance), 99) ** 2) / 8)).sum()
+        return replace(Grounds.of_mean(value, seen, 0.5, bins.scored.draws), own_bias=bias)
+
+    @cached_property
+    def terms(self) -> SumTerms:
+        return SumTerms(_GapTerms(self.bins.count, tuple(self._factors)))
+
+    def pick(self, measure: Measure, by_term: Floats) -> Floats:
+        return by_term
+
+    @property
+    def _factors(self) -> Floats:
+        """What each bin's gap is multiplied by: for ECE, its sign."""
+        gaps = self.bins.gaps
+        return np.nan_to_num(divide(self.metric.formula(gaps), gaps), nan=1)
+
+
+@dataclass(frozen=True)
+class _GapTerms:
+    count: CountConfidence
+    factors: tuple[float, ...]
+
+    def __call__(self, rows: Rows) -> Floats:
+        confidence, right = self.count.answers(rows)
+        terms: Floats = (right - confidence) * np.array(self.factors)[bin_of(confidence)]
+        return terms[None]

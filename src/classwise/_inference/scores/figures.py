@@ -1,0 +1,66 @@
+"""What the analyses of every kind of score metric stand on, and what they provide."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+
+from classwise._common.arrays import Floats, Ints
+from classwise._inference.analysis import Values
+from classwise._inference.scores.draws import Draws
+from classwise._inference.scores.grounds import Grounds
+from classwise._metrics.registry import Measure
+from classwise._tally.classes import Classes
+from classwise._tally.confusion import Confusion
+from classwise._tally.rows import Rows
+from classwise._tally.scores import Scoring
+from classwise._tally.source import Source, Summariser
+from classwise._tally.summaries.moments import SumTerms
+
+Summarisers = list[Summariser[Rows, Any]]
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """One model's rows."""
+
+    source: Source[Rows]
+    scoring: Scoring | None
+    confusion: Confusion
+    classes: Classes
+    level: float
+    has_confidence: bool
+    # How many groups share the memory for summaries.
+    groups: int
+
+    @cached_property
+    def draws(self) -> Draws:
+        return Draws(self.confusion, self.confusion.cluster is not None)
+
+    @cached_property
+    def columns(self) -> Ints:
+        """The score column of each class, or -1."""
+        size = len(self.classes)
+        return np.full(size, -1) if self.scoring is None else self.scoring.columns(size)
+
+
+class Figures(Protocol):
+    """The measures of one metric that come from the same summaries."""
+
+    def passes(self) -> Iterator[Summarisers]:
+        """What values and intervals need from up to three passes in turn: cut points from the whole
+        source, counts, and with clusters the terms. Each may read what the earlier gathered."""
+
+    def values(self, measure: Measure) -> Values: ...
+
+    def grounds(self, measure: Measure) -> Grounds:
+        """For a measure that has a value."""
+
+    @property
+    def terms(self) -> SumTerms:
+        """Terms of the rows whose means vary from one test set to the next as the figures do."""
+
+    def pick(self, measure: Measure, by_term: Floats) -> Floats:
+        """A measure's entries, from one for each of the terms."""

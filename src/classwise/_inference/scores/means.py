@@ -1,0 +1,67 @@
+"""Values and variances of the metrics that are a mean over the rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from classwise._common.arrays import Floats
+from classwise._common.words import counted
+from classwise._inference.analysis import Values
+from classwise._inference.scores.figures import Scored, Summarisers
+from classwise._inference.scores.grounds import Grounds
+from classwise._metrics.catalogue import measure as find_measure
+from classwise._metrics.registry import Measure
+from classwise._metrics.score_kinds import Answers, RowMean
+from classwise._tally.rows import Rows
+from classwise._tally.summaries.contests import scores_of
+from classwise._tally.summaries.moments import SumTerms
+
+
+@dataclass(frozen=True)
+class MeanFigures:
+    metric: RowMean
+    scored: Scored
+
+    def passes(self) -> Iterator[Summarisers]:
+        yield []
+        yield [self.terms]
+
+    def values(self, measure: Measure) -> Values:
+        mean = self.scored.source.summary(self.terms).mean
+        clipped = round(mean[1] * self.scored.confusion.counts.total)
+        note = f"{counted(clipped, 'row')} clipped at {self.metric.ceiling:.4g}"
+        return Values(np.clip(mean[:1], *self.metric.range), {0: note} if clipped else {})
+
+    def grounds(self, measure: Measure) -> Grounds:
+        scale = min(self.metric.range[1], self.metric.ceiling)
+        value = np.minimum(self.values(measure).value / scale, 1)
+        moments, draws = self.scored.source.summary(self.terms), self.scored.draws
+        seen, apart = (each[:1] / scale**2 for each in (moments.variance, moments.row_variance))
+        grounds = Grounds.of_mean(value, seen, self.metric.miss / scale, draws)
+        grounds = grounds.in_clusters(apart, draws.rows.total / draws.total)
+        return replace(grounds, scale=scale)
+
+    @property
+    def terms(self) -> SumTerms:
+        return SumTerms(_RowTerms(self.metric.name))
+
+    def pick(self, measure: Measure, by_term: Floats) -> Floats:
+        return by_term[:1]
+
+
+@dataclass(frozen=True)
+class _RowTerms:
+    """Each row's term, and a line whose weighted sum is the number of clipped rows."""
+
+    # A name, because a declared formula does not pickle.
+    metric: str
+
+    def __call__(self, rows: Rows) -> Floats:
+        metric, scores = find_measure(self.metric).metric, scores_of(rows)
+        assert isinstance(metric, RowMean)
+        terms = metric.formula(Answers(scores, scores.scoring.columns_of(rows.actual)))
+        clipped = terms > metric.ceiling
+        weight = 1 if rows.weights.weight is None else rows.weights.weight
+        counts = np.divide(1, weight, out=np.zeros(len(rows)), where=clipped & (weight > 0))
+        return np.stack([np.minimum(terms, metric.ceiling), counts])

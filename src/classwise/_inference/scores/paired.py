@@ -1,0 +1,52 @@
+"""Intervals and tests for the difference between two models' score metrics."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from classwise._inference.analysis import Bounds, fitted
+from classwise._inference.scores.grounds import paired_test
+from classwise._inference.scores.single import ScoreAnalysis
+from classwise._metrics.registry import Measure
+from classwise._tally.rows import Pair
+from classwise._tally.source import Source
+from classwise._tally.summaries.moments import SumChanges
+
+
+class PairedScoreAnalysis:
+    def __init__(
+        self, pairs: Source[Pair], baseline: ScoreAnalysis, candidate: ScoreAnalysis, level: float
+    ) -> None:
+        self._pairs, self._sides, self._level = pairs, (baseline, candidate), level
+
+    def prepare(self, measures: Iterable[Measure]) -> None:
+        """Gather what some measures need of a streamed source, in as few passes as can be."""
+        if self._pairs.held is not None:
+            return
+        measures = list(measures)
+        plans = [(side.scored.source, side.passes(measures)) for side in self._sides]
+        for is_last in (False, False, True):
+            # Planning reads summaries, which would set off a pass for what is already expected.
+            for source, wanted in [(source, next(passes)) for source, passes in plans]:
+                source.expect(*wanted)
+            shared = [m for m in measures if is_last and all(s.can_give(m) for s in self._sides)]
+            self._pairs.gather(*map(self._changes, shared))
+
+    def bounds(self, measure: Measure) -> Bounds:
+        """Of the candidate's value less the baseline's."""
+        before, after = (side.values(measure).value for side in self._sides)
+        change = after - before
+        flaw, missing = self._sides[0].scored.draws.flaw, change * np.nan
+        if flaw or np.isnan(change).all():
+            return Bounds(missing, missing, flaw, np.where(change == 0, 1, missing))
+        baseline, candidate = (side.figures(measure) for side in self._sides)
+        seen = baseline.pick(measure, self._pairs.summary(self._changes(measure)).variance)
+        grounds = baseline.grounds(measure), candidate.grounds(measure)
+        low, high, p = paired_test(*grounds, seen, self._level)
+        span = measure.metric.range[1] - measure.metric.range[0]
+        bounds = fitted(low, high, change, (-span, span))
+        return replace(bounds, p=np.where(change == 0, 1, p))
+
+    def _changes(self, measure: Measure) -> SumChanges:
+        return SumChanges(*(side.figures(measure).terms for side in self._sides))

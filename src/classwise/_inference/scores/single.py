@@ -1,0 +1,150 @@
+"""Values, intervals and curves of the score metrics of one model."""
+
+from collections.abc import Iterable, Iterator
+from itertools import zip_longest
+from typing import Any
+
+import numpy as np
+
+from classwise._common.arrays import Floats, divide
+from classwise._common.errors import InputError
+from classwise._common.words import quoted
+from classwise._inference.analysis import Bounds, Values, fitted
+from classwise._inference.scores.calibration import Bins, CalibrationFigures
+from classwise._inference.scores.curves import Curve
+from classwise._inference.scores.figures import Figures, Scored, Summarisers
+from classwise._inference.scores.grounds import single_bounds
+from classwise._inference.scores.means import MeanFigures
+from classwise._inference.scores.ranked import RankedFigures
+from classwise._inference.scores.rankings import Rankings
+from classwise._metrics.ranking import auc
+from classwise._metrics.registry import Measure, Needs
+from classwise._metrics.score_kinds import Calibration, Pairwise, Ranked, RowMean
+from classwise._tally.classes import Classes
+from classwise._tally.confusion import Confusion
+from classwise._tally.rows import Rows
+from classwise._tally.scores import Scoring
+from classwise._tally.source import Source, Summariser
+from classwise._tally.summaries.contests import Contests
+
+
+class ScoreAnalysis:
+    def __init__(
+        self,
+        source: Source[Rows],
+        scoring: Scoring | None,
+        confusion: Confusion,
+        classes: Classes,
+        level: float,
+        *,
+        has_confidence: bool = False,
+        groups: int = 1,
+    ) -> None:
+        self.scored = Scored(source, scoring, confusion, classes, level, has_confidence, groups)
+        self._bins = Bins(self.scored)
+        self._figures: dict[tuple[str, bool], Figures] = {}
+
+    def values(self, measure: Measure) -> Values:
+        if reason := self._obstacle(measure):
+            size = len(self.scored.classes) if measure.per_class else 1
+            return Values(np.full(size, np.nan), dict.fromkeys(range(size), reason))
+        return self.figures(measure).values(measure)
+
+    def bounds(self, measure: Measure) -> Bounds:
+        value = self.values(measure).value
+        if np.isnan(value).all():
+            return Bounds(value, value)
+        if flaw := self.scored.draws.flaw:
+            return Bounds(value * np.nan, value * np.nan, flaw)
+        low, high = single_bounds(self.figures(measure).grounds(measure), self.scored.level)
+        return fitted(low, high, value, measure.metric.range)
+
+    def prepare(self, measures: Iterable[Measure], *extra: Summariser[Rows, Any]) -> None:
+        """Gather what some measures need of a streamed source, in as few passes as can be."""
+        source = self.scored.source
+        if source.held is None:
+            passes = self.passes(measures)
+            source.whole.gather(*next(passes))
+            source.gather(*next(passes), *extra)
+            # Left for the next pass, which the other groups may then share.
+            source.alone.expect(*next(passes))
+
+    def passes(self, measures: Iterable[Measure]) -> Iterator[Summarisers]:
+        """The three passes of `Figures.passes`, for all the measures that can be worked out."""
+        plans = [self.figures(each).passes() for each in measures if self.can_give(each)]
+        for wanted in zip_longest(*plans, [[]] * 3, fillvalue=[]):
+            yield [summariser for some in wanted for summariser in some]
+
+    def can_give(self, measure: Measure) -> bool:
+        return measure.metric.needs != "labels" and not self._obstacle(measure)
+
+    def roc(self, code: int) -> dict[str, Floats]:
+        return self._curve(code, "ROC").roc()
+
+    def precision_recall(self, code: int) -> dict[str, Floats]:
+        return self._curve(code, "precision-recall").precision_recall()
+
+    def reliability(self) -> dict[str, Floats] | None:
+        return None if self._lack("confidence") else self._bins.table()
+
+    def overconfidence(self) -> tuple[float, float, float] | None:
+        """The mean confidence, the accuracy, and the lower bound of the first less the second."""
+        return None if self._lack("confidence") else self._bins.overconfidence()
+
+    def figures(self, measure: Measure) -> Figures:
+        key = measure.metric.name, measure.average == "micro"
+        if key not in self._figures:
+            self._figures[key] = self._new_figures(measure)
+        return self._figures[key]
+
+    def _new_figures(self, measure: Measure) -> Figures:
+        metric, scored = measure.metric, self.scored
+        if isinstance(metric, RowMean):
+            return MeanFigures(metric, scored)
+        if isinstance(metric, Calibration):
+            return CalibrationFigures(metric, self._bins)
+        if isinstance(metric, Pairwise):
+            counts = scored.confusion.counts
+            balance = np.nan_to_num(divide(scored.classes.included * counts.total, counts.support))
+            return RankedFigures(metric.of, Rankings(scored, Contests(balance=tuple(balance))))
+        assert isinstance(metric, Ranked)
+        pool = self._pool if measure.average == "micro" else None
+        return RankedFigures(metric, Rankings(scored, Contests(pool)))
+
+    @property
+    def _pool(self) -> tuple[int, ...]:
+        """The columns that a micro average runs over."""
+        columns = self.scored.columns[self.scored.classes.included]
+        return tuple(np.sort(columns[columns >= 0]).tolist())
+
+    def _obstacle(self, measure: Measure) -> str | None:
+        scoring, is_micro = self.scored.scoring, measure.average == "micro"
+        if lack := self._lack(measure.metric.needs):
+            return lack
+        crosses_columns = is_micro or isinstance(measure.metric, RowMean)
+        if crosses_columns and scoring and scoring.single and scoring.kind == "raw":
+            return "one column of raw scores does not rank the classes against each other"
+        return "no class has a value" if is_micro and not self._pool else None
+
+    def _lack(self, needs: Needs) -> str | None:
+        """What the input lacks, as a lower-case clause."""
+        scoring = self.scored.scoring
+        if not self.scored.confusion.counts.total > 0:
+            return "there are no rows"
+        if needs == "confidence" and self.scored.has_confidence:
+            return None
+        if scoring is None:
+            either = " or --confidence" if needs == "confidence" else ""
+            return f"there are no scores; pass --scores{either}"
+        if needs != "scores" and scoring.kind == "raw":
+            return "the scores are not probabilities; if they are logits, pass --score-kind logit"
+        return None
+
+    def _curve(self, code: int, title: str) -> Curve:
+        scored = self.scored
+        values = self.values(Measure(auc))
+        if scored.scoring is None or np.isnan(values.value[code]):
+            name = quoted(scored.classes.names[code])
+            raise InputError(f"Class {name} has no {title} curve: {values.notes[code]}.")
+        column = int(scored.columns[code])
+        return Curve.of(Rankings(scored, Contests()).ranks[column], scored.scoring, column)

@@ -1,0 +1,125 @@
+"""Pick columns of a table by the names that were given, or by well-known names."""
+
+from collections.abc import Collection, Sequence
+from fnmatch import fnmatchcase
+
+from classwise._common.errors import InputError, option
+from classwise._common.words import listed, quoted, suggestion, visible
+from classwise._inputs.columns.names import PRED, RECOGNISED, TRUTH, name_key
+from classwise._inputs.columns.sample import all_labels
+from classwise._inputs.labels import as_number, clean_text
+from classwise._inputs.tables.base import Table
+
+_LABEL_NAMES = TRUTH[0] | PRED[0]
+_MEANINGS = {
+    "truth": "the actual class",
+    "pred": "the predicted class",
+    "confidence": "the confidence",
+    "scores": "the scores",
+    "id": "the id",
+}
+
+
+def matching(table: Table, name: str) -> list[str]:
+    """The column of that name, else those that differ only in case, spaces and separators."""
+    if name in table.columns:
+        return [name]
+    key = name_key(name)
+    return [column for column in table.columns if key and name_key(column) == key]
+
+
+def given(table: Table, role: str, name: str) -> str:
+    found = matching(table, name)
+    if not found:
+        raise _absent(table, role, name)
+    return _only(table, role, found)
+
+
+def given_scores(table: Table, patterns: Sequence[str], taken: Collection[str]) -> tuple[str, ...]:
+    """The columns that names and patterns such as `p_*` stand for, in the order given."""
+    known = set(table.columns)
+    found: list[str] = []
+    for pattern in patterns:
+        if pattern in known:
+            found.append(pattern)
+        elif fields := [name for name in table.columns if name.startswith(pattern + ".")]:
+            found += fields
+        elif "*" in pattern or "?" in pattern:
+            found += _expand(table, pattern, taken)
+        else:
+            found.append(given(table, "scores", pattern))
+    return tuple(dict.fromkeys(found))
+
+
+def inferred(
+    table: Table, role: str, tiers: Sequence[Collection[str]], free: Sequence[str]
+) -> str | None:
+    """The free column with a name from the first of the `tiers` that has any."""
+    keys = {column: name_key(column) for column in free}
+    for names in tiers:
+        if found := [column for column, key in keys.items() if key in names]:
+            return _only(table, role, found)
+    return None
+
+
+def sole(table: Table, role: str, name: str) -> str:
+    """The only column that is left, unless its name is likely the first row of data."""
+    if table.header and name_key(name) not in RECOGNISED:
+        text = clean_text(name)
+        if as_number(text) is not None or (role != "scores" and text in all_labels(table, [name])):
+            raise InputError(
+                f"{table.name} starts with {quoted(name)}, which looks like data.\n"
+                f"Pass {option('no_header', True)}, or "
+                f"{option(role, visible(name))} if it is a header."
+            )
+    return name
+
+
+def _only(table: Table, role: str, candidates: Sequence[str]) -> str:
+    if len(candidates) > 1:
+        names = listed(list(map(quoted, candidates)), last="or")
+        raise InputError(
+            f"{table.name}: {names} could hold {_MEANINGS.get(role, 'the ' + role)}.\n"
+            f"Choose one with {option(role, 'NAME')}."
+        )
+    return candidates[0]
+
+
+def not_found(table: Table, role: str, *other_ways: str) -> InputError:
+    ways = [f"Name it with {option(role, 'NAME')}", *other_ways]
+    return InputError(
+        f"{table.name}: no column is named like {_MEANINGS[role]}. {_inventory(table)}\n"
+        f"{', or '.join(ways)}.{_reading_hint(table)}"
+    )
+
+
+def _expand(table: Table, pattern: str, taken: Collection[str]) -> list[str]:
+    # Only * and ? are special, since brackets are common in names such as prob[cat].
+    plain = pattern.replace("[", "[[]")
+    for fold in (str, lambda text: text.casefold().replace(" ", "_")):
+        matches = [name for name in table.columns if fnmatchcase(fold(name), fold(plain))]
+        free = [name for name in matches if name not in taken]
+        # A pattern such as `pred*` passes over a column of labels that it happens to fit.
+        if scores := [name for name in free if name_key(name) not in _LABEL_NAMES]:
+            return scores
+    raise _absent(table, "scores", pattern)
+
+
+def _absent(table: Table, role: str, name: str) -> InputError:
+    return InputError(
+        f"{table.name} has no column {quoted(name)} for {option(role)}."
+        f"{suggestion(name, table.columns)}\n{_inventory(table)}{_reading_hint(table)}"
+    )
+
+
+def _inventory(table: Table) -> str:
+    names = listed(list(map(quoted, table.columns)), most=12)
+    return f"Its columns are {names}." if len(table.columns) > 1 else f"Its only column is {names}."
+
+
+def _reading_hint(table: Table) -> str:
+    if table.textual and not table.named:
+        return f" If its lines were split wrongly, pass {option('separator')}."
+    if not table.header or not RECOGNISED.isdisjoint(map(name_key, table.header)):
+        return ""
+    return f" If its first row is data, pass {option('no_header', True)}."

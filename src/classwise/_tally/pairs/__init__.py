@@ -1,0 +1,1 @@
+"""Two models' rows, lined up and checked to be the same rows."""

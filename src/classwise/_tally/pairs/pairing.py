@@ -1,0 +1,198 @@
+"""Two evaluations of the same rows, as paired evidence."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from operator import attrgetter
+from typing import Any
+
+from classwise._common.errors import InputError
+from classwise._common.words import quoted
+from classwise._inputs.arrays import is_shuffled
+from classwise._inputs.options import Missing
+from classwise._inputs.tables.base import Frame, total
+from classwise._tally.cells import Cells, count_cells
+from classwise._tally.classes import Classes
+from classwise._tally.confusion import PairedConfusion
+from classwise._tally.evidence import Evidence
+from classwise._tally.pairs.alignment import (
+    OutOfOrderError,
+    Side,
+    checked_by_id,
+    joined,
+    side_by_side,
+)
+from classwise._tally.pairs.matching import Matcher, Recoding, united
+from classwise._tally.reading import Piece, RowMaker, in_bulk, values_in
+from classwise._tally.rows import Pair, stacked
+from classwise._tally.source import Held, Mapped, Source, Streamed, Summariser
+
+
+@dataclass(frozen=True)
+class Paired:
+    """Both sides have the same classes, and only the rows that both models kept."""
+
+    baseline: Evidence
+    candidate: Evidence
+    confusion: PairedConfusion
+    source: Source[Pair]
+    by_position: bool = False
+
+    @classmethod
+    def of(
+        cls, source: Source[Pair], baseline: Evidence, candidate: Evidence, classes: Classes
+    ) -> "Paired":
+        """`source` has the codes of `classes`; the two evaluations lend their descriptions."""
+        cells = source.summary(count_pairs)
+        if not len(cells):
+            raise InputError("The two models have no rows in common.")
+        confusion = PairedConfusion(cells, len(classes), baseline.weighted)
+
+        def side(own: Evidence, name: str) -> Evidence:
+            split: Cells = getattr(confusion, name).cells
+            return replace(
+                own,
+                classes=classes,
+                cells=split.regrouped(split.keys),
+                weighted=baseline.weighted,
+                scoring=Recoding.of(own.classes, classes).scoring(own.scoring),
+                group_names=(),
+                source=Mapped(source, attrgetter(name)),
+                reading=None,
+            )
+
+        return cls(side(baseline, "baseline"), side(candidate, "candidate"), confusion, source)
+
+
+def count_pairs(pair: Pair) -> Cells:
+    rows = pair.baseline
+    keys = {
+        "actual": rows.actual,
+        "baseline": rows.predicted,
+        "candidate": pair.candidate.predicted,
+    }
+    return count_cells(
+        keys if rows.cluster is None else keys | {"cluster": rows.cluster}, rows.weights
+    )
+
+
+def pair(
+    baseline: Evidence, candidate: Evidence, names: tuple[str, str], missing: Missing
+) -> Paired:
+    first = Side(names[0], baseline.rows_for("A comparison"))
+    second = Side(names[1], candidate.rows_for("A comparison"))
+    classes = united(baseline.classes, candidate.classes)
+    recodings = Recoding.of(baseline.classes, classes), Recoding.of(candidate.classes, classes)
+    is_remote = first.reading.is_remote or second.reading.is_remote
+    by_id = first.reading.has_ids and second.reading.has_ids and not is_remote
+    if not by_id:
+        _refuse_shuffled(baseline.intake.origin.index, candidate.intake.origin.index)
+    matcher = Matcher(classes, names, recodings, by_id)
+    is_held = first.reading.batches is not None and second.reading.batches is not None
+    source: Source[Pair]
+    if is_remote:
+        source = _of_one_table(first, second, matcher)
+    elif is_held:
+        source = Held(
+            partial(_joined, first, second, matcher, missing)
+            if by_id
+            else _InOrder(first, second, matcher).whole
+        )
+    else:
+        source = Streamed(_InOrder(first, second, matcher, checks_ids=by_id).fold)
+    try:
+        paired = Paired.of(source, baseline, candidate, classes)
+    except OutOfOrderError:
+        source = Held(partial(_joined, first, second, matcher, missing))
+        paired = Paired.of(source, baseline, candidate, classes)
+    return replace(paired, by_position=not (by_id or is_remote))
+
+
+def _refuse_shuffled(first: Any, second: Any) -> None:
+    if first is not None and second is not None and is_shuffled(first, second):
+        raise InputError(
+            "The two models' rows have the same index in different orders, so they could be "
+            "paired in two ways. Evaluate both with id=truth.index to pair by index."
+        )
+
+
+@dataclass
+class _InOrder:
+    """Two readings, gone through side by side."""
+
+    first: Side
+    second: Side
+    matcher: Matcher
+    checks_ids: bool = False
+
+    def pairs(self) -> Iterator[Pair]:
+        ours_to, theirs_to = self.matcher.recodings
+        lined_up = checked_by_id if self.checks_ids else side_by_side
+        for ours, theirs in lined_up(self.first, self.second):
+            where = partial(_where, ours)
+            yield self.matcher.pair(ours_to(ours.rows), theirs_to(theirs.rows), where)
+        # The ids agree, so later passes need not read them.
+        self.checks_ids = False
+
+    def fold(self, summarise: Summariser[Pair, Any]) -> Any:
+        runs = in_bulk(
+            self.pairs(), lambda each: values_in(each.baseline) + values_in(each.candidate)
+        )
+        return total(map(summarise, map(_stacked, runs)))
+
+    def whole(self) -> Pair:
+        return _stacked(list(self.pairs()))
+
+
+def _stacked(pairs: Sequence[Pair]) -> Pair:
+    return Pair(
+        stacked([each.baseline for each in pairs]), stacked([each.candidate for each in pairs])
+    )
+
+
+def _joined(first: Side, second: Side, matcher: Matcher, missing: Missing) -> Pair:
+    piece, their_rows, here, there = joined(first, second, missing)
+    ours, theirs = matcher.recodings[0](piece.rows), matcher.recodings[1](their_rows)
+    as_miss = missing == "wrong"
+    return matcher.pair(
+        matcher.filled(ours, here, theirs, there, as_miss=as_miss),
+        matcher.filled(theirs, there, ours, here, as_miss=as_miss),
+        partial(_where, piece),
+    )
+
+
+def _where(piece: Piece, place: int) -> str:
+    return (
+        f"row {piece.start + place + 1}" if piece.ids is None else f"id {quoted(piece.ids[place])}"
+    )
+
+
+def _of_one_table(first: Side, second: Side, matcher: Matcher) -> Source[Pair]:
+    table, other = first.reading.table, second.reading.table
+    layouts = [layout for side in (first, second) if (layout := side.reading.layout)]
+    if table is None or other is None or not table.same_as(other):
+        raise InputError(
+            "Models on a cluster are compared as two prediction columns of one table. Join them "
+            "into one DataFrame there, and evaluate that once for each column."
+        )
+    columns = list(dict.fromkeys(name for each in layouts for name in each.columns(with_id=False)))
+    numeric = {name for each in layouts for name in each.numeric}
+    makers = first.reading.maker, second.reading.maker
+    return Streamed(
+        lambda summarise: table.fold(
+            partial(_of_frame, makers, matcher, summarise), columns, numeric
+        )
+    )
+
+
+def _of_frame(
+    makers: tuple[RowMaker, RowMaker],
+    matcher: Matcher,
+    summarise: Summariser[Pair, Any],
+    frame: Frame,
+    start: int | None,
+) -> Any:
+    ours, theirs = (
+        to(make(frame, start)) for to, make in zip(matcher.recodings, makers, strict=True)
+    )
+    return summarise(matcher.pair(ours, theirs, lambda _: "a row"))

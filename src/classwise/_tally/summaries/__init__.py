@@ -1,0 +1,1 @@
+"""Summaries of scores that merge by addition."""

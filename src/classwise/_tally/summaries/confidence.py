@@ -1,0 +1,52 @@
+"""Rows counted by how confident the model was, and by whether it was right."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from classwise._common.arrays import Floats, Ints, Mask, spans, threaded
+from classwise._inputs.weights import Weights
+from classwise._tally.cells import Cells, count_cells
+from classwise._tally.rows import Rows
+from classwise._tally.scores import BLOCK
+from classwise._tally.summaries.contests import Each, scores_of
+
+BINS = 15
+
+
+@dataclass(frozen=True)
+class CountConfidence:
+    """Cells keyed by "bin", "right" and perhaps "cluster": once as the rows are weighted, and once
+    with each weight times the row's distance between confidence and outcome."""
+
+    # Whether to read the confidence column, rather than the top probability.
+    given: bool
+
+    def __call__(self, rows: Rows) -> Each[Cells]:
+        confidence, right = self.answers(rows)
+        keys = {"bin": bin_of(confidence), "right": right.view(np.int8)}
+        if rows.cluster is not None:
+            keys["cluster"] = rows.cluster
+        distance = Weights(np.abs(right - confidence), rows.weights.weight).mass
+        weights = rows.weights, Weights(rows.weights.count, distance)
+        return Each([count_cells(keys, each) for each in weights])
+
+    def answers(self, rows: Rows) -> tuple[Floats, Mask]:
+        """Each row's confidence, and whether the answer that it belongs to is right."""
+        if self.given:
+            return np.asarray(rows.confidence, float), rows.actual == rows.predicted
+        scores = scores_of(rows)
+        top, confidence = np.empty(len(rows), np.intp), np.empty(len(rows))
+
+        def fill(part: slice) -> None:
+            shares = scores[part].probabilities()
+            top[part] = shares.argmax(axis=1)
+            confidence[part] = shares[np.arange(len(shares)), top[part]]
+
+        threaded(fill, spans(len(rows), BLOCK // scores.values.shape[1]), scores.values.size)
+        return confidence, top == scores.scoring.columns_of(rows.actual)
+
+
+def bin_of(confidence: Floats) -> Ints:
+    """A bin holds its upper edge, also when float32 has rounded 0.6 to a little more."""
+    return np.asarray(np.clip(confidence * BINS - 1e-6, 0, BINS - 1), np.int8)

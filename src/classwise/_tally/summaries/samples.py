@@ -1,0 +1,145 @@
+"""Samples that merge, and that depend on neither the order of the rows nor their batches.
+
+Each keeps the distinct items whose hashes are lowest.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import repeat
+
+import numpy as np
+
+from classwise._common.arrays import Array, Floats, spans, threaded
+from classwise._inputs.weights import Weights
+from classwise._tally.rows import Rows, stacked
+from classwise._tally.scores import BLOCK
+from classwise._tally.summaries.contests import Contests, Each, scores_of
+from classwise._tally.summaries.ranks import Ranks, run_starts
+
+# A slot with this many times its fair share of the own rows is not so by chance.
+_CROWDED = 32
+
+# The lower ends of some closed ranges of scores, and their upper ends, in order.
+Ranges = tuple[tuple[float, ...], tuple[float, ...]]
+
+
+@dataclass(frozen=True)
+class ScoreSample:
+    # Distinct and in order.
+    scores: Floats
+    limit: int
+    favoured: Ranges
+
+    def __add__(self, other: "ScoreSample") -> "ScoreSample":
+        return _sample(np.concatenate([self.scores, other.scores]), self.limit, self.favoured)
+
+
+@dataclass(frozen=True, eq=False)
+class CutSample:
+    samples: Each[ScoreSample]
+
+    def __add__(self, other: "CutSample") -> "CutSample":
+        return CutSample(self.samples + other.samples)
+
+    @cached_property
+    def cuts(self) -> Each[Floats]:
+        return Each([sample.scores for sample in self.samples.parts])
+
+
+@dataclass(frozen=True)
+class SampleCuts:
+    """Up to `limit` of each contest's own scores."""
+
+    contests: Contests
+    limit: int
+    # For each contest, where scores are a thousand times likelier to be kept.
+    favoured: tuple[Ranges, ...] = ()
+
+    def __call__(self, rows: Rows) -> CutSample:
+        owns = zip(self.contests.own_scores(rows), self.favoured or repeat(((), ())), strict=False)
+        return CutSample(Each([_sample(own, self.limit, ranges) for (_, own), ranges in owns]))
+
+    def mended(self, counted: Each[Ranks]) -> "SampleCuts":
+        """This, or if it missed a score that many rows share, one that will find it."""
+        crowded = [r.own.mass > _CROWDED / self.limit * r.own.mass.sum() for r in counted.parts]
+        if not any(slots[::2].any() for slots in crowded):
+            return self
+        favoured = []
+        for ranks, is_crowded in zip(counted.parts, crowded, strict=True):
+            ends, (slots,) = np.r_[-np.inf, ranks.cuts, np.inf], is_crowded.nonzero()
+            favoured.append((tuple(ends[(slots + 1) // 2]), tuple(ends[slots // 2 + 1])))
+        return replace(self, favoured=tuple(favoured))
+
+
+@dataclass(frozen=True)
+class RowSample:
+    # Distinct in class or scores. Each one's count is the sum of its copies' squared weights.
+    rows: Rows
+    hashes: Array
+    limit: int
+
+    def __add__(self, other: "RowSample") -> "RowSample":
+        rows = stacked([self.rows, other.rows])
+        return _lowest_rows(rows, np.concatenate([self.hashes, other.hashes]), self.limit)
+
+
+@dataclass(frozen=True)
+class SampleRows:
+    """Up to `limit` rows of each class."""
+
+    limit: int
+
+    def __call__(self, rows: Rows) -> RowSample:
+        scores = scores_of(rows)
+        length, width = scores.values.shape
+        odd = _mixed(np.arange(1, width + 1, dtype=np.uint64)) | np.uint64(1)
+
+        def hashed(part: slice) -> Array:
+            bits = _bits(scores.values[part])
+            bits ^= bits >> np.uint64(32)
+            return _mixed(bits @ odd)
+
+        hashes = np.concatenate(threaded(hashed, spans(length, BLOCK // width), length * width))
+        squares = rows.weights.squares
+        weights = Weights(np.ones(length) if squares is None else squares)
+        return _lowest_rows(Rows(rows.actual, rows.predicted, weights, scores), hashes, self.limit)
+
+
+def _sample(scores: Floats, limit: int, favoured: Ranges) -> ScoreSample:
+    scores = np.sort(scores)
+    scores = scores[run_starts(scores)]
+    if len(scores) > limit:
+        hashes, (lows, highs) = _mixed(_bits(scores)), favoured
+        if lows:
+            hashes[np.searchsorted(lows, scores, "right") > np.searchsorted(highs, scores)] >>= 10
+        scores = scores[hashes < np.partition(hashes, limit)[limit]]
+    return ScoreSample(scores, limit, favoured)
+
+
+def _lowest_rows(rows: Rows, hashes: Array, limit: int) -> RowSample:
+    # The class takes the top bits, so that one sort orders the rows by class and then by hash.
+    keys = rows.actual.astype(np.uint64) << np.uint64(44) | hashes >> np.uint64(20)
+    order = keys.argsort()
+    starts = run_starts(keys[order])
+    places = order[starts]
+    classes = rows.actual[places]
+    sizes = np.bincount(classes)
+    kept = np.arange(len(places)) < (sizes.cumsum() - sizes + limit)[classes]
+    assert rows.weights.count is not None
+    squares = np.add.reduceat(rows.weights.count[order], starts)[kept]
+    found = rows[places[kept]]
+    found = Rows(found.actual, found.predicted, Weights(squares), found.scores)
+    return RowSample(found, hashes[places[kept]], limit)
+
+
+def _bits(scores: Floats) -> Array:
+    """The same for equal scores: adding zero turns -0.0 into 0.0."""
+    return np.add(scores, 0.0, dtype=float, order="C").view(np.uint64)
+
+
+def _mixed(bits: Array) -> Array:
+    """SplitMix64's last step, which maps distinct words to distinct and unrelated words."""
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        bits = (bits ^ bits >> np.uint64(shift)) * np.uint64(factor)
+    bits ^= bits >> np.uint64(31)
+    return bits
