@@ -132,6 +132,15 @@ def gate_table(draws):
         yield str(classes), *(f"{each:.1%}" for each in [*alarms, collapses_caught(classes, draws)])
 
 
+TABLES = {
+    "single": coverage_table,
+    "relative": lambda draws: coverage_table(draws, Candidate(alike=0.7, mends=0.3)),
+    "better": lambda draws: coverage_table(draws, Candidate(alike=0, mends=0.8)),
+    "designs": designs_table,
+    "gate": gate_table,
+}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--table", action="append", choices=TABLES, help="all, if not given")
