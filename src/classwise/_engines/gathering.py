@@ -24,7 +24,7 @@ from classwise._tally.refusals import Places
 
 # A file's rows are held up to this many, and up to this many scores; past that it is read again.
 MOST_HELD_ROWS = 2_500_000
-MOST_HELD_SCORES = 25_000_000
+MOST_HELD_SCORES = 16_000_000
 
 
 def counted_batch(batch: Batch, origin: Origin, options: Options) -> tuple[Batch, Census]:

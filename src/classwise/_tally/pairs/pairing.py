@@ -92,14 +92,9 @@ def pair(
     source: Source[Pair]
     if is_remote:
         source = _of_one_table(first, second, matcher)
-    elif is_held:
-        source = Held(
-            partial(_joined, first, second, matcher, missing)
-            if by_id
-            else _InOrder(first, second, matcher).whole
-        )
     else:
-        source = Streamed(_InOrder(first, second, matcher, checks_ids=by_id).fold)
+        in_order = _InOrder(first, second, matcher, checks_ids=by_id)
+        source = Held(in_order.whole) if is_held else Streamed(in_order.fold)
     try:
         paired = Paired.of(source, baseline, candidate, classes)
     except OutOfOrderError:

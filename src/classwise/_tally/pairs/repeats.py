@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from tempfile import TemporaryFile
+from tempfile import SpooledTemporaryFile
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,8 +10,9 @@ import numpy as np
 if TYPE_CHECKING:
     import polars as pl
 
-# The hashes wait on disk in this many files, of which one at a time is read back.
+# The hashes wait in this many files, which move to disk as they grow and are read back in turn.
 _SHELVES = 64
+_HELD_BYTES = 1 << 18
 _STARTS = np.arange(1, _SHELVES, dtype=np.uint64) * np.uint64(2**64 // _SHELVES)
 
 
@@ -19,7 +20,7 @@ _STARTS = np.arange(1, _SHELVES, dtype=np.uint64) * np.uint64(2**64 // _SHELVES)
 def watching_ids(alarm: type[Exception]) -> Iterator[Callable[["pl.Series"], None]]:
     """Gives a function that takes ids. Raises `alarm` if one is blank, or if two hash alike."""
     with ExitStack() as stack:
-        shelves = [stack.enter_context(TemporaryFile()) for _ in range(_SHELVES)]
+        shelves = [stack.enter_context(SpooledTemporaryFile(_HELD_BYTES)) for _ in range(_SHELVES)]
 
         def add(keys: "pl.Series") -> None:
             if (keys.fill_null("") == "").any():
