@@ -1,5 +1,7 @@
 """Which rows of two models are the same rows."""
 
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -97,3 +99,25 @@ def test_series_whose_indexes_are_shuffled_are_refused():
 def test_a_saved_report_is_no_baseline(command):
     command("report", "animals.csv", "--output", "old.json")
     assert "holds no rows" in command.refusal("check", "animals.csv", "--baseline", "old.json")
+
+
+def test_clusters_must_agree_though_their_names_need_not():
+    def clustered(names):
+        return cw.evaluate([0, 1, 0, 1], [0, 1, 1, 1], cluster=names)
+
+    assert cw.compare(clustered([1, 1, 2, 2]), clustered(list("bbaa"))).rows == 4
+    with pytest.raises(cw.InputError, match="different clusters"):
+        cw.compare(clustered([1, 1, 2, 2]), clustered([1, 2, 3, 4]))
+
+
+def test_a_model_without_answers_has_lost_no_class():
+    truth = np.arange(200) % 2
+    change = cw.compare(cw.evaluate(truth, truth), cw.evaluate(truth, scores=np.arange(200.0)))
+    assert (change.broken, "never-predicted" in codes(change)) == (0, False)
+    assert "Unclear" in str(change)
+
+
+def test_one_truth_on_standard_input_serves_both_models(command, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.StringIO("label\na\nb\n"))
+    files = write("old.csv", "pred\na\na\n"), write("new.csv", "pred\na\nb\n")
+    assert command.json("compare", *files, "--truth-file", "-")["comparisons"][0]["fixed"] == 1

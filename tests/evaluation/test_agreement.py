@@ -64,3 +64,10 @@ def test_published_figures():
     }
     result = cw.evaluate_table(PUBLIC / "hpc_cv.csv", classes=["VF", "F", "M", "L"])
     assert {name: result[name].value for name in published} == near(published, 1e-6)
+
+
+def test_the_order_of_a_matrix_is_no_scale():
+    truth, pred = [1, 2, 5, 5, 2, 1], [1, 5, 5, 2, 2, 2]
+    cells = cw.evaluate(truth, pred).to_dict()["confusion"]
+    expected = metrics.cohen_kappa_score(truth, pred, labels=range(1, 6), weights="linear")
+    assert cw.evaluate_matrix(cells, rows="actual")["linear_kappa"].value == near(expected)

@@ -142,6 +142,8 @@ def test_sequences_with_scores_are_flattened():
         ({"truth": [0, 1], "pred": [0, 1], "confidence": [50, 90]}, "between 0 and 1"),
         ({"truth": [0, 1], "pred": [0, 1], "classes": [0, 0, 1]}, "twice"),
         ({"truth": ["cat", "cot"], "pred": ["a", "b"], "classes": "cat"}, 'row 2.*"cot".*"cat"'),
+        ({"truth": [0, 1], "pred": [0, 1], "classes": {0, 1}}, "list in order"),
+        ({"truth": [0, 1], "pred": [0, 1], "by": [1, "1"]}, "as a number"),
         ({"truth": [0, 1], "pred": [0, 1], "leave_out": 7}, 'no class "7"'),
         ({"truth": [0, 1], "pred": [0, 1], "metrics": "macro_fl"}, 'mean "macro_f1"'),
         ({"truth": [0, 1], "pred": [0, 1], "level": 95}, "between 0 and 1"),

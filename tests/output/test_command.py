@@ -36,6 +36,7 @@ def test_lists_are_csv_lines_or_files(command):
         (["animals.csv", "--classes", "@absent.txt"], "absent.txt"),
         (["animals.csv", "--rename", "cat"], "OLD=NEW"),
         (["animals.csv", "--rows", "actual"], "--matrix"),
+        (["animals.csv", "--matrix", "--rows", "actual", "--by", "x"], "no use for --by"),
         (["animals.csv", "--level", "95"], "--level"),
         (["animals.csv", "--missing", "skip"], "drop"),
         (["animals.csv", "--output", "report.doc"], ".html"),
@@ -115,3 +116,11 @@ def test_import_and_tallies_load_numpy_only():
         "pandas",
         "sklearn",
     }
+
+
+def test_labels_with_an_equals_sign_can_be_renamed(command):
+    write("run.csv", "y_true,y_pred\n<=50K.,<=50K\n>50K,>50K\n")
+    assert command.json("report", "run.csv", "--rename", "<=50K.=<=50K")["classes"] == [
+        "<=50K",
+        ">50K",
+    ]

@@ -1,3 +1,4 @@
+import copy
 import json
 import pickle
 
@@ -74,3 +75,18 @@ def test_without_rows_the_default_figures_remain():
 def test_other_files_are_refused(content, message):
     with pytest.raises(cw.InputError, match=message):
         cw.load(write("saved.json", content))
+
+
+def test_a_loaded_comparison_keeps_its_verdicts():
+    truth = np.arange(500) % 2
+    old, new = (
+        cw.evaluate(truth, truth ^ np.isin(range(500), at)) for at in (range(17), range(17, 23))
+    )
+    for change in (
+        cw.compare(old, new, metrics="mcc"),
+        cw.compare(old, new, old, old).candidates[0],
+    ):
+        change.save("saved.json")
+        loaded = copy.deepcopy(cw.load("saved.json"))
+        assert vars(loaded["accuracy"]) == vars(change["accuracy"])
+        assert str(loaded.check()).splitlines()[0] == str(change.check()).splitlines()[0]

@@ -55,7 +55,7 @@ def evaluate(
         leave_out: Classes that keep their rows but are left out of the averages.
         average_over: "actual" for classes with rows; "seen" adds labels that are only predicted.
         missing: Whether an empty value is an "error", is left out ("drop") or is "wrong".
-        exact_labels: Keep labels from text files apart that differ only in letter case.
+        exact_labels: Keep labels apart that differ only in letter case, as arrays' always are.
         score_kind: "probability", "log-probability", "logit" or "raw"; else it is inferred.
         rule: A tuned rule, or its file, which remakes the predictions from the scores.
         metrics: The metrics to show and store. Any metric can still be looked up.

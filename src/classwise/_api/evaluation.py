@@ -1,8 +1,7 @@
 """The result of evaluating one model."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from classwise._api.result import Presented
 from classwise._common.arrays import Array
 from classwise._common.errors import InputError
 from classwise._common.files import paths_among
-from classwise._common.words import quoted, suggestion
+from classwise._common.words import listed, quoted, suggestion
 from classwise._inputs.labels import Label, text_of
 from classwise._inputs.options import Options
 from classwise._metrics.registry import Measure
@@ -83,9 +82,7 @@ class Evaluation(Presented[Report]):
     def groups(self) -> Mapping[str, "Evaluation"]:
         """With `by=`, an evaluation for each group, by the text of its name."""
         groups = self._result.groups.items()
-        return MappingProxyType(
-            _ByText({name: Evaluation(each, self._inputs) for name, each in groups})
-        )
+        return _ByText({name: Evaluation(each, self._inputs) for name, each in groups})
 
     @property
     def plot(self) -> "EvaluationPlots":
@@ -152,8 +149,23 @@ class Evaluation(Presented[Report]):
         return amounts if self._result.evidence.weighted else amounts.astype(np.int64)
 
 
-class _ByText(dict[str, Evaluation]):
-    def __missing__(self, key: object) -> Evaluation:
-        if isinstance(key, str):
-            raise KeyError(f"There is no group {quoted(key)}.{suggestion(key, self)}")
-        return self[text_of(key)]
+class _ByText(Mapping[str, Evaluation]):
+    """Groups, which answer to any key with their text form."""
+
+    def __init__(self, groups: Mapping[str, Evaluation]) -> None:
+        self._groups = groups
+
+    def __getitem__(self, key: object) -> Evaluation:
+        name = text_of(key)
+        if name not in self._groups:
+            raise KeyError(f"There is no group {quoted(name)}.{suggestion(name, self)}")
+        return self._groups[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._groups)
+
+    def __len__(self) -> int:
+        return len(self._groups)
+
+    def __repr__(self) -> str:
+        return f"<groups {listed([quoted(name) for name in self], 12)}>"

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,8 @@ def load(path: StrPath) -> Any:
     A loaded result shows the figures that were saved. It has no rows, so it cannot be compared
     or tuned.
     """
+    if not isinstance(path, str | PathLike):
+        raise InputError(f"load takes a path, not this {type(path).__name__}.")
     try:
         document = json.loads(Path(path).expanduser().read_bytes())
     except OSError as error:

@@ -40,7 +40,8 @@ def scorer(metric: str, **options: Any) -> "_Scorer":
     """
     if not isinstance(metric, str):
         raise InputError('scorer takes the name of a figure, such as "macro_f1" or "recall[cat]".')
-    figure(metric)
+    if figure(metric)[1] == "*":
+        raise InputError(f"A scorer gives one figure. Name a class in {metric}, or an average.")
     _check_names("scorer", options, _OPTIONS - set(ARRAY_ROLES))
     array_options(options)
     return _Scorer(metric, options)
@@ -120,8 +121,7 @@ def _in_model_order(given: Mapping[str, Any]) -> Evaluation:
     evidence = from_census(census, [batch], origin, replace(options, classes=classes))
     # A model sorts its classes by name, which is no scale for weighted kappa to measure along.
     declared = len(set(census.order).intersection(classes))
-    evidence = replace(evidence, classes=replace(evidence.classes, declared=declared))
-    return evaluation_of(evidence, options)
+    return evaluation_of(evidence.with_declared(declared), options)
 
 
 def _margins(estimator: Any, X: Any, classes: int) -> Floats:

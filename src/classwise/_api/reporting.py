@@ -29,6 +29,7 @@ def table_evaluation(source: Any, options: Options, *, with_ids: bool = True) ->
     check_metrics(options.metrics)
     source = wrapped_if_remote(source)
     if options.matrix:
+        _refuse_column_options(options)
         from classwise._inputs.grid import read_grid
 
         evidence = from_grid(read_grid(source, options), options)
@@ -48,6 +49,16 @@ def table_evaluation(source: Any, options: Options, *, with_ids: bool = True) ->
     return evaluation_of(evidence, options, paths_among([source, options.truth_file]))
 
 
+def _refuse_column_options(options: Options) -> None:
+    for name in (*ARRAY_ROLES, "truth_file"):
+        value = getattr(options, name)
+        if value if name == "scores" else value is not None:
+            raise InputError(
+                f"A matrix has no use for {option(name)}. If the file has a row for each pair of "
+                f"classes, leave out {option('matrix', True)} and pass {option('count', 'NAME')}."
+            )
+
+
 def evaluation_of(
     evidence: Evidence, options: Options, inputs: tuple[Path, ...] = ()
 ) -> Evaluation:
@@ -56,7 +67,7 @@ def evaluation_of(
         from classwise._api.rule import decision_rule
         from classwise._tuning.rule import Decide
 
-        evidence = evidence.redecided(Decide.on(evidence, decision_rule(options.rule)))
+        evidence = evidence.recounted(Decide.on(evidence, decision_rule(options.rule)))
     report = Report(evidence, options)
     if not options.keep_rows:
         report.drop_rows()

@@ -11,6 +11,7 @@ from classwise._common.files import write_whole
 from classwise._engines.gathering import from_census
 from classwise._engines.running import Running
 from classwise._inputs.options import AverageOver, Missing, Options, ScoreKind
+from classwise._results.selection import check_metrics
 
 
 class Tally:
@@ -37,6 +38,7 @@ class Tally:
         seed: int = 0,
     ) -> None:
         self._running = Running(Options.of(locals()))
+        check_metrics(self._running.options.metrics)
 
     def update(
         self,

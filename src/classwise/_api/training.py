@@ -12,7 +12,6 @@ from classwise._common.errors import InputError
 from classwise._inputs.containers import as_column, is_collection
 from classwise._inputs.labels import as_integer
 from classwise._inputs.options import as_list
-from classwise._results.selection import check_metrics
 
 _PADDING = -100
 
@@ -36,8 +35,6 @@ def compute_metrics(classes: Any = None, **options: Any) -> "_Metrics":
         names = {at: renamed.get(name, name) for at, name in _names_by_id(classes).items()}
         distinct = list(dict.fromkeys(names.values()))
         options |= {"classes": distinct, "rename": names, "score_classes": list(names)}
-    if options.get("metrics") is not None:
-        check_metrics(as_list(options["metrics"]))
     return _Metrics(Tally(**options))
 
 

@@ -1,11 +1,14 @@
 """Lists on the command line: one CSV line, or `@file` with one item a line."""
 
 import csv
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from classwise._common.errors import InputError, option
 from classwise._common.words import quoted
+
+_EQUALS = re.compile(r"(?<![<>])=")
 
 
 def items(arguments: Iterable[str] | None) -> list[str]:
@@ -24,10 +27,11 @@ def figures(arguments: Iterable[str] | None) -> list[str]:
 
 
 def pairs(name: str, arguments: Iterable[str] | None, shape: str) -> dict[str, str]:
-    """Items such as `cat=0.9`, split at their last equals sign."""
+    """Items such as `cat=0.9`, split at the last equals sign that is not part of <= or >=."""
     found: dict[str, str] = {}
     for item in items(arguments):
-        key, _, value = item.rpartition("=")
+        *before, value = _EQUALS.split(item)
+        key = "=".join(before)
         if not key or not value:
             raise InputError(f"{option(name)} takes {shape}, not {quoted(item)}.")
         if found.setdefault(key.strip(), value.strip()) != value.strip():

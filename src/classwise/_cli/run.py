@@ -15,6 +15,7 @@ from classwise._cli.progress import progress_bar
 from classwise._common.errors import InputError
 from classwise._common.files import check_target, paths_among, write_whole
 from classwise._inputs.options import Options
+from classwise._inputs.tables.opening import open_table
 from classwise._render.blocks import Display
 from classwise._render.formats import Result, check_suffix, file_content, written
 
@@ -35,6 +36,9 @@ class Run:
         sources = [*files, flags["truth_file"], flags["rule"], *lists.list_files(arguments)]
         if sources.count("-") > 1:
             raise InputError("Standard input can be read only once, so only one file can be -.")
+        if flags["truth_file"] == "-":
+            # It serves every model, and can be read only once.
+            self.options = replace(self.options, truth_file=open_table("-", self.options))
         self._inputs = paths_among(sources)
         self._outputs = [Path(each).expanduser() for each in flags["output"] or ()]
         for path in self._outputs:

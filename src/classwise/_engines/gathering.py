@@ -57,7 +57,9 @@ def from_grid(grid: Grid, options: Options) -> Evidence:
         start=None,
     )
     origin = Origin(name=grid.name, textual=grid.textual, notes=grid.notes)
-    return from_census(counted_batch(batch, origin, options)[1], None, origin, options)
+    evidence = from_census(counted_batch(batch, origin, options)[1], None, origin, options)
+    # Most matrices are sorted by name, which is no scale for weighted kappa to measure along.
+    return evidence if options.classes else evidence.with_declared(0)
 
 
 def from_table(
@@ -144,14 +146,13 @@ def _evidence(census: Census, decoder: Decoder, reading: Reading | None) -> Evid
             has_predictions="pred" in counts.labels,
             has_answers="pred" in counts.labels or bool(labelling.codes["top"]),
             has_confidence=census.has_confidence,
-            single_score=census.width == 1,
         ),
         scoring=decoder.scoring,
         group_names=tuple(map(str, labelling.codes["by"])),
         source=None if reading is None else reading.source(),
         reading=reading,
     )
-    return evidence.redecided(None) if decoder.adds_columns else evidence
+    return evidence.recounted() if decoder.adds_columns else evidence
 
 
 def _first_row(batches: Iterable[Batch], role: str, label: Label) -> int | None:

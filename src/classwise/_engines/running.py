@@ -50,9 +50,15 @@ class Running:
             replace(each, start=start) for each, start in zip(batches, starts, strict=False)
         ] or None
 
+    @property
+    def _is_blank(self) -> bool:
+        """A plain `Tally()`, from which any sum can start."""
+        return self.census is None and self.options == Options()
+
     def __add__(self, other: "Running") -> "Running":
-        is_blank = self.census is None and self.options == Options()
-        if not is_blank and self.options != other.options:
+        if self._is_blank or other._is_blank:
+            return other if self._is_blank else self
+        if self.options != other.options:
             raise InputError("Tallies add up only when they were made with the same options.")
         if self.census is None or other.census is None:
             return other if self.census is None else self

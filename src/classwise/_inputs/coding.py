@@ -1,7 +1,7 @@
 """A column of labels as small integer codes and the few distinct values that they stand for."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -34,9 +34,6 @@ class Coded:
         """The labels that some row has."""
         labels = (self.values[code] for code in np.bincount(self.codes).nonzero()[0].tolist())
         return [label for label in labels if label is not None]
-
-    def with_values(self, values: Sequence[Label | None]) -> "Coded":
-        return replace(self, values=values)
 
 
 def encode(column: Any, subject: str, *, limited: bool = True) -> Coded:

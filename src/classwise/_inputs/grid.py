@@ -11,7 +11,7 @@ import numpy as np
 from classwise._common.arrays import Array
 from classwise._common.errors import InputError, option
 from classwise._common.words import counted, quoted
-from classwise._inputs.grid_cells import Cells, array_cells, source_cells
+from classwise._inputs.grid_cells import RawGrid, array_cells, source_cells
 from classwise._inputs.labels import Label, text_of
 from classwise._inputs.options import Options
 from classwise._inputs.score_names import named_classes, shared_start
@@ -50,7 +50,7 @@ def read_costs(source: Any, options: Options) -> Grid:
     return _labelled(cells, options)
 
 
-def _counts(cells: Cells, options: Options) -> Grid:
+def _counts(cells: RawGrid, options: Options) -> Grid:
     if options.rows is None:
         raise InputError(
             f"Are the rows of {cells.name} the actual or the predicted classes? Both are common.\n"
@@ -69,21 +69,21 @@ def _counts(cells: Cells, options: Options) -> Grid:
     return replace(grid, actual=grid.predicted, predicted=grid.actual, counts=grid.counts.T)
 
 
-def _refuse(cells: Cells, wrong: Array, problem: str) -> None:
+def _refuse(cells: RawGrid, wrong: Array, problem: str) -> None:
     if wrong.any():
         row, column = np.unravel_index(wrong.argmax(), wrong.shape)
         place = cells.place(int(row), int(column))
         raise InputError(f"{place}: {cells.values[row, column]:g} {problem}.")
 
 
-def _without_totals(cells: Cells) -> Cells:
+def _without_totals(cells: RawGrid) -> RawGrid:
     """Drop a last row or column that is the sum of the others, where it cannot be a class."""
     height, width = cells.values.shape
     cells = _without_last_row(cells, "row", is_extra=height > width)
     return _without_last_row(cells.flipped(), "column", is_extra=width > height).flipped()
 
 
-def _without_last_row(cells: Cells, noun: str, *, is_extra: bool) -> Cells:
+def _without_last_row(cells: RawGrid, noun: str, *, is_extra: bool) -> RawGrid:
     rest, last = cells.values[:-1], cells.values[-1]
     adds_up = len(rest) > 0 and bool((rest.sum(axis=0) == last).all())
     name = text_of(cells.down[-1]) if cells.down else ""
@@ -100,7 +100,7 @@ def _without_last_row(cells: Cells, noun: str, *, is_extra: bool) -> Cells:
     return replace(cells, values=rest, down=cells.down[:-1], notes=(*cells.notes, note))
 
 
-def _labelled(cells: Cells, options: Options) -> Grid:
+def _labelled(cells: RawGrid, options: Options) -> Grid:
     down, across = cells.down, cells.across
     if down and across:
         down, across = _aligned(cells.name, down, across)

@@ -23,7 +23,7 @@ _THOUSANDS = re.compile(r"[1-9][0-9]{0,2},[0-9]{3}")
 
 
 @dataclass(frozen=True)
-class Cells:
+class RawGrid:
     name: str
     values: Array
     # The names of the rows and of the columns; empty where there are none.
@@ -32,14 +32,14 @@ class Cells:
     textual: bool = False
     notes: tuple[str, ...] = ()
 
-    def flipped(self) -> "Cells":
+    def flipped(self) -> "RawGrid":
         return replace(self, values=self.values.T, down=self.across, across=self.down)
 
     def place(self, row: int, column: int) -> str:
         return _place(self.name, self.down, self.across, row, column)
 
 
-def source_cells(source: Any, options: Options) -> Cells:
+def source_cells(source: Any, options: Options) -> RawGrid:
     if not is_file(source):
         return array_cells(source)
     file = File(source, options.encoding)
@@ -56,7 +56,7 @@ def source_cells(source: Any, options: Options) -> Cells:
             return _table_cells(open_file(file, replace(options, matrix=True)))
 
 
-def array_cells(data: Any, name: str = _NAME) -> Cells:
+def array_cells(data: Any, name: str = _NAME) -> RawGrid:
     if isinstance(data, Mapping) and all(isinstance(row, Mapping) for row in data.values()):
         keys = list(dict.fromkeys(key for row in data.values() for key in row))
         _check_size(name, len(data), len(keys))
@@ -81,7 +81,7 @@ def _is_default(axis: Any) -> bool:
     return type(axis).__name__ == "RangeIndex" and axis.start == 0 and axis.name is None
 
 
-def _table_cells(table: Table) -> Cells:
+def _table_cells(table: Table) -> RawGrid:
     _check_size(table.name, 0, len(table.columns) - 2)
     columns = list(table.columns)
     # pandas stores an index, which names the rows, as the last column.
@@ -110,7 +110,7 @@ def _is_bare(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> bool:
 
 def _split(
     name: str, header: list[list[Any]], rows: Sequence[Sequence[Any]], *, clean: bool = False
-) -> Cells:
+) -> RawGrid:
     """Take the first column for the rows' names if it cannot be one of the classes."""
     if not rows:
         raise InputError(f"{name} has no rows.")
@@ -133,7 +133,7 @@ def _split(
 
 def _cells(
     name: str, rows: Any, down: list[Any], across: list[Any], *, clean: bool = False
-) -> Cells:
+) -> RawGrid:
     edges = [_labels(name, edge, clean) for edge in (down, across)]
     try:
         values = np.asarray(rows)
@@ -155,7 +155,7 @@ def _cells(
                 f"If each row is a pair of classes, read it as a table, with {option('count')}."
             )
         values = np.array(numbers, float)[codes].reshape(values.shape)
-    return Cells(name, values.astype(float), edges[0], edges[1])
+    return RawGrid(name, values.astype(float), edges[0], edges[1])
 
 
 def _labels(name: str, edge: list[Any], clean: bool) -> list[Label]:

@@ -93,6 +93,13 @@ def _checked(name: str, value: Any) -> Any:
         return _column_name(name, value)
     if name in ("scores", "metrics"):
         return tuple(_column_name(name, item) for item in as_list(value))
+    if name in ("classes", "score_classes") and isinstance(value, set | frozenset | Mapping):
+        raise InputError(
+            f"{option(name)} takes a list in order, not a {type(value).__name__}. To give labels "
+            f"other names, pass a mapping as {option('rename')}."
+        )
+    if name in ("separator", "encoding") and not isinstance(value, str):
+        raise InputError(f"{option(name)} takes text, not {value!r}.")
     if name in ("classes", "score_classes", "ignore", "leave_out"):
         return tuple(_label(name, item) for item in as_list(value))
     if name == "rename":

@@ -77,7 +77,7 @@ def _respelled(batch: Batch, options: Options, textual: bool) -> Batch:
         clean = respelling(Options(), textual=True)
         by, cluster = (None if each is None else through(clean, each) for each in (by, cluster))
     if by is not None:
-        by = by.with_values([NO_GROUP if name is None else name for name in by.values])
+        by = Coded(by.codes, [NO_GROUP if name is None else name for name in by.values])
     return replace(batch, truth=truth, pred=pred, by=by, cluster=cluster)
 
 

@@ -40,3 +40,8 @@ def thinned(x: Floats, y: Floats, most: int) -> tuple[Floats, Floats]:
         _, first_of_segment = np.unique(segment[far], return_index=True)
         kept = np.union1d(kept, far[np.sort(first_of_segment)[: most - len(kept)]])
     return points[kept].real, points[kept].imag
+
+
+def stepped(recall: Floats, precision: Floats) -> tuple[Floats, Floats]:
+    """A precision-recall curve as steps, under which the area is the average precision."""
+    return np.append(0, recall.repeat(2)[:-1]), precision.repeat(2)

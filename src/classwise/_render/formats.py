@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 from classwise._common.errors import InputError
 from classwise._common.words import listed
 from classwise._render.blocks import Block, Display
+from classwise._render.csv_text import as_csv
 from classwise._render.markdown import as_markdown
-from classwise._render.sheets import as_csv
 from classwise._render.text import as_text
 from classwise._render.views.check import check_blocks
 from classwise._render.views.comparison import comparison_blocks

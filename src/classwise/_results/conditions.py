@@ -7,8 +7,6 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from classwise._common.errors import InputError, option
 from classwise._common.words import quoted
 from classwise._inputs.options import as_list
@@ -91,8 +89,7 @@ def targets(name: str, report: Report) -> list[Target]:
     classes = report.classes
     if label is None:
         return [Target(measure, 0, measure.name)]
-    is_class = (report.counts.support > 0) | (np.arange(len(classes)) < classes.declared)
-    codes = is_class.nonzero()[0].tolist() if label == "*" else [classes.code(label)]
+    codes = report.real_classes if label == "*" else [classes.code(label)]
     return [Target(measure, code, f"{measure.name}[{classes.names[code]}]") for code in codes]
 
 

@@ -1,6 +1,6 @@
 """One candidate against the baseline, on the same rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -101,9 +101,9 @@ class Contrast:
             self._bounds[of.name] = self._analysis(of).bounds(of)
         return self._bounds[of.name]
 
-    def restore(self, bounds: Mapping[str, Bounds]) -> None:
-        """Take the bounds of measures, by name, from a saved comparison."""
-        self._bounds.update(bounds)
+    def restore(self, name: str, bounds: Bounds, p_adjusted: Floats) -> None:
+        """Take a measure's test from a saved comparison."""
+        self._bounds[name], self._adjusted[name] = bounds, p_adjusted
 
     def p(self, of: Measure) -> Floats:
         p = self.bounds(of).p
@@ -136,21 +136,28 @@ class Contrast:
         if wanted and self._scores is not None:
             self._scores.prepare(wanted)
 
+    def clearest_changes(self, of: Measure) -> list[int]:
+        """The classes that have rows, by rising p-value; among equals, the larger loss first."""
+        change = self.candidate.values(of).value - self.baseline.values(of).value
+        order = np.lexsort((change, self.p(of)))
+        codes: list[int] = order[self.baseline.counts.support[order] > 0].tolist()
+        return codes
+
     def grown_confusions(self, most: int) -> list[Shift]:
         """The mistakes that the candidate makes more often, by how much more."""
-        before, after = (side.confusion.matrix_cells for side in (self.baseline, self.candidate))
-        # Adding merges equal cells; the baseline's amounts travel in `squares`, apart.
-        both = replace(before, weight=0 * before.weight, squares=before.weight) + replace(
-            after, squares=0 * after.weight
+        width = len(self.classes) + 1
+        old, new = (side.confusion.matrix_cells for side in (self.baseline, self.candidate))
+        old_cell, cell = (
+            each.keys["actual"] * width + each.keys["predicted"] for each in (old, new)
         )
-        actual, predicted = both.keys["actual"], both.keys["predicted"]
-        growth = np.where(actual == predicted, 0, both.weight - both.squares)
+        place = old_cell.searchsorted(cell).clip(max=len(old) - 1)
+        before = np.where(old_cell[place] == cell, old.weight[place], 0)
+        actual, predicted = new.keys["actual"], new.keys["predicted"]
+        growth = np.where(actual == predicted, 0, new.weight - before)
         return [
-            Shift(
-                int(actual[at]), int(predicted[at]), float(both.squares[at]), float(both.weight[at])
-            )
+            Shift(int(actual[at]), int(predicted[at]), float(before[at]), float(new.weight[at]))
             for at in np.argsort(-growth, kind="stable")[:most]
-            if growth[at] > 0
+            if growth[at] > 0 and self.has_answers
         ]
 
     def __getstate__(self) -> dict[str, object]:
@@ -166,6 +173,8 @@ class Contrast:
 
     def _rows_only_right_in(self, right: str, wrong: str) -> int:
         assert self.paired is not None
+        if not self.has_answers:
+            return 0
         cells = self.paired.confusion.cells
         actual = cells.keys["actual"]
         return int(cells.rows @ ((cells.keys[right] == actual) & (cells.keys[wrong] != actual)))

@@ -6,12 +6,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
+from classwise._metrics import catalogue
 from classwise._metrics.registry import Measure
 from classwise._results.confusions import unanswered
 from classwise._results.contrast import Contest, Contrast
 from classwise._results.figures import Finding
 from classwise._results.gate import Gate
 from classwise._results.report import Report
+from classwise._results.selection import Selection, headline_names
 from classwise._results.wrong_rows import WrongRows
 
 Document = dict[str, Any]
@@ -65,8 +67,8 @@ def contrast_entry(contrast: Contrast) -> Document:
     contrast.prepare()
     selection = contrast.selection
 
-    def change(measure: Measure, code: int = 0) -> Document:
-        fields = vars(contrast.difference(measure, code))
+    def change(of: Measure, code: int = 0) -> Document:
+        fields = vars(contrast.difference(of, code))
         return {
             key: number(each) if isinstance(each, float) else each for key, each in fields.items()
         }
@@ -79,16 +81,25 @@ def contrast_entry(contrast: Contrast) -> Document:
             "settings": copy.deepcopy(dict(report.settings)),
         }
 
+    def changes(chosen: Selection) -> Document:
+        return {
+            "overall": {each.name: change(each) for each in chosen.overall},
+            "per_class": {
+                name: {each.name: change(each, code) for each in chosen.per_class}
+                for code, name in enumerate(contrast.classes.names)
+            },
+        }
+
+    # The verdict and the default gate rest on these, whatever metrics were named.
+    basis = map(catalogue.measure, (*headline_names(has_answers=contrast.has_answers), "recall"))
+    unnamed = Selection.of((each for each in basis if each not in selection.all), is_named=False)
     return {
         "rows": contrast.rows,
         "fixed": contrast.fixed,
         "broken": contrast.broken,
         "classes": list(contrast.classes.names),
-        "overall": {measure.name: change(measure) for measure in selection.overall},
-        "per_class": {
-            name: {measure.name: change(measure, code) for measure in selection.per_class}
-            for code, name in enumerate(contrast.classes.names)
-        },
+        **changes(selection),
+        **({"basis": changes(unnamed)} if unnamed.all else {}),
         "findings": finding_entries(contrast.findings),
         "baseline": side(contrast.baseline_name, contrast.baseline),
         "candidate": side(contrast.name, contrast.candidate),

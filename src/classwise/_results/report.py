@@ -63,6 +63,12 @@ class Report:
         return round(self.evidence.intake.rows_left_out)
 
     @cached_property
+    def real_classes(self) -> list[int]:
+        """Those that have rows or are declared, as against labels that are only predicted."""
+        is_declared = np.arange(len(self.classes)) < self.classes.declared
+        return np.flatnonzero((self.counts.support > 0) | is_declared).tolist()
+
+    @cached_property
     def settings(self) -> Mapping[str, Any]:
         return settings_of(self.evidence, self.options)
 

@@ -60,3 +60,8 @@ def check_metrics(names: Iterable[str], classes: Classes | None = None) -> None:
             measure(name.strip())
         elif (label := figure(name)[1]) != "*" and classes is not None:
             classes.code(label)
+
+
+def headline_names(*, has_answers: bool) -> tuple[str, ...]:
+    """The figures that every view and verdict leads with."""
+    return ("accuracy", "macro_f1") if has_answers else ("macro_auc",)

@@ -29,7 +29,7 @@ class StoredReport(Report):
         settings = document["settings"]
         options = Options.of({key: settings[key] for key in ("level", "seed", "metrics")})
         super().__init__(_evidence(document), options)
-        self._document = copy.deepcopy(document)
+        self._document, self._value_key = copy.deepcopy(document), value_key
         self.rows, self.settings = int(document["rows"]), self._document["settings"]
         self.findings = stored_findings(document)
         self.groups = {
@@ -53,7 +53,7 @@ class StoredReport(Report):
         return Undefined(self.classes, "its interval was not saved with the report").bounds(of)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return StoredReport, (self._document,)
+        return StoredReport, (self._document, self._value_key)
 
 
 def stored_contest(entries: Sequence[Document]) -> Contest:
@@ -86,16 +86,10 @@ def _contrast(entry: Document) -> Contrast:
     contrast = Contrast(side("baseline"), side("candidate"), names, None)
     contrast.fixed, contrast.broken = int(entry["fixed"]), int(entry["broken"])
     contrast.findings, contrast.selection = stored_findings(entry), contrast.baseline.selection
-    contrast.restore(
-        {
-            name: Bounds(
-                stored_column(entries, "low"),
-                stored_column(entries, "high"),
-                p=stored_column(entries, "p"),
-            )
-            for name, entries in _figures(entry).items()
-        }
-    )
+    basis = _figures(entry | entry["basis"]) if "basis" in entry else {}
+    for name, entries in (_figures(entry) | basis).items():
+        low, high, p = (stored_column(entries, key) for key in ("low", "high", "p"))
+        contrast.restore(name, Bounds(low, high, p=p), stored_column(entries, "p_adjusted"))
     return contrast
 
 

@@ -12,6 +12,7 @@ from classwise._results.figures import Difference
 from classwise._results.findings.changes import changed_classes, lost_classes
 from classwise._results.findings.naming import named
 from classwise._results.gate import FOUND_BEFORE
+from classwise._results.selection import headline_names
 
 Outcome = Literal["better", "worse", "mixed", "unclear"]
 
@@ -25,7 +26,7 @@ class Summary:
 
 
 def summary(contrast: Contrast) -> Summary:
-    names = ("accuracy", "macro_f1") if contrast.has_answers else ("macro_auc",)
+    names = headline_names(has_answers=contrast.has_answers)
     verdicts = {contrast.difference(name).verdict for name in names}
     # One class's gain makes a loss mixed, but does not by itself make the model better.
     has_gain = "better" in verdicts

@@ -47,7 +47,7 @@ class Classes:
         if code is None:
             raise InputError(
                 f"There is no class {quoted(label)}.{suggestion(text_of(label), self.names)} "
-                f"The classes are {listed([quoted(name) for name in self.names[:13]], 12)}."
+                f"The classes are {listed([quoted(name) for name in self.names], 12)}."
             )
         return code
 

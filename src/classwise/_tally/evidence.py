@@ -29,8 +29,6 @@ class Intake:
     # False when one raw score column is all there is, since nothing says where to cut it.
     has_answers: bool = True
     has_confidence: bool = False
-    # Whether one score column stands for two classes.
-    single_score: bool = False
 
 
 @dataclass(frozen=True)
@@ -56,6 +54,10 @@ class Evidence:
     def has_answers(self) -> bool:
         return self.intake.has_answers
 
+    def with_declared(self, count: int) -> "Evidence":
+        """Where only so many leading classes stand in an order that means something."""
+        return replace(self, classes=replace(self.classes, declared=count))
+
     def groups(self) -> dict[str, "Evidence"]:
         intake = replace(self.intake, incidents=Incidents(), rows_left_out=0, merged={})
         return {
@@ -79,8 +81,8 @@ class Evidence:
             )
         return self.reading
 
-    def redecided(self, decide: Callable[[Rows], Rows] | None) -> "Evidence":
-        """The same rows, counted again after `decide` has replaced their predictions."""
+    def recounted(self, decide: Callable[[Rows], Rows] | None = None) -> "Evidence":
+        """The same rows, counted again; `decide` replaces their predictions first."""
         reading = self.rows_for("A decision rule")
         reading = replace(reading, maker=replace(reading.maker, decide=decide))
         source = reading.source()

@@ -44,8 +44,11 @@ def label(census: Census, options: Options, places: Places) -> Labelling:
         raise InputError(
             f"{origin.name or 'The input'} has no rows{why if census.incidents.found else ''}."
         )
-    actual, predicted = (distinct(counts.labels.get(role, ())) for role in ("truth", "pred"))
+    actual, predicted, groups = (
+        distinct(counts.labels.get(x, ())) for x in ("truth", "pred", "by")
+    )
     refuse_mixed_types({"truth": actual, "pred": predicted}, places)
+    refuse_mixed_types({"by": groups}, places)
     refuse_faint_weights(float(counts.cells.weight.sum()), places)
     names = Names(actual, predicted, options, textual=origin.textual)
     declared = _declared(options, census.order, names, places)
@@ -65,7 +68,7 @@ def label(census: Census, options: Options, places: Places) -> Labelling:
         "truth": {each: code[each] for each in actual},
         "pred": {each: code[answer] for each, answer in answers.items()},
         "top": dict(enumerate(columns)) if can_answer else {},
-        "by": _numbered(natural_order(distinct(counts.labels.get("by", ())))),
+        "by": _numbered(natural_order(groups)),
         "cluster": _numbered(counts.labels.get("cluster", ())),
     }
     # The score of one class among several can only rank.

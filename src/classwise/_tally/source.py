@@ -1,6 +1,5 @@
 """Rows that can be gone through again, wherever they live, to gather mergeable summaries."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -11,47 +10,47 @@ import numpy as np
 from classwise._common.arrays import Ints
 from classwise._tally.rows import Rows
 
-Batch = TypeVar("Batch")
+Part = TypeVar("Part")
 Other = TypeVar("Other")
 Summary = TypeVar("Summary")
 
 # Makes a summary that merges with `+` from one batch, which may be empty. It must pickle, and it
 # is remembered by equality: use a module's function, a frozen dataclass, or an object that is kept.
-Summariser = Callable[[Batch], Summary]
+Summariser = Callable[[Part], Summary]
 
 
-class Source(ABC, Generic[Batch]):
+class Source(Generic[Part]):
     """`Rows` or `Pair`s. Each summary is gathered once."""
 
     def __init__(self) -> None:
         self._gathered: dict[Hashable, Any] = {}
-        self._expected: list[Summariser[Batch, Any]] = []
+        self._expected: list[Summariser[Part, Any]] = []
 
     @property
-    def held(self) -> Batch | None:
+    def held(self) -> Part | None:
         """All the rows as one batch, or None when they are too large to hold."""
         return None
 
     @property
-    def whole(self) -> "Source[Batch]":
+    def whole(self) -> "Source[Part]":
         """The source that this is one group of. Groups share a pass by sharing its cut points."""
         return self
 
     @property
-    def alone(self) -> "Source[Batch]":
+    def alone(self) -> "Source[Part]":
         """The same rows, for summaries that would be of no use to the other groups."""
         return self
 
-    def expect(self, *summarisers: Summariser[Batch, Any]) -> None:
+    def expect(self, *summarisers: Summariser[Part, Any]) -> None:
         """Have the next pass work these out too, whoever needs it."""
         self._expected += summarisers
 
-    def summary(self, summarise: Summariser[Batch, Summary]) -> Summary:
+    def summary(self, summarise: Summariser[Part, Summary]) -> Summary:
         self.gather(summarise)
         summary: Summary = self._gathered[summarise]
         return summary
 
-    def gather(self, *summarisers: Summariser[Batch, Any]) -> None:
+    def gather(self, *summarisers: Summariser[Part, Any]) -> None:
         """Work out several summaries in one pass, for `summary` to return."""
         if any(each not in self._gathered for each in summarisers):
             asked, self._expected = dict.fromkeys([*summarisers, *self._expected]), []
@@ -59,59 +58,56 @@ class Source(ABC, Generic[Batch]):
             summaries = self._fold(wanted) if held is None else [each(held) for each in wanted]
             self._gathered.update(zip(wanted, summaries, strict=True))
 
-    @abstractmethod
-    def _fold(self, summarisers: Sequence[Summariser[Batch, Any]]) -> Sequence[Any]:
-        """Each summary, added up over the batches in one pass."""
+    def _fold(self, summarisers: Sequence[Summariser[Part, Any]]) -> Sequence[Any]:
+        """Each summary, added up over the batches in one pass, where the rows are not held."""
+        raise NotImplementedError
 
 
-class Held(Source[Batch]):
+class Held(Source[Part]):
     """Rows in memory, which are put together when first needed."""
 
-    def __init__(self, make: Callable[[], Batch]) -> None:
+    def __init__(self, make: Callable[[], Part]) -> None:
         super().__init__()
         self._make = make
 
     @cached_property
-    def held(self) -> Batch:
+    def held(self) -> Part:
         return self._make()
 
-    def _fold(self, summarisers: Sequence[Summariser[Batch, Any]]) -> Sequence[Any]:
-        return [summarise(self.held) for summarise in summarisers]
 
-
-class Streamed(Source[Batch]):
+class Streamed(Source[Part]):
     """Rows that are read afresh, a batch at a time. `fold` adds up a summary over the batches."""
 
-    def __init__(self, fold: Callable[[Summariser[Batch, Any]], Any]) -> None:
+    def __init__(self, fold: Callable[[Summariser[Part, Any]], Any]) -> None:
         super().__init__()
         self._fold_one = fold
 
-    def _fold(self, summarisers: Sequence[Summariser[Batch, Any]]) -> Sequence[Any]:
+    def _fold(self, summarisers: Sequence[Summariser[Part, Any]]) -> Sequence[Any]:
         summaries: _Keyed = self._fold_one(_Together(tuple(summarisers)))
         return list(summaries.parts.values())
 
 
-class Mapped(Source[Batch]):
+class Mapped(Source[Part]):
     """Another source's batches, each changed in the same way."""
 
-    def __init__(self, parent: Source[Other], change: Callable[[Other], Batch]) -> None:
+    def __init__(self, parent: Source[Other], change: Callable[[Other], Part]) -> None:
         super().__init__()
         self._parent, self._change = parent, change
 
     @cached_property
-    def held(self) -> Batch | None:
+    def held(self) -> Part | None:
         held = self._parent.held
         return None if held is None else self._change(held)
 
     @cached_property
-    def whole(self) -> Source[Batch]:
+    def whole(self) -> Source[Part]:
         whole = self._parent.whole
         return self if whole is self._parent else Mapped(whole, self._change)
 
-    def expect(self, *summarisers: Summariser[Batch, Any]) -> None:
+    def expect(self, *summarisers: Summariser[Part, Any]) -> None:
         self._parent.expect(*(_After(self._change, each) for each in summarisers))
 
-    def _fold(self, summarisers: Sequence[Summariser[Batch, Any]]) -> Sequence[Any]:
+    def _fold(self, summarisers: Sequence[Summariser[Part, Any]]) -> Sequence[Any]:
         return _gathered(self._parent, [_After(self._change, each) for each in summarisers])
 
 
@@ -156,7 +152,7 @@ def _places(rows: Rows) -> dict[int, Ints]:
     return {} if rows.group is None else dict(split_by(rows.group))
 
 
-def _gathered(source: Source[Batch], summarisers: Sequence[Summariser[Batch, Any]]) -> list[Any]:
+def _gathered(source: Source[Part], summarisers: Sequence[Summariser[Part, Any]]) -> list[Any]:
     source.gather(*summarisers)
     return [source.summary(each) for each in summarisers]
 

@@ -9,6 +9,7 @@ from classwise._common.arrays import Floats
 from classwise._common.errors import InputError
 from classwise._common.words import listed, quoted
 from classwise._inference.labels.units import Units
+from classwise._inference.proportions import quantile
 from classwise._inputs.grid import read_costs
 from classwise._inputs.options import Options
 from classwise._tally.confusion import PairedConfusion
@@ -57,8 +58,6 @@ def cheapest_rule(table: Floats, evidence: Evidence) -> DecisionRule:
 
 def mean_cost(table: Floats, confusion: PairedConfusion, level: float) -> MeanCost:
     """An answer that is not priced costs as much as the worst mistake on that class."""
-    from scipy.special import stdtrit
-
     priced = np.where(np.isnan(table), np.fmax.reduce(table, axis=1, keepdims=True), table)
     units = Units.of([confusion.baseline, confusion.candidate])
     total, count = units.copies @ units.mass, units.copies.sum()
@@ -70,5 +69,5 @@ def mean_cost(table: Floats, confusion: PairedConfusion, level: float) -> MeanCo
     change = after - before
     residuals = costs[1] - costs[0] - change * units.mass / total
     variance = units.copies @ residuals**2 * count / (count - 1) if count > 1 else np.nan
-    margin = float(stdtrit(count - 1, (1 + level) / 2) * np.sqrt(variance))
+    margin = float(quantile(level, float(count - 1)) * np.sqrt(variance))
     return MeanCost(before, after, change, change - margin, change + margin)

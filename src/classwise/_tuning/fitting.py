@@ -42,7 +42,7 @@ def fit_weights(evidence: Evidence, goal: Goal, seed: int) -> Fit:
     for _ in range(_MOST_FITS):
         log_weights = best_log_weights(sample, aimed)
         decide = weighing(log_weights)
-        counts = evidence.redecided(decide).confusion.counts
+        counts = evidence.recounted(decide).confusion.counts
         # What a sample only just meets, all the rows may only just miss.
         if not goal.shortfall(counts, classes) or shortfall(Standings(sample, log_weights), aimed):
             break

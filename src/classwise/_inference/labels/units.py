@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from classwise._common.arrays import Floats, Ints
+from classwise._common.arrays import Floats, Ints, sum_by
 from classwise._tally.confusion import ClassCounts, Confusion
 
 
@@ -21,7 +21,7 @@ class Parts:
     counts: Sequence[ClassCounts]
 
     def by_class(self, amount: Floats) -> Floats:
-        return _sum_by(self.code, self.copies * amount)
+        return sum_by(self.code, self.copies * amount)
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Units:
     @cached_property
     def mass(self) -> Floats:
         """The weight of one copy of each unit."""
-        return _sum_by(self.unit, self.weight)
+        return sum_by(self.unit, self.weight)
 
     @cached_property
     def parts(self) -> Parts:
@@ -68,7 +68,7 @@ class Units:
         unit, code = unit[is_class], code[is_class]
 
         def summed(column: Ints, amount: Floats) -> Floats:
-            return _sum_by(column, amount, len(pairs))[is_class]
+            return sum_by(column, amount, len(pairs))[is_class]
 
         actual, *predicted = part.reshape(labels.shape)
         support, mass = summed(actual, self.weight), self.mass[unit]
@@ -90,7 +90,7 @@ class Units:
 
         def untouched(amount: Floats) -> Floats:
             whole = (self.copies * amount).sum()
-            rest = whole - _sum_by(parts.code, parts.copies * amount[parts.unit], self.size)
+            rest = whole - sum_by(parts.code, parts.copies * amount[parts.unit], self.size)
             return np.where(rest > 1e-14 * whole, rest, 0)
 
         weight = untouched(self.mass)
@@ -106,7 +106,3 @@ class Units:
                 for each in parts.counts
             ],
         )
-
-
-def _sum_by(group: Ints, amount: Floats, groups: int = 0) -> Floats:
-    return np.bincount(group, amount, groups).astype(float, copy=False)

@@ -14,6 +14,7 @@ from classwise._inference.scores.footing import footing
 from classwise._inference.scores.grounds import Grounds
 from classwise._inference.scores.influence import Influence, Mix, slopes, variances
 from classwise._inference.scores.rankings import Rankings
+from classwise._metrics.label_values import NO_CLASS
 from classwise._metrics.registry import Measure
 from classwise._metrics.score_kinds import Ranked, Shares
 from classwise._tally.scores import BLOCK
@@ -48,7 +49,7 @@ class RankedFigures:
             return Values(value, notes | {at: self.rankings.obstacle(at) for at in undefined})
         said = [note for note in (self._skipped(), notes.get(0)) if note]
         if np.isnan(value[0]) and not said:
-            said = ["no class has a value"]
+            said = [NO_CLASS]
         return Values(np.clip(value, 0, 1), {0: "; ".join(said)} if said else {})
 
     def grounds(self, measure: Measure) -> Grounds:

@@ -17,6 +17,7 @@ from classwise._inference.scores.grounds import single_bounds
 from classwise._inference.scores.means import MeanFigures
 from classwise._inference.scores.ranked import RankedFigures
 from classwise._inference.scores.rankings import Rankings
+from classwise._metrics.label_values import NO_CLASS
 from classwise._metrics.ranking import auc
 from classwise._metrics.registry import Measure, Needs
 from classwise._metrics.score_kinds import Calibration, Pairwise, Ranked, RowMean
@@ -124,7 +125,7 @@ class ScoreAnalysis:
         crosses_columns = is_micro or isinstance(measure.metric, RowMean)
         if crosses_columns and scoring and scoring.single and scoring.kind == "raw":
             return "one column of raw scores does not rank the classes against each other"
-        return "no class has a value" if is_micro and not self._pool else None
+        return NO_CLASS if is_micro and not self._pool else None
 
     def _lack(self, needs: Needs) -> str | None:
         """What the input lacks, as a lower-case clause."""

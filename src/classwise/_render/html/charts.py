@@ -7,7 +7,7 @@ import numpy as np
 
 from classwise._common.arrays import Floats
 from classwise._metrics.catalogue import measure
-from classwise._render.curves import thinned
+from classwise._render.curves import stepped, thinned
 from classwise._render.numbers import decimal
 from classwise._render.palette import class_colour, class_dashes
 from classwise._results.report import Report
@@ -100,8 +100,7 @@ def _curve_chart(report: Report, metric: str, codes: Sequence[int], points: int)
         curve = getattr(report.scores, method)(code)
         xs, ys = curve[x], curve[y]
         if metric == "average_precision":
-            # Steps, since that is the area which average precision sums.
-            xs, ys = np.append(0, xs.repeat(2)[:-1]), ys.repeat(2)
+            xs, ys = stepped(xs, ys)
         name, value = report.classes.names[code], report.estimate(metric, code).value
         path, dashes = _path(*thinned(xs, ys, points)), class_dashes(code, codes)
         lines.append(Line(path, class_colour(code), name, decimal(value), dashes))

@@ -8,10 +8,11 @@ from classwise._common.words import amount, sentence
 from classwise._metrics.catalogue import measure
 from classwise._render.blocks import Display
 from classwise._render.html.parts import Folded, Part, Section, Tile, Tiles
-from classwise._render.html.sheets import TONES, figure, figures
+from classwise._render.html.tables import TONES, figure, figures
 from classwise._render.numbers import change, decimal
 from classwise._render.views import comparison as view
 from classwise._results.contrast import Contest, Contrast
+from classwise._results.selection import headline_names
 
 # Without --all, the tables of changes by class stop at this many rows between them.
 _MOST_ROWS = 1_200
@@ -27,15 +28,13 @@ def verdict_parts(contest: Contest) -> list[Part]:
 
 
 def _tiles(contrast: Contrast) -> Tiles:
-    sides = contrast.baseline, contrast.candidate
-    has_answers = all(side.evidence.has_answers for side in sides)
-    names = ("accuracy", "macro_f1") if has_answers else ("macro_auc",)
+    names = headline_names(has_answers=contrast.has_answers)
     changes, tiles = [contrast.difference(name) for name in names], []
     for name, moved, cell in zip(names, changes, figures([*map(change, changes)]), strict=True):
         caption = f"{decimal(moved.baseline)} to {decimal(moved.candidate)}: {moved.verdict}"
         title = sentence(measure(name).title)
         tiles.append(Tile(title, cell, caption, TONES[moved.verdict]))
-    if has_answers:
+    if contrast.has_answers:
         broken = f"and {amount(contrast.broken)} broken, of {amount(contrast.rows)}"
         tiles.append(Tile("Rows fixed", figure(amount(contrast.fixed)), broken))
     return Tiles(tiles)

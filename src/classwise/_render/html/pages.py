@@ -18,7 +18,7 @@ from classwise._render.formats import Result
 from classwise._render.html.glossary import Glossary
 from classwise._render.html.outlines import compact_parts, outline, subject
 from classwise._render.html.report import ReportSections
-from classwise._render.html.sheets import sheet
+from classwise._render.html.tables import sheet
 from classwise._render.text import cut
 from classwise._render.views.matrix import SHARES
 from classwise._version import __version__

@@ -13,7 +13,7 @@ from classwise._render.curves import weakest_curves
 from classwise._render.html.charts import Charts, curve_charts
 from classwise._render.html.heatmap import class_matrix, id_list
 from classwise._render.html.parts import Bar, Panel, Step
-from classwise._render.html.sheets import figure
+from classwise._render.html.tables import figure
 from classwise._render.numbers import with_interval
 from classwise._results.confusions import answer_name
 from classwise._results.examples import Place

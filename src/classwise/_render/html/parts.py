@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from classwise._render.blocks import Block
 from classwise._render.html.charts import Charts
 from classwise._render.html.heatmap import Heatmap
-from classwise._render.html.sheets import Cell, Sheet
+from classwise._render.html.tables import Cell, Sheet
 
 
 @dataclass(frozen=True)

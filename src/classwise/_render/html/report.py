@@ -12,7 +12,7 @@ from classwise._render.html.charts import Charts, calibration_chart, curve_chart
 from classwise._render.html.heatmap import matrix, shown_axes
 from classwise._render.html.panels import PanelMaker
 from classwise._render.html.parts import Folded, Panel, Panels, Part, Section, Tile, Tiles
-from classwise._render.html.sheets import figure, sheet
+from classwise._render.html.tables import figure, sheet
 from classwise._render.numbers import level_name, with_interval
 from classwise._render.views import report as view
 from classwise._render.views.groups import groups_table
@@ -21,6 +21,7 @@ from classwise._results.confusions import weakest_first
 from classwise._results.examples import example_ids
 from classwise._results.findings.naming import named
 from classwise._results.report import Report
+from classwise._results.selection import headline_names
 
 # Without --all, the class table stops at this many figures: 1,000 classes with scores fit.
 _MOST_FIGURES = 6_000
@@ -35,7 +36,7 @@ _FINE_POINTS, _COARSE_POINTS = 120, 24
 
 def verdict_parts(report: Report) -> list[Part]:
     report.prepare()
-    names = ["accuracy", "macro_f1"] if report.evidence.has_answers else ["macro_auc"]
+    names = headline_names(has_answers=report.evidence.has_answers)
     tiles = [_tile(report, name) for name in names]
     if report.evidence.has_answers:
         counts, weakest = report.counts, int(weakest_first(report)[0])

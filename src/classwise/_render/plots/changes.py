@@ -27,8 +27,8 @@ def changes(contrast: Contrast, of: Measure) -> Panel:
         raise InputError(f"There is no change in {of.title} to plot: {found[with_rows[0]].note}.")
     codes = with_rows
     if len(codes) > MOST_ROWS:
-        clearest = sorted(codes, key=lambda code: np.nan_to_num(found[code].p, nan=2))
-        codes = sorted(clearest[:ROWS_OF_MANY], key=lambda code: found[code].value)
+        clearest = contrast.clearest_changes(of)[:ROWS_OF_MANY]
+        codes = sorted(clearest, key=lambda code: found[code].value)
     choice = chosen(contrast.baseline, codes, "clearest changes")
     rows = [_row(name, found[code]) for code, name in zip(codes, choice.names, strict=True)]
     title = f"Change in {of.title}", _sides(contrast), choice.note

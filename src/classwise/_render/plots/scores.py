@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from classwise._common.arrays import Floats
 from classwise._common.errors import InputError, option
 from classwise._inference.scores.single import ScoreAnalysis
-from classwise._render.curves import thinned, weakest_curves
+from classwise._render.curves import stepped, thinned, weakest_curves
 from classwise._render.numbers import decimal, level_name
 from classwise._render.palette import class_colour, class_dashes
 from classwise._render.plots.choosing import Choice, chosen
@@ -42,8 +42,7 @@ def precision_recall(report: Report, asked: Sequence[int] | None = None) -> Pane
     metric = "average_precision"
     scores, choice = _curves_to_show(report, metric, asked)
     curves = [scores.precision_recall(code) for code in choice.codes]
-    # Steps, so that the area under each line is its average precision.
-    steps = [(np.append(0, c["recall"].repeat(2)[:-1]), c["precision"].repeat(2)) for c in curves]
+    steps = [stepped(each["recall"], each["precision"]) for each in curves]
     lines = _lines(report, choice, metric, "AP", steps)
 
     def draw(ax: Axes) -> None:

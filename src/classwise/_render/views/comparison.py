@@ -117,9 +117,7 @@ def class_table(contrast: Contrast, of: Measure, most: int) -> Table:
     codes, title = list(changes), f"{sentence(of.title)} by class"
     if len(codes) > most:
         title += f": the {most:,} clearest changes of {len(codes):,} (--all shows the rest)"
-        codes = sorted(codes, key=lambda c: (np.nan_to_num(changes[c].p, nan=2), changes[c].value))[
-            :most
-        ]
+        codes = contrast.clearest_changes(of)[:most]
     rows = []
     for code in sorted(codes, key=lambda each: np.nan_to_num(changes[each].value)):
         moved = changes[code]

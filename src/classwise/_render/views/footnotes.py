@@ -2,6 +2,8 @@
 
 from classwise._common.words import listed, shorten
 
+_MOST = 6
+
 
 class Footnotes:
     def __init__(self) -> None:
@@ -17,9 +19,9 @@ class Footnotes:
             labels[shorten(label, 30)] = None
         return text + "*"
 
-    def lines(self, most: int = 6) -> list[str]:
+    def lines(self) -> list[str]:
         lines = [
             f"* {listed(list(metrics))}{' of ' + listed(list(labels), 3) if labels else ''}: {note}"
             for note, (metrics, labels) in self._notes.items()
         ]
-        return lines if len(lines) <= most else [*lines[:most], "* The JSON has the other notes."]
+        return lines if len(lines) <= _MOST else [*lines[:_MOST], "* The JSON has the other notes."]

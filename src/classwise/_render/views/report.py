@@ -14,6 +14,7 @@ from classwise._render.views.groups import groups_table
 from classwise._render.views.matrix import MOST_SHOWN, matrix_table
 from classwise._results.confusions import weakest_first
 from classwise._results.report import Report
+from classwise._results.selection import headline_names
 
 _WEAKEST_SHOWN = 10
 _ROLES = {
@@ -74,7 +75,7 @@ def description(report: Report) -> list[str]:
 
 
 def headline(report: Report) -> Facts:
-    names = ["accuracy", "macro_f1"] if report.evidence.has_answers else ["macro_auc"]
+    names = headline_names(has_answers=report.evidence.has_answers)
     figures = [f"{sentence(measure(n).title)} {with_interval(report.estimate(n))}" for n in names]
     return Facts([*figures, f"[ ] {level_name(report.level)}"], "strong")
 
@@ -92,9 +93,7 @@ def shown_measures(report: Report, display: Display) -> list[list[Measure]]:
 
 def tabled_classes(report: Report, display: Display) -> list[int]:
     """Labels that are only predicted are left out unless they were declared or all is asked for."""
-    classes, support = report.classes, report.counts.support
-    is_class = (support > 0) | (np.arange(len(classes)) < classes.declared)
-    return [int(code) for code in np.flatnonzero(is_class | display.all)]
+    return list(range(len(report.classes))) if display.all else report.real_classes
 
 
 def _class_tables(report: Report, display: Display) -> Iterator[Table]:

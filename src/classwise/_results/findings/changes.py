@@ -24,7 +24,7 @@ def lost_classes(contrast: Contrast, found_before: int = 0) -> Ints:
     """Classes that only the baseline predicted, and of which it found so many rows or more."""
     before, after = contrast.baseline.confusion.row_counts, contrast.candidate.confusion.row_counts
     was_found = (before.support > 0) & (before.predicted > 0) & (before.tp >= found_before)
-    return np.flatnonzero(was_found & (after.predicted == 0))
+    return np.flatnonzero(was_found & (after.predicted == 0) & contrast.has_answers)
 
 
 def changed_classes(contrast: Contrast, verdict: str) -> list[int]:

@@ -28,7 +28,7 @@ def summarisers(report: Report) -> list[Summariser[Rows, Any]]:
     can_disagree = scoring is not None and len(scoring.classes) > 1
     is_given = report.evidence.intake.has_predictions and report.options.rule is None
     # A lone raw column has no point at which it favours either class.
-    has_top = not (report.evidence.intake.single_score and scoring and scoring.kind == "raw")
+    has_top = not (scoring and scoring.single and scoring.kind == "raw")
     return [_against_top] if can_disagree and is_given and has_top else []
 
 
@@ -79,7 +79,7 @@ def _disagreement(report: Report) -> Iterator[Finding]:
 
 def _columns(report: Report, scoring: Scoring) -> Iterator[Finding]:
     classes = report.classes
-    if report.evidence.intake.single_score and not report.options.score_classes:
+    if scoring.single and not report.options.score_classes:
         own = scoring.classes[-1]
         text = (
             f"The one score column is read as the score of {named(classes, own)}. "
@@ -100,7 +100,7 @@ def _kind(report: Report, scoring: Scoring) -> Iterator[Finding]:
     reason: Any = {"probability": "not probabilities", "log-probability": "not log-probabilities"}
     misfit = evidence.intake.incidents.get(reason.get(declared or "probability"), "scores")
     where = f" (first in row {misfit.row:,})" if misfit and misfit.row else ""
-    if declared and misfit and not evidence.intake.single_score:
+    if declared and misfit and not scoring.single:
         text = f"The probabilities do not sum to 1{where}. They are used as they are, not rescaled."
         yield Finding("unnormalised-scores", "warning", (), text)
     if declared or scoring.kind != "raw" or len(scoring.classes) < 2 or evidence.source is None:
@@ -113,7 +113,7 @@ def _kind(report: Report, scoring: Scoring) -> Iterator[Finding]:
     auc = report.estimate("macro_auc").value
     softened = Report(as_logits, report.options, group_count=report.group_count)
     other = softened.estimate("macro_auc").value
-    how = "lie outside 0 to 1" if evidence.intake.single_score else "do not sum to 1"
+    how = "lie outside 0 to 1" if scoring.single else "do not sum to 1"
     text = (
         f"The scores {how}{where}, so they are ranked as given (macro AUC {auc:.4f}) and get no "
         f"log loss, Brier score or ECE. If they are logits, pass --score-kind logit (macro AUC "

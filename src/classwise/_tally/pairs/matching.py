@@ -76,6 +76,14 @@ class Matcher:
                     f"{self.names[0]} and {self.names[1]} give the same rows different "
                     f"{role}s. Evaluate both with the same {option(role)}."
                 )
+        if first.cluster is not None and second.cluster is not None:
+            # A row that one model lacks has no cluster there.
+            answered = np.maximum(first.predicted, second.predicted) < len(self.classes)
+            if not _group_alike(first.cluster[answered], second.cluster[answered]):
+                raise InputError(
+                    f"{self.names[0]} and {self.names[1]} put the same rows in different "
+                    f"clusters. Evaluate both with the same {option('cluster')}."
+                )
         cluster = second.cluster if first.cluster is None else first.cluster
         shared = replace(second, weights=first.weights, cluster=cluster)
         return Pair(replace(first, cluster=cluster), shared)
@@ -104,6 +112,17 @@ class Matcher:
                 taken.scores.scoring, taken.scores.values.shape[1]
             )
         return taken
+
+
+def _group_alike(first: Ints, second: Ints) -> bool:
+    """Whether two codings put the same rows together."""
+
+    def decides(one: Ints, other: Ints) -> bool:
+        table = np.zeros(int(one.max(initial=0)) + 1, other.dtype)
+        table[one] = other
+        return bool((table[one] == other).all())
+
+    return decides(first, second) and decides(second, first)
 
 
 def _are_alike(first: Floats | None, second: Floats | None, role: str) -> bool:
