@@ -174,3 +174,10 @@ def test_a_row_without_scores_is_a_miss_on_request():
     scores = [[0.9, 0.1], [np.nan, np.nan], [0.2, 0.8]]
     result = cw.evaluate([0, 0, 1], scores=scores, missing="wrong")
     assert (result["accuracy"].value, result["auc[0]"].value) == near((2 / 3, 0.5))
+
+
+@pytest.mark.parametrize("width", [2, 3, 24, 25, 300])
+def test_the_first_of_the_highest_scores_is_the_prediction(width):
+    scores = np.random.default_rng(width).choice([-np.inf, -1, 0, 2, np.inf], (5000, width))
+    result = cw.evaluate(scores.argmax(axis=1), scores=scores, classes=range(width))
+    assert result["accuracy"].value == 1

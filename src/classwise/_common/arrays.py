@@ -22,6 +22,8 @@ _Result = TypeVar("_Result")
 # Below this many values, starting threads costs more than they save.
 _WORTH_THREADS = 1 << 19
 _MOST_THREADS = 8
+# Up to this many columns, NumPy's own argmax spends most of its time starting each row.
+_SHORT_ROW = 24
 
 
 def code_type(size: int) -> np.dtype[Any]:
@@ -55,6 +57,16 @@ def divide(top: Any, bottom: Any) -> Floats:
     """`top / bottom`, with NaN where `bottom` is zero."""
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         return np.where(bottom == 0, np.nan, np.true_divide(top, bottom))
+
+
+def top_columns(block: Floats) -> Ints:
+    """`argmax` of each row without NaN, for a block that fits the processor's cache."""
+    width = block.shape[1]
+    if width > _SHORT_ROW:
+        return np.asarray(block.argmax(axis=1))
+    columns = np.ascontiguousarray(block.T)
+    from_the_end = np.arange(width, 0, -1, dtype=np.uint8)[:, None]
+    return np.asarray(width - ((columns == columns.max(axis=0)) * from_the_end).max(axis=0))
 
 
 def sum_by(codes: Ints, amounts: Array, size: int = 0) -> Floats:

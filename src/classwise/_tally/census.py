@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from classwise._common.arrays import Floats, Ints, code_type, spans, threaded
+from classwise._common.arrays import Floats, Ints, code_type, spans, threaded, top_columns
 from classwise._common.errors import InputError
 from classwise._inputs.batch import Batch
 from classwise._inputs.coding import Coded, too_many_labels
@@ -131,7 +131,7 @@ def highest(scores: Floats, kind: ScoreKind | None) -> Coded:
         values = scores[part]
         is_single = values.shape[1] == 1
         codes[part] = (
-            values[:, 0] > _HALFWAY.get(kind or "", 0.5) if is_single else values.argmax(1)
+            values[:, 0] > _HALFWAY.get(kind or "", 0.5) if is_single else top_columns(values)
         )
         if np.isnan(values.min(initial=0)):
             codes[part][np.isnan(values).any(axis=1)] = width

@@ -1,6 +1,6 @@
 """Which scores are ranked against which, and the summariser that counts them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from operator import add
@@ -70,10 +70,8 @@ class Contests:
             (places,) = (own >= 0).nonzero()
             yield places, scores[places, own[places]]
             return
-        order = own.argsort(kind="stable")
-        starts = own[order].searchsorted(np.arange(scores.shape[1]))
-        for column, places in enumerate(np.split(order, starts)[1:]):
-            yield places, scores[:, column][places]
+        for column, its_own in enumerate(_places_by_column(own, scores.shape[1])):
+            yield its_own, scores[:, column][its_own]
 
 
 @dataclass(frozen=True)
@@ -85,27 +83,26 @@ class CountRanks:
     def __call__(self, rows: Rows) -> Each[Ranks]:
         scores, own = self.contests.entries(rows)
         weights = self.contests.weights(rows)
-        owns = list(self.contests.own_scores(rows))
+        length, width = scores.shape
 
-        def own_side(contest: int) -> tuple[Floats, Side]:
-            places, values = owns[contest]
+        def own_side(contest: int, places: Ints, values: Floats) -> tuple[Floats, Side]:
             cuts = None if self.cuts is None else self.cuts.parts[contest]
             return count_side(values, weights[places], cuts)
 
         def against_the_rest(part: slice) -> list[Ranks]:
             found = []
             for column, values in enumerate(transposed(scores[:, part]), part.start):
-                cuts, side = own_side(column)
-                others = _without(values, weights, owns[column][0])
+                cuts, side = own_side(column, owns[column], values[owns[column]])
+                others = _without(values, weights, owns[column])
                 found.append(Ranks(cuts, side, count_side(*others, cuts)[1]))
             return found
 
-        length, width = scores.shape
         if self.contests.pool is None:
+            owns = _places_by_column(own, width)
             step = min(_COLUMNS_AT_ONCE, 64 * BLOCK // max(length, 1) or 1, -(-width // 2))
             blocks = threaded(against_the_rest, spans(width, step), scores.size)
             return Each([ranks for block in blocks for ranks in block])
-        cuts, side = own_side(0)
+        cuts, side = own_side(0, *next(self.contests.own_scores(rows)))
 
         def pooled(part: slice) -> Side:
             values, each = scores[part].flatten(), weights[part]
@@ -122,6 +119,11 @@ class CountRanks:
 def scores_of(rows: Rows) -> Scores:
     assert rows.scores is not None
     return rows.scores
+
+
+def _places_by_column(own: Ints, width: int) -> Sequence[Ints]:
+    order = own.argsort(kind="stable")
+    return np.split(order, own[order].searchsorted(np.arange(width)))[1:]
 
 
 def _without(scores: Floats, weights: Weights, places: Ints) -> tuple[Floats, Weights]:
