@@ -38,7 +38,7 @@ def list_errors(
         parts.append(_described(piece, is_wanted, classes))
     table = pl.concat(parts, how="vertical_relaxed")
     table = table.hstack(list(_other_columns(reading, table["row"].to_numpy() - 1)))
-    return table.sort("confidence", descending=True, nulls_last=True, maintain_order=True)
+    return table.sort("confidence", "row", descending=[True, False], nulls_last=True)
 
 
 def _chosen(classes: Classes, labels: Any) -> Mask:
