@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from sklearn import metrics
+from sklearn import __version__, metrics
 
 from classwise._common.arrays import Array, Floats, Ints, threaded
 from classwise._inputs.weights import Weights
@@ -19,6 +19,8 @@ from classwise.sklearn._shortcut import Labels, Unusual, numbers, sample_weights
 _AVERAGES = {"ovr": ("macro", "weighted", "micro", None), "ovo": ("macro", "weighted")}
 # scikit-learn takes a total weight near zero for none.
 _LEAST_WEIGHT = 1e-7
+# Before 1.10, scikit-learn gives one-vs-one AUC as a NumPy scalar.
+_OVO_TYPE = np.float64 if tuple(map(int, __version__.split(".")[:2])) < (1, 10) else float
 
 
 def _shortcut(
@@ -57,7 +59,7 @@ def _shortcut(
         # scikit-learn takes neither weights nor a column of labels here.
         if weight is not None or len(getattr(y_true, "shape", ())) > 1:
             raise Unusual
-        return _one_against_one(actual, scores, support, average)
+        return _OVO_TYPE(_one_against_one(actual, scores, support, average))
     if average == "micro":
         return float(_areas(rows, Contests(pool=columns))[0])
     areas = _areas(rows, Contests())
