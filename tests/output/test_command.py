@@ -124,3 +124,13 @@ def test_labels_with_an_equals_sign_can_be_renamed(command):
         "<=50K",
         ">50K",
     ]
+
+
+def test_findings_go_to_standard_error_beside_csv(command):
+    report = command("report", "imbalanced.csv", "--format", "csv")
+    assert report.out.startswith("class,metric,value")
+    assert "worse than always answering cat" in report.err
+    comparison = command("compare", "digits_a.csv", "digits_b.csv", "--format", "csv")
+    assert "eight and nine are no longer predicted" in comparison.err
+    assert command("report", "imbalanced.csv", "--format", "json").err == ""
+    assert command("errors", "imbalanced.csv", "--format", "csv").err == ""

@@ -17,7 +17,7 @@ from classwise._common.files import check_target, paths_among, write_whole
 from classwise._inputs.options import Options
 from classwise._inputs.tables.opening import open_table
 from classwise._render.blocks import Display
-from classwise._render.formats import Result, check_suffix, file_content, written
+from classwise._render.formats import Result, check_suffix, file_content, findings_text, written
 
 _LISTS = ("scores", "classes", "score_classes", "ignore", "leave_out")
 
@@ -31,7 +31,7 @@ class Run:
         self.options = Options.of({**flags, **parsed, "rename": rename, "metrics": metrics})
         self.display = Display(flags["all"], flags["transpose"], flags["normalize"])
         self._format = flags["format"]
-        self.printed = ""
+        self.printed = self.aside = ""
         arguments = [each for value in flags.values() if isinstance(value, list) for each in value]
         sources = [*files, flags["truth_file"], flags["rule"], *lists.list_files(arguments)]
         if sources.count("-") > 1:
@@ -73,6 +73,8 @@ class Run:
         for path, content in {**files, **(also or {})}.items():
             write_whole(path, content, self._inputs)
         self.printed = text
+        # CSV has no place for findings, and figures must not go out without them.
+        self.aside = findings_text(result, display) if self._format == "csv" else ""
 
 
 @contextmanager
@@ -82,6 +84,7 @@ def running(files: Sequence[str | None], flags: Mapping[str, Any]) -> Iterator[R
     with progress_bar():
         yield run
     try:
+        print(run.aside, end="", file=sys.stderr)
         print(run.printed, end="", flush=True)
     except BrokenPipeError:
         # The reader has seen enough. The exit status still tells how the command went.

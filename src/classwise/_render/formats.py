@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from classwise._common.errors import InputError
 from classwise._common.words import listed
-from classwise._render.blocks import Block, Display
+from classwise._render.blocks import Block, Display, Notices
 from classwise._render.csv_text import as_csv
 from classwise._render.markdown import as_markdown
 from classwise._render.text import as_text
@@ -80,6 +80,11 @@ def written(result: Result, format: TextFormat, display: Display, *, colour: boo
         case "csv":
             columns = tuple(result.table.columns) if isinstance(result, WrongRows) else ()
             return as_csv(document(result), columns)
+
+
+def findings_text(result: Result, display: Display) -> str:
+    notices = [each for each in blocks(result, display) if isinstance(each, Notices)]
+    return as_text(notices).lstrip()
 
 
 def as_json(content: Document) -> str:
