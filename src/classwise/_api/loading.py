@@ -33,9 +33,9 @@ def load(path: StrPath) -> Any:
         document = json.loads(Path(path).expanduser().read_bytes())
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    except (ValueError, RecursionError):
+    except (ValueError, RecursionError) as error:
         raise InputError(
-            f"{path} is not JSON. classwise loads the .json files that it saved."
+            f"{path} is not JSON ({error}).\nclasswise loads the .json files that it saved."
         ) from None
     kind, format = (
         document.get(key) if isinstance(document, dict) else None for key in ("kind", "format")

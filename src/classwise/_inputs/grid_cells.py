@@ -92,9 +92,13 @@ def _table_cells(table: Table) -> RawGrid:
     for frame in table.frames(columns):
         _check_size(table.name, len(rows) + len(frame) - 1, 0)
         rows += zip(*(values_of(frame[name]) for name in columns), strict=True)
-    header = [list(table.header or map(as_written, columns))] * table.named
-    if table.header and _is_bare(table.header, rows):
-        header, rows = [], [table.header, *rows]
+    names = list(table.header or map(as_written, columns))
+    # Separators at the ends of the lines leave columns with nothing in them.
+    while len(names) > 1 and not names[-1] and not any(text_of(row[-1]) for row in rows):
+        names, rows = names[:-1], [row[:-1] for row in rows]
+    header = [names] * table.named
+    if table.header and _is_bare(names, rows):
+        header, rows = [], [names, *rows]
     cells = _split(table.name, header, rows, clean=table.textual)
     return replace(cells, textual=table.textual, notes=table.notes)
 
