@@ -66,7 +66,7 @@ def check(
     ] = None,
     baseline: Annotated[
         str | None,
-        typer.Option(metavar="FILE", help="Fail if the model is clearly worse than this one."),
+        typer.Option(metavar="FILE", help="With no condition, fail if clearly worse than this."),
     ] = None,
     max_drop: Annotated[
         Texts,

@@ -44,6 +44,8 @@ class Gate:
     # What was checked; neither survives saving and loading.
     report: Report | None = None
     contrasts: Sequence[Contrast] = ()
+    # Requirements alone replace the default gate, and look only at the candidate.
+    ignores_baseline: bool = False
 
     @property
     def passed(self) -> bool:
@@ -70,7 +72,7 @@ def check_contrasts(contrasts: Sequence[Contrast], require: Sequence[Any], max_d
             replace(each, condition=prefix + each.condition)
             for each in found or _default_gate(contrast)
         )
-    return Gate(tuple(conditions), contrasts=contrasts)
+    return Gate(tuple(conditions), contrasts=contrasts, ignores_baseline=bool(wanted and not drops))
 
 
 def _required(report: Report, wanted: Sequence[Requirement]) -> Iterator[Condition]:

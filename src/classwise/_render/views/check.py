@@ -9,6 +9,14 @@ from classwise._render.views.report import description
 from classwise._results.figures import Finding
 from classwise._results.gate import Gate
 
+_BASELINE_IGNORED = Finding(
+    "baseline-ignored",
+    "note",
+    (),
+    "Nothing was tested against the baseline, because --require replaces the default gate. "
+    "Add --max-drop, or check once more without --require.",
+)
+
 
 def check_blocks(gate: Gate, display: Display) -> list[Block]:
     failed = [each for each in gate.conditions if not each.passed]
@@ -48,4 +56,4 @@ def _context(gate: Gate) -> list[Block]:
     doubts = [
         f for f in findings if f.code not in said and (f.severity == "warning" or not f.classes)
     ]
-    return [facts, Notices(doubts)]
+    return [facts, Notices([_BASELINE_IGNORED] * gate.ignores_baseline + doubts)]
