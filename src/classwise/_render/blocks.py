@@ -27,6 +27,8 @@ class Paragraph:
     tone: Tone = "plain"
     # A line that stands out above the text.
     lead: str = ""
+    # It tells how to get more text, which is no use on a picture.
+    is_hint: bool = False
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from classwise._common.errors import InputError, option
 from classwise._common.words import listed, quoted, suggestion, visible
 from classwise._inputs.columns.names import PRED, RECOGNISED, TRUTH, name_key
-from classwise._inputs.columns.sample import all_labels
+from classwise._inputs.columns.preview import all_labels
 from classwise._inputs.labels import as_number, clean_text
 from classwise._inputs.tables.base import Table
 

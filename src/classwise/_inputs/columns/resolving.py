@@ -24,7 +24,7 @@ from classwise._inputs.columns.picking import (
     not_found,
     sole,
 )
-from classwise._inputs.columns.sample import Sample
+from classwise._inputs.columns.preview import Preview
 from classwise._inputs.columns.scores import with_scores
 from classwise._inputs.layout import Layout
 from classwise._inputs.options import COLUMN_ROLES, Options
@@ -47,14 +47,14 @@ def resolve(source: Any, options: Options) -> tuple[Table, Layout]:
         roles["id"] = ids[0]
 
     # Only the predictions' own columns are candidates for what is still open.
-    sample = Sample(table, predictions.columns)
-    layout = _by_name(table, sample, roles, options)
+    preview = Preview(table, predictions.columns)
+    layout = _by_name(table, preview, roles, options)
     if not layout.scores and table.named:
-        layout = with_scores(table, sample, layout, options)
+        layout = with_scores(table, preview, layout, options)
     if layout.pred is None and not layout.scores and options.truth_file is not None:
-        layout = _from_what_is_left(predictions, sample, layout)
+        layout = _from_what_is_left(predictions, preview, layout)
     if layout.pred is None and not layout.scores:
-        if not table.remote and not len(sample.head):
+        if not table.remote and not len(preview.head):
             raise InputError(f"{table.name} has no rows.")
         raise not_found(predictions, "pred", f"name the score columns with {option('scores')}")
     if layout.truth in (layout.pred, *layout.scores):
@@ -62,17 +62,17 @@ def resolve(source: Any, options: Options) -> tuple[Table, Layout]:
             f"{table.name}: column {quoted(layout.truth)} is named both as the truth and as the "
             f"model's output. Check {option('truth')}, {option('pred')} and {option('scores')}."
         )
-    notes = (*layout.notes, *_unused_counts(sample, layout))
+    notes = (*layout.notes, *_unused_counts(preview, layout))
     return table, replace(layout, scores_named=layout.scores_named and table.named, notes=notes)
 
 
-def _unused_counts(sample: Sample, layout: Layout) -> list[str]:
+def _unused_counts(preview: Preview, layout: Layout) -> list[str]:
     """Counts and weights are never inferred, but a column named like them is pointed out."""
     return [
         f"Column {quoted(name)} is not used: each row counts once. If it holds "
         f"{role}s, pass it as --{role}."
         for role, keys in (("count", COUNT), ("weight", WEIGHT))
-        for name in sample.free
+        for name in preview.free
         if layout.count is None and layout.weight is None and name_key(name) in keys
     ]
 
@@ -84,33 +84,33 @@ def _opened(source: Any, options: Options) -> Table:
     return table
 
 
-def _by_name(table: Table, sample: Sample, roles: dict[str, Any], options: Options) -> Layout:
+def _by_name(table: Table, preview: Preview, roles: dict[str, Any], options: Options) -> Layout:
     # Rows may be grouped or clustered by their actual or predicted class.
-    sample.take(name for role, name in roles.items() if role not in ("by", "cluster"))
+    preview.take(name for role, name in roles.items() if role not in ("by", "cluster"))
     scores = given_scores(table, options.scores, roles.values())
-    sample.take(scores)
+    preview.take(scores)
     if "truth" not in roles:
-        roles["truth"] = _truth(table, sample.free)
-        sample.take([roles["truth"]])
+        roles["truth"] = _truth(table, preview.free)
+        preview.take([roles["truth"]])
     # A submission often calls its predictions what the truth file calls the truth.
     names = (
         *PRED,
         prediction_names(roles["truth"]),
         *(() if options.truth_file is None else TRUTH),
     )
-    if "pred" not in roles and (name := inferred(table, "pred", names, sample.free)):
-        sample.take([name])
+    if "pred" not in roles and (name := inferred(table, "pred", names, preview.free)):
+        preview.take([name])
         # What a model returns is called "predictions" also when it is a row of scores.
-        if not scores and sample.is_list(name) and sample.has_fractions(name):
+        if not scores and preview.is_list(name) and preview.has_fractions(name):
             scores = (name,)
         else:
             roles["pred"] = name
     if "confidence" not in roles and "pred" in roles:
-        named = [name for name in sample.free if name_key(name) in CONFIDENCE]
-        shares = [name for name in named if sample.is_within(name, 0, 1)]
+        named = [name for name in preview.free if name_key(name) in CONFIDENCE]
+        shares = [name for name in named if preview.is_within(name, 0, 1)]
         roles["confidence"] = inferred(table, "confidence", [CONFIDENCE], shares)
-        sample.take([roles["confidence"]])
-    sample.take(roles.values())
+        preview.take([roles["confidence"]])
+    preview.take(roles.values())
     return Layout(scores=scores, **roles)
 
 
@@ -124,15 +124,15 @@ def _truth(table: Table, free: list[str]) -> str:
     return predicted[0]
 
 
-def _from_what_is_left(predictions: Table, sample: Sample, layout: Layout) -> Layout:
+def _from_what_is_left(predictions: Table, preview: Preview, layout: Layout) -> Layout:
     """With the truth elsewhere, what is left holds the predictions, whatever it is called."""
     # pandas and R write their row numbers in a column without a name.
-    left = [name for name in sample.free if as_written(name)]
-    has_fractions = any(map(sample.has_fractions, left))
-    if len(left) == 1 and not has_fractions and not sample.is_list(left[0]):
+    left = [name for name in preview.free if as_written(name)]
+    has_fractions = any(map(preview.has_fractions, left))
+    if len(left) == 1 and not has_fractions and not preview.is_list(left[0]):
         return replace(layout, pred=sole(predictions, "pred", left[0]))
     if len(left) == 1:
         return replace(layout, scores=(sole(predictions, "scores", left[0]),), notes=())
-    if has_fractions and not predictions.named and left == sample.numeric:
+    if has_fractions and not predictions.named and left == preview.numeric:
         return replace(layout, scores=tuple(left))
     return layout

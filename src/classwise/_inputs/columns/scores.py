@@ -10,7 +10,7 @@ from classwise._common.errors import InputError, option
 from classwise._common.words import listed, quoted
 from classwise._inputs.columns.names import SCORES, as_written, name_key
 from classwise._inputs.columns.picking import inferred
-from classwise._inputs.columns.sample import Sample, all_labels, labels_in
+from classwise._inputs.columns.preview import Preview, all_labels, labels_in
 from classwise._inputs.labels import as_number, by_text, clean_text, text_of
 from classwise._inputs.layout import Layout
 from classwise._inputs.options import Options
@@ -22,29 +22,29 @@ _SCORE_WORD = re.compile(r"^(y|log)?p(class|label)?$|prob|score|logit|pred|conf|
 _RANK_WORD = re.compile("top|rank")
 
 
-def with_scores(table: Table, sample: Sample, layout: Layout, options: Options) -> Layout:
+def with_scores(table: Table, preview: Preview, layout: Layout, options: Options) -> Layout:
     """The layout with the scores, or else the confidence, that the free columns hold."""
-    if not sample.free:
+    if not preview.free:
         return layout
-    labels = _Labels(table, sample, layout, options)
-    if scores := _by_class_name(table, sample, labels):
+    labels = _Labels(table, preview, layout, options)
+    if scores := _by_class_name(table, preview, labels):
         return replace(layout, scores=scores)
-    named = [name for name in sample.free if any(name_key(name) in keys for keys in SCORES)]
-    if name := inferred(table, "scores", SCORES, list(filter(sample.is_list, named))):
+    named = [name for name in preview.free if any(name_key(name) in keys for keys in SCORES)]
+    if name := inferred(table, "scores", SCORES, list(filter(preview.is_list, named))):
         return replace(layout, scores=(name,), scores_named=False)
-    single = [name for name in sample.numeric if name in named]
+    single = [name for name in preview.numeric if name in named]
     if len(single) == 1:
-        layout = _with_single_score(single[0], sample, layout, labels)
-    return layout if layout.scores else replace(layout, notes=_unused(sample, layout))
+        layout = _with_single_score(single[0], preview, layout, labels)
+    return layout if layout.scores else replace(layout, notes=_unused(preview, layout))
 
 
 class _Labels:
     """The labels of the first rows, and on demand those of the whole table."""
 
-    def __init__(self, table: Table, sample: Sample, layout: Layout, options: Options) -> None:
+    def __init__(self, table: Table, preview: Preview, layout: Layout, options: Options) -> None:
         self._table, self._options = table, options
         self._columns = [name for name in (layout.truth, layout.pred) if name is not None]
-        self.first = self._with_declared(labels_in(sample.head, self._columns))
+        self.first = self._with_declared(labels_in(preview.head, self._columns))
 
     @cached_property
     def all(self) -> set[str]:
@@ -71,16 +71,16 @@ class _Labels:
         return [self.renamed(self.first), self.first | old_names, set(map(str, range(places)))]
 
 
-def _by_class_name(table: Table, sample: Sample, labels: _Labels) -> tuple[str, ...]:
-    groups = _groups(sample, labels.first)
+def _by_class_name(table: Table, preview: Preview, labels: _Labels) -> tuple[str, ...]:
+    groups = _groups(preview, labels.first)
     grouped = {name for group in groups for name in group}
-    left = [name for name in sample.numeric if name not in grouped]
+    left = [name for name in preview.numeric if name not in grouped]
     # The first rows may lack classes, as in a sorted file. A pass over all rows is worth it
     # only when columns are left that could be those classes' scores.
-    if not any(map(sample.sum_to_one, groups)) and _could_be_scores(sample, labels, left):
-        groups = _groups(sample, labels.all)
+    if not any(map(preview.sum_to_one, groups)) and _could_be_scores(preview, labels, left):
+        groups = _groups(preview, labels.all)
     for spellings in labels.other_spellings():
-        groups = groups or (_groups(sample, spellings) if spellings else [])
+        groups = groups or (_groups(preview, spellings) if spellings else [])
     groups = [group for group in groups if len(group) > 1 or labels.are_two]
     if len(groups) > 1:
         examples = listed([quoted(group[0]) for group in groups], last="or")
@@ -97,17 +97,17 @@ def _by_class_name(table: Table, sample: Sample, labels: _Labels) -> tuple[str, 
     return scores
 
 
-def _could_be_scores(sample: Sample, labels: _Labels, left: Sequence[str]) -> bool:
-    if len(sample.numeric) < 2 and len(labels.first) > 1:
+def _could_be_scores(preview: Preview, labels: _Labels, left: Sequence[str]) -> bool:
+    if len(preview.numeric) < 2 and len(labels.first) > 1:
         return False
-    return any(sample.has_fractions(name) or _sounds_like_score(name) for name in left)
+    return any(preview.has_fractions(name) or _sounds_like_score(name) for name in left)
 
 
-def _groups(sample: Sample, labels: set[str]) -> list[tuple[str, ...]]:
+def _groups(preview: Preview, labels: set[str]) -> list[tuple[str, ...]]:
     """Each set of numeric columns that one prefix or suffix turns into class names."""
     spellings = Spellings(labels)
     members: dict[Affix, list[str]] = defaultdict(list)
-    for name in sample.numeric:
+    for name in preview.numeric:
         for affix in spellings.affixes(as_written(name)):
             members[affix].append(name)
     groups: list[tuple[str, ...]] = []
@@ -116,62 +116,62 @@ def _groups(sample: Sample, labels: set[str]) -> list[tuple[str, ...]]:
         matched = members[affix]
         # Next to a larger group, one column that happens to hold a label is no rival.
         if used.isdisjoint(matched) and (len(matched) > 1 or len(used) == len(groups)):
-            group = _completed(sample, affix, matched)
-            if _plausible(sample, affix, group, len(matched) / len(labels)):
+            group = _completed(preview, affix, matched)
+            if _plausible(preview, affix, group, len(matched) / len(labels)):
                 groups.append(group)
                 used.update(group)
     return groups
 
 
-def _completed(sample: Sample, affix: Affix, matched: list[str]) -> tuple[str, ...]:
+def _completed(preview: Preview, affix: Affix, matched: list[str]) -> tuple[str, ...]:
     """The matched columns, with those of classes that have no rows."""
     chosen, is_bare = set(matched), not any(affix)
     wide = [
         name
-        for name in sample.numeric
+        for name in preview.numeric
         if name in chosen
-        or (as_written(name) and sample.is_within(name, 0, 1) if is_bare else affix.fits(name))
+        or (as_written(name) and preview.is_within(name, 0, 1) if is_bare else affix.fits(name))
     ]
-    if len(wide) > len(matched) and not sample.sum_to_one(wide):
-        return tuple(matched if is_bare or sample.sum_to_one(matched) else wide)
+    if len(wide) > len(matched) and not preview.sum_to_one(wide):
+        return tuple(matched if is_bare or preview.sum_to_one(matched) else wide)
     return tuple(wide)
 
 
-def _plausible(sample: Sample, affix: Affix, group: Sequence[str], coverage: float) -> bool:
+def _plausible(preview: Preview, affix: Affix, group: Sequence[str], coverage: float) -> bool:
     """Whether the columns are scores, rather than features `x0`, `x1` or flags `is_cat`."""
     words = name_key("".join(affix))
     if _RANK_WORD.search(words):
         return False
-    if sample.sum_to_one(group) and (not words or _SCORE_WORD.search(words)):
+    if preview.sum_to_one(group) and (not words or _SCORE_WORD.search(words)):
         return True
     # Columns are numbered for many reasons, so numbers are weaker evidence than words.
     is_numbered = all(as_number(affix.strip(name)) is not None for name in group)
-    has_fractions = any(map(sample.has_fractions, group))
+    has_fractions = any(map(preview.has_fractions, group))
     if _SCORE_WORD.search(words):
         return not is_numbered or (has_fractions and (len(group) == 1 or coverage > 0.7))
     if not any(affix):
         return coverage >= (1 if is_numbered else 0.5)
     is_most = not is_numbered and len(group) > 1 and coverage > 0.5
-    return has_fractions and (is_most or sample.sum_to_one(group))
+    return has_fractions and (is_most or preview.sum_to_one(group))
 
 
-def _with_single_score(name: str, sample: Sample, layout: Layout, labels: _Labels) -> Layout:
+def _with_single_score(name: str, preview: Preview, layout: Layout, labels: _Labels) -> Layout:
     """A column such as `score`: with two classes the later one's score, or else the confidence."""
     has_room = layout.pred is not None and layout.confidence is None
     if not labels.are_two:
-        is_confidence = has_room and sample.is_within(name, 0, 1)
+        is_confidence = has_room and preview.is_within(name, 0, 1)
         return replace(layout, confidence=name) if is_confidence else layout
     # The predicted class of two always has at least half of the probability.
-    if layout.pred is None or not sample.is_within(name, 0.5, 1):
+    if layout.pred is None or not preview.is_within(name, 0.5, 1):
         return replace(layout, scores=(name,))
-    is_confidence = has_room and len(labels_in(sample.head, [layout.pred or ""])) > 1
+    is_confidence = has_room and len(labels_in(preview.head, [layout.pred or ""])) > 1
     return replace(layout, confidence=name) if is_confidence else layout
 
 
-def _unused(sample: Sample, layout: Layout) -> tuple[str, ...]:
+def _unused(preview: Preview, layout: Layout) -> tuple[str, ...]:
     """A note on the columns that look like scores."""
-    names = [n for n in sample.free if n != layout.confidence and sample.has_fractions(n)]
-    if not sample.sum_to_one(names):
+    names = [n for n in preview.free if n != layout.confidence and preview.has_fractions(n)]
+    if not preview.sum_to_one(names):
         names = list(filter(_sounds_like_score, names))
     if not names:
         return ()

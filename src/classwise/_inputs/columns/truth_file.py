@@ -10,7 +10,7 @@ from classwise._common.errors import InputError, option
 from classwise._inputs.columns.joined import Joined, whole_column
 from classwise._inputs.columns.names import ID, TRUTH, as_written, name_key
 from classwise._inputs.columns.picking import given, inferred, matching, not_found, sole
-from classwise._inputs.columns.sample import Sample
+from classwise._inputs.columns.preview import Preview
 from classwise._inputs.options import Options
 from classwise._inputs.tables.base import Table
 from classwise._inputs.tables.memory import InMemory
@@ -26,7 +26,7 @@ def joined(predictions: Table, truth: Table, options: Options) -> tuple[Table, d
         )
     ids = _ids(predictions, truth, options)
     column = _truth_column(truth, ids[1:] if ids else matching(truth, ID), options)
-    if len(truth.columns) == 1 and Sample(truth, [column]).is_list(column):
+    if len(truth.columns) == 1 and Preview(truth, [column]).is_list(column):
         truth = _decoded(truth, column)
     table = Joined(predictions, truth, ids, strict=options.missing == "error")
     name = next(name for name, original in table.borrowed.items() if original == column)

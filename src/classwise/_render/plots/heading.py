@@ -45,7 +45,7 @@ def _sentences(block: Block) -> Iterator[tuple[str, Tone]]:
     match block:
         case Facts():
             yield " · ".join(block.items), block.tone
-        case Paragraph() if not block.text.startswith("--all"):
+        case Paragraph(is_hint=False):
             yield from ((block.lead, "strong"), (block.text, block.tone))
         case Notices():
             yield from ((f"! {f.text}", "plain") for f in block.findings if f.severity == "warning")

@@ -36,7 +36,7 @@ def comparison_blocks(contest: Contest, display: Display) -> list[Block]:
         blocks += verdict_blocks(contrast)
         blocks += change_tables(contrast, display) if display.all else ()
     more = "" if display.all else "--all shows each candidate's metrics and classes."
-    return [*blocks, Paragraph(more, "quiet")]
+    return [*blocks, Paragraph(more, "quiet", is_hint=True)]
 
 
 def pairing_facts(contrast: Contrast) -> Facts:

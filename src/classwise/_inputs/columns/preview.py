@@ -23,7 +23,7 @@ _LIST_TEXT = re.compile(r"\s*(array\(|tensor\()?[\[(]\s*(np\.float\d+\()?-?[\d.]
 _FRACTION = re.compile(r"\.\d*[1-9]|\de-\d")
 
 
-class Sample:
+class Preview:
     """The first rows of a table, and those of its columns that have no part yet."""
 
     def __init__(self, table: Table, free: Sequence[str]) -> None:
