@@ -66,3 +66,19 @@ def test_a_column_of_counts_is_pointed_out_but_not_used():
     result = cw.evaluate_table({"actual": list("ab"), "predicted": list("aa"), "count": [9, 1]})
     assert result["accuracy"].value == 0.5
     assert "--count" in text_of(result, "input")
+
+
+@pytest.mark.parametrize(
+    ("options", "is_missed"),
+    [
+        ({"ignore": "Wolf"}, True),
+        ({"rename": {"Wolf": "dog"}}, True),
+        ({"ignore": "wolf"}, False),
+        ({"ignore": -100}, False),
+        ({"rename": {"Wolf": "wolf"}}, False),
+    ],
+)
+def test_an_option_that_misspells_a_class(options, is_missed):
+    result = cw.evaluate_table(EXAMPLES / "animals.csv", **options)
+    assert ('"Wolf" does not match the class "wolf"' in str(result)) == is_missed
+    assert ("similar-labels" in codes(result)) == is_missed

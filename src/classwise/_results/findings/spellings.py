@@ -19,6 +19,7 @@ _TRIMMINGS = " \t\r\n.,;:!?'\"`*“”‘’。\u200b\ufeff"  # noqa: RUF001
 
 def findings(report: Report) -> Iterator[Finding]:
     yield from _twins(report)
+    yield from _near_misses(report)
     yield from _placeholders(report)
     yield from _total_row(report)
 
@@ -43,6 +44,20 @@ def _twins(report: Report) -> Iterator[Finding]:
         )
         codes = [code for codes in twins for code in codes]
         yield Finding("similar-labels", "warning", names_of(report.classes, codes), text)
+
+
+def _near_misses(report: Report) -> Iterator[Finding]:
+    """Classes that an option was probably meant for, but spelled another way."""
+    options, names = report.options, report.classes.names
+    new_names = set(map(str, options.rename.values()))
+    for flag, labels in (("--ignore", options.ignore), ("--rename", options.rename)):
+        given = set(map(str, labels))
+        spellings = {_outline(each): each for each in sorted(given)}
+        for code in report.counts.support.nonzero()[0] if given else ():
+            name = names[code]
+            if name not in given | new_names and (spelling := spellings.get(_outline(name))):
+                text = f"{flag} {quoted(spelling)} does not match the class {quoted(name)}."
+                yield Finding("similar-labels", "note", (name,), text)
 
 
 def _outline(name: str) -> str | float:
