@@ -89,3 +89,9 @@ def test_an_estimate_acts_as_its_value():
     assert accuracy == 0.75
     with pytest.raises(AttributeError):
         accuracy.value = 1
+
+
+def test_the_shares_of_a_class_without_rows_are_undefined():
+    result = cw.evaluate_matrix([[3, 0], [1, 0]], ["a", "b"], rows="actual")
+    shown = " ".join(result.to_text(normalize="predicted").split())
+    assert shown.endswith("a 0.75 n/a b 0.25 n/a")

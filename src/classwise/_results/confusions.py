@@ -70,7 +70,7 @@ def grid(
     predicted: Sequence[int] | Ints,
     normalize: Normalize | None = None,
 ) -> Floats:
-    """The chosen rows and columns of the matrix. Shares are of whole rows or columns."""
+    """Chosen rows and columns of the matrix. Shares are of whole ones, and NaN in empty ones."""
     if len(actual) * len(predicted) > MOST_DENSE_CLASSES * (MOST_DENSE_CLASSES + 1):
         raise InputError(
             f"A dense matrix is limited to {MOST_DENSE_CLASSES:,} classes, and there are "
@@ -78,15 +78,13 @@ def grid(
         )
     cells, size = confusion.matrix_cells, confusion.size + 1
     amounts = cells.weight
-    if normalize == "all":
-        amounts = amounts / amounts.sum()
-    elif normalize:
-        key = cells.keys[normalize]
-        amounts = divide(amounts, np.bincount(key, amounts)[key])
     row_of, column_of = np.full((2, size), -1)
     row_of[actual], column_of[predicted] = np.arange(len(actual)), np.arange(len(predicted))
     rows, columns = row_of[cells.keys["actual"]], column_of[cells.keys["predicted"]]
     shown = (rows >= 0) & (columns >= 0)
     values = np.zeros((len(actual), len(predicted)))
     values[rows[shown], columns[shown]] = amounts[shown]
-    return values
+    if normalize in ("actual", "predicted"):
+        totals = sum_by(cells.keys[normalize], amounts, size)
+        return divide(values, totals[actual, None] if normalize == "actual" else totals[predicted])
+    return values / amounts.sum() if normalize else values

@@ -112,7 +112,8 @@ def matrix(report: Report, display: Display, asked: Sequence[int] | None = None)
     rows = np.union1d(np.arange(size), lumped.actual)
     columns = np.union1d(np.arange(size), lumped.predicted)
     basis: Normalize = "predicted" if display.normalize == "predicted" else "actual"
-    values, shares = (grid(lumped, rows, columns, by) for by in (display.normalize, basis))
+    values = grid(lumped, rows, columns, display.normalize)
+    shares = np.nan_to_num(grid(lumped, rows, columns, basis))
     # Among the others, right and wrong answers would share one cell.
     blank = np.ix_(rows == size, columns == size)
     values[blank] = shares[blank] = np.nan

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from classwise._common.arrays import Floats
 from classwise._common.words import amount, percent
 from classwise._render.blocks import Display, Table
+from classwise._render.numbers import decimal
 from classwise._render.text import WIDTH, cells_wide, cut
 from classwise._results.confusions import answer_name, grid, mistakes, unanswered
 from classwise._results.report import Report
@@ -33,7 +34,7 @@ def labelled_grid(
     down, across, rows, columns = "actual", "predicted", actual, predicted
     if display.transpose:
         down, across, rows, columns, values = across, down, columns, rows, values.T
-    cells = [[f"{x:.2f}" if display.normalize else amount(x) for x in row] for row in values]
+    cells = [[decimal(x, 2) if display.normalize else amount(x) for x in row] for row in values]
     needed = max(map(cells_wide, (down, *rows))) + sum(
         2 + max(cells_wide(name), *map(len, column))
         for name, column in zip(columns, zip(*cells, strict=True), strict=True)

@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from classwise._common.arrays import divide
 from classwise._common.words import sentence
 from classwise._render.blocks import Block, Display, Facts, Notices, Paragraph
@@ -42,7 +40,7 @@ def _worked_out(report: Report, code: int, display: Display) -> list[Block]:
     name, values = report.classes.names[code], two_by_two(report, code)
     if display.normalize:
         axis = {"actual": 1, "predicted": 0, "all": None}[display.normalize]
-        values = np.nan_to_num(divide(values, values.sum(axis, keepdims=True)))
+        values = divide(values, values.sum(axis, keepdims=True))
     blocks: list[Block] = [labelled_grid(values, [name, "rest"], [name, "rest"], display, "")]
     for step in workings(report, code):
         figure = with_interval(step.estimate)
