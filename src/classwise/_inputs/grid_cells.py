@@ -94,8 +94,9 @@ def _table_cells(table: Table) -> RawGrid:
         rows += zip(*(values_of(frame[name]) for name in columns), strict=True)
     names = list(table.header or map(as_written, columns))
     # Separators at the ends of the lines leave columns with nothing in them.
-    while len(names) > 1 and not names[-1] and not any(text_of(row[-1]) for row in rows):
-        names, rows = names[:-1], [row[:-1] for row in rows]
+    while len(names) > 1 and not (names[-1] or any(text_of(row[len(names) - 1]) for row in rows)):
+        names.pop()
+    rows = [row[: len(names)] for row in rows]
     header = [names] * table.named
     if table.header and _is_bare(names, rows):
         header, rows = [], [names, *rows]

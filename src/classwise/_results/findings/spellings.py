@@ -53,9 +53,10 @@ def _near_misses(report: Report) -> Iterator[Finding]:
     for flag, labels in (("--ignore", options.ignore), ("--rename", options.rename)):
         given = set(map(str, labels))
         spellings = {_outline(each): each for each in sorted(given)}
+        meant = given | new_names
         for code in report.counts.support.nonzero()[0] if given else ():
             name = names[code]
-            if name not in given | new_names and (spelling := spellings.get(_outline(name))):
+            if name not in meant and (spelling := spellings.get(_outline(name))):
                 text = f"{flag} {quoted(spelling)} does not match the class {quoted(name)}."
                 yield Finding("similar-labels", "note", (name,), text)
 
