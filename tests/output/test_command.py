@@ -99,6 +99,15 @@ def test_a_closed_pipe_ends_quietly_and_keeps_the_status(workspace):
     assert (done.returncode, done.stderr) == (0, b"")
 
 
+def test_a_closed_pipe_for_findings_does_not_lose_the_result(workspace):
+    reader, writer = os.pipe()
+    os.close(reader)
+    arguments = ["-m", "classwise", "report", "imbalanced.csv", "--format", "csv"]
+    done = subprocess.run([sys.executable, *arguments], stdout=subprocess.PIPE, stderr=writer)
+    os.close(writer)
+    assert (done.returncode, done.stdout[:18]) == (0, b"class,metric,value")
+
+
 def test_import_and_tallies_load_numpy_only():
     script = (
         "import sys, classwise as cw; tally = cw.Tally(); tally.update(['a'], ['a']);"

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from classwise._api.evaluation import Evaluation
 from classwise._api.reporting import table_evaluation
@@ -83,9 +83,13 @@ def running(files: Sequence[str | None], flags: Mapping[str, Any]) -> Iterator[R
     run = Run(files, flags)
     with progress_bar():
         yield run
+    _print_to(sys.stderr, run.aside)
+    _print_to(sys.stdout, run.printed)
+
+
+def _print_to(stream: TextIO, text: str) -> None:
     try:
-        print(run.aside, end="", file=sys.stderr)
-        print(run.printed, end="", flush=True)
+        print(text, end="", file=stream, flush=True)
     except BrokenPipeError:
         # The reader has seen enough. The exit status still tells how the command went.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
