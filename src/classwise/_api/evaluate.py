@@ -24,6 +24,7 @@ def evaluate(
     classes: Any = None,
     score_classes: Any = None,
     rename: Any = None,
+    rename_pred: Any = None,
     ignore: Any = None,
     leave_out: Any = None,
     average_over: AverageOver = "actual",
@@ -51,6 +52,7 @@ def evaluate(
         classes: The classes in order. Any other actual label is then an error.
         score_classes: The class of each score column, such as a model's `classes_`.
         rename: A mapping from old labels to new ones.
+        rename_pred: The same for the predictions alone, when a model numbers its classes otherwise.
         ignore: Actual labels whose rows are dropped, such as -100.
         leave_out: Classes that keep their rows but are left out of the averages.
         average_over: "actual" for classes with rows; "seen" adds labels that are only predicted.
@@ -89,12 +91,14 @@ def evaluate_table(
     matrix: bool = False,
     rows: Orientation | None = None,
     no_header: bool = False,
+    skip_lines: int = 0,
     separator: str | None = None,
     encoding: str | None = None,
     sheet: str | int | None = None,
     classes: Any = None,
     score_classes: Any = None,
     rename: Any = None,
+    rename_pred: Any = None,
     ignore: Any = None,
     leave_out: Any = None,
     average_over: AverageOver = "actual",
@@ -118,6 +122,7 @@ def evaluate_table(
         truth_file: A second file or table that holds the truth, joined by id or by position.
         matrix: The source is a confusion matrix, and `rows` says which classes are its rows.
         no_header: The file has no header, and its columns are named "1", "2" and so on.
+        skip_lines: How many lines of notes stand above the table.
         separator: The separator of a text file; else it is inferred.
         encoding: The encoding of a text file; else it is UTF-8.
         sheet: The sheet of a workbook.
@@ -131,6 +136,7 @@ def evaluate_matrix(
     *,
     rows: Orientation | None = None,
     rename: Any = None,
+    rename_pred: Any = None,
     ignore: Any = None,
     leave_out: Any = None,
     average_over: AverageOver = "actual",

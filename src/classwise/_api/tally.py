@@ -28,6 +28,7 @@ class Tally:
         *,
         score_classes: Any = None,
         rename: Any = None,
+        rename_pred: Any = None,
         ignore: Any = None,
         leave_out: Any = None,
         average_over: AverageOver = "actual",

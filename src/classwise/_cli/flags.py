@@ -30,6 +30,7 @@ _PANELS: dict[str, _Panel] = {
         "matrix": (bool, False, None, "The file is a confusion matrix; say --rows too."),
         "rows": (Orientation, None, None, "Which classes are the matrix's rows."),
         "no_header": (bool, False, None, "No header: columns are named 1, 2 and so on."),
+        "skip_lines": (int, 0, "N", "Skip this many lines of notes above the table."),
         "separator": (str, None, "CHAR", "The separator of a text file; else inferred."),
         "encoding": (str, None, "NAME", "The encoding of a text file; else UTF-8."),
         "sheet": (str, None, "NAME", "The sheet of a workbook."),
@@ -38,6 +39,7 @@ _PANELS: dict[str, _Panel] = {
         "classes": (list[str], None, "LIST", "The classes in order; no other is allowed."),
         "score_classes": (list[str], None, "LIST", "The class of each score column."),
         "rename": (list[str], None, "OLD=NEW", "Read one label as another."),
+        "rename_pred": (list[str], None, "OLD=NEW", "The same, for the predictions alone."),
         "ignore": (list[str], None, "LABEL", "Drop the rows with this actual label."),
         "leave_out": (list[str], None, "LABEL", "Keep this class out of the averages."),
         "average_over": (

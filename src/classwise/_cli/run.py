@@ -26,9 +26,9 @@ class Run:
     def __init__(self, files: Sequence[str | None], flags: Mapping[str, Any]) -> None:
         """`files` are all that the command reads besides those in `flags`."""
         parsed = {name: lists.items(flags[name]) for name in _LISTS}
-        rename = lists.pairs("rename", flags["rename"], "OLD=NEW")
+        renames = {x: lists.pairs(x, flags[x], "OLD=NEW") for x in ("rename", "rename_pred")}
         metrics = lists.figures(flags["metrics"])
-        self.options = Options.of({**flags, **parsed, "rename": rename, "metrics": metrics})
+        self.options = Options.of({**flags, **parsed, **renames, "metrics": metrics})
         self.display = Display(flags["all"], flags["transpose"], flags["normalize"])
         self._format = flags["format"]
         self.printed = self.aside = ""

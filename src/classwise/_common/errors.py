@@ -2,12 +2,20 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 
 class InputError(ValueError):
     """The input or the options cannot be evaluated. The message says why, and what to do."""
 
     __module__ = "classwise"
+
+
+class InputWarning(NamedTuple):
+    """A doubt about how the input was read. It becomes a warning in every view of the figures."""
+
+    code: str
+    text: str
 
 
 _spell_as_flags = False

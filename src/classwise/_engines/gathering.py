@@ -56,7 +56,7 @@ def from_grid(grid: Grid, options: Options) -> Evidence:
         weights=Weights(count=grid.counts[actual, predicted].astype(float)),
         start=None,
     )
-    origin = Origin(name=grid.name, textual=grid.textual, notes=grid.notes)
+    origin = Origin(name=grid.name, textual=grid.textual, notes=grid.notes, warnings=grid.warnings)
     evidence = from_census(counted_batch(batch, origin, options)[1], None, origin, options)
     # Most matrices are sorted by name, which is no scale for weighted kappa to measure along.
     return evidence if options.classes else evidence.with_declared(0)

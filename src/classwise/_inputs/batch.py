@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from classwise._common.arrays import Floats, Mask
-from classwise._common.errors import InputError
+from classwise._common.errors import InputError, InputWarning
 from classwise._common.words import quoted
 from classwise._inputs.coding import Coded, encode
 from classwise._inputs.containers import as_numbers
@@ -53,6 +53,7 @@ class Origin:
     textual: bool = False
     # What the reader should know before trusting the figures.
     notes: tuple[str, ...] = ()
+    warnings: tuple[InputWarning, ...] = ()
     # How the file was read, such as a title that was skipped.
     remarks: tuple[str, ...] = ()
     # The index of a pandas truth column, which shows when two evaluations' rows are shuffled.
@@ -68,6 +69,7 @@ class Origin:
             scores_named=layout.scores_named,
             textual=table.textual,
             notes=layout.notes,
+            warnings=(*table.warnings, *layout.warnings),
             remarks=table.notes,
         )
 

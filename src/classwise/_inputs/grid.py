@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from classwise._common.arrays import Array
-from classwise._common.errors import InputError, option
+from classwise._common.errors import InputError, InputWarning, option
 from classwise._common.words import counted, quoted
 from classwise._inputs.grid_cells import RawGrid, array_cells, source_cells
 from classwise._inputs.labels import Label, text_of
@@ -30,6 +30,8 @@ class Grid:
     notes: tuple[str, ...] = ()
     textual: bool = False
     name: str = "the matrix"
+    warnings: tuple[InputWarning, ...] = ()
+    reading_options: frozenset[str] = frozenset()
 
 
 def read_grid(source: Any, options: Options) -> Grid:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from classwise._common.errors import InputWarning
 from classwise._inputs.options import COLUMN_ROLES
 
 
@@ -21,6 +22,7 @@ class Layout:
     by: str | None = None
     # What the reader should know about the choice, as sentences for the report.
     notes: tuple[str, ...] = ()
+    warnings: tuple[InputWarning, ...] = ()
 
     @property
     def numeric(self) -> tuple[str, ...]:

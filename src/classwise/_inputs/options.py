@@ -39,6 +39,7 @@ class Options:
     matrix: bool = False
     rows: Orientation | None = None
     no_header: bool = False
+    skip_lines: int = 0
     separator: str | None = None
     encoding: str | None = None
     sheet: str | int | None = None
@@ -46,6 +47,7 @@ class Options:
     classes: tuple[Label, ...] = ()
     score_classes: tuple[Label, ...] = ()
     rename: Mapping[Label, Label] = field(default_factory=dict)
+    rename_pred: Mapping[Label, Label] = field(default_factory=dict)
     ignore: tuple[Label, ...] = ()
     leave_out: tuple[Label, ...] = ()
     average_over: AverageOver = "actual"
@@ -102,7 +104,7 @@ def _checked(name: str, value: Any) -> Any:
         raise InputError(f"{option(name)} takes text, not {value!r}.")
     if name in ("classes", "score_classes", "ignore", "leave_out"):
         return tuple(_label(name, item) for item in as_list(value))
-    if name == "rename":
+    if name in ("rename", "rename_pred"):
         if not hasattr(value, "items"):
             raise InputError(f"{option(name)} takes a mapping from old labels to new ones.")
         return {_label(name, old): _label(name, new) for old, new in value.items()}
@@ -110,7 +112,7 @@ def _checked(name: str, value: Any) -> Any:
         if not isinstance(value, Real) or not 0 < float(value) < 1:
             raise InputError(f"{option(name)} lies between 0 and 1, such as 0.95, not {value}.")
         return float(value)
-    if name == "seed":
+    if name in ("seed", "skip_lines"):
         if not isinstance(value, Integral) or int(value) < 0:
             raise InputError(f"{option(name)} takes a whole number from 0, not {value}.")
         return int(value)

@@ -6,6 +6,8 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import reduce
 from typing import Any, Protocol, Self, TypeVar
 
+from classwise._common.errors import InputWarning
+
 # A Polars, pandas or Arrow table. Its consumers use only `len(frame)` and `frame[name]`.
 Frame = Any
 
@@ -46,6 +48,9 @@ class Table(ABC):
     remote: bool = False
     # What was inferred or skipped while opening it, as sentences for the report.
     notes: tuple[str, ...] = ()
+    warnings: tuple[InputWarning, ...] = ()
+    # Which of no_header, skip_lines, separator, encoding and sheet its reader heeds.
+    reading_options: frozenset[str] = frozenset()
     # Whether the columns have names of their own, rather than 1, 2 and so on.
     named: bool = True
     # The header's cells as written, where a row of the file was taken for the header.

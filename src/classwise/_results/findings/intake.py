@@ -40,6 +40,8 @@ def findings(report: Report) -> Iterator[Finding]:
             "--exact-labels keeps them apart."
         )
         yield Finding("merged-labels", "note", tuple(dict.fromkeys(intake.merged.values())), text)
+    for code, text in intake.origin.warnings:
+        yield Finding(code, "warning", (), text)
     for note in intake.origin.notes:
         yield Finding("input", "note", (), note)
 
