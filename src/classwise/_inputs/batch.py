@@ -51,6 +51,8 @@ class Origin:
     score_columns: tuple[str, ...] = ()
     scores_named: bool = True
     textual: bool = False
+    # The predictions' columns that play no part.
+    unused: tuple[str, ...] = ()
     # What the reader should know before trusting the figures.
     notes: tuple[str, ...] = ()
     warnings: tuple[InputWarning, ...] = ()
@@ -68,6 +70,7 @@ class Origin:
             score_columns=layout.scores,
             scores_named=layout.scores_named,
             textual=table.textual,
+            unused=layout.unused,
             notes=layout.notes,
             warnings=(*table.warnings, *layout.warnings),
             remarks=table.notes,

@@ -20,6 +20,8 @@ class Layout:
     id: str | None = None
     cluster: str | None = None
     by: str | None = None
+    # The predictions' columns that play no part.
+    unused: tuple[str, ...] = ()
     # What the reader should know about the choice, as sentences for the report.
     notes: tuple[str, ...] = ()
     warnings: tuple[InputWarning, ...] = ()

@@ -63,7 +63,13 @@ def resolve(source: Any, options: Options) -> tuple[Table, Layout]:
             f"model's output. Check {option('truth')}, {option('pred')} and {option('scores')}."
         )
     notes = (*layout.notes, *_unused_counts(preview, layout))
-    return table, replace(layout, scores_named=layout.scores_named and table.named, notes=notes)
+    used = {*layout.columns(with_id=True), predictions.index_column}
+    return table, replace(
+        layout,
+        scores_named=layout.scores_named and table.named,
+        unused=tuple(name for name in predictions.columns if name not in used),
+        notes=notes,
+    )
 
 
 def _unused_counts(preview: Preview, layout: Layout) -> list[str]:

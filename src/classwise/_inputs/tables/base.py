@@ -55,6 +55,8 @@ class Table(ABC):
     named: bool = True
     # The header's cells as written, where a row of the file was taken for the header.
     header: tuple[str, ...] = ()
+    # The column that holds a pandas index without a name of its own.
+    index_column: str | None = None
 
     @abstractmethod
     def frames(self, columns: Sequence[str], numeric: Collection[str] = ()) -> Iterator[Frame]:
