@@ -93,15 +93,16 @@ class Bins:
         }
         return {name: column[filled] for name, column in columns.items()}
 
-    def overconfidence(self) -> tuple[float, float, float]:
+    def overconfidence(self) -> tuple[float, float, float, float]:
         draws, accuracy = self.scored.draws, float((self.shares * self.accuracy).sum())
         excess = float(-(self.shares * self.gaps).sum())
         if draws.flaw:
-            return accuracy + excess, accuracy, math.nan
+            return accuracy + excess, accuracy, math.nan, math.nan
         reach = quantile(self.scored.level, draws.freedom)
         # One imagined row, for a sample whose gaps happen to be alike.
         error = math.sqrt(self.variance(np.ones(BINS)) + 1 / draws.total**2)
-        return accuracy + excess, accuracy, float(excess - reach * error)
+        margin = float(reach * error)
+        return accuracy + excess, accuracy, excess - margin, excess + margin
 
     @property
     def _cells(self) -> Cells:

@@ -88,8 +88,8 @@ class ScoreAnalysis:
     def reliability(self) -> dict[str, Floats] | None:
         return None if self._lack("confidence") else self._bins.table()
 
-    def overconfidence(self) -> tuple[float, float, float] | None:
-        """The mean confidence, the accuracy, and the lower bound of the first less the second."""
+    def overconfidence(self) -> tuple[float, float, float, float] | None:
+        """The mean confidence, the accuracy, and both bounds of the first less the second."""
         return None if self._lack("confidence") else self._bins.overconfidence()
 
     def figures(self, measure: Measure) -> Figures:

@@ -147,7 +147,7 @@ def _worth_tuning(report: Report, scoring: Scoring) -> Iterator[Finding]:
 def _overconfidence(report: Report) -> Iterator[Finding]:
     figures = report.scores.overconfidence() if report.scores else None
     if figures is not None and figures[2] > _CLEARLY_OVERCONFIDENT:
-        confidence, accuracy, _ = figures
+        confidence, accuracy, *_ = figures
         text = (
             f"The model is overconfident: it is {percent(confidence)} sure on average, and right "
             f"{percent(accuracy)} of the time. Calibrate its scores before reading them as chances."
