@@ -193,3 +193,47 @@ def test_progress_ends_at_the_size_of_the_file(read, write):
     with progress.watching(lambda *call: calls.append(call)):
         read(write(CLEAN))
     assert calls[-1] == ("run.csv", len(CLEAN.encode()), len(CLEAN.encode()))
+
+
+@pytest.mark.usefixtures("any_block_size")
+@pytest.mark.parametrize("separator", ",;")
+def test_quotes_escaped_with_a_backslash(separator, read, write):
+    texts = ['say "no, thanks"', "plain", '15"', 'two\n"lines', 'a, "b", c', 'last"']
+    cells = ['"' + text.replace('"', '\\"') + '"' for text in texts]
+    rows = ["text,label".replace(",", separator), *(f"{cell}{separator}a\n" for cell in cells)]
+    assert read(write("\n".join(rows))) == {"text": texts, "label": ["a"] * 6}
+
+
+@pytest.mark.usefixtures("any_block_size")
+def test_a_backslash_before_a_closing_quote_is_text(read, write):
+    text = 'path,label\n"C:\\a\\",x\n\n"C:\\b\\","y"\n'
+    assert read(write(text)) == {"path": ["C:\\a\\", "C:\\b\\"], "label": ["x", "y"]}
+
+
+def test_mixed_escapes_are_refused_by_name(read, write):
+    with pytest.raises(InputError, match="backslash"):
+        read(write('text,label\n"a ""b""",x\n"c \\"d, e\\"",y\n'))
+
+
+def test_skipped_lines_may_hold_anything_and_still_count(read, write):
+    notes = 'label,pred,id\n\n"open\n' + "note\n" * 200
+    assert read(write(notes + CLEAN), numeric=["p"], skip_lines=203) == EXPECTED
+    with pytest.raises(InputError, match=r"row 4 \(line 208\)"):
+        read(write(notes + CLEAN + "a,b\n"), skip_lines=203)
+    with pytest.raises(InputError, match=r"nothing below line 900.*skip_lines"):
+        read(write(CLEAN), skip_lines=900)
+
+
+def test_a_refusal_offers_to_skip_notes(read, write):
+    name = write("@RELATION trees\n\n@DATA\n" + "1,a,b\n" * 5)
+    with pytest.raises(InputError, match="pass 3 as skip_lines"):
+        read(name, no_header=True)
+    assert read(name, no_header=True, skip_lines=3)["2"] == ["a"] * 5
+    with pytest.raises(InputError) as ragged:
+        read(write("1,a,b\n1,a\n" + "1,a,b\n" * 5), no_header=True)
+    assert "skip_lines" not in str(ragged.value)
+
+
+def test_a_first_column_without_a_name_is_the_index(write):
+    assert open_table(write(",label\n7,a\n"), Options()).index_column == "(column 1)"
+    assert open_table(write("label,\na,\n"), Options()).index_column is None

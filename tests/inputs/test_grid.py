@@ -80,7 +80,7 @@ def test_predicted_rows_are_turned():
 
 
 def test_a_total_is_noted_but_a_class_that_happens_to_add_up_stays(write):
-    assert "last row" in read_grid(write(",a,b\na,1,2\nb,3,4\nSum,4,6\n"), ACTUAL).notes[0]
+    assert 'row "Sum"' in read_grid(write(",a,b\na,1,2\nb,3,4\nSum,4,6\n"), ACTUAL).notes[0]
     assert array_grid([[1, 0, 1], [0, 1, 1], [1, 1, 2]], ACTUAL).counts.shape == (3, 3)
 
 
@@ -116,3 +116,90 @@ def test_costs_may_be_fractions_and_ignore_how_the_predictions_are_read(write):
 def test_the_line_that_names_the_rows_axis_is_no_class(write):
     path = write("y_pred,a,b\ny_true,,\na,5,1\nb,2,6\n")
     assert read_grid(path, Options(rows="actual")).counts.tolist() == [[5, 1], [2, 6]]
+
+
+TREES = [[30, 2, 1], [4, 25, 3], [0, 5, 30]]
+MARGINS = {
+    "errors": ",a,b,c,-SUM-\na,30,2,1,3\nb,4,25,3,7\nc,0,5,30,5\n-SUM-,4,7,4,15\n",
+    "mlr": ",a,b,c,-err.-,-n-\na,30,2,1,3,33\nb,4,25,3,7,32\nc,0,5,30,5,35\n"
+    "-err.-,4,7,4,15,NA\n-n-,34,32,34,NA,100\n",
+    "randomForest": ",a,b,c,class.error\na,30,2,1,0.0909\nb,4,25,3,0.2188\nc,0,5,30,0.1429\n",
+    "H2O": ",a,b,c,Error,Rate\na,30,2,1,0.09,3 / 33\nb,4,25,3,0.22,7 / 32\nc,0,5,30,0.14,5 / 35\n"
+    "Totals,34,32,34,0.15,15 / 100\n",
+    "H2O without row names": "a,b,c,Error,Rate\n30,2,1,0.09,3 / 33\n4,25,3,0.22,7 / 32\n"
+    "0,5,30,0.14,5 / 35\n34,32,34,0.15,15 / 100\n",
+    "another order": ",c,a,b,Errors\na,1,30,2,3\nb,3,4,25,7\nc,30,0,5,5\nErrors,4,4,7,15\n",
+    "totals first": ",Gesamt,a,b,c\nGesamt,100,34,32,34\na,33,30,2,1\nb,32,4,25,3\nc,35,0,5,30\n",
+    "two names": ",a,b,c,X\na,30,2,1,33\nb,4,25,3,32\nc,0,5,30,35\nY,34,32,34,100\n",
+    "percentages": ",a,b,c,Recall\na,30,2,1,91\nb,4,25,3,78\nc,0,5,30,86\nPrecision,88%,78%,88%,\n",
+    "prefixes": ",pred_a,pred_b,pred_c,Total\ntrue_a,30,2,1,33\ntrue_b,4,25,3,32\n"
+    "true_c,0,5,30,35\nTotal,34,32,34,100\n",
+}
+
+
+@pytest.mark.parametrize("name", MARGINS)
+def test_margins_are_no_classes(name, write):
+    grid = read_grid(write(MARGINS[name]), ACTUAL)
+    assert grid.actual == ["a", "b", "c"]
+    assert grid.counts[:, np.argsort(grid.predicted)].tolist() == TREES
+    assert "margins" in grid.notes[-1]
+    assert not grid.warnings
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ",a,b,Razem\na,8,2,10\nb,1,5,6\nRazem,9,7,16\n",
+        ",a,b,Fehler\na,8,2,2\nb,1,5,1\nFehler,1,2,3\n",
+        ",a,b,FN\na,8,2,2\nb,1,5,1\n",
+        ",a,b,Sum\na,8,2,10\nb,1,5,6\nSum,9,8,16\n",
+        "8,2,10\n1,5,6\n9,7,16\n",
+    ],
+)
+def test_a_line_that_may_be_a_margin_gets_a_warning(text, write):
+    assert [code for code, _ in read_grid(write(text), ACTUAL).warnings] == ["matrix-margin"]
+
+
+@pytest.mark.parametrize("name", ["error", "ALL", "N", "support"])
+@pytest.mark.parametrize("counts", [TREES, np.diag([5, 6, 7]).tolist()])
+def test_a_class_with_the_name_of_a_margin_stays(name, counts):
+    frame = pd.DataFrame(counts, ["a", "b", name], ["a", "b", name])
+    for each in (frame, frame.assign(Total=frame.sum(axis=1))):
+        grid = array_grid(each, ACTUAL)
+        assert (grid.counts.tolist(), grid.warnings) == (counts, ())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ",true_a,true_b\npred_a,8,2\npred_b,0,5\n",
+        ",a,b\nPredicted a,8,2\nPredicted b,0,5\n",
+        ",a (actual),b (actual)\na,8,2\nb,0,5\n",
+        "Predicted\\Actual,a,b\na,8,2\nb,0,5\n",
+        "y_pred,a,b\na,8,2\nb,0,5\n",
+        "y_true,a,b\ny_pred,,\na,8,2\nb,0,5\n",
+        ",Reference,\n,a,b\na,8,2\nb,0,5\n",
+        "          Reference\nPrediction a b\n         a 8 2\n         b 0 5\n",
+    ],
+)
+def test_names_that_contradict_the_orientation(text, write):
+    ((_, warning),) = read_grid(write(text), ACTUAL).warnings
+    assert 'pass rows="predicted"' in warning
+    assert not read_grid(write(text), Options(rows="predicted")).warnings
+
+
+def test_the_axes_of_a_crosstab_say_what_its_rows_are():
+    table = pd.crosstab(pd.Series(list("aab"), name="yTrue"), pd.Series(list("abb"), name="other"))
+    assert not array_grid(table, ACTUAL).warnings
+    assert array_grid(table.T, ACTUAL).warnings[0].code == "matrix-transposed"
+
+
+def test_words_in_the_classes_own_names_say_nothing_of_the_axes():
+    names = ["true bug", "true fly"]
+    assert not array_grid(pd.DataFrame(COUNTS, names, names), Options(rows="predicted")).warnings
+
+
+def test_notes_above_a_matrix_are_skipped(write):
+    grid = read_grid(write("1,2\n8,2\n0,5\n"), Options(rows="actual", skip_lines=1))
+    assert grid.counts.tolist() == COUNTS
+    assert "skip_lines" in grid.reading_options

@@ -12,13 +12,17 @@ from classwise._common.arrays import Array
 from classwise._common.errors import InputError, InputWarning, option
 from classwise._common.words import counted, quoted
 from classwise._inputs.grid_cells import RawGrid, array_cells, source_cells
+from classwise._inputs.grid_margins import without_margins
 from classwise._inputs.labels import Label, text_of
 from classwise._inputs.options import Options
 from classwise._inputs.score_names import named_classes, shared_start
 
-_TOTALS = ("total", "totals", "grand total", "__all__")
-# These may also be classes, so they are totals only where they add up.
-_PERHAPS_TOTALS = ("all", "sum")
+# The words by which a matrix says what an axis holds.
+_AXIS_WORDS = {
+    "actual": re.compile(r"y?(true|truth|actuals?|gold|gt|obs|observed|ref|reference|target|test)"),
+    "predicted": re.compile(r"y?(preds?|predict(ed|ions?)?|hat|response|estimate|classified)"),
+}
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 
 @dataclass(frozen=True)
@@ -48,11 +52,14 @@ def read_costs(source: Any, options: Options) -> Grid:
     """A matrix of costs, with actual classes in rows. A bare one follows `options.classes`."""
     # The other reading options describe the predictions' file.
     cells = source_cells(source, Options(encoding=options.encoding))
+    cells.refuse_text()
     _refuse(cells, ~np.isfinite(cells.values), "is not a cost")
     return _labelled(cells, options)
 
 
 def _counts(cells: RawGrid, options: Options) -> Grid:
+    cells = without_margins(cells, _aligned)
+    cells.refuse_text()
     if options.rows is None:
         raise InputError(
             f"Are the rows of {cells.name} the actual or the predicted classes? Both are common.\n"
@@ -65,7 +72,8 @@ def _counts(cells: RawGrid, options: Options) -> Grid:
         values % 1 != 0,
         "is a fraction. A matrix needs counts of rows, since shares do not say how many there were",
     )
-    grid = _labelled(_without_totals(replace(cells, values=values.astype(np.int64))), options)
+    grid = _labelled(replace(cells, values=values.astype(np.int64)), options)
+    grid = replace(grid, warnings=(*_contradiction(cells, options.rows), *grid.warnings))
     if options.rows == "actual":
         return grid
     return replace(grid, actual=grid.predicted, predicted=grid.actual, counts=grid.counts.T)
@@ -78,34 +86,47 @@ def _refuse(cells: RawGrid, wrong: Array, problem: str) -> None:
         raise InputError(f"{place}: {cells.values[row, column]:g} {problem}.")
 
 
-def _without_totals(cells: RawGrid) -> RawGrid:
-    """Drop a last row or column that is the sum of the others, where it cannot be a class."""
-    height, width = cells.values.shape
-    cells = _without_last_row(cells, "row", is_extra=height > width)
-    return _without_last_row(cells.flipped(), "column", is_extra=width > height).flipped()
+def _contradiction(cells: RawGrid, rows: str) -> list[InputWarning]:
+    """A warning if the matrix's own names say that its rows are not what `rows` says."""
+    other = "predicted" if rows == "actual" else "actual"
+    down, across = _shared_words(cells.down), _shared_words(cells.across)
+    of_rows = _axis(sorted(down - across)) or _axis(_title_words(cells.titles[0]))
+    of_columns = _axis(sorted(across - down)) or _axis(_words(cells.titles[1]))
+    if of_rows == rows or of_columns == other or not (of_rows or of_columns):
+        return []
+    title, edge = (cells.titles[0], cells.down) if of_rows else (cells.titles[1], cells.across)
+    text = (
+        f"{cells.name} was read with {option('rows', rows)}, but its own names, such as "
+        f"{quoted(title if _axis(_words(title)) else edge[0])}, say that its rows are the {other} "
+        f"classes. If so, precision and recall are swapped: pass {option('rows', other)}."
+    )
+    return [InputWarning("matrix-transposed", text)]
 
 
-def _without_last_row(cells: RawGrid, noun: str, *, is_extra: bool) -> RawGrid:
-    rest, last = cells.values[:-1], cells.values[-1]
-    adds_up = len(rest) > 0 and bool((rest.sum(axis=0) == last).all())
-    name = text_of(cells.down[-1]) if cells.down else ""
-    is_named_total = name.casefold() in _TOTALS + _PERHAPS_TOTALS
-    if name.casefold() in _TOTALS and not adds_up:
-        raise InputError(
-            f"{cells.name}: {noun} {quoted(name)} is not the sum of the other {noun}s. "
-            "Correct it or remove it."
-        )
-    is_surplus = is_extra and name not in map(text_of, cells.across)
-    if not adds_up or not (is_named_total or is_surplus):
-        return cells
-    note = f"Left out the last {noun} of {cells.name}, which is the sum of the others."
-    return replace(cells, values=rest, down=cells.down[:-1], notes=(*cells.notes, note))
+def _words(text: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(text)]
+
+
+def _shared_words(labels: Sequence[Label]) -> set[str]:
+    words = [set(_words(text_of(label))) for label in labels]
+    return set.intersection(*words) if len(words) > 1 else set()
+
+
+def _title_words(corner: str) -> list[str]:
+    """A corner such as `actual/predicted` names the rows first, unless it points the way itself."""
+    return [] if re.search(r"(?i)[→↓>]|\bcol(umn)?s?\b", corner) else _words(corner)
+
+
+def _axis(words: Sequence[str]) -> str | None:
+    """What the first telling word says an axis holds."""
+    told = (axis for word in words for axis, names in _AXIS_WORDS.items() if names.fullmatch(word))
+    return next(told, None)
 
 
 def _labelled(cells: RawGrid, options: Options) -> Grid:
     down, across = cells.down, cells.across
     if down and across:
-        down, across = _aligned(cells.name, down, across)
+        down, across = _aligned(cells)
     else:
         height, width = cells.values.shape
         down = across = down or across or list(options.classes) or list(range(height))
@@ -123,11 +144,21 @@ def _labelled(cells: RawGrid, options: Options) -> Grid:
         label, times = Counter(map(text_of, names)).most_common(1)[0]
         if times > 1:
             raise InputError(f"{cells.name} has more than one {noun} for {quoted(label)}.")
-    return Grid(down, across, cells.values, cells.notes, cells.textual, cells.name)
+    return Grid(
+        down,
+        across,
+        cells.values,
+        cells.notes,
+        cells.textual,
+        cells.name,
+        cells.warnings,
+        cells.reading_options,
+    )
 
 
-def _aligned(name: str, down: list[Label], across: list[Label]) -> tuple[list[Label], list[Label]]:
+def _aligned(cells: RawGrid) -> tuple[list[Label], list[Label]]:
     """The names of both axes as classes: `true_cat` and `pred_cat` are both `cat`."""
+    name, down, across = cells.name, cells.down, cells.across
     for rows in (down, _without_prefix(down)):
         by_text = {text_of(label): label for label in rows}
         found = named_classes(list(map(text_of, across)), by_text)

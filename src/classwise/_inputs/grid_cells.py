@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from classwise._common.arrays import Array
-from classwise._common.errors import InputError, option
+from classwise._common.errors import InputError, InputWarning, option
 from classwise._common.words import quoted
 from classwise._inputs.columns.names import as_written
 from classwise._inputs.labels import Label, as_label, as_number, clean_text, text_of
 from classwise._inputs.options import Options
 from classwise._inputs.tables.base import Table, values_of
 from classwise._inputs.tables.files import File
+from classwise._inputs.tables.heading import Headed
 from classwise._inputs.tables.opening import format_of, is_file, open_file, open_table
 
 MOST_CLASSES = 5_000
@@ -31,12 +32,37 @@ class RawGrid:
     across: list[Label]
     textual: bool = False
     notes: tuple[str, ...] = ()
+    warnings: tuple[InputWarning, ...] = ()
+    reading_options: frozenset[str] = frozenset()
+    # What the matrix calls its rows and its columns, such as "Actual" and "Predicted".
+    titles: tuple[str, str] = ("", "")
+    # The cells as written, where some are not numbers. Those are NaN among the values.
+    texts: Array | None = None
 
-    def flipped(self) -> "RawGrid":
-        return replace(self, values=self.values.T, down=self.across, across=self.down)
+    def part(self, rows: list[int], columns: list[int]) -> "RawGrid":
+        cells = np.ix_(rows, columns)
+        return replace(
+            self,
+            values=self.values[cells],
+            down=self.down and [self.down[at] for at in rows],
+            across=self.across and [self.across[at] for at in columns],
+            texts=None if self.texts is None else self.texts[cells],
+        )
+
+    def refuse_text(self) -> None:
+        """Left until the margins are off, since those may hold text such as `3 / 33`."""
+        if self.texts is not None and np.isnan(self.values).any():
+            row, column = np.argwhere(np.isnan(self.values))[0]
+            raise InputError(
+                f"{self.place(row, column)}: {quoted(self.texts[row, column])} is not a number.\n"
+                f"If each row is a pair of classes, read it as a table, with {option('count')}."
+            )
 
     def place(self, row: int, column: int) -> str:
-        return _place(self.name, self.down, self.across, row, column)
+        return (
+            f"{self.name}, row {quoted(self.down[row]) if self.down else row + 1}, "
+            f"column {quoted(self.across[column]) if self.across else column + 1}"
+        )
 
 
 def source_cells(source: Any, options: Options) -> RawGrid:
@@ -51,7 +77,9 @@ def source_cells(source: Any, options: Options) -> RawGrid:
         case "json":
             from classwise._inputs.tables.json_text import load_document
 
-            return replace(array_cells(load_document(file), file.name), textual=True)
+            cells = array_cells(load_document(file, options.skip_lines), file.name)
+            heeded = frozenset({"encoding", "skip_lines"})
+            return replace(cells, textual=True, reading_options=heeded)
         case _:
             return _table_cells(open_file(file, replace(options, matrix=True)))
 
@@ -66,7 +94,8 @@ def array_cells(data: Any, name: str = _NAME) -> RawGrid:
         # pandas numbers an axis that was given no names.
         down, across = ([] if _is_default(axis) else list(axis) for axis in data.axes)
         if down:
-            return _cells(name, data.to_numpy(), down, across)
+            titles = text_of(data.index.name), text_of(data.columns.name)
+            return replace(_cells(name, data.to_numpy(), down, across), titles=titles)
         return _split(name, [list(data.columns)] * bool(across), data.to_numpy().tolist())
     is_records = isinstance(data, list) and data and isinstance(data[0], Mapping)
     if is_records or isinstance(data, Table | Mapping) or hasattr(data, "columns"):
@@ -101,7 +130,17 @@ def _table_cells(table: Table) -> RawGrid:
     if table.header and _is_bare(names, rows):
         header, rows = [], [names, *rows]
     cells = _split(table.name, header, rows, clean=table.textual)
-    return replace(cells, textual=table.textual, notes=table.notes)
+    above = table.above if isinstance(table, Headed) else ()
+    # A title of the whole matrix starts at the margin; that of the columns stands over them.
+    over_columns = " ".join(above).strip() if above and not above[0].strip() else ""
+    return replace(
+        cells,
+        textual=table.textual,
+        notes=table.notes,
+        warnings=table.warnings,
+        reading_options=table.reading_options,
+        titles=(cells.titles[0], cells.titles[1] or over_columns),
+    )
 
 
 def _is_bare(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> bool:
@@ -120,9 +159,11 @@ def _split(
     if not rows:
         raise InputError(f"{name} has no rows.")
     across = header[0] if header else []
+    titles = (text_of(across[0]) if across else "", "")
     # pandas writes the name of the rows' axis on a line of its own.
-    if across and len(rows) == len(across) and not any(map(text_of, rows[0][1:])):
-        rows = rows[1:] if text_of(rows[0][0]) not in map(text_of, across) else rows
+    is_title = len(rows) > 1 and not any(map(text_of, rows[0][1:]))
+    if is_title and len(rows) == len(across) and text_of(rows[0][0]) not in map(text_of, across):
+        titles, rows = (text_of(rows[0][0]), titles[0]), rows[1:]
     first = [row[0] for row in rows]
     names = {clean_text(text_of(cell)) for cell in first}
     has_names = not all(_is_number(name) for name in names - {""})
@@ -132,7 +173,8 @@ def _split(
             len(names) == len(rows) and not names.isdisjoint(map(text_of, across))
         )
     if has_names:
-        return _cells(name, [row[1:] for row in rows], first, across[1:], clean=clean)
+        cells = _cells(name, [row[1:] for row in rows], first, across[1:], clean=clean)
+        return replace(cells, titles=titles)
     return _cells(name, rows, [], across, clean=clean)
 
 
@@ -147,20 +189,15 @@ def _cells(
     if values.ndim != 2 or not values.size:
         raise InputError(f"{name} needs rows and columns, but its shape is {values.shape}.")
     _check_size(name, *values.shape)
+    unread = None
     if values.dtype.kind not in "biuf":
         # A matrix repeats few spellings, so each is read once.
         texts = values.astype(str) if values.dtype != object else np.vectorize(text_of)(values)
         spellings, codes = np.unique(texts, return_inverse=True)
         numbers = [_number(str(text)) for text in spellings]
-        if None in numbers:
-            row, column = np.argwhere(texts == spellings[numbers.index(None)])[0]
-            place = _place(name, edges[0], edges[1], row, column)
-            raise InputError(
-                f"{place}: {quoted(texts[row, column])} is not a number.\n"
-                f"If each row is a pair of classes, read it as a table, with {option('count')}."
-            )
+        unread = texts if None in numbers else None
         values = np.array(numbers, float)[codes].reshape(values.shape)
-    return RawGrid(name, values.astype(float), edges[0], edges[1])
+    return RawGrid(name, values.astype(float), edges[0], edges[1], texts=unread)
 
 
 def _labels(name: str, edge: list[Any], clean: bool) -> list[Label]:
@@ -178,13 +215,6 @@ def _number(text: str) -> float | None:
 
 def _is_number(cell: Any) -> bool:
     return as_number(text_of(cell).strip()) is not None
-
-
-def _place(name: str, down: list[Label], across: list[Label], row: int, column: int) -> str:
-    return (
-        f"{name}, row {quoted(down[row]) if down else row + 1}, "
-        f"column {quoted(across[column]) if across else column + 1}"
-    )
 
 
 def _check_size(name: str, height: int, width: int) -> None:

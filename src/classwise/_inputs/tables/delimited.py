@@ -1,10 +1,11 @@
 """CSV, TSV and other delimited text."""
 
+import io
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, takewhile
 from typing import IO
 
 import polars as pl
@@ -13,29 +14,39 @@ from classwise._common.errors import InputError, option
 from classwise._common.words import quoted
 from classwise._inputs.options import Options
 from classwise._inputs.tables.ahead import mapped_ahead
-from classwise._inputs.tables.base import HEAD_ROWS, Frame, Table
+from classwise._inputs.tables.base import HEAD_ROWS, Frame
 from classwise._inputs.tables.files import File
 from classwise._inputs.tables.heading import (
     SAMPLE_ROWS,
+    Headed,
     Heading,
     find_heading,
     is_blank,
+    nothing_left,
     usual_width,
 )
 from classwise._inputs.tables.numbers import with_numbers
-from classwise._inputs.tables.records import BadRow, Block, Cutter, records
+from classwise._inputs.tables.records import (
+    BadRow,
+    Block,
+    Cutter,
+    records,
+    skip,
+    with_quotes_doubled,
+)
 
 BLOCK_SIZE = 1 << 22
 _HEAD_SIZE = 1 << 16
 _SAMPLE_SIZE = 1 << 20
+_MOST_NOTES = 1000
 # In the order that settles a tie: commas also occur in decimals and in text.
 _SEPARATORS = "\t;,| "
 _SPELLED = {"\\t": "\t", "tab": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _DECLARATION = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
 
 
-class Delimited(Table):
-    textual = True
+class Delimited(Headed):
+    reading_options = frozenset({"no_header", "skip_lines", "separator", "encoding"})
 
     def __init__(self, file: File, options: Options) -> None:
         self.name, self._file = file.name, file
@@ -74,7 +85,27 @@ class Delimited(Table):
         return f"{self.name}, row {row}" + (f" (line {line})" if line != row + self.named else "")
 
     def _refusal(self, fault: BadRow, before: int) -> InputError:
-        return InputError(f"{self._place(before + 1, fault.line)}: {fault.problem}")
+        return InputError(
+            f"{self._place(before + 1, fault.line)}: {fault.problem}{self._notes_hint()}"
+        )
+
+    def _notes_hint(self) -> str:
+        """Offer to skip the first lines, if they give way to regular rows of another width."""
+        if self._cutter.header:
+            return ""
+        rows: list[tuple[int, int]] = []
+        with self._file.text() as (stream, _), suppress(BadRow):
+            skip(stream, self._skipped)
+            found = islice(records(stream, self._cutter.separator, self._skipped), _MOST_NOTES)
+            rows += ((len(cells), line) for cells, line, _ in found if not is_blank(cells))
+        regular = list(takewhile(lambda row: row[0] == rows[-1][0], reversed(rows)))
+        if len(regular) < 2 or regular[0][0] in (1, len(self.columns)):
+            return ""
+        notes = regular[-1][1] - 1
+        return (
+            f"\nIf the table starts on line {notes + 1}, below notes, "
+            f"pass {notes} as {option('skip_lines')}."
+        )
 
     def _pieces(
         self, columns: Sequence[str], numeric: Collection[str]
@@ -100,8 +131,7 @@ class Delimited(Table):
                 report()
 
     def _blocks(self, stream: IO[str], size: int) -> Iterator[Block]:
-        for _ in range(self._skipped):
-            stream.readline()
+        skip(stream, self._skipped)
         blocks = self._cutter.blocks(stream, size, self._skipped)
         return (block for block in blocks if block.data or block.fault)
 
@@ -148,44 +178,51 @@ class _Sample:
         share = sum(len(row) == width for row in self.rows) / len(self.rows)
         return share if width > 1 and share >= 0.5 else 0
 
-    @property
-    def is_even(self) -> bool:
+    def is_even(self, options: Options) -> bool:
         """Whether the rows under the header all split as it does, and the header is certain."""
         heading = self.heading
         widths = {len(heading.cells), *map(len, self.rows[heading.rows :])}
-        return len(widths) == 1 and widths != {1} and (heading.rows <= 1 or heading.known > 1)
+        # R prints the name of a matrix's columns on a line above them.
+        is_certain = heading.rows <= 1 + options.matrix or heading.known > 1
+        return len(widths) == 1 and widths != {1} and is_certain
 
 
 def _sample(file: File, options: Options) -> _Sample:
     with file.text() as (stream, _):
+        skip(stream, options.skip_lines)
         lines = stream.readlines(_HEAD_SIZE)
         if len(lines) < SAMPLE_ROWS:
             lines += stream.readlines(_SAMPLE_SIZE)
     if not lines or "\0" in lines[0]:
-        raise file.undecodable() if lines else InputError(f"{file.name} is empty.")
+        raise file.undecodable() if lines else nothing_left(file.name, options.skip_lines)
     declared = _DECLARATION.fullmatch(lines[0].lstrip("\ufeff"))
-    skipped = int(declared is not None)
+    skipped = options.skip_lines + bool(declared)
+    text = "".join(lines[bool(declared) :])
+    if not text.strip():
+        raise nothing_left(file.name, options.skip_lines)
     if options.separator is not None or declared:
         separators = [_checked(options.separator or (declared[1] if declared else ""))]
     else:
         # A tab comes first even where there is none: it leaves a file of one column whole.
-        text = "".join(lines)
         separators = [each for each in _SEPARATORS if each == "\t" or each in text]
-    samples = list(filter(None, (_split(lines, skipped, each, options) for each in separators)))
+    samples = list(filter(None, (_split(text, skipped, each, options) for each in separators)))
     if not samples:
         raise InputError(f"{file.name} is empty, or starts with a quote that is never closed.")
     *others, last = samples
     # Names and labels hold spaces too, so spaces separate only where nothing else does.
-    if others and last.separator == " " and (not last.is_even or any(o.share for o in others)):
+    if (
+        others
+        and last.separator == " "
+        and (not last.is_even(options) or any(o.share for o in others))
+    ):
         samples = others
     return max(samples, key=lambda sample: (sample.heading.known, sample.share))
 
 
-def _split(lines: list[str], skipped: int, separator: str, options: Options) -> _Sample | None:
+def _split(text: str, skipped: int, separator: str, options: Options) -> _Sample | None:
     rows, ends = [], [skipped]
-    filled = (
-        each for each in records(lines[skipped:], separator, skipped) if not is_blank(each[0])
-    )
+    lines = io.StringIO(with_quotes_doubled(text, separator))
+    filled = (each for each in records(lines, separator, skipped) if not is_blank(each[0]))
     # A fault is reported when the rows are read. Here it may only be the end of the sample.
     with suppress(BadRow):
         for cells, _, end in islice(filled, SAMPLE_ROWS):

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from classwise._common.errors import InputError, option
 from classwise._common.words import counted, quoted
 from classwise._inputs.columns.names import RECOGNISED, distinct_names, name_key
 from classwise._inputs.options import COLUMN_ROLES, Options
@@ -18,6 +19,14 @@ _EDGE = 50
 _LONGEST_NAME = 100
 
 
+class Headed(Table):
+    """A table whose header is found among its first rows."""
+
+    textual = True
+    # The row just above the header, where a matrix may say what its columns are.
+    above: Row = ()
+
+
 @dataclass(frozen=True)
 class Heading:
     # The header's cells, one per column; blank where there is no header.
@@ -28,16 +37,20 @@ class Heading:
     known: int = 0
     has_row_names: bool = False
 
-    def describe(self, table: Table, sample: Sequence[Row]) -> None:
+    def describe(self, table: Headed, sample: Sequence[Row]) -> None:
         """Give the table its column names, and a note on what was skipped."""
         table.named = self.rows > 0
         if table.named:
             table.header, table.columns = self.cells, distinct_names(self.cells)
+            # pandas and R write the names of the rows under a blank heading.
+            if len(self.cells) > 1 and not self.cells[0]:
+                table.index_column = table.columns[0]
         else:
             table.columns = tuple(str(number + 1) for number in range(len(self.cells)))
         if self.has_row_names:
             table.notes += (f"Read the first value of each row of {table.name} as its name.",)
         if self.rows > 1:
+            table.above = sample[self.rows - 2]
             first = next(cell for cell in sample[0] if cell.strip())
             table.notes += (
                 f"Skipped {counted(self.rows - 1, 'line')} above the header of {table.name}, "
@@ -71,6 +84,14 @@ def find_heading(sample: Sequence[Row], options: Options) -> Heading:
     has_row_names = _has_row_names(cells, below, options)
     cells = ["", *cells] if has_row_names else _fitted(cells, below)
     return Heading(tuple(cells), index + 1, merits[index][0], has_row_names)
+
+
+def nothing_left(name: str, skip_lines: int) -> InputError:
+    if not skip_lines:
+        return InputError(f"{name} is empty.")
+    return InputError(
+        f"{name} has nothing below line {skip_lines:,}. Check {option('skip_lines')}."
+    )
 
 
 def usual_width(sample: Sequence[Row]) -> int:

@@ -8,27 +8,41 @@ from typing import IO, Any
 
 import polars as pl
 
-from classwise._common.errors import InputError
+from classwise._common.errors import InputError, InputWarning, option
 from classwise._common.words import quoted
+from classwise._inputs.columns.names import ID
+from classwise._inputs.options import COLUMN_ROLES, Options
 from classwise._inputs.tables.ahead import mapped_ahead
 from classwise._inputs.tables.base import HEAD_ROWS, Frame, Table, numbered
 from classwise._inputs.tables.files import File
-from classwise._inputs.tables.json_shapes import UNNAMED, Record, columns_of, flattened, keys_of
+from classwise._inputs.tables.heading import nothing_left
+from classwise._inputs.tables.json_shapes import (
+    UNNAMED,
+    Record,
+    any_known,
+    flattened,
+    keys_of,
+    shape_of,
+)
 from classwise._inputs.tables.memory import InMemory
 from classwise._inputs.tables.numbers import with_numbers
+from classwise._inputs.tables.records import skip
 
 BLOCK_SIZE = 1 << 22
 # The columns are the keys of this many records.
 _SAMPLE_RECORDS = 1000
+_LINE_SUFFIXES = (".jsonl", ".jsonlines", ".ndjson")
+_READING_OPTIONS = frozenset({"encoding", "skip_lines"})
 
 
 class JsonLines(Table):
     textual = True
+    reading_options = _READING_OPTIONS
 
-    def __init__(self, file: File) -> None:
-        self.name, self._file = file.name, file
+    def __init__(self, file: File, skip_lines: int = 0) -> None:
+        self.name, self._file, self._skipped = file.name, file, skip_lines
         with file.text() as (stream, _):
-            lines = ((number, text) for number, text in enumerate(stream, 1) if text.strip())
+            lines = _filled_lines(stream, skip_lines)
             sample = [self._object(*each) for each in islice(lines, _SAMPLE_RECORDS)]
         flat = list(map(flattened, sample))
         self.columns = keys_of(flat)
@@ -37,7 +51,7 @@ class JsonLines(Table):
 
     def frames(self, columns: Sequence[str], numeric: Collection[str] = ()) -> Iterator[Frame]:
         def blocks(stream: IO[str]) -> Iterator[tuple[str, int]]:
-            line = 0
+            skip(stream, line := self._skipped)
             while text := stream.read(BLOCK_SIZE) + stream.readline():
                 yield text, line
                 line += text.count("\n")
@@ -53,7 +67,7 @@ class JsonLines(Table):
 
     def place(self, row: int, column: str) -> str:
         with self._file.text() as (stream, _):
-            filled = (number for number, text in enumerate(stream, 1) if not text.isspace())
+            filled = (number for number, _ in _filled_lines(stream, self._skipped))
             line = next(islice(filled, row - 1, None), row)
         return super().place(row, column) + (f" (line {line})" if line != row else "")
 
@@ -81,15 +95,17 @@ class JsonLines(Table):
         return record
 
 
-def open_json(file: File) -> Table:
+def open_json(file: File, options: Options | None = None) -> Table:
+    options = options or Options()
     with file.text() as (stream, _):
-        lines = list(islice(filter(str.strip, stream), 2))
+        lines = [text for _, text in islice(_filled_lines(stream, options.skip_lines), 2)]
     if not lines:
-        raise InputError(f"{file.name} is empty.")
+        raise nothing_left(file.name, options.skip_lines)
     first = lines[0].strip().lstrip("\ufeff")
-    if first.startswith("{") and first.endswith("}") and len(lines) > 1:
-        return JsonLines(file)
-    document = load_document(file)
+    is_object = first.startswith("{") and first.endswith("}")
+    if is_object and len(lines) > 1:
+        return JsonLines(file, options.skip_lines)
+    document = load_document(file, options.skip_lines)
     if (
         isinstance(document, dict)
         and document.keys() >= {"kind", "format"}
@@ -99,15 +115,41 @@ def open_json(file: File) -> Table:
             f"{file.name} is a {quoted(document['kind'])} that classwise saved, which holds no "
             "rows. Give the file of predictions that it was made from."
         )
-    columns = columns_of(document)
+    # JSON Lines of one line are one row, but a whole document is sometimes saved under that name.
+    row = document if isinstance(document, dict) and file.suffix in _LINE_SUFFIXES else {}
+    if is_object and any_known(
+        k for k, v in row.items() if k != ID and not isinstance(v, list | dict)
+    ):
+        return JsonLines(file, options.skip_lines)
+    asked = [name for role in COLUMN_ROLES if (name := getattr(options, role))]
+    columns, index = shape_of(document, file.name, [*asked, *options.scores])
+    lists_are_columns = is_object and any(row.get(key) is each for key, each in columns.items())
+    if lists_are_columns:
+        has_others = len(columns) == 1 < len(row)
+        if has_others or len({len(values) for values in columns.values()}) > 1:
+            return JsonLines(file, options.skip_lines)
     table = InMemory(file.name, ((name, _column(values)) for name, values in columns.items()))
     table.textual, table.named = True, list(columns) != [UNNAMED]
+    table.reading_options = _READING_OPTIONS
+    table.index_column = None if index is None else table.columns[list(columns).index(index)]
+    if lists_are_columns:
+        text = (
+            f"{file.name} has one line, whose lists were read as columns, with a row for each "
+            "item. If they are columns, give the file a name that ends in .json."
+        )
+        table.warnings = (InputWarning("lists-as-columns", text),)
     return table
 
 
-def load_document(file: File) -> list[Any] | Record:
+def _filled_lines(stream: IO[str], skip_lines: int) -> Iterator[tuple[int, str]]:
+    skip(stream, skip_lines)
+    return ((line, text) for line, text in enumerate(stream, skip_lines + 1) if text.strip())
+
+
+def load_document(file: File, skip_lines: int = 0) -> list[Any] | Record:
     with file.text() as (stream, _):
-        document = _loads(stream.read(), file.name, 1)
+        skip(stream, skip_lines)
+        document = _loads(stream.read(), file.name, skip_lines + 1)
     if not isinstance(document, list | dict):
         raise InputError(f"{file.name} holds a single value, not a table.")
     return document
@@ -117,9 +159,11 @@ def _loads(text: str, name: str, line: int) -> Any:
     try:
         return json.loads(text.lstrip("\ufeff").rstrip())
     except json.JSONDecodeError as error:
+        is_note = line == 1 and not text.lstrip("\ufeff \t\n").startswith(("{", "["))
+        hint = f"\nIf notes stand above it, pass {option('skip_lines', 'N')}." if is_note else ""
         raise InputError(
             f"{name}, line {line + error.lineno - 1}: this is not valid JSON. "
-            f"{error.msg.removesuffix(' at')} at character {error.colno}."
+            f"{error.msg.removesuffix(' at')} at character {error.colno}.{hint}"
         ) from None
     except (RecursionError, ValueError):
         raise InputError(f"{name}, line {line}: a value is too long or too deep.") from None

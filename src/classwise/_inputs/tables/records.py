@@ -8,10 +8,11 @@ row, which either mends it (blank rows, spaces around quotes) or says where it i
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import chain, islice
 from typing import IO
 
 import polars as pl
@@ -22,6 +23,13 @@ from classwise._inputs.tables.heading import is_blank
 _LONGEST_CELL = 1 << 24
 _MOST_LINES_IN_A_CELL = 200
 _HEADER_NAMES = 5
+# What stands between quotes: as the standard has it, and as Spark and R's write.table do.
+_DOUBLED = r'(?:[^"]++|"")*+'
+_ESCAPED = r'(?:[^"\\]++|\\[\s\S])*+'
+_BACKSLASH_HINT = (
+    "\nA quote here follows a backslash, which is read as an escape only if the rows around it "
+    'are all written so. Write a quote inside a value as "".'
+)
 
 
 class BadRow(Exception):
@@ -54,9 +62,7 @@ def records(
             yield text
 
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
-    between = re.escape(separator)
-    cell = rf'(?: *"(?:[^"]++|"")*+" *|(?! *")[^{between}\n]*+)'
-    closed = re.compile(rf"{cell}(?:{between}{cell})*+\n?")
+    closed = _well_quoted(separator, _DOUBLED)
     unclosed = "a quote opens here and is not closed at the end of a value."
     try:
         for cells in csv.reader(source(), delimiter=separator, skipinitialspace=True):
@@ -69,6 +75,34 @@ def records(
             taken.clear()
     except csv.Error as error:
         raise BadRow(unclosed, line + 1) from error
+
+
+def skip(stream: IO[str], lines: int) -> None:
+    for _ in islice(stream, min(lines, sys.maxsize)):
+        pass
+
+
+def with_quotes_doubled(text: str, separator: str) -> str:
+    """The text with `""` for `\\"`, if only backslash escapes make sense of its quotes."""
+    if (
+        '\\"' not in text
+        or _well_quoted(separator, _DOUBLED).fullmatch(text)
+        or not _well_quoted(separator, _ESCAPED).fullmatch(text)
+    ):
+        return text
+
+    def doubled(cell: re.Match[str]) -> str:
+        return re.sub(r"\\.", lambda pair: pair[0].replace('\\"', '""'), cell[0])
+
+    return re.sub(rf'(?<![^{re.escape(separator)}\n]) *"{_ESCAPED}"', doubled, text)
+
+
+def _well_quoted(separator: str, inside: str) -> re.Pattern[str]:
+    """A pattern for rows in which each quote that opens a value also closes it."""
+    edge = re.escape(separator) + r"\n"
+    padding = "" if separator == " " else " *"
+    cell = rf'(?:{padding}"{inside}"{padding}|(?!{padding}")[^{edge}]*+)'
+    return re.compile(rf"{cell}(?:[{edge}]{cell})*+")
 
 
 @dataclass(frozen=True)
@@ -86,6 +120,10 @@ class Cutter:
             block = self._regular(text, line)
             if block is None and (rest := _rest_of_cell(text, stream)):
                 text += rest
+                block = self._regular(text, line)
+            if block is None and '\\"' in text:
+                text += _rest_of_cell(text, stream, _unescaped_quotes)
+                text = with_quotes_doubled(text, self.separator)
                 block = self._regular(text, line)
             block = block or self._mended(text, stream, line)
             yield block
@@ -157,6 +195,8 @@ class Cutter:
                     break
         except BadRow as error:
             fault = error
+            if '\\"' in "".join(own[error.line - line - 1 : error.line - line]):
+                fault = BadRow(error.problem + _BACKSLASH_HINT, error.line)
         return Block(out.getvalue().encode(), line, end, lines, fault)
 
     def _check(self, cells: list[str], line: int) -> None:
@@ -174,11 +214,19 @@ class Cutter:
             raise BadRow("the header appears again, as when files are joined. Remove it.", line)
 
 
-def _rest_of_cell(text: str, stream: IO[str]) -> str:
+def _quotes(text: str) -> int:
+    return text.count('"')
+
+
+def _unescaped_quotes(text: str) -> int:
+    return text.replace("\\\\", "").replace('\\"', "").count('"')
+
+
+def _rest_of_cell(text: str, stream: IO[str], quotes: Callable[[str], int] = _quotes) -> str:
     """The lines up to the one that closes a quote, so that the block can pass as regular."""
     lines = []
-    for _ in range(_MOST_LINES_IN_A_CELL if text.count('"') % 2 else 0):
+    for _ in range(_MOST_LINES_IN_A_CELL if quotes(text) % 2 else 0):
         lines.append(stream.readline())
-        if lines[-1].count('"') % 2:
+        if quotes(lines[-1]) % 2:
             break
     return "".join(lines)

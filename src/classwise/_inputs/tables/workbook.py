@@ -5,15 +5,18 @@ from dataclasses import dataclass
 from typing import Literal
 
 import fastexcel
+import numpy as np
 import polars as pl
 
+from classwise._common.arrays import Array
 from classwise._common.errors import InputError, option
 from classwise._common.words import listed, quoted, suggestion
 from classwise._inputs.options import Options
-from classwise._inputs.tables.base import HEAD_ROWS, Frame, Table
+from classwise._inputs.tables.base import HEAD_ROWS, Frame
 from classwise._inputs.tables.files import File
-from classwise._inputs.tables.heading import SAMPLE_ROWS, find_heading
+from classwise._inputs.tables.heading import SAMPLE_ROWS, Headed, find_heading, nothing_left
 from classwise._inputs.tables.numbers import with_numbers
+from classwise._inputs.tables.sheet_layout import FAILURES, Cell, sheet_layout
 
 
 @dataclass(frozen=True)
@@ -24,33 +27,38 @@ class _Filled:
     cells: pl.DataFrame
     # The index in the sheet of each row that is left.
     rows: pl.Series
+    # The name in `cells` of each column that is left, by its index in the sheet.
+    columns: dict[int, str]
+    merged: list[tuple[Cell, Cell]]
 
     @property
     def sample(self) -> list[tuple[str, ...]]:
         return self.cells.head(SAMPLE_ROWS).fill_null("").rows()
 
 
-class Sheet(Table):
-    textual = True
+class Sheet(Headed):
+    reading_options = frozenset({"no_header", "skip_lines", "sheet"})
 
     def __init__(self, file: File, options: Options) -> None:
         self.name = file.name
-        with file.reading("a workbook", fastexcel.FastExcelError, pl.exceptions.PanicException):
-            self._book = fastexcel.read_excel(file.path.read_bytes())
+        failures = (fastexcel.FastExcelError, pl.exceptions.PanicException, *FAILURES)
+        with file.reading("a workbook", *failures):
+            self._content = file.path.read_bytes()
+            self._book = fastexcel.read_excel(self._content)
             self._sheet = sheet = self._choose(options)
         if len(self._book.sheet_names) > 1:
             self.notes = (f"Read sheet {quoted(sheet.name)} of {self.name}.",)
         heading = find_heading(sheet.sample, options)
         heading.describe(self, sheet.sample)
-        self._cells, self._rows = sheet.cells[heading.rows :], sheet.rows[heading.rows :]
-        self._cells.columns = list(self.columns)
+        self._rows = sheet.rows[heading.rows :]
+        self._cells = self._as_table(sheet.cells[heading.rows :])
 
     def frames(self, columns: Sequence[str], numeric: Collection[str] = ()) -> Iterator[Frame]:
         frame = with_numbers(self._cells, numeric, self, 0)
         if numeric:
             # As text, numbers come rounded to nine decimals, which would turn small scores to 0.
-            exact = self._load(self._sheet.name, "float")[self._rows, self._sheet.cells.columns]
-            exact.columns = list(self.columns)
+            numbers = self._load(self._sheet.name, "float").to_polars()
+            exact = self._as_table(numbers[self._rows, self._sheet.cells.columns])
             frame = frame.with_columns(
                 exact[name].zip_with(exact[name].is_not_null(), frame[name])
                 for name in dict.fromkeys(numeric)
@@ -67,12 +75,30 @@ class Sheet(Table):
         in_sheet = f" (row {line} of the sheet)" if line != row + self.named else ""
         return super().place(row, column) + in_sheet
 
+    def _as_table(self, cells: pl.DataFrame) -> pl.DataFrame:
+        """The rows under their columns' names, with a merged cell's value in each of its rows.
+
+        Cells are not filled sideways, which would make a footnote a right answer.
+        """
+        rows = self._rows.to_numpy().astype(np.int64)
+        sources: dict[str, Array] = {}
+        for (top, column), (bottom, _) in self._sheet.merged:
+            start, stop = rows.searchsorted([top, bottom + 1])
+            name = self._sheet.columns.get(column)
+            if name and stop - start > 1 and rows[start] == top:
+                if name not in sources:
+                    sources[name] = np.arange(len(rows))
+                sources[name][start:stop] = start
+        cells = cells.with_columns(cells[name].gather(at) for name, at in sources.items())
+        cells.columns = list(self.columns)
+        return cells
+
     def _choose(self, options: Options) -> _Filled:
         """The sheet that was asked for, else the only one with data or with known column names."""
         names = self._book.sheet_names if options.sheet is None else [self._find(options.sheet)]
-        sheets = list(filter(None, map(self._filled, names)))
+        sheets = list(filter(None, (self._filled(name, options) for name in names)))
         if not sheets:
-            raise InputError(f"{self.name} is empty.")
+            raise nothing_left(self.name, options.skip_lines)
         likely = [sheet for sheet in sheets if find_heading(sheet.sample, options).known] or sheets
         if len(likely) > 1:
             raise InputError(
@@ -93,14 +119,33 @@ class Sheet(Table):
             )
         return found
 
-    def _filled(self, name: str) -> _Filled | None:
-        cells = self._load(name, "string")
-        filled = cells.select((pl.all().str.strip_chars() != "").fill_null(False))
-        used = [column.name for column in filled if column.any()]
+    def _filled(self, name: str, options: Options) -> _Filled | None:
+        layout = sheet_layout(self._content, name)
+        if layout.strays:
+            raise InputError(
+                f"{self.name}: sheet {quoted(name)} reaches as far as {listed(layout.strays)}, "
+                "and is too large to read. Delete the stray cells beyond the table, or choose "
+                f"another sheet with {option('sheet', 'NAME')}."
+            )
+        sheet = self._load(name, "string")
+        cells = sheet.to_polars()
+        names = {column.absolute_index: column.name for column in sheet.selected_columns}
+        errors: dict[str, list[int]] = {}
+        for row, column in layout.errors:
+            if column in names and row < len(cells):
+                errors.setdefault(names[column], []).append(row)
+        # An error is a missing value, so its row is not blank. Nor is it a matrix's blank zero.
+        marked = cells.with_columns(cells[key].scatter(at, "#N/A") for key, at in errors.items())
+        skipped = min(options.skip_lines, len(cells))
+        filled = marked[skipped:].select((pl.all().str.strip_chars() != "").fill_null(False))
+        used = {at: key for at, key in names.items() if filled[key].any()}
         if not used:
             return None
-        rows = filled.select(pl.any_horizontal(used)).to_series().arg_true()
-        return _Filled(name, cells[rows, used], rows)
+        keys = list(used.values())
+        rows = filled.select(pl.any_horizontal(keys)).to_series().arg_true() + skipped
+        return _Filled(
+            name, (marked if options.matrix else cells)[rows, keys], rows, used, layout.merged
+        )
 
-    def _load(self, name: str, dtype: Literal["string", "float"]) -> pl.DataFrame:
-        return self._book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
+    def _load(self, name: str, dtype: Literal["string", "float"]) -> fastexcel.ExcelSheet:
+        return self._book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype)
