@@ -1,8 +1,12 @@
 """The one error that input can cause, and how its messages name an option."""
 
-from collections.abc import Iterator
+import csv
+import io
+import json
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class InputError(ValueError):
@@ -40,3 +44,19 @@ def option(name: str, value: str | bool | None = None) -> str:
     if isinstance(value, str):
         return f'{name}="{value}"'
     return f"{name}={'' if value is None else value}"
+
+
+def to_paste(name: str, items: Sequence[object] | Mapping[Any, object]) -> str:
+    """An option that takes a list or a mapping, quoted so that it can be pasted as it is."""
+    if _spell_as_flags:
+        cells = [f"{k}={v}" for k, v in items.items()] if isinstance(items, Mapping) else items
+        line = io.StringIO()
+        csv.writer(line, lineterminator="").writerow(cells)
+        return option(name, shlex.quote(line.getvalue()))
+
+    def literal(item: object) -> str:
+        return json.dumps(item, ensure_ascii=False) if isinstance(item, str) else repr(item)
+
+    if isinstance(items, Mapping):
+        return f"{name}={{{', '.join(f'{literal(k)}: {literal(v)}' for k, v in items.items())}}}"
+    return f"{name}=[{', '.join(map(literal, items))}]"

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from classwise._common.errors import InputError
+from classwise._common.errors import InputError, InputWarning, option
 from classwise._inputs.batch import Batch, Origin, frame_batch
 from classwise._inputs.coding import Coded
+from classwise._inputs.columns.names import ROW_IDS, name_key
 from classwise._inputs.grid import Grid
 from classwise._inputs.labels import Label
 from classwise._inputs.layout import Layout
@@ -18,6 +19,7 @@ from classwise._inputs.weights import Weights
 from classwise._tally.census import Census
 from classwise._tally.decoding import Decoder
 from classwise._tally.evidence import Evidence, Intake
+from classwise._tally.id_sample import IdSample
 from classwise._tally.labelling import label
 from classwise._tally.reading import Reading, RowMaker
 from classwise._tally.refusals import Places
@@ -25,6 +27,13 @@ from classwise._tally.refusals import Places
 # A file's rows are held up to this many, and up to this many scores; past that it is read again.
 MOST_HELD_ROWS = 2_500_000
 MOST_HELD_SCORES = 16_000_000
+_READING_OPTIONS = {
+    "no_header": "it has no header row",
+    "skip_lines": "it is not read line by line",
+    "separator": "it is not delimited text",
+    "encoding": "it is not a text file",
+    "sheet": "it is not a workbook",
+}
 
 
 def counted_batch(batch: Batch, origin: Origin, options: Options) -> tuple[Batch, Census]:
@@ -56,7 +65,8 @@ def from_grid(grid: Grid, options: Options) -> Evidence:
         weights=Weights(count=grid.counts[actual, predicted].astype(float)),
         start=None,
     )
-    origin = Origin(name=grid.name, textual=grid.textual, notes=grid.notes, warnings=grid.warnings)
+    warnings = grid.warnings + _unheeded(grid, options)
+    origin = Origin(name=grid.name, textual=grid.textual, notes=grid.notes, warnings=warnings)
     evidence = from_census(counted_batch(batch, origin, options)[1], None, origin, options)
     # Most matrices are sorted by name, which is no scale for weighted kappa to measure along.
     return evidence if options.classes else evidence.with_declared(0)
@@ -67,13 +77,15 @@ def from_table(
 ) -> Evidence:
     """`in_memory` tables are held whatever their size, so that their scores are ranked exactly."""
     origin = Origin.of(table, layout)
+    origin = replace(origin, warnings=origin.warnings + _unheeded(table, options))
     counter = _FrameCounter(origin, _for_workers(options))
     batches: list[Batch] | None = None
+    ids = None if table.remote else _id_sample(origin)
     if table.remote:
         census = table.fold(counter.census, layout.columns(with_id=False), layout.numeric)
     else:
         census, batches = _count_and_hold(
-            table, layout, counter, hold_all=in_memory, with_id=with_ids
+            table, layout, counter, ids, hold_all=in_memory, with_id=with_ids
         )
     if census is None:
         raise InputError(f"{table.name} has no rows.")
@@ -85,7 +97,25 @@ def from_table(
         return _first_row((counter.both(*piece)[0] for piece in frames), role, label)
 
     decoder = _decoder(census, options, Places(origin, table.place, find))
-    return _evidence(census, decoder, Reading(RowMaker(decoder), batches, table, layout))
+    evidence = _evidence(census, decoder, Reading(RowMaker(decoder), batches, table, layout))
+    return replace(evidence, intake=replace(evidence.intake, ids=ids))
+
+
+def _id_sample(origin: Origin) -> IdSample | None:
+    """For the column that names the rows, unless clusters already allow for repeats."""
+    named = (name for name in origin.unused if name_key(name) in ROW_IDS)
+    column = origin.columns.get("id") or next(named, None)
+    return None if column is None or "cluster" in origin.columns else IdSample(column)
+
+
+def _unheeded(source: Table | Grid, options: Options) -> tuple[InputWarning, ...]:
+    return tuple(
+        InputWarning(
+            "unused-option", f"{option(name)} has no effect on {source.name}, since {why}."
+        )
+        for name, why in _READING_OPTIONS.items()
+        if getattr(options, name) not in (None, 0) and name not in source.reading_options
+    )
 
 
 @dataclass(frozen=True)
@@ -102,12 +132,21 @@ class _FrameCounter:
 
 
 def _count_and_hold(
-    table: Table, layout: Layout, counter: _FrameCounter, *, hold_all: bool, with_id: bool
+    table: Table,
+    layout: Layout,
+    counter: _FrameCounter,
+    ids: IdSample | None,
+    *,
+    hold_all: bool,
+    with_id: bool,
 ) -> tuple[Census | None, list[Batch] | None]:
     census = None
     batches: list[Batch] | None = []
-    for frame, start in numbered(table.frames(layout.columns(with_id=with_id), layout.numeric)):
+    columns = dict.fromkeys([*layout.columns(with_id=with_id), *([ids.column] if ids else [])])
+    for frame, start in numbered(table.frames(list(columns), layout.numeric)):
         batch, part = counter.both(frame, start, with_id)
+        if ids is not None:
+            ids.add(frame[ids.column], batch.kept)
         census = part if census is None else census + part
         rows = start + len(batch)
         fits = rows <= MOST_HELD_ROWS and rows * (census.width or 0) <= MOST_HELD_SCORES
@@ -146,6 +185,7 @@ def _evidence(census: Census, decoder: Decoder, reading: Reading | None) -> Evid
             has_predictions="pred" in counts.labels,
             has_answers="pred" in counts.labels or bool(labelling.codes["top"]),
             has_confidence=census.has_confidence,
+            is_order_guessed=labelling.is_order_guessed,
         ),
         scoring=decoder.scoring,
         group_names=tuple(map(str, labelling.codes["by"])),

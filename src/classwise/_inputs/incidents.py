@@ -16,6 +16,8 @@ Reason = Literal[
     "out of range",
     "not probabilities",
     "not log-probabilities",
+    # In place of a column's part, this has a trait that every row of a batch shares.
+    "throughout",
 ]
 
 

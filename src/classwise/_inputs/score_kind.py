@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,12 @@ SLACK = 1e-5
 _CHUNK = 1 << 17
 # Coarse rounding of many classes could explain any sum, so it gets no more than this.
 _MOST_ERROR = 0.25
+_TRAITS: dict[str, Callable[[Floats], Any]] = {
+    "0 or 1": lambda rows: ((rows == 0) | (rows == 1)).all(axis=1),
+    "0 to 1": lambda rows: ((rows >= 0) & (rows <= 1 + SLACK)).all(axis=1),
+    "sum to 1": lambda rows: np.abs(rows.sum(axis=1) - 1) < 0.05,
+    "sum to 100": lambda rows: (np.abs(rows.sum(axis=1) - 100) < 5) & (rows >= 0).all(axis=1),
+}
 
 
 @dataclass(frozen=True)
@@ -31,6 +38,24 @@ def decided_kind(incidents: Incidents) -> ScoreKind:
     if not incidents.get("not probabilities", "scores"):
         return "probability"
     return "raw" if incidents.get("not log-probabilities", "scores") else "log-probability"
+
+
+def score_traits(scores: Floats, kept: Mask | None, *, are_probabilities: bool) -> Iterator[str]:
+    """What holds of every row's scores, and may show that they are not what they are taken for."""
+
+    def holds(test: Callable[[Floats], Mask], part: slice) -> bool:
+        values = scores[part] if kept is None else scores[part][kept[part]]
+        with np.errstate(all="ignore"):
+            return bool((test(values) | np.isnan(values).any(axis=1)).all())
+
+    # Most traits fail on the first few rows, which spares the rest.
+    parts = [slice(8), *spans(len(scores), _CHUNK // scores.shape[1])]
+    known = ("0 to 1", "sum to 1") if are_probabilities else ()
+    return (
+        name
+        for name, test in _TRAITS.items()
+        if name in known or all(holds(test, each) for each in parts)
+    )
 
 
 def first_misfit(scores: Floats, kept: Mask | None, *, logarithms: bool) -> int | None:

@@ -1,6 +1,6 @@
 """Clean one batch's spellings and find the rows that cannot count. Batches are independent."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +11,7 @@ from classwise._inputs.coding import Coded
 from classwise._inputs.incidents import Incident, Incidents, Reason, by_row, incident
 from classwise._inputs.labels import Label, as_integer, by_text, clean_text, look_up
 from classwise._inputs.options import Options
-from classwise._inputs.score_kind import SLACK, first_misfit
+from classwise._inputs.score_kind import SLACK, first_misfit, score_traits
 from classwise._inputs.weights import HEAVIEST
 
 NO_GROUP = "(none)"
@@ -19,15 +19,14 @@ _SCORE_RANGES = {"probability": (0, 1 + SLACK), "log-probability": (-np.inf, SLA
 
 
 def screen(batch: Batch, options: Options, *, textual: bool) -> tuple[Batch, Incidents]:
+    traits = list(_idle_renames(batch, options, textual))
     batch = _respelled(batch, options, textual)
     sieve = _Sieve(batch)
     count, weight = batch.weights.count, batch.weights.weight
-    if options.ignore:
-        ignored = by_text((label, True) for label in options.ignore)
-        flags = [
-            label is not None and bool(look_up(ignored, label)) for label in batch.truth.values
-        ]
-        sieve.drop("ignored", "truth", batch.truth.rows_where(flags))
+    ignored = {label: _rows_of([label], batch.truth) for label in options.ignore}
+    traits += (f"ignore {label}" for label, rows in ignored.items() if rows is None)
+    if matched := [rows for rows in ignored.values() if rows is not None]:
+        sieve.drop("ignored", "truth", np.logical_or.reduce(matched))
     if (mass := batch.weights.mass) is not None:
         sieve.drop("zero weight", "weight", mass == 0)
     for role, where in _gaps(batch).items():
@@ -42,12 +41,27 @@ def screen(batch: Batch, options: Options, *, textual: bool) -> tuple[Batch, Inc
         sieve.check_range("confidence", batch.confidence, *_SCORE_RANGES["probability"])
     if batch.scores is not None:
         sieve.check_scores(batch.scores, options)
+        fits = not options.score_kind and ("not probabilities", "scores") not in sieve.found
+        traits += score_traits(batch.scores, sieve.kept, are_probabilities=fits)
+    for trait in traits:
+        size = len(batch) if count is None else np.nansum(count)
+        sieve.found["throughout", trait] = Incident(None, float(size))
     return replace(batch, kept=sieve.kept), Incidents(sieve.found)
 
 
-def respelling(options: Options, *, textual: bool) -> Callable[[Label], Label | None]:
+def respelling(
+    options: Options, *, textual: bool, predicted: bool = False
+) -> Callable[[Label], Label | None]:
     """From a label as it stands in the input to the label that is counted."""
-    new_names = by_text(options.rename.items())
+    rename = _renaming(options.rename, textual)
+    if not (predicted and options.rename_pred):
+        return rename
+    first = _renaming(options.rename_pred, textual)
+    return lambda label: None if (new := first(label)) is None else rename(new)
+
+
+def _renaming(renames: Mapping[Label, Label], textual: bool) -> Callable[[Label], Label | None]:
+    new_names = by_text(renames.items())
 
     def respell(label: Label) -> Label | None:
         label = clean_text(str(label)) if textual else label
@@ -71,14 +85,29 @@ def _respelled(batch: Batch, options: Options, textual: bool) -> Batch:
 
     truth, pred, by, cluster = batch.truth, batch.pred, batch.by, batch.cluster
     if textual or options.rename:
-        rename = respelling(options, textual=textual)
-        truth, pred = through(rename, truth), None if pred is None else through(rename, pred)
+        truth = through(respelling(options, textual=textual), truth)
+    if pred is not None and (textual or options.rename or options.rename_pred):
+        pred = through(respelling(options, textual=textual, predicted=True), pred)
     if textual:
         clean = respelling(Options(), textual=True)
         by, cluster = (None if each is None else through(clean, each) for each in (by, cluster))
     if by is not None:
         by = Coded(by.codes, [NO_GROUP if name is None else name for name in by.values])
     return replace(batch, truth=truth, pred=pred, by=by, cluster=cluster)
+
+
+def _rows_of(labels: Iterable[Label], column: Coded, *, textual: bool = False) -> Mask | None:
+    """The rows that hold any of the labels that an option names."""
+    named = by_text((label, True) for label in labels)
+    values = (clean_text(str(x)) if textual and x is not None else x for x in column.values)
+    return column.rows_where([x is not None and bool(look_up(named, x)) for x in values])
+
+
+def _idle_renames(batch: Batch, options: Options, textual: bool) -> Iterator[str]:
+    for name, columns in (("rename", (batch.truth, batch.pred)), ("rename_pred", (batch.pred,))):
+        old = getattr(options, name)
+        if old and all(x is None or _rows_of(old, x, textual=textual) is None for x in columns):
+            yield name
 
 
 def _gaps(batch: Batch) -> dict[str, Mask | None]:

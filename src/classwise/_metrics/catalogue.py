@@ -7,9 +7,23 @@ from typing import get_args
 from classwise._common.errors import InputError
 from classwise._common.words import listed, quoted, suggestion
 from classwise._metrics import overall, per_class, ranking, row_means  # noqa: F401 (they register)
-from classwise._metrics.registry import FAMILIES, METRICS, Average, Measure, Metric
+from classwise._metrics.registry import FAMILIES, METRICS, Alias, Average, Measure, Metric
 
 _WITH_CLASS = re.compile(r"\s*([^\[\]\s]+)\s*\[(.*)\]\s*", re.DOTALL)
+ALIASES = {
+    alias.name: alias
+    for alias in (
+        Alias("sensitivity", "sensitivity", "recall"),
+        Alias("tpr", "TPR", "recall"),
+        Alias("ppv", "PPV", "precision"),
+        Alias("tnr", "TNR", "specificity"),
+        Alias("iou", "IoU", "jaccard"),
+        Alias("miou", "mean IoU", "jaccard", "macro"),
+        Alias("dice", "Dice", "f1"),
+        Alias("uar", "UAR", "recall", "macro"),
+        Alias("roc_auc", "ROC AUC", "auc"),
+    )
+}
 
 
 def all_metrics() -> list[Metric]:
@@ -17,21 +31,23 @@ def all_metrics() -> list[Metric]:
     return [*METRICS.values(), *(measure(family.example).metric for family in FAMILIES)]
 
 
-def forms(metric: Metric) -> list[Measure]:
+def forms(metric: Metric, alias: Alias | None = None) -> list[Measure]:
     """The metric itself, then each of its averages."""
-    return [Measure(metric), *(Measure(metric, average) for average in metric.averages)]
+    return [Measure(metric, average, alias) for average in (None, *metric.averages)]
 
 
 @lru_cache(maxsize=1024)
 def measure(name: str) -> Measure:
     prefix, _, rest = name.partition("_")
     is_averaged = prefix in get_args(Average)
-    metric = _metric(rest if is_averaged else name)
-    for form in forms(metric) if metric else []:
-        if form.average == (prefix if is_averaged else None):
+    alias = ALIASES.get(rest if is_averaged else name)
+    metric = _metric(alias.metric if alias else rest if is_averaged else name)
+    average = prefix if is_averaged else alias and alias.average
+    for form in forms(metric, alias) if metric else []:
+        if form.average == average and form.name == name:
             return form
     known = [form.name for each in all_metrics() for form in forms(each)]
-    hint = suggestion(name, known) or (
+    hint = suggestion(name, [*known, *ALIASES]) or (
         f" The metrics are {listed([each.name for each in all_metrics()], 40)}."
     )
     raise InputError(f"There is no metric {quoted(name)}.{hint}")
@@ -41,6 +57,9 @@ def figure(name: str) -> tuple[Measure, str | None]:
     """The measure and the class that a name such as `macro_f1` or `recall[cat]` stands for."""
     with_class = _WITH_CLASS.fullmatch(name)
     found = measure(with_class[1] if with_class else name.strip())
+    if found.name == "roc_auc" and not with_class:
+        # As in scikit-learn's `scoring`, where it is one figure.
+        found = measure("macro_roc_auc")
     check_form(found, with_class is not None)
     return found, with_class[2] if with_class else None
 

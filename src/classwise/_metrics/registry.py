@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Literal, TypeVar
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, TypeVar
 
 Average = Literal["macro", "weighted", "micro"]
 Better = Literal["higher", "lower"]
@@ -43,6 +43,12 @@ class Measure:
 
     metric: Metric
     average: Average | None = None
+    # Another field's name for the metric, or for this average of it, if it was asked for so.
+    alias: "Alias | None" = field(default=None, compare=False)
+
+    @property
+    def unaliased(self) -> "Measure":
+        return Measure(self.metric, self.average) if self.alias else self
 
     @property
     def per_class(self) -> bool:
@@ -50,11 +56,25 @@ class Measure:
 
     @property
     def name(self) -> str:
-        return f"{self.average}_{self.metric.name}" if self.average else self.metric.name
+        own = (self.alias or self.metric).name
+        return f"{self.average}_{own}" if self._has_prefix else own
 
     @property
     def title(self) -> str:
-        return f"{self.average} {self.metric.title}" if self.average else self.metric.title
+        own = (self.alias or self.metric).title
+        return f"{self.average} {own}" if self._has_prefix else own
+
+    @property
+    def _has_prefix(self) -> bool:
+        return self.average is not None and not (self.alias and self.alias.average)
+
+
+class Alias(NamedTuple):
+    name: str
+    title: str
+    metric: str
+    # Where the name stands for one average of the metric.
+    average: Average | None = None
 
 
 METRICS: dict[str, Metric] = {}

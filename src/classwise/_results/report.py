@@ -87,6 +87,13 @@ class Report:
         return report_findings(self)
 
     @cached_property
+    def misreads(self) -> tuple[Finding, ...]:
+        """The findings about how the input was read, which concern whatever is made of it."""
+        from classwise._results.findings.misreads import findings
+
+        return tuple(findings(self))
+
+    @cached_property
     def groups(self) -> Mapping[str, "Report"]:
         parts = self.evidence.groups()
         return {
@@ -130,11 +137,13 @@ class Report:
         return self.scores.reliability() if self.scores else None
 
     def values(self, of: Measure) -> Values:
+        of = of.unaliased
         if of.name not in self._values:
             self._values[of.name] = self._analysis(of).values(of)
         return self._values[of.name]
 
     def bounds(self, of: Measure) -> Bounds:
+        of = of.unaliased
         if of.name not in self._bounds:
             self._bounds[of.name] = self._analysis(of).bounds(of)
         return self._bounds[of.name]
@@ -154,12 +163,12 @@ class Report:
     def prepare(self, measures: Iterable[Measure] = ()) -> None:
         """Gather what the selected measures and the findings need from the rows in few passes."""
         if self.scores is not None:
-            from classwise._results.findings.scores import summarisers
+            from classwise._results.findings.mismatch import against_top, can_disagree
 
             wanted = [
                 each for each in (*self.selection.all, *measures) if each.metric.needs != "labels"
             ]
-            self.scores.prepare(wanted, *summarisers(self))
+            self.scores.prepare(wanted, *[against_top] * can_disagree(self))
 
     def prepared_groups(self) -> Mapping[str, "Report"]:
         """The groups, for reading all their figures: they then share each pass over the rows."""

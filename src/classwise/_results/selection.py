@@ -48,7 +48,11 @@ def select(names: tuple[str, ...], *, has_scores: bool, has_confidence: bool) ->
     default = (*_LABELS, *(_SCORES if has_scores else ("ece",) if has_confidence else ()))
     named = [measure(name.partition("[")[0].strip()) for name in names or default]
     return Selection.of(
-        (form for each in named for form in (forms(each.metric) if each.per_class else [each])),
+        (
+            form
+            for each in named
+            for form in (forms(each.metric, each.alias) if each.per_class else [each])
+        ),
         is_named=bool(names),
     )
 

@@ -32,6 +32,7 @@ class StoredReport(Report):
         self._document, self._value_key = copy.deepcopy(document), value_key
         self.rows, self.settings = int(document["rows"]), self._document["settings"]
         self.findings = stored_findings(document)
+        self.misreads = ()
         self.groups = {
             name: StoredReport(each) for name, each in document.get("groups", {}).items()
         }
@@ -40,6 +41,7 @@ class StoredReport(Report):
         self.reliability = {key: stored_column(bins, key) for key in bins[0]} if bins else None
         for name, entries in _figures(document).items():
             notes = {code: each["note"] for code, each in enumerate(entries) if each["note"]}
+            name = measure(name).unaliased.name
             self._values[name] = Values(stored_column(entries, value_key), notes)
             if value_key == "value":
                 self._bounds[name] = Bounds(
@@ -48,7 +50,9 @@ class StoredReport(Report):
         self.selection = _selection(document, is_named=bool(options.metrics))
 
     def bounds(self, of: Measure) -> Bounds:
-        if of.name in self._bounds or not (self.settings["weighted"] or self.settings["clustered"]):
+        if of.unaliased.name in self._bounds or not (
+            self.settings["weighted"] or self.settings["clustered"]
+        ):
             return super().bounds(of)
         return Undefined(self.classes, "its interval was not saved with the report").bounds(of)
 
@@ -89,7 +93,11 @@ def _contrast(entry: Document) -> Contrast:
     basis = _figures(entry | entry["basis"]) if "basis" in entry else {}
     for name, entries in (_figures(entry) | basis).items():
         low, high, p = (stored_column(entries, key) for key in ("low", "high", "p"))
-        contrast.restore(name, Bounds(low, high, p=p), stored_column(entries, "p_adjusted"))
+        contrast.restore(
+            measure(name).unaliased.name,
+            Bounds(low, high, p=p),
+            stored_column(entries, "p_adjusted"),
+        )
     return contrast
 
 

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from classwise._results.figures import Finding
+
 if TYPE_CHECKING:
     import polars as pl
 
@@ -15,3 +17,5 @@ class WrongRows:
     table: "pl.DataFrame"
     # How many rows were evaluated.
     rows: int
+    # Doubts about how the input was read.
+    findings: tuple[Finding, ...] = ()

@@ -10,6 +10,7 @@ from classwise._inputs.incidents import Incidents
 from classwise._tally.cells import Cells, count_cells
 from classwise._tally.classes import Classes
 from classwise._tally.confusion import Confusion
+from classwise._tally.id_sample import IdSample
 from classwise._tally.reading import Reading
 from classwise._tally.rows import Rows
 from classwise._tally.scores import Scoring
@@ -29,6 +30,9 @@ class Intake:
     # False when one raw score column is all there is, since nothing says where to cut it.
     has_answers: bool = True
     has_confidence: bool = False
+    # Whether the score columns were matched to the classes by their order alone.
+    is_order_guessed: bool = False
+    ids: IdSample | None = None
 
 
 @dataclass(frozen=True)

@@ -34,16 +34,16 @@ class Labelling:
     # Spellings that were read as an actual label which differs only in letter case.
     merged: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    is_order_guessed: bool = False
 
 
 def label(census: Census, options: Options, places: Places) -> Labelling:
     refuse_bad_rows(census.incidents, options, places)
     counts, origin = census.counts, places.origin
     if not len(counts.cells):
+        were_any = any(each.left_out for each in census.incidents.found.values())
         why = " once the ignored, empty and zero-weight ones are left out"
-        raise InputError(
-            f"{origin.name or 'The input'} has no rows{why if census.incidents.found else ''}."
-        )
+        raise InputError(f"{origin.name or 'The input'} has no rows{why * were_any}.")
     actual, predicted, groups = (
         distinct(counts.labels.get(x, ())) for x in ("truth", "pred", "by")
     )
@@ -73,7 +73,7 @@ def label(census: Census, options: Options, places: Places) -> Labelling:
     }
     # The score of one class among several can only rank.
     kind = "raw" if len(columns) == 1 else kind
-    return Labelling(classes, codes, columns, kind, names.merged, scored.notes)
+    return Labelling(classes, codes, columns, kind, names.merged, scored.notes, scored.is_guessed)
 
 
 def _declared(

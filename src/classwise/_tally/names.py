@@ -7,6 +7,8 @@ from classwise._inputs.labels import Label, by_text, clean_text, look_up
 from classwise._inputs.options import Options
 from classwise._inputs.screening import respelling
 
+_FLAGS = {"true": "1", "false": "0"}
+
 
 class Names:
     def __init__(
@@ -18,16 +20,21 @@ class Names:
         textual: bool,
     ) -> None:
         self.actual = actual
-        # Spellings that were read as an actual label which differs only in letter case.
+        # Spellings that were read as an actual label in another letter case, or True as 1.
         self.merged: dict[str, str] = {}
         self._textual = textual
         self._seen = {str(each): each for each in (*predicted, *actual)}
         self._declared = by_text((each, each) for each in options.classes)
         self._rename = respelling(options, textual=textual)
+        self._rename_pred = respelling(options, textual=textual, predicted=True)
         self._new_names = {self.known(each) for each in options.rename.values()}
         self._by_case = defaultdict(list)
         for each in actual if textual and not options.exact_labels else ():
             self._by_case[str(each).casefold()].append(each)
+        for words, others in ((_FLAGS, _FLAGS.values()), (_FLAGS.values(), _FLAGS)):
+            if self._by_case and self._by_case.keys() <= set(words):
+                self._by_case |= {b: self._by_case[a] for a, b in zip(words, others, strict=True)}
+                break
         self.ignored = {self.known(each) for each in options.ignore}
 
     def known(self, name: Label) -> Label:
@@ -45,9 +52,9 @@ class Names:
         self.merged[str(name)] = str(twins[0])
         return twins[0]
 
-    def renamed(self, name: Label) -> Label:
-        """For a name as the input spells it."""
-        new = self._rename(name)
+    def renamed(self, name: Label, *, predicted: bool = False) -> Label:
+        """For a name as the input spells it, or as the model does."""
+        new = (self._rename_pred if predicted else self._rename)(name)
         return self.known(name if new is None else new)
 
     def current(self, name: Label) -> Label:

@@ -33,7 +33,7 @@ class ScoreClasses:
         width = self.census.width
         if not width:
             return []
-        named = self._stated(width) or self._by_name
+        named = self._stated(width) or self._by_name or self._by_models_numbers(width)
         if width == 1:
             return self._single(named)
         if named or len(self.declared) == width:
@@ -42,15 +42,22 @@ class ScoreClasses:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """That columns with names were taken in order all the same."""
-        columns = self.origin.score_columns
-        if not self._has_names or len(columns) < 2 or self.options.score_classes or self._by_name:
+        """The order of the columns, where it was guessed."""
+        if not self.is_guessed:
             return ()
+        order, why = [quoted(each) for each in self.labels], "have no names"
+        if self._has_names:
+            columns, why = self.origin.score_columns, "are not named like the classes"
+            order = [f"{quoted(a)} is {b}" for a, b in zip(columns, order, strict=True)]
         return (
-            f"The names of the score columns are not those of the classes, so they are taken in "
-            f"order: {quoted(columns[0])} is {quoted(self.labels[0])}, and {quoted(columns[-1])} "
-            f"is {quoted(self.labels[-1])}. --score-classes gives another order.",
+            f"The score columns {why}, so they are taken in order: "
+            f"{listed(order, 12)}. {option('score_classes')} "
+            "gives another order.",
         )
+
+    @property
+    def is_guessed(self) -> bool:
+        return (self.census.width or 0) > 1 and not (self.options.score_classes or self._by_name)
 
     def check_coverage(self, kind: ScoreKind) -> None:
         """A model may not know a class, but then its probabilities for the others sum to 1."""
@@ -81,7 +88,10 @@ class ScoreClasses:
                 f"{option('score_classes')} names {counted(len(given), 'class', 'classes')}, "
                 f"but there are {counted(width, 'score column')}."
             )
-        return self._followed(given)
+        # They are the classes themselves, unless only the model uses such names.
+        labels = self._followed(given)
+        is_own = any(each in self.names.actual for each in labels)
+        return labels if is_own else self._followed(given, predicted=True)
 
     @property
     def _has_names(self) -> bool:
@@ -92,8 +102,20 @@ class ScoreClasses:
         if not self._has_names:
             return []
         labels = (*self._given("truth", "pred"), *self.names.actual, *self.declared)
-        spellings = {str(each) for each in (*labels, *self.options.rename)}
-        return self._followed(named_classes(self.origin.score_columns, spellings) or ())
+        spellings = {
+            str(each) for each in (*labels, *self.options.rename, *self.options.rename_pred)
+        }
+        named = named_classes(self.origin.score_columns, spellings) or ()
+        return self._followed(named, predicted=True)
+
+    def _by_models_numbers(self, width: int) -> list[Label]:
+        """A model that numbers its classes otherwise has its columns in that order too."""
+        if not self.options.rename_pred:
+            return []
+        own = {str(each): each for each in (*self.options.rename_pred, *self._given("pred"))}
+        readings = _readings(natural_order(own.values()), max(width, 2))
+        labels = self._followed(readings[0], predicted=True) if readings else []
+        return labels if all(each in labels for each in self.names.actual) else []
 
     def _by_position(self, width: int) -> list[Label]:
         positions = self._followed(range(width))
@@ -161,8 +183,9 @@ class ScoreClasses:
         cleaned = {clean_text(str(each)) for each in labels} - {""}
         return natural_order(cleaned if self.origin.textual else labels)
 
-    def _followed(self, given: Collection[Label]) -> list[Label]:
-        return [self.names.merged_case(self.names.renamed(each)) for each in given]
+    def _followed(self, given: Collection[Label], *, predicted: bool = False) -> list[Label]:
+        names = self.names
+        return [names.merged_case(names.renamed(each, predicted=predicted)) for each in given]
 
 
 def _readings(labels: list[Label], width: int) -> list[Sequence[Label]]:

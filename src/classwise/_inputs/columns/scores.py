@@ -177,7 +177,7 @@ def _unused(preview: Preview, layout: Layout) -> tuple[str, ...]:
         return ()
     return (
         f"Not used: {listed(list(map(quoted, names)))}. To evaluate scores, name them with "
-        "--scores, and their classes with --score-classes.",
+        f"{option('scores')}, and their classes with {option('score_classes')}.",
     )
 
 

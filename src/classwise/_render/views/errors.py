@@ -3,7 +3,7 @@
 from typing import Any
 
 from classwise._common.words import counted, listed
-from classwise._render.blocks import Block, Display, Paragraph, Table
+from classwise._render.blocks import Block, Display, Notices, Paragraph, Table
 from classwise._render.text import WIDTH, cells_wide, cut
 from classwise._results.wrong_rows import OWN_COLUMNS, WrongRows
 
@@ -13,6 +13,10 @@ _NARROWEST_CELL = 10
 
 
 def errors_blocks(errors: WrongRows, display: Display) -> list[Block]:
+    return [Notices(errors.findings), *_listed(errors, display)]
+
+
+def _listed(errors: WrongRows, display: Display) -> list[Block]:
     table = errors.table if display.all else errors.table.head(_SHOWN)
     order = ", most confident first" if table["confidence"].count() else ""
     title = f"{counted(len(errors.table), 'error')} listed, of {counted(errors.rows, 'row')}{order}"

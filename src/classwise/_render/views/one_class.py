@@ -19,7 +19,11 @@ _WORKED_OUT = ("recall", "precision", "f1", "specificity")
 def class_blocks(report: Report, code: int, display: Display) -> list[Block]:
     report.prepare()
     name = report.classes.names[code]
-    concerning = [each for each in report.findings if name in each.classes or not each.classes]
+    concerning = [
+        each
+        for each in report.findings
+        if name in each.classes or not each.classes or each in report.misreads
+    ]
     blocks: list[Block] = [
         *heading(report),
         Facts([f"{name} against the rest", f"[ ] {level_name(report.level)}"], "strong"),
@@ -27,7 +31,7 @@ def class_blocks(report: Report, code: int, display: Display) -> list[Block]:
     ]
     if report.evidence.has_answers:
         blocks += _worked_out(report, code, display)
-    others = [each for each in report.selection.per_class if each.name not in _WORKED_OUT]
+    others = [each for each in report.selection.per_class if each.unaliased.name not in _WORKED_OUT]
     blocks.append(
         Facts([f"{sentence(m.title)} {with_interval(report.estimate(m, code))}" for m in others])
     )

@@ -1,5 +1,6 @@
 """Findings about a candidate against its baseline."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -10,13 +11,13 @@ from classwise._common.words import amount, counted, listed, quoted
 from classwise._metrics.catalogue import measure
 from classwise._results.contrast import Contrast
 from classwise._results.figures import Finding, Severity
-from classwise._results.findings import intake, spellings, warnings_first
+from classwise._results.findings import warnings_first
 from classwise._results.findings.naming import all_named, named, names_of
 from classwise._results.report import Report
 
 
 def contrast_findings(contrast: Contrast) -> tuple[Finding, ...]:
-    checks = (_lost, _fallen, _strays, _unanswered, _pairing, _inputs)
+    checks = (_inputs, _lost, _fallen, _strays, _unanswered, _pairing)
     return warnings_first(finding for check in checks for finding in check(contrast))
 
 
@@ -103,10 +104,13 @@ def _inputs(contrast: Contrast) -> Iterator[Finding]:
     for name, original in zip(
         (contrast.baseline_name, contrast.name), contrast.originals, strict=False
     ):
-        for finding in (*spellings.findings(original), *intake.findings(original)):
+        for finding in original.misreads:
             if finding.code != "missing-answers":
                 seen.setdefault(finding, []).append(name)
+    # The command's options serve every file, and may be meant for just one.
+    unused = Counter(each.text.split()[0] for each in seen if each.code == "unused-option")
     for finding, names in seen.items():
-        yield (
-            finding if len(names) > 1 else replace(finding, text=f"For {names[0]}: {finding.text}")
-        )
+        if len(names) > 1:
+            yield finding
+        elif finding.code != "unused-option" or unused[finding.text.split()[0]] > 1:
+            yield replace(finding, text=f"For {names[0]}: {finding.text}")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from classwise._common.errors import option
 from classwise._common.words import counted, listed, quoted
 from classwise._inputs.incidents import Incident, Reason
 from classwise._results.figures import Finding
@@ -35,9 +36,11 @@ def findings(report: Report) -> Iterator[Finding]:
             yield _counted_as_misses(role, each, has_predictions=intake.has_predictions)
     if intake.merged:
         pairs = [f"{quoted(old)} as {quoted(new)}" for old, new in intake.merged.items()]
+        is_case = all(old.casefold() == new.casefold() for old, new in intake.merged.items())
+        how = "letter case" if is_case else "how they write true and false"
         text = (
-            f"Read {listed(pairs, 4)}, which differ only in letter case. "
-            "--exact-labels keeps them apart."
+            f"Read {listed(pairs, 4)}, which differ only in {how}. "
+            f"{option('exact_labels', True)} keeps them apart."
         )
         yield Finding("merged-labels", "note", tuple(dict.fromkeys(intake.merged.values())), text)
     for code, text in intake.origin.warnings:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from classwise._common.errors import option
 from classwise._common.words import amount, apart, counted, listed, percent, quoted
 from classwise._inference.labels.paired import lowest_accuracy_gain
 from classwise._inference.proportions import rows_to_pin
@@ -138,13 +139,14 @@ def _only_predicted(report: Report) -> Iterator[Finding]:
     text = (
         f"{strays} {'is' if len(codes) == 1 else 'are'} predicted ({counted(rows, 'row')}) but "
         f"never the actual label. Such answers are misses, {'and' if is_averaged else 'but not'} "
-        f"classes to average; --average-over {other.average_over} gives macro F1 {figure:.3f}."
+        f"classes to average; {option('average_over', other.average_over)} gives macro F1 "
+        f"{figure:.3f}."
     )
     if rows == counts.predicted.sum():
         actual = listed([quoted(classes.names[code]) for code in counts.support.nonzero()[0]])
         apart = (
             f"No predicted label is among the actual ones: {strays} against {actual}. If they "
-            "spell the same classes, map them with --rename OLD=NEW."
+            f"spell the same classes, map them with {option('rename_pred')}."
         )
         yield Finding("no-overlap", "warning", names_of(classes, codes), apart)
     yield Finding("only-predicted", "warning", names_of(classes, codes), text)

@@ -5,6 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 
+from classwise._common.errors import option, to_paste
 from classwise._common.words import counted, listed, quoted
 from classwise._inputs.labels import as_number
 from classwise._results.figures import Finding
@@ -40,7 +41,7 @@ def _twins(report: Report) -> Iterator[Finding]:
         more = f", and {len(twins) - 3:,} more such sets" if len(twins) > 3 else ""
         text = (
             f"Labels that look alike are counted apart: {'; '.join(sets)}{more}. If they are one "
-            "class, join them with --rename OLD=NEW."
+            f"class, join them with {option('rename')}."
         )
         codes = [code for codes in twins for code in codes]
         yield Finding("similar-labels", "warning", names_of(report.classes, codes), text)
@@ -50,7 +51,7 @@ def _near_misses(report: Report) -> Iterator[Finding]:
     """Classes that an option was probably meant for, but spelled another way."""
     options, names = report.options, report.classes.names
     new_names = set(map(str, options.rename.values()))
-    for flag, labels in (("--ignore", options.ignore), ("--rename", options.rename)):
+    for flag, labels in ((option("ignore"), options.ignore), (option("rename"), options.rename)):
         given = set(map(str, labels))
         spellings = {_outline(each): each for each in sorted(given)}
         meant = given | new_names
@@ -84,9 +85,10 @@ def _placeholders(report: Report) -> Iterator[Finding]:
     if codes:
         rows = (counts.support + counts.predicted - counts.tp)[codes].sum()
         effect = (
-            "counts as a class. To leave out rows with such an actual label, pass it to --ignore"
+            "counts as a class. To leave out rows with such an actual label, pass it to "
+            + option("ignore")
             if counts.support[codes].any()
-            else "counts as a wrong answer. Only an empty value is left to --missing"
+            else f"counts as a wrong answer. Only an empty value is left to {option('missing')}"
         )
         labels = listed([quoted(classes.names[code]) for code in codes])
         text = f"{labels} ({counted(rows, 'row')}) may mean missing, but {effect}."
@@ -101,6 +103,6 @@ def _total_row(report: Report) -> Iterator[Finding]:
         if code >= classes.declared and _TOTAL.fullmatch(name) and is_alone:
             text = (
                 f"The actual label {quoted(name)} counts as a class, but may be a total row. If "
-                f"so, leave it out with --ignore {quoted(name)}."
+                f"so, leave it out with {to_paste('ignore', [name])}."
             )
             yield Finding("total-row", "warning", (name,), text)

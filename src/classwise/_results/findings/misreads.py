@@ -1,0 +1,187 @@
+"""Suspect the reading before the model: input that may be something else than it was taken for.
+
+To add a check, write a function from a report to its findings and list it in `CHECKS`. Every view
+shows what these find, and comparisons repeat it. A check must cost a clean input next to nothing.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from classwise._common.errors import option, to_paste
+from classwise._common.words import counted, listed, quoted, visible
+from classwise._inputs.columns.names import PRED, TRUTH, name_key
+from classwise._inputs.labels import as_integer, clean_text, text_of
+from classwise._inputs.tables.base import values_of
+from classwise._results.figures import Finding
+from classwise._results.findings import intake, mismatch, repeats, spellings
+from classwise._results.findings.naming import all_named, named, names_of
+from classwise._results.report import Report
+
+# What rasters, masks and surveys write where there is no label.
+_NO_DATA = frozenset({99, 255, 999, 9999, 32767, 65535, -1, -99, -100, -128, -999, -9999, -32768})
+_LABEL_NAMES = frozenset().union(*TRUTH, *PRED)
+_COLUMNS_STUDIED = 500
+# Fewer logits than this may all lie between 0 and 1 by chance.
+_ENOUGH_LOGITS = 20
+
+
+def findings(report: Report) -> Iterator[Finding]:
+    return (finding for check in CHECKS for finding in check(report))
+
+
+def holds_throughout(report: Report, trait: str) -> bool:
+    """Whether screening found a trait in every row."""
+    found = report.evidence.intake.incidents.get("throughout", trait)
+    return found is not None and found.rows >= report.rows + report.rows_left_out
+
+
+def _unused_labels(report: Report) -> Iterator[Finding]:
+    """A file that holds its predictions under a name that was taken for the truth, or not taken."""
+    evidence, classes = report.evidence, report.classes
+    origin, table = evidence.intake.origin, evidence.reading and evidence.reading.table
+    if not table or not origin.unused or evidence.intake.has_predictions or report.options.rule:
+        return
+    head = table.head()
+    truth = [
+        clean_text(text_of(cell)).casefold() for cell in values_of(head[origin.columns["truth"]])
+    ]
+    known = {*truth, *(name.casefold() for name in classes.names)}
+    is_perfect = evidence.has_answers and not report.counts.fn.any()
+    columns = []
+    for name in origin.unused[:_COLUMNS_STUDIED]:
+        cells = [clean_text(text_of(cell)).casefold() for cell in values_of(head[name])]
+        is_labels = sum(cell in known for cell in cells) > 0.8 * len(cells)
+        if is_labels and (len(set(cells)) > 1 or name_key(name) in _LABEL_NAMES) and cells != truth:
+            columns.append(name)
+    if not columns:
+        return
+    columns.sort(key=lambda name: name_key(name) not in _LABEL_NAMES)
+    first, taken = visible(columns[0]), origin.columns["truth"]
+    text = (
+        f"The answers are made from the scores, and {listed([*map(quoted, columns)])} "
+        f"{'is' if len(columns) == 1 else 'are'} not used but may hold labels. "
+    )
+    if is_perfect:
+        text += (
+            f"Column {quoted(taken)} agrees with the scores in every row, so it may be the "
+            f"prediction: if so, pass {option('truth', first)} and "
+            f"{option('pred', visible(taken))}."
+        )
+    else:
+        text += f"Name the predictions with {option('pred')}, or the truth with {option('truth')}."
+    # A feature may hold 0 and 1 too, but hardly the names of the classes.
+    is_named = name_key(columns[0]) in _LABEL_NAMES or any(as_integer(x) is None for x in truth)
+    yield Finding("unused-labels", "warning" if is_perfect or is_named else "note", (), text)
+
+
+def _other_kind_of_scores(report: Report) -> Iterator[Finding]:
+    if cause := scores_cause(report):
+        yield Finding("misread-scores", "warning", (), cause)
+
+
+def scores_cause(report: Report) -> str | None:
+    """What the scores seem to be, where that is not what they are taken for."""
+    scoring, declared = report.evidence.scoring, report.options.score_kind
+    if scoring is None:
+        return None
+    sums_to_one = not scoring.single and holds_throughout(report, "sum to 1")
+    is_within = holds_throughout(report, "0 to 1")
+    if holds_throughout(report, "0 or 1"):
+        return (
+            "Every score is 0 or 1, as predicted labels are. They do not rank the rows, so AUC, "
+            "average precision and log loss say little. Pass the model's probabilities or margins."
+        )
+    if declared == "logit" and is_within and (sums_to_one or report.rows >= _ENOUGH_LOGITS):
+        how = "sum to 1" if sums_to_one else "all lie between 0 and 1"
+        return (
+            f"The scores are declared as logits, but {how} as probabilities do. Read as logits "
+            f"they give wrong figures. If they are probabilities, leave out {option('score_kind')}."
+        )
+    if sums_to_one and not is_within and len(scoring.classes) == 2:
+        return (
+            "The two scores sum to 1 but lie outside 0 to 1, as a margin beside one minus the "
+            "margin does. The highest of the two then cuts the margin at 0.5, not at 0. Pass the "
+            f"margin alone, with {option('score_kind', 'logit')}."
+        )
+    if not scoring.single and holds_throughout(report, "sum to 100"):
+        return (
+            "The scores sum to 100, as percentages do. Divide them by 100 to get log loss, Brier "
+            "score and ECE."
+        )
+    return None
+
+
+def _score_columns(report: Report) -> Iterator[Finding]:
+    classes, scoring = report.classes, report.evidence.scoring
+    if scoring is None:
+        return
+    if scoring.single and not report.options.score_classes:
+        own = scoring.classes[-1]
+        text = (
+            f"The one score column is read as the score of {named(classes, own)}. "
+            f"{option('score_classes')} names another class."
+        )
+        yield Finding("single-score", "note", names_of(classes, [own]), text)
+    (unscored,) = ((scoring.columns(len(classes)) < 0) & (report.counts.support > 0)).nonzero()
+    if len(unscored):
+        text = (
+            f"There is no score column for {all_named(classes, unscored)}, so the averages of "
+            "AUC and average precision leave that out."
+        )
+        yield Finding("unscored-classes", "warning", names_of(classes, unscored), text)
+
+
+def _no_data(report: Report) -> Iterator[Finding]:
+    """A usual no-data value that stands apart from the other classes' numbers."""
+    classes, rows = report.classes, report.confusion.row_counts.support
+    suspects = [classes.codes[name] for name in map(str, _NO_DATA) if name in classes.codes]
+    for code in sorted(each for each in suspects if rows[each] and each >= classes.declared):
+        numbers = [as_integer(classes.labels[each]) for each in rows.nonzero()[0] if each != code]
+        others = [each for each in numbers if each is not None and each not in _NO_DATA - {99}]
+        if len(others) < 2 or None in numbers or not classes.included[code]:
+            continue
+        value, low, high = int(classes.names[code]), min(others), max(others)
+        gap = max(value - high, low - value)
+        is_apart = gap >= 10 and (2 * len(others) > high - low or gap > 2 * (high - low))
+        # With 0 and 1 alone, -1 is the third step of a scale.
+        if is_apart or (value == -1 and low >= 0 and high > 1):
+            text = (
+                f"The actual label {value} ({counted(rows[code], 'row')}) stands apart from the "
+                "others and may mean no data, but counts as a class. To leave those rows out, pass "
+                f"{to_paste('ignore', [classes.labels[code]])}."
+            )
+            yield Finding("maybe-missing", "warning", (classes.names[code],), text)
+
+
+def _unused_options(report: Report) -> Iterator[Finding]:
+    options, evidence = report.options, report.evidence
+    reasons = {}
+    if unmatched := [quoted(x) for x in options.ignore if holds_throughout(report, f"ignore {x}")]:
+        reasons["ignore"] = f"no row has the actual label {listed(unmatched, last='or')}"
+    for name in ("rename", "rename_pred"):
+        renames = getattr(options, name)
+        # Score columns follow the renames too.
+        is_followed = evidence.scoring and not evidence.intake.has_predictions
+        if holds_throughout(report, name) and not (
+            is_followed and any(report.classes.find(new) is not None for new in renames.values())
+        ):
+            what = "prediction is" if name == "rename_pred" else "row has the label"
+            reasons[name] = f"no {what} {listed([*map(quoted, renames)], last='or')}"
+    if evidence.scoring is None:
+        # A model's own classes stand in for `score_classes` among arrays.
+        stated = ["score_kind", *["score_classes"] * bool(evidence.intake.origin.name)]
+        reasons |= {name: "there are no scores" for name in stated if getattr(options, name)}
+    for name, why in reasons.items():
+        yield Finding("unused-option", "warning", (), f"{option(name)} has no effect: {why}.")
+
+
+CHECKS: tuple[Callable[[Report], Iterable[Finding]], ...] = (
+    mismatch.findings,
+    _unused_labels,
+    _other_kind_of_scores,
+    repeats.findings,
+    _no_data,
+    spellings.findings,
+    _score_columns,
+    _unused_options,
+    intake.findings,
+)

@@ -1,0 +1,79 @@
+"""The finding that rows are copies of each other, and the column that tells the copies apart."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from classwise._common.arrays import Array
+from classwise._common.errors import option
+from classwise._common.words import counted, quoted, visible
+from classwise._inputs.labels import text_of
+from classwise._inputs.tables.base import Table, values_of
+from classwise._results.figures import Finding
+from classwise._results.report import Report
+from classwise._tally.id_sample import id_hashes
+from classwise._tally.reading import Reading
+
+_IDS_STUDIED = 200
+_COLUMNS_STUDIED = 50
+
+
+def findings(report: Report) -> Iterator[Finding]:
+    evidence = report.evidence
+    reading, sample, origin = evidence.reading, evidence.intake.ids, evidence.intake.origin
+    if reading is None or evidence.confusion.cluster is not None:
+        return
+    if reading.table is None:
+        rows, distinct = _in_arrays(reading)
+        if distinct < rows:
+            yield _finding(f"{rows:,} rows have only {counted(distinct, 'id')}", "id", None)
+    elif sample is not None:
+        rows, distinct, repeated = sample.repeats()
+        if distinct < rows:
+            others = [*origin.unused, *filter(None, [origin.columns.get("by")])]
+            apart = _telling_apart(reading.table, sample.column, others, repeated[:_IDS_STUDIED])
+            size = f"{rows:,} {'sampled ' * (sample.step > 1)}rows"
+            what = f"{size} have only {counted(distinct, 'id')} in column {quoted(sample.column)}"
+            yield _finding(what, sample.column, apart)
+
+
+def _finding(what: str, column: str, apart: str | None) -> Finding:
+    text = f"{what}. Each copy counts as a new row, so the intervals are too narrow. "
+    if apart is not None:
+        text += (
+            f"Column {quoted(apart)} tells the copies apart: keep one of its values, or see each "
+            f"with {option('by', visible(apart))}. "
+        )
+    text += f"If rows that share an id belong together, pass {option('cluster', visible(column))}."
+    return Finding("repeated-ids", "warning", (), text)
+
+
+def _in_arrays(reading: Reading) -> tuple[int, int]:
+    """The rows that have an id, and the distinct ids."""
+    if not reading.batches or not reading.has_ids:
+        return 0, 0
+    ids = np.concatenate([b.ids if b.kept is None else b.ids[b.kept] for b in reading.batches])
+    if ids.dtype.kind in "iu":
+        return len(ids), len(ids) - int(np.count_nonzero(np.diff(np.sort(ids)) == 0))
+    times = [n for each, n in Counter(ids.tolist()).items() if type(each) is str or text_of(each)]
+    return sum(times), len(times)
+
+
+def _telling_apart(table: Table, column: str, others: Sequence[str], hashes: Array) -> str | None:
+    """Of the columns that differ between all copies of some ids, the one with the fewest values."""
+    others = [name for name in others if name != column][:_COLUMNS_STUDIED]
+    ids: list[int] = []
+    values: dict[str, list[str]] = {name: [] for name in others}
+    for frame in table.frames([column, *others]) if others else ():
+        own = id_hashes(frame[column])[0]
+        (places,) = np.isin(own, hashes).nonzero()
+        ids += own[places].tolist()
+        for name in others if len(places) else ():
+            cells = values_of(frame[name])
+            values[name] += (str(cells[at]) for at in places)
+    fitting = [name for name in others if len({*zip(ids, values[name], strict=True)}) == len(ids)]
+    best = min(fitting, key=lambda name: len(set(values[name])), default=None)
+    # A column with a value for each row, such as a time, tells any rows apart.
+    is_telling = best is not None and (len(set(values[best])) < len(ids) or len(hashes) == 1)
+    return best if is_telling else None
