@@ -203,3 +203,10 @@ def test_notes_above_a_matrix_are_skipped(write):
     grid = read_grid(write("1,2\n8,2\n0,5\n"), Options(rows="actual", skip_lines=1))
     assert grid.counts.tolist() == COUNTS
     assert "skip_lines" in grid.reading_options
+
+
+@pytest.mark.parametrize("counts", [TREES, np.diag([5, 6, 7]).tolist()])
+def test_a_class_called_total_among_the_others_stays(counts):
+    names = ["date", "total", "vendor"]
+    grid = array_grid(pd.DataFrame(counts, names, names), ACTUAL)
+    assert (grid.counts.tolist(), grid.warnings) == (counts, ())

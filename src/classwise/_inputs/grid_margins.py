@@ -24,7 +24,7 @@ _MARGIN = re.compile(
     r"|overall|misclassified|omission|commission|sensitivity|f1|f1score"
 )
 # The ones that are common as classes: log levels, a leukaemia, a normal heartbeat.
-_LIKELY_CLASSES = ("all", "n", "err", "error", "errors", "support", "count", "rate", "recall")
+_LIKELY_CLASSES = ("all", "n", "err", "error", "errors", "support", "count", "recall", "f1")
 _MOST_MARGINS = 8
 _NOUNS = ("row", "column")
 
@@ -44,8 +44,8 @@ def without_margins(cells: RawGrid, align: Align) -> RawGrid:
             break
     if doubtful := [_described(cells, line) for line in _doubtful(cells, align)]:
         text = (
-            f"In {cells.name}, {listed(doubtful)} may hold totals or errors, but counted as a "
-            "class. If it is a margin, every figure is wrong: remove it."
+            f"In {cells.name}, {listed(doubtful)} may hold totals or errors, not a class. "
+            "A margin that is counted makes every figure wrong, so remove it if it is one."
         )
         cells = replace(cells, warnings=(*cells.warnings, InputWarning("matrix-margin", text)))
     return cells
@@ -113,9 +113,9 @@ def _are_margins(cells: RawGrid, lines: list[Line], align: Align) -> bool:
             fits = core.values.shape[axis] >= len(totals) and (values == totals).all()
         else:
             fits = _follows(values, totals, hits.sum(axis))
-            if name in other and name.casefold() in _LIKELY_CLASSES:
+            if name in other:
                 fits = fits and _corner_fits(whole[other.index(name)], core.values, hits)
-                fits = fits and (len(totals) > 1 or name == "All")
+                fits = fits and (len(totals) > 1 or name in ("All", "Sum", "Total"))
         if not fits:
             return False
     return True
@@ -144,14 +144,15 @@ def _doubtful(cells: RawGrid, align: Align) -> list[Line]:
     """The lines that are named like margins, else the last ones if they add up like them."""
     named = []
     for axis in (0, 1):
-        other = set(_names(cells, 1 - axis))
-        for at, name in enumerate(_names(cells, axis)):
-            if name.casefold() in _TOTALS and np.isfinite(cells.values).all():
-                raise InputError(
-                    f"{cells.name}: {_NOUNS[axis]} {quoted(name)} is not the sum of the other "
-                    f"{_NOUNS[axis]}s. Correct it or remove it."
-                )
-            is_class = name.casefold() in _LIKELY_CLASSES and (name in other or other == {""})
+        own, other = _names(cells, axis), set(_names(cells, 1 - axis))
+        if own[-1].casefold() in _TOTALS and np.isfinite(cells.values).all():
+            raise InputError(
+                f"{cells.name}: {_NOUNS[axis]} {quoted(own[-1])} is not the sum of the other "
+                f"{_NOUNS[axis]}s. Correct it or remove it."
+            )
+        for at, name in enumerate(own):
+            is_likely = name.casefold() in _LIKELY_CLASSES or at < len(own) - 1
+            is_class = is_likely and (name in other or other == {""})
             if _is_margin_name(name) and not is_class:
                 named.append((axis, at))
     last = [(axis, size - 1) for axis, size in enumerate(cells.values.shape)]
@@ -160,6 +161,11 @@ def _doubtful(cells: RawGrid, align: Align) -> list[Line]:
 
 
 def _adds_up(cells: RawGrid, lines: list[Line], align: Align) -> bool:
+    axis = lines[0][0]
+    *first, last = cells.values.take(0, 1 - axis)
+    # A margin lacks at most one cell of its line, which rules out most matrices at once.
+    if len(first) < 2 or last < sum(first) - max(first):
+        return False
     core = _core(cells, lines)
     if min(core.values.shape) < 2 or not np.isfinite(core.values).all():
         return False
