@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, get_args
 
-from classwise._common.files import write_whole
+from classwise._common.files import as_path, write_whole
 from classwise._inputs.options import choice
 from classwise._render.blocks import Display
 from classwise._results.confusions import Normalize
@@ -59,7 +59,7 @@ class Presented(Generic[_Result]):
         """Write a .html, .json, .md, .txt, .csv, .png, .svg or .pdf file, whole or not at all."""
         from classwise._render.formats import as_json, file_content
 
-        target = Path(path).expanduser()
+        target = as_path(path)
         if target.suffix.lower() == ".json":
             content = as_json(self.to_dict()).encode()
         else:

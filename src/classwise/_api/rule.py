@@ -10,7 +10,7 @@ import numpy as np
 from classwise._api.result import StrPath
 from classwise._common.arrays import Array
 from classwise._common.errors import InputError, option
-from classwise._common.files import write_whole
+from classwise._common.files import as_path, write_whole
 from classwise._inputs.labels import Label
 from classwise._inputs.options import Options, ScoreKind
 from classwise._results.tuning_documents import rule_document
@@ -63,7 +63,7 @@ class Rule:
         """Write a small JSON file, for `load` and for the `rule` option."""
         from classwise._render.formats import as_json
 
-        write_whole(Path(path).expanduser(), as_json(self.to_dict()).encode(), self._inputs)
+        write_whole(as_path(path), as_json(self.to_dict()).encode(), self._inputs)
 
     def __repr__(self) -> str:
         if self._rule.weights is None:

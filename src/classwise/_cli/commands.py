@@ -7,7 +7,7 @@ import typer
 import classwise
 from classwise._cli import lists
 from classwise._cli.flags import with_shared_flags
-from classwise._cli.run import running
+from classwise._cli.run import UnmetError, running
 from classwise._common.errors import InputError
 from classwise._results.conditions import allowed_drops, requirements
 from classwise._results.wrong_rows import WrongRows
@@ -47,12 +47,15 @@ def compare(
 ) -> None:
     """Did the model get better, and for which classes?
 
+    Give --pred once for all files, or once for each in their order, BASE first.
+
     Example: classwise compare old.csv new.csv
     """
-    with running([baseline, *candidates], flags) as run:
+    with running([baseline, *candidates], flags, models=1 + len(candidates)) as run:
         # A rule belongs to the new model.
         before = run.evaluate(baseline, rule=None)
-        run.show(classwise.compare(before, *map(run.evaluate, candidates))._result)
+        after = [run.evaluate(file, model=at) for at, file in enumerate(candidates, 1)]
+        run.show(classwise.compare(before, after)._result)
 
 
 @with_shared_flags
@@ -76,9 +79,11 @@ def check(
 ) -> None:
     """May the model ship? The exit status is 1 when it may not.
 
+    Give --pred once for both files, or twice: first for FILE, then for the baseline.
+
     Example: classwise check new.csv --baseline old.csv --format markdown
     """
-    conditions, drops = lists.figures(require), lists.figures(max_drop)
+    conditions, drops = lists.conditions("require", require), lists.conditions("max_drop", max_drop)
     is_stated = any([requirements([conditions]), allowed_drops(drops)])
     if baseline is None and (drops or not is_stated):
         raise InputError(
@@ -86,16 +91,17 @@ def check(
             if drops
             else "There is nothing to check. Pass --require 'macro_f1>=0.8', or --baseline OLD."
         )
-    with running(
-        [file, baseline, *lists.list_files([*(require or ()), *(max_drop or ())])], flags
-    ) as run:
+    files = [file, baseline, *lists.list_files([*(require or ()), *(max_drop or ())])]
+    with running(files, flags, models=1 if baseline is None else 2) as run:
         if baseline is None:
             result = run.evaluate(file, with_ids=run.writes_a_page).check(conditions)
         else:
-            comparison = classwise.compare(run.evaluate(baseline, rule=None), run.evaluate(file))
+            before = run.evaluate(baseline, model=1, rule=None)
+            comparison = classwise.compare(before, run.evaluate(file))
             result = comparison.check(conditions, max_drop=drops)
         run.show(result._result)
-    raise typer.Exit(0 if result.passed else 1)
+    if not result.passed:
+        raise UnmetError
 
 
 @with_shared_flags

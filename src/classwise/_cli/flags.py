@@ -1,23 +1,30 @@
 """The options that several commands share, declared once."""
 
+import functools
 import inspect
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, get_args
 
 import typer
 
+from classwise._common.errors import InputError
+from classwise._common.words import listed, quoted
 from classwise._inputs.options import AverageOver, Missing, Orientation, ScoreKind
 from classwise._render.formats import TextFormat
 from classwise._results.confusions import Normalize
 
-_Command = TypeVar("_Command", bound=Callable[..., None])
 # For each option its type, its default, the word for its value and its help.
 _Panel = Mapping[str, tuple[Any, Any, str | None, str]]
 
 _PANELS: dict[str, _Panel] = {
     "Columns": {
         "truth": (str, None, "COLUMN", "The actual labels. Inferred from names such as y_true."),
-        "pred": (str, None, "COLUMN", "The predicted labels. Inferred from names such as y_pred."),
+        "pred": (
+            list[str],
+            None,
+            "COLUMN",
+            "The predicted labels. Inferred from names such as y_pred.",
+        ),
         "scores": (list[str], None, "LIST", "The score columns, or a pattern such as 'p_*'."),
         "confidence": (str, None, "COLUMN", "The score of the predicted class."),
         "weight": (str, None, "COLUMN", "Each row's importance."),
@@ -33,7 +40,7 @@ _PANELS: dict[str, _Panel] = {
         "skip_lines": (int, 0, "N", "Skip this many lines of notes above the table."),
         "separator": (str, None, "CHAR", "The separator of a text file; else inferred."),
         "encoding": (str, None, "NAME", "The encoding of a text file; else UTF-8."),
-        "sheet": (str, None, "NAME", "The sheet of a workbook."),
+        "sheet": (str, None, "SHEET", "The sheet of a workbook."),
     },
     "Labels": {
         "classes": (list[str], None, "LIST", "The classes in order; no other is allowed."),
@@ -73,7 +80,11 @@ _PANELS: dict[str, _Panel] = {
 }
 
 
-def with_shared_flags(command: _Command) -> _Command:
+# An option whose value is one of these says what is measured, so a second must not replace it.
+_NAMING = ("COLUMN", "FILE", "SHEET", "LABEL", "METRIC")
+
+
+def with_shared_flags(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the shared options, which arrive in its `**flags`."""
     own = list(inspect.signature(command).parameters.values())[:-1]
     shared = [
@@ -83,14 +94,46 @@ def with_shared_flags(command: _Command) -> _Command:
             default=default,
             annotation=Annotated[
                 kind if default is not None else kind | None,
-                typer.Option(
-                    "--" + name.replace("_", "-"), metavar=word, help=help, rich_help_panel=panel
-                ),
+                typer.Option(_flag(name), metavar=word, help=help, rich_help_panel=panel),
             ],
         )
         for panel, flags in _PANELS.items()
         for name, (kind, default, word, help) in flags.items()
     ]
-    vars(command)["__signature__"] = inspect.Signature([*own, *shared])
-    command.__annotations__ = {each.name: each.annotation for each in (*own, *shared)}
-    return command
+    return _refusing_repeats(command, [*own, *shared])
+
+
+def only_value(flag: str, values: list[str] | None) -> str | None:
+    """Of an option that may be repeated, but not with another value."""
+    distinct = list(dict.fromkeys(values or ()))
+    if len(distinct) > 1:
+        raise InputError(
+            f"{flag} takes one value here, and was given {listed([*map(quoted, distinct)])}. "
+            "Keep one of them."
+        )
+    return distinct[0] if distinct else None
+
+
+def _refusing_repeats(
+    command: Callable[..., None], parameters: list[inspect.Parameter]
+) -> Callable[..., None]:
+    """Typer keeps only the last value of an option, unless it is declared as a list."""
+    flags: dict[str, str] = {}
+    for at, each in enumerate(parameters):
+        kind, info = get_args(each.annotation)
+        if kind == str | None and info.metavar in _NAMING:
+            # Inside Annotated, Typer holds an option's first name as its default.
+            flags[each.name] = info.default if isinstance(info.default, str) else _flag(each.name)
+            parameters[at] = each.replace(annotation=Annotated[list[str] | None, info])
+
+    @functools.wraps(command)
+    def checked(**given: Any) -> None:
+        command(**given | {name: only_value(flag, given[name]) for name, flag in flags.items()})
+
+    vars(checked)["__signature__"] = inspect.Signature(parameters)
+    checked.__annotations__ = {each.name: each.annotation for each in parameters}
+    return checked
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")

@@ -3,9 +3,9 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
 from classwise._common.errors import InputError, option
+from classwise._common.files import as_path
 from classwise._common.words import quoted
 
 _EQUALS = re.compile(r"(?<![<>])=")
@@ -24,6 +24,19 @@ def figures(arguments: Iterable[str] | None) -> list[str]:
             joined.append(f"{joined.pop()},{item}" if is_open else item)
             is_open = joined[-1].count("[") > joined[-1].count("]")
     return [item.strip() for item in joined]
+
+
+def conditions(name: str, arguments: Iterable[str] | None) -> list[str]:
+    """As `figures`, but an empty argument, as from an unset variable, must not weaken a gate."""
+    found: list[str] = []
+    for argument in arguments or ():
+        if not (stated := figures([argument])):
+            raise InputError(
+                f"{option(name)} {quoted(argument)} is empty. State a condition, or leave the "
+                "option out."
+            )
+        found += stated
+    return found
 
 
 def pairs(name: str, arguments: Iterable[str] | None, shape: str) -> dict[str, str]:
@@ -46,7 +59,7 @@ def list_files(arguments: Iterable[object]) -> list[str]:
 def _items(argument: str, *, strip: bool = True) -> Iterator[str]:
     try:
         if argument.startswith("@"):
-            found = Path(argument[1:]).expanduser().read_text(encoding="utf-8-sig").splitlines()
+            found = as_path(argument[1:]).read_text(encoding="utf-8-sig").splitlines()
         else:
             found = [
                 cell

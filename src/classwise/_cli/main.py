@@ -3,11 +3,15 @@
 import gc
 import io
 import sys
-from typing import Annotated
+import traceback
+from contextlib import suppress
+from typing import Annotated, NoReturn
 
 import typer
 
 from classwise._cli import commands
+from classwise._cli.run import UnmetError
+from classwise._cli.streams import print_aside, print_result
 from classwise._cli.tune import tune
 from classwise._common.errors import InputError, on_the_command_line
 from classwise._common.words import visible
@@ -26,7 +30,7 @@ for command in (commands.report, commands.compare, commands.check, tune, command
 
 def _print_version(is_asked: bool) -> None:
     if is_asked:
-        print(f"classwise {__version__}")
+        print_result(f"classwise {__version__}\n")
         raise typer.Exit
 
 
@@ -52,8 +56,31 @@ def run(arguments: list[str] | None = None) -> None:
         with on_the_command_line():
             app(arguments, prog_name="classwise")
     except InputError as error:
-        print("error: " + "\n".join(map(visible, str(error).split("\n"))), file=sys.stderr)
-        raise SystemExit(2) from None
+        _refuse(str(error))
+    except UnmetError:
+        raise SystemExit(1) from None
+    except SystemExit as ended:
+        # Typer ends with 1 when it gives up, which would read as a failed check.
+        if ended.code == 1:
+            raise SystemExit(2) from None
+        raise
+
+
+def _refuse(message: str) -> NoReturn:
+    with suppress(InputError):
+        print_aside("error: " + "\n".join(map(visible, message.split("\n"))) + "\n")
+    with suppress(InputError):
+        print_result("")
+    raise SystemExit(2) from None
+
+
+def _unforeseen(error: BaseException) -> str:
+    if sys.flags.dev_mode:
+        return "".join(traceback.format_exception(error))
+    said = f"classwise could not finish: {traceback.format_exception_only(error)[0].strip()}"
+    if isinstance(error, OSError | MemoryError):
+        return said
+    return f"{said}\nThis is a fault in classwise. PYTHONDEVMODE=1 gives the details to report."
 
 
 def main() -> None:
@@ -63,5 +90,10 @@ def main() -> None:
     gc.set_threshold(100_000)
     try:
         run()
+    except (SystemExit, KeyboardInterrupt):
+        raise
+    except BaseException as error:
+        # Python would end with 1. A panic in Polars is not an Exception.
+        _refuse(_unforeseen(error))
     finally:
         gc.freeze()

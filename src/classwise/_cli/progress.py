@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
+from classwise._cli.streams import is_terminal
 from classwise._common.words import shorten, visible
 from classwise._inputs.tables.progress import watching
 
@@ -29,7 +30,7 @@ def progress_bar() -> Iterator[None]:
             bar.update(bar.task_ids[0], description=label, completed=done, total=total)
 
     with ExitStack() as stack:
-        if sys.stderr.isatty():
+        if is_terminal(sys.stderr):
             stack.enter_context(watching(advance))
         yield
 

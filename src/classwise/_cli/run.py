@@ -6,14 +6,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 from classwise._api.evaluation import Evaluation
 from classwise._api.reporting import table_evaluation
 from classwise._cli import lists
+from classwise._cli.flags import only_value
 from classwise._cli.progress import progress_bar
+from classwise._cli.streams import is_terminal, print_aside, print_result
 from classwise._common.errors import InputError
-from classwise._common.files import check_target, paths_among, write_whole
+from classwise._common.files import as_path, check_target, paths_among, write_whole
+from classwise._common.words import counted
 from classwise._inputs.options import Options
 from classwise._inputs.tables.opening import open_table
 from classwise._render.blocks import Display
@@ -22,13 +25,18 @@ from classwise._render.formats import Result, check_suffix, file_content, findin
 _LISTS = ("scores", "classes", "score_classes", "ignore", "leave_out")
 
 
+class UnmetError(Exception):
+    """A check failed or a target is out of reach: the only way to exit status 1."""
+
+
 class Run:
-    def __init__(self, files: Sequence[str | None], flags: Mapping[str, Any]) -> None:
+    def __init__(self, files: Sequence[str | None], flags: Mapping[str, Any], models: int) -> None:
         """`files` are all that the command reads besides those in `flags`."""
+        self._preds = _pred_of_each(flags["pred"] or [], models)
         parsed = {name: lists.items(flags[name]) for name in _LISTS}
         renames = {x: lists.pairs(x, flags[x], "OLD=NEW") for x in ("rename", "rename_pred")}
         metrics = lists.figures(flags["metrics"])
-        self.options = Options.of({**flags, **parsed, **renames, "metrics": metrics})
+        self.options = Options.of({**flags, **parsed, **renames, "metrics": metrics, "pred": None})
         self.display = Display(flags["all"], flags["transpose"], flags["normalize"])
         self._format = flags["format"]
         self.printed = self.aside = ""
@@ -40,7 +48,7 @@ class Run:
             # It serves every model, and can be read only once.
             self.options = replace(self.options, truth_file=open_table("-", self.options))
         self._inputs = paths_among(sources)
-        self._outputs = [Path(each).expanduser() for each in flags["output"] or ()]
+        self._outputs = [as_path(each) for each in flags["output"] or ()]
         for path in self._outputs:
             check_target(path, self._inputs)
             check_suffix(path)
@@ -55,8 +63,12 @@ class Run:
         if path.resolve() in map(Path.resolve, self._outputs):
             raise InputError(f"{path} is also an --output. Give each file a name of its own.")
 
-    def evaluate(self, file: str, *, with_ids: bool = True, **changes: Any) -> Evaluation:
-        return table_evaluation(file, replace(self.options, **changes), with_ids=with_ids)
+    def evaluate(
+        self, file: str, *, model: int = 0, with_ids: bool = True, **changes: Any
+    ) -> Evaluation:
+        """`model` is the file's place among the models, as the usage line has them."""
+        options = replace(self.options, pred=self._preds[model], **changes)
+        return table_evaluation(file, options, with_ids=with_ids)
 
     def show(
         self, result: Result, *, focus: int | None = None, also: Mapping[Path, bytes] | None = None
@@ -64,7 +76,7 @@ class Run:
         """Everything is made before anything is written, so that a refusal leaves nothing."""
         display = replace(self.display, focus=focus)
         colour = (
-            sys.stdout.isatty()
+            is_terminal(sys.stdout)
             and not os.environ.get("NO_COLOR")
             and os.environ.get("TERM") != "dumb"
         )
@@ -77,19 +89,24 @@ class Run:
         self.aside = findings_text(result, display) if self._format == "csv" else ""
 
 
+def _pred_of_each(columns: list[str], models: int) -> Sequence[str | None]:
+    if len(columns) == models:
+        return columns
+    if models > 1 and len(set(columns)) > 1:
+        raise InputError(
+            f"--pred was given {len(columns)} times for {counted(models, 'file')}. Give it once "
+            "for all of them, or once for each, in order."
+        )
+    return [only_value("--pred", columns)] * models
+
+
 @contextmanager
-def running(files: Sequence[str | None], flags: Mapping[str, Any]) -> Iterator[Run]:
+def running(
+    files: Sequence[str | None], flags: Mapping[str, Any], *, models: int = 1
+) -> Iterator[Run]:
     """The result is printed once the progress bar is gone."""
-    run = Run(files, flags)
+    run = Run(files, flags, models)
     with progress_bar():
         yield run
-    _print_to(sys.stderr, run.aside)
-    _print_to(sys.stdout, run.printed)
-
-
-def _print_to(stream: TextIO, text: str) -> None:
-    try:
-        print(text, end="", file=stream, flush=True)
-    except BrokenPipeError:
-        # The reader has seen enough. The exit status still tells how the command went.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    print_aside(run.aside)
+    print_result(run.printed)

@@ -1,6 +1,5 @@
 """The command that tunes a decision rule."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -8,7 +7,8 @@ import typer
 from classwise._cli import lists
 from classwise._cli.commands import File, Texts
 from classwise._cli.flags import with_shared_flags
-from classwise._cli.run import running
+from classwise._cli.run import UnmetError, running
+from classwise._common.files import as_path
 from classwise._render.formats import as_json
 
 _TARGET = "CLASS=SHARE"
@@ -56,9 +56,10 @@ def tune(
     with running(
         [file, costs, *lists.list_files([*(recall or ()), *(precision or ())])], flags
     ) as run:
-        paths = [] if save_rule is None else [Path(save_rule).expanduser()]
+        paths = [] if save_rule is None else [as_path(save_rule)]
         for path in paths:
             run.check_target(path)
         result = run.evaluate(file, with_ids=False).tune(**goal)
         run.show(result._result, also=dict.fromkeys(paths, as_json(result.rule.to_dict()).encode()))
-    raise typer.Exit(0 if result.reached else 1)
+    if not result.reached:
+        raise UnmetError

@@ -1,32 +1,59 @@
-"""Write files whole or not at all, and never over an input."""
+"""Paths as users give them, and files written whole or not at all, never over an input."""
 
+import io
 import os
-from collections.abc import Iterable
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from classwise._common.errors import InputError
 
+# What is never read as a part of a folder, and what is not when the parts are Parquet.
+_PAGES = (".html", ".md", ".png", ".svg", ".pdf")
+_TEXTS = (".csv", ".json", ".txt")
+
+
+def as_path(given: str | os.PathLike[str]) -> Path:
+    """`~/a.csv` is in the home folder, and `~a.csv` is a file of that name."""
+    text = os.fsdecode(given)
+    if text.startswith("~") and (Path(text) == Path("~") or len(Path(text).parts) > 1):
+        # There may be no such user, and then it is a folder's name.
+        with suppress(RuntimeError):
+            return Path(text).expanduser()
+    return Path(text)
+
 
 def paths_among(sources: Iterable[object]) -> tuple[Path, ...]:
-    """The sources that name files, in a form that outlives a change of directory."""
-    named = (each for each in sources if isinstance(each, str | os.PathLike))
-    return tuple(Path(each).expanduser().absolute() for each in named)
+    """The sources that are files, in a form that outlives a change of directory."""
+    names = (getattr(x, "name", None) if isinstance(x, io.IOBase) else x for x in sources)
+    return tuple(
+        as_path("/dev/stdin" if each in ("-", "<stdin>") else each).absolute()
+        for each in names
+        if isinstance(each, str | os.PathLike)
+    )
 
 
 def check_target(path: Path, inputs: Iterable[Path]) -> None:
-    if not path.parent.is_dir():
-        raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
-    if path.is_dir():
-        raise InputError(f"Cannot write {path}: it is a folder.")
-    if path.exists() and any(each.exists() and each.samefile(path) for each in inputs):
-        raise InputError(f"{path} is an input, and would be lost. Write to another file.")
+    with _writing(path):
+        target = Path(os.path.realpath(path))
+        if obstacle := _obstacle(path, target.parent):
+            raise InputError(f"Cannot write {path}: {obstacle}.")
+        for each in filter(os.path.exists, inputs):
+            if target.exists() and each.samefile(target):
+                raise InputError(f"{path} is an input, and would be lost. Write to another file.")
+            if _is_part(target, each):
+                raise InputError(
+                    f"{path} is inside the input folder {each.name}, where it would replace a "
+                    "part or be read as one. Write to another folder."
+                )
 
 
 def write_whole(path: Path, content: bytes, inputs: Iterable[Path] = ()) -> None:
-    target = path.resolve()
-    partial = target.with_name(f".{os.urandom(6).hex()}.partial")
-    try:
-        check_target(path, inputs)
+    check_target(path, inputs)
+    with _writing(path):
+        target = Path(os.path.realpath(path))
+        partial = target.with_name(f".{os.urandom(6).hex()}.partial")
         try:
             partial.write_bytes(content)
             if target.exists():
@@ -34,5 +61,37 @@ def write_whole(path: Path, content: bytes, inputs: Iterable[Path] = ()) -> None
             partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    if "\0" in str(path):
+        raise InputError(f"Cannot write {str(path)!r}: its name holds a null character.")
+    try:
+        yield
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def _obstacle(path: Path, folder: Path) -> str | None:
+    try:
+        mode = path.stat().st_mode
+    except (FileNotFoundError, NotADirectoryError):
+        if not folder.is_dir():
+            return f"there is no folder {folder if path.is_symlink() else path.parent}"
+    else:
+        if stat.S_ISDIR(mode):
+            return "it is a folder"
+        if not stat.S_ISREG(mode):
+            return "it is a pipe or a device, which a file would replace"
+        # Renaming over a file needs no permission on the file, and root has every permission.
+        if not (mode & 0o222 and os.access(path, os.W_OK)):
+            return "it is write-protected"
+    return None if os.access(folder, os.W_OK) else "there is no permission to write in its folder"
+
+
+def _is_part(target: Path, source: Path) -> bool:
+    suffix = target.suffix.lower()
+    if suffix in _PAGES or source.resolve() not in target.parents:
+        return False
+    return suffix not in _TEXTS or not any(source.rglob("*.parquet"))

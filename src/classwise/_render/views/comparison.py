@@ -42,9 +42,23 @@ def comparison_blocks(contest: Contest, display: Display) -> list[Block]:
 def pairing_facts(contrast: Contrast) -> Facts:
     before, after = description(contrast.baseline), description(contrast.candidate)
     items = [*before, *(f"candidate's {item}" for item in after[1:] if item not in before)]
+    if columns := _predicted_columns(contrast):
+        others = [x for x in items if not x.removeprefix("candidate's ").startswith("predicted: ")]
+        items = [*others[:2], *columns, *others[2:]]
     ids = [side.settings["id"] for side in (contrast.baseline, contrast.candidate)]
     paired = [f"paired by {shorten(ids[0])}"] if all(ids) else []
     return Facts([*items, *paired, f"[ ] {level_name(contrast.level)}"], "quiet")
+
+
+def _predicted_columns(contrast: Contrast) -> list[str]:
+    """Which column is whose, where the models' columns have different names."""
+    rivals = contrast.rivals
+    models = [("baseline", contrast.baseline)]
+    models += [(each.name if len(rivals) > 1 else "candidate", each.candidate) for each in rivals]
+    columns = [(name, report.settings["pred"]) for name, report in models]
+    if len({column for _, column in columns}) < 2 or not all(column for _, column in columns):
+        return []
+    return [f"{name}'s predicted: {shorten(column)}" for name, column in columns]
 
 
 def verdict_blocks(contrast: Contrast) -> list[Block]:
