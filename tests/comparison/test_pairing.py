@@ -121,3 +121,17 @@ def test_one_truth_on_standard_input_serves_both_models(command, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.StringIO("label\na\nb\n"))
     files = write("old.csv", "pred\na\na\n"), write("new.csv", "pred\na\nb\n")
     assert command.json("compare", *files, "--truth-file", "-")["comparisons"][0]["fixed"] == 1
+
+
+@pytest.mark.parametrize("missing", ["error", "drop", "wrong"])
+@pytest.mark.parametrize("start", [6, 10])
+def test_ids_that_are_mostly_each_files_own_are_other_rows(missing, start):
+    old, new = (cw.evaluate([0, 1] * 5, [0, 1] * 5, id=range(at, at + 10)) for at in (0, start))
+    with pytest.raises(cw.InputError, match="hold different rows") as refusal:
+        cw.compare(old, new, missing=missing)
+    assert "missing" not in str(refusal.value)
+
+
+def test_a_model_that_answered_few_of_the_rows_misses_the_rest():
+    old, new = (cw.evaluate([0, 1] * n, [0, 1] * n, id=range(2 * n)) for n in (5, 1))
+    assert cw.compare(old, new, missing="wrong")["accuracy"].candidate == near(0.2)

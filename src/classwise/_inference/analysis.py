@@ -45,6 +45,12 @@ class PairedAnalysis(Protocol):
         """Of the candidate's value less the baseline's."""
 
 
+def change_of(before: Floats, after: Floats) -> Floats:
+    """Exactly 0 where only rounding tells them apart, since a change's sign shapes its interval."""
+    change = after - before
+    return np.where(np.abs(change) < 1e-14 * np.maximum(np.abs(before + after), 1), 0, change)
+
+
 def fitted(low: Floats, high: Floats, value: Floats, limits: tuple[float, float]) -> Bounds:
     """Bounds that hold the value and keep within the limits; NaN where the value is."""
     return Bounds(

@@ -9,6 +9,9 @@ import numpy as np
 
 from classwise._common.arrays import Floats
 
+# Effective counts are whole numbers only up to rounding, which must not choose the method.
+_ROUNDING = 1e-9
+
 
 def normal_quantile(level: float) -> float:
     """How many standard errors a two-sided interval reaches."""
@@ -37,8 +40,9 @@ def _lower(hits: Floats, total: Floats, level: float) -> Floats:
     wilson = hits / total * hits / (hits + reach)
     # With one or two hits, or three in over 50 rows, Wilson's bound is too high. Brown, Cai and
     # DasGupta (2001) take the Poisson bound there.
-    poisson = np.interp(hits, range(4), _poisson_bounds(level), right=np.inf) / total
-    return np.where((hits <= 2) | (total > 50), np.minimum(wilson, poisson), wilson)
+    few = np.where(total > 50 + _ROUNDING, 3, 2) + _ROUNDING
+    poisson = np.interp(hits, range(4), _poisson_bounds(level)) / total
+    return np.where(hits <= few, np.minimum(wilson, poisson), wilson)
 
 
 @lru_cache

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from classwise._common.arrays import Floats, divide
-from classwise._inference.analysis import Bounds, fitted
+from classwise._inference.analysis import Bounds, change_of, fitted
 from classwise._inference.labels.sample import Sample
 from classwise._inference.labels.shares import share_difference
 from classwise._inference.labels.single import LabelAnalysis, is_accuracy, no_bounds
@@ -27,7 +27,7 @@ class PairedLabelAnalysis:
     def bounds(self, measure: Measure) -> Bounds:
         """Of the candidate's value less the baseline's."""
         before, after = (side.values(measure).value for side in self._sides)
-        change = after - before
+        change = change_of(before, after)
         if np.isnan(change).all() or self._summaries.sample.is_one_cluster:
             bounds, p = no_bounds(change), np.full(len(change), np.nan)
         else:

@@ -95,10 +95,11 @@ class Summaries:
 
 
 def _largest_first(models: Sequence[Confusion]) -> Ints:
-    """The classes that occur. Their totals break ties, so names and rounding play no part."""
+    """The classes that occur. Their totals break ties, so that names, rounding and the order of
+    the models play no part."""
     totals = np.array([[model.counts.tp, model.counts.predicted] for model in models])
     support = models[0].counts.support
-    keys = np.vstack([*totals, totals.sum(0), support])
+    keys = np.vstack([*np.sort(totals, 0), totals.sum(0), support])
     return np.lexsort(-keys.astype(np.float32))[: np.count_nonzero(keys.any(0))]
 
 

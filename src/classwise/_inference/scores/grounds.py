@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from classwise._common.arrays import Floats, divide
+from classwise._inference.analysis import change_of
 from classwise._inference.proportions import normal_quantile, proportion_bounds, quantile
 from classwise._inference.scores.draws import Draws
 from classwise._inference.spread import Spread
@@ -91,14 +92,17 @@ def paired_test(
     before: Grounds, after: Grounds, seen: Floats, level: float
 ) -> tuple[Floats, Floats, Floats]:
     """The bounds of a change whose rows show a variance of `seen`, and the p-value that agrees."""
-    change, spread = after.value - before.value, (before.spread + after.spread) / 2
-    seen = before.corrected(seen / before.scale**2, spread, caution=0.5)
-    imagined = before.imagined(spread)
+    change, spread = change_of(before.value, after.value), (before.spread + after.spread) / 2
+    # Midway between the two, so that it does not matter which is the baseline.
+    shared = ("miss", "size", "leverage", "rows", *(() if before.freedom is None else ("freedom",)))
+    both = replace(before, **{x: (getattr(before, x) + getattr(after, x)) / 2 for x in shared})
+    seen = both.corrected(seen / both.scale**2, spread, caution=0.5)
+    imagined = both.imagined(spread)
     # When one model makes most of the misses, the change has that model's long tail, on the side
     # away from zero.
     lopsided = np.nan_to_num(divide(np.abs(after.spread - before.spread), 2 * spread))
-    tail = 3 * before.miss * before.leverage * lopsided * np.sqrt(seen)
-    near, far = (Spread(0.0, seen, each, before.freedom) for each in (imagined, imagined + tail))
+    tail = 3 * both.miss * both.leverage * lopsided * np.sqrt(seen)
+    near, far = (Spread(0.0, seen, each, both.freedom) for each in (imagined, imagined + tail))
     (low, high), (far_low, far_high) = near.bounds(change, level), far.bounds(change, level)
     down = np.maximum(after.bias - before.bias, 0) + after.own_bias
     up = np.maximum(before.bias - after.bias, 0) + before.own_bias

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from classwise._inference.analysis import Bounds, fitted
+from classwise._inference.analysis import Bounds, change_of, fitted
 from classwise._inference.scores.grounds import paired_test
 from classwise._inference.scores.single import ScoreAnalysis
 from classwise._metrics.registry import Measure
@@ -36,7 +36,7 @@ class PairedScoreAnalysis:
     def bounds(self, measure: Measure) -> Bounds:
         """Of the candidate's value less the baseline's."""
         before, after = (side.values(measure).value for side in self._sides)
-        change = after - before
+        change = change_of(before, after)
         flaw, missing = self._sides[0].scored.draws.flaw, change * np.nan
         if flaw or np.isnan(change).all():
             return Bounds(missing, missing, flaw, np.where(change == 0, 1, missing))

@@ -26,6 +26,11 @@ class Side:
     name: str
     reading: Reading
 
+    @property
+    def clusters(self) -> list[str]:
+        """The name of each cluster code."""
+        return list(map(str, self.reading.maker.decoder.labelling.codes["cluster"]))
+
     def place(self, row: int, column: str = "") -> str:
         table = self.reading.table
         return f"{self.name}, row {row}" if table is None else table.place(row, column)
@@ -111,6 +116,16 @@ def joined(first: Side, second: Side, missing: Missing) -> tuple[Piece, Rows, In
     here, there = (
         pairs[name].cast(pl.Int64).fill_null(-1).to_numpy() for name in ("ours", "theirs")
     )
+    shared = len(our_keys) + len(their_keys) - len(pairs)
+    if 2 * shared < min(len(our_keys), len(their_keys)):
+        raise InputError(
+            f"{first.name} and {second.name} hold different rows: of {len(our_keys):,} and "
+            f"{len(their_keys):,} ids they share {f'only {shared:,}' if shared else 'none'}. "
+            f"Their own ids start with {quoted(our_keys[int(here[there < 0][0])])} and "
+            f"{quoted(their_keys[int(there[here < 0][0])])}.\n"
+            f"Compare models on the same rows, or name the column that pairs them with "
+            f"{option('id', 'NAME')}."
+        )
     for side, rows, own, other, places in (
         (first, ours, here, second, there),
         (second, theirs, there, first, here),

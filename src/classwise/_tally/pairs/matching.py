@@ -10,7 +10,7 @@ from classwise._common.errors import InputError, option
 from classwise._common.words import counted, quoted
 from classwise._inputs.labels import natural_order
 from classwise._tally.classes import Classes
-from classwise._tally.rows import LEFT_OUT, Pair, Rows, no_score
+from classwise._tally.rows import LEFT_OUT, Pair, Rows
 from classwise._tally.scores import Scores, Scoring
 
 
@@ -76,53 +76,25 @@ class Matcher:
                     f"{self.names[0]} and {self.names[1]} give the same rows different "
                     f"{role}s. Evaluate both with the same {option(role)}."
                 )
-        if first.cluster is not None and second.cluster is not None:
-            # A row that one model lacks has no cluster there.
-            answered = np.maximum(first.predicted, second.predicted) < len(self.classes)
-            if not _group_alike(first.cluster[answered], second.cluster[answered]):
-                raise InputError(
-                    f"{self.names[0]} and {self.names[1]} put the same rows in different "
-                    f"clusters. Evaluate both with the same {option('cluster')}."
-                )
+        if not _group_alike(first.cluster, second.cluster):
+            raise InputError(
+                f"{self.names[0]} and {self.names[1]} put the same rows in different "
+                f"clusters. Evaluate both with the same {option('cluster')}."
+            )
         cluster = second.cluster if first.cluster is None else first.cluster
         shared = replace(second, weights=first.weights, cluster=cluster)
         return Pair(replace(first, cluster=cluster), shared)
 
-    def filled(self, rows: Rows, own: Ints, other: Rows, others: Ints, *, as_miss: bool) -> Rows:
-        """`rows` at `own`, where -1 takes the other side's row and leaves it out or unanswered."""
-        taken, is_absent = rows[own], own < 0
-        if not is_absent.any():
-            return taken
-        theirs = other[others[is_absent]]
-        taken.actual[is_absent] = theirs.actual if as_miss else LEFT_OUT
-        taken.predicted[is_absent] = len(self.classes)
-        for role in ("count", "weight"):
-            mine, given = getattr(taken.weights, role), getattr(theirs.weights, role)
-            if mine is not None and given is not None:
-                mine[is_absent] = given
-        if taken.cluster is not None:
-            # The two sides number their clusters apart, so each absent row stands alone.
-            cluster = taken.cluster.astype(np.intp)
-            cluster[is_absent] = cluster.max() + 1 + np.arange(len(theirs))
-            taken = replace(taken, cluster=cluster)
-        if taken.confidence is not None:
-            taken.confidence[is_absent] = 0
-        if taken.scores is not None:
-            taken.scores.values[is_absent] = no_score(
-                taken.scores.scoring, taken.scores.values.shape[1]
-            )
-        return taken
 
-
-def _group_alike(first: Ints, second: Ints) -> bool:
-    """Whether two codings put the same rows together."""
+def _group_alike(first: Ints | None, second: Ints | None) -> bool:
+    """Whether two codings, where there are two, put the same rows together."""
 
     def decides(one: Ints, other: Ints) -> bool:
         table = np.zeros(int(one.max(initial=0)) + 1, other.dtype)
         table[one] = other
         return bool((table[one] == other).all())
 
-    return decides(first, second) and decides(second, first)
+    return first is None or second is None or (decides(first, second) and decides(second, first))
 
 
 def _are_alike(first: Floats | None, second: Floats | None, role: str) -> bool:

@@ -15,6 +15,7 @@ from classwise._tally.cells import Cells, count_cells
 from classwise._tally.classes import Classes
 from classwise._tally.confusion import PairedConfusion
 from classwise._tally.evidence import Evidence
+from classwise._tally.pairs.absent import Half, filled
 from classwise._tally.pairs.alignment import (
     OutOfOrderError,
     Side,
@@ -147,13 +148,10 @@ def _stacked(pairs: Sequence[Pair]) -> Pair:
 
 def _joined(first: Side, second: Side, matcher: Matcher, missing: Missing) -> Pair:
     piece, their_rows, here, there = joined(first, second, missing)
-    ours, theirs = matcher.recodings[0](piece.rows), matcher.recodings[1](their_rows)
-    as_miss = missing == "wrong"
-    return matcher.pair(
-        matcher.filled(ours, here, theirs, there, as_miss=as_miss),
-        matcher.filled(theirs, there, ours, here, as_miss=as_miss),
-        partial(_where, piece),
-    )
+    ours = Half(matcher.recodings[0](piece.rows), here, first.clusters)
+    theirs = Half(matcher.recodings[1](their_rows), there, second.clusters)
+    fill = partial(filled, no_answer=len(matcher.classes), as_miss=missing == "wrong")
+    return matcher.pair(fill(ours, theirs), fill(theirs, ours), partial(_where, piece))
 
 
 def _where(piece: Piece, place: int) -> str:
