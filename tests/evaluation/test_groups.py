@@ -70,3 +70,9 @@ def test_copies_in_a_cluster_do_not_make_a_group_differ():
 def test_rows_can_be_grouped_by_their_own_class():
     result = cw.evaluate_table({"label": list("aab"), "pred": list("abb")}, by="label")
     assert result.groups["a"]["accuracy"].value == 0.5
+
+
+def test_a_group_for_each_row_is_refused_with_the_limit():
+    rows = np.arange(30_001)
+    with pytest.raises(cw.InputError, match="30,001 groups, and by= takes at most 30,000"):
+        str(cw.evaluate(rows % 2, rows % 2, by=rows))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from classwise._common.errors import InputError
+from classwise._common.errors import InputError, option
 from classwise._inputs.batch import Origin
 from classwise._inputs.incidents import Incidents
 from classwise._tally.cells import Cells, count_cells
@@ -15,6 +15,9 @@ from classwise._tally.reading import Reading
 from classwise._tally.rows import Rows
 from classwise._tally.scores import Scoring
 from classwise._tally.source import Group, Source, split_by
+
+# Each group is a whole report, and takes its time however few its rows are.
+MOST_GROUPS = 30_000
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,12 @@ class Evidence:
         return replace(self, classes=replace(self.classes, declared=count))
 
     def groups(self) -> dict[str, "Evidence"]:
+        if len(self.group_names) > MOST_GROUPS:
+            raise InputError(
+                f"{self.intake.origin.located('by')} splits the rows into "
+                f"{len(self.group_names):,} groups, and {option('by')} takes at most "
+                f"{MOST_GROUPS:,}. Choose a column whose values many rows share, such as a region."
+            )
         intake = replace(self.intake, incidents=Incidents(), rows_left_out=0, merged={})
         return {
             self.group_names[code]: replace(
