@@ -173,3 +173,44 @@ def test_intervals_are_drawn_to_scale():
     drawn = re.search(r"--l:(\d+);--v:(\d+);--h:(\d+)", view).groups()
     low, high = stats.binomtest(300, 400).proportion_ci()
     assert list(map(int, drawn)) == pytest.approx([100 * low, 75, 100 * high], abs=1)
+
+
+@pytest.mark.parametrize("suffix", ["html", "svg"])
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "report {}/new/run.csv",
+        "report {}/new/run.csv --class b",
+        "compare {0}/old/run.csv {0}/new/run.csv",
+        "compare {0}/old/run.csv {0}/new/run.csv {0}/newer/run.csv",
+        "check {0}/new/run.csv --baseline {0}/old/run.csv",
+        "check {}/new/run.csv --require accuracy>0",
+        "tune {}/new/run.csv --maximize macro_f1",
+    ],
+)
+def test_what_is_sent_on_names_no_folder(command, arguments, suffix):
+    folder = "/".join(["secret"] * 12)
+    for model, last in (("old", "b"), ("new", "B"), ("newer", "")):
+        Path(folder, model).mkdir(parents=True)
+        rows = "label,pred,p_a,p_b\n" + "a,a,0.9,0.1\nb,b,0.2,0.8\n" * 9 + f"b,{last},0.3,0.7\n"
+        Path(folder, model, "run.csv").write_text(rows)
+    Path(folder, "truth.csv").write_text("label\n" + "a\nb\n" * 9 + "b\n")
+    options = "--truth-file", f"{folder}/truth.csv", "--missing", "wrong"
+    command(*arguments.format(folder).split(), *options, "--output", f"sent.{suffix}")
+    sent = Path(f"sent.{suffix}").read_text(encoding="utf-8")
+    assert "truth.csv" in sent
+    assert not re.search("secret|/run|/truth", sent)
+
+
+def test_models_keep_names_that_tell_them_apart():
+    for folder in ("old", "new"):
+        Path(folder).mkdir()
+        Path(folder, "run.csv").write_text("label,pred\nx/y,x/y\nb,x/y\n")
+    old, new = cw.evaluate_table("old/run.csv"), cw.evaluate_table("new/run.csv")
+    change = cw.compare(old, new)
+    assert "run.csv (candidate) against run.csv (baseline)" in words(page(change))
+    assert "x/y" in words(page(change))
+    assert change.name == "new/run.csv"
+    assert "lab/model against run.csv" in words(page(cw.compare(old, {"lab/model": new})))
+    change.save("saved.json")
+    assert "new/" not in page(cw.load("saved.json"))

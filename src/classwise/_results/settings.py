@@ -1,7 +1,10 @@
 """The record of how a report was made, which is stored with it."""
 
+import io
+import os
 from typing import Any
 
+from classwise._common.words import visible
 from classwise._inputs.options import COLUMN_ROLES, Options
 from classwise._tally.evidence import Evidence
 from classwise._version import __version__
@@ -12,6 +15,7 @@ def settings_of(evidence: Evidence, options: Options) -> dict[str, Any]:
     return {
         "version": __version__,
         "source": origin.name,
+        "truth_file": _file_name(options.truth_file),
         **{role: origin.columns.get(role) for role in COLUMN_ROLES},
         "scores": list(origin.score_columns),
         "score_classes": [classes.names[code] for code in scoring.classes] if scoring else [],
@@ -28,3 +32,9 @@ def settings_of(evidence: Evidence, options: Options) -> dict[str, Any]:
         "seed": options.seed,
         "remarks": list(origin.remarks),
     }
+
+
+def _file_name(source: object) -> str | None:
+    """As messages give it. A table in memory has none."""
+    name = getattr(source, "name", None) if isinstance(source, io.IOBase) else source
+    return visible(os.fsdecode(name)) if isinstance(name, str | os.PathLike) else None

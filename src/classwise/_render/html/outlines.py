@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import PurePath
 
 from classwise._common.words import sentence
 from classwise._render.blocks import Display
@@ -87,12 +86,10 @@ def _tuning_outline(tuned: Tuned, display: Display) -> Outline:
 
 
 def _source(of: Report) -> str:
-    return PurePath(of.settings["source"] or "").name
+    return of.settings["source"] or ""
 
 
 def _rivals(contest: Contest) -> str:
     first, *others = contest.contrasts
-    new, old = (PurePath(name).name for name in (first.name, first.baseline_name))
-    if new == old:
-        new, old = first.name, first.baseline_name
+    new, old = first.name, first.baseline_name
     return f"{len(others) + 1} candidates against {old}" if others else f"{new} against {old}"

@@ -14,6 +14,7 @@ from markupsafe import Markup
 
 from classwise._common.words import visible
 from classwise._render.blocks import Display
+from classwise._render.folders import without_folders
 from classwise._render.formats import Result
 from classwise._render.html.glossary import Glossary
 from classwise._render.html.outlines import compact_parts, outline, subject
@@ -29,6 +30,7 @@ _FULL_PAGE = 1_850_000
 
 
 def page(result: Result, display: Display) -> str:
+    result = without_folders(result)
     plan, report = outline(result, display), subject(result)
     own = ReportSections(report, display) if report else None
     glossary = Glossary(report)
@@ -57,6 +59,7 @@ def page(result: Result, display: Display) -> str:
 
 
 def fragment(result: Result, display: Display) -> str:
+    result = without_folders(result)
     return _render(
         "fragment.html",
         macros=_macros(Glossary(subject(result)), is_page=False),

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from classwise._metrics.catalogue import measure
 from classwise._render.blocks import Display
 from classwise._render.curves import weakest_curves
+from classwise._render.folders import without_folders
 from classwise._render.plots import changes, estimates, matrix, scores
 from classwise._render.plots.heading import heading
 from classwise._render.plots.panel import Panel, arrange
@@ -35,6 +36,7 @@ def picture(result: Pictured, format: str, display: Display) -> bytes:
 
 
 def overview(result: Pictured, display: Display) -> Figure:
+    result = without_folders(result)
     words, panels = heading(result, display), list(_panels(result, display))
     figure = Figure(dpi=150)
     arrange(figure, [[words], *(panels[at : at + 2] for at in range(0, len(panels), 2))])
