@@ -83,3 +83,10 @@ def test_an_absent_row_is_a_miss_in_its_own_cluster(shift):
     blank = cw.evaluate(truth, np.where(is_there, truth, np.nan), cluster=patient, missing="wrong")
     found, expected = (cw.compare(x, whole, missing="wrong")["accuracy"] for x in (some, blank))
     assert [found.low, found.high, found.p] == near([expected.low, expected.high, expected.p])
+
+
+def test_two_declared_orders_are_settled_the_same_either_way_round():
+    old = cw.evaluate(list("aabbcc"), list("abbccc"), classes=list("abc"))
+    new = cw.evaluate(list("aabbcc"), list("acbbca"), classes=list("acb"))
+    up, down = (cw.compare(*pair)["linear_kappa"].value for pair in ((old, new), (new, old)))
+    assert up == near(-down)

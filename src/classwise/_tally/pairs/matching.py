@@ -20,7 +20,8 @@ def united(first: Classes, second: Classes) -> Classes:
             f"The two were evaluated with different {option('leave_out')} or "
             f"{option('average_over')}, so their averages cannot be compared."
         )
-    first, second = (second, first) if second.declared > first.declared else (first, second)
+    # The longer declared order leads. Between equals, being the baseline must not decide.
+    first, second = sorted((first, second), key=lambda x: (-x.declared, x.names[: x.declared]))
     others = [label for label in second.labels if first.find(label) is None]
     rest = natural_order([*first.labels[first.declared :], *others])
     return replace(first, labels=(*first.labels[: first.declared], *rest))
