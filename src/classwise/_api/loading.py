@@ -11,11 +11,11 @@ from classwise._api.comparison import Comparison
 from classwise._api.evaluation import Evaluation
 from classwise._api.result import Presented, StrPath
 from classwise._api.rule import Rule
-from classwise._api.tally import Tally
+from classwise._api.tally import tally_from
 from classwise._api.tuning import Tuning
 from classwise._common.errors import InputError
 from classwise._common.words import quoted
-from classwise._results.documents import FORMAT, Document
+from classwise._results.documents import FORMAT, LATEST_FORMATS, Document
 from classwise._results.stored import StoredReport, stored_contest, stored_gate
 from classwise._results.tuning_documents import stored_rule, stored_tuning
 from classwise._results.wrong_rows import OWN_COLUMNS
@@ -42,10 +42,11 @@ def load(path: StrPath) -> Any:
     )
     if not isinstance(kind, str) or not isinstance(format, int):
         raise InputError(f'{path} was not saved by classwise: it has no "kind" and "format".')
-    if format > FORMAT or kind not in _READERS:
+    latest = LATEST_FORMATS.get(kind, FORMAT)
+    if format > latest or kind not in _READERS:
         raise InputError(
             f"{path} is a {quoted(kind)} in format {format}, from a newer classwise. This one "
-            f"reads format {FORMAT} of {', '.join(_READERS)}. Upgrade classwise to open it."
+            f"reads {', '.join(_READERS)}, up to format {latest}. Upgrade classwise to open it."
         )
     try:
         loaded = _READERS[kind](document)
@@ -54,12 +55,6 @@ def load(path: StrPath) -> Any:
             f"{path} is not a whole {kind} ({type(error).__name__}: {error})."
         ) from None
     return loaded._loaded_from(document) if isinstance(loaded, Presented) else loaded
-
-
-def _tally(document: Document) -> Tally:
-    tally = Tally()
-    tally.__setstate__(document)
-    return tally
 
 
 def _errors(document: Document) -> Any:
@@ -78,5 +73,5 @@ _READERS: dict[str, Callable[[Document], Any]] = {
     "tuning": lambda document: Tuning(stored_tuning(document)),
     "rule": lambda document: Rule(stored_rule(document)),
     "errors": _errors,
-    "tally": _tally,
+    "tally": tally_from,
 }

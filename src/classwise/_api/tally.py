@@ -1,6 +1,7 @@
 """Count predictions a batch at a time."""
 
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 from classwise._api.evaluation import Evaluation
@@ -17,7 +18,8 @@ from classwise._results.selection import check_metrics
 class Tally:
     """Running counts, which add up with `+`. The options are those of `evaluate`.
 
-    Labels take constant memory. Scores are kept, because exact AUC needs them all.
+    Labels take bounded memory. Scores are kept, because exact AUC needs them all. Threads may
+    share a tally.
     """
 
     __module__ = "classwise"
@@ -39,6 +41,7 @@ class Tally:
         seed: int = 0,
     ) -> None:
         self._running = Running(Options.of(locals()))
+        self._lock = Lock()
         check_metrics(self._running.options.metrics)
 
     def update(
@@ -55,9 +58,12 @@ class Tally:
     ) -> None:
         """Add a batch of any shape, such as masks: each element of `truth` is a row.
 
-        Scores have one more axis, the last or the second. A refused batch changes nothing.
+        Each image or sequence along the first axis is a cluster, unless `cluster` is given. Scores
+        have one more axis, the last or the second. A batch that `result` would refuse is refused
+        here, and changes nothing.
         """
-        self._running = self._running.updated(locals())
+        with self._lock:
+            self._running = self._running.updated(locals())
 
     def result(self) -> Evaluation:
         """The evaluation of all the batches so far. Later updates do not change it."""
@@ -86,7 +92,9 @@ class Tally:
         # Through the saved form, so that a pickle in a checkpoint outlives this release too.
         from classwise._engines.saved_tally import tally_document
 
-        return Tally, (), tally_document(self._running)
+        document = tally_document(self._running)
+        # Releases that read only format 1 do not check a pickle's, but they lack `tally_from`.
+        return (Tally, (), document) if document["format"] == 1 else (tally_from, (document,))
 
     def __setstate__(self, document: dict[str, Any]) -> None:
         from classwise._engines.saved_tally import running_from
@@ -95,6 +103,13 @@ class Tally:
 
     def __repr__(self) -> str:
         return f"<Tally of {self._running.length:,} rows>"
+
+
+def tally_from(document: dict[str, Any]) -> Tally:
+    """Pickles name this function, so it keeps its name and its place."""
+    tally = Tally()
+    tally.__setstate__(document)
+    return tally
 
 
 def _holding(running: Running) -> Tally:

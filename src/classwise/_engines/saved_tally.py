@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from classwise._common.arrays import Array, code_type
+from classwise._common.errors import InputWarning
 from classwise._engines.running import Running
 from classwise._inputs.batch import Batch, Origin
 from classwise._inputs.coding import Coded
@@ -28,7 +29,7 @@ _CODED = ("truth", "pred", "by", "cluster")
 def tally_document(running: Running) -> Document:
     """With NumPy arrays in place of long lists."""
     options = {name: getattr(running.options, name) for name in _OPTIONS}
-    content = {
+    content: Document = {
         "options": options | {"rename": list(running.options.rename.items())},
         "arguments": running.roles,
         "length": running.length,
@@ -37,7 +38,13 @@ def tally_document(running: Running) -> Document:
         "counts": running.census and _census_entry(running.census),
         "batches": [_batch_entry(batch) for batch in running.batches() or ()],
     }
-    return stamped("tally", content)
+    if running.origin.warnings:
+        content["warnings"] = list(map(list, running.origin.warnings))
+    if not running.options.rename_pred and not running.images:
+        return stamped("tally", content)
+    # A reader of format 1 would neither rename later batches nor keep their images apart.
+    content["options"]["rename_pred"] = list(running.options.rename_pred.items())
+    return stamped("tally", content | {"images": running.images, "pools": running.pools}, 2)
 
 
 def tally_json(running: Running) -> str:
@@ -47,15 +54,20 @@ def tally_json(running: Running) -> str:
 def running_from(document: Document) -> Running:
     options = document["options"]
     batches = tuple(map(_batch, document["batches"]))
+    renames = {name: dict(options.get(name, ())) for name in ("rename", "rename_pred")}
     return Running(
-        options=Options.of(options | {"rename": dict(options["rename"])}),
+        options=Options.of(options | renames),
         census=document["counts"] and _census(document["counts"]),
         origin=Origin(
-            score_columns=tuple(document["score_columns"]), notes=tuple(document["notes"])
+            score_columns=tuple(document["score_columns"]),
+            notes=tuple(document["notes"]),
+            warnings=tuple(InputWarning(*each) for each in document.get("warnings", ())),
         ),
         roles=tuple(document["arguments"]),
         length=document["length"],
         kept=(batches, None) if batches else None,
+        images=document.get("images", 0),
+        pools=document.get("pools", 0),
     )
 
 

@@ -1,50 +1,81 @@
 """Arrays as they come: columns, one-hot rows, masks and sequences become one flat batch."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from classwise._common.arrays import Array, Floats
-from classwise._common.errors import InputError, option
+from classwise._common.arrays import Array, Floats, code_type
+from classwise._common.errors import InputError, InputWarning, option
 from classwise._common.words import counted
 from classwise._inputs.batch import Batch, Origin, assemble
+from classwise._inputs.coding import Coded
 from classwise._inputs.containers import as_column, as_numbers, column_names, library_of, shape_of
 from classwise._inputs.labels import Label
 from classwise._inputs.options import COLUMN_ROLES, Options
 
 ARRAY_ROLES = (*COLUMN_ROLES, "scores")
 
+ONE_HOT = "is one-hot, and was decoded."
+ONE_IMAGE = (
+    "There is only one image or sequence, so there are no intervals: it does not show how much "
+    "others would differ. Evaluate several together."
+)
+_BY_ELEMENT = "Every element of the arrays counts as a row."
+_BY_IMAGE = (
+    "Each image or sequence along the first axis is a cluster, which the intervals allow for. "
+    "cluster= gives other clusters."
+)
+_BY_SEQUENCE = (
+    "Arrays of two axes are read as a sequence in each row. Pass a single image as mask[None]."
+)
+_THIRD_AXIS = "Give sequences a third axis, as in labels[:, None], and one image as mask[None]."
+# Fewer sequences of 0 and 1 than this may each hold a single 1 by chance.
+_TELLING_ROWS = 10
+
 
 def array_batch(
-    given: Mapping[str, Any], options: Options, *, any_shape: bool = False
+    given: Mapping[str, Any], options: Options, *, sequences: bool | None = False
 ) -> tuple[Batch, Origin]:
-    """With `any_shape`, truth and predictions of one shape hold a label in every element."""
+    """`sequences` says whether truth and predictions of two axes hold a label in every element.
+
+    With None they do, unless they are one-hot.
+    """
     columns = {
         role: as_column(given[role], role) for role in ARRAY_ROLES if given.get(role) is not None
     }
     if "truth" not in columns or not columns.keys() & {"pred", "scores"}:
         raise InputError("Pass the actual labels, and predicted labels or scores= to judge.")
     refuse_shuffled_indexes(columns)
-    index = columns["truth"].index if hasattr(columns["truth"], "iloc") and not any_shape else None
+    index = columns["truth"].index if hasattr(columns["truth"], "iloc") else None
     names = column_names(columns["scores"]) if "scores" in columns else ()
     scores = as_numbers(columns.pop("scores"), "scores") if "scores" in columns else None
-    notes = []
-    shape = shape_of(columns["truth"])
-    if _is_grid(shape, columns, scores, any_shape):
+    notes: list[str] = []
+    warnings: tuple[InputWarning, ...] = ()
+    shape, images = shape_of(columns["truth"]), None
+    if _is_grid(shape, columns, scores, sequences):
+        warnings, index = _one_hot_masks(np.asarray(columns["truth"])), None
         scores = None if scores is None else _scores_by_element(scores, shape)
         columns = {role: _by_element(column, role, shape) for role, column in columns.items()}
-        notes.append("Every element of the arrays counts as a row.")
+        notes.append(_BY_ELEMENT)
+        if "cluster" not in columns:
+            codes = np.arange(shape[0], dtype=code_type(shape[0]))
+            images = Coded(codes.repeat(math.prod(shape[1:])), range(shape[0]))
+            notes.append(_BY_IMAGE)
+            notes += [_BY_SEQUENCE] * (len(shape) == 2 and "pred" in columns)
+            notes += [ONE_IMAGE] * (shape[0] == 1)
     for role, column in columns.items():
         if len(shape_of(column)) != 1:
             if role in ("truth", "pred") and shape_of(column)[1:] > (1,):
-                notes.append(f"{role} is one-hot, and was decoded.")
+                notes.append(f"{role} {ONE_HOT}")
             columns[role] = _vector(column, role, options)
     _check_lengths(columns if scores is None else {**columns, "scores": scores})
     if "id" in columns:
         columns["id"] = np.array(columns["id"], object if isinstance(columns["id"], list) else None)
-    origin = Origin(score_columns=names, notes=tuple(notes), index=index)
-    return Batch(**assemble(columns.get, _own_matrix(scores), origin)), origin
+    origin = Origin(score_columns=names, notes=tuple(notes), warnings=warnings, index=index)
+    fields = assemble(columns.get, _own_matrix(scores), origin)
+    return Batch(**fields if images is None else fields | {"cluster": images}), origin
 
 
 def refuse_shuffled_indexes(columns: Mapping[str, Any]) -> None:
@@ -70,23 +101,59 @@ def is_shuffled(first: Any, second: Any) -> bool:
 
 
 def _is_grid(
-    shape: tuple[int, ...], columns: Mapping[str, Any], scores: Floats | None, any_shape: bool
+    shape: tuple[int, ...],
+    columns: Mapping[str, Any],
+    scores: Floats | None,
+    sequences: bool | None,
 ) -> bool:
     if len(shape) < 2 or shape[1:] == (1,):
         return False
     if len(shape) > 2 or (scores is not None and scores.ndim > 2):
         return True
-    return any_shape and "pred" in columns and shape_of(columns["pred"])[1:] > (1,)
+    if "pred" not in columns or shape_of(columns["pred"])[1:] <= (1,):
+        return False
+    if sequences is not None:
+        return sequences
+    truth, pred = np.asarray(columns["truth"]), np.asarray(columns["pred"])
+    return not (_is_one_hot(truth, 1) or (len(pred) >= _TELLING_ROWS and _is_one_hot(pred, 1)))
+
+
+def _is_one_hot(values: Array, axis: int) -> bool:
+    if values.shape[axis] < 2 or not values.size:
+        return False
+    # One line along the axis settles nearly every array that is not.
+    line = np.moveaxis(values, axis, -1)[(0,) * (values.ndim - 1)]
+    return all(
+        ((part == 0) | (part == 1)).all() and ((part == 1).sum(along) == 1).all()
+        for part, along in ((line, 0), (values, axis))
+    )
+
+
+def _one_hot_masks(truth: Array) -> tuple[InputWarning, ...]:
+    for axis in (1, -1) if truth.ndim > 2 else ():
+        if truth.size >= _TELLING_ROWS * truth.shape[axis] and _is_one_hot(truth, axis):
+            text = (
+                f"truth looks one-hot along axis {axis}, but each 0 and 1 was counted as a label. "
+                f"If that axis holds the classes, pass truth.argmax({axis}), and pred likewise."
+            )
+            return (InputWarning("one-hot-masks", text),)
+    return ()
 
 
 def _scores_by_element(scores: Floats, shape: tuple[int, ...]) -> Floats:
     if scores.shape == shape:
         return scores.reshape(-1)
     is_last, is_second = scores.shape[:-1] == shape, (scores.shape[0], *scores.shape[2:]) == shape
-    if is_last == is_second and (not is_last or scores.ndim > 3):
+    if is_last == is_second:
+        way = (
+            "If it is the last, pass truth[:, None] and scores[:, None]; if it is the second, "
+            "truth[..., None] and scores[..., None]."
+            if is_last
+            else "Give scores the shape of truth, with one more axis, the last or the second."
+        )
         raise InputError(
             f"Cannot tell which axis of scores {scores.shape} holds the classes for truth {shape}. "
-            "Flatten truth, and give scores one row for each of its elements."
+            + way
         )
     scores = scores if is_last else np.moveaxis(scores, 1, -1)
     return scores.reshape(-1, scores.shape[-1])
@@ -117,14 +184,14 @@ def _vector(column: Any, role: str, options: Options) -> Any:
             raise InputError(f"pred has the shape {shape}. Pass scores as {option('scores')}.")
         raise InputError(
             f"{role} has the shape {shape}, and is not one-hot. classwise does not evaluate "
-            "multi-label data or soft labels. Flatten masks or sequences with .ravel()."
+            f"multi-label data or soft labels. {_THIRD_AXIS}"
         )
     (unclear,) = np.nonzero(is_marked.sum(axis=1) != 1)
     if len(unclear):
         raise InputError(
             f"{role} is not one-hot: row {unclear[0] + 1} marks "
             f"{counted(is_marked[unclear[0]].sum(), 'class', 'classes')}. classwise does not "
-            "evaluate multi-label data. Flatten masks with .ravel()."
+            f"evaluate multi-label data. {_THIRD_AXIS}"
         )
     named: list[Sequence[Label]] = [column_names(column), options.score_classes, options.classes]
     labels = next((each for each in named if len(each) == shape[1]), None)

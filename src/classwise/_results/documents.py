@@ -18,12 +18,13 @@ from classwise._results.wrong_rows import WrongRows
 
 Document = dict[str, Any]
 
-# Raised for a kind of document only when an older reader would misread it.
 FORMAT = 1
+# A document takes a later format only when it holds something that an older reader would misread.
+LATEST_FORMATS = {"tally": 2}
 
 
-def stamped(kind: str, content: Mapping[str, Any]) -> Document:
-    return {"kind": kind, "format": FORMAT, **content}
+def stamped(kind: str, content: Mapping[str, Any], format: int = FORMAT) -> Document:
+    return {"kind": kind, "format": format, **content}
 
 
 def number(value: float) -> float | None:

@@ -1,7 +1,7 @@
 """The first pass: rows counted by their labels, before the classes and their order are known."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -109,6 +109,14 @@ class Census:
             order=max(self.order, other.order, key=len),
             spellings={role: own | other.spellings[role] for role, own in self.spellings.items()},
         )
+
+    def in_clusters(self, numbered: Callable[[Ints], Ints]) -> "Census":
+        """With new numbers for its numbered clusters. Rows without a cluster are in number 0."""
+        cells, labels = self.counts.cells, self.counts.labels
+        keys = {"cluster": np.zeros(len(cells), np.intp)}
+        cells = cells if "cluster" in labels else replace(cells, keys={**cells.keys, **keys})
+        clusters = numbered(np.array(labels.get("cluster", [0]), np.int64)).tolist()
+        return replace(self, parts=(Counts.merged([(cells, {**labels, "cluster": clusters})]),))
 
     @cached_property
     def counts(self) -> Counts:

@@ -1,0 +1,97 @@
+"""Refuse a batch that would spoil a tally, at a cost that does not grow with the tally."""
+
+import re
+from dataclasses import dataclass, replace
+
+from classwise._common.errors import InputError
+from classwise._inputs.labels import MOST_LABELS, Label, as_integer, is_fraction
+from classwise._inputs.options import Options
+from classwise._tally.census import Census
+from classwise._tally.labelling import label
+from classwise._tally.refusals import Places
+
+_PUNCTUATION = re.compile(r"[|;,\[({]")
+
+
+@dataclass(frozen=True)
+class Admitted:
+    """The labels that a tally has taken. A batch of familiar or plain ones needs no new look."""
+
+    labels: frozenset[tuple[str, Label]] = frozenset()
+    # Of "number", "text" and "odd". Only the last, or a mixture, can be refused for its spelling.
+    sorts: frozenset[str] = frozenset()
+    # What is known of the scores: their width, and the kinds that they cannot be.
+    scores: object = None
+
+    def after(self, part: Census, whole: Census, options: Options, places: Places) -> "Admitted":
+        """`whole` is the tally's census with the new `part` in it."""
+        labels = _labels(part if self.labels else whole)
+        new = labels - self.labels
+        admitted = Admitted(
+            self.labels | new if new else self.labels,
+            self.sorts | {_sort(each) for _, each in new},
+            (whole.width, [*whole.incidents.found]),
+        )
+        actual = {each for role, each in new if role == "truth"}
+        is_plain = admitted.sorts <= {"number"} or admitted.sorts == {"text"}
+        # Odd answers are misses while they are few, so each batch of them counts.
+        has_odd_answers = "odd" in admitted.sorts and any(
+            role == "pred" and _sort(each) == "odd" and ("truth", each) not in admitted.labels
+            for role, each in labels
+        )
+        if (
+            admitted.scores != self.scores
+            or (new and (whole.width or not is_plain or len(admitted.labels) > MOST_LABELS))
+            or (actual and options.classes and not actual.issubset(options.classes))
+            or has_odd_answers
+        ):
+            _refuse_lasting_faults(whole, options, places)
+        return admitted
+
+
+def _labels(census: Census) -> set[tuple[str, Label]]:
+    found = census.counts.labels
+    roles = found.keys() & {"truth", "pred", "by"}
+    return {(role, each) for role in roles for each in found[role] if each is not None}
+
+
+def _sort(each: Label) -> str:
+    if isinstance(each, str):
+        return "odd" if _PUNCTUATION.search(each) or is_fraction(each) else "text"
+    return "odd" if isinstance(each, float) else "number"
+
+
+def _refuse_lasting_faults(census: Census, options: Options, places: Places) -> None:
+    """What `result` would refuse, less what the rows of a class still to come may settle."""
+    if not len(census.counts.cells):
+        return
+    options = replace(options, leave_out=())
+    try:
+        label(census, options, places)
+    except InputError:
+        if options.classes:
+            raise
+        if _awaits_grades(census):
+            return
+        if not _awaits_scored_classes(census, options, places):
+            raise
+        label(replace(census, width=None), options, places)
+
+
+def _awaits_grades(census: Census) -> bool:
+    """Classes such as half stars, of which one may be predicted before it has a row."""
+    actual, predicted = (census.counts.labels.get(role, ()) for role in ("truth", "pred"))
+    is_graded = all(isinstance(x, int | float) and 4 * x % 1 == 0 for x in (*actual, *predicted))
+    return is_graded and not census.width and any(isinstance(x, float) for x in actual)
+
+
+def _awaits_scored_classes(census: Census, options: Options, places: Places) -> bool:
+    """Whether score columns that match no classes yet could match once all have rows."""
+    actual, width = census.counts.labels["truth"], census.width
+    if not width:
+        return False
+    if stated := options.score_classes:
+        return len(stated) == width and not set(stated).issubset(actual)
+    are_integers = all(each is not None and as_integer(each) is not None for each in actual)
+    can_match = width == 1 or are_integers or bool(places.origin.score_columns)
+    return can_match and len(actual) < max(width, 2)
