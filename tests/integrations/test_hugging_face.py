@@ -103,3 +103,26 @@ def test_a_real_trainer(task, settings, tmp_path):
     figures = expected(tags, model(tokens).logits.detach().numpy())
     for _ in range(2):
         assert_holds(trainer.evaluate(), figures, "eval_")
+
+
+def test_a_metric_that_is_better_when_lower_also_ends_in_loss():
+    found = cw.compute_metrics(NAMES, metrics=["brier", "ece", "log_loss", "fpr", "accuracy"])(
+        (LOGITS, TAGS)
+    )
+    lower = ["brier", "ece", *(f"fpr__{name}" for name in NAMES)]
+    lower += ["macro_fpr", "micro_fpr", "weighted_fpr"]
+    assert found.keys() == {"accuracy", "log_loss", *lower, *(f"{key}_loss" for key in lower)}
+    assert all(found[f"{key}_loss"] == found[key] for key in lower)
+
+
+@pytest.mark.parametrize("as_logits", [False, True])
+def test_a_causal_model_predicts_the_next_label(as_logits):
+    tokens = np.random.default_rng(0).integers(5, size=(20, 9))
+    answers = np.roll(tokens, -1, axis=1)
+    prediction = np.eye(5)[answers] if as_logits else answers, np.where(tokens == 4, -100, tokens)
+    assert cw.compute_metrics(causal=True)(prediction)["accuracy"] == 1
+    with pytest.warns(UserWarning, match="causal=True"):
+        unshifted = cw.compute_metrics()(prediction)
+    assert cw.compute_metrics(causal=False)(prediction) == unshifted
+    with pytest.raises(cw.InputError, match="for each token"):
+        cw.compute_metrics(causal=True)((LOGITS[:, 0], TAGS[:, 0]))

@@ -3,11 +3,11 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn import metrics
+from sklearn import config_context, metrics
 from sklearn.datasets import make_blobs
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
-from sklearn.model_selection import GridSearchCV, cross_validate
+from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV, cross_validate
 from sklearn.multiclass import OneVsOneClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
@@ -213,3 +213,54 @@ def test_a_scorer_refuses_mistakes():
         cw.scorer("recall[cta]")(model, X, y)
     with pytest.raises(cw.InputError, match="needs predict_proba"):
         cw.scorer("log_loss")(model, X, y)
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_probabilities_are_never_read_as_logits(classes):
+    X, y = blobs(classes)
+    model = GaussianNB().fit(X, y)
+    expected = metrics.log_loss(y, model.predict_proba(X))
+    assert cw.scorer("log_loss", score_kind="logit")(model, X, y) == pytest.approx(-expected)
+    r = cw.evaluate_model(model, X, y, score_kind="logit")
+    assert r["log_loss"].value == pytest.approx(expected)
+    assert "predict_proba" in str(r)
+
+
+class Rounding(LogisticRegression):
+    def predict_proba(self, X):
+        return super().predict_proba(X).round()
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"), [("macro_auc", "roc_auc"), ("average_precision[1]", "average_precision")]
+)
+def test_two_classes_are_ranked_by_their_margins(ours, theirs):
+    X, y = make_blobs(160, centers=2, cluster_std=3, random_state=0)
+    model = Rounding().fit(X, y)
+    assert cw.scorer(ours)(model, X, y) == pytest.approx(metrics.get_scorer(theirs)(model, X, y))
+
+
+@pytest.mark.parametrize("wanted", [None, False])
+def test_weights_are_routed(wanted):
+    X, y = blobs()
+    params = {"sample_weight": np.random.default_rng(0).random(len(y))}
+    with config_context(enable_metadata_routing=True):
+        ours = cw.scorer("accuracy")
+        ours = ours if wanted is None else ours.set_score_request(sample_weight=wanted)
+        theirs = metrics.get_scorer("accuracy").set_score_request(sample_weight=wanted is None)
+        model = GaussianNB().set_fit_request(sample_weight=True)
+        found = cross_validate(model, X, y, scoring={"a": ours, "b": theirs}, params=params)
+        alone = cross_validate(model, X, y, scoring=ours, params=params)
+    assert found["test_a"] == pytest.approx(found["test_b"])
+    assert alone["test_score"] == pytest.approx(found["test_b"])
+
+
+def test_a_threshold_is_tuned_with_a_scorer():
+    def tuned(scoring):
+        search = TunedThresholdClassifierCV(GaussianNB(), scoring=scoring, thresholds=10, cv=2)
+        search.fit(*blobs(2))
+        return search.best_threshold_, search.best_score_
+
+    assert tuned(cw.scorer("macro_f1")) == pytest.approx(tuned("f1_macro"))
+    with pytest.raises(cw.InputError, match="no threshold changes it"):
+        tuned(cw.scorer("macro_auc"))

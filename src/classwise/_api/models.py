@@ -1,8 +1,8 @@
 """Evaluate a fitted model that follows scikit-learn's conventions, once or in a search."""
 
 import inspect
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -15,11 +15,18 @@ from classwise._common.errors import InputError, option
 from classwise._common.words import quoted, suggestion
 from classwise._engines.gathering import counted_batch, from_census
 from classwise._inputs.arrays import ARRAY_ROLES, array_batch
+from classwise._inputs.containers import as_column, as_numbers
 from classwise._inputs.labels import natural_order
+from classwise._inputs.score_kind import first_misfit
 from classwise._inputs.screening import respelling
 from classwise._metrics.catalogue import figure
 
 _OPTIONS = inspect.signature(evaluate).parameters.keys() - {"truth", "pred", "scores"}
+_SCORE_METHODS = ("predict_proba", "decision_function")
+_NOT_LOGITS = (
+    'The scores come from predict_proba, and are read as probabilities. score_kind="logit" applies '
+    "to a model that has only decision_function."
+)
 
 
 def evaluate_model(estimator: Any, X: Any, y: Any, **options: Any) -> Evaluation:
@@ -29,7 +36,7 @@ def evaluate_model(estimator: Any, X: Any, y: Any, **options: Any) -> Evaluation
     the classes, in order, from `classes_`. The options are those of `evaluate`.
     """
     _check_names("evaluate_model", options, _OPTIONS)
-    return _evaluation(estimator, X, y, options, with_scores=True)
+    return _in_model_order(_outputs(estimator, X, y, options, _SCORE_METHODS))
 
 
 def scorer(metric: str, **options: Any) -> "_Scorer":
@@ -51,9 +58,11 @@ def scorer(metric: str, **options: Any) -> "_Scorer":
 class _Scorer:
     metric: str
     options: Mapping[str, Any]
+    # What metadata routing is asked for, in the terms of `set_score_request`.
+    requests: dict[str, bool | str | None] = field(default_factory=lambda: {"sample_weight": True})
 
     def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
-        measure, label = figure(self.metric)
+        measure = figure(self.metric)[0]
         needs = measure.metric.needs
         can_score = hasattr(estimator, "predict_proba") or (
             hasattr(estimator, "decision_function")
@@ -65,11 +74,53 @@ class _Scorer:
                 f"have. If decision_function gives logits, pass {option('score_kind', 'logit')}."
             )
         given = {**self.options, "weight": sample_weight}
-        with_scores = needs != "labels" or given.get("rule") is not None
-        report = _evaluation(estimator, X, y, given, with_scores=with_scores)._result
-        # The value alone: a search has no use for the interval.
-        value = report.values(measure).value[0 if label is None else report.classes.code(label)]
-        return float(value if measure.metric.better == "higher" else -value)
+        methods: Sequence[str] = _SCORE_METHODS
+        if given.get("rule") is None and needs == "labels":
+            methods = ()
+        elif given.get("rule") is None and needs == "scores" and len(_classes(estimator)) == 2:
+            # As scikit-learn's roc_auc does: probabilities may be rounded into ties.
+            methods = methods[::-1]
+        return self._sign * self._value(_outputs(estimator, X, y, given, methods))
+
+    def _value(self, given: Mapping[str, Any]) -> float:
+        """The value alone: a search has no use for the interval."""
+        measure, label = figure(self.metric)
+        report = _in_model_order(given)._result
+        return float(
+            report.values(measure).value[0 if label is None else report.classes.code(label)]
+        )
+
+    def set_score_request(self, *, sample_weight: bool | str | None) -> "_Scorer":
+        """Under metadata routing: False scores the rows equally, and a name asks for an alias."""
+        self.requests["sample_weight"] = sample_weight
+        return self
+
+    def get_metadata_routing(self) -> Any:
+        from sklearn.utils.metadata_routing import MetadataRequest
+
+        request = MetadataRequest(owner=repr(self))
+        request.score.add_request(param="sample_weight", alias=self.requests["sample_weight"])
+        return request
+
+    # TunedThresholdClassifierCV takes a scorer apart into these three, and scores labels itself.
+
+    @property
+    def _sign(self) -> int:
+        return 1 if figure(self.metric)[0].metric.better == "higher" else -1
+
+    @property
+    def _kwargs(self) -> dict[str, Any]:
+        return {}
+
+    def _score_func(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> float:
+        if figure(self.metric)[0].metric.needs != "labels":
+            raise InputError(
+                f"{self.metric} is worked out from scores, so no threshold changes it. Tune for a "
+                'figure of labels, such as "macro_f1".'
+            )
+        return self._value(
+            {**self.options, "truth": y_true, "pred": y_pred, "weight": sample_weight}
+        )
 
     def _accept_sample_weight(self) -> bool:
         """A search with several scorers asks each one this before it passes weights on."""
@@ -86,31 +137,48 @@ def _check_names(function: str, options: Mapping[str, Any], known: set[str]) -> 
             raise TypeError(f"{function} takes no option {quoted(name)}.{suggestion(name, known)}")
 
 
-def _evaluation(
-    estimator: Any, X: Any, y: Any, options: Mapping[str, Any], *, with_scores: bool
-) -> Evaluation:
+def _classes(estimator: Any) -> Any:
+    return getattr(estimator, "classes_", ())
+
+
+def _outputs(
+    estimator: Any, X: Any, y: Any, options: Mapping[str, Any], methods: Sequence[str]
+) -> dict[str, Any]:
+    """The arguments of `evaluate`, with scores from the first of `methods` that the model has."""
     if not hasattr(estimator, "predict"):
         raise InputError(
             f"The model, a {type(estimator).__name__}, has no predict method. Pass a fitted "
             "classifier, or pass its predictions to evaluate."
         )
     given = {"truth": y, "pred": estimator.predict(X)}
-    known: Any = getattr(estimator, "classes_", ())
+    known = _classes(estimator)
     if len(known) and np.ndim(known[0]):
         raise InputError("The model has several outputs. Evaluate each one with evaluate.")
-    if with_scores and hasattr(estimator, "predict_proba"):
+    method = next((name for name in methods if hasattr(estimator, name)), None)
+    options = {name: value for name, value in options.items() if value is not None}
+    if method == "predict_proba":
         given["scores"] = estimator.predict_proba(X)
-    elif with_scores and hasattr(estimator, "decision_function"):
+        # The kind speaks of margins, so that one scorer serves models with and without these.
+        if options.get("score_kind") == "logit" and _are_probabilities(given["scores"]):
+            options = {**options, "score_kind": "probability", "notes": (_NOT_LOGITS,)}
+    elif method == "decision_function":
         given |= {"scores": _margins(estimator, X, len(known)), "score_kind": "raw"}
-    given["score_classes"] = known
-    given |= {name: value for name, value in options.items() if value is not None}
-    return _in_model_order(given)
+        if hasattr(estimator, "predict_proba"):
+            options = {**options, "score_kind": "raw"}
+    return {**given, "score_classes": known, **options}
+
+
+def _are_probabilities(scores: Any) -> bool:
+    """Some wrappers of neural networks return logits from `predict_proba`."""
+    values = as_numbers(as_column(scores, "scores"), "scores")
+    return first_misfit(values.reshape(len(values), -1), None, logarithms=False) is None
 
 
 def _in_model_order(given: Mapping[str, Any]) -> Evaluation:
     """Every class of the model is a class, with rows or not. Those that it never saw follow."""
     options = array_options(given)
     batch, origin = array_batch(given, options)
+    origin = replace(origin, notes=(*origin.notes, *given.get("notes", ())))
     batch, census = counted_batch(batch, origin, options)
     if options.classes or not options.score_classes:
         return evaluation_of(from_census(census, [batch], origin, options), options)

@@ -1,5 +1,6 @@
 """The function that a Hugging Face `Trainer` calls to score an evaluation."""
 
+import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,18 +13,26 @@ from classwise._common.errors import InputError
 from classwise._inputs.containers import as_column, is_collection
 from classwise._inputs.labels import as_integer
 from classwise._inputs.options import as_list
+from classwise._results.flat import losses
 
 _PADDING = -100
+# How many sequences of each batch are searched for a shift.
+_SEARCHED = 256
 
 
-def compute_metrics(classes: Any = None, **options: Any) -> "_Metrics":
+def compute_metrics(
+    classes: Any = None, *, causal: bool | None = None, **options: Any
+) -> "_Metrics":
     """The `compute_metrics` for a Hugging Face `Trainer`. It returns what `Evaluation.flat` does.
 
     It takes logits, or class ids if they are already chosen, for sequences or for tokens. Labels
-    of -100 are padding, and are left out.
+    of -100 are padding, and are left out. A Trainer maximises any metric whose name does not end
+    in "loss", so each one that is better when lower also comes as a key such as `ece_loss`.
 
     Args:
         classes: The class names by id: a list, or a mapping such as `model.config.id2label`.
+        causal: Each position predicts the next label, as in a causal language model. Left out,
+            nothing is shifted, and a warning says when the predictions look so.
         options: As for `Tally`, such as `metrics=["macro_f1", "recall"]` or `leave_out="O"`.
             `score_kind` is "logit" unless it is given.
     """
@@ -35,28 +44,67 @@ def compute_metrics(classes: Any = None, **options: Any) -> "_Metrics":
         names = {at: renamed.get(name, name) for at, name in _names_by_id(classes).items()}
         distinct = list(dict.fromkeys(names.values()))
         options |= {"classes": distinct, "rename": names, "score_classes": list(names)}
-    return _Metrics(Tally(**options))
+    return _Metrics(Tally(**options), causal)
 
 
 @dataclass(eq=False)
 class _Metrics:
     empty: Tally
-    # The batches of an evaluation that is under way.
-    earlier: Tally | None = field(default=None, repr=False)
+    causal: bool | None = None
+    # Of an evaluation that is under way: its batches, and the sum of their `_matches`.
+    earlier: tuple[Tally, Array] | None = field(default=None, repr=False)
 
     def __call__(self, prediction: Any, compute_result: bool = True) -> dict[str, float]:
         """With `batch_eval_metrics`, a Trainer passes each batch, and flags the last one."""
         if hasattr(prediction, "label_ids"):
             prediction = prediction.predictions, prediction.label_ids
         # Taken first, so that a refused batch leaves nothing behind for the next evaluation.
-        tally, self.earlier = self.earlier or self.empty + self.empty, None
+        tally, matches = self.earlier or (self.empty + self.empty, np.zeros(2))
+        self.earlier = None
         for batch in _batches(*prediction[:2]):
             outputs, truth = map(_first_array, batch)
-            tally.update(truth, **{"pred" if _are_ids(outputs, truth) else "scores": outputs})
-        if compute_result:
-            return tally.result().flat()
-        self.earlier = tally
-        return {}
+            role = "pred" if _are_ids(outputs, truth) else "scores"
+            are_tokens = truth.ndim == 2 and outputs.shape[:2] == truth.shape
+            are_tokens &= outputs.ndim == (2 if role == "pred" else 3)
+            if self.causal:
+                if not are_tokens:
+                    raise InputError(
+                        f"causal=True takes an output for each token, but the labels have the "
+                        f"shape {truth.shape} and the outputs {outputs.shape}."
+                    )
+                outputs, truth = outputs[:, :-1], truth[:, 1:]
+            elif are_tokens and self.causal is None:
+                matches = matches + _matches(outputs[:_SEARCHED], truth[:_SEARCHED])
+            if are_tokens and role == "scores":
+                # One more axis shows that the classes are last, whatever the number of tokens.
+                outputs, truth = outputs[:, None], truth[:, None]
+            tally.update(truth, **{role: outputs})
+        if not compute_result:
+            self.earlier = tally, matches
+            return {}
+        _warn_of_shift(*matches)
+        result = tally.result()
+        figures = result.flat()
+        return figures | {k: v for k, v in losses(result._result).items() if k not in figures}
+
+
+def _matches(outputs: Array, truth: Array) -> Array:
+    """Where a label differs from the next: how many answers match it, and how many the next."""
+    answers = (outputs if outputs.ndim == 2 else outputs.argmax(-1))[:, :-1]
+    own, following = truth[:, :-1], truth[:, 1:]
+    telling = (own != following) & (own != _PADDING) & (following != _PADDING)
+    return np.array([(telling & (answers == each)).sum() for each in (own, following)])
+
+
+def _warn_of_shift(own: float, following: float) -> None:
+    # A sign test at four standard errors, and a gap too wide for a tagger's habits.
+    if following > 2 * own and following - own > 4 * (following + own) ** 0.5:
+        warnings.warn(
+            "The predictions match the next label far more often than their own, as a causal "
+            "language model's do, so these figures are too low. Pass causal=True to "
+            "compute_metrics to shift the labels by one, or causal=False if they are aligned.",
+            stacklevel=3,
+        )
 
 
 def _names_by_id(classes: Any) -> dict[int, Any]:

@@ -25,6 +25,16 @@ def flat_figures(report: Report, prefix: str, *, intervals: bool) -> dict[str, f
     return {key: value for key, value in figures.items() if math.isfinite(value)}
 
 
+def losses(report: Report) -> dict[str, float]:
+    """The figures that are better when lower, under keys that end in "loss"."""
+    lower = {_UNSAFE.sub("_", m.name) for m in report.selection.all if m.metric.better == "lower"}
+    return {
+        f"{key}_loss": value
+        for key, value in flat_figures(report, "", intervals=False).items()
+        if key.partition("__")[0] in lower and not key.endswith("loss")
+    }
+
+
 def _safe_names(names: Sequence[str]) -> list[str]:
     """A name that had to change carries a checksum, so that keys are distinct and stay the same."""
     from zlib import crc32
