@@ -9,6 +9,8 @@ import pyarrow.compute as pc
 
 from classwise._common.arrays import spans
 from classwise._common.errors import InputError
+from classwise._inputs.layout import Layout
+from classwise._inputs.options import Options
 from classwise._inputs.tables.base import FRAME_VALUES, Columns, Frame, Table, rows_of, total
 
 # Brackets, and what NumPy prints around the numbers.
@@ -18,6 +20,10 @@ _WRAPPING = r"np\.float\d+|[\[\](),]"
 class RemoteTable(Table):
     name = "the table"
     remote = True
+
+    def adapted(self, layout: Layout, options: Options) -> tuple[Layout, Options]:
+        """Allow for what the library did to the labels, once their columns are known."""
+        return layout, options
 
     def frames(self, columns: Sequence[str], numeric: Collection[str] = ()) -> Iterator[Frame]:
         raise InputError(

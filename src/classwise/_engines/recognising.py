@@ -3,6 +3,8 @@
 from typing import Any
 
 from classwise._common.extras import require_extra
+from classwise._inputs.layout import Layout
+from classwise._inputs.options import Options
 
 
 def wrapped_if_remote(source: Any) -> Any:
@@ -24,3 +26,10 @@ def wrapped_if_remote(source: Any) -> Any:
 
         return SparkTable(source)
     return source
+
+
+def adapted_if_remote(table: Any, layout: Layout, options: Options) -> tuple[Layout, Options]:
+    adapted: tuple[Layout, Options] = (
+        table.adapted(layout, options) if table.remote else (layout, options)
+    )
+    return adapted

@@ -5,7 +5,8 @@ Only DataFrame operations are used, since Spark Connect has no RDDs.
 
 import pickle
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from functools import partial
+from dataclasses import replace
+from functools import cached_property, partial
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
@@ -16,8 +17,13 @@ from pyspark.sql import functions
 
 from classwise._common.arrays import spans
 from classwise._common.errors import InputError
+from classwise._common.words import listed, quoted
+from classwise._engines import spark_indexes
 from classwise._engines.partitions import RemoteTable, Work, added
 from classwise._inputs.columns.names import distinct_names
+from classwise._inputs.labels import Label, text_of
+from classwise._inputs.layout import Layout
+from classwise._inputs.options import Options
 from classwise._inputs.tables.base import FRAME_VALUES, HEAD_ROWS, Columns, Frame, Summary, Table
 
 # How many partitions' summaries one task adds up, one after another.
@@ -27,6 +33,8 @@ _PARCELS = "part long, start long, data binary"
 _PARCEL_BYTES = 1 << 20
 # Enough of a vector to tell what it holds. One of features may have millions of entries.
 _HEAD_ENTRIES = 20
+# After the name of a column of indexes, to ask for the labels that they stand for.
+_DECODED = " (decoded)"
 
 
 class SparkTable(RemoteTable):
@@ -38,8 +46,58 @@ class SparkTable(RemoteTable):
                 "A streaming DataFrame has no end. Evaluate each batch, in foreachBatch, instead."
             )
         self.columns = distinct_names(self._frame.columns)
+        # By position, because Spark reads dots in a name as fields, and ignores letter case.
+        self._numbered = self._frame.toDF(*(f"c{at}" for at in range(len(self.columns))))
+        self._fields = dict(zip(self.columns, self._numbered.schema.fields, strict=True))
+        # The label that each of a StringIndexer's numbers stands for.
+        self._labels: Sequence[Label] = ()
+
+    def adapted(self, layout: Layout, options: Options) -> tuple[Layout, Options]:
+        truth, pred = self._fields[layout.truth], self._fields.get(layout.pred or "")
+        if labels := spark_indexes.indexed_labels(truth):
+            self._labels, indexed = labels, layout.truth
+            if pred is None or pred.dataType.typeName() != "string":
+                note = (
+                    f"The classes are the numbers that a StringIndexer gave in column "
+                    f"{quoted(indexed)}: {spark_indexes.in_words(labels)}."
+                )
+                return replace(layout, notes=(*layout.notes, note)), options
+            # IndexToString has turned the predictions back into labels.
+            layout, read = replace(layout, truth=indexed + _DECODED), [indexed]
+        elif found := self._indexing_of(layout.truth):
+            indexed, self._labels, read = self.columns[found[0]], found[1], []
+            numbers = set(map(str, range(len(self._labels)))) - set(map(text_of, self._labels))
+            is_renamed = options.rename_pred or numbers.intersection(map(text_of, options.rename))
+            if list(self._labels) == list(range(len(self._labels))):
+                return layout, options
+            if (
+                layout.pred is not None
+                and not is_renamed
+                and spark_indexes.holds_indexes(pred, layout.pred, len(self._labels))
+            ):
+                read, layout = [layout.pred], replace(layout, pred=layout.pred + _DECODED)
+        else:
+            return layout, options
+        kinds = [self._fields[name].dataType.typeName() for name in layout.scores]
+        if kinds in (["vectorudt"], ["array"]) and not options.score_classes:
+            options = replace(options, score_classes=tuple(self._labels))
+            read += layout.scores
+        note = (
+            f"Read {listed([*map(quoted, read)])} by the numbers that a StringIndexer gave in "
+            f"column {quoted(indexed)}: {spark_indexes.in_words(self._labels)}."
+        )
+        return replace(layout, notes=(*layout.notes, *[note] * bool(read))), options
+
+    def _indexing_of(self, truth: str) -> tuple[int, list[Label]] | None:
+        if not any(map(spark_indexes.indexed_labels, self._fields.values())):
+            return None
+        return spark_indexes.indexing_of(self._numbered, self._fields[truth], self._head[truth])
 
     def head(self) -> Frame:
+        return self._head
+
+    @cached_property
+    def _head(self) -> Frame:
         rows = self._selected(self.columns, _HEAD_ENTRIES).take(HEAD_ROWS)
         cells = {name: [row[at] for row in rows] for at, name in enumerate(self.columns)}
         return Columns(cells, len(rows))
@@ -68,10 +126,14 @@ class SparkTable(RemoteTable):
         )
 
     def _selected(self, columns: Sequence[str], entries: int | None = None) -> Any:
-        # By position, because Spark reads dots in a name as fields, and ignores letter case.
-        numbered = self._frame.toDF(*(f"c{at}" for at in range(len(self.columns))))
-        fields = dict(zip(self.columns, numbered.schema.fields, strict=True))
-        return numbered.select([_plain(fields[name], entries) for name in columns])
+        return self._numbered.select(
+            [
+                _plain(self._fields[name], entries)
+                if name in self._fields
+                else spark_indexes.decoded(self._fields[name.removesuffix(_DECODED)], self._labels)
+                for name in columns
+            ]
+        )
 
 
 def _plain(field: Any, entries: int | None) -> Any:
