@@ -1,7 +1,7 @@
 """A batch of input rows in one form, whatever they came in, and a description of their origin."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from classwise._common.errors import InputError, InputWarning
 from classwise._common.words import quoted
 from classwise._inputs.coding import Coded, encode
 from classwise._inputs.containers import as_numbers
+from classwise._inputs.labels import Label
 from classwise._inputs.layout import Layout
 from classwise._inputs.options import COLUMN_ROLES
 from classwise._inputs.tables.base import Frame, Table
@@ -51,6 +52,8 @@ class Origin:
     score_columns: tuple[str, ...] = ()
     scores_named: bool = True
     textual: bool = False
+    # The order of the truth's categories, where a file states it apart from the column.
+    order: tuple[Label, ...] = ()
     # The predictions' columns that play no part.
     unused: tuple[str, ...] = ()
     # What the reader should know before trusting the figures.
@@ -70,6 +73,7 @@ class Origin:
             score_columns=layout.scores,
             scores_named=layout.scores_named,
             textual=table.textual,
+            order=layout.order,
             unused=layout.unused,
             notes=layout.notes,
             warnings=(*table.warnings, *layout.warnings),
@@ -100,8 +104,9 @@ def assemble(column: Callable[[str], Any], scores: Floats | None, origin: Origin
             raise InputError(f"{origin.located(role)} must hold one number for each row.")
         return floats
 
+    truth = coded("truth")
     return {
-        "truth": coded("truth"),
+        "truth": replace(truth, order=origin.order) if truth and origin.order else truth,
         "pred": coded("pred"),
         "scores": scores,
         "confidence": numbers("confidence"),

@@ -1,6 +1,6 @@
 """A column of labels as small integer codes and the few distinct values that they stand for."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +12,7 @@ from classwise._common.words import quoted
 from classwise._inputs.containers import is_collection
 from classwise._inputs.factors import factorise, from_integers
 from classwise._inputs.labels import MOST_LABELS, Label, as_label, is_fraction
+from classwise._inputs.tables.base import values_of
 
 
 @dataclass(frozen=True)
@@ -38,11 +39,12 @@ class Coded:
 
 def encode(column: Any, subject: str, *, limited: bool = True) -> Coded:
     """Code one column. The codes never share the caller's memory."""
+    if isinstance(column, np.ndarray) and column.ndim > 1:
+        column = column[:, 0] if column.shape[1:] == (1,) else list(column)
     try:
         codes, values = factorise(column)
     except TypeError:
-        cells = column.to_list() if hasattr(column, "to_list") else column
-        raise multi_label(subject, next(filter(is_collection, cells), "")) from None
+        codes, values = factorise([_only_item(cell, subject) for cell in values_of(column)])
     if limited and len(values) > MOST_LABELS + 1:
         codes, used = from_integers(codes)
         if len(used) > MOST_LABELS + 1:
@@ -50,10 +52,19 @@ def encode(column: Any, subject: str, *, limited: bool = True) -> Coded:
         values = [values[int(code)] for code in used]
     values = values.tolist() if isinstance(values, np.ndarray) else values
     if not isinstance(values, range):
-        if (several := next(filter(is_collection, values), None)) is not None:
-            raise multi_label(subject, several)
+        if any(map(is_collection, values)):
+            values = [_only_item(value, subject) for value in values]
         values = [as_label(value) for value in values]
     return Coded(codes.astype(code_type(len(values)), copy=False), values, _order(column))
+
+
+def _only_item(cell: Any, subject: str) -> Any:
+    """A list of one label is that label."""
+    is_list = isinstance(cell, list | tuple) or getattr(cell, "ndim", 0) == 1
+    item = cell[0] if is_list and len(cell) == 1 else cell
+    if is_collection(item) or not isinstance(item, Hashable):
+        raise multi_label(subject, cell) from None
+    return item
 
 
 def multi_label(subject: str, example: object) -> InputError:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from classwise._common.errors import InputWarning
+from classwise._inputs.labels import Label
 from classwise._inputs.options import COLUMN_ROLES
 
 
@@ -20,6 +21,8 @@ class Layout:
     id: str | None = None
     cluster: str | None = None
     by: str | None = None
+    # The order of the truth's categories, where a file states it apart from the column.
+    order: tuple[Label, ...] = ()
     # The predictions' columns that play no part.
     unused: tuple[str, ...] = ()
     # What the reader should know about the choice, as sentences for the report.

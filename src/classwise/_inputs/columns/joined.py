@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 import polars as pl
 
-from classwise._common.errors import InputError, option
+from classwise._common.errors import InputError, InputWarning, option
 from classwise._common.words import counted, quoted
 from classwise._inputs.ids import check_ids, id_keys
 from classwise._inputs.tables.base import Columns, Frame, Table, numbered
@@ -27,10 +27,19 @@ class Joined(Table):
         self.borrowed = {
             f"{name} in {truth.name}" if name in own else name: name for name in truth.columns
         }
-        self.name, self.named = predictions.name, predictions.named
+        self.describe_as(predictions)
+        self.header = ()
         self.columns = (*predictions.columns, *self.borrowed)
         self.textual = predictions.textual or truth.textual
+        self.reading_options |= truth.reading_options
+        self.warnings = (*predictions.warnings, *truth.warnings)
+        theirs = self.borrowed.items()
+        self.orders = {name: truth.orders[each] for name, each in theirs if each in truth.orders}
         how = f"on {quoted(ids[0])}" if ids else "by position, since they share no id column"
+        if ids and ids[0] == predictions.index_column:
+            how = "on their pandas index"
+        if not ids and predictions.regrouped != truth.regrouped:
+            self.warnings += (_order_doubt(predictions if predictions.regrouped else truth),)
         paired = f"Paired {predictions.name} with {truth.name} {how}."
         self.notes = (*predictions.notes, *truth.notes, paired)
         self._loaded: dict[tuple[str, bool], pl.Series] = {}
@@ -114,6 +123,14 @@ class Joined(Table):
                 f"{quoted(ours[0])} and {quoted(theirs[0])}.\n"
                 f"Name the column that pairs them with {option('id', 'NAME')}."
             )
+        shared = len(matches) - matches.null_count()
+        if 2 * shared < min(len(ours), len(theirs)):
+            raise InputError(
+                f"{self.name} and {self._truth.name} hold different rows: they share only "
+                f"{counted(shared, 'id')}, of {len(ours):,} and {len(theirs):,}.\n"
+                "Give the truth of the rows that were predicted, or name the column that pairs "
+                f"them with {option('id', 'NAME')}."
+            )
         sides = (
             (self._truth, theirs, self._unmatched, self._predictions),
             (self._predictions, ours, matches.is_null().arg_true(), self._truth),
@@ -127,6 +144,14 @@ class Joined(Table):
                     f"Pass {option('missing', 'drop')} to leave them out"
                     f"{wrong if table is self._truth else ''}."
                 )
+
+
+def _order_doubt(folder: Table) -> InputWarning:
+    return InputWarning(
+        "order-lost",
+        f"{folder.name} is partitioned, which changes the order of its rows, and they are paired "
+        f"by position. Pair them by id with {option('id', 'NAME')}.",
+    )
 
 
 def whole_column(table: Table, name: str, numeric: bool = False) -> pl.Series:

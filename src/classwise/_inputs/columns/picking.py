@@ -75,6 +75,12 @@ def sole(table: Table, role: str, name: str) -> str:
     return name
 
 
+def is_mere_index(table: Table, name: str) -> bool:
+    """Whether a column holds a pandas index that is not named like labels or scores."""
+    is_level = name in table.index_levels and name_key(name) not in RECOGNISED
+    return is_level or name == table.index_column
+
+
 def _only(table: Table, role: str, candidates: Sequence[str]) -> str:
     if len(candidates) > 1:
         names = listed(list(map(quoted, candidates)), last="or")

@@ -48,6 +48,13 @@ class Preview:
         cell = next((cell for cell in self._cells(name) if is_collection(cell) or text_of(cell)), 0)
         return bool(_LIST_TEXT.match(cell)) if isinstance(cell, str) else is_collection(cell)
 
+    def is_row(self, name: str) -> bool:
+        """Whether it holds lists of more than one item."""
+        return self.is_list(name) and any(
+            len(cell if is_collection(cell) else re.findall(r"[^\s,\[\]]+", text_of(cell))) > 1
+            for cell in self._cells(name)
+        )
+
     def has_fractions(self, name: str) -> bool:
         values = self._values(name)
         if values is None:

@@ -20,12 +20,14 @@ from classwise._inputs.columns.picking import (
     given,
     given_scores,
     inferred,
+    is_mere_index,
     matching,
     not_found,
     sole,
 )
 from classwise._inputs.columns.preview import Preview
 from classwise._inputs.columns.scores import with_scores
+from classwise._inputs.columns.spelled import with_plain_labels
 from classwise._inputs.layout import Layout
 from classwise._inputs.options import COLUMN_ROLES, Options
 from classwise._inputs.tables.base import Table
@@ -38,8 +40,12 @@ def resolve(source: Any, options: Options) -> tuple[Table, Layout]:
     roles: dict[str, str] = {}
     if options.truth_file is not None:
         from classwise._inputs.columns.truth_file import joined
+        from classwise._inputs.tables.masks import elements
 
-        table, roles = joined(predictions, _opened(options.truth_file, options), options)
+        truth = _opened(options.truth_file, options)
+        if (masks := elements(predictions, truth)) is not None:
+            return masks, _of_masks(masks, options)
+        table, roles = joined(predictions, truth, options)
     for role in COLUMN_ROLES:
         if role not in roles and (name := getattr(options, role)) is not None:
             roles[role] = given(table, role, name)
@@ -47,7 +53,7 @@ def resolve(source: Any, options: Options) -> tuple[Table, Layout]:
         roles["id"] = ids[0]
 
     # Only the predictions' own columns are candidates for what is still open.
-    preview = Preview(table, predictions.columns)
+    preview = Preview(table, [n for n in predictions.columns if n != predictions.index_column])
     layout = _by_name(table, preview, roles, options)
     if not layout.scores and table.named:
         layout = with_scores(table, preview, layout, options)
@@ -64,12 +70,24 @@ def resolve(source: Any, options: Options) -> tuple[Table, Layout]:
         )
     notes = (*layout.notes, *_unused_counts(preview, layout))
     used = {*layout.columns(with_id=True), predictions.index_column}
-    return table, replace(
+    layout = replace(
         layout,
         scores_named=layout.scores_named and table.named,
         unused=tuple(name for name in predictions.columns if name not in used),
         notes=notes,
     )
+    return with_plain_labels(table, layout, options)
+
+
+def _of_masks(table: Table, options: Options) -> Layout:
+    for role in (*COLUMN_ROLES, "scores"):
+        if getattr(options, role):
+            raise InputError(
+                f"{table.name} holds masks or sequences, which have no column for {option(role)}."
+            )
+    truth, output, cluster = table.columns
+    layout = Layout(truth, cluster=cluster, scores_named=False)
+    return replace(layout, pred=output) if output == "pred" else replace(layout, scores=(output,))
 
 
 def _unused_counts(preview: Preview, layout: Layout) -> list[str]:
@@ -87,6 +105,10 @@ def _opened(source: Any, options: Options) -> Table:
     table = open_table(source, options)
     if not table.columns:
         raise InputError(f"{table.name} is empty: it has no rows and no columns.")
+    if options.id == "index":
+        from classwise._inputs.columns.indexes import with_index
+
+        return with_index(table)
     return table
 
 
@@ -134,8 +156,10 @@ def _from_what_is_left(predictions: Table, preview: Preview, layout: Layout) -> 
     """With the truth elsewhere, what is left holds the predictions, whatever it is called."""
     # pandas and R write their row numbers in a column without a name.
     left = [name for name in preview.free if as_written(name)]
+    if len(left) > 1:
+        left = [name for name in left if not is_mere_index(predictions, name)]
     has_fractions = any(map(preview.has_fractions, left))
-    if len(left) == 1 and not has_fractions and not preview.is_list(left[0]):
+    if len(left) == 1 and not has_fractions and not preview.is_row(left[0]):
         return replace(layout, pred=sole(predictions, "pred", left[0]))
     if len(left) == 1:
         return replace(layout, scores=(sole(predictions, "scores", left[0]),), notes=())

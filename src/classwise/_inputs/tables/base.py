@@ -2,8 +2,9 @@
 
 import operator
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import reduce
+from types import MappingProxyType
 from typing import Any, Protocol, Self, TypeVar
 
 from classwise._common.errors import InputWarning
@@ -27,6 +28,19 @@ class Columns:
 
     def __getitem__(self, name: str) -> Any:
         return self._columns[name]
+
+
+class LazyColumn:
+    """A column whose rows are made when they are asked for. `width` is the shape of one row."""
+
+    def __init__(self, rows: int, read: Callable[[slice], Any], width: Sequence[int] = ()) -> None:
+        self.shape, self._read = (rows, *width), read
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, span: slice) -> Any:
+        return self._read(span)
 
 
 class Mergeable(Protocol):
@@ -57,6 +71,16 @@ class Table(ABC):
     header: tuple[str, ...] = ()
     # The column that holds a pandas index without a name of its own.
     index_column: str | None = None
+    # The columns that hold any other pandas index: one with a name, or with several levels.
+    index_levels: tuple[str, ...] = ()
+    # Whether it has pandas' index 0, 1, 2 and so on, which no column holds.
+    has_plain_index: bool = False
+    # Whether its rows were sorted into partitions, and so have lost their order.
+    regrouped: bool = False
+    # A file's ordered categorical columns, and their categories where those can be read.
+    orders: Mapping[str, Sequence[Any] | None] = MappingProxyType({})
+    # Spark ML's columns of class numbers, and the labels that they stand for where it says.
+    indexed_labels: Mapping[str, tuple[str, ...]] = MappingProxyType({})
 
     @abstractmethod
     def frames(self, columns: Sequence[str], numeric: Collection[str] = ()) -> Iterator[Frame]:
@@ -84,6 +108,11 @@ class Table(ABC):
     def place(self, row: int, column: str) -> str:
         """Where a cell is, for a message. `row` counts from 1, below the header."""
         return f"{self.name}, row {row}"
+
+    def describe_as(self, other: "Table") -> None:
+        """Take over all of the above, for a table that is made from another."""
+        for name in Table.__annotations__:
+            setattr(self, name, getattr(other, name))
 
     def same_as(self, other: "Table") -> bool:
         """Whether one pass over this table also gives the other's rows."""

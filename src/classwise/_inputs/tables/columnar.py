@@ -2,20 +2,31 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from itertools import groupby
+from pathlib import Path
 
 import polars as pl
 
-from classwise._common.errors import InputError
-from classwise._inputs.labels import natural_order
+from classwise._inputs.columns.names import distinct_names
+from classwise._inputs.labels import as_number
 from classwise._inputs.tables import progress
 from classwise._inputs.tables.base import FRAME_VALUES, HEAD_ROWS, Frame, Table, numbered
 from classwise._inputs.tables.files import File
+from classwise._inputs.tables.folders import partitions
+from classwise._inputs.tables.metadata import Metadata
 from classwise._inputs.tables.numbers import with_numbers
+from classwise._inputs.tables.structs import VECTOR, dense
 
-_FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
+# Metadata that is not as its writer documents it raises one of the last three.
+_FAILURES = (
+    pl.exceptions.PolarsError,
+    pl.exceptions.PanicException,
+    KeyError,
+    TypeError,
+    AttributeError,
+)
 _MOST_ROWS = 1 << 19
-# Spark leaves `_SUCCESS`, checksums and unfinished parts beside the data.
-_HIDDEN = (".", "_")
+_UNNAMED_INDEXES = ("__index_level_0__", "__null_dask_index__")
 
 
 class Scan(Table):
@@ -23,9 +34,18 @@ class Scan(Table):
         self.name = file.name if file else "the table"
         self._file, self._kind = file, kind
         with self._reading():
-            self._query = query.select(_flattened(query.collect_schema()))
-            self.columns = tuple(self._query.collect_schema())
-            self._head = self._query.head(HEAD_ROWS).collect(engine="streaming")
+            schema = query.collect_schema().items()
+            fields = [
+                field
+                for at, (name, dtype) in enumerate(schema)
+                for field in _flattened(name, dtype, pl.nth(at))
+            ]
+            names = [name for name, _ in fields]
+            self.columns = tuple(names) if len(set(names)) == len(names) else distinct_names(names)
+            self._query = query.select(
+                field.alias(name) for name, (_, field) in zip(self.columns, fields, strict=True)
+            )
+            self._head = _densified(self._query.head(HEAD_ROWS).collect(engine="streaming"))
 
     def frames(self, columns: Sequence[str], numeric: Collection[str] = ()) -> Iterator[Frame]:
         wanted = self._head[list(columns)]
@@ -34,9 +54,9 @@ class Scan(Table):
         query = self._query.select(pl.nth([self.columns.index(name) for name in columns]))
         with self._reading():
             # Files state their length; a lazy table would have to be computed for it.
-            rows = self._query.select(pl.len()).collect().item() if self._file else None
+            rows = _length(self._query) if self._file else None
             for frame, before in numbered(query.collect_batches(chunk_size=step)):
-                yield with_numbers(frame, numeric, self, before)
+                yield with_numbers(_densified(frame), numeric, self, before)
                 if rows:
                     progress.report(self.name, before + len(frame), rows)
 
@@ -44,39 +64,103 @@ class Scan(Table):
         return self._head
 
     def _reading(self) -> AbstractContextManager[None]:
-        return self._file.reading(self._kind, *_FAILURES) if self._file else nullcontext()
+        return self._file.reading(self._kind, *_FAILURES[:2]) if self._file else nullcontext()
 
 
 def open_columnar(file: File, format: str) -> Table:
     kind = format.capitalize()
     with file.reading(kind, *_FAILURES):
-        if file.path.is_dir():
-            query = _scan_folder(file)
-        elif format == "parquet":
+        if format == "parquet":
             query = pl.scan_parquet(file.path, glob=False)
         elif file.start().startswith(b"ARROW1"):
             query = pl.scan_ipc(file.path, glob=False)
         else:
-            query = pl.read_ipc_stream(file.path.read_bytes()).lazy()
-    return Scan(query, file, kind)
+            query, format = pl.read_ipc_stream(file.path.read_bytes()).lazy(), "stream"
+        query.collect_schema()
+        return _described(query, file, kind, [Metadata(file.path, format)])
 
 
-def _scan_folder(folder: File) -> pl.LazyFrame:
-    inside = (path.relative_to(folder.path) for path in folder.path.rglob("*.parquet"))
-    names = [str(path) for path in inside if not any(p.startswith(_HIDDEN) for p in path.parts)]
-    if not names:
-        raise InputError(f"{folder.name} is a folder without .parquet files. Name a file.")
-    if any("=" in name for name in names):
-        return pl.scan_parquet(folder.path, glob=False, hidden_file_prefix=_HIDDEN)
-    # Polars would read part.10 before part.2.
-    return pl.scan_parquet([folder.path / str(name) for name in natural_order(names)], glob=False)
+def open_parquet_parts(folder: File, paths: Sequence[Path]) -> Table:
+    """The parts at these relative paths as one table, with a column for each partition key."""
+    values = {key: _typed(texts) for key, texts in partitions(paths, folder.name).items()}
+    with folder.reading("Parquet", *_FAILURES):
+        stored = pl.scan_parquet(folder.path / paths[0], glob=False).collect_schema()
+        queries = []
+        for _, group in groupby(range(len(paths)), lambda at: paths[at].parent):
+            places = list(group)
+            files = [folder.path / paths[at] for at in places]
+            constants = (
+                pl.lit(column[places[0]], column.dtype).alias(key)
+                for key, column in values.items()
+                if key not in stored
+            )
+            query = pl.scan_parquet(files, glob=False, hive_partitioning=False)
+            queries.append(query.with_columns(constants))
+        parts = [Metadata(folder.path / path, "parquet") for path in paths]
+        table = _described(pl.concat(queries, how="diagonal"), folder, "Parquet", parts)
+    table.regrouped = bool(values)
+    return table
 
 
-def _flattened(schema: pl.Schema) -> Iterator[pl.Expr]:
-    """Every column, with the fields of a struct as `column.field`."""
-    for index, (name, dtype) in enumerate(schema.items()):
-        if isinstance(dtype, pl.Struct):
-            for position, field in enumerate(dtype.fields):
-                yield pl.nth(index).struct[position].alias(f"{name}.{field.name}")
-        else:
-            yield pl.nth(index)
+def _described(query: pl.LazyFrame, file: File, kind: str, parts: Sequence[Metadata]) -> Table:
+    """The table, with the index and the orders of categories that its writer gave it."""
+    first, schema = parts[0], query.collect_schema()
+    orders = {name: first.categories(name) for name in first.ordered if name in schema}
+    levels = [level for level in first.index if isinstance(level, str) and level in schema]
+    ranges = [level for level in first.index if isinstance(level, dict)]
+    is_plain = all((each["name"], each["start"], each["step"]) == (None, 0, 1) for each in ranges)
+    if not is_plain and (index := _range_index(parts, _length(query))) is not None:
+        name = _UNNAMED_INDEXES[0] if ranges[0]["name"] is None else str(ranges[0]["name"])
+        if name not in schema:
+            query, levels = query.with_columns(index.alias(name)), [name]
+    table = Scan(query, file, kind)
+    if len(levels) == 1 and levels[0] in _UNNAMED_INDEXES:
+        table.index_column = levels[0]
+    else:
+        table.index_levels = tuple(levels)
+    table.has_plain_index = bool(ranges) and is_plain and len(parts) == 1
+    table.orders, table.indexed_labels = orders, first.indexed_labels
+    return table
+
+
+def _range_index(parts: Sequence[Metadata], rows: int) -> pl.Expr | None:
+    """pandas stores a range as its ends. They are stale in a file that was filtered or split."""
+    levels = [level for part in parts for level in part.index if isinstance(level, dict)]
+    ranges = [range(each["start"], each["stop"], each["step"]) for each in levels]
+    if len(ranges) != len(parts) or sum(map(len, ranges)) != rows:
+        return None
+    return pl.concat([pl.int_range(each.start, each.stop, each.step) for each in ranges])
+
+
+def _length(query: pl.LazyFrame) -> int:
+    return int(query.select(pl.len()).collect().item())
+
+
+def _typed(texts: Sequence[str | None]) -> pl.Series:
+    """A partition's values as numbers or truth values only where that keeps their spelling."""
+    distinct = {text for text in texts if text}
+    column = pl.Series([text or None for text in texts], dtype=pl.String)
+    if {text.lower() for text in distinct} <= {"true", "false"}:
+        return column.str.to_lowercase() == "true"
+    numbers = {as_number(text) for text in distinct}
+    if set(map(str, numbers)) != distinct or None in numbers:
+        return column
+    is_whole = all(isinstance(number, int) for number in numbers)
+    typed = column.cast(pl.Int64 if is_whole else pl.Float64, strict=False)
+    return typed if typed.null_count() == column.null_count() else column
+
+
+def _flattened(name: str, dtype: pl.DataType, column: pl.Expr) -> Iterator[tuple[str, pl.Expr]]:
+    if not isinstance(dtype, pl.Struct):
+        yield name, column
+    elif {field.name for field in dtype.fields} == VECTOR:
+        yield f"{name}.values", column
+    else:
+        for at, (field, inner) in enumerate(dtype.to_schema().items()):
+            yield from _flattened(f"{name}.{field}", inner, column.struct[at])  # type: ignore[arg-type]
+
+
+def _densified(frame: pl.DataFrame) -> pl.DataFrame:
+    """Vectors are the only structs that are left."""
+    vectors = [name for name, dtype in frame.schema.items() if isinstance(dtype, pl.Struct)]
+    return frame.with_columns(dense(frame[name]) for name in vectors) if vectors else frame

@@ -16,6 +16,7 @@ from typing import IO, Any
 from classwise._common.errors import InputError, option
 from classwise._common.words import quoted, suggestion, visible
 from classwise._inputs.tables import progress
+from classwise._inputs.tables.folders import data_files
 
 _GZIP = b"\x1f\x8b"
 
@@ -44,6 +45,12 @@ class File:
         """The first bytes, which tell most formats apart."""
         with self.reading(), self.path.open("rb") as raw:
             return raw.read(8)
+
+    def is_empty(self) -> bool:
+        """Whether it holds nothing but blanks, once it is unpacked."""
+        with self.reading(), self.path.open("rb") as raw:
+            binary: Any = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(_GZIP) else raw
+            return not any(map(bytes.strip, iter(lambda: binary.read(4096), b"")))
 
     @contextmanager
     def reading(self, kind: str = "", *failures: type[BaseException]) -> Iterator[None]:
@@ -100,10 +107,24 @@ class File:
             if "://" in self.name:
                 hint = " Only local files are read: download it first."
             raise InputError(f"{self.name}: no such file.{hint}") from None
-        except (OSError, ValueError) as error:
+        except InputError:
+            raise
+        except (OSError, ValueError, RuntimeError) as error:
             raise self._unreadable(error) from error
 
     def _spool(self, stream: Any) -> Path:
+        try:
+            return self._copy(stream)
+        except UnicodeError as error:
+            raise self.undecodable(error) from error
+        except (OSError, ValueError) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise InputError(
+                f"{self.name} cannot be copied to a temporary file: {str(cause).rstrip('.')}.\n"
+                "Name a file in its place, or set TMPDIR to a folder that has room."
+            ) from error
+
+    def _copy(self, stream: Any) -> Path:
         handle, name = tempfile.mkstemp(prefix="classwise-")
         weakref.finalize(self, Path(name).unlink, missing_ok=True)
         is_text = isinstance(stream.read(0), str)
@@ -117,7 +138,8 @@ class File:
 
     def _stat(self) -> list[tuple[int, int]]:
         try:
-            paths = sorted(self.path.rglob("*.parquet")) if self.path.is_dir() else [self.path]
+            inside = data_files(self.path, self.name) if self.path.is_dir() else [Path()]
+            paths = (self.path / each for each in inside)
             return [(each.st_size, each.st_mtime_ns) for each in map(Path.stat, paths)]
         except OSError as error:
             raise self._unreadable(error) from error

@@ -23,6 +23,7 @@ from classwise._inputs.tables.base import (
     rows_of,
     values_of,
 )
+from classwise._inputs.tables.structs import flattened
 
 _NAME = "the table"
 
@@ -77,11 +78,11 @@ def in_memory(source: Any) -> Table:
 
         return Scan(source, None, "")
     if library == "polars" and hasattr(source, "columns"):
-        return InMemory(_NAME, ((column.name, column) for column in source.clone()))
+        return InMemory(_NAME, flattened((column.name, column) for column in source.clone()))
     if hasattr(source, "iloc") and hasattr(source, "columns"):
-        return InMemory(_NAME, _pandas_columns(_snapshot(source)))
+        return _from_pandas(_snapshot(source))
     if library == "pyarrow" and hasattr(source, "column_names"):
-        return InMemory(_NAME, zip(source.column_names, source.columns, strict=True))
+        return InMemory(_NAME, flattened(zip(source.column_names, source.columns, strict=True)))
     if isinstance(source, np.ndarray) and source.dtype.names:
         source = {name: source[name] for name in source.dtype.names}
     elif isinstance(source, list) and source and all(isinstance(row, Mapping) for row in source):
@@ -89,7 +90,7 @@ def in_memory(source: Any) -> Table:
         source = {key: [row.get(key) for row in source] for key in keys}
     if isinstance(source, Mapping):
         refuse_shuffled_indexes(source)
-        return InMemory(_NAME, ((key, _column(key, each)) for key, each in source.items()))
+        return InMemory(_NAME, flattened((key, _column(key, each)) for key, each in source.items()))
     if hasattr(source, "__arrow_c_stream__"):
         import polars as pl
 
@@ -116,10 +117,17 @@ def as_series(name: str, column: Any) -> Any:
     kinds = set(map(type, cells)) - {type(None)}
     if len(kinds) == 1 or kinds == {int, float}:
         # Left to itself, Polars would cut every list down to the type of the first.
-        dtype = pl.List(pl.Float64) if list in kinds else pl.Float64 if float in kinds else None
+        dtype = _list_type(cells) if list in kinds else pl.Float64 if float in kinds else None
         with suppress(TypeError, OverflowError, pl.exceptions.PolarsError):
             return pl.Series(name, cells, dtype)
     return pl.Series(name, [text_of(cell) or None for cell in cells], pl.String)
+
+
+def _list_type(cells: Sequence[Any]) -> Any:
+    import polars as pl
+
+    first = next((cell[0] for cell in cells if cell), None)
+    return pl.List(pl.String if isinstance(first, str) else pl.Float64)
 
 
 def _plain(cell: Any) -> Any:
@@ -129,12 +137,24 @@ def _plain(cell: Any) -> Any:
     return cell if text_of(cell) else None
 
 
-def _pandas_columns(frame: Any) -> Iterator[tuple[object, Any]]:
-    yield from frame.items()
-    # A named index, often the id, is a column in all but name.
-    for name in frame.index.names:
-        if name is not None and name not in frame.columns:
-            yield name, frame.index.get_level_values(name).to_series()
+def _from_pandas(frame: Any) -> Table:
+    """An index, often the id, is a column in all but name, unless it only counts the rows."""
+    index, own = frame.index, list(flattened(frame.items()))
+    is_plain = index.names == [None] and index.equals(sys.modules["pandas"].RangeIndex(len(index)))
+    levels = [
+        ("" if name is None else name, index.get_level_values(at).to_series())
+        for at, name in enumerate(() if is_plain else index.names)
+        if name is None or name not in frame.columns
+    ]
+    table = InMemory(_NAME, [*own, *levels])
+    table.has_plain_index = is_plain
+    added = table.columns[len(own) :]
+    if index.names == [None] and added:
+        table.index_column = added[0]
+    else:
+        kept = (str(name) for name in index.names if name is not None and name in frame.columns)
+        table.index_levels = (*(name for name in kept if name in table.columns), *added)
+    return table
 
 
 def _column(name: object, column: Any) -> Any:

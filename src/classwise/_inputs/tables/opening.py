@@ -20,7 +20,7 @@ _SUFFIXES = {
     **dict.fromkeys((".csv", ".tsv"), "delimited"),
     **dict.fromkeys((".json", ".jsonl", ".jsonlines", ".ndjson"), "json"),
     **dict.fromkeys((".arrow", ".feather"), "arrow"),
-    ".parquet": "parquet",
+    **dict.fromkeys((".parquet", ".parq"), "parquet"),
     ".npy": "npy",
 }
 _NOT_READ = (".pkl", ".pickle", ".joblib", ".pt", ".pth", ".npz", ".h5", ".zip", ".bz2", ".xz")
@@ -43,6 +43,10 @@ def is_file(source: Any) -> bool:
 
 def open_file(file: File, options: Options) -> Table:
     match format_of(file):
+        case "folder":
+            from classwise._inputs.tables.parts import open_folder
+
+            return open_folder(file, lambda part: _open_part(part, options))
         case "parquet" | "arrow" as kind:
             from classwise._inputs.tables.columnar import open_columnar
 
@@ -58,17 +62,29 @@ def open_file(file: File, options: Options) -> Table:
         case "json":
             from classwise._inputs.tables.json_text import open_json
 
-            return open_json(file)
+            return open_json(file, options)
         case _:
             from classwise._inputs.tables.delimited import Delimited
 
             return Delimited(file, options)
 
 
+def _open_part(file: File, options: Options) -> Table:
+    """A part of JSON holds a record on each line, even if it has only one."""
+    if format_of(file) == "json":
+        with file.text() as (stream, _):
+            first = stream.readline().strip()
+        if first.startswith("{") and first.endswith("}"):
+            from classwise._inputs.tables.json_text import JsonLines
+
+            return JsonLines(file, options.skip_lines)
+    return open_file(file, options)
+
+
 def format_of(file: File) -> str:
     """By the first bytes where they tell, since standard input has no name; else by the name."""
     if file.path.is_dir():
-        return "parquet"
+        return "folder"
     if file.suffix in _NOT_READ:
         raise InputError(
             f"{file.name}: {file.suffix} files are not read. "
