@@ -246,3 +246,21 @@ def test_odd_paths(read, write):
     for name in ("loop.csv", "x" * 300):
         with pytest.raises(cw.InputError, match="cannot be read"):
             read(name)
+
+
+@pytest.mark.parametrize(
+    "index",
+    [pd.period_range("2020", periods=5), pd.interval_range(0, 5), pd.to_timedelta(range(5), "s")],
+)
+def test_an_index_that_cannot_be_ids_pairs_rows_only_in_order(index, saved):
+    truth, run = (pd.DataFrame({name: LABELS}, index) for name in ("label", "pred"))
+    assert accuracy(saved(run), truth_file=saved(truth, "truth")) == 1
+    with pytest.raises(cw.InputError, match="different orders"):
+        accuracy(saved(run[::-1]), truth_file=saved(truth, "truth"))
+
+
+def test_shuffled_predictions_beside_truth_without_an_index_get_a_warning(saved):
+    run = pd.DataFrame({"pred": LABELS})
+    for rows, is_doubted in ((run, False), (run[::-1], True)):
+        result = cw.evaluate_table(saved(rows), truth_file={"label": LABELS})
+        assert ("order-lost" in {each.code for each in result.findings}) == is_doubted

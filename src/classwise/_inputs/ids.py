@@ -12,8 +12,8 @@ def id_keys(ids: pl.Series, name: str) -> pl.Series:
     """The ids in the form that `clean_text` gives labels. `name` is their table's."""
     if ids.dtype.is_nested() or ids.dtype == pl.Object:
         raise InputError(f"{name}: column {quoted(ids.name)} holds lists, which cannot be ids.")
-    if ids.dtype.is_integer():
-        return ids.cast(pl.String)
+    if ids.dtype.is_integer() or ids.dtype == pl.Duration:
+        return ids.to_physical().cast(pl.String)
     text = ids.fill_nan(None) if ids.dtype.is_float() else ids
     text = (text.bin.encode("hex") if ids.dtype == pl.Binary else text).cast(pl.String)
     return text.str.strip_chars().str.normalize("NFC").str.replace(r"^(-?\d+)(\.0+|,00?)$", "$1")

@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from classwise._common.errors import InputError, option
+from classwise._common.errors import InputError, InputWarning, option
 from classwise._inputs.columns.joined import whole_column
 from classwise._inputs.columns.names import ID
 from classwise._inputs.columns.picking import matching
 from classwise._inputs.ids import id_keys
 from classwise._inputs.tables.base import Table
 from classwise._inputs.tables.derived import Derived, Recipe
+from classwise._inputs.tables.memory import as_series
 
 INDEX = "index"
 
@@ -29,6 +30,8 @@ def with_index(table: Table) -> Table:
 def index_ids(predictions: Table, truth: Table) -> tuple[Table, Table, tuple[str, str] | None]:
     """The two tables, and the columns that pair them if their indexes are in different orders."""
     ours, theirs = _key_columns(predictions, truth), _key_columns(truth, predictions)
+    if theirs is None and _shuffled(predictions, ours, truth, ()) is not None:
+        return _with_doubt(predictions, truth), truth, None
     keys = _shuffled(predictions, ours, truth, theirs)
     if keys is None or ours is None or theirs is None:
         return predictions, truth, None
@@ -36,6 +39,7 @@ def index_ids(predictions: Table, truth: Table) -> tuple[Table, Table, tuple[str
     is_counted = any(keys.equals(_counting(len(keys), start)) for start in (0, 1))
     is_fresh = is_counted and not predictions.index_levels
     is_usable = len(ours) == 1 and len(theirs) < 2 and keys.is_unique().all()
+    is_usable = is_usable and _can_be_ids(as_series("", predictions.head()[ours[0]]))
     if is_fresh or not is_usable or (not theirs and matching(truth, INDEX)):
         raise _ambiguous(predictions, truth, by_index=is_fresh)
     return predictions, truth if theirs else with_index(truth), (ours[0], (*theirs, INDEX)[0])
@@ -48,6 +52,17 @@ def refuse_shuffled_tables(first: Table | None, second: Table | None) -> None:
     keys = _shuffled(first, _key_columns(first), second, _key_columns(second))
     if keys is not None:
         raise _ambiguous(first, second, by_index=bool(keys.is_unique().all()))
+
+
+def _with_doubt(predictions: Table, truth: Table) -> Table:
+    doubted = Derived(predictions, {})
+    text = (
+        f"The index of {predictions.name} shows that its rows were shuffled, but {truth.name} has "
+        "no index, so they are paired by position. Unless both were shuffled alike, put the "
+        "predictions back in order with sort_index()."
+    )
+    doubted.warnings += (InputWarning("order-lost", text),)
+    return doubted
 
 
 def _ambiguous(first: Table, second: Table, *, by_index: bool) -> InputError:
@@ -97,10 +112,19 @@ def _shuffled(
 
 
 def _keys(table: Table, columns: tuple[str, ...]) -> pl.Series:
-    levels = [id_keys(whole_column(table, name), table.name) for name in columns]
+    levels = [
+        id_keys(level, table.name) if _can_be_ids(level) else pl.Series(list(map(str, level)))
+        for level in (whole_column(table, name) for name in columns)
+    ]
     if len(levels) < 2:
         return levels[0] if levels else _counting(0)
     return pl.select(pl.concat_str([pl.lit(level) for level in levels], separator="\0")).to_series()
+
+
+def _can_be_ids(level: pl.Series) -> bool:
+    """An index may also hold tuples, periods or intervals."""
+    kind = level.dtype
+    return kind.is_numeric() or kind in (pl.String, pl.Categorical, pl.Enum, pl.Date, pl.Datetime)
 
 
 def _counting(rows: int, start: int = 0) -> pl.Series:
