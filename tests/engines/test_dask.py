@@ -57,6 +57,14 @@ class TestDask(Contract):
         with dask.config.set({"dataframe.convert-string": False}):
             agree(LABELS.assign(proba=list(TABLE[SCORES].to_numpy())), classes=CLASSES)
 
+    @pytest.mark.parametrize("kind", [object, float])
+    def test_numbers_that_dask_turned_into_text(self, kind):
+        table = LABELS[:4].assign(y_true=[0, 1, 1, 2], y_pred=[0.0, 1.0, 2.0, 2.0])
+        table = dd.from_pandas(table.astype({"y_true": object, "y_pred": kind}), npartitions=2)
+        found = cw.evaluate_table(table)
+        assert found["accuracy"].value == 0.75
+        assert "Dask turns" in str(found)
+
     def test_a_tree_of_several_levels(self):
         table = dd.from_pandas(LABELS, npartitions=70)
         assert_same(cw.evaluate_table(table), cw.evaluate_table(LABELS))

@@ -76,6 +76,37 @@ class TestSpark(Contract):
         assert_same(found, cw.evaluate_table(local, missing="drop"))
         assert found["macro_auc"].value > 0.8
 
+    @pytest.mark.parametrize("names", [(0, 1, 2), ("c", "a", "b")])
+    def test_classes_that_an_indexer_numbered(self, spark, names):
+        from pyspark.ml import Pipeline
+        from pyspark.ml.classification import DecisionTreeClassifier
+        from pyspark.ml.feature import IndexToString, StringIndexer, VectorAssembler
+
+        # On the first rows, the indexed feature could pass for the indexed label.
+        rows = [(names[x], x, names[-x]) for x in [0] * 300 + [1] * 80 + [2] * 90]
+        table = spark.createDataFrame(rows, ["label", "x", "other"]).coalesce(1).cache()
+        stages = [
+            StringIndexer(inputCol="other", outputCol="feature"),
+            StringIndexer(inputCol="label", outputCol="indexed"),
+            VectorAssembler(inputCols=["x"], outputCol="features"),
+            DecisionTreeClassifier(labelCol="indexed"),
+        ]
+        model = Pipeline(stages=stages).fit(table)
+        table = model.transform(table).cache()
+        raw = cw.evaluate_table(table)
+        assert (raw["accuracy"].value, raw["macro_auc"].value) == (1, 1)
+        assert raw.to_dict()["per_class"][str(names[1])]["support"] == 80
+        table = table.drop("probability", "rawPrediction")
+        indexed = cw.evaluate_table(table, truth="indexed")
+        assert indexed["accuracy"].value == 1
+        assert all("StringIndexer" in str(each) for each in (raw, indexed))
+        if names[0] == "c":
+            back = IndexToString(inputCol="prediction", outputCol="named", labels=["c", "b", "a"])
+            table = back.transform(table)
+            assert cw.evaluate_table(table, truth="indexed", pred="named")["accuracy"].value == 1
+            both = (cw.evaluate_table(table, pred=name) for name in ("named", "prediction"))
+            assert cw.compare(*both).broken == 0
+
     def test_summaries_of_several_parcels_in_a_tree(self, spark, monkeypatch):
         monkeypatch.setattr("classwise._engines.spark._BRANCHES", 2)
         local = predictions(20_000)[["y_true", *SCORES]]

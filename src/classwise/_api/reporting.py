@@ -9,7 +9,7 @@ from classwise._api.evaluation import Evaluation
 from classwise._common.errors import InputError, option
 from classwise._common.files import paths_among
 from classwise._engines.gathering import from_grid, from_table
-from classwise._engines.recognising import wrapped_if_remote
+from classwise._engines.recognising import adapted_if_remote, wrapped_if_remote
 from classwise._inputs.arrays import ARRAY_ROLES
 from classwise._inputs.options import Options
 from classwise._results.report import Report
@@ -40,6 +40,7 @@ def table_evaluation(source: Any, options: Options, *, with_ids: bool = True) ->
     else:
         truth_file = wrapped_if_remote(options.truth_file)
         table, layout = resolve(source, replace(options, truth_file=truth_file))
+        layout, options = adapted_if_remote(table, layout, options)
         if options.rule is not None and layout.scores:
             # The rule replaces the predictions, so whatever is wrong with them does not matter.
             layout = replace(layout, pred=None, confidence=None)
