@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 from classwise._api.check import Check
@@ -14,6 +13,7 @@ from classwise._api.rule import Rule
 from classwise._api.tally import tally_from
 from classwise._api.tuning import Tuning
 from classwise._common.errors import InputError
+from classwise._common.files import as_path
 from classwise._common.words import quoted
 from classwise._results.documents import FORMAT, LATEST_FORMATS, Document
 from classwise._results.stored import StoredReport, stored_contest, stored_gate
@@ -30,7 +30,7 @@ def load(path: StrPath) -> Any:
     if not isinstance(path, str | PathLike):
         raise InputError(f"load takes a path, not this {type(path).__name__}.")
     try:
-        document = json.loads(Path(path).expanduser().read_bytes())
+        document = json.loads(as_path(path).read_bytes())
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except (ValueError, RecursionError) as error:

@@ -1,6 +1,5 @@
 """Count predictions a batch at a time."""
 
-from pathlib import Path
 from threading import Lock
 from typing import Any
 
@@ -8,7 +7,7 @@ from classwise._api.evaluation import Evaluation
 from classwise._api.reporting import evaluation_of
 from classwise._api.result import StrPath
 from classwise._common.errors import InputError
-from classwise._common.files import write_whole
+from classwise._common.files import as_path, write_whole
 from classwise._engines.gathering import from_census
 from classwise._engines.running import Running
 from classwise._inputs.options import AverageOver, Missing, Options, ScoreKind
@@ -77,7 +76,7 @@ class Tally:
         """Write the tally as JSON, for `classwise.load` to carry on from."""
         from classwise._engines.saved_tally import tally_json
 
-        write_whole(Path(path).expanduser(), tally_json(self._running).encode())
+        write_whole(as_path(path), tally_json(self._running).encode())
 
     def __add__(self, other: "Tally") -> "Tally":
         if not isinstance(other, Tally):

@@ -134,4 +134,5 @@ def errors(
         table = result.errors(
             where_actual=labels(where_actual), where_predicted=labels(where_predicted)
         )
-        run.show(WrongRows(table, result.rows))
+        doubts = tuple(each for each in result._result.misreads if each.severity == "warning")
+        run.show(WrongRows(table, result.rows, doubts))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from classwise._common.arrays import Ints
-from classwise._common.errors import InputError, option
+from classwise._common.errors import InputError
 from classwise._tally.evidence import Evidence
 from classwise._tally.rows import Pair, Rows
 from classwise._tuning.rule import Decide
@@ -34,7 +34,7 @@ class Folds:
         if len(clusters) < 2:
             raise InputError(
                 "All the rows are in one cluster, so none is left to test a rule on. Add rows from "
-                f"other clusters, or leave out {option('cluster')}."
+                "other clusters, images or sequences."
             )
         # A cluster goes by its rarest class, which most needs spreading over the folds.
         rarity = confusion.row_counts.support.argsort(kind="stable").argsort()

@@ -95,8 +95,7 @@ class JsonLines(Table):
         return record
 
 
-def open_json(file: File, options: Options | None = None) -> Table:
-    options = options or Options()
+def open_json(file: File, options: Options) -> Table:
     with file.text() as (stream, _):
         lines = [text for _, text in islice(_filled_lines(stream, options.skip_lines), 2)]
     if not lines:

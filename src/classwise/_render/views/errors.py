@@ -13,7 +13,7 @@ _NARROWEST_CELL = 10
 
 
 def errors_blocks(errors: WrongRows, display: Display) -> list[Block]:
-    return [Notices(errors.findings), *_listed(errors, display)]
+    return [*_listed(errors, display), Notices(errors.findings)]
 
 
 def _listed(errors: WrongRows, display: Display) -> list[Block]:

@@ -88,6 +88,10 @@ def pair(
     by_id = first.reading.has_ids and second.reading.has_ids and not is_remote
     if not by_id:
         _refuse_shuffled(baseline.intake.origin.index, candidate.intake.origin.index)
+        if first.reading.table and second.reading.table and not is_remote:
+            from classwise._inputs.columns.indexes import refuse_shuffled_tables
+
+            refuse_shuffled_tables(first.reading.table, second.reading.table)
     matcher = Matcher(classes, names, recodings, by_id)
     is_held = first.reading.batches is not None and second.reading.batches is not None
     source: Source[Pair]
