@@ -14,7 +14,7 @@ from classwise._common.arrays import divide
 from classwise._inference.labels.paired import PairedLabelAnalysis
 from classwise._inference.labels.single import LabelAnalysis
 from classwise._metrics.catalogue import measure
-from classwise._tally.classes import Classes
+from classwise._tally.labels.classes import Classes
 
 LEVEL = 0.95
 PLAIN = DESIGNS["plain rows"]

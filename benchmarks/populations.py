@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from classwise._inputs.weights import Weights
-from classwise._tally.cells import Cells, count_cells
-from classwise._tally.confusion import PairedConfusion
+from classwise._tally.counts.cells import Cells, count_cells
+from classwise._tally.counts.confusion import PairedConfusion
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,8 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING
 
 from classwise._api.check import Check
-from classwise._api.comparison import Comparison, compare
+from classwise._api.compare import compare
+from classwise._api.comparison import Comparison
 from classwise._api.evaluate import evaluate, evaluate_matrix, evaluate_table
 from classwise._api.evaluation import Evaluation
 from classwise._api.models import evaluate_model, scorer

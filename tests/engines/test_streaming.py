@@ -10,9 +10,9 @@ from engines.made_up import SCORES, assert_same, predictions
 from sklearn.metrics import roc_auc_score
 
 import classwise as cw
-from classwise._engines import gathering
+from classwise._engines import first_pass
 from classwise._inputs.tables import columnar, delimited, json_text
-from classwise._tally import reading
+from classwise._tally.rows import reader
 
 TABLE = predictions()
 LABELS = TABLE[["id", "y_true", "y_pred"]]
@@ -48,14 +48,14 @@ def stream(monkeypatch):
         return counted
 
     def start():
-        monkeypatch.setattr(gathering, "MOST_HELD_ROWS", 100)
-        monkeypatch.setattr(gathering, "MOST_HELD_SCORES", 100)
-        monkeypatch.setattr(reading, "BULK_VALUES", 700)
+        monkeypatch.setattr(first_pass, "MOST_HELD_ROWS", 100)
+        monkeypatch.setattr(first_pass, "MOST_HELD_SCORES", 100)
+        monkeypatch.setattr(reader, "BULK_VALUES", 700)
         monkeypatch.setattr(delimited, "BLOCK_SIZE", 4_000)
         monkeypatch.setattr(json_text, "BLOCK_SIZE", 20_000)
         monkeypatch.setattr(columnar, "FRAME_VALUES", 700)
-        for reader in (delimited.Delimited, json_text.JsonLines, columnar.Scan):
-            monkeypatch.setattr(reader, "frames", counting(reader.frames))
+        for table in (delimited.Delimited, json_text.JsonLines, columnar.Scan):
+            monkeypatch.setattr(table, "frames", counting(table.frames))
         return passes
 
     return start

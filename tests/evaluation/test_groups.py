@@ -54,7 +54,7 @@ def test_the_test_is_close_to_fishers(table):
     exact = 2 * min(
         stats.fisher_exact(table, alternative=side).pvalue for side in ("less", "greater")
     )
-    assert group_p_values(result._result.evidence.cells)[0] == pytest.approx(exact, rel=0.1)
+    assert group_p_values(result._result.predictions.cells)[0] == pytest.approx(exact, rel=0.1)
 
 
 def test_copies_in_a_cluster_do_not_make_a_group_differ():

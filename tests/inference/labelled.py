@@ -6,9 +6,9 @@ from classwise._inference.labels.paired import PairedLabelAnalysis
 from classwise._inference.labels.single import LabelAnalysis
 from classwise._inputs.weights import Weights
 from classwise._metrics.catalogue import all_metrics, forms, measure
-from classwise._tally.cells import count_cells
-from classwise._tally.classes import Classes
-from classwise._tally.confusion import Confusion, PairedConfusion
+from classwise._tally.counts.cells import count_cells
+from classwise._tally.counts.confusion import Confusion, PairedConfusion
+from classwise._tally.labels.classes import Classes
 
 MEASURES = [form for each in all_metrics() if each.needs == "labels" for form in forms(each)]
 NAMES = [each.name for each in MEASURES]

@@ -13,7 +13,7 @@ import classwise as cw
 from classwise._metrics.catalogue import measure
 from classwise._metrics.label_kinds import Ordinal
 from classwise._metrics.label_values import label_value
-from classwise._tally.confusion import ClassCounts
+from classwise._tally.counts.confusion import ClassCounts
 
 
 @pytest.mark.parametrize("weight", [None, np.random.default_rng(1).lognormal(size=300)])

@@ -9,8 +9,8 @@ import pytest
 
 from benchmarks.scored import SCORE_MEASURES, analyse, analyse_pair, made_up, rows_of
 from classwise._metrics.catalogue import measure
-from classwise._tally.rows import Pair
-from classwise._tally.source import Group, Streamed
+from classwise._tally.rows.coded import Pair
+from classwise._tally.rows.source import Group, Streamed
 
 
 class Batches(Streamed):

@@ -11,7 +11,7 @@ from sklearn import metrics
 from benchmarks.scored import SCORE_MEASURES, analyse, made_up, rows_of
 from classwise._common.errors import InputError
 from classwise._metrics.catalogue import measure
-from classwise._tally.rows import Rows
+from classwise._tally.rows.coded import Rows
 
 HPC = Path(__file__).parents[3] / "shared/data/public/hpc_cv.csv"
 

@@ -4,7 +4,7 @@ import pytest
 
 from classwise._inputs.options import Options
 from classwise._inputs.tables.base import values_of
-from classwise._inputs.tables.opening import open_table
+from classwise._inputs.tables.readers import open_table
 
 
 @pytest.fixture

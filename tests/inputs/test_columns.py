@@ -1,7 +1,7 @@
 import pytest
 
 from classwise._common.errors import InputError
-from classwise._inputs.columns.resolving import resolve
+from classwise._inputs.columns.roles import resolve
 from classwise._inputs.options import Options
 from classwise._inputs.score_names import named_classes
 

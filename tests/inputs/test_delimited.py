@@ -8,7 +8,7 @@ import pytest
 from classwise._common.errors import InputError
 from classwise._inputs.options import Options
 from classwise._inputs.tables import delimited, progress
-from classwise._inputs.tables.opening import open_table
+from classwise._inputs.tables.readers import open_table
 
 CLEAN = "y_true,y_pred,p\ncat,cat,0.9\ncat,léo,0.4\nléo,léo,0.25\n"
 EXPECTED = {"y_true": ["cat", "cat", "léo"], "y_pred": ["cat", "léo", "léo"], "p": [0.9, 0.4, 0.25]}

@@ -13,7 +13,7 @@ import pytest
 
 from classwise._common.errors import InputError
 from classwise._inputs.options import Options
-from classwise._inputs.tables.opening import open_table
+from classwise._inputs.tables.readers import open_table
 
 pytestmark = pytest.mark.usefixtures("write")
 
@@ -173,7 +173,7 @@ def test_pandas_works_without_pyarrow():
     script = """
 import sys; sys.modules["pyarrow"] = None
 import pandas as pd
-from classwise._inputs.columns.resolving import resolve
+from classwise._inputs.columns.roles import resolve
 from classwise._inputs.options import Options
 run = pd.DataFrame({"id": ["x", "y"], "p_a": ["0.5", "1"], "p_b": [0.5, 0]})
 truth = pd.DataFrame({"id": ["y", "x"], "label": ["a", "b"]})

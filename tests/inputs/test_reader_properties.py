@@ -16,7 +16,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from classwise._common.errors import InputError
-from classwise._inputs.columns.resolving import resolve
+from classwise._inputs.columns.roles import resolve
 from classwise._inputs.grid import read_grid
 from classwise._inputs.options import Options
 from classwise._inputs.tables import delimited, json_text

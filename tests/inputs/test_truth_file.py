@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from classwise._common.errors import InputError
-from classwise._inputs.columns.resolving import resolve
+from classwise._inputs.columns.roles import resolve
 from classwise._inputs.options import Options
 
 TRUTH = "id,label\n1,a\n2,b\n3,c\n"

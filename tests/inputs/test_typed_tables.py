@@ -16,7 +16,7 @@ import pytest
 import classwise as cw
 from classwise._inputs.columns.indexes import refuse_shuffled_tables
 from classwise._inputs.options import Options
-from classwise._inputs.tables.opening import open_table
+from classwise._inputs.tables.readers import open_table
 
 pytestmark = pytest.mark.usefixtures("write")
 

@@ -148,7 +148,7 @@ def test_a_file_too_large_to_hold_gives_the_same_ids(monkeypatch):
         return re.findall('Example ids: (.*?)"', page(cw.evaluate_table("digits_a.csv")))
 
     held = ids()
-    monkeypatch.setattr("classwise._engines.gathering.MOST_HELD_SCORES", 0)
+    monkeypatch.setattr("classwise._engines.first_pass.MOST_HELD_SCORES", 0)
     assert ids() == held != []
 
 

@@ -6,7 +6,7 @@ import pytest
 from tuning.models import codes, model, recall
 
 import classwise as cw
-from classwise._engines import gathering
+from classwise._engines import first_pass
 from classwise._inputs.tables import columnar
 from classwise._tuning import sample
 
@@ -101,7 +101,7 @@ def test_a_file_too_large_to_hold_meets_the_target_on_all_its_rows(seed, tmp_pat
     truth, scores = model(5000, seed=seed)
     pd.DataFrame(scores).add_prefix("p_").assign(label=truth).to_parquet(tmp_path / "large.parquet")
     monkeypatch.setattr(columnar, "FRAME_VALUES", 4000)
-    monkeypatch.setattr(gathering, "MOST_HELD_SCORES", 100)
+    monkeypatch.setattr(first_pass, "MOST_HELD_SCORES", 100)
     monkeypatch.setattr(sample, "MOST_ROWS", 1000)
     tuning = cw.evaluate_table(tmp_path / "large.parquet").tune(recall={3: 0.8})
     found = recall(truth, tuning.rule.apply(scores), 3)

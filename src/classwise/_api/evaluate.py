@@ -3,8 +3,8 @@
 from typing import Any
 
 from classwise._api.evaluation import Evaluation
-from classwise._api.reporting import array_options, evaluation_of, table_evaluation
-from classwise._engines.gathering import from_batch, from_grid
+from classwise._api.pipeline import array_options, evaluation_of, table_evaluation
+from classwise._engines.first_pass import from_batch, from_grid
 from classwise._inputs.arrays import array_batch
 from classwise._inputs.grid import array_grid
 from classwise._inputs.options import AverageOver, Missing, Options, Orientation, ScoreKind

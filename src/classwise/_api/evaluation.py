@@ -22,6 +22,7 @@ from classwise._results.figures import Estimate, Finding
 from classwise._results.flat import flat_figures
 from classwise._results.gate import check_report
 from classwise._results.report import Report
+from classwise._results.rows_report import RowsReport, with_rows
 
 if TYPE_CHECKING:
     import polars as pl
@@ -105,9 +106,11 @@ class Evaluation(Presented[Report]):
 
     def errors(self, *, where_actual: Any = None, where_predicted: Any = None) -> "pl.DataFrame":
         """The rows that went wrong, most confident first. Each filter takes a class or a list."""
-        from classwise._results.error_listing import list_errors
+        from classwise._results.errors import list_errors
 
-        return list_errors(self._result.evidence, where_actual, where_predicted)
+        return list_errors(
+            with_rows(self._result, "The list of errors").predictions, where_actual, where_predicted
+        )
 
     def tune(
         self,
@@ -132,10 +135,16 @@ class Evaluation(Presented[Report]):
         from classwise._results.tuning import tune
         from classwise._tuning.goal import Request
 
-        request, options = Request.of(recall, precision, maximize, costs), self._result.options
+        request = Request.of(recall, precision, maximize, costs)
+        report = (
+            self._result
+            if isinstance(self._result, RowsReport)
+            else with_rows(self._result, "Tuning")
+        )
+        options = report.options
         if seed is not None:
             options = replace(options, seed=Options.of({"seed": seed}).seed)
-        return Tuning(tune(self._result, request, options), self._inputs + paths_among([costs]))
+        return Tuning(tune(report, request, options), self._inputs + paths_among([costs]))
 
     def check(self, *conditions: str | list[str], require: Any = None) -> Check:
         """Test conditions such as `"recall[cat]>=0.8"`, `"recall[*]>=0.5"` or `"mcc.low>0.3"`."""
@@ -146,7 +155,7 @@ class Evaluation(Presented[Report]):
         return flat_figures(self._result, prefix, intervals=intervals)
 
     def _counted(self, amounts: Array) -> Array:
-        return amounts if self._result.evidence.weighted else amounts.astype(np.int64)
+        return amounts if self._result.weighted else amounts.astype(np.int64)
 
 
 class _ByText(Mapping[str, Evaluation]):

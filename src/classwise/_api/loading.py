@@ -16,9 +16,10 @@ from classwise._common.errors import InputError
 from classwise._common.files import as_path
 from classwise._common.words import quoted
 from classwise._results.documents import FORMAT, LATEST_FORMATS, Document
-from classwise._results.stored import StoredReport, stored_contest, stored_gate
-from classwise._results.tuning_documents import stored_rule, stored_tuning
-from classwise._results.wrong_rows import OWN_COLUMNS
+from classwise._results.errors import OWN_COLUMNS
+from classwise._results.gate import Gate
+from classwise._results.stored import StoredReport, stored_comparisons
+from classwise._results.tuning import stored_rule, stored_tuning
 
 
 def load(path: StrPath) -> Any:
@@ -50,11 +51,14 @@ def load(path: StrPath) -> Any:
         )
     try:
         loaded = _READERS[kind](document)
+        if isinstance(loaded, Presented):
+            # Writing it anew reads every part, so a broken one is refused here.
+            loaded.to_dict()
     except (KeyError, IndexError, TypeError, ValueError, AttributeError) as error:
         raise InputError(
             f"{path} is not a whole {kind} ({type(error).__name__}: {error})."
         ) from None
-    return loaded._loaded_from(document) if isinstance(loaded, Presented) else loaded
+    return loaded
 
 
 def _errors(document: Document) -> Any:
@@ -68,8 +72,8 @@ def _errors(document: Document) -> Any:
 
 _READERS: dict[str, Callable[[Document], Any]] = {
     "report": lambda document: Evaluation(StoredReport(document)),
-    "comparison": lambda document: Comparison(stored_contest(document["comparisons"])),
-    "check": lambda document: Check(stored_gate(document)),
+    "comparison": lambda document: Comparison(stored_comparisons(document["comparisons"])),
+    "check": lambda document: Check(Gate.stored(document)),
     "tuning": lambda document: Tuning(stored_tuning(document)),
     "rule": lambda document: Rule(stored_rule(document)),
     "errors": _errors,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from classwise._common.errors import InputError
 from classwise._metrics.catalogue import check_form, figure, measure
 from classwise._metrics.registry import Measure
-from classwise._tally.classes import Classes
+from classwise._tally.labels.classes import Classes
 
 if TYPE_CHECKING:
     import polars as pl

@@ -9,11 +9,11 @@ import numpy as np
 
 from classwise._api.evaluate import evaluate
 from classwise._api.evaluation import Evaluation
-from classwise._api.reporting import array_options, evaluation_of
+from classwise._api.pipeline import array_options, evaluation_of
 from classwise._common.arrays import Floats
 from classwise._common.errors import InputError, option
 from classwise._common.words import quoted, suggestion
-from classwise._engines.gathering import counted_batch, from_census
+from classwise._engines.first_pass import counted_batch, from_raw_counts
 from classwise._inputs.arrays import ARRAY_ROLES, array_batch
 from classwise._inputs.containers import as_column, as_numbers
 from classwise._inputs.labels import natural_order
@@ -179,17 +179,17 @@ def _in_model_order(given: Mapping[str, Any]) -> Evaluation:
     options = array_options(given)
     batch, origin = array_batch(given, options)
     origin = replace(origin, notes=(*origin.notes, *given.get("notes", ())))
-    batch, census = counted_batch(batch, origin, options)
+    batch, raw_counts = counted_batch(batch, origin, options)
     if options.classes or not options.score_classes:
-        return evaluation_of(from_census(census, [batch], origin, options), options)
+        return evaluation_of(from_raw_counts(raw_counts, [batch], origin, options), options)
     known = map(respelling(options, textual=False), options.score_classes)
-    actual = natural_order(each for each in census.counts.labels["truth"] if each is not None)
-    ordered = dict.fromkeys([*census.order, *known, *actual])
+    actual = natural_order(each for each in raw_counts.counts.labels["truth"] if each is not None)
+    ordered = dict.fromkeys([*raw_counts.order, *known, *actual])
     classes = tuple(each for each in ordered if each is not None and each not in options.ignore)
-    evidence = from_census(census, [batch], origin, replace(options, classes=classes))
+    predictions = from_raw_counts(raw_counts, [batch], origin, replace(options, classes=classes))
     # A model sorts its classes by name, which is no scale for weighted kappa to measure along.
-    declared = len(set(census.order).intersection(classes))
-    return evaluation_of(evidence.with_declared(declared), options)
+    declared = len(set(raw_counts.order).intersection(classes))
+    return evaluation_of(predictions.with_declared(declared), options)
 
 
 def _margins(estimator: Any, X: Any, classes: int) -> Floats:

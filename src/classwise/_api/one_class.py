@@ -11,12 +11,10 @@ from classwise._inputs.labels import Label
 from classwise._render.blocks import Display
 from classwise._results.confusions import two_by_two
 from classwise._results.figures import Estimate
-from classwise._results.report import Report
+from classwise._results.report import Curves, Report
 
 if TYPE_CHECKING:
     import polars as pl
-
-    from classwise._inference.scores.single import ScoreAnalysis
 
 
 class ClassView:
@@ -40,7 +38,7 @@ class ClassView:
     def matrix(self) -> Array:
         """`[[tp, fn], [fp, tn]]`: the class comes first, and actual classes are rows."""
         values = two_by_two(self._report, self._code)
-        return values if self._report.evidence.weighted else values.astype(np.int64)
+        return values if self._report.weighted else values.astype(np.int64)
 
     @property
     def tp(self) -> float:
@@ -88,10 +86,10 @@ class ClassView:
         amount: float = self.matrix[actual, predicted].item()
         return amount
 
-    def _scores(self) -> "ScoreAnalysis":
-        if self._report.scores is None:
+    def _scores(self) -> Curves:
+        if self._report.curves is None:
             raise InputError(
                 "A curve needs the scores themselves, and this evaluation was made without them, "
                 "loaded from a file or had keep_rows=False."
             )
-        return self._report.scores
+        return self._report.curves

@@ -11,8 +11,8 @@ from classwise._inputs.options import as_list
 from classwise._render.blocks import Display
 from classwise._render.plots import changes, estimates, matrix, scores
 from classwise._render.plots.panel import shown
+from classwise._results.comparison import PairComparison
 from classwise._results.confusions import Normalize
-from classwise._results.contrast import Contrast
 from classwise._results.report import Report
 from classwise._results.tuning import Tuned
 
@@ -78,14 +78,14 @@ class EvaluationPlots:
 
 
 class ComparisonPlots:
-    __slots__ = ("_contrast",)
+    __slots__ = ("_comparison",)
 
-    def __init__(self, contrast: Contrast) -> None:
-        self._contrast = contrast
+    def __init__(self, comparison: PairComparison) -> None:
+        self._comparison = comparison
 
     def changes(self, ax: Axes | None = None, *, metric: str = "recall") -> Axes:
         """Each class's change in a per-class metric, with its interval and verdict."""
-        return shown(changes.changes(self._contrast, estimates.class_measure(metric)), ax)
+        return shown(changes.changes(self._comparison, estimates.class_measure(metric)), ax)
 
 
 class TuningPlots:

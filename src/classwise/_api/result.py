@@ -1,9 +1,8 @@
 """What every result offers: a text form, a document, a file and a notebook view."""
 
-import copy
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, get_args
 
 from classwise._common.files import as_path, write_whole
 from classwise._inputs.options import choice
@@ -18,19 +17,16 @@ StrPath = str | os.PathLike[str]
 
 
 class Presented(Generic[_Result]):
-    __slots__ = ("_inputs", "_result", "_stored")
+    __slots__ = ("_inputs", "_result")
 
     def __init__(self, result: _Result, inputs: tuple[Path, ...] = ()) -> None:
         self._result = result
         # The files that it was read from, which saving must not replace.
         self._inputs = inputs
-        self._stored: dict[str, Any] | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """The result as strict JSON data: None where undefined, and labels as strings."""
-        from classwise._render.formats import document
-
-        return document(self._result) if self._stored is None else copy.deepcopy(self._stored)
+        return self._result.document()
 
     def to_text(
         self, *, all: bool = False, transpose: bool = False, normalize: Normalize | None = None
@@ -73,10 +69,6 @@ class Presented(Generic[_Result]):
         from classwise._render.html.pages import fragment
 
         return fragment(self._result, Display())
-
-    def _loaded_from(self, document: dict[str, Any]) -> Self:
-        self._stored = document
-        return self
 
 
 def display_of(all: bool, transpose: bool, normalize: Normalize | None) -> Display:

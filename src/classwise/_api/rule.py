@@ -13,9 +13,8 @@ from classwise._common.errors import InputError, option
 from classwise._common.files import as_path, write_whole
 from classwise._inputs.labels import Label
 from classwise._inputs.options import Options, ScoreKind
-from classwise._results.tuning_documents import rule_document
-from classwise._tuning.applying import answers
-from classwise._tuning.rule import DecisionRule
+from classwise._results.tuning import rule_document
+from classwise._tuning.rule import DecisionRule, answers
 
 
 @dataclass(frozen=True, repr=False)

@@ -4,12 +4,12 @@ from threading import Lock
 from typing import Any
 
 from classwise._api.evaluation import Evaluation
-from classwise._api.reporting import evaluation_of
+from classwise._api.pipeline import evaluation_of
 from classwise._api.result import StrPath
 from classwise._common.errors import InputError
 from classwise._common.files import as_path, write_whole
-from classwise._engines.gathering import from_census
-from classwise._engines.running import Running
+from classwise._engines.first_pass import from_raw_counts
+from classwise._engines.tally_state import TallyState
 from classwise._inputs.options import AverageOver, Missing, Options, ScoreKind
 from classwise._results.selection import check_metrics
 
@@ -39,9 +39,9 @@ class Tally:
         level: float = 0.95,
         seed: int = 0,
     ) -> None:
-        self._running = Running(Options.of(locals()))
+        self._state = TallyState(Options.of(locals()))
         self._lock = Lock()
-        check_metrics(self._running.options.metrics)
+        check_metrics(self._state.options.metrics)
 
     def update(
         self,
@@ -62,46 +62,48 @@ class Tally:
         here, and changes nothing.
         """
         with self._lock:
-            self._running = self._running.updated(locals())
+            self._state = self._state.updated(locals())
 
     def result(self) -> Evaluation:
         """The evaluation of all the batches so far. Later updates do not change it."""
-        running = self._running
-        if running.census is None:
+        state = self._state
+        if state.raw_counts is None:
             raise InputError("The tally has no rows. Call update first.")
-        evidence = from_census(running.census, running.batches(), running.origin, running.options)
-        return evaluation_of(evidence, running.options)
+        predictions = from_raw_counts(
+            state.raw_counts, state.batches(), state.origin, state.options
+        )
+        return evaluation_of(predictions, state.options)
 
     def save(self, path: StrPath) -> None:
         """Write the tally as JSON, for `classwise.load` to carry on from."""
-        from classwise._engines.saved_tally import tally_json
+        from classwise._engines.tally_state import tally_json
 
-        write_whole(as_path(path), tally_json(self._running).encode())
+        write_whole(as_path(path), tally_json(self._state).encode())
 
     def __add__(self, other: "Tally") -> "Tally":
         if not isinstance(other, Tally):
             return NotImplemented
-        return _holding(self._running + other._running)
+        return _holding(self._state + other._state)
 
     def __radd__(self, other: object) -> "Tally":
         # `sum` starts from 0.
-        return _holding(self._running) if other == 0 else NotImplemented
+        return _holding(self._state) if other == 0 else NotImplemented
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Through the saved form, so that a pickle in a checkpoint outlives this release too.
-        from classwise._engines.saved_tally import tally_document
+        from classwise._engines.tally_state import tally_document
 
-        document = tally_document(self._running)
+        document = tally_document(self._state)
         # Releases that read only format 1 do not check a pickle's, but they lack `tally_from`.
         return (Tally, (), document) if document["format"] == 1 else (tally_from, (document,))
 
     def __setstate__(self, document: dict[str, Any]) -> None:
-        from classwise._engines.saved_tally import running_from
+        from classwise._engines.tally_state import stored_state
 
-        self._running = running_from(document)
+        self._state = stored_state(document)
 
     def __repr__(self) -> str:
-        return f"<Tally of {self._running.length:,} rows>"
+        return f"<Tally of {self._state.length:,} rows>"
 
 
 def tally_from(document: dict[str, Any]) -> Tally:
@@ -111,7 +113,7 @@ def tally_from(document: dict[str, Any]) -> Tally:
     return tally
 
 
-def _holding(running: Running) -> Tally:
+def _holding(state: TallyState) -> Tally:
     tally = Tally()
-    tally._running = running
+    tally._state = state
     return tally

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from classwise._api.result import Presented
 from classwise._api.rule import Rule
-from classwise._results.contrast import Contest
+from classwise._results.comparison import Comparisons
 from classwise._results.figures import Finding
 from classwise._results.tuning import Tuned
 
@@ -39,7 +39,7 @@ class Tuning(Presented[Tuned]):
         """Against today's predictions, with each row answered by a rule tuned without it."""
         from classwise._api.comparison import Comparison
 
-        return Comparison(Contest((self._result.contrast,)), self._inputs)
+        return Comparison(Comparisons((self._result.comparison,)), self._inputs)
 
     @property
     def findings(self) -> tuple[Finding, ...]:

@@ -9,8 +9,7 @@ from classwise._cli import lists
 from classwise._cli.flags import with_shared_flags
 from classwise._cli.run import UnmetError, running
 from classwise._common.errors import InputError
-from classwise._results.conditions import allowed_drops, requirements
-from classwise._results.wrong_rows import WrongRows
+from classwise._results.gate import allowed_drops, requirements
 
 File = Annotated[str, typer.Argument(metavar="FILE", help="The predictions; - is standard input.")]
 Texts = list[str] | None
@@ -134,5 +133,7 @@ def errors(
         table = result.errors(
             where_actual=labels(where_actual), where_predicted=labels(where_predicted)
         )
+        from classwise._results.errors import ErrorList
+
         doubts = tuple(each for each in result._result.misreads if each.severity == "warning")
-        run.show(WrongRows(table, result.rows, doubts))
+        run.show(ErrorList(table, result.rows, doubts))

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from classwise._api.evaluation import Evaluation
-from classwise._api.reporting import table_evaluation
+from classwise._api.pipeline import table_evaluation
 from classwise._cli import lists
 from classwise._cli.flags import only_value
 from classwise._cli.progress import progress_bar
@@ -18,7 +18,7 @@ from classwise._common.errors import InputError
 from classwise._common.files import as_path, check_target, paths_among, write_whole
 from classwise._common.words import counted
 from classwise._inputs.options import Options
-from classwise._inputs.tables.opening import open_table
+from classwise._inputs.tables.readers import open_table
 from classwise._render.blocks import Display
 from classwise._render.formats import Result, check_suffix, file_content, findings_text, written
 

@@ -1,4 +1,4 @@
-"""The one error that input can cause, and how its messages name an option."""
+"""What goes wrong with input or a missing extra, and how a message names an option."""
 
 import csv
 import io
@@ -6,6 +6,7 @@ import json
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 
@@ -60,3 +61,12 @@ def to_paste(name: str, items: Sequence[object] | Mapping[Any, object]) -> str:
     if isinstance(items, Mapping):
         return f"{name}={{{', '.join(f'{literal(k)}: {literal(v)}' for k, v in items.items())}}}"
     return f"{name}=[{', '.join(map(literal, items))}]"
+
+
+def require_extra(extra: str, *, module: str, package: str, purpose: str) -> None:
+    if find_spec(module) is None:
+        raise ModuleNotFoundError(
+            f"{purpose} needs {package}. Run `pip install {package}`, or "
+            f"`pip install '.[{extra}]'` in a checkout of classwise.",
+            name=module,
+        )

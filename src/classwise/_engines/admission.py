@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from classwise._common.errors import InputError
 from classwise._inputs.labels import MOST_LABELS, Label, as_integer, is_fraction
 from classwise._inputs.options import Options
-from classwise._tally.census import Census
-from classwise._tally.labelling import label
-from classwise._tally.refusals import Places
+from classwise._tally.counts.raw import RawCounts
+from classwise._tally.labels.labelling import label
+from classwise._tally.labels.refusals import Places
 
 _PUNCTUATION = re.compile(r"[|;,\[({]")
 
@@ -23,14 +23,16 @@ class Admitted:
     # What is known of the scores: their width, and the kinds that they cannot be.
     scores: object = None
 
-    def after(self, part: Census, whole: Census, options: Options, places: Places) -> "Admitted":
-        """`whole` is the tally's census with the new `part` in it."""
+    def after(
+        self, part: RawCounts, whole: RawCounts, options: Options, places: Places
+    ) -> "Admitted":
+        """`whole` is the tally's counts with the new `part` in it."""
         labels = _labels(part if self.labels else whole)
         new = labels - self.labels
         admitted = Admitted(
             self.labels | new if new else self.labels,
             self.sorts | {_sort(each) for _, each in new},
-            (whole.width, [*whole.incidents.found]),
+            (whole.width, [*whole.screening.found]),
         )
         actual = {each for role, each in new if role == "truth"}
         is_plain = admitted.sorts <= {"number"} or admitted.sorts == {"text"}
@@ -49,8 +51,8 @@ class Admitted:
         return admitted
 
 
-def _labels(census: Census) -> set[tuple[str, Label]]:
-    found = census.counts.labels
+def _labels(raw_counts: RawCounts) -> set[tuple[str, Label]]:
+    found = raw_counts.counts.labels
     roles = found.keys() & {"truth", "pred", "by"}
     return {(role, each) for role in roles for each in found[role] if each is not None}
 
@@ -61,33 +63,33 @@ def _sort(each: Label) -> str:
     return "odd" if isinstance(each, float) else "number"
 
 
-def _refuse_lasting_faults(census: Census, options: Options, places: Places) -> None:
+def _refuse_lasting_faults(raw_counts: RawCounts, options: Options, places: Places) -> None:
     """What `result` would refuse, less what the rows of a class still to come may settle."""
-    if not len(census.counts.cells):
+    if not len(raw_counts.counts.cells):
         return
     options = replace(options, leave_out=())
     try:
-        label(census, options, places)
+        label(raw_counts, options, places)
     except InputError:
         if options.classes:
             raise
-        if _awaits_grades(census):
+        if _awaits_grades(raw_counts):
             return
-        if not _awaits_scored_classes(census, options, places):
+        if not _awaits_scored_classes(raw_counts, options, places):
             raise
-        label(replace(census, width=None), options, places)
+        label(replace(raw_counts, width=None), options, places)
 
 
-def _awaits_grades(census: Census) -> bool:
+def _awaits_grades(raw_counts: RawCounts) -> bool:
     """Classes such as half stars, of which one may be predicted before it has a row."""
-    actual, predicted = (census.counts.labels.get(role, ()) for role in ("truth", "pred"))
+    actual, predicted = (raw_counts.counts.labels.get(role, ()) for role in ("truth", "pred"))
     is_graded = all(isinstance(x, int | float) and 4 * x % 1 == 0 for x in (*actual, *predicted))
-    return is_graded and not census.width and any(isinstance(x, float) for x in actual)
+    return is_graded and not raw_counts.width and any(isinstance(x, float) for x in actual)
 
 
-def _awaits_scored_classes(census: Census, options: Options, places: Places) -> bool:
+def _awaits_scored_classes(raw_counts: RawCounts, options: Options, places: Places) -> bool:
     """Whether score columns that match no classes yet could match once all have rows."""
-    actual, width = census.counts.labels["truth"], census.width
+    actual, width = raw_counts.counts.labels["truth"], raw_counts.width
     if not width:
         return False
     if stated := options.score_classes:

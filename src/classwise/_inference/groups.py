@@ -4,7 +4,7 @@ import numpy as np
 
 from classwise._common.arrays import Floats, divide
 from classwise._inference.multiplicity import holm
-from classwise._tally.cells import Cells
+from classwise._tally.counts.cells import Cells
 
 
 def group_p_values(cells: Cells) -> Floats:

@@ -75,7 +75,9 @@ def array_batch(
         columns["id"] = np.array(columns["id"], object if isinstance(columns["id"], list) else None)
     origin = Origin(score_columns=names, notes=tuple(notes), warnings=warnings, index=index)
     fields = assemble(columns.get, _own_matrix(scores), origin)
-    return Batch(**fields if images is None else fields | {"cluster": images}), origin
+    if images is not None:
+        fields["design"]["cluster"] = images
+    return Batch(**fields), origin
 
 
 def refuse_shuffled_indexes(columns: Mapping[str, Any]) -> None:

@@ -13,7 +13,7 @@ from classwise._inputs.coding import Coded, encode
 from classwise._inputs.containers import as_numbers
 from classwise._inputs.labels import Label
 from classwise._inputs.layout import Layout
-from classwise._inputs.options import COLUMN_ROLES
+from classwise._inputs.options import DESIGN_ROLES
 from classwise._inputs.tables.base import Frame, Table
 from classwise._inputs.weights import Weights
 
@@ -29,7 +29,8 @@ class Batch:
     confidence: Floats | None = None
     weights: Weights = field(default_factory=Weights)
     by: Coded | None = None
-    cluster: Coded | None = None
+    # The column for each of the `DESIGN_ROLES` that is given.
+    design: Mapping[str, Coded] = field(default_factory=dict)
     # A column in its own library's type: only pairing and the list of errors read it.
     ids: Any = None
     # How many rows come before these, where that is known.
@@ -39,6 +40,12 @@ class Batch:
 
     def __len__(self) -> int:
         return len(self.truth)
+
+    @property
+    def coded(self) -> dict[str, Coded]:
+        """The columns of labels, by their parts."""
+        columns = {"truth": self.truth, "pred": self.pred, "by": self.by, **self.design}
+        return {role: column for role, column in columns.items() if column is not None}
 
 
 @dataclass(frozen=True)
@@ -66,10 +73,9 @@ class Origin:
 
     @classmethod
     def of(cls, table: Table, layout: Layout) -> "Origin":
-        roles = {role: getattr(layout, role) for role in COLUMN_ROLES}
         return cls(
             name=table.name,
-            columns={role: name for role, name in roles.items() if name is not None},
+            columns=layout.roles,
             score_columns=layout.scores,
             scores_named=layout.scores_named,
             textual=table.textual,
@@ -112,7 +118,7 @@ def assemble(column: Callable[[str], Any], scores: Floats | None, origin: Origin
         "confidence": numbers("confidence"),
         "weights": Weights(numbers("count"), numbers("weight")),
         "by": coded("by"),
-        "cluster": coded("cluster", limited=False),
+        "design": {x: each for x in DESIGN_ROLES if (each := coded(x, limited=False)) is not None},
         "ids": column("id"),
     }
 

@@ -1,18 +1,183 @@
-"""A column of labels as small integer codes and the few distinct values that they stand for."""
+"""A column of labels as small integer codes, in the way that is quickest for its library."""
 
+import itertools
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from classwise._common.arrays import Array, Ints, code_type
+from classwise._common.arrays import Array, Ints, code_type, spans, threaded
 from classwise._common.errors import InputError, option
 from classwise._common.words import quoted
-from classwise._inputs.containers import is_collection
-from classwise._inputs.factors import factorise, from_integers
+from classwise._inputs.containers import is_collection, library_of
 from classwise._inputs.labels import MOST_LABELS, Label, as_label, is_fraction
 from classwise._inputs.tables.base import values_of
+
+_CHUNK = 1 << 16
+# Longer columns of text are matched by hash against a sample of this many rows.
+_SAMPLE_ROWS = 1 << 11
+_WORTH_HASHING = 4 * _SAMPLE_ROWS
+
+# Codes, and the values that they index.
+Factors = tuple[Ints, Any]
+
+
+def factorise(column: Any) -> Factors:
+    """Codes, and the values as the column has them. Unhashable values raise a TypeError."""
+    return _BY_LIBRARY.get(library_of(column), _from_array)(column)
+
+
+def _from_array(column: Any) -> Factors:
+    if isinstance(column, list) or column.dtype.kind in "OT":
+        return _from_objects(column)
+    if column.dtype.kind == "b":
+        return column.astype(np.uint8), [False, True]
+    if column.dtype.kind in "iu":
+        return from_integers(column)
+    if column.dtype.kind in "US":
+        return _from_text(column)
+    if column.dtype.kind == "f":
+        with np.errstate(invalid="ignore"):
+            whole = column.astype(np.int32)
+        if (whole == column).all():
+            return from_integers(whole)
+    values, codes = np.unique(column, return_inverse=True)
+    # By its shortest spelling, so that a float32 0.1 is the label 0.1.
+    is_narrow = column.dtype.kind == "f" and column.itemsize < 8 and len(values) <= MOST_LABELS
+    return codes, values.astype(str).astype(float) if is_narrow else values
+
+
+def _from_objects(column: Any) -> Factors:
+    index: defaultdict[Any, int] = defaultdict(itertools.count().__next__)
+    codes = np.fromiter(map(index.__getitem__, column), np.uint32, len(column))
+    return codes, list(index)
+
+
+def from_integers(column: Ints) -> Factors:
+    if not len(column):
+        return np.zeros(0, np.uint8), []
+    # Most labels fit a byte, so that copy is made while each chunk is still in the cache.
+    codes = np.empty(len(column), np.uint8)
+
+    def narrow(part: slice) -> tuple[int, int]:
+        codes[part] = chunk = column[part]
+        # Read without its sign, a negative label is a large one.
+        top = int(chunk.view(chunk.dtype.str.replace("i", "u")).max())
+        return (0, top) if top < 128 else (int(chunk.min()), int(chunk.max()))
+
+    # So little work on each value repays threads only on a longer column than usual.
+    lows, highs = zip(*threaded(narrow, spans(len(column), _CHUNK), len(column) // 4), strict=True)
+    low, high = min(lows), max(highs)
+    if high - low < 256:
+        if low:
+            codes -= low % 256
+        return codes, range(low, high + 1)
+    if high - low > len(column) or high >= 1 << 63:
+        values, places = np.unique(column, return_inverse=True)
+        return places, values
+    offsets = column.astype(np.int64) - low
+    is_used = np.zeros(high - low + 1, bool)
+    is_used[offsets] = True
+    ranks = np.cumsum(is_used) - 1
+    return ranks.astype(code_type(high - low))[offsets], np.flatnonzero(is_used) + low
+
+
+def _from_text(column: Array) -> Factors:
+    """Match each row by a hash to the labels in a sample, and code the few others one by one."""
+    if len(column) < _WORTH_HASHING:
+        return _from_objects(column.tolist())
+    known = np.unique(column[:: len(column) // _SAMPLE_ROWS])
+    unit = np.uint32 if column.dtype.kind == "U" else np.uint8
+    letters = np.ascontiguousarray(column).view(unit).reshape(len(column), -1)
+    known_letters = known.view(unit).reshape(len(known), -1)
+    factors = np.random.default_rng(0).integers(1, 1 << 32, letters.shape[1], np.uint32)
+    slots = np.zeros(1 << 16, np.uint32)
+    slots[known_letters @ factors >> 16] = np.arange(len(known))
+    codes = np.empty(len(column), np.uint32)
+
+    def match(part: slice) -> Ints:
+        codes[part] = guess = slots.take(letters[part] @ factors >> 16)
+        differs = known_letters.take(guess, axis=0) != letters[part]
+        return np.flatnonzero(differs.any(axis=1) if differs.any() else []) + int(part.start)
+
+    others = np.concatenate(threaded(match, spans(len(column), _CHUNK // 8), len(column)))
+    return _completed(codes, known.tolist(), others, _from_objects(column[others].tolist()))
+
+
+def _completed(codes: Ints, known: list[Any], others: Ints, theirs: Factors) -> Factors:
+    """With the rows that the sample did not account for."""
+    codes = codes.astype(np.uint32, copy=False)
+    codes[others] = theirs[0].astype(np.uint32) + len(known)
+    return codes, known + theirs[1]
+
+
+def _from_pandas(column: Any) -> Factors:
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        return _from_array(column.to_numpy())
+    if column.dtype == object:
+        # pandas would take strings that differ only after a NUL for the same.
+        return _from_objects(column.to_numpy())
+    codes, values = column.factorize()
+    return np.add(codes, 1, dtype=code_type(len(values)), casting="unsafe"), [
+        None,
+        *values.tolist(),
+    ]
+
+
+def _from_polars(column: Any) -> Factors:
+    if column.dtype.is_nested() or column.dtype.is_object():
+        return _from_objects(column.to_list())
+    if column.dtype.is_numeric() and not column.null_count() and not column.dtype.is_decimal():
+        return _from_array(column.to_numpy())
+    is_text = type(column.dtype).__name__ == "String"
+    if not is_text or len(column) < _WORTH_HASHING:
+        return _from_polars_categories(column)
+    # As for NumPy's text, but two 64-bit hashes that are equal are taken at their word.
+    known = column.gather_every(len(column) // _SAMPLE_ROWS).unique()
+    known_hashes, hashes = known.hash().to_numpy(), column.hash().to_numpy()
+    slots = np.zeros(1 << 16, np.uint16)
+    slots[known_hashes.astype(np.uint16)] = np.arange(len(known))
+    codes = slots.take(hashes.astype(np.uint16))
+    (others,) = (known_hashes.take(codes) != hashes).nonzero()
+    if not len(others):
+        return codes, known.to_list()
+    return _completed(
+        codes, known.to_list(), others, _from_polars_categories(column.gather(others))
+    )
+
+
+def _from_polars_categories(column: Any) -> Factors:
+    import polars as pl
+
+    if column.dtype == pl.String:
+        column = column.cast(pl.Categorical(pl.Categories.random()))
+    values = column.unique().drop_nulls()
+    if not isinstance(column.dtype, pl.Categorical | pl.Enum):
+        places = column.rank("dense").fill_null(0)
+        return places.to_numpy(writable=True), [None, *values.sort().to_list()]
+    # Categories may be shared with other columns, so their own codes can be sparse.
+    own = values.to_physical().to_numpy()
+    null = int(own.max(initial=0)) + 1
+    places = np.full(null + 1, len(own), code_type(len(own)))
+    places[own] = np.arange(len(own))
+    physical, labels = column.to_physical(), values.to_list()
+    if column.null_count():
+        physical, labels = physical.cast(pl.UInt32).fill_null(null), [*labels, None]
+    return places.take(physical.to_numpy()), labels
+
+
+def _from_arrow(column: Any) -> Factors:
+    column = column.combine_chunks() if hasattr(column, "combine_chunks") else column
+    if column.type.num_fields:
+        return _from_objects(column.to_pylist())
+    coded = column.dictionary_encode()
+    values = coded.dictionary.to_pylist()
+    return np.array(coded.indices.cast("int64").fill_null(len(values))), [*values, None]
+
+
+_BY_LIBRARY = {"pandas": _from_pandas, "polars": _from_polars, "pyarrow": _from_arrow}
 
 
 @dataclass(frozen=True)

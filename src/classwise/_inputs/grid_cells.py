@@ -16,7 +16,7 @@ from classwise._inputs.options import Options
 from classwise._inputs.tables.base import Table, values_of
 from classwise._inputs.tables.files import File
 from classwise._inputs.tables.heading import Headed
-from classwise._inputs.tables.opening import format_of, is_file, open_file, open_table
+from classwise._inputs.tables.readers import format_of, is_file, open_file, open_table
 
 MOST_CLASSES = 5_000
 _NAME = "the matrix"

@@ -1,6 +1,7 @@
 """Which column plays which part."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from classwise._common.errors import InputWarning
 from classwise._inputs.labels import Label
@@ -19,8 +20,9 @@ class Layout:
     weight: str | None = None
     count: str | None = None
     id: str | None = None
-    cluster: str | None = None
     by: str | None = None
+    # The column for each of the `DESIGN_ROLES` that is given.
+    design: Mapping[str, str] = field(default_factory=dict)
     # The order of the truth's categories, where a file states it apart from the column.
     order: tuple[Label, ...] = ()
     # The predictions' columns that play no part.
@@ -33,6 +35,12 @@ class Layout:
     def numeric(self) -> tuple[str, ...]:
         return (*self.scores, *filter(None, (self.confidence, self.weight, self.count)))
 
+    @property
+    def roles(self) -> dict[str, str]:
+        """The column that plays each part, the scores aside."""
+        names = {role: vars(self).get(role, self.design.get(role)) for role in COLUMN_ROLES}
+        return {role: name for role, name in names.items() if name is not None}
+
     def columns(self, *, with_id: bool) -> tuple[str, ...]:
-        roles = (getattr(self, role) for role in COLUMN_ROLES if with_id or role != "id")
-        return tuple(dict.fromkeys((*(name for name in roles if name is not None), *self.scores)))
+        names = (name for role, name in self.roles.items() if with_id or role != "id")
+        return tuple(dict.fromkeys((*names, *self.scores)))

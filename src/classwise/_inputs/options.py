@@ -70,7 +70,10 @@ class Options:
 
 
 _NAMES = tuple(each.name for each in fields(Options))
-COLUMN_ROLES = ("truth", "pred", "confidence", "weight", "count", "id", "cluster", "by")
+# The columns that say how the rows were sampled, and what their values are called. They travel
+# with the rows as keys, and only the sampling design looks inside them.
+DESIGN_ROLES = {"cluster": "clusters"}
+COLUMN_ROLES = ("truth", "pred", "confidence", "weight", "count", "id", *DESIGN_ROLES, "by")
 
 
 def as_list(value: Any) -> list[Any]:

@@ -8,8 +8,6 @@ from typing import Any
 import numpy as np
 
 from classwise._common.arrays import Floats, Mask, spans
-from classwise._inputs.incidents import Incidents
-from classwise._inputs.options import ScoreKind
 
 # float32 arithmetic leaves a sum this far from 1, or a probability this far outside its range.
 SLACK = 1e-5
@@ -32,12 +30,6 @@ class _Grid:
     step: Callable[[Floats], Floats]
     # How far arithmetic in the type that is rounded so leaves a sum from 1.
     arithmetic: float = SLACK
-
-
-def decided_kind(incidents: Incidents) -> ScoreKind:
-    if not incidents.get("not probabilities", "scores"):
-        return "probability"
-    return "raw" if incidents.get("not log-probabilities", "scores") else "log-probability"
 
 
 def score_traits(scores: Floats, kept: Mask | None, *, are_probabilities: bool) -> Iterator[str]:

@@ -1,24 +1,89 @@
 """Clean one batch's spellings and find the rows that cannot count. Batches are independent."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import numpy as np
 
 from classwise._common.arrays import Array, Floats, Mask
 from classwise._inputs.batch import Batch
 from classwise._inputs.coding import Coded
-from classwise._inputs.incidents import Incident, Incidents, Reason, by_row, incident
 from classwise._inputs.labels import Label, as_integer, by_text, clean_text, look_up
-from classwise._inputs.options import Options
+from classwise._inputs.options import Options, ScoreKind
 from classwise._inputs.score_kind import SLACK, first_misfit, score_traits
 from classwise._inputs.weights import HEAVIEST
+
+Reason = Literal[
+    "ignored",
+    "zero weight",
+    "empty",
+    "out of range",
+    "not probabilities",
+    "not log-probabilities",
+    # In place of a column's part, this has a trait that every row of a batch shares.
+    "throughout",
+]
+
+
+@dataclass(frozen=True)
+class FlaggedRows:
+    # The first such row, from 1; None on a cluster, where rows have no numbers.
+    row: int | None
+    # How many such rows there are, with a count column summed.
+    rows: float
+    value: object = None
+    # The score column concerned.
+    column: int = 0
+    left_out: bool = False
+
+    def __add__(self, other: "FlaggedRows") -> "FlaggedRows":
+        first = other if (other.row or 0) < (self.row or 0) else self
+        return replace(first, rows=self.rows + other.rows)
+
+
+@dataclass(frozen=True)
+class Screening:
+    """By reason, and by the part that the column plays."""
+
+    found: Mapping[tuple[Reason, str], FlaggedRows] = field(default_factory=dict)
+
+    def __add__(self, other: "Screening") -> "Screening":
+        both = self.found.keys() & other.found.keys()
+        sums = {key: self.found[key] + other.found[key] for key in both}
+        return Screening({**self.found, **other.found, **sums})
+
+    def get(self, reason: Reason, role: str) -> FlaggedRows | None:
+        return self.found.get((reason, role))
+
+    def of(self, reason: Reason) -> dict[str, FlaggedRows]:
+        return {role: each for (why, role), each in self.found.items() if why == reason}
+
+
+def by_row(where: Mask) -> Mask:
+    """The rows in which anything is set."""
+    return where if where.ndim == 1 else np.asarray(where.any(axis=1))
+
+
+def flagged(batch: Batch, where: Mask, values: Array | None = None) -> FlaggedRows:
+    """For a mask over a batch's rows, or over its scores, in which something is set."""
+    rows = by_row(where)
+    first = int(rows.argmax())
+    column = int(where[first].argmax())
+    count = batch.weights.count
+    return FlaggedRows(
+        row=None if batch.start is None else batch.start + first + 1,
+        rows=float(rows.sum() if count is None else np.nansum(count[rows])),
+        value=None if values is None else np.ravel(values[first])[column].item(),
+        column=column,
+    )
+
 
 NO_GROUP = "(none)"
 _SCORE_RANGES = {"probability": (0, 1 + SLACK), "log-probability": (-np.inf, SLACK)}
 
 
-def screen(batch: Batch, options: Options, *, textual: bool) -> tuple[Batch, Incidents]:
+def screen(batch: Batch, options: Options, *, textual: bool) -> tuple[Batch, Screening]:
     traits = list(_idle_renames(batch, options, textual))
     batch = _respelled(batch, options, textual)
     sieve = _Sieve(batch)
@@ -45,8 +110,8 @@ def screen(batch: Batch, options: Options, *, textual: bool) -> tuple[Batch, Inc
         traits += score_traits(batch.scores, sieve.kept, are_probabilities=fits)
     for trait in traits:
         size = len(batch) if count is None else np.nansum(count)
-        sieve.found["throughout", trait] = Incident(None, float(size))
-    return replace(batch, kept=sieve.kept), Incidents(sieve.found)
+        sieve.found["throughout", trait] = FlaggedRows(None, float(size))
+    return replace(batch, kept=sieve.kept), Screening(sieve.found)
 
 
 def respelling(
@@ -83,17 +148,18 @@ def _respelled(batch: Batch, options: Options, textual: bool) -> Batch:
         order = (label for label in map(respell, coded.order) if label is not None)
         return Coded(coded.codes, values, tuple(dict.fromkeys(order)))
 
-    truth, pred, by, cluster = batch.truth, batch.pred, batch.by, batch.cluster
+    truth, pred, by, design = batch.truth, batch.pred, batch.by, batch.design
     if textual or options.rename:
         truth = through(respelling(options, textual=textual), truth)
     if pred is not None and (textual or options.rename or options.rename_pred):
         pred = through(respelling(options, textual=textual, predicted=True), pred)
     if textual:
         clean = respelling(Options(), textual=True)
-        by, cluster = (None if each is None else through(clean, each) for each in (by, cluster))
+        by = None if by is None else through(clean, by)
+        design = {role: through(clean, each) for role, each in design.items()}
     if by is not None:
         by = Coded(by.codes, [NO_GROUP if name is None else name for name in by.values])
-    return replace(batch, truth=truth, pred=pred, by=by, cluster=cluster)
+    return replace(batch, truth=truth, pred=pred, by=by, design=design)
 
 
 def _rows_of(labels: Iterable[Label], column: Coded, *, textual: bool = False) -> Mask | None:
@@ -112,7 +178,7 @@ def _idle_renames(batch: Batch, options: Options, textual: bool) -> Iterator[str
 
 def _gaps(batch: Batch) -> dict[str, Mask | None]:
     gaps: dict[str, Mask | None] = {}
-    for role, coded in (("truth", batch.truth), ("cluster", batch.cluster), ("pred", batch.pred)):
+    for role, coded in (("truth", batch.truth), *batch.design.items(), ("pred", batch.pred)):
         if coded is not None:
             gaps[role] = coded.rows_where([label is None for label in coded.values])
     for role, numbers in (("scores", batch.scores), ("confidence", batch.confidence)):
@@ -127,7 +193,7 @@ class _Sieve:
     def __init__(self, batch: Batch) -> None:
         self.batch = batch
         self.kept: Mask | None = None
-        self.found: dict[tuple[Reason, str], Incident] = {}
+        self.found: dict[tuple[Reason, str], FlaggedRows] = {}
 
     def note(
         self, reason: Reason, role: str, where: Mask | None, values: Array | None = None
@@ -136,7 +202,7 @@ class _Sieve:
             where = (where.T & self.kept).T
         if where is None or not where.any():
             return False
-        self.found[reason, role] = incident(self.batch, where, values)
+        self.found[reason, role] = flagged(self.batch, where, values)
         return True
 
     def drop(
@@ -164,4 +230,10 @@ class _Sieve:
             row = first_misfit(scores, judged, logarithms=logarithms)
             if row is not None:
                 number = None if self.batch.start is None else self.batch.start + row + 1
-                self.found[reason, "scores"] = Incident(number, 1)
+                self.found[reason, "scores"] = FlaggedRows(number, 1)
+
+
+def decided_kind(screening: Screening) -> ScoreKind:
+    if not screening.get("not probabilities", "scores"):
+        return "probability"
+    return "raw" if screening.get("not log-probabilities", "scores") else "log-probability"

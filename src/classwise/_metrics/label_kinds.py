@@ -8,7 +8,7 @@ import numpy as np
 
 from classwise._common.arrays import Floats, Mask
 from classwise._metrics.registry import Average, Metric, register
-from classwise._tally.confusion import ClassCounts
+from classwise._tally.counts.confusion import ClassCounts
 
 # Sums an array over its classes.
 Across = Callable[[Any], Floats]

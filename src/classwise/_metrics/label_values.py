@@ -10,8 +10,8 @@ from classwise._common.arrays import Floats, Ints
 from classwise._common.errors import InputError
 from classwise._metrics.label_kinds import Balanced, Overall, PerClass, Ratio
 from classwise._metrics.registry import Measure
-from classwise._tally.classes import Classes
-from classwise._tally.confusion import ClassCounts
+from classwise._tally.counts.confusion import ClassCounts
+from classwise._tally.labels.classes import Classes
 
 NO_CLASS = "no class has a value"
 

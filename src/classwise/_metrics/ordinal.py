@@ -9,8 +9,8 @@ from classwise._common.arrays import Floats, Ints
 from classwise._common.words import quoted
 from classwise._metrics.label_kinds import Ordinal, Ratio
 from classwise._metrics.overall import ONE_CLASS
-from classwise._tally.classes import Classes
-from classwise._tally.confusion import Confusion
+from classwise._tally.counts.confusion import Confusion
+from classwise._tally.labels.classes import Classes
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from classwise._common.arrays import Floats
 from classwise._metrics.label_kinds import Across, Balanced, Ordinal, Overall, Ratio, declare
 from classwise._metrics.per_class import recall
 from classwise._metrics.registry import register
-from classwise._tally.confusion import ClassCounts
+from classwise._tally.counts.confusion import ClassCounts
 
 ONE_CLASS = "every row belongs to one class and is predicted as it"
 

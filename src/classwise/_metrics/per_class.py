@@ -2,7 +2,7 @@
 
 from classwise._metrics.label_kinds import PerClass, Ratio, declare
 from classwise._metrics.registry import register_family
-from classwise._tally.confusion import ClassCounts
+from classwise._tally.counts.confusion import ClassCounts
 
 _UNSEEN = "the class has no rows and is never predicted"
 _ALONE = "every row belongs to the class"

@@ -12,7 +12,7 @@ _UNSEEN = 2e-4
 
 def weakest_curves(report: Report, metric_name: str, most: int) -> list[int]:
     """The codes of the classes that have a curve, lowest "auc" or "average_precision" first."""
-    if report.scores is None:
+    if report.curves is None:
         return []
     has_curve = np.flatnonzero(~np.isnan(report.values(measure("auc")).value))
     value = report.values(measure(metric_name)).value[has_curve]

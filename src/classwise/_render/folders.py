@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from classwise._common.words import shorten
 from classwise._inputs.options import COLUMN_ROLES
-from classwise._results.contrast import Contest, Contrast
+from classwise._results.comparison import Comparisons, PairComparison
 from classwise._results.figures import Finding
 from classwise._results.gate import Gate
 from classwise._results.report import Report
@@ -31,9 +31,9 @@ def _models(result: object) -> Iterator[tuple[str, str | None, Report]]:
         case Gate(report=Report() as report):
             yield "", None, report
         case Tuned():
-            yield "", None, result.contrast.baseline
-        case Contest() | Gate() if result.contrasts:
-            first = result.contrasts[0]
+            yield "", None, result.comparison.baseline
+        case Comparisons() | Gate() if result.comparisons:
+            first = result.comparisons[0]
             yield "baseline", first.baseline_name, first.baseline
             for at, each in enumerate(first.rivals, 1):
                 part = f"candidate {at}" if len(first.rivals) > 1 else "candidate"
@@ -63,8 +63,8 @@ class _Renamer:
         match result:
             case Report():
                 return self._report(result)
-            case Contest():
-                return Contest(tuple(map(self._contrast, result.contrasts)))
+            case Comparisons():
+                return Comparisons(tuple(map(self._comparison, result.comparisons)))
             case Gate():
                 return replace(
                     result,
@@ -72,10 +72,10 @@ class _Renamer:
                         replace(x, condition=self._text(x.condition)) for x in result.conditions
                     ),
                     report=result.report and self._report(result.report),
-                    contrasts=list(map(self._contrast, result.contrasts)),
+                    comparisons=list(map(self._comparison, result.comparisons)),
                 )
-        contrast, findings = self._contrast(result.contrast), self._findings(result.findings)
-        return replace(result, contrast=contrast, findings=findings)
+        comparison, findings = self._comparison(result.comparison), self._findings(result.findings)
+        return replace(result, comparison=comparison, findings=findings)
 
     def _report(self, report: Report) -> Report:
         report.prepare()
@@ -86,19 +86,19 @@ class _Renamer:
             settings[key] = list(map(self._text, settings[key]))
         return _with(report, settings=settings, findings=self._findings(report.findings))
 
-    def _contrast(self, contrast: Contrast) -> Contrast:
-        contrast.prepare()
+    def _comparison(self, comparison: PairComparison) -> PairComparison:
+        comparison.prepare()
         rivals = [
             _with(
                 each,
                 name=self._text(each.name),
                 baseline_name=self._text(each.baseline_name),
             )
-            for each in contrast.rivals
+            for each in comparison.rivals
         ]
-        own = rivals[contrast.rivals.index(contrast)]
-        own.rivals, own.findings = rivals, self._findings(contrast.findings)
-        own.baseline, own.candidate = map(self._report, (contrast.baseline, contrast.candidate))
+        own = rivals[comparison.rivals.index(comparison)]
+        vars(own).update(rivals=rivals, findings=self._findings(comparison.findings))
+        own.baseline, own.candidate = map(self._report, (comparison.baseline, comparison.candidate))
         return own
 
     def _findings(self, findings: Iterable[Finding]) -> tuple[Finding, ...]:

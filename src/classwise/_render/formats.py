@@ -15,17 +15,16 @@ from classwise._render.views.comparison import comparison_blocks
 from classwise._render.views.errors import errors_blocks
 from classwise._render.views.one_class import class_blocks
 from classwise._render.views.report import report_blocks
-from classwise._results import documents
-from classwise._results.contrast import Contest
+from classwise._results.comparison import Comparisons
 from classwise._results.documents import Document
+from classwise._results.errors import ErrorList
 from classwise._results.gate import Gate
 from classwise._results.report import Report
-from classwise._results.wrong_rows import WrongRows
 
 if TYPE_CHECKING:
     from classwise._results.tuning import Tuned
 
-Result: TypeAlias = "Report | Contest | Gate | WrongRows | Tuned"
+Result: TypeAlias = "Report | Comparisons | Gate | ErrorList | Tuned"
 TextFormat = Literal["text", "json", "markdown", "csv"]
 
 _BY_SUFFIX: dict[str, TextFormat] = {
@@ -43,30 +42,15 @@ def blocks(result: Result, display: Display) -> list[Block]:
             return class_blocks(result, display.focus, display)
         case Report():
             return report_blocks(result, display)
-        case Contest():
+        case Comparisons():
             return comparison_blocks(result, display)
         case Gate():
             return check_blocks(result, display)
-        case WrongRows():
+        case ErrorList():
             return errors_blocks(result, display)
     from classwise._render.views.tuning import tuning_blocks
 
     return tuning_blocks(result, display)
-
-
-def document(result: Result) -> Document:
-    match result:
-        case Report():
-            return documents.report_document(result)
-        case Contest():
-            return documents.comparison_document(result)
-        case Gate():
-            return documents.check_document(result)
-        case WrongRows():
-            return documents.errors_document(result)
-    from classwise._results.tuning_documents import tuning_document
-
-    return tuning_document(result)
 
 
 def written(result: Result, format: TextFormat, display: Display, *, colour: bool = False) -> str:
@@ -76,10 +60,10 @@ def written(result: Result, format: TextFormat, display: Display, *, colour: boo
         case "markdown":
             return as_markdown(blocks(result, display))
         case "json":
-            return as_json(document(result))
+            return as_json(result.document())
         case "csv":
-            columns = tuple(result.table.columns) if isinstance(result, WrongRows) else ()
-            return as_csv(document(result), columns)
+            columns = tuple(result.table.columns) if isinstance(result, ErrorList) else ()
+            return as_csv(result.document(), columns)
 
 
 def findings_text(result: Result, display: Display) -> str:
@@ -102,7 +86,7 @@ def file_content(result: Result, path: Path, display: Display) -> bytes:
     suffix = path.suffix.lower()
     if suffix in _BY_SUFFIX:
         return written(result, _BY_SUFFIX[suffix], display).encode()
-    if isinstance(result, WrongRows):
+    if isinstance(result, ErrorList):
         raise InputError(f"{path}: errors are saved as {listed(list(_BY_SUFFIX), last='or')}.")
     if suffix in _PICTURES:
         from classwise._render.plots.overview import picture

@@ -8,9 +8,8 @@ import numpy as np
 
 from classwise._common.arrays import Floats, Ints, divide, sum_by
 from classwise._common.errors import InputError
-from classwise._metrics.catalogue import measure
 from classwise._results.report import Report
-from classwise._tally.confusion import Confusion
+from classwise._tally.counts.confusion import Confusion
 
 Normalize = Literal["actual", "predicted", "all"]
 
@@ -33,8 +32,7 @@ def answer_name(report: Report, code: int) -> str:
 
 def weakest_first(report: Report) -> Ints:
     """Class codes by rising F1, larger classes first among equals; those without rows go last."""
-    by = "f1" if report.evidence.has_answers else "auc"
-    value, support = report.values(measure(by)).value, report.counts.support
+    value, support = report.values(report.selection.leading("f1")).value, report.counts.support
     return np.lexsort((-report.counts.predicted, -support, value, support == 0))
 
 
@@ -50,12 +48,6 @@ def mistakes(
     (places,) = wanted.nonzero()
     largest = places[np.argsort(-cells.weight[places], kind="stable")[:most]]
     return [Mistake(int(rows[at]), int(columns[at]), float(cells.weight[at])) for at in largest]
-
-
-def unanswered(confusion: Confusion) -> Floats:
-    """For each class, the rows that got no answer."""
-    amounts = confusion.cells.weight * (confusion.predicted == confusion.size)
-    return sum_by(confusion.actual, amounts, confusion.size)
 
 
 def two_by_two(report: Report, code: int) -> Floats:

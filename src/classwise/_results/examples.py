@@ -6,20 +6,20 @@ import numpy as np
 import polars as pl
 
 from classwise._inputs.tables.memory import as_series
-from classwise._tally.evidence import Evidence
-
-# The actual and the predicted class's codes.
-Place = tuple[int, int]
+from classwise._results.report import Place
+from classwise._tally.predictions import Predictions
 
 
-def example_ids(evidence: Evidence, places: Iterable[Place], most: int) -> dict[Place, list[str]]:
+def example_ids(
+    predictions: Predictions, places: Iterable[Place], most: int
+) -> dict[Place, list[str]]:
     """The first ids of each cell. There are none unless the rows are at hand and have ids."""
-    reading, width = evidence.reading, len(evidence.classes) + 1
-    if reading is None or reading.is_remote or not reading.has_ids:
+    reader, width = predictions.reader, len(predictions.classes) + 1
+    if reader is None or reader.is_remote or not reader.has_ids:
         return {}
     found: dict[Place, list[str]] = {}
     wanted = {actual * width + predicted for actual, predicted in places}
-    for piece in reading.pieces(with_ids=True):
+    for piece in reader.pieces(with_ids=True):
         # A row that is left out gets a key below zero, which no cell has.
         keys = piece.rows.actual.astype(np.int64) * width + piece.rows.predicted
         is_wanted, mass = np.isin(keys, list(wanted)), piece.rows.weights.mass

@@ -1,6 +1,6 @@
 """The figures that users hold: an estimate, a difference and a finding."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Literal, SupportsFloat
@@ -125,3 +125,10 @@ class Finding:
 
     def __str__(self) -> str:
         return self.text
+
+
+def in_order(findings: Iterable[Finding], misreads: Sequence[Finding] = ()) -> tuple[Finding, ...]:
+    """Warnings first. Doubts about the reading lead them, and what was inferred ends the notes."""
+    doubts = [each for each in misreads if each.severity == "warning"]
+    everything = [*doubts, *findings, *(each for each in misreads if each not in doubts)]
+    return tuple(sorted(everything, key=lambda each: each.severity != "warning"))

@@ -1,29 +1,148 @@
-"""May the model ship? Stated conditions, or the default gate against a baseline."""
+"""May the model ship? Stated conditions, which are parsed and never run, or the default gate."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+import math
+import operator
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from classwise._common.errors import InputError, option
-from classwise._common.words import amount, apart
+from classwise._common.words import amount, apart, quoted
 from classwise._inference.multiplicity import holm
-from classwise._results.conditions import (
-    Requirement,
-    Target,
-    allowed_drops,
-    holds,
-    requirements,
-    targets,
+from classwise._inputs.options import as_list
+from classwise._metrics.catalogue import figure
+from classwise._metrics.registry import Measure
+from classwise._results.comparison import PairComparison, lost_classes, verdict
+from classwise._results.documents import (
+    Document,
+    findings_entry,
+    number,
+    stamped,
+    stored_column,
+    stored_findings,
 )
-from classwise._results.contrast import Contrast, verdict
-from classwise._results.findings.changes import lost_classes
+from classwise._results.figures import Finding
 from classwise._results.findings.naming import named
 from classwise._results.report import Report
 
+_REQUIREMENT = re.compile(
+    r"(?P<figure>.+?)(?:\.(?P<part>value|low|high))?\s*(?P<sign>[<>]=?|==)\s*(?P<limit>[^<>=\]]+)",
+    re.DOTALL,
+)
+_SIGNS: dict[str, Callable[[float, float], bool]] = {
+    ">=": operator.ge,
+    ">": operator.gt,
+    "<=": operator.le,
+    "<": operator.lt,
+    "==": operator.eq,
+}
+
+
+@dataclass(frozen=True)
+class Target:
+    """One figure of a report."""
+
+    measure: Measure
+    code: int
+    name: str
+
+
+@dataclass(frozen=True)
+class Requirement:
+    figure: str
+    part: str
+    sign: str
+    limit: float
+
+    def holds_for(self, value: float) -> bool:
+        return holds(value, self.sign, self.limit)
+
+
+def holds(value: float, sign: str, limit: float) -> bool:
+    """NaN fails. Rounding error does not decide: a drop from 0.8 to 0.7 is a drop of 0.1."""
+    is_at_limit = math.isclose(value, limit, rel_tol=1e-12, abs_tol=1e-12)
+    return _SIGNS[sign](limit if is_at_limit else value, limit)
+
+
+def requirements(arguments: Iterable[Any]) -> list[Requirement]:
+    """Each argument is a condition, a list of them, or None."""
+    return [
+        _requirement(each) for given in arguments if given is not None for each in as_list(given)
+    ]
+
+
+def allowed_drops(given: Any) -> list[tuple[str, float]]:
+    """From a mapping, or from texts such as `macro_f1=0.01`."""
+    if isinstance(given, Mapping):
+        pairs = [(str(name), amount) for name, amount in given.items()]
+    else:
+        pairs = [
+            str(each).rpartition("=")[::2] for each in ([] if given is None else as_list(given))
+        ]
+    drops = []
+    for name, text in pairs:
+        amount = _number(text)
+        if not name or amount is None or amount < 0:
+            raise InputError(
+                f"{option('max_drop')} takes a metric and an amount from 0, such as "
+                f"macro_f1=0.01, not {quoted(f'{name}={text}' if name else text)}."
+            )
+        low, high = figure(name)[0].metric.range
+        if amount > high - low:
+            raise InputError(f"{name} cannot drop by {amount:g}. Drops are absolute, such as 0.01.")
+        drops.append((name, amount))
+    return drops
+
+
+def targets(name: str, report: Report) -> list[Target]:
+    """The figures that a name stands for: `recall[*]` is every class, declared or with rows."""
+    measure, label = figure(name)
+    classes = report.classes
+    if label is None:
+        return [Target(measure, 0, measure.name)]
+    codes = report.real_classes if label == "*" else [classes.code(label)]
+    return [Target(measure, code, f"{measure.name}[{classes.names[code]}]") for code in codes]
+
+
+def _number(text: Any) -> float | None:
+    try:
+        value = float(text)
+    except (TypeError, ValueError):
+        return None
+    return value if math.isfinite(value) else None
+
+
+def _requirement(text: Any) -> Requirement:
+    match = _REQUIREMENT.fullmatch(text.strip()) if isinstance(text, str) else None
+    limit = _number(match["limit"]) if match else None
+    if match is None or limit is None:
+        raise InputError(
+            f"Cannot read the condition {quoted(text)}. Write a metric, one of >=, >, <=, < and "
+            "==, and a number, as in 'recall[cat]>=0.8' or 'macro_f1.low>0.7'. In a shell, keep "
+            "the quotes."
+        )
+    measure = figure(match["figure"])[0]
+    low, high = measure.metric.range
+    if not low <= limit <= high:
+        raise InputError(
+            f"The condition {quoted(text)} decides nothing: {measure.name} lies between "
+            f"{low:g} and {high:g}."
+        )
+    return Requirement(match["figure"], match["part"] or "value", match["sign"], limit)
+
+
 # A class is lost when the baseline found this many of its rows and the candidate never predicts it.
 FOUND_BEFORE = 5
+_BASELINE_IGNORED = Finding(
+    "baseline-ignored",
+    "note",
+    (),
+    "Nothing was tested against the baseline, because --require replaces the default gate. "
+    "Add --max-drop, or check once more without --require.",
+)
 
 
 @dataclass(frozen=True)
@@ -43,13 +162,44 @@ class Gate:
     conditions: tuple[Condition, ...]
     # What was checked; neither survives saving and loading.
     report: Report | None = None
-    contrasts: Sequence[Contrast] = ()
+    comparisons: Sequence[PairComparison] = ()
     # Requirements alone replace the default gate, and look only at the candidate.
     ignores_baseline: bool = False
+    stored_findings: tuple[Finding, ...] = ()
 
     @property
     def passed(self) -> bool:
         return all(condition.passed for condition in self.conditions)
+
+    def prepare(self) -> None:
+        for each in [self.report] if self.report else self.comparisons:
+            each.prepare()
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        """Any doubt about what was checked, or about how that was read."""
+        if self.report is not None:
+            found = self.report.findings
+        else:
+            found = tuple(x for each in self.comparisons for x in each.findings)
+        said = () if self.report or self.passed else ("never-predicted", "class-worse")
+        read = self.report.misreads if self.report else ()
+        doubts = (x for x in found if x.severity == "warning" or not x.classes or x in read)
+        ignored = [_BASELINE_IGNORED] * self.ignores_baseline
+        return (*self.stored_findings, *ignored, *(x for x in doubts if x.code not in said))
+
+    def document(self) -> Document:
+        conditions = [asdict(each) | {"value": number(each.value)} for each in self.conditions]
+        content = {"passed": self.passed, "conditions": conditions}
+        return stamped("check", content | findings_entry(self.findings))
+
+    @classmethod
+    def stored(cls, document: Document) -> "Gate":
+        conditions = (
+            Condition(x["condition"], stored_column([x], "value").item(), x["passed"], x["text"])
+            for x in document["conditions"]
+        )
+        return cls(tuple(conditions), stored_findings=stored_findings(document))
 
 
 def check_report(report: Report, require: Sequence[Any]) -> Gate:
@@ -62,17 +212,21 @@ def check_report(report: Report, require: Sequence[Any]) -> Gate:
     return Gate(tuple(_required(report, wanted)), report)
 
 
-def check_contrasts(contrasts: Sequence[Contrast], require: Sequence[Any], max_drop: Any) -> Gate:
+def check_comparisons(
+    comparisons: Sequence[PairComparison], require: Sequence[Any], max_drop: Any
+) -> Gate:
     wanted, drops = requirements(require), allowed_drops(max_drop)
     conditions: list[Condition] = []
-    for contrast in contrasts:
-        found = [*_required(contrast.candidate, wanted), *_dropped(contrast, drops)]
-        prefix = f"{contrast.name}: " if len(contrasts) > 1 else ""
+    for comparison in comparisons:
+        found = [*_required(comparison.candidate, wanted), *_dropped(comparison, drops)]
+        prefix = f"{comparison.name}: " if len(comparisons) > 1 else ""
         conditions += (
             replace(each, condition=prefix + each.condition)
-            for each in found or _default_gate(contrast)
+            for each in found or _default_gate(comparison)
         )
-    return Gate(tuple(conditions), contrasts=contrasts, ignores_baseline=bool(wanted and not drops))
+    return Gate(
+        tuple(conditions), comparisons=comparisons, ignores_baseline=bool(wanted and not drops)
+    )
 
 
 def _required(report: Report, wanted: Sequence[Requirement]) -> Iterator[Condition]:
@@ -91,12 +245,12 @@ def _required(report: Report, wanted: Sequence[Requirement]) -> Iterator[Conditi
             yield Condition(condition, value, each.holds_for(value), text)
 
 
-def _dropped(contrast: Contrast, drops: Sequence[tuple[str, float]]) -> Iterator[Condition]:
+def _dropped(comparison: PairComparison, drops: Sequence[tuple[str, float]]) -> Iterator[Condition]:
     for name, allowed in drops:
-        for target in targets(name, contrast.baseline):
+        for target in targets(name, comparison.baseline):
             before, after = (
                 side.estimate(target.measure, target.code)
-                for side in (contrast.baseline, contrast.candidate)
+                for side in (comparison.baseline, comparison.candidate)
             )
             change = after.value - before.value
             drop = -change if target.measure.metric.better == "higher" else change
@@ -109,18 +263,18 @@ def _dropped(contrast: Contrast, drops: Sequence[tuple[str, float]]) -> Iterator
             yield Condition(condition, drop + 0.0, holds(drop, "<=", allowed), text)
 
 
-def _default_gate(contrast: Contrast) -> Iterator[Condition]:
-    report = contrast.baseline
+def _default_gate(comparison: PairComparison) -> Iterator[Condition]:
+    report = comparison.baseline
     tested = [
         each for name in ("accuracy", "macro_f1", "recall[*]") for each in targets(name, report)
     ]
     tested = [
         each for each in tested if not each.measure.per_class or report.counts.support[each.code]
     ]
-    changes = [contrast.difference(each.measure, each.code) for each in tested]
+    changes = [comparison.difference(each.measure, each.code) for each in tested]
     corrected = holm(np.array([change.p for change in changes]))
     for target, change, p in zip(tested, changes, corrected, strict=True):
-        is_worse = verdict(target.measure, change, p, contrast.level) == "worse"
+        is_worse = verdict(target.measure, change, p, comparison.level) == "worse"
         text = f"{target.name} went from {change.baseline:.3f} to {change.candidate:.3f}"
         if p != p:
             text = f"{target.name} cannot be tested: {change.note}"
@@ -129,9 +283,9 @@ def _default_gate(contrast: Contrast) -> Iterator[Condition]:
         yield Condition(
             f"{target.name} not worse", change.value, bool(p == p and not is_worse), text
         )
-    counts, lost = report.confusion.row_counts, lost_classes(contrast, FOUND_BEFORE)
+    counts, lost = report.confusion.row_counts, lost_classes(comparison, FOUND_BEFORE)
     for code in lost:
-        name = named(contrast.classes, code)
+        name = named(comparison.classes, code)
         text = (
             f"{name} is no longer predicted; the baseline found {amount(counts.tp[code])} of "
             f"{amount(counts.support[code])}"

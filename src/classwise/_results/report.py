@@ -1,152 +1,41 @@
-"""One model's figures, each worked out when first read."""
+"""What findings, documents and views may ask of one model's result, wherever that came from."""
 
+import copy
+import math
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 
-from classwise._common.arrays import Floats
-from classwise._inference.analysis import Analysis, Bounds, Values
-from classwise._inference.groups import group_p_values
-from classwise._inference.labels.single import LabelAnalysis
-from classwise._inputs.options import Options
+from classwise._common.arrays import Floats, sum_by
+from classwise._inference.analysis import Bounds, Values
 from classwise._metrics.catalogue import measure
 from classwise._metrics.registry import Measure
+from classwise._results.documents import Document, finding_entries, number, stamped
 from classwise._results.figures import Estimate, Finding
-from classwise._results.selection import Selection, select
-from classwise._results.settings import settings_of
-from classwise._tally.classes import Classes
-from classwise._tally.confusion import ClassCounts, Confusion
-from classwise._tally.evidence import Evidence
+from classwise._results.selection import Selection
+from classwise._tally.counts.confusion import ClassCounts, Confusion
+from classwise._tally.labels.classes import Classes
 
-if TYPE_CHECKING:
-    from classwise._inference.scores.single import ScoreAnalysis
-
-_NO_ANSWERS = "one raw score gives no predictions; pass them, or --score-kind logit"
-_NO_SCORES = "there are no scores"
-_NOT_KEPT = "the scores were not kept; name this metric in --metrics when evaluating"
+# A cell of the matrix: the codes of the actual and of the predicted class.
+Place = tuple[int, int]
 
 
-class Report:
-    def __init__(self, evidence: Evidence, options: Options, *, group_count: int = 1) -> None:
-        self.evidence = evidence
-        self.options = options
-        self.group_count = group_count
-        self._values: dict[str, Values] = {}
-        self._bounds: dict[str, Bounds] = {}
+class Estimates(ABC):
+    """Counts, and the value and interval of any measure."""
 
-    @property
-    def classes(self) -> Classes:
-        return self.evidence.classes
+    classes: Classes
+    confusion: Confusion
+    level: float
 
-    @property
-    def confusion(self) -> Confusion:
-        return self.evidence.confusion
+    @abstractmethod
+    def values(self, of: Measure) -> Values: ...
 
-    @property
-    def counts(self) -> ClassCounts:
-        """Weighted sums where there are weights; `confusion.row_counts` has plain rows."""
-        return self.confusion.counts
-
-    @property
-    def level(self) -> float:
-        return self.options.level
-
-    @cached_property
-    def rows(self) -> int:
-        return round(float(self.evidence.cells.rows.sum()))
-
-    @property
-    def rows_left_out(self) -> int:
-        return round(self.evidence.intake.rows_left_out)
-
-    @cached_property
-    def real_classes(self) -> list[int]:
-        """Those that have rows or are declared, as against labels that are only predicted."""
-        is_declared = np.arange(len(self.classes)) < self.classes.declared
-        return np.flatnonzero((self.counts.support > 0) | is_declared).tolist()
-
-    @cached_property
-    def settings(self) -> Mapping[str, Any]:
-        return settings_of(self.evidence, self.options)
-
-    @cached_property
-    def selection(self) -> Selection:
-        return select(
-            self.options.metrics,
-            has_scores=self.evidence.scoring is not None,
-            has_confidence=self.evidence.intake.has_confidence,
-        )
-
-    @cached_property
-    def findings(self) -> tuple[Finding, ...]:
-        from classwise._results.findings import report_findings
-
-        return report_findings(self)
-
-    @cached_property
-    def misreads(self) -> tuple[Finding, ...]:
-        """The findings about how the input was read, which concern whatever is made of it."""
-        from classwise._results.findings.misreads import findings
-
-        return tuple(findings(self))
-
-    @cached_property
-    def groups(self) -> Mapping[str, "Report"]:
-        parts = self.evidence.groups()
-        return {
-            name: Report(part, self.options, group_count=len(parts)) for name, part in parts.items()
-        }
-
-    @cached_property
-    def flagged_groups(self) -> frozenset[str]:
-        """Those whose accuracy differs from the other rows' by more than chance allows."""
-        names = self.evidence.group_names
-        if len(names) < 2 or not self.evidence.has_answers:
-            return frozenset()
-        p = group_p_values(self.evidence.cells)
-        return frozenset(names[code] for code in np.flatnonzero(p < 1 - self.level))
-
-    @cached_property
-    def labels(self) -> LabelAnalysis:
-        return LabelAnalysis(self.confusion, self.classes, self.level)
-
-    @cached_property
-    def scores(self) -> "ScoreAnalysis | None":
-        """The source of curves and calibration. None without scores, or if they were dropped."""
-        evidence = self.evidence
-        if evidence.source is None or not (evidence.scoring or evidence.intake.has_confidence):
-            return None
-        from classwise._inference.scores.single import ScoreAnalysis
-
-        return ScoreAnalysis(
-            evidence.source,
-            evidence.scoring,
-            self.confusion,
-            self.classes,
-            self.level,
-            has_confidence=evidence.intake.has_confidence,
-            groups=self.group_count,
-        )
-
-    @cached_property
-    def reliability(self) -> Mapping[str, Floats] | None:
-        """The columns of the calibration table, where there are probabilities or a confidence."""
-        return self.scores.reliability() if self.scores else None
-
-    def values(self, of: Measure) -> Values:
-        of = of.unaliased
-        if of.name not in self._values:
-            self._values[of.name] = self._analysis(of).values(of)
-        return self._values[of.name]
-
-    def bounds(self, of: Measure) -> Bounds:
-        of = of.unaliased
-        if of.name not in self._bounds:
-            self._bounds[of.name] = self._analysis(of).bounds(of)
-        return self._bounds[of.name]
+    @abstractmethod
+    def bounds(self, of: Measure) -> Bounds: ...
 
     def estimate(self, of: Measure | str, code: int = 0) -> Estimate:
         """`code` is the class, for a per-class measure."""
@@ -160,55 +49,125 @@ class Report:
 
         return Estimate(float(values.value[code]), interval)
 
-    def prepare(self, measures: Iterable[Measure] = ()) -> None:
-        """Gather what the selected measures and the findings need from the rows in few passes."""
-        if self.scores is not None:
-            from classwise._results.findings.mismatch import against_top, can_disagree
+    @property
+    def counts(self) -> ClassCounts:
+        """Weighted sums where there are weights; `confusion.row_counts` has plain rows."""
+        return self.confusion.counts
 
-            wanted = [
-                each for each in (*self.selection.all, *measures) if each.metric.needs != "labels"
-            ]
-            self.scores.prepare(wanted, *[against_top] * can_disagree(self))
+    @property
+    def weighted(self) -> bool:
+        return self.confusion.weighted
 
-    def prepared_groups(self) -> Mapping[str, "Report"]:
-        """The groups, for reading all their figures: they then share each pass over the rows."""
-        for group in self.groups.values():
-            group.prepare()
-        return self.groups
+    @cached_property
+    def rows(self) -> int:
+        return round(float(self.confusion.cells.rows.sum()))
 
-    def settle(self) -> None:
-        """Work out now all that the report shows and that needs the rows."""
-        if self.scores is None:
-            return
+    @cached_property
+    def real_classes(self) -> list[int]:
+        """Those that have rows or are declared, as against labels that are only predicted."""
+        is_declared = np.arange(len(self.classes)) < self.classes.declared
+        return np.flatnonzero((self.counts.support > 0) | is_declared).tolist()
+
+
+class Curves(Protocol):
+    def roc(self, code: int) -> dict[str, Floats]: ...
+
+    def precision_recall(self, code: int) -> dict[str, Floats]: ...
+
+
+class Report(Estimates):
+    """Rows and saved documents implement this, and nothing that reads it can tell which."""
+
+    rows_left_out: int
+
+    @property
+    @abstractmethod
+    def settings(self) -> Mapping[str, Any]:
+        """How it was made, as the document stores it."""
+
+    @property
+    @abstractmethod
+    def selection(self) -> Selection: ...
+
+    @property
+    @abstractmethod
+    def findings(self) -> tuple[Finding, ...]: ...
+
+    @property
+    def misreads(self) -> tuple[Finding, ...]:
+        """Those of the findings that are about how the input was read."""
+        return ()
+
+    @property
+    def groups(self) -> Mapping[str, "Report"]:
+        return {}
+
+    @property
+    def flagged_groups(self) -> frozenset[str]:
+        """The groups whose accuracy differs from the other rows' by more than chance allows."""
+        return frozenset()
+
+    @property
+    def reliability(self) -> Mapping[str, Floats] | None:
+        """The columns of the calibration table, where there are probabilities or a confidence."""
+        return None
+
+    @property
+    def curves(self) -> Curves | None:
+        """Only while the scores themselves are at hand."""
+        return None
+
+    def example_ids(self, places: Iterable[Place], most: int) -> Mapping[Place, list[str]]:
+        """The first ids in some cells of the matrix, where the rows are at hand."""
+        return {}
+
+    def prepare(self) -> None:
+        """Hear that all of the selection is about to be read, which may save passes over rows."""
+
+    def document(self) -> Document:
         self.prepare()
-        for each in self.selection.all:
-            self.values(each), self.bounds(each)
-        for group in self.prepared_groups().values():
-            group.settle()
-        _ = self.findings, self.reliability
+        per_class = class_entries(self)
+        for each in self.selection.per_class:
+            for entry, figure in zip(per_class.values(), self._entries(each), strict=True):
+                entry[each.name] = figure
+        document = {
+            "rows": self.rows,
+            "rows_left_out": self.rows_left_out,
+            "classes": list(self.classes.names),
+            "overall": {each.name: self._entries(each)[0] for each in self.selection.overall},
+            "per_class": per_class,
+            "confusion": confusion_entry(self),
+            "findings": finding_entries(self.findings),
+            "settings": copy.deepcopy(dict(self.settings)),
+        }
+        if self.reliability is not None:
+            document["reliability"] = [
+                dict(zip(self.reliability, map(number, map(float, row)), strict=True))
+                for row in zip(*self.reliability.values(), strict=True)
+            ]
+        if self.groups:
+            for group in self.groups.values():
+                group.prepare()
+            document["groups"] = {name: each.document() for name, each in self.groups.items()}
+            document["flagged_groups"] = [x for x in self.groups if x in self.flagged_groups]
+        return stamped("report", document)
 
-    def drop_rows(self) -> None:
-        self.settle()
-        self.evidence = replace(self.evidence, source=None, reading=None)
-        vars(self).pop("scores", None)
-        for group in self.groups.values():
-            group.drop_rows()
-
-    def __getstate__(self) -> dict[str, Any]:
-        # These hold formulas, which do not pickle, and are quick to make again.
-        return {k: v for k, v in vars(self).items() if k not in ("labels", "scores", "selection")}
-
-    def _analysis(self, of: Measure) -> Analysis:
-        if of.metric.needs == "labels":
-            return (
-                self.labels if self.evidence.has_answers else Undefined(self.classes, _NO_ANSWERS)
-            )
-        had_scores = self.settings["score_kind"] or self.evidence.intake.has_confidence
-        return self.scores or Undefined(self.classes, _NOT_KEPT if had_scores else _NO_SCORES)
+    def _entries(self, of: Measure) -> list[Document]:
+        values, bounds = self.values(of), self.bounds(of)
+        columns = values.value.tolist(), bounds.low.tolist(), bounds.high.tolist()
+        return [
+            {
+                "value": number(value),
+                "low": number(low),
+                "high": number(high),
+                "note": values.notes.get(code) or (bounds.note if low != low else None),
+            }
+            for code, (value, low, high) in enumerate(zip(*columns, strict=True))
+        ]
 
 
 class Undefined:
-    """An analysis that can say only why it has no figure."""
+    """Stands in for an analysis, and can say only why there is no figure."""
 
     def __init__(self, classes: Classes, reason: str) -> None:
         self._size, self._reason = len(classes), reason
@@ -220,3 +179,74 @@ class Undefined:
     def bounds(self, measure: Measure) -> Bounds:
         nothing = self.values(measure).value
         return Bounds(nothing, nothing, self._reason, nothing)
+
+
+def without_rows(of: Measure, classes: Classes, *, had_scores: bool) -> Undefined:
+    """For a measure that the counts alone cannot give."""
+    if of.metric.needs == "labels":
+        reason = "one raw score gives no predictions; pass them, or --score-kind logit"
+    elif had_scores:
+        reason = "the scores were not kept; name this metric in --metrics when evaluating"
+    else:
+        reason = "there are no scores"
+    return Undefined(classes, reason)
+
+
+@dataclass(frozen=True)
+class Standing:
+    name: str
+    report: Report
+    accuracy: float
+    others_accuracy: float
+    # Whether its accuracy differs from the other rows' by more than chance allows.
+    differs: bool
+
+
+def standings(report: Report) -> list[Standing]:
+    """Worst first, by accuracy."""
+    whole, found = report.counts, []
+    all_right = float(whole.tp.sum())
+    for name, group in report.groups.items():
+        # Straight from the cells, since there may be many groups and few are shown.
+        cells = group.confusion.cells
+        total = float(cells.weight.sum())
+        right = float(cells.weight[cells.keys["actual"] == cells.keys["predicted"]].sum())
+        accuracy = right / total if report.selection.has_answers else math.nan
+        others = float(whole.total - total)
+        elsewhere = (all_right - right) / others if others else accuracy
+        found.append(Standing(name, group, accuracy, elsewhere, name in report.flagged_groups))
+    return sorted(found, key=lambda standing: standing.accuracy)
+
+
+def class_entries(report: Report) -> dict[str, Document]:
+    """Each class's counts, for a document."""
+    counts, confusion = report.counts, report.confusion
+    keys = ("support", "predicted", "tp", "fp", "fn", "tn")
+    columns = {key: getattr(counts, key) for key in keys}
+    if report.selection.has_answers and (missed := unanswered(confusion)).any():
+        columns["unanswered"] = missed
+    if report.weighted:
+        columns["rows"] = confusion.row_counts.support.round()
+    rows = zip(*(map(_amount, column.tolist()) for column in columns.values()), strict=True)
+    entries = (dict(zip(columns, row, strict=True)) for row in rows)
+    return dict(zip(report.classes.names, entries, strict=True))
+
+
+def unanswered(confusion: Confusion) -> Floats:
+    """For each class, the rows that got no answer."""
+    amounts = confusion.cells.weight * (confusion.predicted == confusion.size)
+    return sum_by(confusion.actual, amounts, confusion.size)
+
+
+def confusion_entry(report: Report) -> dict[str, dict[str, float]]:
+    cells, names = report.confusion.matrix_cells, report.classes.names
+    confusion: dict[str, dict[str, float]] = {}
+    keys = cells.keys["actual"].tolist(), cells.keys["predicted"].tolist()
+    for actual, predicted, amount in zip(*keys, cells.weight.tolist(), strict=True):
+        if predicted < len(names):
+            confusion.setdefault(names[actual], {})[names[predicted]] = _amount(amount)
+    return confusion
+
+
+def _amount(value: float) -> float:
+    return int(value) if value.is_integer() and value < 2**53 else value

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from classwise._metrics.catalogue import figure, forms, measure
 from classwise._metrics.registry import Measure
-from classwise._tally.classes import Classes
+from classwise._tally.labels.classes import Classes
 
 _LABELS = (
     "accuracy",
@@ -27,23 +27,46 @@ class Selection:
     per_class: tuple[Measure, ...]
     # Whether the user named them, so that a view should show these and no others.
     is_named: bool = False
+    # False when one raw score column is all there is, so that label metrics are undefined.
+    has_answers: bool = True
+
+    @property
+    def headline(self) -> tuple[Measure, ...]:
+        """The figures that every view and verdict leads with."""
+        return tuple(map(measure, ("accuracy", "macro_f1") if self.has_answers else ("macro_auc",)))
+
+    def leading(self, name: str) -> Measure:
+        """A per-class label metric, or AUC where there are no predictions."""
+        return measure(name if self.has_answers else "auc")
+
+    def can_give(self, of: Measure) -> bool:
+        return self.has_answers or of.metric.needs != "labels"
 
     @property
     def all(self) -> tuple[Measure, ...]:
         return (*self.overall, *self.per_class)
 
     @classmethod
-    def of(cls, measures: Iterable[Measure], *, is_named: bool) -> "Selection":
+    def of(
+        cls, measures: Iterable[Measure], *, is_named: bool, has_answers: bool = True
+    ) -> "Selection":
         distinct = {each.name: each for each in measures}.values()
         return cls(
             overall=tuple(each for each in distinct if not each.per_class),
             per_class=tuple(each for each in distinct if each.per_class),
             is_named=is_named,
+            has_answers=has_answers,
         )
 
 
 @lru_cache(maxsize=64)
-def select(names: tuple[str, ...], *, has_scores: bool, has_confidence: bool) -> Selection:
+def select(
+    names: tuple[str, ...],
+    *,
+    has_answers: bool = True,
+    has_scores: bool = False,
+    has_confidence: bool = False,
+) -> Selection:
     """The named metrics or else the default ones. A per-class metric brings its averages."""
     default = (*_LABELS, *(_SCORES if has_scores else ("ece",) if has_confidence else ()))
     named = [measure(name.partition("[")[0].strip()) for name in names or default]
@@ -54,6 +77,7 @@ def select(names: tuple[str, ...], *, has_scores: bool, has_confidence: bool) ->
             for form in (forms(each.metric, each.alias) if each.per_class else [each])
         ),
         is_named=bool(names),
+        has_answers=has_answers,
     )
 
 
@@ -64,8 +88,3 @@ def check_metrics(names: Iterable[str], classes: Classes | None = None) -> None:
             measure(name.strip())
         elif (label := figure(name)[1]) != "*" and classes is not None:
             classes.code(label)
-
-
-def headline_names(*, has_answers: bool) -> tuple[str, ...]:
-    """The figures that every view and verdict leads with."""
-    return ("accuracy", "macro_f1") if has_answers else ("macro_auc",)

@@ -1,131 +1,175 @@
-"""Results read back from their documents. What was stored is shown as it was, not recomputed."""
+"""Reports and comparisons read back from their documents. Stored figures stand as they were."""
 
-import copy
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from classwise._common.arrays import Floats
 from classwise._inference.analysis import Bounds, Values
-from classwise._inputs.options import Options
+from classwise._inference.labels.single import LabelAnalysis
+from classwise._inputs.options import DESIGN_ROLES
 from classwise._metrics.catalogue import measure
 from classwise._metrics.registry import Measure
-from classwise._results.contrast import Contest, Contrast
-from classwise._results.documents import Document
+from classwise._results.comparison import Comparisons, PairComparison
+from classwise._results.documents import Document, stored_column, stored_findings
 from classwise._results.figures import Finding
-from classwise._results.gate import Condition, Gate
-from classwise._results.report import Report, Undefined
+from classwise._results.report import Report, Undefined, without_rows
 from classwise._results.selection import Selection
-from classwise._tally.cells import Cells
-from classwise._tally.classes import Classes
-from classwise._tally.evidence import Evidence, Intake
+from classwise._tally.counts.cells import Cells
+from classwise._tally.counts.confusion import ClassCounts, Confusion
+from classwise._tally.labels.classes import Classes
 
 
 class StoredReport(Report):
     """Label metrics that were not stored still follow from the matrix."""
 
     def __init__(self, document: Document, value_key: str = "value") -> None:
+        """In a comparison, `value_key` picks the side, whose intervals were not stored."""
+        self._document, self._value_key = document, value_key
         settings = document["settings"]
-        options = Options.of({key: settings[key] for key in ("level", "seed", "metrics")})
-        super().__init__(_evidence(document), options)
-        self._document, self._value_key = copy.deepcopy(document), value_key
-        self.rows, self.settings = int(document["rows"]), self._document["settings"]
-        self.findings = stored_findings(document)
-        self.misreads = ()
-        self.groups = {
-            name: StoredReport(each) for name, each in document.get("groups", {}).items()
-        }
-        self.flagged_groups = frozenset(document.get("flagged_groups", ()))
-        bins = document.get("reliability")
-        self.reliability = {key: stored_column(bins, key) for key in bins[0]} if bins else None
-        for name, entries in _figures(document).items():
+        self.level, self.rows = float(settings["level"]), int(document["rows"])
+        self.rows_left_out = int(document.get("rows_left_out", 0))
+        self.classes = Classes(
+            tuple(map(str, document["classes"])),
+            len(settings["declared"]),
+            frozenset(settings["leave_out"]),
+            settings["average_over"],
+        )
+        per_class = [document["per_class"][name] for name in document["classes"]]
+        has_answers = bool(document["confusion"]) or "unanswered" in per_class[0]
+        cells = _cells(document, self.classes, has_answers)
+        self.confusion = Confusion(cells, len(self.classes), settings["weighted"])
+        tp, support, predicted = (
+            stored_column(per_class, x) for x in ("tp", "support", "predicted")
+        )
+        self._counts = ClassCounts(tp, support, predicted, support.sum())
+        figures = _figures(document)
+        self._selection = Selection.of(
+            map(measure, figures), is_named=bool(settings["metrics"]), has_answers=has_answers
+        )
+        self._values: dict[str, Values] = {}
+        self._bounds: dict[str, Bounds] = {}
+        for name, entries in figures.items():
+            key = measure(name).unaliased.name
             notes = {code: each["note"] for code, each in enumerate(entries) if each["note"]}
-            name = measure(name).unaliased.name
-            self._values[name] = Values(stored_column(entries, value_key), notes)
+            self._values[key] = Values(stored_column(entries, value_key), notes)
             if value_key == "value":
-                self._bounds[name] = Bounds(
+                self._bounds[key] = Bounds(
                     stored_column(entries, "low"), stored_column(entries, "high")
                 )
-        self.selection = _selection(document, is_named=bool(options.metrics))
+
+    @cached_property
+    def settings(self) -> Mapping[str, Any]:
+        return dict(self._document["settings"])
+
+    @property
+    def selection(self) -> Selection:
+        return self._selection
+
+    @cached_property
+    def findings(self) -> tuple[Finding, ...]:
+        return stored_findings(self._document)
+
+    @cached_property
+    def groups(self) -> Mapping[str, Report]:
+        return {name: StoredReport(x) for name, x in self._document.get("groups", {}).items()}
+
+    @property
+    def flagged_groups(self) -> frozenset[str]:
+        return frozenset(self._document.get("flagged_groups", ()))
+
+    @property
+    def reliability(self) -> Mapping[str, Floats] | None:
+        bins = self._document.get("reliability")
+        return {key: stored_column(bins, key) for key in bins[0]} if bins else None
+
+    @property
+    def counts(self) -> ClassCounts:
+        # As stored, since sums of weights differ in their last digit with the order of adding.
+        return self._counts
+
+    def values(self, of: Measure) -> Values:
+        of = of.unaliased
+        if of.name not in self._values:
+            self._values[of.name] = self._from_matrix(of).values(of)
+        return self._values[of.name]
 
     def bounds(self, of: Measure) -> Bounds:
-        if of.unaliased.name in self._bounds or not (
-            self.settings["weighted"] or self.settings["clustered"]
-        ):
-            return super().bounds(of)
-        return Undefined(self.classes, "its interval was not saved with the report").bounds(of)
+        of = of.unaliased
+        if of.name not in self._bounds:
+            lost = Undefined(self.classes, "its interval was not saved with the report")
+            is_plain = not (
+                self.weighted or any(map(self.settings.get, ("clustered", *DESIGN_ROLES)))
+            )
+            self._bounds[of.name] = (self._from_matrix(of) if is_plain else lost).bounds(of)
+        return self._bounds[of.name]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return StoredReport, (self._document, self._value_key)
 
-
-def stored_contest(entries: Sequence[Document]) -> Contest:
-    return Contest.among([_contrast(entry) for entry in entries])
-
-
-def stored_gate(document: Document) -> Gate:
-    return Gate(
-        tuple(
-            Condition(
-                each["condition"],
-                stored_column([each], "value")[0].item(),
-                each["passed"],
-                each["text"],
-            )
-            for each in document["conditions"]
-        )
-    )
+    def _from_matrix(self, of: Measure) -> LabelAnalysis | Undefined:
+        if of.metric.needs == "labels" and self.selection.has_answers:
+            return LabelAnalysis(self.confusion, self.classes, self.level)
+        return without_rows(of, self.classes, had_scores=bool(self.settings["score_kind"]))
 
 
-def _contrast(entry: Document) -> Contrast:
-    def side(key: str) -> Report:
-        own = entry[key]
-        per_class = {
-            name: each | entry["per_class"][name] for name, each in own["per_class"].items()
-        }
-        return StoredReport(entry | own | {"per_class": per_class, "findings": []}, key)
+class StoredComparison(PairComparison):
+    def __init__(self, entry: Document) -> None:
+        def side(key: str) -> Report:
+            own = entry[key]
+            per_class = {name: x | entry["per_class"][name] for name, x in own["per_class"].items()}
+            return StoredReport(entry | own | {"per_class": per_class, "findings": []}, key)
 
-    names = entry["baseline"]["name"], entry["candidate"]["name"]
-    contrast = Contrast(side("baseline"), side("candidate"), names, None)
-    contrast.fixed, contrast.broken = int(entry["fixed"]), int(entry["broken"])
-    contrast.findings, contrast.selection = stored_findings(entry), contrast.baseline.selection
-    basis = _figures(entry | entry["basis"]) if "basis" in entry else {}
-    for name, entries in (_figures(entry) | basis).items():
-        low, high, p = (stored_column(entries, key) for key in ("low", "high", "p"))
-        contrast.restore(
-            measure(name).unaliased.name,
-            Bounds(low, high, p=p),
-            stored_column(entries, "p_adjusted"),
-        )
-    return contrast
+        names = entry["baseline"]["name"], entry["candidate"]["name"]
+        super().__init__(side("baseline"), side("candidate"), names)
+        self._entry = entry
+        self.fixed, self.broken = int(entry["fixed"]), int(entry["broken"])
+        basis = _figures(entry | entry["basis"]) if "basis" in entry else {}
+        for name, entries in (_figures(entry) | basis).items():
+            key = measure(name).unaliased.name
+            low, high, p = (stored_column(entries, x) for x in ("low", "high", "p"))
+            note = next((x["note"] for x in entries if x["low"] is None), None)
+            self._bounds[key] = Bounds(low, high, note, p)
+            self._adjusted[key] = stored_column(entries, "p_adjusted")
+
+    @property
+    def selection(self) -> Selection:
+        has_answers = self.baseline.selection.has_answers and self.candidate.selection.has_answers
+        return replace(self.baseline.selection, has_answers=has_answers)
+
+    @cached_property
+    def findings(self) -> tuple[Finding, ...]:
+        return stored_findings(self._entry)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return StoredComparison, (self._entry,)
+
+    def _test(self, of: Measure) -> Bounds:
+        return Undefined(self.classes, "it was not saved with the comparison").bounds(of)
 
 
-def _evidence(document: Document) -> Evidence:
-    settings, names = document["settings"], document["classes"]
-    classes = Classes(
-        tuple(map(str, names)),
-        len(settings["declared"]),
-        frozenset(settings["leave_out"]),
-        settings["average_over"],
-    )
-    per_class = [document["per_class"][name] for name in names]
+def stored_comparisons(entries: Sequence[Document]) -> Comparisons:
+    return Comparisons.among([StoredComparison(entry) for entry in entries])
+
+
+def _cells(document: Document, classes: Classes, has_answers: bool) -> Cells:
+    per_class = [document["per_class"][name] for name in classes.names]
     cells = [
         (classes.codes[actual], classes.codes[predicted], amount)
         for actual, row in document["confusion"].items()
         for predicted, amount in row.items()
     ]
-    has_answers = bool(cells) or "unanswered" in per_class[0]
     for code, counts in enumerate(per_class):
         if missed := counts.get("unanswered", 0 if has_answers else counts["support"]):
-            cells.append((code, len(names), missed))
+            cells.append((code, len(classes), missed))
     actual, predicted, weight = np.array(cells, float).T
     keys = {"actual": actual.astype(np.intp), "predicted": predicted.astype(np.intp)}
     # Under weights only each class's rows were stored, so they are spread over its cells.
     share = [each.get("rows", each["support"]) / (each["support"] or 1) for each in per_class]
-    rows = weight * np.array(share)[keys["actual"]]
-    intake = Intake(rows_left_out=document.get("rows_left_out", 0), has_answers=has_answers)
-    return Evidence(classes, Cells(keys, rows, weight, weight), settings["weighted"], intake)
+    return Cells(keys, weight * np.array(share)[keys["actual"]], weight, weight)
 
 
 def _figures(document: Document) -> dict[str, list[Document]]:
@@ -134,18 +178,3 @@ def _figures(document: Document) -> dict[str, list[Document]]:
     names = [name for name, entry in per_class[0].items() if isinstance(entry, Mapping)]
     overall = {name: [entry] for name, entry in document["overall"].items()}
     return overall | {name: [each[name] for each in per_class] for name in names}
-
-
-def _selection(document: Document, *, is_named: bool) -> Selection:
-    return Selection.of(map(measure, _figures(document)), is_named=is_named)
-
-
-def stored_column(entries: Sequence[Document], key: str) -> Floats:
-    return np.array([entry[key] for entry in entries], float)
-
-
-def stored_findings(document: Document) -> tuple[Finding, ...]:
-    return tuple(
-        Finding(each["code"], each["severity"], tuple(each["classes"]), each["text"])
-        for each in document["findings"]
-    )

@@ -7,12 +7,10 @@ import numpy as np
 
 from classwise._common.words import amount, counted, listed, sentence
 from classwise._metrics.catalogue import measure
-from classwise._results.contrast import Contrast
+from classwise._results.comparison import PairComparison, changed_classes, lost_classes
 from classwise._results.figures import Difference
-from classwise._results.findings.changes import changed_classes, lost_classes
 from classwise._results.findings.naming import named
 from classwise._results.gate import FOUND_BEFORE
-from classwise._results.selection import headline_names
 
 Outcome = Literal["better", "worse", "mixed", "unclear"]
 
@@ -25,29 +23,29 @@ class Summary:
     sentences: tuple[str, ...]
 
 
-def summary(contrast: Contrast) -> Summary:
-    names = headline_names(has_answers=contrast.has_answers)
-    verdicts = {contrast.difference(name).verdict for name in names}
+def summary(comparison: PairComparison) -> Summary:
+    names = [each.name for each in comparison.selection.headline]
+    verdicts = {comparison.difference(name).verdict for name in names}
     # One class's gain makes a loss mixed, but does not by itself make the model better.
     has_gain = "better" in verdicts
-    has_loss = "worse" in verdicts or len(lost_classes(contrast, FOUND_BEFORE)) > 0
-    has_trade = bool(changed_classes(contrast, "worse"))
-    new, old = contrast.name, contrast.baseline_name
+    has_loss = "worse" in verdicts or len(lost_classes(comparison, FOUND_BEFORE)) > 0
+    has_trade = bool(changed_classes(comparison, "worse"))
+    new, old = comparison.name, comparison.baseline_name
     outcome: Outcome
     if has_gain and not (has_loss or has_trade):
         outcome, headline = "better", f"{new} is better than {old}."
-    elif has_gain or (not has_loss and has_trade and changed_classes(contrast, "better")):
+    elif has_gain or (not has_loss and has_trade and changed_classes(comparison, "better")):
         outcome, headline = "mixed", f"{new} is better than {old} in some ways and worse in others."
     elif has_loss or has_trade:
         where = "" if has_loss else " for some classes"
         outcome, headline = "worse", f"{new} is worse than {old}{where}."
-    elif contrast.has_answers and not contrast.fixed + contrast.broken:
+    elif comparison.selection.has_answers and not comparison.fixed + comparison.broken:
         outcome, headline = "unclear", f"{new} and {old} get just the same rows right."
     else:
-        rows = counted(contrast.rows, "row")
+        rows = counted(comparison.rows, "row")
         outcome, headline = "unclear", f"{rows} cannot settle whether {new} is better than {old}."
-    changes = (what_changed(measure(name).title, contrast.difference(name)) for name in names)
-    sentences = [*changes, who_gained(contrast)]
+    changes = (what_changed(measure(name).title, comparison.difference(name)) for name in names)
+    sentences = [*changes, who_gained(comparison)]
     return Summary(outcome, f"{sentence(outcome)}: {headline}", tuple(filter(None, sentences)))
 
 
@@ -67,11 +65,11 @@ def what_changed(subject: str, change: Difference) -> str:
     return f"{title} {moved}, {doubt}a true change from {span} is not ruled out."
 
 
-def who_gained(contrast: Contrast) -> str:
-    before, after = contrast.baseline.counts, contrast.candidate.counts
+def who_gained(comparison: PairComparison) -> str:
+    before, after = comparison.baseline.counts, comparison.candidate.counts
     change = np.nan_to_num(
-        contrast.candidate.values(measure("recall")).value
-        - contrast.baseline.values(measure("recall")).value
+        comparison.candidate.values(measure("recall")).value
+        - comparison.baseline.values(measure("recall")).value
     )
 
     def moved(word: str, sign: int) -> str:
@@ -79,7 +77,7 @@ def who_gained(contrast: Contrast) -> str:
             code for code in np.argsort(-sign * change, kind="stable") if sign * change[code] > 0
         ]
         found = [
-            f"{named(contrast.classes, code)} ({amount(before.tp[code])} to "
+            f"{named(comparison.classes, code)} ({amount(before.tp[code])} to "
             f"{amount(after.tp[code])} of {amount(before.support[code])})"
             for code in codes
         ]

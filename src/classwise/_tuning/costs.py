@@ -12,8 +12,8 @@ from classwise._inference.labels.units import Units
 from classwise._inference.proportions import quantile
 from classwise._inputs.grid import read_costs
 from classwise._inputs.options import Options
-from classwise._tally.confusion import PairedConfusion
-from classwise._tally.evidence import Evidence
+from classwise._tally.counts.confusion import PairedConfusion
+from classwise._tally.predictions import Predictions
 from classwise._tuning.rule import DecisionRule, plain_rule
 
 
@@ -28,11 +28,11 @@ class MeanCost:
     high: float
 
 
-def cost_table(source: Any, evidence: Evidence, options: Options) -> Floats:
+def cost_table(source: Any, predictions: Predictions, options: Options) -> Floats:
     """A row for each class, and a column for each class and for no answer. NaN is not priced."""
-    assert evidence.scoring is not None
-    classes, scored = evidence.classes, set(evidence.scoring.classes)
-    real = sorted(scored.union(evidence.confusion.counts.support.nonzero()[0].tolist()))
+    assert predictions.scoring is not None
+    classes, scored = predictions.classes, set(predictions.scoring.classes)
+    real = sorted(scored.union(predictions.confusion.counts.support.nonzero()[0].tolist()))
     # A grid without names follows the order of the classes, less any stray answers.
     grid = read_costs(source, replace(options, classes=tuple(classes.labels[c] for c in real)))
     try:
@@ -50,10 +50,10 @@ def cost_table(source: Any, evidence: Evidence, options: Options) -> Floats:
     return table
 
 
-def cheapest_rule(table: Floats, evidence: Evidence) -> DecisionRule:
-    assert evidence.scoring is not None
-    costs = table[np.ix_(evidence.scoring.classes, evidence.scoring.classes)]
-    return replace(plain_rule(evidence), weights=None, costs=tuple(map(tuple, costs.tolist())))
+def cheapest_rule(table: Floats, predictions: Predictions) -> DecisionRule:
+    assert predictions.scoring is not None
+    costs = table[np.ix_(predictions.scoring.classes, predictions.scoring.classes)]
+    return replace(plain_rule(predictions), weights=None, costs=tuple(map(tuple, costs.tolist())))
 
 
 def mean_cost(table: Floats, confusion: PairedConfusion, level: float) -> MeanCost:

@@ -7,8 +7,8 @@ import numpy as np
 
 from classwise._common.arrays import Ints
 from classwise._common.errors import InputError
-from classwise._tally.evidence import Evidence
-from classwise._tally.rows import Pair, Rows
+from classwise._tally.predictions import Predictions
+from classwise._tally.rows.coded import Pair, Rows
 from classwise._tuning.rule import Decide
 
 FOLDS = 5
@@ -23,12 +23,12 @@ class Folds:
     of_cluster: Ints | None
 
     @classmethod
-    def of(cls, evidence: Evidence, seed: int) -> "Folds":
-        confusion = evidence.confusion
+    def of(cls, predictions: Predictions, seed: int) -> "Folds":
+        confusion = predictions.confusion
         if confusion.cluster is None:
             return cls(seed, None)
         # By name, because the codes follow the order in which the rows happened to arrive.
-        labels = evidence.rows_for("Tuning").maker.decoder.labelling.codes["cluster"]
+        labels = predictions.rows_for("Tuning").maker.decoder.labelling.codes["cluster"]
         names = np.array(list(map(str, labels)))
         clusters, cluster = np.unique(names[confusion.cluster], return_inverse=True)
         if len(clusters) < 2:

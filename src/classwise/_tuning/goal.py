@@ -14,9 +14,9 @@ from classwise._metrics.catalogue import figure, measure
 from classwise._metrics.label_kinds import Balanced, Overall, PerClass
 from classwise._metrics.label_values import label_value
 from classwise._metrics.registry import Measure
-from classwise._tally.classes import Classes
-from classwise._tally.confusion import ClassCounts
-from classwise._tally.evidence import Evidence
+from classwise._tally.counts.confusion import ClassCounts
+from classwise._tally.labels.classes import Classes
+from classwise._tally.predictions import Predictions
 
 # Sums of weights differ in their last digits with the order of adding, which must decide nothing.
 DECIMALS = 11
@@ -98,14 +98,17 @@ class Request:
             )
         return cls(targets, None if maximize is None else _maximized(maximize), costs)
 
-    def goal(self, evidence: Evidence) -> Goal:
+    def goal(self, predictions: Predictions) -> Goal:
         targets = tuple(
-            Aim(metric, _tunable(label, evidence), target) for metric, label, target in self.targets
+            Aim(metric, _tunable(label, predictions), target)
+            for metric, label, target in self.targets
         )
         if self.maximize is None:
             return Goal(targets)
         wanted, label = self.maximize
-        return Goal(targets, Aim(wanted.name, None if label is None else _tunable(label, evidence)))
+        return Goal(
+            targets, Aim(wanted.name, None if label is None else _tunable(label, predictions))
+        )
 
 
 def _targets(metric: str, given: Any) -> Iterator[tuple[str, object, float]]:
@@ -138,13 +141,13 @@ def _maximized(name: Any) -> tuple[Measure, str | None]:
     )
 
 
-def _tunable(label: object, evidence: Evidence) -> int:
-    code = evidence.classes.code(label)
-    if evidence.scoring is None or code not in evidence.scoring.classes:
+def _tunable(label: object, predictions: Predictions) -> int:
+    code = predictions.classes.code(label)
+    if predictions.scoring is None or code not in predictions.scoring.classes:
         raise InputError(
             f"{quoted(label)} has no score column, so no rule can answer it. Add its column, or "
             f"name the class of each column with {option('score_classes')}."
         )
-    if not evidence.confusion.counts.support[code]:
+    if not predictions.confusion.counts.support[code]:
         raise InputError(f"{quoted(label)} has no rows, so there is nothing to tune it on.")
     return code

@@ -1,18 +1,23 @@
-"""A way to turn probabilities into answers, and its use on an evaluation's rows."""
+"""A way to turn probabilities into answers, and its use on rows and on bare scores."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from classwise._common.arrays import Floats, Ints, spans
+from classwise._common.arrays import Array, Floats, Ints, spans
 from classwise._common.errors import InputError, option
-from classwise._common.words import listed, quoted
-from classwise._inputs.options import ScoreKind
-from classwise._tally.classes import Classes
-from classwise._tally.evidence import Evidence
-from classwise._tally.rows import Pair, Rows, no_score
-from classwise._tally.scores import BLOCK, Scores, Scoring
+from classwise._common.words import counted, listed, quoted
+from classwise._inputs.containers import as_column, as_numbers, column_names
+from classwise._inputs.labels import Label
+from classwise._inputs.options import Options, ScoreKind
+from classwise._inputs.score_kind import first_misfit
+from classwise._inputs.score_names import named_classes
+from classwise._tally.labels.classes import Classes
+from classwise._tally.predictions import Predictions
+from classwise._tally.rows.coded import Pair, Rows, no_score
+from classwise._tally.rows.scores import BLOCK, Scores, Scoring
 
 
 @dataclass(frozen=True)
@@ -71,8 +76,8 @@ class Decide:
     size: int
 
     @classmethod
-    def on(cls, evidence: Evidence, rule: DecisionRule) -> "Decide":
-        codes, classes = usable_scoring(evidence, "A rule").classes, evidence.classes
+    def on(cls, predictions: Predictions, rule: DecisionRule) -> "Decide":
+        codes, classes = usable_scoring(predictions, "A rule").classes, predictions.classes
         return cls(rule, rule.columns_among([classes.labels[c] for c in codes]), len(classes))
 
     def __call__(self, rows: Rows) -> Rows:
@@ -86,10 +91,10 @@ class Decide:
         return Pair(rows, self(rows))
 
 
-def plain_rule(evidence: Evidence) -> DecisionRule:
+def plain_rule(predictions: Predictions) -> DecisionRule:
     """The rule that takes the highest of the evaluation's scores."""
-    scoring = usable_scoring(evidence, "Tuning")
-    classes = Classes(tuple(evidence.classes.labels[code] for code in scoring.classes))
+    scoring = usable_scoring(predictions, "Tuning")
+    classes = Classes(tuple(predictions.classes.labels[code] for code in scoring.classes))
     return DecisionRule(classes, (1.0,) * len(classes), score_kind=scoring.kind)
 
 
@@ -105,9 +110,9 @@ def unscored(rows: Rows, size: int) -> Ints:
     return found
 
 
-def usable_scoring(evidence: Evidence, subject: str) -> Scoring:
+def usable_scoring(predictions: Predictions, subject: str) -> Scoring:
     """The evaluation's score columns, if a rule can work on them."""
-    scoring = evidence.scoring
+    scoring = predictions.scoring
     if scoring is None or len(scoring.classes) < 2:
         raise InputError(
             f"{subject} needs each row's probability for every class, such as predict_proba gives. "
@@ -125,3 +130,47 @@ def check_kind(kind: ScoreKind, subject: str) -> None:
             f"Pass {option('score_kind', 'logit')} if they are logits or margins, or "
             f"{option('score_kind', 'probability')} if each is a probability on its own."
         )
+
+
+def answers(rule: DecisionRule, scores: Any, options: Options) -> Array:
+    table = as_column(scores, "scores")
+    values = as_numbers(table, "scores")
+    values = values.reshape(-1, 1) if values.ndim == 1 else values
+    named = options.classes or named_classes(column_names(table), rule.classes.names)
+    labels = _with_the_other(named or rule.classes.labels, rule)
+    columns = rule.columns_among(labels)
+    is_single = len(labels) == 2 and values.shape[1:] == (1,)
+    if not is_single and values.shape[1:] != (len(labels),):
+        raise InputError(
+            f"scores has the shape {np.shape(table)}, but the rule takes rows of "
+            f"{counted(len(labels), 'score')}. A single row is a list within a list."
+        )
+    if np.isnan(values).any():
+        raise InputError(
+            f"scores, row {np.isnan(values).any(axis=1).argmax() + 1}: a score is NaN."
+        )
+    kind = options.score_kind or _kind(values, rule)
+    check_kind(kind, "A rule")
+    if kind == "probability" and not ((values >= 0) & np.isfinite(values)).all():
+        raise InputError(f"These scores cannot be probabilities. See {option('score_kind')}.")
+    places = rule.choose(Scores(values, Scoring(tuple(range(len(labels))), kind)), columns)
+    is_mixed = len(set(map(type, rule.classes.labels))) > 1
+    return np.array(rule.classes.labels, object if is_mixed else None)[places]
+
+
+def _with_the_other(labels: Sequence[Label], rule: DecisionRule) -> Sequence[Label]:
+    """One column between two classes stands for the other class's, then its own."""
+    if len(labels) == 1 and len(rule.classes) == 2:
+        return [rule.classes.labels[1 - rule.classes.code(labels[0])], *labels]
+    return labels
+
+
+def _kind(values: Floats, rule: DecisionRule) -> ScoreKind:
+    # Nothing in a lone column shows what it is.
+    if values.shape[1] == 1 and rule.score_kind != "probability":
+        return rule.score_kind
+    if first_misfit(values, None, logarithms=False) is None:
+        return "probability"
+    if first_misfit(values, None, logarithms=True) is None:
+        return "log-probability"
+    return "logit" if rule.score_kind == "logit" else "raw"

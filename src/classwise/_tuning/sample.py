@@ -7,9 +7,9 @@ import numpy as np
 
 from classwise._common.arrays import Floats, Ints, Mask
 from classwise._inputs.weights import Weights
-from classwise._tally.classes import Classes
-from classwise._tally.evidence import Evidence
-from classwise._tally.rows import Rows, stacked
+from classwise._tally.labels.classes import Classes
+from classwise._tally.predictions import Predictions
+from classwise._tally.rows.coded import Rows, stacked
 from classwise._tuning.folds import Folds
 from classwise._tuning.rule import unscored
 
@@ -20,14 +20,14 @@ _NO_ANSWER = -1e4
 
 
 @dataclass(frozen=True)
-class Sample:
+class TuningRows:
     classes: Classes
     # The class of each score column.
     scored: tuple[int, ...]
     # Log probabilities, and a last column for no answer, which wins where there are no scores.
     logs: Floats
     actual: Ints
-    today: Ints
+    baseline: Ints
     # What each row adds to a total over the whole input.
     mass: Floats
     fold: Ints
@@ -39,8 +39,8 @@ class Sample:
     def __len__(self) -> int:
         return len(self.actual)
 
-    def __getitem__(self, rows: Mask) -> "Sample":
-        names = ("logs", "actual", "today", "mass", "fold")
+    def __getitem__(self, rows: Mask) -> "TuningRows":
+        names = ("logs", "actual", "baseline", "mass", "fold")
         return replace(self, **{name: getattr(self, name)[rows] for name in names})
 
     @cached_property
@@ -53,17 +53,17 @@ class Sample:
         return np.bincount(self.actual, self.mass, len(self.classes)).astype(float)
 
     @cached_property
-    def right_today(self) -> Floats:
+    def right_before(self) -> Floats:
         """The mass of each row that today's prediction gets right, and 0 for the others."""
-        mass: Floats = self.mass * (self.actual == self.today)
+        mass: Floats = self.mass * (self.actual == self.baseline)
         return mass
 
 
-def draw(evidence: Evidence, folds: Folds) -> Sample:
-    assert evidence.scoring is not None
-    classes, scored = evidence.classes, evidence.scoring.classes
+def draw(predictions: Predictions, folds: Folds) -> TuningRows:
+    assert predictions.scoring is not None
+    classes, scored = predictions.classes, predictions.scoring.classes
     # A source of its own, since a source keeps what it gathers.
-    source = evidence.rows_for("Tuning").source()
+    source = predictions.rows_for("Tuning").source()
     sizes = source.summary(_Sizes(len(classes)))
     rates = _rates(sizes, min(MOST_ROWS, MOST_SCORES // len(scored)))
     parts = source.summary(_Draw(folds, rates))
@@ -74,15 +74,15 @@ def draw(evidence: Evidence, folds: Folds) -> Sample:
     with np.errstate(divide="ignore"):
         np.log(rows.scores.probabilities().clip(0), out=logs[:, :-1])
     logs[unscored(rows, len(classes)), :-1] = -np.inf
-    return Sample(
+    return TuningRows(
         classes,
         scored,
         logs,
         actual=rows.actual.astype(np.intp),
-        today=rows.predicted,
+        baseline=rows.predicted,
         mass=rows.weights.weight,
         fold=np.concatenate([fold for _, fold in parts]),
-        rows=float(evidence.cells.rows.sum()),
+        rows=float(predictions.cells.rows.sum()),
         drawn=len(rows) if rates.min() < 1 else None,
     )
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from classwise._common.arrays import Floats
 from classwise._tuning.goal import DECIMALS, Goal
-from classwise._tuning.line import Line, Outcomes, Standings
-from classwise._tuning.sample import Sample
+from classwise._tuning.line_search import LineSearch, Outcomes, Standings
+from classwise._tuning.sample import TuningRows
 
 _MOST_SWEEPS = 8
 # A sweep over the classes that gains less than this is the last.
@@ -18,7 +18,7 @@ _MOST_BIDS = 200
 _PATIENCE = 10
 
 
-def best_log_weights(sample: Sample, goal: Goal) -> Floats:
+def best_log_weights(sample: TuningRows, goal: Goal) -> Floats:
     """The logarithm of a weight for each score column."""
     movable = goal.movable(sample.scored)
     standings = Standings(sample, np.zeros(len(sample.scored)))
@@ -84,7 +84,7 @@ def _climb(standings: Standings, goal: Goal, movable: list[int]) -> None:
         before = after
 
 
-def _luck(line: Line, outcomes: Outcomes) -> Floats:
+def _luck(line: LineSearch, outcomes: Outcomes) -> Floats:
     share = outcomes.counts.predicted[:, line.code] / outcomes.counts.total
     changed = np.abs(share - share[np.searchsorted(outcomes.log_weights, 0)])
     luck: Floats = _LUCK * np.sqrt(changed / line.sample.rows)

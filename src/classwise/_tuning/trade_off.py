@@ -7,8 +7,8 @@ import numpy as np
 
 from classwise._common.arrays import Floats, divide
 from classwise._tuning.goal import Aim
-from classwise._tuning.line import Standings
-from classwise._tuning.sample import Sample
+from classwise._tuning.line_search import Standings
+from classwise._tuning.sample import TuningRows
 
 _MOST_POINTS = 100
 
@@ -28,7 +28,7 @@ class TradeOff:
     chosen: int
 
 
-def trade_off(sample: Sample, column: int, weight: float) -> TradeOff:
+def trade_off(sample: TuningRows, column: int, weight: float) -> TradeOff:
     line = Standings(sample, np.zeros(len(sample.scored))).line(column)
     chosen, classes, code = np.log(weight), sample.classes, line.code
     tried = line.worth_trying()

@@ -3,7 +3,7 @@
 Change `from sklearn.metrics import ...` to `from classwise.sklearn import ...`.
 """
 
-from classwise._common.extras import require_extra as _require_extra
+from classwise._common.errors import require_extra as _require_extra
 
 _require_extra("sklearn", module="sklearn", package="scikit-learn", purpose=__name__)
 

@@ -9,8 +9,8 @@ from classwise._common.arrays import Array, Floats, Ints, threaded
 from classwise._inputs.weights import Weights
 from classwise._metrics.ranking import auc
 from classwise._metrics.score_kinds import Shares
-from classwise._tally.rows import Rows
-from classwise._tally.scores import Scores, Scoring
+from classwise._tally.rows.coded import Rows
+from classwise._tally.rows.scores import Scores, Scoring
 from classwise._tally.summaries.contests import Contests, CountRanks
 from classwise._tally.summaries.ranks import Ranks, count_side
 from classwise.sklearn._shortcut import Labels, Unusual, numbers, sample_weights, with_shortcut

@@ -12,7 +12,7 @@ from sklearn import metrics
 
 from classwise._common.arrays import Array, Ints
 from classwise._inputs.weights import Weights
-from classwise._tally.cells import count_cells
+from classwise._tally.counts.cells import count_cells
 from classwise.sklearn._shortcut import Labels, Metric, Unusual, sample_weights, with_shortcut
 
 # The end of a report's row: after a figure or nan, a count that weights have made a float.

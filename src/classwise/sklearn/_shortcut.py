@@ -11,8 +11,8 @@ from sklearn import get_config
 from sklearn.utils import column_or_1d
 
 from classwise._common.arrays import Array, Ints
+from classwise._inputs.coding import factorise
 from classwise._inputs.containers import library_of
-from classwise._inputs.factors import factorise
 
 Metric = Callable[..., Any]
 

@@ -11,8 +11,8 @@ from classwise._metrics.label_kinds import Ordinal
 from classwise._metrics.label_values import Formulas
 from classwise._metrics.ordinal import distances
 from classwise._metrics.registry import Measure
-from classwise._tally.classes import Classes
-from classwise._tally.confusion import ClassCounts, Confusion
+from classwise._tally.counts.confusion import ClassCounts, Confusion
+from classwise._tally.labels.classes import Classes
 
 # The share of the total by which true negatives are moved to find a slope.
 _NUDGE = 1e-6

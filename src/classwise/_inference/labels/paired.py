@@ -14,8 +14,8 @@ from classwise._inference.proportions import normal_quantile
 from classwise._metrics.label_values import averaged_metric
 from classwise._metrics.per_class import recall
 from classwise._metrics.registry import Measure
-from classwise._tally.classes import Classes
-from classwise._tally.confusion import PairedConfusion
+from classwise._tally.counts.confusion import PairedConfusion
+from classwise._tally.labels.classes import Classes
 
 
 class PairedLabelAnalysis:

@@ -11,8 +11,8 @@ from classwise._inference.labels.units import Units
 from classwise._inference.proportions import normal_quantile, quantile
 from classwise._metrics.label_kinds import PerClass
 from classwise._metrics.per_class import recall
-from classwise._tally.cells import Cells
-from classwise._tally.confusion import ClassCounts, Confusion
+from classwise._tally.counts.cells import Cells
+from classwise._tally.counts.confusion import ClassCounts, Confusion
 
 # One row of each outcome, in the order of `outcomes`, along a leading axis.
 _TP, _FN, _FP, _TN = np.eye(4)[..., None]

@@ -17,8 +17,8 @@ from classwise._metrics.label_values import NO_CLASS, Formulas, averaged_metric
 from classwise._metrics.ordinal import distances, off_scale
 from classwise._metrics.per_class import recall
 from classwise._metrics.registry import Measure
-from classwise._tally.classes import Classes
-from classwise._tally.confusion import Confusion
+from classwise._tally.counts.confusion import Confusion
+from classwise._tally.labels.classes import Classes
 
 
 class LabelAnalysis:

@@ -18,8 +18,8 @@ from classwise._inference.labels.units import Units
 from classwise._inference.proportions import normal_quantile
 from classwise._inference.spread import Spread
 from classwise._metrics.registry import Measure
-from classwise._tally.classes import Classes
-from classwise._tally.confusion import Confusion
+from classwise._tally.counts.confusion import Confusion
+from classwise._tally.labels.classes import Classes
 
 # Imagined rows are tried two at a time, because in a small class the first overstates the rest.
 _TRIED = 2

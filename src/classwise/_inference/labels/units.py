@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from classwise._common.arrays import Floats, Ints, sum_by
-from classwise._tally.confusion import ClassCounts, Confusion
+from classwise._tally.counts.confusion import ClassCounts, Confusion
 
 
 @dataclass(frozen=True)

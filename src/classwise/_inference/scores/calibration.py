@@ -16,10 +16,10 @@ from classwise._inference.scores.grounds import Grounds
 from classwise._metrics.per_class import recall
 from classwise._metrics.registry import Measure
 from classwise._metrics.score_kinds import Calibration
-from classwise._tally.cells import Cells
-from classwise._tally.classes import Classes
-from classwise._tally.confusion import Confusion
-from classwise._tally.rows import Rows
+from classwise._tally.counts.cells import Cells
+from classwise._tally.counts.confusion import Confusion
+from classwise._tally.labels.classes import Classes
+from classwise._tally.rows.coded import Rows
 from classwise._tally.summaries.confidence import BINS, CountConfidence, bin_of
 from classwise._tally.summaries.moments import SumTerms
 

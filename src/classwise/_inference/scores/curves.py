@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from classwise._common.arrays import Floats
-from classwise._tally.scores import Scoring
+from classwise._tally.rows.scores import Scoring
 from classwise._tally.summaries.ranks import Ranks
 
 

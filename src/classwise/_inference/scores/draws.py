@@ -8,7 +8,7 @@ import numpy as np
 
 from classwise._common.arrays import Array, Floats, divide
 from classwise._inference.analysis import ONE_CLUSTER
-from classwise._tally.confusion import Confusion
+from classwise._tally.counts.confusion import Confusion
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,11 @@ from classwise._inference.analysis import Values
 from classwise._inference.scores.draws import Draws
 from classwise._inference.scores.grounds import Grounds
 from classwise._metrics.registry import Measure
-from classwise._tally.classes import Classes
-from classwise._tally.confusion import Confusion
-from classwise._tally.rows import Rows
-from classwise._tally.scores import Scoring
-from classwise._tally.source import Source, Summariser
+from classwise._tally.counts.confusion import Confusion
+from classwise._tally.labels.classes import Classes
+from classwise._tally.rows.coded import Rows
+from classwise._tally.rows.scores import Scoring
+from classwise._tally.rows.source import Source, Summariser
 from classwise._tally.summaries.moments import SumTerms
 
 Summarisers = list[Summariser[Rows, Any]]

@@ -8,7 +8,7 @@ import numpy as np
 from classwise._common.arrays import Floats, Ints, divide, spans, threaded
 from classwise._inference.scores.rankings import Rankings
 from classwise._metrics.score_kinds import Ranked, Shares
-from classwise._tally.rows import Rows
+from classwise._tally.rows.coded import Rows
 from classwise._tally.summaries.contests import Contests, transposed
 from classwise._tally.summaries.ranks import slots_of
 

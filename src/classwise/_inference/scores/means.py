@@ -13,7 +13,7 @@ from classwise._inference.scores.grounds import Grounds
 from classwise._metrics.catalogue import measure as find_measure
 from classwise._metrics.registry import Measure
 from classwise._metrics.score_kinds import Answers, RowMean
-from classwise._tally.rows import Rows
+from classwise._tally.rows.coded import Rows
 from classwise._tally.summaries.contests import scores_of
 from classwise._tally.summaries.moments import SumTerms
 

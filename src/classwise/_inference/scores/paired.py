@@ -9,8 +9,8 @@ from classwise._inference.analysis import Bounds, change_of, fitted
 from classwise._inference.scores.grounds import paired_test
 from classwise._inference.scores.single import ScoreAnalysis
 from classwise._metrics.registry import Measure
-from classwise._tally.rows import Pair
-from classwise._tally.source import Source
+from classwise._tally.rows.coded import Pair
+from classwise._tally.rows.source import Source
 from classwise._tally.summaries.moments import SumChanges
 
 

@@ -17,7 +17,7 @@ from classwise._inference.scores.rankings import Rankings
 from classwise._metrics.label_values import NO_CLASS
 from classwise._metrics.registry import Measure
 from classwise._metrics.score_kinds import Ranked, Shares
-from classwise._tally.scores import BLOCK
+from classwise._tally.rows.scores import BLOCK
 from classwise._tally.summaries.moments import SumTerms
 
 

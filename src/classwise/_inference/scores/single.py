@@ -21,11 +21,11 @@ from classwise._metrics.label_values import NO_CLASS
 from classwise._metrics.ranking import auc
 from classwise._metrics.registry import Measure, Needs
 from classwise._metrics.score_kinds import Calibration, Pairwise, Ranked, RowMean
-from classwise._tally.classes import Classes
-from classwise._tally.confusion import Confusion
-from classwise._tally.rows import Rows
-from classwise._tally.scores import Scoring
-from classwise._tally.source import Source, Summariser
+from classwise._tally.counts.confusion import Confusion
+from classwise._tally.labels.classes import Classes
+from classwise._tally.rows.coded import Rows
+from classwise._tally.rows.scores import Scoring
+from classwise._tally.rows.source import Source, Summariser
 from classwise._tally.summaries.contests import Contests
 
 

@@ -6,13 +6,12 @@ import numpy as np
 import polars as pl
 
 from classwise._common.errors import InputError, InputWarning, option
-from classwise._inputs.columns.joined import whole_column
+from classwise._inputs.columns.lookup import matching
 from classwise._inputs.columns.names import ID
-from classwise._inputs.columns.picking import matching
 from classwise._inputs.ids import id_keys
 from classwise._inputs.tables.base import Table
 from classwise._inputs.tables.derived import Derived, Recipe
-from classwise._inputs.tables.memory import as_series
+from classwise._inputs.tables.memory import as_series, whole_column
 
 INDEX = "index"
 

@@ -8,8 +8,8 @@ from functools import cached_property
 
 from classwise._common.errors import InputError, option
 from classwise._common.words import listed, quoted
+from classwise._inputs.columns.lookup import inferred
 from classwise._inputs.columns.names import SCORES, as_written, name_key
-from classwise._inputs.columns.picking import inferred
 from classwise._inputs.columns.preview import Preview, all_labels, labels_in
 from classwise._inputs.labels import as_number, by_text, clean_text, text_of
 from classwise._inputs.layout import Layout

@@ -1,18 +1,16 @@
-"""Find the truth and the ids in a second file."""
+"""Predictions in one table and the truth in another, paired by id or by position."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 import polars as pl
 
-from classwise._common.errors import InputError, option
-from classwise._common.words import listed, quoted
+from classwise._common.errors import InputError, InputWarning, option
+from classwise._common.words import counted, listed, quoted
 from classwise._inputs.coding import encode
 from classwise._inputs.columns.indexes import index_ids
-from classwise._inputs.columns.joined import Joined, whole_column
-from classwise._inputs.columns.names import ID, TRUTH, as_written, distinct_names, name_key
-from classwise._inputs.columns.picking import (
+from classwise._inputs.columns.lookup import (
     given,
     inferred,
     is_mere_index,
@@ -20,13 +18,165 @@ from classwise._inputs.columns.picking import (
     not_found,
     sole,
 )
+from classwise._inputs.columns.names import ID, TRUTH, as_written, distinct_names, name_key
 from classwise._inputs.columns.preview import labels_in
 from classwise._inputs.columns.spelled import one_hot_labels
+from classwise._inputs.ids import check_ids, id_keys
 from classwise._inputs.labels import Label, as_integer, clean_text, text_of
 from classwise._inputs.options import Options
 from classwise._inputs.score_names import shared_start
-from classwise._inputs.tables.base import Table, values_of
+from classwise._inputs.tables.base import Columns, Frame, Table, numbered, values_of
 from classwise._inputs.tables.derived import Derived, Recipe
+from classwise._inputs.tables.memory import as_series, whole_column
+
+
+class Joined(Table):
+    """The predictions' rows with the truth's columns, then the truth's rows that lack a prediction.
+
+    The predictions stream. The ids, and the truth's columns that are used, are held in memory.
+    """
+
+    def __init__(
+        self, predictions: Table, truth: Table, ids: tuple[str, str] | None, *, strict: bool
+    ) -> None:
+        self._predictions, self._truth, self._ids = predictions, truth, ids
+        own = set(predictions.columns)
+        # The truth's columns, by their names here.
+        self.borrowed = {
+            f"{name} in {truth.name}" if name in own else name: name for name in truth.columns
+        }
+        self.describe_as(predictions)
+        self.header = ()
+        self.columns = (*predictions.columns, *self.borrowed)
+        self.textual = predictions.textual or truth.textual
+        self.reading_options |= truth.reading_options
+        self.warnings = (*predictions.warnings, *truth.warnings)
+        theirs = self.borrowed.items()
+        self.orders = {name: truth.orders[each] for name, each in theirs if each in truth.orders}
+        how = f"on {quoted(ids[0])}" if ids else "by position, since they share no id column"
+        if ids and ids[0] == predictions.index_column:
+            how = "on their pandas index"
+        if not ids and predictions.regrouped != truth.regrouped:
+            self.warnings += (_order_doubt(predictions if predictions.regrouped else truth),)
+        paired = f"Paired {predictions.name} with {truth.name} {how}."
+        self.notes = (*predictions.notes, *truth.notes, paired)
+        self._loaded: dict[tuple[str, bool], pl.Series] = {}
+        # For each prediction its row of the truth, and the rows of the truth that are left.
+        self._matches: pl.Series | None = None
+        self._unmatched = pl.Series(dtype=pl.UInt32)
+        if ids:
+            self._match(ids, strict=strict)
+
+    def frames(self, columns: Sequence[str], numeric: Collection[str] = ()) -> Iterator[Frame]:
+        own = [name for name in columns if name not in self.borrowed]
+        theirs = {name: self._column(name, name in numeric) for name in columns if name not in own}
+        own_numeric = [name for name in numeric if name not in self.borrowed]
+        pieces = self._predictions.frames(own or self._predictions.columns[:1], own_numeric)
+        frame, rows = None, 0
+        for frame, before in numbered(pieces):
+            rows = before + len(frame)
+            if not self._ids and any(len(column) < rows for column in theirs.values()):
+                rows += sum(map(len, pieces))
+                break
+            yield self._beside(frame, before, own, theirs)
+        if self._ids is None:
+            self._check_lengths(rows, theirs.values())
+        elif frame is not None and (left := len(self._unmatched)):
+            blanks = {name: as_series(name, frame[name]).clear(left) for name in own}
+            if self._ids[0] in own:
+                blanks[self._ids[0]] = whole_column(self._truth, self._ids[1])[self._unmatched]
+            yield Columns(blanks | {n: each[self._unmatched] for n, each in theirs.items()}, left)
+
+    def head(self) -> Frame:
+        # Inference needs a sample of each column, so the two halves are not paired.
+        ours, theirs = self._predictions.head(), self._truth.head()
+        columns = {name: ours[name] for name in self._predictions.columns}
+        columns |= {name: theirs[original] for name, original in self.borrowed.items()}
+        return Columns(columns, len(ours))
+
+    def place(self, row: int, column: str) -> str:
+        matches = self._matches
+        if matches is not None and row > len(matches):
+            there = self._truth.place(self._unmatched[row - len(matches) - 1] + 1, column)
+            return f"{there}, which has no match in {self.name}"
+        if column not in self.borrowed:
+            return self._predictions.place(row, column)
+        match = row - 1 if matches is None else matches[row - 1]
+        if match is None:
+            here = self._predictions.place(row, column)
+            return f"{here}, which has no match in {self._truth.name}"
+        return self._truth.place(match + 1, self.borrowed[column])
+
+    def _beside(
+        self, frame: Frame, before: int, own: Sequence[str], theirs: dict[str, pl.Series]
+    ) -> Frame:
+        span = slice(before, before + len(frame))
+        rows = span if self._matches is None else self._matches[span]
+        borrowed = {name: column[rows] for name, column in theirs.items()}
+        return Columns({name: frame[name] for name in own} | borrowed, len(frame))
+
+    def _column(self, name: str, numeric: bool = False) -> pl.Series:
+        if (name, numeric) not in self._loaded:
+            self._loaded[name, numeric] = whole_column(self._truth, self.borrowed[name], numeric)
+        return self._loaded[name, numeric]
+
+    def _check_lengths(self, rows: int, columns: Collection[pl.Series]) -> None:
+        for length in {len(column) for column in columns} - {rows}:
+            raise InputError(
+                f"{self.name} has {counted(rows, 'row')} and {self._truth.name} has {length:,}, "
+                "so they cannot be paired by position.\n"
+                f"Pair them by id with {option('id', 'NAME')}, or check that each has one header."
+            )
+
+    def _match(self, ids: tuple[str, str], *, strict: bool) -> None:
+        ours, theirs = _keys(self._predictions, ids[0]), _keys(self._truth, ids[1])
+        rows = theirs.to_frame("id").with_row_index("row")
+        matches = ours.to_frame("id").join(rows, on="id", how="left", maintain_order="left")["row"]
+        unmatched = np.ones(len(theirs), bool)
+        unmatched[matches.drop_nulls().to_numpy()] = False
+        self._matches, self._unmatched = matches, pl.Series(unmatched).arg_true()
+        if len(matches) and matches.null_count() == len(matches) and len(theirs):
+            raise InputError(
+                f"{self.name} and {self._truth.name} have no id in common: they start with "
+                f"{quoted(ours[0])} and {quoted(theirs[0])}.\n"
+                f"Name the column that pairs them with {option('id', 'NAME')}."
+            )
+        shared = len(matches) - matches.null_count()
+        if 2 * shared < min(len(ours), len(theirs)):
+            raise InputError(
+                f"{self.name} and {self._truth.name} hold different rows: they share only "
+                f"{counted(shared, 'id')}, of {len(ours):,} and {len(theirs):,}.\n"
+                "Give the truth of the rows that were predicted, or name the column that pairs "
+                f"them with {option('id', 'NAME')}."
+            )
+        sides = (
+            (self._truth, theirs, self._unmatched, self._predictions),
+            (self._predictions, ours, matches.is_null().arg_true(), self._truth),
+        )
+        for table, keys, lonely, other in sides:
+            if strict and len(lonely):
+                wrong = f", or {option('missing', 'wrong')} to count them as misses"
+                raise InputError(
+                    f"{table.place(lonely[0] + 1, keys.name)}: id {quoted(keys[lonely[0]])} is not "
+                    f"in {other.name} ({counted(len(lonely), 'row')} in all).\n"
+                    f"Pass {option('missing', 'drop')} to leave them out"
+                    f"{wrong if table is self._truth else ''}."
+                )
+
+
+def _order_doubt(folder: Table) -> InputWarning:
+    return InputWarning(
+        "order-lost",
+        f"{folder.name} is partitioned, which changes the order of its rows, and they are paired "
+        f"by position. Pair them by id with {option('id', 'NAME')}.",
+    )
+
+
+def _keys(table: Table, name: str) -> pl.Series:
+    keys = id_keys(whole_column(table, name), table.name)
+    check_ids(keys, table.place)
+    return keys
+
 
 _ID_LIKE = re.compile(r".*id|file|filename|filepath|path|image|key")
 _MARKS = {"0": 0.0, "1": 1.0, "false": 0.0, "true": 1.0}

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -24,6 +24,9 @@ from classwise._inputs.tables.base import (
     values_of,
 )
 from classwise._inputs.tables.structs import flattened
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _NAME = "the table"
 
@@ -172,3 +175,13 @@ def _snapshot(data: Any) -> Any:
     if isinstance(data, np.ndarray):
         return np.atleast_1d(data).copy()
     return [list(cell) if isinstance(cell, list) else cell for cell in data]
+
+
+def whole_column(table: Table, name: str, numeric: bool = False) -> "pl.Series":
+    import polars as pl
+
+    frames = table.frames([name], [name] if numeric else [])
+    pieces = [as_series(name, frame[name]).to_frame() for frame in frames]
+    if not pieces:
+        raise InputError(f"{table.name} has no rows.")
+    return pl.DataFrame(pl.concat(pieces, how="vertical_relaxed")).to_series()

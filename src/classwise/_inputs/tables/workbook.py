@@ -36,7 +36,7 @@ class _Filled:
         return self.cells.head(SAMPLE_ROWS).fill_null("").rows()
 
 
-class Sheet(Headed):
+class Worksheet(Headed):
     reading_options = frozenset({"no_header", "skip_lines", "sheet"})
 
     def __init__(self, file: File, options: Options) -> None:

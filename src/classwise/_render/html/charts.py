@@ -97,7 +97,7 @@ def _curve_chart(report: Report, metric: str, codes: Sequence[int], points: int)
     title, method, (x, across), (y, up) = _CURVES[metric]
     lines = [_DIAGONAL] if metric == "auc" else []
     for code in codes:
-        curve = getattr(report.scores, method)(code)
+        curve = getattr(report.curves, method)(code)
         xs, ys = curve[x], curve[y]
         if metric == "average_precision":
             xs, ys = stepped(xs, ys)

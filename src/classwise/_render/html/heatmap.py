@@ -9,16 +9,8 @@ from classwise._common.arrays import Floats, divide
 from classwise._common.words import amount, counted, percent, shorten
 from classwise._render.blocks import Display
 from classwise._render.views.report import tabled_classes
-from classwise._results.confusions import (
-    answer_name,
-    grid,
-    mistakes,
-    two_by_two,
-    unanswered,
-    weakest_first,
-)
-from classwise._results.examples import Place
-from classwise._results.report import Report
+from classwise._results.confusions import answer_name, grid, mistakes, two_by_two, weakest_first
+from classwise._results.report import Place, Report, unanswered
 
 _OUTCOMES = (("found", "missed"), ("false alarms", "rightly rejected"))
 _LONGEST_ID = 48
@@ -79,7 +71,7 @@ def matrix(
 
     def caption(row: int, column: int) -> str:
         value, ids = values[row, column], examples.get((actual[row], predicted[column]))
-        size = f"Weight {amount(value)}" if report.evidence.weighted else counted(value, "row")
+        size = f"Weight {amount(value)}" if report.weighted else counted(value, "row")
         return f"{size}. Example ids: {id_list(ids)}" if ids else f"{size}."
 
     captions = [[caption(i, j) for j in range(len(predicted))] for i in range(len(actual))]

@@ -11,7 +11,7 @@ from classwise._render.html.charts import Charts, trade_off_chart
 from classwise._render.html.parts import Part, Section
 from classwise._render.views.comparison import change_tables
 from classwise._render.views.tuning import trade_table, tuning_opening
-from classwise._results.contrast import Contest
+from classwise._results.comparison import Comparisons
 from classwise._results.gate import Gate
 from classwise._results.report import Report
 from classwise._results.tuning import Tuned
@@ -33,14 +33,14 @@ def subject(result: Result) -> Report | None:
     match result:
         case Report():
             return result
-        case Contest():
+        case Comparisons():
             return result.ranked()[0].candidate
-        case Gate() if result.contrasts:
-            return subject(Contest(tuple(result.contrasts)))
+        case Gate() if result.comparisons:
+            return subject(Comparisons(tuple(result.comparisons)))
         case Gate():
             return result.report
         case Tuned():
-            return result.contrast.candidate
+            return result.comparison.candidate
     return None
 
 
@@ -48,12 +48,12 @@ def outline(result: Result, display: Display) -> Outline:
     match result:
         case Report():
             return Outline("Report", _source(result) or "Predictions", report.verdict_parts(result))
-        case Contest():
+        case Comparisons():
             sections = comparison.change_sections(result, display)
             opening, best = comparison.verdict_parts(result), result.ranked()[0].name
             return Outline("Comparison", _rivals(result), opening, sections, f"{best} on its own")
-        case Gate() if result.contrasts:
-            compared = outline(Contest(tuple(result.contrasts)), display)
+        case Gate() if result.comparisons:
+            compared = outline(Comparisons(tuple(result.comparisons)), display)
             return replace(compared, kind="Check", opening=blocks(result, display))
         case Gate():
             title = _source(result.report) if result.report else ""
@@ -67,14 +67,14 @@ def compact_parts(result: Result, display: Display) -> Sequence[Part]:
     if isinstance(result, Report):
         return report.compact_parts(result, display)
     parts: list[Part] = list(blocks(result, display))
-    if isinstance(result, Contest) and len(result.contrasts) == 1:
-        parts = [*comparison.verdict_parts(result), *change_tables(result.contrasts[0], display)]
+    if isinstance(result, Comparisons) and len(result.comparisons) == 1:
+        parts = [*comparison.verdict_parts(result), *change_tables(result.comparisons[0], display)]
     return parts
 
 
 def _tuning_outline(tuned: Tuned, display: Display) -> Outline:
     opening = tuning_opening(tuned, display)
-    sections = comparison.change_sections(Contest((tuned.contrast,)), display)
+    sections = comparison.change_sections(Comparisons((tuned.comparison,)), display)
     if tuned.trade_off:
         parts: list[Part] = [
             Charts([trade_off_chart(tuned.trade_off)]),
@@ -89,7 +89,7 @@ def _source(of: Report) -> str:
     return of.settings["source"] or ""
 
 
-def _rivals(contest: Contest) -> str:
-    first, *others = contest.contrasts
+def _rivals(compared: Comparisons) -> str:
+    first, *others = compared.comparisons
     new, old = first.name, first.baseline_name
     return f"{len(others) + 1} candidates against {old}" if others else f"{new} against {old}"

@@ -16,10 +16,9 @@ from classwise._render.html.parts import Bar, Panel, Step
 from classwise._render.html.tables import figure
 from classwise._render.numbers import with_interval
 from classwise._results.confusions import answer_name
-from classwise._results.examples import Place
 from classwise._results.explanation import advice, workings
 from classwise._results.figures import Finding
-from classwise._results.report import Report
+from classwise._results.report import Place, Report
 
 _BARS = 5
 _IDS_IN_BAR = 3
@@ -39,7 +38,7 @@ class PanelMaker:
     def panel(self, code: int, points: int) -> Panel:
         """`points` is the most that a curve may have."""
         report, name = self.report, self.report.classes.names[code]
-        has_answers = report.evidence.has_answers
+        has_answers = report.selection.has_answers
         return Panel(
             code,
             name,
@@ -53,10 +52,10 @@ class PanelMaker:
 
     def _steps(self, code: int) -> list[Step]:
         report = self.report
-        worked = workings(report, code) if report.evidence.has_answers else []
+        worked = workings(report, code) if report.selection.has_answers else []
         steps = {each.title: (each.arithmetic, each.estimate, each.words) for each in worked}
         for each in report.selection.per_class:
-            if each.metric.needs != "labels" or report.evidence.has_answers:
+            if each.metric.needs != "labels" or report.selection.has_answers:
                 steps.setdefault(sentence(each.title), ("", report.estimate(each, code), ""))
         return [
             Step(title, sum_, figure(with_interval(e)), f"{sentence(e.note)}." if e.note else words)

@@ -18,10 +18,8 @@ from classwise._render.views import report as view
 from classwise._render.views.groups import groups_table
 from classwise._render.views.matrix import MOST_SHOWN, matrix_table
 from classwise._results.confusions import weakest_first
-from classwise._results.examples import example_ids
 from classwise._results.findings.naming import named
 from classwise._results.report import Report
-from classwise._results.selection import headline_names
 
 # Without --all, the class table stops at this many figures: 1,000 classes with scores fit.
 _MOST_FIGURES = 6_000
@@ -36,9 +34,9 @@ _FINE_POINTS, _COARSE_POINTS = 120, 24
 
 def verdict_parts(report: Report) -> list[Part]:
     report.prepare()
-    names = headline_names(has_answers=report.evidence.has_answers)
+    names = [each.name for each in report.selection.headline]
     tiles = [_tile(report, name) for name in names]
-    if report.evidence.has_answers:
+    if report.selection.has_answers:
         counts, weakest = report.counts, int(weakest_first(report)[0])
         right = f"{amount(counts.tp.sum())} of {amount(counts.total)} right"
         tiles[0] = replace(tiles[0], caption=right)
@@ -62,9 +60,9 @@ def compact_parts(report: Report, display: Display) -> list[Part]:
         title = f"The 10 weakest of {len(codes):,} classes"
         codes = weakest_first(report)[:10].tolist()
     parts.append(_class_table(report, display, codes, title))
-    if report.evidence.has_answers and len(report.classes) <= MOST_SHOWN:
+    if report.selection.has_answers and len(report.classes) <= MOST_SHOWN:
         parts.append(matrix(report, shown_axes(report, MOST_SHOWN), display, {}))
-    elif report.evidence.has_answers:
+    elif report.selection.has_answers:
         parts.append(matrix_table(report, display))
     return [*parts, Folded("Other figures", _other_figures(report))]
 
@@ -79,7 +77,7 @@ class ReportSections:
         self._maker = maker = PanelMaker(report, display)
         places = [place for code in self._listed[:_PANELS_WITH_IDS] for place in maker.places(code)]
         places += [(row, column) for row in actual for column in predicted]
-        maker.examples = example_ids(report.evidence, places, _IDS_IN_CELL)
+        maker.examples = report.example_ids(places, _IDS_IN_CELL)
 
     def sections(self) -> list[Section]:
         report, display = self.report, self._display
@@ -126,7 +124,7 @@ class ReportSections:
 
     def _matrix(self) -> Iterator[Part]:
         report, size = self.report, len(self.report.classes)
-        if not report.evidence.has_answers:
+        if not report.selection.has_answers:
             return
         shown = sum(code < size for code in self._axes[1])
         if shown < size:

@@ -8,11 +8,11 @@ from classwise._metrics.catalogue import measure
 from classwise._metrics.registry import Measure
 from classwise._render.numbers import decimal, level_name
 from classwise._render.palette import class_colour
-from classwise._render.plots.choosing import MOST_ROWS, ROWS_OF_MANY, chosen
 from classwise._render.plots.dots import Dots, Row
-from classwise._render.plots.lettering import ALARM, INK, QUIET, entitle, literal, short_names
 from classwise._render.plots.panel import Panel, add_legend, unit_square
-from classwise._results.contrast import Contrast
+from classwise._render.plots.shown_classes import MOST_ROWS, ROWS_OF_MANY, chosen
+from classwise._render.plots.typography import ALARM, INK, QUIET, entitle, literal, short_names
+from classwise._results.comparison import PairComparison
 from classwise._results.figures import Difference
 from classwise._results.tuning import Tuned
 
@@ -20,27 +20,27 @@ _VERDICT_COLOURS = {"better": INK, "worse": ALARM, "unclear": QUIET}
 _OVERALL = ("accuracy", "macro_precision", "macro_recall", "macro_f1", "mcc", "macro_auc")
 
 
-def changes(contrast: Contrast, of: Measure) -> Panel:
-    with_rows = np.flatnonzero(contrast.baseline.counts.support).tolist()
-    found = {code: contrast.difference(of, code) for code in with_rows}
+def changes(comparison: PairComparison, of: Measure) -> Panel:
+    with_rows = np.flatnonzero(comparison.baseline.counts.support).tolist()
+    found = {code: comparison.difference(of, code) for code in with_rows}
     if all(np.isnan(each.value) for each in found.values()):
         raise InputError(f"There is no change in {of.title} to plot: {found[with_rows[0]].note}.")
     codes = with_rows
     if len(codes) > MOST_ROWS:
-        clearest = contrast.clearest_changes(of)[:ROWS_OF_MANY]
+        clearest = comparison.clearest_changes(of)[:ROWS_OF_MANY]
         codes = sorted(clearest, key=lambda code: found[code].value)
-    choice = chosen(contrast.baseline, codes, "clearest changes")
+    choice = chosen(comparison.baseline, codes, "clearest changes")
     rows = [_row(name, found[code]) for code, name in zip(codes, choice.names, strict=True)]
-    title = f"Change in {of.title}", _sides(contrast), choice.note
-    across = f"{level_name(contrast.level)}; verdicts are Holm-corrected"
+    title = f"Change in {of.title}", _sides(comparison), choice.note
+    across = f"{level_name(comparison.level)}; verdicts are Holm-corrected"
     return Dots(rows, title, across, reference=0).panel
 
 
-def overall_changes(contrast: Contrast) -> Panel:
-    found = {measure(name).title: contrast.difference(name) for name in _OVERALL}
+def overall_changes(comparison: PairComparison) -> Panel:
+    found = {measure(name).title: comparison.difference(name) for name in _OVERALL}
     rows = [_row(title, each) for title, each in found.items() if not np.isnan(each.value)]
-    title = "Change overall", _sides(contrast)
-    return Dots(rows, title, level_name(contrast.level), reference=0).panel
+    title = "Change overall", _sides(comparison)
+    return Dots(rows, title, level_name(comparison.level), reference=0).panel
 
 
 def trade_off(tuned: Tuned) -> Panel:
@@ -48,7 +48,7 @@ def trade_off(tuned: Tuned) -> Panel:
     if trade is None:
         raise InputError("A trade-off is plotted for a goal about one class, such as its recall.")
     columns, (name,) = trade.columns, short_names([trade.name])
-    colour = class_colour(tuned.contrast.classes.code(trade.name))
+    colour = class_colour(tuned.comparison.classes.code(trade.name))
     lines = {
         "precision": (f"precision of {name}", colour, "-"),
         "others_recall": ("mean recall of the others", QUIET, "--"),
@@ -82,5 +82,5 @@ def _row(name: str, change: Difference) -> Row:
     )
 
 
-def _sides(contrast: Contrast) -> str:
-    return " against ".join(short_names([contrast.name, contrast.baseline_name]))
+def _sides(comparison: PairComparison) -> str:
+    return " against ".join(short_names([comparison.name, comparison.baseline_name]))

@@ -11,8 +11,8 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from classwise._render.numbers import UNDEFINED
-from classwise._render.plots.lettering import QUIET, entitle, name_ticks, room, shrink_to
 from classwise._render.plots.panel import Panel, add_legend
+from classwise._render.plots.typography import QUIET, entitle, name_ticks, room, shrink_to
 from classwise._results.figures import Difference, Estimate
 
 _MARKERS = "os^Dvp<>"

@@ -10,12 +10,16 @@ from classwise._metrics.catalogue import check_form, measure
 from classwise._metrics.registry import Measure
 from classwise._render.numbers import decimal, level_name
 from classwise._render.palette import class_colour
-from classwise._render.plots.choosing import MOST_ROWS, ROWS_OF_MANY, asked_or_weakest, hidden_note
 from classwise._render.plots.dots import Dots, Row
-from classwise._render.plots.lettering import INK, short_names
 from classwise._render.plots.panel import Panel
-from classwise._results.groups import standings
-from classwise._results.report import Report
+from classwise._render.plots.shown_classes import (
+    MOST_ROWS,
+    ROWS_OF_MANY,
+    asked_or_weakest,
+    hidden_note,
+)
+from classwise._render.plots.typography import INK, short_names
+from classwise._results.report import Report, standings
 
 
 def per_class(
@@ -31,9 +35,7 @@ def per_class(
             name,
             [report.estimate(each, code) for each in measures],
             class_colour(code),
-            f"weight {amount(support[code])}"
-            if report.evidence.weighted
-            else counted(support[code], "row"),
+            f"weight {amount(support[code])}" if report.weighted else counted(support[code], "row"),
         )
         for code, name in zip(choice.codes, choice.names, strict=True)
     ]
@@ -46,7 +48,7 @@ def groups(report: Report, of: Measure | None = None, code: int = 0) -> Panel:
     """`code` is the class, for a per-class measure."""
     if not report.groups:
         raise InputError(f"There are no groups to plot. Evaluate with {option('by')}.")
-    of = of or measure("accuracy" if report.evidence.has_answers else "macro_auc")
+    of = of or measure("accuracy" if report.selection.has_answers else "macro_auc")
     _need_value(report, of)
     sign = 1 if of.metric.better == "higher" else -1
     everyone = standings(report)
@@ -82,7 +84,7 @@ def class_measure(name: str) -> Measure:
 def _usual_measures(report: Report) -> list[Measure]:
     """Those named when evaluating, if any has a value."""
     named = report.selection.per_class if report.selection.is_named else ()
-    default = ("precision", "recall", "f1") if report.evidence.has_answers else ("auc",)
+    default = ("precision", "recall", "f1") if report.selection.has_answers else ("auc",)
     return [each for each in named if _has_value(report, each)] or list(map(measure, default))
 
 

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from classwise._common.words import visible
 from classwise._render.blocks import Block, Display, Facts, Notices, Paragraph, Tone
 from classwise._render.formats import Result, blocks
-from classwise._render.plots.lettering import ALARM, INK, QUIET, literal
 from classwise._render.plots.panel import Panel
+from classwise._render.plots.typography import ALARM, INK, QUIET, literal
 from classwise._results.gate import Gate
 
 _STYLES: dict[Tone, dict[str, Any]] = {

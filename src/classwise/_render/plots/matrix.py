@@ -14,8 +14,9 @@ from classwise._common.errors import InputError
 from classwise._common.words import amount, percent
 from classwise._render.blocks import Display
 from classwise._render.numbers import decimal
-from classwise._render.plots.choosing import MOST_ROWS, asked_or_weakest
-from classwise._render.plots.lettering import (
+from classwise._render.plots.panel import Panel
+from classwise._render.plots.shown_classes import MOST_ROWS, asked_or_weakest
+from classwise._render.plots.typography import (
     entitle,
     literal,
     name_ticks,
@@ -23,11 +24,10 @@ from classwise._render.plots.lettering import (
     short_names,
     shrink_to,
 )
-from classwise._render.plots.panel import Panel
 from classwise._render.views.matrix import SHARES
 from classwise._results.confusions import NO_ANSWER, Normalize, grid, two_by_two
 from classwise._results.report import Report
-from classwise._tally.confusion import Confusion
+from classwise._tally.counts.confusion import Confusion
 
 _OTHERS = "(others)"
 _MOST_CLASSES = 1_000
@@ -123,7 +123,7 @@ def matrix(report: Report, display: Display, asked: Sequence[int] | None = None)
         else None
     )
     names = [*choice.names, _OTHERS, NO_ANSWER]
-    unit = "sums of weights" if report.evidence.weighted else "counts"
+    unit = "sums of weights" if report.weighted else "counts"
     unit = f"shares of {SHARES[display.normalize]}" if display.normalize else unit
     title = f"Confusion matrix: {unit}", choice.note
     down, across = [names[at] for at in rows], [names[at] for at in columns]
@@ -160,5 +160,5 @@ def _lumped(confusion: Confusion, codes: Sequence[int]) -> Confusion:
 
 
 def _need_answers(report: Report) -> None:
-    if not report.evidence.has_answers:
+    if not report.selection.has_answers:
         raise InputError(f"There is no confusion matrix: {report.estimate('accuracy').note}.")

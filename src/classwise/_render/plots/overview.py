@@ -14,12 +14,12 @@ from classwise._render.folders import without_folders
 from classwise._render.plots import changes, estimates, matrix, scores
 from classwise._render.plots.heading import heading
 from classwise._render.plots.panel import Panel, arrange
-from classwise._results.contrast import Contest, Contrast
+from classwise._results.comparison import Comparisons, PairComparison
 from classwise._results.gate import Gate
 from classwise._results.report import Report
 from classwise._results.tuning import Tuned
 
-Pictured = Report | Contest | Gate | Tuned
+Pictured = Report | Comparisons | Gate | Tuned
 
 # Text stays text in SVG, and nothing in the file depends on the run or the user's style.
 _SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": "classwise"}
@@ -48,19 +48,19 @@ def _panels(result: Pictured, display: Display) -> Iterator[Panel]:
         case (Report() as report) | Gate(report=Report() as report):
             focus = display.focus
             yield from _whole(report, display) if focus is None else _one(report, focus, display)
-        case Contest() | Gate():
-            for contrast in Contest(tuple(result.contrasts)).ranked()[:_MOST_CANDIDATES]:
-                yield from (changes.overall_changes(contrast), _class_changes(contrast))
+        case Comparisons() | Gate():
+            for comparison in Comparisons(tuple(result.comparisons)).ranked()[:_MOST_CANDIDATES]:
+                yield from (changes.overall_changes(comparison), _class_changes(comparison))
         case Tuned():
-            trade, contrast = result.trade_off, result.contrast
-            yield changes.trade_off(result) if trade else changes.overall_changes(contrast)
-            yield _class_changes(contrast)
+            trade, comparison = result.trade_off, result.comparison
+            yield changes.trade_off(result) if trade else changes.overall_changes(comparison)
+            yield _class_changes(comparison)
 
 
 def _whole(report: Report, display: Display) -> Iterator[Panel]:
     size = len(report.classes)
     asked = range(size) if display.all and size <= _MOST_CLASSES_ON_REQUEST else None
-    if report.evidence.has_answers:
+    if report.selection.has_answers:
         yield matrix.matrix(report, display, asked)
     yield estimates.per_class(report, asked=asked)
     if weakest_curves(report, "auc", 1):
@@ -70,7 +70,7 @@ def _whole(report: Report, display: Display) -> Iterator[Panel]:
 
 
 def _one(report: Report, code: int, display: Display) -> Iterator[Panel]:
-    has_answers = report.evidence.has_answers
+    has_answers = report.selection.has_answers
     if has_answers:
         yield matrix.one_class(report, code, display)
     yield estimates.per_class(report, asked=[code])
@@ -80,6 +80,6 @@ def _one(report: Report, code: int, display: Display) -> Iterator[Panel]:
         yield estimates.groups(report, measure("recall"), code)
 
 
-def _class_changes(contrast: Contrast) -> Panel:
-    has_recall = not isnan(contrast.difference("macro_recall").value)
-    return changes.changes(contrast, measure("recall" if has_recall else "auc"))
+def _class_changes(comparison: PairComparison) -> Panel:
+    has_recall = not isnan(comparison.difference("macro_recall").value)
+    return changes.changes(comparison, measure("recall" if has_recall else "auc"))

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.transforms import Bbox
 
-from classwise._render.plots.lettering import SMALLEST, literal, room
+from classwise._render.plots.typography import SMALLEST, literal, room
 
 # In inches.
 _MARGIN, _GAP = 0.15, 0.35

@@ -9,14 +9,13 @@ from matplotlib.lines import Line2D
 
 from classwise._common.arrays import Floats
 from classwise._common.errors import InputError, option
-from classwise._inference.scores.single import ScoreAnalysis
 from classwise._render.curves import stepped, thinned, weakest_curves
 from classwise._render.numbers import decimal, level_name
 from classwise._render.palette import class_colour, class_dashes
-from classwise._render.plots.choosing import Choice, chosen
-from classwise._render.plots.lettering import INK, QUIET, entitle
 from classwise._render.plots.panel import Panel, add_legend, unit_square
-from classwise._results.report import Report
+from classwise._render.plots.shown_classes import Choice, chosen
+from classwise._render.plots.typography import INK, QUIET, entitle
+from classwise._results.report import Curves, Report
 
 _SIDE = 3.6
 _MOST_CURVES, _CURVES_OF_MANY = 12, 8
@@ -76,22 +75,22 @@ def calibration(report: Report) -> Panel:
 
 def _curves_to_show(
     report: Report, metric: str, asked: Sequence[int] | None
-) -> tuple[ScoreAnalysis, Choice]:
-    if report.scores is None and report.settings["score_kind"]:
+) -> tuple[Curves, Choice]:
+    if report.curves is None and report.settings["score_kind"]:
         raise InputError(
             "Curves need the scores, which a loaded report and one made with "
             "keep_rows=False do not hold. Evaluate the predictions again."
         )
-    if report.scores is None or report.evidence.scoring is None:
+    if report.curves is None or not report.settings["score_kind"]:
         raise InputError(f"Curves need a score for each class. Pass {option('scores')}.")
     if asked is not None:
-        return report.scores, chosen(report, asked)
+        return report.curves, chosen(report, asked)
     codes = weakest_curves(report, metric, _MOST_CURVES + 1)
     if not codes:
         raise InputError(f"No class has a curve: {report.estimate('auc').note}.")
     if len(codes) > _MOST_CURVES:
-        return report.scores, chosen(report, codes[:_CURVES_OF_MANY], "weakest")
-    return report.scores, chosen(report, sorted(codes))
+        return report.curves, chosen(report, codes[:_CURVES_OF_MANY], "weakest")
+    return report.curves, chosen(report, sorted(codes))
 
 
 def _lines(

@@ -9,14 +9,6 @@ from classwise._render.views.report import description
 from classwise._results.figures import Finding
 from classwise._results.gate import Gate
 
-_BASELINE_IGNORED = Finding(
-    "baseline-ignored",
-    "note",
-    (),
-    "Nothing was tested against the baseline, because --require replaces the default gate. "
-    "Add --max-drop, or check once more without --require.",
-)
-
 
 def check_blocks(gate: Gate, display: Display) -> list[Block]:
     failed = [each for each in gate.conditions if not each.passed]
@@ -45,15 +37,6 @@ def check_verdict(gate: Gate) -> str:
 
 def _context(gate: Gate) -> list[Block]:
     """What was checked, and any doubt about how it was read."""
-    if gate.report is not None:
-        facts, findings = Facts(description(gate.report), "quiet"), gate.report.findings
-    elif gate.contrasts:
-        facts = pairing_facts(gate.contrasts[0])
-        findings = tuple(each for contrast in gate.contrasts for each in contrast.findings)
-    else:
-        return []
-    said = () if gate.report is not None or gate.passed else ("never-predicted", "class-worse")
-    doubts = [
-        f for f in findings if f.code not in said and (f.severity == "warning" or not f.classes)
-    ]
-    return [facts, Notices([_BASELINE_IGNORED] * gate.ignores_baseline + doubts)]
+    facts = [pairing_facts(each) for each in gate.comparisons[:1]]
+    facts += [Facts(description(gate.report), "quiet")] if gate.report else []
+    return [*facts, Notices(gate.findings)]

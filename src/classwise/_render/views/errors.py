@@ -5,18 +5,18 @@ from typing import Any
 from classwise._common.words import counted, listed
 from classwise._render.blocks import Block, Display, Notices, Paragraph, Table
 from classwise._render.text import WIDTH, cells_wide, cut
-from classwise._results.wrong_rows import OWN_COLUMNS, WrongRows
+from classwise._results.errors import OWN_COLUMNS, ErrorList
 
 _SHOWN = 20
 _WIDEST_CELL = 24
 _NARROWEST_CELL = 10
 
 
-def errors_blocks(errors: WrongRows, display: Display) -> list[Block]:
+def errors_blocks(errors: ErrorList, display: Display) -> list[Block]:
     return [*_listed(errors, display), Notices(errors.findings)]
 
 
-def _listed(errors: WrongRows, display: Display) -> list[Block]:
+def _listed(errors: ErrorList, display: Display) -> list[Block]:
     table = errors.table if display.all else errors.table.head(_SHOWN)
     order = ", most confident first" if table["confidence"].count() else ""
     title = f"{counted(len(errors.table), 'error')} listed, of {counted(errors.rows, 'row')}{order}"

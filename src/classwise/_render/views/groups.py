@@ -5,9 +5,7 @@ from classwise._metrics.catalogue import measure
 from classwise._render.blocks import Display, Table
 from classwise._render.numbers import with_interval
 from classwise._render.views.matrix import MOST_SHOWN
-from classwise._results.groups import Standing, standings
-from classwise._results.report import Report
-from classwise._results.selection import headline_names
+from classwise._results.report import Report, Standing, standings
 
 
 def groups_table(report: Report, display: Display) -> Table:
@@ -18,7 +16,7 @@ def groups_table(report: Report, display: Display) -> Table:
         for each in selection.overall
         if each.average in (None, "macro") or each.name in report.settings["metrics"]
     ]
-    default = headline_names(has_answers=report.evidence.has_answers)
+    default = [each.name for each in report.selection.headline]
     columns = [(each, 0) for each in (named if selection.is_named else map(measure, default))]
     if display.focus is not None:
         columns = [(measure(name), display.focus) for name in ("recall", "precision")]

@@ -7,8 +7,8 @@ from classwise._common.words import amount, percent
 from classwise._render.blocks import Display, Table
 from classwise._render.numbers import decimal
 from classwise._render.text import WIDTH, cells_wide, cut
-from classwise._results.confusions import answer_name, grid, mistakes, unanswered
-from classwise._results.report import Report
+from classwise._results.confusions import answer_name, grid, mistakes
+from classwise._results.report import Report, unanswered
 
 MOST_SHOWN = 15
 _MOST_ON_REQUEST = 40

@@ -29,7 +29,7 @@ def class_blocks(report: Report, code: int, display: Display) -> list[Block]:
         Facts([f"{name} against the rest", f"[ ] {level_name(report.level)}"], "strong"),
         Notices(concerning),
     ]
-    if report.evidence.has_answers:
+    if report.selection.has_answers:
         blocks += _worked_out(report, code, display)
     others = [each for each in report.selection.per_class if each.unaliased.name not in _WORKED_OUT]
     blocks.append(

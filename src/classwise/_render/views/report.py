@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from classwise._common.words import amount, counted, listed, sentence, shorten
+from classwise._inputs.options import DESIGN_ROLES
 from classwise._metrics.catalogue import forms, measure
 from classwise._metrics.registry import Measure
 from classwise._render.blocks import Block, Display, Facts, Notices, Paragraph, Table
@@ -14,7 +15,6 @@ from classwise._render.views.groups import groups_table
 from classwise._render.views.matrix import MOST_SHOWN, matrix_table
 from classwise._results.confusions import weakest_first
 from classwise._results.report import Report
-from classwise._results.selection import headline_names
 
 _WEAKEST_SHOWN = 10
 _ROLES = {
@@ -23,7 +23,7 @@ _ROLES = {
     "confidence": "confidence",
     "weight": "weight",
     "count": "count",
-    "cluster": "cluster",
+    **{role: role for role in DESIGN_ROLES},
     "by": "groups",
 }
 _KINDS = {"probability": "probabilities", "log-probability": "log-probabilities", "logit": "logits"}
@@ -38,7 +38,7 @@ def report_blocks(report: Report, display: Display) -> list[Block]:
     is_asked = display.all or "ece" in report.settings["metrics"]
     if is_asked and report.reliability is not None:
         blocks.append(reliability_table(report))
-    if report.evidence.has_answers:
+    if report.selection.has_answers:
         blocks.append(matrix_table(report, display))
     return blocks
 
@@ -65,7 +65,7 @@ def description(report: Report) -> list[str]:
         )
     if settings["rule"]:
         items.append("predictions remade by the rule")
-    elif kind and settings["source"] and not settings["pred"] and report.evidence.has_answers:
+    elif kind and settings["source"] and not settings["pred"] and report.selection.has_answers:
         items.insert(2, "predicted: highest score")
     if settings["weighted"]:
         items.append("counts are weighted sums")
@@ -75,7 +75,7 @@ def description(report: Report) -> list[str]:
 
 
 def headline(report: Report) -> Facts:
-    names = headline_names(has_answers=report.evidence.has_answers)
+    names = [each.name for each in report.selection.headline]
     figures = [f"{sentence(measure(n).title)} {with_interval(report.estimate(n))}" for n in names]
     return Facts([*figures, f"[ ] {level_name(report.level)}"], "strong")
 
@@ -86,7 +86,7 @@ def shown_measures(report: Report, display: Display) -> list[list[Measure]]:
         each
         for each in report.selection.per_class
         if display.all or report.selection.is_named or each.name != "specificity"
-        if each.metric.needs != "labels" or report.evidence.has_answers
+        if each.metric.needs != "labels" or report.selection.has_answers
     ]
     return [shown[at : at + 3] for at in range(0, len(shown), 3)]
 
@@ -126,7 +126,7 @@ def class_table(
     totals = [average_row(average) for average in ("macro", "weighted", "micro")]
     header = [
         "class",
-        "weight" if report.evidence.weighted else "rows",
+        "weight" if report.weighted else "rows",
         *(m.title for m in measures),
     ]
     return Table(header, rows, "<>" + "<" * len(measures), title, totals, footnotes.lines())
@@ -139,7 +139,7 @@ def overall_table(report: Report) -> Iterator[Table]:
     for each in selection.overall:
         estimate = report.estimate(each)
         # The headline has the accuracy, and a finding says why a whole kind of figure is absent.
-        is_absent = each.metric.needs != "labels" or not report.evidence.has_answers
+        is_absent = each.metric.needs != "labels" or not report.selection.has_answers
         is_said = each.name == "accuracy" or (is_absent and np.isnan(estimate.value))
         if each.metric.name not in tabled and (selection.is_named or not is_said):
             text = footnotes.marked(with_interval(estimate), estimate.note, each.title)

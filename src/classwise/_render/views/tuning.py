@@ -10,8 +10,7 @@ from classwise._render.numbers import decimal, level_name
 from classwise._render.views.comparison import TONES, change_tables, class_tables, overall_table
 from classwise._render.views.report import description
 from classwise._results.findings.naming import named
-from classwise._results.tuning import Tuned
-from classwise._results.tuning_verdicts import tuning_summary
+from classwise._results.tuning import Tuned, tuning_summary
 from classwise._tuning.folds import FOLDS
 from classwise._tuning.rule import DecisionRule
 from classwise._tuning.trade_off import TradeOff
@@ -21,20 +20,20 @@ _WEIGHTS_SHOWN = 12
 
 
 def tuning_blocks(tuned: Tuned, display: Display) -> list[Block]:
-    contrast, blocks = tuned.contrast, tuning_opening(tuned, display)
+    comparison, blocks = tuned.comparison, tuning_opening(tuned, display)
     if tuned.trade_off is not None:
         blocks.append(trade_table(tuned, tuned.trade_off, display))
     if display.all:
-        blocks += change_tables(contrast, display)
-    elif contrast.fixed or contrast.broken:
-        blocks += overall_table(contrast, display), *class_tables(contrast, display)
+        blocks += change_tables(comparison, display)
+    elif comparison.fixed or comparison.broken:
+        blocks += overall_table(comparison, display), *class_tables(comparison, display)
     return blocks
 
 
 def tuning_opening(tuned: Tuned, display: Display) -> list[Block]:
-    contrast, said = tuned.contrast, tuning_summary(tuned)
+    comparison, said = tuned.comparison, tuning_summary(tuned)
     return [
-        Facts([*description(contrast.baseline), f"[ ] {level_name(contrast.level)}"], "quiet"),
+        Facts([*description(comparison.baseline), f"[ ] {level_name(comparison.level)}"], "quiet"),
         Paragraph(said.headline, TONES.get(said.outcome, "strong")),
         *_aims_table(tuned),
         Paragraph(" ".join(said.sentences)),
@@ -48,7 +47,7 @@ def _aims_table(tuned: Tuned) -> Iterator[Table]:
         [
             tuned.title(each.aim),
             "highest" if each.aim.target is None else f"{each.aim.target:g}",
-            decimal(tuned.contrast.difference(each.aim.metric, each.aim.code or 0).baseline),
+            decimal(tuned.comparison.difference(each.aim.metric, each.aim.code or 0).baseline),
             decimal(each.tuned),
             decimal(each.value) + f" [{each.low:.3f}, {each.high:.3f}]" * (each.low == each.low),
         ]
@@ -96,7 +95,7 @@ def trade_table(tuned: Tuned, trade: TradeOff, display: Display) -> Table:
         ]
         for at in sorted({*others, *marks})
     ]
-    classes = tuned.contrast.classes
+    classes = tuned.comparison.classes
     return Table(
         ["", "weight", "recall", "precision", "others' recall", "fixed", "broken"],
         rows,

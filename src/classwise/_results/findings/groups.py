@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from classwise._common.words import listed, quoted
 from classwise._results.figures import Finding
-from classwise._results.groups import standings
-from classwise._results.report import Report
+from classwise._results.report import Report, standings
 
 
 def findings(report: Report) -> Iterator[Finding]:

@@ -14,7 +14,7 @@ from classwise._metrics.label_values import label_value
 from classwise._results.figures import Finding
 from classwise._results.findings.naming import all_named, named, names_of
 from classwise._results.report import Report
-from classwise._tally.confusion import PairedConfusion
+from classwise._tally.counts.confusion import PairedConfusion
 
 _DOMINANT_SHARE = 0.75
 _FEW_ROWS = 30
@@ -22,7 +22,7 @@ _WANTED_HALF_WIDTH = 0.1
 
 
 def findings(report: Report) -> Iterator[Finding]:
-    if not report.evidence.has_answers:
+    if not report.selection.has_answers:
         return
     if np.count_nonzero(report.counts.support) == 1:
         yield _one_class(report)
@@ -82,7 +82,7 @@ def _imbalance(report: Report) -> Iterator[Finding]:
     is_beyond_chance = (big - small) ** 2 * report.rows > 25 * (big + small)
     is_uneven = is_beyond_chance and big >= small * (3 if gap >= 0.05 else 10)
     macro = f"macro F1 {report.estimate('macro_f1').value:.2f}"
-    share_of = "weight is on" if report.evidence.weighted else "rows are"
+    share_of = "weight is on" if report.weighted else "rows are"
     if big >= _DOMINANT_SHARE:
         text = (
             f"{percent(big)} of the {share_of} {named(classes, largest)}, so accuracy and the "

@@ -11,10 +11,10 @@ from classwise._common.words import counted, listed, quoted, visible
 from classwise._inputs.columns.names import PRED, TRUTH, name_key
 from classwise._inputs.labels import as_integer, clean_text, text_of
 from classwise._inputs.tables.base import values_of
+from classwise._results.analysis import ModelAnalysis
 from classwise._results.figures import Finding
-from classwise._results.findings import intake, mismatch, repeats, spellings
+from classwise._results.findings import inputs, mismatch, repeats, spellings
 from classwise._results.findings.naming import all_named, named, names_of
-from classwise._results.report import Report
 
 # What rasters, masks and surveys write where there is no label.
 _NO_DATA = frozenset({99, 255, 999, 9999, 32767, 65535, -1, -99, -100, -128, -999, -9999, -32768})
@@ -24,28 +24,28 @@ _COLUMNS_STUDIED = 500
 _ENOUGH_LOGITS = 20
 
 
-def findings(report: Report) -> Iterator[Finding]:
-    return (finding for check in CHECKS for finding in check(report))
+def findings(model: ModelAnalysis) -> Iterator[Finding]:
+    return (finding for check in CHECKS for finding in check(model))
 
 
-def holds_throughout(report: Report, trait: str) -> bool:
+def holds_throughout(model: ModelAnalysis, trait: str) -> bool:
     """Whether screening found a trait in every row."""
-    found = report.evidence.intake.incidents.get("throughout", trait)
-    return found is not None and found.rows >= report.rows + report.rows_left_out
+    found = model.predictions.input.screening.get("throughout", trait)
+    return found is not None and found.rows >= model.rows + model.predictions.input.rows_left_out
 
 
-def _unused_labels(report: Report) -> Iterator[Finding]:
+def _unused_labels(model: ModelAnalysis) -> Iterator[Finding]:
     """A file that holds its predictions under a name that was taken for the truth, or not taken."""
-    evidence, classes = report.evidence, report.classes
-    origin, table = evidence.intake.origin, evidence.reading and evidence.reading.table
-    if not table or not origin.unused or evidence.intake.has_predictions or report.options.rule:
+    predictions, classes = model.predictions, model.classes
+    origin, table = predictions.input.origin, predictions.reader and predictions.reader.table
+    if not table or not origin.unused or predictions.input.has_predictions or model.options.rule:
         return
     head = table.head()
     truth = [
         clean_text(text_of(cell)).casefold() for cell in values_of(head[origin.columns["truth"]])
     ]
     known = {*truth, *(name.casefold() for name in classes.names)}
-    is_perfect = evidence.has_answers and not report.counts.fn.any()
+    is_perfect = predictions.has_answers and not model.counts.fn.any()
     columns = []
     for name in origin.unused[:_COLUMNS_STUDIED]:
         cells = [clean_text(text_of(cell)).casefold() for cell in values_of(head[name])]
@@ -73,24 +73,24 @@ def _unused_labels(report: Report) -> Iterator[Finding]:
     yield Finding("unused-labels", "warning" if is_perfect or is_named else "note", (), text)
 
 
-def _other_kind_of_scores(report: Report) -> Iterator[Finding]:
-    if cause := scores_cause(report):
+def _other_kind_of_scores(model: ModelAnalysis) -> Iterator[Finding]:
+    if cause := scores_cause(model):
         yield Finding("misread-scores", "warning", (), cause)
 
 
-def scores_cause(report: Report) -> str | None:
+def scores_cause(model: ModelAnalysis) -> str | None:
     """What the scores seem to be, where that is not what they are taken for."""
-    scoring, declared = report.evidence.scoring, report.options.score_kind
+    scoring, declared = model.predictions.scoring, model.options.score_kind
     if scoring is None:
         return None
-    sums_to_one = not scoring.single and holds_throughout(report, "sum to 1")
-    is_within = holds_throughout(report, "0 to 1")
-    if holds_throughout(report, "0 or 1"):
+    sums_to_one = not scoring.single and holds_throughout(model, "sum to 1")
+    is_within = holds_throughout(model, "0 to 1")
+    if holds_throughout(model, "0 or 1"):
         return (
             "Every score is 0 or 1, as predicted labels are. They do not rank the rows, so AUC, "
             "average precision and log loss say little. Pass the model's probabilities or margins."
         )
-    if declared == "logit" and is_within and (sums_to_one or report.rows >= _ENOUGH_LOGITS):
+    if declared == "logit" and is_within and (sums_to_one or model.rows >= _ENOUGH_LOGITS):
         how = "sum to 1" if sums_to_one else "all lie between 0 and 1"
         return (
             f"The scores are declared as logits, but {how} as probabilities do. Read as logits "
@@ -102,7 +102,7 @@ def scores_cause(report: Report) -> str | None:
             "margin does. The highest of the two then cuts the margin at 0.5, not at 0. Pass the "
             f"margin alone, with {option('score_kind', 'logit')}."
         )
-    if not scoring.single and holds_throughout(report, "sum to 100"):
+    if not scoring.single and holds_throughout(model, "sum to 100"):
         return (
             "The scores sum to 100, as percentages do. Divide them by 100 to get log loss, Brier "
             "score and ECE."
@@ -110,18 +110,18 @@ def scores_cause(report: Report) -> str | None:
     return None
 
 
-def _score_columns(report: Report) -> Iterator[Finding]:
-    classes, scoring = report.classes, report.evidence.scoring
+def _score_columns(model: ModelAnalysis) -> Iterator[Finding]:
+    classes, scoring = model.classes, model.predictions.scoring
     if scoring is None:
         return
-    if scoring.single and not report.options.score_classes:
+    if scoring.single and not model.options.score_classes:
         own = scoring.classes[-1]
         text = (
             f"The one score column is read as the score of {named(classes, own)}. "
             f"{option('score_classes')} names another class."
         )
         yield Finding("single-score", "note", names_of(classes, [own]), text)
-    (unscored,) = ((scoring.columns(len(classes)) < 0) & (report.counts.support > 0)).nonzero()
+    (unscored,) = ((scoring.columns(len(classes)) < 0) & (model.counts.support > 0)).nonzero()
     if len(unscored):
         text = (
             f"There is no score column for {all_named(classes, unscored)}, so the averages of "
@@ -130,9 +130,9 @@ def _score_columns(report: Report) -> Iterator[Finding]:
         yield Finding("unscored-classes", "warning", names_of(classes, unscored), text)
 
 
-def _no_data(report: Report) -> Iterator[Finding]:
+def _no_data(model: ModelAnalysis) -> Iterator[Finding]:
     """A usual no-data value that stands apart from the other classes' numbers."""
-    classes, rows = report.classes, report.confusion.row_counts.support
+    classes, rows = model.classes, model.confusion.row_counts.support
     suspects = [classes.codes[name] for name in map(str, _NO_DATA) if name in classes.codes]
     for code in sorted(each for each in suspects if rows[each] and each >= classes.declared):
         numbers = [as_integer(classes.labels[each]) for each in rows.nonzero()[0] if each != code]
@@ -152,29 +152,29 @@ def _no_data(report: Report) -> Iterator[Finding]:
             yield Finding("maybe-missing", "warning", (classes.names[code],), text)
 
 
-def _unused_options(report: Report) -> Iterator[Finding]:
-    options, evidence = report.options, report.evidence
+def _unused_options(model: ModelAnalysis) -> Iterator[Finding]:
+    options, predictions = model.options, model.predictions
     reasons = {}
-    if unmatched := [quoted(x) for x in options.ignore if holds_throughout(report, f"ignore {x}")]:
+    if unmatched := [quoted(x) for x in options.ignore if holds_throughout(model, f"ignore {x}")]:
         reasons["ignore"] = f"no row has the actual label {listed(unmatched, last='or')}"
     for name in ("rename", "rename_pred"):
         renames = getattr(options, name)
         # Score columns follow the renames too.
-        is_followed = evidence.scoring and not evidence.intake.has_predictions
-        if holds_throughout(report, name) and not (
-            is_followed and any(report.classes.find(new) is not None for new in renames.values())
+        is_followed = predictions.scoring and not predictions.input.has_predictions
+        if holds_throughout(model, name) and not (
+            is_followed and any(model.classes.find(new) is not None for new in renames.values())
         ):
             what = "prediction is" if name == "rename_pred" else "row has the label"
             reasons[name] = f"no {what} {listed([*map(quoted, renames)], last='or')}"
-    if evidence.scoring is None:
+    if predictions.scoring is None:
         # A model's own classes stand in for `score_classes` among arrays.
-        stated = ["score_kind", *["score_classes"] * bool(evidence.intake.origin.name)]
+        stated = ["score_kind", *["score_classes"] * bool(predictions.input.origin.name)]
         reasons |= {name: "there are no scores" for name in stated if getattr(options, name)}
     for name, why in reasons.items():
         yield Finding("unused-option", "warning", (), f"{option(name)} has no effect: {why}.")
 
 
-CHECKS: tuple[Callable[[Report], Iterable[Finding]], ...] = (
+CHECKS: tuple[Callable[[ModelAnalysis], Iterable[Finding]], ...] = (
     mismatch.findings,
     _unused_labels,
     _other_kind_of_scores,
@@ -183,5 +183,5 @@ CHECKS: tuple[Callable[[Report], Iterable[Finding]], ...] = (
     spellings.findings,
     _score_columns,
     _unused_options,
-    intake.findings,
+    inputs.findings,
 )

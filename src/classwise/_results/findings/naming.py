@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from classwise._common.words import listed, shorten, visible
-from classwise._tally.classes import Classes
+from classwise._tally.labels.classes import Classes
 
 
 def named(classes: Classes, code: int) -> str:

@@ -10,29 +10,29 @@ from classwise._common.errors import option
 from classwise._common.words import counted, quoted, visible
 from classwise._inputs.labels import text_of
 from classwise._inputs.tables.base import Table, values_of
+from classwise._results.analysis import ModelAnalysis
 from classwise._results.figures import Finding
-from classwise._results.report import Report
-from classwise._tally.id_sample import id_hashes
-from classwise._tally.reading import Reading
+from classwise._tally.counts.ids import id_hashes
+from classwise._tally.rows.reader import RowReader
 
 _IDS_STUDIED = 200
 _COLUMNS_STUDIED = 50
 
 
-def findings(report: Report) -> Iterator[Finding]:
-    evidence = report.evidence
-    reading, sample, origin = evidence.reading, evidence.intake.ids, evidence.intake.origin
-    if reading is None or evidence.confusion.cluster is not None:
+def findings(model: ModelAnalysis) -> Iterator[Finding]:
+    predictions = model.predictions
+    reader, sample, origin = predictions.reader, predictions.input.ids, predictions.input.origin
+    if reader is None or "cluster" in model.confusion.design:
         return
-    if reading.table is None:
-        rows, distinct = _in_arrays(reading)
+    if reader.table is None:
+        rows, distinct = _in_arrays(reader)
         if distinct < rows:
             yield _finding(f"{rows:,} rows have only {counted(distinct, 'id')}", "id", None)
     elif sample is not None:
         rows, distinct, repeated = sample.repeats()
         if distinct < rows:
             others = [*origin.unused, *filter(None, [origin.columns.get("by")])]
-            apart = _telling_apart(reading.table, sample.column, others, repeated[:_IDS_STUDIED])
+            apart = _telling_apart(reader.table, sample.column, others, repeated[:_IDS_STUDIED])
             size = f"{rows:,} {'sampled ' * (sample.step > 1)}rows"
             what = f"{size} have only {counted(distinct, 'id')} in column {quoted(sample.column)}"
             yield _finding(what, sample.column, apart)
@@ -49,11 +49,11 @@ def _finding(what: str, column: str, apart: str | None) -> Finding:
     return Finding("repeated-ids", "warning", (), text)
 
 
-def _in_arrays(reading: Reading) -> tuple[int, int]:
+def _in_arrays(reader: RowReader) -> tuple[int, int]:
     """The rows that have an id, and the distinct ids."""
-    if not reading.batches or not reading.has_ids:
+    if not reader.batches or not reader.has_ids:
         return 0, 0
-    ids = np.concatenate([b.ids if b.kept is None else b.ids[b.kept] for b in reading.batches])
+    ids = np.concatenate([b.ids if b.kept is None else b.ids[b.kept] for b in reader.batches])
     if ids.dtype.kind in "iu":
         return len(ids), len(ids) - int(np.count_nonzero(np.diff(np.sort(ids)) == 0))
     times = [n for each, n in Counter(ids.tolist()).items() if type(each) is str or text_of(each)]

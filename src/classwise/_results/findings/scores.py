@@ -7,54 +7,54 @@ from typing import Any
 from classwise._common.errors import option
 from classwise._common.words import percent
 from classwise._metrics.catalogue import measure
+from classwise._results.analysis import ModelAnalysis
 from classwise._results.figures import Finding
 from classwise._results.findings.misreads import holds_throughout, scores_cause
 from classwise._results.findings.naming import all_named, names_of
-from classwise._results.report import Report
-from classwise._tally.rows import Rows
-from classwise._tally.scores import Scoring
-from classwise._tally.source import Mapped
+from classwise._tally.rows.coded import Rows
+from classwise._tally.rows.scores import Scoring
+from classwise._tally.rows.source import Mapped
 
 _CLEARLY_MISCALIBRATED = 0.03
 _RANKS_WELL = 0.7
 
 
-def findings(report: Report) -> Iterator[Finding]:
-    scoring = report.evidence.scoring
-    if report.scores is None:
+def findings(model: ModelAnalysis) -> Iterator[Finding]:
+    scoring = model.predictions.scoring
+    if model.scores is None:
         return
     if scoring is not None:
-        yield from _kind(report, scoring)
-        yield from _worth_tuning(report, scoring)
-    if scores_cause(report) is None:
-        yield from _calibration(report)
+        yield from _kind(model, scoring)
+        yield from _worth_tuning(model, scoring)
+    if scores_cause(model) is None:
+        yield from _calibration(model)
 
 
-def _kind(report: Report, scoring: Scoring) -> Iterator[Finding]:
-    evidence, declared = report.evidence, report.options.score_kind
+def _kind(model: ModelAnalysis, scoring: Scoring) -> Iterator[Finding]:
+    predictions, declared = model.predictions, model.options.score_kind
     reason: Any = {"probability": "not probabilities", "log-probability": "not log-probabilities"}
-    misfit = evidence.intake.incidents.get(reason.get(declared or "probability"), "scores")
+    misfit = predictions.input.screening.get(reason.get(declared or "probability"), "scores")
     where = f" (first in row {misfit.row:,})" if misfit and misfit.row else ""
     if declared and misfit and not scoring.single:
         text = f"The probabilities do not sum to 1{where}. They are used as they are, not rescaled."
         yield Finding("unnormalised-scores", "warning", (), text)
-    if declared or scoring.kind != "raw" or len(scoring.classes) < 2 or evidence.source is None:
+    if declared or scoring.kind != "raw" or len(scoring.classes) < 2 or predictions.source is None:
         return
-    is_outside = scoring.single or holds_throughout(report, "sum to 1")
+    is_outside = scoring.single or holds_throughout(model, "sum to 1")
     text = (
         f"The scores {'lie outside 0 to 1' if is_outside else 'do not sum to 1'}{where}, so they "
-        f"are ranked as given (macro AUC {report.estimate('macro_auc'):.4f}) and get no log loss, "
+        f"are ranked as given (macro AUC {model.estimate('macro_auc'):.4f}) and get no log loss, "
         "Brier score or ECE."
     )
-    if scores_cause(report) is None:
-        source = Mapped(evidence.source, _as_logits)
-        as_logits = replace(evidence, scoring=replace(scoring, kind="logit"), source=source)
-        other = Report(as_logits, report.options, group_count=report.group_count)
+    if scores_cause(model) is None:
+        source = Mapped(predictions.source, _as_logits)
+        as_logits = replace(predictions, scoring=replace(scoring, kind="logit"), source=source)
+        other = ModelAnalysis(as_logits, model.options, group_count=model.group_count)
         text += (
             f" If they are logits, pass {option('score_kind', 'logit')} (macro AUC "
             f"{other.estimate('macro_auc'):.4f})."
         )
-    yield Finding("raw-scores", "note" if evidence.has_answers else "warning", (), text)
+    yield Finding("raw-scores", "note" if predictions.has_answers else "warning", (), text)
 
 
 def _as_logits(rows: Rows) -> Rows:
@@ -63,24 +63,24 @@ def _as_logits(rows: Rows) -> Rows:
     return replace(rows, scores=scores)
 
 
-def _worth_tuning(report: Report, scoring: Scoring) -> Iterator[Finding]:
-    is_missed = (report.counts.support > 0) & (report.counts.predicted == 0)
-    if not (is_missed.any() and report.evidence.has_answers) or len(scoring.classes) < 2:
+def _worth_tuning(model: ModelAnalysis, scoring: Scoring) -> Iterator[Finding]:
+    is_missed = (model.counts.support > 0) & (model.counts.predicted == 0)
+    if not (is_missed.any() and model.predictions.has_answers) or len(scoring.classes) < 2:
         return
-    auc, bounds = report.values(measure("auc")).value, report.bounds(measure("auc"))
+    auc, bounds = model.values(measure("auc")).value, model.bounds(measure("auc"))
     (codes,) = (is_missed & (auc >= _RANKS_WELL) & ~(bounds.low <= 0.5)).nonzero()
     if len(codes):
         best = int(codes[auc[codes].argmax()])
         text = (
-            f"The scores rank {all_named(report.classes, codes)} well (AUC "
+            f"The scores rank {all_named(model.classes, codes)} well (AUC "
             f"{'up to ' * (len(codes) > 1)}{auc[best]:.2f}), yet never highest. classwise tune "
             "can change the decision rule to catch more, without retraining."
         )
-        yield Finding("try-tuning", "note", names_of(report.classes, codes), text)
+        yield Finding("try-tuning", "note", names_of(model.classes, codes), text)
 
 
-def _calibration(report: Report) -> Iterator[Finding]:
-    figures = report.scores.overconfidence() if report.scores else None
+def _calibration(model: ModelAnalysis) -> Iterator[Finding]:
+    figures = model.scores.overconfidence() if model.scores else None
     if figures is None:
         return
     confidence, accuracy, low, high = figures

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from classwise._common.errors import option, to_paste
 from classwise._common.words import counted, listed, quoted
 from classwise._inputs.labels import as_number
+from classwise._results.analysis import ModelAnalysis
 from classwise._results.figures import Finding
 from classwise._results.findings.naming import names_of
-from classwise._results.report import Report
 
 _PLACEHOLDERS = {"NA", "N/A", "n/a", "#N/A", "<NA>", "nan", "NaN", "None", "null", "NULL", "-", "?"}
 _TOTAL = re.compile(r"(grand |sub)?(totals?|sum|gesamt|summe):?|all", re.IGNORECASE)
@@ -18,15 +18,15 @@ _SEPARATORS = re.compile(r"(?<=[^\W_])[\s_-]+(?=[^\W_])")
 _TRIMMINGS = " \t\r\n.,;:!?'\"`*“”‘’。\u200b\ufeff"  # noqa: RUF001
 
 
-def findings(report: Report) -> Iterator[Finding]:
-    yield from _twins(report)
-    yield from _near_misses(report)
-    yield from _placeholders(report)
-    yield from _total_row(report)
+def findings(model: ModelAnalysis) -> Iterator[Finding]:
+    yield from _twins(model)
+    yield from _near_misses(model)
+    yield from _placeholders(model)
+    yield from _total_row(model)
 
 
-def _twins(report: Report) -> Iterator[Finding]:
-    names, support = report.classes.names, report.counts.support
+def _twins(model: ModelAnalysis) -> Iterator[Finding]:
+    names, support = model.classes.names, model.counts.support
     alike = defaultdict(list)
     for code, name in enumerate(names):
         alike[_outline(name)].append(code)
@@ -44,18 +44,18 @@ def _twins(report: Report) -> Iterator[Finding]:
             f"class, join them with {option('rename')}."
         )
         codes = [code for codes in twins for code in codes]
-        yield Finding("similar-labels", "warning", names_of(report.classes, codes), text)
+        yield Finding("similar-labels", "warning", names_of(model.classes, codes), text)
 
 
-def _near_misses(report: Report) -> Iterator[Finding]:
+def _near_misses(model: ModelAnalysis) -> Iterator[Finding]:
     """Classes that an option was probably meant for, but spelled another way."""
-    options, names = report.options, report.classes.names
+    options, names = model.options, model.classes.names
     new_names = set(map(str, options.rename.values()))
     for flag, labels in ((option("ignore"), options.ignore), (option("rename"), options.rename)):
         given = set(map(str, labels))
         spellings = {_outline(each): each for each in sorted(given)}
         meant = given | new_names
-        for code in report.counts.support.nonzero()[0] if given else ():
+        for code in model.counts.support.nonzero()[0] if given else ():
             name = names[code]
             if name not in meant and (spelling := spellings.get(_outline(name))):
                 text = f"{flag} {quoted(spelling)} does not match the class {quoted(name)}."
@@ -72,10 +72,10 @@ def _outline(name: str) -> str | float:
     return _SEPARATORS.sub(" ", plain) if number is None else number
 
 
-def _placeholders(report: Report) -> Iterator[Finding]:
-    classes, counts = report.classes, report.confusion.row_counts
+def _placeholders(model: ModelAnalysis) -> Iterator[Finding]:
+    classes, counts = model.classes, model.confusion.row_counts
     # In memory a placeholder is meant, unless `astype(str)` made it from a missing value.
-    suspects = _PLACEHOLDERS if report.evidence.intake.origin.textual else {"nan", "<NA>"}
+    suspects = _PLACEHOLDERS if model.predictions.input.origin.textual else {"nan", "<NA>"}
     suspects = suspects - {"-"} if "+" in classes.codes else suspects
     codes = [
         code
@@ -95,9 +95,9 @@ def _placeholders(report: Report) -> Iterator[Finding]:
         yield Finding("maybe-missing", "warning", names_of(classes, codes), text)
 
 
-def _total_row(report: Report) -> Iterator[Finding]:
-    classes, counts = report.classes, report.confusion.row_counts
-    for code, name in enumerate(classes.names) if report.evidence.intake.origin.name else ():
+def _total_row(model: ModelAnalysis) -> Iterator[Finding]:
+    classes, counts = model.classes, model.confusion.row_counts
+    for code, name in enumerate(classes.names) if model.predictions.input.origin.name else ():
         # One row, or under a count column as many as all the others together.
         is_alone = counts.support[code] in (1, counts.total / 2)
         if code >= classes.declared and _TOTAL.fullmatch(name) and is_alone:

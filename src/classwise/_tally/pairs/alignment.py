@@ -1,8 +1,10 @@
-"""Line up two readings of the same rows, by id or by position."""
+"""Line up two models' rows, by id or by position."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from tempfile import SpooledTemporaryFile
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -10,11 +12,37 @@ from classwise._common.arrays import Ints
 from classwise._common.errors import InputError, option
 from classwise._common.words import counted, quoted
 from classwise._inputs.options import Missing
-from classwise._tally.reading import Piece, Reading
-from classwise._tally.rows import LEFT_OUT, Rows, stacked
+from classwise._tally.rows.coded import LEFT_OUT, Rows, stacked
+from classwise._tally.rows.reader import Piece, RowReader
 
 if TYPE_CHECKING:
     import polars as pl
+
+# The hashes wait in this many files, which move to disk as they grow and are read back in turn.
+_SHELVES = 64
+_HELD_BYTES = 1 << 18
+_STARTS = np.arange(1, _SHELVES, dtype=np.uint64) * np.uint64(2**64 // _SHELVES)
+
+
+@contextmanager
+def watching_ids(alarm: type[Exception]) -> Iterator[Callable[["pl.Series"], None]]:
+    """Gives a function that takes ids. Raises `alarm` if one is blank, or if two hash alike."""
+    with ExitStack() as stack:
+        shelves = [stack.enter_context(SpooledTemporaryFile(_HELD_BYTES)) for _ in range(_SHELVES)]
+
+        def add(keys: "pl.Series") -> None:
+            if (keys.fill_null("") == "").any():
+                raise alarm
+            hashes = np.sort(keys.hash().to_numpy())
+            parts = np.split(hashes, hashes.searchsorted(_STARTS))
+            for shelf, part in zip(shelves, parts, strict=True):
+                shelf.write(part.data)
+
+        yield add
+        for shelf in shelves:
+            shelf.seek(0)
+            if not np.diff(np.sort(np.frombuffer(shelf.read(), np.uint64))).all():
+                raise alarm
 
 
 class OutOfOrderError(Exception):
@@ -22,24 +50,23 @@ class OutOfOrderError(Exception):
 
 
 @dataclass(frozen=True)
-class Side:
+class NamedReader:
     name: str
-    reading: Reading
+    reader: RowReader
 
     @property
-    def clusters(self) -> list[str]:
-        """The name of each cluster code."""
-        return list(map(str, self.reading.maker.decoder.labelling.codes["cluster"]))
+    def codes(self) -> Mapping[str, Mapping[Any, int]]:
+        return self.reader.maker.decoder.labelling.codes
 
     def place(self, row: int, column: str = "") -> str:
-        table = self.reading.table
+        table = self.reader.table
         return f"{self.name}, row {row}" if table is None else table.place(row, column)
 
     def ids(self, piece: Piece) -> "pl.Series":
         from classwise._inputs.tables.memory import as_series
 
         ids: pl.Series = as_series(
-            self.reading.maker.decoder.origin.columns.get("id", "id"), piece.ids
+            self.reader.maker.decoder.origin.columns.get("id", "id"), piece.ids
         )
         return ids
 
@@ -49,9 +76,8 @@ class Side:
         return id_keys(ids, self.name)
 
 
-def checked_by_id(first: Side, second: Side) -> Iterator[tuple[Piece, Piece]]:
+def checked_by_id(first: NamedReader, second: NamedReader) -> Iterator[tuple[Piece, Piece]]:
     """`side_by_side`, where both must have the same distinct ids in the same order."""
-    from classwise._tally.pairs.repeats import watching_ids
 
     with watching_ids(OutOfOrderError) as watch:
         for ours, theirs in side_by_side(first, second, by_id=True):
@@ -66,7 +92,7 @@ def checked_by_id(first: Side, second: Side) -> Iterator[tuple[Piece, Piece]]:
 
 
 def side_by_side(
-    first: Side, second: Side, *, by_id: bool = False
+    first: NamedReader, second: NamedReader, *, by_id: bool = False
 ) -> Iterator[tuple[Piece, Piece]]:
     """Pieces of equal length, in the order in which both have their rows."""
     streams = [_filled(side, by_id) for side in (first, second)]
@@ -94,7 +120,9 @@ def side_by_side(
         )
 
 
-def joined(first: Side, second: Side, missing: Missing) -> tuple[Piece, Rows, Ints, Ints]:
+def joined(
+    first: NamedReader, second: NamedReader, missing: Missing
+) -> tuple[Piece, Rows, Ints, Ints]:
     """All the rows of both, with the ids of the pairs, and for each pair its row in either.
 
     A side that lacks a pair's id has -1 there.
@@ -141,7 +169,7 @@ def joined(first: Side, second: Side, missing: Missing) -> tuple[Piece, Rows, In
     return Piece(ours, 0, pairs["id"]), theirs, here, there
 
 
-def _whole(side: Side) -> tuple[Rows, "pl.Series"]:
+def _whole(side: NamedReader) -> tuple[Rows, "pl.Series"]:
     import polars as pl
 
     from classwise._inputs.ids import check_ids
@@ -152,8 +180,8 @@ def _whole(side: Side) -> tuple[Rows, "pl.Series"]:
     return stacked([piece.rows for piece in pieces]), keys
 
 
-def _filled(side: Side, by_id: bool) -> Iterator[Piece]:
-    pieces: Iterable[Piece] = side.reading.pieces(with_ids=by_id)
+def _filled(side: NamedReader, by_id: bool) -> Iterator[Piece]:
+    pieces: Iterable[Piece] = side.reader.pieces(with_ids=by_id)
     for piece in pieces:
         if len(piece.rows):
             yield replace(piece, ids=side.ids(piece) if by_id else None)

@@ -1,7 +1,8 @@
-"""Give two models' rows the same class codes, and check that they are the same rows."""
+"""Give two models' rows the same class codes, fill in those that one lacks, and check the rest."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -9,9 +10,10 @@ from classwise._common.arrays import Floats, Ints
 from classwise._common.errors import InputError, option
 from classwise._common.words import counted, quoted
 from classwise._inputs.labels import natural_order
-from classwise._tally.classes import Classes
-from classwise._tally.rows import LEFT_OUT, Pair, Rows
-from classwise._tally.scores import Scores, Scoring
+from classwise._inputs.options import DESIGN_ROLES
+from classwise._tally.labels.classes import Classes
+from classwise._tally.rows.coded import LEFT_OUT, Pair, Rows, no_score
+from classwise._tally.rows.scores import Scores, Scoring
 
 
 def united(first: Classes, second: Classes) -> Classes:
@@ -77,14 +79,16 @@ class Matcher:
                     f"{self.names[0]} and {self.names[1]} give the same rows different "
                     f"{role}s. Evaluate both with the same {option(role)}."
                 )
-        if not _group_alike(first.cluster, second.cluster):
-            raise InputError(
-                f"{self.names[0]} and {self.names[1]} put the same rows in different "
-                f"clusters. Evaluate both with the same {option('cluster')}."
-            )
-        cluster = second.cluster if first.cluster is None else first.cluster
-        shared = replace(second, weights=first.weights, cluster=cluster)
-        return Pair(replace(first, cluster=cluster), shared)
+        for role, key in first.design.items():
+            if not _group_alike(key, second.design.get(role)):
+                raise InputError(
+                    f"{self.names[0]} and {self.names[1]} put the same rows in different "
+                    f"{DESIGN_ROLES[role]}. Evaluate both with the same {option(role)}."
+                )
+        design = {**second.design, **first.design}
+        return Pair(
+            replace(first, design=design), replace(second, weights=first.weights, design=design)
+        )
 
 
 def _group_alike(first: Ints | None, second: Ints | None) -> bool:
@@ -104,3 +108,58 @@ def _are_alike(first: Floats | None, second: Floats | None, role: str) -> bool:
     ratio = np.atleast_1d((1 if first is None else first) / (1 if second is None else second))
     # The scale of weights means nothing.
     return bool(np.allclose(ratio, ratio[:1] if role == "weight" else 1))
+
+
+@dataclass(frozen=True)
+class Half:
+    """One model's side of a join."""
+
+    rows: Rows
+    # For each pair its row here, or -1.
+    places: Ints
+    # For each column, its values in the order of their codes.
+    codes: Mapping[str, Mapping[Any, int]]
+
+
+def filled(own: Half, other: Half, no_answer: int, *, as_miss: bool) -> Rows:
+    """A row for each pair. One that only the other has is unanswered, or else left out."""
+    taken, is_absent = own.rows[own.places], own.places < 0
+    if not is_absent.any():
+        return taken
+    theirs = other.rows[other.places]
+    is_kept = (taken.actual != LEFT_OUT) & (theirs.actual != LEFT_OUT)
+    (shared,) = (is_kept & ~is_absent & (other.places >= 0)).nonzero()
+    taken.actual[is_absent] = theirs.actual[is_absent] if as_miss else LEFT_OUT
+    taken.predicted[is_absent] = no_answer
+    for role in ("count", "weight"):
+        mine, given = getattr(taken.weights, role), getattr(theirs.weights, role)
+        if mine is not None:
+            given = np.ones(len(mine)) if given is None else given
+            # The two sides' weights may be on different scales.
+            scale = mine[shared[0]] / given[shared[0]] if role == "weight" and len(shared) else 1
+            mine[is_absent] = scale * given[is_absent]
+    design = {role: key.astype(np.intp) for role, key in taken.design.items()}
+    for role, key in design.items():
+        names = [list(map(str, side.codes[role])) for side in (own, other)]
+        if role in theirs.design:
+            codes = _shared_codes(*names, ours=key[shared], theirs=theirs.design[role][shared])
+            key[is_absent] = codes[theirs.design[role][is_absent]]
+        else:
+            key[is_absent] = len(names[0]) + np.arange(is_absent.sum())
+    if taken.confidence is not None:
+        taken.confidence[is_absent] = 0
+    if (scores := taken.scores) is not None:
+        scores.values[is_absent] = no_score(scores.scoring, scores.values.shape[1])
+    return replace(taken, design=design)
+
+
+def _shared_codes(own: Sequence[str], other: Sequence[str], *, ours: Ints, theirs: Ints) -> Ints:
+    """Our code for each of the other's names, given both codes of the rows that are shared."""
+    new = len(own) + np.arange(len(other))
+    known = {name: code for code, name in enumerate(own)}
+    by_name = np.array(list(map(known.get, other, new.tolist())))
+    if (by_name[theirs] == ours).all():
+        return by_name
+    # The two use different names, so only shared rows can link them.
+    new[theirs] = ours
+    return new

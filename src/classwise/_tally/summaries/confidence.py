@@ -6,9 +6,9 @@ import numpy as np
 
 from classwise._common.arrays import Floats, Ints, Mask, spans, threaded
 from classwise._inputs.weights import Weights
-from classwise._tally.cells import Cells, count_cells
-from classwise._tally.rows import Rows
-from classwise._tally.scores import BLOCK
+from classwise._tally.counts.cells import Cells, count_cells
+from classwise._tally.rows.coded import Rows
+from classwise._tally.rows.scores import BLOCK
 from classwise._tally.summaries.contests import Each, scores_of
 
 BINS = 15

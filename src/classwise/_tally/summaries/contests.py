@@ -10,8 +10,8 @@ import numpy as np
 
 from classwise._common.arrays import Floats, Ints, spans, threaded
 from classwise._inputs.weights import Weights
-from classwise._tally.rows import Rows
-from classwise._tally.scores import BLOCK, Scores
+from classwise._tally.rows.coded import Rows
+from classwise._tally.rows.scores import BLOCK, Scores
 from classwise._tally.summaries.ranks import Ranks, Side, count_side
 
 _Part = TypeVar("_Part")

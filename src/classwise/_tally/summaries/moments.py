@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from classwise._common.arrays import Floats, Ints, spans, threaded
-from classwise._tally.rows import Pair, Rows
-from classwise._tally.scores import BLOCK
+from classwise._tally.rows.coded import Pair, Rows
+from classwise._tally.rows.scores import BLOCK
 
 # From some rows to a table with a line for each figure and an entry for each row. It must pickle.
 Terms = Callable[[Rows], Floats]

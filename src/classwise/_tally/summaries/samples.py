@@ -11,8 +11,8 @@ import numpy as np
 
 from classwise._common.arrays import Array, Floats, spans, threaded
 from classwise._inputs.weights import Weights
-from classwise._tally.rows import Rows, stacked
-from classwise._tally.scores import BLOCK
+from classwise._tally.rows.coded import Rows, stacked
+from classwise._tally.rows.scores import BLOCK
 from classwise._tally.summaries.contests import Contests, Each, scores_of
 from classwise._tally.summaries.ranks import Ranks, run_starts
 

@@ -1,0 +1,94 @@
+"""Compare models on the same rows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import PurePath
+from typing import Any
+
+from classwise._api.comparison import Comparison
+from classwise._api.evaluation import Evaluation
+from classwise._common.errors import InputError
+from classwise._inputs.options import Missing, Options
+from classwise._results.comparison import Comparisons, PairComparison
+from classwise._results.report import Report
+from classwise._results.rows_report import with_rows
+from classwise._results.same_rows import SameRows
+from classwise._results.selection import check_metrics
+from classwise._tally.pairs.paired import pair
+
+
+def compare(
+    baseline: Evaluation,
+    *candidates: Evaluation | Sequence[Evaluation] | Mapping[str, Evaluation],
+    missing: Missing | None = None,
+    metrics: Any = None,
+    level: float | None = None,
+) -> Comparison:
+    """Pair evaluations of the same rows, by id where both have ids and else by position.
+
+    A mapping gives the candidates their names. `missing`, `metrics` and `level` default to what
+    the evaluations were made with.
+    """
+    named = _named(candidates)
+    everyone = [baseline, *(each for _, each in named)]
+    if not named or not all(isinstance(each, Evaluation) for each in everyone):
+        raise InputError(
+            "compare takes a baseline and one or more candidates, each made by evaluate or "
+            "evaluate_table."
+        )
+    reports = [each._result for each in everyone]
+    names = _names(reports, [None, *(name for name, _ in named)])
+    asked = Options.of({"missing": missing, "metrics": metrics, "level": level})
+    check_metrics(asked.metrics, reports[0].classes)
+    options = replace(
+        with_rows(reports[0], "A comparison").options,
+        level=reports[0].level if level is None else asked.level,
+        metrics=tuple(reports[0].settings["metrics"]) if metrics is None else asked.metrics,
+    )
+    comparisons = [
+        _comparison(reports[0], report, (names[0], name), options, missing)
+        for name, report in zip(names[1:], reports[1:], strict=True)
+    ]
+    inputs = tuple(path for each in everyone for path in each._inputs)
+    return Comparison(Comparisons.among(comparisons), inputs)
+
+
+def _comparison(
+    baseline: Report,
+    candidate: Report,
+    names: tuple[str, str],
+    options: Options,
+    missing: Missing | None,
+) -> PairComparison:
+    before, after = (with_rows(each, "A comparison") for each in (baseline, candidate))
+    own = after.options.missing
+    missing = missing or (before.options.missing if own == "error" else own)
+    paired = pair(before.predictions, after.predictions, names, missing)
+    comparison = SameRows(paired, options, names, (baseline, candidate))
+    if after.predictions.rows_for("A comparison").is_remote:
+        # The cluster may be gone by the time that the figures are read.
+        comparison.prepare()
+    return comparison
+
+
+def _named(candidates: Sequence[Any]) -> list[tuple[str | None, Any]]:
+    named: list[tuple[str | None, Any]] = []
+    for given in candidates:
+        if isinstance(given, Mapping):
+            named += ((str(name), each) for name, each in given.items())
+        else:
+            named += (
+                (None, each) for each in (given if isinstance(given, list | tuple) else [given])
+            )
+    return named
+
+
+def _names(reports: Sequence[Report], given: Sequence[str | None]) -> list[str]:
+    """Their files or their prediction columns where those tell them apart, else their parts."""
+    numbered = [f"candidate {i}" for i in range(1, len(reports))]
+    parts = ["the baseline", *(numbered if len(numbered) > 1 else ["the candidate"])]
+    sources = [report.settings["source"] or "" for report in reports]
+    files = [PurePath(source).name for source in sources]
+    choices = (files, sources, [report.settings["pred"] for report in reports])
+    found = next((each for each in choices if all(each) and len(set(each)) == len(each)), parts)
+    return [name or default for name, default in zip(given, found, strict=True)]

@@ -1,0 +1,207 @@
+"""The first pass over arrays, a table or a matrix, and the evidence that it yields."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from classwise._common.errors import InputError, InputWarning, option
+from classwise._inputs.batch import Batch, Origin, frame_batch
+from classwise._inputs.coding import Coded
+from classwise._inputs.columns.names import ROW_IDS, name_key
+from classwise._inputs.grid import Grid
+from classwise._inputs.labels import Label
+from classwise._inputs.layout import Layout
+from classwise._inputs.options import Options
+from classwise._inputs.screening import screen
+from classwise._inputs.tables.base import Frame, Table, numbered
+from classwise._inputs.weights import Weights
+from classwise._tally.counts.ids import IdSample
+from classwise._tally.counts.raw import RawCounts
+from classwise._tally.labels.labelling import label
+from classwise._tally.labels.refusals import Places
+from classwise._tally.predictions import InputSummary, Predictions
+from classwise._tally.rows.reader import Decoder, RowMaker, RowReader
+
+# A file's rows are held up to this many, and up to this many scores; past that it is read again.
+MOST_HELD_ROWS = 2_500_000
+MOST_HELD_SCORES = 16_000_000
+_READING_OPTIONS = {
+    "no_header": "it has no header row",
+    "skip_lines": "it is not read line by line",
+    "separator": "it is not delimited text",
+    "encoding": "it is not a text file",
+    "sheet": "it is not a workbook",
+}
+
+
+def counted_batch(batch: Batch, origin: Origin, options: Options) -> tuple[Batch, RawCounts]:
+    screened, screening = screen(batch, options, textual=origin.textual)
+    return screened, RawCounts.of(batch, screened, screening, options.score_kind)
+
+
+def from_batch(batch: Batch, origin: Origin, options: Options) -> Predictions:
+    batch, raw_counts = counted_batch(batch, origin, options)
+    return from_raw_counts(raw_counts, [batch], origin, options)
+
+
+def from_raw_counts(
+    raw_counts: RawCounts, batches: Sequence[Batch] | None, origin: Origin, options: Options
+) -> Predictions:
+    places = Places(origin, find=lambda role, label: _first_row(batches or (), role, label))
+    decoder = _decoder(raw_counts, options, places)
+    return _predictions(
+        raw_counts, decoder, None if batches is None else RowReader(RowMaker(decoder), batches)
+    )
+
+
+def from_grid(grid: Grid, options: Options) -> Predictions:
+    actual, predicted = np.nonzero(grid.counts)
+    batch = Batch(
+        # A matrix states its classes, and their order, even where they have no rows.
+        truth=Coded(actual, grid.actual, order=tuple(grid.actual)),
+        pred=Coded(predicted, grid.predicted),
+        weights=Weights(count=grid.counts[actual, predicted].astype(float)),
+        start=None,
+    )
+    warnings = grid.warnings + _unheeded(grid, options)
+    origin = Origin(name=grid.name, textual=grid.textual, notes=grid.notes, warnings=warnings)
+    predictions = from_raw_counts(counted_batch(batch, origin, options)[1], None, origin, options)
+    # Most matrices are sorted by name, which is no scale for weighted kappa to measure along.
+    return predictions if options.classes else predictions.with_declared(0)
+
+
+def from_table(
+    table: Table, layout: Layout, options: Options, *, in_memory: bool, with_ids: bool
+) -> Predictions:
+    """`in_memory` tables are held whatever their size, so that their scores are ranked exactly."""
+    origin = Origin.of(table, layout)
+    origin = replace(origin, warnings=origin.warnings + _unheeded(table, options))
+    counter = _FrameCounter(origin, _for_workers(options))
+    batches: list[Batch] | None = None
+    ids = None if table.remote else _id_sample(origin)
+    if table.remote:
+        raw_counts = table.fold(counter.raw_counts, layout.columns(with_id=False), layout.numeric)
+    else:
+        raw_counts, batches = _count_and_hold(
+            table, layout, counter, ids, hold_all=in_memory, with_id=with_ids
+        )
+    if raw_counts is None:
+        raise InputError(f"{table.name} has no rows.")
+
+    def find(role: str, label: Label) -> int | None:
+        if batches is not None or table.remote:
+            return _first_row(batches or (), role, label)
+        frames = numbered(table.frames(layout.columns(with_id=False), layout.numeric))
+        return _first_row((counter.both(*piece)[0] for piece in frames), role, label)
+
+    decoder = _decoder(raw_counts, options, Places(origin, table.place, find))
+    predictions = _predictions(
+        raw_counts, decoder, RowReader(RowMaker(decoder), batches, table, layout)
+    )
+    return replace(predictions, input=replace(predictions.input, ids=ids))
+
+
+def _id_sample(origin: Origin) -> IdSample | None:
+    """For the column that names the rows, unless clusters already allow for repeats."""
+    named = (name for name in origin.unused if name_key(name) in ROW_IDS)
+    column = origin.columns.get("id") or next(named, None)
+    return None if column is None or "cluster" in origin.columns else IdSample(column)
+
+
+def _unheeded(source: Table | Grid, options: Options) -> tuple[InputWarning, ...]:
+    return tuple(
+        InputWarning(
+            "unused-option", f"{option(name)} has no effect on {source.name}, since {why}."
+        )
+        for name, why in _READING_OPTIONS.items()
+        if getattr(options, name) not in (None, 0) and name not in source.reading_options
+    )
+
+
+@dataclass(frozen=True)
+class _FrameCounter:
+    origin: Origin
+    options: Options
+
+    def both(
+        self, frame: Frame, start: int | None, with_id: bool = False
+    ) -> tuple[Batch, RawCounts]:
+        batch = frame_batch(frame, start, self.origin, with_id=with_id)
+        return counted_batch(batch, self.origin, self.options)
+
+    def raw_counts(self, frame: Frame, start: int | None) -> RawCounts:
+        return self.both(frame, start)[1]
+
+
+def _count_and_hold(
+    table: Table,
+    layout: Layout,
+    counter: _FrameCounter,
+    ids: IdSample | None,
+    *,
+    hold_all: bool,
+    with_id: bool,
+) -> tuple[RawCounts | None, list[Batch] | None]:
+    raw_counts = None
+    batches: list[Batch] | None = []
+    columns = dict.fromkeys([*layout.columns(with_id=with_id), *([ids.column] if ids else [])])
+    for frame, start in numbered(table.frames(list(columns), layout.numeric)):
+        batch, part = counter.both(frame, start, with_id)
+        if ids is not None:
+            ids.add(frame[ids.column], batch.kept)
+        raw_counts = part if raw_counts is None else raw_counts + part
+        rows = start + len(batch)
+        fits = rows <= MOST_HELD_ROWS and rows * (raw_counts.width or 0) <= MOST_HELD_SCORES
+        if batches is not None and (fits or hold_all):
+            batches.append(batch)
+        else:
+            batches = None
+    return raw_counts, batches
+
+
+def _for_workers(options: Options) -> Options:
+    return replace(options, truth_file=None, rule=None)
+
+
+def _decoder(raw_counts: RawCounts, options: Options, places: Places) -> Decoder:
+    labelling = label(raw_counts, options, places)
+    origin = places.origin
+    if labelling.notes:
+        origin = replace(origin, notes=origin.notes + labelling.notes)
+    return Decoder(labelling, origin, _for_workers(options), raw_counts.width)
+
+
+def _predictions(raw_counts: RawCounts, decoder: Decoder, reader: RowReader | None) -> Predictions:
+    labelling, counts = decoder.labelling, raw_counts.counts
+    predictions = Predictions(
+        classes=labelling.classes,
+        cells=decoder.cells(counts),
+        weighted=raw_counts.weighted,
+        input=InputSummary(
+            origin=decoder.origin,
+            screening=raw_counts.screening,
+            rows_left_out=sum(
+                each.rows for each in raw_counts.screening.found.values() if each.left_out
+            ),
+            merged=labelling.merged,
+            has_predictions="pred" in counts.labels,
+            has_answers="pred" in counts.labels or bool(labelling.codes["top"]),
+            has_confidence=raw_counts.has_confidence,
+            is_order_guessed=labelling.is_order_guessed,
+        ),
+        scoring=decoder.scoring,
+        group_names=tuple(map(str, labelling.codes["by"])),
+        source=None if reader is None else reader.source(),
+        reader=reader,
+    )
+    return predictions.recounted() if decoder.adds_columns else predictions
+
+
+def _first_row(batches: Iterable[Batch], role: str, label: Label) -> int | None:
+    for batch in batches:
+        column: Coded = getattr(batch, role)
+        rows = column.rows_where([each == label for each in column.values])
+        if rows is not None and batch.start is not None:
+            return batch.start + int(rows.argmax()) + 1
+    return None

@@ -1,0 +1,334 @@
+"""The state of a tally between batches, and its document. The keys of that are a promise."""
+
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from classwise._common.arrays import Array, Ints, code_type
+from classwise._common.errors import InputError, InputWarning
+from classwise._common.words import listed
+from classwise._engines.admission import Admitted
+from classwise._engines.first_pass import counted_batch
+from classwise._inputs.arrays import ARRAY_ROLES, ONE_HOT, ONE_IMAGE, array_batch
+from classwise._inputs.batch import Batch, Origin
+from classwise._inputs.coding import Coded
+from classwise._inputs.labels import Label, natural_order
+from classwise._inputs.options import DESIGN_ROLES, Options
+from classwise._inputs.screening import FlaggedRows, Screening
+from classwise._inputs.weights import Weights
+from classwise._results.documents import Document, stamped
+from classwise._tally.counts.cells import Cells
+from classwise._tally.counts.raw import Counts, RawCounts
+from classwise._tally.labels.refusals import Places, refuse_bad_rows
+
+# Batches in a chain, latest first, so that adding one does not copy the list of the others.
+_Chain = tuple[tuple[Batch, ...], "_Chain"] | None
+
+# Past this many cells, images share clusters at random, which bounds memory. Sums of independent
+# images are independent too, so the intervals stay sound while the pools are many.
+_MOST_CELLS = 1 << 15
+_FEWEST_POOLS = 64
+_POOLED = "To bound memory, the images or sequences were dealt at random into larger clusters."
+_UNDIVIDED = (
+    "Some rows came without their images or sequences, in flat arrays or from an older saved "
+    "tally. Each such part counts as one cluster, which widens the intervals."
+)
+
+
+@dataclass(frozen=True)
+class TallyState:
+    options: Options
+    raw_counts: RawCounts | None = None
+    origin: Origin = field(default_factory=Origin)
+    # The arguments that every batch has.
+    roles: tuple[str, ...] = ()
+    length: int = 0
+    # Only where there are scores or a confidence.
+    kept: _Chain = field(default=None, repr=False)
+    # How many images or sequences there are, where those are the clusters.
+    images: int = 0
+    # How many clusters they share, a power of two; 0 while each has its own.
+    pools: int = 0
+    admitted: Admitted = field(default_factory=Admitted, repr=False)
+
+    def updated(self, given: Mapping[str, Any]) -> "TallyState":
+        batch, origin = array_batch(given, self.options, sequences=self._takes_sequences)
+        if not len(batch):
+            return self
+        origin = replace(origin, index=None)
+        batch, raw_counts = counted_batch(replace(batch, start=self.length), origin, self.options)
+        places = Places(origin, find=partial(_row_of, batch))
+        refuse_bad_rows(raw_counts.screening, self.options, places)
+        roles = tuple(role for role in ARRAY_ROLES if given.get(role) is not None)
+        kept = ((batch,), None) if {"scores", "confidence"} & set(roles) else None
+        clusters = batch.design.get("cluster")
+        images = 0 if clusters is None or "cluster" in roles else len(clusters.values)
+        total = self._joined(
+            TallyState(self.options, raw_counts, origin, roles, len(batch), kept, images)
+        )
+        return total._admitting(raw_counts, places)
+
+    def batches(self) -> list[Batch] | None:
+        runs, link = [], self.kept
+        while link is not None:
+            runs.append(link[0])
+            link = link[1]
+        batches = [batch for run in reversed(runs) for batch in run]
+        starts = accumulate(map(len, batches), initial=0)
+        return [
+            replace(each, start=start) for each, start in zip(batches, starts, strict=False)
+        ] or None
+
+    @property
+    def _is_blank(self) -> bool:
+        """A plain `Tally()`, from which any sum can start."""
+        return self.raw_counts is None and self.options == Options()
+
+    @property
+    def _takes_sequences(self) -> bool | None:
+        """The first arrays of two axes settle whether later ones are sequences or one-hot rows."""
+        if self.images:
+            return True
+        return False if any(ONE_HOT in note for note in self.origin.notes) else None
+
+    def __add__(self, other: "TallyState") -> "TallyState":
+        total = self._joined(other)
+        if self.raw_counts is None or other.raw_counts is None:
+            return total
+        return total._admitting(other.raw_counts, Places(total.origin))
+
+    def _admitting(self, part: RawCounts, places: Places) -> "TallyState":
+        assert self.raw_counts is not None
+        admitted = self.admitted.after(part, self.raw_counts, self.options, places)
+        return replace(self, admitted=admitted)._bounded()
+
+    def _joined(self, other: "TallyState") -> "TallyState":
+        if self._is_blank or other._is_blank:
+            return other if self._is_blank else self
+        if self.options != other.options:
+            raise InputError("Tallies add up only when they were made with the same options.")
+        if self.raw_counts is None or other.raw_counts is None:
+            return other if self.raw_counts is None else self
+        if self.roles != other.roles:
+            raise InputError(
+                f"Earlier batches have {listed(self.roles, 9)}, but this one has "
+                f"{listed(other.roles, 9)}. Every batch needs the same arguments."
+            )
+        if self.origin.score_columns != other.origin.score_columns:
+            raise InputError("Every batch needs the same score columns, in the same order.")
+        if not self.images and not other.images:
+            return self._followed_by(other)
+        first, second = self._in_images(), other._in_images()
+        pools = min(filter(None, (first.pools, second.pools)), default=0)
+        if not second.pools:
+            second = second._renumbered(lambda numbers: numbers + first.images)
+        return first._pooled(pools)._followed_by(second._pooled(pools))
+
+    def _followed_by(self, other: "TallyState") -> "TallyState":
+        assert self.raw_counts is not None
+        assert other.raw_counts is not None
+        notes = dict.fromkeys((*self.origin.notes, *other.origin.notes))
+        notes.pop(ONE_IMAGE, None)
+        warnings = dict.fromkeys((*self.origin.warnings, *other.origin.warnings))
+        later = other.batches()
+        return replace(
+            self,
+            raw_counts=self.raw_counts + other.raw_counts,
+            origin=replace(self.origin, notes=tuple(notes), warnings=tuple(warnings)),
+            length=self.length + other.length,
+            kept=(tuple(later), self.kept) if later else None,
+            images=self.images + other.images,
+        )
+
+    def _in_images(self) -> "TallyState":
+        if self.images:
+            return self
+        return replace(self._renumbered(lambda numbers: numbers), images=1)._noting(_UNDIVIDED)
+
+    def _bounded(self) -> "TallyState":
+        """Kept scores take far more memory than the cells do, so then nothing is pooled."""
+        state = self
+        if self.raw_counts and self.pools and self._cells <= 2 * _MOST_CELLS:
+            # Pools meet the same cells again and again, so parts that wait would be mostly repeats.
+            state = replace(
+                self, raw_counts=replace(self.raw_counts, parts=(self.raw_counts.counts,))
+            )
+        while state.images and state.kept is None and state._cells > _MOST_CELLS:
+            clusters = state.pools or state.images
+            if clusters <= _FEWEST_POOLS:
+                break
+            state = state._pooled(1 << (clusters - 1).bit_length() - 1)
+        return state
+
+    @property
+    def _cells(self) -> int:
+        return sum(len(part.cells) for part in self.raw_counts.parts) if self.raw_counts else 0
+
+    def _pooled(self, pools: int) -> "TallyState":
+        if pools == self.pools:
+            return self
+        dealt = self._renumbered(lambda at: (at if self.pools else _scrambled(at)) % pools)
+        return replace(dealt, pools=pools)._noting(_POOLED)
+
+    def _renumbered(self, numbered: Callable[[Ints], Ints]) -> "TallyState":
+        def moved(batch: Batch) -> Batch:
+            old = batch.design.get("cluster") or Coded(np.zeros(len(batch), np.uint8), [0])
+            new = Coded(old.codes, numbered(np.array(old.values)).tolist())
+            return replace(batch, design={**batch.design, "cluster": new})
+
+        batches = tuple(map(moved, self.batches() or ()))
+        raw_counts = self.raw_counts and _in_clusters(self.raw_counts, numbered)
+        return replace(self, raw_counts=raw_counts, kept=(batches, None) if batches else None)
+
+    def _noting(self, note: str) -> "TallyState":
+        notes = tuple(dict.fromkeys((*self.origin.notes, note)))
+        return replace(self, origin=replace(self.origin, notes=notes))
+
+
+def _scrambled(numbers: Ints) -> Ints:
+    """A multiply-xorshift hash. Dealing sorted images out in turn would make the pools alike."""
+    bits = numbers.astype(np.uint64)
+    for _ in range(2):
+        bits = bits * np.uint64(0x9E3779B97F4A7C15)
+        bits ^= bits >> np.uint64(32)
+    return (bits >> np.uint64(1)).astype(np.int64)
+
+
+def _row_of(batch: Batch, role: str, label: Label) -> int | None:
+    column: Coded = getattr(batch, role)
+    rows = column.rows_where([each == label for each in column.values])
+    return None if rows is None else (batch.start or 0) + int(rows.argmax()) + 1
+
+
+_OPTIONS = (
+    *("classes", "score_classes", "ignore", "leave_out", "average_over", "missing"),
+    *("score_kind", "metrics", "level", "seed"),
+)
+
+
+def tally_document(state: TallyState) -> Document:
+    """With NumPy arrays in place of long lists."""
+    options = {name: getattr(state.options, name) for name in _OPTIONS}
+    content: Document = {
+        "options": options | {"rename": list(state.options.rename.items())},
+        "arguments": state.roles,
+        "length": state.length,
+        "score_columns": state.origin.score_columns,
+        "notes": state.origin.notes,
+        "counts": state.raw_counts and _counts_entry(state.raw_counts),
+        "batches": [_batch_entry(batch) for batch in state.batches() or ()],
+    }
+    if state.origin.warnings:
+        content["warnings"] = list(map(list, state.origin.warnings))
+    if not state.options.rename_pred and not state.images:
+        return stamped("tally", content)
+    # A reader of format 1 would neither rename later batches nor keep their images apart.
+    content["options"]["rename_pred"] = list(state.options.rename_pred.items())
+    return stamped("tally", content | {"images": state.images, "pools": state.pools}, 2)
+
+
+def tally_json(state: TallyState) -> str:
+    return json.dumps(tally_document(state), default=_listed) + "\n"
+
+
+def stored_state(document: Document) -> TallyState:
+    options = document["options"]
+    batches = tuple(map(_batch, document["batches"]))
+    renames = {name: dict(options.get(name, ())) for name in ("rename", "rename_pred")}
+    return TallyState(
+        options=Options.of(options | renames),
+        raw_counts=document["counts"] and _raw_counts(document["counts"]),
+        origin=Origin(
+            score_columns=tuple(document["score_columns"]),
+            notes=tuple(document["notes"]),
+            warnings=tuple(InputWarning(*each) for each in document.get("warnings", ())),
+        ),
+        roles=tuple(document["arguments"]),
+        length=document["length"],
+        kept=(batches, None) if batches else None,
+        images=document.get("images", 0),
+        pools=document.get("pools", 0),
+    )
+
+
+def _listed(values: Array) -> Any:
+    """Strict JSON has no NaN or infinity, so those are spelled as text, which NumPy reads back."""
+    if values.dtype.kind != "f" or np.isfinite(values).all():
+        return values.tolist()
+    return np.where(np.isfinite(values), values.astype(object), values.astype(str)).tolist()
+
+
+def _counts_entry(raw_counts: RawCounts) -> Document:
+    cells = raw_counts.counts.cells
+    return {
+        "labels": dict(raw_counts.counts.labels),
+        "spellings": {role: natural_order(each) for role, each in raw_counts.spellings.items()},
+        "keys": dict(cells.keys),
+        **{name: getattr(cells, name) for name in ("rows", "weight", "squares")},
+        "incidents": [[*key, asdict(each)] for key, each in raw_counts.screening.found.items()],
+        **{
+            name: getattr(raw_counts, name)
+            for name in ("width", "weighted", "has_confidence", "order")
+        },
+    }
+
+
+def _raw_counts(entry: Document) -> RawCounts:
+    keys = {role: np.array(key, np.intp) for role, key in entry["keys"].items()}
+    cells = Cells(keys, *(np.array(entry[name], float) for name in ("rows", "weight", "squares")))
+    return RawCounts(
+        parts=(Counts.merged([(cells, entry["labels"])]),),
+        screening=Screening(
+            {(why, role): FlaggedRows(**each) for why, role, each in entry["incidents"]}
+        ),
+        width=entry["width"],
+        weighted=entry["weighted"],
+        has_confidence=entry["has_confidence"],
+        order=tuple(entry["order"]),
+        spellings={role: frozenset(each) for role, each in entry["spellings"].items()},
+    )
+
+
+def _batch_entry(batch: Batch) -> Document:
+    return {
+        **{role: {"codes": c.codes, "values": list(c.values)} for role, c in batch.coded.items()},
+        **{name: getattr(batch, name) for name in ("scores", "confidence", "kept")},
+        **vars(batch.weights),
+    }
+
+
+def _batch(entry: Document) -> Batch:
+    def array(name: str, kind: type = float) -> Array | None:
+        values = entry[name]
+        return (
+            values if values is None or isinstance(values, np.ndarray) else np.array(values, kind)
+        )
+
+    coded: Any = {
+        role: Coded(np.asarray(each["codes"], code_type(len(each["values"]))), each["values"])
+        for role in ("truth", "pred", "by", *DESIGN_ROLES)
+        if (each := entry.get(role))
+    }
+    design = {role: coded.pop(role) for role in DESIGN_ROLES if role in coded}
+    return Batch(
+        **coded,
+        design=design,
+        scores=array("scores"),
+        confidence=array("confidence"),
+        weights=Weights(array("count"), array("weight")),
+        kept=array("kept", bool),
+    )
+
+
+def _in_clusters(raw_counts: RawCounts, numbered: Callable[[Ints], Ints]) -> RawCounts:
+    """With new numbers for its numbered clusters. Rows without a cluster are in number 0."""
+    cells, labels = raw_counts.counts.cells, raw_counts.counts.labels
+    keys = {"cluster": np.zeros(len(cells), np.intp)}
+    cells = cells if "cluster" in labels else replace(cells, keys={**cells.keys, **keys})
+    clusters = numbered(np.array(labels.get("cluster", [0]), np.int64)).tolist()
+    return replace(raw_counts, parts=(Counts.merged([(cells, {**labels, "cluster": clusters})]),))

@@ -1,0 +1,115 @@
+"""Whether another matching of the answers to the classes would gain far more than chance allows."""
+
+import math
+
+import numpy as np
+
+from classwise._common.arrays import Floats, Ints, divide, sum_by
+from classwise._tally.counts.cells import Cells
+from classwise._tally.counts.confusion import Confusion
+
+# Minus the logarithm of the chance of a false alarm: one in a thousand.
+_SURPRISE = math.log(1000)
+# A smaller rise in the mean recall of the classes concerned is no sign of a mix-up.
+_LEAST_GAIN = 0.1
+
+
+def better_matching(confusion: Confusion) -> Ints | None:
+    """For each answer the class that it seems to stand for, or None if each stands for itself.
+
+    The matching is the assignment with the most rows right. Each of its cycles is kept only if it
+    passes `_is_beyond_chance`, since a model can number just some of its classes otherwise.
+    """
+    size, cells = confusion.size, _independent_rows(confusion)
+    actual, predicted = cells.keys["actual"], cells.keys["predicted"]
+    right = sum_by(predicted, cells.rows * (actual == predicted), size)
+    if np.maximum(cells.rows - right[predicted], 0).sum() * math.log(2) < _SURPRISE:
+        return None
+    best, cycle = _assignment(cells, size)
+    is_moved, is_kept = best != np.arange(size), np.zeros(size, bool)
+    gain = sum_by(cycle[predicted], cells.rows * (best[predicted] == actual), size)
+    for each in np.unique(cycle[is_moved & (gain[cycle] * math.log(2) > _SURPRISE)]):
+        is_kept |= (cycle == each) & _is_beyond_chance(cells, best, np.flatnonzero(cycle == each))
+    # Cycles that are too small to tell on their own may tell together.
+    rest = np.flatnonzero(is_moved & ~is_kept)
+    is_kept[rest] = len(rest) > 0 and _is_beyond_chance(cells, best, rest)
+    return np.where(is_kept, best, np.arange(size)) if is_kept.any() else None
+
+
+def _independent_rows(confusion: Confusion) -> Cells:
+    """The answered cells, in which a cluster counts as at most one row of each class."""
+    cells = confusion.matrix_cells
+    if confusion.cluster is not None:
+        cells = confusion.cells
+        _, part = np.unique(
+            confusion.cluster * confusion.size + confusion.actual, return_inverse=True
+        )
+        rows = cells.rows / sum_by(part, cells.rows)[part]
+        cells = Cells(cells.keys, rows, rows, rows).over("actual", "predicted")
+    return cells[cells.keys["predicted"] < confusion.size]
+
+
+def _assignment(cells: Cells, size: int) -> tuple[Ints, Ints]:
+    """The best permutation (Jonker and Volgenant, 1987), and the cycle that each class is in."""
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import connected_components, min_weight_full_bipartite_matching
+
+    actual, predicted, codes = cells.keys["actual"], cells.keys["predicted"], np.arange(size)
+    # Single rows prove nothing, and are most of the cells of a weak model with many classes.
+    (used,) = ((cells.rows >= 2) | (actual == predicted)).nonzero()
+    # Whole numbers, on which the solver is quick. A tie leaves an answer as it is.
+    worth = 2 * np.ceil(cells.rows[used] * min(8, 1e6 / cells.rows.max())) + 1
+    worth += actual[used] == predicted[used]
+    # Each answer also has a column of its own, for standing for no class.
+    edges = np.append(predicted[used], codes), np.append(actual[used], size + codes)
+    graph = csr_array(
+        (np.append(worth, np.ones(size)), np.array(edges, np.int32)), (size, 2 * size)
+    )
+    best = min_weight_full_bipartite_matching(graph, maximize=True)[1].astype(np.intp)
+    is_matched = best < size
+    links = np.array([codes[is_matched], best[is_matched]], np.int32)
+    cycle = connected_components(csr_array((np.ones(links.shape[1]), links), (size, size)))[1]
+    # A chain has one answer and one class left over, and those close it.
+    start = np.zeros(size, np.intp)
+    left_over = np.setdiff1d(codes, best)
+    start[cycle[left_over]] = left_over
+    return np.where(is_matched, best, start[cycle]), cycle
+
+
+def _is_beyond_chance(cells: Cells, best: Ints, codes: Ints) -> bool:
+    """Two likelihood-ratio tests, with Bonferroni's allowance for having picked the best matching.
+
+    More rows must be right than now. And the answers must tell these classes apart, since renaming
+    alone can raise the accuracy of guesses that lean towards a rare class.
+    """
+    actual, predicted, size = cells.keys["actual"], cells.keys["predicted"], len(best)
+    support, is_answer = sum_by(actual, cells.rows, size), np.isin(predicted, codes)
+    now, then = (
+        sum_by(actual, cells.rows * (is_answer & (said == actual)), size)[codes]
+        for said in (predicted, best[predicted])
+    )
+    rises = divide(then - now, support[codes])[support[codes] > 0]
+    if not rises.sum() > _LEAST_GAIN * len(rises):
+        return False
+    picking = _SURPRISE + math.log(size)
+    gain = _log_likelihood_ratio(then.sum(), then.sum() + now.sum(), 0.5)
+    # Answers that are no class displace none, so they are judged against all the rows.
+    is_rivalry = support[predicted[is_answer]].any()
+    among = cells.rows * (is_answer & np.isin(actual, codes) if is_rivalry else 1)
+    answers = sum_by(best[predicted], among, size)[codes] / among.sum()
+    link = _log_likelihood_ratio(then, sum_by(actual, among, size)[codes], answers)
+    matchings = math.lgamma(size + 1) - math.lgamma(size - len(codes) + 1)
+    return bool(
+        gain > picking + (len(codes) - 2) * math.log(2)
+        and link > _SURPRISE + matchings + len(codes) / 2
+    )
+
+
+def _log_likelihood_ratio(hits: Floats, trials: Floats, chance: Floats | float) -> float:
+    """Summed over the binomial counts that exceed their chance."""
+    from scipy.special import rel_entr
+
+    ratio = rel_entr(hits, trials * chance) + rel_entr(
+        np.maximum(trials - hits, 0), trials * (1 - chance)
+    )
+    return float(np.sum(ratio, where=(hits > trials * chance) & (chance < 1)))

@@ -1,0 +1,169 @@
+"""Decide which column plays which part."""
+
+from dataclasses import replace
+from typing import Any
+
+from classwise._common.errors import InputError, option
+from classwise._common.words import quoted
+from classwise._inputs.columns.lookup import (
+    given,
+    given_scores,
+    inferred,
+    is_mere_index,
+    matching,
+    not_found,
+    sole,
+)
+from classwise._inputs.columns.names import (
+    CONFIDENCE,
+    COUNT,
+    ID,
+    PRED,
+    TRUTH,
+    WEIGHT,
+    as_written,
+    name_key,
+    prediction_names,
+)
+from classwise._inputs.columns.preview import Preview
+from classwise._inputs.columns.scores import with_scores
+from classwise._inputs.columns.spelled import with_plain_labels
+from classwise._inputs.layout import Layout
+from classwise._inputs.options import COLUMN_ROLES, DESIGN_ROLES, Options
+from classwise._inputs.tables.base import Table
+from classwise._inputs.tables.readers import open_table
+
+
+def resolve(source: Any, options: Options) -> tuple[Table, Layout]:
+    """The table, joined to the truth file if there is one, and the part that each column plays."""
+    table = predictions = _opened(source, options)
+    roles: dict[str, str] = {}
+    if options.truth_file is not None:
+        from classwise._inputs.columns.truth_file import joined
+        from classwise._inputs.tables.masks import elements
+
+        truth = _opened(options.truth_file, options)
+        if (masks := elements(predictions, truth)) is not None:
+            return masks, _of_masks(masks, options)
+        table, roles = joined(predictions, truth, options)
+    for role in COLUMN_ROLES:
+        if role not in roles and (name := getattr(options, role)) is not None:
+            roles[role] = given(table, role, name)
+    if "id" not in roles and len(ids := matching(predictions, ID)) == 1:
+        roles["id"] = ids[0]
+
+    # Only the predictions' own columns are candidates for what is still open.
+    preview = Preview(table, [n for n in predictions.columns if n != predictions.index_column])
+    layout = _by_name(table, preview, roles, options)
+    if not layout.scores and table.named:
+        layout = with_scores(table, preview, layout, options)
+    if layout.pred is None and not layout.scores and options.truth_file is not None:
+        layout = _from_what_is_left(predictions, preview, layout)
+    if layout.pred is None and not layout.scores:
+        if not table.remote and not len(preview.head):
+            raise InputError(f"{table.name} has no rows.")
+        raise not_found(predictions, "pred", f"name the score columns with {option('scores')}")
+    if layout.truth in (layout.pred, *layout.scores):
+        raise InputError(
+            f"{table.name}: column {quoted(layout.truth)} is named both as the truth and as the "
+            f"model's output. Check {option('truth')}, {option('pred')} and {option('scores')}."
+        )
+    notes = (*layout.notes, *_unused_counts(preview, layout))
+    used = {*layout.columns(with_id=True), predictions.index_column}
+    layout = replace(
+        layout,
+        scores_named=layout.scores_named and table.named,
+        unused=tuple(name for name in predictions.columns if name not in used),
+        notes=notes,
+    )
+    return with_plain_labels(table, layout, options)
+
+
+def _of_masks(table: Table, options: Options) -> Layout:
+    for role in (*COLUMN_ROLES, "scores"):
+        if getattr(options, role):
+            raise InputError(
+                f"{table.name} holds masks or sequences, which have no column for {option(role)}."
+            )
+    truth, output, cluster = table.columns
+    layout = Layout(truth, design={"cluster": cluster}, scores_named=False)
+    return replace(layout, pred=output) if output == "pred" else replace(layout, scores=(output,))
+
+
+def _unused_counts(preview: Preview, layout: Layout) -> list[str]:
+    """Counts and weights are never inferred, but a column named like them is pointed out."""
+    return [
+        f"Column {quoted(name)} is not used: each row counts once. If it holds "
+        f"{role}s, pass it as --{role}."
+        for role, keys in (("count", COUNT), ("weight", WEIGHT))
+        for name in preview.free
+        if layout.count is None and layout.weight is None and name_key(name) in keys
+    ]
+
+
+def _opened(source: Any, options: Options) -> Table:
+    table = open_table(source, options)
+    if not table.columns:
+        raise InputError(f"{table.name} is empty: it has no rows and no columns.")
+    if options.id == "index":
+        from classwise._inputs.columns.indexes import with_index
+
+        return with_index(table)
+    return table
+
+
+def _by_name(table: Table, preview: Preview, roles: dict[str, Any], options: Options) -> Layout:
+    # Rows may be grouped or clustered by their actual or predicted class.
+    preview.take(name for role, name in roles.items() if role not in ("by", *DESIGN_ROLES))
+    scores = given_scores(table, options.scores, roles.values())
+    preview.take(scores)
+    if "truth" not in roles:
+        roles["truth"] = _truth(table, preview.free)
+        preview.take([roles["truth"]])
+    # A submission often calls its predictions what the truth file calls the truth.
+    names = (
+        *PRED,
+        prediction_names(roles["truth"]),
+        *(() if options.truth_file is None else TRUTH),
+    )
+    if "pred" not in roles and (name := inferred(table, "pred", names, preview.free)):
+        preview.take([name])
+        # What a model returns is called "predictions" also when it is a row of scores.
+        if not scores and preview.is_list(name) and preview.has_fractions(name):
+            scores = (name,)
+        else:
+            roles["pred"] = name
+    if "confidence" not in roles and "pred" in roles:
+        named = [name for name in preview.free if name_key(name) in CONFIDENCE]
+        shares = [name for name in named if preview.is_within(name, 0, 1)]
+        roles["confidence"] = inferred(table, "confidence", [CONFIDENCE], shares)
+        preview.take([roles["confidence"]])
+    preview.take(roles.values())
+    design = {role: roles.pop(role) for role in DESIGN_ROLES if role in roles}
+    return Layout(scores=scores, design=design, **roles)
+
+
+def _truth(table: Table, free: list[str]) -> str:
+    if name := inferred(table, "truth", TRUTH, free):
+        return name
+    keys = set(map(name_key, free))
+    predicted = [name for name in free if not keys.isdisjoint(prediction_names(name))]
+    if len(predicted) != 1:
+        raise not_found(table, "truth", f"give the file that holds it with {option('truth_file')}")
+    return predicted[0]
+
+
+def _from_what_is_left(predictions: Table, preview: Preview, layout: Layout) -> Layout:
+    """With the truth elsewhere, what is left holds the predictions, whatever it is called."""
+    # pandas and R write their row numbers in a column without a name.
+    left = [name for name in preview.free if as_written(name)]
+    if len(left) > 1:
+        left = [name for name in left if not is_mere_index(predictions, name)]
+    has_fractions = any(map(preview.has_fractions, left))
+    if len(left) == 1 and not has_fractions and not preview.is_row(left[0]):
+        return replace(layout, pred=sole(predictions, "pred", left[0]))
+    if len(left) == 1:
+        return replace(layout, scores=(sole(predictions, "scores", left[0]),), notes=())
+    if has_fractions and not predictions.named and left == preview.numeric:
+        return replace(layout, scores=tuple(left))
+    return layout

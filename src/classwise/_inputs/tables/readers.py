@@ -1,0 +1,103 @@
+"""Choose the reader for a source. Readers are imported on use, as most need Polars."""
+
+import os
+from typing import Any
+
+from classwise._common.errors import InputError
+from classwise._inputs.options import Options
+from classwise._inputs.tables.base import Table
+from classwise._inputs.tables.files import File
+
+_SIGNATURES = {
+    b"PAR1": "parquet",
+    b"ARROW1": "arrow",
+    b"\xff\xff\xff\xff": "arrow",
+    b"\x93NUMPY": "npy",
+    b"PK\x03\x04": "workbook",
+    b"\xd0\xcf\x11\xe0": "workbook",
+}
+_SUFFIXES = {
+    **dict.fromkeys((".csv", ".tsv"), "delimited"),
+    **dict.fromkeys((".json", ".jsonl", ".jsonlines", ".ndjson"), "json"),
+    **dict.fromkeys((".arrow", ".feather"), "arrow"),
+    **dict.fromkeys((".parquet", ".parq"), "parquet"),
+    ".npy": "npy",
+}
+_NOT_READ = (".pkl", ".pickle", ".joblib", ".pt", ".pth", ".npz", ".h5", ".zip", ".bz2", ".xz")
+
+
+def open_table(source: Any, options: Options) -> Table:
+    """A path, "-", a stream or a table in memory, as a `Table`."""
+    if isinstance(source, Table):
+        return source
+    if is_file(source):
+        return open_file(File(source, options.encoding), options)
+    from classwise._inputs.tables.memory import in_memory
+
+    return in_memory(source)
+
+
+def is_file(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike) or callable(getattr(source, "read", None))
+
+
+def open_file(file: File, options: Options) -> Table:
+    match format_of(file):
+        case "folder":
+            from classwise._inputs.tables.parts import open_folder
+
+            return open_folder(file, lambda part: _open_part(part, options))
+        case "parquet" | "arrow" as kind:
+            from classwise._inputs.tables.columnar import open_columnar
+
+            return open_columnar(file, kind)
+        case "npy":
+            from classwise._inputs.tables.npy import open_npy
+
+            return open_npy(file, options)
+        case "workbook":
+            from classwise._inputs.tables.workbook import Worksheet
+
+            return Worksheet(file, options)
+        case "json":
+            from classwise._inputs.tables.json_text import open_json
+
+            return open_json(file, options)
+        case _:
+            from classwise._inputs.tables.delimited import Delimited
+
+            return Delimited(file, options)
+
+
+def _open_part(file: File, options: Options) -> Table:
+    """A part of JSON holds a record on each line, even if it has only one."""
+    if format_of(file) == "json":
+        with file.text() as (stream, _):
+            first = stream.readline().strip()
+        if first.startswith("{") and first.endswith("}"):
+            from classwise._inputs.tables.json_text import JsonLines
+
+            return JsonLines(file, options.skip_lines)
+    return open_file(file, options)
+
+
+def format_of(file: File) -> str:
+    """By the first bytes where they tell, since standard input has no name; else by the name."""
+    if file.path.is_dir():
+        return "folder"
+    if file.suffix in _NOT_READ:
+        raise InputError(
+            f"{file.name}: {file.suffix} files are not read. "
+            "Save the table as CSV, JSON, Parquet, Arrow, xlsx or .npy."
+        )
+    start = file.start()
+    if not start:
+        raise InputError(f"{file.name} is empty.")
+    for signature, kind in _SIGNATURES.items():
+        if start.startswith(signature):
+            return kind
+    if file.suffix in _SUFFIXES:
+        return _SUFFIXES[file.suffix]
+    with file.text() as (stream, _):
+        opening = "".join(stream.read(100).split())
+    return "json" if opening.startswith(('{"', "[{", "[[", '["')) else "delimited"

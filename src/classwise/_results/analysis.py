@@ -1,0 +1,85 @@
+"""The machine behind a report of rows: it works each figure out once, when first asked."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from classwise._inference.analysis import Bounds, Values
+from classwise._inference.labels.single import LabelAnalysis
+from classwise._inputs.options import Options
+from classwise._metrics.registry import Measure
+from classwise._results.report import Estimates, Undefined, without_rows
+from classwise._tally.predictions import Predictions
+from classwise._tally.rows.coded import Rows
+from classwise._tally.rows.source import Summariser
+
+if TYPE_CHECKING:
+    from classwise._inference.scores.single import ScoreAnalysis
+
+
+class ModelAnalysis(Estimates):
+    def __init__(self, predictions: Predictions, options: Options, *, group_count: int = 1) -> None:
+        self.predictions, self.options, self.group_count = predictions, options, group_count
+        self.classes, self.confusion = predictions.classes, predictions.confusion
+        self.level = options.level
+        self._values: dict[str, Values] = {}
+        self._bounds: dict[str, Bounds] = {}
+
+    def values(self, of: Measure) -> Values:
+        of = of.unaliased
+        if of.name not in self._values:
+            self._values[of.name] = self._method(of).values(of)
+        return self._values[of.name]
+
+    def bounds(self, of: Measure) -> Bounds:
+        of = of.unaliased
+        if of.name not in self._bounds:
+            self._bounds[of.name] = self._method(of).bounds(of)
+        return self._bounds[of.name]
+
+    @cached_property
+    def labels(self) -> LabelAnalysis:
+        return LabelAnalysis(self.confusion, self.classes, self.level)
+
+    @cached_property
+    def scores(self) -> "ScoreAnalysis | None":
+        """None without scores or a confidence, or once the rows are dropped."""
+        predictions = self.predictions
+        if predictions.source is None or not self._had_scores:
+            return None
+        from classwise._inference.scores.single import ScoreAnalysis
+
+        return ScoreAnalysis(
+            predictions.source,
+            predictions.scoring,
+            self.confusion,
+            self.classes,
+            self.level,
+            has_confidence=predictions.input.has_confidence,
+            groups=self.group_count,
+        )
+
+    def prepare(self, measures: Iterable[Measure], *extra: Summariser[Rows, Any]) -> None:
+        """Gather what some measures need from the rows in few passes."""
+        if self.scores is not None:
+            self.scores.prepare([x for x in measures if x.metric.needs != "labels"], *extra)
+
+    def drop_rows(self) -> None:
+        self.predictions = replace(self.predictions, source=None, reader=None)
+        vars(self).pop("scores", None)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # These hold formulas, which do not pickle, and are quick to make again.
+        return {k: v for k, v in vars(self).items() if k not in ("labels", "scores")}
+
+    @property
+    def _had_scores(self) -> bool:
+        return self.predictions.scoring is not None or self.predictions.input.has_confidence
+
+    def _method(self, of: Measure) -> "LabelAnalysis | ScoreAnalysis | Undefined":
+        if of.metric.needs != "labels":
+            return self.scores or without_rows(of, self.classes, had_scores=self._had_scores)
+        if self.predictions.has_answers:
+            return self.labels
+        return without_rows(of, self.classes, had_scores=True)

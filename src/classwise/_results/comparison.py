@@ -1,0 +1,218 @@
+"""What verdicts, gates, documents and views may ask of a candidate against its baseline."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from classwise._common.arrays import Floats, Ints
+from classwise._inference.analysis import Bounds
+from classwise._inference.multiplicity import holm
+from classwise._metrics.catalogue import measure
+from classwise._metrics.registry import Measure
+from classwise._results.documents import Document, finding_entries, number, stamped
+from classwise._results.figures import Difference, Finding, Verdict
+from classwise._results.report import Report, class_entries, confusion_entry
+from classwise._results.selection import Selection
+
+
+@dataclass(frozen=True)
+class Shift:
+    """A cell of the confusion matrix in both models."""
+
+    actual: int
+    predicted: int
+    before: float
+    after: float
+
+
+class PairComparison(ABC):
+    """`baseline` and `candidate` are reports on the compared rows, with the same classes."""
+
+    # The rows that only the candidate gets right, and those that only the baseline does.
+    fixed: int
+    broken: int
+
+    def __init__(self, baseline: Report, candidate: Report, names: tuple[str, str]) -> None:
+        self.baseline, self.candidate = baseline, candidate
+        self.baseline_name, self.name = names
+        self.classes, self.level, self.rows = baseline.classes, baseline.level, baseline.rows
+        # Every candidate that was tried against this baseline, this one among them.
+        self.rivals: Sequence[PairComparison] = [self]
+        self._bounds: dict[str, Bounds] = {}
+        self._adjusted: dict[str, Floats] = {}
+
+    @property
+    @abstractmethod
+    def selection(self) -> Selection: ...
+
+    @property
+    @abstractmethod
+    def findings(self) -> tuple[Finding, ...]: ...
+
+    @abstractmethod
+    def _test(self, of: Measure) -> Bounds:
+        """The interval and the p-value of the candidate's value less the baseline's."""
+
+    def prepare(self) -> None:  # noqa: B027 (most results have nothing to prepare)
+        """As `Report.prepare`."""
+
+    def bounds(self, of: Measure) -> Bounds:
+        of = of.unaliased
+        if of.name not in self._bounds:
+            self._bounds[of.name] = self._test(of)
+        return self._bounds[of.name]
+
+    def p(self, of: Measure) -> Floats:
+        p = self.bounds(of).p
+        assert p is not None
+        return p
+
+    def difference(self, of: Measure | str, code: int = 0) -> Difference:
+        """`code` is the class, for a per-class measure."""
+        wanted = measure(of) if isinstance(of, str) else of
+        before, after = self.baseline.values(wanted), self.candidate.values(wanted)
+        bounds, p = self.bounds(wanted), float(self._corrected(wanted)[code])
+        low, high = float(bounds.low[code]), float(bounds.high[code])
+        note = after.notes.get(code) or before.notes.get(code)
+        difference = Difference(
+            baseline=float(before.value[code]),
+            candidate=float(after.value[code]),
+            value=float(after.value[code] - before.value[code]),
+            low=low,
+            high=high,
+            p=float(self.p(wanted)[code]),
+            p_adjusted=p,
+            verdict="unclear",
+            note=note or (bounds.note if low != low else None),
+        )
+        return replace(difference, verdict=verdict(wanted, difference, p, self.level))
+
+    def clearest_changes(self, of: Measure) -> list[int]:
+        """The classes that have rows, by rising p-value; among equals, the larger loss first."""
+        change = self.candidate.values(of).value - self.baseline.values(of).value
+        order = np.lexsort((change, self.p(of)))
+        codes: list[int] = order[self.baseline.counts.support[order] > 0].tolist()
+        return codes
+
+    def grown_confusions(self, most: int) -> list[Shift]:
+        """The mistakes that the candidate makes more often, by how much more."""
+        width = len(self.classes) + 1
+        old, new = (side.confusion.matrix_cells for side in (self.baseline, self.candidate))
+        old_cell, cell = (
+            each.keys["actual"] * width + each.keys["predicted"] for each in (old, new)
+        )
+        place = old_cell.searchsorted(cell).clip(max=len(old) - 1)
+        before = np.where(old_cell[place] == cell, old.weight[place], 0)
+        actual, predicted = new.keys["actual"], new.keys["predicted"]
+        growth = np.where(actual == predicted, 0, new.weight - before)
+        return [
+            Shift(int(actual[at]), int(predicted[at]), float(before[at]), float(new.weight[at]))
+            for at in np.argsort(-growth, kind="stable")[:most]
+            if growth[at] > 0 and self.selection.has_answers
+        ]
+
+    def entry(self) -> Document:
+        """Its part of a document."""
+        self.prepare()
+        selection = self.selection
+        # The verdict and the default gate rest on these, whatever metrics were named.
+        basis = (*selection.headline, measure("recall"))
+        named = {each.name for each in selection.all}
+        unnamed = Selection.of((each for each in basis if each.name not in named), is_named=False)
+        return {
+            "rows": self.rows,
+            "fixed": self.fixed,
+            "broken": self.broken,
+            "classes": list(self.classes.names),
+            **self._changes(selection),
+            **({"basis": self._changes(unnamed)} if unnamed.all else {}),
+            "findings": finding_entries(self.findings),
+            "baseline": _side(self.baseline_name, self.baseline),
+            "candidate": _side(self.name, self.candidate),
+        }
+
+    def _changes(self, chosen: Selection) -> Document:
+        def change(of: Measure, code: int = 0) -> Document:
+            fields = vars(self.difference(of, code)).items()
+            return {key: number(each) if isinstance(each, float) else each for key, each in fields}
+
+        return {
+            "overall": {each.name: change(each) for each in chosen.overall},
+            "per_class": {
+                name: {each.name: change(each, code) for each in chosen.per_class}
+                for code, name in enumerate(self.classes.names)
+            },
+        }
+
+    def _corrected(self, of: Measure) -> Floats:
+        """Holm's correction over the classes and the candidates."""
+        name = of.unaliased.name
+        if name not in self._adjusted:
+            tests = [rival.p(of) for rival in self.rivals]
+            adjusted = np.split(holm(np.concatenate(tests)), np.cumsum([len(p) for p in tests]))
+            self._adjusted[name] = adjusted[self.rivals.index(self)]
+        return self._adjusted[name]
+
+
+@dataclass(frozen=True)
+class Comparisons:
+    """One baseline and its candidates, in the order given."""
+
+    comparisons: tuple[PairComparison, ...]
+
+    @classmethod
+    def among(cls, comparisons: Sequence[PairComparison]) -> "Comparisons":
+        for each in comparisons:
+            each.rivals = comparisons
+        return cls(tuple(comparisons))
+
+    def ranked(self) -> list[PairComparison]:
+        """Best first, by the gain in macro F1."""
+        return sorted(
+            self.comparisons, key=lambda c: -np.nan_to_num(c.difference("macro_f1").value)
+        )
+
+    def prepare(self) -> None:
+        for each in self.comparisons:
+            each.prepare()
+
+    def document(self) -> Document:
+        return stamped("comparison", {"comparisons": [each.entry() for each in self.comparisons]})
+
+
+def verdict(of: Measure, change: Difference, p: float, level: float) -> Verdict:
+    """`p` is the difference's p-value after whatever correction applies."""
+    if not (p < 1 - level and (change.low > 0 or change.high < 0)):
+        return "unclear"
+    return "better" if (change.low > 0) == (of.metric.better == "higher") else "worse"
+
+
+def lost_classes(comparison: PairComparison, found_before: int = 0) -> Ints:
+    """Classes that only the baseline predicted, and of which it found so many rows or more."""
+    before, after = (
+        comparison.baseline.confusion.row_counts,
+        comparison.candidate.confusion.row_counts,
+    )
+    was_found = (before.support > 0) & (before.predicted > 0) & (before.tp >= found_before)
+    return np.flatnonzero(was_found & (after.predicted == 0) & comparison.selection.has_answers)
+
+
+def changed_classes(comparison: PairComparison, verdict: str) -> list[int]:
+    """The classes whose recall has that verdict, by the size of the change."""
+    recall = measure("recall")
+    (tested,) = (comparison.p(recall) < 1 - comparison.level).nonzero()
+    changes = {code: comparison.difference(recall, code) for code in tested.tolist()}
+    codes = [code for code, change in changes.items() if change.verdict == verdict]
+    return sorted(codes, key=lambda code: -abs(changes[code].value))
+
+
+def _side(name: str, report: Report) -> Document:
+    return {
+        "name": name,
+        "confusion": confusion_entry(report),
+        "per_class": class_entries(report),
+        "settings": copy.deepcopy(dict(report.settings)),
+    }

@@ -1,0 +1,156 @@
+"""The report of one model's rows. Each part of it is worked out when first read."""
+
+import io
+import os
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from classwise._common.arrays import Floats
+from classwise._common.words import visible
+from classwise._inference.analysis import Bounds, Values
+from classwise._inference.groups import group_p_values
+from classwise._inputs.options import COLUMN_ROLES, Options
+from classwise._metrics.registry import Measure
+from classwise._results.analysis import ModelAnalysis
+from classwise._results.figures import Finding, in_order
+from classwise._results.report import Curves, Place, Report
+from classwise._results.selection import Selection, select
+from classwise._tally.predictions import Predictions, only_counts
+from classwise._version import __version__
+
+
+class RowsReport(Report):
+    def __init__(self, predictions: Predictions, options: Options, *, group_count: int = 1) -> None:
+        self.analysis = ModelAnalysis(predictions, options, group_count=group_count)
+        self.classes, self.confusion = predictions.classes, predictions.confusion
+        self.options, self.level = options, options.level
+        self.rows_left_out = round(predictions.input.rows_left_out)
+
+    @property
+    def predictions(self) -> Predictions:
+        return self.analysis.predictions
+
+    def values(self, of: Measure) -> Values:
+        return self.analysis.values(of)
+
+    def bounds(self, of: Measure) -> Bounds:
+        return self.analysis.bounds(of)
+
+    @cached_property
+    def settings(self) -> Mapping[str, Any]:
+        return _settings(self.predictions, self.options)
+
+    @property
+    def selection(self) -> Selection:
+        predictions = self.predictions
+        return select(
+            self.options.metrics,
+            has_answers=predictions.has_answers,
+            has_scores=predictions.scoring is not None,
+            has_confidence=predictions.input.has_confidence,
+        )
+
+    @cached_property
+    def findings(self) -> tuple[Finding, ...]:
+        from classwise._results.findings import groups, labels, scores
+
+        found = [*labels.findings(self), *scores.findings(self.analysis), *groups.findings(self)]
+        return in_order(found, self.misreads)
+
+    @cached_property
+    def misreads(self) -> tuple[Finding, ...]:
+        from classwise._results.findings import misreads
+
+        return tuple(misreads.findings(self.analysis))
+
+    @cached_property
+    def groups(self) -> Mapping[str, "RowsReport"]:
+        parts = self.predictions.groups()
+        return {
+            name: RowsReport(part, self.options, group_count=len(parts))
+            for name, part in parts.items()
+        }
+
+    @cached_property
+    def flagged_groups(self) -> frozenset[str]:
+        names = self.predictions.group_names
+        if len(names) < 2 or not self.predictions.has_answers:
+            return frozenset()
+        p = group_p_values(self.predictions.cells)
+        return frozenset(names[code] for code in np.flatnonzero(p < 1 - self.level))
+
+    @cached_property
+    def reliability(self) -> Mapping[str, Floats] | None:
+        return self.analysis.scores.reliability() if self.analysis.scores else None
+
+    @property
+    def curves(self) -> Curves | None:
+        return self.analysis.scores
+
+    def example_ids(self, places: Iterable[Place], most: int) -> Mapping[Place, list[str]]:
+        from classwise._results.examples import example_ids
+
+        return example_ids(self.predictions, places, most)
+
+    def prepare(self) -> None:
+        if self.analysis.scores is not None:
+            from classwise._results.findings.mismatch import against_top, can_disagree
+
+            self.analysis.prepare(self.selection.all, *[against_top] * can_disagree(self.analysis))
+
+    def settle(self) -> None:
+        """Work out now all that the report shows and that needs the rows."""
+        reports = [self, *self.groups.values()] if self.analysis.scores else []
+        for each in reports:
+            each.prepare()
+        for each in reports:
+            for measure in each.selection.all:
+                each.values(measure), each.bounds(measure)
+            _ = each.findings, each.reliability
+        _ = self.misreads
+
+    def drop_rows(self) -> None:
+        self.settle()
+        for each in (self, *self.groups.values()):
+            each.analysis.drop_rows()
+
+
+def _settings(predictions: Predictions, options: Options) -> dict[str, Any]:
+    origin, scoring, classes = predictions.input.origin, predictions.scoring, predictions.classes
+    return {
+        "version": __version__,
+        "source": origin.name,
+        "truth_file": _file_name(options.truth_file),
+        **{role: origin.columns.get(role) for role in COLUMN_ROLES},
+        "scores": list(origin.score_columns),
+        "score_classes": [classes.names[code] for code in scoring.classes] if scoring else [],
+        "score_kind": scoring.kind if scoring else None,
+        "weighted": predictions.weighted,
+        "clustered": "cluster" in predictions.cells.keys,
+        "rule": options.rule is not None,
+        "declared": list(classes.names[: classes.declared]),
+        "leave_out": sorted(classes.leave_out),
+        "average_over": classes.average_over,
+        "missing": options.missing,
+        "metrics": list(options.metrics),
+        "level": options.level,
+        "seed": options.seed,
+        "remarks": list(origin.remarks),
+    }
+
+
+def _file_name(source: object) -> str | None:
+    """As messages give it. A table in memory has none."""
+    name = getattr(source, "name", None) if isinstance(source, io.IOBase) else source
+    return visible(os.fsdecode(name)) if isinstance(name, str | os.PathLike) else None
+
+
+def with_rows(report: Report, purpose: str) -> RowsReport:
+    """The report, if it still has the rows that something needs."""
+    if not isinstance(report, RowsReport):
+        raise only_counts(purpose)
+    report.predictions.rows_for(purpose)
+    return report

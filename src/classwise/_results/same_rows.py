@@ -1,0 +1,86 @@
+"""Two models compared on the same rows, by paired tests."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from classwise._inference.analysis import Bounds
+from classwise._inference.labels.paired import PairedLabelAnalysis
+from classwise._inputs.options import Options
+from classwise._metrics.registry import Measure
+from classwise._results.comparison import PairComparison
+from classwise._results.figures import Finding
+from classwise._results.report import Report, Undefined
+from classwise._results.rows_report import RowsReport
+from classwise._results.selection import Selection, select
+from classwise._tally.pairs.paired import Paired
+
+if TYPE_CHECKING:
+    from classwise._inference.scores.paired import PairedScoreAnalysis
+
+
+class SameRows(PairComparison):
+    baseline: RowsReport
+    candidate: RowsReport
+
+    def __init__(
+        self, paired: Paired, options: Options, names: tuple[str, str], originals: Sequence[Report]
+    ) -> None:
+        """`originals` are the reports before pairing, whose doubts about the input still apply."""
+        before, after = (RowsReport(side, options) for side in (paired.baseline, paired.candidate))
+        super().__init__(before, after, names)
+        self.paired, self._originals = paired, originals
+        self.fixed = self._rows_only_right_in("candidate", "baseline")
+        self.broken = self._rows_only_right_in("baseline", "candidate")
+
+    @property
+    def selection(self) -> Selection:
+        sides = self.paired.baseline, self.paired.candidate
+        return select(
+            self.baseline.options.metrics,
+            has_answers=all(side.has_answers for side in sides),
+            has_scores=all(side.scoring for side in sides),
+            has_confidence=all(side.scoring or side.input.has_confidence for side in sides),
+        )
+
+    @cached_property
+    def findings(self) -> tuple[Finding, ...]:
+        from classwise._results.findings.changes import comparison_findings
+
+        return comparison_findings(self, self._originals, by_position=self.paired.by_position)
+
+    def prepare(self) -> None:
+        wanted = [each for each in self.selection.all if each.metric.needs != "labels"]
+        if wanted and self._scores is not None:
+            self._scores.prepare(wanted)
+
+    def __getstate__(self) -> dict[str, object]:
+        # These hold formulas, which do not pickle, and are quick to make again.
+        return {k: v for k, v in vars(self).items() if k not in ("_labels", "_scores")}
+
+    def _test(self, of: Measure) -> Bounds:
+        if of.metric.needs != "labels":
+            return (self._scores or Undefined(self.classes, "both models need scores")).bounds(of)
+        if self.selection.has_answers:
+            return self._labels.bounds(of)
+        return Undefined(self.classes, "both models need predictions").bounds(of)
+
+    def _rows_only_right_in(self, right: str, wrong: str) -> int:
+        if not (self.paired.baseline.has_answers and self.paired.candidate.has_answers):
+            return 0
+        cells = self.paired.confusion.cells
+        actual = cells.keys["actual"]
+        return int(cells.rows @ ((cells.keys[right] == actual) & (cells.keys[wrong] != actual)))
+
+    @cached_property
+    def _labels(self) -> PairedLabelAnalysis:
+        return PairedLabelAnalysis(self.paired.confusion, self.classes, self.level)
+
+    @cached_property
+    def _scores(self) -> "PairedScoreAnalysis | None":
+        before, after = self.baseline.analysis.scores, self.candidate.analysis.scores
+        if before is None or after is None:
+            return None
+        from classwise._inference.scores.paired import PairedScoreAnalysis
+
+        return PairedScoreAnalysis(self.paired.source, before, after, self.level)

@@ -1,0 +1,1 @@
+"""Rows counted into sparse cells, which merge by addition."""

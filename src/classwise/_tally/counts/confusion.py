@@ -1,0 +1,116 @@
+"""The confusion matrix as sparse cells, and the per-class totals that label metrics need."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from classwise._common.arrays import Floats, Ints, sum_by
+from classwise._inputs.options import DESIGN_ROLES
+from classwise._tally.counts.cells import Cells
+
+
+@dataclass(frozen=True)
+class ClassCounts:
+    """Each class against the rest. Classes lie along the last axis; leading axes are free."""
+
+    tp: Floats
+    support: Floats
+    predicted: Floats
+    # All rows, in a shape that broadcasts against the others. It exceeds the sum of `predicted`
+    # by the rows that got no answer.
+    total: Any
+
+    @property
+    def fp(self) -> Floats:
+        return np.maximum(self.predicted - self.tp, 0)
+
+    @property
+    def fn(self) -> Floats:
+        return np.maximum(self.support - self.tp, 0)
+
+    @property
+    def tn(self) -> Floats:
+        rest: Floats = self.total - self.support - self.fp
+        # Sums of weights leave a trace of rounding where the true count is zero.
+        return np.where(rest > 1e-14 * self.total, rest, 0)
+
+
+@dataclass(frozen=True)
+class Confusion:
+    """Cells keyed by "actual" and "predicted", and perhaps split further by "cluster".
+
+    A predicted code equal to `size` means that the row got no answer.
+    """
+
+    cells: Cells
+    size: int
+    weighted: bool = False
+
+    @property
+    def actual(self) -> Ints:
+        return self.cells.keys["actual"]
+
+    @property
+    def predicted(self) -> Ints:
+        return self.cells.keys["predicted"]
+
+    @property
+    def design(self) -> dict[str, Ints]:
+        """The keys that say how the rows were sampled."""
+        return {role: key for role, key in self.cells.keys.items() if role in DESIGN_ROLES}
+
+    @property
+    def cluster(self) -> Ints | None:
+        return self.cells.keys.get("cluster")
+
+    @cached_property
+    def counts(self) -> ClassCounts:
+        return self.totals(self.cells.weight)
+
+    @cached_property
+    def row_counts(self) -> ClassCounts:
+        """The totals in rows, whatever their weights."""
+        return self.totals(self.cells.rows) if self.weighted else self.counts
+
+    @cached_property
+    def matrix_cells(self) -> Cells:
+        """One cell for each non-zero entry of the matrix, row by row."""
+        return self.cells.over("actual", "predicted")
+
+    def totals(self, amount: Floats) -> ClassCounts:
+        """Per-class totals of an amount given for each cell."""
+        support = sum_by(self.actual, amount, self.size)
+        return ClassCounts(
+            tp=sum_by(self.actual, amount * (self.actual == self.predicted), self.size),
+            support=support,
+            predicted=sum_by(self.predicted, amount, self.size + 1)[: self.size],
+            total=support.sum(),
+        )
+
+
+@dataclass(frozen=True)
+class PairedConfusion:
+    """Two models on the same rows: cells keyed by "actual", "baseline", "candidate" and perhaps
+    "cluster". The cells of the two sides line up with these, so their keys may repeat."""
+
+    cells: Cells
+    size: int
+    weighted: bool = False
+
+    @cached_property
+    def baseline(self) -> Confusion:
+        return self._side("baseline")
+
+    @cached_property
+    def candidate(self) -> Confusion:
+        return self._side("candidate")
+
+    def _side(self, name: str) -> Confusion:
+        cells = self.cells
+        keys = {key: cells.keys[key] for key in cells.keys if key not in ("baseline", "candidate")}
+        side = Cells(
+            {**keys, "predicted": cells.keys[name]}, cells.rows, cells.weight, cells.squares
+        )
+        return Confusion(side, self.size, self.weighted)

@@ -1,0 +1,156 @@
+"""The first pass: rows counted by their labels, before the classes and their order are known."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from classwise._common.arrays import Floats, Ints, code_type, spans, threaded, top_columns
+from classwise._common.errors import InputError
+from classwise._inputs.batch import Batch
+from classwise._inputs.coding import Coded, too_many_labels
+from classwise._inputs.labels import MOST_LABELS, Label
+from classwise._inputs.options import DESIGN_ROLES, ScoreKind
+from classwise._inputs.screening import Screening
+from classwise._tally.counts.cells import Cells, count_cells
+
+# Above this, one score column answers its own class.
+_HALFWAY = {"logit": 0.0, "log-probability": float(np.log(0.5))}
+_SMALL = 1 << 12
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Cells whose keys index lists of distinct labels, all of which have rows.
+
+    The keys are "truth", then "pred" or "top" (the highest score's column), "by" and the design's.
+    """
+
+    cells: Cells
+    labels: Mapping[str, Sequence[Label | None]]
+
+    @classmethod
+    def merged(
+        cls, parts: Sequence[tuple[Cells, Mapping[str, Sequence[Label | None]]]]
+    ) -> "Counts":
+        """One list of labels for each key, from lists with repeated or unused labels."""
+        keys, labels = {}, {}
+        for role in parts[0][1]:
+            index: dict[Label | None, int] = {}
+            recoded = [_recoded(cells.keys[role], names[role], index) for cells, names in parts]
+            keys[role], labels[role] = np.concatenate(recoded), list(index)
+            if role not in DESIGN_ROLES and len(index) > MOST_LABELS + 1:
+                raise too_many_labels(role, labels[role][-1])
+        sums = zip(*((cells.rows, cells.weight, cells.squares) for cells, _ in parts), strict=True)
+        return cls(Cells(keys, *map(np.concatenate, sums)).regrouped(keys), labels)
+
+    def rows_by_label(self, role: str) -> dict[Label | None, float]:
+        rows = np.bincount(self.cells.keys[role], self.cells.rows).tolist()
+        return dict(zip(self.labels[role], rows, strict=True))
+
+
+@dataclass(frozen=True)
+class RawCounts:
+    # Parts merge once they are of a like size, which keeps many small batches from each paying
+    # for all the cells before them.
+    parts: tuple[Counts, ...]
+    screening: Screening = field(default_factory=Screening)
+    # The number of score columns; None until a row with scores has been seen.
+    width: int | None = None
+    weighted: bool = False
+    has_confidence: bool = False
+    # The categories of an ordered truth column.
+    order: tuple[Label, ...] = ()
+    # With scores: the actual and predicted labels of all rows, as they were before screening.
+    spellings: Mapping[str, frozenset[Label]] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls, given: Batch, batch: Batch, screening: Screening, kind: ScoreKind | None
+    ) -> "RawCounts":
+        """`batch` and `screening` are what screening made of `given`."""
+        columns = coded_columns(batch, kind)
+        kept = slice(None) if batch.kept is None else batch.kept
+        cells = count_cells(
+            {role: column.codes[kept] for role, column in columns.items()},
+            batch.weights[kept],
+            [max(len(column.values), 1) for column in columns.values()],
+        )
+        counts = Counts.merged([(cells, {role: each.values for role, each in columns.items()})])
+        scores = batch.scores
+        # A piece of a list-valued column has no width when all its rows are null.
+        is_blank = scores is None or (scores.shape[1] == 1 and np.isnan(scores).all())
+        return cls(
+            parts=(counts,),
+            screening=screening,
+            width=None if scores is None or is_blank else scores.shape[1],
+            weighted=batch.weights.weight is not None,
+            has_confidence=batch.confidence is not None,
+            order=batch.truth.order,
+            spellings={} if scores is None else _spellings(given),
+        )
+
+    def __add__(self, other: "RawCounts") -> "RawCounts":
+        if self.width and other.width and self.width != other.width:
+            raise InputError(
+                f"Some rows have {self.width} scores and others {other.width}. "
+                "Every row needs one score for each class."
+            )
+        parts = [*self.parts, *other.parts]
+        while len(parts) > 1 and len(parts[-2].cells) <= max(2 * len(parts[-1].cells), _SMALL):
+            parts[-2:] = [_merged(parts[-2:])]
+        return RawCounts(
+            parts=tuple(parts),
+            screening=self.screening + other.screening,
+            width=self.width or other.width,
+            weighted=self.weighted or other.weighted,
+            has_confidence=self.has_confidence,
+            order=max(self.order, other.order, key=len),
+            spellings={role: own | other.spellings[role] for role, own in self.spellings.items()},
+        )
+
+    @cached_property
+    def counts(self) -> Counts:
+        return self.parts[0] if len(self.parts) == 1 else _merged(self.parts)
+
+
+def coded_columns(batch: Batch, kind: ScoreKind | None) -> dict[str, Coded]:
+    columns = batch.coded
+    if batch.pred is None and batch.scores is not None:
+        columns["top"] = highest(batch.scores, kind)
+    return columns
+
+
+def highest(scores: Floats, kind: ScoreKind | None) -> Coded:
+    """The column of each row's highest score; ties go to the first, and NaN is no answer."""
+    width = max(scores.shape[1], 2)
+    codes = np.empty(len(scores), code_type(width))
+
+    def choose(part: slice) -> None:
+        values = scores[part]
+        is_single = values.shape[1] == 1
+        codes[part] = (
+            values[:, 0] > _HALFWAY.get(kind or "", 0.5) if is_single else top_columns(values)
+        )
+        if np.isnan(values.min(initial=0)):
+            codes[part][np.isnan(values).any(axis=1)] = width
+
+    threaded(choose, spans(len(scores), (1 << 17) // width), scores.size)
+    return Coded(codes, [*range(width), None])
+
+
+def _spellings(batch: Batch) -> dict[str, frozenset[Label]]:
+    columns = {"truth": batch.truth, "pred": batch.pred}
+    return {role: frozenset(each.used()) for role, each in columns.items() if each is not None}
+
+
+def _merged(parts: Sequence[Counts]) -> Counts:
+    return Counts.merged([(part.cells, part.labels) for part in parts])
+
+
+def _recoded(key: Ints, labels: Sequence[Label | None], index: dict[Label | None, int]) -> Ints:
+    codes = np.zeros(len(labels), np.intp)
+    (used,) = np.bincount(key).nonzero()
+    codes[used] = [index.setdefault(labels[code], len(index)) for code in used.tolist()]
+    return codes[key]

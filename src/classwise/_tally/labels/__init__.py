@@ -1,0 +1,1 @@
+"""From the spellings in the input to classes."""

@@ -1,0 +1,124 @@
+"""From counts of spellings to classes: merge letter case, validate, order, match the scores."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from classwise._common.errors import InputError, option
+from classwise._common.words import quoted, suggestion
+from classwise._inputs.labels import Label, natural_order
+from classwise._inputs.options import DESIGN_ROLES, Options, ScoreKind
+from classwise._inputs.screening import decided_kind
+from classwise._tally.counts.raw import Counts, RawCounts
+from classwise._tally.labels.classes import Classes
+from classwise._tally.labels.names import Names, distinct
+from classwise._tally.labels.refusals import (
+    Places,
+    refuse_bad_rows,
+    refuse_faint_weights,
+    refuse_fractions,
+    refuse_joined_labels,
+    refuse_mixed_types,
+)
+from classwise._tally.labels.score_classes import ScoreClasses
+
+
+@dataclass(frozen=True)
+class Labelling:
+    classes: Classes
+    # The class code of each spelling, the group code of each group and so on, by part.
+    codes: Mapping[str, Mapping[Label | None, int]]
+    # The class code of each score column, in which a class may repeat after a rename.
+    columns: tuple[int, ...] = ()
+    kind: ScoreKind = "raw"
+    # Spellings that were read as an actual label which differs only in letter case.
+    merged: Mapping[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    is_order_guessed: bool = False
+
+
+def label(raw_counts: RawCounts, options: Options, places: Places) -> Labelling:
+    refuse_bad_rows(raw_counts.screening, options, places)
+    counts, origin = raw_counts.counts, places.origin
+    if not len(counts.cells):
+        were_any = any(each.left_out for each in raw_counts.screening.found.values())
+        why = " once the ignored, empty and zero-weight ones are left out"
+        raise InputError(f"{origin.name or 'The input'} has no rows{why * were_any}.")
+    actual, predicted, groups = (
+        distinct(counts.labels.get(x, ())) for x in ("truth", "pred", "by")
+    )
+    refuse_mixed_types({"truth": actual, "pred": predicted}, places)
+    refuse_mixed_types({"by": groups}, places)
+    refuse_faint_weights(float(counts.cells.weight.sum()), places)
+    names = Names(actual, predicted, options, textual=origin.textual)
+    declared = _declared(options, raw_counts.order, names, places)
+    answers = {answer: names.merged_case(answer) for answer in predicted}
+    _refuse_other_tasks(counts, answers, declared, places)
+
+    scored = ScoreClasses(raw_counts, names, declared, origin, options)
+    kind = options.score_kind or decided_kind(raw_counts.screening)
+    scored.check_coverage(kind)
+    classes = _classes(
+        distinct([*actual, *answers.values(), *scored.labels]), declared, options, names
+    )
+    code = {each: i for i, each in enumerate(classes.labels)}
+    columns = tuple(code[each] for each in scored.labels)
+    can_answer = kind != "raw" or raw_counts.width != 1
+    codes: dict[str, Mapping[Label | None, int]] = {
+        "truth": {each: code[each] for each in actual},
+        "pred": {each: code[answer] for each, answer in answers.items()},
+        "top": dict(enumerate(columns)) if can_answer else {},
+        "by": _numbered(natural_order(groups)),
+        **{role: _numbered(counts.labels.get(role, ())) for role in DESIGN_ROLES},
+    }
+    # The score of one class among several can only rank.
+    kind = "raw" if len(columns) == 1 else kind
+    return Labelling(classes, codes, columns, kind, names.merged, scored.notes, scored.is_guessed)
+
+
+def _declared(
+    options: Options, order: Sequence[Label], names: Names, places: Places
+) -> list[Label]:
+    """A rename that joins two declared classes makes one of them repeat."""
+    if not options.classes:
+        return [each for each in order if each not in names.ignored]
+    label, times = Counter(map(names.known, options.classes)).most_common(1)[0]
+    if times > 1:
+        raise InputError(f"{option('classes')} names {quoted(label)} twice.")
+    declared = [names.current(each) for each in options.classes]
+    allowed = set(declared)
+    for each in names.actual:
+        if each not in allowed:
+            raise InputError(
+                f"{places.of_label('truth', each)} holds {quoted(each)}, which is not in "
+                f"{option('classes')}.{suggestion(str(each), map(str, declared))} Add it there, "
+                f"or use {option('rename')} or {option('ignore')}."
+            )
+    return declared
+
+
+def _refuse_other_tasks(
+    counts: Counts, answers: Mapping[Label, Label], declared: Sequence[Label], places: Places
+) -> None:
+    """Labels that betray scores, a regression or multi-label data."""
+    actual = distinct(counts.labels["truth"])
+    classes = {*actual, *declared}
+    strays = [spelling for spelling, answer in answers.items() if answer not in classes]
+    rows = counts.rows_by_label("pred") if strays else {}
+    total = sum(rows.values())
+    shares = {each: rows[each] / total for each in strays}
+    refuse_fractions(actual, shares, places)
+    refuse_joined_labels(actual, shares, places, is_declared=bool(declared))
+
+
+def _classes(
+    labels: Iterable[Label], declared: Sequence[Label], options: Options, names: Names
+) -> Classes:
+    ordered = tuple(distinct([*declared, *natural_order(labels)]))
+    classes = Classes(ordered, len(distinct(declared)), average_over=options.average_over)
+    left_out = [classes.names[classes.code(names.known(each))] for each in options.leave_out]
+    return replace(classes, leave_out=frozenset(left_out)) if left_out else classes
+
+
+def _numbered(labels: Iterable[Label | None]) -> dict[Label | None, int]:
+    return {each: i for i, each in enumerate(labels)}

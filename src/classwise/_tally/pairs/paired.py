@@ -1,0 +1,192 @@
+"""Two evaluations of the same rows, as paired evidence."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from operator import attrgetter
+from typing import Any
+
+from classwise._common.errors import InputError
+from classwise._common.words import quoted
+from classwise._inputs.arrays import is_shuffled
+from classwise._inputs.options import Missing
+from classwise._inputs.tables.base import Frame, total
+from classwise._tally.counts.cells import Cells, count_cells
+from classwise._tally.counts.confusion import PairedConfusion
+from classwise._tally.labels.classes import Classes
+from classwise._tally.pairs.alignment import (
+    NamedReader,
+    OutOfOrderError,
+    checked_by_id,
+    joined,
+    side_by_side,
+)
+from classwise._tally.pairs.matching import Half, Matcher, Recoding, filled, united
+from classwise._tally.predictions import Predictions
+from classwise._tally.rows.coded import Pair, stacked
+from classwise._tally.rows.reader import Piece, RowMaker, in_bulk, values_in
+from classwise._tally.rows.source import Held, Mapped, Source, Streamed, Summariser
+
+
+@dataclass(frozen=True)
+class Paired:
+    """Both sides have the same classes, and only the rows that both models kept."""
+
+    baseline: Predictions
+    candidate: Predictions
+    confusion: PairedConfusion
+    source: Source[Pair]
+    by_position: bool = False
+
+    @classmethod
+    def of(
+        cls, source: Source[Pair], baseline: Predictions, candidate: Predictions, classes: Classes
+    ) -> "Paired":
+        """`source` has the codes of `classes`; the two evaluations lend their descriptions."""
+        cells = source.summary(count_pairs)
+        if not len(cells):
+            raise InputError("The two models have no rows in common.")
+        confusion = PairedConfusion(cells, len(classes), baseline.weighted)
+
+        def side(own: Predictions, name: str) -> Predictions:
+            split: Cells = getattr(confusion, name).cells
+            return replace(
+                own,
+                classes=classes,
+                cells=split.regrouped(split.keys),
+                weighted=baseline.weighted,
+                scoring=Recoding.of(own.classes, classes).scoring(own.scoring),
+                group_names=(),
+                source=Mapped(source, attrgetter(name)),
+                reader=None,
+            )
+
+        return cls(side(baseline, "baseline"), side(candidate, "candidate"), confusion, source)
+
+
+def count_pairs(pair: Pair) -> Cells:
+    rows = pair.baseline
+    keys = {
+        "actual": rows.actual,
+        "baseline": rows.predicted,
+        "candidate": pair.candidate.predicted,
+    }
+    return count_cells({**keys, **rows.design}, rows.weights)
+
+
+def pair(
+    baseline: Predictions, candidate: Predictions, names: tuple[str, str], missing: Missing
+) -> Paired:
+    first = NamedReader(names[0], baseline.rows_for("A comparison"))
+    second = NamedReader(names[1], candidate.rows_for("A comparison"))
+    classes = united(baseline.classes, candidate.classes)
+    recodings = Recoding.of(baseline.classes, classes), Recoding.of(candidate.classes, classes)
+    is_remote = first.reader.is_remote or second.reader.is_remote
+    by_id = first.reader.has_ids and second.reader.has_ids and not is_remote
+    if not by_id:
+        _refuse_shuffled(baseline.input.origin.index, candidate.input.origin.index)
+        if first.reader.table and second.reader.table and not is_remote:
+            from classwise._inputs.columns.indexes import refuse_shuffled_tables
+
+            refuse_shuffled_tables(first.reader.table, second.reader.table)
+    matcher = Matcher(classes, names, recodings, by_id)
+    is_held = first.reader.batches is not None and second.reader.batches is not None
+    source: Source[Pair]
+    if is_remote:
+        source = _of_one_table(first, second, matcher)
+    else:
+        in_order = _InOrder(first, second, matcher, checks_ids=by_id)
+        source = Held(in_order.whole) if is_held else Streamed(in_order.fold)
+    try:
+        paired = Paired.of(source, baseline, candidate, classes)
+    except OutOfOrderError:
+        source = Held(partial(_joined, first, second, matcher, missing))
+        paired = Paired.of(source, baseline, candidate, classes)
+    return replace(paired, by_position=not (by_id or is_remote))
+
+
+def _refuse_shuffled(first: Any, second: Any) -> None:
+    if first is not None and second is not None and is_shuffled(first, second):
+        raise InputError(
+            "The two models' rows have the same index in different orders, so they could be "
+            "paired in two ways. Evaluate both with id=truth.index to pair by index."
+        )
+
+
+@dataclass
+class _InOrder:
+    """Two readings, gone through side by side."""
+
+    first: NamedReader
+    second: NamedReader
+    matcher: Matcher
+    checks_ids: bool = False
+
+    def pairs(self) -> Iterator[Pair]:
+        ours_to, theirs_to = self.matcher.recodings
+        lined_up = checked_by_id if self.checks_ids else side_by_side
+        for ours, theirs in lined_up(self.first, self.second):
+            where = partial(_where, ours)
+            yield self.matcher.pair(ours_to(ours.rows), theirs_to(theirs.rows), where)
+        # The ids agree, so later passes need not read them.
+        self.checks_ids = False
+
+    def fold(self, summarise: Summariser[Pair, Any]) -> Any:
+        runs = in_bulk(
+            self.pairs(), lambda each: values_in(each.baseline) + values_in(each.candidate)
+        )
+        return total(map(summarise, map(_stacked, runs)))
+
+    def whole(self) -> Pair:
+        return _stacked(list(self.pairs()))
+
+
+def _stacked(pairs: Sequence[Pair]) -> Pair:
+    return Pair(
+        stacked([each.baseline for each in pairs]), stacked([each.candidate for each in pairs])
+    )
+
+
+def _joined(first: NamedReader, second: NamedReader, matcher: Matcher, missing: Missing) -> Pair:
+    piece, their_rows, here, there = joined(first, second, missing)
+    ours = Half(matcher.recodings[0](piece.rows), here, first.codes)
+    theirs = Half(matcher.recodings[1](their_rows), there, second.codes)
+    fill = partial(filled, no_answer=len(matcher.classes), as_miss=missing == "wrong")
+    return matcher.pair(fill(ours, theirs), fill(theirs, ours), partial(_where, piece))
+
+
+def _where(piece: Piece, place: int) -> str:
+    return (
+        f"row {piece.start + place + 1}" if piece.ids is None else f"id {quoted(piece.ids[place])}"
+    )
+
+
+def _of_one_table(first: NamedReader, second: NamedReader, matcher: Matcher) -> Source[Pair]:
+    table, other = first.reader.table, second.reader.table
+    layouts = [layout for side in (first, second) if (layout := side.reader.layout)]
+    if table is None or other is None or not table.same_as(other):
+        raise InputError(
+            "Models on a cluster are compared as two prediction columns of one table. Join them "
+            "into one DataFrame there, and evaluate that once for each column."
+        )
+    columns = list(dict.fromkeys(name for each in layouts for name in each.columns(with_id=False)))
+    numeric = {name for each in layouts for name in each.numeric}
+    makers = first.reader.maker, second.reader.maker
+    return Streamed(
+        lambda summarise: table.fold(
+            partial(_of_frame, makers, matcher, summarise), columns, numeric
+        )
+    )
+
+
+def _of_frame(
+    makers: tuple[RowMaker, RowMaker],
+    matcher: Matcher,
+    summarise: Summariser[Pair, Any],
+    frame: Frame,
+    start: int | None,
+) -> Any:
+    ours, theirs = (
+        to(make(frame, start)) for to, make in zip(matcher.recodings, makers, strict=True)
+    )
+    return summarise(matcher.pair(ours, theirs, lambda _: "a row"))

@@ -1,0 +1,114 @@
+"""All that is known about one model's predictions, from which every figure is derived."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from classwise._common.errors import InputError, option
+from classwise._inputs.batch import Origin
+from classwise._inputs.screening import Screening
+from classwise._tally.counts.cells import Cells, count_cells
+from classwise._tally.counts.confusion import Confusion
+from classwise._tally.counts.ids import IdSample
+from classwise._tally.labels.classes import Classes
+from classwise._tally.rows.coded import Rows
+from classwise._tally.rows.reader import RowReader
+from classwise._tally.rows.scores import Scoring
+from classwise._tally.rows.source import Group, Source, split_by
+
+# Each group is a whole report, and takes its time however few its rows are.
+MOST_GROUPS = 30_000
+
+
+@dataclass(frozen=True)
+class InputSummary:
+    """What happened to the input on its way in, for the report to own up to."""
+
+    origin: Origin = field(default_factory=Origin)
+    screening: Screening = field(default_factory=Screening)
+    rows_left_out: float = 0
+    merged: Mapping[str, str] = field(default_factory=dict)
+    # Whether the predictions were given, rather than taken from the scores.
+    has_predictions: bool = True
+    # False when one raw score column is all there is, since nothing says where to cut it.
+    has_answers: bool = True
+    has_confidence: bool = False
+    # Whether the score columns were matched to the classes by their order alone.
+    is_order_guessed: bool = False
+    ids: IdSample | None = None
+
+
+@dataclass(frozen=True)
+class Predictions:
+    classes: Classes
+    # Keyed by "actual" and "predicted", and by any "group" and columns of the design.
+    cells: Cells
+    weighted: bool = False
+    input: InputSummary = field(default_factory=InputSummary)
+    scoring: Scoring | None = None
+    group_names: tuple[str, ...] = ()
+    # Absent when only counts were kept. A group or a side of a pair has a source but no reader.
+    source: Source[Rows] | None = None
+    reader: RowReader | None = None
+
+    @cached_property
+    def confusion(self) -> Confusion:
+        keys = [key for key in self.cells.keys if key != "group"]
+        cells = self.cells.over(*keys) if "group" in self.cells.keys else self.cells
+        return Confusion(cells, len(self.classes), self.weighted)
+
+    @property
+    def has_answers(self) -> bool:
+        return self.input.has_answers
+
+    def with_declared(self, count: int) -> "Predictions":
+        """Where only so many leading classes stand in an order that means something."""
+        return replace(self, classes=replace(self.classes, declared=count))
+
+    def groups(self) -> dict[str, "Predictions"]:
+        if len(self.group_names) > MOST_GROUPS:
+            raise InputError(
+                f"{self.input.origin.located('by')} splits the rows into "
+                f"{len(self.group_names):,} groups, and {option('by')} takes at most "
+                f"{MOST_GROUPS:,}. Choose a column whose values many rows share, such as a region."
+            )
+        summary = replace(self.input, screening=Screening(), rows_left_out=0, merged={})
+        keys = {name: key for name, key in self.cells.keys.items() if name != "group"}
+        ungrouped = replace(self.cells, keys=keys)
+        return {
+            self.group_names[code]: replace(
+                self,
+                cells=ungrouped[places],
+                input=summary,
+                group_names=(),
+                source=None if self.source is None else Group(self.source, code),
+                reader=None,
+            )
+            for code, places in (split_by(self.cells.keys["group"]) if self.group_names else ())
+        }
+
+    def rows_for(self, purpose: str) -> RowReader:
+        if self.reader is None:
+            raise only_counts(purpose)
+        return self.reader
+
+    def recounted(self, decide: Callable[[Rows], Rows] | None = None) -> "Predictions":
+        """The same rows, counted again; `decide` replaces their predictions first."""
+        reader = self.rows_for("A decision rule")
+        reader = replace(reader, maker=replace(reader.maker, decide=decide))
+        source = reader.source()
+        return replace(self, cells=source.summary(count_rows), source=source, reader=reader)
+
+
+def count_rows(rows: Rows) -> Cells:
+    group = {} if rows.group is None else {"group": rows.group}
+    keys = {"actual": rows.actual, "predicted": rows.predicted, **group, **rows.design}
+    return count_cells(keys, rows.weights)
+
+
+def only_counts(purpose: str) -> InputError:
+    return InputError(
+        f"{purpose} needs the rows themselves, and this evaluation holds only counts. It "
+        "was made from a matrix, a tally or a saved report, is one group of another, or "
+        "did not keep its rows. Evaluate the rows of predictions instead."
+    )

@@ -1,0 +1,1 @@
+"""Access to the rows, held or read again, for one model or two."""

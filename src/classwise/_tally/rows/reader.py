@@ -1,0 +1,198 @@
+"""A model's rows as class codes: held in memory, or read again from their table."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from classwise._common.arrays import Floats, Ints
+from classwise._inputs.batch import Batch, Origin, frame_batch
+from classwise._inputs.labels import Label
+from classwise._inputs.layout import Layout
+from classwise._inputs.options import Options
+from classwise._inputs.screening import screen
+from classwise._inputs.tables.base import Frame, Table, numbered, total
+from classwise._tally.counts.cells import Cells
+from classwise._tally.counts.raw import Counts, coded_columns
+from classwise._tally.labels.labelling import Labelling
+from classwise._tally.rows.coded import LEFT_OUT, Rows, no_score, stacked
+from classwise._tally.rows.scores import Scores, Scoring
+from classwise._tally.rows.source import Held, Source, Streamed, Summariser
+
+_KEYS = {"truth": "actual", "pred": "predicted", "top": "predicted", "by": "group"}
+
+
+@dataclass(frozen=True)
+class Decoder:
+    """Small enough to send to every worker."""
+
+    labelling: Labelling
+    origin: Origin
+    options: Options
+    width: int | None
+
+    @cached_property
+    def scoring(self) -> Scoring | None:
+        columns = tuple(dict.fromkeys(self.labelling.columns))
+        return Scoring(columns, self.labelling.kind, self.width == 1) if columns else None
+
+    @property
+    def adds_columns(self) -> bool:
+        """Whether a rename gave several score columns to one class."""
+        return self.scoring is not None and self.scoring.classes != self.labelling.columns
+
+    def cells(self, counts: Counts) -> Cells:
+        keys = counts.cells.keys
+        return counts.cells.regrouped(
+            {
+                _KEYS.get(role, role): self._codes(role, counts.labels[role])[keys[role]]
+                for role in keys
+            }
+        )
+
+    def frame_rows(self, frame: Frame, start: int | None) -> Rows:
+        batch = frame_batch(frame, start, self.origin)
+        return self.rows(screen(batch, self.options, textual=self.origin.textual)[0])
+
+    def rows(self, batch: Batch) -> Rows:
+        """A screened batch's rows, those left out among them."""
+        coded = {
+            _KEYS.get(role, role): self._codes(role, column.values).take(column.codes)
+            for role, column in coded_columns(batch, self.options.score_kind).items()
+        }
+        if batch.kept is not None:
+            coded["actual"][~batch.kept] = LEFT_OUT
+        scores = None if batch.scores is None else self._scores(batch.scores)
+        if scores is not None and self.adds_columns and batch.pred is None:
+            best = np.array(scores.scoring.classes)[scores.values.argmax(axis=1)]
+            is_answered = coded["predicted"] < len(self.labelling.classes)
+            coded["predicted"][is_answered] = best[is_answered]
+        confidence = None if batch.confidence is None else np.nan_to_num(batch.confidence)
+        design = {role: coded.pop(role) for role in batch.design}
+        return Rows(
+            **coded, weights=batch.weights, scores=scores, confidence=confidence, design=design
+        )
+
+    def _codes(self, role: str, labels: Sequence[Label | None]) -> Ints:
+        codes, size = self.labelling.codes[role], len(self.labelling.classes)
+        other = size if role in ("pred", "top") else LEFT_OUT
+        narrow = np.min_scalar_type(-max(size, len(codes)) - 1)
+        return np.array([codes.get(each, other) for each in labels], narrow)
+
+    def _scores(self, values: Floats) -> Scores | None:
+        if self.scoring is None or self.width is None:
+            return None
+        if np.isnan(values.min(initial=0)) or values.shape[1] != self.width:
+            is_empty = np.isnan(values).any(axis=1, keepdims=True)
+            values = np.where(is_empty, no_score(self.scoring, self.width), values)
+            values = np.broadcast_to(values, (len(values), self.width))
+        if self.adds_columns:
+            add = np.add if self.scoring.kind == "probability" else np.logaddexp
+            owners = np.array(self.labelling.columns)
+            sums = [add.reduce(values[:, owners == code], axis=1) for code in self.scoring.classes]
+            values = np.column_stack(sums)
+        return Scores(values, self.scoring)
+
+
+_Batch = TypeVar("_Batch")
+
+# A rank summary has millions of slots however few its rows, so it needs about as many values.
+BULK_VALUES = 3_000_000
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Consecutive rows of the input, those left out among them."""
+
+    rows: Rows
+    start: int
+    # A column in its own library's type.
+    ids: Any = None
+
+
+@dataclass(frozen=True)
+class RowMaker:
+    """From a frame to its rows, wherever the frame is."""
+
+    decoder: Decoder
+    # Replaces the predictions, as a tuned rule does.
+    decide: Callable[[Rows], Rows] | None = None
+
+    def __call__(self, frame: Frame, start: int | None) -> Rows:
+        return self.decided(self.decoder.frame_rows(frame, start))
+
+    def decided(self, rows: Rows) -> Rows:
+        return rows if self.decide is None else self.decide(rows)
+
+
+@dataclass(frozen=True)
+class RowReader:
+    maker: RowMaker
+    # The screened batches, unless they were too large to hold.
+    batches: Sequence[Batch] | None
+    # Absent for arrays.
+    table: Table | None = None
+    layout: Layout | None = None
+
+    @property
+    def is_remote(self) -> bool:
+        return self.table is not None and self.table.remote
+
+    @property
+    def has_ids(self) -> bool:
+        if self.batches is not None:
+            return all(batch.ids is not None for batch in self.batches)
+        return self.layout is not None and self.layout.id is not None
+
+    def source(self) -> Source[Rows]:
+        if self.batches is not None:
+            return Held(self._all_kept)
+        return Streamed(self._fold)
+
+    def pieces(self, *, with_ids: bool = False) -> Iterator[Piece]:
+        if self.batches is not None:
+            for batch in self.batches:
+                rows = self.maker.decided(self.maker.decoder.rows(batch))
+                yield Piece(rows, batch.start or 0, batch.ids)
+            return
+        assert self.table is not None
+        assert self.layout is not None
+        frames = self.table.frames(self.layout.columns(with_id=with_ids), self.layout.numeric)
+        for frame, start in numbered(frames):
+            ids = frame[self.layout.id] if with_ids and self.layout.id else None
+            yield Piece(self.maker(frame, start), start, ids)
+
+    def _all_kept(self) -> Rows:
+        return stacked([piece.rows.kept() for piece in self.pieces()])
+
+    def _fold(self, summarise: Summariser[Rows, Any]) -> Any:
+        if not self.is_remote:
+            runs = in_bulk((piece.rows.kept() for piece in self.pieces()), values_in)
+            return total(map(summarise, map(stacked, runs)))
+        assert self.table is not None
+        assert self.layout is not None
+        maker = self.maker
+        return self.table.fold(
+            lambda frame, start: summarise(maker(frame, start).kept()),
+            self.layout.columns(with_id=False),
+            self.layout.numeric,
+        )
+
+
+def in_bulk(batches: Iterable[_Batch], size: Callable[[_Batch], int]) -> Iterator[list[_Batch]]:
+    """Runs of consecutive batches that are worth a summary each. Text comes in small blocks."""
+    run, values = [], 0
+    for batch in batches:
+        run.append(batch)
+        values += size(batch)
+        if values >= BULK_VALUES:
+            yield run
+            run, values = [], 0
+    if run:
+        yield run
+
+
+def values_in(rows: Rows) -> int:
+    return 2 * len(rows) + (0 if rows.scores is None else rows.scores.values.size)
