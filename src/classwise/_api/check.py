@@ -1,14 +1,16 @@
 """The result of a release gate."""
 
-from classwise._api.result import Presented
+from classwise._api.kinds import Kind, declare
+from classwise._api.result import Result
 from classwise._results.gate import Condition, Gate
 
 
-class Check(Presented[Gate]):
+class Check(Result[Gate]):
     """Whether every condition is met. It is true when they are, so `assert check, check` works."""
 
     __module__ = "classwise"
     __slots__ = ()
+    _kind = declare(Kind("check", lambda document: Check(Gate.stored(document)), view="check"))
 
     @property
     def passed(self) -> bool:

@@ -3,13 +3,15 @@
 from typing import TYPE_CHECKING, Any
 
 from classwise._api.check import Check
+from classwise._api.kinds import Kind, declare
 from classwise._api.lookup import Key, class_table, located
-from classwise._api.result import Presented
+from classwise._api.result import Result
 from classwise._common.errors import InputError
 from classwise._metrics.registry import Measure
 from classwise._results.comparison import Comparisons, PairComparison
 from classwise._results.figures import Difference, Finding
 from classwise._results.gate import check_comparisons
+from classwise._results.stored import stored_comparisons
 
 if TYPE_CHECKING:
     import polars as pl
@@ -17,7 +19,7 @@ if TYPE_CHECKING:
     from classwise._api.plots import ComparisonPlots
 
 
-class Comparison(Presented[Comparisons]):
+class Comparison(Result[Comparisons]):
     """What changed from a baseline to a candidate, and whether that is more than chance.
 
     Print it for the verdict. `d["macro_f1"]` and `d["recall", "cat"]` give a `Difference`. With
@@ -26,6 +28,13 @@ class Comparison(Presented[Comparisons]):
 
     __module__ = "classwise"
     __slots__ = ()
+    _kind = declare(
+        Kind(
+            "comparison",
+            lambda document: Comparison(stored_comparisons(document["comparisons"])),
+            view="comparison",
+        )
+    )
     __iter__ = None
 
     def __getitem__(self, key: Key) -> Difference:

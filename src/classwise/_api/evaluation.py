@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from classwise._api.check import Check
+from classwise._api.kinds import Kind, declare
 from classwise._api.lookup import Key, class_table, located
 from classwise._api.one_class import ClassView
-from classwise._api.result import Presented
+from classwise._api.result import Result
 from classwise._common.arrays import Array
 from classwise._common.errors import InputError
 from classwise._common.files import paths_among
@@ -23,6 +24,7 @@ from classwise._results.flat import flat_figures
 from classwise._results.gate import check_report
 from classwise._results.report import Report
 from classwise._results.rows_report import RowsReport, with_rows
+from classwise._results.stored import StoredReport
 
 if TYPE_CHECKING:
     import polars as pl
@@ -31,7 +33,7 @@ if TYPE_CHECKING:
     from classwise._api.tuning import Tuning
 
 
-class Evaluation(Presented[Report]):
+class Evaluation(Result[Report]):
     """How good one model is, class by class. It cannot be changed.
 
     Print it for the report. `r["macro_f1"]` and `r["recall", "cat"]` give an `Estimate`.
@@ -39,6 +41,9 @@ class Evaluation(Presented[Report]):
 
     __module__ = "classwise"
     __slots__ = ()
+    _kind = declare(
+        Kind("report", lambda document: Evaluation(StoredReport(document)), view="report")
+    )
     __iter__ = None
 
     def __getitem__(self, key: Key) -> Estimate:

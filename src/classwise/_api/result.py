@@ -1,25 +1,25 @@
 """What every result offers: a text form, a document, a file and a notebook view."""
 
-import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, get_args
 
+from classwise._api.kinds import Kind, StrPath
 from classwise._common.files import as_path, write_whole
 from classwise._inputs.options import choice
 from classwise._render.blocks import Display
 from classwise._results.confusions import Normalize
 
 if TYPE_CHECKING:
-    from classwise._render.formats import Result
+    from classwise._render.formats import Shown, TextFormat
 
-_Result = TypeVar("_Result", bound="Result")
-StrPath = str | os.PathLike[str]
+_Shown = TypeVar("_Shown", bound="Shown")
 
 
-class Presented(Generic[_Result]):
+class Result(Generic[_Shown]):
     __slots__ = ("_inputs", "_result")
+    _kind: ClassVar[Kind]
 
-    def __init__(self, result: _Result, inputs: tuple[Path, ...] = ()) -> None:
+    def __init__(self, result: _Shown, inputs: tuple[Path, ...] = ()) -> None:
         self._result = result
         # The files that it was read from, which saving must not replace.
         self._inputs = inputs
@@ -69,6 +69,21 @@ class Presented(Generic[_Result]):
         from classwise._render.html.pages import fragment
 
         return fragment(self._result, Display())
+
+    def _written(self, format: "TextFormat", display: Display, *, colour: bool = False) -> str:
+        from classwise._render.formats import written
+
+        return written(self._result, format, display, colour=colour)
+
+    def _file(self, path: Path, display: Display) -> bytes:
+        from classwise._render.formats import file_content
+
+        return file_content(self._result, path, display)
+
+    def _findings_text(self, display: Display) -> str:
+        from classwise._render.formats import findings_text
+
+        return findings_text(self._result, display)
 
 
 def display_of(all: bool, transpose: bool, normalize: Normalize | None) -> Display:

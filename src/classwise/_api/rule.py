@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from classwise._api.result import StrPath
+from classwise._api.kinds import Kind, StrPath, declare, restored, stored_document
 from classwise._common.arrays import Array
 from classwise._common.errors import InputError, option
 from classwise._common.files import as_path, write_whole
 from classwise._inputs.labels import Label
 from classwise._inputs.options import Options, ScoreKind
-from classwise._results.tuning import rule_document
+from classwise._results.tuning import rule_document, stored_rule
 from classwise._tuning.rule import DecisionRule, answers
 
 
@@ -70,15 +70,20 @@ class Rule:
         return f"<Rule with weights {dict(zip(self.classes, self._rule.weights, strict=True))}>"
 
 
+declare(Kind("rule", lambda document: Rule(stored_rule(document))))
+
+
 def decision_rule(given: Any) -> DecisionRule:
     """What the `rule` option holds: a rule, a tuning, or the file of either."""
-    from classwise._api.loading import load
-
-    found = load(given) if isinstance(given, str | os.PathLike) else given
-    rule = getattr(found, "rule", found)
+    rule = getattr(given, "rule", given)
+    if is_path := isinstance(given, str | os.PathLike):
+        document = stored_document(given)
+        match document.get("rule") if document["kind"] == "tuning" else document:
+            case {"kind": "rule", "format": int()} as own:
+                rule = restored(own, given)
     if not isinstance(rule, Rule):
         raise InputError(
             f"{option('rule')} takes a rule that tune made, or the file that it was saved to, "
-            f"not {'a ' + type(given).__name__ if found is given else given}."
+            f"not {given if is_path else 'a ' + type(given).__name__}."
         )
     return rule._rule

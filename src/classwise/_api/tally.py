@@ -4,8 +4,8 @@ from threading import Lock
 from typing import Any
 
 from classwise._api.evaluation import Evaluation
+from classwise._api.kinds import Kind, StrPath, declare
 from classwise._api.pipeline import evaluation_of
-from classwise._api.result import StrPath
 from classwise._common.errors import InputError
 from classwise._common.files import as_path, write_whole
 from classwise._engines.first_pass import from_raw_counts
@@ -117,3 +117,6 @@ def _holding(state: TallyState) -> Tally:
     tally = Tally()
     tally._state = state
     return tally
+
+
+declare(Kind("tally", tally_from, format=2))

@@ -2,11 +2,12 @@
 
 from typing import TYPE_CHECKING
 
-from classwise._api.result import Presented
+from classwise._api.kinds import Kind, declare
+from classwise._api.result import Result
 from classwise._api.rule import Rule
 from classwise._results.comparison import Comparisons
 from classwise._results.figures import Finding
-from classwise._results.tuning import Tuned
+from classwise._results.tuning import Tuned, stored_tuning
 
 if TYPE_CHECKING:
     import polars as pl
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from classwise._api.plots import TuningPlots
 
 
-class Tuning(Presented[Tuned]):
+class Tuning(Result[Tuned]):
     """A rule that serves a goal, and what it is expected to do on new rows.
 
     Print it for the verdict, who pays and the trade-off.
@@ -23,6 +24,7 @@ class Tuning(Presented[Tuned]):
 
     __module__ = "classwise"
     __slots__ = ()
+    _kind = declare(Kind("tuning", lambda document: Tuning(stored_tuning(document)), view="tuning"))
 
     @property
     def reached(self) -> bool:

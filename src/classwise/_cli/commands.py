@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import typer
 
 import classwise
+from classwise._api.errors import Errors
 from classwise._cli import lists
 from classwise._cli.flags import with_shared_flags
 from classwise._cli.run import UnmetError, running
@@ -32,8 +33,8 @@ def report(
     Example: classwise report predictions.csv --class cat --output report.html
     """
     with running([file], flags | {"by": by}) as run:
-        result = run.evaluate(file, with_ids=run.writes_a_page)._result
-        run.show(result, focus=None if label is None else result.classes.code(label))
+        result = run.evaluate(file, with_ids=run.writes_a_page)
+        run.show(result, focus=None if label is None else result._result.classes.code(label))
 
 
 @with_shared_flags
@@ -54,7 +55,7 @@ def compare(
         # A rule belongs to the new model.
         before = run.evaluate(baseline, rule=None)
         after = [run.evaluate(file, model=at) for at, file in enumerate(candidates, 1)]
-        run.show(classwise.compare(before, after)._result)
+        run.show(classwise.compare(before, after))
 
 
 @with_shared_flags
@@ -98,7 +99,7 @@ def check(
             before = run.evaluate(baseline, model=1, rule=None)
             comparison = classwise.compare(before, run.evaluate(file))
             result = comparison.check(conditions, max_drop=drops)
-        run.show(result._result)
+        run.show(result)
     if not result.passed:
         raise UnmetError
 
@@ -136,4 +137,4 @@ def errors(
         from classwise._results.errors import ErrorList
 
         doubts = tuple(each for each in result._result.misreads if each.severity == "warning")
-        run.show(ErrorList(table, result.rows, doubts))
+        run.show(Errors(ErrorList(table, result.rows, doubts)))

@@ -10,6 +10,7 @@ from typing import Any
 
 from classwise._api.evaluation import Evaluation
 from classwise._api.pipeline import table_evaluation
+from classwise._api.result import Result
 from classwise._cli import lists
 from classwise._cli.flags import only_value
 from classwise._cli.progress import progress_bar
@@ -20,7 +21,7 @@ from classwise._common.words import counted
 from classwise._inputs.options import Options
 from classwise._inputs.tables.readers import open_table
 from classwise._render.blocks import Display
-from classwise._render.formats import Result, check_suffix, file_content, findings_text, written
+from classwise._render.formats import check_suffix
 
 _LISTS = ("scores", "classes", "score_classes", "ignore", "leave_out")
 
@@ -71,7 +72,11 @@ class Run:
         return table_evaluation(file, options, with_ids=with_ids)
 
     def show(
-        self, result: Result, *, focus: int | None = None, also: Mapping[Path, bytes] | None = None
+        self,
+        result: Result[Any],
+        *,
+        focus: int | None = None,
+        also: Mapping[Path, bytes] | None = None,
     ) -> None:
         """Everything is made before anything is written, so that a refusal leaves nothing."""
         display = replace(self.display, focus=focus)
@@ -80,13 +85,13 @@ class Run:
             and not os.environ.get("NO_COLOR")
             and os.environ.get("TERM") != "dumb"
         )
-        text = written(result, self._format, display, colour=colour)
-        files = {path: file_content(result, path, display) for path in self._outputs}
+        text = result._written(self._format, display, colour=colour)
+        files = {path: result._file(path, display) for path in self._outputs}
         for path, content in {**files, **(also or {})}.items():
             write_whole(path, content, self._inputs)
         self.printed = text
         # CSV has no place for findings, and figures must not go out without them.
-        self.aside = findings_text(result, display) if self._format == "csv" else ""
+        self.aside = result._findings_text(display) if self._format == "csv" else ""
 
 
 def _pred_of_each(columns: list[str], models: int) -> Sequence[str | None]:

@@ -60,6 +60,6 @@ def tune(
         for path in paths:
             run.check_target(path)
         result = run.evaluate(file, with_ids=False).tune(**goal)
-        run.show(result._result, also=dict.fromkeys(paths, as_json(result.rule.to_dict()).encode()))
+        run.show(result, also=dict.fromkeys(paths, as_json(result.rule.to_dict()).encode()))
     if not result.reached:
         raise UnmetError

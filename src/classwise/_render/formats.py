@@ -24,7 +24,7 @@ from classwise._results.report import Report
 if TYPE_CHECKING:
     from classwise._results.tuning import Tuned
 
-Result: TypeAlias = "Report | Comparisons | Gate | ErrorList | Tuned"
+Shown: TypeAlias = "Report | Comparisons | Gate | ErrorList | Tuned"
 TextFormat = Literal["text", "json", "markdown", "csv"]
 
 _BY_SUFFIX: dict[str, TextFormat] = {
@@ -36,7 +36,7 @@ _BY_SUFFIX: dict[str, TextFormat] = {
 _PICTURES = (".png", ".svg", ".pdf")
 
 
-def blocks(result: Result, display: Display) -> list[Block]:
+def blocks(result: Shown, display: Display) -> list[Block]:
     match result:
         case Report() if display.focus is not None:
             return class_blocks(result, display.focus, display)
@@ -53,7 +53,7 @@ def blocks(result: Result, display: Display) -> list[Block]:
     return tuning_blocks(result, display)
 
 
-def written(result: Result, format: TextFormat, display: Display, *, colour: bool = False) -> str:
+def written(result: Shown, format: TextFormat, display: Display, *, colour: bool = False) -> str:
     match format:
         case "text":
             return as_text(blocks(result, display), colour=colour)
@@ -66,7 +66,7 @@ def written(result: Result, format: TextFormat, display: Display, *, colour: boo
             return as_csv(result.document(), columns)
 
 
-def findings_text(result: Result, display: Display) -> str:
+def findings_text(result: Shown, display: Display) -> str:
     notices = [each for each in blocks(result, display) if isinstance(each, Notices)]
     return as_text(notices).lstrip()
 
@@ -81,7 +81,7 @@ def check_suffix(path: Path) -> None:
         raise InputError(f"{path}: the extension says what to write. Use {listed(known, 9, 'or')}.")
 
 
-def file_content(result: Result, path: Path, display: Display) -> bytes:
+def file_content(result: Shown, path: Path, display: Display) -> bytes:
     check_suffix(path)
     suffix = path.suffix.lower()
     if suffix in _BY_SUFFIX:

@@ -10,12 +10,9 @@ from classwise._results.figures import Finding
 
 Document = dict[str, Any]
 
-FORMAT = 1
-# A document takes a later format only when it holds something that an older reader would misread.
-LATEST_FORMATS = {"tally": 2}
 
-
-def stamped(kind: str, content: Mapping[str, Any], format: int = FORMAT) -> Document:
+def stamped(kind: str, content: Mapping[str, Any], format: int = 1) -> Document:
+    """A document takes a later format only when an older reader would misread what it holds."""
     return {"kind": kind, "format": format, **content}
 
 

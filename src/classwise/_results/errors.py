@@ -121,3 +121,10 @@ def _plain(column: pl.Series) -> pl.Series:
     if column.dtype == pl.Binary:
         return column.bin.encode("hex")
     return column.cast(pl.String) if column.dtype == pl.Categorical else column
+
+
+def stored_table(document: Document) -> pl.DataFrame:
+    rows = document["errors"]
+    return (
+        pl.DataFrame(rows, infer_schema_length=None) if rows else pl.DataFrame(schema=OWN_COLUMNS)
+    )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from classwise._common.words import sentence
 from classwise._render.blocks import Display
-from classwise._render.formats import Result, blocks
+from classwise._render.formats import Shown, blocks
 from classwise._render.html import comparison, report
 from classwise._render.html.charts import Charts, trade_off_chart
 from classwise._render.html.parts import Part, Section
@@ -28,7 +28,7 @@ class Outline:
     subject: str = ""
 
 
-def subject(result: Result) -> Report | None:
+def subject(result: Shown) -> Report | None:
     """The model that a result is about, whose own report ends the page."""
     match result:
         case Report():
@@ -44,7 +44,7 @@ def subject(result: Result) -> Report | None:
     return None
 
 
-def outline(result: Result, display: Display) -> Outline:
+def outline(result: Shown, display: Display) -> Outline:
     match result:
         case Report():
             return Outline("Report", _source(result) or "Predictions", report.verdict_parts(result))
@@ -62,7 +62,7 @@ def outline(result: Result, display: Display) -> Outline:
     return _tuning_outline(result, display)
 
 
-def compact_parts(result: Result, display: Display) -> Sequence[Part]:
+def compact_parts(result: Shown, display: Display) -> Sequence[Part]:
     """For a notebook."""
     if isinstance(result, Report):
         return report.compact_parts(result, display)

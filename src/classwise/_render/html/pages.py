@@ -15,7 +15,7 @@ from markupsafe import Markup
 from classwise._common.words import visible
 from classwise._render.blocks import Display
 from classwise._render.folders import without_folders
-from classwise._render.formats import Result
+from classwise._render.formats import Shown
 from classwise._render.html.glossary import Glossary
 from classwise._render.html.outlines import compact_parts, outline, subject
 from classwise._render.html.report import ReportSections
@@ -29,7 +29,7 @@ from classwise._version import __version__
 _FULL_PAGE = 1_850_000
 
 
-def page(result: Result, display: Display) -> str:
+def page(result: Shown, display: Display) -> str:
     result = without_folders(result)
     plan, report = outline(result, display), subject(result)
     own = ReportSections(report, display) if report else None
@@ -58,7 +58,7 @@ def page(result: Result, display: Display) -> str:
     )
 
 
-def fragment(result: Result, display: Display) -> str:
+def fragment(result: Shown, display: Display) -> str:
     result = without_folders(result)
     return _render(
         "fragment.html",

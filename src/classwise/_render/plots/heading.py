@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from classwise._common.words import visible
 from classwise._render.blocks import Block, Display, Facts, Notices, Paragraph, Tone
-from classwise._render.formats import Result, blocks
+from classwise._render.formats import Shown, blocks
 from classwise._render.plots.panel import Panel
 from classwise._render.plots.typography import ALARM, INK, QUIET, literal
 from classwise._results.gate import Gate
@@ -24,7 +24,7 @@ _FEW_CONDITIONS = 8
 _MOST_LINES, _LINE_LETTERS, _LINE_INCHES = 24, 125, 0.22
 
 
-def heading(result: Result, display: Display) -> Panel:
+def heading(result: Shown, display: Display) -> Panel:
     said = [each for block in blocks(result, display) for each in _sentences(block)]
     if isinstance(result, Gate) and len(result.conditions) <= _FEW_CONDITIONS:
         said += ((f"✓ {c.condition}: {c.text}.", "plain") for c in result.conditions if c.passed)
