@@ -78,3 +78,23 @@ def test_holm():
     adjusted = holm(np.array([0.04, np.nan, 0.01, 0.03, 0.6, 0.005]))
     assert adjusted == near([3 * 0.03, np.nan, 4 * 0.01, 3 * 0.03, 0.6, 5 * 0.005])
     assert holm(np.array([0.7, 0.9])) == near([1, 1])
+
+
+def test_the_variance_of_a_change_is_that_of_the_mean_of_the_rows_changes():
+    changes = (NEW == TRUTH).astype(float) - (OLD == TRUTH)
+    analysis = analyse(TRUTH, OLD, NEW)
+    by_class = np.array([stats.sem(changes[code == TRUTH]) ** 2 for code in range(4)])
+    assert analysis.bounds(measure("accuracy")).variance == near([stats.sem(changes) ** 2])
+    assert analysis.bounds(measure("recall")).variance == near(by_class)
+    macro = analysis.bounds(measure("macro_recall")).variance
+    assert macro == pytest.approx([by_class.sum() / 16], rel=0.02)
+    clustered = analyse(TRUTH, OLD, NEW, cluster=np.arange(400) // 10)
+    expected = stats.sem(changes.reshape(40, 10).mean(1)) ** 2
+    assert clustered.bounds(measure("accuracy")).variance == near([expected])
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+def test_the_variance_of_a_change_has_no_pseudo_counts(design):
+    analysis = analyse(TRUTH, OLD, OLD, **design)
+    for each in MEASURES:
+        assert (analysis.bounds(each).variance == 0).all(), each.name

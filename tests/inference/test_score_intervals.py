@@ -120,3 +120,11 @@ def test_coverage_by_simulation(title):
         # A true coverage of 0.95 falls below this in 200 draws about one time in 400.
         assert outcome.coverage >= 0.9
         assert outcome.width < 2.5
+
+
+def test_the_variance_of_a_change_is_in_the_metrics_own_units():
+    truth, scores, _ = made_up(200, 3)
+    other = scores[::-1]
+    changes = np.log(scores / other)[np.arange(200), truth]
+    paired = analyse_pair(rows_of(truth, scores), rows_of(truth, other))[0]
+    assert paired.bounds(measure("log_loss")).variance == pytest.approx([changes.var(ddof=1) / 200])

@@ -32,6 +32,9 @@ class Bounds:
     note: str | None = None
     # For a difference: the two-sided p-value, not corrected for the number of classes.
     p: Floats | None = None
+    # For a difference: the variance that the rows themselves show, with Bessel's correction and
+    # no pseudo-counts, in the metric's units squared. NaN where there is no interval.
+    variance: Floats | None = None
 
 
 class Analysis(Protocol):

@@ -18,6 +18,8 @@ class Spread:
     imagined: Any
     # The degrees of freedom of `seen`; None when they are not worth counting.
     freedom: Any = None
+    # The variance of the rows with no adjustment.
+    plain: Any = None
 
     def bounds(self, value: Floats, level: float) -> tuple[Floats, Floats]:
         reach = quantile(level, self._freedom) * self._error

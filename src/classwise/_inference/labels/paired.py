@@ -29,16 +29,18 @@ class PairedLabelAnalysis:
         before, after = (side.values(measure).value for side in self._sides)
         change = change_of(before, after)
         if np.isnan(change).all() or self._summaries.sample.is_one_cluster:
-            bounds, p = no_bounds(change), np.full(len(change), np.nan)
+            bounds = no_bounds(change)
+            p = variance = bounds.low
         else:
             marked = self._sides[0].is_marked(measure) | self._sides[1].is_marked(measure)
             sound = np.where(marked, np.nan, change)
-            low, high, p = self._tested(measure, sound)
+            low, high, p, variance = self._tested(measure, sound)
+            variance = np.where(np.isnan(sound), np.nan, variance)
             span = measure.metric.range[1] - measure.metric.range[0]
             bounds = fitted(low, high, sound, (-span, span))
-        return replace(bounds, p=np.where(change == 0, 1, p))
+        return replace(bounds, p=np.where(change == 0, 1, p), variance=variance)
 
-    def _tested(self, measure: Measure, change: Floats) -> tuple[Floats, Floats, Floats]:
+    def _tested(self, measure: Measure, change: Floats) -> tuple[Floats, ...]:
         sample, share = self._summaries.sample, None
         has_plain_rows = not (sample.clustered or sample.models[0].weighted)
         if measure.per_class:
@@ -50,9 +52,9 @@ class PairedLabelAnalysis:
         )
         low, high = spread.difference_bounds(change, sample.level)
         if share is not recall or not has_plain_rows:
-            return low, high, spread.p(change)
+            return low, high, spread.p(change), spread.plain
         p = np.where(np.isnan(change), np.nan, _mcnemar(sample))
-        return *_agreeing(low, high, change, p, sample.level), p
+        return *_agreeing(low, high, change, p, sample.level), p, spread.plain
 
 
 def lowest_accuracy_gain(paired: PairedConfusion, level: float) -> float:

@@ -49,7 +49,7 @@ def share_difference(metric: PerClass, sample: Sample) -> Spread:
     pull = (residual - residual[_OPPOSITE]) ** 2
     rows = divide(pull, pull.sum(0))
 
-    shifts, seen, imagined, bottoms = [], [], [], []
+    shifts, seen, imagined, bottoms, plain = [], [], [], [], []
     for whole, part in zip(wholes, map(metric.formula, parts.counts), strict=True):
         bottom = whole.bottom + (rows * grain * row.bottom).sum(0)
         share = divide(whole.top + (rows * grain * row.top).sum(0), bottom)
@@ -61,9 +61,13 @@ def share_difference(metric: PerClass, sample: Sample) -> Spread:
         seen.append(divide(part.top - share[parts.code] * part.bottom, scale))
         imagined.append(divide(grain * (row.top - share * row.bottom), bottom))
         bottoms.append(part.bottom)
+        own = whole.bottom[parts.code]
+        scale = np.sqrt(own * np.maximum(own - part.bottom, part.bottom))
+        plain.append(divide(part.top - whole.value[parts.code] * part.bottom, scale))
     return Spread(
         shift=shifts[1] - shifts[0],
         seen=parts.by_class((seen[1] - seen[0]) ** 2),
         imagined=(rows * (imagined[1][_OPPOSITE] - imagined[0]) ** 2).sum(0),
         freedom=sample.freedom(bottoms[0] + bottoms[1]) if sample.clustered else None,
+        plain=parts.by_class((plain[1] - plain[0]) ** 2),
     )

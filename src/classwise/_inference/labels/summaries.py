@@ -62,7 +62,7 @@ class Summaries:
             z = normal_quantile(self.sample.level)
             imagined = (z / (effective + z * z)) ** 2
         freedom = max(effective - 1, 1) if self.sample.clustered else None
-        return Spread(shift - bias, seen, imagined, freedom)
+        return Spread(shift - bias, seen, imagined, freedom, (kept * steps**2).sum())
 
     def _imagined_steps(self, measure: Measure) -> list[Floats]:
         """For each model, what one more row would do: were it right, and were it wrong."""

@@ -39,14 +39,16 @@ class PairedScoreAnalysis:
         change = change_of(before, after)
         flaw, missing = self._sides[0].scored.draws.flaw, change * np.nan
         if flaw or np.isnan(change).all():
-            return Bounds(missing, missing, flaw, np.where(change == 0, 1, missing))
+            return Bounds(missing, missing, flaw, np.where(change == 0, 1, missing), missing)
         baseline, candidate = (side.figures(measure) for side in self._sides)
         seen = baseline.pick(measure, self._pairs.summary(self._changes(measure)).variance)
         grounds = baseline.grounds(measure), candidate.grounds(measure)
         low, high, p = paired_test(*grounds, seen, self._level)
         span = measure.metric.range[1] - measure.metric.range[0]
         bounds = fitted(low, high, change, (-span, span))
-        return replace(bounds, p=np.where(change == 0, 1, p))
+        rows = (grounds[0].rows + grounds[1].rows) / 2
+        variance = np.where(np.isnan(change), np.nan, seen * (1 + 1 / np.maximum(rows - 1, 1)))
+        return replace(bounds, p=np.where(change == 0, 1, p), variance=variance)
 
     def _changes(self, measure: Measure) -> SumChanges:
         return SumChanges(*(side.figures(measure).terms for side in self._sides))
