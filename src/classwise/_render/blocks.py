@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from classwise._common.errors import InputError, option
 from classwise._results.confusions import Normalize
 from classwise._results.figures import Finding
 
@@ -17,8 +18,17 @@ class Display:
     all: bool = False
     transpose: bool = False
     normalize: Normalize | None = None
+    # Headline figures and warnings only.
+    brief: bool = False
     # The code of one class to explain.
     focus: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.brief and self.all:
+            raise InputError(
+                f"{option('brief', True)} shows less and {option('all', True)} shows more. "
+                "Choose one."
+            )
 
 
 @dataclass(frozen=True)
