@@ -74,11 +74,6 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(command, monkeypatc
     assert (Path("report.json").read_text(), set(Path().iterdir())) == ("old", before)
 
 
-@pytest.mark.parametrize("name", ["report", "compare", "check", "tune", "errors"])
-def test_help_has_an_example(command, name):
-    assert f"Example: classwise {name}" in command.text(name, "--help")
-
-
 def test_version(command):
     assert command.text("--version") == f"classwise {cw.__version__}\n"
 

@@ -1,10 +1,15 @@
 """Compare models on the same rows."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
+from classwise._api.arguments import (
+    Names,
+)
 from classwise._api.comparison import Comparison
 from classwise._api.evaluation import Evaluation
 from classwise._common.errors import InputError
@@ -21,7 +26,7 @@ def compare(
     baseline: Evaluation,
     *candidates: Evaluation | Sequence[Evaluation] | Mapping[str, Evaluation],
     missing: Missing | None = None,
-    metrics: Any = None,
+    metrics: Names | None = None,
     level: float | None = None,
 ) -> Comparison:
     """Pair evaluations of the same rows, by id where both have ids and else by position.

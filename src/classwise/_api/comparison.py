@@ -1,10 +1,16 @@
 """The result of comparing models."""
 
+from __future__ import annotations
+
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from classwise._api.arguments import (
+    Names,
+)
 from classwise._api.check import Check
 from classwise._api.kinds import Kind, declare
-from classwise._api.lookup import Key, class_table, located
+from classwise._api.lookup import Key, class_table, figure_keys, finds, located
 from classwise._api.result import Result
 from classwise._common.errors import InputError
 from classwise._metrics.registry import Measure
@@ -40,8 +46,17 @@ class Comparison(Result[Comparisons]):
     def __getitem__(self, key: Key) -> Difference:
         return self._only.difference(*located(key, self._only.classes))
 
+    def __contains__(self, key: object) -> bool:
+        """Whether `d[key]` gives a difference. It does for more metrics than `keys` lists."""
+        only = self._only
+        return finds(lambda key: only.difference(*located(key, only.classes)), key)
+
+    def keys(self) -> list[str]:
+        """The differences that the comparison stores, such as "macro_f1" and "recall[cat]"."""
+        return figure_keys(self._only.selection.all, self._only.classes)
+
     @property
-    def candidates(self) -> tuple["Comparison", ...]:
+    def candidates(self) -> tuple[Comparison, ...]:
         """Each candidate against the baseline, in the order given, corrected for their number."""
         return tuple(
             Comparison(Comparisons((each,)), self._inputs) for each in self._result.comparisons
@@ -71,7 +86,7 @@ class Comparison(Result[Comparisons]):
         return self._only.findings
 
     @property
-    def per_class(self) -> "pl.DataFrame":
+    def per_class(self) -> pl.DataFrame:
         """For each class, each metric's change with `_low`, `_high`, `_p` and `_verdict`."""
         comparison = self._only
 
@@ -85,14 +100,17 @@ class Comparison(Result[Comparisons]):
         return class_table(comparison.classes, {}, comparison.selection.per_class, columns)
 
     @property
-    def plot(self) -> "ComparisonPlots":
+    def plot(self) -> ComparisonPlots:
         """Matplotlib plots: `d.plot.changes()`."""
         from classwise._api.plots import ComparisonPlots
 
         return ComparisonPlots(self._only)
 
     def check(
-        self, *conditions: str | list[str], require: Any = None, max_drop: Any = None
+        self,
+        *conditions: Names,
+        require: Names | None = None,
+        max_drop: Mapping[str, float] | Names | None = None,
     ) -> Check:
         """The default regression gate or, in its place, conditions on the candidate.
 

@@ -1,7 +1,17 @@
 """Evaluate predictions from arrays, from a table or file, or from a confusion matrix."""
 
-from typing import Any
+from __future__ import annotations
 
+from collections.abc import Iterable
+
+from classwise._api.arguments import (
+    ArrayLike,
+    Labels,
+    Names,
+    Renames,
+    RuleLike,
+    TableLike,
+)
 from classwise._api.evaluation import Evaluation
 from classwise._api.pipeline import array_options, evaluation_of, table_evaluation
 from classwise._engines.first_pass import from_batch, from_grid
@@ -11,28 +21,28 @@ from classwise._inputs.options import AverageOver, Missing, Options, Orientation
 
 
 def evaluate(
-    truth: Any,
-    pred: Any = None,
+    truth: ArrayLike,
+    pred: ArrayLike | None = None,
     *,
-    scores: Any = None,
-    confidence: Any = None,
-    weight: Any = None,
-    count: Any = None,
-    id: Any = None,
-    cluster: Any = None,
-    by: Any = None,
-    classes: Any = None,
-    score_classes: Any = None,
-    rename: Any = None,
-    rename_pred: Any = None,
-    ignore: Any = None,
-    leave_out: Any = None,
+    scores: ArrayLike | None = None,
+    confidence: ArrayLike | None = None,
+    weight: ArrayLike | None = None,
+    count: ArrayLike | None = None,
+    id: ArrayLike | None = None,
+    cluster: ArrayLike | None = None,
+    by: ArrayLike | None = None,
+    classes: Labels | None = None,
+    score_classes: Labels | None = None,
+    rename: Renames | None = None,
+    rename_pred: Renames | None = None,
+    ignore: Labels | None = None,
+    leave_out: Labels | None = None,
     average_over: AverageOver = "actual",
     missing: Missing = "error",
     exact_labels: bool = False,
     score_kind: ScoreKind | None = None,
-    rule: Any = None,
-    metrics: Any = None,
+    rule: RuleLike | None = None,
+    metrics: Names | None = None,
     level: float = 0.95,
     seed: int = 0,
     keep_rows: bool = True,
@@ -76,18 +86,18 @@ def evaluate(
 
 
 def evaluate_table(
-    source: Any,
+    source: TableLike,
     *,
     truth: str | None = None,
     pred: str | None = None,
-    scores: Any = None,
+    scores: Names | Iterable[int] | None = None,
     confidence: str | None = None,
     weight: str | None = None,
     count: str | None = None,
     id: str | None = None,
     cluster: str | None = None,
     by: str | None = None,
-    truth_file: Any = None,
+    truth_file: TableLike | None = None,
     matrix: bool = False,
     rows: Orientation | None = None,
     no_header: bool = False,
@@ -95,18 +105,18 @@ def evaluate_table(
     separator: str | None = None,
     encoding: str | None = None,
     sheet: str | int | None = None,
-    classes: Any = None,
-    score_classes: Any = None,
-    rename: Any = None,
-    rename_pred: Any = None,
-    ignore: Any = None,
-    leave_out: Any = None,
+    classes: Labels | None = None,
+    score_classes: Labels | None = None,
+    rename: Renames | None = None,
+    rename_pred: Renames | None = None,
+    ignore: Labels | None = None,
+    leave_out: Labels | None = None,
     average_over: AverageOver = "actual",
     missing: Missing = "error",
     exact_labels: bool = False,
     score_kind: ScoreKind | None = None,
-    rule: Any = None,
-    metrics: Any = None,
+    rule: RuleLike | None = None,
+    metrics: Names | None = None,
     level: float = 0.95,
     seed: int = 0,
     keep_rows: bool = True,
@@ -131,16 +141,16 @@ def evaluate_table(
 
 
 def evaluate_matrix(
-    counts: Any,
-    classes: Any = None,
+    counts: ArrayLike,
+    classes: Labels | None = None,
     *,
     rows: Orientation | None = None,
-    rename: Any = None,
-    rename_pred: Any = None,
-    ignore: Any = None,
-    leave_out: Any = None,
+    rename: Renames | None = None,
+    rename_pred: Renames | None = None,
+    ignore: Labels | None = None,
+    leave_out: Labels | None = None,
     average_over: AverageOver = "actual",
-    metrics: Any = None,
+    metrics: Names | None = None,
     level: float = 0.95,
     seed: int = 0,
 ) -> Evaluation:

@@ -1,14 +1,21 @@
 """The result of evaluating one model."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from classwise._api.arguments import (
+    Labels,
+    Names,
+    TableLike,
+)
 from classwise._api.check import Check
 from classwise._api.kinds import Kind, declare
-from classwise._api.lookup import Key, class_table, located
+from classwise._api.lookup import Key, class_table, figure_keys, finds, located
 from classwise._api.one_class import ClassView
 from classwise._api.result import Result
 from classwise._common.arrays import Array
@@ -49,6 +56,14 @@ class Evaluation(Result[Report]):
     def __getitem__(self, key: Key) -> Estimate:
         return self._result.estimate(*located(key, self._result.classes))
 
+    def __contains__(self, key: object) -> bool:
+        """Whether `r[key]` gives a figure. It does for more metrics than `keys` lists."""
+        return finds(self.__getitem__, key)
+
+    def keys(self) -> list[str]:
+        """The figures that the report stores, such as "macro_f1" and "recall[cat]"."""
+        return figure_keys(self._result.selection.all, self._result.classes)
+
     @property
     def classes(self) -> tuple[Label, ...]:
         """Every label that is declared, actual or predicted, in order."""
@@ -66,7 +81,7 @@ class Evaluation(Result[Report]):
         return self._counted(grid(self._result.confusion, codes, codes))
 
     @property
-    def per_class(self) -> "pl.DataFrame":
+    def per_class(self) -> pl.DataFrame:
         """One row for each class: its counts, and each metric with `_low` and `_high`."""
         report = self._result
         keys = ("support", "predicted", "tp", "fp", "fn", "tn")
@@ -85,13 +100,13 @@ class Evaluation(Result[Report]):
         return self._result.findings
 
     @property
-    def groups(self) -> Mapping[str, "Evaluation"]:
+    def groups(self) -> Mapping[str, Evaluation]:
         """With `by=`, an evaluation for each group, by the text of its name."""
         groups = self._result.groups.items()
         return _ByText({name: Evaluation(each, self._inputs) for name, each in groups})
 
     @property
-    def plot(self) -> "EvaluationPlots":
+    def plot(self) -> EvaluationPlots:
         """Matplotlib plots, such as `r.plot.matrix()` and `r.plot.roc()`."""
         from classwise._api.plots import EvaluationPlots
 
@@ -101,7 +116,7 @@ class Evaluation(Result[Report]):
         """One class against the rest."""
         return ClassView(self._result, self._result.classes.code(label))
 
-    def calibration(self) -> "pl.DataFrame":
+    def calibration(self) -> pl.DataFrame:
         """The reliability table: for each bin of confidence, how often the model was right."""
         import polars as pl
 
@@ -109,7 +124,9 @@ class Evaluation(Result[Report]):
             raise InputError(f"There is no calibration: {self['ece'].note}.")
         return pl.DataFrame({key: np.array(each) for key, each in self._result.reliability.items()})
 
-    def errors(self, *, where_actual: Any = None, where_predicted: Any = None) -> "pl.DataFrame":
+    def errors(
+        self, *, where_actual: Labels | None = None, where_predicted: Labels | None = None
+    ) -> pl.DataFrame:
         """The rows that went wrong, most confident first. Each filter takes a class or a list."""
         from classwise._results.errors import list_errors
 
@@ -123,9 +140,9 @@ class Evaluation(Result[Report]):
         recall: Mapping[Any, float] | None = None,
         precision: Mapping[Any, float] | None = None,
         maximize: str | None = None,
-        costs: Any = None,
+        costs: TableLike | None = None,
         seed: int | None = None,
-    ) -> "Tuning":
+    ) -> Tuning:
         """Find a better way to turn the probabilities into answers, without retraining.
 
         Args:
@@ -151,7 +168,7 @@ class Evaluation(Result[Report]):
             options = replace(options, seed=Options.of({"seed": seed}).seed)
         return Tuning(tune(report, request, options), self._inputs + paths_among([costs]))
 
-    def check(self, *conditions: str | list[str], require: Any = None) -> Check:
+    def check(self, *conditions: Names, require: Names | None = None) -> Check:
         """Test conditions such as `"recall[cat]>=0.8"`, `"recall[*]>=0.5"` or `"mcc.low>0.3"`."""
         return Check(check_report(self._result, [*conditions, require]), self._inputs)
 

@@ -40,3 +40,18 @@ def class_table(
     return pl.DataFrame(
         {"class": classes.labels if is_uniform else classes.names, **counts, **figures}
     )
+
+
+def figure_keys(measures: Sequence[Measure], classes: Classes) -> list[str]:
+    overall = [each.name for each in measures if not each.per_class]
+    return overall + [
+        f"{m.name}[{name}]" for m in measures if m.per_class for name in classes.names
+    ]
+
+
+def finds(look_up: Callable[[Any], object], key: object) -> bool:
+    try:
+        look_up(key)
+    except InputError:
+        return False
+    return True

@@ -1,27 +1,34 @@
 """Evaluate a fitted model that follows scikit-learn's conventions, once or in a search."""
 
-import inspect
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
+from classwise._api.arguments import (
+    ArrayLike,
+    Classifier,
+    ModelKeywords,
+    ScorerKeywords,
+    check_keywords,
+    showing,
+)
 from classwise._api.evaluate import evaluate
 from classwise._api.evaluation import Evaluation
 from classwise._api.pipeline import array_options, evaluation_of
 from classwise._common.arrays import Floats
 from classwise._common.errors import InputError, option
-from classwise._common.words import quoted, suggestion
 from classwise._engines.first_pass import counted_batch, from_raw_counts
-from classwise._inputs.arrays import ARRAY_ROLES, array_batch
+from classwise._inputs.arrays import array_batch
 from classwise._inputs.containers import as_column, as_numbers
 from classwise._inputs.labels import natural_order
 from classwise._inputs.score_kind import first_misfit
 from classwise._inputs.screening import respelling
 from classwise._metrics.catalogue import figure
 
-_OPTIONS = inspect.signature(evaluate).parameters.keys() - {"truth", "pred", "scores"}
 _SCORE_METHODS = ("predict_proba", "decision_function")
 _NOT_LOGITS = (
     'The scores come from predict_proba, and are read as probabilities. score_kind="logit" applies '
@@ -29,17 +36,21 @@ _NOT_LOGITS = (
 )
 
 
-def evaluate_model(estimator: Any, X: Any, y: Any, **options: Any) -> Evaluation:
+@showing(ModelKeywords, like=evaluate)
+def evaluate_model(
+    estimator: Classifier, X: object, y: ArrayLike, **options: Unpack[ModelKeywords]
+) -> Evaluation:
     """Evaluate a fitted classifier on the rows `X`, whose actual labels are `y`.
 
     Predictions come from `predict`, scores from `predict_proba` or else `decision_function`, and
     the classes, in order, from `classes_`. The options are those of `evaluate`.
     """
-    _check_names("evaluate_model", options, _OPTIONS)
+    check_keywords("evaluate_model", options, ModelKeywords)
     return _in_model_order(_outputs(estimator, X, y, options, _SCORE_METHODS))
 
 
-def scorer(metric: str, **options: Any) -> "_Scorer":
+@showing(ScorerKeywords, like=evaluate)
+def scorer(metric: str, **options: Unpack[ScorerKeywords]) -> _Scorer:
     """A figure such as `"macro_f1"` or `"recall[cat]"`, for scikit-learn's `scoring=`.
 
     Higher is better, so a metric such as `log_loss` is negated. A fold on which the figure is
@@ -49,7 +60,7 @@ def scorer(metric: str, **options: Any) -> "_Scorer":
         raise InputError('scorer takes the name of a figure, such as "macro_f1" or "recall[cat]".')
     if figure(metric)[1] == "*":
         raise InputError(f"A scorer gives one figure. Name a class in {metric}, or an average.")
-    _check_names("scorer", options, _OPTIONS - set(ARRAY_ROLES))
+    check_keywords("scorer", options, ScorerKeywords)
     array_options(options)
     return _Scorer(metric, options)
 
@@ -90,7 +101,7 @@ class _Scorer:
             report.values(measure).value[0 if label is None else report.classes.code(label)]
         )
 
-    def set_score_request(self, *, sample_weight: bool | str | None) -> "_Scorer":
+    def set_score_request(self, *, sample_weight: bool | str | None) -> _Scorer:
         """Under metadata routing: False scores the rows equally, and a name asks for an alias."""
         self.requests["sample_weight"] = sample_weight
         return self
@@ -129,12 +140,6 @@ class _Scorer:
     def __repr__(self) -> str:
         options = "".join(f", {name}={value!r}" for name, value in self.options.items())
         return f"scorer({self.metric!r}{options})"
-
-
-def _check_names(function: str, options: Mapping[str, Any], known: set[str]) -> None:
-    for name in options:
-        if name not in known:
-            raise TypeError(f"{function} takes no option {quoted(name)}.{suggestion(name, known)}")
 
 
 def _classes(estimator: Any) -> Any:

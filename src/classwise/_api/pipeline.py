@@ -47,7 +47,7 @@ def table_evaluation(source: Any, options: Options, *, with_ids: bool = True) ->
         is_lazy = is_file(source) or type(source).__name__ == "LazyFrame"
         with_ids = with_ids and options.keep_rows
         predictions = from_table(table, layout, options, in_memory=not is_lazy, with_ids=with_ids)
-    return evaluation_of(predictions, options, paths_among([source, options.truth_file]))
+    return evaluation_of(predictions, options, paths_among([source]))
 
 
 def _refuse_column_options(options: Options) -> None:
@@ -75,4 +75,4 @@ def evaluation_of(
     elif predictions.reader is not None and predictions.reader.is_remote:
         # The cluster may be gone by the time that the figures are read.
         report.settle()
-    return Evaluation(report, inputs + paths_among([options.rule]))
+    return Evaluation(report, inputs + paths_among(options.files))

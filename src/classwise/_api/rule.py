@@ -1,5 +1,7 @@
 """A tuned rule that answers new scores."""
 
+from __future__ import annotations
+
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,10 +9,15 @@ from typing import Any
 
 import numpy as np
 
+from classwise._api.arguments import (
+    ArrayLike,
+    Labels,
+)
 from classwise._api.kinds import Kind, StrPath, declare, restored, stored_document
 from classwise._common.arrays import Array
 from classwise._common.errors import InputError, option
 from classwise._common.files import as_path, write_whole
+from classwise._common.private import PrivateConstructor
 from classwise._inputs.labels import Label
 from classwise._inputs.options import Options, ScoreKind
 from classwise._results.tuning import rule_document, stored_rule
@@ -18,7 +25,7 @@ from classwise._tuning.rule import DecisionRule, answers
 
 
 @dataclass(frozen=True, repr=False)
-class Rule:
+class Rule(metaclass=PrivateConstructor):
     """Turns each row's probabilities into an answer. `tune` makes one, and `load` reads one."""
 
     __module__ = "classwise"
@@ -42,7 +49,9 @@ class Rule:
         """For a rule of least expected cost, the costs, with actual classes in rows."""
         return None if self._rule.costs is None else np.array(self._rule.costs)
 
-    def apply(self, scores: Any, classes: Any = None, score_kind: ScoreKind | None = None) -> Array:
+    def apply(
+        self, scores: ArrayLike, classes: Labels | None = None, score_kind: ScoreKind | None = None
+    ) -> Array:
         """The label for each row of scores.
 
         Args:
@@ -78,8 +87,9 @@ def decision_rule(given: Any) -> DecisionRule:
     rule = getattr(given, "rule", given)
     if is_path := isinstance(given, str | os.PathLike):
         document = stored_document(given)
-        match document.get("rule") if document["kind"] == "tuning" else document:
-            case {"kind": "rule", "format": int()} as own:
+        own: Any = document.get("rule") if document["kind"] == "tuning" else document
+        match own:
+            case {"kind": "rule", "format": int()}:
                 rule = restored(own, given)
     if not isinstance(rule, Rule):
         raise InputError(

@@ -1,15 +1,23 @@
 """Count predictions a batch at a time."""
 
+from __future__ import annotations
+
 from threading import Lock
 from typing import Any
 
+from classwise._api.arguments import (
+    ArrayLike,
+    Labels,
+    Names,
+    Renames,
+)
 from classwise._api.evaluation import Evaluation
 from classwise._api.kinds import Kind, StrPath, declare
 from classwise._api.pipeline import evaluation_of
 from classwise._common.errors import InputError
 from classwise._common.files import as_path, write_whole
 from classwise._engines.first_pass import from_raw_counts
-from classwise._engines.tally_state import TallyState
+from classwise._engines.tally_state import LATEST_FORMAT, TallyState
 from classwise._inputs.options import AverageOver, Missing, Options, ScoreKind
 from classwise._results.selection import check_metrics
 
@@ -25,17 +33,17 @@ class Tally:
 
     def __init__(
         self,
-        classes: Any = None,
+        classes: Labels | None = None,
         *,
-        score_classes: Any = None,
-        rename: Any = None,
-        rename_pred: Any = None,
-        ignore: Any = None,
-        leave_out: Any = None,
+        score_classes: Labels | None = None,
+        rename: Renames | None = None,
+        rename_pred: Renames | None = None,
+        ignore: Labels | None = None,
+        leave_out: Labels | None = None,
         average_over: AverageOver = "actual",
         missing: Missing = "error",
         score_kind: ScoreKind | None = None,
-        metrics: Any = None,
+        metrics: Names | None = None,
         level: float = 0.95,
         seed: int = 0,
     ) -> None:
@@ -45,15 +53,15 @@ class Tally:
 
     def update(
         self,
-        truth: Any,
-        pred: Any = None,
+        truth: ArrayLike,
+        pred: ArrayLike | None = None,
         *,
-        scores: Any = None,
-        confidence: Any = None,
-        weight: Any = None,
-        count: Any = None,
-        cluster: Any = None,
-        by: Any = None,
+        scores: ArrayLike | None = None,
+        confidence: ArrayLike | None = None,
+        weight: ArrayLike | None = None,
+        count: ArrayLike | None = None,
+        cluster: ArrayLike | None = None,
+        by: ArrayLike | None = None,
     ) -> None:
         """Add a batch of any shape, such as masks: each element of `truth` is a row.
 
@@ -80,12 +88,12 @@ class Tally:
 
         write_whole(as_path(path), tally_json(self._state).encode())
 
-    def __add__(self, other: "Tally") -> "Tally":
+    def __add__(self, other: Tally) -> Tally:
         if not isinstance(other, Tally):
             return NotImplemented
         return _holding(self._state + other._state)
 
-    def __radd__(self, other: object) -> "Tally":
+    def __radd__(self, other: object) -> Tally:
         # `sum` starts from 0.
         return _holding(self._state) if other == 0 else NotImplemented
 
@@ -119,4 +127,4 @@ def _holding(state: TallyState) -> Tally:
     return tally
 
 
-declare(Kind("tally", tally_from, format=2))
+declare(Kind("tally", tally_from, format=LATEST_FORMAT))

@@ -1,12 +1,20 @@
 """The function that a Hugging Face `Trainer` calls to score an evaluation."""
 
+from __future__ import annotations
+
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
+from classwise._api.arguments import (
+    Labels,
+    TallyKeywords,
+    check_keywords,
+    showing,
+)
 from classwise._api.tally import Tally
 from classwise._common.arrays import Array
 from classwise._common.errors import InputError
@@ -20,9 +28,13 @@ _PADDING = -100
 _SEARCHED = 256
 
 
+@showing(TallyKeywords, like=Tally, score_kind="logit")
 def compute_metrics(
-    classes: Any = None, *, causal: bool | None = None, **options: Any
-) -> "_Metrics":
+    classes: Labels | Mapping[Any, Any] | None = None,
+    *,
+    causal: bool | None = None,
+    **options: Unpack[TallyKeywords],
+) -> _Metrics:
     """The `compute_metrics` for a Hugging Face `Trainer`. It returns what `Evaluation.flat` does.
 
     It takes logits, or class ids if they are already chosen, for sequences or for tokens. Labels
@@ -33,18 +45,19 @@ def compute_metrics(
         classes: The class names by id: a list, or a mapping such as `model.config.id2label`.
         causal: Each position predicts the next label, as in a causal language model. Left out,
             nothing is shifted, and a warning says when the predictions look so.
-        options: As for `Tally`, such as `metrics=["macro_f1", "recall"]` or `leave_out="O"`.
-            `score_kind` is "logit" unless it is given.
+
+    The other options are those of `Tally`, such as `leave_out="O"`, but `score_kind` is "logit".
     """
-    options = {"score_kind": "logit"} | options
-    ignored = options.get("ignore")
-    options["ignore"] = [_PADDING, *([] if ignored is None else as_list(ignored))]
+    check_keywords("compute_metrics", options, TallyKeywords)
+    given: dict[str, Any] = {"score_kind": "logit", **options}
+    ignored = given.get("ignore")
+    given["ignore"] = [_PADDING, *([] if ignored is None else as_list(ignored))]
     if classes is not None:
-        renamed = options.get("rename") or {}
+        renamed = given.get("rename") or {}
         names = {at: renamed.get(name, name) for at, name in _names_by_id(classes).items()}
         distinct = list(dict.fromkeys(names.values()))
-        options |= {"classes": distinct, "rename": names, "score_classes": list(names)}
-    return _Metrics(Tally(**options), causal)
+        given |= {"classes": distinct, "rename": names, "score_classes": list(names)}
+    return _Metrics(Tally(**given), causal)
 
 
 @dataclass(eq=False)

@@ -1,140 +1,200 @@
-"""The commands. Each docstring is its help."""
+"""The commands, each with its arguments and its own options."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Annotated, Any
-
-import typer
 
 import classwise
 from classwise._api.errors import Errors
 from classwise._cli import lists
-from classwise._cli.flags import with_shared_flags
-from classwise._cli.run import UnmetError, running
+from classwise._cli.app import command
+from classwise._cli.run import Run
 from classwise._common.errors import InputError
+from classwise._common.files import as_path
+from classwise._inputs.options import INPUT_FILE, MODEL_FILE, OUTPUT_FILE, Option, Value
+from classwise._render.formats import as_json
 from classwise._results.gate import allowed_drops, requirements
 
-File = Annotated[str, typer.Argument(metavar="FILE", help="The predictions; - is standard input.")]
-Texts = list[str] | None
+_File = Annotated[str, Option(MODEL_FILE, "The predictions; - is standard input.")]
+_TARGETS = Value("CLASS=SHARE", "pairs", in_words="a class and a share, such as cat=0.9")
+# Split once the classes are known, since a class's own name is taken whole, commas and all.
+_CLASSES = Value("LABEL", "texts")
 
 
-@with_shared_flags
+@command
 def report(
-    file: File,
-    label: Annotated[
+    run: Run,
+    file: _File,
+    class_: Annotated[
         str | None,
-        typer.Option("--class", metavar="LABEL", help="Explain one class against the rest."),
+        Option(Value("LABEL", "one"), "Explain one class against the rest.", essential=True),
     ] = None,
-    by: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="Split the rows into groups.")
-    ] = None,
-    **flags: Any,
 ) -> None:
     """How good is the model, class by class?
 
-    Example: classwise report predictions.csv --class cat --output report.html
+    Examples:
+      classwise report predictions.csv
+      classwise report predictions.csv --truth gold --pred answer --class cat
+      classwise report predictions.csv --by site --output report.html
     """
-    with running([file], flags | {"by": by}) as run:
-        result = run.evaluate(file, with_ids=run.writes_a_page)
-        run.show(result, focus=None if label is None else result._result.classes.code(label))
+    result = run.evaluate(file, with_ids=run.writes_a_page)
+    run.show(result, focus=None if class_ is None else result._result.classes.code(class_))
 
 
-@with_shared_flags
+@command
 def compare(
-    baseline: Annotated[str, typer.Argument(metavar="BASE", help="The predictions to beat.")],
-    candidates: Annotated[
-        list[str], typer.Argument(metavar="NEW...", help="Predictions for the same rows.")
+    run: Run,
+    baseline: Annotated[
+        str, Option(replace(MODEL_FILE, metavar="BASE"), "The predictions to beat.")
     ],
-    **flags: Any,
+    candidates: Annotated[
+        list[str], Option(Value("NEW...", "texts", file="model"), "Predictions for the same rows.")
+    ],
 ) -> None:
     """Did the model get better, and for which classes?
 
     Give --pred once for all files, or once for each in their order, BASE first.
 
-    Example: classwise compare old.csv new.csv
+    Examples:
+      classwise compare old.csv new.csv
+      classwise compare both.csv both.csv --pred old --pred new
+      classwise compare old.csv a.csv b.csv --output changes.html
     """
-    with running([baseline, *candidates], flags, models=1 + len(candidates)) as run:
-        # A rule belongs to the new model.
-        before = run.evaluate(baseline, rule=None)
-        after = [run.evaluate(file, model=at) for at, file in enumerate(candidates, 1)]
-        run.show(classwise.compare(before, after))
+    # A rule belongs to the new model.
+    before = run.evaluate(baseline, rule=None)
+    after = [run.evaluate(file, model=at) for at, file in enumerate(candidates, 1)]
+    run.show(classwise.compare(before, after))
 
 
-@with_shared_flags
+@command
 def check(
-    file: File,
+    run: Run,
+    file: _File,
     require: Annotated[
-        Texts,
-        typer.Option(
-            metavar="CONDITION", help="Such as 'recall[cat]>=0.8' or 'recall[*].low>0.5'."
+        Sequence[str],
+        Option(
+            Value("CONDITION", "conditions"),
+            "Such as 'recall[cat]>=0.8' or 'recall[*].low>0.5'.",
+            essential=True,
         ),
-    ] = None,
+    ] = (),
     baseline: Annotated[
         str | None,
-        typer.Option(metavar="FILE", help="With no condition, fail if clearly worse than this."),
+        Option(MODEL_FILE, "With no condition, fail if clearly worse than this.", essential=True),
     ] = None,
     max_drop: Annotated[
-        Texts,
-        typer.Option(metavar="METRIC=AMOUNT", help="How far a metric may fall from the baseline."),
-    ] = None,
-    **flags: Any,
+        Sequence[str],
+        Option(
+            Value("METRIC=AMOUNT", "conditions"),
+            "How far a metric may fall from the baseline.",
+            essential=True,
+        ),
+    ] = (),
 ) -> None:
     """May the model ship? The exit status is 1 when it may not.
 
     Give --pred once for both files, or twice: first for FILE, then for the baseline.
 
-    Example: classwise check new.csv --baseline old.csv --format markdown
+    Examples:
+      classwise check new.csv --require 'recall[cat]>=0.8'
+      classwise check new.csv --baseline old.csv --format markdown
+      classwise check new.csv --baseline old.csv --max-drop macro_f1=0.01
     """
-    conditions, drops = lists.conditions("require", require), lists.conditions("max_drop", max_drop)
-    is_stated = any([requirements([conditions]), allowed_drops(drops)])
-    if baseline is None and (drops or not is_stated):
+    is_stated = any([requirements([require]), allowed_drops(max_drop)])
+    if baseline is not None:
+        before = run.evaluate(baseline, model=1, rule=None)
+        result = classwise.compare(before, run.evaluate(file)).check(*require, max_drop=max_drop)
+    elif max_drop:
+        raise InputError("--max-drop needs a model to drop from: pass --baseline OLD.")
+    elif not is_stated:
         raise InputError(
-            "--max-drop needs a model to drop from: pass --baseline OLD."
-            if drops
-            else "There is nothing to check. Pass --require 'macro_f1>=0.8', or --baseline OLD."
+            "There is nothing to check. Pass --require 'macro_f1>=0.8', or --baseline OLD."
         )
-    files = [file, baseline, *lists.list_files([*(require or ()), *(max_drop or ())])]
-    with running(files, flags, models=1 if baseline is None else 2) as run:
-        if baseline is None:
-            result = run.evaluate(file, with_ids=run.writes_a_page).check(conditions)
-        else:
-            before = run.evaluate(baseline, model=1, rule=None)
-            comparison = classwise.compare(before, run.evaluate(file))
-            result = comparison.check(conditions, max_drop=drops)
-        run.show(result)
-    if not result.passed:
-        raise UnmetError
+    else:
+        result = run.evaluate(file, with_ids=run.writes_a_page).check(*require)
+    run.show(result, is_met=result.passed)
 
 
-@with_shared_flags
+@command
+def tune(
+    run: Run,
+    file: _File,
+    recall: Annotated[
+        Mapping[str, str] | None,
+        Option(_TARGETS, "Find at least this share of a class. Such as cat=0.9.", essential=True),
+    ] = None,
+    precision: Annotated[
+        Mapping[str, str] | None,
+        Option(_TARGETS, "Be right this often when answering a class.", essential=True),
+    ] = None,
+    maximize: Annotated[
+        str | None,
+        Option(
+            Value("METRIC", "one"),
+            "Such as macro_f1, balanced_accuracy or 'f1[cat]'.",
+            essential=True,
+        ),
+    ] = None,
+    costs: Annotated[
+        str | None, Option(INPUT_FILE, "The cost of each answer, with actual classes in rows.")
+    ] = None,
+    save_rule: Annotated[
+        str | None, Option(OUTPUT_FILE, "Save the rule as JSON, for --rule.", essential=True)
+    ] = None,
+) -> None:
+    """How do I catch more of one class, and what does it cost?
+
+    Changes how probabilities become answers, without retraining. The exit status is 1 when a
+    target is out of reach.
+
+    Examples:
+      classwise tune predictions.csv --recall cat=0.9 --save-rule rule.json
+      classwise tune predictions.csv --maximize macro_f1
+      classwise tune predictions.csv --costs costs.csv
+    """
+    from classwise._tuning.goal import Request
+
+    goal: dict[str, Any] = {
+        "recall": recall,
+        "precision": precision,
+        "maximize": maximize,
+        "costs": costs,
+    }
+    # A mistake in the goal is refused before a large file is read.
+    Request.of(**goal)
+    result = run.evaluate(file, with_ids=False).tune(**goal)
+    rule = as_json(result.rule.to_dict()).encode()
+    also = {} if save_rule is None else {as_path(save_rule): rule}
+    run.show(result, also=also, is_met=result.reached)
+
+
+@command
 def errors(
-    file: File,
+    run: Run,
+    file: _File,
     where_actual: Annotated[
-        Texts, typer.Option(metavar="LABEL", help="Only rows of this class.")
-    ] = None,
+        Sequence[str], Option(_CLASSES, "Only rows of this class.", essential=True)
+    ] = (),
     where_predicted: Annotated[
-        Texts, typer.Option(metavar="LABEL", help="Only rows predicted so.")
-    ] = None,
-    **flags: Any,
+        Sequence[str], Option(_CLASSES, "Only rows predicted so.", essential=True)
+    ] = (),
 ) -> None:
     """Which rows went wrong? The most confident come first.
 
-    Example: classwise errors predictions.csv --where-actual cat --output relabel.csv
+    The list is saved in the formats that can be printed, not as a page or a picture.
+
+    Examples:
+      classwise errors predictions.csv
+      classwise errors predictions.csv --where-actual cat --output relabel.csv
     """
-    with running([file], flags) as run:
-        result = run.evaluate(file)
+    from classwise._results.errors import ErrorList
 
-        def labels(given: Texts) -> list[str]:
-            """A class's own name is taken whole, commas and all."""
-            find = result._result.classes.find
-            return [
-                x
-                for each in given or ()
-                for x in (lists.items([each]) if find(each) is None else [each])
-            ]
-
-        table = result.errors(
-            where_actual=labels(where_actual), where_predicted=labels(where_predicted)
-        )
-        from classwise._results.errors import ErrorList
-
-        doubts = tuple(each for each in result._result.misreads if each.severity == "warning")
-        run.show(Errors(ErrorList(table, result.rows, doubts)))
+    result = run.evaluate(file)
+    find = result._result.classes.find
+    actual, predicted = (
+        [x for each in given for x in (lists.items([each]) if find(each) is None else [each])]
+        for given in (where_actual, where_predicted)
+    )
+    table = result.errors(where_actual=actual, where_predicted=predicted)
+    doubts = tuple(each for each in result._result.misreads if each.severity == "warning")
+    run.show(Errors(ErrorList(table, result.rows, doubts)))

@@ -1,139 +1,112 @@
-"""The options that several commands share, declared once."""
+"""From the declarations of options to a command's flags, and from what was typed to values."""
 
-import functools
 import inspect
-from collections.abc import Callable, Mapping
-from typing import Annotated, Any, get_args
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, get_args, get_origin
 
 import typer
 
+from classwise._cli import lists
 from classwise._common.errors import InputError
 from classwise._common.words import listed, quoted
-from classwise._inputs.options import AverageOver, Missing, Orientation, ScoreKind
-from classwise._render.formats import TextFormat
-from classwise._results.confusions import Normalize
+from classwise._inputs.options import Option
 
-# For each option its type, its default, the word for its value and its help.
-_Panel = Mapping[str, tuple[Any, Any, str | None, str]]
-
-_PANELS: dict[str, _Panel] = {
-    "Columns": {
-        "truth": (str, None, "COLUMN", "The actual labels. Inferred from names such as y_true."),
-        "pred": (
-            list[str],
-            None,
-            "COLUMN",
-            "The predicted labels. Inferred from names such as y_pred.",
-        ),
-        "scores": (list[str], None, "LIST", "The score columns, or a pattern such as 'p_*'."),
-        "confidence": (str, None, "COLUMN", "The score of the predicted class."),
-        "weight": (str, None, "COLUMN", "Each row's importance."),
-        "count": (str, None, "COLUMN", "How many rows each row stands for."),
-        "id": (str, None, "COLUMN", "The ids that pair rows across files."),
-        "cluster": (str, None, "COLUMN", "What makes rows alike, such as a patient."),
-    },
-    "Files": {
-        "truth_file": (str, None, "FILE", "A second file with the actual labels."),
-        "matrix": (bool, False, None, "The file is a confusion matrix; say --rows too."),
-        "rows": (Orientation, None, None, "Which classes are the matrix's rows."),
-        "no_header": (bool, False, None, "No header: columns are named 1, 2 and so on."),
-        "skip_lines": (int, 0, "N", "Skip this many lines of notes above the table."),
-        "separator": (str, None, "CHAR", "The separator of a text file; else inferred."),
-        "encoding": (str, None, "NAME", "The encoding of a text file; else UTF-8."),
-        "sheet": (str, None, "SHEET", "The sheet of a workbook."),
-    },
-    "Labels": {
-        "classes": (list[str], None, "LIST", "The classes in order; no other is allowed."),
-        "score_classes": (list[str], None, "LIST", "The class of each score column."),
-        "rename": (list[str], None, "OLD=NEW", "Read one label as another."),
-        "rename_pred": (list[str], None, "OLD=NEW", "The same, for the predictions alone."),
-        "ignore": (list[str], None, "LABEL", "Drop the rows with this actual label."),
-        "leave_out": (list[str], None, "LABEL", "Keep this class out of the averages."),
-        "average_over": (
-            AverageOver,
-            "actual",
-            None,
-            "Whether only-predicted labels are averaged.",
-        ),
-        "missing": (Missing, "error", None, "What an empty value or unmatched id is."),
-        "exact_labels": (bool, False, None, "Keep labels apart that differ in letter case."),
-    },
-    "Numbers": {
-        "score_kind": (ScoreKind, None, "KIND", "probability, log-probability, logit or raw."),
-        "rule": (str, None, "FILE", "Remake the predictions with a tuned rule."),
-        "metrics": (list[str], None, "LIST", "What to show, such as recall,f2,mcc."),
-        "level": (float, 0.95, "SHARE", "The level of the intervals."),
-        "seed": (int, 0, "N", "Settles the folds of tune."),
-    },
-    "Output": {
-        "format": (TextFormat, "text", None, "What to print."),
-        "output": (
-            list[str],
-            None,
-            "FILE",
-            "Also save .html, .json, .md, .txt, .csv, .png, .svg or .pdf.",
-        ),
-        "all": (bool, False, None, "Show every class and metric."),
-        "transpose": (bool, False, None, "Show predicted classes in rows."),
-        "normalize": (Normalize, None, None, "Show the matrix as shares."),
-    },
+# Every one of these commands once took all of these options, so scripts may still pass them.
+_FIRST_COMMANDS = {"report", "compare", "check", "tune", "errors"}
+_ONCE_SHARED = {
+    *("matrix", "rows", "leave_out", "average_over", "metrics", "level", "seed"),
+    *("transpose", "normalize"),
 }
 
 
-# An option whose value is one of these says what is measured, so a second must not replace it.
-_NAMING = ("COLUMN", "FILE", "SHEET", "LABEL", "METRIC")
+@dataclass(frozen=True)
+class Flag:
+    """An option, or a positional argument, of one command."""
 
+    name: str
+    option: Option
+    default: Any
+    is_positional: bool = False
+    # The command has no use for it and does not show it, but it still parses.
+    is_retired: bool = False
 
-def with_shared_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the shared options, which arrive in its `**flags`."""
-    own = list(inspect.signature(command).parameters.values())[:-1]
-    shared = [
-        inspect.Parameter(
-            name,
+    @property
+    def spelling(self) -> str:
+        return "--" + self.name.rstrip("_").replace("_", "-")
+
+    def parameter(self) -> inspect.Parameter:
+        """As Typer takes it. What is not typed is None, so defaults stay with the declarations."""
+        value = self.option.value
+        if self.is_positional:
+            kind: Any = list[str] if value.form == "texts" else str
+            argument = Annotated[kind, typer.Argument(metavar=value.metavar)]
+            return inspect.Parameter(self.name, inspect.Parameter.KEYWORD_ONLY, annotation=argument)
+        # Typer keeps only the last value of an option, unless it is declared as a list.
+        kind = value.type if value.form == "last" else list[value.type]  # type: ignore[name-defined]
+        info = typer.Option(self.spelling, help=self.option.help, hidden=self.is_retired)
+        return inspect.Parameter(
+            self.name,
             inspect.Parameter.KEYWORD_ONLY,
-            default=default,
-            annotation=Annotated[
-                kind if default is not None else kind | None,
-                typer.Option(_flag(name), metavar=word, help=help, rich_help_panel=panel),
-            ],
+            default=None,
+            annotation=Annotated[kind | None, info],
         )
-        for panel, flags in _PANELS.items()
-        for name, (kind, default, word, help) in flags.items()
+
+    def parsed(self, typed: Any) -> Any:
+        value = self.option.value
+        match "last" if self.is_positional else value.form:
+            case "one":
+                return only_value(self.spelling, typed)
+            case "list":
+                return lists.items(typed)
+            case "figures":
+                return lists.figures(typed)
+            case "conditions":
+                return lists.conditions(self.name, typed)
+            case "pairs":
+                return lists.pairs(self.name, typed, value.in_words or value.metavar)
+        return typed
+
+    def list_files(self, typed: Any) -> list[str]:
+        """The files behind `@file` arguments."""
+        value = self.option.value
+        is_list = value.form not in ("last", "one", "each") and not value.file
+        return [each[1:] for each in typed if each.startswith("@")] if is_list else []
+
+
+def declared_in(holder: Callable[..., Any]) -> list[Flag]:
+    """The declarations among a function's parameters or a dataclass's fields."""
+    return [
+        Flag(name, get_args(each.annotation)[1], each.default, each.default is each.empty)
+        for name, each in inspect.signature(holder).parameters.items()
+        if get_origin(each.annotation) is Annotated
     ]
-    return _refusing_repeats(command, [*own, *shared])
 
 
-def only_value(flag: str, values: list[str] | None) -> str | None:
+def taken_by(command: str, shared: Iterable[Flag]) -> list[Flag]:
+    return [
+        each if command in each.option.commands else replace(each, is_retired=True)
+        for each in shared
+        if command in each.option.commands
+        or (command in _FIRST_COMMANDS and each.name in _ONCE_SHARED)
+    ]
+
+
+def among(flags: Iterable[Flag], values: Mapping[str, Any]) -> dict[str, Any]:
+    """The checked values of those of the flags that were given."""
+    return {
+        each.name: each.option.value.check(each.name, values[each.name])
+        for each in flags
+        if each.name in values
+    }
+
+
+def only_value(flag: str, values: list[str]) -> str | None:
     """Of an option that may be repeated, but not with another value."""
-    distinct = list(dict.fromkeys(values or ()))
+    distinct = list(dict.fromkeys(values))
     if len(distinct) > 1:
         raise InputError(
             f"{flag} takes one value here, and was given {listed([*map(quoted, distinct)])}. "
             "Keep one of them."
         )
     return distinct[0] if distinct else None
-
-
-def _refusing_repeats(
-    command: Callable[..., None], parameters: list[inspect.Parameter]
-) -> Callable[..., None]:
-    """Typer keeps only the last value of an option, unless it is declared as a list."""
-    flags: dict[str, str] = {}
-    for at, each in enumerate(parameters):
-        kind, info = get_args(each.annotation)
-        if kind == str | None and info.metavar in _NAMING:
-            # Inside Annotated, Typer holds an option's first name as its default.
-            flags[each.name] = info.default if isinstance(info.default, str) else _flag(each.name)
-            parameters[at] = each.replace(annotation=Annotated[list[str] | None, info])
-
-    @functools.wraps(command)
-    def checked(**given: Any) -> None:
-        command(**given | {name: only_value(flag, given[name]) for name, flag in flags.items()})
-
-    vars(checked)["__signature__"] = inspect.Signature(parameters)
-    checked.__annotations__ = {each.name: each.annotation for each in parameters}
-    return checked
-
-
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")

@@ -11,14 +11,14 @@ from classwise._common.words import quoted
 _EQUALS = re.compile(r"(?<![<>])=")
 
 
-def items(arguments: Iterable[str] | None) -> list[str]:
-    return [item for argument in arguments or () for item in _items(argument)]
+def items(arguments: Iterable[str]) -> list[str]:
+    return [item for argument in arguments for item in _items(argument)]
 
 
-def figures(arguments: Iterable[str] | None) -> list[str]:
+def figures(arguments: Iterable[str]) -> list[str]:
     """Items that name figures, where a comma between brackets belongs to the class."""
     joined: list[str] = []
-    for argument in arguments or ():
+    for argument in arguments:
         is_open = False
         for item in _items(argument, strip=False):
             joined.append(f"{joined.pop()},{item}" if is_open else item)
@@ -26,10 +26,10 @@ def figures(arguments: Iterable[str] | None) -> list[str]:
     return [item.strip() for item in joined]
 
 
-def conditions(name: str, arguments: Iterable[str] | None) -> list[str]:
+def conditions(name: str, arguments: Iterable[str]) -> list[str]:
     """As `figures`, but an empty argument, as from an unset variable, must not weaken a gate."""
     found: list[str] = []
-    for argument in arguments or ():
+    for argument in arguments:
         if not (stated := figures([argument])):
             raise InputError(
                 f"{option(name)} {quoted(argument)} is empty. State a condition, or leave the "
@@ -39,7 +39,7 @@ def conditions(name: str, arguments: Iterable[str] | None) -> list[str]:
     return found
 
 
-def pairs(name: str, arguments: Iterable[str] | None, shape: str) -> dict[str, str]:
+def pairs(name: str, arguments: Iterable[str], shape: str) -> dict[str, str]:
     """Items such as `cat=0.9`, split at the last equals sign that is not part of <= or >=."""
     found: dict[str, str] = {}
     for item in items(arguments):
@@ -50,10 +50,6 @@ def pairs(name: str, arguments: Iterable[str] | None, shape: str) -> dict[str, s
         if found.setdefault(key.strip(), value.strip()) != value.strip():
             raise InputError(f"{option(name)} gives {quoted(key.strip())} two values.")
     return found
-
-
-def list_files(arguments: Iterable[object]) -> list[str]:
-    return [each[1:] for each in arguments if isinstance(each, str) and each.startswith("@")]
 
 
 def _items(argument: str, *, strip: bool = True) -> Iterator[str]:

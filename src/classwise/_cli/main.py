@@ -5,50 +5,14 @@ import io
 import sys
 import traceback
 from contextlib import suppress
-from typing import Annotated, NoReturn
+from typing import NoReturn
 
-import typer
-
-from classwise._cli import commands
+from classwise._cli import commands  # noqa: F401 (they register)
+from classwise._cli.app import app
 from classwise._cli.run import UnmetError
 from classwise._cli.streams import print_aside, print_result
-from classwise._cli.tune import tune
 from classwise._common.errors import InputError, on_the_command_line
 from classwise._common.words import visible
-from classwise._version import __version__
-
-# Without markup, so that help and usage errors show `recall[cat]` as it is.
-app = typer.Typer(
-    no_args_is_help=True,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for command in (commands.report, commands.compare, commands.check, tune, commands.errors):
-    app.command()(command)
-
-
-def _print_version(is_asked: bool) -> None:
-    if is_asked:
-        print_result(f"classwise {__version__}\n")
-        raise typer.Exit
-
-
-@app.callback()
-def _about(
-    version: Annotated[
-        bool,
-        typer.Option(
-            "--version", callback=_print_version, is_eager=True, help="Show the version and exit."
-        ),
-    ] = False,
-) -> None:
-    """Evaluate a multi-class classifier from its predictions, with intervals that hold.
-
-    Start with: classwise report predictions.csv
-
-    Exit status: 0 done, 1 a check failed or a target is out of reach, 2 bad input or usage.
-    """
 
 
 def run(arguments: list[str] | None = None) -> None:

@@ -2,28 +2,72 @@
 
 import os
 import sys
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from classwise._api.evaluation import Evaluation
 from classwise._api.pipeline import table_evaluation
 from classwise._api.result import Result
-from classwise._cli import lists
-from classwise._cli.flags import only_value
-from classwise._cli.progress import progress_bar
-from classwise._cli.streams import is_terminal, print_aside, print_result
+from classwise._cli.flags import Flag, among, declared_in, only_value
+from classwise._cli.streams import is_terminal
 from classwise._common.errors import InputError
 from classwise._common.files import as_path, check_target, paths_among, write_whole
-from classwise._common.words import counted
-from classwise._inputs.options import Options
+from classwise._common.words import counted, listed
+from classwise._inputs.options import (
+    MEASURING,
+    OUTPUT_FILE,
+    READING,
+    SWITCH,
+    Option,
+    Options,
+    as_list,
+    one_of,
+)
 from classwise._inputs.tables.readers import open_table
 from classwise._render.blocks import Display
-from classwise._render.formats import check_suffix
+from classwise._render.formats import _BY_SUFFIX, _PICTURES, TextFormat, check_suffix
+from classwise._results.confusions import Normalize
 
-_LISTS = ("scores", "classes", "score_classes", "ignore", "leave_out")
+_SUFFIXES = listed([*_BY_SUFFIX, ".html", *_PICTURES], 20, "or")
+
+
+@dataclass(frozen=True)
+class Output:
+    """How a result is shown. An option here sets the field of `Display` that has its name."""
+
+    format: Annotated[
+        TextFormat, Option(one_of(TextFormat, "FORMAT"), "What to print.", "Output")
+    ] = "text"
+    output: Annotated[
+        Sequence[str],
+        Option(
+            replace(OUTPUT_FILE, form="texts"),
+            f"Also save the result to a file. Its extension is {_SUFFIXES}.",
+            "Output",
+            READING,
+            essential=True,
+        ),
+    ] = ()
+    all: Annotated[bool, Option(SWITCH, "Show everything, however long.", "Output")] = False
+    brief: Annotated[
+        bool,
+        Option(SWITCH, "Show only the headline figures and the warnings.", "Output", MEASURING),
+    ] = False
+    # The page of every result that has figures ends with a model's matrix.
+    transpose: Annotated[
+        bool,
+        Option(SWITCH, "Show predicted classes in the matrix's rows.", "Output", MEASURING),
+    ] = False
+    normalize: Annotated[
+        Normalize | None,
+        Option(one_of(Normalize, "OVER"), "Show the matrix as shares.", "Output", MEASURING),
+    ] = None
+
+
+_OUTPUT_FLAGS = declared_in(Output)
+SHARED_FLAGS = [*declared_in(Options), *_OUTPUT_FLAGS]
 
 
 class UnmetError(Exception):
@@ -31,45 +75,58 @@ class UnmetError(Exception):
 
 
 class Run:
-    def __init__(self, files: Sequence[str | None], flags: Mapping[str, Any], models: int) -> None:
-        """`files` are all that the command reads besides those in `flags`."""
-        self._preds = _pred_of_each(flags["pred"] or [], models)
-        parsed = {name: lists.items(flags[name]) for name in _LISTS}
-        renames = {x: lists.pairs(x, flags[x], "OLD=NEW") for x in ("rename", "rename_pred")}
-        metrics = lists.figures(flags["metrics"])
-        self.options = Options.of({**flags, **parsed, **renames, "metrics": metrics, "pred": None})
-        self.display = Display(flags["all"], flags["transpose"], flags["normalize"])
-        self._format = flags["format"]
+    def __init__(self, flags: Sequence[Flag], typed: Mapping[str, Any]) -> None:
+        """`flags` are those that were given, and `typed` has their arguments."""
+        self.values = {each.name: each.parsed(typed[each.name]) for each in flags}
+        self.output = Output(**among(_OUTPUT_FLAGS, self.values))
         self.printed = self.aside = ""
-        arguments = [each for value in flags.values() if isinstance(value, list) for each in value]
-        sources = [*files, flags["truth_file"], flags["rule"], *lists.list_files(arguments)]
+        self.is_met = True
+
+        def files(role: str) -> list[str]:
+            named = (self.values[each.name] for each in flags if each.option.value.file == role)
+            return [file for value in named for file in as_list(value)]
+
+        models = files("model")
+        per_model = {
+            each.name: _for_each(each.spelling, typed[each.name], len(models))
+            for each in flags
+            if each.option.value.form == "each"
+        }
+        self._options = [
+            Options.of(self.values | {name: values[at] for name, values in per_model.items()})
+            for at in range(len(models))
+        ]
+        lists = [file for each in flags for file in each.list_files(typed[each.name])]
+        sources = [*models, *files("input"), *lists]
         if sources.count("-") > 1:
             raise InputError("Standard input can be read only once, so only one file can be -.")
-        if flags["truth_file"] == "-":
-            # It serves every model, and can be read only once.
-            self.options = replace(self.options, truth_file=open_table("-", self.options))
         self._inputs = paths_among(sources)
-        self._outputs = [as_path(each) for each in flags["output"] or ()]
-        for path in self._outputs:
+        self._outputs = [as_path(each) for each in self.output.output]
+        self._check_targets([as_path(each) for each in files("output")])
+        if self.values.get("truth_file") == "-":
+            # It serves every model, and can be read only once.
+            truth = open_table("-", self._options[0])
+            self._options = [replace(each, truth_file=truth) for each in self._options]
+
+    def _check_targets(self, targets: Sequence[Path]) -> None:
+        for path in targets:
             check_target(path, self._inputs)
+        for path in self._outputs:
             check_suffix(path)
+        resolved, outputs = ([*map(Path.resolve, paths)] for paths in (targets, self._outputs))
+        for path, real in zip(targets, resolved, strict=True):
+            if 0 < outputs.count(real) < resolved.count(real):
+                raise InputError(f"{path} is also an --output. Give each file a name of its own.")
 
     @property
     def writes_a_page(self) -> bool:
         return any(path.suffix.lower() == ".html" for path in self._outputs)
 
-    def check_target(self, path: Path) -> None:
-        """For a file that the command writes besides its outputs."""
-        check_target(path, self._inputs)
-        if path.resolve() in map(Path.resolve, self._outputs):
-            raise InputError(f"{path} is also an --output. Give each file a name of its own.")
-
     def evaluate(
         self, file: str, *, model: int = 0, with_ids: bool = True, **changes: Any
     ) -> Evaluation:
-        """`model` is the file's place among the models, as the usage line has them."""
-        options = replace(self.options, pred=self._preds[model], **changes)
-        return table_evaluation(file, options, with_ids=with_ids)
+        """`model` is the file's place among the models, as the command declares them."""
+        return table_evaluation(file, replace(self._options[model], **changes), with_ids=with_ids)
 
     def show(
         self,
@@ -77,41 +134,31 @@ class Run:
         *,
         focus: int | None = None,
         also: Mapping[Path, bytes] | None = None,
+        is_met: bool = True,
     ) -> None:
         """Everything is made before anything is written, so that a refusal leaves nothing."""
-        display = replace(self.display, focus=focus)
+        asked: dict[str, Any] = vars(self.output) | {"focus": focus}
+        display = Display(**{x.name: asked[x.name] for x in fields(Display) if x.name in asked})
         colour = (
             is_terminal(sys.stdout)
             and not os.environ.get("NO_COLOR")
             and os.environ.get("TERM") != "dumb"
         )
-        text = result._written(self._format, display, colour=colour)
+        text = result._written(self.output.format, display, colour=colour)
         files = {path: result._file(path, display) for path in self._outputs}
         for path, content in {**files, **(also or {})}.items():
             write_whole(path, content, self._inputs)
-        self.printed = text
+        self.printed, self.is_met = text, is_met
         # CSV has no place for findings, and figures must not go out without them.
-        self.aside = result._findings_text(display) if self._format == "csv" else ""
+        self.aside = result._findings_text(display) if self.output.format == "csv" else ""
 
 
-def _pred_of_each(columns: list[str], models: int) -> Sequence[str | None]:
-    if len(columns) == models:
-        return columns
-    if models > 1 and len(set(columns)) > 1:
+def _for_each(flag: str, values: list[str], models: int) -> Sequence[str | None]:
+    if len(values) == models:
+        return values
+    if models > 1 and len(set(values)) > 1:
         raise InputError(
-            f"--pred was given {len(columns)} times for {counted(models, 'file')}. Give it once "
+            f"{flag} was given {len(values)} times for {counted(models, 'file')}. Give it once "
             "for all of them, or once for each, in order."
         )
-    return [only_value("--pred", columns)] * models
-
-
-@contextmanager
-def running(
-    files: Sequence[str | None], flags: Mapping[str, Any], *, models: int = 1
-) -> Iterator[Run]:
-    """The result is printed once the progress bar is gone."""
-    run = Run(files, flags, models)
-    with progress_bar():
-        yield run
-    print_aside(run.aside)
-    print_result(run.printed)
+    return [only_value(flag, values)] * models

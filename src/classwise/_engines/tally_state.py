@@ -18,7 +18,7 @@ from classwise._inputs.arrays import ARRAY_ROLES, ONE_HOT, ONE_IMAGE, array_batc
 from classwise._inputs.batch import Batch, Origin
 from classwise._inputs.coding import Coded
 from classwise._inputs.labels import Label, natural_order
-from classwise._inputs.options import DESIGN_ROLES, Options
+from classwise._inputs.options import DECLARED, DESIGN_ROLES, Options
 from classwise._inputs.screening import FlaggedRows, Screening
 from classwise._inputs.weights import Weights
 from classwise._results.documents import Document, stamped
@@ -205,17 +205,22 @@ def _row_of(batch: Batch, role: str, label: Label) -> int | None:
     return None if rows is None else (batch.start or 0) + int(rows.argmax()) + 1
 
 
-_OPTIONS = (
-    *("classes", "score_classes", "ignore", "leave_out", "average_over", "missing"),
-    *("score_kind", "metrics", "level", "seed"),
-)
+_STORED = {name: declared for name, declared in DECLARED.items() if declared.tally}
+LATEST_FORMAT = max(declared.tally for declared in _STORED.values())
 
 
 def tally_document(state: TallyState) -> Document:
     """With NumPy arrays in place of long lists."""
-    options = {name: getattr(state.options, name) for name in _OPTIONS}
+    options, defaults = vars(state.options), vars(Options())
+    # The earliest format whose readers would heed every option, and keep the images apart.
+    needed = [each.tally for name, each in _STORED.items() if options[name] != defaults[name]]
+    format = max([2 if state.images else 1, *needed])
     content: Document = {
-        "options": options | {"rename": list(state.options.rename.items())},
+        "options": {
+            name: list(options[name].items()) if each.value.form == "pairs" else options[name]
+            for name, each in _STORED.items()
+            if each.tally <= format
+        },
         "arguments": state.roles,
         "length": state.length,
         "score_columns": state.origin.score_columns,
@@ -225,11 +230,9 @@ def tally_document(state: TallyState) -> Document:
     }
     if state.origin.warnings:
         content["warnings"] = list(map(list, state.origin.warnings))
-    if not state.options.rename_pred and not state.images:
-        return stamped("tally", content)
-    # A reader of format 1 would neither rename later batches nor keep their images apart.
-    content["options"]["rename_pred"] = list(state.options.rename_pred.items())
-    return stamped("tally", content | {"images": state.images, "pools": state.pools}, 2)
+    if format > 1:
+        content |= {"images": state.images, "pools": state.pools}
+    return stamped("tally", content, format)
 
 
 def tally_json(state: TallyState) -> str:
@@ -239,9 +242,9 @@ def tally_json(state: TallyState) -> str:
 def stored_state(document: Document) -> TallyState:
     options = document["options"]
     batches = tuple(map(_batch, document["batches"]))
-    renames = {name: dict(options.get(name, ())) for name in ("rename", "rename_pred")}
+    pairs = {x: dict(options.get(x, ())) for x in _STORED if _STORED[x].value.form == "pairs"}
     return TallyState(
-        options=Options.of(options | renames),
+        options=Options.of(options | pairs),
         raw_counts=document["counts"] and _raw_counts(document["counts"]),
         origin=Origin(
             score_columns=tuple(document["score_columns"]),

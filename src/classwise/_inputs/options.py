@@ -1,10 +1,14 @@
-"""The options that the command and the library share, checked once."""
+"""The options that the command and the library share, each declared once.
+
+A declaration reads `name: Annotated[type, Option(value, help, ...)] = default`. The flags, their
+help, the checks, the files that outputs must not replace and a saved tally all follow from it.
+"""
 
 import os
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, fields
+from collections.abc import Callable, Iterable, Mapping, Set
+from dataclasses import dataclass, field, fields, replace
 from numbers import Integral, Real
-from typing import Any, Literal, get_args
+from typing import Annotated, Any, Literal, get_args
 
 from classwise._common.errors import InputError, option
 from classwise._common.words import listed, quoted
@@ -15,65 +19,49 @@ Missing = Literal["error", "drop", "wrong"]
 Orientation = Literal["actual", "predicted"]
 ScoreKind = Literal["probability", "log-probability", "logit", "raw"]
 
-_CHOICES = {
-    "average_over": AverageOver,
-    "missing": Missing,
-    "rows": Orientation,
-    "score_kind": ScoreKind,
-}
+# The commands, by what they do. A new command joins the first of these three that describes it.
+MEASURING = frozenset({"report", "compare", "check", "tune"})
+EVALUATING = MEASURING | {"errors"}
+READING = EVALUATING
+_NEEDING_NO_ROWS = frozenset({"report", "check"})
+
+# The headings of `--help`, in order.
+Panel = Literal["Options", "Columns", "Files", "Labels", "Numbers", "Output"]
+# How the command reads a flag, and what it does with a second one:
+#   last: one value, which a later one replaces     one: one value, and another is refused
+#   each: one for all the models, or one for each   texts: every value, as it is typed
+#   list, figures, conditions, pairs: the items of every value, split as in `_cli/lists.py`
+Form = Literal["last", "one", "each", "texts", "list", "figures", "conditions", "pairs"]
 
 
 @dataclass(frozen=True)
-class Options:
-    truth: str | None = None
-    pred: str | None = None
-    scores: tuple[str, ...] = ()
-    confidence: str | None = None
-    weight: str | None = None
-    count: str | None = None
-    id: str | None = None
-    cluster: str | None = None
-    by: str | None = None
+class Value:
+    """A kind of value that options take."""
 
-    truth_file: Any = None
-    matrix: bool = False
-    rows: Orientation | None = None
-    no_header: bool = False
-    skip_lines: int = 0
-    separator: str | None = None
-    encoding: str | None = None
-    sheet: str | int | None = None
-
-    classes: tuple[Label, ...] = ()
-    score_classes: tuple[Label, ...] = ()
-    rename: Mapping[Label, Label] = field(default_factory=dict)
-    rename_pred: Mapping[Label, Label] = field(default_factory=dict)
-    ignore: tuple[Label, ...] = ()
-    leave_out: tuple[Label, ...] = ()
-    average_over: AverageOver = "actual"
-    missing: Missing = "error"
-    exact_labels: bool = False
-
-    score_kind: ScoreKind | None = None
-    rule: Any = None
-    metrics: tuple[str, ...] = ()
-    level: float = 0.95
-    seed: int = 0
-    keep_rows: bool = True
-
-    @classmethod
-    def of(cls, given: Mapping[str, Any]) -> "Options":
-        """Options from arguments of the same names, as users pass them. None means the default."""
-        return cls(
-            **{name: _checked(name, given[name]) for name in _NAMES if given.get(name) is not None}
-        )
+    metavar: str
+    form: Form = "last"
+    # From the option's name and what a user passed, to what is held. It raises InputError.
+    check: Callable[[str, Any], Any] = lambda _name, given: given
+    # What the command converts one argument to.
+    type: Any = str
+    # Whether it names a file: the predictions of a model, another input, or one to write.
+    file: Literal["model", "input", "output"] | None = None
+    # What a refusal calls one of its pairs, if the metavar says too little.
+    in_words: str = ""
 
 
-_NAMES = tuple(each.name for each in fields(Options))
-# The columns that say how the rows were sampled, and what their values are called. They travel
-# with the rows as keys, and only the sampling design looks inside them.
-DESIGN_ROLES = {"cluster": "clusters"}
-COLUMN_ROLES = ("truth", "pred", "confidence", "weight", "count", "id", *DESIGN_ROLES, "by")
+@dataclass(frozen=True)
+class Option:
+    value: Value
+    # `-h` shows the first sentence, so that should be short.
+    help: str
+    panel: Panel = "Options"
+    # The commands that offer it. A command's own option does not say.
+    commands: Set[str] = EVALUATING
+    # Most people need it, so `-h` shows it.
+    essential: bool = False
+    # The first format of a saved tally that stores it; 0 if a tally does not take it.
+    tally: int = 0
 
 
 def as_list(value: Any) -> list[Any]:
@@ -91,41 +79,25 @@ def choice(name: str, value: Any, allowed: tuple[str, ...]) -> Any:
     return value
 
 
-def _checked(name: str, value: Any) -> Any:
-    if name in _CHOICES:
-        return choice(name, value, get_args(_CHOICES[name]))
-    if name in COLUMN_ROLES:
-        return _column_name(name, value)
-    if name in ("scores", "metrics"):
-        return tuple(_column_name(name, item) for item in as_list(value))
-    if name in ("classes", "score_classes") and isinstance(value, set | frozenset | Mapping):
-        raise InputError(
-            f"{option(name)} takes a list in order, not a {type(value).__name__}. To give labels "
-            f"other names, pass a mapping as {option('rename')}."
-        )
-    if name in ("separator", "encoding") and not isinstance(value, str):
-        raise InputError(f"{option(name)} takes text, not {value!r}.")
-    if name in ("classes", "score_classes", "ignore", "leave_out"):
-        return tuple(_label(name, item) for item in as_list(value))
-    if name in ("rename", "rename_pred"):
-        if not hasattr(value, "items"):
-            raise InputError(f"{option(name)} takes a mapping from old labels to new ones.")
-        return {_label(name, old): _label(name, new) for old, new in value.items()}
-    if name == "level":
-        if not isinstance(value, Real) or not 0 < float(value) < 1:
-            raise InputError(f"{option(name)} lies between 0 and 1, such as 0.95, not {value}.")
-        return float(value)
-    if name in ("seed", "skip_lines"):
-        if not isinstance(value, Integral) or int(value) < 0:
-            raise InputError(f"{option(name)} takes a whole number from 0, not {value}.")
-        return int(value)
-    return value
+def one_of(literal: Any, metavar: str) -> Value:
+    words = get_args(literal)
+    return Value(metavar, check=lambda name, value: choice(name, value, words), type=literal)
 
 
-def _column_name(name: str, value: Any) -> str:
+def _name(name: str, value: Any) -> str:
     if not isinstance(value, str | Integral):
         raise InputError(f"{option(name)} takes a name here, not this {type(value).__name__}.")
     return str(value)
+
+
+def _names(name: str, value: Any) -> tuple[str, ...]:
+    return tuple(_name(name, item) for item in as_list(value))
+
+
+def _text(name: str, value: Any) -> str:
+    if not isinstance(value, str):
+        raise InputError(f"{option(name)} takes text, not {value!r}.")
+    return value
 
 
 def _label(name: str, value: Any) -> Label:
@@ -133,3 +105,233 @@ def _label(name: str, value: Any) -> Label:
     if label is None:
         raise InputError(f"{option(name)} holds {quoted(value)}, which cannot be a label.")
     return label
+
+
+def _labels(name: str, value: Any) -> tuple[Label, ...]:
+    return tuple(_label(name, item) for item in as_list(value))
+
+
+def _ordered_labels(name: str, value: Any) -> tuple[Label, ...]:
+    if isinstance(value, set | frozenset | Mapping):
+        raise InputError(
+            f"{option(name)} takes a list in order, not a {type(value).__name__}. To give labels "
+            f"other names, pass a mapping as {option('rename')}."
+        )
+    return _labels(name, value)
+
+
+def _renames(name: str, value: Any) -> dict[Label, Label]:
+    if not hasattr(value, "items"):
+        raise InputError(f"{option(name)} takes a mapping from old labels to new ones.")
+    return {_label(name, old): _label(name, new) for old, new in value.items()}
+
+
+def _share(name: str, value: Any) -> float:
+    if not isinstance(value, Real) or not 0 < float(value) < 1:
+        raise InputError(f"{option(name)} lies between 0 and 1, such as 0.95, not {value}.")
+    return float(value)
+
+
+def _whole_number(name: str, value: Any) -> int:
+    if not isinstance(value, Integral) or int(value) < 0:
+        raise InputError(f"{option(name)} takes a whole number from 0, not {value}.")
+    return int(value)
+
+
+SWITCH = Value("", type=bool)
+COLUMN = Value("COLUMN", "one", _name)
+COLUMNS = Value("LIST", "list", _names)
+FIGURES = Value("LIST", "figures", _names)
+LABELS = Value("LABEL", "list", _labels)
+ORDERED_LABELS = Value("LIST", "list", _ordered_labels)
+RENAMES = Value("OLD=NEW", "pairs", _renames)
+SHARE = Value("SHARE", check=_share, type=float)
+WHOLE_NUMBER = Value("N", check=_whole_number, type=int)
+MODEL_FILE = Value("FILE", "one", file="model")
+INPUT_FILE = Value("FILE", "one", file="input")
+OUTPUT_FILE = Value("FILE", "one", file="output")
+
+
+@dataclass(frozen=True)
+class Options:
+    truth: Annotated[
+        str | None,
+        Option(
+            COLUMN,
+            "The actual labels. Inferred from names such as y_true.",
+            "Columns",
+            essential=True,
+        ),
+    ] = None
+    pred: Annotated[
+        str | None,
+        Option(
+            replace(COLUMN, form="each"),
+            "The predicted labels. Inferred from names such as y_pred.",
+            "Columns",
+            essential=True,
+        ),
+    ] = None
+    scores: Annotated[
+        tuple[str, ...],
+        Option(
+            COLUMNS, "The score columns, or a pattern such as 'p_*'.", "Columns", essential=True
+        ),
+    ] = ()
+    confidence: Annotated[
+        str | None, Option(COLUMN, "The score of the predicted class.", "Columns")
+    ] = None
+    weight: Annotated[str | None, Option(COLUMN, "Each row's importance.", "Columns")] = None
+    count: Annotated[
+        str | None, Option(COLUMN, "How many rows each row stands for.", "Columns")
+    ] = None
+    id: Annotated[str | None, Option(COLUMN, "The ids that pair rows across files.", "Columns")] = (
+        None
+    )
+    cluster: Annotated[
+        str | None,
+        Option(COLUMN, "What makes rows alike, such as a patient.", "Columns"),
+    ] = None
+    by: Annotated[
+        str | None,
+        Option(COLUMN, "Split the rows into groups.", "Columns", {"report"}, essential=True),
+    ] = None
+
+    truth_file: Annotated[
+        Any, Option(INPUT_FILE, "A second file with the actual labels.", "Files")
+    ] = None
+    matrix: Annotated[
+        bool,
+        Option(
+            SWITCH, "The file is a confusion matrix; say --rows too.", "Files", _NEEDING_NO_ROWS
+        ),
+    ] = False
+    rows: Annotated[
+        Orientation | None,
+        Option(
+            one_of(Orientation, "AXIS"),
+            "Which classes are the matrix's rows.",
+            "Files",
+            _NEEDING_NO_ROWS,
+        ),
+    ] = None
+    no_header: Annotated[
+        bool, Option(SWITCH, "No header: columns are named 1, 2 and so on.", "Files", READING)
+    ] = False
+    skip_lines: Annotated[
+        int,
+        Option(WHOLE_NUMBER, "Skip this many lines of notes above the table.", "Files", READING),
+    ] = 0
+    separator: Annotated[
+        str | None,
+        Option(
+            Value("CHAR", check=_text),
+            "The separator of a text file; else inferred.",
+            "Files",
+            READING,
+        ),
+    ] = None
+    encoding: Annotated[
+        str | None,
+        Option(
+            Value("NAME", check=_text), "The encoding of a text file; else UTF-8.", "Files", READING
+        ),
+    ] = None
+    sheet: Annotated[
+        str | int | None,
+        Option(Value("SHEET", "one"), "The sheet of a workbook.", "Files", READING),
+    ] = None
+
+    classes: Annotated[
+        tuple[Label, ...],
+        Option(ORDERED_LABELS, "The classes in order; no other is allowed.", "Labels", tally=1),
+    ] = ()
+    score_classes: Annotated[
+        tuple[Label, ...],
+        Option(ORDERED_LABELS, "The class of each score column.", "Labels", tally=1),
+    ] = ()
+    rename: Annotated[
+        Mapping[Label, Label], Option(RENAMES, "Read one label as another.", "Labels", tally=1)
+    ] = field(default_factory=dict)
+    rename_pred: Annotated[
+        Mapping[Label, Label],
+        Option(RENAMES, "The same, for the predictions alone.", "Labels", tally=2),
+    ] = field(default_factory=dict)
+    ignore: Annotated[
+        tuple[Label, ...],
+        Option(LABELS, "Drop the rows with this actual label.", "Labels", tally=1),
+    ] = ()
+    leave_out: Annotated[
+        tuple[Label, ...],
+        Option(LABELS, "Keep this class out of the averages.", "Labels", MEASURING, tally=1),
+    ] = ()
+    average_over: Annotated[
+        AverageOver,
+        Option(
+            one_of(AverageOver, "WHICH"),
+            "Whether only-predicted labels are averaged.",
+            "Labels",
+            MEASURING,
+            tally=1,
+        ),
+    ] = "actual"
+    missing: Annotated[
+        Missing,
+        Option(
+            one_of(Missing, "HOW"), "What an empty value or unmatched id is.", "Labels", tally=1
+        ),
+    ] = "error"
+    exact_labels: Annotated[
+        bool, Option(SWITCH, "Keep labels apart that differ in letter case.", "Labels")
+    ] = False
+
+    score_kind: Annotated[
+        ScoreKind | None,
+        Option(
+            one_of(ScoreKind, "KIND"), "What the scores are; else inferred.", "Numbers", tally=1
+        ),
+    ] = None
+    rule: Annotated[
+        Any, Option(INPUT_FILE, "Remake the predictions with a tuned rule.", "Numbers")
+    ] = None
+    metrics: Annotated[
+        tuple[str, ...],
+        Option(FIGURES, "What to show, such as recall,f2,mcc.", "Numbers", MEASURING, tally=1),
+    ] = ()
+    level: Annotated[
+        float, Option(SHARE, "The level of the intervals.", "Numbers", MEASURING, tally=1)
+    ] = 0.95
+    seed: Annotated[
+        int,
+        Option(
+            WHOLE_NUMBER,
+            "Settles the folds on which the gain is measured.",
+            "Numbers",
+            {"tune"},
+            tally=1,
+        ),
+    ] = 0
+    keep_rows: Annotated[bool, Option(SWITCH, "False frees the rows.", commands=set())] = True
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> "Options":
+        """Options from arguments of the same names, as users pass them. None means the default."""
+        return cls(
+            **{
+                name: declared.value.check(name, given[name])
+                for name, declared in DECLARED.items()
+                if given.get(name) is not None
+            }
+        )
+
+    @property
+    def files(self) -> list[Any]:
+        """What the options that may name a file hold."""
+        return [getattr(self, name) for name, declared in DECLARED.items() if declared.value.file]
+
+
+DECLARED: dict[str, Option] = {each.name: get_args(each.type)[1] for each in fields(Options)}
+# The columns that say how the rows were sampled, and what their values are called. They travel
+# with the rows as keys, and only the sampling design looks inside them.
+DESIGN_ROLES = {"cluster": "clusters"}
+COLUMN_ROLES = tuple(name for name, each in DECLARED.items() if each.value.metavar == "COLUMN")

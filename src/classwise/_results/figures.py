@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Literal, SupportsFloat
 
+from classwise._common.private import PrivateConstructor
+
 Verdict = Literal["better", "worse", "unclear"]
 Severity = Literal["warning", "note"]
 _Interval = tuple[float, float, str | None]
@@ -43,7 +45,7 @@ class _Number:
         return float(self) >= float(other)
 
 
-class Estimate(_Number):
+class Estimate(_Number, metaclass=PrivateConstructor):
     """A metric's value and its interval, which is worked out when first read.
 
     What is undefined is NaN, and `note` says why.

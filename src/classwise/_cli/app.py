@@ -1,0 +1,88 @@
+"""The application, and how a function becomes one of its commands."""
+
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperCommand
+
+from classwise._cli.flags import among, declared_in, taken_by
+from classwise._cli.help import long_help, short_help
+from classwise._cli.progress import progress_bar
+from classwise._cli.run import SHARED_FLAGS, Run, UnmetError
+from classwise._cli.streams import print_aside, print_result
+from classwise._version import __version__
+
+# Without markup, so that help and usage errors show `recall[cat]` as it is.
+app = typer.Typer(
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _printing(flag: str, text: Callable[[], str], help: str) -> Any:
+    """A flag that prints something and ends, whatever else was typed."""
+
+    def callback(is_asked: bool) -> None:
+        if is_asked:
+            print_result(text() + "\n")
+            raise typer.Exit
+
+    return typer.Option(flag, callback=callback, is_eager=True, help=help)
+
+
+_VERSION = _printing("--version", lambda: f"classwise {__version__}", "Show the version and exit.")
+
+
+@app.callback()
+def _about(version: Annotated[bool, _VERSION] = False) -> None:
+    """Evaluate a multi-class classifier from its predictions, with intervals that hold.
+
+    Start with: classwise report predictions.csv
+
+    Exit status: 0 done, 1 a check failed or a target is out of reach, 2 bad input or usage.
+    """
+
+
+def command(function: Callable[..., None]) -> None:
+    """Make a command of a function that takes a `Run`, and declares its arguments and own options.
+
+    Its docstring is its help: the question that it answers, any details, and last the examples.
+    """
+    name, about = function.__name__, inspect.getdoc(function) or "\n\n"
+    own = declared_in(function)
+    flags = [*own, *taken_by(name, SHARED_FLAGS)]
+    shown = [each for each in flags if not each.is_retired]
+
+    def invoke(**typed: Any) -> None:
+        given = [each for each in flags if typed[each.name] not in (None, [])]
+        for each in given:
+            if each.is_retired:
+                print_aside(f"warning: {name} has no use for {each.spelling}. Leave it out.\n")
+        run = Run(given, typed)
+        with progress_bar():
+            function(run, **among(own, run.values))
+        # The result is printed once the progress bar is gone.
+        print_aside(run.aside)
+        print_result(run.printed)
+        if not run.is_met:
+            raise UnmetError
+
+    class Helped(TyperCommand):
+        def get_help(self, ctx: Any) -> str:
+            return long_help(name, about, shown)
+
+    short = _printing("-h", lambda: short_help(name, about, shown), "Show the main options.")
+    parameters = [each.parameter() for each in flags]
+    parameters.append(
+        inspect.Parameter(
+            "h", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=Annotated[bool, short]
+        )
+    )
+    vars(invoke)["__signature__"] = inspect.Signature(parameters)
+    invoke.__annotations__ = {each.name: each.annotation for each in parameters}
+    settings = {"help_option_names": ["--help"]}
+    app.command(name, cls=Helped, help=about, context_settings=settings)(invoke)

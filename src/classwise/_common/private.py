@@ -1,0 +1,16 @@
+"""For public classes whose objects only classwise makes."""
+
+from inspect import Signature
+
+_MAKING = {"__init__", "__annotations__", "__dataclass_fields__", "__match_args__"}
+
+
+class PrivateConstructor(type):
+    """A metaclass that keeps the constructor and its arguments out of `help()`."""
+
+    def __dir__(cls) -> list[str]:
+        return [name for name in super().__dir__() if name not in _MAKING]
+
+    @property
+    def __signature__(cls) -> Signature:
+        return Signature()

@@ -1,0 +1,99 @@
+"""What follows from the declaration of an option."""
+
+import re
+import shlex
+
+import pytest
+from support import write
+
+COMMANDS = ["report", "compare", "check", "tune", "errors"]
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_short_help_fits_one_screen(command, name):
+    lines = command.text(name, "-h").splitlines()
+    assert len(lines) <= 24
+    assert max(map(len, lines)) < 80
+    assert 2 <= sum(line.startswith(f"  classwise {name} ") for line in lines) <= 3
+    assert f"classwise {name} --help" in lines[-1]
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_the_examples_use_options_that_the_command_offers(command, name):
+    text = command.text(name, "--help")
+    examples = shlex.split(" ".join(re.findall(r"^  classwise .*", text, re.M)))
+    used = {word for word in examples if word.startswith("--")}
+    assert used
+    assert used <= set(re.findall(r"^  (--[\w-]+)", text, re.M))
+
+
+def test_long_help_groups_the_options_and_keeps_brackets(command):
+    text = command.text("check", "--help")
+    headings = [
+        "Examples",
+        "Arguments",
+        "Options",
+        "Columns",
+        "Files",
+        "Labels",
+        "Numbers",
+        "Output",
+    ]
+    assert re.findall(r"^(\w+):$", text, re.M) == headings
+    assert text.index("Files:") < text.index("--truth-file") < text.index("Labels:")
+    assert "'recall[cat]>=0.8' or 'recall[*].low>0.5'" in text
+
+
+@pytest.mark.parametrize(
+    ("flag", "offering"),
+    [
+        ("--seed", {"tune"}),
+        ("--by", {"report"}),
+        ("--matrix", {"report", "check"}),
+        ("--transpose", {"report", "compare", "check", "tune"}),
+        ("--level", {"report", "compare", "check", "tune"}),
+        ("--keep-rows", set()),
+    ],
+)
+def test_a_command_offers_only_what_it_uses(command, flag, offering):
+    assert {name for name in COMMANDS if f"\n  {flag} " in command.text(name, "--help")} == offering
+
+
+def test_an_old_flag_does_what_it_did_with_a_warning(command):
+    done = command("errors", "animals.csv", "--level", "0.9")
+    assert done.out == command.text("errors", "animals.csv")
+    assert done.err == "warning: errors has no use for --level. Leave it out.\n"
+    assert command.json("report", "animals.csv", "--seed", "7")["settings"]["seed"] == 7
+    assert "between 0 and 1" in command.refusal("errors", "animals.csv", "--level", "95")
+    assert "No such option" in command.refusal("errors", "animals.csv", "--by", "site")
+    assert command("report", "animals.csv", "--level", "0.9").err == ""
+
+
+def test_a_later_setting_replaces_an_earlier_one(command):
+    levels = "--format", "csv", "--level", "0.8", "--level", "0.9"
+    assert command.json("report", "animals.csv", *levels)["settings"]["level"] == 0.9
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["report", "--truth-file", "kept.txt"],
+        ["report", "--rule", "kept.txt"],
+        ["report", "--classes", "@kept.txt"],
+        ["compare", "kept.txt"],
+        ["check", "--require", "@kept.txt"],
+        ["tune", "--costs", "kept.txt"],
+        ["tune", "--recall", "@kept.txt"],
+        ["errors", "--where-actual", "@kept.txt"],
+    ],
+)
+def test_no_file_that_an_option_names_is_replaced(command, arguments):
+    write("kept.txt", "cat=0.9\n")
+    name, *rest = arguments
+    assert "is an input" in command.refusal(name, "animals.csv", *rest, "--output", "kept.txt")
+
+
+def test_a_rule_and_an_output_need_names_of_their_own(command):
+    tune = "tune", "digits_a.csv", "--maximize", "macro_f1", "--save-rule"
+    assert "also an --output" in command.refusal(*tune, "a.json", "--output", "./a.json")
+    assert "is an input" in command.refusal(*tune, "digits_a.csv")
