@@ -102,3 +102,5 @@ def test_two_models_that_differ_late_are_refused_with_the_place():
         compared(old, old.assign(label=np.where(old.index == 800, (TRUTH + 1) % 4, TRUTH)))
     with pytest.raises(cw.InputError, match=r"has 900 rows and new\.csv has 500,"):
         compared(old, old[:500])
+    with pytest.raises(cw.InputError, match=r"has 500 rows and new\.csv has 900,"):
+        compared(old[:500], old)
