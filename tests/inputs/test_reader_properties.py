@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 
 from classwise._common.errors import InputError
 from classwise._inputs.columns.roles import resolve
-from classwise._inputs.grid import read_grid
+from classwise._inputs.matrix.reading import read_matrix
 from classwise._inputs.options import Options
 from classwise._inputs.tables import delimited, json_text
 
@@ -92,7 +92,7 @@ PIECES = st.sampled_from(
 def outcome(content, read):
     """Whether the content was read. Any error but an InputError fails the test."""
     with suppress(InputError):
-        assert read_grid(io.BytesIO(content), Options(rows="actual")).counts.min() >= 0
+        assert read_matrix(io.BytesIO(content), Options(rows="actual")).counts.min() >= 0
     try:
         return bool(rows_of(content, read))
     except InputError:

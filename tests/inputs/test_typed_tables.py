@@ -149,6 +149,21 @@ def test_a_spark_model_answers_in_its_indexers_numbers(options):
     assert (result["accuracy"].value, result["macro_auc"].value) == (1, 1)
 
 
+@pytest.mark.parametrize("truth", [[False, True], [0, 1], [0.5, 1.0], ["a", "b"]])
+@pytest.mark.parametrize("unseen", [[], ["__unknown"]])
+def test_an_indexer_keeps_the_type_of_the_labels(truth, unseen):
+    texts = [str(each).lower() for each in reversed(truth)]
+    nominal = {"feature": {"vals": ["x", "y"]}, "idx": {"vals": texts + unseen}, "prediction": {}}
+    fields = [
+        {"name": name, "metadata": {"ml_attr": {"type": "nominal", **each}}}
+        for name, each in nominal.items()
+    ]
+    table = pa.table({"label": truth, **dict.fromkeys(nominal, (1.0, 0.0))})
+    metadata = {"org.apache.spark.sql.parquet.row.metadata": json.dumps({"fields": fields})}
+    pq.write_table(table.replace_schema_metadata(metadata), "run.parquet")
+    assert cw.evaluate_table("run.parquet")["accuracy"].value == 1
+
+
 @pytest.mark.parametrize("load", [pd.read_parquet, pl.read_parquet, pq.read_table])
 def test_spark_vectors_in_memory(load):
     result = cw.evaluate_table(load(spark_file({})), truth="idx", scores="probability")

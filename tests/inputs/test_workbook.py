@@ -2,7 +2,7 @@ import openpyxl
 import pytest
 
 from classwise._common.errors import InputError
-from classwise._inputs.grid import read_grid
+from classwise._inputs.matrix.reading import read_matrix
 from classwise._inputs.options import Options
 
 pytestmark = pytest.mark.usefixtures("write")
@@ -28,7 +28,9 @@ def test_a_row_of_errors_is_missing_not_blank(read):
 
 def test_an_error_in_a_matrix_is_no_zero():
     with pytest.raises(InputError, match='"#N/A" is not a number'):
-        read_grid(saved([[None, "a", "b"], ["a", 1, "#N/A"], ["b", 0, 2]]), Options(rows="actual"))
+        read_matrix(
+            saved([[None, "a", "b"], ["a", 1, "#N/A"], ["b", 0, 2]]), Options(rows="actual")
+        )
 
 
 def test_a_merged_cell_holds_for_each_of_its_rows(read):

@@ -14,9 +14,9 @@ from classwise._api.arguments import (
 )
 from classwise._api.evaluation import Evaluation
 from classwise._api.pipeline import array_options, evaluation_of, table_evaluation
-from classwise._engines.first_pass import from_batch, from_grid
+from classwise._engines.first_pass import from_batch, from_matrix
 from classwise._inputs.arrays import array_batch
-from classwise._inputs.grid import array_grid
+from classwise._inputs.matrix.reading import array_matrix
 from classwise._inputs.options import AverageOver, Missing, Options, Orientation, ScoreKind
 
 
@@ -159,4 +159,4 @@ def evaluate_matrix(
     `classes` names the rows and columns of a bare grid. The other arguments are as in `evaluate`.
     """
     options = Options.of(locals())
-    return evaluation_of(from_grid(array_grid(counts, options), options), options)
+    return evaluation_of(from_matrix(array_matrix(counts, options), options), options)

@@ -8,7 +8,7 @@ from typing import Any
 from classwise._api.evaluation import Evaluation
 from classwise._common.errors import InputError, option
 from classwise._common.files import paths_among
-from classwise._engines.first_pass import from_grid, from_table
+from classwise._engines.first_pass import from_matrix, from_table
 from classwise._engines.remote import adapted_if_remote, wrapped_if_remote
 from classwise._inputs.arrays import ARRAY_ROLES
 from classwise._inputs.options import Options
@@ -30,9 +30,9 @@ def table_evaluation(source: Any, options: Options, *, with_ids: bool = True) ->
     source = wrapped_if_remote(source)
     if options.matrix:
         _refuse_column_options(options)
-        from classwise._inputs.grid import read_grid
+        from classwise._inputs.matrix.reading import read_matrix
 
-        predictions = from_grid(read_grid(source, options), options)
+        predictions = from_matrix(read_matrix(source, options), options)
     elif options.rows:
         raise InputError(
             f"{option('rows')} describes a matrix, so it needs {option('matrix', True)}."

@@ -9,9 +9,9 @@ from classwise._common.errors import InputError, InputWarning, option
 from classwise._inputs.batch import Batch, Origin, frame_batch
 from classwise._inputs.coding import Coded
 from classwise._inputs.columns.names import ROW_IDS, name_key
-from classwise._inputs.grid import Grid
 from classwise._inputs.labels import Label
 from classwise._inputs.layout import Layout
+from classwise._inputs.matrix.reading import LabelledMatrix
 from classwise._inputs.options import Options
 from classwise._inputs.screening import screen
 from classwise._inputs.tables.base import Frame, Table, numbered
@@ -55,17 +55,17 @@ def from_raw_counts(
     )
 
 
-def from_grid(grid: Grid, options: Options) -> Predictions:
-    actual, predicted = np.nonzero(grid.counts)
+def from_matrix(matrix: LabelledMatrix, options: Options) -> Predictions:
+    actual, predicted = np.nonzero(matrix.counts)
     batch = Batch(
         # A matrix states its classes, and their order, even where they have no rows.
-        truth=Coded(actual, grid.actual, order=tuple(grid.actual)),
-        pred=Coded(predicted, grid.predicted),
-        weights=Weights(count=grid.counts[actual, predicted].astype(float)),
+        truth=Coded(actual, matrix.actual, order=tuple(matrix.actual)),
+        pred=Coded(predicted, matrix.predicted),
+        weights=Weights(count=matrix.counts[actual, predicted].astype(float)),
         start=None,
     )
-    warnings = grid.warnings + _unheeded(grid, options)
-    origin = Origin(name=grid.name, textual=grid.textual, notes=grid.notes, warnings=warnings)
+    warnings = matrix.warnings + _unheeded(matrix, options)
+    origin = Origin(name=matrix.name, textual=matrix.textual, notes=matrix.notes, warnings=warnings)
     predictions = from_raw_counts(counted_batch(batch, origin, options)[1], None, origin, options)
     # Most matrices are sorted by name, which is no scale for weighted kappa to measure along.
     return predictions if options.classes else predictions.with_declared(0)
@@ -109,7 +109,7 @@ def _id_sample(origin: Origin) -> IdSample | None:
     return None if column is None or "cluster" in origin.columns else IdSample(column)
 
 
-def _unheeded(source: Table | Grid, options: Options) -> tuple[InputWarning, ...]:
+def _unheeded(source: Table | LabelledMatrix, options: Options) -> tuple[InputWarning, ...]:
     return tuple(
         InputWarning(
             "unused-option", f"{option(name)} has no effect on {source.name}, since {why}."

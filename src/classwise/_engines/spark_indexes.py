@@ -1,7 +1,4 @@
-"""Spark's StringIndexer numbers classes by frequency, and a model answers in those numbers.
-
-The order is in the metadata of the indexed column, as `ml_attr.vals`.
-"""
+"""A StringIndexer's numbers in a DataFrame on the cluster, read with Spark's own expressions."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -9,10 +6,8 @@ from typing import Any
 from pyspark.sql import functions, types
 
 from classwise._common.words import listed, quoted
-from classwise._inputs.labels import Label, as_label, as_number
-
-# The last number under handleInvalid="keep", for labels that the indexer never saw.
-_UNSEEN = "__unknown"
+from classwise._inputs.columns.string_indexer import seen, typed_labels
+from classwise._inputs.labels import Label, as_label
 
 
 def indexed_labels(field: Any) -> list[str]:
@@ -22,15 +17,15 @@ def indexed_labels(field: Any) -> list[str]:
 
 def indexing_of(frame: Any, truth: Any, examples: Iterable[Any]) -> tuple[int, list[Label]] | None:
     """The place of the column that indexes the truth, rather than a feature, and its labels."""
-    seen = {as_label(each) for each in examples} - {None}
+    actual = {as_label(each) for each in examples} - {None}
+    kinds = {types.BooleanType: bool, types.NumericType: float, types.StringType: str}
+    kind = next((own for spark, own in kinds.items() if isinstance(truth.dataType, spark)), None)
     for at, field in enumerate(frame.schema.fields):
-        labels = [_typed(text, truth.dataType) for text in indexed_labels(field)]
-        known = [each for each in labels if each != _UNSEEN]
-        is_typed = isinstance(truth.dataType, types.StringType) or not any(
-            isinstance(each, str) for each in known
-        )
-        if is_typed and not seen.isdisjoint(known):
-            differs = decoded(field, known) != functions.col(truth.name).cast(_wide(truth.dataType))
+        labels = typed_labels(indexed_labels(field), kind) if kind else []
+        if not actual.isdisjoint(seen(labels)):
+            differs = decoded(field, labels) != functions.col(truth.name).cast(
+                _wide(truth.dataType)
+            )
             if frame.where(differs).isEmpty():
                 return at, labels
     return None
@@ -45,7 +40,7 @@ def holds_indexes(field: Any, name: str, classes: int) -> bool:
 
 def decoded(field: Any, labels: Sequence[Label]) -> Any:
     """The column's numbers as labels; null for a number that stands for none."""
-    known = [each for each in labels if each != _UNSEEN]
+    known = seen(labels)
     number = functions.col(field.name)
     table = functions.array(*map(functions.lit, known))
     label = functions.element_at(table, number.cast("int") + 1)
@@ -54,14 +49,6 @@ def decoded(field: Any, labels: Sequence[Label]) -> Any:
 
 def in_words(labels: Sequence[Label]) -> str:
     return listed([f"{at} is {quoted(each)}" for at, each in enumerate(labels)])
-
-
-def _typed(text: str, kind: Any) -> Label:
-    """The indexer cast each label to text."""
-    if isinstance(kind, types.BooleanType):
-        return {"true": True, "false": False}.get(text, text)
-    number = as_label(as_number(text)) if isinstance(kind, types.NumericType) else None
-    return text if number is None else number
 
 
 def _wide(kind: Any) -> Any:

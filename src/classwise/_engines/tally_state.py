@@ -12,7 +12,7 @@ import numpy as np
 from classwise._common.arrays import Array, Ints, code_type
 from classwise._common.errors import InputError, InputWarning
 from classwise._common.words import listed
-from classwise._engines.admission import Admitted
+from classwise._engines.batch_checks import CheckedLabels
 from classwise._engines.first_pass import counted_batch
 from classwise._inputs.arrays import ARRAY_ROLES, ONE_HOT, ONE_IMAGE, array_batch
 from classwise._inputs.batch import Batch, Origin
@@ -54,7 +54,7 @@ class TallyState:
     images: int = 0
     # How many clusters they share, a power of two; 0 while each has its own.
     pools: int = 0
-    admitted: Admitted = field(default_factory=Admitted, repr=False)
+    checked: CheckedLabels = field(default_factory=CheckedLabels, repr=False)
 
     def updated(self, given: Mapping[str, Any]) -> "TallyState":
         batch, origin = array_batch(given, self.options, sequences=self._takes_sequences)
@@ -71,7 +71,7 @@ class TallyState:
         total = self._joined(
             TallyState(self.options, raw_counts, origin, roles, len(batch), kept, images)
         )
-        return total._admitting(raw_counts, places)
+        return total._checking(raw_counts, places)
 
     def batches(self) -> list[Batch] | None:
         runs, link = [], self.kept
@@ -100,12 +100,12 @@ class TallyState:
         total = self._joined(other)
         if self.raw_counts is None or other.raw_counts is None:
             return total
-        return total._admitting(other.raw_counts, Places(total.origin))
+        return total._checking(other.raw_counts, Places(total.origin))
 
-    def _admitting(self, part: RawCounts, places: Places) -> "TallyState":
+    def _checking(self, part: RawCounts, places: Places) -> "TallyState":
         assert self.raw_counts is not None
-        admitted = self.admitted.after(part, self.raw_counts, self.options, places)
-        return replace(self, admitted=admitted)._bounded()
+        checked = self.checked.after(part, self.raw_counts, self.options, places)
+        return replace(self, checked=checked)._bounded()
 
     def _joined(self, other: "TallyState") -> "TallyState":
         if self._is_blank or other._is_blank:

@@ -10,7 +10,7 @@ from classwise._inputs.columns.lookup import matching
 from classwise._inputs.columns.names import ID
 from classwise._inputs.ids import id_keys
 from classwise._inputs.tables.base import Table
-from classwise._inputs.tables.derived import Derived, Recipe
+from classwise._inputs.tables.computed_columns import ComputedColumn, WithColumns
 from classwise._inputs.tables.memory import as_series, whole_column
 
 INDEX = "index"
@@ -22,8 +22,8 @@ def with_index(table: Table) -> Table:
     if matching(table, INDEX) or not (len(levels) == 1 or table.has_plain_index):
         return table
     if levels:
-        return Derived(table, {INDEX: Recipe(levels[0], lambda column, _: column)})
-    return Derived(table, {INDEX: Recipe(table.columns[0], _row_numbers)})
+        return WithColumns(table, {INDEX: ComputedColumn(levels[0], lambda column, _: column)})
+    return WithColumns(table, {INDEX: ComputedColumn(table.columns[0], _row_numbers)})
 
 
 def index_ids(predictions: Table, truth: Table) -> tuple[Table, Table, tuple[str, str] | None]:
@@ -54,7 +54,7 @@ def refuse_shuffled_tables(first: Table | None, second: Table | None) -> None:
 
 
 def _with_doubt(predictions: Table, truth: Table) -> Table:
-    doubted = Derived(predictions, {})
+    doubted = WithColumns(predictions, {})
     text = (
         f"The index of {predictions.name} shows that its rows were shuffled, but {truth.name} has "
         "no index, so they are paired by position. Unless both were shuffled alike, put the "

@@ -5,6 +5,7 @@ from typing import Any
 
 from classwise._common.errors import InputError, option
 from classwise._common.words import quoted
+from classwise._inputs.columns.encoded_labels import with_plain_labels
 from classwise._inputs.columns.lookup import (
     given,
     given_scores,
@@ -27,7 +28,6 @@ from classwise._inputs.columns.names import (
 )
 from classwise._inputs.columns.preview import Preview
 from classwise._inputs.columns.scores import with_scores
-from classwise._inputs.columns.spelled import with_plain_labels
 from classwise._inputs.layout import Layout
 from classwise._inputs.options import COLUMN_ROLES, DESIGN_ROLES, Options
 from classwise._inputs.tables.base import Table

@@ -9,6 +9,7 @@ import polars as pl
 from classwise._common.errors import InputError, InputWarning, option
 from classwise._common.words import counted, listed, quoted
 from classwise._inputs.coding import encode
+from classwise._inputs.columns.encoded_labels import one_hot_labels
 from classwise._inputs.columns.indexes import index_ids
 from classwise._inputs.columns.lookup import (
     given,
@@ -20,13 +21,12 @@ from classwise._inputs.columns.lookup import (
 )
 from classwise._inputs.columns.names import ID, TRUTH, as_written, distinct_names, name_key
 from classwise._inputs.columns.preview import labels_in
-from classwise._inputs.columns.spelled import one_hot_labels
 from classwise._inputs.ids import check_ids, id_keys
 from classwise._inputs.labels import Label, as_integer, clean_text, text_of
 from classwise._inputs.options import Options
 from classwise._inputs.score_names import shared_start
 from classwise._inputs.tables.base import Columns, Frame, Table, numbered, values_of
-from classwise._inputs.tables.derived import Derived, Recipe
+from classwise._inputs.tables.computed_columns import ComputedColumn, WithColumns
 from classwise._inputs.tables.memory import as_series, whole_column
 
 
@@ -248,8 +248,8 @@ def _decoded(
     labels = _classes(names, predictions) if truth.named else one_hot_labels(len(names), options)
     actual = pl.Series(list(labels), strict=False).gather(marks.argmax(axis=1))
     name = distinct_names([*truth.columns, "truth"])[-1]
-    recipe = Recipe(names[0], lambda column, before: actual.slice(before, len(column)))
-    return Derived(truth, {name: recipe}, f"{truth.name} is one-hot, and was decoded."), name
+    plain = ComputedColumn(names[0], lambda column, before: actual.slice(before, len(column)))
+    return WithColumns(truth, {name: plain}, f"{truth.name} is one-hot, and was decoded."), name
 
 
 def _mark(cell: object) -> float:

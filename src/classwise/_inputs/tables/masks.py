@@ -9,14 +9,16 @@ import numpy as np
 from classwise._common.arrays import Array
 from classwise._common.errors import InputError
 from classwise._inputs.tables.base import LazyColumn, Table
-from classwise._inputs.tables.npy import Mapped
+from classwise._inputs.tables.npy import MemoryMapped
 
 CLUSTER = "image or sequence"
 
 
 def elements(predictions: Table, truth: Table) -> Table | None:
     """Its columns are "truth", `CLUSTER`, and "pred" or "scores". None for other input."""
-    arrays = [table.array if isinstance(table, Mapped) else None for table in (predictions, truth)]
+    arrays = [
+        table.array if isinstance(table, MemoryMapped) else None for table in (predictions, truth)
+    ]
     ours, theirs = arrays
     if ours is None or theirs is None or not _are_masks(ours, theirs, truth.name):
         for table, array in zip((predictions, truth), arrays, strict=True):
@@ -55,9 +57,12 @@ def elements(predictions: Table, truth: Table) -> Table | None:
         CLUSTER: column(lambda span: np.arange(*span.indices(rows)) // size),
     }
     files = [
-        file for each in (predictions, truth) if isinstance(each, Mapped) for file in each.files
+        file
+        for each in (predictions, truth)
+        if isinstance(each, MemoryMapped)
+        for file in each.files
     ]
-    table = Mapped(predictions.name, columns.items(), files)
+    table = MemoryMapped(predictions.name, columns.items(), files)
     table.named, table.notes = False, tuple(notes)
     return table
 

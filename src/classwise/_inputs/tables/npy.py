@@ -15,7 +15,7 @@ from classwise._inputs.tables.files import File
 from classwise._inputs.tables.memory import InMemory
 
 
-class Mapped(InMemory):
+class MemoryMapped(InMemory):
     # The whole of a file's plain array, which may turn out to hold masks or sequences.
     array: Array | None = None
 
@@ -40,11 +40,11 @@ class Mapped(InMemory):
 def open_npy(file: File, options: Options) -> Table:
     array = load_array(file, any_shape=options.truth_file is not None)
     if array.dtype.names:
-        table = Mapped(file.name, ((name, array[name]) for name in array.dtype.names), [file])
+        table = MemoryMapped(file.name, ((name, array[name]) for name in array.dtype.names), [file])
     else:
         # On its own a grid must hold the truth too, so it is a table. Otherwise it is scores.
         is_table = array.ndim == 2 and (options.truth_file is None or array.shape[1] == 1)
-        table = Mapped(file.name, enumerate(array.T if is_table else [array], 1), [file])
+        table = MemoryMapped(file.name, enumerate(array.T if is_table else [array], 1), [file])
         table.named, table.array = False, array
     return table
 

@@ -16,7 +16,7 @@ from classwise._inputs.tables.memory import as_series
 from classwise._inputs.tables.numbers import as_numbers
 
 
-class Parts(Table):
+class FolderTable(Table):
     """Tables one after another, each with the values of its partition."""
 
     def __init__(self, folder: File, paths: Sequence[Path], parts: Sequence[Table]) -> None:
@@ -118,4 +118,4 @@ def _opened(folder: File, paths: Sequence[Path], open_part: Callable[[File], Tab
     filled = {path: file for path, file in files.items() if not file.is_empty()}
     if not filled:
         raise InputError(f"{folder.name} has no rows: all its parts are empty.")
-    return Parts(folder, list(filled), list(map(open_part, filled.values())))
+    return FolderTable(folder, list(filled), list(map(open_part, filled.values())))

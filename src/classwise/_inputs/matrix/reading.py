@@ -11,9 +11,9 @@ import numpy as np
 from classwise._common.arrays import Array
 from classwise._common.errors import InputError, InputWarning, option
 from classwise._common.words import counted, quoted
-from classwise._inputs.grid_cells import RawGrid, array_cells, source_cells
-from classwise._inputs.grid_margins import without_margins
 from classwise._inputs.labels import Label, text_of
+from classwise._inputs.matrix.cells import RawMatrix, array_cells, source_cells
+from classwise._inputs.matrix.margins import without_margins
 from classwise._inputs.options import Options
 from classwise._inputs.score_names import named_classes, shared_start
 
@@ -26,7 +26,7 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 
 @dataclass(frozen=True)
-class Grid:
+class LabelledMatrix:
     actual: list[Label]
     predicted: list[Label]
     # Actual classes are in rows.
@@ -38,17 +38,17 @@ class Grid:
     reading_options: frozenset[str] = frozenset()
 
 
-def read_grid(source: Any, options: Options) -> Grid:
+def read_matrix(source: Any, options: Options) -> LabelledMatrix:
     """The confusion matrix in a file or a labelled table."""
     return _counts(source_cells(source, options), options)
 
 
-def array_grid(counts: Any, options: Options) -> Grid:
+def array_matrix(counts: Any, options: Options) -> LabelledMatrix:
     """The confusion matrix in an array, nested lists, nested dicts or a pandas frame."""
     return _counts(array_cells(counts), options)
 
 
-def read_costs(source: Any, options: Options) -> Grid:
+def read_costs(source: Any, options: Options) -> LabelledMatrix:
     """A matrix of costs, with actual classes in rows. A bare one follows `options.classes`."""
     # The other reading options describe the predictions' file.
     cells = source_cells(source, Options(encoding=options.encoding))
@@ -57,7 +57,7 @@ def read_costs(source: Any, options: Options) -> Grid:
     return _labelled(cells, options)
 
 
-def _counts(cells: RawGrid, options: Options) -> Grid:
+def _counts(cells: RawMatrix, options: Options) -> LabelledMatrix:
     cells = without_margins(cells, _aligned)
     cells.refuse_text()
     if options.rows is None:
@@ -72,21 +72,21 @@ def _counts(cells: RawGrid, options: Options) -> Grid:
         values % 1 != 0,
         "is a fraction. A matrix needs counts of rows, since shares do not say how many there were",
     )
-    grid = _labelled(replace(cells, values=values.astype(np.int64)), options)
-    grid = replace(grid, warnings=(*_contradiction(cells, options.rows), *grid.warnings))
+    matrix = _labelled(replace(cells, values=values.astype(np.int64)), options)
+    matrix = replace(matrix, warnings=(*_contradiction(cells, options.rows), *matrix.warnings))
     if options.rows == "actual":
-        return grid
-    return replace(grid, actual=grid.predicted, predicted=grid.actual, counts=grid.counts.T)
+        return matrix
+    return replace(matrix, actual=matrix.predicted, predicted=matrix.actual, counts=matrix.counts.T)
 
 
-def _refuse(cells: RawGrid, wrong: Array, problem: str) -> None:
+def _refuse(cells: RawMatrix, wrong: Array, problem: str) -> None:
     if wrong.any():
         row, column = np.unravel_index(wrong.argmax(), wrong.shape)
         place = cells.place(int(row), int(column))
         raise InputError(f"{place}: {cells.values[row, column]:g} {problem}.")
 
 
-def _contradiction(cells: RawGrid, rows: str) -> list[InputWarning]:
+def _contradiction(cells: RawMatrix, rows: str) -> list[InputWarning]:
     """A warning if the matrix's own names say that its rows are not what `rows` says."""
     other = "predicted" if rows == "actual" else "actual"
     down, across = _shared_words(cells.down), _shared_words(cells.across)
@@ -123,7 +123,7 @@ def _axis(words: Sequence[str]) -> str | None:
     return next(told, None)
 
 
-def _labelled(cells: RawGrid, options: Options) -> Grid:
+def _labelled(cells: RawMatrix, options: Options) -> LabelledMatrix:
     down, across = cells.down, cells.across
     if down and across:
         down, across = _aligned(cells)
@@ -144,7 +144,7 @@ def _labelled(cells: RawGrid, options: Options) -> Grid:
         label, times = Counter(map(text_of, names)).most_common(1)[0]
         if times > 1:
             raise InputError(f"{cells.name} has more than one {noun} for {quoted(label)}.")
-    return Grid(
+    return LabelledMatrix(
         down,
         across,
         cells.values,
@@ -156,7 +156,7 @@ def _labelled(cells: RawGrid, options: Options) -> Grid:
     )
 
 
-def _aligned(cells: RawGrid) -> tuple[list[Label], list[Label]]:
+def _aligned(cells: RawMatrix) -> tuple[list[Label], list[Label]]:
     """The names of both axes as classes: `true_cat` and `pred_cat` are both `cat`."""
     name, down, across = cells.name, cells.down, cells.across
     for rows in (down, _without_prefix(down)):

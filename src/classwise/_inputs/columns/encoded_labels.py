@@ -1,4 +1,4 @@
-"""Labels that a table spells in another way: one-hot, in a list, or by Spark's numbers."""
+"""Labels that a table encodes: one-hot, in lists of one, or as ordered categories."""
 
 import re
 from collections.abc import Sequence
@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 
 from classwise._common.errors import InputError, InputWarning, option
-from classwise._common.words import counted, listed, quoted
+from classwise._common.words import counted, quoted
 from classwise._inputs.coding import multi_label
+from classwise._inputs.columns.string_indexer import without_indexer
 from classwise._inputs.containers import as_numbers, is_collection
 from classwise._inputs.labels import Label, as_label, text_of
 from classwise._inputs.layout import Layout
 from classwise._inputs.options import Options
 from classwise._inputs.tables.base import Table, values_of
-from classwise._inputs.tables.derived import Derived, Recipe
+from classwise._inputs.tables.computed_columns import ComputedColumn, WithColumns
 
 # A list as Python and JSON write it: an item needs quotes, or "[invalid]" would be one.
 _ITEM = r"""'[^'\\]*'|"[^"\\]*"|-?\d+(?:\.0+)?|[Tt]rue|[Ff]alse"""
@@ -34,12 +35,16 @@ def with_plain_labels(table: Table, layout: Layout, options: Options) -> tuple[T
         cells = [cell for cell in values_of(head[name]) if is_collection(cell) or text_of(cell)]
         subject = f"Column {quoted(name)}"
         if cells and all(isinstance(cell, str) and re.match(_ONE_ITEM, cell) for cell in cells):
-            recipe = Recipe(name, partial(_only_items, f"{table.name}: column {quoted(name)}"))
-            table = Derived(table, {name: recipe}, f"{subject} holds lists of one label each.")
+            plain = ComputedColumn(
+                name, partial(_only_items, f"{table.name}: column {quoted(name)}")
+            )
+            table = WithColumns(table, {name: plain}, f"{subject} holds lists of one label each.")
         elif width := _one_hot_width(cells):
-            recipe = Recipe(name, partial(_marked, table, name, one_hot_labels(width, options)))
-            table = Derived(table, {name: recipe}, f"{subject} is one-hot, and was decoded.")
-    table, layout = _without_indexer(table, layout, options)
+            plain = ComputedColumn(
+                name, partial(_marked, table, name, one_hot_labels(width, options))
+            )
+            table = WithColumns(table, {name: plain}, f"{subject} is one-hot, and was decoded.")
+    table, layout = without_indexer(table, layout, options)
     return table, _in_order(table, layout, options)
 
 
@@ -102,79 +107,6 @@ def _marked(table: Table, name: str, labels: Sequence[Label], column: Any, befor
     if isinstance(labels, range) and not is_empty.any():
         return places
     return np.array([*labels, None], object)[places]
-
-
-def _without_indexer(table: Table, layout: Layout, options: Options) -> tuple[Table, Layout]:
-    """Spark's StringIndexer numbers the classes by frequency, and a model answers in those."""
-    numbered = table.indexed_labels
-    others = [name for name in numbered if numbered[name] and name in table.columns]
-    if layout.truth in numbered:
-        return table, layout
-    found = ((name, _labels_behind(table, name, layout.truth)) for name in others)
-    indexed, labels = next((each for each in found if each[1]), ("", []))
-    recipes, scores = {}, layout.scores
-    if labels and layout.pred and layout.pred in numbered and not options.rename_pred:
-        names = dict(enumerate(labels))
-        recipes[layout.pred] = Recipe(layout.pred, lambda column, _: _named(column, names))
-    if labels and len(scores) == 1 and scores[0].endswith(".values") and not options.score_classes:
-        vector = scores[0]
-        if all(row is None or len(row) == len(labels) for row in values_of(table.head()[vector])):
-            scores = tuple(f"{vector.removesuffix('values')}{label}" for label in labels)
-            for at, name in enumerate(scores):
-                recipes[name] = Recipe(vector, partial(_entry, at), numeric=True)
-    if not recipes:
-        return table, layout
-    note = (
-        f"The model numbers the classes as column {quoted(indexed)} does: from 0, they are "
-        f"{listed(list(map(quoted, labels)))}."
-    )
-    is_named = layout.scores_named or scores != layout.scores
-    layout = replace(layout, scores=scores, scores_named=is_named, notes=(*layout.notes, note))
-    return Derived(table, recipes), layout
-
-
-def _labels_behind(table: Table, indexed: str, truth: str) -> list[Label]:
-    """The labels that a column's numbers stand for, as the truth has them, if it is the truth."""
-    import polars as pl
-
-    from classwise._inputs.tables.memory import as_series
-
-    texts, labels = pl.Series(table.indexed_labels[indexed]), None
-    for frame in table.frames([indexed, truth]):
-        actual = as_series(truth, frame[truth])
-        if actual.dtype.is_nested():
-            return []
-        if actual.dtype == pl.Boolean:
-            labels = texts == "true"
-        else:
-            kind = pl.Float64 if actual.dtype.is_numeric() else pl.String
-            labels, actual = texts.cast(kind, strict=False), actual.cast(kind)
-        meant = _named(frame[indexed], dict(enumerate(labels)))
-        is_known = as_series(indexed, frame[indexed]).is_not_null() & actual.is_not_null()
-        if (meant.ne_missing(actual) & is_known & actual.is_in(labels.implode())).any():
-            return []
-        if not (meant == actual).any() and is_known.any():
-            return []
-    pairs = zip(() if labels is None else labels, texts, strict=False)
-    return [text if (label := as_label(value)) is None else label for value, text in pairs]
-
-
-def _named(column: Any, names: dict[int, Any]) -> Any:
-    import polars as pl
-
-    kinds = {type(label) for label in names.values()} - {type(None)}
-    # The class "__unknown", which an indexer may add, is no answer beside numbers.
-    known = {
-        float(at): label
-        for at, label in names.items()
-        if len(kinds) == 1 or not isinstance(label, str)
-    }
-    labels = pl.Series(list(known.values()), strict=False)
-    return column.cast(pl.Float64).replace_strict(list(known), labels, default=None)
-
-
-def _entry(at: int, column: Any, _before: int) -> Any:
-    return column.list.get(at, null_on_oob=True)
 
 
 def _in_order(table: Table, layout: Layout, options: Options) -> Layout:

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from classwise._common.errors import InputError
-from classwise._inputs.grid import array_grid, read_costs, read_grid
+from classwise._inputs.matrix.reading import array_matrix, read_costs, read_matrix
 from classwise._inputs.options import Options
 
 ACTUAL = Options(rows="actual")
@@ -12,10 +12,10 @@ COUNTS = [[8, 2], [0, 5]]
 FRAME = pd.DataFrame(COUNTS, index=["cat", "dog"], columns=["cat", "dog"])
 
 
-def cells(grid):
+def cells(matrix):
     return {
-        (str(grid.actual[row]), str(grid.predicted[column])): grid.counts[row, column]
-        for row, column in np.argwhere(grid.counts)
+        (str(matrix.actual[row]), str(matrix.predicted[column])): matrix.counts[row, column]
+        for row, column in np.argwhere(matrix.counts)
     }
 
 
@@ -43,7 +43,7 @@ def expected(first="cat", second="dog"):
     ],
 )
 def test_a_labelled_matrix(text, write):
-    assert cells(read_grid(write(text, "matrix.txt"), ACTUAL)) == expected()
+    assert cells(read_matrix(write(text, "matrix.txt"), ACTUAL)) == expected()
 
 
 @pytest.mark.parametrize(
@@ -58,30 +58,30 @@ def test_a_labelled_matrix(text, write):
     ],
 )
 def test_classes_that_are_numbers(text, classes, write):
-    grid = read_grid(write(text, "matrix.txt"), ACTUAL)
-    assert cells(grid) == expected(*classes)
+    matrix = read_matrix(write(text, "matrix.txt"), ACTUAL)
+    assert cells(matrix) == expected(*classes)
 
 
 @pytest.mark.parametrize(
     "data", [FRAME, FRAME.reset_index(), FRAME.T.to_dict(), pl.DataFrame(FRAME.to_dict("list"))]
 )
 def test_a_matrix_in_memory(data):
-    assert cells(array_grid(data, ACTUAL)) == expected()
+    assert cells(array_matrix(data, ACTUAL)) == expected()
 
 
 def test_a_matrix_that_pandas_saved_as_parquet(tmp_path):
     FRAME.to_parquet(tmp_path / "matrix.parquet")
-    assert cells(read_grid(tmp_path / "matrix.parquet", ACTUAL)) == expected()
+    assert cells(read_matrix(tmp_path / "matrix.parquet", ACTUAL)) == expected()
 
 
 def test_predicted_rows_are_turned():
-    grid = array_grid(np.transpose(COUNTS), Options(rows="predicted", classes=("cat", "dog")))
-    assert cells(grid) == expected()
+    matrix = array_matrix(np.transpose(COUNTS), Options(rows="predicted", classes=("cat", "dog")))
+    assert cells(matrix) == expected()
 
 
 def test_a_total_is_noted_but_a_class_that_happens_to_add_up_stays(write):
-    assert 'row "Sum"' in read_grid(write(",a,b\na,1,2\nb,3,4\nSum,4,6\n"), ACTUAL).notes[0]
-    assert array_grid([[1, 0, 1], [0, 1, 1], [1, 1, 2]], ACTUAL).counts.shape == (3, 3)
+    assert 'row "Sum"' in read_matrix(write(",a,b\na,1,2\nb,3,4\nSum,4,6\n"), ACTUAL).notes[0]
+    assert array_matrix([[1, 0, 1], [0, 1, 1], [1, 1, 2]], ACTUAL).counts.shape == (3, 3)
 
 
 @pytest.mark.parametrize(
@@ -100,22 +100,22 @@ def test_a_total_is_noted_but_a_class_that_happens_to_add_up_stays(write):
 )
 def test_refusals(text, saying, write):
     with pytest.raises(InputError, match=saying):
-        read_grid(write(text), ACTUAL)
+        read_matrix(write(text), ACTUAL)
 
 
 def test_the_orientation_is_never_assumed():
     with pytest.raises(InputError, match='rows="actual" or rows="predicted"'):
-        array_grid(COUNTS, Options())
+        array_matrix(COUNTS, Options())
 
 
 def test_costs_may_be_fractions_and_ignore_how_the_predictions_are_read(write):
-    grid = read_costs(write(";a;b\na;0;2,5\nb;-1;0\n"), Options(separator=",", no_header=True))
-    assert cells(grid) == {("a", "b"): 2.5, ("b", "a"): -1}
+    matrix = read_costs(write(";a;b\na;0;2,5\nb;-1;0\n"), Options(separator=",", no_header=True))
+    assert cells(matrix) == {("a", "b"): 2.5, ("b", "a"): -1}
 
 
 def test_the_line_that_names_the_rows_axis_is_no_class(write):
     path = write("y_pred,a,b\ny_true,,\na,5,1\nb,2,6\n")
-    assert read_grid(path, Options(rows="actual")).counts.tolist() == [[5, 1], [2, 6]]
+    assert read_matrix(path, Options(rows="actual")).counts.tolist() == [[5, 1], [2, 6]]
 
 
 TREES = [[30, 2, 1], [4, 25, 3], [0, 5, 30]]
@@ -139,11 +139,11 @@ MARGINS = {
 
 @pytest.mark.parametrize("name", MARGINS)
 def test_margins_are_no_classes(name, write):
-    grid = read_grid(write(MARGINS[name]), ACTUAL)
-    assert grid.actual == ["a", "b", "c"]
-    assert grid.counts[:, np.argsort(grid.predicted)].tolist() == TREES
-    assert "margins" in grid.notes[-1]
-    assert not grid.warnings
+    matrix = read_matrix(write(MARGINS[name]), ACTUAL)
+    assert matrix.actual == ["a", "b", "c"]
+    assert matrix.counts[:, np.argsort(matrix.predicted)].tolist() == TREES
+    assert "margins" in matrix.notes[-1]
+    assert not matrix.warnings
 
 
 @pytest.mark.parametrize(
@@ -157,7 +157,7 @@ def test_margins_are_no_classes(name, write):
     ],
 )
 def test_a_line_that_may_be_a_margin_gets_a_warning(text, write):
-    assert [code for code, _ in read_grid(write(text), ACTUAL).warnings] == ["matrix-margin"]
+    assert [code for code, _ in read_matrix(write(text), ACTUAL).warnings] == ["matrix-margin"]
 
 
 @pytest.mark.parametrize("name", ["error", "ALL", "N", "support"])
@@ -165,8 +165,8 @@ def test_a_line_that_may_be_a_margin_gets_a_warning(text, write):
 def test_a_class_with_the_name_of_a_margin_stays(name, counts):
     frame = pd.DataFrame(counts, ["a", "b", name], ["a", "b", name])
     for each in (frame, frame.assign(Total=frame.sum(axis=1))):
-        grid = array_grid(each, ACTUAL)
-        assert (grid.counts.tolist(), grid.warnings) == (counts, ())
+        matrix = array_matrix(each, ACTUAL)
+        assert (matrix.counts.tolist(), matrix.warnings) == (counts, ())
 
 
 @pytest.mark.parametrize(
@@ -183,30 +183,30 @@ def test_a_class_with_the_name_of_a_margin_stays(name, counts):
     ],
 )
 def test_names_that_contradict_the_orientation(text, write):
-    ((_, warning),) = read_grid(write(text), ACTUAL).warnings
+    ((_, warning),) = read_matrix(write(text), ACTUAL).warnings
     assert 'pass rows="predicted"' in warning
-    assert not read_grid(write(text), Options(rows="predicted")).warnings
+    assert not read_matrix(write(text), Options(rows="predicted")).warnings
 
 
 def test_the_axes_of_a_crosstab_say_what_its_rows_are():
     table = pd.crosstab(pd.Series(list("aab"), name="yTrue"), pd.Series(list("abb"), name="other"))
-    assert not array_grid(table, ACTUAL).warnings
-    assert array_grid(table.T, ACTUAL).warnings[0].code == "matrix-transposed"
+    assert not array_matrix(table, ACTUAL).warnings
+    assert array_matrix(table.T, ACTUAL).warnings[0].code == "matrix-transposed"
 
 
 def test_words_in_the_classes_own_names_say_nothing_of_the_axes():
     names = ["true bug", "true fly"]
-    assert not array_grid(pd.DataFrame(COUNTS, names, names), Options(rows="predicted")).warnings
+    assert not array_matrix(pd.DataFrame(COUNTS, names, names), Options(rows="predicted")).warnings
 
 
 def test_notes_above_a_matrix_are_skipped(write):
-    grid = read_grid(write("1,2\n8,2\n0,5\n"), Options(rows="actual", skip_lines=1))
-    assert grid.counts.tolist() == COUNTS
-    assert "skip_lines" in grid.reading_options
+    matrix = read_matrix(write("1,2\n8,2\n0,5\n"), Options(rows="actual", skip_lines=1))
+    assert matrix.counts.tolist() == COUNTS
+    assert "skip_lines" in matrix.reading_options
 
 
 @pytest.mark.parametrize("counts", [TREES, np.diag([5, 6, 7]).tolist()])
 def test_a_class_called_total_among_the_others_stays(counts):
     names = ["date", "total", "vendor"]
-    grid = array_grid(pd.DataFrame(counts, names, names), ACTUAL)
-    assert (grid.counts.tolist(), grid.warnings) == (counts, ())
+    matrix = array_matrix(pd.DataFrame(counts, names, names), ACTUAL)
+    assert (matrix.counts.tolist(), matrix.warnings) == (counts, ())

@@ -24,7 +24,7 @@ _THOUSANDS = re.compile(r"[1-9][0-9]{0,2},[0-9]{3}")
 
 
 @dataclass(frozen=True)
-class RawGrid:
+class RawMatrix:
     name: str
     values: Array
     # The names of the rows and of the columns; empty where there are none.
@@ -39,7 +39,7 @@ class RawGrid:
     # The cells as written, where some are not numbers. Those are NaN among the values.
     texts: Array | None = None
 
-    def part(self, rows: list[int], columns: list[int]) -> "RawGrid":
+    def part(self, rows: list[int], columns: list[int]) -> "RawMatrix":
         cells = np.ix_(rows, columns)
         return replace(
             self,
@@ -65,7 +65,7 @@ class RawGrid:
         )
 
 
-def source_cells(source: Any, options: Options) -> RawGrid:
+def source_cells(source: Any, options: Options) -> RawMatrix:
     if not is_file(source):
         return array_cells(source)
     file = File(source, options.encoding)
@@ -84,7 +84,7 @@ def source_cells(source: Any, options: Options) -> RawGrid:
             return _table_cells(open_file(file, replace(options, matrix=True)))
 
 
-def array_cells(data: Any, name: str = _NAME) -> RawGrid:
+def array_cells(data: Any, name: str = _NAME) -> RawMatrix:
     if isinstance(data, Mapping) and all(isinstance(row, Mapping) for row in data.values()):
         keys = list(dict.fromkeys(key for row in data.values() for key in row))
         _check_size(name, len(data), len(keys))
@@ -110,7 +110,7 @@ def _is_default(axis: Any) -> bool:
     return type(axis).__name__ == "RangeIndex" and axis.start == 0 and axis.name is None
 
 
-def _table_cells(table: Table) -> RawGrid:
+def _table_cells(table: Table) -> RawMatrix:
     _check_size(table.name, 0, len(table.columns) - 2)
     columns = list(table.columns)
     # pandas stores an index, which names the rows, as the last column.
@@ -154,7 +154,7 @@ def _is_bare(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> bool:
 
 def _split(
     name: str, header: list[list[Any]], rows: Sequence[Sequence[Any]], *, clean: bool = False
-) -> RawGrid:
+) -> RawMatrix:
     """Take the first column for the rows' names if it cannot be one of the classes."""
     if not rows:
         raise InputError(f"{name} has no rows.")
@@ -180,7 +180,7 @@ def _split(
 
 def _cells(
     name: str, rows: Any, down: list[Any], across: list[Any], *, clean: bool = False
-) -> RawGrid:
+) -> RawMatrix:
     edges = [_labels(name, edge, clean) for edge in (down, across)]
     try:
         values = np.asarray(rows)
@@ -197,7 +197,7 @@ def _cells(
         numbers = [_number(str(text)) for text in spellings]
         unread = texts if None in numbers else None
         values = np.array(numbers, float)[codes].reshape(values.shape)
-    return RawGrid(name, values.astype(float), edges[0], edges[1], texts=unread)
+    return RawMatrix(name, values.astype(float), edges[0], edges[1], texts=unread)
 
 
 def _labels(name: str, edge: list[Any], clean: bool) -> list[Label]:

@@ -12,8 +12,8 @@ from classwise._common.arrays import Array
 from classwise._common.errors import InputError, InputWarning
 from classwise._common.words import listed, quoted
 from classwise._inputs.columns.names import name_key
-from classwise._inputs.grid_cells import RawGrid
 from classwise._inputs.labels import Label, text_of
+from classwise._inputs.matrix.cells import RawMatrix
 
 _TOTALS = ("total", "totals", "grand total", "__all__")
 # Names as `name_key` spells them. A class may have one too, so the numbers must bear it out.
@@ -31,10 +31,10 @@ _NOUNS = ("row", "column")
 # A row (axis 0) or a column (axis 1), and its position.
 Line = tuple[int, int]
 # Gives the names of both axes as classes, or raises an InputError.
-Align = Callable[[RawGrid], tuple[list[Label], list[Label]]]
+Align = Callable[[RawMatrix], tuple[list[Label], list[Label]]]
 
 
-def without_margins(cells: RawGrid, align: Align) -> RawGrid:
+def without_margins(cells: RawMatrix, align: Align) -> RawMatrix:
     """Leave out the most lines that follow from the rest, and warn of those that only may."""
     for lines in _choices(cells):
         if _are_margins(cells, lines, align):
@@ -51,7 +51,7 @@ def without_margins(cells: RawGrid, align: Align) -> RawGrid:
     return cells
 
 
-def _names(cells: RawGrid, axis: int) -> list[str]:
+def _names(cells: RawMatrix, axis: int) -> list[str]:
     return list(map(text_of, (cells.down, cells.across)[axis])) or [""] * cells.values.shape[axis]
 
 
@@ -59,12 +59,12 @@ def _is_margin_name(name: str) -> bool:
     return _MARGIN.fullmatch(name_key(name)) is not None
 
 
-def _described(cells: RawGrid, line: Line) -> str:
+def _described(cells: RawMatrix, line: Line) -> str:
     name, noun = _names(cells, line[0])[line[1]], _NOUNS[line[0]]
     return f"{noun} {quoted(name)}" if name else f"the last {noun}"
 
 
-def _choices(cells: RawGrid) -> Iterator[list[Line]]:
+def _choices(cells: RawMatrix) -> Iterator[list[Line]]:
     """The sets of lines that could be margins, largest first. A name stands for both its lines."""
     suspects: dict[str | int, list[Line]] = {}
     for axis in (0, 1):
@@ -81,15 +81,15 @@ def _choices(cells: RawGrid) -> Iterator[list[Line]]:
             yield sorted(line for group in chosen for line in group)
 
 
-def _kept(cells: RawGrid, lines: list[Line], axis: int) -> list[int]:
+def _kept(cells: RawMatrix, lines: list[Line], axis: int) -> list[int]:
     return [at for at in range(cells.values.shape[axis]) if (axis, at) not in lines]
 
 
-def _core(cells: RawGrid, lines: list[Line]) -> RawGrid:
+def _core(cells: RawMatrix, lines: list[Line]) -> RawMatrix:
     return cells.part(_kept(cells, lines, 0), _kept(cells, lines, 1))
 
 
-def _hits(core: RawGrid, align: Align) -> Array:
+def _hits(core: RawMatrix, align: Align) -> Array:
     """The counts with all but the right answers set to zero."""
     right = np.eye(len(core.values), core.values.shape[1], dtype=bool)
     if core.down and core.across:
@@ -99,7 +99,7 @@ def _hits(core: RawGrid, align: Align) -> Array:
     return np.where(right, core.values, 0)
 
 
-def _are_margins(cells: RawGrid, lines: list[Line], align: Align) -> bool:
+def _are_margins(cells: RawMatrix, lines: list[Line], align: Align) -> bool:
     core = _core(cells, lines)
     if not core.values.size or not np.isfinite(core.values).all():
         return False
@@ -140,7 +140,7 @@ def _corner_fits(corner: float, counts: Array, hits: Array) -> bool:
     return not corner.is_integer() or corner in (0, counts.sum(), counts.sum() - hits.sum())
 
 
-def _doubtful(cells: RawGrid, align: Align) -> list[Line]:
+def _doubtful(cells: RawMatrix, align: Align) -> list[Line]:
     """The lines that are named like margins, else the last ones if they add up like them."""
     named = []
     for axis in (0, 1):
@@ -160,7 +160,7 @@ def _doubtful(cells: RawGrid, align: Align) -> list[Line]:
     return named or next((each for each in (last, *alone) if _adds_up(cells, each, align)), [])
 
 
-def _adds_up(cells: RawGrid, lines: list[Line], align: Align) -> bool:
+def _adds_up(cells: RawMatrix, lines: list[Line], align: Align) -> bool:
     axis = lines[0][0]
     *first, last = cells.values.take(0, 1 - axis)
     # A margin lacks at most one cell of its line, which rules out most matrices at once.

@@ -14,7 +14,7 @@ _PUNCTUATION = re.compile(r"[|;,\[({]")
 
 
 @dataclass(frozen=True)
-class Admitted:
+class CheckedLabels:
     """The labels that a tally has taken. A batch of familiar or plain ones needs no new look."""
 
     labels: frozenset[tuple[str, Label]] = frozenset()
@@ -25,30 +25,30 @@ class Admitted:
 
     def after(
         self, part: RawCounts, whole: RawCounts, options: Options, places: Places
-    ) -> "Admitted":
+    ) -> "CheckedLabels":
         """`whole` is the tally's counts with the new `part` in it."""
         labels = _labels(part if self.labels else whole)
         new = labels - self.labels
-        admitted = Admitted(
+        checked = CheckedLabels(
             self.labels | new if new else self.labels,
             self.sorts | {_sort(each) for _, each in new},
             (whole.width, [*whole.screening.found]),
         )
         actual = {each for role, each in new if role == "truth"}
-        is_plain = admitted.sorts <= {"number"} or admitted.sorts == {"text"}
+        is_plain = checked.sorts <= {"number"} or checked.sorts == {"text"}
         # Odd answers are misses while they are few, so each batch of them counts.
-        has_odd_answers = "odd" in admitted.sorts and any(
-            role == "pred" and _sort(each) == "odd" and ("truth", each) not in admitted.labels
+        has_odd_answers = "odd" in checked.sorts and any(
+            role == "pred" and _sort(each) == "odd" and ("truth", each) not in checked.labels
             for role, each in labels
         )
         if (
-            admitted.scores != self.scores
-            or (new and (whole.width or not is_plain or len(admitted.labels) > MOST_LABELS))
+            checked.scores != self.scores
+            or (new and (whole.width or not is_plain or len(checked.labels) > MOST_LABELS))
             or (actual and options.classes and not actual.issubset(options.classes))
             or has_odd_answers
         ):
             _refuse_lasting_faults(whole, options, places)
-        return admitted
+        return checked
 
 
 def _labels(raw_counts: RawCounts) -> set[tuple[str, Label]]:

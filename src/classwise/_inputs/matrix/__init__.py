@@ -1,0 +1,1 @@
+"""Confusion and cost matrices: their cells, their margins and their classes."""
