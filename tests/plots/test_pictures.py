@@ -61,7 +61,7 @@ def test_labels_stay_text_in_svg(tmp_path):
 def test_nothing_overlaps_with_a_thousand_long_names():
     names = np.array([f"n{code:08} a breed of dog with a long name" for code in range(1000)])
     truth, pred = names[np.random.default_rng(0).integers(0, 1000, (2, 5000))]
-    assert collisions(overview(cw.evaluate(truth, pred)._result, Display())) == []
+    assert collisions(overview(cw.evaluate(truth, pred)._view(Display()))) == []
 
 
 def test_a_raw_score_with_no_predictions_still_has_a_picture(tmp_path):

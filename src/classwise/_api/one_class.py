@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from classwise._api.lookup import located
+from classwise._api.result import prepared_view, private
 from classwise._common.arrays import Array
 from classwise._common.errors import InputError
 from classwise._inputs.labels import Label
@@ -16,6 +17,8 @@ from classwise._results.report import Curves, Report
 if TYPE_CHECKING:
     import polars as pl
 
+    from classwise._render.views.base import View
+
 
 class ClassView:
     """Print it for the arithmetic in words. `view["recall"]` gives an `Estimate`."""
@@ -24,6 +27,7 @@ class ClassView:
     __slots__ = ("_code", "_report")
     __iter__ = None
 
+    @private
     def __init__(self, report: Report, code: int) -> None:
         self._report, self._code = report, code
 
@@ -73,14 +77,17 @@ class ClassView:
         return pl.DataFrame(self._scores().precision_recall(self._code))
 
     def __repr__(self) -> str:
-        from classwise._render.formats import written
+        from classwise._render.formats import FORMATS
 
-        return written(self._report, "text", Display(focus=self._code)).rstrip("\n")
+        return FORMATS["text"].write(self._view()).rstrip("\n")
 
     def _repr_html_(self) -> str:
         from classwise._render.html.pages import fragment
 
-        return fragment(self._report, Display(focus=self._code))
+        return fragment(self._view())
+
+    def _view(self) -> "View[Report]":
+        return prepared_view("report", self._report, Display(focus=self._code))
 
     def _cell(self, actual: int, predicted: int) -> float:
         amount: float = self.matrix[actual, predicted].item()

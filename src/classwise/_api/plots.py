@@ -5,7 +5,7 @@ from typing import Any
 from matplotlib.axes import Axes
 
 from classwise._api.lookup import Key, located
-from classwise._api.result import display_of
+from classwise._api.result import display_of, private
 from classwise._common.errors import InputError
 from classwise._inputs.options import as_list
 from classwise._render.blocks import Display
@@ -25,6 +25,7 @@ class EvaluationPlots:
 
     __slots__ = ("_report",)
 
+    @private
     def __init__(self, report: Report) -> None:
         self._report = report
 
@@ -37,7 +38,7 @@ class EvaluationPlots:
         classes: Any = None,
     ) -> Axes:
         """The confusion matrix, in counts or in shares of "actual", "predicted" or "all"."""
-        display = display_of(False, transpose, normalize)
+        display = display_of(transpose=transpose, normalize=normalize)
         return shown(matrix.matrix(self._report, display, self._codes(classes)), ax)
 
     def one_class(self, label: object, ax: Axes | None = None) -> Axes:
@@ -67,7 +68,7 @@ class EvaluationPlots:
     def groups(self, ax: Axes | None = None, *, metric: Key | None = None) -> Axes:
         """Accuracy in each group, or another figure such as "macro_f1" or "recall[cat]"."""
         figure = (None, 0) if metric is None else located(metric, self._report.classes)
-        return shown(estimates.groups(self._report, *figure), ax)
+        return shown(estimates.groups(self._report, Display(), *figure), ax)
 
     def _codes(self, classes: Any) -> list[int] | None:
         if classes is None:
@@ -80,17 +81,21 @@ class EvaluationPlots:
 class ComparisonPlots:
     __slots__ = ("_comparison",)
 
+    @private
     def __init__(self, comparison: PairComparison) -> None:
         self._comparison = comparison
 
     def changes(self, ax: Axes | None = None, *, metric: str = "recall") -> Axes:
         """Each class's change in a per-class metric, with its interval and verdict."""
-        return shown(changes.changes(self._comparison, estimates.class_measure(metric)), ax)
+        return shown(
+            changes.changes(self._comparison, Display(), estimates.class_measure(metric)), ax
+        )
 
 
 class TuningPlots:
     __slots__ = ("_tuned",)
 
+    @private
     def __init__(self, tuned: Tuned) -> None:
         self._tuned = tuned
 

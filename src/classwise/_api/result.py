@@ -1,5 +1,9 @@
 """What every result offers: a text form, a document, a file and a notebook view."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from importlib import import_module
+from inspect import Parameter, Signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, get_args
 
@@ -10,15 +14,25 @@ from classwise._render.blocks import Display
 from classwise._results.confusions import Normalize
 
 if TYPE_CHECKING:
-    from classwise._render.formats import Shown, TextFormat
+    from classwise._render.formats import TextFormat
+    from classwise._render.views.base import Showable, View
 
-_Shown = TypeVar("_Shown", bound="Shown")
+_Shown = TypeVar("_Shown", bound="Showable")
+_Init = TypeVar("_Init", bound=Callable[..., None])
+
+
+def private(init: _Init) -> _Init:
+    """Keep a constructor's parameters out of `help` and `inspect.signature`."""
+    vars(init)["__signature__"] = Signature([Parameter("self", Parameter.POSITIONAL_OR_KEYWORD)])
+    init.__doc__ = "Not for direct use: the functions of classwise return these."
+    return init
 
 
 class Result(Generic[_Shown]):
     __slots__ = ("_inputs", "_result")
     _kind: ClassVar[Kind]
 
+    @private
     def __init__(self, result: _Shown, inputs: tuple[Path, ...] = ()) -> None:
         self._result = result
         # The files that it was read from, which saving must not replace.
@@ -29,20 +43,40 @@ class Result(Generic[_Shown]):
         return self._result.document()
 
     def to_text(
-        self, *, all: bool = False, transpose: bool = False, normalize: Normalize | None = None
+        self,
+        *,
+        all: bool = False,
+        transpose: bool = False,
+        normalize: Normalize | None = None,
+        brief: bool = False,
     ) -> str:
-        """What the command prints. `all` shows every class and metric."""
-        from classwise._render.formats import written
+        """What the command prints.
 
-        return written(self._result, "text", display_of(all, transpose, normalize))
+        `all` shows every class and metric, and `brief` only the headline figures and the warnings.
+        """
+        return self._written("text", display_of(all, transpose, normalize, brief))
 
     def to_markdown(
-        self, *, all: bool = False, transpose: bool = False, normalize: Normalize | None = None
+        self,
+        *,
+        all: bool = False,
+        transpose: bool = False,
+        normalize: Normalize | None = None,
+        brief: bool = False,
     ) -> str:
         """The same as `to_text`, in Markdown."""
-        from classwise._render.formats import written
+        return self._written("markdown", display_of(all, transpose, normalize, brief))
 
-        return written(self._result, "markdown", display_of(all, transpose, normalize))
+    def to_latex(
+        self,
+        *,
+        all: bool = False,
+        transpose: bool = False,
+        normalize: Normalize | None = None,
+        brief: bool = False,
+    ) -> str:
+        """The same as `to_text`, as LaTeX for a document that loads the booktabs package."""
+        return self._written("latex", display_of(all, transpose, normalize, brief))
 
     def save(
         self,
@@ -51,16 +85,14 @@ class Result(Generic[_Shown]):
         all: bool = False,
         transpose: bool = False,
         normalize: Normalize | None = None,
+        brief: bool = False,
     ) -> None:
-        """Write a .html, .json, .md, .txt, .csv, .png, .svg or .pdf file, whole or not at all."""
-        from classwise._render.formats import as_json, file_content
+        """Write a .html, .json, .md, .txt, .csv, .tex, .png, .svg or .pdf file.
 
-        target = as_path(path)
-        if target.suffix.lower() == ".json":
-            content = as_json(self.to_dict()).encode()
-        else:
-            content = file_content(self._result, target, display_of(all, transpose, normalize))
-        write_whole(target, content, self._inputs)
+        It appears whole or not at all.
+        """
+        target, display = as_path(path), display_of(all, transpose, normalize, brief)
+        write_whole(target, self._file(target, display), self._inputs)
 
     def __repr__(self) -> str:
         return self.to_text().rstrip("\n")
@@ -68,24 +100,46 @@ class Result(Generic[_Shown]):
     def _repr_html_(self) -> str:
         from classwise._render.html.pages import fragment
 
-        return fragment(self._result, Display())
+        return fragment(self._view(Display()))
 
     def _written(self, format: "TextFormat", display: Display, *, colour: bool = False) -> str:
-        from classwise._render.formats import written
+        from classwise._render.formats import FORMATS
 
-        return written(self._result, format, display, colour=colour)
+        return FORMATS[format].write(self._view(replace(display, colour=colour)))
 
     def _file(self, path: Path, display: Display) -> bytes:
-        from classwise._render.formats import file_content
+        from classwise._render.formats import PAGE, file_content
 
-        return file_content(self._result, path, display)
+        view = self._view(display)
+        if path.suffix.lower() == PAGE and (subject := view.subject()):
+            subject.prepare()
+        return file_content(view, path)
 
     def _findings_text(self, display: Display) -> str:
         from classwise._render.formats import findings_text
 
-        return findings_text(self._result, display)
+        return findings_text(self._view(display))
+
+    def _view(self, display: Display) -> "View[_Shown]":
+        return prepared_view(self._kind.view or self._kind.name, self._result, display)
 
 
-def display_of(all: bool, transpose: bool, normalize: Normalize | None) -> Display:
+def prepared_view(module: str, result: _Shown, display: Display) -> "View[_Shown]":
+    """The result in the one `View` that a module of `_render.views` defines."""
+    from classwise._render.views.base import View
+
+    home = import_module(f"classwise._render.views.{module}")
+    classes = (each for each in vars(home).values() if isinstance(each, type))
+    (own,) = (x for x in classes if issubclass(x, View) and x.__module__ == home.__name__)
+    result.prepare()
+    return own(result, display)
+
+
+def display_of(
+    all: bool = False,
+    transpose: bool = False,
+    normalize: Normalize | None = None,
+    brief: bool = False,
+) -> Display:
     shares = None if normalize is None else choice("normalize", normalize, get_args(Normalize))
-    return Display(all, transpose, shares)
+    return Display(all, transpose, shares, brief)

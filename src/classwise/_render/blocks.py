@@ -1,14 +1,16 @@
 """What a view is made of. Every string is plain text: each format escapes it in its own way."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from classwise._common.errors import InputError, option
+from classwise._render.cells import Cell, Figure, Words
 from classwise._results.confusions import Normalize
 from classwise._results.figures import Finding
 
 Tone = Literal["plain", "strong", "quiet", "good", "bad"]
+SHARES = {"actual": "each actual class", "predicted": "each predicted class", "all": "all rows"}
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,10 @@ class Display:
     brief: bool = False
     # The code of one class to explain.
     focus: int | None = None
+    # For a terminal.
+    colour: bool = False
+    # Takes the folders out of a text. A view needs it only for text that it cuts short.
+    short_paths: Callable[[str], str] = str
 
     def __post_init__(self) -> None:
         if self.brief and self.all:
@@ -55,19 +61,36 @@ class Notices:
 
 
 @dataclass(frozen=True)
-class Table:
+class TableBlock:
     """The first column names the rows."""
 
     header: Sequence[str]
-    rows: Sequence[Sequence[str]]
-    # For each column, "<" to align it left or ">" to align it right.
-    align: str
+    rows: Sequence[Sequence[Cell]]
     title: str = ""
     # Rows set apart at the foot, such as averages.
-    totals: Sequence[Sequence[str]] = ()
+    totals: Sequence[Sequence[Cell]] = ()
     notes: Sequence[str] = ()
     # What the columns after the first have in common, for a matrix's second axis.
     across: str = ""
+    # For each column, "<" to align it left or ">" to align it right; by default, as its cells need.
+    align: str = ""
+
+    @property
+    def sides(self) -> str:
+        columns = zip(self.header, *self.rows, strict=True)
+        return self.align or "".join(_side(cells) for _, *cells in columns)
+
+    @property
+    def corner(self) -> str:
+        """The first heading, for a format with no line of its own for `across`."""
+        return f"{self.header[0]} ↓ {self.across} →" if self.across else self.header[0]
 
 
-Block = Paragraph | Facts | Notices | Table
+def _side(cells: Sequence[Cell]) -> str:
+    """Bare numbers line up at the right, and words and intervals at the left."""
+    numbers = [each for each in cells if not isinstance(each, str | Words)]
+    has_interval = any(isinstance(each, Figure) and each.interval for each in numbers)
+    return ">" if numbers and not has_interval else "<"
+
+
+Block = Paragraph | Facts | Notices | TableBlock

@@ -1,23 +1,24 @@
-"""Documents as flat tables, and those as CSV that a spreadsheet opens safely."""
+"""Results as flat records, and those as CSV that a spreadsheet opens safely."""
 
 import csv
 import io
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from classwise._common.words import visible
 from classwise._inputs.labels import as_number
-from classwise._results.documents import Document
+from classwise._render.blocks import TableBlock
+from classwise._render.cells import Figure
+from classwise._results.documents import Document, number
 
 Record = dict[str, Any]
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def as_csv(document: Document, columns: tuple[str, ...] = ()) -> str:
+def as_csv(records: Sequence[Record], columns: Sequence[str] = ()) -> str:
     """`columns` head the file even when there are no records."""
-    records = list(_records(document))
     names = list(dict.fromkeys((*columns, *(key for record in records for key in record))))
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
@@ -26,22 +27,20 @@ def as_csv(document: Document, columns: tuple[str, ...] = ()) -> str:
     return text.getvalue()
 
 
-def _records(document: Document) -> Iterator[Record]:
-    match document["kind"]:
-        case "report":
-            groups = document.get("groups", {})
-            for name, report in ((None, document), *groups.items()):
-                yield from _figures(report, {"group": name} if groups else {})
-        case "comparison" | "tuning":
-            for entry in document.get("comparisons") or [document["comparison"]]:
-                yield from _figures(entry, {"model": entry["candidate"]["name"]})
-        case "check":
-            yield from document["conditions"]
-        case _:
-            yield from document["errors"]
+def table_records(table: TableBlock) -> Iterator[Record]:
+    """One record for each row, with unrounded numbers and a column for each bound."""
+    for row in (*table.rows, *table.totals):
+        record: Record = {}
+        for at, (title, cell) in enumerate(zip(table.header, row, strict=True), 1):
+            key = title if title and title not in record else f"column {at}"
+            value = cell if isinstance(cell, str) else cell.value
+            record[key] = value if isinstance(value, str) else number(value)
+            if isinstance(cell, Figure) and cell.interval:
+                record |= {f"{key} low": number(cell.low), f"{key} high": number(cell.high)}
+        yield record
 
 
-def _figures(entry: Document, leading: Record) -> Iterator[Record]:
+def figure_records(entry: Document, leading: Record) -> Iterator[Record]:
     """One record for each figure; the overall ones have no class."""
     for name, figures in ((None, entry["overall"]), *entry["per_class"].items()):
         for metric, figure in figures.items():

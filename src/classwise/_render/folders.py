@@ -1,115 +1,65 @@
-"""A result without the folders of its files, for a page or a picture that will be sent on."""
+"""A view without the folders of its files, for a page or a picture that will be sent on."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import fields, replace
 from pathlib import PurePath
 from typing import Any, TypeVar
 
 from classwise._common.words import shorten
-from classwise._inputs.options import COLUMN_ROLES
-from classwise._results.comparison import Comparisons, PairComparison
+from classwise._render.blocks import Block
+from classwise._render.cells import Term
+from classwise._render.html.parts import ClassPanel, ClassPanels, Folded, Section, Tile, Tiles
+from classwise._render.views.base import ShownModel, View
 from classwise._results.figures import Finding
-from classwise._results.gate import Gate
-from classwise._results.report import Report
-from classwise._results.tuning import Tuned
 
-_Shown = TypeVar("_Shown")
+_Part = TypeVar("_Part")
 _FILES = ("source", "truth_file")
+# What may name a file. Classes, figures, matrices and charts do not.
+_WORDY = Block | Finding | Term | Section | Folded | Tiles | Tile
 
 
-def without_folders(result: _Shown) -> _Shown:
-    names = _short_names(list(_models(result)))
-    return _Renamer(names).result(result) if names else result
+def without_folders(view: View[Any]) -> View[Any]:
+    """The view, with a display that knows what to call each file."""
+    names = _short_names(view.models())
+    if not names:
+        return view
+    # A finding may hold a long path cut short.
+    names = {shorten(path): name for path, name in names.items()} | names
+    longest_first = sorted(names, key=len, reverse=True)
+    paths = re.compile(rf"(?<![\w/.-])(?:{'|'.join(map(re.escape, longest_first))})")
+
+    def short_paths(text: str) -> str:
+        return paths.sub(lambda path: names[path[0]], text)
+
+    return replace(view, display=replace(view.display, short_paths=short_paths))
 
 
-def _models(result: object) -> Iterator[tuple[str, str | None, Report]]:
-    """Each model's part, its name where it has one, and its report."""
-    match result:
-        case Report():
-            yield "", None, result
-        case Gate(report=Report() as report):
-            yield "", None, report
-        case Tuned():
-            yield "", None, result.comparison.baseline
-        case Comparisons() | Gate() if result.comparisons:
-            first = result.comparisons[0]
-            yield "baseline", first.baseline_name, first.baseline
-            for at, each in enumerate(first.rivals, 1):
-                part = f"candidate {at}" if len(first.rivals) > 1 else "candidate"
-                yield part, each.name, each.candidate
+def with_short_paths(parts: Iterable[_Part], short_paths: Callable[[str], str]) -> list[_Part]:
+    def short(part: Any) -> Any:
+        match part:
+            case str():
+                return short_paths(part)
+            case list() | tuple():
+                return list(map(short, part))
+            case ClassPanels():
+                return ClassPanels(short(part.panels))
+            case ClassPanel():
+                return replace(part, notices=short(part.notices))
+        if not isinstance(part, _WORDY):
+            return part
+        return replace(part, **{x.name: short(getattr(part, x.name)) for x in fields(part)})
+
+    return list(parts if short_paths is str else map(short, parts))
 
 
-def _short_names(models: Sequence[tuple[str, str | None, Report]]) -> dict[str, str]:
+def _short_names(models: Sequence[ShownModel]) -> dict[str, str]:
     """What to show for each path that has a folder."""
-    paths = [path for *_, report in models for key in _FILES if (path := report.settings.get(key))]
+    paths = [path for each in models for key in _FILES if (path := each.report.settings.get(key))]
     names = {path: PurePath(path).name or path for path in paths}
-    shown = [names.get(name or "", name) for _, name, _ in models]
-    for (part, name, _), short in zip(models, shown, strict=True):
-        # Where only their folders told two models apart, their parts do.
+    shown = [names.get(each.name or "", each.name) for each in models]
+    for (_, name, role), short in zip(models, shown, strict=True):
+        # Where only their folders told two models apart, their roles do.
         if name in names and shown.count(short) > 1 and short != name:
-            names[name] = f"{short} ({part})"
+            names[name] = f"{short} ({role})"
     return {path: name for path, name in names.items() if path != name}
-
-
-class _Renamer:
-    def __init__(self, names: Mapping[str, str]) -> None:
-        # A finding may hold a long path cut short.
-        self._names = {shorten(path): name for path, name in names.items()} | dict(names)
-        longest_first = sorted(self._names, key=len, reverse=True)
-        self._paths = re.compile(rf"(?<![\w/.-])(?:{'|'.join(map(re.escape, longest_first))})")
-
-    def result(self, result: Any) -> Any:
-        match result:
-            case Report():
-                return self._report(result)
-            case Comparisons():
-                return Comparisons(tuple(map(self._comparison, result.comparisons)))
-            case Gate():
-                return replace(
-                    result,
-                    conditions=tuple(
-                        replace(x, condition=self._text(x.condition)) for x in result.conditions
-                    ),
-                    report=result.report and self._report(result.report),
-                    comparisons=list(map(self._comparison, result.comparisons)),
-                )
-        comparison, findings = self._comparison(result.comparison), self._findings(result.findings)
-        return replace(result, comparison=comparison, findings=findings)
-
-    def _report(self, report: Report) -> Report:
-        report.prepare()
-        settings = dict(report.settings)
-        for key in (*_FILES, *COLUMN_ROLES):
-            settings[key] = settings.get(key) and self._text(settings[key])
-        for key in ("remarks", "scores"):
-            settings[key] = list(map(self._text, settings[key]))
-        return _with(report, settings=settings, findings=self._findings(report.findings))
-
-    def _comparison(self, comparison: PairComparison) -> PairComparison:
-        comparison.prepare()
-        rivals = [
-            _with(
-                each,
-                name=self._text(each.name),
-                baseline_name=self._text(each.baseline_name),
-            )
-            for each in comparison.rivals
-        ]
-        own = rivals[comparison.rivals.index(comparison)]
-        vars(own).update(rivals=rivals, findings=self._findings(comparison.findings))
-        own.baseline, own.candidate = map(self._report, (comparison.baseline, comparison.candidate))
-        return own
-
-    def _findings(self, findings: Iterable[Finding]) -> tuple[Finding, ...]:
-        return tuple(replace(each, text=self._text(each.text)) for each in findings)
-
-    def _text(self, text: str) -> str:
-        return self._paths.sub(lambda path: self._names[path[0]], text)
-
-
-def _with(original: _Shown, **changes: Any) -> _Shown:
-    """A copy that shares the figures worked out so far, which `copy.copy` would drop."""
-    twin = object.__new__(type(original))
-    vars(twin).update(vars(original), **changes)
-    return twin

@@ -1,74 +1,48 @@
-"""Any result in any format."""
+"""The formats that any view can be written in."""
 
 import json
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal
 
 from classwise._common.errors import InputError
 from classwise._common.words import listed
-from classwise._render.blocks import Block, Display, Notices
+from classwise._render.blocks import Notices
 from classwise._render.csv_text import as_csv
+from classwise._render.latex import as_latex
 from classwise._render.markdown import as_markdown
 from classwise._render.text import as_text
-from classwise._render.views.check import check_blocks
-from classwise._render.views.comparison import comparison_blocks
-from classwise._render.views.errors import errors_blocks
-from classwise._render.views.one_class import class_blocks
-from classwise._render.views.report import report_blocks
-from classwise._results.comparison import Comparisons
+from classwise._render.views.base import View
 from classwise._results.documents import Document
-from classwise._results.errors import ErrorList
-from classwise._results.gate import Gate
-from classwise._results.report import Report
 
-if TYPE_CHECKING:
-    from classwise._results.tuning import Tuned
 
-Shown: TypeAlias = "Report | Comparisons | Gate | ErrorList | Tuned"
-TextFormat = Literal["text", "json", "markdown", "csv"]
+@dataclass(frozen=True)
+class Format:
+    suffix: str
+    write: Callable[[View[Any]], str]
 
-_BY_SUFFIX: dict[str, TextFormat] = {
-    ".txt": "text",
-    ".json": "json",
-    ".md": "markdown",
-    ".csv": "csv",
+
+# By the names that --format takes.
+FORMATS = {
+    "text": Format(".txt", lambda view: as_text(view.shown(), colour=view.display.colour)),
+    "json": Format(".json", lambda view: as_json(view.result.document())),
+    "markdown": Format(".md", lambda view: as_markdown(view.shown())),
+    "csv": Format(".csv", lambda view: as_csv(list(view.records()), view.csv_columns())),
+    "latex": Format(".tex", lambda view: as_latex(view.shown())),
 }
+if TYPE_CHECKING:
+    TextFormat = str
+else:
+    TextFormat = Literal[tuple(FORMATS)]
+
+PAGE = ".html"
 _PICTURES = (".png", ".svg", ".pdf")
+_BY_SUFFIX = {each.suffix: each for each in FORMATS.values()}
 
 
-def blocks(result: Shown, display: Display) -> list[Block]:
-    match result:
-        case Report() if display.focus is not None:
-            return class_blocks(result, display.focus, display)
-        case Report():
-            return report_blocks(result, display)
-        case Comparisons():
-            return comparison_blocks(result, display)
-        case Gate():
-            return check_blocks(result, display)
-        case ErrorList():
-            return errors_blocks(result, display)
-    from classwise._render.views.tuning import tuning_blocks
-
-    return tuning_blocks(result, display)
-
-
-def written(result: Shown, format: TextFormat, display: Display, *, colour: bool = False) -> str:
-    match format:
-        case "text":
-            return as_text(blocks(result, display), colour=colour)
-        case "markdown":
-            return as_markdown(blocks(result, display))
-        case "json":
-            return as_json(result.document())
-        case "csv":
-            columns = tuple(result.table.columns) if isinstance(result, ErrorList) else ()
-            return as_csv(result.document(), columns)
-
-
-def findings_text(result: Shown, display: Display) -> str:
-    notices = [each for each in blocks(result, display) if isinstance(each, Notices)]
-    return as_text(notices).lstrip()
+def findings_text(view: View[Any]) -> str:
+    return as_text([each for each in view.shown() if isinstance(each, Notices)]).lstrip()
 
 
 def as_json(content: Document) -> str:
@@ -76,22 +50,24 @@ def as_json(content: Document) -> str:
 
 
 def check_suffix(path: Path) -> None:
-    known = [*_BY_SUFFIX, ".html", *_PICTURES]
+    known = [*_BY_SUFFIX, PAGE, *_PICTURES]
     if path.suffix.lower() not in known:
-        raise InputError(f"{path}: the extension says what to write. Use {listed(known, 9, 'or')}.")
+        choices = listed(known, len(known), "or")
+        raise InputError(f"{path}: the extension says what to write. Use {choices}.")
 
 
-def file_content(result: Shown, path: Path, display: Display) -> bytes:
+def file_content(view: View[Any], path: Path) -> bytes:
     check_suffix(path)
     suffix = path.suffix.lower()
     if suffix in _BY_SUFFIX:
-        return written(result, _BY_SUFFIX[suffix], display).encode()
-    if isinstance(result, ErrorList):
-        raise InputError(f"{path}: errors are saved as {listed(list(_BY_SUFFIX), last='or')}.")
+        return _BY_SUFFIX[suffix].write(view).encode()
+    if view.is_text_only:
+        choices = listed(list(_BY_SUFFIX), len(_BY_SUFFIX), "or")
+        raise InputError(f"{path}: {view.title.lower()} are saved as {choices}.")
     if suffix in _PICTURES:
         from classwise._render.plots.overview import picture
 
-        return picture(result, suffix[1:], display)
+        return picture(view, suffix[1:])
     from classwise._render.html.pages import page
 
-    return page(result, display).encode()
+    return page(view).encode()

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from classwise._common.words import visible
-from classwise._render.blocks import Block, Facts, Notices, Paragraph, Table
+from classwise._render.blocks import Block, Facts, Notices, Paragraph, TableBlock
+from classwise._render.cells import Cell
 
 # An underscore within a word, and brackets that cannot make a link, are left readable.
 _MARKUP = re.compile(r"[\\`*|$~]|(?<![^\W_])_|_(?![^\W_])|(?<=\])[(\[:]|^[\[#>]|:(?=//)|(?<=www)\.")
@@ -37,7 +38,7 @@ def _lines(block: Block) -> Iterator[str]:
             for finding in findings:
                 mark = "**Warning:** " if finding.severity == "warning" else ""
                 yield f"- {mark}{_escaped(finding.text)}"
-        case Table():
+        case TableBlock():
             yield from _table(block)
 
 
@@ -45,16 +46,15 @@ def _toned(text: str, tone: str) -> str:
     return f"**{text}**" if text and tone in ("strong", "good", "bad") else text
 
 
-def _table(table: Table) -> Iterator[str]:
-    def row(cells: Sequence[str], tone: str = "plain") -> str:
-        first, *others = map(_escaped, cells)
+def _table(table: TableBlock) -> Iterator[str]:
+    def row(cells: Sequence[Cell], tone: str = "plain") -> str:
+        first, *others = (_escaped(str(cell)) for cell in cells)
         return f"| {' | '.join([_toned(first, tone), *others])} |"
 
     if table.title:
         yield _toned(_escaped(table.title), "strong") + "\n"
-    corner = f"{table.header[0]} ↓ {table.across} →" if table.across else table.header[0]
-    yield row([corner, *table.header[1:]])
-    yield f"|{'|'.join(':--' if side == '<' else '--:' for side in table.align)}|"
+    yield row([table.corner, *table.header[1:]])
+    yield f"|{'|'.join(':--' if side == '<' else '--:' for side in table.sides)}|"
     yield from map(row, table.rows)
     yield from (row(cells, "strong") for cells in table.totals)
     yield from ("\n" + _escaped(note) for note in table.notes)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from classwise._common.words import shorten, visible
-from classwise._render.blocks import Block, Facts, Notices, Paragraph, Table
+from classwise._render.blocks import Block, Facts, Notices, Paragraph, TableBlock
 
 WIDTH = 80
 _GAP = "  "
@@ -53,16 +53,13 @@ class _Writer:
                     mark = self._styled("!", "warning") if is_warning else "-"
                     for i, line in enumerate(_wrapped(finding.text, WIDTH - 2)):
                         yield f"{' ' if i else mark} {line}"
-            case Table():
+            case TableBlock():
                 yield from self._table(block)
 
-    def _table(self, table: Table) -> Iterator[str]:
-        rows = [
-            [cut(cell, WIDTH) for cell in row] for row in (table.header, *table.rows, *table.totals)
-        ]
-        widths = [max(map(cells_wide, column)) for column in zip(*rows, strict=True)]
+    def _table(self, table: TableBlock) -> Iterator[str]:
+        (rows, widths), sides = measured(table), table.sides
         yield from (self._styled(line, "strong") for line in _wrapped(table.title))
-        for i, columns in enumerate(_chunks(widths) if len(rows) > 1 else ()):
+        for i, columns in enumerate(column_runs(widths) if len(rows) > 1 else ()):
             room = WIDTH - sum(widths[at] + len(_GAP) for at in columns)
             names = min(widths[0], max(room, _NARROWEST_NAMES))
             if i:
@@ -72,7 +69,7 @@ class _Writer:
             for number, row in enumerate(rows):
                 if table.totals and number == 1 + len(table.rows):
                     yield self._styled("-" * (names + WIDTH - room), "quiet")
-                for line in _row(row, columns, [names, *widths[1:]], table.align):
+                for line in _row(row, columns, [names, *widths[1:]], sides):
                     yield line if number else self._styled(line, "quiet")
         for note in table.notes:
             yield from (self._styled(line, "quiet") for line in _wrapped(note))
@@ -81,7 +78,14 @@ class _Writer:
         return f"\x1b[{_STYLES[tone]}m{text}\x1b[0m" if self.colour and tone in _STYLES else text
 
 
-def _chunks(widths: Sequence[int]) -> list[list[int]]:
+def measured(table: TableBlock) -> tuple[list[list[str]], list[int]]:
+    """The header, the rows and the totals as text, and the width of each column."""
+    every = (table.header, *table.rows, *table.totals)
+    rows = [[cut(str(cell), WIDTH) for cell in row] for row in every]
+    return rows, [max(map(cells_wide, column)) for column in zip(*rows, strict=True)]
+
+
+def column_runs(widths: Sequence[int]) -> list[list[int]]:
     """The columns after the first, in runs that fit beside it."""
 
     def fit(columns: Iterable[int], names: int) -> bool:

@@ -7,8 +7,8 @@ import numpy as np
 
 from classwise._common.arrays import Floats
 from classwise._metrics.catalogue import measure
+from classwise._render.cells import decimal
 from classwise._render.curves import stepped, thinned
-from classwise._render.numbers import decimal
 from classwise._render.palette import class_colour, class_dashes
 from classwise._results.report import Report
 from classwise._tuning.trade_off import TradeOff
@@ -28,7 +28,7 @@ _CURVES = {
 
 
 @dataclass(frozen=True)
-class Line:
+class Stroke:
     path: str
     colour: str = _INK
     # What the legend calls it; a line without a label is not in the legend.
@@ -44,7 +44,7 @@ class Chart:
     title: str
     across: str
     up: str
-    lines: Sequence[Line]
+    lines: Sequence[Stroke]
     # The metric whose figures the legend gives.
     metric: str = ""
 
@@ -54,7 +54,7 @@ class Charts:
     charts: Sequence[Chart]
 
 
-_DIAGONAL = Line(f"M0 {_SIDE} {_SIDE} 0", kind="guide")
+_DIAGONAL = Stroke(f"M0 {_SIDE} {_SIDE} 0", kind="guide")
 
 
 def curve_charts(report: Report, codes: Sequence[int], points: int) -> list[Chart]:
@@ -73,9 +73,9 @@ def calibration_chart(report: Report) -> list[Chart]:
         _path(np.array([x, x]), np.array(ends)) for x, *ends in zip(sure, low, high, strict=True)
     )
     lines = [
-        Line(_DIAGONAL.path, label="right as often as it is sure", dashes=(2, 2), kind="guide"),
-        Line(bounds, class_colour(0), kind="thin"),
-        Line(_dots(sure, right), class_colour(0), "rows of like confidence", kind="dots"),
+        Stroke(_DIAGONAL.path, label="right as often as it is sure", dashes=(2, 2), kind="guide"),
+        Stroke(bounds, class_colour(0), kind="thin"),
+        Stroke(_dots(sure, right), class_colour(0), "rows of like confidence", kind="dots"),
     ]
     return [Chart("Calibration", "confidence", "accuracy", lines)]
 
@@ -84,12 +84,12 @@ def trade_off_chart(trade_off: TradeOff) -> Chart:
     recall, name = trade_off.columns["recall"], trade_off.name
     titles = {"precision": f"precision of {name}", "others_recall": "mean recall of the others"}
     lines = [
-        Line(_path(*thinned(recall, np.nan_to_num(trade_off.columns[key]), 200)), colour, title)
+        Stroke(_path(*thinned(recall, np.nan_to_num(trade_off.columns[key]), 200)), colour, title)
         for (key, title), colour in zip(titles.items(), map(class_colour, range(2)), strict=True)
     ]
     for label, at, dashes in (("today", trade_off.today, (2, 2)), ("rule", trade_off.chosen, ())):
         upright = _path(recall[[at, at]], np.array([0.0, 1.0]))
-        lines.append(Line(upright, _INK, label, decimal(recall[at]), dashes, "thin"))
+        lines.append(Stroke(upright, _INK, label, decimal(recall[at]), dashes, "thin"))
     return Chart("On the rows that were tuned on", f"recall of {name}", "", lines)
 
 
@@ -103,7 +103,7 @@ def _curve_chart(report: Report, metric: str, codes: Sequence[int], points: int)
             xs, ys = stepped(xs, ys)
         name, value = report.classes.names[code], report.estimate(metric, code).value
         path, dashes = _path(*thinned(xs, ys, points)), class_dashes(code, codes)
-        lines.append(Line(path, class_colour(code), name, decimal(value), dashes))
+        lines.append(Stroke(path, class_colour(code), name, decimal(value), dashes))
     return Chart(title, across, up, lines, measure(metric).title)
 
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from classwise._metrics.catalogue import all_metrics, forms, measure
 from classwise._metrics.registry import Metric
-from classwise._render.numbers import level_name
+from classwise._render.cells import level_name
 from classwise._results.report import Report
 
 _AVERAGES = {

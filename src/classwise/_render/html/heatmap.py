@@ -8,7 +8,7 @@ import numpy as np
 from classwise._common.arrays import Floats, divide
 from classwise._common.words import amount, counted, percent, shorten
 from classwise._render.blocks import Display
-from classwise._render.views.report import tabled_classes
+from classwise._render.tables import tabled_classes
 from classwise._results.confusions import answer_name, grid, mistakes, two_by_two, weakest_first
 from classwise._results.report import Place, Report, unanswered
 

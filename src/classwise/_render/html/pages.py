@@ -13,15 +13,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from classwise._common.words import visible
-from classwise._render.blocks import Display
-from classwise._render.folders import without_folders
-from classwise._render.formats import Shown
+from classwise._render.blocks import SHARES
+from classwise._render.folders import with_short_paths, without_folders
 from classwise._render.html.glossary import Glossary
-from classwise._render.html.outlines import compact_parts, outline, subject
+from classwise._render.html.parts import page_rows
 from classwise._render.html.report import ReportSections
-from classwise._render.html.tables import sheet
 from classwise._render.text import cut
-from classwise._render.views.matrix import SHARES
+from classwise._render.views.base import View
 from classwise._version import __version__
 
 # Class panels are packed into a page until it is this large. That leaves room within 2 MB for
@@ -29,25 +27,33 @@ from classwise._version import __version__
 _FULL_PAGE = 1_850_000
 
 
-def page(result: Shown, display: Display) -> str:
-    result = without_folders(result)
-    plan, report = outline(result, display), subject(result)
+def page(view: View[Any]) -> str:
+    view = without_folders(view)
+    display, short = view.display, view.display.short_paths
+    report = None if display.brief else view.subject()
     own = ReportSections(report, display) if report else None
     glossary = Glossary(report)
     macros = _macros(glossary, is_page=True)
+    titles = {"kind": view.title, "heading": short(view.heading())}
     body = _render(
         "body.html",
+        **titles,
         macros=macros,
-        plan=plan,
-        own_sections=own.sections() if own else [],
+        opening=with_short_paths(view.shown() if display.brief else view.opening(), short),
+        sections=with_short_paths(() if display.brief else view.sections(), short),
+        subject=short(view.subject_name()) if own else "",
+        own_sections=with_short_paths(own.sections() if own else (), short),
         definitions=glossary.entries(),
     )
-    panels = ((each.code, macros.part(each)) for each in (own.packed_panels() if own else ()))
+    panels = (
+        (each.code, macros.part(*with_short_paths([each], short)))
+        for each in (own.packed_panels() if own else ())
+    )
     packed, count = _packed(panels, _FULL_PAGE - (0 if display.all else len(body.encode())))
     script = _static("tables.js", "matrix.js", "panels.js")
     return _render(
         "page.html",
-        plan=plan,
+        **titles,
         body=Markup(body),
         packed=packed,
         left_out=own.packed_count - count if own else 0,
@@ -58,12 +64,12 @@ def page(result: Shown, display: Display) -> str:
     )
 
 
-def fragment(result: Shown, display: Display) -> str:
-    result = without_folders(result)
+def fragment(view: View[Any]) -> str:
+    view = without_folders(view)
     return _render(
         "fragment.html",
-        macros=_macros(Glossary(subject(result)), is_page=False),
-        parts=compact_parts(result, display),
+        macros=_macros(Glossary(view.subject()), is_page=False),
+        parts=with_short_paths(view.notebook(), view.display.short_paths),
         style=_static("parts.css", "matrix.css", "charts.css"),
     )
 
@@ -71,7 +77,7 @@ def fragment(result: Shown, display: Display) -> str:
 def _packed(panels: Iterable[tuple[int, str]], room: int) -> tuple[str, int]:
     """As many panels as fit, and how many that is: a line of JSON each, deflated, in base 64.
 
-    Panels differ in little but their figures, so they shrink to about a tenth.
+    ClassPanels differ in little but their figures, so they shrink to about a tenth.
     """
     deflater, packed, count = zlib.compressobj(), bytearray(), 0
     for panel in panels:
@@ -109,7 +115,7 @@ def _templates() -> Environment:
     )
     templates.filters |= {
         "kind": lambda part: type(part).__name__,
-        "sheet": sheet,
+        "page_rows": page_rows,
         "cut": cut,
     }
     return templates

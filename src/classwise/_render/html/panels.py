@@ -9,12 +9,12 @@ import numpy as np
 from classwise._common.arrays import Ints
 from classwise._common.words import amount, sentence
 from classwise._render.blocks import Display, Notices
+from classwise._render.cells import Figure
 from classwise._render.curves import weakest_curves
 from classwise._render.html.charts import Charts, curve_charts
 from classwise._render.html.heatmap import class_matrix, id_list
-from classwise._render.html.parts import Bar, Panel, Step
-from classwise._render.html.tables import figure
-from classwise._render.numbers import with_interval
+from classwise._render.html.parts import Bar, ClassPanel, Step, page_cell
+from classwise._render.tables import has_matrix
 from classwise._results.confusions import answer_name
 from classwise._results.explanation import advice, workings
 from classwise._results.figures import Finding
@@ -35,30 +35,30 @@ class PanelMaker:
         """The cells that a class's panel shows."""
         return [place for side in _SIDES for place in self._largest(side, code)]
 
-    def panel(self, code: int, points: int) -> Panel:
+    def panel(self, code: int, points: int) -> ClassPanel:
         """`points` is the most that a curve may have."""
         report, name = self.report, self.report.classes.names[code]
-        has_answers = report.selection.has_answers
-        return Panel(
+        is_counted = has_matrix(report)
+        return ClassPanel(
             code,
             name,
             Notices([each for each, names in self._findings if name in names]),
-            class_matrix(report, code, self.display) if has_answers else None,
+            class_matrix(report, code, self.display) if is_counted else None,
             self._steps(code),
-            {title: self._bars(side, code) for side, title in _SIDES.items() if has_answers},
+            {title: self._bars(side, code) for side, title in _SIDES.items() if is_counted},
             Charts(curve_charts(report, [code] * (code in self._with_curves), points)),
-            advice(report, code) if has_answers else "",
+            advice(report, code) if is_counted else "",
         )
 
     def _steps(self, code: int) -> list[Step]:
         report = self.report
-        worked = workings(report, code) if report.selection.has_answers else []
+        worked = workings(report, code) if has_matrix(report) else []
         steps = {each.title: (each.arithmetic, each.estimate, each.words) for each in worked}
         for each in report.selection.per_class:
-            if each.metric.needs != "labels" or report.selection.has_answers:
+            if report.selection.can_give(each):
                 steps.setdefault(sentence(each.title), ("", report.estimate(each, code), ""))
         return [
-            Step(title, sum_, figure(with_interval(e)), f"{sentence(e.note)}." if e.note else words)
+            Step(title, sum_, page_cell(Figure.of(e)), f"{sentence(e.note)}." if e.note else words)
             for title, (sum_, e, words) in steps.items()
         ]
 

@@ -1,18 +1,77 @@
 """What a page holds besides blocks. As in blocks, every string is plain text."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from classwise._render.blocks import Block
+from classwise._render.blocks import Block, TableBlock
+from classwise._render.cells import Cell, Change, Figure, Judgement
 from classwise._render.html.charts import Charts
 from classwise._render.html.heatmap import Heatmap
-from classwise._render.html.tables import Cell, Sheet
+
+
+@dataclass(frozen=True)
+class PageCell:
+    text: str
+    interval: str = ""
+    # The low bound, the value and the high bound, in hundredths of the column's scale.
+    whisker: tuple[int, ...] = ()
+    is_change: bool = False
+    # Set on a verdict, which colours its row.
+    tone: str = ""
+
+
+@dataclass(frozen=True)
+class PageRow:
+    name: Cell
+    cells: Sequence[PageCell]
+
+    @property
+    def tone(self) -> str:
+        return next((cell.tone for cell in self.cells if cell.tone), "")
+
+    @property
+    def whiskers(self) -> int:
+        return sum(bool(cell.whisker) for cell in self.cells)
+
+
+def page_rows(table: TableBlock) -> list[PageRow]:
+    """The rows, and then the totals."""
+    names, *columns = list(zip(*table.rows, *table.totals, strict=True)) or [()]
+    cells = map(page_cells, columns)
+    return [PageRow(name, others) for name, *others in zip(names, *cells, strict=True)]
+
+
+def page_cell(cell: Cell) -> PageCell:
+    return page_cells([cell])[0]
+
+
+def page_cells(column: Sequence[Cell]) -> list[PageCell]:
+    """Changes share a scale that is centred on zero, and other figures one from 0 to 1."""
+    ends = (abs(x) for each in column if isinstance(each, Change) for x in _as_written(each)[::2])
+    reach = max(filter(math.isfinite, ends), default=0) or 1
+
+    def drawn(cell: Cell) -> PageCell:
+        if not isinstance(cell, Figure):
+            return PageCell(str(cell), tone=cell.tone if isinstance(cell, Judgement) else "")
+        is_change = isinstance(cell, Change)
+        places = [0.5 + 0.5 * x / reach if is_change else x for x in _as_written(cell)]
+        fits = all(0 <= place <= 1 for place in places)
+        whisker = tuple(round(100 * place) for place in places) if fits else ()
+        return PageCell(cell.text + cell.mark, cell.interval, whisker, is_change)
+
+    return list(map(drawn, column))
+
+
+def _as_written(figure: Figure) -> list[float]:
+    """Rounded, so that equal figures get equal whiskers."""
+    return [round(float(x), figure.decimals) for x in (figure.low, figure.value, figure.high)]
 
 
 @dataclass(frozen=True)
 class Tile:
     title: str
-    figure: Cell
+    figure: PageCell
     caption: str = ""
     tone: str = ""
 
@@ -28,7 +87,7 @@ class Folded:
     """Parts that the reader opens."""
 
     title: str
-    parts: Sequence["Part"]
+    parts: Sequence["PagePart"]
 
 
 @dataclass(frozen=True)
@@ -43,12 +102,12 @@ class Bar:
 class Step:
     title: str
     arithmetic: str
-    figure: Cell
+    figure: PageCell
     words: str
 
 
 @dataclass(frozen=True)
-class Panel:
+class ClassPanel:
     """One class against the rest."""
 
     code: int
@@ -63,13 +122,13 @@ class Panel:
 
 
 @dataclass(frozen=True)
-class Panels:
+class ClassPanels:
     """The page shows one at a time, and the first until another is chosen."""
 
-    panels: Sequence[Panel]
+    panels: Sequence[ClassPanel]
 
 
-Part = Block | Sheet | Tiles | Heatmap | Charts | Folded | Panel | Panels
+PagePart = Block | Tiles | Heatmap | Charts | Folded | ClassPanel | ClassPanels
 
 
 @dataclass(frozen=True)
@@ -77,4 +136,4 @@ class Section:
     # Its name in the page's menu.
     name: str
     title: str
-    parts: Sequence[Part]
+    parts: Sequence[PagePart]

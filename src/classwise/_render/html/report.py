@@ -5,18 +5,25 @@ from dataclasses import replace
 from functools import cached_property
 
 from classwise._common.words import amount, sentence
-from classwise._metrics.catalogue import measure
-from classwise._render.blocks import Display, Facts, Notices, Paragraph, Table
+from classwise._metrics.registry import Measure
+from classwise._render import tables
+from classwise._render.blocks import Display, Facts, Notices, Paragraph, TableBlock
+from classwise._render.cells import Figure, level_name
 from classwise._render.curves import weakest_curves
 from classwise._render.html.charts import Charts, calibration_chart, curve_charts
 from classwise._render.html.heatmap import matrix, shown_axes
 from classwise._render.html.panels import PanelMaker
-from classwise._render.html.parts import Folded, Panel, Panels, Part, Section, Tile, Tiles
-from classwise._render.html.tables import figure, sheet
-from classwise._render.numbers import level_name, with_interval
-from classwise._render.views import report as view
-from classwise._render.views.groups import groups_table
-from classwise._render.views.matrix import MOST_SHOWN, matrix_table
+from classwise._render.html.parts import (
+    ClassPanel,
+    ClassPanels,
+    Folded,
+    PagePart,
+    Section,
+    Tile,
+    Tiles,
+    page_cell,
+)
+from classwise._render.tables import MOST_SHOWN, groups_table, has_matrix, matrix_table
 from classwise._results.confusions import weakest_first
 from classwise._results.findings.naming import named
 from classwise._results.report import Report
@@ -24,7 +31,7 @@ from classwise._results.report import Report
 # Without --all, the class table stops at this many figures: 1,000 classes with scores fit.
 _MOST_FIGURES = 6_000
 _MATRIX_CLASSES, _MATRIX_CLASSES_ON_REQUEST = 30, 120
-# Panels that are written out, and so can be read with scripts off. The others are packed.
+# ClassPanels that are written out, and so can be read with scripts off. The others are packed.
 _PLAIN_PANELS = 20
 _PANELS_WITH_IDS = 100
 _IDS_IN_CELL = 5
@@ -32,46 +39,44 @@ _CURVES_TOGETHER = 10
 _FINE_POINTS, _COARSE_POINTS = 120, 24
 
 
-def verdict_parts(report: Report) -> list[Part]:
-    report.prepare()
-    names = [each.name for each in report.selection.headline]
-    tiles = [_tile(report, name) for name in names]
-    if report.selection.has_answers:
+def verdict_parts(report: Report, display: Display) -> list[PagePart]:
+    tiles = [_tile(report, each) for each in report.selection.headline]
+    if has_matrix(report):
         counts, weakest = report.counts, int(weakest_first(report)[0])
         right = f"{amount(counts.tp.sum())} of {amount(counts.total)} right"
         tiles[0] = replace(tiles[0], caption=right)
         tiles[1] = replace(tiles[1], caption=tiles[1].caption or "every class counts the same")
         if counts.fn.any():
             found = f"{amount(counts.tp[weakest])} of {amount(counts.support[weakest])} found"
-            f1 = figure(with_interval(report.estimate("f1", weakest)))
+            f1 = page_cell(Figure.of(report.estimate("f1", weakest)))
             tiles.append(Tile("Lowest F1", f1, f"{named(report.classes, weakest)}: {found}"))
-    return [*_heading(report), Tiles(tiles), Notices(report.findings)]
+    return [*_heading(report, display), Tiles(tiles), Notices(report.findings)]
 
 
-def compact_parts(report: Report, display: Display) -> list[Part]:
+def compact_parts(report: Report, display: Display) -> list[PagePart]:
     """For a notebook."""
     if display.focus is not None:
-        report.prepare()
         panel = PanelMaker(report, display).panel(display.focus, _FINE_POINTS)
-        return [*_heading(report), panel, *_groups(report, display)]
-    parts = [*verdict_parts(report), *_groups(report, display)]
-    codes, title = view.tabled_classes(report, display), ""
+        return [*_heading(report, display), panel, *_groups(report, display)]
+    parts = [*verdict_parts(report, display), *_groups(report, display)]
+    codes, title = tables.tabled_classes(report, display), ""
     if len(codes) > MOST_SHOWN:
         title = f"The 10 weakest of {len(codes):,} classes"
         codes = weakest_first(report)[:10].tolist()
     parts.append(_class_table(report, display, codes, title))
-    if report.selection.has_answers and len(report.classes) <= MOST_SHOWN:
-        parts.append(matrix(report, shown_axes(report, MOST_SHOWN), display, {}))
-    elif report.selection.has_answers:
-        parts.append(matrix_table(report, display))
+    if has_matrix(report):
+        parts.append(
+            matrix(report, shown_axes(report, MOST_SHOWN), display, {})
+            if len(report.classes) <= MOST_SHOWN
+            else matrix_table(report, display)
+        )
     return [*parts, Folded("Other figures", _other_figures(report))]
 
 
 class ReportSections:
     def __init__(self, report: Report, display: Display) -> None:
-        report.prepare()
         self.report, self._display = report, display
-        self._tabled = view.tabled_classes(report, display)
+        self._tabled = tables.tabled_classes(report, display)
         most = _MATRIX_CLASSES_ON_REQUEST if display.all else _MATRIX_CLASSES
         self._axes = actual, predicted = shown_axes(report, most)
         self._maker = maker = PanelMaker(report, display)
@@ -82,7 +87,7 @@ class ReportSections:
     def sections(self) -> list[Section]:
         report, display = self.report, self._display
         plain = [self._maker.panel(code, _FINE_POINTS) for code in self._listed[:_PLAIN_PANELS]]
-        one = Section("One class", "One class against the rest", [Panels(plain)])
+        one = Section("One class", "One class against the rest", [ClassPanels(plain)])
         groups = Section("Groups", "Group by group", _groups(report, display))
         others = [
             Section("Classes", "Class by class", self._classes()),
@@ -97,7 +102,7 @@ class ReportSections:
     def packed_count(self) -> int:
         return len(self._listed[_PLAIN_PANELS:])
 
-    def packed_panels(self) -> Iterator[Panel]:
+    def packed_panels(self) -> Iterator[ClassPanel]:
         """Those that `sections` leaves out, weakest first."""
         points = _FINE_POINTS if self.packed_count < _PANELS_WITH_IDS else _COARSE_POINTS
         return (self._maker.panel(code, points) for code in self._listed[_PLAIN_PANELS:])
@@ -108,23 +113,23 @@ class ReportSections:
         report, display, tabled = self.report, self._display, set(self._tabled)
         first = [] if display.focus is None else [display.focus]
         codes = [code for code in weakest_first(report).tolist() if code in tabled]
-        columns = max(3, sum(map(len, view.shown_measures(report, Display()))))
+        columns = max(3, sum(map(len, tables.shown_measures(report, Display()))))
         return list(dict.fromkeys(first + codes))[
             : None if display.all else _MOST_FIGURES // columns
         ]
 
-    def _classes(self) -> list[Part]:
+    def _classes(self) -> list[PagePart]:
         listed, size, title = self._listed, len(self._tabled), ""
         if len(listed) < size:
             title = f"The {len(listed):,} weakest of {size:,} classes (--all shows the rest)"
         elif size > MOST_SHOWN:
             title = f"{size:,} classes, weakest first"
-        table = _class_table(self.report, self._display, listed if title else sorted(listed), title)
-        return [sheet(table, self.report.classes.codes)]
+        codes = listed if title else sorted(listed)
+        return [_class_table(self.report, self._display, codes, title, has_links=True)]
 
-    def _matrix(self) -> Iterator[Part]:
+    def _matrix(self) -> Iterator[PagePart]:
         report, size = self.report, len(self.report.classes)
-        if not report.selection.has_answers:
+        if not has_matrix(report):
             return
         shown = sum(code < size for code in self._axes[1])
         if shown < size:
@@ -134,7 +139,7 @@ class ReportSections:
         if shown < size:
             yield matrix_table(report, Display())
 
-    def _scores(self) -> Iterator[Part]:
+    def _scores(self) -> Iterator[PagePart]:
         report = self.report
         weakest = weakest_curves(report, "auc", len(report.classes))
         if len(weakest) > _CURVES_TOGETHER:
@@ -147,33 +152,34 @@ class ReportSections:
             yield Charts(charts)
         if report.reliability is not None:
             yield Folded(
-                "Calibration as a table", [replace(view.reliability_table(report), title="")]
+                "Calibration as a table", [replace(tables.reliability_table(report), title="")]
             )
 
 
-def _heading(report: Report) -> list[Part]:
-    _, remarks = view.heading(report)
-    return [Facts([*view.description(report), f"[ ] {level_name(report.level)}"], "quiet"), remarks]
+def _heading(report: Report, display: Display) -> list[PagePart]:
+    facts = [*tables.description(report, display), f"[ ] {level_name(report.level)}"]
+    return [Facts(facts, "quiet"), tables.remarks(report)]
 
 
-def _tile(report: Report, name: str) -> Tile:
-    estimate = report.estimate(name)
-    return Tile(sentence(measure(name).title), figure(with_interval(estimate)), estimate.note or "")
+def _tile(report: Report, of: Measure) -> Tile:
+    estimate = report.estimate(of)
+    return Tile(sentence(of.title), page_cell(Figure.of(estimate)), estimate.note or "")
 
 
-def _class_table(report: Report, display: Display, codes: list[int], title: str) -> Table:
-    measures = [each for some in view.shown_measures(report, display) for each in some]
-    table = view.class_table(report, measures, codes, title)
-    return table if measures else replace(table, totals=())
+def _class_table(
+    report: Report, display: Display, codes: list[int], title: str, *, has_links: bool = False
+) -> TableBlock:
+    measures = [each for some in tables.shown_measures(report, display) for each in some]
+    return tables.class_table(report, measures, codes, title, has_links=has_links)
 
 
-def _groups(report: Report, display: Display) -> list[Part]:
+def _groups(report: Report, display: Display) -> list[PagePart]:
     return [groups_table(report, display)] if report.groups else []
 
 
-def _other_figures(report: Report) -> list[Part]:
-    parts: list[Part] = []
-    for table in view.overall_table(report):
-        tiles = [Tile(sentence(title), figure(text)) for title, text in table.rows]
+def _other_figures(report: Report) -> list[PagePart]:
+    parts: list[PagePart] = []
+    for table in tables.overall_table(report):
+        tiles = [Tile(sentence(str(title)), page_cell(cell)) for title, cell in table.rows]
         parts += [Tiles(tiles, is_small=True), *(Paragraph(note, "quiet") for note in table.notes)]
     return parts

@@ -6,9 +6,10 @@ from matplotlib.axes import Axes
 from classwise._common.errors import InputError
 from classwise._metrics.catalogue import measure
 from classwise._metrics.registry import Measure
-from classwise._render.numbers import decimal, level_name
+from classwise._render.blocks import Display
+from classwise._render.cells import decimal, level_name
 from classwise._render.palette import class_colour
-from classwise._render.plots.dots import Dots, Row
+from classwise._render.plots.dots import DotRow, Dots
 from classwise._render.plots.panel import Panel, add_legend, unit_square
 from classwise._render.plots.shown_classes import MOST_ROWS, ROWS_OF_MANY, chosen
 from classwise._render.plots.typography import ALARM, INK, QUIET, entitle, literal, short_names
@@ -20,7 +21,7 @@ _VERDICT_COLOURS = {"better": INK, "worse": ALARM, "unclear": QUIET}
 _OVERALL = ("accuracy", "macro_precision", "macro_recall", "macro_f1", "mcc", "macro_auc")
 
 
-def changes(comparison: PairComparison, of: Measure) -> Panel:
+def changes(comparison: PairComparison, display: Display, of: Measure) -> Panel:
     with_rows = np.flatnonzero(comparison.baseline.counts.support).tolist()
     found = {code: comparison.difference(of, code) for code in with_rows}
     if all(np.isnan(each.value) for each in found.values()):
@@ -31,15 +32,15 @@ def changes(comparison: PairComparison, of: Measure) -> Panel:
         codes = sorted(clearest, key=lambda code: found[code].value)
     choice = chosen(comparison.baseline, codes, "clearest changes")
     rows = [_row(name, found[code]) for code, name in zip(codes, choice.names, strict=True)]
-    title = f"Change in {of.title}", _sides(comparison), choice.note
+    title = f"Change in {of.title}", _sides(comparison, display), choice.note
     across = f"{level_name(comparison.level)}; verdicts are Holm-corrected"
     return Dots(rows, title, across, reference=0).panel
 
 
-def overall_changes(comparison: PairComparison) -> Panel:
+def overall_changes(comparison: PairComparison, display: Display) -> Panel:
     found = {measure(name).title: comparison.difference(name) for name in _OVERALL}
     rows = [_row(title, each) for title, each in found.items() if not np.isnan(each.value)]
-    title = "Change overall", _sides(comparison)
+    title = "Change overall", _sides(comparison, display)
     return Dots(rows, title, level_name(comparison.level), reference=0).panel
 
 
@@ -75,12 +76,13 @@ def trade_off(tuned: Tuned) -> Panel:
     return Panel(3.6, 3.6, draw, legend_aside=True)
 
 
-def _row(name: str, change: Difference) -> Row:
+def _row(name: str, change: Difference) -> DotRow:
     remark = f"{change.verdict}: {decimal(change.baseline)} to {decimal(change.candidate)}"
-    return Row(
+    return DotRow(
         name, [change], _VERDICT_COLOURS[change.verdict], remark, change.verdict == "unclear"
     )
 
 
-def _sides(comparison: PairComparison) -> str:
-    return " against ".join(short_names([comparison.name, comparison.baseline_name]))
+def _sides(comparison: PairComparison, display: Display) -> str:
+    names = map(display.short_paths, (comparison.name, comparison.baseline_name))
+    return " against ".join(short_names(names))

@@ -1,7 +1,7 @@
 """Figures as dots with intervals, a row for each class, group or metric."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from math import ceil
 from typing import Any
 
@@ -10,21 +10,35 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from classwise._render.numbers import UNDEFINED
+from classwise._render.blocks import Block, TableBlock
+from classwise._render.cells import UNDEFINED, Change, Figure
 from classwise._render.plots.panel import Panel, add_legend
-from classwise._render.plots.typography import QUIET, entitle, name_ticks, room, shrink_to
+from classwise._render.plots.typography import (
+    INK,
+    QUIET,
+    entitle,
+    literal,
+    name_ticks,
+    room,
+    short_names,
+    shrink_to,
+)
+from classwise._render.text import as_text, cells_wide
 from classwise._results.figures import Difference, Estimate
 
 _MARKERS = "os^Dvp<>"
 # In points.
 _LEGEND_LINE, _LEGEND_COLUMN = 18, 80
+_MOST_LINES = 60
+# The size of a letter of small monospaced type, in inches.
+_LETTER_WIDTH, _LETTER_HEIGHT = 0.07, 0.16
 
 
 @dataclass(frozen=True)
-class Row:
+class DotRow:
     name: str
     # One for each series.
-    figures: Sequence[Estimate | Difference]
+    figures: Sequence[Estimate | Difference | Figure]
     colour: str
     # Written to the right of the row.
     remark: str
@@ -33,7 +47,7 @@ class Row:
 
 @dataclass(frozen=True)
 class Dots:
-    rows: Sequence[Row]
+    rows: Sequence[DotRow]
     title: tuple[str, ...]
     across: str
     # What the marker shapes stand for, where a row has several dots.
@@ -77,6 +91,7 @@ class Dots:
         low, high = low - margin, high + margin
         ax.set(xlim=(low, low + (high - low) * width / used), xlabel=self.across)
         ax.spines["bottom"].set_bounds(low, high)
+        literal(ax.xaxis.label)
         ax.xaxis.label.set_x(used / width / 2)
 
     def _add_remarks(self, ax: Axes, width: float, pitch: float) -> float:
@@ -90,7 +105,7 @@ class Dots:
         ]
         return shrink_to(0.4 * width, pitch, texts) + 0.03 * width
 
-    def _draw_row(self, ax: Axes, place: int, row: Row, pitch: float) -> None:
+    def _draw_row(self, ax: Axes, place: int, row: DotRow, pitch: float) -> None:
         if place % 2 == 0:
             ax.axhspan(place - 0.5, place + 0.5, color=QUIET, alpha=0.07, linewidth=0)
         heights = place + np.linspace(-0.5, 0.5, len(row.figures) + 2)[1:-1]
@@ -116,3 +131,39 @@ class Dots:
         columns = max(int(width // _LEGEND_COLUMN), 1)
         add_legend(ax, handles, loc="upper left", ncols=columns, borderaxespad=0, handletextpad=0)
         return _LEGEND_LINE * ceil(len(handles) / columns)
+
+
+def table_panels(
+    blocks: Sequence[Block], short_paths: Callable[[str], str] = str
+) -> Iterator[Panel]:
+    """Any view's tables: a plot for each column of intervals, and the others as they are typed."""
+    for table in blocks:
+        if not isinstance(table, TableBlock) or not table.rows:
+            continue
+        names = short_names(short_paths(str(row[0])) for row in table.rows[:_MOST_LINES])
+        hidden = f"the first {len(names)} of {len(table.rows):,}" * (len(names) < len(table.rows))
+        panels = []
+        for title, *cells in zip(table.header, *table.rows, strict=True):
+            rows = [
+                DotRow(name, [cell], INK, str(cell))
+                for name, cell in zip(names, cells, strict=False)
+                if isinstance(cell, Figure)
+            ]
+            if any(isinstance(cell, Figure) and cell.interval for cell in cells) and rows:
+                zero = 0 if any(isinstance(cell, Change) for cell in cells) else None
+                titles = short_paths(table.title), hidden
+                panels.append(Dots(rows, titles, short_paths(title), reference=zero).panel)
+        yield from panels or [_typed(table, short_paths)]
+
+
+def _typed(table: TableBlock, short_paths: Callable[[str], str]) -> Panel:
+    rows = [[short_paths(x) if isinstance(x, str) else x for x in row] for row in table.rows]
+    lines = as_text([replace(table, rows=rows, title=short_paths(table.title))]).splitlines()
+    if len(lines) > _MOST_LINES:
+        lines[_MOST_LINES - 1 :] = ["The text and HTML forms have the rest."]
+
+    def draw(ax: Axes) -> None:
+        ax.set_axis_off()
+        literal(ax.text(0, 1, "\n".join(lines), va="top", family="monospace", size="small"))
+
+    return Panel(_LETTER_WIDTH * max(map(cells_wide, lines)), _LETTER_HEIGHT * len(lines), draw)

@@ -8,9 +8,10 @@ from classwise._common.errors import InputError, option
 from classwise._common.words import amount, counted, sentence
 from classwise._metrics.catalogue import check_form, measure
 from classwise._metrics.registry import Measure
-from classwise._render.numbers import decimal, level_name
+from classwise._render.blocks import Display
+from classwise._render.cells import decimal, level_name
 from classwise._render.palette import class_colour
-from classwise._render.plots.dots import Dots, Row
+from classwise._render.plots.dots import DotRow, Dots
 from classwise._render.plots.panel import Panel
 from classwise._render.plots.shown_classes import (
     MOST_ROWS,
@@ -31,7 +32,7 @@ def per_class(
     measures = measures or _usual_measures(report)
     choice, support = asked_or_weakest(report, asked), report.counts.support
     rows = [
-        Row(
+        DotRow(
             name,
             [report.estimate(each, code) for each in measures],
             class_colour(code),
@@ -44,18 +45,18 @@ def per_class(
     return Dots(rows, ("Class by class", choice.note), across, titles, span=(0, 1)).panel
 
 
-def groups(report: Report, of: Measure | None = None, code: int = 0) -> Panel:
+def groups(report: Report, display: Display, of: Measure | None = None, code: int = 0) -> Panel:
     """`code` is the class, for a per-class measure."""
     if not report.groups:
         raise InputError(f"There are no groups to plot. Evaluate with {option('by')}.")
-    of = of or measure("accuracy" if report.selection.has_answers else "macro_auc")
+    of = of or report.selection.headline[0]
     _need_value(report, of)
     sign = 1 if of.metric.better == "higher" else -1
     everyone = standings(report)
     order = np.argsort([sign * s.report.estimate(of, code).value for s in everyone], kind="stable")
     shown = [everyone[at] for at in order[: ROWS_OF_MANY if len(order) > MOST_ROWS else None]]
     rows = [
-        Row(
+        DotRow(
             name,
             [each.report.estimate(of, code)],
             INK,
@@ -66,7 +67,10 @@ def groups(report: Report, of: Measure | None = None, code: int = 0) -> Panel:
     ]
     (name,), (by,) = (
         short_names([text])
-        for text in (report.classes.names[code], report.settings["by"] or "group")
+        for text in (
+            report.classes.names[code],
+            display.short_paths(report.settings["by"] or "group"),
+        )
     )
     subject = sentence(of.title) + f" of {name}" * of.per_class
     whole = report.estimate(of, code).value
@@ -84,8 +88,8 @@ def class_measure(name: str) -> Measure:
 def _usual_measures(report: Report) -> list[Measure]:
     """Those named when evaluating, if any has a value."""
     named = report.selection.per_class if report.selection.is_named else ()
-    default = ("precision", "recall", "f1") if report.selection.has_answers else ("auc",)
-    return [each for each in named if _has_value(report, each)] or list(map(measure, default))
+    usual = {m.name: m for m in map(report.selection.leading, ("precision", "recall", "f1"))}
+    return [each for each in named if _has_value(report, each)] or list(usual.values())
 
 
 def _has_value(report: Report, of: Measure) -> bool:

@@ -11,9 +11,9 @@ from matplotlib.ticker import PercentFormatter
 
 from classwise._common.arrays import Array, Floats, divide
 from classwise._common.errors import InputError
-from classwise._common.words import amount, percent
-from classwise._render.blocks import Display
-from classwise._render.numbers import decimal
+from classwise._common.words import amount
+from classwise._render.blocks import SHARES, Display
+from classwise._render.cells import decimal, short_percent
 from classwise._render.plots.panel import Panel
 from classwise._render.plots.shown_classes import MOST_ROWS, asked_or_weakest
 from classwise._render.plots.typography import (
@@ -24,7 +24,7 @@ from classwise._render.plots.typography import (
     short_names,
     shrink_to,
 )
-from classwise._render.views.matrix import SHARES
+from classwise._render.tables import has_matrix
 from classwise._results.confusions import NO_ANSWER, Normalize, grid, two_by_two
 from classwise._results.report import Report
 from classwise._tally.counts.confusion import Confusion
@@ -146,9 +146,7 @@ def _count(value: float) -> str:
 
 
 def _share(value: float) -> str:
-    if np.isnan(value):
-        return ""
-    return "<0.1%" if 0 < value < 0.001 else ">99.9%" if 0.999 < value < 1 else percent(value)
+    return "" if np.isnan(value) else short_percent(value)
 
 
 def _lumped(confusion: Confusion, codes: Sequence[int]) -> Confusion:
@@ -160,5 +158,5 @@ def _lumped(confusion: Confusion, codes: Sequence[int]) -> Confusion:
 
 
 def _need_answers(report: Report) -> None:
-    if not report.selection.has_answers:
+    if not has_matrix(report):
         raise InputError(f"There is no confusion matrix: {report.estimate('accuracy').note}.")

@@ -1,85 +1,80 @@
-"""A result as one picture: its verdict in words, then the plots that show it."""
+"""A view as one picture: its verdict in words, then the plots that show it."""
 
 import io
-from collections.abc import Iterator
-from math import isnan
+import textwrap
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 from matplotlib import style
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from classwise._metrics.catalogue import measure
-from classwise._render.blocks import Display
-from classwise._render.curves import weakest_curves
-from classwise._render.folders import without_folders
-from classwise._render.plots import changes, estimates, matrix, scores
-from classwise._render.plots.heading import heading
+from classwise._common.words import visible
+from classwise._render.blocks import Block, Facts, Notices, Paragraph, Tone
+from classwise._render.folders import with_short_paths, without_folders
+from classwise._render.plots.dots import table_panels
 from classwise._render.plots.panel import Panel, arrange
-from classwise._results.comparison import Comparisons, PairComparison
-from classwise._results.gate import Gate
-from classwise._results.report import Report
-from classwise._results.tuning import Tuned
-
-Pictured = Report | Comparisons | Gate | Tuned
+from classwise._render.plots.typography import ALARM, INK, QUIET, literal
+from classwise._render.views.base import View
 
 # Text stays text in SVG, and nothing in the file depends on the run or the user's style.
 _SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": "classwise"}
 _UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
-_MOST_CLASSES_ON_REQUEST = 120
-_MOST_CANDIDATES = 8
+_STYLES: dict[Tone, dict[str, Any]] = {
+    "plain": {},
+    "quiet": {"color": QUIET},
+    "strong": {"weight": "bold"},
+    "good": {"weight": "bold", "color": INK},
+    "bad": {"weight": "bold", "color": ALARM},
+}
+_MOST_LINES, _LINE_LETTERS, _LINE_INCHES = 24, 125, 0.22
 
 
-def picture(result: Pictured, format: str, display: Display) -> bytes:
+def picture(view: View[Any], format: str) -> bytes:
     content = io.BytesIO()
     with style.context(["default", _SETTINGS]):
-        overview(result, display).savefig(content, format=format, metadata=_UNDATED.get(format))
+        overview(view).savefig(content, format=format, metadata=_UNDATED.get(format))
     return content.getvalue()
 
 
-def overview(result: Pictured, display: Display) -> Figure:
-    result = without_folders(result)
-    words, panels = heading(result, display), list(_panels(result, display))
+def overview(view: View[Any]) -> Figure:
+    view = without_folders(view)
+    is_brief, short = view.display.brief, view.display.short_paths
+    said = with_short_paths(view.shown() if is_brief else view.caption(), short)
+    words = _caption(said, view.title)
+    panels = list(table_panels(said) if is_brief else view.panels())
     figure = Figure(dpi=150)
     arrange(figure, [[words], *(panels[at : at + 2] for at in range(0, len(panels), 2))])
     return figure
 
 
-def _panels(result: Pictured, display: Display) -> Iterator[Panel]:
-    match result:
-        case (Report() as report) | Gate(report=Report() as report):
-            focus = display.focus
-            yield from _whole(report, display) if focus is None else _one(report, focus, display)
-        case Comparisons() | Gate():
-            for comparison in Comparisons(tuple(result.comparisons)).ranked()[:_MOST_CANDIDATES]:
-                yield from (changes.overall_changes(comparison), _class_changes(comparison))
-        case Tuned():
-            trade, comparison = result.trade_off, result.comparison
-            yield changes.trade_off(result) if trade else changes.overall_changes(comparison)
-            yield _class_changes(comparison)
+def _caption(blocks: Sequence[Block], title: str) -> Panel:
+    said = [each for block in blocks for each in _sentences(block)]
+    lines = [(line, tone) for text, tone in said for line in _wrapped(text)] or [(title, "strong")]
+    if len(lines) > _MOST_LINES:
+        lines[_MOST_LINES - 1 :] = [("The text and HTML forms have the rest.", "quiet")]
+
+    def draw(ax: Axes) -> None:
+        ax.set_ylim(len(lines), 0)
+        ax.set_axis_off()
+        for place, (line, tone) in enumerate(lines):
+            literal(ax.text(0, place + 0.75, line, **_STYLES[tone]))
+
+    return Panel(1, _LINE_INCHES * len(lines), draw)
 
 
-def _whole(report: Report, display: Display) -> Iterator[Panel]:
-    size = len(report.classes)
-    asked = range(size) if display.all and size <= _MOST_CLASSES_ON_REQUEST else None
-    if report.selection.has_answers:
-        yield matrix.matrix(report, display, asked)
-    yield estimates.per_class(report, asked=asked)
-    if weakest_curves(report, "auc", 1):
-        yield from (scores.roc(report), scores.precision_recall(report))
-    if report.groups:
-        yield estimates.groups(report)
+def _sentences(block: Block) -> Iterator[tuple[str, Tone]]:
+    match block:
+        case Facts():
+            yield " · ".join(block.items), block.tone
+        case Paragraph(is_hint=False):
+            yield from ((block.lead, "strong"), (block.text, block.tone))
+        case Notices():
+            yield from ((f"! {f.text}", "plain") for f in block.findings if f.severity == "warning")
 
 
-def _one(report: Report, code: int, display: Display) -> Iterator[Panel]:
-    has_answers = report.selection.has_answers
-    if has_answers:
-        yield matrix.one_class(report, code, display)
-    yield estimates.per_class(report, asked=[code])
-    if code in weakest_curves(report, "auc", len(report.classes)):
-        yield from (scores.roc(report, [code]), scores.precision_recall(report, [code]))
-    if report.groups and has_answers and report.counts.support[code]:
-        yield estimates.groups(report, measure("recall"), code)
-
-
-def _class_changes(comparison: PairComparison) -> Panel:
-    has_recall = not isnan(comparison.difference("macro_recall").value)
-    return changes.changes(comparison, measure("recall" if has_recall else "auc"))
+def _wrapped(text: str) -> list[str]:
+    indent = "  " if text.startswith("! ") else ""
+    return textwrap.wrap(
+        visible(text), _LINE_LETTERS, subsequent_indent=indent, break_on_hyphens=False
+    )

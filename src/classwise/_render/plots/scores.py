@@ -9,11 +9,11 @@ from matplotlib.lines import Line2D
 
 from classwise._common.arrays import Floats
 from classwise._common.errors import InputError, option
+from classwise._render.cells import decimal, level_name
 from classwise._render.curves import stepped, thinned, weakest_curves
-from classwise._render.numbers import decimal, level_name
 from classwise._render.palette import class_colour, class_dashes
 from classwise._render.plots.panel import Panel, add_legend, unit_square
-from classwise._render.plots.shown_classes import Choice, chosen
+from classwise._render.plots.shown_classes import ShownClasses, chosen
 from classwise._render.plots.typography import INK, QUIET, entitle
 from classwise._results.report import Curves, Report
 
@@ -67,7 +67,7 @@ def calibration(report: Report) -> Panel:
         dots = ax.plot(bins["confidence"], bins["accuracy"], "o", color=INK, ms=4.5, label=label)
         handles = [*dots, _diagonal(ax, "perfect calibration"), bars[0]]
         unit_square(ax, "Confidence", "Accuracy")
-        entitle(ax, "Calibration" + ("" if np.isnan(ece.value) else f": ECE {ece.value:.3f}"))
+        entitle(ax, "Calibration" + ("" if np.isnan(ece.value) else f": ECE {decimal(ece.value)}"))
         add_legend(ax, handles, loc="best")
 
     return Panel(_SIDE, _SIDE, draw, legend_aside=True)
@@ -75,7 +75,7 @@ def calibration(report: Report) -> Panel:
 
 def _curves_to_show(
     report: Report, metric: str, asked: Sequence[int] | None
-) -> tuple[Curves, Choice]:
+) -> tuple[Curves, ShownClasses]:
     if report.curves is None and report.settings["score_kind"]:
         raise InputError(
             "Curves need the scores, which a loaded report and one made with "
@@ -95,7 +95,7 @@ def _curves_to_show(
 
 def _lines(
     report: Report,
-    choice: Choice,
+    choice: ShownClasses,
     metric: str,
     abbreviation: str,
     points: Sequence[tuple[Floats, Floats]],

@@ -14,21 +14,21 @@ MOST_ROWS, ROWS_OF_MANY = 30, 20
 
 
 @dataclass(frozen=True)
-class Choice:
+class ShownClasses:
     codes: Sequence[int]
     names: Sequence[str]
     # A line for the title; empty when no class is hidden.
     note: str
 
 
-def chosen(report: Report, codes: Sequence[int], which: str = "") -> Choice:
+def chosen(report: Report, codes: Sequence[int], which: str = "") -> ShownClasses:
     """`which` is what picked them, such as "weakest"."""
     has_rows = report.counts.support > 0
     note = hidden_note(int(has_rows[list(codes)].sum()), int(has_rows.sum()), "classes", which)
-    return Choice(codes, short_names(report.classes.names[code] for code in codes), note)
+    return ShownClasses(codes, short_names(report.classes.names[code] for code in codes), note)
 
 
-def asked_or_weakest(report: Report, asked: Sequence[int] | None) -> Choice:
+def asked_or_weakest(report: Report, asked: Sequence[int] | None) -> ShownClasses:
     if asked is not None:
         return chosen(report, asked)
     with_rows = np.flatnonzero(report.counts.support).tolist()

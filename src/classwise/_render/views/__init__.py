@@ -1,1 +1,1 @@
-"""What each kind of result shows, as blocks that text and Markdown lay out."""
+"""One module for each kind of result, which holds its `View`."""

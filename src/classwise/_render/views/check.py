@@ -1,42 +1,98 @@
-"""A check: passed or failed, and why."""
+"""A check: passed or failed, and why. Its page and picture go on to what was checked."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
 
 from classwise._common.words import counted
-from classwise._render.blocks import Block, Display, Facts, Notices, Paragraph, Table
-from classwise._render.numbers import decimal
-from classwise._render.views.comparison import pairing_facts
-from classwise._render.views.matrix import MOST_SHOWN
-from classwise._render.views.report import description
+from classwise._render.blocks import Block, Facts, Notices, Paragraph, TableBlock
+from classwise._render.cells import Cell, Figure, Judgement, Term
+from classwise._render.csv_text import Record
+from classwise._render.html.parts import Section
+from classwise._render.tables import MOST_SHOWN, description
+from classwise._render.views.base import ShownModel, View
+from classwise._render.views.comparison import ComparisonView, pairing_facts
+from classwise._render.views.report import ReportView
+from classwise._results.comparison import Comparisons
 from classwise._results.figures import Finding
 from classwise._results.gate import Gate
+from classwise._results.report import Report
+
+if TYPE_CHECKING:
+    from classwise._render.plots.panel import Panel
+
+_FEW_CONDITIONS = 8
 
 
-def check_blocks(gate: Gate, display: Display) -> list[Block]:
-    failed = [each for each in gate.conditions if not each.passed]
-    most = len(gate.conditions) if display.all else MOST_SHOWN
-    explained = [
-        Finding("failed", "warning", (), f"{c.condition}: {c.text}.") for c in failed[:most]
-    ]
-    shown = sorted(gate.conditions, key=lambda each: each.passed)[:most]
-    hidden = len(gate.conditions) - len(shown)
-    table = Table(
-        ["condition", "value", "result"],
-        [[c.condition, decimal(c.value), "passed" if c.passed else "FAILED"] for c in shown],
-        "<><",
-        notes=[f"--all shows {counted(hidden, 'more condition')}."] if hidden else (),
-    )
-    verdict = Paragraph(check_verdict(gate), "good" if gate.passed else "bad")
-    return [verdict, Notices(explained), table, *_context(gate)]
+class CheckView(View[Gate]):
+    title = "Check"
 
+    def blocks(self) -> list[Block]:
+        gate, display = self.result, self.display
+        failed = [each for each in gate.conditions if not each.passed]
+        most = len(gate.conditions) if display.all else MOST_SHOWN
+        explained = [
+            Finding("failed", "warning", (), f"{c.condition}: {c.text}.") for c in failed[:most]
+        ]
+        rows: list[list[Cell]] = [
+            [Term(c.condition), Figure(c.value), Judgement("passed" if c.passed else "FAILED")]
+            for c in sorted(gate.conditions, key=lambda each: each.passed)[:most]
+        ]
+        hidden = len(gate.conditions) - len(rows)
+        notes = [f"--all shows {counted(hidden, 'more condition')}."] if hidden else ()
+        table = TableBlock(["condition", "value", "result"], rows, notes=notes)
+        facts = [pairing_facts(each, display) for each in gate.comparisons[:1]]
+        facts += [Facts(description(gate.report, display), "quiet")] if gate.report else []
+        return [
+            self._verdict(len(failed)),
+            Notices(explained),
+            table,
+            *facts,
+            Notices(gate.findings),
+        ]
 
-def check_verdict(gate: Gate) -> str:
-    failed, total = sum(not each.passed for each in gate.conditions), len(gate.conditions)
-    if failed:
-        return f"Check failed: {failed:,} of {counted(total, 'condition')} not met."
-    return f"Check passed: {total:,} of {counted(total, 'condition')} met."
+    def records(self) -> Iterable[Record]:
+        yield from self.result.document()["conditions"]
 
+    def heading(self) -> str:
+        if self.result.comparisons and self._checked:
+            return self._checked.heading()
+        report = self.result.report
+        return (report and report.settings["source"]) or "Conditions"
 
-def _context(gate: Gate) -> list[Block]:
-    """What was checked, and any doubt about how it was read."""
-    facts = [pairing_facts(each) for each in gate.comparisons[:1]]
-    facts += [Facts(description(gate.report), "quiet")] if gate.report else []
-    return [*facts, Notices(gate.findings)]
+    def sections(self) -> Sequence[Section]:
+        return self._checked.sections() if self._checked else ()
+
+    def subject(self) -> Report | None:
+        return self._checked.subject() if self._checked else None
+
+    def subject_name(self) -> str:
+        return self._checked.subject_name() if self._checked else ""
+
+    def models(self) -> Sequence[ShownModel]:
+        return self._checked.models() if self._checked else ()
+
+    def caption(self) -> list[Block]:
+        conditions = self.result.conditions
+        few = conditions if len(conditions) <= _FEW_CONDITIONS else ()
+        return [
+            *self.blocks(),
+            *(Paragraph(f"✓ {c.condition}: {c.text}.") for c in few if c.passed),
+        ]
+
+    def panels(self) -> Iterable["Panel"]:
+        return self._checked.panels() if self._checked else ()
+
+    @property
+    def _checked(self) -> View[Any] | None:
+        """A loaded check has only its conditions."""
+        gate = self.result
+        if gate.comparisons:
+            return ComparisonView(Comparisons(tuple(gate.comparisons)), self.display)
+        return ReportView(gate.report, self.display) if gate.report else None
+
+    def _verdict(self, failed: int) -> Paragraph:
+        total = len(self.result.conditions)
+        conditions = counted(total, "condition")
+        if failed:
+            return Paragraph(f"Check failed: {failed:,} of {conditions} not met.", "bad")
+        return Paragraph(f"Check passed: {total:,} of {conditions} met.", "good")

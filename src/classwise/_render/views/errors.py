@@ -1,10 +1,13 @@
 """The rows that went wrong."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from classwise._common.words import counted, listed
-from classwise._render.blocks import Block, Display, Notices, Paragraph, Table
+from classwise._render.blocks import Block, Display, Notices, Paragraph, TableBlock
+from classwise._render.csv_text import Record
 from classwise._render.text import WIDTH, cells_wide, cut
+from classwise._render.views.base import View
 from classwise._results.errors import OWN_COLUMNS, ErrorList
 
 _SHOWN = 20
@@ -12,8 +15,22 @@ _WIDEST_CELL = 24
 _NARROWEST_CELL = 10
 
 
-def errors_blocks(errors: ErrorList, display: Display) -> list[Block]:
-    return [*_listed(errors, display), Notices(errors.findings)]
+class ErrorsView(View[ErrorList]):
+    title = "Errors"
+    is_text_only = True
+
+    def blocks(self) -> list[Block]:
+        return [*_listed(self.result, self.display), Notices(self.result.findings)]
+
+    def brief(self) -> list[Block]:
+        count = f"{counted(len(self.result.table), 'error')} in {counted(self.result.rows, 'row')}"
+        return [Paragraph(count, "strong"), Notices(self.result.findings)]
+
+    def records(self) -> Iterator[Record]:
+        yield from self.result.document()["errors"]
+
+    def csv_columns(self) -> list[str]:
+        return self.result.table.columns
 
 
 def _listed(errors: ErrorList, display: Display) -> list[Block]:
@@ -38,15 +55,8 @@ def _listed(errors: ErrorList, display: Display) -> list[Block]:
     more = [f"{len(errors.table) - len(table):,} more"] * (len(table) < len(errors.table))
     notes = [f"Not shown: {listed([*more, *hidden], 8)}. --output errors.csv saves everything."]
     header, *rows = zip(*columns, strict=True)
-    return [
-        Table(
-            header,
-            rows,
-            ">" + "<" * (len(header) - 1),
-            title,
-            notes=notes if more or hidden else (),
-        )
-    ]
+    align = ">" + "<" * (len(header) - 1)
+    return [TableBlock(header, rows, title, notes=notes if more or hidden else (), align=align)]
 
 
 def _cell(value: Any) -> str:

@@ -1,163 +1,141 @@
-"""The report: the verdict first, then the evidence."""
+"""The report: the verdict first, then the evidence. With a focus, one class against the rest."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
-import numpy as np
-
-from classwise._common.words import amount, counted, listed, sentence, shorten
-from classwise._inputs.options import DESIGN_ROLES
-from classwise._metrics.catalogue import forms, measure
+from classwise._common.arrays import divide
+from classwise._common.words import sentence
+from classwise._metrics.catalogue import measure
 from classwise._metrics.registry import Measure
-from classwise._render.blocks import Block, Display, Facts, Notices, Paragraph, Table
-from classwise._render.numbers import decimal, decimals_for, level_name, with_interval
-from classwise._render.views.footnotes import Footnotes
-from classwise._render.views.groups import groups_table
-from classwise._render.views.matrix import MOST_SHOWN, matrix_table
-from classwise._results.confusions import weakest_first
+from classwise._render import tables
+from classwise._render.blocks import Block, Facts, Notices, Paragraph
+from classwise._render.cells import Figure, level_name
+from classwise._render.csv_text import Record, figure_records
+from classwise._render.curves import weakest_curves
+from classwise._render.views.base import View
+from classwise._results.confusions import two_by_two
+from classwise._results.explanation import advice, confused_with, workings
 from classwise._results.report import Report
 
-_WEAKEST_SHOWN = 10
-_ROLES = {
-    "truth": "actual",
-    "pred": "predicted",
-    "confidence": "confidence",
-    "weight": "weight",
-    "count": "count",
-    **{role: role for role in DESIGN_ROLES},
-    "by": "groups",
-}
-_KINDS = {"probability": "probabilities", "log-probability": "log-probabilities", "logit": "logits"}
+if TYPE_CHECKING:
+    from classwise._render.html.parts import PagePart
+    from classwise._render.plots.panel import Panel
+
+_WORKED_OUT = ("recall", "precision", "f1", "specificity")
+_MOST_CLASSES_PLOTTED = 120
 
 
-def report_blocks(report: Report, display: Display) -> list[Block]:
-    report.prepare()
-    blocks: list[Block] = [*heading(report), headline(report), Notices(report.findings)]
-    if report.groups:
-        blocks.append(groups_table(report, display))
-    blocks += [*_class_tables(report, display), *overall_table(report)]
-    is_asked = display.all or "ece" in report.settings["metrics"]
-    if is_asked and report.reliability is not None:
-        blocks.append(reliability_table(report))
-    if report.selection.has_answers:
-        blocks.append(matrix_table(report, display))
-    return blocks
+class ReportView(View[Report]):
+    title = "Report"
 
+    def blocks(self) -> list[Block]:
+        report, display = self.result, self.display
+        rest = self._whole() if display.focus is None else self._one_class(display.focus)
+        return [Facts(tables.description(report, display), "quiet"), tables.remarks(report), *rest]
 
-def heading(report: Report) -> list[Block]:
-    remarks = " ".join(report.settings["remarks"])
-    return [Facts(description(report), "quiet"), Paragraph(remarks, "quiet")]
+    def brief(self) -> list[Block]:
+        selection, code = self.result.selection, self.display.focus
+        if code is None:
+            return [self._headline(tables.brief_measures(selection)), Notices(self.result.findings)]
+        usual = map(selection.leading, ("recall", "precision", "f1"))
+        measures = [*usual, *(selection.per_class if selection.is_named else ())]
+        name, notices = self._class_opening(code)
+        return [name, Facts(self._figures(measures, code)), notices]
 
+    def records(self) -> Iterator[Record]:
+        document = self.result.document()
+        groups = document.get("groups", {})
+        for name, entry in ((None, document), *groups.items()):
+            yield from figure_records(entry, {"group": name} if groups else {})
 
-def description(report: Report) -> list[str]:
-    """How many rows and classes there are, and which columns were used."""
-    settings, classes = report.settings, int(np.count_nonzero(report.counts.support))
-    items = [f"{counted(report.rows, 'row')}, {counted(classes, 'class', 'classes')}"]
-    items += (
-        f"{word}: {shorten(settings[role])}" for role, word in _ROLES.items() if settings[role]
-    )
-    if kind := settings["score_kind"]:
-        names = [shorten(name, 24) for name in settings["scores"]]
-        span = f"{names[0]} to {names[-1]}" if len(names) > 3 else listed(names)
-        items.append(
-            f"scores: {span} ({_KINDS.get(kind, kind)})"
-            if span
-            else f"scores: {_KINDS.get(kind, kind)}"
-        )
-    if settings["rule"]:
-        items.append("predictions remade by the rule")
-    elif kind and settings["source"] and not settings["pred"] and report.selection.has_answers:
-        items.insert(2, "predicted: highest score")
-    if settings["weighted"]:
-        items.append("counts are weighted sums")
-    if settings["leave_out"]:
-        items.append(f"left out of averages: {listed(settings['leave_out'], 3)}")
-    return items
+    def heading(self) -> str:
+        return self.result.settings["source"] or "Predictions"
 
+    def opening(self) -> list["PagePart"]:
+        from classwise._render.html.report import verdict_parts
 
-def headline(report: Report) -> Facts:
-    names = [each.name for each in report.selection.headline]
-    figures = [f"{sentence(measure(n).title)} {with_interval(report.estimate(n))}" for n in names]
-    return Facts([*figures, f"[ ] {level_name(report.level)}"], "strong")
+        return verdict_parts(self.result, self.display)
 
+    def subject(self) -> Report:
+        return self.result
 
-def shown_measures(report: Report, display: Display) -> list[list[Measure]]:
-    """The per-class measures, a list for each table."""
-    shown = [
-        each
-        for each in report.selection.per_class
-        if display.all or report.selection.is_named or each.name != "specificity"
-        if each.metric.needs != "labels" or report.selection.has_answers
-    ]
-    return [shown[at : at + 3] for at in range(0, len(shown), 3)]
+    def notebook(self) -> list["PagePart"]:
+        from classwise._render.html.report import compact_parts
 
+        return compact_parts(self.result, self.display)
 
-def tabled_classes(report: Report, display: Display) -> list[int]:
-    """Labels that are only predicted are left out unless they were declared or all is asked for."""
-    return list(range(len(report.classes))) if display.all else report.real_classes
+    def panels(self) -> Iterator["Panel"]:
+        from classwise._render.plots import estimates, matrix, scores
 
+        report, display, code = self.result, self.display, self.display.focus
+        size, focused = len(report.classes), None if code is None else [code]
+        everyone = range(size) if display.all and size <= _MOST_CLASSES_PLOTTED else None
+        if tables.has_matrix(report):
+            yield (
+                matrix.matrix(report, display, everyone)
+                if code is None
+                else matrix.one_class(report, code, display)
+            )
+        yield estimates.per_class(report, asked=focused or everyone)
+        curves, recall = weakest_curves(report, "auc", size), measure("recall")
+        if curves and code in (None, *curves):
+            yield from (scores.roc(report, focused), scores.precision_recall(report, focused))
+        if not report.groups:
+            return
+        if code is None:
+            yield estimates.groups(report, display)
+        elif report.selection.can_give(recall) and report.counts.support[code]:
+            yield estimates.groups(report, display, recall, code)
 
-def _class_tables(report: Report, display: Display) -> Iterator[Table]:
-    codes, title = tabled_classes(report, display), ""
-    if len(codes) > MOST_SHOWN and not display.all:
-        title = f"The {_WEAKEST_SHOWN} weakest of {len(codes):,} classes (--all shows the rest)"
-        codes = weakest_first(report)[:_WEAKEST_SHOWN].tolist()
-    for i, measures in enumerate(shown_measures(report, display)):
-        yield class_table(report, measures, codes, "" if i else title)
+    def _whole(self) -> Iterator[Block]:
+        report, display = self.result, self.display
+        yield from (self._headline(report.selection.headline), Notices(report.findings))
+        if report.groups:
+            yield tables.groups_table(report, display)
+        yield from (*tables.class_tables(report, display), *tables.overall_table(report))
+        is_asked = display.all or "ece" in report.settings["metrics"]
+        if is_asked and report.reliability is not None:
+            yield tables.reliability_table(report)
+        if tables.has_matrix(report):
+            yield tables.matrix_table(report, display)
 
+    def _one_class(self, code: int) -> Iterator[Block]:
+        report = self.result
+        yield from self._class_opening(code)
+        if tables.has_matrix(report):
+            yield from self._worked_out(code)
+        others = (m for m in report.selection.per_class if m.unaliased.name not in _WORKED_OUT)
+        yield Facts(self._figures(others, code))
+        if report.groups:
+            yield tables.groups_table(report, self.display)
 
-def class_table(
-    report: Report, measures: Sequence[Measure], codes: Sequence[int], title: str
-) -> Table:
-    footnotes, names, counts = Footnotes(), report.classes.names, report.counts
-    decimals = decimals_for([report.estimate(each, code) for each in measures for code in codes])
-
-    def cell(of: Measure, code: int = 0) -> str:
-        estimate = report.estimate(of, code)
-        text = with_interval(estimate, decimals, compact=decimals > 2)
-        return footnotes.marked(text, estimate.note, of.title, names[code] if of.per_class else "")
-
-    def average_row(average: str) -> list[str]:
-        found = ([f for f in forms(each.metric) if f.average == average] for each in measures)
-        return [average, "", *(cell(each[0]) if each else "" for each in found)]
-
-    rows = [
-        [names[c], amount(counts.support[c]), *(cell(each, c) for each in measures)] for c in codes
-    ]
-    totals = [average_row(average) for average in ("macro", "weighted", "micro")]
-    header = [
-        "class",
-        "weight" if report.weighted else "rows",
-        *(m.title for m in measures),
-    ]
-    return Table(header, rows, "<>" + "<" * len(measures), title, totals, footnotes.lines())
-
-
-def overall_table(report: Report) -> Iterator[Table]:
-    selection, footnotes = report.selection, Footnotes()
-    tabled = {each.metric.name for each in selection.per_class}
-    cells = []
-    for each in selection.overall:
-        estimate = report.estimate(each)
-        # The headline has the accuracy, and a finding says why a whole kind of figure is absent.
-        is_absent = each.metric.needs != "labels" or not report.selection.has_answers
-        is_said = each.name == "accuracy" or (is_absent and np.isnan(estimate.value))
-        if each.metric.name not in tabled and (selection.is_named or not is_said):
-            text = footnotes.marked(with_interval(estimate), estimate.note, each.title)
-            cells.append([each.title, text])
-    if cells:
-        yield Table(["overall", ""], cells, "<<", notes=footnotes.lines())
-
-
-def reliability_table(report: Report) -> Table:
-    bins = report.reliability or {}
-    columns = (bins[key] for key in ("from", "to", "rows", "confidence", "accuracy", "low", "high"))
-    rows = [
-        [
-            f"{start:.2f} to {end:.2f}",
-            amount(count),
-            decimal(sure),
-            decimal(right) + (f" [{low:.3f}, {high:.3f}]" if low == low else ""),
+    def _class_opening(self, code: int) -> tuple[Facts, Notices]:
+        report, name = self.result, self.result.classes.names[code]
+        concerning = [
+            each
+            for each in report.findings
+            if name in each.classes or not each.classes or each in report.misreads
         ]
-        for start, end, count, sure, right, low, high in zip(*columns, strict=True)
-    ]
-    return Table(["confidence", "rows", "mean", "accuracy"], rows, "<>><", "Calibration")
+        items = [f"{name} against the rest", f"[ ] {level_name(report.level)}"]
+        return Facts(items, "strong"), Notices(concerning)
+
+    def _worked_out(self, code: int) -> Iterator[Block]:
+        report, display = self.result, self.display
+        names, values = [report.classes.names[code], "rest"], two_by_two(report, code)
+        if display.normalize:
+            axis = {"actual": 1, "predicted": 0, "all": None}[display.normalize]
+            values = divide(values, values.sum(axis, keepdims=True))
+        yield tables.labelled_grid(values, names, names, display, "")
+        for step in workings(report, code):
+            note = f" ({step.estimate.note})" if step.estimate.note else ""
+            lead = f"{step.title} = {step.arithmetic} = {Figure.of(step.estimate)}{note}"
+            yield Paragraph(step.words, lead=lead)
+        yield Paragraph(" ".join(confused_with(report, code)))
+        yield Paragraph(advice(report, code))
+
+    def _headline(self, measures: Sequence[Measure]) -> Facts:
+        return Facts([*self._figures(measures), f"[ ] {level_name(self.result.level)}"], "strong")
+
+    def _figures(self, measures: Iterable[Measure], code: int = 0) -> list[str]:
+        found = {each.title: self.result.estimate(each, code) for each in measures}
+        return [f"{sentence(title)} {Figure.of(each)}" for title, each in found.items()]

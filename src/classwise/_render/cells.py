@@ -1,0 +1,162 @@
+"""The typed cells of a table, and how every number in a view is written."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from classwise._common.words import amount, percent
+from classwise._results.figures import Estimate
+
+UNDEFINED = "n/a"
+_TONES = {
+    **dict.fromkeys(("better", "passed", "higher"), "good"),
+    **dict.fromkeys(("worse", "FAILED", "lower"), "bad"),
+    **dict.fromkeys(("unclear", "mixed"), "unsure"),
+}
+
+
+class _Bounded(Protocol):
+    @property
+    def value(self) -> float: ...
+    @property
+    def low(self) -> float: ...
+    @property
+    def high(self) -> float: ...
+
+
+@dataclass(frozen=True)
+class Words:
+    """Text whose part in a table is known. Any other text is a plain `str`."""
+
+    value: str
+
+    def __str__(self) -> str:
+        return self.value
+
+
+@dataclass(frozen=True)
+class ClassName(Words):
+    # The class's code, where a page has a panel of it to link to.
+    link: int | None = None
+
+
+class Term(Words):
+    """It is about a metric, which a page explains."""
+
+
+class Judgement(Words):
+    """A verdict on its row, such as "better" or "passed"."""
+
+    @property
+    def tone(self) -> str:
+        return _TONES.get(self.value, "")
+
+
+@dataclass(frozen=True)
+class Amount:
+    """A count of rows, or a sum of weights."""
+
+    value: float
+
+    def __str__(self) -> str:
+        return amount(self.value)
+
+
+@dataclass(frozen=True)
+class Percentage:
+    value: float
+
+    def __str__(self) -> str:
+        return percent(self.value)
+
+
+@dataclass(frozen=True)
+class PValue:
+    value: float
+
+    def __str__(self) -> str:
+        return "<0.001" if self.value < 0.001 else _fixed(self.value, ".3f")
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A metric's value, perhaps with its interval."""
+
+    value: float
+    low: float = math.nan
+    high: float = math.nan
+    decimals: int = 3
+    # Bounds without their leading zeros, so that three intervals fit across a terminal.
+    is_compact: bool = False
+    # A note under the table explains it.
+    is_marked: bool = False
+
+    @classmethod
+    def of(cls, figure: _Bounded, decimals: int = 3) -> "Figure":
+        return cls(figure.value, figure.low, figure.high, decimals)
+
+    @property
+    def text(self) -> str:
+        return decimal(self.value, self.decimals)
+
+    @property
+    def interval(self) -> str:
+        if math.isnan(self.low):
+            return ""
+        return f"[{self._bound(self.low)}, {self._bound(self.high)}]"
+
+    @property
+    def mark(self) -> str:
+        return "*" if self.is_marked else ""
+
+    def __str__(self) -> str:
+        return f"{self.text} {self.interval}".rstrip() + self.mark
+
+    def _bound(self, bound: float) -> str:
+        text = f"{bound:.{self.decimals}f}"
+        return text.removeprefix("0").replace("1.000", "1.00") if self.is_compact else text
+
+
+class Change(Figure):
+    """A difference between two values, which always shows its sign."""
+
+    @property
+    def text(self) -> str:
+        return self._bound(self.value)
+
+    def _bound(self, bound: float) -> str:
+        return _fixed(bound, f"+.{self.decimals}f")
+
+
+Cell = str | Words | Amount | Percentage | PValue | Figure
+
+
+def decimal(value: float, decimals: int = 3) -> str:
+    """Rounding never claims a perfect 1."""
+    text = _fixed(value, f".{decimals}f")
+    return f">.{'9' * decimals}" if value < 1 and float(text) == 1 else text
+
+
+def decimals_for(estimates: Sequence[Estimate]) -> int:
+    """Two, unless that would hide the width of many intervals or pass a figure for perfect."""
+    narrow = sum(each.high - each.low < 0.03 for each in estimates)
+    is_near_one = any(0.995 <= each.value < 1 for each in estimates)
+    return 3 if is_near_one or 2 * narrow > len(estimates) else 2
+
+
+def short_percent(share: float) -> str:
+    """For a cell of a plot, where there is no room for many decimals."""
+    return "<0.1%" if 0 < share < 0.001 else ">99.9%" if 0.999 < share < 1 else percent(share)
+
+
+def multiplier(weight: float) -> str:
+    return f"{weight:,.0f}" if 100 <= weight < 1e7 else f"{weight:.3g}"
+
+
+def level_name(level: float) -> str:
+    return f"{level * 100:.10g}% interval"
+
+
+def _fixed(value: float, spec: str) -> str:
+    return UNDEFINED if math.isnan(value) else format(value, spec)

@@ -1,0 +1,287 @@
+"""The tables of one model's figures, which views and pages are put together from."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from classwise._common.arrays import Floats
+from classwise._common.words import counted, listed, shorten
+from classwise._inputs.options import DESIGN_ROLES
+from classwise._metrics.catalogue import forms, measure
+from classwise._metrics.registry import Measure
+from classwise._render.blocks import SHARES, Display, Paragraph, TableBlock
+from classwise._render.cells import (
+    Amount,
+    Cell,
+    ClassName,
+    Figure,
+    Judgement,
+    Percentage,
+    decimals_for,
+)
+from classwise._render.text import WIDTH, cells_wide, cut
+from classwise._results.confusions import answer_name, grid, mistakes, weakest_first
+from classwise._results.report import Report, Standing, standings, unanswered
+from classwise._results.selection import Selection
+
+_MOST_NOTES = 6
+
+
+class Footnotes:
+    """The words that some figures of a table need."""
+
+    def __init__(self) -> None:
+        # For each note, the metrics and the classes that it concerns.
+        self._notes: dict[str, tuple[dict[str, None], dict[str, None]]] = {}
+
+    def add(self, note: str | None, metric: str, label: str = "") -> bool:
+        """Returns whether there is a note, and so whether to mark the figure."""
+        if not note:
+            return False
+        metrics, labels = self._notes.setdefault(note, ({}, {}))
+        metrics[metric] = None
+        if label:
+            labels[shorten(label, 30)] = None
+        return True
+
+    def lines(self) -> list[str]:
+        lines = [
+            f"* {listed(list(metrics))}{' of ' + listed(list(labels), 3) if labels else ''}: {note}"
+            for note, (metrics, labels) in self._notes.items()
+        ]
+        more = ["* The JSON has the other notes."] * (len(lines) > _MOST_NOTES)
+        return lines[:_MOST_NOTES] + more
+
+
+_WEAKEST_SHOWN = 10
+_ROLES = {
+    "truth": "actual",
+    "pred": "predicted",
+    "confidence": "confidence",
+    "weight": "weight",
+    "count": "count",
+    **{role: role for role in DESIGN_ROLES},
+    "by": "groups",
+}
+_KINDS = {"probability": "probabilities", "log-probability": "log-probabilities", "logit": "logits"}
+
+
+def has_matrix(report: Report) -> bool:
+    return report.selection.has_answers
+
+
+def remarks(report: Report) -> Paragraph:
+    return Paragraph(" ".join(report.settings["remarks"]), "quiet")
+
+
+def description(report: Report, display: Display) -> list[str]:
+    """How many rows and classes there are, and which columns were used."""
+    settings, classes = report.settings, int(np.count_nonzero(report.counts.support))
+    items = [f"{counted(report.rows, 'row')}, {counted(classes, 'class', 'classes')}"]
+    items += (
+        f"{word}: {shorten(display.short_paths(settings[role]))}"
+        for role, word in _ROLES.items()
+        if settings[role]
+    )
+    if kind := settings["score_kind"]:
+        names = [shorten(display.short_paths(name), 24) for name in settings["scores"]]
+        span = f"{names[0]} to {names[-1]}" if len(names) > 3 else listed(names)
+        items.append(
+            f"scores: {span} ({_KINDS.get(kind, kind)})"
+            if span
+            else f"scores: {_KINDS.get(kind, kind)}"
+        )
+    if settings["rule"]:
+        items.append("predictions remade by the rule")
+    elif kind and settings["source"] and not settings["pred"] and has_matrix(report):
+        items.insert(2, "predicted: highest score")
+    if settings["weighted"]:
+        items.append("counts are weighted sums")
+    if settings["leave_out"]:
+        items.append(f"left out of averages: {listed(settings['leave_out'], 3)}")
+    return items
+
+
+def brief_measures(selection: Selection) -> list[Measure]:
+    """The headline, and any metrics that were asked for by name."""
+    named = [m for m in selection.overall if selection.is_named and m.average in (None, "macro")]
+    return list({each.name: each for each in (*selection.headline, *named)}.values())
+
+
+def shown_measures(report: Report, display: Display) -> list[list[Measure]]:
+    """The per-class measures, a list for each table."""
+    shown = [
+        each
+        for each in report.selection.per_class
+        if display.all or report.selection.is_named or each.name != "specificity"
+        if report.selection.can_give(each)
+    ]
+    return [shown[at : at + 3] for at in range(0, len(shown), 3)]
+
+
+def tabled_classes(report: Report, display: Display) -> list[int]:
+    """Labels that are only predicted are left out unless they were declared or all is asked for."""
+    return list(range(len(report.classes))) if display.all else report.real_classes
+
+
+def class_tables(report: Report, display: Display) -> Iterator[TableBlock]:
+    codes, title = tabled_classes(report, display), ""
+    if len(codes) > MOST_SHOWN and not display.all:
+        title = f"The {_WEAKEST_SHOWN} weakest of {len(codes):,} classes (--all shows the rest)"
+        codes = weakest_first(report)[:_WEAKEST_SHOWN].tolist()
+    for i, measures in enumerate(shown_measures(report, display)):
+        yield class_table(report, measures, codes, "" if i else title)
+
+
+def class_table(
+    report: Report,
+    measures: Sequence[Measure],
+    codes: Sequence[int],
+    title: str,
+    *,
+    has_links: bool = False,
+) -> TableBlock:
+    footnotes, names, counts = Footnotes(), report.classes.names, report.counts
+    decimals = decimals_for([report.estimate(each, code) for each in measures for code in codes])
+
+    def cell(of: Measure, code: int = 0) -> Figure:
+        estimate = report.estimate(of, code)
+        is_marked = footnotes.add(estimate.note, of.title, names[code] if of.per_class else "")
+        return replace(Figure.of(estimate, decimals), is_compact=decimals > 2, is_marked=is_marked)
+
+    def class_row(code: int) -> list[Cell]:
+        name = ClassName(names[code], code if has_links else None)
+        return [name, Amount(counts.support[code]), *(cell(each, code) for each in measures)]
+
+    def average_row(average: str) -> list[Cell]:
+        found = ([f for f in forms(each.metric) if f.average == average] for each in measures)
+        return [average, "", *(cell(each[0]) if each else "" for each in found)]
+
+    rows = list(map(class_row, codes))
+    totals = [average_row(average) for average in ("macro", "weighted", "micro") if measures]
+    header = ["class", "weight" if report.weighted else "rows", *(m.title for m in measures)]
+    align = "<>" + "<" * len(measures)
+    return TableBlock(header, rows, title, totals, footnotes.lines(), align=align)
+
+
+def overall_table(report: Report) -> Iterator[TableBlock]:
+    selection, footnotes = report.selection, Footnotes()
+    tabled = {each.metric.name for each in selection.per_class}
+    cells: list[list[Cell]] = []
+    for each in selection.overall:
+        estimate = report.estimate(each)
+        # The headline has the accuracy, and a finding says why a whole kind of figure is absent.
+        is_absent = each.metric.needs != "labels" or not selection.can_give(each)
+        is_said = each.name == "accuracy" or (is_absent and np.isnan(estimate.value))
+        if each.metric.name not in tabled and (selection.is_named or not is_said):
+            is_marked = footnotes.add(estimate.note, each.title)
+            cells.append([each.title, replace(Figure.of(estimate), is_marked=is_marked)])
+    if cells:
+        yield TableBlock(["overall", ""], cells, notes=footnotes.lines(), align="<<")
+
+
+def reliability_table(report: Report) -> TableBlock:
+    bins = report.reliability or {}
+    columns = (bins[key] for key in ("from", "to", "rows", "confidence", "accuracy", "low", "high"))
+    rows: list[list[Cell]] = [
+        [f"{start:.2f} to {end:.2f}", Amount(count), Figure(sure), Figure(right, low, high)]
+        for start, end, count, sure, right, low, high in zip(*columns, strict=True)
+    ]
+    return TableBlock(["confidence", "rows", "mean", "accuracy"], rows, "Calibration", align="<>><")
+
+
+def groups_table(report: Report, display: Display) -> TableBlock:
+    selection, everyone = report.selection, standings(report)
+    shown = everyone if display.all else everyone[:MOST_SHOWN]
+    named = [
+        each
+        for each in selection.overall
+        if each.average in (None, "macro") or each.name in report.settings["metrics"]
+    ]
+    columns = [(each, 0) for each in (named if selection.is_named else selection.headline)]
+    if display.focus is not None:
+        columns = [(measure(name), display.focus) for name in ("recall", "precision")]
+    rows: list[list[Cell]] = [
+        [
+            each.name,
+            Amount(each.report.rows),
+            *(Figure.of(each.report.estimate(*column)) for column in columns),
+            Judgement(_flag(each)),
+        ]
+        for each in shown
+    ]
+    hidden = f": {len(shown)} of {len(everyone):,} (--all shows the rest)" * (shown != everyone)
+    header = [report.settings["by"] or "group", "rows", *(each.title for each, _ in columns), ""]
+    notes = ["lower, higher: its accuracy differs from the other rows' by more than chance allows"]
+    return TableBlock(
+        header,
+        rows,
+        f"Groups, worst first{hidden}",
+        notes=notes if report.flagged_groups else (),
+        align="<>" + "<" * (len(columns) + 1),
+    )
+
+
+def _flag(standing: Standing) -> str:
+    if not standing.differs:
+        return ""
+    return "lower" if standing.accuracy < standing.others_accuracy else "higher"
+
+
+MOST_SHOWN = 15
+_MOST_ON_REQUEST = 40
+_MISTAKES_SHOWN = 8
+
+
+def matrix_table(report: Report, display: Display) -> TableBlock:
+    size = len(report.classes)
+    if size > (_MOST_ON_REQUEST if display.all else MOST_SHOWN):
+        return _mistakes_table(report, display)
+    answers = range(size + int(unanswered(report.confusion).any()))
+    values = grid(report.confusion, range(size), answers, display.normalize)
+    names = [answer_name(report, code) for code in answers]
+    title = f"Shares of {SHARES[display.normalize]}" if display.normalize else ""
+    return labelled_grid(values, names[:size], names, display, title)
+
+
+def labelled_grid(
+    values: Floats, actual: Sequence[str], predicted: Sequence[str], display: Display, title: str
+) -> TableBlock:
+    """`values` has actual classes in rows."""
+    down, across, rows, columns = "actual", "predicted", actual, predicted
+    if display.transpose:
+        down, across, rows, columns, values = across, down, columns, rows, values.T
+    cells: list[list[Cell]] = [
+        [Figure(x, decimals=2) if display.normalize else Amount(x) for x in row] for row in values
+    ]
+    needed = max(map(cells_wide, (down, *rows))) + sum(
+        2 + max(cells_wide(name), *(len(str(cell)) for cell in column))
+        for name, column in zip(columns, zip(*cells, strict=True), strict=True)
+    )
+    if needed > WIDTH and max(map(len, columns)) > 4:
+        # Numbers stand in for names that would not fit across.
+        rows = [f"({i}) {cut(name, 20)}" for i, name in enumerate(rows, 1)]
+        columns = [f"({i})" if i <= len(rows) else name for i, name in enumerate(columns, 1)]
+    body = [[ClassName(name), *row] for name, row in zip(rows, cells, strict=True)]
+    return TableBlock([down, *columns], body, title, across=across)
+
+
+def _mistakes_table(report: Report, display: Display) -> TableBlock:
+    support = report.counts.support
+    most = len(report.confusion.cells) if display.all else _MISTAKES_SHOWN
+    rows: list[list[Cell]] = [
+        [
+            *confused_pair(report, each.actual, each.predicted),
+            Amount(each.amount),
+            Percentage(each.amount / support[each.actual]),
+        ]
+        for each in mistakes(report.confusion, most)
+    ]
+    title = ("Every confusion" if display.all else "Most confused") if rows else "No confusions"
+    return TableBlock(["actual", "predicted", "rows", "of the class"], rows, title, align="<<>>")
+
+
+def confused_pair(report: Report, actual: int, predicted: int) -> tuple[ClassName, ClassName]:
+    names = report.classes.names[actual], cut(answer_name(report, predicted), 36)
+    return ClassName(names[0]), ClassName(names[1])
