@@ -55,7 +55,7 @@ def room(ax: Axes) -> tuple[float, float]:
 def entitle(ax: Axes, *lines: str) -> None:
     title = ax.set_title("\n".join(filter(None, lines)), fontsize="medium")
     literal(title)
-    fitting = 1.2 * room(ax)[0] / widest([title])
+    fitting = 1.2 * room(ax)[0] / (widest([title]) or 1)
     title.set_fontsize(float(title.get_fontsize()) * min(max(fitting, 0.7), 1))
 
 
