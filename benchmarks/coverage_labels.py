@@ -22,6 +22,8 @@ METRICS = (
     *("accuracy", "precision", "recall", "f1", "macro_precision", "macro_recall", "macro_f1"),
     *("weighted_f1", "mcc", "kappa", "quadratic_kappa"),
 )
+# Between them: a share, a per-class formula that is none, its average, and a mean with a kink.
+FORMULAS = ("fnr", "youden", "macro_youden", "gmean")
 
 
 class Candidate(NamedTuple):
@@ -29,6 +31,9 @@ class Candidate(NamedTuple):
 
     alike: float
     mends: float
+
+
+RELATIVE = Candidate(alike=0.7, mends=0.3)
 
 
 class Result(NamedTuple):
@@ -109,6 +114,17 @@ def coverage_table(draws, candidate=None):
     yield f"width: median {np.median(widths):.2f}, at most {max(widths):.2f}", *[""] * len(METRICS)
 
 
+def formulas_table(draws):
+    yield "Population", *(f"`{name}`{of}" for of in ("", " change") for name in FORMULAS)
+    for name, population in POPULATIONS.items():
+        results = [
+            result
+            for candidate in (None, RELATIVE)
+            for result in simulate(population, FORMULAS, draws, candidate=candidate).values()
+        ]
+        yield name, *(f"{100 * each.coverage:.1f} ({each.width:.2f})" for each in results)
+
+
 def designs_table(draws):
     names = ("accuracy", "precision", "recall", "macro_f1", "mcc")
     yield "Design", "Of", "Median coverage", "Below 92", "Lowest", "Median width"
@@ -134,8 +150,9 @@ def gate_table(draws):
 
 TABLES = {
     "single": coverage_table,
-    "relative": lambda draws: coverage_table(draws, Candidate(alike=0.7, mends=0.3)),
+    "relative": lambda draws: coverage_table(draws, RELATIVE),
     "better": lambda draws: coverage_table(draws, Candidate(alike=0, mends=0.8)),
+    "formulas": formulas_table,
     "designs": designs_table,
     "gate": gate_table,
 }

@@ -28,7 +28,9 @@ def made_up(rows, size, dtype=float):
     return truth, odds / odds.sum(axis=1, keepdims=True), rng.lognormal(0, 0.7, rows)
 
 
-def rows_of(truth, scores, kind="probability", columns=None, count=None, weight=None, **others):
+def rows_of(
+    truth, scores, kind="probability", columns=None, count=None, weight=None, cluster=None, **others
+):
     values = np.asarray(scores).reshape(len(truth), -1)
     scoring = Scoring(tuple(columns or range(max(values.shape[1], 2))), kind, values.shape[1] == 1)
     scores = Scores(values, scoring)
@@ -36,14 +38,13 @@ def rows_of(truth, scores, kind="probability", columns=None, count=None, weight=
     weights = Weights(
         *(None if each is None else np.array(each, float) for each in (count, weight))
     )
-    return Rows(np.asarray(truth), predicted, weights, scores, **others)
+    design = {} if cluster is None else {"cluster": np.asarray(cluster)}
+    return Rows(np.asarray(truth), predicted, weights, scores, design=design, **others)
 
 
 def analyse(rows, source=None, size=None, level=0.95, groups=1, **classes):
     size = size or int(max(rows.actual.max(), rows.predicted.max(), *_columns(rows))) + 1
-    keys = {"actual": rows.actual, "predicted": rows.predicted}
-    if rows.cluster is not None:
-        keys["cluster"] = rows.cluster
+    keys = {"actual": rows.actual, "predicted": rows.predicted, **rows.design}
     return ScoreAnalysis(
         source or Held(lambda: rows),
         rows.scores and rows.scores.scoring,

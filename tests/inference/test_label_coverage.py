@@ -7,7 +7,7 @@ from benchmarks.coverage_labels import Candidate, collapses_caught, false_alarms
 from benchmarks.populations import DESIGNS, POPULATIONS
 
 DRAWS = 200
-NAMES = ("accuracy", "f1", "macro_f1", "quadratic_kappa")
+NAMES = ("accuracy", "f1", "macro_f1", "quadratic_kappa", "youden", "gmean")
 
 
 def fewest(share, draws=DRAWS):

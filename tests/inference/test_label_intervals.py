@@ -9,7 +9,7 @@ from scipy import stats
 from support import made_up, near
 
 from classwise._inference.labels.jackknife import Replicates
-from classwise._inference.labels.units import Units
+from classwise._inference.labels.sample import LabelSample
 from classwise._inference.proportions import proportion_bounds, rows_to_pin
 from classwise._metrics.catalogue import measure
 
@@ -57,11 +57,11 @@ def test_shares_take_the_interval_of_their_counts():
 def test_replicates_equal_removing_each_cluster(name):
     cluster = np.arange(240) // 8
     analysis = analyse(TRUTH, PRED, cluster=cluster)
-    units = Units.of([analysis.confusion])
+    units = LabelSample([analysis.confusion], 0.95).by_unit
     steps = Replicates(analysis.confusion, analysis.classes, units, 0, -1).steps(measure(name))
     without = [value(analyse(TRUTH[cluster != at], PRED[cluster != at]), name) for at in range(30)]
     # True negatives and the chance distance are moved to first order only.
-    is_exact = not name.endswith(("specificity", "npv", "fpr", "_kappa"))
+    is_exact = not name.endswith(("specificity", "npv", "fpr", "youden", "_kappa"))
     tolerance = 1e-12 if is_exact else 0.1 * np.std(without)
     assert value(analysis, name) + steps == near(without, tolerance)
 

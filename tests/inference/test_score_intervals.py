@@ -50,7 +50,7 @@ def test_a_sample_of_rows_gives_the_interval_that_all_rows_give(name):
     rows = rows_of(truth, scores)
     # Many groups make the sample small, and clusters of one row make every row count.
     sampled = analyse(rows, groups=100).bounds(measure(name))
-    whole = analyse(replace(rows, cluster=np.arange(len(rows)))).bounds(measure(name))
+    whole = analyse(rows_of(truth, scores, cluster=np.arange(len(rows)))).bounds(measure(name))
     assert sampled.high - sampled.low == pytest.approx(whole.high - whole.low, rel=0.05)
 
 

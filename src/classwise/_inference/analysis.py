@@ -12,8 +12,6 @@ import numpy as np
 from classwise._common.arrays import Floats
 from classwise._metrics.registry import Measure
 
-ONE_CLUSTER = "all rows are in one cluster"
-
 
 @dataclass(frozen=True)
 class Values:
@@ -35,6 +33,12 @@ class Bounds:
     # For a difference: the variance that the rows themselves show, with Bessel's correction and
     # no pseudo-counts, in the metric's units squared. NaN where there is no interval.
     variance: Floats | None = None
+
+    @classmethod
+    def missing(cls, value: Floats, note: str | None) -> "Bounds":
+        """No interval. The note is dropped where there is no value either."""
+        nothing = np.full(len(value), np.nan)
+        return cls(nothing, nothing, None if np.isnan(value).all() else note)
 
 
 class Analysis(Protocol):

@@ -5,11 +5,12 @@ import math
 import numpy as np
 
 from classwise._common.arrays import Floats, Ints, divide, sum_by
+from classwise._inference.design import SamplingDesign
 from classwise._tally.counts.cells import Cells
 from classwise._tally.counts.confusion import Confusion
 
-# Minus the logarithm of the chance of a false alarm: one in a thousand.
-_SURPRISE = math.log(1000)
+# The size of the logarithm of the chance of a false alarm: one in a thousand.
+_LOG_ALPHA = math.log(1000)
 # A smaller rise in the mean recall of the classes concerned is no sign of a mix-up.
 _LEAST_GAIN = 0.1
 
@@ -23,12 +24,12 @@ def better_matching(confusion: Confusion) -> Ints | None:
     size, cells = confusion.size, _independent_rows(confusion)
     actual, predicted = cells.keys["actual"], cells.keys["predicted"]
     right = sum_by(predicted, cells.rows * (actual == predicted), size)
-    if np.maximum(cells.rows - right[predicted], 0).sum() * math.log(2) < _SURPRISE:
+    if np.maximum(cells.rows - right[predicted], 0).sum() * math.log(2) < _LOG_ALPHA:
         return None
     best, cycle = _assignment(cells, size)
     is_moved, is_kept = best != np.arange(size), np.zeros(size, bool)
     gain = sum_by(cycle[predicted], cells.rows * (best[predicted] == actual), size)
-    for each in np.unique(cycle[is_moved & (gain[cycle] * math.log(2) > _SURPRISE)]):
+    for each in np.unique(cycle[is_moved & (gain[cycle] * math.log(2) > _LOG_ALPHA)]):
         is_kept |= (cycle == each) & _is_beyond_chance(cells, best, np.flatnonzero(cycle == each))
     # Cycles that are too small to tell on their own may tell together.
     rest = np.flatnonzero(is_moved & ~is_kept)
@@ -37,15 +38,11 @@ def better_matching(confusion: Confusion) -> Ints | None:
 
 
 def _independent_rows(confusion: Confusion) -> Cells:
-    """The answered cells, in which a cluster counts as at most one row of each class."""
-    cells = confusion.matrix_cells
-    if confusion.cluster is not None:
-        cells = confusion.cells
-        _, part = np.unique(
-            confusion.cluster * confusion.size + confusion.actual, return_inverse=True
-        )
-        rows = cells.rows / sum_by(part, cells.rows)[part]
-        cells = Cells(cells.keys, rows, rows, rows).over("actual", "predicted")
+    """The answered cells, in which a unit counts as at most one row of each class."""
+    design, cells = SamplingDesign(confusion.cells), confusion.matrix_cells
+    if not design.is_simple:
+        rows = design.independent_rows(confusion.actual, confusion.size)
+        cells = Cells(confusion.cells.keys, rows, rows, rows).over("actual", "predicted")
     return cells[cells.keys["predicted"] < confusion.size]
 
 
@@ -91,7 +88,7 @@ def _is_beyond_chance(cells: Cells, best: Ints, codes: Ints) -> bool:
     rises = divide(then - now, support[codes])[support[codes] > 0]
     if not rises.sum() > _LEAST_GAIN * len(rises):
         return False
-    picking = _SURPRISE + math.log(size)
+    selection = _LOG_ALPHA + math.log(size)
     gain = _log_likelihood_ratio(then.sum(), then.sum() + now.sum(), 0.5)
     # Answers that are no class displace none, so they are judged against all the rows.
     is_rivalry = support[predicted[is_answer]].any()
@@ -100,8 +97,8 @@ def _is_beyond_chance(cells: Cells, best: Ints, codes: Ints) -> bool:
     link = _log_likelihood_ratio(then, sum_by(actual, among, size)[codes], answers)
     matchings = math.lgamma(size + 1) - math.lgamma(size - len(codes) + 1)
     return bool(
-        gain > picking + (len(codes) - 2) * math.log(2)
-        and link > _SURPRISE + matchings + len(codes) / 2
+        gain > selection + (len(codes) - 2) * math.log(2)
+        and link > _LOG_ALPHA + matchings + len(codes) / 2
     )
 
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from classwise._common.arrays import Floats, divide
+from classwise._common.arrays import Floats, divide, sum_by
+from classwise._inference.design import SamplingDesign, kish_size
 from classwise._inference.multiplicity import holm
 from classwise._tally.counts.cells import Cells
 
@@ -10,23 +11,14 @@ from classwise._tally.counts.cells import Cells
 def group_p_values(cells: Cells) -> Floats:
     """For each group code, a two-sided p-value with Holm's correction for the number of groups."""
     group, is_right = cells.keys["group"], cells.keys["actual"] == cells.keys["predicted"]
-    weight = np.bincount(group, cells.weight)
-    rows = divide(weight, np.bincount(group, cells.squares)) * weight / _design_effect(cells)
+    weight = sum_by(group, cells.weight)
+    # Rao and Scott's (1981) first-order correction: counts over the design effect.
+    effect = SamplingDesign(cells).design_effect(is_right.astype(float))
+    rows = kish_size(weight, sum_by(group, cells.squares)) / effect
     errors = rows * np.bincount(group, cells.weight * ~is_right) / weight
     p = _hypergeometric_p(errors, rows, errors.sum(), rows.sum())
     # Two groups make one test, seen from both sides.
     return np.full(2, p.max()) if len(p) == 2 else holm(p)
-
-
-def _design_effect(cells: Cells) -> float:
-    """How many times the clusters inflate the variance of accuracy."""
-    if "cluster" not in cells.keys:
-        return 1
-    is_right = cells.keys["actual"] == cells.keys["predicted"]
-    residual = is_right - np.average(is_right, weights=cells.weight)
-    by_cluster = np.bincount(cells.keys["cluster"], cells.weight * residual)
-    independent = cells.squares @ residual**2
-    return max(1, float(by_cluster @ by_cluster / independent)) if independent else 1
 
 
 def _hypergeometric_p(events: Floats, drawn: Floats, all_events: float, total: float) -> Floats:

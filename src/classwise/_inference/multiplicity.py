@@ -6,7 +6,7 @@ from classwise._common.arrays import Floats
 
 
 def holm(p: Floats) -> Floats:
-    """Holm's step-down adjustment. NaN entries are no tests, and stay NaN."""
+    """Holm's (1979) step-down adjustment. NaN entries are no tests, and stay NaN."""
     tests = np.count_nonzero(~np.isnan(p))
     order = np.argsort(p)[:tests]
     adjusted = np.full(len(p), np.nan)

@@ -19,7 +19,7 @@ def normal_quantile(level: float) -> float:
 
 
 def proportion_bounds(hits: Any, total: Any, level: float) -> tuple[Floats, Floats]:
-    """Wilson's interval, mended near 0 and 1. Counts may be fractional; no rows give NaN."""
+    """Wilson's (1927) interval, mended near 0 and 1. Counts may be fractions; no rows give NaN."""
     total = np.where(total > 0, total, np.nan)
     hits = np.clip(hits, 0, total)
     return _lower(hits, total, level), 1 - _lower(total - hits, total, level)
@@ -59,11 +59,11 @@ def _poisson_bounds(level: float) -> list[float]:
     return bounds
 
 
-def quantile(level: float, freedom: Floats | float | None) -> Floats | float:
+def quantile(level: float, df: Floats | float | None) -> Floats | float:
     """Student's quantile for some degrees of freedom, and the normal one for None."""
-    if freedom is None:
+    if df is None:
         return normal_quantile(level)
     from scipy.special import stdtrit
 
-    reach: Floats = -stdtrit(freedom, (1 - level) / 2)
+    reach: Floats = -stdtrit(df, (1 - level) / 2)
     return reach

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -30,16 +31,50 @@ class Ratio(NamedTuple):
         return np.where(self.zero_where & (self.bottom == 0), 0, value)
 
 
+def outcomes(counts: ClassCounts) -> Floats:
+    """TP, FN, FP and TN along a new leading axis."""
+    return np.stack([counts.tp, counts.fn, counts.fp, counts.tn])
+
+
+def from_outcomes(table: Floats) -> ClassCounts:
+    tp, fn, fp, tn = table
+    return ClassCounts(tp, support=tp + fn, predicted=tp + fp, total=tp + fn + fp + tn)
+
+
 @dataclass(frozen=True, kw_only=True)
-class PerClass(Metric):
-    """A share: its top and bottom are sums of multiples of TP, FP, FN and TN."""
+class OfCounts(Metric):
+    """Needs only each class's totals."""
+
+    # For a single value that is not smooth where a class has no hit, as under a root or a
+    # logarithm: the right rows that its interval adds to each class. Never part of the value.
+    pseudo_count: float = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class PerClass(OfCounts):
+    """Any formula of one class's TP, FP, FN and TN."""
 
     formula: Callable[[ClassCounts], Ratio]
     averages: tuple[Average, ...] = ("macro", "weighted", "micro")
 
+    @cached_property
+    def share(self) -> Ratio | None:
+        """What one row of each of the `outcomes` adds to the top and the bottom, if the formula is
+        hits over hits and misses. Such a share takes a proportion's interval."""
+        # Linearity is tried on unrelated counts, with each outcome the largest in turn.
+        probe = np.array([np.roll([2.0, 13, 47, 211], turn) for turn in range(4)])
+        with np.errstate(all="ignore"):
+            row, whole = (self.formula(from_outcomes(x)) for x in (np.eye(4)[..., None], probe))
+            is_linear = all(
+                np.allclose((each * probe).sum(0), total, rtol=1e-9)
+                for each, total in zip(row[:2], whole[:2], strict=True)
+            )
+        is_hit_or_miss = ((row.top == 0) | (row.top == row.bottom)) & (row.bottom >= 0)
+        return row if is_linear and is_hit_or_miss.all() else None
+
 
 @dataclass(frozen=True, kw_only=True)
-class Overall(Metric):
+class Overall(OfCounts):
     """One value from sums over the classes.
 
     The formula takes every sum through its second argument, the number of rows included, which lets
@@ -50,10 +85,12 @@ class Overall(Metric):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Balanced(Metric):
-    """The plain mean of a per-class metric over the classes that have rows."""
+class Balanced(OfCounts):
+    """A mean of a per-class metric in which each class that has rows counts alike."""
 
     of: PerClass
+    # From the classes' values and a function that takes a plain mean; None for that mean itself.
+    formula: Callable[[Floats, Across], Floats] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from classwise._common.arrays import Floats, Ints
+from classwise._common.arrays import Floats, Ints, divide
 from classwise._common.errors import InputError
 from classwise._metrics.label_kinds import Balanced, Overall, PerClass, Ratio
 from classwise._metrics.registry import Measure
@@ -59,10 +59,15 @@ class Formulas:
         terms = each.value
         if each.has_gaps:
             undefined = np.isnan(terms)
-            terms = np.where(undefined, 0, terms)
-            # Under average_over="seen", a class without rows counts as 0, as in scikit-learn.
+            # Under average_over="seen", a class without rows counts as 0, as in scikit-learn, and
+            # so as 1 in an error rate.
+            terms = np.where(undefined, float(metric.better == "lower"), terms)
             shares = shares * ~(undefined & (self.counts.support > 0))
-        return Ratio(self.across(terms * shares), self.across(shares), NO_CLASS)
+        total = self.across(shares)
+        if isinstance(metric, Balanced) and metric.formula:
+            value = metric.formula(terms, lambda each: divide(self.across(each * shares), total))
+            return Ratio(value, np.sign(total), NO_CLASS)
+        return Ratio(self.across(terms * shares), total, NO_CLASS)
 
     def per_class(self, metric: PerClass) -> ByClass:
         if metric.name not in self._per_class:

@@ -27,6 +27,14 @@ register(
 )
 
 
+# Half a hit is Haldane's (1956) correction, which leaves the logarithm of a share nearly unbiased.
+@declare(Balanced, title="G-mean", of=recall, pseudo_count=0.5)
+def gmean(recalls: Floats, mean: Across) -> Floats:
+    """The geometric mean of the classes' recalls, which is 0 if any class is never found."""
+    is_zero = recalls == 0
+    return np.where(mean(is_zero) > 0, 0, np.exp(mean(np.log(recalls + is_zero))))
+
+
 @declare(Overall, title="MCC", range=(-1, 1))
 def mcc(c: ClassCounts, across: Across) -> Ratio:
     """The correlation of actual and predicted classes: 1 is perfect and 0 is chance."""

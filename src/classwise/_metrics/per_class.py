@@ -46,6 +46,20 @@ def fpr(c: ClassCounts) -> Ratio:
     return Ratio(c.fp, c.tn + c.fp, _ALONE)
 
 
+@declare(PerClass, title="false negative rate", better="lower")
+def fnr(c: ClassCounts) -> Ratio:
+    """Of the rows that belong to the class, the share that the model missed."""
+    return Ratio(c.fn, c.support, "the class has no rows")
+
+
+@declare(PerClass, title="Youden's J", range=(-1, 1))
+def youden(c: ClassCounts) -> Ratio:
+    """Recall less the false positive rate: 1 is perfect and 0 is chance."""
+    rate = fpr.formula(c)
+    top, bottom = c.tp - c.support * rate.value, c.support * (rate.bottom > 0)
+    return Ratio(top, bottom, "the class has no rows, or has every row")
+
+
 @declare(PerClass, title="Jaccard index")
 def jaccard(c: ClassCounts) -> Ratio:
     """Of the rows that belong to the class or are predicted as it, the share that are both."""

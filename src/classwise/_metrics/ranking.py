@@ -5,10 +5,10 @@ import numpy as np
 from classwise._common.arrays import Floats
 from classwise._metrics.label_kinds import declare
 from classwise._metrics.registry import register
-from classwise._metrics.score_kinds import Pairwise, Ranked, Shares
+from classwise._metrics.score_kinds import Pairwise, Ranked, RankShares
 
 
-def _auc_slopes(s: Shares) -> tuple[Floats, Floats]:
+def _auc_slopes(s: RankShares) -> tuple[Floats, Floats]:
     """With the own rows' credits, these are DeLong's placement values."""
     own = s.own
     outranked_by = 1 - own.cumsum() + own / 2
@@ -18,20 +18,20 @@ def _auc_slopes(s: Shares) -> tuple[Floats, Floats]:
 @declare(
     Ranked, title="AUC", slopes=_auc_slopes, slack=lambda s: s.others / 2, miss=0.23, symmetric=True
 )
-def auc(s: Shares) -> Floats:
+def auc(s: RankShares) -> Floats:
     """The chance that a row of the class scores higher for it than another row does."""
     others = s.ranks.others.mass
     below: Floats = others.cumsum() - others / 2
     return below / s.other_mass
 
 
-def _precision_slopes(s: Shares) -> tuple[Floats, Floats]:
+def _precision_slopes(s: RankShares) -> tuple[Floats, Floats]:
     """A row is flagged at its own slot and at every slot below."""
     reach, precision = s.own / s.flagged, s.found / s.flagged
     return (reach * (1 - precision)).cumsum(), -(reach * precision).cumsum()
 
 
-def _precision_slack(s: Shares) -> Floats:
+def _precision_slack(s: RankShares) -> Floats:
     """A row's precision is highest if the slot's others come after it, and lowest if it is the
     first own row after them."""
     own, others = s.ranks.own.mass, s.ranks.others.mass
@@ -40,7 +40,7 @@ def _precision_slack(s: Shares) -> Floats:
     return np.maximum(highest - s.found / s.flagged, s.found / s.flagged - lowest)
 
 
-def _precision_flattery(s: Shares) -> Floats:
+def _precision_optimism(s: RankShares) -> Floats:
     """Twice the first-order term, which misses the rows at the very top."""
     return 2 * (1 - s.found / s.flagged) * s.own_mass / s.flagged
 
@@ -51,9 +51,9 @@ def _precision_flattery(s: Shares) -> Floats:
     slopes=_precision_slopes,
     slack=_precision_slack,
     miss=0.6,
-    flattery=_precision_flattery,
+    optimism=_precision_optimism,
 )
-def average_precision(s: Shares) -> Floats:
+def average_precision(s: RankShares) -> Floats:
     """The precision when the threshold is a row's own score, averaged over the class's rows."""
     return s.found / s.flagged
 

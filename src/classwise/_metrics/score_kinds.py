@@ -12,7 +12,7 @@ from classwise._tally.rows.scores import Scores
 from classwise._tally.summaries.ranks import Ranks
 
 
-class Shares:
+class RankShares:
     """A rank summary as shares of each side, slot by slot from the lowest scores to the highest."""
 
     def __init__(self, ranks: Ranks) -> None:
@@ -45,19 +45,19 @@ class Ranked(Metric):
     """The mean, over a class's own rows, of a credit that depends on the order of the scores."""
 
     # The credit of an own row in each slot.
-    formula: Callable[[Shares], Floats]
+    formula: Callable[[RankShares], Floats]
     # How fast weight that is added to a slot, as own rows and as others, moves the mean by changing
     # the credits.
-    slopes: Callable[[Shares], tuple[Floats, Floats]]
+    slopes: Callable[[RankShares], tuple[Floats, Floats]]
     # How far a credit may be out if the rows of a slot are not tied.
-    slack: Callable[[Shares], Floats]
+    slack: Callable[[RankShares], Floats]
     # The credit that a misranked row typically loses. An interval allows for such rows when the
     # test set happens to hold none.
     miss: float
     # Whether the other rows have as much say as the own rows, however few they are.
     symmetric: bool = False
     # How much an own row's credit gains from counting the row itself, per share of the own rows.
-    flattery: Callable[[Shares], Floats] | None = None
+    optimism: Callable[[RankShares], Floats] | None = None
     needs: Needs = "scores"
     averages: tuple[Average, ...] = ("macro", "weighted", "micro")
 

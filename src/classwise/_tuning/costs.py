@@ -8,8 +8,7 @@ import numpy as np
 from classwise._common.arrays import Floats
 from classwise._common.errors import InputError
 from classwise._common.words import listed, quoted
-from classwise._inference.labels.units import Units
-from classwise._inference.proportions import quantile
+from classwise._inference.design import SamplingDesign
 from classwise._inputs.matrix.reading import read_costs
 from classwise._inputs.options import Options
 from classwise._tally.counts.confusion import PairedConfusion
@@ -59,15 +58,8 @@ def cheapest_rule(table: Floats, predictions: Predictions) -> DecisionRule:
 def mean_cost(table: Floats, confusion: PairedConfusion, level: float) -> MeanCost:
     """An answer that is not priced costs as much as the worst mistake on that class."""
     priced = np.where(np.isnan(table), np.fmax.reduce(table, axis=1, keepdims=True), table)
-    units = Units.of([confusion.baseline, confusion.candidate])
-    total, count = units.copies @ units.mass, units.copies.sum()
-    costs = [
-        np.bincount(units.unit, units.weight * priced[units.actual, said]) / total
-        for said in units.predicted
-    ]
-    before, after = (float(units.copies @ each) for each in costs)
+    design = SamplingDesign(confusion.cells)
+    old, new = (priced[m.actual, m.predicted] for m in (confusion.baseline, confusion.candidate))
+    before, after, margin = design.mean(old), design.mean(new), design.margin(new - old, level)
     change = after - before
-    residuals = costs[1] - costs[0] - change * units.mass / total
-    variance = units.copies @ residuals**2 * count / (count - 1) if count > 1 else np.nan
-    margin = float(quantile(level, float(count - 1)) * np.sqrt(variance))
     return MeanCost(before, after, change, change - margin, change + margin)

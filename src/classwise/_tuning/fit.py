@@ -26,7 +26,7 @@ class Fit:
     rule: DecisionRule
     # With the rule applied to all the rows.
     counts: ClassCounts
-    # Today's predictions, and answers from rules that did not see the row.
+    # The baseline's predictions, and answers from rules that did not see the row.
     paired: Paired
     sample: TuningRows
 

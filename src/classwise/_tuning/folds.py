@@ -7,6 +7,7 @@ import numpy as np
 
 from classwise._common.arrays import Ints
 from classwise._common.errors import InputError
+from classwise._inference.design import SamplingDesign
 from classwise._tally.predictions import Predictions
 from classwise._tally.rows.coded import Pair, Rows
 from classwise._tuning.rule import Decide
@@ -19,35 +20,37 @@ class Folds:
     """Splits a batch in the same way on every pass, so a file need not be held."""
 
     seed: int
-    # The fold of each cluster, where there are clusters.
-    of_cluster: Ints | None
+    # Where a unit has several rows: the key that names it, and the fold of each of its codes.
+    of_unit: tuple[str, Ints] | None
 
     @classmethod
     def of(cls, predictions: Predictions, seed: int) -> "Folds":
         confusion = predictions.confusion
-        if confusion.cluster is None:
+        role = SamplingDesign(confusion.cells).unit_role
+        if role is None:
             return cls(seed, None)
         # By name, because the codes follow the order in which the rows happened to arrive.
-        labels = predictions.rows_for("Tuning").maker.decoder.labelling.codes["cluster"]
-        names = np.array(list(map(str, labels)))
-        clusters, cluster = np.unique(names[confusion.cluster], return_inverse=True)
-        if len(clusters) < 2:
+        labels = predictions.rows_for("Tuning").maker.decoder.labelling.codes[role]
+        names, key = np.array(list(map(str, labels))), confusion.design[role]
+        units, unit = np.unique(names[key], return_inverse=True)
+        if len(units) < 2:
             raise InputError(
                 "All the rows are in one cluster, so none is left to test a rule on. Add rows from "
                 "other clusters, images or sequences."
             )
-        # A cluster goes by its rarest class, which most needs spreading over the folds.
+        # A unit goes by its rarest class, which most needs spreading over the folds.
         rarity = confusion.row_counts.support.argsort(kind="stable").argsort()
-        strata = np.full(len(clusters), confusion.size)
-        np.minimum.at(strata, cluster, rarity[confusion.actual])
-        of_cluster = np.zeros(len(names), np.intp)
-        of_cluster[confusion.cluster] = _dealt(strata, np.random.default_rng(seed))[cluster]
-        return cls(seed, of_cluster)
+        strata = np.full(len(units), confusion.size)
+        np.minimum.at(strata, unit, rarity[confusion.actual])
+        fold = np.zeros(len(names), np.intp)
+        fold[key] = _dealt(strata, np.random.default_rng(seed))[unit]
+        return cls(seed, (role, fold))
 
     def split(self, rows: Rows) -> tuple[Rows, Ints]:
         """The rows and the fold of each. One that stands for several is shared out among folds."""
-        if self.of_cluster is not None:
-            return rows, self.of_cluster[rows.cluster]
+        if self.of_unit is not None:
+            role, fold = self.of_unit
+            return rows, fold[rows.design[role]]
         random = np.random.default_rng(self.seed)
         fold, count = _dealt(rows.actual, random), rows.weights.count
         if count is None:
@@ -62,7 +65,7 @@ class Folds:
 
 @dataclass(frozen=True, eq=False)
 class CrossFit:
-    """Pairs today's predictions with the answers of each fold's rule."""
+    """Pairs the baseline's predictions with the answers of each fold's rule."""
 
     folds: Folds
     rules: Sequence[Decide]

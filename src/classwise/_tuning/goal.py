@@ -11,7 +11,7 @@ from classwise._common.errors import InputError, option
 from classwise._common.words import quoted
 from classwise._inputs.labels import as_number
 from classwise._metrics.catalogue import figure, measure
-from classwise._metrics.label_kinds import Balanced, Overall, PerClass
+from classwise._metrics.label_kinds import OfCounts
 from classwise._metrics.label_values import label_value
 from classwise._metrics.registry import Measure
 from classwise._tally.counts.confusion import ClassCounts
@@ -34,6 +34,15 @@ class Aim:
     def value(self, counts: ClassCounts, classes: Classes) -> Floats:
         values = label_value(measure(self.metric), counts, classes)
         return values if self.code is None else values[..., self.code]
+
+    def merit(self, counts: ClassCounts, classes: Classes, row_weight: float) -> Floats:
+        """The value, made fit for a search that moves one class at a time."""
+        value, metric = self.value(counts, classes), measure(self.metric).metric
+        if isinstance(metric, OfCounts) and metric.pseudo_count:
+            # While two classes have no hit, no single move lifts such a figure from 0.
+            smoothed = self.value(counts.with_hits(metric.pseudo_count * row_weight), classes)
+            value = np.where(value == 0, smoothed - 1, value)
+        return np.nan_to_num(value, nan=-1)
 
     def shortfall(self, counts: ClassCounts, classes: Classes) -> Floats:
         """How far the target is missed. An undefined figure counts as 0."""
@@ -131,7 +140,7 @@ def _maximized(name: Any) -> tuple[Measure, str | None]:
         problem = "comes from the scores, which a rule leaves as they are"
     elif metric.better == "lower":
         problem = "is better when it is lower"
-    elif not isinstance(metric, PerClass | Overall | Balanced):
+    elif not isinstance(metric, OfCounts):
         problem = f"prices each mistake by its distance: give the distances as {option('costs')}"
     else:
         return wanted, label

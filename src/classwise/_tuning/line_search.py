@@ -21,7 +21,7 @@ class Outcomes:
 
     log_weights: Floats
     counts: ClassCounts
-    # The mass of the rows that today's predictions get right and these do not, and the reverse.
+    # The mass of the rows that the baseline gets right and these do not, and the reverse.
     broken: Floats
     fixed: Floats
 

@@ -54,7 +54,7 @@ class TuningRows:
 
     @cached_property
     def right_before(self) -> Floats:
-        """The mass of each row that today's prediction gets right, and 0 for the others."""
+        """The mass of each row that the baseline gets right, and 0 for the others."""
         mass: Floats = self.mass * (self.actual == self.baseline)
         return mass
 

@@ -12,7 +12,7 @@ _MOST_SWEEPS = 8
 _LEAST_GAIN = 3e-4
 # A weight that changes m answers of n gains about sqrt(m) / n by luck alone. Charging most of that
 # keeps the rule from chasing noise in every class at once.
-_LUCK = 0.75
+_OPTIMISM = 0.75
 _MOST_BIDS = 200
 # Bidding ends after this many rounds that bring the targets no nearer.
 _PATIENCE = 10
@@ -73,9 +73,9 @@ def _climb(standings: Standings, goal: Goal, movable: list[int]) -> None:
             outcomes = line.at(line.worth_trying())
             losses = [goal.shortfall(outcomes.counts, sample.classes)]
             if goal.maximize is not None:
-                value = goal.maximize.value(outcomes.counts, sample.classes)
-                luck = _luck(line, outcomes) if goal.maximize.code is None else 0
-                losses.append(luck - np.nan_to_num(value, nan=-1))
+                merit = goal.maximize.merit(outcomes.counts, sample.classes, total / sample.rows)
+                optimism = _optimism(line, outcomes) if goal.maximize.code is None else 0
+                losses.append(optimism - merit)
             losses += [outcomes.broken / total, -outcomes.fixed / total]
             chosen = _move(standings, column, outcomes, losses)
         after = losses[0][chosen] + losses[1][chosen]
@@ -84,11 +84,11 @@ def _climb(standings: Standings, goal: Goal, movable: list[int]) -> None:
         before = after
 
 
-def _luck(line: LineSearch, outcomes: Outcomes) -> Floats:
+def _optimism(line: LineSearch, outcomes: Outcomes) -> Floats:
     share = outcomes.counts.predicted[:, line.code] / outcomes.counts.total
     changed = np.abs(share - share[np.searchsorted(outcomes.log_weights, 0)])
-    luck: Floats = _LUCK * np.sqrt(changed / line.sample.rows)
-    return luck
+    optimism: Floats = _OPTIMISM * np.sqrt(changed / line.sample.rows)
+    return optimism
 
 
 def _move(standings: Standings, column: int, outcomes: Outcomes, losses: list[Floats]) -> int:

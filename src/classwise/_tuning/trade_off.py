@@ -21,7 +21,7 @@ class TradeOff:
     # Equally long, in order of growing weight: "weight" (the class's, with the others at 1, and
     # infinite in the last row, which always answers the class), the class's "recall" and
     # "precision", "others_recall" (the mean over the other classes), "accuracy", and the rows
-    # "fixed" and "broken" against today's predictions.
+    # "fixed" and "broken" against the baseline.
     columns: Mapping[str, Floats]
     # The places in the columns of weight 1 and of the rule. The columns start at the earlier one.
     today: int

@@ -8,11 +8,10 @@ from sklearn import __version__, metrics
 from classwise._common.arrays import Array, Floats, Ints, threaded
 from classwise._inputs.weights import Weights
 from classwise._metrics.ranking import auc
-from classwise._metrics.score_kinds import Shares
+from classwise._metrics.score_kinds import RankShares
 from classwise._tally.rows.coded import Rows
 from classwise._tally.rows.scores import Scores, Scoring
-from classwise._tally.summaries.contests import Contests, CountRanks
-from classwise._tally.summaries.ranks import Ranks, count_side
+from classwise._tally.summaries.ranks import CountRanks, OneVsRest, Ranks, count_slots
 from classwise.sklearn._shortcut import Labels, Unusual, numbers, sample_weights, with_shortcut
 
 # The averages that scikit-learn takes with a column of scores for each class.
@@ -50,7 +49,7 @@ def _shortcut(
         if multi_class not in ("raise", *_AVERAGES) or average not in _AVERAGES["ovr"]:
             raise Unusual
         rows = Rows(actual, actual, weights, Scores(scores, Scoring((1,), "raw")))
-        return float(_areas(rows, Contests())[0])
+        return float(_areas(rows, OneVsRest())[0])
     if average not in _AVERAGES.get(multi_class, ()):
         raise Unusual
     columns = tuple(range(len(classes)))
@@ -61,8 +60,8 @@ def _shortcut(
             raise Unusual
         return _OVO_TYPE(_one_against_one(actual, scores, support, average))
     if average == "micro":
-        return float(_areas(rows, Contests(pool=columns))[0])
-    areas = _areas(rows, Contests())
+        return float(_areas(rows, OneVsRest(pool=columns))[0])
+    areas = _areas(rows, OneVsRest())
     if average is None:
         return areas
     return float(np.average(areas, weights=support if average == "weighted" else None))
@@ -94,8 +93,8 @@ def _one_against_one(actual: Ints, scores: Floats, support: Array, average: str)
 
     def against_each(own: int) -> list[float]:
         by_class = np.split(scores[:, own][order], starts)
-        cuts, side = count_side(by_class[own], Weights(), None)
-        return [_area(Ranks(cuts, side, count_side(x, Weights(), cuts)[1])) for x in by_class]
+        cuts, side = count_slots(by_class[own], Weights(), None)
+        return [_area(Ranks(cuts, side, count_slots(x, Weights(), cuts)[1])) for x in by_class]
 
     areas = np.array(threaded(against_each, range(len(support)), scores.size))
     is_pair = ~np.eye(len(support), dtype=bool)
@@ -103,12 +102,12 @@ def _one_against_one(actual: Ints, scores: Floats, support: Array, average: str)
     return np.average(areas[is_pair], weights=rows if average == "weighted" else None)
 
 
-def _areas(rows: Rows, contests: Contests) -> Floats:
-    return np.array([_area(ranks) for ranks in CountRanks(contests)(rows).parts])
+def _areas(rows: Rows, one_vs_rest: OneVsRest) -> Floats:
+    return np.array([_area(ranks) for ranks in CountRanks(one_vs_rest)(rows).parts])
 
 
 def _area(ranks: Ranks) -> float:
-    shares = Shares(ranks)
+    shares = RankShares(ranks)
     return min(float((ranks.own.mass * auc.formula(shares)).sum()) / shares.own_mass, 1.0)
 
 

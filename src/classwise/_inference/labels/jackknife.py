@@ -1,21 +1,34 @@
-"""How a single-valued measure changes when each unit in turn is removed or added."""
+"""The uncertainty of a measure that sums up all classes, for one model or a difference of two.
 
+The jackknife gives the variance and the bias. It sees only what happened, so a class whose four
+rows were all found looks certain to it. A few pseudo-rows, as in Agresti and Coull's (1998)
+interval, supply what could have happened, and go where they would move the measure most.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from classwise._common.arrays import Floats, divide
-from classwise._inference.labels.units import Units
-from classwise._metrics.label_kinds import Ordinal
-from classwise._metrics.label_values import Formulas
+from classwise._common.arrays import Floats, Ints, divide
+from classwise._inference.design import Units
+from classwise._inference.labels.per_class import shared_out
+from classwise._inference.labels.sample import LabelSample, UnitCounts
+from classwise._inference.proportions import normal_quantile
+from classwise._inference.uncertainty import Uncertainty
+from classwise._metrics.label_kinds import OfCounts, Ordinal
+from classwise._metrics.label_values import Formulas, label_value
 from classwise._metrics.ordinal import distances
 from classwise._metrics.registry import Measure
-from classwise._tally.counts.confusion import ClassCounts, Confusion
+from classwise._tally.counts.confusion import ClassCounts, Confusion, Decisions
 from classwise._tally.labels.classes import Classes
 
-# The share of the total by which true negatives are moved to find a slope.
+# The relative step of a numerical slope: far above rounding, and too small for curvature to show.
 _NUDGE = 1e-6
+# Pseudo-rows are tried two at a time, because in a small class the first overstates the rest.
+_TRIED = 2
 
 
 class Replicates(Formulas):
@@ -27,15 +40,22 @@ class Replicates(Formulas):
     """
 
     def __init__(
-        self, confusion: Confusion, classes: Classes, units: Units, model: int, sign: int
+        self,
+        confusion: Confusion,
+        classes: Classes,
+        parts: UnitCounts,
+        model: int,
+        copies: float,
+        whole: ClassCounts | None = None,
     ) -> None:
-        self.confusion, self.units, self.model, self.sign = confusion, units, model, sign
-        whole, parts = confusion.counts, units.parts
+        """A replicate adds `copies` of its unit to the model's totals, or else to `whole`."""
+        self.confusion, self.parts, self.model, self.copies = confusion, parts, model, copies
+        self.whole = whole = whole or confusion.counts
         part, every = parts.counts[model], np.arange(confusion.size)
 
         def laid_out(before: Floats, change: Floats) -> Floats:
             touched = before[parts.code]
-            after = touched + sign * change
+            after = touched + copies * change
             # Removing all of a sum of weights leaves a trace of rounding.
             return np.concatenate([before, before, after * (after > 1e-12 * touched)])
 
@@ -44,7 +64,7 @@ class Replicates(Formulas):
             laid_out(whole.tp, part.tp),
             laid_out(whole.support, part.support),
             laid_out(whole.predicted, part.predicted),
-            np.append(totals, whole.total + sign * part.total),
+            np.append(totals, whole.total + copies * part.total),
         )
         super().__init__(counts, classes, codes=np.concatenate([every, every, parts.code]))
 
@@ -57,7 +77,7 @@ class Replicates(Formulas):
 
     def across(self, terms: Any) -> Floats:
         """The sum in each unit's replicate, and last in the original."""
-        parts, size = self.units.parts, self.confusion.size
+        parts, size = self.parts, self.confusion.size
         before, nudged, after = terms[:size], terms[size : 2 * size], terms[2 * size :]
         change, slope = after - before[parts.code], (nudged - before) / _NUDGE
         untouched: Any = 0
@@ -71,18 +91,117 @@ class Replicates(Formulas):
     @cached_property
     def _shares(self) -> Floats:
         """The relative change of the total weight in each replicate."""
-        return np.append(self.sign * self.units.mass / self.confusion.counts.total, 0)
+        return np.append(self.copies * self.parts.units.mass / self.whole.total, 0)
 
     def _ordinal(self, metric: Ordinal) -> Floats:
-        units, found = self.units, distances(metric, self.confusion, self.classes)
-        actual, predicted = units.actual, units.predicted[self.model]
-        share = self.sign * units.weight / self.confusion.counts.total
+        units, found = self.parts.units, distances(metric, self.confusion, self.classes)
+        decisions = self.parts.decisions[self.model]
+        actual, predicted = decisions.actual.code, decisions.predicted.code
+        share = self.copies * units.weight / self.confusion.counts.total
 
         def moved(mean: Floats, pull: Floats) -> Floats:
-            change = np.bincount(units.unit, share * pull, len(self._shares))
+            change = np.bincount(units.of_cell, share * pull, len(self._shares))
             return mean + divide(change, 1 + self._shares)
 
-        # The chance distance is moved to first order, since pairs within a cluster are too many.
+        # The chance distance is moved to first order, since pairs within a unit are too many.
         chance_pull = found.to_predicted[actual] + found.to_actual[predicted] - 2 * found.chance
         mean = moved(found.mean, found.between(actual, predicted) - found.mean)
         return 1 - divide(mean, np.maximum(moved(found.chance, chance_pull), 0))
+
+
+@dataclass(frozen=True)
+class Jackknife:
+    sample: LabelSample
+    classes: Classes
+    _replicates: dict[tuple[float, float], list[Replicates]] = field(default_factory=dict)
+
+    def of_value(self, measure: Measure) -> Uncertainty:
+        """With z² / 2 pseudo-rows right and as many wrong."""
+        ((right, wrong),) = self._pseudo_steps(measure, 1)
+        shift, variance = shared_out(right) + shared_out(wrong)
+        rows = normal_quantile(self.sample.level) ** 2 / 2
+        # Half their variance gives a perfect sample about the reach of Wilson's interval.
+        return self._uncertainty(measure, rows * shift, rows * variance / 2)
+
+    def of_difference(self, measure: Measure) -> Uncertainty:
+        """With half a pseudo-row that only one model gets right, for each model."""
+        (old_right, old_wrong), (new_right, new_wrong) = self._pseudo_steps(measure, 1)
+        shift, variance = shared_out(new_right - old_wrong) + shared_out(new_wrong - old_right)
+        return self._uncertainty(measure, shift / 2, variance / 2)
+
+    def _uncertainty(self, measure: Measure, shift: float, pseudo: float) -> Uncertainty:
+        design, hits = self.sample.design, _pseudo_count(measure)
+        bias, variance = design.jackknife(_contrast(self._steps(measure, -1, 0)))
+        # The bias is itself a rough estimate, so half of it counts as noise.
+        observed = variance + (bias / 2) ** 2
+        if hits:
+            # The jackknife fails at a kink (Miller, 1974), so take the delta method on the smoothed
+            # counts. The added hits vary as real ones do, and take the place of the bias.
+            moved = [
+                label_value(measure, self._smoothed(model, hits), self.classes)
+                - label_value(measure, model.counts, self.classes)
+                for model in self.sample.models
+            ]
+            bias = -float(_contrast(moved))
+            observed = design.variance(2 * _contrast(self._steps(measure, -1 / 2, hits)))
+            slopes, _ = _contrast(self._pseudo_steps(measure, _NUDGE))
+            pseudo += hits * float((slopes[: len(slopes) // 2] ** 2).sum())
+        if observed + pseudo < 1e-30:
+            # No row moves the measure, as with kappa on one class. Reach as far as Wilson's
+            # interval does on a perfect sample.
+            z = normal_quantile(self.sample.level)
+            pseudo = (z / (design.effective_size + z * z)) ** 2
+        return Uncertainty(shift - bias, observed, pseudo, design.df, variance)
+
+    def _pseudo_steps(self, measure: Measure, copies: float) -> list[Floats]:
+        """For each model, what one more row would do: were it right, and were it wrong."""
+        steps = self._steps(measure, copies, _pseudo_count(measure))
+        return [each.reshape(2, -1) / (_TRIED * copies) for each in steps]
+
+    def _steps(self, measure: Measure, copies: float, hits: float) -> list[Floats]:
+        """For each model. Negative copies remove real units, and positive ones add pseudo-rows."""
+        if (copies, hits) not in self._replicates:
+            parts = self.sample.by_unit if copies < 0 else self._pseudo_rows
+            self._replicates[copies, hits] = [
+                Replicates(model, self.classes, parts, at, copies, self._smoothed(model, hits))
+                for at, model in enumerate(self.sample.models)
+            ]
+        return [each.steps(measure) for each in self._replicates[copies, hits]]
+
+    def _smoothed(self, model: Confusion, hits: float) -> ClassCounts:
+        counts = model.counts
+        return counts.with_hits(hits * self.sample.pseudo_weights[0]) if hits else counts
+
+    @cached_property
+    def _pseudo_rows(self) -> UnitCounts:
+        """For each class with rows: a row of its own and one of its rival, right and then wrong."""
+        models = self.sample.models
+        support, size = models[0].counts.support, models[0].size
+        (own,) = support.nonzero()
+        # The rival is the largest other class, or no answer where there is none.
+        largest, second, *_ = [*_largest_first(models)[:2], size]
+        rival = np.where(own == largest, second, largest)
+        source = np.where(np.append(support, 0)[rival] > 0, rival, own)
+        actual = np.concatenate([own, source, own, source])
+        predicted = np.concatenate([own, source, rival, own])
+        weight = _TRIED * np.tile(self.sample.pseudo_weights[:, own].ravel(), 2)
+        units = Units(np.arange(len(weight)), weight, np.ones(len(weight)))
+        return UnitCounts.of(units, [Decisions.of(actual, predicted)] * len(models), size)
+
+
+def _pseudo_count(measure: Measure) -> float:
+    return measure.metric.pseudo_count if isinstance(measure.metric, OfCounts) else 0
+
+
+def _contrast(by_model: Sequence[Floats]) -> Floats:
+    """One model's own, or the candidate's less the baseline's."""
+    return by_model[0] if len(by_model) == 1 else by_model[1] - by_model[0]
+
+
+def _largest_first(models: Sequence[Confusion]) -> Ints:
+    """The classes that occur. Their totals break ties, so that names, rounding and the order of
+    the models play no part."""
+    totals = np.array([[model.counts.tp, model.counts.predicted] for model in models])
+    support = models[0].counts.support
+    keys = np.vstack([*np.sort(totals, 0), totals.sum(0), support])
+    return np.lexsort(-keys.astype(np.float32))[: np.count_nonzero(keys.any(0))]

@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from classwise._common.arrays import Floats, divide
+from classwise._common.arrays import Floats, divide, sum_by
 from classwise._inference.analysis import Bounds, change_of, fitted
-from classwise._inference.labels.sample import Sample
-from classwise._inference.labels.shares import share_difference
-from classwise._inference.labels.single import LabelAnalysis, is_accuracy, no_bounds
-from classwise._inference.labels.summaries import Summaries
+from classwise._inference.labels.jackknife import Jackknife
+from classwise._inference.labels.per_class import class_difference
+from classwise._inference.labels.sample import LabelSample
+from classwise._inference.labels.single import LabelAnalysis, is_accuracy
 from classwise._inference.proportions import normal_quantile
+from classwise._metrics.label_kinds import PerClass
 from classwise._metrics.label_values import averaged_metric
 from classwise._metrics.per_class import recall
 from classwise._metrics.registry import Measure
@@ -22,14 +23,14 @@ class PairedLabelAnalysis:
     def __init__(self, paired: PairedConfusion, classes: Classes, level: float) -> None:
         models = paired.baseline, paired.candidate
         self._sides = [LabelAnalysis(model, classes, level) for model in models]
-        self._summaries = Summaries(Sample.of(models, level), classes)
+        self._jackknife = Jackknife(LabelSample.of(models, level), classes)
 
     def bounds(self, measure: Measure) -> Bounds:
         """Of the candidate's value less the baseline's."""
         before, after = (side.values(measure).value for side in self._sides)
         change = change_of(before, after)
-        if np.isnan(change).all() or self._summaries.sample.is_one_cluster:
-            bounds = no_bounds(change)
+        if np.isnan(change).all() or self._jackknife.sample.design.obstacle:
+            bounds = Bounds.missing(change, self._jackknife.sample.design.obstacle)
             p = variance = bounds.low
         else:
             marked = self._sides[0].is_marked(measure) | self._sides[1].is_marked(measure)
@@ -41,39 +42,45 @@ class PairedLabelAnalysis:
         return replace(bounds, p=np.where(change == 0, 1, p), variance=variance)
 
     def _tested(self, measure: Measure, change: Floats) -> tuple[Floats, ...]:
-        sample, share = self._summaries.sample, None
-        has_plain_rows = not (sample.clustered or sample.models[0].weighted)
+        sample, metric = self._jackknife.sample, None
+        has_plain_rows = sample.design.is_simple and not sample.models[0].weighted
         if measure.per_class:
-            share = averaged_metric(measure)
-        elif is_accuracy(measure, sample, self._summaries.classes):
-            sample, share = sample.pooled, recall
-        spread = (
-            share_difference(share, sample) if share else self._summaries.of_difference(measure)
+            metric = averaged_metric(measure)
+        elif is_accuracy(measure, sample, self._jackknife.classes):
+            sample, metric = sample.pooled, recall
+        uncertainty = (
+            class_difference(metric, sample) if metric else self._jackknife.of_difference(measure)
         )
-        low, high = spread.difference_bounds(change, sample.level)
-        if share is not recall or not has_plain_rows:
-            return low, high, spread.p(change), spread.plain
+        low, high = uncertainty.difference_bounds(change, sample.level)
+        if not (metric and has_plain_rows and _is_of_own_rows(metric)):
+            return low, high, uncertainty.p(change), uncertainty.unadjusted
         p = np.where(np.isnan(change), np.nan, _mcnemar(sample))
-        return *_agreeing(low, high, change, p, sample.level), p, spread.plain
+        return *_agreeing(low, high, change, p, sample.level), p, uncertainty.unadjusted
 
 
 def lowest_accuracy_gain(paired: PairedConfusion, level: float) -> float:
     """The lower bound alone, which spares a plain report the time that loading SciPy takes."""
-    sample = Sample.of((paired.baseline, paired.candidate), level)
-    if sample.is_one_cluster:
+    sample = LabelSample.of((paired.baseline, paired.candidate), level)
+    if sample.design.obstacle:
         return np.nan
     before, after = (model.counts.tp / model.counts.total for model in sample.pooled.models)
-    spread = share_difference(recall, sample.pooled)
-    return float(spread.difference_bounds(after - before, level)[0][0])
+    uncertainty = class_difference(recall, sample.pooled)
+    return float(uncertainty.difference_bounds(after - before, level)[0][0])
 
 
-def _mcnemar(sample: Sample) -> Floats:
-    """For each class, the exact two-sided test of its rows that only one model got right."""
+def _is_of_own_rows(metric: PerClass) -> bool:
+    """Whether it is recall or its complement, which both models work out from the same rows."""
+    return metric.share is not None and metric.share.bottom.ravel().tolist() == [1, 1, 0, 0]
+
+
+def _mcnemar(sample: LabelSample) -> Floats:
+    """For each class, McNemar's (1947) exact test of its rows that only one model got right."""
     from scipy.special import betainc
 
-    baseline, candidate = sample.models
-    differ = baseline.cells.rows * (baseline.predicted != candidate.predicted)
-    fewer, more = np.sort([model.totals(differ).tp for model in sample.models], 0)
+    first, (old, new) = sample.models[0], sample.by_unit.decisions
+    differ = first.cells.rows[old.actual.cell] * (old.is_hit != new.is_hit)
+    only = [sum_by(old.actual.code, differ * each.is_hit, first.size) for each in (old, new)]
+    fewer, more = np.sort(only, 0)
     return np.where(fewer == more, 1, np.minimum(2 * betainc(more, fewer + 1, 0.5), 1))
 
 

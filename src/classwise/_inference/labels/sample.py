@@ -1,4 +1,7 @@
-"""How much evidence a test set holds, given its weights and clusters."""
+"""What the intervals of label metrics start from: each unit's TP, FP and FN in each class.
+
+A model is read through its `decisions` and its totals by class, never as a matrix.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,21 +9,12 @@ from functools import cached_property
 
 import numpy as np
 
-from classwise._common.arrays import Floats, divide
-from classwise._inference.labels.units import Units
-from classwise._inference.proportions import normal_quantile, quantile
-from classwise._metrics.label_kinds import PerClass
+from classwise._common.arrays import Floats, Ints, divide, sum_by
+from classwise._inference.design import Domains, SamplingDesign, Units
+from classwise._metrics.label_kinds import PerClass, outcomes
 from classwise._metrics.per_class import recall
 from classwise._tally.counts.cells import Cells
-from classwise._tally.counts.confusion import ClassCounts, Confusion
-
-# One row of each outcome, in the order of `outcomes`, along a leading axis.
-_TP, _FN, _FP, _TN = np.eye(4)[..., None]
-ONE_OF_EACH = ClassCounts(_TP, support=_TP + _FN, predicted=_TP + _FP, total=1.0)
-
-
-def outcomes(counts: ClassCounts) -> Floats:
-    return np.stack([counts.tp, counts.fn, counts.fp, counts.tn])
+from classwise._tally.counts.confusion import ClassCounts, Confusion, Decisions
 
 
 def squared_weights(model: Confusion) -> Floats:
@@ -29,38 +23,86 @@ def squared_weights(model: Confusion) -> Floats:
 
 
 @dataclass(frozen=True)
-class Sample:
+class UnitCounts:
+    """What units add to the totals of classes: one entry for each class that a unit touches."""
+
+    units: Units
+    unit: Ints
+    code: Ints
+    # These two are for each model. The counts' `total` is the weight of the whole unit.
+    decisions: Sequence[Decisions]
+    counts: Sequence[ClassCounts]
+
+    @classmethod
+    def of(cls, units: Units, decisions: Sequence[Decisions], size: int) -> "UnitCounts":
+        labels = [decisions[0].actual, *(each.predicted for each in decisions)]
+        keys = [units.of_cell[each.cell] * (size + 1) + each.code for each in labels]
+        pairs, entry = np.unique(np.concatenate(keys), return_inverse=True)
+        entries = np.split(entry, np.cumsum([len(key) for key in keys[:-1]]))
+        unit, code = np.divmod(pairs, size + 1)
+        is_class = code < size
+
+        def summed(at: int, factor: object = 1) -> Floats:
+            weight = units.weight[labels[at].cell] * np.asarray(factor)
+            return sum_by(entries[at], weight, len(pairs))[is_class]
+
+        support, mass = summed(0), units.mass[unit[is_class]]
+        counts = [
+            ClassCounts(summed(0, each.is_hit), support, summed(at), mass)
+            for at, each in enumerate(decisions, 1)
+        ]
+        return cls(units, unit[is_class], code[is_class], decisions, counts)
+
+
+@dataclass(frozen=True)
+class LabelSample:
     """The same rows under one model or two, with weights scaled to a mean of 1."""
 
     models: Sequence[Confusion]
     level: float
 
     @classmethod
-    def of(cls, models: Sequence[Confusion], level: float) -> "Sample":
+    def of(cls, models: Sequence[Confusion], level: float) -> "LabelSample":
+        """From models whose cells line up."""
         return cls([_rescaled(model) for model in models], level)
 
-    @property
-    def clustered(self) -> bool:
-        return self.models[0].cluster is not None
-
-    @property
-    def is_one_cluster(self) -> bool:
-        return self.clustered and len(self.units.copies) < 2
+    @cached_property
+    def design(self) -> SamplingDesign:
+        return SamplingDesign(self.models[0].cells)
 
     @cached_property
-    def units(self) -> Units:
-        return Units.of(self.models)
+    def by_unit(self) -> UnitCounts:
+        decisions = [model.decisions for model in self.models]
+        return UnitCounts.of(self.design.units, decisions, self.models[0].size)
 
     @cached_property
-    def pooled(self) -> "Sample":
+    def domains(self) -> Domains:
+        return self.design.domains(self.by_unit.unit, self.by_unit.code, self.models[0].size)
+
+    @cached_property
+    def by_domain(self) -> list[ClassCounts]:
+        """For each model, the counts of each entry of `domains`, true negatives included."""
+        none = np.zeros(len(self.domains.code) - len(self.by_unit.code))
+        return [
+            ClassCounts(
+                np.append(c.tp, none),
+                np.append(c.support, none),
+                np.append(c.predicted, none),
+                self.domains.mass,
+            )
+            for c in self.by_unit.counts
+        ]
+
+    @cached_property
+    def pooled(self) -> "LabelSample":
         """The rows as a single class whose recall is the accuracy."""
 
         def pool(model: Confusion) -> Confusion:
-            wrong = (model.actual != model.predicted).astype(np.intp)
-            keys = {**model.cells.keys, "actual": np.zeros_like(wrong), "predicted": wrong}
-            return replace(model, cells=replace(model.cells, keys=keys), size=1)
+            wrong = (~model.is_right).astype(np.intp)
+            keys = {**model.design, "actual": np.zeros_like(wrong), "predicted": wrong}
+            return Confusion(replace(model.cells, keys=keys), 1, model.weighted)
 
-        return Sample([pool(model) for model in self.models], self.level)
+        return LabelSample([pool(model) for model in self.models], self.level)
 
     @cached_property
     def row_weights(self) -> Floats:
@@ -69,48 +111,29 @@ class Sample:
         return weights
 
     @cached_property
-    def grain(self) -> Floats:
+    def pseudo_weights(self) -> Floats:
         """As `row_weights`, but of as many rows as amount to one independent row."""
-        if not self.clustered:
+        if self.design.is_simple:
             return self.row_weights
         # At a fixed level, so that p-values do not depend on the level asked for.
-        effects = [self.design_effect(recall, 0.95, at) for at in range(len(self.models))]
+        effects = [
+            np.asarray(self.design_effect(recall, 0.95, at)) for at in range(len(self.models))
+        ]
         inside = np.mean(effects, 0)
         outside = np.average(inside, weights=self.models[0].counts.support)
-        grain: Floats = self.row_weights * np.stack(np.broadcast_arrays(inside, outside))
-        return grain
+        weights: Floats = self.row_weights * np.stack(np.broadcast_arrays(inside, outside))
+        return weights
 
-    def freedom(self, bottom: Floats) -> Floats:
-        """For each class, one less the effective number of clusters that an amount lies in."""
-        parts = self.units.all_parts
-        return np.fmax(divide(parts.by_class(bottom) ** 2, parts.by_class(bottom**2)) - 1, 1)
-
-    def design_effect(self, metric: PerClass, level: float, model: int = 0) -> Floats:
-        """For each class, how many clustered rows are worth one independent row."""
-        confusion, parts = self.models[model], self.units.all_parts
-        share = np.nan_to_num(metric.formula(confusion.counts).value)
-        row, cluster = metric.formula(ONE_OF_EACH), metric.formula(parts.counts[model])
-        squares = squared_weights(confusion)
-
-        def effect(of_clusters: Floats, of_rows: Floats) -> Floats:
-            return divide(parts.by_class(of_clusters**2), (squares * of_rows**2).sum(0))
-
-        residual = cluster.top - share[parts.code] * cluster.bottom
-        seen = effect(residual, row.top - share * row.bottom)
-        # Were all rows of a cluster to fare alike.
-        worst = np.fmax(effect(cluster.bottom, row.bottom), 1)
-        freedom = self.freedom(cluster.bottom)
-        # Korn and Graubard's allowance for few clusters, which the worst case does not need.
-        stretch = quantile(level, freedom) / normal_quantile(level)
-        seen = np.fmax(np.fmin(seen * (1 + 1 / freedom) * stretch**2, np.fmax(seen, worst)), 1)
-        # Hits or misses in only a cluster or two say little of how they clump, so assume the worst.
-        witnesses = np.minimum(
-            parts.by_class(np.sign(cluster.top)),
-            parts.by_class(np.sign(cluster.bottom - cluster.top)),
-        )
-        doubt = 1 / np.maximum(witnesses, 1)
-        blended: Floats = seen ** (1 - doubt) * worst**doubt
-        return blended
+    def design_effect(self, metric: PerClass, level: float, model: int = 0) -> Floats | float:
+        """For each class, how many rows are worth one independent row to a share."""
+        if self.design.is_simple:
+            return 1
+        assert metric.share is not None
+        row, unit = metric.share, metric.formula(self.by_domain[model])
+        value = np.nan_to_num(metric.formula(self.models[model].counts).value)
+        squares, residual = squared_weights(self.models[model]), row.top - value * row.bottom
+        of_rows = (squares * residual**2).sum(0), (squares * row.bottom**2).sum(0)
+        return self.domains.design_effect(unit.top, unit.bottom, of_rows, level)
 
 
 def _row_weights(model: Confusion) -> Floats:

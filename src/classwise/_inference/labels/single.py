@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from classwise._common.arrays import Floats
 from classwise._common.words import listed, quoted
-from classwise._inference.analysis import ONE_CLUSTER, Bounds, Values, fitted
-from classwise._inference.labels.sample import Sample
-from classwise._inference.labels.shares import share_bounds
-from classwise._inference.labels.summaries import Summaries
+from classwise._inference.analysis import Bounds, Values, fitted
+from classwise._inference.labels.jackknife import Jackknife
+from classwise._inference.labels.per_class import class_bounds
+from classwise._inference.labels.sample import LabelSample
 from classwise._metrics.label_kinds import Ordinal, Overall
 from classwise._metrics.label_values import NO_CLASS, Formulas, averaged_metric
 from classwise._metrics.ordinal import distances, off_scale
@@ -50,15 +49,15 @@ class LabelAnalysis:
         return Values(np.array([value]), {0: note} if note else {})
 
     def bounds(self, measure: Measure) -> Bounds:
-        value, sample = self.values(measure).value, self._summaries.sample
-        if np.isnan(value).all() or sample.is_one_cluster:
-            return no_bounds(value)
+        value, sample = self.values(measure).value, self._jackknife.sample
+        if np.isnan(value).all() or sample.design.obstacle:
+            return Bounds.missing(value, sample.design.obstacle)
         if measure.per_class:
-            low, high = share_bounds(averaged_metric(measure), sample)
+            low, high = class_bounds(averaged_metric(measure), sample)
         elif is_accuracy(measure, sample, self.classes):
-            low, high = share_bounds(recall, sample.pooled)
+            low, high = class_bounds(recall, sample.pooled)
         else:
-            low, high = self._summaries.of_value(measure).bounds(value, self.level)
+            low, high = self._jackknife.of_value(measure).bounds(value, self.level)
         sound = np.where(self.is_marked(measure), np.nan, value)
         return fitted(low, high, sound, measure.metric.range)
 
@@ -69,8 +68,8 @@ class LabelAnalysis:
         return self.formulas.ratio(measure).bottom == 0
 
     @cached_property
-    def _summaries(self) -> Summaries:
-        return Summaries(Sample.of([self.confusion], self.level), self.classes)
+    def _jackknife(self) -> Jackknife:
+        return Jackknife(LabelSample.of([self.confusion], self.level), self.classes)
 
     def _skipped(self, measure: Measure) -> str | None:
         """A note on the classes that an average passed over for want of a value."""
@@ -85,7 +84,7 @@ class LabelAnalysis:
         return f"leaves out {listed(names)}: {ratio.undefined}" if names else None
 
 
-def is_accuracy(measure: Measure, sample: Sample, classes: Classes) -> bool:
+def is_accuracy(measure: Measure, sample: LabelSample, classes: Classes) -> bool:
     """Whether a measure is the accuracy, perhaps by another name, and so takes its interval."""
     if measure.name in ("micro_precision", "micro_f1"):
         answered = all((model.predicted < model.size).all() for model in sample.models)
@@ -93,11 +92,6 @@ def is_accuracy(measure: Measure, sample: Sample, classes: Classes) -> bool:
     if measure.name in ("micro_recall", "weighted_recall"):
         return bool(classes.included.all())
     return measure.name == "accuracy"
-
-
-def no_bounds(value: Floats) -> Bounds:
-    missing = np.full(len(value), np.nan)
-    return Bounds(missing, missing, None if np.isnan(value).all() else ONE_CLUSTER)
 
 
 def _why(reason: str, value: float) -> str:

@@ -7,12 +7,12 @@ from functools import cached_property
 
 import numpy as np
 
-from classwise._common.arrays import Array, Floats, divide
+from classwise._common.arrays import Array, Floats, Ints, divide, sum_by
 from classwise._inference.analysis import Values
 from classwise._inference.labels.single import LabelAnalysis
 from classwise._inference.proportions import quantile
 from classwise._inference.scores.figures import Scored, Summarisers
-from classwise._inference.scores.grounds import Grounds
+from classwise._inference.scores.intervals import ScoreEstimate
 from classwise._metrics.per_class import recall
 from classwise._metrics.registry import Measure
 from classwise._metrics.score_kinds import Calibration
@@ -21,7 +21,7 @@ from classwise._tally.counts.confusion import Confusion
 from classwise._tally.labels.classes import Classes
 from classwise._tally.rows.coded import Rows
 from classwise._tally.summaries.confidence import BINS, CountConfidence, bin_of
-from classwise._tally.summaries.moments import SumTerms
+from classwise._tally.summaries.moments import SumTerms, distinct
 
 
 @dataclass(frozen=True)
@@ -66,17 +66,19 @@ class Bins:
         """Of the mean over all rows of the gap times its bin's factor."""
         cells, mean = self._distances, (self.shares * self.gaps * factors).sum()
         factor = factors[cells.keys["bin"]]
-        if not self.scored.draws.clustered:
-            second = (cells.squares * factor**2).sum() / self._total / self._total
-            return max(second - mean**2 / self.scored.draws.total, 0)
-        whole = np.bincount(self._cells.keys["cluster"], self._cells.weight)
-        sums = np.bincount(cells.keys["cluster"], self._signed * factor, len(whole))
-        return float((((sums - mean * whole) / self._total) ** 2).sum())
+        design, total = self.scored.design, self._total
+        second = (cells.squares * factor**2).sum() / total / total
+        of_rows = max(second - mean**2 / design.simple.effective_size, 0)
+        if design.is_simple:
+            return float(of_rows)
+        keys, place, weight = self._by_key
+        influence = (sum_by(place, self._signed * factor) - mean * weight) / total
+        return float(design.variance_from_sums(np.array([of_rows]), keys, influence[None])[0])
 
     def table(self) -> dict[str, Floats]:
         cells, filled = self._cells, np.flatnonzero(self.shares)
         # A bin's accuracy is the recall of a class whose rows are those of the bin.
-        keys = {key: cells.keys[key] for key in cells.keys if key == "cluster"}
+        keys = self._design_keys
         keys["actual"] = cells.keys["bin"]
         keys["predicted"] = np.where(cells.keys["right"], cells.keys["bin"], BINS)
         confusion = Confusion(replace(cells, keys=keys), BINS, self.scored.confusion.weighted)
@@ -94,13 +96,13 @@ class Bins:
         return {name: column[filled] for name, column in columns.items()}
 
     def overconfidence(self) -> tuple[float, float, float, float]:
-        draws, accuracy = self.scored.draws, float((self.shares * self.accuracy).sum())
+        design, accuracy = self.scored.design, float((self.shares * self.accuracy).sum())
         excess = float(-(self.shares * self.gaps).sum())
-        if draws.flaw:
+        if design.obstacle:
             return accuracy + excess, accuracy, math.nan, math.nan
-        reach = quantile(self.scored.level, draws.freedom)
-        # One imagined row, for a sample whose gaps happen to be alike.
-        error = math.sqrt(self.variance(np.ones(BINS)) + 1 / draws.total**2)
+        reach = quantile(self.scored.level, design.df)
+        # One pseudo-row, for a sample whose gaps happen to be alike.
+        error = math.sqrt(self.variance(np.ones(BINS)) + 1 / design.effective_size**2)
         margin = float(reach * error)
         return accuracy + excess, accuracy, excess - margin, excess + margin
 
@@ -113,6 +115,16 @@ class Bins:
         return self.scored.source.summary(self.count).parts[1]
 
     @property
+    def _design_keys(self) -> dict[str, Ints]:
+        return {role: self._cells.keys[role] for role in self.scored.confusion.design}
+
+    @cached_property
+    def _by_key(self) -> tuple[dict[str, Ints], Ints, Floats]:
+        """The distinct entries of the design's keys, each cell's place among them, and weights."""
+        keys, place = distinct(self._design_keys)
+        return keys, place, sum_by(place, self._cells.weight)
+
+    @cached_property
     def _signed(self) -> Floats:
         return np.where(self._distances.keys["right"], 1, -1) * self._distances.weight
 
@@ -137,15 +149,17 @@ class CalibrationFigures:
         value = (self.bins.shares * self.metric.formula(self.bins.gaps)).sum()
         return Values(np.clip([value], *self.metric.range))
 
-    def grounds(self, measure: Measure) -> Grounds:
+    def estimate(self, measure: Measure) -> ScoreEstimate:
         bins, value = self.bins, self.values(measure).value
-        seen = np.array([bins.variance(self._factors)])
-        # Noise alone gives a bin a gap of 0.8 standard errors on average. It adds less to a true
-        # gap, and nothing to one that stands well clear of it.
+        observed = np.array([bins.variance(self._factors)])
+        # Noise alone gives a gap of 0.8 standard errors, the mean of a half-normal. It adds
+        # less to a true gap, and nothing to one that stands well clear of it.
         errors = bins.errors
         clearance = np.nan_to_num(divide(bins.shares * bins.gaps, errors))
         bias = (0.8 * errors * np.exp(-(np.minimum(np.abs(clearance), 99) ** 2) / 8)).sum()
-        return replace(Grounds.of_mean(value, seen, 0.5, bins.scored.draws), own_bias=bias)
+        return replace(
+            ScoreEstimate.of_mean(value, observed, 0.5, bins.scored.sizes), own_bias=bias
+        )
 
     @cached_property
     def terms(self) -> SumTerms:

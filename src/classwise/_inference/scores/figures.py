@@ -9,15 +9,15 @@ import numpy as np
 
 from classwise._common.arrays import Floats, Ints
 from classwise._inference.analysis import Values
-from classwise._inference.scores.draws import Draws
-from classwise._inference.scores.grounds import Grounds
+from classwise._inference.design import EffectiveSizes, SamplingDesign
+from classwise._inference.scores.intervals import ScoreEstimate
 from classwise._metrics.registry import Measure
 from classwise._tally.counts.confusion import Confusion
 from classwise._tally.labels.classes import Classes
 from classwise._tally.rows.coded import Rows
 from classwise._tally.rows.scores import Scoring
 from classwise._tally.rows.source import Source, Summariser
-from classwise._tally.summaries.moments import SumTerms
+from classwise._tally.summaries.moments import Moments, SumTerms
 
 Summarisers = list[Summariser[Rows, Any]]
 
@@ -36,8 +36,21 @@ class Scored:
     groups: int
 
     @cached_property
-    def draws(self) -> Draws:
-        return Draws(self.confusion, self.confusion.cluster is not None)
+    def design(self) -> SamplingDesign:
+        return SamplingDesign(self.confusion.cells)
+
+    @cached_property
+    def sizes(self) -> EffectiveSizes:
+        return self.design.effective_sizes(self.confusion.actual, self.confusion.size)
+
+    @cached_property
+    def row_sizes(self) -> EffectiveSizes:
+        """As if the rows were independent."""
+        return self.design.simple.effective_sizes(self.confusion.actual, self.confusion.size)
+
+    def variance(self, moments: Moments) -> Floats:
+        """Of each mean; not corrected for few units."""
+        return self.design.variance_from_sums(moments.row_variance, moments.keys, moments.influence)
 
     @cached_property
     def columns(self) -> Ints:
@@ -51,11 +64,11 @@ class Figures(Protocol):
 
     def passes(self) -> Iterator[Summarisers]:
         """What values and intervals need from up to three passes in turn: cut points from the whole
-        source, counts, and with clusters the terms. Each may read what the earlier gathered."""
+        source, counts, and unless the design is simple the terms. Each may read the earlier."""
 
     def values(self, measure: Measure) -> Values: ...
 
-    def grounds(self, measure: Measure) -> Grounds:
+    def estimate(self, measure: Measure) -> ScoreEstimate:
         """For a measure that has a value."""
 
     @property

@@ -9,13 +9,13 @@ from classwise._common.arrays import Floats
 from classwise._common.words import counted
 from classwise._inference.analysis import Values
 from classwise._inference.scores.figures import Scored, Summarisers
-from classwise._inference.scores.grounds import Grounds
+from classwise._inference.scores.intervals import ScoreEstimate
 from classwise._metrics.catalogue import measure as find_measure
 from classwise._metrics.registry import Measure
 from classwise._metrics.score_kinds import Answers, RowMean
 from classwise._tally.rows.coded import Rows
-from classwise._tally.summaries.contests import scores_of
 from classwise._tally.summaries.moments import SumTerms
+from classwise._tally.summaries.ranks import scores_of
 
 
 @dataclass(frozen=True)
@@ -33,14 +33,18 @@ class MeanFigures:
         note = f"{counted(clipped, 'row')} clipped at {self.metric.ceiling:.4g}"
         return Values(np.clip(mean[:1], *self.metric.range), {0: note} if clipped else {})
 
-    def grounds(self, measure: Measure) -> Grounds:
+    def estimate(self, measure: Measure) -> ScoreEstimate:
         scale = min(self.metric.range[1], self.metric.ceiling)
         value = np.minimum(self.values(measure).value / scale, 1)
-        moments, draws = self.scored.source.summary(self.terms), self.scored.draws
-        seen, apart = (each[:1] / scale**2 for each in (moments.variance, moments.row_variance))
-        grounds = Grounds.of_mean(value, seen, self.metric.miss / scale, draws)
-        grounds = grounds.in_clusters(apart, draws.rows.total / draws.total)
-        return replace(grounds, scale=scale)
+        scored, moments = self.scored, self.scored.source.summary(self.terms)
+        observed, apart = (
+            x[:1] / scale**2 for x in (scored.variance(moments), moments.row_variance)
+        )
+        estimate = ScoreEstimate.of_mean(value, observed, self.metric.miss / scale, scored.sizes)
+        estimate = estimate.in_units(
+            apart, scored.design.simple.effective_size / scored.sizes.total
+        )
+        return replace(estimate, scale=scale)
 
     @property
     def terms(self) -> SumTerms:

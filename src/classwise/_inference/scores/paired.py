@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from classwise._inference.analysis import Bounds, change_of, fitted
-from classwise._inference.scores.grounds import paired_test
+from classwise._inference.scores.intervals import bessel_factor, paired_test
 from classwise._inference.scores.single import ScoreAnalysis
 from classwise._metrics.registry import Measure
 from classwise._tally.rows.coded import Pair
@@ -37,17 +37,20 @@ class PairedScoreAnalysis:
         """Of the candidate's value less the baseline's."""
         before, after = (side.values(measure).value for side in self._sides)
         change = change_of(before, after)
-        flaw, missing = self._sides[0].scored.draws.flaw, change * np.nan
-        if flaw or np.isnan(change).all():
-            return Bounds(missing, missing, flaw, np.where(change == 0, 1, missing), missing)
+        scored, missing = self._sides[0].scored, change * np.nan
+        obstacle = scored.design.obstacle
+        if obstacle or np.isnan(change).all():
+            return Bounds(missing, missing, obstacle, np.where(change == 0, 1, missing), missing)
         baseline, candidate = (side.figures(measure) for side in self._sides)
-        seen = baseline.pick(measure, self._pairs.summary(self._changes(measure)).variance)
-        grounds = baseline.grounds(measure), candidate.grounds(measure)
-        low, high, p = paired_test(*grounds, seen, self._level)
+        observed = baseline.pick(
+            measure, scored.variance(self._pairs.summary(self._changes(measure)))
+        )
+        estimates = baseline.estimate(measure), candidate.estimate(measure)
+        low, high, p = paired_test(*estimates, observed, self._level)
         span = measure.metric.range[1] - measure.metric.range[0]
         bounds = fitted(low, high, change, (-span, span))
-        rows = (grounds[0].rows + grounds[1].rows) / 2
-        variance = np.where(np.isnan(change), np.nan, seen * (1 + 1 / np.maximum(rows - 1, 1)))
+        bessel = bessel_factor((estimates[0].rows + estimates[1].rows) / 2)
+        variance = np.where(np.isnan(change), np.nan, observed * bessel)
         return replace(bounds, p=np.where(change == 0, 1, p), variance=variance)
 
     def _changes(self, measure: Measure) -> SumChanges:

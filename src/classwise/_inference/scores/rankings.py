@@ -1,17 +1,31 @@
-"""The rank summaries of one set of contests, from rows that are held or streamed."""
+"""Values and variances of the metrics that come from rank summaries, held or streamed.
 
-from dataclasses import dataclass
+A ranking sets one class's rows against the rest, or pools all the classes.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from classwise._common.arrays import Floats, Ints, Mask
-from classwise._inference.scores.draws import Draws
-from classwise._inference.scores.figures import Scored
-from classwise._tally.summaries.contests import Contests, CountRanks
-from classwise._tally.summaries.ranks import Ranks
+from classwise._common.arrays import Floats, Ints, Mask, divide, spans, threaded
+from classwise._common.words import listed, quoted
+from classwise._inference.analysis import Values
+from classwise._inference.design import EffectiveSizes
+from classwise._inference.scores.figures import Scored, Summarisers
+from classwise._inference.scores.intervals import ScoreEstimate
+from classwise._metrics.label_values import NO_CLASS
+from classwise._metrics.registry import Measure
+from classwise._metrics.score_kinds import Ranked, RankShares
+from classwise._tally.rows.coded import Rows
+from classwise._tally.rows.scores import BLOCK
+from classwise._tally.summaries.moments import SumTerms
+from classwise._tally.summaries.ranks import CountRanks, OneVsRest, Ranks, slots_of, transposed
 from classwise._tally.summaries.samples import SampleCuts, SampleRows
 
+# Limits on memory: for one ranking of a streamed source.
 _MOST_CUTS, _FEWEST_CUTS = 1 << 16, 1 << 6
 # Over all classes and groups.
 _ALL_CUTS = 1 << 21
@@ -19,26 +33,26 @@ _SAMPLED_SCORES, _FEWEST_SAMPLED_ROWS = 1 << 18, 1 << 11
 
 
 @dataclass(frozen=True)
-class Rankings:
+class RankSummaries:
     scored: Scored
-    contests: Contests
+    one_vs_rest: OneVsRest
 
     @property
     def is_plain(self) -> bool:
-        return self.contests == Contests()
+        return self.one_vs_rest == OneVsRest()
 
     @cached_property
     def ranks(self) -> list[Ranks]:
         source, whole = self.scored.source, self.scored.source.whole
         if source.held is not None:
-            return source.summary(CountRanks(self.contests)).parts
+            return source.summary(CountRanks(self.one_vs_rest)).parts
         sample = self.sample_cuts.mended(whole.summary(self.count_ranks))
-        source = source if self.contests.balance is None else source.alone
-        return source.summary(CountRanks(self.contests, whole.summary(sample).cuts)).parts
+        source = source if self.one_vs_rest.balance is None else source.alone
+        return source.summary(CountRanks(self.one_vs_rest, whole.summary(sample).cuts)).parts
 
     @cached_property
     def masses(self) -> Floats:
-        """The weight of each contest's own rows, and of its others."""
+        """The weight of each ranking's own rows, and of its others."""
         return np.array([(each.own.mass.sum(), each.others.mass.sum()) for each in self.ranks]).T
 
     @property
@@ -47,16 +61,16 @@ class Rankings:
 
     @property
     def sample_cuts(self) -> SampleCuts:
-        contests = len(self._codes) if self.contests.pool is None else 1
-        limit = min(max(_ALL_CUTS // (contests * self.scored.groups), _FEWEST_CUTS), _MOST_CUTS)
+        count = len(self._codes) if self.one_vs_rest.pool is None else 1
+        limit = min(max(_ALL_CUTS // (count * self.scored.groups), _FEWEST_CUTS), _MOST_CUTS)
         # Weights play no part in the sample, so one serves however the classes are balanced.
-        return SampleCuts(Contests(self.contests.pool), limit)
+        return SampleCuts(OneVsRest(self.one_vs_rest.pool), limit)
 
     @property
     def count_ranks(self) -> CountRanks:
         """The first count of a streamed source. It is the only one unless the cuts need mending."""
         sample = self.sample_cuts
-        return CountRanks(sample.contests, self.scored.source.whole.summary(sample).cuts)
+        return CountRanks(sample.one_vs_rest, self.scored.source.whole.summary(sample).cuts)
 
     @property
     def sample_rows(self) -> SampleRows:
@@ -66,18 +80,18 @@ class Rankings:
 
     @property
     def averaged(self) -> Mask:
-        """The contests that averages may run over."""
-        if self.contests.pool is None:
+        """The rankings that averages may run over."""
+        if self.one_vs_rest.pool is None:
             return self.scored.classes.included[self._codes]
         return np.ones(1, bool)
 
-    def sizes(self, draws: Draws) -> tuple[Floats, Floats]:
-        """For each contest, the independent rows on its own side and on the other."""
-        if self.contests.pool is None:
-            return draws.own[self._codes], draws.others[self._codes]
-        pooled = self._codes[list(self.contests.pool)]
-        own = min(draws.own[pooled].sum(), 1 / draws.leverage)
-        return np.array([own]), np.array([draws.total * max(len(pooled) - 1, 1)])
+    def sizes(self, sizes: EffectiveSizes) -> tuple[Floats, Floats]:
+        """For each ranking, the independent rows on its own side and on the other."""
+        if self.one_vs_rest.pool is None:
+            return sizes.own[self._codes], sizes.others[self._codes]
+        pooled = self._codes[list(self.one_vs_rest.pool)]
+        own = min(sizes.own[pooled].sum(), 1 / sizes.leverage)
+        return np.array([own]), np.array([sizes.total * max(len(pooled) - 1, 1)])
 
     def obstacle(self, code: int) -> str:
         """Why a class that has no value has none."""
@@ -92,3 +106,302 @@ class Rankings:
         """The class of each score column."""
         assert self.scored.scoring is not None
         return np.array(self.scored.scoring.classes)
+
+
+@dataclass(frozen=True)
+class RankAverage:
+    """An average of one_vs_rest."""
+
+    shares: Floats
+    # What an own row of each ranking adds besides.
+    pull: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Influence:
+    """Terms of the rows for some of the figures, which are the rankings and then their averages."""
+
+    one_vs_rest: OneVsRest
+    cuts: Sequence[Floats]
+    # For each ranking and slot: a line for the other rows, then one for the own rows.
+    tables: Sequence[Floats]
+    weightings: Sequence[RankAverage]
+    lines: Ints
+
+    def __call__(self, rows: Rows) -> Floats:
+        terms = self.of_scores(rows)
+        return np.vstack([terms, self.averages(rows, terms)])[self.lines]
+
+    def of_scores(self, rows: Rows) -> Floats:
+        """What each score adds to its ranking: a line for each column."""
+        scores, own = self.one_vs_rest.entries(rows)
+        terms = np.empty(scores.shape[::-1])
+        for column, values in enumerate(transposed(scores)):
+            ranking = column if self.one_vs_rest.pool is None else 0
+            table, slots = self.tables[ranking], slots_of(values, self.cuts[ranking])
+            slots[own == column] += table.shape[1]
+            table.take(slots, out=terms[column], mode="clip")
+        factors = self.one_vs_rest.factors(rows)
+        return terms if factors is None else terms * factors
+
+    def averages(self, rows: Rows, terms: Floats) -> Floats:
+        if self.one_vs_rest.pool is not None:
+            return np.asarray(terms.sum(axis=0, keepdims=True))
+        own = self.one_vs_rest.own_columns(rows)
+        return np.array(
+            [
+                np.einsum("i,ij", m.shares, terms) + np.append(m.pull, 0)[own]
+                for m in self.weightings
+            ]
+        )
+
+
+def slopes(metric: Ranked, s: RankShares, total: float) -> Floats:
+    """The table of an `Influence`, for a source whose rows weigh `total`."""
+    credit = metric.formula(s)
+    own, others = metric.slopes(s)
+    return np.stack([others, own + (credit - (s.own * credit).sum()) / s.own_mass]) * total
+
+
+def variances(influence: Influence, rankings: RankSummaries) -> Floats:
+    """Of each ranking and average, when the rows are independent (DeLong et al., 1988, for AUC).
+
+    The counts give every variance as if a row's scores were independent too. How far they move
+    together is one ratio for each figure, which a sample of the rows gives without another pass.
+    """
+    confusion = rankings.scored.confusion
+    total = confusion.counts.total
+    apart = np.array(
+        [
+            np.einsum("i,i,i", ranks.others.squares, table[0], table[0])
+            + np.einsum("i,i,i", ranks.own.squares, table[1], table[1])
+            for ranks, table in zip(rankings.ranks, influence.tables, strict=True)
+        ]
+    )
+    rows = rankings.scored.source.summary(rankings.sample_rows).rows
+    assert rows.weights.count is not None
+    # Each class's sample stands for all its rows.
+    whole = np.bincount(confusion.actual, confusion.cells.squares, confusion.size)
+    sampled = np.bincount(rows.actual, rows.weights.count, confusion.size)
+    squares = rows.weights.count * divide(whole, sampled)[rows.actual] / total / total
+
+    def summed(part: slice) -> Floats:
+        terms = influence.of_scores(rows[part])
+        lines = np.vstack([terms, influence.averages(rows[part], terms)])
+        sums: Floats = np.einsum("ij,ij,j->i", lines, lines, squares[part])
+        return sums
+
+    halves = spans(len(rows), -(-len(rows) // 2) if len(rows) > 2000 else len(rows))
+    sums = np.sum(threaded(summed, halves, len(rows) * confusion.size), axis=0)
+    by_column, together = np.split(sums, [-len(influence.weightings)])
+    apart = apart / total / total
+    means = []
+    for average, joint in zip(influence.weightings, together, strict=True):
+        expected = (average.shares**2 * by_column).sum()
+        means.append(joint * (average.shares**2 @ apart / expected if expected > 0 else 1))
+    return np.append(apart, means)
+
+
+class _FigureSizes(NamedTuple):
+    """How many independent rows a figure rests on, as in `ScoreEstimate`.
+
+    For each ranking, and then for each average.
+    """
+
+    size: Floats
+    leverage: Floats
+    rows: Floats
+    df: Floats
+
+
+def _figure_sizes(
+    metric: Ranked,
+    rankings: RankSummaries,
+    weightings: Sequence[RankAverage],
+    sizes: EffectiveSizes,
+) -> _FigureSizes:
+    (own, others), (own_mass, other_mass) = rankings.sizes(sizes), rankings.masses
+    say = 1 if metric.symmetric else divide(other_mass, own_mass)
+    leverage = np.minimum(np.fmax(1 / own, say / others), 1)
+    inverse = 1 / own + 1 / others if metric.symmetric else leverage
+    rows = np.minimum(own, others)
+    df = np.maximum(rows - 1, 1)
+
+    def averaged(shares: Floats) -> _FigureSizes:
+        # Every row takes part in every ranking: two classes are one ranking seen twice.
+        overlap = 1 + 1 / (np.count_nonzero(shares) - 1 or np.inf)
+        parts = shares**2 * inverse
+        satterthwaite = divide(parts.sum() ** 2, (parts**2 / df).sum())
+        return _FigureSizes(
+            size=divide(1, overlap * parts.sum()),
+            leverage=overlap * (shares * leverage).max(),
+            rows=1 + divide(parts.sum(), (parts / df).sum()),
+            df=np.minimum(satterthwaite, sizes.df or np.inf),
+        )
+
+    each = _FigureSizes(1 / inverse, leverage, rows, df)
+    return _FigureSizes(
+        *map(np.hstack, zip(each, *(averaged(m.shares) for m in weightings), strict=True))
+    )
+
+
+@dataclass(frozen=True)
+class RankedFigures:
+    """One metric on one set of one_vs_rest. Its figures are each ranking's, then their averages."""
+
+    metric: Ranked
+    rankings: RankSummaries
+
+    def passes(self) -> Iterator[Summarisers]:
+        rankings, source = self.rankings, self.rankings.scored.source
+        yield [rankings.sample_cuts]
+        count = rankings.count_ranks
+        wanted: Summarisers = [count]
+        if source.alone is source:
+            wanted.append(replace(count, one_vs_rest=rankings.one_vs_rest))
+        if rankings.scored.design.is_simple:
+            yield [*wanted, rankings.sample_rows]
+        else:
+            yield wanted
+            yield [self.terms]
+
+    def values(self, measure: Measure) -> Values:
+        value, error = (
+            self.pick(measure, self._with_averages(each)[self._lines]) for each in self._values
+        )
+        notes = {at: _approximate(error[at]) for at in np.flatnonzero(error > 0).tolist()}
+        if measure.per_class:
+            undefined = np.flatnonzero(np.isnan(value)).tolist()
+            return Values(value, notes | {at: self.rankings.obstacle(at) for at in undefined})
+        said = [note for note in (self._skipped(), notes.get(0)) if note]
+        if np.isnan(value[0]) and not said:
+            said = [NO_CLASS]
+        return Values(np.clip(value, 0, 1), {0: "; ".join(said)} if said else {})
+
+    def estimate(self, measure: Measure) -> ScoreEstimate:
+        scored, value = self.rankings.scored, self.values(measure).value
+
+        def picked(by_figure: Floats) -> Floats:
+            return self.pick(measure, by_figure[self._lines])
+
+        on = _figure_sizes(self.metric, self.rankings, self._averages, scored.sizes)
+        size, leverage, rows, df = map(picked, on)
+        bias = picked(self._with_averages(self._optimism * on.leverage[: len(self._optimism)]))
+        known = self.metric.miss, size, leverage, rows
+        if scored.design.is_simple:
+            return ScoreEstimate(value, picked(self._variances), *known, None, bias)
+        moments = scored.source.alone.summary(self.terms)
+        observed, apart = (
+            self.pick(measure, v) for v in (scored.variance(moments), moments.row_variance)
+        )
+        bulk = picked(
+            _figure_sizes(self.metric, self.rankings, self._averages, scored.row_sizes).size
+        )
+        return ScoreEstimate(value, observed, *known, df, bias).in_units(apart, bulk / size)
+
+    @cached_property
+    def terms(self) -> SumTerms:
+        return SumTerms(self._influence(), 8 * BLOCK)
+
+    def pick(self, measure: Measure, by_term: Floats) -> Floats:
+        if not measure.per_class:
+            return by_term[[-1 if measure.average == "weighted" else -len(self._averages)]]
+        columns, found = self.rankings.scored.columns, np.zeros(len(self.rankings.scored.classes))
+        found[self._has_rows] = by_term[: -len(self._averages)]
+        return np.where((columns >= 0) & self._defined[columns], found, np.nan)
+
+    @property
+    def _has_rows(self) -> Mask:
+        return self.rankings.scored.confusion.counts.support > 0
+
+    @cached_property
+    def _lines(self) -> Ints:
+        """The figure behind each term. Two models' terms line up, whatever their columns."""
+        averages = np.arange(-len(self._averages), 0)
+        if not self.rankings.is_plain:
+            return averages
+        return np.append(self.rankings.scored.columns[self._has_rows], averages)
+
+    @cached_property
+    def _values(self) -> Floats:
+        """Each ranking's value and the bound of its error; 0 where it has none."""
+
+        def value(s: RankShares) -> tuple[float, float]:
+            own = s.ranks.own.mass
+            mean = min((own * self.metric.formula(s)).sum() / s.own_mass, 1)
+            if s.ranks.exact:
+                return mean, 0
+            return mean, (s.own * self.metric.slack(s))[::2].sum()
+
+        return self._each(value, 2).T
+
+    @cached_property
+    def _defined(self) -> Mask:
+        return np.asarray(self.rankings.masses.all(axis=0))
+
+    @cached_property
+    def _averages(self) -> list[RankAverage]:
+        """The macro average, then the weighted one."""
+        members = self._defined & self.rankings.averaged
+        mass = members * self.rankings.masses[0]
+        macro, weighted = (each / (each.sum() or 1) for each in (members, mass))
+        if not self.rankings.is_plain:
+            return [RankAverage(macro, np.zeros(len(macro)))]
+        # A row also moves the weighted average by giving its class more weight.
+        values, total = self._values[0], self.rankings.scored.confusion.counts.total
+        pull = members * (values - weighted @ values) * (total / (mass.sum() or total))
+        return [RankAverage(macro, np.zeros(len(macro))), RankAverage(weighted, pull)]
+
+    def _with_averages(self, by_ranking: Floats) -> Floats:
+        means = [divide((m.shares * by_ranking).sum(), m.shares.sum()) for m in self._averages]
+        return np.append(by_ranking, means)
+
+    @cached_property
+    def _optimism(self) -> Floats:
+        optimism = self.metric.optimism
+        if optimism is None:
+            return np.zeros(len(self._defined))
+        return self._each(lambda s: ((s.own * optimism(s)).sum(),), 1)[:, 0]
+
+    @cached_property
+    def _variances(self) -> Floats:
+        return variances(self._influence(), self.rankings)
+
+    def _influence(self) -> Influence:
+        ranks, total = self.rankings.ranks, self.rankings.scored.confusion.counts.total
+
+        def table(at: int) -> Floats:
+            if not self._defined[at]:
+                return np.zeros((2, len(ranks[at].own.mass)))
+            return slopes(self.metric, RankShares(ranks[at]), total)
+
+        tables = threaded(table, range(len(ranks)), self.rankings.slots)
+        cuts = [each.cuts for each in ranks]
+        return Influence(self.rankings.one_vs_rest, cuts, tables, self._averages, self._lines)
+
+    def _each(self, work: Callable[[RankShares], tuple[float, ...]], width: int) -> Floats:
+        found = np.zeros((len(self._defined), width))
+        ranks = [r for r, ok in zip(self.rankings.ranks, self._defined, strict=True) if ok]
+        if ranks:
+            found[self._defined] = threaded(
+                lambda r: work(RankShares(r)), ranks, self.rankings.slots
+            )
+        return found
+
+    def _skipped(self) -> str | None:
+        """A note on the classes with rows that an average passed over."""
+        scored = self.rankings.scored
+        lacking = scored.columns < 0
+        if self.rankings.one_vs_rest.pool is None:
+            lacking |= ~self._defined[scored.columns]
+        codes = np.flatnonzero(lacking & scored.classes.included & self._has_rows).tolist()
+        if not codes:
+            return None
+        names = listed([quoted(scored.classes.names[at]) for at in codes])
+        return f"leaves out {names}: {self.rankings.obstacle(codes[0])}"
+
+
+def _approximate(error: float) -> str:
+    # Rounded up, so that the printed bound holds too.
+    unit = 10 ** (np.floor(np.log10(error)) - 1)
+    return f"approximate, within {np.ceil(error / unit) * unit:.2g} of the exact value"

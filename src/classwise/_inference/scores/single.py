@@ -13,10 +13,9 @@ from classwise._inference.analysis import Bounds, Values, fitted
 from classwise._inference.scores.calibration import Bins, CalibrationFigures
 from classwise._inference.scores.curves import Curve
 from classwise._inference.scores.figures import Figures, Scored, Summarisers
-from classwise._inference.scores.grounds import single_bounds
+from classwise._inference.scores.intervals import single_bounds
 from classwise._inference.scores.means import MeanFigures
-from classwise._inference.scores.ranked import RankedFigures
-from classwise._inference.scores.rankings import Rankings
+from classwise._inference.scores.rankings import RankedFigures, RankSummaries
 from classwise._metrics.label_values import NO_CLASS
 from classwise._metrics.ranking import auc
 from classwise._metrics.registry import Measure, Needs
@@ -26,7 +25,7 @@ from classwise._tally.labels.classes import Classes
 from classwise._tally.rows.coded import Rows
 from classwise._tally.rows.scores import Scoring
 from classwise._tally.rows.source import Source, Summariser
-from classwise._tally.summaries.contests import Contests
+from classwise._tally.summaries.ranks import OneVsRest
 
 
 class ScoreAnalysis:
@@ -55,9 +54,9 @@ class ScoreAnalysis:
         value = self.values(measure).value
         if np.isnan(value).all():
             return Bounds(value, value)
-        if flaw := self.scored.draws.flaw:
-            return Bounds(value * np.nan, value * np.nan, flaw)
-        low, high = single_bounds(self.figures(measure).grounds(measure), self.scored.level)
+        if obstacle := self.scored.design.obstacle:
+            return Bounds.missing(value, obstacle)
+        low, high = single_bounds(self.figures(measure).estimate(measure), self.scored.level)
         return fitted(low, high, value, measure.metric.range)
 
     def prepare(self, measures: Iterable[Measure], *extra: Summariser[Rows, Any]) -> None:
@@ -107,10 +106,12 @@ class ScoreAnalysis:
         if isinstance(metric, Pairwise):
             counts = scored.confusion.counts
             balance = np.nan_to_num(divide(scored.classes.included * counts.total, counts.support))
-            return RankedFigures(metric.of, Rankings(scored, Contests(balance=tuple(balance))))
+            return RankedFigures(
+                metric.of, RankSummaries(scored, OneVsRest(balance=tuple(balance)))
+            )
         assert isinstance(metric, Ranked)
         pool = self._pool if measure.average == "micro" else None
-        return RankedFigures(metric, Rankings(scored, Contests(pool)))
+        return RankedFigures(metric, RankSummaries(scored, OneVsRest(pool)))
 
     @property
     def _pool(self) -> tuple[int, ...]:
@@ -148,4 +149,4 @@ class ScoreAnalysis:
             name = quoted(scored.classes.names[code])
             raise InputError(f"Class {name} has no {title} curve: {values.notes[code]}.")
         column = int(scored.columns[code])
-        return Curve.of(Rankings(scored, Contests()).ranks[column], scored.scoring, column)
+        return Curve.of(RankSummaries(scored, OneVsRest()).ranks[column], scored.scoring, column)

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from classwise._common.arrays import Floats, Ints, sum_by
+from classwise._common.arrays import Floats, Ints, Mask, sum_by
 from classwise._inputs.options import DESIGN_ROLES
 from classwise._tally.counts.cells import Cells
 
@@ -36,10 +36,38 @@ class ClassCounts:
         # Sums of weights leave a trace of rounding where the true count is zero.
         return np.where(rest > 1e-14 * self.total, rest, 0)
 
+    def with_hits(self, weight: Any) -> "ClassCounts":
+        """With so much more weight of right rows in each class that has rows."""
+        hits = weight * (self.support > 0)
+        total = self.total + hits.sum()
+        return ClassCounts(self.tp + hits, self.support + hits, self.predicted + hits, total)
+
+
+class CellClasses(NamedTuple):
+    """Pairs of a cell and a class that its rows have. A cell may be in any number of pairs."""
+
+    cell: Ints | slice
+    code: Ints
+
+
+class Decisions(NamedTuple):
+    """The classes that rows belong to and those that a model gave them, with no matrix implied."""
+
+    actual: CellClasses
+    predicted: CellClasses
+    # For each actual pair, whether it is among the predicted.
+    is_hit: Mask
+
+    @classmethod
+    def of(cls, actual: Ints, predicted: Ints) -> "Decisions":
+        """For cells that have one class of each kind."""
+        each = slice(None)
+        return cls(CellClasses(each, actual), CellClasses(each, predicted), actual == predicted)
+
 
 @dataclass(frozen=True)
 class Confusion:
-    """Cells keyed by "actual" and "predicted", and perhaps split further by "cluster".
+    """Cells keyed by "actual" and "predicted", and perhaps split further by the design's keys.
 
     A predicted code equal to `size` means that the row got no answer.
     """
@@ -62,8 +90,13 @@ class Confusion:
         return {role: key for role, key in self.cells.keys.items() if role in DESIGN_ROLES}
 
     @property
-    def cluster(self) -> Ints | None:
-        return self.cells.keys.get("cluster")
+    def is_right(self) -> Mask:
+        """For each cell."""
+        return np.asarray(self.actual == self.predicted)
+
+    @property
+    def decisions(self) -> Decisions:
+        return Decisions.of(self.actual, self.predicted)
 
     @cached_property
     def counts(self) -> ClassCounts:
@@ -83,7 +116,7 @@ class Confusion:
         """Per-class totals of an amount given for each cell."""
         support = sum_by(self.actual, amount, self.size)
         return ClassCounts(
-            tp=sum_by(self.actual, amount * (self.actual == self.predicted), self.size),
+            tp=sum_by(self.actual, amount * self.is_right, self.size),
             support=support,
             predicted=sum_by(self.predicted, amount, self.size + 1)[: self.size],
             total=support.sum(),
@@ -92,8 +125,8 @@ class Confusion:
 
 @dataclass(frozen=True)
 class PairedConfusion:
-    """Two models on the same rows: cells keyed by "actual", "baseline", "candidate" and perhaps
-    "cluster". The cells of the two sides line up with these, so their keys may repeat."""
+    """Two models on the same rows: cells keyed by "actual", "baseline", "candidate" and the
+    design's keys. The cells of the two sides line up with these, so keys may repeat."""
 
     cells: Cells
     size: int

@@ -29,10 +29,6 @@ class Rows:
     # The same for each column of the sampling design. Summaries carry these along as keys.
     design: Mapping[str, Ints] = field(default_factory=dict)
 
-    @property
-    def cluster(self) -> Ints | None:
-        return self.design.get("cluster")
-
     def __len__(self) -> int:
         return len(self.actual)
 

@@ -9,24 +9,23 @@ from classwise._inputs.weights import Weights
 from classwise._tally.counts.cells import Cells, count_cells
 from classwise._tally.rows.coded import Rows
 from classwise._tally.rows.scores import BLOCK
-from classwise._tally.summaries.contests import Each, scores_of
+from classwise._tally.summaries.ranks import Each, scores_of
 
 BINS = 15
 
 
 @dataclass(frozen=True)
 class CountConfidence:
-    """Cells keyed by "bin", "right" and perhaps "cluster": once as the rows are weighted, and once
-    with each weight times the row's distance between confidence and outcome."""
+    """Cells keyed by "bin", "right" and the design's keys: once as the rows are weighted, and
+    once with each weight times the row's distance between confidence and outcome. The two line up.
+    """
 
     # Whether to read the confidence column, rather than the top probability.
     given: bool
 
     def __call__(self, rows: Rows) -> Each[Cells]:
         confidence, right = self.answers(rows)
-        keys = {"bin": bin_of(confidence), "right": right.view(np.int8)}
-        if rows.cluster is not None:
-            keys["cluster"] = rows.cluster
+        keys = {"bin": bin_of(confidence), "right": right.view(np.int8), **rows.design}
         distance = Weights(np.abs(right - confidence), rows.weights.weight).mass
         weights = rows.weights, Weights(rows.weights.count, distance)
         return Each([count_cells(keys, each) for each in weights])

@@ -1,6 +1,6 @@
 """The means of some terms that every row has, and what their variances need."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from classwise._common.arrays import Floats, Ints, spans, threaded
 from classwise._tally.rows.coded import Pair, Rows
 from classwise._tally.rows.scores import BLOCK
+from classwise._tally.summaries.ranks import run_starts
 
 # From some rows to a table with a line for each figure and an entry for each row. It must pickle.
 Terms = Callable[[Rows], Floats]
@@ -19,9 +20,10 @@ class Moments:
 
     # Each term times the weight, times the squared weight, and squared times the squared weight.
     sums: Floats
-    # The clusters that occur, and a column for each with its sums of term times weight.
-    clusters: Ints | None = None
-    by_cluster: Floats | None = None
+    # Each distinct entry of the design's keys, and a column for it with its sums of term times
+    # weight. Without keys there is no column.
+    keys: Mapping[str, Ints]
+    by_key: Floats
 
     def __add__(self, other: "Moments") -> "Moments":
         return _joined([self, other])
@@ -32,17 +34,13 @@ class Moments:
         return mean
 
     @property
-    def variance(self) -> Floats:
-        """Of each mean, over draws of rows or else of clusters; not corrected for few draws."""
-        if self.by_cluster is None:
-            return self.row_variance
-        gaps = (self.by_cluster[1:] - self.mean[:, None] * self.by_cluster[0]) / self.sums[0, 0]
-        variance: Floats = np.einsum("ij,ij->i", gaps, gaps)
-        return variance
+    def influence(self) -> Floats:
+        """How far the rows of each entry of the keys move each mean."""
+        return np.asarray((self.by_key[1:] - self.mean[:, None] * self.by_key[0]) / self.sums[0, 0])
 
     @property
     def row_variance(self) -> Floats:
-        """As if the rows were independent."""
+        """The sum of the rows' squared influence: each mean's variance, were they independent."""
         mean, (_, first, second) = self.mean, self.sums.T / self.sums[0, 0] / self.sums[0, 0]
         return np.asarray(np.maximum(second[1:] - 2 * mean * first[1:] + mean**2 * first[0], 0))
 
@@ -75,9 +73,9 @@ class SumChanges:
 def _moments(rows: Rows, terms: Callable[[slice | Ints], Floats], block: int) -> Moments:
     width = 1 if rows.scores is None else rows.scores.values.shape[1]
     parts: Sequence[slice | Ints] = spans(len(rows), block // width)
-    if rows.cluster is not None:
-        # In the order of the clusters, each part has sums for only a few of them.
-        order = rows.cluster.argsort(kind="stable")
+    if rows.design:
+        # In the order of the keys, each part has sums for only a few of them.
+        order = np.lexsort(list(rows.design.values()))
         parts = [order[part] for part in parts]
 
     def summed(at: slice | Ints) -> Moments:
@@ -88,22 +86,34 @@ def _moments(rows: Rows, terms: Callable[[slice | Ints], Floats], block: int) ->
         # einsum, because a matrix product would start threads of its own.
         sums = [np.einsum("ij,j->i", table, each) for each in (mass, squares)]
         sums.append(np.einsum("ij,ij,j->i", table, table, squares))
-        if rows.cluster is None:
-            return Moments(np.column_stack(sums))
-        clusters, starts = np.unique(rows.cluster[at], return_index=True)
-        return Moments(np.column_stack(sums), clusters, np.add.reduceat(table * mass, starts, 1))
+        if not rows.design:
+            return Moments(np.column_stack(sums), {}, np.empty((len(table), 0)))
+        keys = {role: key[at] for role, key in rows.design.items()}
+        starts = run_starts(_packed(keys))
+        keys = {role: key[starts] for role, key in keys.items()}
+        return Moments(np.column_stack(sums), keys, np.add.reduceat(table * mass, starts, 1))
 
     return _joined(threaded(summed, parts, len(rows) * width))
 
 
+def distinct(keys: Mapping[str, Ints]) -> tuple[dict[str, Ints], Ints]:
+    """The distinct entries of some keys, and the place of each entry among those."""
+    _, first, place = np.unique(_packed(keys), return_index=True, return_inverse=True)
+    return {role: key[first] for role, key in keys.items()}, place
+
+
+def _packed(keys: Mapping[str, Ints]) -> Ints:
+    sizes = [int(key.max(initial=0)) + 1 for key in keys.values()]
+    return np.asarray(np.ravel_multi_index(tuple(keys.values()), sizes))
+
+
 def _joined(parts: Sequence[Moments]) -> Moments:
-    sums = np.sum([part.sums for part in parts], axis=0)
-    if parts[0].clusters is None:
-        return Moments(sums)
-    clusters = np.unique(np.concatenate([np.asarray(part.clusters) for part in parts]))
-    by_cluster = np.zeros((len(sums), len(clusters)))
-    for part in parts:
-        by_cluster[:, clusters.searchsorted(np.asarray(part.clusters))] += np.asarray(
-            part.by_cluster
-        )
-    return Moments(sums, clusters, by_cluster)
+    sums, first = np.sum([part.sums for part in parts], axis=0), parts[0]
+    if not first.keys or len(parts) == 1:
+        return Moments(sums, first.keys, first.by_key)
+    keys, place = distinct({x: np.concatenate([p.keys[x] for p in parts]) for x in first.keys})
+    by_key = np.zeros((len(sums), place.max(initial=-1) + 1))
+    ends = np.cumsum([part.by_key.shape[1] for part in parts])
+    for part, places in zip(parts, np.split(place, ends[:-1]), strict=True):
+        by_key[:, places] += part.by_key
+    return Moments(sums, keys, by_key)

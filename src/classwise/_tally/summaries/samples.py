@@ -13,8 +13,7 @@ from classwise._common.arrays import Array, Floats, spans, threaded
 from classwise._inputs.weights import Weights
 from classwise._tally.rows.coded import Rows, stacked
 from classwise._tally.rows.scores import BLOCK
-from classwise._tally.summaries.contests import Contests, Each, scores_of
-from classwise._tally.summaries.ranks import Ranks, run_starts
+from classwise._tally.summaries.ranks import Each, OneVsRest, Ranks, run_starts, scores_of
 
 # A slot with this many times its fair share of the own rows is not so by chance.
 _CROWDED = 32
@@ -48,15 +47,17 @@ class CutSample:
 
 @dataclass(frozen=True)
 class SampleCuts:
-    """Up to `limit` of each contest's own scores."""
+    """Up to `limit` of each ranking's own scores."""
 
-    contests: Contests
+    one_vs_rest: OneVsRest
     limit: int
-    # For each contest, where scores are a thousand times likelier to be kept.
+    # For each ranking, where scores are a thousand times likelier to be kept.
     favoured: tuple[Ranges, ...] = ()
 
     def __call__(self, rows: Rows) -> CutSample:
-        owns = zip(self.contests.own_scores(rows), self.favoured or repeat(((), ())), strict=False)
+        owns = zip(
+            self.one_vs_rest.own_scores(rows), self.favoured or repeat(((), ())), strict=False
+        )
         return CutSample(Each([_sample(own, self.limit, ranges) for (_, own), ranges in owns]))
 
     def mended(self, counted: Each[Ranks]) -> "SampleCuts":

@@ -1,4 +1,4 @@
-"""From a variance to an interval and to the p-value that agrees with it."""
+"""From a variance to Wald's interval, and to the p-value that agrees with it."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,19 +10,19 @@ from classwise._inference.proportions import normal_quantile, quantile
 
 
 @dataclass(frozen=True)
-class Spread:
+class Uncertainty:
     # From the value to the centre of its interval.
     shift: Any
-    # The variance that the rows show, and what imagined rows add to it.
-    seen: Any
-    imagined: Any
-    # The degrees of freedom of `seen`; None when they are not worth counting.
-    freedom: Any = None
-    # The variance of the rows with no adjustment.
-    plain: Any = None
+    # The variance that comes from the observed rows, and what pseudo-counts add to it.
+    observed: Any
+    pseudo: Any
+    # The degrees of freedom of `observed`; None when they are not worth counting.
+    df: Any = None
+    # The rows' variance with no allowance for bias or pseudo-counts, as `Bounds.variance`.
+    unadjusted: Any = None
 
     def bounds(self, value: Floats, level: float) -> tuple[Floats, Floats]:
-        reach = quantile(level, self._freedom) * self._error
+        reach = quantile(level, self._df) * self._error
         # However far the centre shifts, the value keeps half the reach on either side.
         return (
             value + np.minimum(self.shift - reach, -reach / 2),
@@ -32,11 +32,12 @@ class Spread:
     def difference_bounds(self, value: Floats, level: float) -> tuple[Floats, Floats]:
         """As `bounds`, but wider on the side away from zero.
 
-        A few changed rows that all point one way are a Poisson count, with a long upper tail.
+        A few changed rows that all point one way are a Poisson count, with a long upper tail, so
+        that side has Agresti and Coull's z² / 2 pseudo-counts.
         """
         low, high = self.bounds(value, level)
         factor = max(normal_quantile(level) ** 2 / 2, 1)
-        far_low, far_high = replace(self, imagined=factor * self.imagined).bounds(value, level)
+        far_low, far_high = replace(self, pseudo=factor * self.pseudo).bounds(value, level)
         return np.where(value > 0, low, far_low), np.where(value < 0, high, far_high)
 
     def p(self, value: Floats) -> Floats:
@@ -44,17 +45,17 @@ class Spread:
         from scipy.special import stdtr
 
         clearance = np.clip(np.sign(value) * (value + self.shift), 0, 2 * np.abs(value))
-        freedom = np.inf if self.freedom is None else self._freedom
-        p: Floats = 2 * stdtr(freedom, -divide(clearance, self._error))
+        df = np.inf if self.df is None else self._df
+        p: Floats = 2 * stdtr(df, -divide(clearance, self._error))
         return p
 
     @property
     def _error(self) -> Any:
-        return np.sqrt(self.seen + self.imagined)
+        return np.sqrt(self.observed + self.pseudo)
 
     @property
-    def _freedom(self) -> Any:
-        """Satterthwaite's, since the imagined variance is not estimated."""
-        if self.freedom is None:
+    def _df(self) -> Any:
+        """Satterthwaite's (1946), since the variance of the pseudo-counts is not estimated."""
+        if self.df is None:
             return None
-        return self.freedom / np.fmax(divide(self.seen, self.seen + self.imagined), 1e-3) ** 2
+        return self.df / np.fmax(divide(self.observed, self.observed + self.pseudo), 1e-3) ** 2

@@ -1,0 +1,253 @@
+"""How the rows were sampled, and the variances and effective sizes that follow from that.
+
+The independent unit is the row, or else the cluster. Other modules work out a figure's influence:
+how far each unit moves it. Only this one reads the design's keys, and turns influence into a
+variance (Taylor linearisation with replacement: Wolter, 2007) and degrees of freedom.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from classwise._common.arrays import Floats, Ints, divide, sum_by
+from classwise._inference.proportions import normal_quantile, quantile
+from classwise._inputs.options import DESIGN_ROLES
+from classwise._tally.counts.cells import Cells
+
+
+def kish_size(weight: Floats, squares: Floats) -> Floats:
+    """Kish's (1965) effective size, from the sums of some weights and of their squares."""
+    return divide(weight, squares) * weight
+
+
+@dataclass(frozen=True)
+class Units:
+    """The independent units, as groups of cells. Units that are alike are kept once."""
+
+    # For each cell: its unit, and its weight in one copy of that unit.
+    of_cell: Ints
+    weight: Floats
+    # For each unit: how often it occurs.
+    copies: Floats
+
+    @cached_property
+    def mass(self) -> Floats:
+        """The weight of one copy of each unit."""
+        return sum_by(self.of_cell, self.weight)
+
+    def totals(self, term: Floats) -> Floats:
+        """For one copy of each unit, the weighted sum of a term that each cell's rows have."""
+        return sum_by(self.of_cell, self.weight * term)
+
+
+class EffectiveSizes(NamedTuple):
+    """In independent rows. A unit counts as one row that has the weight of all its rows."""
+
+    total: float
+    # For each class: of its own rows, and of the rows outside it.
+    own: Floats
+    others: Floats
+    # The share of the whole weight to expect of one unit of the class with the heaviest.
+    leverage: float
+    df: float | None
+
+
+@dataclass(frozen=True)
+class Domains:
+    """Figures that each belong to one class, as a survey's belong to a domain.
+
+    Arrays have an entry for each unit and class that it touches, and then entries that stand for
+    the units that do not touch a class.
+    """
+
+    code: Ints
+    copies: Floats
+    # The weight of the whole unit.
+    mass: Floats
+    is_simple: bool
+
+    def total(self, amount: Floats) -> Floats:
+        return sum_by(self.code, self.copies * amount)
+
+    def variance(self, influence: Floats) -> Floats:
+        return self.total(influence**2)
+
+    def df(self, amount: Floats) -> Floats | None:
+        """One less the effective number of units that an amount lies in."""
+        if self.is_simple:
+            return None
+        return np.fmax(kish_size(self.total(amount), self.total(amount**2)) - 1, 1)
+
+    def design_effect(
+        self, top: Floats, bottom: Floats, of_rows: tuple[Floats, Floats], level: float
+    ) -> Floats:
+        """For each class, how many rows are worth one independent row to a share (Kish's deff).
+
+        `of_rows` are the sums of squares over single rows: of the residuals, and of the bottoms.
+        """
+        share = np.nan_to_num(divide(self.total(top), self.total(bottom)))
+        observed = divide(self.variance(top - share[self.code] * bottom), of_rows[0])
+        # Were all rows of a cluster to fare alike.
+        worst = np.fmax(divide(self.total(bottom**2), of_rows[1]), 1)
+        df = self.df(bottom)
+        assert df is not None
+        # Korn and Graubard's (1998) allowance for few clusters, which the worst case does not need.
+        allowance = (1 + 1 / df) * (quantile(level, df) / normal_quantile(level)) ** 2
+        observed = np.fmax(np.fmin(observed * allowance, np.fmax(observed, worst)), 1)
+        # Hits or misses in only a cluster or two say little of how they clump, so shrink
+        # geometrically towards the worst case.
+        informative = np.minimum(self.total(np.sign(top)), self.total(np.sign(bottom - top)))
+        shrinkage = 1 / np.maximum(informative, 1)
+        effect: Floats = observed ** (1 - shrinkage) * worst**shrinkage
+        return effect
+
+
+@dataclass(frozen=True)
+class SamplingDesign:
+    # All the rows, under any keys. Those of the design are among them.
+    cells: Cells
+
+    @property
+    def is_simple(self) -> bool:
+        """Whether the rows were drawn one by one from the whole, whatever their weights."""
+        return DESIGN_ROLES.keys().isdisjoint(self.cells.keys)
+
+    @property
+    def unit_role(self) -> str | None:
+        """The key that names each row's unit; None where each row is its own."""
+        return "cluster" if "cluster" in self.cells.keys else None
+
+    @cached_property
+    def obstacle(self) -> str | None:
+        """Why these rows can give no interval, as a lower-case clause."""
+        cluster = self._cluster
+        if cluster is not None and (cluster == cluster[:1]).all():
+            return "all rows are in one cluster"
+        return None
+
+    @cached_property
+    def simple(self) -> "SamplingDesign":
+        """The same rows, as if they had been drawn one by one."""
+        keys = {name: key for name, key in self.cells.keys.items() if name not in DESIGN_ROLES}
+        return SamplingDesign(replace(self.cells, keys=keys))
+
+    @cached_property
+    def units(self) -> Units:
+        cells = self.cells
+        if self._cluster is None:
+            # Rows of unequal weight act like fewer equal rows with the same sum and sum of squares.
+            weight = cells.squares / cells.weight
+            return Units(np.arange(len(cells)), weight, cells.weight / weight)
+        clusters, unit = np.unique(self._cluster, return_inverse=True)
+        return Units(unit, cells.weight, np.ones(len(clusters)))
+
+    @cached_property
+    def effective_size(self) -> float:
+        if self._cluster is None:
+            return float(kish_size(self._total, self.cells.squares.sum()))
+        return float(1 / ((self.units.mass / self._total) ** 2).sum())
+
+    @property
+    def df(self) -> float | None:
+        """None for rows, which are many enough or are allowed for by pseudo-counts."""
+        return None if self.is_simple else max(self.effective_size - 1, 1)
+
+    def effective_sizes(self, code: Ints, size: int) -> EffectiveSizes:
+        """Given the class of each cell."""
+        total = self._total
+        shares = sum_by(code, self.cells.weight, size) / total
+        if self._cluster is None:
+            inside = sum_by(code, self.cells.squares, size) / total / total
+            outside = np.asarray(inside.sum() - inside)
+        else:
+            parts = self.cells.regrouped({"code": code, "unit": self.units.of_cell})
+            code, share, whole = parts.keys["code"], parts.weight / total, self.units.mass / total
+            inside = sum_by(code, share**2, size)
+            lost = sum_by(code, share * (2 * whole[parts.keys["unit"]] - share), size)
+            outside = whole @ whole - lost
+        own = np.fmax(divide(shares**2, inside), 1)
+        others = np.fmax(divide((1 - shares) ** 2, outside), 1)
+        leverage = max(1 / self.effective_size, float((shares / own).max()))
+        return EffectiveSizes(self.effective_size, own, others, leverage, self.df)
+
+    def variance(self, influence: Floats) -> float:
+        """Of a figure, from each unit's influence on it."""
+        return float((self.units.copies * influence**2).sum())
+
+    def variance_from_sums(
+        self, squares: Floats, keys: Mapping[str, Ints], totals: Floats
+    ) -> Floats:
+        """As `variance`, for several figures whose rows are no longer at hand.
+
+        For each figure, `squares` sums the squared influence of the rows, and `totals` sums their
+        influence for each distinct entry of the design's `keys`.
+        """
+        variance: Floats = np.einsum("ij,ij->i", totals, totals) if "cluster" in keys else squares
+        return variance
+
+    def jackknife(self, steps: Floats) -> tuple[float, float]:
+        """The bias and variance of a figure, from how it changes without each unit in turn."""
+        # Quenouille and Tukey's (n - 1) / n, for units of unequal weight.
+        kept = np.maximum(1 - self.units.mass / self._total, 0)
+        bias = float((self.units.copies * kept * steps).sum())
+        # Over trillions of rows, rounding in the steps adds up to more than any true bias.
+        is_real = abs(bias) > 1e-15 * (self.units.copies * kept).sum()
+        return bias if is_real else 0, self.variance(np.sqrt(kept) * steps)
+
+    def mean(self, term: Floats) -> float:
+        """Of a term that each cell's rows have."""
+        return float((self.cells.weight * term).sum() / self._total)
+
+    def margin(self, term: Floats, level: float) -> float:
+        """Half the width of Student's interval for `mean`; NaN for a single unit."""
+        count = float(self.units.copies.sum())
+        if count <= 1:
+            return np.nan
+        variance = self.variance(self.units.totals(term - self.mean(term)) / self._total)
+        return float(quantile(level, count - 1) * np.sqrt(variance * count / (count - 1)))
+
+    def design_effect(self, term: Floats) -> float:
+        """How many times the design inflates the variance of `mean`; at least 1."""
+        if self.is_simple:
+            return 1
+        residual = term - self.mean(term)
+        of_rows = float(self.cells.squares @ residual**2)
+        return max(1, self.variance(self.units.totals(residual)) / of_rows) if of_rows else 1
+
+    def domains(self, unit: Ints, code: Ints, size: int) -> Domains:
+        """Given each pair of a unit and a class that it touches."""
+        copies, mass = self.units.copies, self.units.mass
+
+        def untouched(amount: Floats) -> Floats:
+            whole = (copies * amount).sum()
+            rest = whole - sum_by(code, (copies * amount)[unit], size)
+            return np.where(rest > 1e-14 * whole, rest, 0)
+
+        # As in `units`: equal ones with the same sum and sum of squares.
+        weight = untouched(mass)
+        each = untouched(mass**2) / np.where(weight > 0, weight, np.inf)
+        return Domains(
+            np.append(code, np.arange(size)),
+            np.append(copies[unit], weight / np.where(each > 0, each, np.inf)),
+            np.append(mass[unit], each),
+            self.is_simple,
+        )
+
+    def independent_rows(self, code: Ints, size: int) -> Floats:
+        """The rows of each cell, where a unit counts as at most one row of each class."""
+        if self._cluster is None:
+            return self.cells.rows
+        _, part = np.unique(self._cluster * size + code, return_inverse=True)
+        return self.cells.rows / sum_by(part, self.cells.rows)[part]
+
+    @property
+    def _cluster(self) -> Ints | None:
+        return self.cells.keys.get("cluster")
+
+    @cached_property
+    def _total(self) -> Floats:
+        total: Floats = self.cells.weight.sum()
+        return total

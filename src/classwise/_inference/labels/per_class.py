@@ -1,0 +1,151 @@
+"""The uncertainty of a per-class metric, for one model or a difference of two.
+
+A share of hits takes the methods of a proportion. Any other formula takes the delta method.
+"""
+
+import numpy as np
+
+from classwise._common.arrays import Floats, divide
+from classwise._inference.labels.sample import LabelSample, squared_weights
+from classwise._inference.proportions import normal_quantile, proportion_bounds
+from classwise._inference.uncertainty import Uncertainty
+from classwise._metrics.label_kinds import PerClass, Ratio, from_outcomes, outcomes
+
+# For each outcome, the one that the same row has under a model that answers otherwise.
+_OPPOSITE = [1, 0, 3, 2]
+# Agresti and Coull's (1998) four rows, here to steady the mean weight of a few.
+_PSEUDO_ROWS = 4
+
+
+def class_bounds(metric: PerClass, sample: LabelSample) -> tuple[Floats, Floats]:
+    if metric.share is not None:
+        return _share_bounds(metric, metric.share, sample)
+    value = metric.formula(sample.models[0].counts).value
+    return _delta(metric, sample).bounds(value, sample.level)
+
+
+def class_difference(metric: PerClass, sample: LabelSample) -> Uncertainty:
+    """After adding half a row that only one model gets right, for each model."""
+    if metric.share is not None:
+        return _share_difference(metric, metric.share, sample)
+    return _delta_difference(metric, sample)
+
+
+def _share_bounds(metric: PerClass, row: Ratio, sample: LabelSample) -> tuple[Floats, Floats]:
+    """The interval of a proportion on effective hits and misses, mapped back through the odds.
+
+    In F1 a hit weighs 2 and a miss 1, so this is the interval of TP / (TP + FP + FN) mapped to F1.
+    Weights of rows are handled alike.
+    """
+    weight, squares = outcomes(sample.models[0].counts), squared_weights(sample.models[0])
+    expected, effect = sample.row_weights.repeat(2, 0), sample.design_effect(metric, sample.level)
+
+    def effective(worth: Floats) -> tuple[Floats, Floats]:
+        """Kish's number of equal rows, and what each is worth."""
+        total, heaviest = (worth * weight).sum(0), (worth * expected).max(0)
+        # The few rows that were observed may all have been light.
+        pseudo = _PSEUDO_ROWS * heaviest
+        each = ((worth**2 * squares).sum(0) + pseudo * heaviest) / (total + pseudo)
+        return total / each / effect, each
+
+    (hits, hit), (misses, miss) = effective(row.top), effective(row.bottom - row.top)
+    low, high = proportion_bounds(hits, hits + misses, sample.level)
+    return low * hit / (low * hit + (1 - low) * miss), high * hit / (high * hit + (1 - high) * miss)
+
+
+def _share_difference(metric: PerClass, row: Ratio, sample: LabelSample) -> Uncertainty:
+    """The delta method for a ratio. For recall, this is the interval of Agresti and Min (2005)."""
+    domains, weight = sample.domains, sample.pseudo_weights.repeat(2, 0)
+    wholes = [metric.formula(model.counts) for model in sample.models]
+    units = [metric.formula(counts) for counts in sample.by_domain]
+    # The pseudo-row is shared among the outcomes by how much each would move the difference.
+    common = divide(wholes[0].top + wholes[1].top, wholes[0].bottom + wholes[1].bottom)
+    residual = weight * (row.top - common * row.bottom)
+    pull = (residual - residual[_OPPOSITE]) ** 2
+    rows = divide(pull, pull.sum(0))
+
+    def influence(unit: Ratio, share: Floats, bottom: Floats) -> Floats:
+        # A unit draws the share towards itself, the more so the more of the bottom it holds: Bell
+        # and McCaffrey's (2002) correction, which is Bessel's for equal units.
+        bottom = bottom[domains.code]
+        scale = np.sqrt(bottom * np.maximum(bottom - unit.bottom, unit.bottom))
+        return divide(unit.top - share[domains.code] * unit.bottom, scale)
+
+    shifts, observed, pseudo, unadjusted = [], [], [], []
+    for whole, unit in zip(wholes, units, strict=True):
+        value, bottom = whole.value, whole.bottom + (rows * weight * row.bottom).sum(0)
+        share = divide(whole.top + (rows * weight * row.top).sum(0), bottom)
+        shifts.append(share - value)
+        observed.append(influence(unit, share, bottom))
+        unadjusted.append(influence(unit, value, whole.bottom))
+        pseudo.append(divide(weight * (row.top - share * row.bottom), bottom))
+    return Uncertainty(
+        shift=shifts[1] - shifts[0],
+        observed=domains.variance(observed[1] - observed[0]),
+        pseudo=(rows * (pseudo[1][_OPPOSITE] - pseudo[0]) ** 2).sum(0),
+        df=domains.df(units[0].bottom + units[1].bottom),
+        unadjusted=domains.variance(unadjusted[1] - unadjusted[0]),
+    )
+
+
+def _delta(metric: PerClass, sample: LabelSample) -> Uncertainty:
+    """The delta method after adding z² / 4 rows, about one, of each outcome.
+
+    For Youden's J this is the interval of Agresti and Caffo (2000) for two proportions.
+    """
+    rows, table = normal_quantile(sample.level) ** 2 / 4, outcomes(sample.models[0].counts)
+    added = rows * sample.pseudo_weights.repeat(2, 0)
+    adjusted = table + added
+    pseudo = _influence(metric, adjusted[:, None], np.eye(4)[..., None] * added)
+    observed = _unit_influence(metric, adjusted, sample, 0)
+    return Uncertainty(
+        shift=_step(metric, table, added),
+        observed=sample.domains.variance(observed),
+        pseudo=(pseudo**2).sum(0) / rows,
+        df=_df(sample),
+    )
+
+
+def _delta_difference(metric: PerClass, sample: LabelSample) -> Uncertainty:
+    tables = [outcomes(model.counts) for model in sample.models]
+    one_of_each = np.eye(4)[..., None] * sample.pseudo_weights.repeat(2, 0)
+    old, new = (_step(metric, table[:, None], one_of_each) for table in tables)
+    # The pseudo-row is shared among the outcomes by how much each would move the difference.
+    steps = new[_OPPOSITE] - old
+    # Half of it is right only under the baseline, whose outcome is then TP or TN.
+    halves = [steps[[0, 3]], steps[[1, 2]]]
+    shift, pseudo = sum(shared_out(half) for half in halves) / np.array(2)
+    old, new = (_unit_influence(metric, table, sample, at) for at, table in enumerate(tables))
+    observed = sample.domains.variance(new - old)
+    return Uncertainty(shift, observed, pseudo, _df(sample), observed)
+
+
+def shared_out(steps: Floats) -> Floats:
+    """The mean step and mean square of a row that is shared out in proportion to those squares."""
+    squares = steps**2
+    total = squares.sum(0)
+    shares = squares / np.where(total > 0, total, 1)
+    return np.array([(shares * steps).sum(0), (shares * squares).sum(0)])
+
+
+def _unit_influence(metric: PerClass, table: Floats, sample: LabelSample, model: int) -> Floats:
+    return _influence(metric, table[:, sample.domains.code], outcomes(sample.by_domain[model]))
+
+
+def _influence(metric: PerClass, table: Floats, part: Floats) -> Floats:
+    """By a difference over half the part. That lies midway between the slope and the jackknife,
+    which gives Bessel's correction, and never empties a count."""
+    return -2 * _step(metric, table, -part / 2)
+
+
+def _step(metric: PerClass, table: Floats, change: Floats) -> Floats:
+    """How far a change of the outcomes moves the metric; 0 where that is undefined."""
+    before, after = (metric.formula(from_outcomes(x)).value for x in (table, table + change))
+    return np.nan_to_num(after - before)
+
+
+def _df(sample: LabelSample) -> Floats | None:
+    """Of the class's own rows or of the others, whichever lie in fewer units."""
+    counts = sample.by_domain[0]
+    own, others = map(sample.domains.df, (counts.support, counts.total - counts.support))
+    return None if own is None or others is None else np.minimum(own, others)
