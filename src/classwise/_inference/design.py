@@ -160,8 +160,8 @@ class SamplingDesign:
         total = self._total
         shares = sum_by(code, self.cells.weight, size) / total
         if self._cluster is None:
-            inside = sum_by(code, self.cells.squares, size) / total / total
-            outside = np.asarray(inside.sum() - inside)
+            inside: Floats = sum_by(code, self.cells.squares, size) / total / total
+            outside = inside.sum() - inside
         else:
             parts = self.cells.regrouped({"code": code, "unit": self.units.of_cell})
             code, share, whole = parts.keys["code"], parts.weight / total, self.units.mass / total
