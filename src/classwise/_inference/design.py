@@ -23,6 +23,18 @@ def kish_size(weight: Floats, squares: Floats) -> Floats:
     return divide(weight, squares) * weight
 
 
+def renumbered(codes: Ints) -> tuple[Ints, Ints]:
+    """`np.unique` with the inverse, but with no sort where the codes lie close together."""
+    space = int(codes.max(initial=0)) + 1
+    if space > 8 * len(codes):
+        return np.unique(codes, return_inverse=True)
+    occurs, place = np.zeros(space, bool), np.empty(space, np.intp)
+    occurs[codes] = True
+    (distinct,) = occurs.nonzero()
+    place[distinct] = np.arange(len(distinct))
+    return distinct, place[codes]
+
+
 @dataclass(frozen=True)
 class Units:
     """The independent units, as groups of cells. Units that are alike are kept once."""
@@ -110,7 +122,7 @@ class SamplingDesign:
     # All the rows, under any keys. Those of the design are among them.
     cells: Cells
 
-    @property
+    @cached_property
     def is_simple(self) -> bool:
         """Whether the rows were drawn one by one from the whole, whatever their weights."""
         return DESIGN_ROLES.keys().isdisjoint(self.cells.keys)
@@ -141,7 +153,7 @@ class SamplingDesign:
             # Rows of unequal weight act like fewer equal rows with the same sum and sum of squares.
             weight = cells.squares / cells.weight
             return Units(np.arange(len(cells)), weight, cells.weight / weight)
-        clusters, unit = np.unique(self._cluster, return_inverse=True)
+        clusters, unit = renumbered(self._cluster)
         return Units(unit, cells.weight, np.ones(len(clusters)))
 
     @cached_property
@@ -190,12 +202,11 @@ class SamplingDesign:
 
     def jackknife(self, steps: Floats) -> tuple[float, float]:
         """The bias and variance of a figure, from how it changes without each unit in turn."""
-        # Quenouille and Tukey's (n - 1) / n, for units of unequal weight.
-        kept = np.maximum(1 - self.units.mass / self._total, 0)
-        bias = float((self.units.copies * kept * steps).sum())
+        weighted = self._jackknife_weights * steps
+        bias = float(weighted.sum())
         # Over trillions of rows, rounding in the steps adds up to more than any true bias.
-        is_real = abs(bias) > 1e-15 * (self.units.copies * kept).sum()
-        return bias if is_real else 0, self.variance(np.sqrt(kept) * steps)
+        is_real = abs(bias) > 1e-15 * self._jackknife_weights.sum()
+        return bias if is_real else 0, float((weighted * steps).sum())
 
     def mean(self, term: Floats) -> float:
         """Of a term that each cell's rows have."""
@@ -240,8 +251,14 @@ class SamplingDesign:
         """The rows of each cell, where a unit counts as at most one row of each class."""
         if self._cluster is None:
             return self.cells.rows
-        _, part = np.unique(self._cluster * size + code, return_inverse=True)
+        _, part = renumbered(self._cluster * size + code)
         return self.cells.rows / sum_by(part, self.cells.rows)[part]
+
+    @cached_property
+    def _jackknife_weights(self) -> Floats:
+        """Quenouille and Tukey's (n - 1) / n, for all copies of units of unequal weight."""
+        weights: Floats = self.units.copies * np.maximum(1 - self.units.mass / self._total, 0)
+        return weights
 
     @property
     def _cluster(self) -> Ints | None:

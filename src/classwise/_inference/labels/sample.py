@@ -6,11 +6,12 @@ A model is read through its `decisions` and its totals by class, never as a matr
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate, pairwise
 
 import numpy as np
 
-from classwise._common.arrays import Floats, Ints, divide, sum_by
-from classwise._inference.design import Domains, SamplingDesign, Units
+from classwise._common.arrays import Floats, Ints, Mask, divide, sum_by
+from classwise._inference.design import Domains, SamplingDesign, Units, renumbered
 from classwise._metrics.label_kinds import PerClass, outcomes
 from classwise._metrics.per_class import recall
 from classwise._tally.counts.cells import Cells
@@ -37,13 +38,15 @@ class UnitCounts:
     def of(cls, units: Units, decisions: Sequence[Decisions], size: int) -> "UnitCounts":
         labels = [decisions[0].actual, *(each.predicted for each in decisions)]
         keys = [units.of_cell[each.cell] * (size + 1) + each.code for each in labels]
-        pairs, entry = np.unique(np.concatenate(keys), return_inverse=True)
-        entries = np.split(entry, np.cumsum([len(key) for key in keys[:-1]]))
+        pairs, entry = renumbered(np.concatenate(keys))
+        entries = [
+            entry[start:end] for start, end in pairwise(accumulate(map(len, keys), initial=0))
+        ]
         unit, code = np.divmod(pairs, size + 1)
         is_class = code < size
 
-        def summed(at: int, factor: object = 1) -> Floats:
-            weight = units.weight[labels[at].cell] * np.asarray(factor)
+        def summed(at: int, counted: Mask | bool = True) -> Floats:
+            weight = units.weight[labels[at].cell] * counted
             return sum_by(entries[at], weight, len(pairs))[is_class]
 
         support, mass = summed(0), units.mass[unit[is_class]]

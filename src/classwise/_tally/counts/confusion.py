@@ -89,7 +89,7 @@ class Confusion:
         """The keys that say how the rows were sampled."""
         return {role: key for role, key in self.cells.keys.items() if role in DESIGN_ROLES}
 
-    @property
+    @cached_property
     def is_right(self) -> Mask:
         """For each cell."""
         return np.asarray(self.actual == self.predicted)
