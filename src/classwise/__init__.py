@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from classwise._api.check import Check
 from classwise._api.compare import compare
 from classwise._api.comparison import Comparison
-from classwise._api.evaluate import evaluate, evaluate_matrix, evaluate_table
+from classwise._api.evaluate import evaluate, evaluate_matrix, evaluate_runs, evaluate_table
 from classwise._api.evaluation import Evaluation
 from classwise._api.models import evaluate_model, scorer
 from classwise._api.one_class import ClassView
@@ -53,6 +53,7 @@ __all__ = [
     "evaluate",
     "evaluate_matrix",
     "evaluate_model",
+    "evaluate_runs",
     "evaluate_table",
     "load",
     "scorer",

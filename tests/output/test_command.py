@@ -82,7 +82,7 @@ def test_ctrl_c_ends_quietly(command, monkeypatch):
     def interrupted(*_, **__):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("classwise._cli.run.table_evaluation", interrupted)
+    monkeypatch.setattr("classwise._cli.run.source_evaluation", interrupted)
     assert command("report", "animals.csv", status=130).err.strip() == ""
 
 

@@ -19,12 +19,14 @@ def keywords(function):
 
 def test_every_declared_option_is_a_keyword():
     assert keywords(cw.evaluate_table).keys() == {"source", *DECLARED}
-    assert keywords(cw.evaluate).keys() == {x for x in DECLARED if DECLARED[x].panel != "Files"}
+    assert keywords(cw.evaluate).keys() == {x for x in DECLARED if DECLARED[x].panel != "Files"} - {
+        "run_per_file"
+    }
     assert keywords(cw.Tally).keys() == {x for x in DECLARED if DECLARED[x].tally}
 
 
 def test_wrappers_list_the_keywords_that_they_pass_on():
-    options = keywords(cw.evaluate).keys() - {"truth", "pred", "scores"}
+    options = keywords(cw.evaluate).keys() - {"truth", "pred", "scores", "run", "fold"}
     assert keywords(cw.evaluate_model).keys() == {"estimator", "X", "y", *options}
     assert keywords(cw.scorer).keys() == {"metric", *options} - set(ARRAY_ROLES)
     assert keywords(cw.compute_metrics) == keywords(cw.Tally) | {

@@ -10,7 +10,7 @@ from typing import Any, Protocol, TypeAlias, TypedDict, TypeVar
 import numpy as np
 
 from classwise._common.words import quoted, suggestion
-from classwise._inputs.options import AverageOver, Missing, ScoreKind
+from classwise._inputs.options import AverageOver, Missing, Orientation, ScoreKind
 
 
 class SupportsArray(Protocol):
@@ -85,6 +85,27 @@ class ModelKeywords(ScorerKeywords, total=False):
     id: ArrayLike | None
     cluster: ArrayLike | None
     by: ArrayLike | None
+
+
+class RunKeywords(ScorerKeywords, total=False):
+    truth: str | None
+    pred: str | None
+    scores: Names | Iterable[int] | None
+    confidence: str | None
+    weight: str | None
+    count: str | None
+    id: str | None
+    cluster: str | None
+    by: str | None
+    fold: str | None
+    truth_file: TableLike | None
+    matrix: bool
+    rows: Orientation | None
+    no_header: bool
+    skip_lines: int
+    separator: str | None
+    encoding: str | None
+    sheet: str | int | None
 
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])

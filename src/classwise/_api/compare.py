@@ -13,10 +13,12 @@ from classwise._api.arguments import (
 from classwise._api.comparison import Comparison
 from classwise._api.evaluation import Evaluation
 from classwise._common.errors import InputError
-from classwise._inputs.options import Missing, Options
+from classwise._inputs.options import TOLERANCE, Missing, Options
+from classwise._results.between_recipes import between_recipes
 from classwise._results.comparison import Comparisons, PairComparison
+from classwise._results.different_rows import DifferentRows
 from classwise._results.report import Report
-from classwise._results.rows_report import with_rows
+from classwise._results.runs import RunsReport, has_rows, with_rows
 from classwise._results.same_rows import SameRows
 from classwise._results.selection import check_metrics
 from classwise._tally.pairs.paired import pair
@@ -28,11 +30,18 @@ def compare(
     missing: Missing | None = None,
     metrics: Names | None = None,
     level: float | None = None,
+    unpaired: bool = False,
+    tolerance: float | None = None,
 ) -> Comparison:
     """Pair evaluations of the same rows, by id where both have ids and else by position.
 
     A mapping gives the candidates their names. `missing`, `metrics` and `level` default to what
-    the evaluations were made with.
+    the evaluations were made with. Evaluations of runs are compared as recipes.
+
+    Args:
+        unpaired: The evaluations are of different rows. That is assumed where one holds only
+            counts, as a saved report or a matrix does.
+        tolerance: The smallest change that matters. An interval within it has the verdict "same".
     """
     named = _named(candidates)
     everyone = [baseline, *(each for _, each in named)]
@@ -45,30 +54,39 @@ def compare(
     names = _names(reports, [None, *(name for name, _ in named)])
     asked = Options.of({"missing": missing, "metrics": metrics, "level": level})
     check_metrics(asked.metrics, reports[0].classes)
-    options = replace(
-        with_rows(reports[0], "A comparison").options,
+    options = Options(
         level=reports[0].level if level is None else asked.level,
         metrics=tuple(reports[0].settings["metrics"]) if metrics is None else asked.metrics,
     )
     comparisons = [
-        _comparison(reports[0], report, (names[0], name), options, missing)
+        compared(reports[0], report, options, (names[0], name), missing, unpaired=unpaired)
         for name, report in zip(names[1:], reports[1:], strict=True)
     ]
+    for each in comparisons:
+        each.tolerance = None if tolerance is None else TOLERANCE.check("tolerance", tolerance)
     inputs = tuple(path for each in everyone for path in each._inputs)
     return Comparison(Comparisons.among(comparisons), inputs)
 
 
-def _comparison(
+def compared(
     baseline: Report,
     candidate: Report,
-    names: tuple[str, str],
     options: Options,
-    missing: Missing | None,
+    names: tuple[str, str],
+    missing: Missing | None = None,
+    *,
+    unpaired: bool = False,
 ) -> PairComparison:
+    """By the method that suits the two."""
+    if unpaired or not (has_rows(baseline) and has_rows(candidate)):
+        return DifferentRows(baseline, candidate, options, names)
+    own = candidate.settings["missing"]
+    missing = missing or (baseline.settings["missing"] if own == "error" else own)
+    if isinstance(baseline, RunsReport) or isinstance(candidate, RunsReport):
+        return between_recipes(baseline, candidate, options, names, missing)
     before, after = (with_rows(each, "A comparison") for each in (baseline, candidate))
-    own = after.options.missing
-    missing = missing or (before.options.missing if own == "error" else own)
     paired = pair(before.predictions, after.predictions, names, missing)
+    options = replace(before.options, level=options.level, metrics=options.metrics)
     comparison = SameRows(paired, options, names, (baseline, candidate))
     if after.predictions.rows_for("A comparison").is_remote:
         # The cluster may be gone by the time that the figures are read.

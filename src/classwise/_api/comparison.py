@@ -39,6 +39,7 @@ class Comparison(Result[Comparisons]):
             "comparison",
             lambda document: Comparison(stored_comparisons(document["comparisons"])),
             view="comparison",
+            format=2,
         )
     )
     __iter__ = None
@@ -72,12 +73,12 @@ class Comparison(Result[Comparisons]):
         return self._only.rows
 
     @property
-    def fixed(self) -> int:
-        """Rows that only the candidate gets right."""
+    def fixed(self) -> int | None:
+        """Rows that only the candidate gets right: a mean over runs, or None if unpaired."""
         return self._only.fixed
 
     @property
-    def broken(self) -> int:
+    def broken(self) -> int | None:
         """Rows that only the baseline gets right."""
         return self._only.broken
 
@@ -111,13 +112,15 @@ class Comparison(Result[Comparisons]):
         *conditions: Names,
         require: Names | None = None,
         max_drop: Mapping[str, float] | Names | None = None,
+        gate: bool = False,
     ) -> Check:
         """The default regression gate or, in its place, conditions on the candidate.
 
         `max_drop={"macro_f1": 0.01}` limits how much worse than the baseline a figure may be.
+        `gate=True` runs the default gate beside the conditions.
         """
-        gate = check_comparisons(self._result.comparisons, [*conditions, require], max_drop)
-        return Check(gate, self._inputs)
+        found = check_comparisons(self._result.comparisons, [*conditions, require], max_drop, gate)
+        return Check(found, self._inputs)
 
     @property
     def _only(self) -> PairComparison:

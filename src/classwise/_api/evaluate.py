@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from typing import Any, Unpack
 
 from classwise._api.arguments import (
     ArrayLike,
@@ -10,11 +12,16 @@ from classwise._api.arguments import (
     Names,
     Renames,
     RuleLike,
+    RunKeywords,
     TableLike,
+    check_keywords,
+    showing,
 )
 from classwise._api.evaluation import Evaluation
-from classwise._api.pipeline import array_options, evaluation_of, table_evaluation
-from classwise._engines.first_pass import from_batch, from_matrix
+from classwise._api.kinds import StrPath
+from classwise._api.pipeline import array_options, evaluation_of
+from classwise._api.runs import array_evaluation, listed_runs, source_evaluation
+from classwise._engines.first_pass import from_matrix
 from classwise._inputs.arrays import array_batch
 from classwise._inputs.matrix.reading import array_matrix
 from classwise._inputs.options import AverageOver, Missing, Options, Orientation, ScoreKind
@@ -31,6 +38,8 @@ def evaluate(
     id: ArrayLike | None = None,
     cluster: ArrayLike | None = None,
     by: ArrayLike | None = None,
+    run: ArrayLike | None = None,
+    fold: ArrayLike | None = None,
     classes: Labels | None = None,
     score_classes: Labels | None = None,
     rename: Renames | None = None,
@@ -59,6 +68,8 @@ def evaluate(
         id: Each row's id, by which `compare` pairs rows and `errors` names them.
         cluster: What rows share that makes them alike, such as a patient. Intervals allow for it.
         by: Each row's group, for `groups`.
+        run: Each row's training run, such as its seed. Figures are then means over the runs.
+        fold: Each row's fold in a cross-validation. Folds are pooled, and each repeat is a run.
         classes: The classes in order. Any other actual label is then an error.
         score_classes: The class of each score column, such as a model's `classes_`.
         rename: A mapping from old labels to new ones.
@@ -82,7 +93,7 @@ def evaluate(
     if rule is not None and scores is not None:
         given |= {"pred": None, "confidence": None}
     options = array_options(given)
-    return evaluation_of(from_batch(*array_batch(given, options), options), options)
+    return array_evaluation(*array_batch(given, options), options)
 
 
 def evaluate_table(
@@ -97,6 +108,9 @@ def evaluate_table(
     id: str | None = None,
     cluster: str | None = None,
     by: str | None = None,
+    run: str | None = None,
+    fold: str | None = None,
+    run_per_file: bool = False,
     truth_file: TableLike | None = None,
     matrix: bool = False,
     rows: Orientation | None = None,
@@ -123,12 +137,13 @@ def evaluate_table(
 ) -> Evaluation:
     """Evaluate a file, or a pandas, Polars, Arrow, Dask or Spark table.
 
-    The arguments from `truth` to `by` name columns; `truth`, `pred`, `scores`, `confidence` and
+    The arguments from `truth` to `fold` name columns; `truth`, `pred`, `scores`, `confidence` and
     `id` are inferred from usual names. Those from `classes` on are as in `evaluate`.
 
     Args:
         source: A path or a table.
         scores: Column names, or a pattern such as "p_*".
+        run_per_file: The source is a folder, and each of its files is one training run.
         truth_file: A second file or table that holds the truth, joined by id or by position.
         matrix: The source is a confusion matrix, and `rows` says which classes are its rows.
         no_header: The file has no header, and its columns are named "1", "2" and so on.
@@ -137,7 +152,7 @@ def evaluate_table(
         encoding: The encoding of a text file; else it is UTF-8.
         sheet: The sheet of a workbook.
     """
-    return table_evaluation(source, Options.of(locals()))
+    return source_evaluation(source, Options.of(locals()))
 
 
 def evaluate_matrix(
@@ -160,3 +175,23 @@ def evaluate_matrix(
     """
     options = Options.of(locals())
     return evaluation_of(from_matrix(array_matrix(counts, options), options), options)
+
+
+@showing(RunKeywords, evaluate_table)
+def evaluate_runs(
+    runs: Iterable[Evaluation | TableLike] | Mapping[Any, Evaluation | TableLike] | StrPath,
+    **options: Unpack[RunKeywords],
+) -> Evaluation:
+    """Judge a recipe by several training runs: each figure is their mean, with its `sd`.
+
+    The intervals allow for the luck of the rows and of the seed. The runs line up by id, else by
+    position. `r.runs` has each one's own evaluation.
+
+    Args:
+        runs: Evaluations, files, tables or saved reports; a mapping from their names; or a folder.
+        options: As for `evaluate_table`, for the runs that are not evaluations yet.
+    """
+    check_keywords("evaluate_runs", options, RunKeywords)
+    if isinstance(runs, str | PathLike):
+        return source_evaluation(runs, Options.of({**options, "run_per_file": True}))
+    return listed_runs(runs, Options.of(options), unheeded=list(options))

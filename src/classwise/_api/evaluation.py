@@ -29,8 +29,10 @@ from classwise._results.confusions import grid
 from classwise._results.figures import Estimate, Finding
 from classwise._results.flat import flat_figures
 from classwise._results.gate import check_report
+from classwise._results.recoded import own_classes
 from classwise._results.report import Report
-from classwise._results.rows_report import RowsReport, with_rows
+from classwise._results.rows_report import RowsReport
+from classwise._results.runs import with_rows
 from classwise._results.stored import StoredReport
 
 if TYPE_CHECKING:
@@ -49,7 +51,7 @@ class Evaluation(Result[Report]):
     __module__ = "classwise"
     __slots__ = ()
     _kind = declare(
-        Kind("report", lambda document: Evaluation(StoredReport(document)), view="report")
+        Kind("report", lambda document: Evaluation(StoredReport(document)), view="report", format=2)
     )
     __iter__ = None
 
@@ -104,6 +106,12 @@ class Evaluation(Result[Report]):
         """With `by=`, an evaluation for each group, by the text of its name."""
         groups = self._result.groups.items()
         return _ByText({name: Evaluation(each, self._inputs) for name, each in groups})
+
+    @property
+    def runs(self) -> Mapping[str, Evaluation]:
+        """For a recipe, the evaluation of each training run, by the text of its name."""
+        runs = self._result.runs.items()
+        return _ByText({name: Evaluation(own_classes(x), self._inputs) for name, x in runs}, "run")
 
     @property
     def plot(self) -> EvaluationPlots:
@@ -177,19 +185,19 @@ class Evaluation(Result[Report]):
         return flat_figures(self._result, prefix, intervals=intervals)
 
     def _counted(self, amounts: Array) -> Array:
-        return amounts if self._result.weighted else amounts.astype(np.int64)
+        return amounts if self._result.weighted or self._result.runs else amounts.astype(np.int64)
 
 
 class _ByText(Mapping[str, Evaluation]):
-    """Groups, which answer to any key with their text form."""
+    """Groups or runs, which answer to any key with their text form."""
 
-    def __init__(self, groups: Mapping[str, Evaluation]) -> None:
-        self._groups = groups
+    def __init__(self, groups: Mapping[str, Evaluation], noun: str = "group") -> None:
+        self._groups, self._noun = groups, noun
 
     def __getitem__(self, key: object) -> Evaluation:
         name = text_of(key)
         if name not in self._groups:
-            raise KeyError(f"There is no group {quoted(name)}.{suggestion(name, self)}")
+            raise KeyError(f"There is no {self._noun} {quoted(name)}.{suggestion(name, self)}")
         return self._groups[name]
 
     def __iter__(self) -> Iterator[str]:
@@ -199,4 +207,4 @@ class _ByText(Mapping[str, Evaluation]):
         return len(self._groups)
 
     def __repr__(self) -> str:
-        return f"<groups {listed([quoted(name) for name in self], 12)}>"
+        return f"<{self._noun}s {listed([quoted(name) for name in self], 12)}>"

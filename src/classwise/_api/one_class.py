@@ -42,7 +42,7 @@ class ClassView:
     def matrix(self) -> Array:
         """`[[tp, fn], [fp, tn]]`: the class comes first, and actual classes are rows."""
         values = two_by_two(self._report, self._code)
-        return values if self._report.weighted else values.astype(np.int64)
+        return values if self._report.weighted or self._report.runs else values.astype(np.int64)
 
     @property
     def tp(self) -> float:

@@ -22,9 +22,11 @@ def array_options(given: Mapping[str, Any]) -> Options:
     return Options.of({name: value for name, value in given.items() if name not in ARRAY_ROLES})
 
 
-def table_evaluation(source: Any, options: Options, *, with_ids: bool = True) -> Evaluation:
+def table_evaluation(
+    source: Any, options: Options, *, with_ids: bool = True, on_disk: bool = False
+) -> Evaluation:
+    """Of one model. `on_disk` says that a table which is already open comes from a file."""
     from classwise._inputs.columns.roles import resolve
-    from classwise._inputs.tables.readers import is_file
 
     check_metrics(options.metrics)
     source = wrapped_if_remote(source)
@@ -44,10 +46,16 @@ def table_evaluation(source: Any, options: Options, *, with_ids: bool = True) ->
         if options.rule is not None and layout.scores:
             # The rule replaces the predictions, so whatever is wrong with them does not matter.
             layout = replace(layout, pred=None, confidence=None)
-        is_lazy = is_file(source) or type(source).__name__ == "LazyFrame"
+        is_lazy = on_disk or is_on_disk(source)
         with_ids = with_ids and options.keep_rows
         predictions = from_table(table, layout, options, in_memory=not is_lazy, with_ids=with_ids)
     return evaluation_of(predictions, options, paths_among([source]))
+
+
+def is_on_disk(source: Any) -> bool:
+    from classwise._inputs.tables.readers import is_file
+
+    return is_file(source) or type(source).__name__ == "LazyFrame"
 
 
 def _refuse_column_options(options: Options) -> None:

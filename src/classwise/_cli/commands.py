@@ -11,7 +11,15 @@ from classwise._cli.app import command
 from classwise._cli.run import Run
 from classwise._common.errors import InputError
 from classwise._common.files import as_path
-from classwise._inputs.options import INPUT_FILE, MODEL_FILE, OUTPUT_FILE, Option, Value
+from classwise._inputs.options import (
+    INPUT_FILE,
+    MODEL_FILE,
+    OUTPUT_FILE,
+    SWITCH,
+    TOLERANCE,
+    Option,
+    Value,
+)
 from classwise._render.formats import as_json
 from classwise._results.gate import allowed_drops, requirements
 
@@ -19,6 +27,10 @@ _File = Annotated[str, Option(MODEL_FILE, "The predictions; - is standard input.
 _TARGETS = Value("CLASS=SHARE", "pairs", in_words="a class and a share, such as cat=0.9")
 # Split once the classes are known, since a class's own name is taken whole, commas and all.
 _CLASSES = Value("LABEL", "texts")
+_Unpaired = Annotated[
+    bool, Option(SWITCH, "The models scored different rows, such as this week's and last week's.")
+]
+_Tolerance = Annotated[float | None, Option(TOLERANCE, "The smallest change that matters.")]
 
 
 @command
@@ -50,6 +62,8 @@ def compare(
     candidates: Annotated[
         list[str], Option(Value("NEW...", "texts", file="model"), "Predictions for the same rows.")
     ],
+    unpaired: _Unpaired = False,
+    tolerance: _Tolerance = None,
 ) -> None:
     """Did the model get better, and for which classes?
 
@@ -60,10 +74,10 @@ def compare(
       classwise compare both.csv both.csv --pred old --pred new
       classwise compare old.csv a.csv b.csv --output changes.html
     """
-    # A rule belongs to the new model.
-    before = run.evaluate(baseline, rule=None)
-    after = [run.evaluate(file, model=at) for at, file in enumerate(candidates, 1)]
-    run.show(classwise.compare(before, after))
+    before, *after = run.sides(dict(enumerate([baseline, *candidates])), baseline=0).values()
+    run.show(
+        classwise.compare(before, after, unpaired=unpaired, tolerance=tolerance, **run.numbers)
+    )
 
 
 @command
@@ -90,6 +104,9 @@ def check(
             essential=True,
         ),
     ] = (),
+    gate: Annotated[bool, Option(SWITCH, "Run the default gate beside the conditions.")] = False,
+    unpaired: _Unpaired = False,
+    tolerance: _Tolerance = None,
 ) -> None:
     """May the model ship? The exit status is 1 when it may not.
 
@@ -102,10 +119,16 @@ def check(
     """
     is_stated = any([requirements([require]), allowed_drops(max_drop)])
     if baseline is not None:
-        before = run.evaluate(baseline, model=1, rule=None)
-        result = classwise.compare(before, run.evaluate(file)).check(*require, max_drop=max_drop)
+        before, after = run.sides({1: baseline, 0: file}, baseline=1).values()
+        change = classwise.compare(
+            before, after, unpaired=unpaired, tolerance=tolerance, **run.numbers
+        )
+        result = change.check(*require, max_drop=max_drop, gate=gate)
     elif max_drop:
         raise InputError("--max-drop needs a model to drop from: pass --baseline OLD.")
+    elif gate or unpaired or tolerance is not None:
+        flag = "--gate" if gate else "--unpaired" if unpaired else "--tolerance"
+        raise InputError(f"{flag} needs a model to compare with: pass --baseline OLD.")
     elif not is_stated:
         raise InputError(
             "There is nothing to check. Pass --require 'macro_f1>=0.8', or --baseline OLD."

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from classwise._api.evaluation import Evaluation
-from classwise._api.pipeline import table_evaluation
 from classwise._api.result import Result
+from classwise._api.runs import evaluated_or_loaded, source_evaluation
 from classwise._cli.flags import Flag, among, declared_in, only_value
 from classwise._cli.streams import is_terminal
 from classwise._common.errors import InputError
@@ -119,6 +119,11 @@ class Run:
                 raise InputError(f"{path} is also an --output. Give each file a name of its own.")
 
     @property
+    def numbers(self) -> dict[str, Any]:
+        """What a comparison takes from the command, rather than from a baseline that was saved."""
+        return {"level": self._options[0].level, "metrics": self._options[0].metrics}
+
+    @property
     def writes_a_page(self) -> bool:
         return any(path.suffix.lower() == ".html" for path in self._outputs)
 
@@ -126,7 +131,22 @@ class Run:
         self, file: str, *, model: int = 0, with_ids: bool = True, **changes: Any
     ) -> Evaluation:
         """`model` is the file's place among the models, as the command declares them."""
-        return table_evaluation(file, replace(self._options[model], **changes), with_ids=with_ids)
+        return source_evaluation(file, replace(self._options[model], **changes), with_ids=with_ids)
+
+    def sides(self, files: Mapping[int, str], baseline: int) -> dict[int, Evaluation]:
+        """The models of a comparison, by their places. One may be a saved report or one run."""
+        # A rule belongs to the new model.
+        options = {
+            at: replace(x, rule=None) if at == baseline else x for at, x in enumerate(self._options)
+        }
+        found = {
+            at: evaluated_or_loaded(x, options[at], may_be_single=True) for at, x in files.items()
+        }
+        asked = options[baseline]
+        if (asked.run or asked.run_per_file) and not any(each.runs for each in found.values()):
+            # This says what is missing.
+            source_evaluation(files[baseline], asked)
+        return found
 
     def show(
         self,

@@ -16,6 +16,14 @@ class InputError(ValueError):
     __module__ = "classwise"
 
 
+class SavedResultError(InputError):
+    """A file holds a document that classwise saved, where rows were expected."""
+
+    def __init__(self, message: str, document: dict[str, Any] | None = None) -> None:
+        super().__init__(message)
+        self.document = document or {}
+
+
 class InputWarning(NamedTuple):
     """A doubt about how the input was read. It becomes a warning in every view of the figures."""
 

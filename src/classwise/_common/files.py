@@ -3,9 +3,9 @@
 import io
 import os
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from classwise._common.errors import InputError
 
@@ -95,3 +95,18 @@ def _is_part(target: Path, source: Path) -> bool:
     if suffix in _PAGES or source.resolve() not in target.parents:
         return False
     return suffix not in _TEXTS or not any(source.rglob("*.parquet"))
+
+
+def shortest_names(paths: Sequence[str], *, suffixes: bool = True) -> list[str]:
+    """The files' names, or where those are alike, the fewest parts of their paths that differ."""
+    parts = [PurePath(each).parts or ("",) for each in paths]
+    if not suffixes and len({PurePath(each).suffix for each in paths}) == 1:
+        parts = [(*each[:-1], PurePath(each[-1]).stem) for each in parts]
+    for depth in range(1, max(map(len, parts)) + 1):
+        tails = [each[-depth:] for each in parts]
+        if len(set(tails)) == len(set(parts)):
+            break
+    # What all of them end in tells none apart.
+    while min(map(len, tails)) > 1 and len({each[-1] for each in tails}) == 1:
+        tails = [each[:-1] for each in tails]
+    return ["/".join(each) for each in tails]

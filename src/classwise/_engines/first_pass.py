@@ -97,7 +97,7 @@ def from_table(
 
     decoder = _decoder(raw_counts, options, Places(origin, table.place, find))
     predictions = _predictions(
-        raw_counts, decoder, RowReader(RowMaker(decoder), batches, table, layout)
+        raw_counts, decoder, RowReader(RowMaker(decoder), batches, table, layout, not in_memory)
     )
     return replace(predictions, input=replace(predictions.input, ids=ids))
 

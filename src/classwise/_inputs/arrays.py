@@ -13,9 +13,9 @@ from classwise._inputs.batch import Batch, Origin, assemble
 from classwise._inputs.coding import Coded
 from classwise._inputs.containers import as_column, as_numbers, column_names, library_of, shape_of
 from classwise._inputs.labels import Label
-from classwise._inputs.options import COLUMN_ROLES, Options
+from classwise._inputs.options import COLUMN_ROLES, SPLIT_ROLES, Options
 
-ARRAY_ROLES = (*COLUMN_ROLES, "scores")
+ARRAY_ROLES = (*COLUMN_ROLES, *SPLIT_ROLES, "scores")
 
 ONE_HOT = "is one-hot, and was decoded."
 ONE_IMAGE = (

@@ -13,7 +13,7 @@ from classwise._inputs.coding import Coded, encode
 from classwise._inputs.containers import as_numbers
 from classwise._inputs.labels import Label
 from classwise._inputs.layout import Layout
-from classwise._inputs.options import DESIGN_ROLES
+from classwise._inputs.options import DESIGN_ROLES, SPLIT_ROLES
 from classwise._inputs.tables.base import Frame, Table
 from classwise._inputs.weights import Weights
 
@@ -31,6 +31,8 @@ class Batch:
     by: Coded | None = None
     # The column for each of the `DESIGN_ROLES` that is given.
     design: Mapping[str, Coded] = field(default_factory=dict)
+    # Among arrays, those that split the rows into runs or folds.
+    parts: Mapping[str, Coded] = field(default_factory=dict)
     # A column in its own library's type: only pairing and the list of errors read it.
     ids: Any = None
     # How many rows come before these, where that is known.
@@ -40,6 +42,16 @@ class Batch:
 
     def __len__(self) -> int:
         return len(self.truth)
+
+    def __getitem__(self, rows: Mask | slice) -> "Batch":
+        def taken(part: Any) -> Any:
+            if isinstance(part, Mapping):
+                return {role: taken(each) for role, each in part.items()}
+            if isinstance(part, Coded):
+                return replace(part, codes=part.codes[rows])
+            return part if part is None or isinstance(part, int) else part[rows]
+
+        return Batch(**{name: taken(part) for name, part in vars(self).items()})
 
     @property
     def coded(self) -> dict[str, Coded]:
@@ -119,6 +131,7 @@ def assemble(column: Callable[[str], Any], scores: Floats | None, origin: Origin
         "weights": Weights(numbers("count"), numbers("weight")),
         "by": coded("by"),
         "design": {x: each for x in DESIGN_ROLES if (each := coded(x, limited=False)) is not None},
+        "parts": {x: each for x in SPLIT_ROLES if (each := coded(x)) is not None},
         "ids": column("id"),
     }
 

@@ -19,14 +19,15 @@ Missing = Literal["error", "drop", "wrong"]
 Orientation = Literal["actual", "predicted"]
 ScoreKind = Literal["probability", "log-probability", "logit", "raw"]
 
-# The commands, by what they do. A new command joins the first of these three that describes it.
-MEASURING = frozenset({"report", "compare", "check", "tune"})
+# The commands, by what they do. A new command joins the first of these four that describes it.
+JUDGING = frozenset({"report", "compare", "check"})
+MEASURING = JUDGING | {"tune"}
 EVALUATING = MEASURING | {"errors"}
 READING = EVALUATING
-_NEEDING_NO_ROWS = frozenset({"report", "check"})
+_NEEDING_NO_ROWS = frozenset({"report", "compare", "check"})
 
 # The headings of `--help`, in order.
-Panel = Literal["Options", "Columns", "Files", "Labels", "Numbers", "Output"]
+Panel = Literal["Options", "Columns", "Runs", "Files", "Labels", "Numbers", "Output"]
 # How the command reads a flag, and what it does with a second one:
 #   last: one value, which a later one replaces     one: one value, and another is refused
 #   each: one for all the models, or one for each   texts: every value, as it is typed
@@ -132,6 +133,12 @@ def _share(name: str, value: Any) -> float:
     return float(value)
 
 
+def _tolerance(name: str, value: Any) -> float:
+    if not isinstance(value, Real) or not 0 <= float(value) < 1:
+        raise InputError(f"{option(name)} is an absolute change from 0, such as 0.01, not {value}.")
+    return float(value)
+
+
 def _whole_number(name: str, value: Any) -> int:
     if not isinstance(value, Integral) or int(value) < 0:
         raise InputError(f"{option(name)} takes a whole number from 0, not {value}.")
@@ -146,6 +153,7 @@ LABELS = Value("LABEL", "list", _labels)
 ORDERED_LABELS = Value("LIST", "list", _ordered_labels)
 RENAMES = Value("OLD=NEW", "pairs", _renames)
 SHARE = Value("SHARE", check=_share, type=float)
+TOLERANCE = Value("AMOUNT", check=_tolerance, type=float)
 WHOLE_NUMBER = Value("N", check=_whole_number, type=int)
 MODEL_FILE = Value("FILE", "one", file="model")
 INPUT_FILE = Value("FILE", "one", file="input")
@@ -197,6 +205,17 @@ class Options:
         Option(COLUMN, "Split the rows into groups.", "Columns", {"report"}, essential=True),
     ] = None
 
+    run: Annotated[
+        str | None,
+        Option(COLUMN, "The training run, such as a seed. Judges the recipe.", "Runs", JUDGING),
+    ] = None
+    fold: Annotated[
+        str | None,
+        Option(COLUMN, "The fold of a cross-validation. Folds are pooled.", "Runs", JUDGING),
+    ] = None
+    run_per_file: Annotated[
+        bool, Option(SWITCH, "Each file of the folder is one training run.", "Runs", JUDGING)
+    ] = False
     truth_file: Annotated[
         Any, Option(INPUT_FILE, "A second file with the actual labels.", "Files")
     ] = None
@@ -334,4 +353,10 @@ DECLARED: dict[str, Option] = {each.name: get_args(each.type)[1] for each in fie
 # The columns that say how the rows were sampled, and what their values are called. They travel
 # with the rows as keys, and only the sampling design looks inside them.
 DESIGN_ROLES = {"cluster": "clusters"}
-COLUMN_ROLES = tuple(name for name, each in DECLARED.items() if each.value.metavar == "COLUMN")
+# These split the input before it is evaluated.
+SPLIT_ROLES = ("run", "fold")
+COLUMN_ROLES = tuple(
+    name
+    for name, each in DECLARED.items()
+    if each.value.metavar == "COLUMN" and name not in SPLIT_ROLES
+)

@@ -1,7 +1,6 @@
 """The machine behind a report of rows: it works each figure out once, when first asked."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -65,8 +64,9 @@ class ModelAnalysis(Estimates):
         if self.scores is not None:
             self.scores.prepare([x for x in measures if x.metric.needs != "labels"], *extra)
 
-    def drop_rows(self) -> None:
-        self.predictions = replace(self.predictions, source=None, reader=None)
+    def read_from(self, predictions: Predictions) -> None:
+        """Keep what was worked out, and let go of the rows that were held for it."""
+        self.predictions = predictions
         vars(self).pop("scores", None)
 
     def __getstate__(self) -> dict[str, Any]:

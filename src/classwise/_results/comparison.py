@@ -2,12 +2,13 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from classwise._common.arrays import Floats, Ints
+from classwise._common.arrays import Floats, Ints, divide
 from classwise._inference.analysis import Bounds
 from classwise._inference.multiplicity import holm
 from classwise._metrics.catalogue import measure
@@ -31,9 +32,12 @@ class Shift:
 class PairComparison(ABC):
     """`baseline` and `candidate` are reports on the compared rows, with the same classes."""
 
-    # The rows that only the candidate gets right, and those that only the baseline does.
-    fixed: int
-    broken: int
+    # The rows that only the candidate gets right, and those that only the baseline does. They are
+    # means over runs, and None for different rows.
+    fixed: int | None = None
+    broken: int | None = None
+    # The smallest change that matters.
+    tolerance: float | None = None
 
     def __init__(self, baseline: Report, candidate: Report, names: tuple[str, str]) -> None:
         self.baseline, self.candidate = baseline, candidate
@@ -55,6 +59,47 @@ class PairComparison(ABC):
     @abstractmethod
     def _test(self, of: Measure) -> Bounds:
         """The interval and the p-value of the candidate's value less the baseline's."""
+
+    @property
+    def is_paired(self) -> bool:
+        return self.fixed is not None
+
+    @property
+    def is_of_recipes(self) -> bool:
+        sides = self.baseline.settings, self.candidate.settings
+        return any(each.get("runs") or each.get("cross_validated") for each in sides)
+
+    @cached_property
+    def groups(self) -> Mapping[str, "PairComparison"]:
+        groups = self._groups()
+        for each in groups.values():
+            each.tolerance = self.tolerance
+        return groups
+
+    def _groups(self) -> Mapping[str, "PairComparison"]:
+        return {}
+
+    def at_same_mix(self, of: Measure, code: int = 0) -> Difference:
+        """The change in the model alone: on different rows, at the baseline's shares of classes."""
+        return self.difference(of, code)
+
+    def lost_classes(self, found_before: int = 0) -> Ints:
+        """Classes that only the baseline predicts, and of which it found so many rows or more."""
+        before, after = self.baseline.confusion.row_counts, self.candidate.confusion.row_counts
+        # On different rows, as many as it would have found of the candidate's.
+        found = np.minimum(before.tp, before.tp * divide(after.support, before.support))
+        # Where some of the baseline's runs lack a class too, one more is no news.
+        runs = self.baseline.runs.values() or [self.baseline]
+        was_found = (after.support > 0) & (found >= found_before)
+        was_found &= np.all([run.counts.predicted > 0 for run in runs], axis=0)
+        return np.flatnonzero(was_found & (after.predicted == 0) & self.selection.has_answers)
+
+    def verdict(self, of: Measure, change: Difference, p: float) -> Verdict:
+        """`p` is the difference's p-value after whatever correction applies."""
+        tolerance = self.tolerance or 0
+        if p < 1 - self.level and (change.low > tolerance or change.high < -tolerance):
+            return "better" if (change.low > 0) == (of.metric.better == "higher") else "worse"
+        return "same" if -tolerance < change.low and change.high < tolerance else "unclear"
 
     def prepare(self) -> None:  # noqa: B027 (most results have nothing to prepare)
         """As `Report.prepare`."""
@@ -88,7 +133,7 @@ class PairComparison(ABC):
             verdict="unclear",
             note=note or (bounds.note if low != low else None),
         )
-        return replace(difference, verdict=verdict(wanted, difference, p, self.level))
+        return replace(difference, verdict=self.verdict(wanted, difference, p))
 
     def clearest_changes(self, of: Measure) -> list[int]:
         """The classes that have rows, by rising p-value; among equals, the larger loss first."""
@@ -122,22 +167,25 @@ class PairComparison(ABC):
         basis = (*selection.headline, measure("recall"))
         named = {each.name for each in selection.all}
         unnamed = Selection.of((each for each in basis if each.name not in named), is_named=False)
+        at_mix = {each.name: _fields(self.at_same_mix(each)) for each in selection.headline}
         return {
             "rows": self.rows,
+            "paired": self.is_paired,
+            **({} if self.tolerance is None else {"tolerance": self.tolerance}),
             "fixed": self.fixed,
             "broken": self.broken,
             "classes": list(self.classes.names),
             **self._changes(selection),
             **({"basis": self._changes(unnamed)} if unnamed.all else {}),
+            **({} if self.is_paired else {"at_baseline_mix": at_mix}),
             "findings": finding_entries(self.findings),
-            "baseline": _side(self.baseline_name, self.baseline),
-            "candidate": _side(self.name, self.candidate),
+            "baseline": _side(self.baseline_name, self.baseline, self.is_paired),
+            "candidate": _side(self.name, self.candidate, self.is_paired),
         }
 
     def _changes(self, chosen: Selection) -> Document:
         def change(of: Measure, code: int = 0) -> Document:
-            fields = vars(self.difference(of, code)).items()
-            return {key: number(each) if isinstance(each, float) else each for key, each in fields}
+            return _fields(self.difference(of, code))
 
         return {
             "overall": {each.name: change(each) for each in chosen.overall},
@@ -180,24 +228,13 @@ class Comparisons:
             each.prepare()
 
     def document(self) -> Document:
-        return stamped("comparison", {"comparisons": [each.entry() for each in self.comparisons]})
-
-
-def verdict(of: Measure, change: Difference, p: float, level: float) -> Verdict:
-    """`p` is the difference's p-value after whatever correction applies."""
-    if not (p < 1 - level and (change.low > 0 or change.high < 0)):
-        return "unclear"
-    return "better" if (change.low > 0) == (of.metric.better == "higher") else "worse"
-
-
-def lost_classes(comparison: PairComparison, found_before: int = 0) -> Ints:
-    """Classes that only the baseline predicted, and of which it found so many rows or more."""
-    before, after = (
-        comparison.baseline.confusion.row_counts,
-        comparison.candidate.confusion.row_counts,
-    )
-    was_found = (before.support > 0) & (before.predicted > 0) & (before.tp >= found_before)
-    return np.flatnonzero(was_found & (after.predicted == 0) & comparison.selection.has_answers)
+        entries = [each.entry() for each in self.comparisons]
+        # A reader of format 1 knows only two single models on the same rows, without a tolerance.
+        is_plain = all(
+            each.is_paired and each.tolerance is None and not each.is_of_recipes
+            for each in self.comparisons
+        )
+        return stamped("comparison", {"comparisons": entries}, 1 if is_plain else 2)
 
 
 def changed_classes(comparison: PairComparison, verdict: str) -> list[int]:
@@ -209,10 +246,15 @@ def changed_classes(comparison: PairComparison, verdict: str) -> list[int]:
     return sorted(codes, key=lambda code: -abs(changes[code].value))
 
 
-def _side(name: str, report: Report) -> Document:
+def _side(name: str, report: Report, is_paired: bool) -> Document:
     return {
         "name": name,
+        **({} if is_paired else {"rows": report.rows}),
         "confusion": confusion_entry(report),
         "per_class": class_entries(report),
         "settings": copy.deepcopy(dict(report.settings)),
     }
+
+
+def _fields(change: Difference) -> Document:
+    return {key: number(x) if isinstance(x, float) else x for key, x in vars(change).items()}

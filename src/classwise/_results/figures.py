@@ -1,5 +1,6 @@
 """The figures that users hold: an estimate, a difference and a finding."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from numbers import Real
@@ -7,7 +8,7 @@ from typing import Any, Literal, SupportsFloat
 
 from classwise._common.private import PrivateConstructor
 
-Verdict = Literal["better", "worse", "unclear"]
+Verdict = Literal["better", "worse", "same", "unclear"]
 Severity = Literal["warning", "note"]
 _Interval = tuple[float, float, str | None]
 
@@ -52,10 +53,12 @@ class Estimate(_Number, metaclass=PrivateConstructor):
     """
 
     __module__ = "classwise"
-    __slots__ = ("_interval", "_value")
+    __slots__ = ("_interval", "_sd", "_value")
 
-    def __init__(self, value: float, interval: _Interval | Callable[[], _Interval]) -> None:
-        self._value, self._interval = value, interval
+    def __init__(
+        self, value: float, interval: _Interval | Callable[[], _Interval], sd: float = math.nan
+    ) -> None:
+        self._value, self._interval, self._sd = value, interval, sd
 
     @property
     def value(self) -> float:
@@ -70,6 +73,11 @@ class Estimate(_Number, metaclass=PrivateConstructor):
         return self._resolved()[1]
 
     @property
+    def sd(self) -> float:
+        """The standard deviation over training runs; NaN with fewer than two."""
+        return self._sd
+
+    @property
     def note(self) -> str | None:
         return self._resolved()[2]
 
@@ -81,7 +89,7 @@ class Estimate(_Number, metaclass=PrivateConstructor):
         return f"{self.value:.3f}{bounds}" + (f" ({self.note})" if self.note else "")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Estimate, (self._value, self._resolved())
+        return Estimate, (self._value, self._resolved(), self._sd)
 
     def _resolved(self) -> _Interval:
         if callable(self._interval):
@@ -91,7 +99,7 @@ class Estimate(_Number, metaclass=PrivateConstructor):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Difference(_Number):
-    """A metric's change on the same rows: `value` is the candidate's less the baseline's."""
+    """A metric's change: `value` is the candidate's less the baseline's."""
 
     __module__ = "classwise"
 

@@ -15,7 +15,7 @@ from classwise._inference.multiplicity import holm
 from classwise._inputs.options import as_list
 from classwise._metrics.catalogue import figure
 from classwise._metrics.registry import Measure
-from classwise._results.comparison import PairComparison, lost_classes, verdict
+from classwise._results.comparison import PairComparison
 from classwise._results.documents import (
     Document,
     findings_entry,
@@ -136,13 +136,6 @@ def _requirement(text: Any) -> Requirement:
 
 # A class is lost when the baseline found this many of its rows and the candidate never predicts it.
 FOUND_BEFORE = 5
-_BASELINE_IGNORED = Finding(
-    "baseline-ignored",
-    "note",
-    (),
-    "Nothing was tested against the baseline, because --require replaces the default gate. "
-    "Add --max-drop, or check once more without --require.",
-)
 
 
 @dataclass(frozen=True)
@@ -163,9 +156,8 @@ class Gate:
     # What was checked; neither survives saving and loading.
     report: Report | None = None
     comparisons: Sequence[PairComparison] = ()
-    # Requirements alone replace the default gate, and look only at the candidate.
-    ignores_baseline: bool = False
-    stored_findings: tuple[Finding, ...] = ()
+    # About the check itself; once it is loaded, all that were saved.
+    own_findings: tuple[Finding, ...] = ()
 
     @property
     def passed(self) -> bool:
@@ -185,8 +177,7 @@ class Gate:
         said = () if self.report or self.passed else ("never-predicted", "class-worse")
         read = self.report.misreads if self.report else ()
         doubts = (x for x in found if x.severity == "warning" or not x.classes or x in read)
-        ignored = [_BASELINE_IGNORED] * self.ignores_baseline
-        return (*self.stored_findings, *ignored, *(x for x in doubts if x.code not in said))
+        return (*self.own_findings, *dict.fromkeys(x for x in doubts if x.code not in said))
 
     def document(self) -> Document:
         conditions = [asdict(each) | {"value": number(each.value)} for each in self.conditions]
@@ -199,7 +190,7 @@ class Gate:
             Condition(x["condition"], stored_column([x], "value").item(), x["passed"], x["text"])
             for x in document["conditions"]
         )
-        return cls(tuple(conditions), stored_findings=stored_findings(document))
+        return cls(tuple(conditions), own_findings=stored_findings(document))
 
 
 def check_report(report: Report, require: Sequence[Any]) -> Gate:
@@ -213,20 +204,36 @@ def check_report(report: Report, require: Sequence[Any]) -> Gate:
 
 
 def check_comparisons(
-    comparisons: Sequence[PairComparison], require: Sequence[Any], max_drop: Any
+    comparisons: Sequence[PairComparison], require: Sequence[Any], max_drop: Any, gate: bool = False
 ) -> Gate:
+    """Stated conditions take the place of the default gate, unless `gate` asks for both."""
     wanted, drops = requirements(require), allowed_drops(max_drop)
     conditions: list[Condition] = []
-    for comparison in comparisons:
-        found = [*_required(comparison.candidate, wanted), *_dropped(comparison, drops)]
-        prefix = f"{comparison.name}: " if len(comparisons) > 1 else ""
-        conditions += (
-            replace(each, condition=prefix + each.condition)
-            for each in found or _default_gate(comparison)
+    unheeded: list[Condition] = []
+    for each in comparisons:
+        found = [*_required(each.candidate, wanted), *_dropped(each, drops)]
+        default = list(_default_gate(each))
+        if gate or not found:
+            found += default
+        else:
+            unheeded += (x for x in default if not x.passed and x.value == x.value)
+        prefix = f"{each.name}: " if len(comparisons) > 1 else ""
+        conditions += (replace(x, condition=prefix + x.condition) for x in found)
+    both = f"{option('gate', True)} runs it beside them."
+    own = []
+    if unheeded:
+        text = (
+            "The stated conditions replace the default gate, which would have failed: "
+            f"{unheeded[0].text}. {both}"
         )
-    return Gate(
-        tuple(conditions), comparisons=comparisons, ignores_baseline=bool(wanted and not drops)
-    )
+        own.append(Finding("gate-would-fail", "warning", (), text))
+    elif wanted and not (drops or gate):
+        text = (
+            "Nothing was tested against the baseline, because the stated conditions replace the "
+            f"default gate. {both}"
+        )
+        own.append(Finding("baseline-ignored", "note", (), text))
+    return Gate(tuple(conditions), comparisons=comparisons, own_findings=tuple(own))
 
 
 def _required(report: Report, wanted: Sequence[Requirement]) -> Iterator[Condition]:
@@ -265,25 +272,28 @@ def _dropped(comparison: PairComparison, drops: Sequence[tuple[str, float]]) -> 
 
 def _default_gate(comparison: PairComparison) -> Iterator[Condition]:
     report = comparison.baseline
+    has_rows = (report.counts.support > 0) & (comparison.candidate.counts.support > 0)
     tested = [
         each for name in ("accuracy", "macro_f1", "recall[*]") for each in targets(name, report)
     ]
-    tested = [
-        each for each in tested if not each.measure.per_class or report.counts.support[each.code]
-    ]
-    changes = [comparison.difference(each.measure, each.code) for each in tested]
+    tested = [each for each in tested if not each.measure.per_class or has_rows[each.code]]
+    changes = [comparison.at_same_mix(each.measure, each.code) for each in tested]
     corrected = holm(np.array([change.p for change in changes]))
     for target, change, p in zip(tested, changes, corrected, strict=True):
-        is_worse = verdict(target.measure, change, p, comparison.level) == "worse"
+        is_worse = comparison.verdict(target.measure, change, p) == "worse"
         text = f"{target.name} went from {change.baseline:.3f} to {change.candidate:.3f}"
+        if not (comparison.is_paired or target.measure.per_class):
+            text += " at the baseline's class mix"
         if p != p:
             text = f"{target.name} cannot be tested: {change.note}"
+        elif change.value < 0 and p < 1 - comparison.level and comparison.tolerance:
+            text += f", {'' if is_worse else 'not '}clearly by more than {comparison.tolerance:g}"
         elif change.value < 0:
             text += f", {'beyond' if is_worse else 'within'} chance (corrected p = {p:.2g})"
         yield Condition(
             f"{target.name} not worse", change.value, bool(p == p and not is_worse), text
         )
-    counts, lost = report.confusion.row_counts, lost_classes(comparison, FOUND_BEFORE)
+    counts, lost = report.confusion.row_counts, comparison.lost_classes(FOUND_BEFORE)
     for code in lost:
         name = named(comparison.classes, code)
         text = (

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from classwise._common.arrays import Floats, sum_by
+from classwise._common.arrays import Floats, divide, sum_by
 from classwise._inference.analysis import Bounds, Values
 from classwise._metrics.catalogue import measure
 from classwise._metrics.registry import Measure
@@ -47,7 +47,25 @@ class Estimates(ABC):
             low, high = float(bounds.low[code]), float(bounds.high[code])
             return low, high, values.notes.get(code) or (bounds.note if low != low else None)
 
-        return Estimate(float(values.value[code]), interval)
+        return Estimate(float(values.value[code]), interval, float(self.sd(wanted)[code]))
+
+    @property
+    def runs(self) -> Mapping[str, "Report"]:
+        """Where the figures are means over training runs, each run's report, with these classes."""
+        return {}
+
+    def sd(self, of: Measure) -> Floats:
+        """Over the runs; NaN with fewer than two."""
+        if len(self.runs) < 2:
+            return np.full(len(self.classes) if of.per_class else 1, np.nan)
+        values = np.array([run.values(of).value for run in self.runs.values()])
+        squares = np.nansum((values - self.values(of).value) ** 2, axis=0)
+        sd = np.sqrt(divide(squares, np.maximum((~np.isnan(values)).sum(axis=0) - 1, 0)))
+        return np.where(np.isnan(self.values(of).value), np.nan, sd)
+
+    def interaction(self, of: Measure) -> Floats:
+        """The variance over runs that the luck of the rows explains; 0 where it is not known."""
+        return np.zeros(len(self.classes) if of.per_class else 1)
 
     @property
     def counts(self) -> ClassCounts:
@@ -150,12 +168,19 @@ class Report(Estimates):
                 group.prepare()
             document["groups"] = {name: each.document() for name, each in self.groups.items()}
             document["flagged_groups"] = [x for x in self.groups if x in self.flagged_groups]
-        return stamped("report", document)
+        if self.runs:
+            document["runs"] = {name: run.document() for name, run in self.runs.items()}
+        # A reader of format 1 would take mean or pooled counts for those of one test set.
+        return stamped("report", document, 2 if self.runs or self.is_cross_validated else 1)
+
+    @property
+    def is_cross_validated(self) -> bool:
+        return bool(self.settings.get("cross_validated"))
 
     def _entries(self, of: Measure) -> list[Document]:
         values, bounds = self.values(of), self.bounds(of)
         columns = values.value.tolist(), bounds.low.tolist(), bounds.high.tolist()
-        return [
+        entries = [
             {
                 "value": number(value),
                 "low": number(low),
@@ -164,6 +189,11 @@ class Report(Estimates):
             }
             for code, (value, low, high) in enumerate(zip(*columns, strict=True))
         ]
+        if self.runs:
+            spreads = self.sd(of).tolist(), np.sqrt(self.interaction(of)).tolist()
+            for entry, sd, sd_rows in zip(entries, *spreads, strict=True):
+                entry |= {"sd": number(sd), "sd_rows": number(sd_rows)}
+        return entries
 
 
 class Undefined:

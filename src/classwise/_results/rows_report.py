@@ -3,6 +3,7 @@
 import io
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -18,7 +19,7 @@ from classwise._results.analysis import ModelAnalysis
 from classwise._results.figures import Finding, in_order
 from classwise._results.report import Curves, Place, Report
 from classwise._results.selection import Selection, select
-from classwise._tally.predictions import Predictions, only_counts
+from classwise._tally.predictions import Predictions
 from classwise._version import __version__
 
 
@@ -112,10 +113,25 @@ class RowsReport(Report):
             _ = each.findings, each.reliability
         _ = self.misreads
 
+    def release_rows(self) -> None:
+        """Free the rows that were held from a file, which can be read again if need be."""
+        reader = self.predictions.reader
+        if reader is not None and reader.on_disk:
+            self.settle()
+            reader, summary = (
+                replace(reader, batches=None),
+                replace(self.predictions.input, ids=None),
+            )
+            self.analysis.read_from(
+                replace(self.predictions, input=summary, source=reader.source(), reader=reader)
+            )
+            for name, group in self.predictions.groups().items():
+                self.groups[name].analysis.read_from(group)
+
     def drop_rows(self) -> None:
         self.settle()
         for each in (self, *self.groups.values()):
-            each.analysis.drop_rows()
+            each.analysis.read_from(replace(each.predictions, source=None, reader=None))
 
 
 def _settings(predictions: Predictions, options: Options) -> dict[str, Any]:
@@ -146,11 +162,3 @@ def _file_name(source: object) -> str | None:
     """As messages give it. A table in memory has none."""
     name = getattr(source, "name", None) if isinstance(source, io.IOBase) else source
     return visible(os.fsdecode(name)) if isinstance(name, str | os.PathLike) else None
-
-
-def with_rows(report: Report, purpose: str) -> RowsReport:
-    """The report, if it still has the rows that something needs."""
-    if not isinstance(report, RowsReport):
-        raise only_counts(purpose)
-    report.predictions.rows_for(purpose)
-    return report

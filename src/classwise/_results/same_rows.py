@@ -1,6 +1,6 @@
 """Two models compared on the same rows, by paired tests."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 class SameRows(PairComparison):
     baseline: RowsReport
     candidate: RowsReport
+    # Whether the two were trained apart, so that their seeds may explain a change.
+    offers_runs = True
 
     def __init__(
         self, paired: Paired, options: Options, names: tuple[str, str], originals: Sequence[Report]
@@ -47,7 +49,15 @@ class SameRows(PairComparison):
     def findings(self) -> tuple[Finding, ...]:
         from classwise._results.findings.changes import comparison_findings
 
-        return comparison_findings(self, self._originals, by_position=self.paired.by_position)
+        return comparison_findings(
+            self, self._originals, by_position=self.paired.by_position, offers_runs=self.offers_runs
+        )
+
+    def _groups(self) -> Mapping[str, "SameRows"]:
+        options, names = self.baseline.options, (self.baseline_name, self.name)
+        return {
+            name: SameRows(each, options, names, ()) for name, each in self.paired.groups().items()
+        }
 
     def prepare(self) -> None:
         wanted = [each for each in self.selection.all if each.metric.needs != "labels"]

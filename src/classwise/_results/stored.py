@@ -15,12 +15,21 @@ from classwise._metrics.catalogue import measure
 from classwise._metrics.registry import Measure
 from classwise._results.comparison import Comparisons, PairComparison
 from classwise._results.documents import Document, stored_column, stored_findings
-from classwise._results.figures import Finding
+from classwise._results.figures import Difference, Finding
 from classwise._results.report import Report, Undefined, without_rows
+from classwise._results.runs import mean_values
 from classwise._results.selection import Selection
 from classwise._tally.counts.cells import Cells
 from classwise._tally.counts.confusion import ClassCounts, Confusion
 from classwise._tally.labels.classes import Classes
+
+# The warnings of a saved report that still concern a comparison with it.
+_MISREADS = (
+    *("labels-mismatched", "guessed-order", "unused-labels", "misread-scores", "repeated-ids"),
+    *("maybe-missing", "matrix-margin", "matrix-transposed", "rows-left-out", "different-rows"),
+)
+# Under these settings an interval needs more than the matrix.
+_NOT_PLAIN = ("clustered", "runs", "cross_validated", *DESIGN_ROLES)
 
 
 class StoredReport(Report):
@@ -74,6 +83,20 @@ class StoredReport(Report):
         return stored_findings(self._document)
 
     @cached_property
+    def runs(self) -> Mapping[str, Report]:
+        return {name: StoredReport(x) for name, x in self._document.get("runs", {}).items()}
+
+    def interaction(self, of: Measure) -> Floats:
+        for name, entries in _figures(self._document).items() if self.runs else ():
+            if measure(name).unaliased.name == of.unaliased.name:
+                return stored_column(entries, "sd_rows") ** 2
+        return super().interaction(of)
+
+    @cached_property
+    def misreads(self) -> tuple[Finding, ...]:
+        return tuple(each for each in self.findings if each.code in _MISREADS)
+
+    @cached_property
     def groups(self) -> Mapping[str, Report]:
         return {name: StoredReport(x) for name, x in self._document.get("groups", {}).items()}
 
@@ -94,16 +117,18 @@ class StoredReport(Report):
     def values(self, of: Measure) -> Values:
         of = of.unaliased
         if of.name not in self._values:
-            self._values[of.name] = self._from_matrix(of).values(of)
+            self._values[of.name] = (
+                mean_values(self.runs, of, are_splits=False)
+                if self.runs
+                else self._from_matrix(of).values(of)
+            )
         return self._values[of.name]
 
     def bounds(self, of: Measure) -> Bounds:
         of = of.unaliased
         if of.name not in self._bounds:
             lost = Undefined(self.classes, "its interval was not saved with the report")
-            is_plain = not (
-                self.weighted or any(map(self.settings.get, ("clustered", *DESIGN_ROLES)))
-            )
+            is_plain = not (self.weighted or any(map(self.settings.get, _NOT_PLAIN)))
             self._bounds[of.name] = (self._from_matrix(of) if is_plain else lost).bounds(of)
         return self._bounds[of.name]
 
@@ -126,7 +151,9 @@ class StoredComparison(PairComparison):
         names = entry["baseline"]["name"], entry["candidate"]["name"]
         super().__init__(side("baseline"), side("candidate"), names)
         self._entry = entry
-        self.fixed, self.broken = int(entry["fixed"]), int(entry["broken"])
+        self.rows, self.tolerance = int(entry["rows"]), entry.get("tolerance")
+        if entry.get("paired", True):
+            self.fixed, self.broken = int(entry["fixed"]), int(entry["broken"])
         basis = _figures(entry | entry["basis"]) if "basis" in entry else {}
         for name, entries in (_figures(entry) | basis).items():
             key = measure(name).unaliased.name
@@ -143,6 +170,19 @@ class StoredComparison(PairComparison):
     @cached_property
     def findings(self) -> tuple[Finding, ...]:
         return stored_findings(self._entry)
+
+    def at_same_mix(self, of: Measure, code: int = 0) -> Difference:
+        fields = self._entry.get("at_baseline_mix", {}).get(of.name)
+        if fields is None:
+            return self.difference(of, code)
+        numbers: Document = {
+            key: np.nan if x is None and key != "note" else x for key, x in fields.items()
+        }
+        return Difference(**numbers)
+
+    def entry(self) -> Document:
+        """Without the keys that it was saved before there were."""
+        return {key: value for key, value in super().entry().items() if key in self._entry}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return StoredComparison, (self._entry,)

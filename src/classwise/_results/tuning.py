@@ -9,7 +9,7 @@ import numpy as np
 from classwise._common.words import listed
 from classwise._inputs.options import Options, ScoreKind, choice
 from classwise._metrics.catalogue import measure
-from classwise._results.comparison import PairComparison, verdict
+from classwise._results.comparison import PairComparison
 from classwise._results.documents import (
     Document,
     finding_entries,
@@ -129,6 +129,8 @@ def _for_costs(report: RowsReport, costs: object, options: Options) -> Tuned:
 
 
 class _AgainstBaseline(SameRows):
+    offers_runs = False
+
     def __init__(self, report: RowsReport, paired: Paired, goal: Goal, options: Options) -> None:
         super().__init__(paired, options, ("today's rule", "the tuned rule"), (report, report))
         self._aimed = ("recall", *(aim.metric for aim in goal.aims))
@@ -178,7 +180,7 @@ def _gain(tuned: Tuned) -> tuple[Verdict, str]:
         return "unclear", ""
     change = comparison.difference(aim.metric, aim.code or 0)
     # One figure was named beforehand, so its test needs no correction for the other classes.
-    found = verdict(measure(aim.metric), change, change.p, comparison.level)
+    found = comparison.verdict(measure(aim.metric), change, change.p)
     return found, what_changed(tuned.title(aim), replace(change, verdict=found))
 
 

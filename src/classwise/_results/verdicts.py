@@ -7,12 +7,12 @@ import numpy as np
 
 from classwise._common.words import amount, counted, listed, sentence
 from classwise._metrics.catalogue import measure
-from classwise._results.comparison import PairComparison, changed_classes, lost_classes
+from classwise._results.comparison import PairComparison, changed_classes
 from classwise._results.figures import Difference
 from classwise._results.findings.naming import named
 from classwise._results.gate import FOUND_BEFORE
 
-Outcome = Literal["better", "worse", "mixed", "unclear"]
+Outcome = Literal["better", "worse", "mixed", "same", "unclear"]
 
 
 @dataclass(frozen=True)
@@ -24,11 +24,11 @@ class Summary:
 
 
 def summary(comparison: PairComparison) -> Summary:
-    names = [each.name for each in comparison.selection.headline]
-    verdicts = {comparison.difference(name).verdict for name in names}
+    changes = {each.title: comparison.at_same_mix(each) for each in comparison.selection.headline}
+    verdicts = {each.verdict for each in changes.values()}
     # One class's gain makes a loss mixed, but does not by itself make the model better.
     has_gain = "better" in verdicts
-    has_loss = "worse" in verdicts or len(lost_classes(comparison, FOUND_BEFORE)) > 0
+    has_loss = "worse" in verdicts or len(comparison.lost_classes(FOUND_BEFORE)) > 0
     has_trade = bool(changed_classes(comparison, "worse"))
     new, old = comparison.name, comparison.baseline_name
     outcome: Outcome
@@ -39,17 +39,23 @@ def summary(comparison: PairComparison) -> Summary:
     elif has_loss or has_trade:
         where = "" if has_loss else " for some classes"
         outcome, headline = "worse", f"{new} is worse than {old}{where}."
-    elif comparison.selection.has_answers and not comparison.fixed + comparison.broken:
+    elif verdicts == {"same"}:
+        outcome, headline = "same", f"{new} is within {comparison.tolerance:g} of {old}."
+    elif comparison.selection.has_answers and comparison.fixed == comparison.broken == 0:
         outcome, headline = "unclear", f"{new} and {old} get just the same rows right."
     else:
-        rows = counted(comparison.rows, "row")
+        rows = counted(comparison.rows, "row") if comparison.is_paired else "these rows"
+        rows += " and these runs" * bool(comparison.baseline.runs or comparison.candidate.runs)
         outcome, headline = "unclear", f"{rows} cannot settle whether {new} is better than {old}."
-    changes = (what_changed(measure(name).title, comparison.difference(name)) for name in names)
-    sentences = [*changes, who_gained(comparison)]
+    mix = "" if comparison.is_paired else " at the baseline's class mix"
+    said = (
+        what_changed(title + mix, each, comparison.tolerance) for title, each in changes.items()
+    )
+    sentences = [*said, who_gained(comparison)]
     return Summary(outcome, f"{sentence(outcome)}: {headline}", tuple(filter(None, sentences)))
 
 
-def what_changed(subject: str, change: Difference) -> str:
+def what_changed(subject: str, change: Difference, tolerance: float | None = None) -> str:
     title = sentence(subject)
     if change.value != change.value:
         return f"{title} is undefined: {change.note}."
@@ -59,6 +65,11 @@ def what_changed(subject: str, change: Difference) -> str:
     if change.low != change.low:
         return f"{title} {moved}."
     span = f"{change.low:+.3f} to {change.high:+.3f}"
+    if tolerance and change.verdict != "unclear":
+        how = "less" if change.verdict == "same" else "more"
+        return f"{title} {moved}, clearly {how} than the tolerance of {tolerance:g} ({span})."
+    if tolerance and (change.low > 0 or change.high < 0):
+        return f"{title} {moved}, which may be more or less than the tolerance ({span})."
     if change.verdict != "unclear":
         return f"{title} {moved}, by more than chance explains ({span})."
     doubt = "which may be noise: " if change.value else "but "
@@ -72,15 +83,15 @@ def who_gained(comparison: PairComparison) -> str:
         - comparison.baseline.values(measure("recall")).value
     )
 
+    def tallies(code: int) -> str:
+        old, new = (f"{amount(x.tp[code])} of {amount(x.support[code])}" for x in (before, after))
+        return f"{amount(before.tp[code]) if comparison.is_paired else old} to {new}"
+
     def moved(word: str, sign: int) -> str:
         codes = [
             code for code in np.argsort(-sign * change, kind="stable") if sign * change[code] > 0
         ]
-        found = [
-            f"{named(comparison.classes, code)} ({amount(before.tp[code])} to "
-            f"{amount(after.tp[code])} of {amount(before.support[code])})"
-            for code in codes
-        ]
+        found = [f"{named(comparison.classes, code)} ({tallies(code)})" for code in codes]
         return f"{word}: {listed(found, 4)}." if found else ""
 
     return " ".join(filter(None, (moved("Found more often", 1), moved("Found less often", -1))))

@@ -8,7 +8,7 @@ from typing import IO, Any
 
 import polars as pl
 
-from classwise._common.errors import InputError, InputWarning, option
+from classwise._common.errors import InputError, InputWarning, SavedResultError, option
 from classwise._common.words import quoted
 from classwise._inputs.columns.names import ID
 from classwise._inputs.options import COLUMN_ROLES, Options
@@ -110,9 +110,10 @@ def open_json(file: File, options: Options) -> Table:
         and document.keys() >= {"kind", "format"}
         and isinstance(document["format"], int)
     ):
-        raise InputError(
+        raise SavedResultError(
             f"{file.name} is a {quoted(document['kind'])} that classwise saved, which holds no "
-            "rows. Give the file of predictions that it was made from."
+            "rows. Give the file of predictions that it was made from.",
+            document,
         )
     # JSON Lines of one line are one row, but a whole document is sometimes saved under that name.
     row = document if isinstance(document, dict) and file.suffix in _LINE_SUFFIXES else {}

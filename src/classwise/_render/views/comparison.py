@@ -235,7 +235,9 @@ def overall_table(comparison: PairComparison, display: Display) -> TableBlock:
             name = Term(each.title + "*" * footnotes.add(moved.note, each.title, each.title))
             tested = Change.of(moved), PValue(moved.p), Judgement(moved.verdict)
             rows.append([name, *_before_and_after(moved), *tested])
-    title = f"{counted(comparison.fixed, 'row')} fixed, {amount(comparison.broken)} broken"
+    title = "On different rows"
+    if comparison.fixed is not None and comparison.broken is not None:
+        title = f"{counted(comparison.fixed, 'row')} fixed, {amount(comparison.broken)} broken"
     header = ["", "before", "after", "change", "p", "verdict"]
     return TableBlock(header, rows, title, notes=footnotes.lines(), align="<>><><")
 
@@ -305,7 +307,7 @@ def _tiles(comparison: PairComparison) -> Tiles:
         )
         for (title, moved), cell in zip(changes.items(), cells, strict=True)
     ]
-    if comparison.selection.can_give(measure("accuracy")):
-        broken = f"and {amount(comparison.broken)} broken, of {amount(comparison.rows)}"
+    if comparison.selection.can_give(measure("accuracy")) and comparison.fixed is not None:
+        broken = f"and {amount(comparison.broken or 0)} broken, of {amount(comparison.rows)}"
         tiles.append(Tile("Rows fixed", page_cell(Amount(comparison.fixed)), broken))
     return Tiles(tiles)

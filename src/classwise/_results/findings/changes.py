@@ -4,27 +4,80 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from classwise._common.words import amount, counted, listed, quoted
-from classwise._results.comparison import PairComparison, changed_classes, lost_classes
+import numpy as np
+
+from classwise._common.errors import option
+from classwise._common.words import amount, counted, listed, percent, quoted
+from classwise._inference.components import independence_p
+from classwise._metrics.catalogue import measure
+from classwise._results.comparison import PairComparison, changed_classes
 from classwise._results.figures import Finding, Severity, in_order
 from classwise._results.findings.naming import all_named, named, names_of
+from classwise._results.findings.runs import few_runs
 from classwise._results.report import Report
 
+# The share of the rows that must have changed class for the mix to be worth a word.
+_MIX_MOVED = 0.02
 _Sides = Sequence[tuple[str, Report]]
 
 
 def comparison_findings(
-    comparison: PairComparison, originals: Sequence[Report], *, by_position: bool
+    comparison: PairComparison,
+    originals: Sequence[Report],
+    *,
+    by_position: bool = False,
+    offers_runs: bool = True,
 ) -> tuple[Finding, ...]:
     """`originals` are the two reports as they were before they were compared."""
     checks = (_lost, _fallen, _strays, _unanswered)
     found = [finding for check in checks for finding in check(comparison)]
-    sides = list(zip((comparison.baseline_name, comparison.name), originals, strict=True))
-    return in_order([*_inputs(sides), *found, *_pairing(comparison, sides, by_position)])
+    sides = list(zip((comparison.baseline_name, comparison.name), originals, strict=False))
+    found += (
+        _pairing(comparison, sides, by_position) if comparison.is_paired else _class_mix(comparison)
+    )
+    return in_order([*_inputs(sides), *found, *(_seeds(sides) if offers_runs else ())])
+
+
+def _seeds(sides: _Sides) -> Iterator[Finding]:
+    if sides and all(len(each.runs) < 2 and not each.is_cross_validated for _, each in sides):
+        text = (
+            "This speaks of these two trained models, not of their recipes: another seed alone can "
+            "pass for a change. To judge a recipe, train it a few times and pass the runs with "
+            f"{option('run')} or {option('run_per_file', True)}."
+        )
+        yield Finding("one-run", "note", (), text)
+    for name, each in sides:
+        yield from few_runs(each, name) if len(each.runs) == 2 else ()
+
+
+def _class_mix(comparison: PairComparison) -> Iterator[Finding]:
+    sides = comparison.baseline, comparison.candidate
+    before, after = shares = np.array([x.counts.support / x.counts.total for x in sides])
+    (lonely,) = ((before > 0) != (after > 0)).nonzero()
+    p = independence_p(shares * np.array([[x.rows] for x in sides]))
+    moved = np.abs(after - before).sum() / 2
+    if not (len(lonely) or (p < 1 - comparison.level and moved >= _MIX_MOVED)):
+        return
+    code = int(np.abs(after - before).argmax())
+    text = (
+        f"The class mix changed: {named(comparison.classes, code)} went from "
+        f"{percent(before[code])} to {percent(after[code])} of the rows."
+    )
+    if len(lonely):
+        text += f" Only one side has rows of {all_named(comparison.classes, lonely)}."
+    if comparison.selection.has_answers:
+        accuracy, at_mix = measure("accuracy"), comparison.at_same_mix(measure("accuracy"))
+        text += (
+            f" Accuracy is {comparison.candidate.estimate(accuracy):.3f}; at the baseline's mix"
+            f"{' of the other classes' * bool(len(lonely))} it would be {at_mix.candidate:.3f}, "
+            f"against {at_mix.baseline:.3f}. The verdict and the default gate rest on that."
+        )
+    codes = dict.fromkeys([code, *lonely.tolist()])
+    yield Finding("class-mix-changed", "warning", names_of(comparison.classes, codes), text)
 
 
 def _lost(comparison: PairComparison) -> Iterator[Finding]:
-    codes, before = lost_classes(comparison), comparison.baseline.confusion.row_counts
+    codes, before = comparison.lost_classes(), comparison.baseline.confusion.row_counts
     if len(codes):
         text = (
             f"{all_named(comparison.classes, codes)} {'is' if len(codes) == 1 else 'are'} no "
@@ -58,13 +111,15 @@ def _strays(comparison: PairComparison) -> Iterator[Finding]:
             f"Answers that are no class, such as {quoted(comparison.classes.names[codes[0]])}, "
             f"went from {amount(were)} to {amount(are)}. They count as misses."
         )
-        severity: Severity = "warning" if are > were else "note"
+        has_grown = are / after.total > were / before.total
+        severity: Severity = "warning" if has_grown else "note"
         yield Finding("only-predicted", severity, names_of(comparison.classes, codes), text)
 
 
 def _unanswered(comparison: PairComparison) -> Iterator[Finding]:
     def count(report: Report) -> int:
-        return report.rows - round(float(report.confusion.row_counts.predicted.sum()))
+        confusion = report.confusion
+        return round(float(confusion.cells.rows[confusion.predicted == confusion.size].sum()))
 
     were, are = count(comparison.baseline), count(comparison.candidate)
     if (were or are) and comparison.selection.has_answers:

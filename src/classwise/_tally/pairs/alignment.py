@@ -1,10 +1,10 @@
 """Line up two models' rows, by id or by position."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from tempfile import SpooledTemporaryFile
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -31,7 +31,7 @@ def watching_ids(alarm: type[Exception]) -> Iterator[Callable[["pl.Series"], Non
         shelves = [stack.enter_context(SpooledTemporaryFile(_HELD_BYTES)) for _ in range(_SHELVES)]
 
         def add(keys: "pl.Series") -> None:
-            if (keys.fill_null("") == "").any():
+            if keys.has_nulls() or (not keys.dtype.is_integer() and (keys == "").any()):
                 raise alarm
             hashes = np.sort(keys.hash().to_numpy())
             parts = np.split(hashes, hashes.searchsorted(_STARTS))
@@ -47,6 +47,18 @@ def watching_ids(alarm: type[Exception]) -> Iterator[Callable[["pl.Series"], Non
 
 class OutOfOrderError(Exception):
     """The ids come in different orders, or may repeat, so the rows must be held and joined."""
+
+
+class DifferentIdsError(InputError):
+    """One of two models has ids that the other lacks."""
+
+    def __init__(self, message: str, shared: int = 0) -> None:
+        super().__init__(message)
+        self.shared = shared
+
+
+# What to do with ids that only one model has. Random splits leave them out, however many they are.
+Unmatched = Missing | Literal["split"]
 
 
 @dataclass(frozen=True)
@@ -81,11 +93,9 @@ def checked_by_id(first: NamedReader, second: NamedReader) -> Iterator[tuple[Pie
 
     with watching_ids(OutOfOrderError) as watch:
         for ours, theirs in side_by_side(first, second, by_id=True):
-            keys = first.keys(ours.ids)
-            if not (
-                ours.ids.equals(theirs.ids, check_dtypes=True)
-                or keys.equals(second.keys(theirs.ids))
-            ):
+            are_equal = ours.ids.equals(theirs.ids, check_dtypes=True)
+            keys = ours.ids if are_equal and ours.ids.dtype.is_integer() else first.keys(ours.ids)
+            if not (are_equal or keys.equals(second.keys(theirs.ids))):
                 raise OutOfOrderError
             watch(keys)
             yield replace(ours, ids=keys), theirs
@@ -115,13 +125,13 @@ def side_by_side(
         )
         raise InputError(
             f"{first.name} has {counted(ours_in_all, 'row')} and {second.name} has "
-            f"{theirs_in_all:,}, so they cannot be paired by position. Compare models on the "
-            f"same rows, or pair the rows by id with {option('id', 'NAME')}."
+            f"{theirs_in_all:,}, so they cannot be paired by position. Pair the rows by id "
+            f"with {option('id', 'NAME')}, or compare other rows with {option('unpaired', True)}."
         )
 
 
 def joined(
-    first: NamedReader, second: NamedReader, missing: Missing
+    first: NamedReader, second: NamedReader, missing: Unmatched
 ) -> tuple[Piece, Rows, Ints, Ints]:
     """All the rows of both, with the ids of the pairs, and for each pair its row in either.
 
@@ -145,14 +155,15 @@ def joined(
         pairs[name].cast(pl.Int64).fill_null(-1).to_numpy() for name in ("ours", "theirs")
     )
     shared = len(our_keys) + len(their_keys) - len(pairs)
-    if 2 * shared < min(len(our_keys), len(their_keys)):
-        raise InputError(
+    if 2 * shared < min(len(our_keys), len(their_keys)) and missing != "split":
+        raise DifferentIdsError(
             f"{first.name} and {second.name} hold different rows: of {len(our_keys):,} and "
             f"{len(their_keys):,} ids they share {f'only {shared:,}' if shared else 'none'}. "
             f"Their own ids start with {quoted(our_keys[int(here[there < 0][0])])} and "
             f"{quoted(their_keys[int(there[here < 0][0])])}.\n"
-            f"Compare models on the same rows, or name the column that pairs them with "
-            f"{option('id', 'NAME')}."
+            f"Compare different rows with {option('unpaired', True)}, or name the column that "
+            f"pairs them with {option('id', 'NAME')}.",
+            shared,
         )
     for side, rows, own, other, places in (
         (first, ours, here, second, there),
@@ -160,13 +171,24 @@ def joined(
     ):
         lonely = np.flatnonzero((places < 0) & (rows.actual[own] != LEFT_OUT))
         if len(lonely) and missing == "error":
-            raise InputError(
+            raise DifferentIdsError(
                 f"{side.place(int(own[lonely[0]]) + 1)}: id {quoted(pairs['id'][int(lonely[0])])} "
                 f"is not in {other.name} ({counted(len(lonely), 'row')} in all).\nPass "
                 f"{option('missing', 'drop')} to compare the rows that both have, or "
-                f"{option('missing', 'wrong')} to count an absent row as a miss."
+                f"{option('missing', 'wrong')} to count an absent row as a miss.",
+                shared,
             )
     return Piece(ours, 0, pairs["id"]), theirs, here, there
+
+
+def id_overlap(runs: Sequence[NamedReader]) -> tuple[float, float]:
+    """The share of a run's rows that another has too, and the distinct rows for each of a run's."""
+    import polars as pl
+
+    kept = (keys.filter(rows.actual != LEFT_OUT) for rows, keys in map(_whole, runs))
+    times = pl.concat(kept).unique_counts().to_numpy().astype(float)
+    overlap = (times * (times - 1)).sum() / (times.sum() * (len(runs) - 1))
+    return float(overlap), len(times) * len(runs) / float(times.sum())
 
 
 def _whole(side: NamedReader) -> tuple[Rows, "pl.Series"]:

@@ -48,8 +48,10 @@ class Recoding:
         scores = rows.scores
         if scores is not None:
             scores = Scores(scores.values, self.scoring(scores.scoring) or scores.scoring)
+        if self.table[-2] == len(self.table) - 2 and (np.diff(self.table[:-1]) == 1).all():
+            return rows
         actual, predicted = self.table[rows.actual], self.table[rows.predicted]
-        return replace(rows, actual=actual, predicted=predicted, scores=scores, group=None)
+        return replace(rows, actual=actual, predicted=predicted, scores=scores)
 
 
 @dataclass(frozen=True)
@@ -65,11 +67,14 @@ class Matcher:
         (apart,) = (is_kept & (first.actual != second.actual)).nonzero()
         if len(apart):
             ours, theirs = (quoted(self.classes.names[x.actual[apart[0]]]) for x in (first, second))
-            advice = f"If the rows are in another order, pair them with {option('id', 'NAME')}."
+            advice = (
+                f"If the rows are in another order, pair them with {option('id', 'NAME')}. If they "
+                f"are other rows, compare them with {option('unpaired', True)}."
+            )
             raise InputError(
                 f"The actual labels differ: {where(int(apart[0]))} is {ours} in {self.names[0]} "
                 f"and {theirs} in {self.names[1]} ({counted(len(apart), 'row')} or more).\n"
-                + ("Compare models on the same rows and the same truth." if self.by_id else advice)
+                + ("Both need the same truth for the same ids." if self.by_id else advice)
             )
         if not is_kept.all():
             first, second = first[is_kept], second[is_kept]
@@ -138,19 +143,20 @@ def filled(own: Half, other: Half, no_answer: int, *, as_miss: bool) -> Rows:
             # The two sides' weights may be on different scales.
             scale = mine[shared[0]] / given[shared[0]] if role == "weight" and len(shared) else 1
             mine[is_absent] = scale * given[is_absent]
-    design = {role: key.astype(np.intp) for role, key in taken.design.items()}
-    for role, key in design.items():
+    ours, others = ({"by": x.group, **x.design} for x in (taken, theirs))
+    keys = {role: key.astype(np.intp) for role, key in ours.items() if key is not None}
+    for role, key in keys.items():
         names = [list(map(str, side.codes[role])) for side in (own, other)]
-        if role in theirs.design:
-            codes = _shared_codes(*names, ours=key[shared], theirs=theirs.design[role][shared])
-            key[is_absent] = codes[theirs.design[role][is_absent]]
+        if (given_key := others.get(role)) is not None:
+            codes = _shared_codes(*names, ours=key[shared], theirs=given_key[shared])
+            key[is_absent] = codes[given_key[is_absent]]
         else:
             key[is_absent] = len(names[0]) + np.arange(is_absent.sum())
     if taken.confidence is not None:
         taken.confidence[is_absent] = 0
     if (scores := taken.scores) is not None:
         scores.values[is_absent] = no_score(scores.scoring, scores.values.shape[1])
-    return replace(taken, design=design)
+    return replace(taken, group=keys.pop("by", None), design=keys)
 
 
 def _shared_codes(own: Sequence[str], other: Sequence[str], *, ours: Ints, theirs: Ints) -> Ints:

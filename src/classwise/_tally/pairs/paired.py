@@ -9,7 +9,6 @@ from typing import Any
 from classwise._common.errors import InputError
 from classwise._common.words import quoted
 from classwise._inputs.arrays import is_shuffled
-from classwise._inputs.options import Missing
 from classwise._inputs.tables.base import Frame, total
 from classwise._tally.counts.cells import Cells, count_cells
 from classwise._tally.counts.confusion import PairedConfusion
@@ -17,6 +16,7 @@ from classwise._tally.labels.classes import Classes
 from classwise._tally.pairs.alignment import (
     NamedReader,
     OutOfOrderError,
+    Unmatched,
     checked_by_id,
     joined,
     side_by_side,
@@ -25,7 +25,7 @@ from classwise._tally.pairs.matching import Half, Matcher, Recoding, filled, uni
 from classwise._tally.predictions import Predictions
 from classwise._tally.rows.coded import Pair, stacked
 from classwise._tally.rows.reader import Piece, RowMaker, in_bulk, values_in
-from classwise._tally.rows.source import Held, Mapped, Source, Streamed, Summariser
+from classwise._tally.rows.source import Group, Held, Mapped, Source, Streamed, Summariser, split_by
 
 
 @dataclass(frozen=True)
@@ -36,16 +36,27 @@ class Paired:
     candidate: Predictions
     confusion: PairedConfusion
     source: Source[Pair]
+    # As in `confusion`, and by any group too. The groups are the baseline's.
+    cells: Cells
+    group_names: tuple[str, ...]
     by_position: bool = False
 
     @classmethod
     def of(
-        cls, source: Source[Pair], baseline: Predictions, candidate: Predictions, classes: Classes
+        cls,
+        source: Source[Pair],
+        baseline: Predictions,
+        candidate: Predictions,
+        classes: Classes,
+        cells: Cells | None = None,
     ) -> "Paired":
         """`source` has the codes of `classes`; the two evaluations lend their descriptions."""
-        cells = source.summary(count_pairs)
+        cells = source.summary(count_pairs) if cells is None else cells
         if not len(cells):
             raise InputError("The two models have no rows in common.")
+        grouped, names = cells, baseline.group_names if "group" in cells.keys else ()
+        if names:
+            cells = cells.over(*(key for key in cells.keys if key != "group"))
         confusion = PairedConfusion(cells, len(classes), baseline.weighted)
 
         def side(own: Predictions, name: str) -> Predictions:
@@ -61,7 +72,25 @@ class Paired:
                 reader=None,
             )
 
-        return cls(side(baseline, "baseline"), side(candidate, "candidate"), confusion, source)
+        return cls(
+            side(baseline, "baseline"),
+            side(candidate, "candidate"),
+            confusion,
+            source,
+            grouped,
+            names,
+        )
+
+    def groups(self) -> dict[str, "Paired"]:
+        keys = {name: key for name, key in self.cells.keys.items() if name != "group"}
+        sides, cells = (self.baseline, self.candidate), replace(self.cells, keys=keys)
+        return {
+            self.group_names[code]: Paired.of(
+                Group(self.source, code), *sides, sides[0].classes, cells[at]
+            )
+            for code, at in (split_by(self.cells.keys["group"]) if self.group_names else ())
+            if code < len(self.group_names)
+        }
 
 
 def count_pairs(pair: Pair) -> Cells:
@@ -71,11 +100,12 @@ def count_pairs(pair: Pair) -> Cells:
         "baseline": rows.predicted,
         "candidate": pair.candidate.predicted,
     }
-    return count_cells({**keys, **rows.design}, rows.weights)
+    group = {} if rows.group is None else {"group": rows.group}
+    return count_cells({**keys, **group, **rows.design}, rows.weights)
 
 
 def pair(
-    baseline: Predictions, candidate: Predictions, names: tuple[str, str], missing: Missing
+    baseline: Predictions, candidate: Predictions, names: tuple[str, str], missing: Unmatched
 ) -> Paired:
     first = NamedReader(names[0], baseline.rows_for("A comparison"))
     second = NamedReader(names[1], candidate.rows_for("A comparison"))
@@ -147,7 +177,7 @@ def _stacked(pairs: Sequence[Pair]) -> Pair:
     )
 
 
-def _joined(first: NamedReader, second: NamedReader, matcher: Matcher, missing: Missing) -> Pair:
+def _joined(first: NamedReader, second: NamedReader, matcher: Matcher, missing: Unmatched) -> Pair:
     piece, their_rows, here, there = joined(first, second, missing)
     ours = Half(matcher.recodings[0](piece.rows), here, first.codes)
     theirs = Half(matcher.recodings[1](their_rows), there, second.codes)

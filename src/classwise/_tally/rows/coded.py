@@ -48,6 +48,13 @@ class Pair:
     baseline: Rows
     candidate: Rows
 
+    @property
+    def group(self) -> Ints | None:
+        return self.baseline.group
+
+    def __getitem__(self, index: Any) -> "Pair":
+        return Pair(self.baseline[index], self.candidate[index])
+
 
 def no_score(scoring: Scoring, width: int) -> float:
     """A row without scores ranks last for every class; one column can only be undecided."""

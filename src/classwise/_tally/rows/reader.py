@@ -135,6 +135,7 @@ class RowReader:
     # Absent for arrays.
     table: Table | None = None
     layout: Layout | None = None
+    on_disk: bool = False
 
     @property
     def is_remote(self) -> bool:

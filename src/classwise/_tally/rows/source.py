@@ -8,10 +8,11 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from classwise._common.arrays import Ints
-from classwise._tally.rows.coded import Rows
+from classwise._tally.rows.coded import Pair, Rows
 
 Part = TypeVar("Part")
 Other = TypeVar("Other")
+_Grouped = TypeVar("_Grouped", Rows, Pair)
 Summary = TypeVar("Summary")
 
 # Makes a summary that merges with `+` from one batch, which may be empty. It must pickle, and it
@@ -111,27 +112,28 @@ class Mapped(Source[Part]):
         return _gathered(self._parent, [_After(self._change, each) for each in summarisers])
 
 
-class Group(Source[Rows]):
+class Group(Source[_Grouped]):
     """The rows of one group. All groups of a source get a summary in the same pass."""
 
-    def __init__(self, whole: Source[Rows], code: int) -> None:
+    def __init__(self, whole: Source[_Grouped], code: int) -> None:
         super().__init__()
-        self._whole, self._code = whole, code
+        self._whole: Source[_Grouped] = whole
+        self._code = code
 
     @property
-    def whole(self) -> Source[Rows]:
+    def whole(self) -> Source[_Grouped]:
         return self._whole
 
     @cached_property
-    def alone(self) -> Source[Rows]:
+    def alone(self) -> Source[_Grouped]:
         return self if self.held is not None else Mapped(self._whole, partial(_only, self._code))
 
     @cached_property
-    def held(self) -> Rows | None:
+    def held(self) -> _Grouped | None:
         held = self._whole.held
         return None if held is None else held[self._whole.summary(_places)[self._code]]
 
-    def _fold(self, summarisers: Sequence[Summariser[Rows, Any]]) -> Sequence[Any]:
+    def _fold(self, summarisers: Sequence[Summariser[_Grouped, Any]]) -> Sequence[Any]:
         by_group = _gathered(self._whole, [_ByGroup(each) for each in summarisers])
         return [summaries.parts[self._code] for summaries in by_group]
 
@@ -144,11 +146,11 @@ def split_by(codes: Ints) -> Iterator[tuple[int, Ints]]:
             yield int(codes[places[0]]), places
 
 
-def _only(code: int, rows: Rows) -> Rows:
+def _only(code: int, rows: _Grouped) -> _Grouped:
     return rows[rows.group == code]
 
 
-def _places(rows: Rows) -> dict[int, Ints]:
+def _places(rows: Rows | Pair) -> dict[int, Ints]:
     return {} if rows.group is None else dict(split_by(rows.group))
 
 
@@ -187,7 +189,7 @@ class _After:
 
 @dataclass(frozen=True)
 class _ByGroup:
-    summarise: Summariser[Rows, Any]
+    summarise: Summariser[Any, Any]
 
-    def __call__(self, rows: Rows) -> _Keyed:
+    def __call__(self, rows: Rows | Pair) -> _Keyed:
         return _Keyed({code: self.summarise(rows[at]) for code, at in _places(rows).items()})

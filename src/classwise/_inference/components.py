@@ -1,0 +1,106 @@
+"""Intervals that are put together from parts: the luck of the rows, and the luck of the seed.
+
+The parts come from intervals that were already made, by the method of variance estimates recovery
+(Zou and Donner, 2008). So they serve any metric and any sampling design, and keep their asymmetry.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from classwise._common.arrays import Floats, divide
+from classwise._inference.analysis import Bounds, fitted
+from classwise._inference.proportions import normal_quantile
+
+# Under cross-validation the training sets overlap. Twice the rows' variance covered at least 94%
+# in simulation, with a narrower interval than Nadeau and Bengio's correction gives.
+OVERLAPPING_TRAINING = 2
+
+
+@dataclass(frozen=True)
+class SeedSpread:
+    """How a figure varies over the runs of one recipe."""
+
+    # The variance of the runs' figures, and the part of it that the rows' luck explains: each run
+    # errs on other rows, so runs would differ even if they were equally good.
+    variance: Floats
+    interaction: Floats
+    runs: int
+    # 1 / runs for a mean, and one more where a single new run is judged too.
+    share: float
+
+
+def recovered_variances(value: Floats, bounds: Bounds, level: float) -> Floats:
+    """The variance that an interval implies below its value, and that above it."""
+    return (np.array([value - bounds.low, bounds.high - value]) / normal_quantile(level)) ** 2
+
+
+def combined(
+    value: Floats,
+    rows: Floats,
+    seeds: Sequence[SeedSpread],
+    level: float,
+    limits: tuple[float, float],
+    *,
+    tested: bool = False,
+) -> Bounds:
+    """Banerjee's (1961) interval: the rows' variance takes z, and the seeds' takes Student's t.
+
+    `rows` has a variance below and one above, each with the seeds' share of the interaction in it.
+    One Satterthwaite's df for the sum would cover only 84% with two runs, and 91% with three.
+    """
+    z, seeds = normal_quantile(level), [each for each in seeds if each.runs > 1]
+    if not seeds:
+        excess = floor = np.zeros(len(value))
+        df, t = excess + 1, excess + z
+    else:
+        from scipy.special import stdtrit
+
+        parts = np.nan_to_num([each.share * each.variance for each in seeds])
+        degrees = np.array([[each.runs - 1] for each in seeds])
+        # Welch's df, between the recipes.
+        df = np.fmax(divide(parts.sum(0) ** 2, (parts**2 / degrees).sum(0)), degrees.min())
+        t = -stdtrit(df, (1 - level) / 2)
+        # The variance of a few runs often falls short of the interaction by chance, which would
+        # hide the seed. So the fewer they are, the less of the interaction is taken from it.
+        trust = normal_quantile(0.95) / -stdtrit(df, 0.025)
+        interaction = np.nan_to_num([each.share * each.interaction for each in seeds])
+        excess = np.maximum(parts - trust * interaction, 0).sum(0)
+        floor = np.minimum((1 - trust) * interaction.sum(0), rows.min(0))
+    known = rows - floor
+    below, above = np.sqrt(z * z * known + np.maximum(t * t * excess, z * z * floor))
+    bounds = fitted(value - below, value + above, np.where(np.isnan(below), np.nan, value), limits)
+    if not tested:
+        return bounds
+    towards_zero = np.where(value > 0, known[0], known[1])
+    return replace(bounds, p=np.where(value == 0, 1, _p(value, towards_zero, floor, excess, df)))
+
+
+def _p(value: Floats, known: Floats, floor: Floats, excess: Floats, df: Floats) -> Floats:
+    """One less the level at which a bound touches zero."""
+    from scipy.special import ndtr, stdtr
+
+    distance = np.abs(value)
+    p: Floats = 2 * ndtr(-divide(distance, np.sqrt(known + floor)))
+    if not excess.any():
+        return p
+    # Bisect for the split of the distance at which the rows' and the seeds' tails are equal.
+    low, high = np.zeros(len(value)), np.full(len(value), np.pi / 2)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        for _ in range(40):
+            angle = (low + high) / 2
+            of_rows = ndtr(-distance * np.cos(angle) / np.sqrt(known))
+            of_seeds = stdtr(df, -distance * np.sin(angle) / np.sqrt(excess))
+            low, high = np.where(of_seeds > of_rows, (angle, high), (low, angle))
+    return np.maximum(p, np.where(excess > 0, 2 * of_seeds, 0))
+
+
+def independence_p(counts: Floats) -> float:
+    """Pearson's chi-squared test that the rows of a table share one distribution."""
+    from scipy.special import chdtrc
+
+    counts = counts[:, counts.any(axis=0)]
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+    df = (counts.shape[0] - 1) * (counts.shape[1] - 1)
+    return float(chdtrc(df, ((counts - expected) ** 2 / expected).sum())) if df else 1.0

@@ -1,0 +1,123 @@
+"""Two reports on different rows, compared unpaired. Counts and intervals are all that it needs."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from classwise._common.arrays import Floats, divide
+from classwise._inference.analysis import Bounds, Values
+from classwise._inference.components import combined
+from classwise._inference.labels.single import LabelAnalysis
+from classwise._inputs.options import Options
+from classwise._metrics.registry import Measure
+from classwise._results.comparison import PairComparison
+from classwise._results.figures import Difference, Finding
+from classwise._results.recoded import Recoded, all_classes, recoded
+from classwise._results.report import Report
+from classwise._results.runs import luck_of, mean_values, shared_selection
+from classwise._results.selection import Selection
+from classwise._tally.counts.cells import Cells
+
+
+class DifferentRows(PairComparison):
+    def __init__(
+        self, baseline: Report, candidate: Report, options: Options, names: tuple[str, str]
+    ) -> None:
+        classes = all_classes([baseline, candidate])
+        super().__init__(recoded(baseline, classes), recoded(candidate, classes), names)
+        self.rows, self.level = candidate.rows, options.level
+        self._options = options
+        self._is_shared = (self.baseline.counts.support > 0) & (self.candidate.counts.support > 0)
+
+    @property
+    def selection(self) -> Selection:
+        return shared_selection([self.baseline, self.candidate], self._options.metrics)
+
+    @cached_property
+    def findings(self) -> tuple[Finding, ...]:
+        from classwise._results.findings.changes import comparison_findings
+
+        return comparison_findings(self, (self.baseline, self.candidate))
+
+    def _groups(self) -> Mapping[str, PairComparison]:
+        names, theirs = (self.baseline_name, self.name), self.candidate.groups
+        return {
+            name: DifferentRows(ours, theirs[name], self._options, names)
+            for name, ours in self.baseline.groups.items()
+            if name in theirs
+        }
+
+    def at_same_mix(self, of: Measure, code: int = 0) -> Difference:
+        if (
+            of.metric.needs != "labels"
+            or of.unaliased.name == "recall"
+            or not self._is_shared.any()
+        ):
+            return self.difference(of, code)
+        return self._at_mix.difference(of, code)
+
+    def prepare(self) -> None:
+        self.baseline.prepare()
+        self.candidate.prepare()
+
+    def _test(self, of: Measure) -> Bounds:
+        """Newcombe's (1998) method: the two intervals' facing sides add in squares."""
+        sides = self.baseline, self.candidate
+        is_one_more = min(len(side.runs) for side in sides) < 2
+        (before, old), (after, new) = (luck_of(x, of, and_one_more=is_one_more) for x in sides)
+        change = sides[1].values(of).value - sides[0].values(of).value
+        span = of.metric.range[1] - of.metric.range[0]
+        found = combined(
+            change, after + before[::-1], old + new, self.level, (-span, span), tested=True
+        )
+        return replace(found, note=sides[1].bounds(of).note or sides[0].bounds(of).note)
+
+    @cached_property
+    def _at_mix(self) -> "DifferentRows":
+        shares = self.baseline.counts.support * self._is_shared
+        before, after = (_Reweighted(side, shares) for side in (self.baseline, self.candidate))
+        return DifferentRows(before, after, self._options, (self.baseline_name, self.name))
+
+
+class _Reweighted(Recoded):
+    """A report's label metrics, had its classes come in other shares."""
+
+    def __init__(self, report: Report, shares: Floats) -> None:
+        super().__init__(report, report.classes)
+        self._shares, own = shares, report.counts.support
+        factors = np.nan_to_num(divide(shares / shares.sum(), own / own.sum()))
+        self._is_same = bool(np.allclose(factors[own > 0], 1))
+        cells = report.confusion.matrix_cells
+        self._plain = replace(report.confusion, cells=cells)
+        factor = factors[cells.keys["actual"]]
+        cells = Cells(cells.keys, cells.rows, cells.weight * factor, cells.squares * factor**2)
+        self.confusion = replace(self._plain, cells=cells[factor > 0], weighted=True)
+
+    @cached_property
+    def runs(self) -> Mapping[str, Report]:
+        return {name: _Reweighted(run, self._shares) for name, run in self.report.runs.items()}
+
+    def values(self, of: Measure) -> Values:
+        if self._is_same:
+            return self.report.values(of)
+        return (
+            mean_values(self.runs, of, are_splits=False) if self.runs else self._labels.values(of)
+        )
+
+    def bounds(self, of: Measure) -> Bounds:
+        own = self.report.bounds(of)
+        if self._is_same:
+            return own
+        # The matrix knows nothing of clusters or folds, so their effect on the width carries over.
+        plain = LabelAnalysis(self._plain, self.classes, self.level).bounds(of)
+        stretch, found = divide(own.high - own.low, plain.high - plain.low), self._labels.bounds(of)
+        value = self._labels.values(of).value
+        return Bounds(
+            value - stretch * (value - found.low), value + stretch * (found.high - value), own.note
+        )
+
+    @property
+    def _labels(self) -> LabelAnalysis:
+        return LabelAnalysis(self.confusion, self.classes, self.level)

@@ -1,0 +1,98 @@
+"""Findings about a recipe: what its runs have in common, and how far they swing."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from classwise._common.errors import option
+from classwise._common.words import listed, percent, visible
+from classwise._results.figures import Finding, in_order
+from classwise._results.findings import labels
+from classwise._results.findings.naming import named, names_of
+from classwise._results.report import Report
+
+# These are about the mean figures, so they are not taken from the runs.
+_OF_THE_MEAN = ("no-better-than-majority", "imbalance")
+# A collapse matters even if only one seed has it.
+_IN_ANY_RUN = ("never-predicted", "one-answer", "only-predicted")
+_SWINGS_NAMED = 3
+
+
+def findings(report: Report, members: Mapping[str, Report]) -> tuple[Finding, ...]:
+    own = {
+        name: [x for x in run.findings if x not in run.misreads] for name, run in members.items()
+    }
+    if len(members) == 1:
+        return in_order([*few_runs(report), *next(iter(own.values()))], report.misreads)
+    found = [each for each in labels.findings(report) if each.code in _OF_THE_MEAN]
+    found += (
+        each
+        for each, runs in _gathered(own)
+        if each.code in _IN_ANY_RUN or (2 * runs > len(members) and each.code not in _OF_THE_MEAN)
+    )
+    return in_order([*few_runs(report), *_swings(report), *found], report.misreads)
+
+
+def misreads(members: Mapping[str, Report], overlap: float) -> tuple[Finding, ...]:
+    found = [each for each, _ in _gathered({name: x.misreads for name, x in members.items()})]
+    if overlap < 1:
+        text = (
+            f"The runs scored different rows: two share {percent(overlap)} of them. They are taken "
+            "for random splits of one data set, and the intervals allow for the overlap of their "
+            "training sets. "
+        )
+        if overlap > 0.9:
+            text += "If they should be the same rows, some are missing."
+        elif overlap == 0:
+            text += f"If they are folds, pool them with {option('fold')}."
+        is_odd = overlap > 0.9 or overlap == 0
+        found.append(Finding("different-rows", "warning" if is_odd else "note", (), text.strip()))
+    return tuple(found)
+
+
+def few_runs(report: Report, name: str = "") -> Iterator[Finding]:
+    runs, subject = len(report.runs), f"{name} has" if name else "There is"
+    if runs == 1 and not report.is_cross_validated:
+        text = (
+            f"{subject} just one run, so nothing shows how much another seed would differ. The "
+            "intervals are for this model, not its recipe."
+        )
+        yield Finding("few-runs", "warning", (), text)
+    elif runs == 2:
+        text = (
+            f"{subject if name else 'There are'} just two runs, which say little of how much seeds "
+            "differ, so the intervals are wide. Five runs would narrow them."
+        )
+        yield Finding("few-runs", "warning", (), text)
+
+
+def _swings(report: Report) -> Iterator[Finding]:
+    of = report.selection.leading("recall")
+    sd, values = np.nan_to_num(report.sd(of)), [x.values(of).value for x in report.runs.values()]
+    codes = [code for code in np.argsort(-sd, kind="stable")[:_SWINGS_NAMED].tolist() if sd[code]]
+    if codes:
+        spans = (np.array(values)[:, code] for code in codes)
+        swings = [
+            f"{named(report.classes, code)} ({np.nanmin(span):.2f} to {np.nanmax(span):.2f})"
+            for code, span in zip(codes, spans, strict=True)
+        ]
+        text = f"From run to run, {of.title} swings most for {listed(swings)}."
+        yield Finding("classes-swing", "note", names_of(report.classes, codes), text)
+
+
+def _gathered(by_run: Mapping[str, Sequence[Finding]]) -> Iterator[tuple[Finding, int]]:
+    """What all the runs say, then one example of each other code, with the runs that have it."""
+    first, *others = by_run.values()
+    shared = [each for each in first if all(each in other for other in others)]
+    yield from ((each, len(by_run)) for each in shared)
+    by_code: dict[str, dict[str, Finding]] = defaultdict(dict)
+    for name, found in by_run.items():
+        for each in found:
+            if each not in shared:
+                by_code[each.code].setdefault(name, each)
+    for runs in by_code.values():
+        name, example = next(iter(runs.items()))
+        alike = f" ({len(runs) - 1} more of the {len(by_run)} runs are alike)" * (len(runs) > 1)
+        yield replace(example, text=f"In run {visible(name)}{alike}: {example.text}"), len(runs)
