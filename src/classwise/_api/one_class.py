@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from classwise._api.lookup import located
-from classwise._api.result import prepared_view, private
+from classwise._api.result import prepared_view
 from classwise._common.arrays import Array
 from classwise._common.errors import InputError
+from classwise._common.private import PrivateConstructor
 from classwise._inputs.labels import Label
 from classwise._render.blocks import Display
 from classwise._results.confusions import two_by_two
@@ -20,14 +21,13 @@ if TYPE_CHECKING:
     from classwise._render.views.base import View
 
 
-class ClassView:
+class ClassView(metaclass=PrivateConstructor):
     """Print it for the arithmetic in words. `view["recall"]` gives an `Estimate`."""
 
     __module__ = "classwise"
     __slots__ = ("_code", "_report")
     __iter__ = None
 
-    @private
     def __init__(self, report: Report, code: int) -> None:
         self._report, self._code = report, code
 

@@ -5,8 +5,9 @@ from typing import Any
 from matplotlib.axes import Axes
 
 from classwise._api.lookup import Key, located
-from classwise._api.result import display_of, private
+from classwise._api.result import display_of
 from classwise._common.errors import InputError
+from classwise._common.private import PrivateConstructor
 from classwise._inputs.options import as_list
 from classwise._render.blocks import Display
 from classwise._render.plots import changes, estimates, matrix, scores
@@ -17,7 +18,7 @@ from classwise._results.report import Report
 from classwise._results.tuning import Tuned
 
 
-class EvaluationPlots:
+class EvaluationPlots(metaclass=PrivateConstructor):
     """Each method draws on `ax`, or else on a new figure, and returns the axes.
 
     With many classes a plot shows the weakest; `classes` names the ones to show instead.
@@ -25,7 +26,6 @@ class EvaluationPlots:
 
     __slots__ = ("_report",)
 
-    @private
     def __init__(self, report: Report) -> None:
         self._report = report
 
@@ -78,10 +78,9 @@ class EvaluationPlots:
         raise InputError("classes= is empty. Name the classes to plot, or leave it out.")
 
 
-class ComparisonPlots:
+class ComparisonPlots(metaclass=PrivateConstructor):
     __slots__ = ("_comparison",)
 
-    @private
     def __init__(self, comparison: PairComparison) -> None:
         self._comparison = comparison
 
@@ -92,10 +91,9 @@ class ComparisonPlots:
         )
 
 
-class TuningPlots:
+class TuningPlots(metaclass=PrivateConstructor):
     __slots__ = ("_tuned",)
 
-    @private
     def __init__(self, tuned: Tuned) -> None:
         self._tuned = tuned
 

@@ -1,14 +1,13 @@
 """What every result offers: a text form, a document, a file and a notebook view."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from importlib import import_module
-from inspect import Parameter, Signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, get_args
 
 from classwise._api.kinds import Kind, StrPath
 from classwise._common.files import as_path, write_whole
+from classwise._common.private import PrivateConstructor
 from classwise._inputs.options import choice
 from classwise._render.blocks import Display
 from classwise._results.confusions import Normalize
@@ -18,21 +17,12 @@ if TYPE_CHECKING:
     from classwise._render.views.base import Showable, View
 
 _Shown = TypeVar("_Shown", bound="Showable")
-_Init = TypeVar("_Init", bound=Callable[..., None])
 
 
-def private(init: _Init) -> _Init:
-    """Keep a constructor's parameters out of `help` and `inspect.signature`."""
-    vars(init)["__signature__"] = Signature([Parameter("self", Parameter.POSITIONAL_OR_KEYWORD)])
-    init.__doc__ = "Not for direct use: the functions of classwise return these."
-    return init
-
-
-class Result(Generic[_Shown]):
+class Result(Generic[_Shown], metaclass=PrivateConstructor):
     __slots__ = ("_inputs", "_result")
     _kind: ClassVar[Kind]
 
-    @private
     def __init__(self, result: _Shown, inputs: tuple[Path, ...] = ()) -> None:
         self._result = result
         # The files that it was read from, which saving must not replace.

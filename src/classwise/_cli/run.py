@@ -27,10 +27,8 @@ from classwise._inputs.options import (
 )
 from classwise._inputs.tables.readers import open_table
 from classwise._render.blocks import Display
-from classwise._render.formats import _BY_SUFFIX, _PICTURES, TextFormat, check_suffix
+from classwise._render.formats import SUFFIXES, TextFormat, check_suffix
 from classwise._results.confusions import Normalize
-
-_SUFFIXES = listed([*_BY_SUFFIX, ".html", *_PICTURES], 20, "or")
 
 
 @dataclass(frozen=True)
@@ -44,7 +42,7 @@ class Output:
         Sequence[str],
         Option(
             replace(OUTPUT_FILE, form="texts"),
-            f"Also save the result to a file. Its extension is {_SUFFIXES}.",
+            f"Also save the result to a file. Its extension is {listed(SUFFIXES, 20, 'or')}.",
             "Output",
             READING,
             essential=True,

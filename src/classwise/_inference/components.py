@@ -36,6 +36,16 @@ def recovered_variances(value: Floats, bounds: Bounds, level: float) -> Floats:
     return (np.array([value - bounds.low, bounds.high - value]) / normal_quantile(level)) ** 2
 
 
+def averaged(rows: Floats, interaction: Floats, least: float) -> Floats:
+    """The rows' variances of a mean over runs, from which averaging takes some `interaction`.
+
+    Both sides shrink in proportion, to no less than the share `least`, so an interval near the end
+    of a metric's range keeps its short side.
+    """
+    kept: Floats = rows * np.fmax(1 - divide(interaction, rows.mean(axis=0)), least)
+    return kept
+
+
 def combined(
     value: Floats,
     rows: Floats,

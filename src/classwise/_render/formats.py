@@ -39,6 +39,7 @@ else:
 PAGE = ".html"
 _PICTURES = (".png", ".svg", ".pdf")
 _BY_SUFFIX = {each.suffix: each for each in FORMATS.values()}
+SUFFIXES = (*_BY_SUFFIX, PAGE, *_PICTURES)
 
 
 def findings_text(view: View[Any]) -> str:
@@ -50,9 +51,8 @@ def as_json(content: Document) -> str:
 
 
 def check_suffix(path: Path) -> None:
-    known = [*_BY_SUFFIX, PAGE, *_PICTURES]
-    if path.suffix.lower() not in known:
-        choices = listed(known, len(known), "or")
+    if path.suffix.lower() not in SUFFIXES:
+        choices = listed(SUFFIXES, len(SUFFIXES), "or")
         raise InputError(f"{path}: the extension says what to write. Use {choices}.")
 
 

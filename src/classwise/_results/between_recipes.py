@@ -9,7 +9,7 @@ import numpy as np
 
 from classwise._common.errors import InputError, option
 from classwise._inference.analysis import Bounds
-from classwise._inference.components import OVERLAPPING_TRAINING, combined
+from classwise._inference.components import OVERLAPPING_TRAINING, averaged, combined
 from classwise._inputs.options import Missing, Options
 from classwise._metrics.registry import Measure
 from classwise._results.comparison import PairComparison
@@ -92,12 +92,9 @@ class BetweenRecipes(PairComparison):
             # Other rows bring fresh luck, which averages out as far as the splits differ.
             rows = rows * (overlap + (1 - overlap) / len(self._pairs))
         elif seeds:
-            # Averaging takes away all but one share of each recipe's interaction.
-            gone = sum(x.interaction * (1 - 1 / x.runs) for x in seeds)
-            least = np.mean([1 / max(len(side.runs), 1) for side in sides]) * rows
-            rows = np.maximum(
-                rows - gone, np.maximum(least, sum(x.share * x.interaction for x in seeds))
-            )
+            gone = np.sum([x.interaction * (1 - 1 / x.runs) for x in seeds], axis=0)
+            rows = averaged(rows, gone, sum(1 / max(len(side.runs), 1) for side in sides) / 2)
+            rows = np.maximum(rows, np.sum([x.share * x.interaction for x in seeds], axis=0))
         if any(side.is_cross_validated for side in sides):
             rows = OVERLAPPING_TRAINING * rows
         span = of.metric.range[1] - of.metric.range[0]

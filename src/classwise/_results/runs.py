@@ -14,6 +14,7 @@ from classwise._inference.analysis import Bounds, Values
 from classwise._inference.components import (
     OVERLAPPING_TRAINING,
     SeedSpread,
+    averaged,
     combined,
     recovered_variances,
 )
@@ -241,10 +242,7 @@ def luck_of(
         return rows, []
     seeds = seed_spread(report, of, and_one_more=and_one_more)
     factor = OVERLAPPING_TRAINING if report.is_cross_validated else 1
-    # Averaging takes away all but one share of the interaction.
-    return np.maximum(rows - factor * seeds.interaction * (1 - 1 / len(runs)), rows / len(runs)), [
-        seeds
-    ]
+    return averaged(rows, factor * seeds.interaction * (1 - 1 / len(runs)), 1 / len(runs)), [seeds]
 
 
 def seed_spread(report: Report, of: Measure, *, and_one_more: bool) -> SeedSpread:
