@@ -29,7 +29,7 @@ from classwise._inputs.score_kind import first_misfit
 from classwise._inputs.screening import respelling
 from classwise._metrics.catalogue import figure
 
-_SCORE_METHODS = ("predict_proba", "decision_function")
+SCORE_METHODS = ("predict_proba", "decision_function")
 _NOT_LOGITS = (
     'The scores come from predict_proba, and are read as probabilities. score_kind="logit" applies '
     "to a model that has only decision_function."
@@ -46,7 +46,7 @@ def evaluate_model(
     the classes, in order, from `classes_`. The options are those of `evaluate`.
     """
     check_keywords("evaluate_model", options, ModelKeywords)
-    return _in_model_order(_outputs(estimator, X, y, options, _SCORE_METHODS))
+    return in_model_order(model_outputs(estimator, X, y, options, SCORE_METHODS))
 
 
 @showing(ScorerKeywords, like=evaluate)
@@ -85,18 +85,18 @@ class _Scorer:
                 f"have. If decision_function gives logits, pass {option('score_kind', 'logit')}."
             )
         given = {**self.options, "weight": sample_weight}
-        methods: Sequence[str] = _SCORE_METHODS
+        methods: Sequence[str] = SCORE_METHODS
         if given.get("rule") is None and needs == "labels":
             methods = ()
         elif given.get("rule") is None and needs == "scores" and len(_classes(estimator)) == 2:
             # As scikit-learn's roc_auc does: probabilities may be rounded into ties.
             methods = methods[::-1]
-        return self._sign * self._value(_outputs(estimator, X, y, given, methods))
+        return self._sign * self._value(model_outputs(estimator, X, y, given, methods))
 
     def _value(self, given: Mapping[str, Any]) -> float:
         """The value alone: a search has no use for the interval."""
         measure, label = figure(self.metric)
-        report = _in_model_order(given)._result
+        report = in_model_order(given)._result
         return float(
             report.values(measure).value[0 if label is None else report.classes.code(label)]
         )
@@ -146,7 +146,7 @@ def _classes(estimator: Any) -> Any:
     return getattr(estimator, "classes_", ())
 
 
-def _outputs(
+def model_outputs(
     estimator: Any, X: Any, y: Any, options: Mapping[str, Any], methods: Sequence[str]
 ) -> dict[str, Any]:
     """The arguments of `evaluate`, with scores from the first of `methods` that the model has."""
@@ -164,7 +164,7 @@ def _outputs(
     if method == "predict_proba":
         given["scores"] = estimator.predict_proba(X)
         # The kind speaks of margins, so that one scorer serves models with and without these.
-        if options.get("score_kind") == "logit" and _are_probabilities(given["scores"]):
+        if options.get("score_kind") == "logit" and are_probabilities(given["scores"]):
             options = {**options, "score_kind": "probability", "notes": (_NOT_LOGITS,)}
     elif method == "decision_function":
         given |= {"scores": _margins(estimator, X, len(known)), "score_kind": "raw"}
@@ -173,17 +173,21 @@ def _outputs(
     return {**given, "score_classes": known, **options}
 
 
-def _are_probabilities(scores: Any) -> bool:
+def are_probabilities(scores: Any) -> bool:
     """Some wrappers of neural networks return logits from `predict_proba`."""
     values = as_numbers(as_column(scores, "scores"), "scores")
     return first_misfit(values.reshape(len(values), -1), None, logarithms=False) is None
 
 
-def _in_model_order(given: Mapping[str, Any]) -> Evaluation:
+def in_model_order(given: Mapping[str, Any]) -> Evaluation:
     """Every class of the model is a class, with rows or not. Those that it never saw follow."""
     options = array_options(given)
     batch, origin = array_batch(given, options)
-    origin = replace(origin, notes=(*origin.notes, *given.get("notes", ())))
+    origin = replace(
+        origin,
+        notes=(*origin.notes, *given.get("notes", ())),
+        warnings=(*origin.warnings, *given.get("warnings", ())),
+    )
     batch, raw_counts = counted_batch(batch, origin, options)
     if options.classes or not options.score_classes:
         return evaluation_of(from_raw_counts(raw_counts, [batch], origin, options), options)
