@@ -46,6 +46,21 @@ def averaged(rows: Floats, interaction: Floats, least: float) -> Floats:
     return kept
 
 
+def moderated(variance: Floats, interaction: Floats) -> Floats:
+    """Each class's variance over runs, raised halfway to what the classes together suggest.
+
+    Among many classes, a few runs agree on one by chance, and a new run would then seem to break
+    it. This borrows strength as Smyth's (2004) moderated t does, but never lowers a variance.
+    """
+    is_known = ~np.isnan(variance + interaction)
+    if is_known.sum() < 2:
+        return variance
+    scale = interaction if interaction[is_known].any() else np.ones(len(variance))
+    typical = scale * variance[is_known].sum() / scale[is_known].sum()
+    raised: Floats = np.where(typical > variance, (variance + typical) / 2, variance)
+    return raised
+
+
 def combined(
     value: Floats,
     rows: Floats,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from classwise._inference.components import (
     SeedSpread,
     averaged,
     combined,
+    moderated,
     recovered_variances,
 )
 from classwise._metrics.registry import Measure
@@ -189,16 +190,17 @@ def lined_up(runs: Iterable[tuple[str, Report]], *, is_cross_validated: bool = F
     """Check that each run scored the rows of the one before it. Only two need be in memory."""
     members: dict[str, Report] = {}
     links: list[PairComparison] = []
-    are_splits, held = False, 0
+    are_splits, held, checksums = False, 0, cache(_checksums)
     for name, run in runs:
         _refuse_doubled(name, run)
         if members:
             last_name, last = next(reversed(members.items()))
             _check_alike(last_name, last, name, run)
-            link, differs = _linked(last, run, (f"run {last_name}", f"run {name}"))
-            are_splits |= differs
-            if link is not None and (held < ENOUGH_VALUES or not links):
-                links.append(link)
+            wants_link = held < ENOUGH_VALUES or not links
+            if wants_link or checksums(last) != checksums(run):
+                link, differs = _linked(last, run, (f"run {last_name}", f"run {name}"))
+                are_splits |= differs
+                links += [link] if link is not None and wants_link else []
             if isinstance(last, RowsReport) and held > ENOUGH_VALUES:
                 last.release_rows()
         members[name], held = run, held + values_in(run)
@@ -246,8 +248,10 @@ def luck_of(
 
 
 def seed_spread(report: Report, of: Measure, *, and_one_more: bool) -> SeedSpread:
-    runs = len(report.runs)
-    return SeedSpread(report.sd(of) ** 2, report.interaction(of), runs, 1 / runs + and_one_more)
+    runs, variance, interaction = len(report.runs), report.sd(of) ** 2, report.interaction(of)
+    if and_one_more:
+        variance = moderated(variance, interaction)
+    return SeedSpread(variance, interaction, runs, 1 / runs + and_one_more)
 
 
 def change_variances(comparison: PairComparison, of: Measure, classes: Classes) -> Floats:
@@ -346,6 +350,13 @@ def _check_alike(first_name: str, first: Report, name: str, run: Report) -> None
             raise InputError(
                 f"Run {first_name} and run {name} differ in {option(what)}. Evaluate them alike."
             )
+
+
+def _checksums(run: Report) -> object:
+    """Equal for runs that plainly have the same rows in one order, which spares pairing them."""
+    if not has_rows(run) or _reader(run).is_remote:
+        return object()
+    return run.classes, _reader(run).checksums()
 
 
 def _linked(first: Report, second: Report, names: tuple[str, str]) -> tuple[SameRows | None, bool]:

@@ -1,5 +1,6 @@
 """A model's rows as class codes: held in memory, or read again from their table."""
 
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +16,7 @@ from classwise._inputs.options import Options
 from classwise._inputs.screening import screen
 from classwise._inputs.tables.base import Frame, Table, numbered, total
 from classwise._tally.counts.cells import Cells
+from classwise._tally.counts.ids import id_hashes
 from classwise._tally.counts.raw import Counts, coded_columns
 from classwise._tally.labels.labelling import Labelling
 from classwise._tally.rows.coded import LEFT_OUT, Rows, no_score, stacked
@@ -59,7 +61,7 @@ class Decoder:
     def rows(self, batch: Batch) -> Rows:
         """A screened batch's rows, those left out among them."""
         coded = {
-            _KEYS.get(role, role): self._codes(role, column.values).take(column.codes)
+            _KEYS.get(role, role): _looked_up(self._codes(role, column.values), column.codes)
             for role, column in coded_columns(batch, self.options.score_kind).items()
         }
         if batch.kept is not None:
@@ -94,6 +96,14 @@ class Decoder:
             sums = [add.reduce(values[:, owners == code], axis=1) for code in self.scoring.classes]
             values = np.column_stack(sums)
         return Scores(values, self.scoring)
+
+
+def _looked_up(table: Ints, codes: Ints) -> Ints:
+    if table.itemsize > 1 or codes.itemsize > 1 or not len(table):
+        return table.take(codes)
+    # NumPy would first widen every code to eight bytes, which takes most of the time.
+    each = table.take(np.arange(256).astype(codes.dtype), mode="wrap")
+    return np.frombuffer(bytearray(codes.data).translate(each.tobytes()), table.dtype)
 
 
 _Batch = TypeVar("_Batch")
@@ -164,6 +174,18 @@ class RowReader:
         for frame, start in numbered(frames):
             ids = frame[self.layout.id] if with_ids and self.layout.id else None
             yield Piece(self.maker(frame, start), start, ids)
+
+    def checksums(self) -> dict[str, int]:
+        """Of each column that says what the rows are, as against how a model answered them."""
+        sums: dict[str, int] = {}
+        for piece in self.pieces(with_ids=True):
+            rows = piece.rows
+            columns = {"actual": rows.actual, **vars(rows.weights), **rows.design}
+            columns["id"] = None if piece.ids is None else id_hashes(piece.ids)[0]
+            for role, column in columns.items():
+                if column is not None:
+                    sums[role] = zlib.crc32(np.ascontiguousarray(column).data, sums.get(role, 0))
+        return sums
 
     def _all_kept(self) -> Rows:
         return stacked([piece.rows.kept() for piece in self.pieces()])
