@@ -9,6 +9,7 @@ from classwise._api.result import display_of
 from classwise._common.errors import InputError
 from classwise._common.private import PrivateConstructor
 from classwise._inputs.options import as_list
+from classwise._metrics.catalogue import measure
 from classwise._render.blocks import Display
 from classwise._render.plots import changes, estimates, matrix, scores
 from classwise._render.plots.panel import shown
@@ -69,6 +70,16 @@ class EvaluationPlots(metaclass=PrivateConstructor):
         """Accuracy in each group, or another figure such as "macro_f1" or "recall[cat]"."""
         figure = (None, 0) if metric is None else located(metric, self._report.classes)
         return shown(estimates.groups(self._report, Display(), *figure), ax)
+
+    def runs(self, ax: Axes | None = None, *, metric: Key | None = None) -> Axes:
+        """The runs behind each mean, or behind one, such as "macro_f1", "f1" or "recall[cat]"."""
+        report, codes = self._report, None
+        if metric is None or (isinstance(metric, str) and "[" not in metric):
+            of = None if metric is None else measure(metric)
+        else:
+            of, code = located(metric, report.classes)
+            codes = [code]
+        return shown(estimates.runs(report, of, codes), ax)
 
     def _codes(self, classes: Any) -> list[int] | None:
         if classes is None:

@@ -13,6 +13,7 @@ _TONES = {
     **dict.fromkeys(("better", "passed", "higher"), "good"),
     **dict.fromkeys(("worse", "FAILED", "lower"), "bad"),
     **dict.fromkeys(("unclear", "mixed"), "unsure"),
+    "same": "same",
 }
 
 

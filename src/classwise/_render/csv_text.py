@@ -48,6 +48,11 @@ def figure_records(entry: Document, leading: Record) -> Iterator[Record]:
             yield leading | {"class": name, "metric": metric} | fields
 
 
+def recipe_fields(settings: Document, prefix: str = "") -> Record:
+    """Columns that only means over runs, or pooled folds, have."""
+    return {prefix + key: settings[key] for key in ("runs", "cross_validated") if settings.get(key)}
+
+
 def _inert(value: Any) -> Any:
     """A leading quote keeps a spreadsheet from running text as a formula."""
     if isinstance(value, list | dict):

@@ -19,6 +19,7 @@ from classwise._render.cells import (
     Judgement,
     Percentage,
     decimals_for,
+    level_name,
 )
 from classwise._render.text import WIDTH, cells_wide, cut
 from classwise._results.confusions import answer_name, grid, mistakes, weakest_first
@@ -54,7 +55,7 @@ class Footnotes:
         return lines[:_MOST_NOTES] + more
 
 
-_WEAKEST_SHOWN = 10
+_WEAKEST_SHOWN = _RUNS_SHOWN = 10
 _ROLES = {
     "truth": "actual",
     "pred": "predicted",
@@ -63,6 +64,8 @@ _ROLES = {
     "count": "count",
     **{role: role for role in DESIGN_ROLES},
     "by": "groups",
+    "run": "run",
+    "fold": "fold",
 }
 _KINDS = {"probability": "probabilities", "log-probability": "log-probabilities", "logit": "logits"}
 
@@ -72,7 +75,39 @@ def has_matrix(report: Report) -> bool:
 
 
 def remarks(report: Report) -> Paragraph:
-    return Paragraph(" ".join(report.settings["remarks"]), "quiet")
+    return Paragraph(" ".join([*report.settings["remarks"], recipe_note(report)]).strip(), "quiet")
+
+
+def recipe_note(report: Report) -> str:
+    """What the figures are, where they are not one model's on one test set."""
+    said = []
+    if report.run_count > 1:
+        said.append(f"Figures and counts are means over {report.run_count:,} runs.")
+    elif report.is_cross_validated:
+        said.append("Figures and counts are those of the pooled folds.")
+    return (
+        " ".join([*said, f"The intervals allow for the luck of {_allowed_for([report])}."])
+        if said
+        else ""
+    )
+
+
+def recipe_name(report: Report) -> str:
+    """The same in a few words."""
+    if report.run_count > 1:
+        return f"mean of {report.run_count:,}{' cross-validated' * report.is_cross_validated} runs"
+    return "pooled folds" * report.is_cross_validated
+
+
+def interval_name(level: float, *reports: Report) -> str:
+    allowed = _allowed_for(reports)
+    return level_name(level) + f", allowing for {allowed}" * bool(allowed)
+
+
+def _allowed_for(reports: Sequence[Report]) -> str:
+    sources = ["seeds"] * any(each.run_count > 1 for each in reports)
+    sources += ["overlapping training sets"] * any(each.is_cross_validated for each in reports)
+    return listed(["rows", *sources]) if sources else ""
 
 
 def description(report: Report, display: Display) -> list[str]:
@@ -82,7 +117,7 @@ def description(report: Report, display: Display) -> list[str]:
     items += (
         f"{word}: {shorten(display.short_paths(settings[role]))}"
         for role, word in _ROLES.items()
-        if settings[role]
+        if settings.get(role)
     )
     if kind := settings["score_kind"]:
         names = [shorten(display.short_paths(name), 24) for name in settings["scores"]]
@@ -179,6 +214,23 @@ def overall_table(report: Report) -> Iterator[TableBlock]:
             cells.append([each.title, replace(Figure.of(estimate), is_marked=is_marked)])
     if cells:
         yield TableBlock(["overall", ""], cells, notes=footnotes.lines(), align="<<")
+
+
+def runs_table(report: Report, display: Display) -> Iterator[TableBlock]:
+    """A column for each run, which keeps it to a few lines."""
+    if len(report.runs) < 2:
+        return
+    runs = dict(list(report.runs.items())[: None if display.all else _RUNS_SHOWN])
+    measures, code = brief_measures(report.selection), display.focus
+    if code is not None:
+        measures = list(dict.fromkeys(map(report.selection.leading, ("recall", "precision", "f1"))))
+    rows: list[list[Cell]] = [
+        [each.title, *(Figure(run.estimate(each, code or 0).value) for run in runs.values())]
+        for each in measures
+    ]
+    hidden = len(report.runs) - len(runs)
+    notes = [f"--all shows {counted(hidden, 'more run')}."] if hidden else ()
+    yield TableBlock(["run", *(cut(name, 24) for name in runs)], rows, notes=notes)
 
 
 def reliability_table(report: Report) -> TableBlock:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from classwise._common.words import amount, listed, sentence, shorten, visible
 from classwise._results.confusions import answer_name, mistakes
 from classwise._results.figures import Estimate
-from classwise._results.findings.naming import named
+from classwise._results.findings.naming import named, on_average
 from classwise._results.report import Report
 
 
@@ -23,11 +23,15 @@ def workings(report: Report, code: int) -> list[Working]:
     rows, predicted, rest = map(
         amount, (c.support[code], c.predicted[code], c.fp[code] + c.tn[code])
     )
+    mean = on_average(report)
     steps = {
-        "recall": (f"{tp} / ({tp} + {fn})", f"The model found {tp} of {rows} rows of {name}."),
+        "recall": (
+            f"{tp} / ({tp} + {fn})",
+            f"The model found {tp} of {rows} rows of {name}{mean}.",
+        ),
         "precision": (
             f"{tp} / ({tp} + {fp})",
-            f"When it said {name}, it was right {tp} of {predicted} times."
+            f"When it said {name}, it was right {tp} of {predicted} times{mean}."
             if c.predicted[code]
             else f"It never said {name}.",
         ),
@@ -37,11 +41,13 @@ def workings(report: Report, code: int) -> list[Working]:
         ),
         "specificity": (
             f"{tn} / ({tn} + {fp})",
-            f"It kept {tn} of the other {rest} rows out of {name}.",
+            f"It kept {tn} of the other {rest} rows out of {name}{mean}.",
         ),
     }
+    # A mean of ratios is not the ratio of the mean counts, so those would not work out.
+    of_runs = f"the mean of {report.run_count:,} runs" if mean else ""
     return [
-        Working(sentence(metric), arithmetic, report.estimate(metric, code), words)
+        Working(sentence(metric), of_runs or arithmetic, report.estimate(metric, code), words)
         for metric, (arithmetic, words) in steps.items()
     ]
 
@@ -60,7 +66,7 @@ def confused_with(report: Report, code: int) -> list[str]:
         return listed(parts, 6) or "nothing"
 
     return [
-        f"Rows of {name} are mistaken for {each_of(outgoing)}.",
+        f"Rows of {name} are mistaken for {each_of(outgoing)}{on_average(report)}.",
         f"Mistaken for {name}: {each_of(incoming)}.",
     ]
 

@@ -25,7 +25,7 @@ from classwise._results.documents import (
     stored_findings,
 )
 from classwise._results.figures import Finding
-from classwise._results.findings.naming import named
+from classwise._results.findings.naming import at_mix, named, on_average
 from classwise._results.report import Report
 
 _REQUIREMENT = re.compile(
@@ -247,7 +247,7 @@ def _required(report: Report, wanted: Sequence[Requirement]) -> Iterator[Conditi
                 text = f"{subject[each.part]}{target.name} is undefined: {estimate.note}"
             else:
                 text = f"{subject[each.part]}{target.name} is {apart(value, each.limit)}"
-                text += _found(target, report)
+                text += _found(target, report) + on_average(report)
             condition = f"{target.name}{part}{each.sign}{each.limit:.15g}"
             yield Condition(condition, value, each.holds_for(value), text)
 
@@ -266,6 +266,8 @@ def _dropped(comparison: PairComparison, drops: Sequence[tuple[str, float]]) -> 
             else:
                 text = f"{target.name} went from {before:.3f} to {after:.3f}"
                 text += f", worse by {apart(drop, allowed)}" if drop > 0 else ""
+                text += on_average(comparison.baseline, comparison.candidate)
+                text += ", each on its own class mix" * bool(at_mix(comparison, target.measure))
             condition = f"{target.name} drops by at most {allowed:.15g}"
             yield Condition(condition, drop + 0.0, holds(drop, "<=", allowed), text)
 
@@ -282,8 +284,7 @@ def _default_gate(comparison: PairComparison) -> Iterator[Condition]:
     for target, change, p in zip(tested, changes, corrected, strict=True):
         is_worse = comparison.verdict(target.measure, change, p) == "worse"
         text = f"{target.name} went from {change.baseline:.3f} to {change.candidate:.3f}"
-        if not (comparison.is_paired or target.measure.per_class):
-            text += " at the baseline's class mix"
+        text += at_mix(comparison, target.measure) + on_average(report, comparison.candidate)
         if p != p:
             text = f"{target.name} cannot be tested: {change.note}"
         elif change.value < 0 and p < 1 - comparison.level and comparison.tolerance:
@@ -298,7 +299,7 @@ def _default_gate(comparison: PairComparison) -> Iterator[Condition]:
         name = named(comparison.classes, code)
         text = (
             f"{name} is no longer predicted; the baseline found {amount(counts.tp[code])} of "
-            f"{amount(counts.support[code])}"
+            f"{amount(counts.support[code])}{on_average(report)}"
         )
         yield Condition(f"{name} still predicted", 0.0, False, text)
     if not len(lost):

@@ -177,6 +177,11 @@ class Report(Estimates):
     def is_cross_validated(self) -> bool:
         return bool(self.settings.get("cross_validated"))
 
+    @property
+    def run_count(self) -> int:
+        """Known also for a side of a saved comparison, whose runs were not kept."""
+        return int(self.settings.get("runs") or 1)
+
     def _entries(self, of: Measure) -> list[Document]:
         values, bounds = self.values(of), self.bounds(of)
         columns = values.value.tolist(), bounds.low.tolist(), bounds.high.tolist()

@@ -9,7 +9,7 @@ from classwise._common.words import amount, counted, listed, sentence
 from classwise._metrics.catalogue import measure
 from classwise._results.comparison import PairComparison, changed_classes
 from classwise._results.figures import Difference
-from classwise._results.findings.naming import named
+from classwise._results.findings.naming import at_mix, named, on_average
 from classwise._results.gate import FOUND_BEFORE
 
 Outcome = Literal["better", "worse", "mixed", "same", "unclear"]
@@ -24,7 +24,11 @@ class Summary:
 
 
 def summary(comparison: PairComparison) -> Summary:
-    changes = {each.title: comparison.at_same_mix(each) for each in comparison.selection.headline}
+    changes = {
+        each.title + at_mix(comparison, each): comparison.at_same_mix(each)
+        for each in comparison.selection.headline
+    }
+    has_runs = max(comparison.baseline.run_count, comparison.candidate.run_count) > 1
     verdicts = {each.verdict for each in changes.values()}
     # One class's gain makes a loss mixed, but does not by itself make the model better.
     has_gain = "better" in verdicts
@@ -41,16 +45,17 @@ def summary(comparison: PairComparison) -> Summary:
         outcome, headline = "worse", f"{new} is worse than {old}{where}."
     elif verdicts == {"same"}:
         outcome, headline = "same", f"{new} is within {comparison.tolerance:g} of {old}."
-    elif comparison.selection.has_answers and comparison.fixed == comparison.broken == 0:
+    elif (
+        comparison.selection.has_answers
+        and comparison.fixed == comparison.broken == 0
+        and not has_runs
+    ):
         outcome, headline = "unclear", f"{new} and {old} get just the same rows right."
     else:
         rows = counted(comparison.rows, "row") if comparison.is_paired else "these rows"
-        rows += " and these runs" * bool(comparison.baseline.runs or comparison.candidate.runs)
+        rows += " and these runs" * has_runs
         outcome, headline = "unclear", f"{rows} cannot settle whether {new} is better than {old}."
-    mix = "" if comparison.is_paired else " at the baseline's class mix"
-    said = (
-        what_changed(title + mix, each, comparison.tolerance) for title, each in changes.items()
-    )
+    said = (what_changed(title, each, comparison.tolerance) for title, each in changes.items())
     sentences = [*said, who_gained(comparison)]
     return Summary(outcome, f"{sentence(outcome)}: {headline}", tuple(filter(None, sentences)))
 
@@ -92,6 +97,7 @@ def who_gained(comparison: PairComparison) -> str:
             code for code in np.argsort(-sign * change, kind="stable") if sign * change[code] > 0
         ]
         found = [f"{named(comparison.classes, code)} ({tallies(code)})" for code in codes]
+        word += on_average(comparison.baseline, comparison.candidate)
         return f"{word}: {listed(found, 4)}." if found else ""
 
     return " ".join(filter(None, (moved("Found more often", 1), moved("Found less often", -1))))

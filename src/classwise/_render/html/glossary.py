@@ -17,6 +17,10 @@ _INTERVAL = (
     "The range in brackets: the values that are plausible for the model on new rows like these. "
     "More rows make it narrower."
 )
+_RECIPE_INTERVAL = (
+    "The range in brackets: the values that are plausible for the recipe, averaged over its "
+    "trainings, on new rows like these. More rows and more runs make it narrower."
+)
 _P = "How often chance alone would give a change this large, were the two models equally good."
 _ALWAYS_SHOWN = ("accuracy", "precision", "recall", "f1", "specificity")
 # What may stand around a metric's name in a heading, a goal or a condition.
@@ -34,7 +38,9 @@ class Glossary:
         if self._report is None:
             return {}
         metrics = {each.title: _meaning(each) for each in self._metrics}
-        return {level_name(self._report.level): _INTERVAL, **metrics, **_AVERAGES}
+        is_recipe = self._report.run_count > 1 or self._report.is_cross_validated
+        interval = _RECIPE_INTERVAL if is_recipe else _INTERVAL
+        return {level_name(self._report.level): interval, **metrics, **_AVERAGES}
 
     def meaning_of(self, text: str) -> str | None:
         """Of the metric that a text such as `Macro F1` or `recall[cat]>=0.8` is about."""

@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
+import numpy as np
+
 from classwise._common.words import amount, sentence
 from classwise._metrics.registry import Measure
 from classwise._render import tables
 from classwise._render.blocks import Display, Facts, Notices, Paragraph, TableBlock
-from classwise._render.cells import Figure, level_name
+from classwise._render.cells import Cell, ClassName, Figure, decimal, level_name
 from classwise._render.curves import weakest_curves
 from classwise._render.html.charts import Charts, calibration_chart, curve_charts
 from classwise._render.html.heatmap import matrix, shown_axes
@@ -25,7 +27,7 @@ from classwise._render.html.parts import (
 )
 from classwise._render.tables import MOST_SHOWN, groups_table, has_matrix, matrix_table
 from classwise._results.confusions import weakest_first
-from classwise._results.findings.naming import named
+from classwise._results.findings.naming import named, on_average
 from classwise._results.report import Report
 
 # Without --all, the class table stops at this many figures: 1,000 classes with scores fit.
@@ -43,22 +45,28 @@ def verdict_parts(report: Report, display: Display) -> list[PagePart]:
     tiles = [_tile(report, each) for each in report.selection.headline]
     if has_matrix(report):
         counts, weakest = report.counts, int(weakest_first(report)[0])
-        right = f"{amount(counts.tp.sum())} of {amount(counts.total)} right"
+        right = f"{amount(counts.tp.sum())} of {amount(counts.total)} right{on_average(report)}"
         tiles[0] = replace(tiles[0], caption=right)
         tiles[1] = replace(tiles[1], caption=tiles[1].caption or "every class counts the same")
         if counts.fn.any():
             found = f"{amount(counts.tp[weakest])} of {amount(counts.support[weakest])} found"
+            found += on_average(report)
             f1 = page_cell(Figure.of(report.estimate("f1", weakest)))
             tiles.append(Tile("Lowest F1", f1, f"{named(report.classes, weakest)}: {found}"))
+    for at, each in enumerate(report.selection.headline):
+        if (sd := report.estimate(each).sd) >= 0:
+            caption = "; ".join(filter(None, (f"sd {decimal(sd)}", tiles[at].caption)))
+            tiles[at] = replace(tiles[at], caption=caption)
     return [*_heading(report, display), Tiles(tiles), Notices(report.findings)]
 
 
 def compact_parts(report: Report, display: Display) -> list[PagePart]:
     """For a notebook."""
+    runs = tables.runs_table(report, display)
     if display.focus is not None:
         panel = PanelMaker(report, display).panel(display.focus, _FINE_POINTS)
-        return [*_heading(report, display), panel, *_groups(report, display)]
-    parts = [*verdict_parts(report, display), *_groups(report, display)]
+        return [*_heading(report, display), panel, *runs, *_groups(report, display)]
+    parts = [*verdict_parts(report, display), *runs, *_groups(report, display)]
     codes, title = tables.tabled_classes(report, display), ""
     if len(codes) > MOST_SHOWN:
         title = f"The 10 weakest of {len(codes):,} classes"
@@ -94,6 +102,7 @@ class ReportSections:
             Section("Matrix", "What is mistaken for what", list(self._matrix())),
         ]
         ordered = [groups, *others, one] if display.focus is None else [one, groups, *others]
+        ordered.append(Section("Runs", "The runs behind each mean", list(self._runs())))
         ordered.append(Section("Scores", "Scores", list(self._scores())))
         ordered.append(Section("Other figures", "Other figures", _other_figures(report)))
         return [each for each in ordered if each.parts]
@@ -138,6 +147,37 @@ class ReportSections:
         yield matrix(report, self._axes, self._display, self._maker.examples)
         if shown < size:
             yield matrix_table(report, Display())
+
+    def _runs(self) -> Iterator[PagePart]:
+        report, runs = self.report, self.report.runs
+        if len(runs) < 2:
+            return
+        measures = tables.brief_measures(report.selection)
+
+        def row(name: str, of: Report) -> list[Cell]:
+            return [name, *(Figure.of(of.estimate(each)) for each in measures)]
+
+        sds: list[Cell] = ["sd", *(Figure(report.estimate(each).sd) for each in measures)]
+        yield TableBlock(
+            ["run", *(each.title for each in measures)],
+            [row(name, run) for name, run in runs.items()],
+            totals=[row("mean", report), sds],
+            notes=["A run's interval is for that trained model, and the mean's is for the recipe."],
+        )
+        of = report.selection.leading("recall")
+        values = np.array([run.values(of).value for run in runs.values()])
+        columns = report.sd(of), np.fmin.reduce(values), np.fmax.reduce(values)
+        codes = sorted(self._listed, key=lambda code: -np.nan_to_num(columns[0][code]))
+        rows: list[list[Cell]] = [
+            [
+                ClassName(report.classes.names[code], code),
+                Figure.of(report.estimate(of, code)),
+                *(Figure(float(each[code])) for each in columns),
+            ]
+            for code in codes[: None if self._display.all else MOST_SHOWN]
+        ]
+        header = ["class", of.title, "sd", "lowest run", "highest run"]
+        yield TableBlock(header, rows, "The classes that swing most")
 
     def _scores(self) -> Iterator[PagePart]:
         report = self.report

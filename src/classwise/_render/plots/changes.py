@@ -15,9 +15,10 @@ from classwise._render.plots.shown_classes import MOST_ROWS, ROWS_OF_MANY, chose
 from classwise._render.plots.typography import ALARM, INK, QUIET, entitle, literal, short_names
 from classwise._results.comparison import PairComparison
 from classwise._results.figures import Difference
+from classwise._results.findings.naming import at_mix
 from classwise._results.tuning import Tuned
 
-_VERDICT_COLOURS = {"better": INK, "worse": ALARM, "unclear": QUIET}
+_VERDICT_COLOURS = {"better": INK, "worse": ALARM, "same": QUIET, "unclear": QUIET}
 _OVERALL = ("accuracy", "macro_precision", "macro_recall", "macro_f1", "mcc", "macro_auc")
 
 
@@ -38,9 +39,13 @@ def changes(comparison: PairComparison, display: Display, of: Measure) -> Panel:
 
 
 def overall_changes(comparison: PairComparison, display: Display) -> Panel:
-    found = {measure(name).title: comparison.difference(name) for name in _OVERALL}
+    # As measured, a figure would move with the class mix and seem to clash with the verdict.
+    words = at_mix(comparison, measure("accuracy"))
+    shown = comparison.selection.headline if words else map(measure, _OVERALL)
+    change = comparison.at_same_mix if words else comparison.difference
+    found = {each.title: change(each) for each in shown}
     rows = [_row(title, each) for title, each in found.items() if not np.isnan(each.value)]
-    title = "Change overall", _sides(comparison, display)
+    title = f"Change overall{words}", _sides(comparison, display)
     return Dots(rows, title, level_name(comparison.level), reference=0).panel
 
 

@@ -43,6 +43,8 @@ class DotRow:
     # Written to the right of the row.
     remark: str
     is_hollow: bool = False
+    # Values to mark with ticks, such as the runs behind a mean.
+    ticks: Sequence[float] = ()
 
 
 @dataclass(frozen=True)
@@ -114,6 +116,8 @@ class Dots:
             ax.hlines(height, figure.low, figure.high, row.colour, linewidth=1.3)
             marker = _MARKERS[series % len(_MARKERS)]
             ax.plot(figure.value, height, marker, color=row.colour, ms=size, mfc=fill or row.colour)
+        if row.ticks:
+            ax.vlines(row.ticks, place - 0.3, place + 0.3, row.colour, linewidth=0.8)
         if all(np.isnan(figure.value) for figure in row.figures):
             middle = ax.get_yaxis_transform()
             ax.text(

@@ -1,4 +1,4 @@
-"""One model's figures with their intervals: by class and by group."""
+"""One model's figures with their intervals: by class, by run and by group."""
 
 from collections.abc import Sequence
 
@@ -20,6 +20,7 @@ from classwise._render.plots.shown_classes import (
     hidden_note,
 )
 from classwise._render.plots.typography import INK, short_names
+from classwise._render.tables import recipe_name
 from classwise._results.report import Report, standings
 
 
@@ -42,7 +43,31 @@ def per_class(
     ]
     titles = [each.title for each in measures]
     across = f"{sentence(titles[0]) if len(titles) == 1 else 'Value'}, {level_name(report.level)}"
-    return Dots(rows, ("Class by class", choice.note), across, titles, span=(0, 1)).panel
+    title = "Class by class", recipe_name(report), choice.note
+    return Dots(rows, title, across, titles, span=(0, 1)).panel
+
+
+def runs(report: Report, of: Measure | None = None, asked: Sequence[int] | None = None) -> Panel:
+    """The runs behind each mean: by default, of the headline figures and each class's recall."""
+    if len(report.runs) < 2:
+        raise InputError(f"There are no runs to plot. Evaluate two or more, with {option('run')}.")
+    measures = [of] if of else [*report.selection.headline, report.selection.leading("recall")]
+    _need_value(report, measures[-1])
+
+    def row(name: str, colour: str, each: Measure, code: int = 0) -> DotRow:
+        mean = report.estimate(each, code)
+        ticks = [run.estimate(each, code).value for run in report.runs.values()]
+        return DotRow(name, [mean], colour, f"sd {decimal(mean.sd)}", ticks=ticks)
+
+    rows = [row(each.title, INK, each) for each in measures if not each.per_class]
+    title = [f"The {len(report.runs):,} runs behind each mean"]
+    if (last := measures[-1]).per_class:
+        choice = asked_or_weakest(report, asked)
+        named = zip(choice.codes, choice.names, strict=True)
+        rows += (row(name, class_colour(code), last, code) for code, name in named)
+        title += f"each class's {last.title}", choice.note
+    across = f"Ticks are runs; the mean has its {level_name(report.level)}"
+    return Dots(rows, tuple(title), across).panel
 
 
 def groups(report: Report, display: Display, of: Measure | None = None, code: int = 0) -> Panel:

@@ -24,7 +24,7 @@ from classwise._render.plots.typography import (
     short_names,
     shrink_to,
 )
-from classwise._render.tables import has_matrix
+from classwise._render.tables import has_matrix, recipe_name
 from classwise._results.confusions import NO_ANSWER, Normalize, grid, two_by_two
 from classwise._results.report import Report
 from classwise._tally.counts.confusion import Confusion
@@ -125,7 +125,7 @@ def matrix(report: Report, display: Display, asked: Sequence[int] | None = None)
     names = [*choice.names, _OTHERS, NO_ANSWER]
     unit = "sums of weights" if report.weighted else "counts"
     unit = f"shares of {SHARES[display.normalize]}" if display.normalize else unit
-    title = f"Confusion matrix: {unit}", choice.note
+    title = f"Confusion matrix: {unit}", recipe_name(report), choice.note
     down, across = [names[at] for at in rows], [names[at] for at in columns]
     return _Heatmap(shares, words, down, across, title, basis).panel(display.transpose)
 
@@ -137,7 +137,11 @@ def one_class(report: Report, code: int, display: Display) -> Panel:
     words = np.vectorize(lambda count, name: f"{amount(count)}\n{name}")(counts, _QUARTERS)
     names = [*short_names([report.classes.names[code]]), "(the rest)"]
     recall, precision = (decimal(report.estimate(m, code).value) for m in ("recall", "precision"))
-    title = f"{names[0]} against the rest", f"recall {recall}, precision {precision}"
+    title = (
+        f"{names[0]} against the rest",
+        f"recall {recall}, precision {precision}",
+        recipe_name(report),
+    )
     return _Heatmap(shares, words, names, names, title).panel(display.transpose)
 
 

@@ -8,9 +8,9 @@ from classwise._render.blocks import Block, Facts, Notices, Paragraph, TableBloc
 from classwise._render.cells import Cell, Figure, Judgement, Term
 from classwise._render.csv_text import Record
 from classwise._render.html.parts import Section
-from classwise._render.tables import MOST_SHOWN, description
+from classwise._render.tables import MOST_SHOWN, description, recipe_note
 from classwise._render.views.base import ShownModel, View
-from classwise._render.views.comparison import ComparisonView, pairing_facts
+from classwise._render.views.comparison import ComparisonView, method_note, pairing_facts
 from classwise._render.views.report import ReportView
 from classwise._results.comparison import Comparisons
 from classwise._results.figures import Finding
@@ -40,8 +40,12 @@ class CheckView(View[Gate]):
         hidden = len(gate.conditions) - len(rows)
         notes = [f"--all shows {counted(hidden, 'more condition')}."] if hidden else ()
         table = TableBlock(["condition", "value", "result"], rows, notes=notes)
-        facts = [pairing_facts(each, display) for each in gate.comparisons[:1]]
-        facts += [Facts(description(gate.report, display), "quiet")] if gate.report else []
+        facts: list[Block] = []
+        for each in gate.comparisons[:1]:
+            facts += pairing_facts(each, display), method_note(each)
+        if report := gate.report:
+            facts.append(Facts(description(report, display), "quiet"))
+            facts.append(Paragraph(recipe_note(report), "quiet"))
         return [
             self._verdict(len(failed)),
             Notices(explained),
@@ -49,6 +53,11 @@ class CheckView(View[Gate]):
             *facts,
             Notices(gate.findings),
         ]
+
+    def brief(self) -> list[Block]:
+        """Its words on runs are kept, since a pass means something else for a recipe."""
+        notes = [x for x in self.blocks() if isinstance(x, Paragraph) and x.tone == "quiet"]
+        return [*super().brief(), *notes]
 
     def records(self) -> Iterable[Record]:
         yield from self.result.document()["conditions"]

@@ -1,12 +1,12 @@
 """A comparison: the verdict in words, then each change."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from classwise._common.words import amount, counted, sentence, shorten
+from classwise._common.words import amount, counted, listed, sentence, shorten
 from classwise._metrics.catalogue import measure
 from classwise._metrics.registry import Measure
 from classwise._render.blocks import Block, Display, Facts, Notices, Paragraph, TableBlock, Tone
@@ -17,12 +17,12 @@ from classwise._render.cells import (
     ClassName,
     Figure,
     Judgement,
+    Percentage,
     PValue,
     Term,
     decimal,
-    level_name,
 )
-from classwise._render.csv_text import Record, figure_records
+from classwise._render.csv_text import Record, figure_records, recipe_fields
 from classwise._render.html.parts import (
     Folded,
     PagePart,
@@ -38,23 +38,33 @@ from classwise._render.tables import (
     brief_measures,
     confused_pair,
     description,
+    interval_name,
+    recipe_name,
 )
 from classwise._render.views.base import ShownModel, View
-from classwise._results.comparison import Comparisons, PairComparison
+from classwise._results.comparison import Comparisons, PairComparison, Shift
+from classwise._results.confusions import mistakes
+from classwise._results.different_rows import DifferentRows
 from classwise._results.documents import Document
 from classwise._results.figures import Difference
+from classwise._results.findings.naming import at_mix, on_average
 from classwise._results.report import Report
+from classwise._results.runs import has_rows
 from classwise._results.verdicts import Summary, summary
 
 if TYPE_CHECKING:
     from classwise._render.plots.panel import Panel
 
-_TONES: dict[str, Tone] = {"better": "good", "worse": "bad"}
+_TONES: dict[str, Tone] = {"better": "good", "same": "good", "worse": "bad"}
 _MOVERS_SHOWN = 10
 _CONFUSIONS_SHOWN = 5
 _CANDIDATES_PLOTTED = 8
 # Without --all, a page's tables of changes by class stop at this many rows between them.
 _MOST_ROWS = 1_200
+_SAME_MIX = (
+    "same mix: with the classes in the baseline's shares, which the verdict rests on. The other "
+    "figures are as measured, so they move with the mix too."
+)
 _BY_CLASS = ("recall", "precision", "f1")
 
 
@@ -63,10 +73,10 @@ class ComparisonView(View[Comparisons]):
 
     def blocks(self) -> list[Block]:
         (first, *others), display = self.result.comparisons, self.display
-        facts = pairing_facts(first, display)
+        facts: list[Block] = [pairing_facts(first, display), method_note(first)]
         if not others:
-            return [facts, *_verdict_blocks(first), *change_tables(first, display)]
-        blocks: list[Block] = [facts, _ranking_table(self.result)]
+            return [*facts, *_verdict_blocks(first), *change_tables(first, display)]
+        blocks: list[Block] = [*facts, _ranking_table(self.result)]
         for comparison in self.result.ranked():
             blocks += _verdict_blocks(comparison)
             blocks += change_tables(comparison, display) if display.all else ()
@@ -76,12 +86,14 @@ class ComparisonView(View[Comparisons]):
     def brief(self) -> list[Block]:
         blocks: list[Block] = []
         for each in self.result.ranked():
-            changes = {m.title: each.difference(m) for m in brief_measures(each.selection)}
+            changes = _leading_changes(each, brief_measures(each.selection))
             figures = [
                 f"{sentence(title)} {_from_to(moved)}: {Change.of(moved)}"
                 for title, moved in changes.items()
             ]
-            facts = Facts([*figures, f"[ ] {level_name(each.level)}"])
+            sides = {"baseline": each.baseline, "candidate": each.candidate}
+            recipes = [f"{role}: {recipe_name(x) or 'one run'}" for role, x in sides.items()]
+            facts = Facts([*figures, *(recipes if each.is_of_recipes else ()), *_method(each)])
             blocks += verdict_line(summary(each)), facts, Notices(each.findings)
         return blocks
 
@@ -98,7 +110,7 @@ class ComparisonView(View[Comparisons]):
         best, *others = self.result.ranked()
         headline, *reasons = _verdict_blocks(best)
         rest = [_ranking_table(self.result)] if others else [_tiles(best), *reasons]
-        return [pairing_facts(best, self.display), headline, *rest]
+        return [pairing_facts(best, self.display), method_note(best), headline, *rest]
 
     def sections(self) -> list[Section]:
         best, *others = self.result.ranked()
@@ -142,7 +154,7 @@ class ComparisonView(View[Comparisons]):
     def _changes(self, comparison: PairComparison) -> list[PagePart]:
         """The first metric's table takes the rows that it needs, and the others share the rest."""
         selection, display = comparison.selection, self.display
-        size = int(np.count_nonzero(comparison.baseline.counts.support))
+        size = _class_count(comparison)
         rows = _MOST_ROWS // len(self.result.comparisons)
         is_asked = display.all or selection.is_named
         measures = selection.per_class if is_asked else [measure(name) for name in _BY_CLASS]
@@ -157,7 +169,16 @@ class ComparisonView(View[Comparisons]):
 
 
 def change_records(entry: Document) -> Iterator[Record]:
-    return figure_records(entry, {"model": entry["candidate"]["name"]})
+    leading = {"model": entry["candidate"]["name"]}
+    method = {} if entry.get("paired", True) else {"paired": False}
+    method |= {key: entry[key] for key in ("tolerance",) if key in entry}
+    for side in ("baseline", "candidate"):
+        method |= recipe_fields(entry[side]["settings"], f"{side}_")
+    restated = {
+        f"{name}_at_baseline_mix": x for name, x in entry.get("at_baseline_mix", {}).items()
+    }
+    for record in figure_records(entry | {"overall": entry["overall"] | restated}, leading):
+        yield record | method
 
 
 def verdict_line(said: Summary) -> Paragraph:
@@ -172,8 +193,64 @@ def pairing_facts(comparison: PairComparison, display: Display) -> Facts:
         others = [x for x in items if not x.removeprefix("candidate's ").startswith("predicted: ")]
         items = [*others[:2], *columns, *others[2:]]
     ids = [side.settings["id"] for side in sides]
-    paired = [f"paired by {shorten(display.short_paths(ids[0]))}"] if all(ids) else []
-    return Facts([*items, *paired, f"[ ] {level_name(comparison.level)}"], "quiet")
+    if not comparison.is_paired:
+        name = shorten(comparison.name) if len(comparison.rivals) > 1 else "candidate"
+        items[:1] = f"baseline: {before[0]}", f"{name}: {after[0]}"
+        items[2:2] = (
+            f"{shorten(each.name)}: {description(each.candidate, display)[0]}"
+            for each in comparison.rivals
+            if each is not comparison
+        )
+    elif all(ids):
+        items.append(f"paired by {shorten(display.short_paths(ids[0]))}")
+    return Facts([*items, *_method(comparison)], "quiet")
+
+
+def method_note(comparison: PairComparison) -> Paragraph:
+    """Which side has how many runs, what one run is judged by, and why rows are not paired."""
+    models = {comparison.baseline_name: comparison.baseline}
+    models |= {each.name: each.candidate for each in comparison.rivals}
+    runs = [f"{x.run_count:,} of {name}" for name, x in models.items() if x.run_count > 1]
+    singles = [name for name, x in models.items() if x.run_count == 1]
+    folded = [name for name, x in models.items() if x.is_cross_validated]
+    said = []
+    if runs:
+        said.append(f"Figures and counts are means over runs: {listed(runs)}.")
+    if runs and singles:
+        said.append(
+            f"{listed(singles)} {'have' if singles[1:] else 'has'} one run. Against a recipe, one "
+            "run is judged by what one more run of that recipe would give."
+        )
+    if folded:
+        said.append(f"The folds of {listed(folded)} are pooled.")
+    counted_only = [name for name, x in models.items() if not has_rows(x)]
+    # A comparison that was itself saved has no rows on either side, whatever it was made from.
+    if counted_only and isinstance(comparison, DifferentRows):
+        said.append(
+            f"The comparison is unpaired, since {listed(counted_only)} "
+            f"{'have' if counted_only[1:] else 'has'} only counts, as a saved report, a matrix or "
+            "a tally does. On the same rows, the predictions would show smaller changes too."
+        )
+    return Paragraph(" ".join(said), "quiet")
+
+
+def _method(comparison: PairComparison) -> list[str]:
+    items = [] if comparison.is_paired else ["unpaired"]
+    items += [f"tolerance: {comparison.tolerance:g}"] if comparison.tolerance else []
+    interval = interval_name(comparison.level, comparison.baseline, comparison.candidate)
+    return [*items, f"[ ] {interval}"]
+
+
+def _leading_changes(
+    comparison: PairComparison, measures: Sequence[Measure]
+) -> dict[str, Difference]:
+    """By their titles. The headline figures are those that the verdict rests on."""
+    changes = {}
+    for each in measures:
+        words = at_mix(comparison, each) if each in comparison.selection.headline else ""
+        change = comparison.at_same_mix if words else comparison.difference
+        changes[each.title + words] = change(each)
+    return changes
 
 
 def _predicted_columns(comparison: PairComparison, display: Display) -> list[str]:
@@ -206,7 +283,7 @@ def _ranking_table(compared: Comparisons) -> TableBlock:
     rows: list[list[Cell]] = [
         [
             each.name,
-            *(Change.of(each.difference(name)) for name in ("macro_f1", "accuracy")),
+            *(Change.of(each.at_same_mix(measure(name))) for name in ("macro_f1", "accuracy")),
             Judgement(summary(each).outcome),
         ]
         for each in compared.ranked()
@@ -222,7 +299,12 @@ def _ranking_table(compared: Comparisons) -> TableBlock:
 
 def overall_table(comparison: PairComparison, display: Display) -> TableBlock:
     selection, footnotes = comparison.selection, Footnotes()
+    restated = [each for each in selection.headline if at_mix(comparison, each)]
     rows: list[list[Cell]] = []
+    for each in restated:
+        moved = comparison.at_same_mix(each)
+        tested = Change.of(moved), PValue(moved.p), Judgement(moved.verdict)
+        rows.append([f"{each.title}, same mix", *_before_and_after(moved), *tested])
     for each in selection.overall:
         is_minor = each.average not in (None, "macro") or each.name in (
             "macro_specificity",
@@ -233,28 +315,37 @@ def overall_table(comparison: PairComparison, display: Display) -> TableBlock:
         moved = comparison.difference(each)
         if selection.is_named or not (np.isnan(moved.baseline) and np.isnan(moved.candidate)):
             name = Term(each.title + "*" * footnotes.add(moved.note, each.title, each.title))
-            tested = Change.of(moved), PValue(moved.p), Judgement(moved.verdict)
+            verdict = "" if at_mix(comparison, each) else moved.verdict
+            tested = Change.of(moved), PValue(moved.p), Judgement(verdict)
             rows.append([name, *_before_and_after(moved), *tested])
-    title = "On different rows"
+    title = "Overall"
     if comparison.fixed is not None and comparison.broken is not None:
         title = f"{counted(comparison.fixed, 'row')} fixed, {amount(comparison.broken)} broken"
+        title += on_average(comparison.baseline, comparison.candidate)
+    notes = [_SAME_MIX] * bool(restated) + footnotes.lines()
     header = ["", "before", "after", "change", "p", "verdict"]
-    return TableBlock(header, rows, title, notes=footnotes.lines(), align="<>><><")
+    return TableBlock(header, rows, title, notes=notes, align="<>><><")
 
 
 def class_tables(comparison: PairComparison, display: Display) -> Iterator[TableBlock]:
-    selection, size = comparison.selection, np.count_nonzero(comparison.baseline.counts.support)
+    selection, size = comparison.selection, _class_count(comparison)
     most = size if display.all or size <= MOST_SHOWN else _MOVERS_SHOWN
     default = selection.leading("recall")
     for each in selection.per_class if display.all or selection.is_named else [default]:
-        yield _class_table(comparison, each, int(most))
+        yield _class_table(comparison, each, most)
+
+
+def _class_count(comparison: PairComparison) -> int:
+    sizes = comparison.baseline.counts.support + comparison.candidate.counts.support
+    return int(np.count_nonzero(sizes))
 
 
 def _class_table(comparison: PairComparison, of: Measure, most: int) -> TableBlock:
     before, after = comparison.baseline.counts, comparison.candidate.counts
-    changes = {
-        code: comparison.difference(of, code) for code in before.support.nonzero()[0].tolist()
-    }
+    (with_rows,) = (before.support + after.support).nonzero()
+    changes = {code: comparison.difference(of, code) for code in with_rows.tolist()}
+    sizes = {"rows": before} if comparison.is_paired else {"rows": before, "rows now": after}
+    is_counted = of.name == "recall" and comparison.is_paired
     codes, title = list(changes), f"{sentence(of.title)} by class"
     if len(codes) > most:
         title += f": the {most:,} clearest changes of {len(codes):,} (--all shows the rest)"
@@ -263,28 +354,49 @@ def _class_table(comparison: PairComparison, of: Measure, most: int) -> TableBlo
     for code in sorted(codes, key=lambda each: np.nan_to_num(changes[each].value)):
         moved = changes[code]
         found: list[Cell] = [Amount(before.tp[code]), Amount(after.tp[code])]
-        figures = found if of.name == "recall" else _before_and_after(moved)
-        name, size = ClassName(comparison.classes.names[code]), Amount(before.support[code])
+        figures = found if is_counted else _before_and_after(moved)
+        name = ClassName(comparison.classes.names[code])
+        size = [Amount(each.support[code]) for each in sizes.values()]
         tested = Change.of(moved, 2), PValue(moved.p_adjusted), Judgement(moved.verdict)
-        rows.append([name, size, *figures, *tested])
-    sides = ["found", "now"] if of.name == "recall" else ["before", "after"]
-    header = ["class", "rows", *sides, "change", "p", "verdict"]
-    return TableBlock(
-        header, rows, title, notes=["p is corrected for the number of classes."], align="<>>><><"
-    )
+        rows.append([name, *size, *figures, *tested])
+    sides = ["found", "now"] if is_counted else ["before", "after"]
+    header = ["class", *sizes, *sides, "change", "p", "verdict"]
+    notes = ["p is corrected for the number of classes."]
+    if is_counted and (mean := on_average(comparison.baseline, comparison.candidate)):
+        notes[0] += f" Rows are found{mean}."
+    return TableBlock(header, rows, title, notes=notes, align=f"<{'>' * len(sizes)}>><><")
 
 
 def _confusions_table(comparison: PairComparison, display: Display) -> Iterator[TableBlock]:
+    most, title = 100 if display.all else _CONFUSIONS_SHOWN, "Confusions that grew"
+    cell: type[Amount | Percentage]
+    if comparison.is_paired:
+        shifts, cell = comparison.grown_confusions(most), Amount
+        title += on_average(comparison.baseline, comparison.candidate)
+    else:
+        shifts, cell = _grown_shares(comparison)[:most], Percentage
+        title += ", as shares of the actual class"
     rows: list[list[Cell]] = [
-        [
-            *confused_pair(comparison.candidate, each.actual, each.predicted),
-            Amount(each.before),
-            Amount(each.after),
-        ]
-        for each in comparison.grown_confusions(100 if display.all else _CONFUSIONS_SHOWN)
+        [*confused_pair(comparison.candidate, x.actual, x.predicted), cell(x.before), cell(x.after)]
+        for x in shifts
     ]
     if rows:
-        yield TableBlock(["actual", "predicted", "before", "after"], rows, "Confusions that grew")
+        yield TableBlock(["actual", "predicted", "before", "after"], rows, title)
+
+
+def _grown_shares(comparison: PairComparison) -> list[Shift]:
+    """On different rows a count grows with its class, so only a share can be compared."""
+    old, new = (
+        {
+            (each.actual, each.predicted): each.amount / side.counts.support[each.actual]
+            for each in mistakes(side.confusion, len(side.confusion.cells))
+        }
+        for side in (comparison.baseline, comparison.candidate)
+    )
+    had_rows = (comparison.baseline.counts.support > 0) & comparison.selection.has_answers
+    shifts = [Shift(*at, old.get(at, 0), share) for at, share in new.items() if had_rows[at[0]]]
+    grown = [each for each in shifts if each.after > each.before + 1e-9]
+    return sorted(grown, key=lambda each: each.before - each.after)
 
 
 def _before_and_after(moved: Difference) -> list[Cell]:
@@ -296,7 +408,7 @@ def _from_to(moved: Difference) -> str:
 
 
 def _tiles(comparison: PairComparison) -> Tiles:
-    changes = {each.title: comparison.difference(each) for each in comparison.selection.headline}
+    changes = _leading_changes(comparison, comparison.selection.headline)
     cells = page_cells([Change.of(each) for each in changes.values()])
     tiles = [
         Tile(
@@ -309,5 +421,6 @@ def _tiles(comparison: PairComparison) -> Tiles:
     ]
     if comparison.selection.can_give(measure("accuracy")) and comparison.fixed is not None:
         broken = f"and {amount(comparison.broken or 0)} broken, of {amount(comparison.rows)}"
+        broken += on_average(comparison.baseline, comparison.candidate)
         tiles.append(Tile("Rows fixed", page_cell(Amount(comparison.fixed)), broken))
     return Tiles(tiles)

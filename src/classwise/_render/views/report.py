@@ -1,6 +1,6 @@
 """The report: the verdict first, then the evidence. With a focus, one class against the rest."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from classwise._common.arrays import divide
@@ -9,8 +9,8 @@ from classwise._metrics.catalogue import measure
 from classwise._metrics.registry import Measure
 from classwise._render import tables
 from classwise._render.blocks import Block, Facts, Notices, Paragraph
-from classwise._render.cells import Figure, level_name
-from classwise._render.csv_text import Record, figure_records
+from classwise._render.cells import Figure, decimal, level_name
+from classwise._render.csv_text import Record, figure_records, recipe_fields
 from classwise._render.curves import weakest_curves
 from classwise._render.views.base import View
 from classwise._results.confusions import two_by_two
@@ -36,7 +36,8 @@ class ReportView(View[Report]):
     def brief(self) -> list[Block]:
         selection, code = self.result.selection, self.display.focus
         if code is None:
-            return [self._headline(tables.brief_measures(selection)), Notices(self.result.findings)]
+            figures = self._figures(tables.brief_measures(selection))
+            return [Facts([*figures, *self._key()], "strong"), Notices(self.result.findings)]
         usual = map(selection.leading, ("recall", "precision", "f1"))
         measures = [*usual, *(selection.per_class if selection.is_named else ())]
         name, notices = self._class_opening(code)
@@ -46,7 +47,9 @@ class ReportView(View[Report]):
         document = self.result.document()
         groups = document.get("groups", {})
         for name, entry in ((None, document), *groups.items()):
-            yield from figure_records(entry, {"group": name} if groups else {})
+            leading = {"group": name} if groups else {}
+            for record in figure_records(entry, leading):
+                yield record | recipe_fields(entry["settings"])
 
     def heading(self) -> str:
         return self.result.settings["source"] or "Predictions"
@@ -77,6 +80,8 @@ class ReportView(View[Report]):
                 else matrix.one_class(report, code, display)
             )
         yield estimates.per_class(report, asked=focused or everyone)
+        if len(report.runs) > 1:
+            yield estimates.runs(report, asked=focused or everyone)
         curves, recall = weakest_curves(report, "auc", size), measure("recall")
         if curves and code in (None, *curves):
             yield from (scores.roc(report, focused), scores.precision_recall(report, focused))
@@ -89,7 +94,10 @@ class ReportView(View[Report]):
 
     def _whole(self) -> Iterator[Block]:
         report, display = self.result, self.display
-        yield from (self._headline(report.selection.headline), Notices(report.findings))
+        figures = self._figures(report.selection.headline)
+        yield Facts([*figures, f"[ ] {level_name(report.level)}"], "strong")
+        yield Notices(report.findings)
+        yield from tables.runs_table(report, display)
         if report.groups:
             yield tables.groups_table(report, display)
         yield from (*tables.class_tables(report, display), *tables.overall_table(report))
@@ -106,6 +114,7 @@ class ReportView(View[Report]):
             yield from self._worked_out(code)
         others = (m for m in report.selection.per_class if m.unaliased.name not in _WORKED_OUT)
         yield Facts(self._figures(others, code))
+        yield from tables.runs_table(report, self.display)
         if report.groups:
             yield tables.groups_table(report, self.display)
 
@@ -116,8 +125,8 @@ class ReportView(View[Report]):
             for each in report.findings
             if name in each.classes or not each.classes or each in report.misreads
         ]
-        items = [f"{name} against the rest", f"[ ] {level_name(report.level)}"]
-        return Facts(items, "strong"), Notices(concerning)
+        key = self._key() if self.display.brief else [f"[ ] {level_name(report.level)}"]
+        return Facts([f"{name} against the rest", *key], "strong"), Notices(concerning)
 
     def _worked_out(self, code: int) -> Iterator[Block]:
         report, display = self.result, self.display
@@ -133,9 +142,15 @@ class ReportView(View[Report]):
         yield Paragraph(" ".join(confused_with(report, code)))
         yield Paragraph(advice(report, code))
 
-    def _headline(self, measures: Sequence[Measure]) -> Facts:
-        return Facts([*self._figures(measures), f"[ ] {level_name(self.result.level)}"], "strong")
+    def _key(self) -> list[str]:
+        """The brief form has no other place to say what its figures are."""
+        report = self.result
+        interval = tables.interval_name(report.level, report)
+        return [*filter(None, [tables.recipe_name(report)]), f"[ ] {interval}"]
 
     def _figures(self, measures: Iterable[Measure], code: int = 0) -> list[str]:
         found = {each.title: self.result.estimate(each, code) for each in measures}
-        return [f"{sentence(title)} {Figure.of(each)}" for title, each in found.items()]
+        return [
+            f"{sentence(title)} {Figure.of(each)}" + f" sd {decimal(each.sd)}" * (each.sd >= 0)
+            for title, each in found.items()
+        ]

@@ -12,7 +12,7 @@ from classwise._inference.components import independence_p
 from classwise._metrics.catalogue import measure
 from classwise._results.comparison import PairComparison, changed_classes
 from classwise._results.figures import Finding, Severity, in_order
-from classwise._results.findings.naming import all_named, named, names_of
+from classwise._results.findings.naming import all_named, named, names_of, on_average
 from classwise._results.findings.runs import few_runs
 from classwise._results.report import Report
 
@@ -82,7 +82,7 @@ def _lost(comparison: PairComparison) -> Iterator[Finding]:
         text = (
             f"{all_named(comparison.classes, codes)} {'is' if len(codes) == 1 else 'are'} no "
             f"longer predicted. The baseline found {amount(before.tp[codes].sum())} of "
-            f"{amount(before.support[codes].sum())}."
+            f"{amount(before.support[codes].sum())}{on_average(comparison.baseline)}."
         )
         yield Finding("never-predicted", "warning", names_of(comparison.classes, codes), text)
 
@@ -109,7 +109,7 @@ def _strays(comparison: PairComparison) -> Iterator[Finding]:
         were, are = before.predicted[codes].sum(), after.predicted[codes].sum()
         text = (
             f"Answers that are no class, such as {quoted(comparison.classes.names[codes[0]])}, "
-            f"went from {amount(were)} to {amount(are)}. They count as misses."
+            f"went {_from_to(comparison, were, are)}. They count as misses."
         )
         has_grown = are / after.total > were / before.total
         severity: Severity = "warning" if has_grown else "note"
@@ -117,14 +117,23 @@ def _strays(comparison: PairComparison) -> Iterator[Finding]:
 
 
 def _unanswered(comparison: PairComparison) -> Iterator[Finding]:
-    def count(report: Report) -> int:
+    def count(report: Report) -> float:
         confusion = report.confusion
-        return round(float(confusion.cells.rows[confusion.predicted == confusion.size].sum()))
+        return round(float(confusion.cells.rows[confusion.predicted == confusion.size].sum()), 3)
 
     were, are = count(comparison.baseline), count(comparison.candidate)
     if (were or are) and comparison.selection.has_answers:
-        text = f"Rows without an answer went from {were:,} to {are:,}. They count as misses."
-        yield Finding("missing-answers", "warning" if are > were else "note", (), text)
+        text = (
+            f"Rows without an answer went {_from_to(comparison, were, are)}. They count as misses."
+        )
+        has_grown = are / comparison.candidate.rows > were / comparison.baseline.rows
+        yield Finding("missing-answers", "warning" if has_grown else "note", (), text)
+
+
+def _from_to(comparison: PairComparison, were: float, are: float) -> str:
+    sides = comparison.baseline, comparison.candidate
+    old, new = ("" if comparison.is_paired else f" of {side.rows:,}" for side in sides)
+    return f"from {amount(were)}{old} to {amount(are)}{new}{on_average(*sides)}"
 
 
 def _pairing(comparison: PairComparison, sides: _Sides, by_position: bool) -> Iterator[Finding]:

@@ -1,8 +1,13 @@
-"""Classes as they stand in a finding's sentence."""
+"""How sentences name classes, and say what their figures rest on."""
 
 from collections.abc import Iterable
 
+import numpy as np
+
 from classwise._common.words import listed, shorten, visible
+from classwise._metrics.registry import Measure
+from classwise._results.comparison import PairComparison
+from classwise._results.report import Report
 from classwise._tally.labels.classes import Classes
 
 
@@ -21,3 +26,20 @@ def all_named(classes: Classes, codes: Iterable[int]) -> str:
 
 def names_of(classes: Classes, codes: Iterable[int]) -> tuple[str, ...]:
     return tuple(classes.names[code] for code in codes)
+
+
+def on_average(*reports: Report) -> str:
+    """Why a count of rows may be a fraction."""
+    return " on average over the runs" * any(each.run_count > 1 for each in reports)
+
+
+def at_mix(comparison: PairComparison, of: Measure) -> str:
+    """Words for the figure of `at_same_mix`, where that is not the figure as it was measured."""
+    if comparison.is_paired or of.metric.needs != "labels" or of.unaliased.name == "recall":
+        return ""
+    before, after = (
+        side.counts.support / side.counts.total
+        for side in (comparison.baseline, comparison.candidate)
+    )
+    is_restated = (before * after).any() and not np.allclose(before, after)
+    return " at the baseline's class mix" if is_restated else ""
