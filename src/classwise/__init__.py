@@ -7,7 +7,13 @@ from classwise._api.check import Check
 from classwise._api.compare import compare
 from classwise._api.comparison import Comparison
 from classwise._api.cross_validation import evaluate_cv
-from classwise._api.evaluate import evaluate, evaluate_matrix, evaluate_runs, evaluate_table
+from classwise._api.evaluate import (
+    evaluate,
+    evaluate_each,
+    evaluate_matrix,
+    evaluate_runs,
+    evaluate_table,
+)
 from classwise._api.evaluation import Evaluation
 from classwise._api.models import evaluate_model, scorer
 from classwise._api.one_class import ClassView
@@ -53,6 +59,7 @@ __all__ = [
     "compute_metrics",
     "evaluate",
     "evaluate_cv",
+    "evaluate_each",
     "evaluate_matrix",
     "evaluate_model",
     "evaluate_runs",

@@ -25,6 +25,11 @@ def test_every_declared_option_is_a_keyword():
     assert keywords(cw.Tally).keys() == {x for x in DECLARED if DECLARED[x].tally}
 
 
+def test_evaluate_each_takes_what_a_table_does():
+    options = keywords(cw.evaluate_table).keys() - {"run_per_file"}
+    assert keywords(cw.evaluate_each).keys() == {"model", "only", *options}
+
+
 def test_wrappers_list_the_keywords_that_they_pass_on():
     options = keywords(cw.evaluate).keys() - {"truth", "pred", "scores", "run", "fold"}
     assert keywords(cw.evaluate_model).keys() == {"estimator", "X", "y", *options}

@@ -87,9 +87,8 @@ class ModelKeywords(ScorerKeywords, total=False):
     by: ArrayLike | None
 
 
-class RunKeywords(ScorerKeywords, total=False):
+class _TableKeywords(ScorerKeywords, total=False):
     truth: str | None
-    pred: str | None
     scores: Names | Iterable[int] | None
     confidence: str | None
     weight: str | None
@@ -106,6 +105,14 @@ class RunKeywords(ScorerKeywords, total=False):
     separator: str | None
     encoding: str | None
     sheet: str | int | None
+
+
+class RunKeywords(_TableKeywords, total=False):
+    pred: str | None
+
+
+class EachKeywords(_TableKeywords, total=False):
+    run: str | None
 
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import PurePath
 from typing import Any
 
 from classwise._api.arguments import (
@@ -13,6 +12,7 @@ from classwise._api.arguments import (
 from classwise._api.comparison import Comparison
 from classwise._api.evaluation import Evaluation
 from classwise._common.errors import InputError
+from classwise._common.files import shortest_names
 from classwise._inputs.options import TOLERANCE, Missing, Options
 from classwise._results.between_recipes import between_recipes
 from classwise._results.comparison import Comparisons, PairComparison
@@ -50,8 +50,33 @@ def compare(
             "compare takes a baseline and one or more candidates, each made by evaluate or "
             "evaluate_table."
         )
+    given = [None, *(name for name, _ in named)]
+    return comparison_of(
+        everyone,
+        given,
+        missing=missing,
+        metrics=metrics,
+        level=level,
+        unpaired=unpaired,
+        tolerance=tolerance,
+    )
+
+
+def comparison_of(
+    everyone: Sequence[Evaluation],
+    given: Sequence[str | None],
+    *,
+    missing: Missing | None = None,
+    metrics: Names | None,
+    level: float | None,
+    unpaired: bool,
+    tolerance: float | None,
+) -> Comparison:
+    """The first is the baseline. `given` has the name of each, or None."""
     reports = [each._result for each in everyone]
-    names = _names(reports, [None, *(name for name, _ in named)])
+    numbered = [f"candidate {i}" for i in range(1, len(reports))]
+    parts = ["the baseline", *(numbered if len(numbered) > 1 else ["the candidate"])]
+    names = model_names(reports, given, parts)
     asked = Options.of({"missing": missing, "metrics": metrics, "level": level})
     check_metrics(asked.metrics, reports[0].classes)
     options = Options(
@@ -106,12 +131,14 @@ def _named(candidates: Sequence[Any]) -> list[tuple[str | None, Any]]:
     return named
 
 
-def _names(reports: Sequence[Report], given: Sequence[str | None]) -> list[str]:
-    """Their files or their prediction columns where those tell them apart, else their parts."""
-    numbered = [f"candidate {i}" for i in range(1, len(reports))]
-    parts = ["the baseline", *(numbered if len(numbered) > 1 else ["the candidate"])]
-    sources = [report.settings["source"] or "" for report in reports]
-    files = [PurePath(source).name for source in sources]
-    choices = (files, sources, [report.settings["pred"] for report in reports])
+def model_names(
+    reports: Sequence[Report], given: Sequence[str | None], parts: Sequence[str]
+) -> list[str]:
+    """Their files, names in a file or columns where those tell them apart, else `parts`."""
+    files, *others = (
+        [report.settings.get(key) or "" for report in reports]
+        for key in ("source", "model", "pred")
+    )
+    choices = (shortest_names(files), *others)
     found = next((each for each in choices if all(each) and len(set(each)) == len(each)), parts)
     return [name or default for name, default in zip(given, found, strict=True)]

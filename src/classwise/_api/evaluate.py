@@ -8,6 +8,7 @@ from typing import Any, Unpack
 
 from classwise._api.arguments import (
     ArrayLike,
+    EachKeywords,
     Labels,
     Names,
     Renames,
@@ -21,10 +22,21 @@ from classwise._api.evaluation import Evaluation
 from classwise._api.kinds import StrPath
 from classwise._api.pipeline import array_options, evaluation_of
 from classwise._api.runs import array_evaluation, listed_runs, source_evaluation
+from classwise._api.several import Source, models_of
+from classwise._common.errors import InputError, option
 from classwise._engines.first_pass import from_matrix
 from classwise._inputs.arrays import array_batch
 from classwise._inputs.matrix.reading import array_matrix
-from classwise._inputs.options import AverageOver, Missing, Options, Orientation, ScoreKind
+from classwise._inputs.options import (
+    COLUMN,
+    COLUMNS,
+    NAMES,
+    AverageOver,
+    Missing,
+    Options,
+    Orientation,
+    ScoreKind,
+)
 
 
 def evaluate(
@@ -195,3 +207,37 @@ def evaluate_runs(
     if isinstance(runs, str | PathLike):
         return source_evaluation(runs, Options.of({**options, "run_per_file": True}))
     return listed_runs(runs, Options.of(options), unheeded=list(options))
+
+
+@showing(EachKeywords, evaluate_table)
+def evaluate_each(
+    source: TableLike,
+    *,
+    model: str | None = None,
+    pred: Names | None = None,
+    only: Labels | None = None,
+    **options: Unpack[EachKeywords],
+) -> dict[str, Evaluation]:
+    """Evaluate each of the models in one file or table, for `rank` or `compare`.
+
+    Args:
+        source: A path or a table.
+        model: The column that says which model a row belongs to.
+        pred: Each model's column of predictions, or a pattern such as "pred_*". A model gets the
+            scores that are named after it, as "bert_p_cat" is after "bert_pred".
+        only: The models to evaluate, in order. By default all, as they first appear.
+        options: As for `evaluate_table`.
+    """
+    check_keywords("evaluate_each", options, EachKeywords)
+    preds = () if pred is None else COLUMNS.check("pred", pred)
+    if model is None and not preds:
+        raise InputError(
+            f"Name the column that tells the models apart with {option('model')}, or their "
+            f"columns of predictions with {option('pred')}."
+        )
+    column = None if model is None else COLUMN.check("model", model)
+    chosen = () if only is None else NAMES.check("only", only)
+    if only is not None and not chosen:
+        raise InputError(f"{option('only')} names no model.")
+    sources = [Source(source, Options.of(options), preds, is_wide=model is None)]
+    return {each.name: each.evaluation() for each in models_of(sources, column, chosen)}

@@ -2,15 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import groupby
 from typing import Annotated, Any
 
-import classwise
 from classwise._api.errors import Errors
 from classwise._cli import lists
 from classwise._cli.app import command
-from classwise._cli.run import Run
+from classwise._cli.run import Run, only_model
 from classwise._common.errors import InputError
 from classwise._common.files import as_path
+from classwise._common.words import quoted
 from classwise._inputs.options import (
     INPUT_FILE,
     MODEL_FILE,
@@ -60,24 +61,29 @@ def compare(
         str, Option(replace(MODEL_FILE, metavar="BASE"), "The predictions to beat.")
     ],
     candidates: Annotated[
-        list[str], Option(Value("NEW...", "texts", file="model"), "Predictions for the same rows.")
-    ],
+        Sequence[str],
+        Option(Value("[NEW...]", "texts", file="model"), "Predictions for the same rows."),
+    ] = (),
     unpaired: _Unpaired = False,
     tolerance: _Tolerance = None,
 ) -> None:
     """Did the model get better, and for which classes?
 
-    Give --pred once for all files, or once for each in their order, BASE first.
+    Give --pred once for all files, or once for each in their order, BASE first. One file can hold
+    all the models, in a --model column or as several --pred columns. The first is the baseline.
 
     Examples:
       classwise compare old.csv new.csv
-      classwise compare both.csv both.csv --pred old --pred new
+      classwise compare both.csv --pred old --pred new
       classwise compare old.csv a.csv b.csv --output changes.html
     """
-    before, *after = run.sides(dict(enumerate([baseline, *candidates])), baseline=0).values()
-    run.show(
-        classwise.compare(before, after, unpaired=unpaired, tolerance=tolerance, **run.numbers)
-    )
+    models = run.models(dict(enumerate([baseline, *candidates])))
+    if len(models) < 2:
+        raise InputError(
+            f"There is only one model, {quoted(models[0].name)}. Give a second file as NEW, or "
+            "name at least two in this one with --model COLUMN or with --pred for each."
+        )
+    run.show(run.compare(models, unpaired=unpaired, tolerance=tolerance))
 
 
 @command
@@ -110,7 +116,8 @@ def check(
 ) -> None:
     """May the model ship? The exit status is 1 when it may not.
 
-    Give --pred once for both files, or twice: first for FILE, then for the baseline.
+    Give --pred once for both files, or twice: first for FILE, then for the baseline. Where FILE
+    holds both models, --only OLD,NEW makes the first the baseline.
 
     Examples:
       classwise check new.csv --require 'recall[cat]>=0.8'
@@ -118,11 +125,23 @@ def check(
       classwise check new.csv --baseline old.csv --max-drop macro_f1=0.01
     """
     is_stated = any([requirements([require]), allowed_drops(max_drop)])
+    is_relative = bool(max_drop or gate or unpaired or tolerance is not None or not is_stated)
+    models = run.models({0: file} if baseline is None else {1: baseline, 0: file})
     if baseline is not None:
-        before, after = run.sides({1: baseline, 0: file}, baseline=1).values()
-        change = classwise.compare(
-            before, after, unpaired=unpaired, tolerance=tolerance, **run.numbers
-        )
+        # Each file must give just one, or a model could be taken for the other side's.
+        sides = [list(x) for _, x in groupby(models, lambda each: id(each.source))]
+        if len(sides) != 2 or sides[0][0].source.given != baseline or len(models) > 2:
+            raise InputError(
+                "With --baseline, each of the two files must give one model. Choose it with --only "
+                "NAME. Where one file holds both, leave out --baseline and pass --only OLD,NEW."
+            )
+    elif len(models) > 1 and not is_relative:
+        only_model(models, other_way="or hold the others against the first with --gate")
+    elif len(models) > 1 and not {"model", "only"} & run.values.keys():
+        # With --baseline the order of --pred is the other way round, so a gate must not guess.
+        raise InputError("Say which of the --pred columns is the baseline with --only OLD,NEW.")
+    if len(models) > 1:
+        change = run.compare(models, unpaired=unpaired, tolerance=tolerance)
         result = change.check(*require, max_drop=max_drop, gate=gate)
     elif max_drop:
         raise InputError("--max-drop needs a model to drop from: pass --baseline OLD.")
@@ -134,7 +153,7 @@ def check(
             "There is nothing to check. Pass --require 'macro_f1>=0.8', or --baseline OLD."
         )
     else:
-        result = run.evaluate(file, with_ids=run.writes_a_page).check(*require)
+        result = models[0].evaluation(with_ids=run.writes_a_page).check(*require)
     run.show(result, is_met=result.passed)
 
 

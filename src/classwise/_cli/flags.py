@@ -41,7 +41,10 @@ class Flag:
         if self.is_positional:
             kind: Any = list[str] if value.form == "texts" else str
             argument = Annotated[kind, typer.Argument(metavar=value.metavar)]
-            return inspect.Parameter(self.name, inspect.Parameter.KEYWORD_ONLY, annotation=argument)
+            default = inspect.Parameter.empty if self.default is inspect.Parameter.empty else None
+            return inspect.Parameter(
+                self.name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=argument
+            )
         # Typer keeps only the last value of an option, unless it is declared as a list.
         kind = value.type if value.form == "last" else list[value.type]  # type: ignore[name-defined]
         info = typer.Option(self.spelling, help=self.option.help, hidden=self.is_retired)
@@ -76,9 +79,16 @@ class Flag:
 
 def declared_in(holder: Callable[..., Any]) -> list[Flag]:
     """The declarations among a function's parameters or a dataclass's fields."""
+
+    def flag(parameter: inspect.Parameter) -> Flag:
+        option: Option = get_args(parameter.annotation)[1]
+        # As in a usage line, brackets mark an argument that may be left out.
+        is_positional = parameter.default is parameter.empty or option.value.metavar.startswith("[")
+        return Flag(parameter.name, option, parameter.default, is_positional)
+
     return [
-        Flag(name, get_args(each.annotation)[1], each.default, each.default is each.empty)
-        for name, each in inspect.signature(holder).parameters.items()
+        flag(each)
+        for each in inspect.signature(holder).parameters.values()
         if get_origin(each.annotation) is Annotated
     ]
 

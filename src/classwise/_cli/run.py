@@ -7,16 +7,21 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Annotated, Any
 
+from classwise._api.compare import comparison_of
+from classwise._api.comparison import Comparison
 from classwise._api.evaluation import Evaluation
 from classwise._api.result import Result
-from classwise._api.runs import evaluated_or_loaded, source_evaluation
-from classwise._cli.flags import Flag, among, declared_in, only_value
+from classwise._api.several import Model, Source, models_of
+from classwise._cli.flags import Flag, among, declared_in
 from classwise._cli.streams import is_terminal
 from classwise._common.errors import InputError
 from classwise._common.files import as_path, check_target, paths_among, write_whole
-from classwise._common.words import counted, listed
+from classwise._common.words import counted, listed, quoted
 from classwise._inputs.options import (
+    COLUMN,
+    DETAILING,
     MEASURING,
+    NAMES,
     OUTPUT_FILE,
     READING,
     SWITCH,
@@ -56,16 +61,26 @@ class Output:
     # The page of every result that has figures ends with a model's matrix.
     transpose: Annotated[
         bool,
-        Option(SWITCH, "Show predicted classes in the matrix's rows.", "Output", MEASURING),
+        Option(SWITCH, "Show predicted classes in the matrix's rows.", "Output", DETAILING),
     ] = False
     normalize: Annotated[
         Normalize | None,
-        Option(one_of(Normalize, "OVER"), "Show the matrix as shares.", "Output", MEASURING),
+        Option(one_of(Normalize, "OVER"), "Show the matrix as shares.", "Output", DETAILING),
     ] = None
 
 
-_OUTPUT_FLAGS = declared_in(Output)
-SHARED_FLAGS = [*declared_in(Options), *_OUTPUT_FLAGS]
+@dataclass(frozen=True)
+class Choice:
+    """Which models to take, of several in one file."""
+
+    model: Annotated[
+        str | None, Option(COLUMN, "The column that says which model a row belongs to.", "Models")
+    ] = None
+    only: Annotated[Sequence[str], Option(NAMES, "The models to take, in order.", "Models")] = ()
+
+
+_OUTPUT_FLAGS, _CHOICE_FLAGS = declared_in(Output), declared_in(Choice)
+SHARED_FLAGS = [*declared_in(Options), *_CHOICE_FLAGS, *_OUTPUT_FLAGS]
 
 
 class UnmetError(Exception):
@@ -85,15 +100,9 @@ class Run:
             return [file for value in named for file in as_list(value)]
 
         models = files("model")
-        per_model = {
-            each.name: _for_each(each.spelling, typed[each.name], len(models))
-            for each in flags
-            if each.option.value.form == "each"
-        }
-        self._options = [
-            Options.of(self.values | {name: values[at] for name, values in per_model.items()})
-            for at in range(len(models))
-        ]
+        self._choice = Choice(**among(_CHOICE_FLAGS, self.values))
+        self._preds = _for_each_file(self.values.get("pred", []), len(models))
+        self.options = Options.of(self.values | {"pred": None})
         lists = [file for each in flags for file in each.list_files(typed[each.name])]
         sources = [*models, *files("input"), *lists]
         if sources.count("-") > 1:
@@ -103,8 +112,7 @@ class Run:
         self._check_targets([as_path(each) for each in files("output")])
         if self.values.get("truth_file") == "-":
             # It serves every model, and can be read only once.
-            truth = open_table("-", self._options[0])
-            self._options = [replace(each, truth_file=truth) for each in self._options]
+            self.options = replace(self.options, truth_file=open_table("-", self.options))
 
     def _check_targets(self, targets: Sequence[Path]) -> None:
         for path in targets:
@@ -117,34 +125,45 @@ class Run:
                 raise InputError(f"{path} is also an --output. Give each file a name of its own.")
 
     @property
-    def numbers(self) -> dict[str, Any]:
-        """What a comparison takes from the command, rather than from a baseline that was saved."""
-        return {"level": self._options[0].level, "metrics": self._options[0].metrics}
-
-    @property
     def writes_a_page(self) -> bool:
         return any(path.suffix.lower() == ".html" for path in self._outputs)
+
+    def models(self, files: Mapping[int, str], **changes: Any) -> list[Model]:
+        """`files` has each file under its place among those that the command declares."""
+        options = replace(self.options, **changes)
+        sources = [Source(file, options, self._preds[at]) for at, file in files.items()]
+        return models_of(sources, self._choice.model, self._choice.only)
 
     def evaluate(
         self, file: str, *, model: int = 0, with_ids: bool = True, **changes: Any
     ) -> Evaluation:
         """`model` is the file's place among the models, as the command declares them."""
-        return source_evaluation(file, replace(self._options[model], **changes), with_ids=with_ids)
+        return only_model(self.models({model: file}, **changes)).evaluation(with_ids=with_ids)
 
-    def sides(self, files: Mapping[int, str], baseline: int) -> dict[int, Evaluation]:
-        """The models of a comparison, by their places. One may be a saved report or one run."""
-        # A rule belongs to the new model.
-        options = {
-            at: replace(x, rule=None) if at == baseline else x for at, x in enumerate(self._options)
-        }
-        found = {
-            at: evaluated_or_loaded(x, options[at], may_be_single=True) for at, x in files.items()
-        }
-        asked = options[baseline]
-        if (asked.run or asked.run_per_file) and not any(each.runs for each in found.values()):
+    def evaluations(self, models: Sequence[Model]) -> list[Evaluation]:
+        """Of models that are set side by side. One may be a saved report, or a single run."""
+        found = [each.evaluation(may_be_saved=True, may_be_single=True) for each in models]
+        if (self.options.run or self.options.run_per_file) and not any(x.runs for x in found):
             # This says what is missing.
-            source_evaluation(files[baseline], asked)
+            models[0].evaluation()
         return found
+
+    def compare(
+        self, models: Sequence[Model], *, unpaired: bool = False, tolerance: float | None = None
+    ) -> Comparison:
+        """The first is the baseline."""
+        # A rule belongs to the new models.
+        baseline = replace(models[0], options=replace(models[0].options, rule=None))
+        is_named = any(each.own_name for each in models)
+        return comparison_of(
+            self.evaluations([baseline, *models[1:]]),
+            [each.name if is_named else None for each in models],
+            # The command's, rather than those of a baseline that was saved.
+            level=self.options.level,
+            metrics=self.options.metrics,
+            unpaired=unpaired,
+            tolerance=tolerance,
+        )
 
     def show(
         self,
@@ -171,12 +190,22 @@ class Run:
         self.aside = result._findings_text(display) if self.output.format == "csv" else ""
 
 
-def _for_each(flag: str, values: list[str], models: int) -> Sequence[str | None]:
-    if len(values) == models:
-        return values
-    if models > 1 and len(set(values)) > 1:
+def only_model(models: Sequence[Model], *, other_way: str = "") -> Model:
+    if len(models) > 1:
         raise InputError(
-            f"{flag} was given {len(values)} times for {counted(models, 'file')}. Give it once "
+            f"This takes one model, and --model or --pred gives {len(models)}: "
+            f"{listed([quoted(each.name) for each in models])}.\nChoose one with --only NAME, "
+            f"{other_way or 'or see them side by side with classwise rank'}."
+        )
+    return models[0]
+
+
+def _for_each_file(preds: list[str], files: int) -> Sequence[Sequence[str]]:
+    if len(preds) == files:
+        return [[each] for each in preds]
+    if files > 1 and len(set(preds)) > 1:
+        raise InputError(
+            f"--pred was given {len(preds)} times for {counted(files, 'file')}. Give it once "
             "for all of them, or once for each, in order."
         )
-    return [only_value(flag, values)] * models
+    return [preds] * files

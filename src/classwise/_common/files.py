@@ -102,11 +102,16 @@ def shortest_names(paths: Sequence[str], *, suffixes: bool = True) -> list[str]:
     parts = [PurePath(each).parts or ("",) for each in paths]
     if not suffixes and len({PurePath(each).suffix for each in paths}) == 1:
         parts = [(*each[:-1], PurePath(each[-1]).stem) for each in parts]
-    for depth in range(1, max(map(len, parts)) + 1):
-        tails = [each[-depth:] for each in parts]
-        if len(set(tails)) == len(set(parts)):
-            break
+
+    def tail(own: tuple[str, ...]) -> tuple[str, ...]:
+        rivals = set(parts) - {own}
+        for depth in range(1, len(own)):
+            if not (rivals := {each for each in rivals if each[-depth:] == own[-depth:]}):
+                return own[-depth:]
+        return own
+
+    tails = list(map(tail, parts))
     # What all of them end in tells none apart.
     while min(map(len, tails)) > 1 and len({each[-1] for each in tails}) == 1:
         tails = [each[:-1] for each in tails]
-    return ["/".join(each) for each in tails]
+    return [PurePath(*each).as_posix() if any(each) else "" for each in tails]

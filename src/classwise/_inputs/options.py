@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from classwise._common.errors import InputError, option
 from classwise._common.words import listed, quoted
-from classwise._inputs.labels import Label, as_label
+from classwise._inputs.labels import Label, as_label, text_of
 
 AverageOver = Literal["actual", "seen"]
 Missing = Literal["error", "drop", "wrong"]
@@ -20,17 +20,19 @@ Orientation = Literal["actual", "predicted"]
 ScoreKind = Literal["probability", "log-probability", "logit", "raw"]
 
 # The commands, by what they do. A new command joins the first of these four that describes it.
-JUDGING = frozenset({"report", "compare", "check"})
+JUDGING = frozenset({"report", "compare", "check", "rank"})
 MEASURING = JUDGING | {"tune"}
 EVALUATING = MEASURING | {"errors"}
 READING = EVALUATING
-_NEEDING_NO_ROWS = frozenset({"report", "compare", "check"})
+_NEEDING_NO_ROWS = frozenset({"report", "compare", "check", "rank"})
+# A ranking shows one metric, and no model's matrix.
+DETAILING = MEASURING - {"rank"}
 
 # The headings of `--help`, in order.
-Panel = Literal["Options", "Columns", "Runs", "Files", "Labels", "Numbers", "Output"]
+Panel = Literal["Options", "Columns", "Models", "Runs", "Files", "Labels", "Numbers", "Output"]
 # How the command reads a flag, and what it does with a second one:
 #   last: one value, which a later one replaces     one: one value, and another is refused
-#   each: one for all the models, or one for each   texts: every value, as it is typed
+#   each: one for each file, or any number for all  texts: every value, as it is typed
 #   list, figures, conditions, pairs: the items of every value, split as in `_cli/lists.py`
 Form = Literal["last", "one", "each", "texts", "list", "figures", "conditions", "pairs"]
 
@@ -150,6 +152,7 @@ COLUMN = Value("COLUMN", "one", _name)
 COLUMNS = Value("LIST", "list", _names)
 FIGURES = Value("LIST", "figures", _names)
 LABELS = Value("LABEL", "list", _labels)
+NAMES = Value("NAMES", "list", lambda name, value: tuple(map(text_of, _labels(name, value))))
 ORDERED_LABELS = Value("LIST", "list", _ordered_labels)
 RENAMES = Value("OLD=NEW", "pairs", _renames)
 SHARE = Value("SHARE", check=_share, type=float)
@@ -315,7 +318,7 @@ class Options:
     ] = None
     metrics: Annotated[
         tuple[str, ...],
-        Option(FIGURES, "What to show, such as recall,f2,mcc.", "Numbers", MEASURING, tally=1),
+        Option(FIGURES, "What to show, such as recall,f2,mcc.", "Numbers", DETAILING, tally=1),
     ] = ()
     level: Annotated[
         float, Option(SHARE, "The level of the intervals.", "Numbers", MEASURING, tally=1)

@@ -31,7 +31,7 @@ def matching(table: Table, name: str) -> list[str]:
 def given(table: Table, role: str, name: str) -> str:
     found = matching(table, name)
     if not found:
-        raise _absent(table, role, name)
+        raise absent(table, role, name)
     return _only(table, role, found)
 
 
@@ -100,18 +100,24 @@ def not_found(table: Table, role: str, *other_ways: str) -> InputError:
 
 
 def _expand(table: Table, pattern: str, taken: Collection[str]) -> list[str]:
+    # A pattern such as `pred*` passes over a column of labels that it happens to fit.
+    free = [x for x in table.columns if x not in taken and name_key(x) not in _LABEL_NAMES]
+    if scores := fitting(pattern, free):
+        return scores
+    raise absent(table, "scores", pattern)
+
+
+def fitting(pattern: str, names: Sequence[str]) -> list[str]:
+    """The names that fit a pattern as it is written, or else whatever their case and spaces."""
     # Only * and ? are special, since brackets are common in names such as prob[cat].
     plain = pattern.replace("[", "[[]")
     for fold in (str, lambda text: text.casefold().replace(" ", "_")):
-        matches = [name for name in table.columns if fnmatchcase(fold(name), fold(plain))]
-        free = [name for name in matches if name not in taken]
-        # A pattern such as `pred*` passes over a column of labels that it happens to fit.
-        if scores := [name for name in free if name_key(name) not in _LABEL_NAMES]:
-            return scores
-    raise _absent(table, "scores", pattern)
+        if matches := [name for name in names if fnmatchcase(fold(name), fold(plain))]:
+            return matches
+    return []
 
 
-def _absent(table: Table, role: str, name: str) -> InputError:
+def absent(table: Table, role: str, name: str) -> InputError:
     return InputError(
         f"{table.name} has no column {quoted(name)} for {option(role)}."
         f"{suggestion(name, table.columns)}\n{_inventory(table)}{_reading_hint(table)}"

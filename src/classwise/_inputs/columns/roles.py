@@ -118,7 +118,7 @@ def _by_name(table: Table, preview: Preview, roles: dict[str, Any], options: Opt
     scores = given_scores(table, options.scores, roles.values())
     preview.take(scores)
     if "truth" not in roles:
-        roles["truth"] = _truth(table, preview.free)
+        roles["truth"] = inferred_truth(table, preview.free)
         preview.take([roles["truth"]])
     # A submission often calls its predictions what the truth file calls the truth.
     names = (
@@ -143,7 +143,7 @@ def _by_name(table: Table, preview: Preview, roles: dict[str, Any], options: Opt
     return Layout(scores=scores, design=design, **roles)
 
 
-def _truth(table: Table, free: list[str]) -> str:
+def inferred_truth(table: Table, free: list[str]) -> str:
     if name := inferred(table, "truth", TRUTH, free):
         return name
     keys = set(map(name_key, free))
