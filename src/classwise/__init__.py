@@ -17,6 +17,7 @@ from classwise._api.evaluate import (
 from classwise._api.evaluation import Evaluation
 from classwise._api.models import evaluate_model, scorer
 from classwise._api.one_class import ClassView
+from classwise._api.ranking import Ranking, rank
 from classwise._api.tally import Tally
 from classwise._api.training import compute_metrics
 from classwise._common.errors import InputError
@@ -51,6 +52,7 @@ __all__ = [
     "Evaluation",
     "Finding",
     "InputError",
+    "Ranking",
     "Rule",
     "Tally",
     "Tuning",
@@ -65,5 +67,6 @@ __all__ = [
     "evaluate_runs",
     "evaluate_table",
     "load",
+    "rank",
     "scorer",
 ]

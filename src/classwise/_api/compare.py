@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -14,6 +15,7 @@ from classwise._api.evaluation import Evaluation
 from classwise._common.errors import InputError
 from classwise._common.files import shortest_names
 from classwise._inputs.options import TOLERANCE, Missing, Options
+from classwise._results.best_set import ranked
 from classwise._results.between_recipes import between_recipes
 from classwise._results.comparison import Comparisons, PairComparison
 from classwise._results.different_rows import DifferentRows
@@ -90,7 +92,20 @@ def comparison_of(
     for each in comparisons:
         each.tolerance = None if tolerance is None else TOLERANCE.check("tolerance", tolerance)
     inputs = tuple(path for each in everyone for path in each._inputs)
-    return Comparison(Comparisons.among(comparisons), inputs)
+
+    def between(first: int, second: int) -> PairComparison | None:
+        # Two candidates that each pair with the baseline may still not pair with each other.
+        with suppress(InputError):
+            sides = names[first + 1], names[second + 1]
+            ours, theirs = reports[first + 1], reports[second + 1]
+            return compared(ours, theirs, options, sides, missing, unpaired=unpaired)
+        return None
+
+    ranking = None
+    if len(comparisons) > 1:
+        of = comparisons[0].selection.headline[-1]
+        ranking = ranked(names[1:], reports[1:], of, None, options.level, between)
+    return Comparison(Comparisons.among(comparisons, ranking), inputs)
 
 
 def compared(

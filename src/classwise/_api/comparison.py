@@ -37,7 +37,9 @@ class Comparison(Result[Comparisons]):
     _kind = declare(
         Kind(
             "comparison",
-            lambda document: Comparison(stored_comparisons(document["comparisons"])),
+            lambda document: Comparison(
+                stored_comparisons(document["comparisons"], document.get("ranking"))
+            ),
             view="comparison",
             format=2,
         )

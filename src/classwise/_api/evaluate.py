@@ -22,7 +22,7 @@ from classwise._api.evaluation import Evaluation
 from classwise._api.kinds import StrPath
 from classwise._api.pipeline import array_options, evaluation_of
 from classwise._api.runs import array_evaluation, listed_runs, source_evaluation
-from classwise._api.several import Source, models_of
+from classwise._api.several import ModelSource, models_of
 from classwise._common.errors import InputError, option
 from classwise._engines.first_pass import from_matrix
 from classwise._inputs.arrays import array_batch
@@ -239,5 +239,5 @@ def evaluate_each(
     chosen = () if only is None else NAMES.check("only", only)
     if only is not None and not chosen:
         raise InputError(f"{option('only')} names no model.")
-    sources = [Source(source, Options.of(options), preds, is_wide=model is None)]
+    sources = [ModelSource(source, Options.of(options), preds, is_wide=model is None)]
     return {each.name: each.evaluation() for each in models_of(sources, column, chosen)}

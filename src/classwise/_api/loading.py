@@ -7,6 +7,7 @@ from classwise._api.check import Check
 from classwise._api.comparison import Comparison
 from classwise._api.evaluation import Evaluation
 from classwise._api.kinds import StrPath, restored, stored_document
+from classwise._api.ranking import Ranking
 from classwise._api.rule import Rule
 from classwise._api.tally import Tally
 from classwise._api.tuning import Tuning
@@ -15,8 +16,10 @@ if TYPE_CHECKING:
     import polars as pl
 
 
-def load(path: StrPath) -> "Evaluation | Comparison | Check | Tuning | Rule | Tally | pl.DataFrame":
-    """The report, comparison, check, tuning, rule, tally or table of errors in a JSON file.
+def load(
+    path: StrPath,
+) -> "Evaluation | Comparison | Ranking | Check | Tuning | Rule | Tally | pl.DataFrame":
+    """The report, comparison, ranking, check, tuning, rule, tally or table of errors in a file.
 
     A loaded result shows the figures that were saved. It has no rows, so it cannot be compared
     or tuned.

@@ -11,10 +11,11 @@ from classwise._common.private import PrivateConstructor
 from classwise._inputs.options import as_list
 from classwise._metrics.catalogue import measure
 from classwise._render.blocks import Display
-from classwise._render.plots import changes, estimates, matrix, scores
+from classwise._render.plots import changes, estimates, matrix, ranking, scores
 from classwise._render.plots.panel import shown
 from classwise._results.comparison import PairComparison
 from classwise._results.confusions import Normalize
+from classwise._results.ranking import Ranked
 from classwise._results.report import Report
 from classwise._results.tuning import Tuned
 
@@ -100,6 +101,17 @@ class ComparisonPlots(metaclass=PrivateConstructor):
         return shown(
             changes.changes(self._comparison, Display(), estimates.class_measure(metric)), ax
         )
+
+
+class RankingPlots(metaclass=PrivateConstructor):
+    __slots__ = ("_ranked",)
+
+    def __init__(self, ranked: Ranked) -> None:
+        self._ranked = ranked
+
+    def models(self, ax: Axes | None = None) -> Axes:
+        """Each model's figure with its interval, best first. Those ruled out are hollow."""
+        return shown(ranking.standings(self._ranked), ax)
 
 
 class TuningPlots(metaclass=PrivateConstructor):

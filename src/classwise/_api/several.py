@@ -19,7 +19,7 @@ from classwise._inputs.tables.base import Table
 
 
 @dataclass(frozen=True)
-class Source:
+class ModelSource:
     """A file or a table, with the names or patterns of its columns of predictions."""
 
     given: Any
@@ -33,7 +33,7 @@ class Source:
 class Model:
     """A model that is not evaluated yet."""
 
-    source: Source
+    source: ModelSource
     options: Options
     # Its value of the model column, or its column of predictions; empty if it is the whole source.
     own_name: str = ""
@@ -58,7 +58,9 @@ class Model:
         return Evaluation(found._result, (*found._inputs, *paths_among([given])))
 
 
-def models_of(sources: Sequence[Source], column: str | None, only: Sequence[str]) -> list[Model]:
+def models_of(
+    sources: Sequence[ModelSource], column: str | None, only: Sequence[str]
+) -> list[Model]:
     """In the order of the sources, or of `only`. `column` says which model a row belongs to."""
     inside = [_inside(each, column, only, may_lack=len(sources) > 1) for each in sources]
     if column is not None and not any(names for names, _ in inside):
@@ -105,7 +107,7 @@ def _spelt(name: str, known: Sequence[str]) -> str:
 
 
 def _inside(
-    source: Source, column: str | None, only: Sequence[str], *, may_lack: bool
+    source: ModelSource, column: str | None, only: Sequence[str], *, may_lack: bool
 ) -> tuple[list[str], list[Model]]:
     """The names of the models that share a source, and those of them that may be wanted."""
     preds = list(dict.fromkeys(source.preds))

@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Annotated, Any
 
+import classwise
 from classwise._api.errors import Errors
 from classwise._cli import lists
 from classwise._cli.app import command
@@ -21,6 +22,7 @@ from classwise._inputs.options import (
     Option,
     Value,
 )
+from classwise._metrics.catalogue import figure
 from classwise._render.formats import as_json
 from classwise._results.gate import allowed_drops, requirements
 
@@ -84,6 +86,45 @@ def compare(
             "name at least two in this one with --model COLUMN or with --pred for each."
         )
     run.show(run.compare(models, unpaired=unpaired, tolerance=tolerance))
+
+
+@command
+def rank(
+    run: Run,
+    files: Annotated[
+        list[str], Option(Value("FILE...", "texts", file="model"), "Predictions for the same rows.")
+    ],
+    metric: Annotated[
+        str | None,
+        Option(
+            Value("METRIC", "one"),
+            "Such as accuracy, log_loss or 'recall[cat]'. The default is macro_f1.",
+            essential=True,
+        ),
+    ] = None,
+    unpaired: _Unpaired = False,
+) -> None:
+    """Which of many models is best?
+
+    Marks every model that may be the best. The models are files, the values of a --model column,
+    or several --pred columns of one file.
+
+    Examples:
+      classwise rank a.csv b.csv c.csv --metric accuracy
+      classwise rank runs.csv --model model --run seed
+      classwise rank wide.csv --pred 'pred_*' --format latex
+    """
+    if metric is not None:
+        # A mistake in it is refused before many files are read.
+        figure(metric)
+    models = run.models(dict(enumerate(files)))
+    named = {each.name: x for each, x in zip(models, run.evaluations(models), strict=True)}
+    if len(named) < len(models):
+        raise InputError("The same model was given twice. Give each file once.")
+    for name, each in named.items():
+        if "level" in run.values and each._result.level != run.options.level:
+            raise InputError(f"{name} was saved at another level. Leave out --level.")
+    run.show(classwise.rank(named, metric, unpaired=unpaired))
 
 
 @command

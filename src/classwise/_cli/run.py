@@ -11,7 +11,7 @@ from classwise._api.compare import comparison_of
 from classwise._api.comparison import Comparison
 from classwise._api.evaluation import Evaluation
 from classwise._api.result import Result
-from classwise._api.several import Model, Source, models_of
+from classwise._api.several import Model, ModelSource, models_of
 from classwise._cli.flags import Flag, among, declared_in
 from classwise._cli.streams import is_terminal
 from classwise._common.errors import InputError
@@ -131,7 +131,7 @@ class Run:
     def models(self, files: Mapping[int, str], **changes: Any) -> list[Model]:
         """`files` has each file under its place among those that the command declares."""
         options = replace(self.options, **changes)
-        sources = [Source(file, options, self._preds[at]) for at, file in files.items()]
+        sources = [ModelSource(file, options, self._preds[at]) for at, file in files.items()]
         return models_of(sources, self._choice.model, self._choice.only)
 
     def evaluate(

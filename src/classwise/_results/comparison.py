@@ -15,6 +15,7 @@ from classwise._metrics.catalogue import measure
 from classwise._metrics.registry import Measure
 from classwise._results.documents import Document, finding_entries, number, stamped
 from classwise._results.figures import Difference, Finding, Verdict
+from classwise._results.ranking import Ranked
 from classwise._results.report import Report, class_entries, confusion_entry
 from classwise._results.selection import Selection
 
@@ -210,15 +211,22 @@ class Comparisons:
     """One baseline and its candidates, in the order given."""
 
     comparisons: tuple[PairComparison, ...]
+    # The candidates against each other, where there are several. Early documents lack it.
+    ranking: Ranked | None = None
 
     @classmethod
-    def among(cls, comparisons: Sequence[PairComparison]) -> "Comparisons":
+    def among(
+        cls, comparisons: Sequence[PairComparison], ranking: Ranked | None = None
+    ) -> "Comparisons":
         for each in comparisons:
             each.rivals = comparisons
-        return cls(tuple(comparisons))
+        return cls(tuple(comparisons), ranking)
 
     def ranked(self) -> list[PairComparison]:
-        """Best first, by the gain in macro F1."""
+        """Best first: as in the ranking, or else by the gain in macro F1."""
+        if self.ranking is not None:
+            names = [each.name for each in self.ranking.models]
+            return sorted(self.comparisons, key=lambda each: names.index(each.name))
         return sorted(
             self.comparisons, key=lambda c: -np.nan_to_num(c.difference("macro_f1").value)
         )
@@ -234,7 +242,8 @@ class Comparisons:
             each.is_paired and each.tolerance is None and not each.is_of_recipes
             for each in self.comparisons
         )
-        return stamped("comparison", {"comparisons": entries}, 1 if is_plain else 2)
+        ranking = {} if self.ranking is None else {"ranking": self.ranking.document()}
+        return stamped("comparison", {"comparisons": entries, **ranking}, 1 if is_plain else 2)
 
 
 def changed_classes(comparison: PairComparison, verdict: str) -> list[int]:

@@ -16,6 +16,7 @@ from classwise._metrics.registry import Measure
 from classwise._results.comparison import Comparisons, PairComparison
 from classwise._results.documents import Document, stored_column, stored_findings
 from classwise._results.figures import Difference, Finding
+from classwise._results.ranking import Ranked
 from classwise._results.report import Report, Undefined, without_rows
 from classwise._results.runs import mean_values
 from classwise._results.selection import Selection
@@ -191,8 +192,9 @@ class StoredComparison(PairComparison):
         return Undefined(self.classes, "it was not saved with the comparison").bounds(of)
 
 
-def stored_comparisons(entries: Sequence[Document]) -> Comparisons:
-    return Comparisons.among([StoredComparison(entry) for entry in entries])
+def stored_comparisons(entries: Sequence[Document], ranking: Document | None = None) -> Comparisons:
+    ranked = None if ranking is None else Ranked.stored(ranking)
+    return Comparisons.among([StoredComparison(entry) for entry in entries], ranked)
 
 
 def _cells(document: Document, classes: Classes, has_answers: bool) -> Cells:

@@ -280,20 +280,26 @@ def change_tables(comparison: PairComparison, display: Display) -> list[Block]:
 
 
 def _ranking_table(compared: Comparisons) -> TableBlock:
+    first, ranking = compared.comparisons[0], compared.ranking
+    measures = first.selection.headline[::-1]
     rows: list[list[Cell]] = [
         [
             each.name,
-            *(Change.of(each.at_same_mix(measure(name))) for name in ("macro_f1", "accuracy")),
+            *(Change.of(each.at_same_mix(of)) for of in measures),
             Judgement(summary(each).outcome),
         ]
         for each in compared.ranked()
     ]
+    by = "macro F1" if ranking is None else ranking.title
+    notes = [f"Verdicts are corrected for trying {len(rows)} candidates; the intervals are not."]
+    if ranking is not None and ranking.may_be_best:
+        notes.insert(0, ranking.headline("candidate"))
     return TableBlock(
-        ["candidate", "change in macro F1", "change in accuracy", "verdict"],
+        ["candidate", *(f"change in {of.title}" for of in measures), "verdict"],
         rows,
-        f"{len(rows)} candidates against {compared.comparisons[0].baseline_name}, best first",
-        notes=[f"Verdicts are corrected for trying {len(rows)} candidates; the intervals are not."],
-        align="<<<<",
+        f"{len(rows)} candidates against {first.baseline_name}, best first by {by}",
+        notes=notes,
+        align="<" * (len(measures) + 2),
     )
 
 

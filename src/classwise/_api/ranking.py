@@ -1,0 +1,135 @@
+"""Rank many models, and the result of it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from classwise._api.compare import compared, model_names
+from classwise._api.evaluation import Evaluation
+from classwise._api.kinds import Kind, declare
+from classwise._api.lookup import Key, located
+from classwise._api.result import Result
+from classwise._common.errors import InputError, option
+from classwise._common.words import quoted
+from classwise._inputs.options import Missing, Options, as_list
+from classwise._results.best_set import ranked
+from classwise._results.comparison import PairComparison
+from classwise._results.figures import Finding
+from classwise._results.ranking import Ranked
+from classwise._results.recoded import all_classes
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from classwise._api.plots import RankingPlots
+
+
+class Ranking(Result[Ranked]):
+    """Models in the order of one figure. Print it for the leaderboard."""
+
+    __module__ = "classwise"
+    __slots__ = ()
+    _kind = declare(Kind("ranking", lambda document: Ranking(Ranked.stored(document))))
+
+    @property
+    def metric(self) -> str:
+        return self._result.metric
+
+    @property
+    def may_be_best(self) -> list[str]:
+        """The models that no other clearly beats. The truly best is among them at the level."""
+        return list(self._result.may_be_best)
+
+    @property
+    def table(self) -> pl.DataFrame:
+        """A row for each model, best first. `behind` is its value less the leader's."""
+        import polars as pl
+
+        rows = [
+            {key: getattr(each, key) for key in ("name", "value", "low", "high", "sd")}
+            | {"behind": each.behind.value}
+            | {f"behind_{key}": getattr(each.behind, key) for key in ("low", "high")}
+            | {"may_be_best": each.may_be_best, "beaten_by": each.beaten_by}
+            for each in self._result.models
+        ]
+        return pl.DataFrame(rows, schema_overrides={"beaten_by": pl.String})
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return self._result.findings
+
+    @property
+    def plot(self) -> RankingPlots:
+        """Matplotlib plots: `k.plot.models()`."""
+        from classwise._api.plots import RankingPlots
+
+        return RankingPlots(self._result)
+
+
+def rank(
+    models: Mapping[Any, Evaluation] | Iterable[Evaluation],
+    metric: Key | None = None,
+    *,
+    missing: Missing | None = None,
+    unpaired: bool = False,
+) -> Ranking:
+    """Order evaluations by one figure, and mark every model that may be the best.
+
+    Args:
+        models: Evaluations of the same rows, or a mapping from their names, as `evaluate_each`
+            gives. Evaluations of runs are ranked as recipes.
+        metric: Such as "accuracy", "log_loss" or "recall[cat]". The default is macro F1, or macro
+            AUC where there are only scores.
+        missing: What an id is that only some models have, as in `compare`.
+        unpaired: The evaluations are of different rows.
+    """
+    from classwise._results.findings import ranking
+
+    everyone = list(models.values()) if isinstance(models, Mapping) else as_list(models)
+    if not everyone or not all(isinstance(each, Evaluation) for each in everyone):
+        raise InputError(
+            "rank takes a list of evaluations, or a mapping from their names, such as "
+            "evaluate_each gives."
+        )
+    reports = [each._result for each in everyone]
+    given = [*map(str, models)] if isinstance(models, Mapping) else [None] * len(reports)
+    names = model_names(reports, given, [f"model {at + 1}" for at in range(len(reports))])
+    _check_alike(names, [each.level for each in reports])
+    classes = all_classes(reports)
+    has_answers = any(each.selection.has_answers for each in reports)
+    default = "macro_f1" if has_answers else "macro_auc"
+    of, code = located(default if metric is None else metric, classes)
+    options = Options.of({"level": reports[0].level, "missing": missing})
+    pairing: list[Finding] = []
+    leader: list[int] = []
+
+    def compare(first: int, second: int) -> PairComparison:
+        sides = names[first], names[second]
+        pair = compared(reports[first], reports[second], options, sides, missing, unpaired=unpaired)
+        leader[:] = leader or [first]
+        if first in leader:
+            pairing.extend(ranking.about_pairing(pair))
+        return pair
+
+    label = classes.names[code] if of.per_class else None
+    found = ranked(names, reports, of, label, options.level, compare)
+    if not (best := found.models[0]).is_defined:
+        raise InputError(
+            f"No model has a value of {found.metric}: {best.note}. Choose another figure with "
+            f"{option('metric')}."
+        )
+    found = replace(found, findings=ranking.findings(found, names, reports, pairing))
+    return Ranking(found, tuple(path for each in everyone for path in each._inputs))
+
+
+def _check_alike(names: Sequence[str], levels: Sequence[float]) -> None:
+    for at, (name, level) in enumerate(zip(names, levels, strict=True)):
+        if name in names[:at]:
+            raise InputError(f"Two models are called {quoted(name)}. Give each model once.")
+        if level != levels[0]:
+            raise InputError(
+                f"{names[0]} and {name} differ in {option('level')}: {levels[0]:g} and {level:g}. "
+                "Evaluate them alike."
+            )

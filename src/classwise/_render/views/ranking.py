@@ -1,0 +1,112 @@
+"""A ranking: which models may be the best, then all of them in order."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING, cast
+
+from classwise._common.words import counted, listed, sentence
+from classwise._render.blocks import Block, Facts, Notices, Paragraph, TableBlock
+from classwise._render.cells import Cell, Change, Figure, level_name
+from classwise._render.csv_text import Record
+from classwise._render.tables import Footnotes
+from classwise._render.views.base import ShownModel, View
+from classwise._results.ranking import Ranked, RankedModel
+
+if TYPE_CHECKING:
+    from classwise._render.plots.panel import Panel
+    from classwise._results.report import Report
+
+_MOST_SHOWN = 20
+
+
+class RankingView(View[Ranked]):
+    title = "Ranking"
+
+    def blocks(self) -> list[Block]:
+        ranking = self.result
+        shown = [
+            each
+            for at, each in enumerate(ranking.models)
+            if at < _MOST_SHOWN or each.may_be_best or self.display.all
+        ]
+        hidden = len(ranking.models) - len(shown)
+        more = f"--all shows the other {counted(hidden, 'model')}." if hidden else ""
+        return [
+            Facts(_facts(ranking), "quiet"),
+            Paragraph(ranking.headline(), "strong"),
+            Notices(ranking.findings),
+            _table(ranking, shown),
+            Paragraph(more, "quiet", is_hint=True),
+        ]
+
+    def records(self) -> Iterator[Record]:
+        for each in self.result.document()["models"]:
+            behind = each["behind"]
+            yield (
+                {"model": each["name"], "metric": self.result.metric}
+                | {key: each[key] for key in ("value", "low", "high", "sd")}
+                | {"behind": behind["value"], "behind_low": behind["low"]}
+                | {"behind_high": behind["high"]}
+                | {key: each[key] for key in ("may_be_best", "beaten_by", "note")}
+            )
+
+    def heading(self) -> str:
+        return f"{counted(len(self.result.models), 'model')} by {self.result.title}"
+
+    def opening(self) -> list[Block]:
+        return replace(self, display=replace(self.display, all=not self.display.brief)).blocks()
+
+    def models(self) -> list[ShownModel]:
+        # A name keeps the folders that tell it apart.
+        names = {each.name for each in self.result.models}
+
+        def shown(model: RankedModel) -> ShownModel:
+            own = {k: x for k, x in model.settings.items() if isinstance(x, str) and x not in names}
+            # Its settings are all that is read of it.
+            return ShownModel(cast("Report", replace(model, settings=own)))
+
+        return list(map(shown, self.result.models))
+
+    def panels(self) -> Iterator["Panel"]:
+        from classwise._render.plots.ranking import standings
+
+        yield standings(self.result)
+
+
+def _facts(ranking: Ranked) -> list[str]:
+    sizes = sorted(each.rows for each in ranking.models)
+    rows = f"{sizes[0]:,} to " * (sizes[0] != sizes[-1]) + counted(sizes[-1], "row")
+    facts = [f"{counted(len(sizes), 'model')}, {rows}"]
+    runs = sorted(each.settings.get("runs") or 1 for each in ranking.models)
+    if runs[-1] > 1:
+        facts.append(f"means over {f'{runs[0]} to ' * (runs[0] != runs[-1])}{runs[-1]} runs")
+    for role, word in (("truth", "actual"), ("pred", "predicted"), ("id", "paired by")):
+        column, *others = {each.settings.get(role) for each in ranking.models}
+        if column and not others and (role != "id" or ranking.is_paired):
+            facts.append(f"{word}{':' * (role != 'id')} {column}")
+    return [*facts, *["unpaired"] * (not ranking.is_paired), f"[ ] {level_name(ranking.level)}"]
+
+
+def _table(ranking: Ranked, shown: list[RankedModel]) -> TableBlock:
+    footnotes, leader = Footnotes(), ranking.models[0]
+    rows: list[list[Cell]] = [
+        [
+            each.name,
+            replace(Figure.of(each), is_marked=footnotes.add(each.note, each.name, each.name)),
+            Change.of(each.behind) if each is not leader and each.is_defined else "",
+            "yes" if each.may_be_best else "no" if each.is_defined else "",
+        ]
+        for each in shown
+    ]
+    notes = [*footnotes.lines()]
+    if sum(each.is_defined for each in ranking.models) > 1:
+        notes.append(
+            "A model is ruled out when another beats it in a one-sided test that allows for the "
+            "number of models. The intervals do not, so they can seem to say otherwise."
+        )
+    if close := [x for x in shown if x.beaten_by not in (None, leader.name)]:
+        beaten = [f"{each.name} by {each.beaten_by}" for each in close]
+        notes.append(f"Ruled out by a model other than the leader: {listed(beaten, 4)}.")
+    header = ["model", ranking.measure.title, "against the leader", "may be best"]
+    title = f"{sentence(ranking.title)}, best first ({ranking.measure.metric.better} is better)"
+    return TableBlock(header, rows, title, notes=notes, align="<<<<")

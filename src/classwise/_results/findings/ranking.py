@@ -1,0 +1,62 @@
+"""Findings about the models of a ranking."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from classwise._common.errors import option
+from classwise._common.words import listed
+from classwise._results.comparison import PairComparison
+from classwise._results.figures import Finding, in_order
+from classwise._results.findings.runs import few_runs
+from classwise._results.ranking import Ranked
+from classwise._results.report import Report
+
+_PAIRING = {
+    "paired-by-position": "The rows are paired by position, since not all the models have ids.",
+    "rows-left-out": "The models do not all have the same rows. Each figure is on the model's own "
+    "rows, and each difference on those that it shares with the leader.",
+    "class-mix-changed": "The models' rows differ in their mix of classes, which alone can change "
+    "the order.",
+}
+
+
+def about_pairing(pair: PairComparison) -> Iterator[Finding]:
+    ours, theirs = pair.baseline.settings, pair.candidate.settings
+    # Columns of one table are on the same rows.
+    is_one_table = ours["source"] == theirs["source"] and ours["pred"] != theirs["pred"]
+    for each in pair.findings:
+        is_own = each.code != "rows-left-out" or "the other model" in each.text
+        is_moot = each.code == "paired-by-position" and is_one_table
+        if each.code in _PAIRING and is_own and not is_moot:
+            yield replace(each, classes=(), text=_PAIRING[each.code])
+
+
+def findings(
+    ranking: Ranked, names: Sequence[str], reports: Sequence[Report], pairing: Iterable[Finding]
+) -> tuple[Finding, ...]:
+    owners: dict[Finding, list[str]] = {}
+    for name, report in zip(names, reports, strict=True):
+        for each in (*report.misreads, *few_runs(report)):
+            owners.setdefault(each, []).append(name)
+    found = [
+        each if len(own) == len(names) else replace(each, text=f"For {listed(own, 4)}: {each.text}")
+        for each, own in owners.items()
+    ]
+    found += dict.fromkeys(pairing)
+    if lacking := [each.name for each in ranking.models if not each.is_defined]:
+        text = f"Ranked last and not tested, as the figure is undefined: {listed(lacking, 4)}."
+        found.append(Finding("undefined-figure", "warning", (), text))
+    single = [
+        name
+        for name, each in zip(names, reports, strict=True)
+        if len(each.runs) < 2 and not each.is_cross_validated
+    ]
+    if len(single) > 1:
+        which = "these trained models" if len(single) == len(names) else listed(single, 4)
+        text = (
+            f"This speaks of {which}, not of their recipes: another seed alone can change the "
+            "order. To rank recipes, train each a few times and pass the runs with "
+            f"{option('run')} or {option('run_per_file', True)}."
+        )
+        found.append(Finding("one-run", "note", (), text))
+    return in_order(found)
