@@ -14,6 +14,9 @@ def id_keys(ids: pl.Series, name: str) -> pl.Series:
         raise InputError(f"{name}: column {quoted(ids.name)} holds lists, which cannot be ids.")
     if ids.dtype.is_integer() or ids.dtype == pl.Duration:
         return ids.to_physical().cast(pl.String)
+    # Plain whole numbers, the usual ids of a text file, are quicker to recognise than to clean.
+    if ids.dtype == pl.String and ids.cast(pl.Int64, strict=False).cast(pl.String).equals(ids):
+        return ids
     text = ids.fill_nan(None) if ids.dtype.is_float() else ids
     text = (text.bin.encode("hex") if ids.dtype == pl.Binary else text).cast(pl.String)
     return text.str.strip_chars().str.normalize("NFC").str.replace(r"^(-?\d+)(\.0+|,00?)$", "$1")

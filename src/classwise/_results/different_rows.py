@@ -56,6 +56,10 @@ class DifferentRows(PairComparison):
             or not self._is_shared.any()
         ):
             return self.difference(of, code)
+        self._at_mix.rivals = [
+            each._at_mix if isinstance(each, DifferentRows) and each._is_shared.any() else each
+            for each in self.rivals
+        ]
         return self._at_mix.difference(of, code)
 
     def prepare(self) -> None:
@@ -78,7 +82,9 @@ class DifferentRows(PairComparison):
     def _at_mix(self) -> "DifferentRows":
         shares = self.baseline.counts.support * self._is_shared
         before, after = (_Reweighted(side, shares) for side in (self.baseline, self.candidate))
-        return DifferentRows(before, after, self._options, (self.baseline_name, self.name))
+        found = DifferentRows(before, after, self._options, (self.baseline_name, self.name))
+        found.tolerance = self.tolerance
+        return found
 
 
 class _Reweighted(Recoded):

@@ -66,7 +66,8 @@ def what_changed(subject: str, change: Difference, tolerance: float | None = Non
         return f"{title} is undefined: {change.note}."
     verb = "rose" if change.value > 0 else "fell"
     moved = f"{verb} from {change.baseline:.3f} to {change.candidate:.3f}"
-    moved = f"stayed at {change.baseline:.3f}" if change.value == 0 else moved
+    has_moved = abs(change.value) > 1e-12
+    moved = moved if has_moved else f"stayed at {change.baseline:.3f}"
     if change.low != change.low:
         return f"{title} {moved}."
     span = f"{change.low:+.3f} to {change.high:+.3f}"
@@ -77,7 +78,7 @@ def what_changed(subject: str, change: Difference, tolerance: float | None = Non
         return f"{title} {moved}, which may be more or less than the tolerance ({span})."
     if change.verdict != "unclear":
         return f"{title} {moved}, by more than chance explains ({span})."
-    doubt = "which may be noise: " if change.value else "but "
+    doubt = "which may be noise: " if has_moved else "but "
     return f"{title} {moved}, {doubt}a true change from {span} is not ruled out."
 
 
