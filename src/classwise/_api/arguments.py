@@ -51,10 +51,12 @@ ArrayLike: TypeAlias = Iterable[Any] | SupportsArray
 # A path, an open file, a dict of columns, or a pandas, Polars, Arrow, Dask or Spark table.
 TableLike: TypeAlias = str | PathLike[str] | ArrayLike | HasColumns | SupportsArrow
 RuleLike: TypeAlias = str | PathLike[str] | HasWeights | HasRule
+OneLabel: TypeAlias = str | float | np.generic | Enum | date
 # Each of these two takes one item, or several.
-Labels: TypeAlias = str | float | np.generic | Enum | date | ArrayLike
+Labels: TypeAlias = OneLabel | ArrayLike
 Names: TypeAlias = str | Iterable[str]
 Renames: TypeAlias = Mapping[Any, Any]
+Amounts: TypeAlias = Mapping[Any, float]
 
 
 class TallyKeywords(TypedDict, total=False):
@@ -69,12 +71,16 @@ class TallyKeywords(TypedDict, total=False):
     metrics: Names | None
     level: float
     seed: int
+    positive: OneLabel | None
+    abstain: OneLabel | None
+    prevalence: Amounts | None
 
 
 class ScorerKeywords(TallyKeywords, total=False):
     classes: Labels | None
     exact_labels: bool
     rule: RuleLike | None
+    threshold: float | None
     keep_rows: bool
 
 
@@ -85,6 +91,8 @@ class ModelKeywords(ScorerKeywords, total=False):
     id: ArrayLike | None
     cluster: ArrayLike | None
     by: ArrayLike | None
+    strata: ArrayLike | None
+    stratum_sizes: Amounts | None
 
 
 class _TableKeywords(ScorerKeywords, total=False):
@@ -96,6 +104,8 @@ class _TableKeywords(ScorerKeywords, total=False):
     id: str | None
     cluster: str | None
     by: str | None
+    strata: str | None
+    stratum_sizes: Amounts | None
     fold: str | None
     truth_file: TableLike | None
     matrix: bool

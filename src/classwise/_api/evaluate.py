@@ -7,10 +7,12 @@ from os import PathLike
 from typing import Any, Unpack
 
 from classwise._api.arguments import (
+    Amounts,
     ArrayLike,
     EachKeywords,
     Labels,
     Names,
+    OneLabel,
     Renames,
     RuleLike,
     RunKeywords,
@@ -50,6 +52,7 @@ def evaluate(
     id: ArrayLike | None = None,
     cluster: ArrayLike | None = None,
     by: ArrayLike | None = None,
+    strata: ArrayLike | None = None,
     run: ArrayLike | None = None,
     fold: ArrayLike | None = None,
     classes: Labels | None = None,
@@ -66,6 +69,11 @@ def evaluate(
     metrics: Names | None = None,
     level: float = 0.95,
     seed: int = 0,
+    threshold: float | None = None,
+    positive: OneLabel | None = None,
+    abstain: OneLabel | None = None,
+    prevalence: Amounts | None = None,
+    stratum_sizes: Amounts | None = None,
     keep_rows: bool = True,
 ) -> Evaluation:
     """Evaluate predictions held in lists, arrays, tensors or pandas, Polars or Arrow columns.
@@ -80,6 +88,7 @@ def evaluate(
         id: Each row's id, by which `compare` pairs rows and `errors` names them.
         cluster: What rows share that makes them alike, such as a patient. Intervals allow for it.
         by: Each row's group, for `groups`.
+        strata: Each row's stratum, if the labelled rows were drawn within strata.
         run: Each row's training run, such as its seed. Figures are then means over the runs.
         fold: Each row's fold in a cross-validation. Folds are pooled, and each repeat is a run.
         classes: The classes in order. Any other actual label is then an error.
@@ -96,6 +105,11 @@ def evaluate(
         metrics: The metrics to show and store. Any metric can still be looked up.
         level: The share of test sets on which an interval holds the true value.
         seed: Settles the folds of `tune`. Nothing else is random.
+        threshold: Between two classes, answer the positive one from this score up.
+        positive: The class that a single score belongs to.
+        abstain: The prediction that means no answer. It is a miss, and no class.
+        prevalence: The share or count of each class in production, at which figures are restated.
+        stratum_sizes: Each stratum's rows in the population; else its rows here, labelled or not.
         keep_rows: False frees the rows, which `compare`, `tune`, `errors` and curves need.
 
     Raises:
@@ -120,6 +134,7 @@ def evaluate_table(
     id: str | None = None,
     cluster: str | None = None,
     by: str | None = None,
+    strata: str | None = None,
     run: str | None = None,
     fold: str | None = None,
     run_per_file: bool = False,
@@ -145,6 +160,11 @@ def evaluate_table(
     metrics: Names | None = None,
     level: float = 0.95,
     seed: int = 0,
+    threshold: float | None = None,
+    positive: OneLabel | None = None,
+    abstain: OneLabel | None = None,
+    prevalence: Amounts | None = None,
+    stratum_sizes: Amounts | None = None,
     keep_rows: bool = True,
 ) -> Evaluation:
     """Evaluate a file, or a pandas, Polars, Arrow, Dask or Spark table.
@@ -180,6 +200,9 @@ def evaluate_matrix(
     metrics: Names | None = None,
     level: float = 0.95,
     seed: int = 0,
+    positive: OneLabel | None = None,
+    abstain: OneLabel | None = None,
+    prevalence: Amounts | None = None,
 ) -> Evaluation:
     """Evaluate a confusion matrix. `rows` must say whether its rows are "actual" or "predicted".
 

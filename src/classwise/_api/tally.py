@@ -6,9 +6,11 @@ from threading import Lock
 from typing import Any
 
 from classwise._api.arguments import (
+    Amounts,
     ArrayLike,
     Labels,
     Names,
+    OneLabel,
     Renames,
 )
 from classwise._api.evaluation import Evaluation
@@ -46,6 +48,9 @@ class Tally:
         metrics: Names | None = None,
         level: float = 0.95,
         seed: int = 0,
+        positive: OneLabel | None = None,
+        abstain: OneLabel | None = None,
+        prevalence: Amounts | None = None,
     ) -> None:
         self._state = TallyState(Options.of(locals()))
         self._lock = Lock()

@@ -4,6 +4,7 @@ A declaration reads `name: Annotated[type, Option(value, help, ...)] = default`.
 help, the checks, the files that outputs must not replace and a saved tally all follow from it.
 """
 
+import math
 import os
 from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass, field, fields, replace
@@ -29,7 +30,9 @@ _NEEDING_NO_ROWS = frozenset({"report", "compare", "check", "rank"})
 DETAILING = MEASURING - {"rank"}
 
 # The headings of `--help`, in order.
-Panel = Literal["Options", "Columns", "Models", "Runs", "Files", "Labels", "Numbers", "Output"]
+Panel = Literal[
+    "Options", "Columns", "Models", "Runs", "Files", "Labels", "Numbers", "Production", "Output"
+]
 # How the command reads a flag, and what it does with a second one:
 #   last: one value, which a later one replaces     one: one value, and another is refused
 #   each: one for each file, or any number for all  texts: every value, as it is typed
@@ -141,6 +144,25 @@ def _tolerance(name: str, value: Any) -> float:
     return float(value)
 
 
+def _number(name: str, value: Any) -> float:
+    try:
+        number = float(value)
+    except (TypeError, ValueError):
+        number = math.nan
+    if not math.isfinite(number) or isinstance(value, bool):
+        raise InputError(f"{option(name)} takes a number, not {quoted(value)}.")
+    return number
+
+
+def _amounts(name: str, value: Any) -> dict[Label, float]:
+    if not hasattr(value, "items"):
+        raise InputError(f"{option(name)} takes a mapping from names to numbers.")
+    amounts = {_label(name, key): _number(name, amount) for key, amount in value.items()}
+    if any(amount < 0 for amount in amounts.values()):
+        raise InputError(f"{option(name)} takes no number below 0.")
+    return amounts
+
+
 def _whole_number(name: str, value: Any) -> int:
     if not isinstance(value, Integral) or int(value) < 0:
         raise InputError(f"{option(name)} takes a whole number from 0, not {value}.")
@@ -155,6 +177,8 @@ LABELS = Value("LABEL", "list", _labels)
 NAMES = Value("NAMES", "list", lambda name, value: tuple(map(text_of, _labels(name, value))))
 ORDERED_LABELS = Value("LIST", "list", _ordered_labels)
 RENAMES = Value("OLD=NEW", "pairs", _renames)
+LABEL = Value("LABEL", "one", _label)
+NUMBER = Value("X", "one", _number)
 SHARE = Value("SHARE", check=_share, type=float)
 TOLERANCE = Value("AMOUNT", check=_tolerance, type=float)
 WHOLE_NUMBER = Value("N", check=_whole_number, type=int)
@@ -333,6 +357,41 @@ class Options:
             tally=1,
         ),
     ] = 0
+
+    threshold: Annotated[
+        float | None,
+        Option(NUMBER, "Answer the positive class from this score up.", "Production"),
+    ] = None
+    positive: Annotated[
+        Label | None,
+        Option(LABEL, "The class that a single score belongs to.", "Production", tally=2),
+    ] = None
+    abstain: Annotated[
+        Label | None,
+        Option(LABEL, "The prediction that means no answer.", "Production", tally=2),
+    ] = None
+    prevalence: Annotated[
+        Mapping[Label, float],
+        Option(
+            Value("CLASS=SHARE", "pairs", _amounts),
+            "Restate the figures at these shares of the classes.",
+            "Production",
+            MEASURING,
+            tally=2,
+        ),
+    ] = field(default_factory=dict)
+    strata: Annotated[
+        str | None,
+        Option(COLUMN, "The strata within which the labelled rows were drawn.", "Production"),
+    ] = None
+    stratum_sizes: Annotated[
+        Mapping[Label, float],
+        Option(
+            Value("NAME=N", "pairs", _amounts),
+            "The rows of each stratum in the population.",
+            "Production",
+        ),
+    ] = field(default_factory=dict)
     keep_rows: Annotated[bool, Option(SWITCH, "False frees the rows.", commands=set())] = True
 
     @classmethod
