@@ -21,8 +21,9 @@ def located(key: Key, classes: Classes) -> tuple[Measure, int]:
             found, label = figure(key)
             return found, 0 if label is None else classes.code(label)
         case (str() as name, label):
-            check_form(measure(name), has_class=True)
-            return measure(name), classes.code(label)
+            found = measure(name).for_classes
+            check_form(found, has_class=True)
+            return found, classes.code(label)
     raise InputError('Look up a figure as r["macro_f1"], r["recall[cat]"] or r["recall", "cat"].')
 
 

@@ -6,7 +6,7 @@ from typing import get_args
 
 from classwise._common.errors import InputError
 from classwise._common.words import listed, quoted, suggestion
-from classwise._metrics import overall, per_class, ranking, row_means  # noqa: F401 (they register)
+from classwise._metrics import answers, overall, per_class, ranking, row_means  # noqa: F401 (they register)
 from classwise._metrics.registry import FAMILIES, METRICS, Alias, Average, Measure, Metric
 
 _WITH_CLASS = re.compile(r"\s*([^\[\]\s]+)\s*\[(.*)\]\s*", re.DOTALL)
@@ -60,6 +60,7 @@ def figure(name: str) -> tuple[Measure, str | None]:
     if found.name == "roc_auc" and not with_class:
         # As in scikit-learn's `scoring`, where it is one figure.
         found = measure("macro_roc_auc")
+    found = found.for_classes if with_class else found
     check_form(found, with_class is not None)
     return found, with_class[2] if with_class else None
 

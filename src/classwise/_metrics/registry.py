@@ -25,6 +25,8 @@ class Metric:
     needs: Needs = "labels"
     # A metric with averages has a value for each class; one without has a single value.
     averages: tuple[Average, ...] = ()
+    # Whether the name of that single value also takes a class, as in answer_rate[cat].
+    also_by_class: bool = False
 
 
 @dataclass(frozen=True)
@@ -45,18 +47,27 @@ class Measure:
     average: Average | None = None
     # Another field's name for the metric, or for this average of it, if it was asked for so.
     alias: "Alias | None" = field(default=None, compare=False)
+    # The per-class form of a metric that is `also_by_class`. Only its unaliased name differs.
+    by_class: bool = False
 
     @property
     def unaliased(self) -> "Measure":
-        return Measure(self.metric, self.average) if self.alias else self
+        return Measure(self.metric, self.average, None, self.by_class) if self.alias else self
+
+    @property
+    def for_classes(self) -> "Measure":
+        """What its name means beside a class."""
+        metric = self.metric
+        alias = Alias(metric.name, metric.title, metric.name)
+        return Measure(metric, None, alias, by_class=True) if metric.also_by_class else self
 
     @property
     def per_class(self) -> bool:
-        return bool(self.metric.averages) and self.average is None
+        return self.by_class or (bool(self.metric.averages) and self.average is None)
 
     @property
     def name(self) -> str:
-        own = (self.alias or self.metric).name
+        own = (self.alias or self.metric).name + "[*]" * (self.by_class and not self.alias)
         return f"{self.average}_{own}" if self._has_prefix else own
 
     @property

@@ -141,7 +141,9 @@ def description(report: Report, display: Display) -> list[str]:
 def brief_measures(selection: Selection) -> list[Measure]:
     """The headline, and any metrics that were asked for by name."""
     named = [m for m in selection.overall if selection.is_named and m.average in (None, "macro")]
-    return list({each.name: each for each in (*selection.headline, *named)}.values())
+    return list(
+        {each.name: each for each in (*selection.headline, *selection.answering, *named)}.values()
+    )
 
 
 def shown_measures(report: Report, display: Display) -> list[list[Measure]]:
@@ -152,7 +154,9 @@ def shown_measures(report: Report, display: Display) -> list[list[Measure]]:
         if display.all or report.selection.is_named or each.name != "specificity"
         if report.selection.can_give(each)
     ]
-    return [shown[at : at + 3] for at in range(0, len(shown), 3)]
+    answering = [each for each in shown if each.by_class]
+    shown = [each for each in shown if not each.by_class]
+    return [shown[at : at + 3] for at in range(0, len(shown), 3)] + [answering] * bool(answering)
 
 
 def tabled_classes(report: Report, display: Display) -> list[int]:
@@ -194,7 +198,8 @@ def class_table(
         return [average, "", *(cell(each[0]) if each else "" for each in found)]
 
     rows = list(map(class_row, codes))
-    totals = [average_row(average) for average in ("macro", "weighted", "micro") if measures]
+    has_averages = any(each.metric.averages for each in measures)
+    totals = [average_row(average) for average in ("macro", "weighted", "micro") if has_averages]
     header = ["class", "weight" if report.weighted else "rows", *(m.title for m in measures)]
     align = "<>" + "<" * len(measures)
     return TableBlock(header, rows, title, totals, footnotes.lines(), align=align)

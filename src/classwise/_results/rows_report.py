@@ -52,6 +52,8 @@ class RowsReport(Report):
             has_answers=predictions.has_answers,
             has_scores=predictions.scoring is not None,
             has_confidence=predictions.input.has_confidence,
+            abstains=predictions.input.abstains,
+            has_positive=predictions.input.positive is not None,
         )
 
     @cached_property

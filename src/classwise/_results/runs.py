@@ -277,6 +277,8 @@ def shared_selection(reports: Sequence[Report], metrics: Sequence[str]) -> Selec
         has_answers=all(each.selection.has_answers for each in reports),
         has_scores=all(each["score_kind"] for each in settings),
         has_confidence=all(any(x.name == "ece" for x in each.selection.all) for each in reports),
+        abstains=any(each.selection.answering for each in reports),
+        has_positive=any(each.get("positive") is not None for each in settings),
     )
 
 

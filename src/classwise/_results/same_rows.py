@@ -43,6 +43,8 @@ class SameRows(PairComparison):
             has_answers=all(side.has_answers for side in sides),
             has_scores=all(side.scoring for side in sides),
             has_confidence=all(side.scoring or side.input.has_confidence for side in sides),
+            abstains=any(side.input.abstains for side in sides),
+            has_positive=any(side.input.positive is not None for side in sides),
         )
 
     @cached_property

@@ -19,6 +19,8 @@ _LABELS = (
     "specificity",
 )
 _SCORES = ("auc", "average_precision", "log_loss", "brier", "ece")
+# Either one alone can be made to look good, so one never comes without the other.
+_ANSWERING = ("answer_rate", "answered_accuracy")
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,11 @@ class Selection:
         """The figures that every view and verdict leads with."""
         return tuple(map(measure, ("accuracy", "macro_f1") if self.has_answers else ("macro_auc",)))
 
+    @property
+    def answering(self) -> tuple[Measure, ...]:
+        """For a model that abstains, the two figures that follow the headline."""
+        return tuple(each for each in self.overall if each.name in _ANSWERING)
+
     def leading(self, name: str) -> Measure:
         """A per-class label metric, or AUC where there are no predictions."""
         return measure(name if self.has_answers else "auc")
@@ -50,7 +57,7 @@ class Selection:
     def of(
         cls, measures: Iterable[Measure], *, is_named: bool, has_answers: bool = True
     ) -> "Selection":
-        distinct = {each.name: each for each in measures}.values()
+        distinct = {(each.name, each.per_class): each for each in measures}.values()
         return cls(
             overall=tuple(each for each in distinct if not each.per_class),
             per_class=tuple(each for each in distinct if each.per_class),
@@ -66,15 +73,23 @@ def select(
     has_answers: bool = True,
     has_scores: bool = False,
     has_confidence: bool = False,
+    abstains: bool = False,
+    has_positive: bool = False,
 ) -> Selection:
     """The named metrics or else the default ones. A per-class metric brings its averages."""
-    default = (*_LABELS, *(_SCORES if has_scores else ("ece",) if has_confidence else ()))
+    of_scores = _SCORES if has_scores else ("ece",) if has_confidence else ()
+    default = (*_LABELS, *("npv",) * has_positive, *of_scores)
     named = [measure(name.partition("[")[0].strip()) for name in names or default]
+    if abstains or any(each.name in _ANSWERING for each in named):
+        named = [each for each in named if each.name not in _ANSWERING]
+        named += map(measure, _ANSWERING)
     return Selection.of(
         (
             form
             for each in named
-            for form in (forms(each.metric, each.alias) if each.per_class else [each])
+            for form in (
+                forms(each.metric, each.alias) if each.per_class else [each, each.for_classes]
+            )
         ),
         is_named=bool(names),
         has_answers=has_answers,

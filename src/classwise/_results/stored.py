@@ -58,12 +58,12 @@ class StoredReport(Report):
         self._counts = ClassCounts(tp, support, predicted, support.sum())
         figures = _figures(document)
         self._selection = Selection.of(
-            map(measure, figures), is_named=bool(settings["metrics"]), has_answers=has_answers
+            (of for of, _ in figures), is_named=bool(settings["metrics"]), has_answers=has_answers
         )
         self._values: dict[str, Values] = {}
         self._bounds: dict[str, Bounds] = {}
-        for name, entries in figures.items():
-            key = measure(name).unaliased.name
+        for of, entries in figures:
+            key = of.unaliased.name
             notes = {code: each["note"] for code, each in enumerate(entries) if each["note"]}
             self._values[key] = Values(stored_column(entries, value_key), notes)
             if value_key == "value":
@@ -88,8 +88,8 @@ class StoredReport(Report):
         return {name: StoredReport(x) for name, x in self._document.get("runs", {}).items()}
 
     def interaction(self, of: Measure) -> Floats:
-        for name, entries in _figures(self._document).items() if self.runs else ():
-            if measure(name).unaliased.name == of.unaliased.name:
+        for stored, entries in _figures(self._document) if self.runs else ():
+            if stored.unaliased.name == of.unaliased.name:
                 return stored_column(entries, "sd_rows") ** 2
         return super().interaction(of)
 
@@ -155,9 +155,9 @@ class StoredComparison(PairComparison):
         self.rows, self.tolerance = int(entry["rows"]), entry.get("tolerance")
         if entry.get("paired", True):
             self.fixed, self.broken = int(entry["fixed"]), int(entry["broken"])
-        basis = _figures(entry | entry["basis"]) if "basis" in entry else {}
-        for name, entries in (_figures(entry) | basis).items():
-            key = measure(name).unaliased.name
+        basis = _figures(entry | entry["basis"]) if "basis" in entry else []
+        for of, entries in _figures(entry) + basis:
+            key = of.unaliased.name
             low, high, p = (stored_column(entries, x) for x in ("low", "high", "p"))
             note = next((x["note"] for x in entries if x["low"] is None), None)
             self._bounds[key] = Bounds(low, high, note, p)
@@ -214,9 +214,9 @@ def _cells(document: Document, classes: Classes, has_answers: bool) -> Cells:
     return Cells(keys, weight * np.array(share)[keys["actual"]], weight, weight)
 
 
-def _figures(document: Document) -> dict[str, list[Document]]:
+def _figures(document: Document) -> list[tuple[Measure, list[Document]]]:
     """The stored entries of each measure: one, or one for each class."""
     per_class = [document["per_class"][name] for name in document["classes"]]
     names = [name for name, entry in per_class[0].items() if isinstance(entry, Mapping)]
-    overall = {name: [entry] for name, entry in document["overall"].items()}
-    return overall | {name: [each[name] for each in per_class] for name in names}
+    overall = [(measure(name), [entry]) for name, entry in document["overall"].items()]
+    return overall + [(measure(x).for_classes, [each[x] for each in per_class]) for x in names]

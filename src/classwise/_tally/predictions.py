@@ -33,6 +33,10 @@ class InputSummary:
     # False when one raw score column is all there is, since nothing says where to cut it.
     has_answers: bool = True
     has_confidence: bool = False
+    # Whether a row without an answer is the model's own choice.
+    abstains: bool = False
+    # The name of the positive class of two, where one was named or a threshold implies it.
+    positive: str | None = None
     # Whether the score columns were matched to the classes by their order alone.
     is_order_guessed: bool = False
     ids: IdSample | None = None

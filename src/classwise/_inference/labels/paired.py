@@ -1,5 +1,7 @@
 """Intervals and tests for the difference between two models' label metrics."""
 
+import copy
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,22 +13,30 @@ from classwise._inference.labels.per_class import class_difference
 from classwise._inference.labels.sample import LabelSample
 from classwise._inference.labels.single import LabelAnalysis, is_accuracy
 from classwise._inference.proportions import normal_quantile
+from classwise._metrics.answers import OfAnswers
 from classwise._metrics.label_kinds import PerClass
 from classwise._metrics.label_values import averaged_metric
 from classwise._metrics.per_class import recall
 from classwise._metrics.registry import Measure
-from classwise._tally.counts.confusion import PairedConfusion
+from classwise._tally.counts.confusion import Confusion, PairedConfusion
 from classwise._tally.labels.classes import Classes
 
 
 class PairedLabelAnalysis:
     def __init__(self, paired: PairedConfusion, classes: Classes, level: float) -> None:
-        models = paired.baseline, paired.candidate
+        self._between((paired.baseline, paired.candidate), classes, level)
+
+    def _between(self, models: Sequence[Confusion], classes: Classes, level: float) -> None:
         self._sides = [LabelAnalysis(model, classes, level) for model in models]
         self._jackknife = Jackknife(LabelSample.of(models, level), classes)
 
     def bounds(self, measure: Measure) -> Bounds:
         """Of the candidate's value less the baseline's."""
+        if isinstance(metric := measure.metric, OfAnswers):
+            old, new = (side.recounted(metric, measure) for side in self._sides)
+            recounted = copy.copy(self)
+            recounted._between((old.confusion, new.confusion), old.classes, old.level)
+            return recounted.bounds(Measure(metric.share))
         before, after = (side.values(measure).value for side in self._sides)
         change = change_of(before, after)
         if np.isnan(change).all() or self._jackknife.sample.design.obstacle:

@@ -11,6 +11,7 @@ from classwise._inference.analysis import Bounds, Values, fitted
 from classwise._inference.labels.jackknife import Jackknife
 from classwise._inference.labels.per_class import class_bounds
 from classwise._inference.labels.sample import LabelSample
+from classwise._metrics.answers import OfAnswers
 from classwise._metrics.label_kinds import Ordinal, Overall
 from classwise._metrics.label_values import NO_CLASS, Formulas, averaged_metric
 from classwise._metrics.ordinal import distances, off_scale
@@ -29,6 +30,8 @@ class LabelAnalysis:
 
     def values(self, measure: Measure) -> Values:
         metric = measure.metric
+        if isinstance(metric, OfAnswers):
+            return self.recounted(metric, measure).values(Measure(metric.share))
         if measure.per_class:
             ratio, values, has_gaps = self.formulas.per_class(averaged_metric(measure))
             empty = np.flatnonzero(ratio.bottom == 0).tolist() if has_gaps else []
@@ -49,6 +52,8 @@ class LabelAnalysis:
         return Values(np.array([value]), {0: note} if note else {})
 
     def bounds(self, measure: Measure) -> Bounds:
+        if isinstance(metric := measure.metric, OfAnswers):
+            return self.recounted(metric, measure).bounds(Measure(metric.share))
         value, sample = self.values(measure).value, self._jackknife.sample
         if np.isnan(value).all() or sample.design.obstacle:
             return Bounds.missing(value, sample.design.obstacle)
@@ -60,6 +65,10 @@ class LabelAnalysis:
             low, high = self._jackknife.of_value(measure).bounds(value, self.level)
         sound = np.where(self.is_marked(measure), np.nan, value)
         return fitted(low, high, sound, measure.metric.range)
+
+    def recounted(self, metric: OfAnswers, measure: Measure) -> "LabelAnalysis":
+        classes = self.classes if measure.per_class else Classes(("all",))
+        return LabelAnalysis(metric.recounted(self.confusion, measure), classes, self.level)
 
     def is_marked(self, measure: Measure) -> Any:
         """Where a value stands in for an undefined one, and so has no interval."""

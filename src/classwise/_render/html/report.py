@@ -53,6 +53,7 @@ def verdict_parts(report: Report, display: Display) -> list[PagePart]:
             found += on_average(report)
             f1 = page_cell(Figure.of(report.estimate("f1", weakest)))
             tiles.append(Tile("Lowest F1", f1, f"{named(report.classes, weakest)}: {found}"))
+    tiles += (_tile(report, each) for each in report.selection.answering)
     for at, each in enumerate(report.selection.headline):
         if (sd := report.estimate(each).sd) >= 0:
             caption = "; ".join(filter(None, (f"sd {decimal(sd)}", tiles[at].caption)))

@@ -105,7 +105,7 @@ def groups(report: Report, display: Display, of: Measure | None = None, code: in
 
 
 def class_measure(name: str) -> Measure:
-    found = measure(str(name))
+    found = measure(str(name)).for_classes
     check_form(found, has_class=True)
     return found
 

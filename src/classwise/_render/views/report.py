@@ -96,6 +96,8 @@ class ReportView(View[Report]):
         report, display = self.result, self.display
         figures = self._figures(report.selection.headline)
         yield Facts([*figures, f"[ ] {level_name(report.level)}"], "strong")
+        if report.selection.answering:
+            yield Facts(self._figures(report.selection.answering), "strong")
         yield Notices(report.findings)
         yield from tables.runs_table(report, display)
         if report.groups:

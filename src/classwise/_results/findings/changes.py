@@ -122,11 +122,15 @@ def _unanswered(comparison: PairComparison) -> Iterator[Finding]:
         return round(float(confusion.cells.rows[confusion.predicted == confusion.size].sum()), 3)
 
     were, are = count(comparison.baseline), count(comparison.candidate)
-    if (were or are) and comparison.selection.has_answers:
+    selection = comparison.selection
+    if (were or are) and selection.has_answers:
         text = (
             f"Rows without an answer went {_from_to(comparison, were, are)}. They count as misses."
         )
-        has_grown = are / comparison.candidate.rows > were / comparison.baseline.rows
+        # Abstaining is meant, and has figures of its own.
+        has_grown = not selection.answering and (
+            are / comparison.candidate.rows > were / comparison.baseline.rows
+        )
         yield Finding("missing-answers", "warning" if has_grown else "note", (), text)
 
 

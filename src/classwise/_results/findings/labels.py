@@ -30,6 +30,7 @@ def findings(report: Report) -> Iterator[Finding]:
         yield from _majority(report)
         yield from _imbalance(report)
         yield from _one_answer(report)
+    yield from _least_answered(report)
     yield from _never_predicted(report)
     yield from _only_predicted(report)
     yield from _few_rows(report)
@@ -112,6 +113,23 @@ def _one_answer(report: Report) -> Iterator[Finding]:
             f"{recall:.3g} for free, at a precision of {precision:.2f}."
         )
         yield Finding("one-answer", "warning", names_of(report.classes, [only]), text)
+
+
+def _least_answered(report: Report) -> Iterator[Finding]:
+    if not report.selection.answering or (overall := report.estimate("answer_rate").value) == 1:
+        return
+    of = measure("answer_rate").for_classes
+    rates, high = report.values(of).value, report.bounds(of).high
+    codes = [code for code in np.argsort(rates, kind="stable")[:3] if rates[code] < overall - 1e-9]
+    text = f"The model answers {percent(overall)} of the rows"
+    if codes:
+        least = [f"{named(report.classes, code)} ({percent(rates[code])})" for code in codes]
+        text += f", and least often those of {listed(least)}"
+    text += ". The rest count as misses in every figure but answered accuracy."
+    is_shunned = bool((high[codes] < overall / 2).any())
+    yield Finding(
+        "least-answered", "warning" if is_shunned else "note", names_of(report.classes, codes), text
+    )
 
 
 def _never_predicted(report: Report) -> Iterator[Finding]:

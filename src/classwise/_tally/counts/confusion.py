@@ -91,12 +91,13 @@ class Confusion:
 
     @cached_property
     def is_right(self) -> Mask:
-        """For each cell."""
-        return np.asarray(self.actual == self.predicted)
+        """For each cell. A key "right" overrules the codes, where rows were counted again."""
+        stated = self.cells.keys.get("right")
+        return np.asarray(self.actual == self.predicted if stated is None else stated > 0)
 
     @property
     def decisions(self) -> Decisions:
-        return Decisions.of(self.actual, self.predicted)
+        return Decisions.of(self.actual, self.predicted)._replace(is_hit=self.is_right)
 
     @cached_property
     def counts(self) -> ClassCounts:
