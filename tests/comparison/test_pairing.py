@@ -56,7 +56,6 @@ def test_missing_settles_unmatched_ids(missing, rows, accuracies):
         ({"truth": [0, 1, 1], "pred": [0, 1, 1], "id": [7, 8, 8]}, 'duplicate id "8"'),
         ({"truth": [0, 1, 1], "pred": [0, 1, 1], "weight": [1, 2, 3]}, "different weights"),
         ({"truth": [0, 1, 1], "pred": [0, 1, 1], "leave_out": 0}, "leave_out"),
-        ({"truth": [0, 1, 1], "pred": [0, 1, 1], "keep_rows": False}, "needs the rows"),
     ],
 )
 def test_other_rows_are_refused(other, message):
@@ -96,9 +95,12 @@ def test_series_whose_indexes_are_shuffled_are_refused():
         cw.compare(cw.evaluate(truth, pred), cw.evaluate(truth[[1, 0, 2]], pred[[1, 0, 2]]))
 
 
-def test_a_saved_report_is_no_baseline(command):
+def test_a_side_without_rows_is_compared_unpaired(command):
     command("report", "animals.csv", "--output", "old.json")
-    assert "holds no rows" in command.refusal("check", "animals.csv", "--baseline", "old.json")
+    assert "unpaired" in command.text("check", "animals.csv", "--baseline", "old.json")
+    lean = cw.evaluate([0, 1, 1], [0, 1, 1], keep_rows=False)
+    (entry,) = cw.compare(cw.evaluate([0, 1, 1], [0, 1, 0]), lean).to_dict()["comparisons"]
+    assert entry["paired"] is False
 
 
 def test_clusters_must_agree_though_their_names_need_not():

@@ -264,7 +264,7 @@ def test_an_unforeseen_fault_is_no_failed_check(workspace, fault):
     script = (
         "from classwise._cli import main, run\n"
         f"def fail(*_, **__): raise {fault}\n"
-        "run.table_evaluation = fail; main.main()"
+        "run.models_of = fail; main.main()"
     )
     arguments = [sys.executable, "-c", script, "report", "animals.csv"]
     done = subprocess.run(arguments, capture_output=True, text=True)

@@ -44,7 +44,7 @@ def test_a_loaded_report_answers_new_questions_from_its_matrix():
     assert loaded["jaccard[cat]"].value == near(6 / 16)
     assert loaded.check("recall[cat]>=0.6").passed
     with pytest.raises(cw.InputError, match="saved report"):
-        cw.compare(loaded, loaded)
+        loaded.errors()
 
 
 def test_checks_and_errors_load(command):
@@ -68,7 +68,7 @@ def test_without_rows_the_default_figures_remain():
     [
         ("y_true,y_pred", "not JSON"),
         ("[1]", "not saved by classwise"),
-        (json.dumps({"kind": "report", "format": 2}), "format 2.*Upgrade"),
+        (json.dumps({"kind": "report", "format": 9}), "format 9.*Upgrade"),
         (json.dumps({"kind": "report", "format": 1}), "not a whole report"),
     ],
 )

@@ -34,9 +34,12 @@ def test_long_help_groups_the_options_and_keeps_brackets(command):
         "Arguments",
         "Options",
         "Columns",
+        "Models",
+        "Runs",
         "Files",
         "Labels",
         "Numbers",
+        "Production",
         "Output",
     ]
     assert re.findall(r"^(\w+):$", text, re.M) == headings
@@ -49,7 +52,7 @@ def test_long_help_groups_the_options_and_keeps_brackets(command):
     [
         ("--seed", {"tune"}),
         ("--by", {"report"}),
-        ("--matrix", {"report", "check"}),
+        ("--matrix", {"report", "compare", "check"}),
         ("--transpose", {"report", "compare", "check", "tune"}),
         ("--level", {"report", "compare", "check", "tune"}),
         ("--keep-rows", set()),

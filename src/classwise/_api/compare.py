@@ -1,4 +1,4 @@
-"""Compare models on the same rows."""
+"""Compare models, or recipes, with a baseline."""
 
 from __future__ import annotations
 

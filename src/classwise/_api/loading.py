@@ -21,7 +21,7 @@ def load(
 ) -> "Evaluation | Comparison | Ranking | Check | Tuning | Rule | Tally | pl.DataFrame":
     """The report, comparison, ranking, check, tuning, rule, tally or table of errors in a file.
 
-    A loaded result shows the figures that were saved. It has no rows, so it cannot be compared
-    or tuned.
+    A loaded result shows the figures that were saved. It has no rows, so a report is compared
+    unpaired, and cannot be tuned.
     """
     return restored(stored_document(path), path)  # type: ignore[no-any-return]

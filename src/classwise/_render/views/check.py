@@ -31,7 +31,8 @@ class CheckView(View[Gate]):
         failed = [each for each in gate.conditions if not each.passed]
         most = len(gate.conditions) if display.all else MOST_SHOWN
         explained = [
-            Finding("failed", "warning", (), f"{c.condition}: {c.text}.") for c in failed[:most]
+            Finding("failed", "warning", (), f"{c.condition}: {c.text}.")
+            for c in (failed if display.all else failed[:_FEW_CONDITIONS])
         ]
         rows: list[list[Cell]] = [
             [Term(c.condition), Figure(c.value), Judgement("passed" if c.passed else "FAILED")]
