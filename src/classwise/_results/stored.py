@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from classwise._common.arrays import Floats
+from classwise._common.arrays import Floats, Ints
 from classwise._inference.analysis import Bounds, Values
 from classwise._inference.labels.single import LabelAnalysis
 from classwise._inputs.options import DESIGN_ROLES
@@ -180,6 +180,12 @@ class StoredComparison(PairComparison):
             key: np.nan if x is None and key != "note" else x for key, x in fields.items()
         }
         return Difference(**numbers)
+
+    def lost_classes(self, found_before: int = 0) -> Ints:
+        # Which classes each run of the baseline predicted was not stored, but the finding was.
+        lost = {name for x in self.findings if x.code == "never-predicted" for name in x.classes}
+        codes = super().lost_classes(found_before)
+        return codes[[self.classes.names[code] in lost for code in codes.tolist()]]
 
     def entry(self) -> Document:
         """Without the keys that it was saved before there were."""

@@ -44,12 +44,10 @@ from classwise._render.tables import (
 from classwise._render.views.base import ShownModel, View
 from classwise._results.comparison import Comparisons, PairComparison, Shift
 from classwise._results.confusions import mistakes
-from classwise._results.different_rows import DifferentRows
 from classwise._results.documents import Document
 from classwise._results.figures import Difference
 from classwise._results.findings.naming import at_mix, on_average
 from classwise._results.report import Report
-from classwise._results.runs import has_rows
 from classwise._results.verdicts import Summary, summary
 
 if TYPE_CHECKING:
@@ -207,7 +205,7 @@ def pairing_facts(comparison: PairComparison, display: Display) -> Facts:
 
 
 def method_note(comparison: PairComparison) -> Paragraph:
-    """Which side has how many runs, what one run is judged by, and why rows are not paired."""
+    """Which side has how many runs, and what one run is judged by."""
     models = {comparison.baseline_name: comparison.baseline}
     models |= {each.name: each.candidate for each in comparison.rivals}
     runs = [f"{x.run_count:,} of {name}" for name, x in models.items() if x.run_count > 1]
@@ -223,19 +221,13 @@ def method_note(comparison: PairComparison) -> Paragraph:
         )
     if folded:
         said.append(f"The folds of {listed(folded)} are pooled.")
-    counted_only = [name for name, x in models.items() if not has_rows(x)]
-    # A comparison that was itself saved has no rows on either side, whatever it was made from.
-    if counted_only and isinstance(comparison, DifferentRows):
-        said.append(
-            f"The comparison is unpaired, since {listed(counted_only)} "
-            f"{'have' if counted_only[1:] else 'has'} only counts, as a saved report, a matrix or "
-            "a tally does. On the same rows, the predictions would show smaller changes too."
-        )
     return Paragraph(" ".join(said), "quiet")
 
 
 def _method(comparison: PairComparison) -> list[str]:
     items = [] if comparison.is_paired else ["unpaired"]
+    if items and any(each.code == "only-counts" for each in comparison.findings):
+        items[0] += ", for want of rows to pair"
     items += [f"tolerance: {comparison.tolerance:g}"] if comparison.tolerance else []
     interval = interval_name(comparison.level, comparison.baseline, comparison.candidate)
     return [*items, f"[ ] {interval}"]

@@ -15,6 +15,7 @@ from classwise._results.figures import Finding, Severity, in_order
 from classwise._results.findings.naming import all_named, named, names_of, on_average
 from classwise._results.findings.runs import few_runs
 from classwise._results.report import Report
+from classwise._results.runs import has_rows
 
 # The share of the rows that must have changed class for the mix to be worth a word.
 _MIX_MOVED = 0.02
@@ -32,9 +33,10 @@ def comparison_findings(
     checks = (_lost, _fallen, _strays, _unanswered)
     found = [finding for check in checks for finding in check(comparison)]
     sides = list(zip((comparison.baseline_name, comparison.name), originals, strict=False))
-    found += (
-        _pairing(comparison, sides, by_position) if comparison.is_paired else _class_mix(comparison)
-    )
+    if comparison.is_paired:
+        found += _pairing(comparison, sides, by_position)
+    else:
+        found += (*_class_mix(comparison), *_only_counts(originals))
     return in_order([*_inputs(sides), *found, *(_seeds(sides) if offers_runs else ())])
 
 
@@ -48,6 +50,18 @@ def _seeds(sides: _Sides) -> Iterator[Finding]:
         yield Finding("one-run", "note", (), text)
     for name, each in sides:
         yield from few_runs(each, name) if len(each.runs) == 2 else ()
+
+
+def _only_counts(originals: Sequence[Report]) -> Iterator[Finding]:
+    # By their parts, since a saved report goes by the name of its predictions, which do have rows.
+    parts = zip(("the baseline", "the candidate"), originals, strict=True)
+    if without := [part for part, each in parts if not has_rows(each)]:
+        text = (
+            f"The comparison is unpaired, since {listed(without)} "
+            f"{'have' if without[1:] else 'has'} only counts, as a saved report, a matrix or a "
+            "tally does. On the same rows, the predictions would show smaller changes too."
+        )
+        yield Finding("only-counts", "note", (), text)
 
 
 def _class_mix(comparison: PairComparison) -> Iterator[Finding]:

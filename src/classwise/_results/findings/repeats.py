@@ -43,7 +43,8 @@ def _finding(what: str, column: str, apart: str | None) -> Finding:
     if apart is not None:
         text += (
             f"Column {quoted(apart)} tells the copies apart: keep one of its values, or see each "
-            f"with {option('by', visible(apart))}. "
+            f"with {option('by', visible(apart))}. If they are training runs, pass "
+            f"{option('run', visible(apart))}. "
         )
     text += f"If rows that share an id belong together, pass {option('cluster', visible(column))}."
     return Finding("repeated-ids", "warning", (), text)
