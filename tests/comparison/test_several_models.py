@@ -1,12 +1,9 @@
 """Several models in one file: as the values of a column, or as columns of predictions."""
 
-import json
-
 import polars as pl
 import pytest
 
 import classwise as cw
-from classwise._cli.main import main
 
 TRUTH = ["cat", "cat", "dog", "dog"]
 WIDE = {
@@ -24,21 +21,10 @@ CAT, DOG = [0.9, 0.6, 0.7, 0.2], [0.1, 0.4, 0.3, 0.8]
 
 
 @pytest.fixture
-def command(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
+def command(command):
     pl.DataFrame(WIDE).write_csv("wide.csv")
     pl.DataFrame(LONG).write_csv("long.csv")
-
-    def run(line):
-        monkeypatch.setattr("sys.argv", ["classwise", *line.split()])
-        try:
-            status = main()
-        except SystemExit as stop:
-            status = stop.code
-        printed = capsys.readouterr()
-        return status or 0, printed.out or printed.err
-
-    return run
+    return command
 
 
 def accuracies(models):
@@ -101,7 +87,7 @@ def test_the_truth_may_be_in_another_file(tmp_path):
     ],
 )
 def test_the_first_model_is_the_baseline(command, line, change):
-    (entry,) = json.loads(command(f"{line} --format json")[1])["comparisons"]
+    (entry,) = command.json(*line.split())["comparisons"]
     assert entry["overall"]["accuracy"]["value"] == change
 
 
@@ -117,10 +103,11 @@ def test_the_first_model_is_the_baseline(command, line, change):
         ("report long.csv --model model --only new", 0, "0.75"),
         ("report long.csv --model model", 2, "--only"),
         ("report long.csv --model model --only new --output long.csv", 2, "is an input"),
+        ("report wide.csv --pred old_pred --pred new_pred", 2, "--only"),
         ("compare long.csv", 2, "--model"),
         ("compare long.csv --model model --run model", 2, "--run"),
     ],
 )
 def test_commands_take_one_file_where_that_is_clear(command, line, status, saying):
-    found, printed = command(line)
-    assert (found, saying in printed) == (status, True), printed
+    printed = command(*line.split(), status=status)
+    assert saying in printed.out + printed.err

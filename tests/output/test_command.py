@@ -82,7 +82,7 @@ def test_ctrl_c_ends_quietly(command, monkeypatch):
     def interrupted(*_, **__):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("classwise._cli.run.source_evaluation", interrupted)
+    monkeypatch.setattr("classwise._cli.run.models_of", interrupted)
     assert command("report", "animals.csv", status=130).err.strip() == ""
 
 
@@ -159,7 +159,7 @@ def test_each_file_takes_its_own_prediction_column(command):
     [
         *(
             ("report", f"--{x}")
-            for x in ("pred", "truth", "by", "cluster", "weight", "id", "class")
+            for x in ("model", "truth", "by", "cluster", "weight", "id", "class")
         ),
         *(("errors", f"--{x}") for x in ("truth-file", "rule", "sheet", "count", "confidence")),
         *(("tune", f"--{x}") for x in ("costs", "save-rule", "maximize")),

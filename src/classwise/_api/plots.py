@@ -15,7 +15,7 @@ from classwise._render.plots import changes, estimates, matrix, ranking, scores
 from classwise._render.plots.panel import shown
 from classwise._results.comparison import PairComparison
 from classwise._results.confusions import Normalize
-from classwise._results.ranking import Ranked
+from classwise._results.ranking import Leaderboard
 from classwise._results.report import Report
 from classwise._results.tuning import Tuned
 
@@ -106,7 +106,7 @@ class ComparisonPlots(metaclass=PrivateConstructor):
 class RankingPlots(metaclass=PrivateConstructor):
     __slots__ = ("_ranked",)
 
-    def __init__(self, ranked: Ranked) -> None:
+    def __init__(self, ranked: Leaderboard) -> None:
         self._ranked = ranked
 
     def models(self, ax: Axes | None = None) -> Axes:

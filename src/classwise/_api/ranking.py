@@ -17,7 +17,7 @@ from classwise._inputs.options import Missing, Options, as_list
 from classwise._results.best_set import ranked
 from classwise._results.comparison import PairComparison
 from classwise._results.figures import Finding
-from classwise._results.ranking import Ranked
+from classwise._results.ranking import Leaderboard
 from classwise._results.recoded import all_classes
 
 if TYPE_CHECKING:
@@ -26,12 +26,12 @@ if TYPE_CHECKING:
     from classwise._api.plots import RankingPlots
 
 
-class Ranking(Result[Ranked]):
+class Ranking(Result[Leaderboard]):
     """Models in the order of one figure. Print it for the leaderboard."""
 
     __module__ = "classwise"
     __slots__ = ()
-    _kind = declare(Kind("ranking", lambda document: Ranking(Ranked.stored(document))))
+    _kind = declare(Kind("ranking", lambda document: Ranking(Leaderboard.stored(document))))
 
     @property
     def metric(self) -> str:

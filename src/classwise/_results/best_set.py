@@ -14,7 +14,7 @@ from classwise._common.arrays import Array
 from classwise._metrics.registry import Measure
 from classwise._results.comparison import PairComparison
 from classwise._results.figures import Difference
-from classwise._results.ranking import Ranked, RankedModel
+from classwise._results.ranking import Leaderboard, RankedModel
 from classwise._results.recoded import all_classes, recoded
 from classwise._results.report import Report
 from classwise._results.same_rows import SameRows
@@ -32,7 +32,7 @@ def ranked(
     label: str | None,
     level: float,
     compare: Callable[[int, int], PairComparison | None],
-) -> Ranked:
+) -> Leaderboard:
     """`compare` takes the places of a baseline and a candidate, and is None if they cannot meet."""
     classes = all_classes(reports)
     code = 0 if label is None else classes.code(label)
@@ -105,7 +105,7 @@ def ranked(
         )
 
     metric = of.name if label is None else f"{of.name}[{label}]"
-    return Ranked(metric, level, is_paired, tuple(map(standing, order)))
+    return Leaderboard(metric, level, is_paired, tuple(map(standing, order)))
 
 
 def _answers(pair: PairComparison | None, label: str | None) -> Array | None:

@@ -15,7 +15,7 @@ from classwise._metrics.catalogue import measure
 from classwise._metrics.registry import Measure
 from classwise._results.documents import Document, finding_entries, number, stamped
 from classwise._results.figures import Difference, Finding, Verdict
-from classwise._results.ranking import Ranked
+from classwise._results.ranking import Leaderboard
 from classwise._results.report import Report, class_entries, confusion_entry
 from classwise._results.selection import Selection
 
@@ -212,11 +212,11 @@ class Comparisons:
 
     comparisons: tuple[PairComparison, ...]
     # The candidates against each other, where there are several. Early documents lack it.
-    ranking: Ranked | None = None
+    ranking: Leaderboard | None = None
 
     @classmethod
     def among(
-        cls, comparisons: Sequence[PairComparison], ranking: Ranked | None = None
+        cls, comparisons: Sequence[PairComparison], ranking: Leaderboard | None = None
     ) -> "Comparisons":
         for each in comparisons:
             each.rivals = comparisons

@@ -38,7 +38,7 @@ class RankedModel:
 
 
 @dataclass(frozen=True)
-class Ranked:
+class Leaderboard:
     # Such as "macro_f1" or "recall[cat]".
     metric: str
     level: float
@@ -92,7 +92,7 @@ class Ranked:
         )
 
     @classmethod
-    def stored(cls, document: Document) -> "Ranked":
+    def stored(cls, document: Document) -> "Leaderboard":
         first, *others = map(_stored_model, document["models"])
         level, is_paired = float(document["level"]), bool(document["paired"])
         return cls(

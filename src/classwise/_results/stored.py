@@ -16,7 +16,7 @@ from classwise._metrics.registry import Measure
 from classwise._results.comparison import Comparisons, PairComparison
 from classwise._results.documents import Document, stored_column, stored_findings
 from classwise._results.figures import Difference, Finding
-from classwise._results.ranking import Ranked
+from classwise._results.ranking import Leaderboard
 from classwise._results.report import Report, Undefined, without_rows
 from classwise._results.runs import mean_values
 from classwise._results.selection import Selection
@@ -199,7 +199,7 @@ class StoredComparison(PairComparison):
 
 
 def stored_comparisons(entries: Sequence[Document], ranking: Document | None = None) -> Comparisons:
-    ranked = None if ranking is None else Ranked.stored(ranking)
+    ranked = None if ranking is None else Leaderboard.stored(ranking)
     return Comparisons.among([StoredComparison(entry) for entry in entries], ranked)
 
 

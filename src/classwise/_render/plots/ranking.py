@@ -4,12 +4,12 @@ from classwise._render.cells import Figure, level_name
 from classwise._render.plots.dots import DotRow, Dots
 from classwise._render.plots.panel import Panel
 from classwise._render.plots.typography import INK, QUIET, short_names
-from classwise._results.ranking import Ranked
+from classwise._results.ranking import Leaderboard
 
 _MOST_PLOTTED = 60
 
 
-def standings(ranking: Ranked) -> Panel:
+def standings(ranking: Leaderboard) -> Panel:
     models = ranking.models[:_MOST_PLOTTED]
     rows = [
         DotRow(

@@ -10,7 +10,7 @@ from classwise._render.cells import Cell, Change, Figure, level_name
 from classwise._render.csv_text import Record
 from classwise._render.tables import Footnotes
 from classwise._render.views.base import ShownModel, View
-from classwise._results.ranking import Ranked, RankedModel
+from classwise._results.ranking import Leaderboard, RankedModel
 
 if TYPE_CHECKING:
     from classwise._render.plots.panel import Panel
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _MOST_SHOWN = 20
 
 
-class RankingView(View[Ranked]):
+class RankingView(View[Leaderboard]):
     title = "Ranking"
 
     def blocks(self) -> list[Block]:
@@ -73,7 +73,7 @@ class RankingView(View[Ranked]):
         yield standings(self.result)
 
 
-def _facts(ranking: Ranked) -> list[str]:
+def _facts(ranking: Leaderboard) -> list[str]:
     sizes = sorted(each.rows for each in ranking.models)
     rows = f"{sizes[0]:,} to " * (sizes[0] != sizes[-1]) + counted(sizes[-1], "row")
     facts = [f"{counted(len(sizes), 'model')}, {rows}"]
@@ -87,7 +87,7 @@ def _facts(ranking: Ranked) -> list[str]:
     return [*facts, *["unpaired"] * (not ranking.is_paired), f"[ ] {level_name(ranking.level)}"]
 
 
-def _table(ranking: Ranked, shown: list[RankedModel]) -> TableBlock:
+def _table(ranking: Leaderboard, shown: list[RankedModel]) -> TableBlock:
     footnotes, leader = Footnotes(), ranking.models[0]
     rows: list[list[Cell]] = [
         [

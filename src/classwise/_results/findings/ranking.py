@@ -8,7 +8,7 @@ from classwise._common.words import listed
 from classwise._results.comparison import PairComparison
 from classwise._results.figures import Finding, in_order
 from classwise._results.findings.runs import few_runs
-from classwise._results.ranking import Ranked
+from classwise._results.ranking import Leaderboard
 from classwise._results.report import Report
 
 _PAIRING = {
@@ -32,7 +32,10 @@ def about_pairing(pair: PairComparison) -> Iterator[Finding]:
 
 
 def findings(
-    ranking: Ranked, names: Sequence[str], reports: Sequence[Report], pairing: Iterable[Finding]
+    ranking: Leaderboard,
+    names: Sequence[str],
+    reports: Sequence[Report],
+    pairing: Iterable[Finding],
 ) -> tuple[Finding, ...]:
     owners: dict[Finding, list[str]] = {}
     for name, report in zip(names, reports, strict=True):
