@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from math import isnan
 from typing import TYPE_CHECKING, cast
 
 from classwise._common.words import counted, listed, sentence
@@ -92,7 +93,10 @@ def _table(ranking: Leaderboard, shown: list[RankedModel]) -> TableBlock:
     rows: list[list[Cell]] = [
         [
             each.name,
-            replace(Figure.of(each), is_marked=footnotes.add(each.note, each.name, each.name)),
+            replace(
+                Figure.of(each),
+                is_marked=footnotes.add(each.note, ranking.measure.title, each.name),
+            ),
             Change.of(each.behind) if each is not leader and each.is_defined else "",
             "yes" if each.may_be_best else "no" if each.is_defined else "",
         ]
@@ -104,6 +108,8 @@ def _table(ranking: Leaderboard, shown: list[RankedModel]) -> TableBlock:
             "A model is ruled out when another beats it in a one-sided test that allows for the "
             "number of models. The intervals do not, so they can seem to say otherwise."
         )
+    if untested := [x.name for x in shown[1:] if x.may_be_best and isnan(x.behind.p)]:
+        notes.append(f"Not ruled out, as the difference cannot be tested: {listed(untested, 4)}.")
     if close := [x for x in shown if x.beaten_by not in (None, leader.name)]:
         beaten = [f"{each.name} by {each.beaten_by}" for each in close]
         notes.append(f"Ruled out by a model other than the leader: {listed(beaten, 4)}.")
