@@ -18,6 +18,7 @@ from classwise._api.evaluation import Evaluation
 from classwise._api.models import evaluate_model, scorer
 from classwise._api.one_class import ClassView
 from classwise._api.ranking import Ranking, rank
+from classwise._api.sample import sample
 from classwise._api.tally import Tally
 from classwise._api.training import compute_metrics
 from classwise._common.errors import InputError
@@ -68,5 +69,6 @@ __all__ = [
     "evaluate_table",
     "load",
     "rank",
+    "sample",
     "scorer",
 ]

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from itertools import chain
 from typing import Annotated, Any
 
 import typer
@@ -67,7 +68,8 @@ def command(function: Callable[..., None]) -> None:
             function(run, **among(own, run.values))
         # The result is printed once the progress bar is gone.
         print_aside(run.aside)
-        print_result(run.printed)
+        for text in chain([run.printed], run.streamed):
+            print_result(text)
         if not run.is_met:
             raise UnmetError
 

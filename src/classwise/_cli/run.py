@@ -2,10 +2,10 @@
 
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from classwise._api.compare import comparison_of
 from classwise._api.comparison import Comparison
@@ -23,7 +23,6 @@ from classwise._inputs.options import (
     MEASURING,
     NAMES,
     OUTPUT_FILE,
-    READING,
     SWITCH,
     Option,
     Options,
@@ -34,6 +33,9 @@ from classwise._inputs.tables.readers import open_table
 from classwise._render.blocks import Display
 from classwise._render.formats import SUFFIXES, TextFormat, check_suffix
 from classwise._results.confusions import Normalize
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,6 @@ class Output:
             replace(OUTPUT_FILE, form="texts"),
             f"Also save the result to a file. Its extension is {listed(SUFFIXES, 20, 'or')}.",
             "Output",
-            READING,
             essential=True,
         ),
     ] = ()
@@ -79,6 +80,13 @@ class Choice:
     only: Annotated[Sequence[str], Option(NAMES, "The models to take, in order.", "Models")] = ()
 
 
+# For the commands that write rows, not a result.
+ROWS_OUTPUT = Option(
+    OUTPUT_FILE,
+    "Save the rows as .csv, .jsonl or .parquet. Else CSV is printed.",
+    "Output",
+    essential=True,
+)
 _OUTPUT_FLAGS, _CHOICE_FLAGS = declared_in(Output), declared_in(Choice)
 SHARED_FLAGS = [*declared_in(Options), *_CHOICE_FLAGS, *_OUTPUT_FLAGS]
 
@@ -91,8 +99,10 @@ class Run:
     def __init__(self, flags: Sequence[Flag], typed: Mapping[str, Any]) -> None:
         """`flags` are those that were given, and `typed` has their arguments."""
         self.values = {each.name: each.parsed(typed[each.name]) for each in flags}
-        self.output = Output(**among(_OUTPUT_FLAGS, self.values))
+        self.output = Output(**among([x for x in flags if x in _OUTPUT_FLAGS], self.values))
         self.printed = self.aside = ""
+        # What is printed after that, where it may be too long to hold.
+        self.streamed: Iterable[str] = ()
         self.is_met = True
 
         def files(role: str) -> list[str]:
@@ -164,6 +174,15 @@ class Run:
             unpaired=unpaired,
             tolerance=tolerance,
         )
+
+    def write_rows(self, frames: "Iterable[pl.DataFrame]", output: str | None) -> None:
+        """To a file, or as CSV to standard output: all of them, or none."""
+        from classwise._render.row_files import as_csv_text, save_rows
+
+        if output is None:
+            self.streamed = as_csv_text(frames)
+        else:
+            save_rows(frames, as_path(output), self._inputs)
 
     def show(
         self,

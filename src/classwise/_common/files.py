@@ -50,12 +50,19 @@ def check_target(path: Path, inputs: Iterable[Path]) -> None:
 
 
 def write_whole(path: Path, content: bytes, inputs: Iterable[Path] = ()) -> None:
+    with whole_file(path, inputs) as partial:
+        partial.write_bytes(content)
+
+
+@contextmanager
+def whole_file(path: Path, inputs: Iterable[Path] = ()) -> Iterator[Path]:
+    """A file to write to, which takes the place of `path` unless an error comes first."""
     check_target(path, inputs)
     with _writing(path):
         target = Path(os.path.realpath(path))
         partial = target.with_name(f".{os.urandom(6).hex()}.partial")
         try:
-            partial.write_bytes(content)
+            yield partial
             if target.exists():
                 partial.chmod(target.stat().st_mode)
             partial.replace(target)

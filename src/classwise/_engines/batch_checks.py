@@ -67,7 +67,8 @@ def _refuse_lasting_faults(raw_counts: RawCounts, options: Options, places: Plac
     """What `result` would refuse, less what the rows of a class still to come may settle."""
     if not len(raw_counts.counts.cells):
         return
-    options = replace(options, leave_out=())
+    positive = options.positive if raw_counts.width else None
+    options = replace(options, leave_out=(), positive=positive)
     try:
         label(raw_counts, options, places)
     except InputError:
@@ -77,7 +78,7 @@ def _refuse_lasting_faults(raw_counts: RawCounts, options: Options, places: Plac
             return
         if not _awaits_scored_classes(raw_counts, options, places):
             raise
-        label(replace(raw_counts, width=None), options, places)
+        label(replace(raw_counts, width=None), replace(options, positive=None), places)
 
 
 def _awaits_grades(raw_counts: RawCounts) -> bool:

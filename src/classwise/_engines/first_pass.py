@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from classwise._common.errors import InputError, InputWarning, option
+from classwise._common.errors import InputError
 from classwise._inputs.batch import Batch, Origin, frame_batch
 from classwise._inputs.coding import Coded
 from classwise._inputs.columns.names import ROW_IDS, name_key
@@ -15,6 +15,7 @@ from classwise._inputs.matrix.reading import LabelledMatrix
 from classwise._inputs.options import Options
 from classwise._inputs.screening import screen
 from classwise._inputs.tables.base import Frame, Table, numbered
+from classwise._inputs.tables.readers import unheeded
 from classwise._inputs.weights import Weights
 from classwise._tally.counts.ids import IdSample
 from classwise._tally.counts.raw import RawCounts
@@ -26,13 +27,6 @@ from classwise._tally.rows.reader import Decoder, RowMaker, RowReader
 # A file's rows are held up to this many, and up to this many scores; past that it is read again.
 MOST_HELD_ROWS = 2_500_000
 MOST_HELD_SCORES = 16_000_000
-_READING_OPTIONS = {
-    "no_header": "it has no header row",
-    "skip_lines": "it is not read line by line",
-    "separator": "it is not delimited text",
-    "encoding": "it is not a text file",
-    "sheet": "it is not a workbook",
-}
 
 
 def counted_batch(batch: Batch, origin: Origin, options: Options) -> tuple[Batch, RawCounts]:
@@ -64,7 +58,7 @@ def from_matrix(matrix: LabelledMatrix, options: Options) -> Predictions:
         weights=Weights(count=matrix.counts[actual, predicted].astype(float)),
         start=None,
     )
-    warnings = matrix.warnings + _unheeded(matrix, options)
+    warnings = matrix.warnings + unheeded(matrix, options)
     origin = Origin(name=matrix.name, textual=matrix.textual, notes=matrix.notes, warnings=warnings)
     predictions = from_raw_counts(counted_batch(batch, origin, options)[1], None, origin, options)
     # Most matrices are sorted by name, which is no scale for weighted kappa to measure along.
@@ -76,7 +70,7 @@ def from_table(
 ) -> Predictions:
     """`in_memory` tables are held whatever their size, so that their scores are ranked exactly."""
     origin = Origin.of(table, layout)
-    origin = replace(origin, warnings=origin.warnings + _unheeded(table, options))
+    origin = replace(origin, warnings=origin.warnings + unheeded(table, options))
     counter = _FrameCounter(origin, _for_workers(options))
     batches: list[Batch] | None = None
     ids = None if table.remote else _id_sample(origin)
@@ -107,16 +101,6 @@ def _id_sample(origin: Origin) -> IdSample | None:
     named = (name for name in origin.unused if name_key(name) in ROW_IDS)
     column = origin.columns.get("id") or next(named, None)
     return None if column is None or "cluster" in origin.columns else IdSample(column)
-
-
-def _unheeded(source: Table | LabelledMatrix, options: Options) -> tuple[InputWarning, ...]:
-    return tuple(
-        InputWarning(
-            "unused-option", f"{option(name)} has no effect on {source.name}, since {why}."
-        )
-        for name, why in _READING_OPTIONS.items()
-        if getattr(options, name) not in (None, 0) and name not in source.reading_options
-    )
 
 
 @dataclass(frozen=True)
@@ -174,6 +158,7 @@ def _decoder(raw_counts: RawCounts, options: Options, places: Places) -> Decoder
 
 def _predictions(raw_counts: RawCounts, decoder: Decoder, reader: RowReader | None) -> Predictions:
     labelling, counts = decoder.labelling, raw_counts.counts
+    cuts, positive = decoder.options.threshold is not None, labelling.positive
     predictions = Predictions(
         classes=labelling.classes,
         cells=decoder.cells(counts),
@@ -186,7 +171,9 @@ def _predictions(raw_counts: RawCounts, decoder: Decoder, reader: RowReader | No
             ),
             merged=labelling.merged,
             has_predictions="pred" in counts.labels,
-            has_answers="pred" in counts.labels or bool(labelling.codes["top"]),
+            has_answers=cuts or "pred" in counts.labels or bool(labelling.codes["top"]),
+            abstains=decoder.options.abstain is not None and "pred" in counts.labels,
+            positive=None if positive is None else labelling.classes.names[positive],
             has_confidence=raw_counts.has_confidence,
             is_order_guessed=labelling.is_order_guessed,
         ),
@@ -195,7 +182,7 @@ def _predictions(raw_counts: RawCounts, decoder: Decoder, reader: RowReader | No
         source=None if reader is None else reader.source(),
         reader=reader,
     )
-    return predictions.recounted() if decoder.adds_columns else predictions
+    return predictions.recounted() if cuts or decoder.adds_columns else predictions
 
 
 def _first_row(batches: Iterable[Batch], role: str, label: Label) -> int | None:

@@ -24,7 +24,7 @@ ScoreKind = Literal["probability", "log-probability", "logit", "raw"]
 JUDGING = frozenset({"report", "compare", "check", "rank"})
 MEASURING = JUDGING | {"tune"}
 EVALUATING = MEASURING | {"errors"}
-READING = EVALUATING
+READING = EVALUATING | {"apply", "sample"}
 _NEEDING_NO_ROWS = frozenset({"report", "compare", "check", "rank"})
 # A ranking shows one metric, and no model's matrix.
 DETAILING = MEASURING - {"rank"}

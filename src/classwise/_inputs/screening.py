@@ -85,7 +85,11 @@ _SCORE_RANGES = {"probability": (0, 1 + SLACK), "log-probability": (-np.inf, SLA
 
 def screen(batch: Batch, options: Options, *, textual: bool) -> tuple[Batch, Screening]:
     traits = list(_idle_renames(batch, options, textual))
-    batch = _respelled(batch, options, textual)
+    if options.threshold is not None and batch.scores is not None:
+        traits += ["predictions replaced"] * (batch.pred is not None)
+        batch = replace(batch, pred=None, confidence=None)
+    batch, abstained = _abstaining(_respelled(batch, options, textual), options, textual)
+    traits += ["abstain"] * (options.abstain is not None and abstained is None)
     sieve = _Sieve(batch)
     count, weight = batch.weights.count, batch.weights.weight
     ignored = {label: _rows_of([label], batch.truth) for label in options.ignore}
@@ -95,6 +99,8 @@ def screen(batch: Batch, options: Options, *, textual: bool) -> tuple[Batch, Scr
     if (mass := batch.weights.mass) is not None:
         sieve.drop("zero weight", "weight", mass == 0)
     for role, where in _gaps(batch).items():
+        if where is not None and abstained is not None and role in ("pred", "confidence"):
+            where = where & ~abstained
         is_a_miss = options.missing == "wrong" and role in ("pred", "scores", "confidence")
         (sieve.note if is_a_miss else sieve.drop)("empty", role, where)
     if count is not None:
@@ -160,6 +166,26 @@ def _respelled(batch: Batch, options: Options, textual: bool) -> Batch:
     if by is not None:
         by = Coded(by.codes, [NO_GROUP if name is None else name for name in by.values])
     return replace(batch, truth=truth, pred=pred, by=by, design=design)
+
+
+def is_abstention(label: Label | None, options: Options, *, textual: bool) -> bool:
+    """For a label that has been renamed. Text matches in any letter case, as classes do."""
+    if label is None or options.abstain is None:
+        return False
+    renamed = respelling(options, textual=textual, predicted=True)(options.abstain)
+    names = [each for each in (options.abstain, renamed) if each is not None]
+    if textual and not options.exact_labels:
+        return str(label).casefold() in (clean_text(str(each)).casefold() for each in names)
+    return bool(look_up(by_text((each, True) for each in names), label))
+
+
+def _abstaining(batch: Batch, options: Options, textual: bool) -> tuple[Batch, Mask | None]:
+    """With no answer in place of the label that stands for none, and the rows that had it."""
+    if options.abstain is None or (pred := batch.pred) is None:
+        return batch, None
+    flags = [is_abstention(each, options, textual=textual) for each in pred.values]
+    values = [None if flag else each for each, flag in zip(pred.values, flags, strict=True)]
+    return replace(batch, pred=Coded(pred.codes, values)), pred.rows_where(flags)
 
 
 def _rows_of(labels: Iterable[Label], column: Coded, *, textual: bool = False) -> Mask | None:

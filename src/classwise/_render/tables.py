@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from classwise._common.arrays import Floats
-from classwise._common.words import counted, listed, shorten
+from classwise._common.words import amount, counted, listed, shorten
 from classwise._inputs.options import DESIGN_ROLES
 from classwise._metrics.catalogue import forms, measure
 from classwise._metrics.registry import Measure
@@ -129,8 +129,13 @@ def description(report: Report, display: Display) -> list[str]:
         )
     if settings["rule"]:
         items.append("predictions remade by the rule")
+    elif "threshold" in settings:
+        cut_at = repr(settings["threshold"]).removesuffix(".0")
+        items.append(f"predicted: {shorten(settings['positive'])} from {cut_at} up")
     elif kind and settings["source"] and not settings["pred"] and has_matrix(report):
         items.insert(2, "predicted: highest score")
+    if "abstain" in settings:
+        items.append(f"no answer: {shorten(settings['abstain'])}")
     if settings["weighted"]:
         items.append("counts are weighted sums")
     if settings["leave_out"]:
@@ -165,12 +170,50 @@ def tabled_classes(report: Report, display: Display) -> list[int]:
 
 
 def class_tables(report: Report, display: Display) -> Iterator[TableBlock]:
+    if (positive := positive_code(report, display)) is not None:
+        yield from positive_tables(report, positive)
+        return
     codes, title = tabled_classes(report, display), ""
     if len(codes) > MOST_SHOWN and not display.all:
         title = f"The {_WEAKEST_SHOWN} weakest of {len(codes):,} classes (--all shows the rest)"
         codes = weakest_first(report)[:_WEAKEST_SHOWN].tolist()
     for i, measures in enumerate(shown_measures(report, display)):
         yield class_table(report, measures, codes, "" if i else title)
+
+
+def positive_code(report: Report, display: Display) -> int | None:
+    """The class whose figures stand for both, unless others were asked for."""
+    name = report.settings.get("positive")
+    is_asked = display.all or report.selection.is_named or not has_matrix(report)
+    return None if name is None or is_asked else report.classes.find(name)
+
+
+def positive_tables(report: Report, code: int) -> Iterator[TableBlock]:
+    """Between two classes, each one's figures are the other's under other names."""
+    footnotes, counts, name = Footnotes(), report.counts, report.classes.names[code]
+    tp, fp, fn, tn = (each[code] for each in (counts.tp, counts.fp, counts.fn, counts.tn))
+    shares = {
+        "recall": ("sensitivity (recall)", tp, tp + fn, "found"),
+        "specificity": ("specificity", tn, tn + fp, "others not flagged"),
+        "precision": ("PPV (precision)", tp, tp + fp, "flagged are right"),
+        "npv": ("NPV", tn, tn + fn, "not flagged are others"),
+    }
+    lines = [
+        (measure(key), title, f"{amount(top)} of {amount(bottom)} {words}")
+        for key, (title, top, bottom, words) in shares.items()
+    ]
+    others = (x for x in report.selection.per_class if x.name not in shares and not x.by_class)
+    rows: list[list[Cell]] = []
+    for each, title, words in [*lines, *((x, x.title, "") for x in others)]:
+        estimate = report.estimate(each, code)
+        is_marked = footnotes.add(estimate.note, each.title)
+        rows.append([title, replace(Figure.of(estimate), is_marked=is_marked), words])
+    notes = footnotes.lines()
+    if report.selection.answering:
+        notes.append("A row without an answer counts as not flagged.")
+    yield TableBlock([f"positive: {cut(name, 30)}", "", ""], rows, notes=notes, align="<<<")
+    if answering := [each for each in report.selection.per_class if each.by_class]:
+        yield class_table(report, answering, report.real_classes, "")
 
 
 def class_table(

@@ -219,7 +219,7 @@ class Undefined:
 def without_rows(of: Measure, classes: Classes, *, had_scores: bool) -> Undefined:
     """For a measure that the counts alone cannot give."""
     if of.metric.needs == "labels":
-        reason = "one raw score gives no predictions; pass them, or --score-kind logit"
+        reason = "one raw score gives no predictions; pass them, --threshold or --score-kind logit"
     elif had_scores:
         reason = "the scores were not kept; name this metric in --metrics when evaluating"
     else:

@@ -149,6 +149,7 @@ def _settings(predictions: Predictions, options: Options) -> dict[str, Any]:
         "weighted": predictions.weighted,
         "clustered": "cluster" in predictions.cells.keys,
         "rule": options.rule is not None,
+        **_decisions(predictions, options),
         "declared": list(classes.names[: classes.declared]),
         "leave_out": sorted(classes.leave_out),
         "average_over": classes.average_over,
@@ -158,6 +159,16 @@ def _settings(predictions: Predictions, options: Options) -> dict[str, Any]:
         "seed": options.seed,
         "remarks": list(origin.remarks),
     }
+
+
+def _decisions(predictions: Predictions, options: Options) -> dict[str, Any]:
+    stated = {
+        "threshold": options.threshold,
+        "positive": predictions.input.positive,
+        "abstain": None if options.abstain is None else str(options.abstain),
+    }
+    replaced = {} if options.threshold is None else {"pred": None, "confidence": None}
+    return {key: value for key, value in stated.items() if value is not None} | replaced
 
 
 def _file_name(source: object) -> str | None:

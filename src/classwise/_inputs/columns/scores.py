@@ -15,6 +15,7 @@ from classwise._inputs.labels import as_number, by_text, clean_text, text_of
 from classwise._inputs.layout import Layout
 from classwise._inputs.options import Options
 from classwise._inputs.score_names import Affix, Spellings
+from classwise._inputs.screening import is_abstention
 from classwise._inputs.tables.base import Table
 
 _SCORE_WORD = re.compile(r"^(y|log)?p(class|label)?$|prob|score|logit|pred|conf|softmax|posterior")
@@ -38,16 +39,28 @@ def with_scores(table: Table, preview: Preview, layout: Layout, options: Options
     return layout if layout.scores else replace(layout, notes=_unused(preview, layout))
 
 
+def without_classes(preview: Preview) -> tuple[str, ...]:
+    """The columns that hold scores by their names and their sums, where no label is known."""
+    named = [name for name in preview.free if any(name_key(name) in keys for keys in SCORES)]
+    if len(lists := list(filter(preview.is_list, named))) == 1:
+        return tuple(lists)
+    fractions = list(filter(preview.has_fractions, preview.numeric))
+    groups = list(filter(_sounds_like_score, preview.numeric)), fractions
+    return next((tuple(group) for group in groups if preview.sum_to_one(group)), ())
+
+
 class _Labels:
     """The labels of the first rows, and on demand those of the whole table."""
 
     def __init__(self, table: Table, preview: Preview, layout: Layout, options: Options) -> None:
         self._table, self._options = table, options
-        self._columns = [name for name in (layout.truth, layout.pred) if name is not None]
+        self._columns = [name for name in (layout.truth, layout.pred) if name]
         self.first = self._with_declared(labels_in(preview.head, self._columns))
 
     @cached_property
     def all(self) -> set[str]:
+        if not self._columns:
+            return self.first
         return self._with_declared(all_labels(self._table, self._columns))
 
     @property
@@ -57,6 +70,7 @@ class _Labels:
     def _with_declared(self, labels: set[str]) -> set[str]:
         options = self._options
         ignored = set(map(text_of, options.ignore))
+        labels = {x for x in labels if not is_abstention(x, options, textual=self._table.textual)}
         return (labels | {clean_text(text_of(label)) for label in options.classes}) - ignored
 
     def renamed(self, labels: set[str]) -> set[str]:

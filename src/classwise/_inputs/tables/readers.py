@@ -1,9 +1,9 @@
 """Choose the reader for a source. Readers are imported on use, as most need Polars."""
 
 import os
-from typing import Any
+from typing import Any, Protocol
 
-from classwise._common.errors import InputError
+from classwise._common.errors import InputError, InputWarning, option
 from classwise._inputs.options import Options
 from classwise._inputs.tables.base import Table
 from classwise._inputs.tables.files import File
@@ -24,6 +24,23 @@ _SUFFIXES = {
     ".npy": "npy",
 }
 _NOT_READ = (".pkl", ".pickle", ".joblib", ".pt", ".pth", ".npz", ".h5", ".zip", ".bz2", ".xz")
+READING_OPTIONS = {
+    "no_header": "it has no header row",
+    "skip_lines": "it is not read line by line",
+    "separator": "it is not delimited text",
+    "encoding": "it is not a text file",
+    "sheet": "it is not a workbook",
+}
+
+
+class _Read(Protocol):
+    """A table or a matrix."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def reading_options(self) -> frozenset[str]: ...
 
 
 def open_table(source: Any, options: Options) -> Table:
@@ -35,6 +52,16 @@ def open_table(source: Any, options: Options) -> Table:
     from classwise._inputs.tables.memory import in_memory
 
     return in_memory(source)
+
+
+def unheeded(source: _Read, options: Options) -> tuple[InputWarning, ...]:
+    return tuple(
+        InputWarning(
+            "unused-option", f"{option(name)} has no effect on {source.name}, since {why}."
+        )
+        for name, why in READING_OPTIONS.items()
+        if getattr(options, name) not in (None, 0) and name not in source.reading_options
+    )
 
 
 def is_file(source: Any) -> bool:

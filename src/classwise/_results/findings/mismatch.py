@@ -68,6 +68,9 @@ def can_disagree(model: ModelAnalysis) -> bool:
 
 def _by_top_score(model: ModelAnalysis) -> Confusion | None:
     predictions = model.predictions
+    if model.options.threshold is not None:
+        # A badly placed threshold says nothing about whose score it cuts.
+        return None
     if not predictions.input.has_predictions:
         return model.confusion if predictions.has_answers else None
     if predictions.source is None or not can_disagree(model):
@@ -196,6 +199,8 @@ def _score_classes(model: ModelAnalysis, matching: Ints) -> str:
     reading = model.predictions.reader
     codes = reading.maker.decoder.labelling.columns if reading else scoring.classes
     labels = [_spellings(model, matching[code])[0] for code in codes]
+    if scoring.single and model.options.positive is not None and not model.options.score_classes:
+        return visible(option("positive", str(labels[-1])))
     return _pasted("score_classes", labels[-1:] if scoring.single else labels)
 
 

@@ -38,7 +38,8 @@ def _unused_labels(model: ModelAnalysis) -> Iterator[Finding]:
     """A file that holds its predictions under a name that was taken for the truth, or not taken."""
     predictions, classes = model.predictions, model.classes
     origin, table = predictions.input.origin, predictions.reader and predictions.reader.table
-    if not table or not origin.unused or predictions.input.has_predictions or model.options.rule:
+    is_remade = model.options.rule or model.options.threshold is not None
+    if not table or not origin.unused or predictions.input.has_predictions or is_remade:
         return
     head = table.head()
     truth = [
@@ -114,11 +115,12 @@ def _score_columns(model: ModelAnalysis) -> Iterator[Finding]:
     classes, scoring = model.classes, model.predictions.scoring
     if scoring is None:
         return
-    if scoring.single and not model.options.score_classes:
+    options = model.options
+    if scoring.single and not options.score_classes and options.positive is None:
         own = scoring.classes[-1]
         text = (
             f"The one score column is read as the score of {named(classes, own)}. "
-            f"{option('score_classes')} names another class."
+            f"{option('positive')} names another class."
         )
         yield Finding("single-score", "note", names_of(classes, [own]), text)
     (unscored,) = ((scoring.columns(len(classes)) < 0) & (model.counts.support > 0)).nonzero()
@@ -128,6 +130,25 @@ def _score_columns(model: ModelAnalysis) -> Iterator[Finding]:
             "AUC and average precision leave that out."
         )
         yield Finding("unscored-classes", "warning", names_of(classes, unscored), text)
+
+
+def _threshold(model: ModelAnalysis) -> Iterator[Finding]:
+    options, scoring = model.options, model.predictions.scoring
+    if options.threshold is None or scoring is None:
+        return
+    if holds_throughout(model, "predictions replaced"):
+        text = f"{option('threshold')} replaces the predictions that were given."
+        yield Finding("input", "note", (), text)
+    code = model.classes.code(model.predictions.input.positive)
+    if options.positive is None and not scoring.single:
+        text = (
+            f"The threshold cuts the score of {named(model.classes, code)}. "
+            f"{option('positive')} names another class."
+        )
+        yield Finding("input", "note", (), text)
+    if scoring.kind == "logit" and not scoring.single:
+        text = "Of two logits, the threshold cuts the positive class's less the other's."
+        yield Finding("input", "note", (), text)
 
 
 def _no_data(model: ModelAnalysis) -> Iterator[Finding]:
@@ -166,6 +187,8 @@ def _unused_options(model: ModelAnalysis) -> Iterator[Finding]:
         ):
             what = "prediction is" if name == "rename_pred" else "row has the label"
             reasons[name] = f"no {what} {listed([*map(quoted, renames)], last='or')}"
+    if holds_throughout(model, "abstain"):
+        reasons["abstain"] = f"no prediction is {quoted(options.abstain)}"
     if predictions.scoring is None:
         # A model's own classes stand in for `score_classes` among arrays.
         stated = ["score_kind", *["score_classes"] * bool(predictions.input.origin.name)]
@@ -182,6 +205,7 @@ CHECKS: tuple[Callable[[ModelAnalysis], Iterable[Finding]], ...] = (
     _no_data,
     spellings.findings,
     _score_columns,
+    _threshold,
     _unused_options,
     inputs.findings,
 )

@@ -40,6 +40,9 @@ def _kind(model: ModelAnalysis, scoring: Scoring) -> Iterator[Finding]:
         yield Finding("unnormalised-scores", "warning", (), text)
     if declared or scoring.kind != "raw" or len(scoring.classes) < 2 or predictions.source is None:
         return
+    if scoring.single and model.options.threshold is not None:
+        # A score that is cut in its own units was never meant as a probability.
+        return
     is_outside = scoring.single or holds_throughout(model, "sum to 1")
     text = (
         f"The scores {'lie outside 0 to 1' if is_outside else 'do not sum to 1'}{where}, so they "
@@ -54,6 +57,8 @@ def _kind(model: ModelAnalysis, scoring: Scoring) -> Iterator[Finding]:
             f" If they are logits, pass {option('score_kind', 'logit')} (macro AUC "
             f"{other.estimate('macro_auc'):.4f})."
         )
+    if not predictions.has_answers:
+        text += f" To judge its answers, say where to cut it with {option('threshold')}."
     yield Finding("raw-scores", "note" if predictions.has_answers else "warning", (), text)
 
 

@@ -1,7 +1,7 @@
 """From counts of spellings to classes: merge letter case, validate, order, match the scores."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from classwise._common.errors import InputError, option
@@ -12,6 +12,12 @@ from classwise._inputs.screening import decided_kind
 from classwise._tally.counts.raw import Counts, RawCounts
 from classwise._tally.labels.classes import Classes
 from classwise._tally.labels.names import Names, distinct
+from classwise._tally.labels.production import (
+    positive_class,
+    refuse_abstaining_class,
+    refuse_clashes,
+    refuse_more_than_two,
+)
 from classwise._tally.labels.refusals import (
     Places,
     refuse_bad_rows,
@@ -35,6 +41,8 @@ class Labelling:
     merged: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     is_order_guessed: bool = False
+    # The code of the positive class, where one is named or a threshold implies it.
+    positive: int | None = None
 
 
 def label(raw_counts: RawCounts, options: Options, places: Places) -> Labelling:
@@ -55,12 +63,25 @@ def label(raw_counts: RawCounts, options: Options, places: Places) -> Labelling:
     answers = {answer: names.merged_case(answer) for answer in predicted}
     _refuse_other_tasks(counts, answers, declared, places)
 
+    refuse_clashes(options, has_scores=bool(raw_counts.width))
+    refuse_more_than_two(distinct([*declared, *actual]), options)
+    found: dict[str, Collection[Label]] = {
+        f"some rows belong to it. Drop those with {option('ignore')}.": actual,
+        f"it is declared. Take it out of {option('classes')}.": declared * bool(options.classes),
+    }
+    refuse_abstaining_class(found, options, textual=origin.textual)
+
     scored = ScoreClasses(raw_counts, names, declared, origin, options)
+    refuse_more_than_two(distinct([*declared, *actual, *scored.labels]), options)
+    scoring = f"it has a score column. Name the other columns in {option('scores')}."
+    refuse_abstaining_class({scoring: scored.labels}, options, textual=origin.textual)
     kind = options.score_kind or decided_kind(raw_counts.screening)
     scored.check_coverage(kind)
-    classes = _classes(
-        distinct([*actual, *answers.values(), *scored.labels]), declared, options, names
-    )
+    labels = distinct([*actual, *answers.values(), *scored.labels])
+    if len({*labels, *declared}) == 1:
+        # Rows that are all negative still have a positive class.
+        labels |= distinct([names.positive])
+    classes = _classes(labels, declared, options, names)
     code = {each: i for i, each in enumerate(classes.labels)}
     columns = tuple(code[each] for each in scored.labels)
     can_answer = kind != "raw" or raw_counts.width != 1
@@ -73,7 +94,13 @@ def label(raw_counts: RawCounts, options: Options, places: Places) -> Labelling:
     }
     # The score of one class among several can only rank.
     kind = "raw" if len(columns) == 1 else kind
-    return Labelling(classes, codes, columns, kind, names.merged, scored.notes, scored.is_guessed)
+    cuts = options.threshold is not None
+    positive = positive_class(classes, names.positive, columns, raw_counts.width, cuts)
+    if positive is not None:
+        refuse_more_than_two(distinct([*declared, *actual, classes.labels[positive]]), options)
+    return Labelling(
+        classes, codes, columns, kind, names.merged, scored.notes, scored.is_guessed, positive
+    )
 
 
 def _declared(

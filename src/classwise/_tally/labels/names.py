@@ -36,6 +36,10 @@ class Names:
                 self._by_case |= {b: self._by_case[a] for a, b in zip(words, others, strict=True)}
                 break
         self.ignored = {self.known(each) for each in options.ignore}
+        self.positive = None
+        if options.positive is not None:
+            # Its spelling is the user's own, so it is not listed among those merged.
+            self.positive, self.merged = self.merged_case(self.current(options.positive)), {}
 
     def known(self, name: Label) -> Label:
         cleaned = clean_text(str(name))

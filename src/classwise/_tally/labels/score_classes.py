@@ -14,7 +14,9 @@ from classwise._inputs.batch import Origin
 from classwise._inputs.labels import Label, as_integer, clean_text, natural_order
 from classwise._inputs.options import Options, ScoreKind
 from classwise._inputs.score_names import named_classes
+from classwise._inputs.screening import is_abstention
 from classwise._tally.counts.raw import RawCounts
+from classwise._tally.labels.classes import Classes
 from classwise._tally.labels.names import Names, distinct
 
 
@@ -35,7 +37,7 @@ class ScoreClasses:
             return []
         named = self._stated(width) or self._by_name or self._by_models_numbers(width)
         if width == 1:
-            return self._single(named)
+            return self._single(self._with_positive(named))
         if named or len(self.declared) == width:
             return named or list(self.declared)
         return self._by_position(width)
@@ -148,6 +150,22 @@ class ScoreClasses:
             f"in column order with {option('score_classes')}, such as the model's classes_."
         )
 
+    def _with_positive(self, named: list[Label]) -> list[Label]:
+        """A single score is the positive class's, unless its class is stated."""
+        positive = self.names.positive
+        if positive is None or self.options.score_classes:
+            return named
+        known = distinct([*self.declared, *self.names.actual])
+        if len(known) == 2:
+            Classes(tuple(known)).code(positive)
+        if self._by_name and self._by_name != [positive]:
+            raise InputError(
+                f"Column {quoted(self.origin.score_columns[0])} is named like the score of "
+                f"{quoted(self._by_name[0])}, but {option('positive')} is {quoted(positive)}. Say "
+                f"whose score it is with {option('score_classes')}."
+            )
+        return [positive]
+
     def _single(self, named: list[Label]) -> list[Label]:
         if len(named) == 2:
             return named
@@ -183,7 +201,11 @@ class ScoreClasses:
         """The labels of all rows before any rename, in natural order."""
         labels = {each for role in roles for each in self.raw_counts.spellings.get(role, ())}
         cleaned = {clean_text(str(each)) for each in labels} - {""}
-        return natural_order(cleaned if self.origin.textual else labels)
+        textual = self.origin.textual
+        given: Collection[Label] = cleaned if textual else labels
+        return natural_order(
+            x for x in given if not is_abstention(x, self.options, textual=textual)
+        )
 
     def _followed(self, given: Collection[Label], *, predicted: bool = False) -> list[Label]:
         names = self.names

@@ -71,11 +71,22 @@ class Decoder:
             best = np.array(scores.scoring.classes)[scores.values.argmax(axis=1)]
             is_answered = coded["predicted"] < len(self.labelling.classes)
             coded["predicted"][is_answered] = best[is_answered]
+        if scores is not None and self.options.threshold is not None:
+            coded["predicted"] = self._cut(scores, batch, self.options.threshold)
         confidence = None if batch.confidence is None else np.nan_to_num(batch.confidence)
         design = {role: coded.pop(role) for role in batch.design}
         return Rows(
             **coded, weights=batch.weights, scores=scores, confidence=confidence, design=design
         )
+
+    def _cut(self, scores: Scores, batch: Batch, threshold: float) -> Ints:
+        assert batch.scores is not None
+        classes, size = scores.scoring.classes, len(self.labelling.classes)
+        column = classes.index(self.labelling.positive)
+        answers = np.array([classes[1 - column], classes[column]], np.min_scalar_type(-size - 1))
+        predicted: Ints = answers[scores.reaches(column, threshold).astype(np.uint8)]
+        predicted[np.isnan(batch.scores).any(axis=1)] = size
+        return predicted
 
     def _codes(self, role: str, labels: Sequence[Label | None]) -> Ints:
         codes, size = self.labelling.codes[role], len(self.labelling.classes)

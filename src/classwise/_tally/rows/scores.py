@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from classwise._common.arrays import Floats, Ints, spans, threaded
+from classwise._common.arrays import Floats, Ints, Mask, spans, threaded
 from classwise._inputs.options import ScoreKind
 
 # Scores are worked on in blocks of about this many, which stay in the processor's cache.
@@ -60,6 +60,17 @@ class Scores:
     def comparable(self) -> Floats:
         """Scores that order the classes within a row: a column for each of `scoring.classes`."""
         return self.pooled() if self._stands_for_two else self.values
+
+    def reaches(self, column: int, threshold: float) -> Mask:
+        """Between two classes, the rows in which one class's score is at or above a threshold."""
+        own = self.values[:, 0 if self._stands_for_two else column]
+        if self.scoring.kind == "logit" and not self._stands_for_two:
+            # One logit of two means nothing without the other, so it is their difference.
+            gaps = _below_top(self.values.astype(float))
+            own = gaps[:, column] - gaps[:, 1 - column]
+        # In the scores' own type, so that a float32 0.7 is at a threshold of 0.7.
+        with np.errstate(over="ignore"):
+            return np.asarray(own >= own.dtype.type(threshold))
 
     def ranking(self) -> Floats:
         """Scores that order the rows within a column: a column for each of `scoring.classes`."""

@@ -1,0 +1,72 @@
+"""The command that chooses rows to label."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated
+
+from classwise._api.sample import Draw, draw
+from classwise._cli.app import command
+from classwise._cli.run import ROWS_OUTPUT, Run
+from classwise._common.errors import InputError, to_paste
+from classwise._common.words import counted, listed, shorten, visible
+from classwise._inputs.columns.names import TRUTH, name_key
+from classwise._inputs.options import COLUMN, COLUMNS, MODEL_FILE, WHOLE_NUMBER, Option
+from classwise._inputs.tables.readers import READING_OPTIONS
+
+
+@command
+def sample(
+    run: Run,
+    file: Annotated[str, Option(MODEL_FILE, "Unlabelled predictions; - is standard input.")],
+    size: Annotated[
+        int | None, Option(WHOLE_NUMBER, "How many rows to label.", essential=True)
+    ] = None,
+    strata: Annotated[
+        str | None, Option(COLUMN, "Draw within this, not the predicted class.", essential=True)
+    ] = None,
+    seed: Annotated[int, Option(WHOLE_NUMBER, "Settles the draw.")] = 0,
+    pred: Annotated[str | None, Option(COLUMN, "The predicted labels.", "Columns")] = None,
+    scores: Annotated[
+        Sequence[str], Option(COLUMNS, "The score columns, or a pattern such as 'p_*'.", "Columns")
+    ] = (),
+    id: Annotated[
+        str | None, Option(COLUMN, "The ids that join labels to rows.", "Columns")
+    ] = None,
+    output: Annotated[str | None, ROWS_OUTPUT] = None,
+) -> None:
+    """Which rows should I label, to learn the most from few?
+
+    Draws rows at random within each predicted class, more than their share of the rare ones, and
+    prints the command that turns their labels into figures for all the rows.
+
+    Examples:
+      classwise sample live.csv --size 400 --output todo.csv
+      classwise sample live.csv --size 200 --strata judge --output todo.csv
+    """
+    if size is None:
+        raise InputError("Say how many rows to label, such as --size 400.")
+    chosen = draw(file, size, replace(run.options, pred=pred))
+    run.write_rows([chosen.rows], output)
+
+    saved = output or "sample.csv"
+    # The options for reading a file would apply to the labelled rows too.
+    can_join = chosen.can_join and file != "-" and not run.values.keys() & READING_OPTIONS
+    words = ["classwise", "report", *([file, "--truth-file"] if can_join else ()), saved]
+    if sum(name_key(name) in TRUTH[0] for name in chosen.rows.columns) > 1:
+        words += "--truth", "label"
+    for flag, values in (("--pred", [pred]), ("--scores", scores), ("--id", [id])):
+        words += (word for value in values if value for word in (flag, value))
+    line = shlex.join([*words, "--strata", chosen.strata])
+    line += "" if can_join else f" {to_paste('stratum_sizes', chosen.sizes)}"
+    step = "Fill in the label column" if output else f"Save them as {saved}, fill in label"
+    said = f"{_account(chosen)}\n{step}, then run:\n  {visible(line)}\n"
+    run.printed, run.aside = (said, "") if output else ("", said)
+
+
+def _account(chosen: Draw) -> str:
+    shares = [
+        f"{chosen.drawn[name]:,} of {size:,} {visible(shorten(name, 24))}"
+        for name, size in sorted(chosen.sizes.items(), key=lambda each: -each[1])
+    ]
+    return f"Drew {counted(len(chosen.rows), 'row')}: {listed(shares, 4)}."

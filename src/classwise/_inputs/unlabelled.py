@@ -1,0 +1,106 @@
+"""A table without actual labels, whose rows are passed on whole."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from classwise._common.arrays import Floats
+from classwise._common.errors import InputError, option
+from classwise._common.words import listed, quoted
+from classwise._inputs.columns.lookup import given, given_scores, inferred, matching
+from classwise._inputs.columns.names import CONFIDENCE, ID, PRED, name_key
+from classwise._inputs.columns.preview import Preview
+from classwise._inputs.columns.scores import with_scores, without_classes
+from classwise._inputs.containers import as_numbers
+from classwise._inputs.layout import Layout
+from classwise._inputs.options import Options
+from classwise._inputs.tables import numbers
+from classwise._inputs.tables.base import Table, numbered
+from classwise._inputs.tables.memory import as_series
+from classwise._inputs.tables.readers import open_table, unheeded
+
+
+class Unlabelled:
+    def __init__(self, source: Any, options: Options) -> None:
+        self.table: Table = open_table(source, options)
+        self._options = options
+        for doubt in unheeded(self.table, options):
+            raise InputError(f"{doubt.text} Leave it out.")
+        if not self.table.columns or not len(self.table.head()):
+            raise InputError(f"{self.table.name} has no rows.")
+
+    @property
+    def id(self) -> str | None:
+        if self._options.id is not None:
+            return given(self.table, "id", self._options.id)
+        ids = matching(self.table, ID)
+        return ids[0] if len(ids) == 1 else None
+
+    @property
+    def pred(self) -> str | None:
+        if self._options.pred is not None:
+            return given(self.table, "pred", self._options.pred)
+        preview = Preview(self.table, self.table.columns)
+        name = inferred(self.table, "pred", PRED, self.table.columns)
+        return None if name is None or preview.has_fractions(name) else name
+
+    @property
+    def confidence(self) -> str | None:
+        if self._options.confidence is not None:
+            return given(self.table, "confidence", self._options.confidence)
+        return inferred(self.table, "confidence", [CONFIDENCE], self.table.columns)
+
+    def scores(self, classes: Sequence[Any] = ()) -> tuple[str, ...]:
+        """The score columns, as given or else inferred for these classes."""
+        table, options = self.table, replace(self._options, classes=tuple(classes))
+        if options.scores:
+            return given_scores(table, options.scores, ())
+        free = [name for name in table.columns if name not in (self.id, table.index_column)]
+        preview = Preview(table, [name for name in free if name_key(name) not in CONFIDENCE])
+        if not table.named:
+            return tuple(free) if free == preview.numeric else ()
+        found = with_scores(table, preview, Layout(""), options).scores if classes else ()
+        return found or without_classes(preview)
+
+    def frames(self, columns: Sequence[str] | None = None) -> Iterator[tuple[pl.DataFrame, int]]:
+        """Each piece as it was written, and the number of rows before it."""
+        names = self.table.columns if columns is None else columns
+        for frame, start in numbered(self.table.frames(names)):
+            yield pl.DataFrame([as_series(name, frame[name]) for name in names]), start
+
+    def numbers(self, frame: pl.DataFrame, start: int, columns: Sequence[str]) -> Floats:
+        """A row of numbers for each row, with NaN for a blank."""
+
+        def read(column: pl.Series) -> Floats:
+            if column.dtype == pl.String:
+                plain = column.cast(pl.Float64, strict=False)
+                column = plain if plain.null_count() == column.null_count() else column
+            subject = f"{self.table.name}: column {quoted(column.name)}"
+            return as_numbers(numbers.as_numbers(column, self.table, start), subject)
+
+        return np.column_stack([read(frame[name]) for name in columns])
+
+    def no_scores(self, needed: str) -> InputError:
+        return InputError(
+            f"{self.table.name}: no column is named like {needed}. Its columns are "
+            f"{listed([*map(quoted, self.table.columns)], 12)}.\n"
+            f"Name the score columns with {option('scores')}."
+        )
+
+
+def kept_name(name: str, added: Collection[str], columns: Collection[str]) -> str:
+    """An input column gives way to an added one of its name, and is not lost."""
+    keys = set(map(name_key, added))
+    if name_key(name) not in keys:
+        return name
+    while (name := f"{name} (input)") in columns:
+        pass
+    return name
+
+
+def with_added(frame: pl.DataFrame, added: Mapping[str, pl.Series]) -> pl.DataFrame:
+    kept = [column.alias(kept_name(column.name, added, frame.columns)) for column in frame]
+    return pl.DataFrame([*kept, *(column.alias(name) for name, column in added.items())])
