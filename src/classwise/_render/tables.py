@@ -57,6 +57,7 @@ class Footnotes:
 
 _WEAKEST_SHOWN = _RUNS_SHOWN = 10
 _ROLES = {
+    "model": "model",
     "truth": "actual",
     "pred": "predicted",
     "confidence": "confidence",
