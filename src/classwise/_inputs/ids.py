@@ -22,7 +22,7 @@ def id_keys(ids: pl.Series, name: str) -> pl.Series:
     return text.str.strip_chars().str.normalize("NFC").str.replace(r"^(-?\d+)(\.0+|,00?)$", "$1")
 
 
-def check_ids(keys: pl.Series, place: Callable[[int, str], str]) -> None:
+def check_ids(keys: pl.Series, place: Callable[[int, str], str], hint: str = "") -> None:
     """Each must be there, and only once. `place` words a row's number and a column's name."""
     name = keys.name
     blank = (keys.fill_null("") == "").arg_true()
@@ -38,4 +38,5 @@ def check_ids(keys: pl.Series, place: Callable[[int, str], str]) -> None:
             f"{place(again[0] + 1, name)}: duplicate id {quoted(key)} in column "
             f"{quoted(name)}, first seen in row {(keys == key).arg_true()[0] + 1}.\n"
             f"Remove one of the rows, or name a column of unique ids with {option('id', 'NAME')}."
+            f"{hint}"
         )

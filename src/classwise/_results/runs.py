@@ -386,4 +386,12 @@ def _linked(first: Report, second: Report, names: tuple[str, str]) -> tuple[Same
         if not error.shared:
             return None, True
         paired, differs = pair(ours.predictions, theirs.predictions, names, "split"), True
+    except InputError as error:
+        # A comparison's advice, which runs cannot follow.
+        if option("unpaired", True) not in str(error):
+            raise
+        raise InputError(
+            f"{str(error).splitlines()[0]}\nRuns must agree on each row's actual label. If they "
+            f"differ in their rows or their order, line them up with {option('id', 'NAME')}."
+        ) from None
     return SameRows(paired, ours.options, names, (first, second)), differs

@@ -220,7 +220,7 @@ def method_note(comparison: PairComparison) -> Paragraph:
             "run is judged by what one more run of that recipe would give."
         )
     if folded:
-        said.append(f"The folds of {listed(folded)} are pooled.")
+        said.append(f"Taken as cross-validated, with any folds pooled: {listed(folded)}.")
     return Paragraph(" ".join(said), "quiet")
 
 

@@ -125,7 +125,7 @@ def side_by_side(
         )
         raise InputError(
             f"{first.name} has {counted(ours_in_all, 'row')} and {second.name} has "
-            f"{theirs_in_all:,}, so they cannot be paired by position. Pair the rows by id "
+            f"{theirs_in_all:,}, so they cannot be paired by position.\nPair the rows by id "
             f"with {option('id', 'NAME')}, or compare other rows with {option('unpaired', True)}."
         )
 
@@ -198,7 +198,8 @@ def _whole(side: NamedReader) -> tuple[Rows, "pl.Series"]:
 
     pieces = list(_filled(side, by_id=True))
     keys = pl.concat([side.keys(piece.ids) for piece in pieces])
-    check_ids(keys, side.place)
+    hint = f" If the rows are of several training runs, name their column with {option('run')}."
+    check_ids(keys, side.place, hint)
     return stacked([piece.rows for piece in pieces]), keys
 
 
