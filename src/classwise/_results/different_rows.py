@@ -16,7 +16,7 @@ from classwise._results.comparison import PairComparison
 from classwise._results.figures import Difference, Finding
 from classwise._results.recoded import Recoded, all_classes, recoded
 from classwise._results.report import Report
-from classwise._results.runs import luck_of, mean_values, shared_selection
+from classwise._results.runs import has_rows, luck_of, mean_values, shared_selection
 from classwise._results.selection import Selection
 from classwise._tally.counts.cells import Cells
 
@@ -37,9 +37,10 @@ class DifferentRows(PairComparison):
 
     @cached_property
     def findings(self) -> tuple[Finding, ...]:
-        from classwise._results.findings.changes import comparison_findings
+        from classwise._results.findings.changes import comparison_findings, only_counts
 
-        return comparison_findings(self, (self.baseline, self.candidate))
+        sides = self.baseline, self.candidate
+        return (*comparison_findings(self, sides), *only_counts(list(map(has_rows, sides))))
 
     def _groups(self) -> Mapping[str, PairComparison]:
         names, theirs = (self.baseline_name, self.name), self.candidate.groups

@@ -392,6 +392,7 @@ def _linked(first: Report, second: Report, names: tuple[str, str]) -> tuple[Same
             raise
         raise InputError(
             f"{str(error).splitlines()[0]}\nRuns must agree on each row's actual label. If they "
-            f"differ in their rows or their order, line them up with {option('id', 'NAME')}."
+            f"differ in their rows or their order, line them up with {option('id', 'NAME')}. "
+            f"If they are folds, pool them with {option('fold')}."
         ) from None
     return SameRows(paired, ours.options, names, (first, second)), differs

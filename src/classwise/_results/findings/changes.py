@@ -15,7 +15,6 @@ from classwise._results.figures import Finding, Severity, in_order
 from classwise._results.findings.naming import all_named, named, names_of, on_average
 from classwise._results.findings.runs import few_runs
 from classwise._results.report import Report
-from classwise._results.runs import has_rows
 
 # The share of the rows that must have changed class for the mix to be worth a word.
 _MIX_MOVED = 0.02
@@ -33,10 +32,9 @@ def comparison_findings(
     checks = (_lost, _fallen, _strays, _unanswered)
     found = [finding for check in checks for finding in check(comparison)]
     sides = list(zip((comparison.baseline_name, comparison.name), originals, strict=False))
-    if comparison.is_paired:
-        found += _pairing(comparison, sides, by_position)
-    else:
-        found += (*_class_mix(comparison), *_only_counts(originals))
+    found += (
+        _pairing(comparison, sides, by_position) if comparison.is_paired else _class_mix(comparison)
+    )
     return in_order([*_inputs(sides), *found, *(_seeds(sides) if offers_runs else ())])
 
 
@@ -52,10 +50,10 @@ def _seeds(sides: _Sides) -> Iterator[Finding]:
         yield from few_runs(each, name) if len(each.runs) == 2 else ()
 
 
-def _only_counts(originals: Sequence[Report]) -> Iterator[Finding]:
+def only_counts(have_rows: Sequence[bool]) -> Iterator[Finding]:
     # By their parts, since a saved report goes by the name of its predictions, which do have rows.
-    parts = zip(("the baseline", "the candidate"), originals, strict=True)
-    if without := [part for part, each in parts if not has_rows(each)]:
+    parts = zip(("the baseline", "the candidate"), have_rows, strict=True)
+    if without := [part for part, has_rows in parts if not has_rows]:
         text = (
             f"The comparison is unpaired, since {listed(without)} "
             f"{'have' if without[1:] else 'has'} only counts, as a saved report, a matrix or a "
