@@ -20,13 +20,13 @@ from classwise._common.files import as_path, write_whole
 from classwise._common.private import PrivateConstructor
 from classwise._inputs.labels import Label
 from classwise._inputs.options import Options, ScoreKind
-from classwise._results.tuning import rule_document, stored_rule
-from classwise._tuning.rule import DecisionRule, answers
+from classwise._results.rule import rule_document, stored_rule
+from classwise._tuning.rule import DecisionRule, answers, bare_scores, kept_answers
 
 
 @dataclass(frozen=True, repr=False)
 class Rule(metaclass=PrivateConstructor):
-    """Turns each row's probabilities into an answer. `tune` makes one, and `load` reads one."""
+    """Turns each row's scores into an answer. `tune` makes one, and `load` reads one."""
 
     __module__ = "classwise"
 
@@ -42,7 +42,33 @@ class Rule(metaclass=PrivateConstructor):
     @property
     def weights(self) -> Array | None:
         """What each class's probability is multiplied by before the highest is taken."""
-        return None if self._rule.weights is None else np.array(self._rule.weights)
+        weights = self._rule.class_weights
+        return None if weights is None else np.array(weights)
+
+    @property
+    def threshold(self) -> float | None:
+        """Between two classes, the score from which `positive` is answered, in its own units."""
+        return self._rule.threshold
+
+    @property
+    def positive(self) -> Label | None:
+        """The class that is answered at or above the threshold."""
+        return None if self.threshold is None else self.classes[self._rule.positive]
+
+    @property
+    def abstain_below(self) -> float | None:
+        """The least confidence at which it answers."""
+        return self._rule.abstain_below
+
+    @property
+    def temperature(self) -> float | None:
+        """What the log probabilities are divided by, to calibrate them."""
+        return self._rule.temperature
+
+    @property
+    def bias(self) -> Array | None:
+        """What is then added to each class's."""
+        return None if self._rule.bias is None else np.array(self._rule.bias)
 
     @property
     def costs(self) -> Array | None:
@@ -50,18 +76,42 @@ class Rule(metaclass=PrivateConstructor):
         return None if self._rule.costs is None else np.array(self._rule.costs)
 
     def apply(
-        self, scores: ArrayLike, classes: Labels | None = None, score_kind: ScoreKind | None = None
+        self,
+        scores: ArrayLike,
+        classes: Labels | None = None,
+        score_kind: ScoreKind | None = None,
+        *,
+        pred: ArrayLike | None = None,
     ) -> Array:
-        """The label for each row of scores.
+        """The label for each row of scores, or None where the rule abstains.
 
         Args:
             scores: A column for each class or, between two classes, one for the later of them.
             classes: The class of each column. Otherwise columns are matched by their names, and
                 those without names are in the order of the rule's `classes`.
             score_kind: As in `evaluate`. A rule that was tuned on logits takes logits.
+            pred: The model's predictions, for a rule that was tuned on their confidence. Then
+                `scores` is that confidence.
         """
+        if pred is not None:
+            if not self._rule.keeps_predictions:
+                raise InputError("This rule answers from the scores alone, so leave out pred=.")
+            return kept_answers(self._rule, scores, pred)
         options = Options.of({"classes": classes, "score_kind": score_kind})
         return answers(self._rule, scores, options)
+
+    def probabilities(
+        self, scores: ArrayLike, classes: Labels | None = None, score_kind: ScoreKind | None = None
+    ) -> Array:
+        """A column for each of the rule's `classes`, calibrated if it was tuned to calibrate.
+
+        The arguments are those of `apply`.
+        """
+        options = Options.of({"classes": classes, "score_kind": score_kind})
+        values, columns = bare_scores(self._rule, scores, options)
+        if values.scoring.kind == "raw":
+            raise InputError("The rule is a threshold on raw scores, which give no probabilities.")
+        return self._rule.probabilities(values, columns)
 
     def to_dict(self) -> dict[str, Any]:
         """The rule as JSON data."""
@@ -74,12 +124,17 @@ class Rule(metaclass=PrivateConstructor):
         write_whole(as_path(path), as_json(self.to_dict()).encode(), self._inputs)
 
     def __repr__(self) -> str:
-        if self._rule.weights is None:
-            return f"<Rule of least expected cost among {list(self.classes)}>"
-        return f"<Rule with weights {dict(zip(self.classes, self._rule.weights, strict=True))}>"
+        rule, parts = self._rule, []
+        if rule.costs is not None:
+            parts.append(f"of least expected cost among {list(self.classes)}")
+        if rule.weights is not None:
+            parts.append(f"with weights {dict(zip(self.classes, rule.weights, strict=True))}")
+        names = ("positive", "threshold", "temperature", "bias", "abstain_below")
+        parts += (f"{name}={x!r}" for name in names if (x := getattr(self, name)) is not None)
+        return f"<Rule {', '.join(parts)}>"
 
 
-declare(Kind("rule", lambda document: Rule(stored_rule(document))))
+declare(Kind("rule", lambda document: Rule(stored_rule(document)), format=2))
 
 
 def decision_rule(given: Any) -> DecisionRule:

@@ -24,7 +24,9 @@ class Tuning(Result[Tuned]):
 
     __module__ = "classwise"
     __slots__ = ()
-    _kind = declare(Kind("tuning", lambda document: Tuning(stored_tuning(document)), view="tuning"))
+    _kind = declare(
+        Kind("tuning", lambda document: Tuning(stored_tuning(document)), view="tuning", format=2)
+    )
 
     @property
     def reached(self) -> bool:

@@ -2,12 +2,9 @@
 
 import math
 from dataclasses import asdict, dataclass, replace
-from typing import get_args
-
-import numpy as np
 
 from classwise._common.words import listed
-from classwise._inputs.options import Options, ScoreKind, choice
+from classwise._inputs.options import Options
 from classwise._metrics.catalogue import measure
 from classwise._results.comparison import PairComparison
 from classwise._results.documents import (
@@ -22,12 +19,12 @@ from classwise._results.figures import Finding, Verdict, in_order
 from classwise._results.findings import tuning as checks
 from classwise._results.findings.naming import named
 from classwise._results.rows_report import RowsReport
+from classwise._results.rule import rule_document, stored_rule
 from classwise._results.same_rows import SameRows
 from classwise._results.selection import Selection, select
 from classwise._results.stored import stored_comparisons
 from classwise._results.verdicts import Summary, what_changed, who_gained
 from classwise._tally.counts.confusion import ClassCounts
-from classwise._tally.labels.classes import Classes
 from classwise._tally.pairs.paired import Paired
 from classwise._tuning.costs import MeanCost, cheapest_rule, cost_table, mean_cost
 from classwise._tuning.fit import against_baseline, fit_weights
@@ -191,33 +188,6 @@ def _saving(cost: MeanCost) -> tuple[Verdict, str]:
     return "better" if cost.high < 0 else "worse" if cost.low > 0 else "unclear", text + "."
 
 
-def rule_document(rule: DecisionRule) -> Document:
-    content: Document = {"classes": list(rule.classes.names)}
-    if rule.classes.labels != rule.classes.names:
-        content["labels"] = list(rule.classes.labels)
-    key = "costs" if rule.weights is None else "weights"
-    content[key] = np.array(getattr(rule, key)).tolist()
-    return stamped("rule", content | {"score_kind": rule.score_kind})
-
-
-def stored_rule(document: Document) -> DecisionRule:
-    """People edit these files, so every part is checked."""
-    names = document["classes"]
-    classes = Classes(tuple(document.get("labels") or names))
-    if len(classes.codes) != len(classes) or classes.names != tuple(map(str, names)):
-        raise ValueError("the classes must differ from each other, and agree with any labels")
-    kind = choice("score_kind", document.get("score_kind", "probability"), get_args(ScoreKind))
-    if "costs" in document:
-        costs = np.array(document["costs"], float)
-        if costs.shape != (len(classes),) * 2 or not np.isfinite(costs).all():
-            raise ValueError("the costs need a row and a column of numbers for each class")
-        return DecisionRule(classes, costs=tuple(map(tuple, costs.tolist())), score_kind=kind)
-    weights = np.array(document["weights"], float)
-    if weights.shape != (len(classes),) or not (np.isfinite(weights) & (weights >= 0)).all():
-        raise ValueError("the weights need a number from 0 for each class")
-    return DecisionRule(classes, tuple(weights.tolist()), score_kind=kind)
-
-
 def _document(tuned: Tuned) -> Document:
     cost, trade = tuned.cost, tuned.trade_off
     return stamped(
@@ -232,6 +202,7 @@ def _document(tuned: Tuned) -> Document:
             "comparison": tuned.comparison.entry(),
             "trade_off": trade and _trade_entry(trade),
         },
+        rule_document(tuned.rule)["format"],
     )
 
 

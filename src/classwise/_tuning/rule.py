@@ -1,4 +1,4 @@
-"""A way to turn probabilities into answers, and its use on rows and on bare scores."""
+"""A way to turn scores into answers, and its use on rows and on bare scores."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,42 +12,114 @@ from classwise._common.words import counted, listed, quoted
 from classwise._inputs.containers import as_column, as_numbers, column_names
 from classwise._inputs.labels import Label
 from classwise._inputs.options import Options, ScoreKind
-from classwise._inputs.score_kind import first_misfit
+from classwise._inputs.score_kind import SLACK, first_misfit
 from classwise._inputs.score_names import named_classes
 from classwise._tally.labels.classes import Classes
 from classwise._tally.predictions import Predictions
 from classwise._tally.rows.coded import Pair, Rows, no_score
 from classwise._tally.rows.scores import BLOCK, Scores, Scoring
+from classwise._tuning.units import EVEN_ODDS, logits_of, positive_scores, reaches, weight_at
+
+# So many scores that all lie between 0 and 1 are probabilities.
+_TELLING_ROWS = 30
+KIND_NAMES = {
+    "probability": "probabilities",
+    "log-probability": "log-probabilities",
+    "logit": "logits",
+    "raw": "raw scores",
+}
 
 
 @dataclass(frozen=True)
 class DecisionRule:
-    """The class with the highest weighted probability, or with the least expected cost."""
+    """Calibrates the scores, chooses an answer and abstains, each where it has the part for it."""
 
     # In the order of the score columns that it was tuned on. A tie goes to the first.
     classes: Classes
-    # Either a weight for each class, or costs with actual classes in rows.
+    # A weight for each class, costs with actual classes in rows, or a threshold. With none of
+    # them the rule keeps the given predictions, and reads their confidence.
     weights: tuple[float, ...] | None = None
     costs: tuple[tuple[float, ...], ...] | None = None
     # What the scores were that it was tuned on.
     score_kind: ScoreKind = "probability"
+    # In the units of `score_kind`, before any calibration.
+    threshold: float | None = None
+    # The place in `classes` of the answer at or above the threshold.
+    positive: int = 1
+    # The least probability of the answer, or the least confidence.
+    abstain_below: float | None = None
+    # Log probabilities are divided by the temperature, and then the bias is added.
+    temperature: float | None = None
+    bias: tuple[float, ...] | None = None
+
+    @property
+    def keeps_predictions(self) -> bool:
+        return self.weights is None and self.costs is None and self.threshold is None
+
+    @property
+    def takes_highest(self) -> bool:
+        if self.threshold is not None:
+            return self.threshold == EVEN_ODDS.get(self.score_kind)
+        return self.weights is not None and len(set(self.weights)) == 1
 
     @property
     def is_plain(self) -> bool:
         """Whether it just takes the highest score."""
-        return self.weights is not None and len(set(self.weights)) == 1
+        return self.takes_highest and self.bias is None and not self.abstain_below
+
+    @property
+    def class_weights(self) -> tuple[float, ...] | None:
+        """The weights, or those that a threshold on probabilities amounts to."""
+        if self.threshold is None or self.score_kind == "raw" or self.temperature is not None:
+            return self.weights
+        weight = float(weight_at(np.array(self.threshold), self.score_kind))
+        return (1.0, weight) if self.positive else (weight, 1.0)
+
+    def probabilities(self, scores: Scores, columns: Sequence[int]) -> Floats:
+        """A column for each of `classes`, given the score column of each of those."""
+        if self.temperature is None:
+            return scores.probabilities()[:, columns]
+        logits = self.calibrated_logits(scores, columns)
+        return Scores(logits, replace(scores.scoring, kind="logit")).probabilities()
+
+    def calibrated_logits(self, scores: Scores, columns: Sequence[int]) -> Floats:
+        logits: Floats = logits_of(scores)[:, columns] / (self.temperature or 1)
+        logits += self.bias or 0
+        return logits
 
     def choose(self, scores: Scores, columns: Sequence[int]) -> Ints:
-        """Each row's answer as a place in `classes`, given the score column of each of those."""
-        factors = np.array(self.costs if self.weights is None else self.weights)
+        """Each row's answer as a place in `classes`, and the place after them where it abstains."""
 
         def best(part: slice) -> Ints:
-            probabilities = scores[part].probabilities()[:, columns]
-            merit = -(probabilities @ factors) if self.weights is None else probabilities * factors
-            places: Ints = merit.argmax(axis=1)
+            places = self._best(scores[part], columns)
+            if self.abstain_below:
+                shares = self.probabilities(scores[part], columns)
+                is_unsure = shares[np.arange(len(places)), places] < self.abstain_below
+                places[is_unsure] = len(self.classes)
             return places
 
         return np.concatenate(list(map(best, spans(len(scores.values), BLOCK // len(columns)))))
+
+    def _best(self, scores: Scores, columns: Sequence[int]) -> Ints:
+        if self.threshold is not None:
+            own = positive_scores(scores, columns[self.positive], self.score_kind)
+            return np.where(reaches(own, self.threshold), self.positive, 1 - self.positive)
+        probabilities = self.probabilities(scores, columns)
+        factors = np.array(self.costs if self.weights is None else self.weights)
+        merit = -(probabilities @ factors) if self.weights is None else probabilities * factors
+        places: Ints = merit.argmax(axis=1)
+        return places
+
+    def check_kind(self, kind: ScoreKind) -> None:
+        """Probabilities, their logarithms and logits say the same. Raw scores stand alone."""
+        if self.threshold is None:
+            check_kind(kind, "A rule")
+        elif (kind == "raw") != (self.score_kind == "raw"):
+            raise InputError(
+                f"The rule's threshold of {self.threshold!r} is for {KIND_NAMES[self.score_kind]}, "
+                f"and these look like {KIND_NAMES[kind]}.\nIf they are on the scale that the rule "
+                f"was tuned on, pass {option('score_kind', self.score_kind)}."
+            )
 
     def columns_among(self, labels: Sequence[object]) -> tuple[int, ...]:
         """The column of each of the rule's classes, given the class of each column."""
@@ -68,34 +140,72 @@ class DecisionRule:
 
 @dataclass(frozen=True)
 class Decide:
-    """Replaces the predictions of rows. It pickles, for workers."""
+    """Replaces the predictions of rows, and calibrates their scores. It pickles, for workers."""
 
     rule: DecisionRule
     columns: tuple[int, ...]
     # The number of classes, which is the code for no answer.
     size: int
+    has_unscored: bool = True
 
     @classmethod
     def on(cls, predictions: Predictions, rule: DecisionRule) -> "Decide":
-        codes, classes = usable_scoring(predictions, "A rule").classes, predictions.classes
-        return cls(rule, rule.columns_among([classes.labels[c] for c in codes]), len(classes))
+        classes = predictions.classes
+        if rule.keeps_predictions:
+            if not predictions.input.has_confidence:
+                raise InputError(
+                    "The rule keeps the model's predictions and abstains by their confidence. "
+                    f"Give both, with {option('pred')} and {option('confidence')}."
+                )
+            return cls(rule, (), len(classes))
+        scoring = class_scoring(predictions, "A rule")
+        columns = rule.columns_among([classes.labels[code] for code in scoring.classes])
+        rule.check_kind(scoring.kind)
+        return cls(rule, columns, len(classes), has_unscored(predictions))
 
     def __call__(self, rows: Rows) -> Rows:
-        assert rows.scores is not None
-        codes = np.array(rows.scores.scoring.classes, rows.predicted.dtype)[list(self.columns)]
-        predicted = codes[self.rule.choose(rows.scores, self.columns)]
-        predicted[unscored(rows, self.size)] = self.size
-        return replace(rows, predicted=predicted, confidence=None)
+        if self.rule.keeps_predictions:
+            assert rows.confidence is not None
+            predicted = rows.predicted.copy()
+            predicted[~reaches(rows.confidence, self.rule.abstain_below or 0)] = self.size
+            return replace(rows, predicted=predicted)
+        scores = rows.scores
+        assert scores is not None
+        codes = [*(scores.scoring.classes[at] for at in self.columns), self.size]
+        predicted = np.array(codes, rows.predicted.dtype)[self.rule.choose(scores, self.columns)]
+        blank = unscored(rows, self.size) if self.has_unscored else np.empty(0, np.intp)
+        predicted[blank] = self.size
+        if self.rule.temperature is not None:
+            values = self._calibrated(scores)
+            values[blank] = scores.values[blank]
+            scores = replace(scores, values=values)
+        return replace(rows, predicted=predicted, scores=scores, confidence=None)
 
     def paired(self, rows: Rows) -> Pair:
         return Pair(rows, self(rows))
 
+    def _calibrated(self, scores: Scores) -> Floats:
+        """In the columns and the kind that the scores came in."""
+        back, kind = np.argsort(self.columns), scores.scoring.kind
+        is_single = scores.values.shape[1] == 1
+        if kind == "logit":
+            logits = self.rule.calibrated_logits(scores, self.columns)[:, back]
+            return np.diff(logits) if is_single else logits
+        shares = self.rule.probabilities(scores, self.columns)[:, back[is_single:]]
+        with np.errstate(divide="ignore"):
+            return shares if kind == "probability" else np.log(shares)
+
 
 def plain_rule(predictions: Predictions) -> DecisionRule:
     """The rule that takes the highest of the evaluation's scores."""
-    scoring = usable_scoring(predictions, "Tuning")
+    scoring = class_scoring(predictions, "Tuning")
     classes = Classes(tuple(predictions.classes.labels[code] for code in scoring.classes))
     return DecisionRule(classes, (1.0,) * len(classes), score_kind=scoring.kind)
+
+
+def has_unscored(predictions: Predictions) -> bool:
+    """Without predictions no row has an answer, so that cannot tell a missing score from a 0."""
+    return predictions.has_answers or bool(predictions.input.screening.get("empty", "scores"))
 
 
 def unscored(rows: Rows, size: int) -> Ints:
@@ -111,7 +221,13 @@ def unscored(rows: Rows, size: int) -> Ints:
 
 
 def usable_scoring(predictions: Predictions, subject: str) -> Scoring:
-    """The evaluation's score columns, if a rule can work on them."""
+    """The evaluation's score columns, if they give a probability for every class."""
+    scoring = class_scoring(predictions, subject)
+    check_kind(scoring.kind, subject)
+    return scoring
+
+
+def class_scoring(predictions: Predictions, subject: str) -> Scoring:
     scoring = predictions.scoring
     if scoring is None or len(scoring.classes) < 2:
         raise InputError(
@@ -119,7 +235,6 @@ def usable_scoring(predictions: Predictions, subject: str) -> Scoring:
             "Predicted labels, a confidence or a matrix do not say which class came second.\n"
             f"Give a column for each class, named such as p_cat or chosen with {option('scores')}."
         )
-    check_kind(scoring.kind, subject)
     return scoring
 
 
@@ -133,6 +248,36 @@ def check_kind(kind: ScoreKind, subject: str) -> None:
 
 
 def answers(rule: DecisionRule, scores: Any, options: Options) -> Array:
+    """A label for each row of bare scores, and None where the rule abstains."""
+    places = rule.choose(*bare_scores(rule, scores, options))
+    if rule.abstain_below is not None:
+        return np.array([*rule.classes.labels, None], object)[places]
+    is_mixed = len(set(map(type, rule.classes.labels))) > 1
+    return np.array(rule.classes.labels, object if is_mixed else None)[places]
+
+
+def kept_answers(rule: DecisionRule, confidence: Any, pred: Any) -> Array:
+    """The given predictions, and None where their confidence is too low."""
+    values = as_numbers(as_column(confidence, "confidence"), "confidence")
+    labels = np.array(as_column(pred, "pred"), object)
+    if values.size != len(values) or labels.size != len(values):
+        raise InputError("The rule takes one confidence and one prediction for each row.")
+    if (is_odd := ~((values >= 0) & (values <= 1 + SLACK))).any():
+        raise InputError(f"scores, row {is_odd.argmax() + 1}: a confidence lies between 0 and 1.")
+    labels = labels.ravel()
+    labels[~reaches(values.ravel(), rule.abstain_below or 0)] = None
+    return labels
+
+
+def bare_scores(
+    rule: DecisionRule, scores: Any, options: Options
+) -> tuple[Scores, tuple[int, ...]]:
+    """Scores without an evaluation, and the column of each of the rule's classes."""
+    if rule.keeps_predictions:
+        raise InputError(
+            "This rule keeps the model's predictions and abstains by their confidence, so it has "
+            "no use for class scores. Call apply(confidence, pred=predictions)."
+        )
     table = as_column(scores, "scores")
     values = as_numbers(table, "scores")
     values = values.reshape(-1, 1) if values.ndim == 1 else values
@@ -150,12 +295,10 @@ def answers(rule: DecisionRule, scores: Any, options: Options) -> Array:
             f"scores, row {np.isnan(values).any(axis=1).argmax() + 1}: a score is NaN."
         )
     kind = options.score_kind or _kind(values, rule)
-    check_kind(kind, "A rule")
+    rule.check_kind(kind)
     if kind == "probability" and not ((values >= 0) & np.isfinite(values)).all():
         raise InputError(f"These scores cannot be probabilities. See {option('score_kind')}.")
-    places = rule.choose(Scores(values, Scoring(tuple(range(len(labels))), kind)), columns)
-    is_mixed = len(set(map(type, rule.classes.labels))) > 1
-    return np.array(rule.classes.labels, object if is_mixed else None)[places]
+    return Scores(values, Scoring(tuple(range(len(labels))), kind)), columns
 
 
 def _with_the_other(labels: Sequence[Label], rule: DecisionRule) -> Sequence[Label]:
@@ -166,9 +309,11 @@ def _with_the_other(labels: Sequence[Label], rule: DecisionRule) -> Sequence[Lab
 
 
 def _kind(values: Floats, rule: DecisionRule) -> ScoreKind:
-    # Nothing in a lone column shows what it is.
+    # Little in a lone column shows what it is.
     if values.shape[1] == 1 and rule.score_kind != "probability":
-        return rule.score_kind
+        is_telling = len(values) >= _TELLING_ROWS and rule.score_kind == "raw"
+        is_share = is_telling and ((values >= 0) & (values <= 1)).all()
+        return "probability" if is_share else rule.score_kind
     if first_misfit(values, None, logarithms=False) is None:
         return "probability"
     if first_misfit(values, None, logarithms=True) is None:

@@ -1,0 +1,70 @@
+"""A rule as a document, and back."""
+
+from typing import Any, get_args
+
+import numpy as np
+
+from classwise._inputs.options import ScoreKind, choice
+from classwise._results.documents import Document, stamped
+from classwise._tally.labels.classes import Classes
+from classwise._tuning.rule import DecisionRule
+
+
+def rule_document(rule: DecisionRule) -> Document:
+    content: Document = {"classes": list(rule.classes.names)}
+    if rule.classes.labels != rule.classes.names:
+        content["labels"] = list(rule.classes.labels)
+    first = {"weights": rule.class_weights, "costs": rule.costs}
+    # A reader of format 1 would pass over these, and answer otherwise.
+    later = {
+        "threshold": rule.threshold,
+        "positive": None if rule.threshold is None else rule.classes.names[rule.positive],
+        "abstain_below": rule.abstain_below,
+        "temperature": rule.temperature,
+        "bias": rule.bias,
+    }
+    content |= {key: np.array(x).tolist() for key, x in (first | later).items() if x is not None}
+    format = 1 if content.keys().isdisjoint(later) else 2
+    return stamped("rule", content | {"score_kind": rule.score_kind}, format)
+
+
+def stored_rule(document: Document) -> DecisionRule:
+    """People edit these files, so every part is checked."""
+    names = document["classes"]
+    classes = Classes(tuple(document.get("labels") or names))
+    if len(classes.codes) != len(classes) or classes.names != tuple(map(str, names)):
+        raise ValueError("the classes must differ from each other, and agree with any labels")
+    size = len(classes)
+    kind = choice("score_kind", document.get("score_kind", "probability"), get_args(ScoreKind))
+
+    def part(key: str, wanted: str, *shape: int, least: float = -np.inf) -> Any:
+        if document.get(key) is None:
+            return None
+        values = np.array(document[key], float)
+        if values.shape != shape or not (np.isfinite(values) & (values >= least)).all():
+            raise ValueError(f'"{key}" needs {wanted}')
+        plain = values.tolist()
+        return tuple(map(tuple, plain) if len(shape) > 1 else plain) if shape else plain
+
+    threshold = part("threshold", "a number")
+    costs = part("costs", "a row and a column of numbers for each class", size, size)
+    weights = part("weights", "a number from 0 for each class", size, least=0)
+    bias = part("bias", "a number for each class", size)
+    rule = DecisionRule(
+        classes,
+        weights if costs is None and threshold is None else None,
+        costs,
+        kind,
+        threshold,
+        1 if threshold is None else classes.codes[str(document["positive"])],
+        part("abstain_below", "a number from 0", least=0),
+        part("temperature", "a number above 0", least=1e-300) or (bias and 1.0),
+        bias,
+    )
+    if threshold is not None and (size != 2 or costs is not None):
+        raise ValueError("a threshold needs two classes, and no costs")
+    if rule.keeps_predictions and (rule.abstain_below is None or rule.temperature):
+        raise ValueError("it needs weights, costs or a threshold")
+    if kind == "raw" and threshold is not None and (rule.abstain_below or rule.temperature):
+        raise ValueError("raw scores have no probabilities to calibrate or to abstain by")
+    return rule
