@@ -142,6 +142,12 @@ def evaluated_or_loaded(source: Any, options: Options, **how: bool) -> Evaluatio
         if error.document["kind"] != "report":
             raise
         report: Report = restored(error.document, source)._result
+        given = {str(name): amount for name, amount in options.prevalence.items()}
+        if given and given != report.settings.get("prevalence"):
+            raise InputError(
+                f"{option('prevalence')} cannot restate a saved report. Give its predictions, or "
+                f"save it with the same {option('prevalence')}."
+            ) from None
         return Evaluation(report, paths_among([source]))
 
 

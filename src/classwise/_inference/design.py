@@ -3,6 +3,7 @@
 The independent unit is the row, or else the cluster. Other modules work out a figure's influence:
 how far each unit moves it. Only this one reads the design's keys, and turns influence into a
 variance (Taylor linearisation with replacement: Wolter, 2007) and degrees of freedom.
+Classes whose shares are given count as strata (post-stratification: Holt and Smith, 1979).
 """
 
 from collections.abc import Mapping
@@ -14,8 +15,9 @@ import numpy as np
 
 from classwise._common.arrays import Floats, Ints, divide, sum_by
 from classwise._inference.proportions import normal_quantile, quantile
-from classwise._inputs.options import DESIGN_ROLES
+from classwise._inference.strata import Strata
 from classwise._tally.counts.cells import Cells
+from classwise._tally.counts.confusion import DESIGN_KEYS, GIVEN_CLASS, PARTIAL
 
 
 def kish_size(weight: Floats, squares: Floats) -> Floats:
@@ -79,17 +81,35 @@ class Domains:
     copies: Floats
     # The weight of the whole unit.
     mass: Floats
-    is_simple: bool
+    is_clustered: bool
+    # The unit of each entry that has one.
+    unit: Ints
+    strata: Strata | None
 
     def total(self, amount: Floats) -> Floats:
         return sum_by(self.code, self.copies * amount)
 
     def variance(self, influence: Floats) -> Floats:
-        return self.total(influence**2)
+        return np.maximum(self.total(influence**2) - self._saving(influence), 0)
+
+    def strata_effect(self, residual: Floats, unseen: Floats) -> Floats:
+        """The share of a variance that the strata leave, with that of `unseen` rows added."""
+        whole = self.total(residual**2)
+        saved = divide(np.minimum(self._saving(residual), whole), whole + unseen)
+        return np.asarray(1 - np.nan_to_num(saved))
+
+    def _saving(self, influence: Floats) -> Floats | float:
+        if self.strata is None:
+            return 0
+        touched = len(self.unit)
+        rest = np.nan_to_num(divide(influence[touched:], self.mass[touched:]))
+        return self.strata.saving_by_class(
+            self.unit, self.code[:touched], influence[:touched], rest
+        )
 
     def df(self, amount: Floats) -> Floats | None:
         """One less the effective number of units that an amount lies in."""
-        if self.is_simple:
+        if not self.is_clustered:
             return None
         return np.fmax(kish_size(self.total(amount), self.total(amount**2)) - 1, 1)
 
@@ -101,7 +121,7 @@ class Domains:
         `of_rows` are the sums of squares over single rows: of the residuals, and of the bottoms.
         """
         share = np.nan_to_num(divide(self.total(top), self.total(bottom)))
-        observed = divide(self.variance(top - share[self.code] * bottom), of_rows[0])
+        observed = divide(self.total((top - share[self.code] * bottom) ** 2), of_rows[0])
         # Were all rows of a cluster to fare alike.
         worst = np.fmax(divide(self.total(bottom**2), of_rows[1]), 1)
         df = self.df(bottom)
@@ -125,7 +145,24 @@ class SamplingDesign:
     @cached_property
     def is_simple(self) -> bool:
         """Whether the rows were drawn one by one from the whole, whatever their weights."""
-        return DESIGN_ROLES.keys().isdisjoint(self.cells.keys)
+        return DESIGN_KEYS.isdisjoint(self.cells.keys)
+
+    @property
+    def is_clustered(self) -> bool:
+        return self._cluster is not None
+
+    @property
+    def is_stratified(self) -> bool:
+        """Whether rows were drawn within strata, any of which may hold a row of any class."""
+        return "strata" in self.cells.keys
+
+    @property
+    def has_given_shares(self) -> bool:
+        return GIVEN_CLASS in self.cells.keys and PARTIAL not in self.cells.keys
+
+    def strata_settle(self, code: Ints) -> bool:
+        """Whether all the rows of each stratum have one code, as strata by prediction do."""
+        return self.is_stratified and _table(self.cells.keys["strata"], code) is not None
 
     @property
     def unit_role(self) -> str | None:
@@ -143,7 +180,7 @@ class SamplingDesign:
     @cached_property
     def simple(self) -> "SamplingDesign":
         """The same rows, as if they had been drawn one by one."""
-        keys = {name: key for name, key in self.cells.keys.items() if name not in DESIGN_ROLES}
+        keys = {name: key for name, key in self.cells.keys.items() if name not in DESIGN_KEYS}
         return SamplingDesign(replace(self.cells, keys=keys))
 
     @cached_property
@@ -165,7 +202,7 @@ class SamplingDesign:
     @property
     def df(self) -> float | None:
         """None for rows, which are many enough or are allowed for by pseudo-counts."""
-        return None if self.is_simple else max(self.effective_size - 1, 1)
+        return max(self.effective_size - 1, 1) if self.is_clustered else None
 
     def effective_sizes(self, code: Ints, size: int) -> EffectiveSizes:
         """Given the class of each cell."""
@@ -181,13 +218,17 @@ class SamplingDesign:
             lost = sum_by(code, share * (2 * whole[parts.keys["unit"]] - share), size)
             outside = whole @ whole - lost
         own = np.fmax(divide(shares**2, inside), 1)
+        if self.is_stratified:
+            # A heavy stratum may hold rows of the class and show none.
+            heavy = self.cells.squares.sum() / total / total
+            own = np.minimum(own, kish_size(shares + heavy, inside + heavy**2))
         others = np.fmax(divide((1 - shares) ** 2, outside), 1)
         leverage = max(1 / self.effective_size, float((shares / own).max()))
         return EffectiveSizes(self.effective_size, own, others, leverage, self.df)
 
     def variance(self, influence: Floats) -> float:
         """Of a figure, from each unit's influence on it."""
-        return float((self.units.copies * influence**2).sum())
+        return max(float((self.units.copies * influence**2).sum()) - self._saving(influence), 0)
 
     def variance_from_sums(
         self, squares: Floats, keys: Mapping[str, Ints], totals: Floats
@@ -197,8 +238,17 @@ class SamplingDesign:
         For each figure, `squares` sums the squared influence of the rows, and `totals` sums their
         influence for each distinct entry of the design's `keys`.
         """
-        variance: Floats = np.einsum("ij,ij->i", totals, totals) if "cluster" in keys else squares
-        return variance
+        if self._strata is None and "cluster" not in keys:
+            return squares
+        if "cluster" not in keys:
+            assert self._strata is not None
+            stratum = _stratum(keys)
+            assert stratum is not None
+            return squares - self._strata.saving_from_sums(squares, stratum, totals)
+        if len(keys) == 1:
+            return np.asarray(np.einsum("ij,ij->i", totals, totals))
+        _, unit = renumbered(keys["cluster"].astype(np.intp))
+        return np.array([self.variance(sum_by(unit, each)) for each in totals])
 
     def jackknife(self, steps: Floats) -> tuple[float, float]:
         """The bias and variance of a figure, from how it changes without each unit in turn."""
@@ -206,7 +256,7 @@ class SamplingDesign:
         bias = float(weighted.sum())
         # Over trillions of rows, rounding in the steps adds up to more than any true bias.
         is_real = abs(bias) > 1e-15 * self._jackknife_weights.sum()
-        return bias if is_real else 0, float((weighted * steps).sum())
+        return bias if is_real else 0, max(float((weighted * steps).sum()) - self._saving(steps), 0)
 
     def mean(self, term: Floats) -> float:
         """Of a term that each cell's rows have."""
@@ -222,7 +272,7 @@ class SamplingDesign:
 
     def design_effect(self, term: Floats) -> float:
         """How many times the design inflates the variance of `mean`; at least 1."""
-        if self.is_simple:
+        if not self.is_clustered:
             return 1
         residual = term - self.mean(term)
         of_rows = float(self.cells.squares @ residual**2)
@@ -244,7 +294,9 @@ class SamplingDesign:
             np.append(code, np.arange(size)),
             np.append(copies[unit], weight / np.where(each > 0, each, np.inf)),
             np.append(mass[unit], each),
-            self.is_simple,
+            self.is_clustered,
+            unit,
+            self._strata,
         )
 
     def independent_rows(self, code: Ints, size: int) -> Floats:
@@ -253,6 +305,18 @@ class SamplingDesign:
             return self.cells.rows
         _, part = renumbered(self._cluster * size + code)
         return self.cells.rows / sum_by(part, self.cells.rows)[part]
+
+    def _saving(self, influence: Floats) -> float:
+        return 0 if self._strata is None else self._strata.saving(influence)
+
+    @cached_property
+    def _strata(self) -> Strata | None:
+        """None too where clusters cut across them, or their sizes are unknown, as in a group."""
+        stratum = _stratum(self.cells.keys)
+        if stratum is None or PARTIAL in self.cells.keys:
+            return None
+        of_unit = _table(self.units.of_cell, stratum)
+        return None if of_unit is None else Strata(of_unit, self.units.copies, self.units.mass)
 
     @cached_property
     def _jackknife_weights(self) -> Floats:
@@ -268,3 +332,14 @@ class SamplingDesign:
     def _total(self) -> Floats:
         total: Floats = self.cells.weight.sum()
         return total
+
+
+def _stratum(keys: Mapping[str, Ints]) -> Ints | None:
+    return keys.get("strata", keys.get(GIVEN_CLASS))
+
+
+def _table(key: Ints, code: Ints) -> Ints | None:
+    """The code that goes with each key, if only one does."""
+    table = np.zeros(int(key.max(initial=0)) + 1, np.intp)
+    table[key] = code
+    return table if (table[key] == code).all() else None

@@ -20,13 +20,14 @@ class Uncertainty:
     df: Any = None
     # The rows' variance with no allowance for bias or pseudo-counts, as `Bounds.variance`.
     unadjusted: Any = None
+    # The share of the reach that the value keeps on either side, however far the centre shifts.
+    kept: float = 0.5
 
     def bounds(self, value: Floats, level: float) -> tuple[Floats, Floats]:
         reach = quantile(level, self._df) * self._error
-        # However far the centre shifts, the value keeps half the reach on either side.
         return (
-            value + np.minimum(self.shift - reach, -reach / 2),
-            value + np.maximum(self.shift + reach, reach / 2),
+            value + np.minimum(self.shift - reach, -reach * self.kept),
+            value + np.maximum(self.shift + reach, reach * self.kept),
         )
 
     def difference_bounds(self, value: Floats, level: float) -> tuple[Floats, Floats]:
@@ -44,7 +45,7 @@ class Uncertainty:
         """One less the level at which a bound touches zero."""
         from scipy.special import stdtr
 
-        clearance = np.clip(np.sign(value) * (value + self.shift), 0, 2 * np.abs(value))
+        clearance = np.clip(np.sign(value) * (value + self.shift), 0, np.abs(value) / self.kept)
         df = np.inf if self.df is None else self._df
         p: Floats = 2 * stdtr(df, -divide(clearance, self._error))
         return p

@@ -414,7 +414,7 @@ class Options:
 DECLARED: dict[str, Option] = {each.name: get_args(each.type)[1] for each in fields(Options)}
 # The columns that say how the rows were sampled, and what their values are called. They travel
 # with the rows as keys, and only the sampling design looks inside them.
-DESIGN_ROLES = {"cluster": "clusters"}
+DESIGN_ROLES = {"cluster": "clusters", "strata": "strata"}
 # These split the input before it is evaluated.
 SPLIT_ROLES = ("run", "fold")
 COLUMN_ROLES = tuple(

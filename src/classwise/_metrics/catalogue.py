@@ -6,7 +6,7 @@ from typing import get_args
 
 from classwise._common.errors import InputError
 from classwise._common.words import listed, quoted, suggestion
-from classwise._metrics import answers, overall, per_class, ranking, row_means  # noqa: F401 (they register)
+from classwise._metrics import answers, overall, per_class, ranking, row_means, share  # noqa: F401 (they register)
 from classwise._metrics.registry import FAMILIES, METRICS, Alias, Average, Measure, Metric
 
 _WITH_CLASS = re.compile(r"\s*([^\[\]\s]+)\s*\[(.*)\]\s*", re.DOTALL)

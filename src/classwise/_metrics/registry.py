@@ -27,6 +27,8 @@ class Metric:
     averages: tuple[Average, ...] = ()
     # Whether the name of that single value also takes a class, as in answer_rate[cat].
     also_by_class: bool = False
+    # Whether it has a value for each class all the same, whose average would mean nothing.
+    only_per_class: bool = False
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,8 @@ class Measure:
 
     @property
     def per_class(self) -> bool:
-        return self.by_class or (bool(self.metric.averages) and self.average is None)
+        has_classes = bool(self.metric.averages) or self.metric.only_per_class
+        return self.by_class or (has_classes and self.average is None)
 
     @property
     def name(self) -> str:

@@ -49,8 +49,9 @@ def figure_records(entry: Document, leading: Record) -> Iterator[Record]:
 
 
 def recipe_fields(settings: Document, prefix: str = "") -> Record:
-    """Columns that only means over runs, or pooled folds, have."""
-    return {prefix + key: settings[key] for key in ("runs", "cross_validated") if settings.get(key)}
+    """Columns that only means over runs, pooled folds or figures for a population have."""
+    keys = ("runs", "cross_validated", "prevalence", "stratum_sizes")
+    return {prefix + key: settings[key] for key in keys if settings.get(key)}
 
 
 def _inert(value: Any) -> Any:

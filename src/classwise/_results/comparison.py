@@ -239,7 +239,10 @@ class Comparisons:
         entries = [each.entry() for each in self.comparisons]
         # A reader of format 1 knows only two single models on the same rows, without a tolerance.
         is_plain = all(
-            each.is_paired and each.tolerance is None and not each.is_of_recipes
+            each.is_paired
+            and each.tolerance is None
+            and not each.is_of_recipes
+            and not (each.baseline.is_restated or each.candidate.is_restated)
             for each in self.comparisons
         )
         ranking = {} if self.ranking is None else {"ranking": self.ranking.document()}

@@ -18,7 +18,7 @@ from classwise._results.recoded import Recoded, all_classes, recoded
 from classwise._results.report import Report
 from classwise._results.runs import has_rows, luck_of, mean_values, shared_selection
 from classwise._results.selection import Selection
-from classwise._tally.counts.cells import Cells
+from classwise._tally.population import Reweighting
 
 
 class DifferentRows(PairComparison):
@@ -98,9 +98,8 @@ class _Reweighted(Recoded):
         self._is_same = bool(np.allclose(factors[own > 0], 1))
         cells = report.confusion.matrix_cells
         self._plain = replace(report.confusion, cells=cells)
-        factor = factors[cells.keys["actual"]]
-        cells = Cells(cells.keys, cells.rows, cells.weight * factor, cells.squares * factor**2)
-        self.confusion = replace(self._plain, cells=cells[factor > 0], weighted=True)
+        cells = Reweighting("actual", factors).cells(cells)
+        self.confusion = replace(self._plain, cells=cells[cells.weight > 0], weighted=True)
 
     @cached_property
     def runs(self) -> Mapping[str, Report]:

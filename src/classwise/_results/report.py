@@ -170,8 +170,14 @@ class Report(Estimates):
             document["flagged_groups"] = [x for x in self.groups if x in self.flagged_groups]
         if self.runs:
             document["runs"] = {name: run.document() for name, run in self.runs.items()}
-        # A reader of format 1 would take mean or pooled counts for those of one test set.
-        return stamped("report", document, 2 if self.runs or self.is_cross_validated else 1)
+        # A reader of format 1 would take mean, pooled or restated counts for those of one test set.
+        is_plain = not (self.runs or self.is_cross_validated or self.is_restated)
+        return stamped("report", document, 1 if is_plain else 2)
+
+    @property
+    def is_restated(self) -> bool:
+        """Whether the figures are for a population, at a prevalence or from strata."""
+        return bool(self.settings.get("prevalence") or self.settings.get("stratum_sizes"))
 
     @property
     def is_cross_validated(self) -> bool:

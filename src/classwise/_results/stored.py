@@ -28,9 +28,10 @@ from classwise._tally.labels.classes import Classes
 _MISREADS = (
     *("labels-mismatched", "guessed-order", "unused-labels", "misread-scores", "repeated-ids"),
     *("maybe-missing", "matrix-margin", "matrix-transposed", "rows-left-out", "different-rows"),
+    *("restated", "stratified"),
 )
 # Under these settings an interval needs more than the matrix.
-_NOT_PLAIN = ("clustered", "runs", "cross_validated", *DESIGN_ROLES)
+_NOT_PLAIN = ("clustered", "runs", "cross_validated", "stratum_sizes", *DESIGN_ROLES)
 
 
 class StoredReport(Report):

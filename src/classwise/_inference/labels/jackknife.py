@@ -132,6 +132,9 @@ class Jackknife:
     def _uncertainty(self, measure: Measure, shift: float, pseudo: float) -> Uncertainty:
         design, hits = self.sample.design, _pseudo_count(measure)
         bias, variance = design.jackknife(_contrast(self._steps(measure, -1, 0)))
+        # Under strata one heavy row can outweigh a class. In simulation the jackknife then sees
+        # about half the bias, and the shift is less to be trusted.
+        bias, kept = (2 * bias, 0.75) if design.is_stratified else (bias, 0.5)
         # The bias is itself a rough estimate, so half of it counts as noise.
         observed = variance + (bias / 2) ** 2
         if hits:
@@ -151,7 +154,7 @@ class Jackknife:
             # interval does on a perfect sample.
             z = normal_quantile(self.sample.level)
             pseudo = (z / (design.effective_size + z * z)) ** 2
-        return Uncertainty(shift - bias, observed, pseudo, design.df, variance)
+        return Uncertainty(shift - bias, observed, pseudo, design.df, variance, kept)
 
     def _pseudo_steps(self, measure: Measure, copies: float) -> list[Floats]:
         """For each model, what one more row would do: were it right, and were it wrong."""
@@ -184,7 +187,7 @@ class Jackknife:
         source = np.where(np.append(support, 0)[rival] > 0, rival, own)
         actual = np.concatenate([own, source, own, source])
         predicted = np.concatenate([own, source, rival, own])
-        weight = _TRIED * np.tile(self.sample.pseudo_weights[:, own].ravel(), 2)
+        weight = _TRIED * self.sample.pseudo_weights[[0, 3, 1, 2]][:, own].ravel()
         units = Units(np.arange(len(weight)), weight, np.ones(len(weight)))
         return UnitCounts.of(units, [Decisions.of(actual, predicted)] * len(models), size)
 

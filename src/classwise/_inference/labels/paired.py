@@ -53,7 +53,6 @@ class PairedLabelAnalysis:
 
     def _tested(self, measure: Measure, change: Floats) -> tuple[Floats, ...]:
         sample, metric = self._jackknife.sample, None
-        has_plain_rows = sample.design.is_simple and not sample.models[0].weighted
         if measure.per_class:
             metric = averaged_metric(measure)
         elif is_accuracy(measure, sample, self._jackknife.classes):
@@ -62,7 +61,7 @@ class PairedLabelAnalysis:
             class_difference(metric, sample) if metric else self._jackknife.of_difference(measure)
         )
         low, high = uncertainty.difference_bounds(change, sample.level)
-        if not (metric and has_plain_rows and _is_of_own_rows(metric)):
+        if not (metric and _is_of_own_rows(metric) and sample.has_plain_classes):
             return low, high, uncertainty.p(change), uncertainty.unadjusted
         p = np.where(np.isnan(change), np.nan, _mcnemar(sample))
         return *_agreeing(low, high, change, p, sample.level), p, uncertainty.unadjusted

@@ -38,7 +38,8 @@ def _share_bounds(metric: PerClass, row: Ratio, sample: LabelSample) -> tuple[Fl
     Weights of rows are handled alike.
     """
     weight, squares = outcomes(sample.models[0].counts), squared_weights(sample.models[0])
-    expected, effect = sample.row_weights.repeat(2, 0), sample.design_effect(metric, sample.level)
+    expected = sample.row_weights
+    effect = sample.cluster_effect(metric, sample.level) * sample.strata_effect(metric)
 
     def effective(worth: Floats) -> tuple[Floats, Floats]:
         """Kish's number of equal rows, and what each is worth."""
@@ -55,7 +56,7 @@ def _share_bounds(metric: PerClass, row: Ratio, sample: LabelSample) -> tuple[Fl
 
 def _share_difference(metric: PerClass, row: Ratio, sample: LabelSample) -> Uncertainty:
     """The delta method for a ratio. For recall, this is the interval of Agresti and Min (2005)."""
-    domains, weight = sample.domains, sample.pseudo_weights.repeat(2, 0)
+    domains, weight = sample.domains, sample.pseudo_weights
     wholes = [metric.formula(model.counts) for model in sample.models]
     units = [metric.formula(counts) for counts in sample.by_domain]
     # The pseudo-row is shared among the outcomes by how much each would move the difference.
@@ -94,7 +95,7 @@ def _delta(metric: PerClass, sample: LabelSample) -> Uncertainty:
     For Youden's J this is the interval of Agresti and Caffo (2000) for two proportions.
     """
     rows, table = normal_quantile(sample.level) ** 2 / 4, outcomes(sample.models[0].counts)
-    added = rows * sample.pseudo_weights.repeat(2, 0)
+    added = rows * sample.pseudo_weights
     adjusted = table + added
     pseudo = _influence(metric, adjusted[:, None], np.eye(4)[..., None] * added)
     observed = _unit_influence(metric, adjusted, sample, 0)
@@ -108,7 +109,7 @@ def _delta(metric: PerClass, sample: LabelSample) -> Uncertainty:
 
 def _delta_difference(metric: PerClass, sample: LabelSample) -> Uncertainty:
     tables = [outcomes(model.counts) for model in sample.models]
-    one_of_each = np.eye(4)[..., None] * sample.pseudo_weights.repeat(2, 0)
+    one_of_each = np.eye(4)[..., None] * sample.pseudo_weights
     old, new = (_step(metric, table[:, None], one_of_each) for table in tables)
     # The pseudo-row is shared among the outcomes by how much each would move the difference.
     steps = new[_OPPOSITE] - old

@@ -17,6 +17,9 @@ from classwise._metrics.per_class import recall
 from classwise._tally.counts.cells import Cells
 from classwise._tally.counts.confusion import ClassCounts, Confusion, Decisions
 
+# As in Agresti and Coull's (1998) interval at 95%.
+_UNSEEN_ROWS = 2
+
 
 def squared_weights(model: Confusion) -> Floats:
     """Their sums by outcome and class."""
@@ -109,27 +112,58 @@ class LabelSample:
 
     @cached_property
     def row_weights(self) -> Floats:
-        """The weight to allow for in one more row of each class, and in one more outside it."""
-        weights: Floats = np.max([_row_weights(model) for model in self.models], 0)
+        """The weight to allow for in one more row of each outcome and class."""
+        each = _weights_in_strata if self.design.is_stratified else _row_weights
+        weights: Floats = np.max([each(model) for model in self.models], 0)
         return weights
 
     @cached_property
     def pseudo_weights(self) -> Floats:
         """As `row_weights`, but of as many rows as amount to one independent row."""
-        if self.design.is_simple:
+        if not self.design.is_clustered:
             return self.row_weights
         # At a fixed level, so that p-values do not depend on the level asked for.
         effects = [
-            np.asarray(self.design_effect(recall, 0.95, at)) for at in range(len(self.models))
+            np.asarray(self.cluster_effect(recall, 0.95, at)) for at in range(len(self.models))
         ]
         inside = np.mean(effects, 0)
         outside = np.average(inside, weights=self.models[0].counts.support)
-        weights: Floats = self.row_weights * np.stack(np.broadcast_arrays(inside, outside))
+        both = np.stack(np.broadcast_arrays(inside, outside))
+        weights: Floats = self.row_weights * both.repeat(2, 0)
         return weights
 
-    def design_effect(self, metric: PerClass, level: float, model: int = 0) -> Floats | float:
-        """For each class, how many rows are worth one independent row to a share."""
+    @property
+    def has_plain_classes(self) -> bool:
+        """Whether each class's rows are independent and weigh the same."""
+        model = self.models[0]
+        if self.design.is_clustered or self.design.is_stratified:
+            return False
+        if not model.weighted:
+            return True
+        squares = model.totals(model.cells.squares).support
+        return np.allclose(squares * model.row_counts.support, model.counts.support**2, 1e-9, 0)
+
+    def strata_effect(self, metric: PerClass) -> Floats | float:
+        """For each class, the part of a share's variance that drawing within strata leaves."""
         if self.design.is_simple:
+            return 1
+        assert metric.share is not None
+        value = np.nan_to_num(metric.formula(self.models[0].counts).value)
+        unit, row = metric.formula(self.by_domain[0]), metric.share
+        residual = row.top - value * row.bottom
+        # A stratum whose rows all fared alike looks certain, so allow for a few that turn into
+        # errors: under another answer, or with another actual class.
+        steps = []
+        if not self.design.strata_settle(self.models[0].predicted) or self.models[0].size == 1:
+            steps.append(residual[1:3] - residual[[0, 3]])
+        if self.design.is_stratified and self.models[0].size > 1:
+            steps.append(residual[1:3] - residual[[3, 0]])
+        unseen = _UNSEEN_ROWS * ((np.array(steps) * self.pseudo_weights[1:3]) ** 2).max((0, 1))
+        return self.domains.strata_effect(unit.top - value[self.domains.code] * unit.bottom, unseen)
+
+    def cluster_effect(self, metric: PerClass, level: float, model: int = 0) -> Floats | float:
+        """For each class, how many rows are worth one independent row to a share."""
+        if not self.design.is_clustered:
             return 1
         assert metric.share is not None
         row, unit = metric.share, metric.formula(self.by_domain[model])
@@ -141,7 +175,7 @@ class LabelSample:
 
 def _row_weights(model: Confusion) -> Floats:
     if not model.weighted:
-        return np.ones((2, model.size))
+        return np.ones((4, model.size))
     weight, squares = outcomes(model.counts), squared_weights(model)
     # Heavy rows matter most, so each row's weight counts in proportion to itself.
     own = divide(squares[::2] + squares[1::2], weight[::2] + weight[1::2])
@@ -150,7 +184,19 @@ def _row_weights(model: Confusion) -> Floats:
     mean = divide(model.counts.support, model.row_counts.support)
     relative = divide(np.nansum(squares[:2] / mean**2, 1), np.nansum(weight[:2] / mean, 1))
     own[0] = np.fmax(own[0], mean * np.nanmax(relative))
-    return np.where(own > 0, own, squares.sum(0) / weight.sum(0))
+    return np.where(own > 0, own, squares.sum(0) / weight.sum(0)).repeat(2, 0)
+
+
+def _weights_in_strata(model: Confusion) -> Floats:
+    """An error may lie unseen in any stratum that can hold it, and matters most in a heavy one."""
+    weight, squares = outcomes(model.counts), squared_weights(model)
+    overall = squares.sum(0) / weight.sum(0)
+    if model.size > 1 and SamplingDesign(model.cells).strata_settle(model.predicted):
+        by_answer = divide(squares[:2] + squares[2:], weight[:2] + weight[2:])
+        return np.tile(np.where(by_answer > 0, by_answer, overall), (2, 1))
+    weights = _row_weights(model)
+    weights[1:3] = np.maximum(weights[1:3], overall)
+    return weights
 
 
 def _rescaled(model: Confusion) -> Confusion:

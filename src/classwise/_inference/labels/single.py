@@ -17,6 +17,7 @@ from classwise._metrics.label_values import NO_CLASS, Formulas, averaged_metric
 from classwise._metrics.ordinal import distances, off_scale
 from classwise._metrics.per_class import recall
 from classwise._metrics.registry import Measure
+from classwise._metrics.share import share
 from classwise._tally.counts.confusion import Confusion
 from classwise._tally.labels.classes import Classes
 
@@ -57,6 +58,8 @@ class LabelAnalysis:
         value, sample = self.values(measure).value, self._jackknife.sample
         if np.isnan(value).all() or sample.design.obstacle:
             return Bounds.missing(value, sample.design.obstacle)
+        if measure.metric is share and sample.design.has_given_shares:
+            return Bounds.missing(value, "the shares were given")
         if measure.per_class:
             low, high = class_bounds(averaged_metric(measure), sample)
         elif is_accuracy(measure, sample, self.classes):

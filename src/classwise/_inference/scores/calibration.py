@@ -17,7 +17,7 @@ from classwise._metrics.per_class import recall
 from classwise._metrics.registry import Measure
 from classwise._metrics.score_kinds import Calibration
 from classwise._tally.counts.cells import Cells
-from classwise._tally.counts.confusion import Confusion
+from classwise._tally.counts.confusion import DESIGN_KEYS, Confusion
 from classwise._tally.labels.classes import Classes
 from classwise._tally.rows.coded import Rows
 from classwise._tally.summaries.confidence import BINS, CountConfidence, bin_of
@@ -116,7 +116,7 @@ class Bins:
 
     @property
     def _design_keys(self) -> dict[str, Ints]:
-        return {role: self._cells.keys[role] for role in self.scored.confusion.design}
+        return {role: key for role, key in self._cells.keys.items() if role in DESIGN_KEYS}
 
     @cached_property
     def _by_key(self) -> tuple[dict[str, Ints], Ints, Floats]:

@@ -37,7 +37,7 @@ class Joined(Table):
     """
 
     def __init__(
-        self, predictions: Table, truth: Table, ids: tuple[str, str] | None, *, strict: bool
+        self, predictions: Table, truth: Table, ids: tuple[str, str] | None, options: Options
     ) -> None:
         self._predictions, self._truth, self._ids = predictions, truth, ids
         own = set(predictions.columns)
@@ -65,7 +65,7 @@ class Joined(Table):
         self._matches: pl.Series | None = None
         self._unmatched = pl.Series(dtype=pl.UInt32)
         if ids:
-            self._match(ids, strict=strict)
+            self._match(ids, options)
 
     def frames(self, columns: Sequence[str], numeric: Collection[str] = ()) -> Iterator[Frame]:
         own = [name for name in columns if name not in self.borrowed]
@@ -128,7 +128,7 @@ class Joined(Table):
                 f"Pair them by id with {option('id', 'NAME')}, or check that each has one header."
             )
 
-    def _match(self, ids: tuple[str, str], *, strict: bool) -> None:
+    def _match(self, ids: tuple[str, str], options: Options) -> None:
         ours, theirs = _keys(self._predictions, ids[0]), _keys(self._truth, ids[1])
         rows = theirs.to_frame("id").with_row_index("row")
         matches = ours.to_frame("id").join(rows, on="id", how="left", maintain_order="left")["row"]
@@ -154,7 +154,9 @@ class Joined(Table):
             (self._predictions, ours, matches.is_null().arg_true(), self._truth),
         )
         for table, keys, lonely, other in sides:
-            if strict and len(lonely):
+            # Under strata, predictions without truth are the unlabelled rest.
+            is_allowed = options.strata is not None and table is self._predictions
+            if options.missing == "error" and len(lonely) and not is_allowed:
                 wrong = f", or {option('missing', 'wrong')} to count them as misses"
                 raise InputError(
                     f"{table.place(lonely[0] + 1, keys.name)}: id {quoted(keys[lonely[0]])} is not "
@@ -198,7 +200,7 @@ def joined(predictions: Table, truth: Table, options: Options) -> tuple[Table, d
     column = _truth_column(truth, others, options)
     if column is None:
         truth, column = _decoded(truth, others, predictions, options)
-    table = Joined(predictions, truth, ids, strict=options.missing == "error")
+    table = Joined(predictions, truth, ids, options)
     name = next(name for name, original in table.borrowed.items() if original == column)
     return table, {"truth": name} | ({"id": ids[0]} if ids else {})
 

@@ -1,6 +1,6 @@
 """The confusion matrix as sparse cells, and the per-class totals that label metrics need."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -9,6 +9,19 @@ import numpy as np
 from classwise._common.arrays import Floats, Ints, Mask, sum_by
 from classwise._inputs.options import DESIGN_ROLES
 from classwise._tally.counts.cells import Cells
+
+# Two keys of the design that no column holds. The first repeats the actual class where the classes'
+# shares are given. The second is always 0, and marks rows that are only a part of their strata.
+GIVEN_CLASS, PARTIAL = "given class", "partial"
+DESIGN_KEYS = frozenset({*DESIGN_ROLES, GIVEN_CLASS, PARTIAL})
+
+
+def ungrouped(cells: Cells) -> Cells:
+    """Without the key "group", to be split into the groups' own cells."""
+    keys = {name: key for name, key in cells.keys.items() if name != "group"}
+    if "strata" in keys or GIVEN_CLASS in keys:
+        keys[PARTIAL] = np.zeros(len(cells), np.intp)
+    return replace(cells, keys=keys)
 
 
 @dataclass(frozen=True)
@@ -87,7 +100,7 @@ class Confusion:
     @property
     def design(self) -> dict[str, Ints]:
         """The keys that say how the rows were sampled."""
-        return {role: key for role, key in self.cells.keys.items() if role in DESIGN_ROLES}
+        return {role: key for role, key in self.cells.keys.items() if role in DESIGN_KEYS}
 
     @cached_property
     def is_right(self) -> Mask:

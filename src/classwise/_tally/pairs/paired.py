@@ -11,7 +11,7 @@ from classwise._common.words import quoted
 from classwise._inputs.arrays import is_shuffled
 from classwise._inputs.tables.base import Frame, total
 from classwise._tally.counts.cells import Cells, count_cells
-from classwise._tally.counts.confusion import PairedConfusion
+from classwise._tally.counts.confusion import PairedConfusion, ungrouped
 from classwise._tally.labels.classes import Classes
 from classwise._tally.pairs.alignment import (
     NamedReader,
@@ -22,6 +22,7 @@ from classwise._tally.pairs.alignment import (
     side_by_side,
 )
 from classwise._tally.pairs.matching import Half, Matcher, Recoding, filled, united
+from classwise._tally.population import shared_population
 from classwise._tally.predictions import Predictions
 from classwise._tally.rows.coded import Pair, stacked
 from classwise._tally.rows.reader import Piece, RowMaker, in_bulk, values_in
@@ -82,8 +83,7 @@ class Paired:
         )
 
     def groups(self) -> dict[str, "Paired"]:
-        keys = {name: key for name, key in self.cells.keys.items() if name != "group"}
-        sides, cells = (self.baseline, self.candidate), replace(self.cells, keys=keys)
+        sides, cells = (self.baseline, self.candidate), ungrouped(self.cells)
         return {
             self.group_names[code]: Paired.of(
                 Group(self.source, code), *sides, sides[0].classes, cells[at]
@@ -107,8 +107,10 @@ def count_pairs(pair: Pair) -> Cells:
 def pair(
     baseline: Predictions, candidate: Predictions, names: tuple[str, str], missing: Unmatched
 ) -> Paired:
-    first = NamedReader(names[0], baseline.rows_for("A comparison"))
-    second = NamedReader(names[1], candidate.rows_for("A comparison"))
+    population = shared_population(baseline.population, candidate.population, names)
+    # The rows that both have stand for the population, so they are weighted once they are paired.
+    first = NamedReader(names[0], baseline.rows_for("A comparison").reweighted(None))
+    second = NamedReader(names[1], candidate.rows_for("A comparison").reweighted(None))
     classes = united(baseline.classes, candidate.classes)
     recodings = Recoding.of(baseline.classes, classes), Recoding.of(candidate.classes, classes)
     is_remote = first.reader.is_remote or second.reader.is_remote
@@ -132,6 +134,10 @@ def pair(
     except OutOfOrderError:
         source = Held(partial(_joined, first, second, matcher, missing))
         paired = Paired.of(source, baseline, candidate, classes)
+    if population is not None:
+        weigh = population.reweighting(paired.cells, classes)
+        source, cells = Mapped(source, weigh.pair), weigh.cells(paired.cells)
+        paired = Paired.of(source, baseline, candidate, classes, cells)
     return replace(paired, by_position=not (by_id or is_remote))
 
 
