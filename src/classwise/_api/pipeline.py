@@ -77,7 +77,7 @@ def evaluation_of(
         from classwise._tuning.rule import Decide
 
         predictions = predictions.recounted(Decide.on(predictions, decision_rule(options.rule)))
-    report = RowsReport(predictions, options)
+    report = RowsReport(predictions.for_population(options), options)
     if not options.keep_rows:
         report.drop_rows()
     elif predictions.reader is not None and predictions.reader.is_remote:

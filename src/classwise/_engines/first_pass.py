@@ -179,6 +179,7 @@ def _predictions(raw_counts: RawCounts, decoder: Decoder, reader: RowReader | No
         ),
         scoring=decoder.scoring,
         group_names=tuple(map(str, labelling.codes["by"])),
+        stratum_names=tuple(map(str, labelling.codes["strata"])),
         source=None if reader is None else reader.source(),
         reader=reader,
     )

@@ -90,7 +90,7 @@ class Domains:
         return sum_by(self.code, self.copies * amount)
 
     def variance(self, influence: Floats) -> Floats:
-        return np.maximum(self.total(influence**2) - self._saving(influence), 0)
+        return np.asarray(np.maximum(self.total(influence**2) - self._saving(influence), 0))
 
     def strata_effect(self, residual: Floats, unseen: Floats) -> Floats:
         """The share of a variance that the strata leave, with that of `unseen` rows added."""

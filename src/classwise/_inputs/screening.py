@@ -23,6 +23,9 @@ Reason = Literal[
     "not log-probabilities",
     # In place of a column's part, this has a trait that every row of a batch shares.
     "throughout",
+    # These have the name of a stratum there.
+    "unlabelled in",
+    "ignored in",
 ]
 
 
@@ -95,10 +98,13 @@ def screen(batch: Batch, options: Options, *, textual: bool) -> tuple[Batch, Scr
     ignored = {label: _rows_of([label], batch.truth) for label in options.ignore}
     traits += (f"ignore {label}" for label, rows in ignored.items() if rows is None)
     if matched := [rows for rows in ignored.values() if rows is not None]:
+        sieve.count_by_stratum("ignored in", np.logical_or.reduce(matched))
         sieve.drop("ignored", "truth", np.logical_or.reduce(matched))
     if (mass := batch.weights.mass) is not None:
         sieve.drop("zero weight", "weight", mass == 0)
-    for role, where in _gaps(batch).items():
+    gaps = _gaps(batch)
+    unlabelled = gaps.pop("truth") if "strata" in batch.design else None
+    for role, where in gaps.items():
         if where is not None and abstained is not None and role in ("pred", "confidence"):
             where = where & ~abstained
         is_a_miss = options.missing == "wrong" and role in ("pred", "scores", "confidence")
@@ -106,6 +112,9 @@ def screen(batch: Batch, options: Options, *, textual: bool) -> tuple[Batch, Scr
     if count is not None:
         is_whole = np.isfinite(count) & (count >= 0) & (count == np.floor(count))
         sieve.drop("out of range", "count", ~is_whole, count)
+    if unlabelled is not None:
+        sieve.count_by_stratum("unlabelled in", unlabelled)
+        sieve.kept = ~unlabelled if sieve.kept is None else sieve.kept & ~unlabelled
     if weight is not None:
         sieve.drop("out of range", "weight", ~((weight >= 0) & (weight <= HEAVIEST)), weight)
     if batch.confidence is not None:
@@ -238,6 +247,16 @@ class _Sieve:
             self.found[reason, role] = replace(self.found[reason, role], left_out=True)
             stays = ~by_row(where)
             self.kept = stays if self.kept is None else self.kept & stays
+
+    def count_by_stratum(self, reason: Reason, where: Mask) -> None:
+        if (strata := self.batch.design.get("strata")) is None:
+            return
+        where = where if self.kept is None else where & self.kept
+        sums = np.bincount(strata.codes[where], self.batch.weights[where].count).tolist()
+        for name, rows in zip(strata.values, sums, strict=False):
+            if rows and name is not None:
+                before = self.found.get((reason, str(name)), FlaggedRows(None, 0))
+                self.found[reason, str(name)] = before + FlaggedRows(None, float(rows))
 
     def check_range(self, role: str, values: Floats, low: float, high: float) -> None:
         self.drop("out of range", role, (values < low) | (values > high), values)

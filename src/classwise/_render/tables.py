@@ -95,9 +95,19 @@ def recipe_note(report: Report) -> str:
 
 def recipe_name(report: Report) -> str:
     """The same in a few words."""
+    name = "pooled folds" * report.is_cross_validated
     if report.run_count > 1:
-        return f"mean of {report.run_count:,}{' cross-validated' * report.is_cross_validated} runs"
-    return "pooled folds" * report.is_cross_validated
+        name = f"mean of {report.run_count:,}{' cross-validated' * report.is_cross_validated} runs"
+    return ", ".join(filter(None, [name, population_name(report)]))
+
+
+def population_name(report: Report) -> str:
+    """What the figures were restated to, if anything."""
+    if sizes := report.settings.get("stratum_sizes"):
+        return f"estimated for {counted(sum(sizes.values()), 'row')}"
+    given = report.settings.get("prevalence", {})
+    shares = [f"{shorten(name, 20)}={each:.10g}" for name, each in given.items()]
+    return f"restated at {listed(shares, 3)}" if shares else ""
 
 
 def interval_name(level: float, *reports: Report) -> str:
@@ -137,7 +147,9 @@ def description(report: Report, display: Display) -> list[str]:
         items.insert(2, "predicted: highest score")
     if "abstain" in settings:
         items.append(f"no answer: {shorten(settings['abstain'])}")
-    if settings["weighted"]:
+    if report.is_restated:
+        items.append(population_name(report))
+    elif settings["weighted"]:
         items.append("counts are weighted sums")
     if settings["leave_out"]:
         items.append(f"left out of averages: {listed(settings['leave_out'], 3)}")
@@ -244,7 +256,8 @@ def class_table(
     rows = list(map(class_row, codes))
     has_averages = any(each.metric.averages for each in measures)
     totals = [average_row(average) for average in ("macro", "weighted", "micro") if has_averages]
-    header = ["class", "weight" if report.weighted else "rows", *(m.title for m in measures)]
+    size = "population" if report.is_restated else "weight" if report.weighted else "rows"
+    header = ["class", size, *(m.title for m in measures)]
     align = "<>" + "<" * len(measures)
     return TableBlock(header, rows, title, totals, footnotes.lines(), align=align)
 

@@ -52,6 +52,7 @@ class RowsReport(Report):
             has_answers=predictions.has_answers,
             has_scores=predictions.scoring is not None,
             has_confidence=predictions.input.has_confidence,
+            has_strata=bool(predictions.stratum_names),
             abstains=predictions.input.abstains,
             has_positive=predictions.input.positive is not None,
         )
@@ -148,6 +149,7 @@ def _settings(predictions: Predictions, options: Options) -> dict[str, Any]:
         "score_kind": scoring.kind if scoring else None,
         "weighted": predictions.weighted,
         "clustered": "cluster" in predictions.cells.keys,
+        **(predictions.population.settings if predictions.population else {}),
         "rule": options.rule is not None,
         **_decisions(predictions, options),
         "declared": list(classes.names[: classes.declared]),

@@ -73,12 +73,14 @@ def select(
     has_answers: bool = True,
     has_scores: bool = False,
     has_confidence: bool = False,
+    has_strata: bool = False,
     abstains: bool = False,
     has_positive: bool = False,
 ) -> Selection:
     """The named metrics or else the default ones. A per-class metric brings its averages."""
     of_scores = _SCORES if has_scores else ("ece",) if has_confidence else ()
     default = (*_LABELS, *("npv",) * has_positive, *of_scores)
+    default += ("share",) * has_strata
     named = [measure(name.partition("[")[0].strip()) for name in names or default]
     if abstains or any(each.name in _ANSWERING for each in named):
         named = [each for each in named if each.name not in _ANSWERING]

@@ -6,11 +6,13 @@ from functools import cached_property
 
 from classwise._common.errors import InputError, option
 from classwise._inputs.batch import Origin
+from classwise._inputs.options import Options
 from classwise._inputs.screening import Screening
 from classwise._tally.counts.cells import Cells, count_cells
-from classwise._tally.counts.confusion import Confusion
+from classwise._tally.counts.confusion import Confusion, ungrouped
 from classwise._tally.counts.ids import IdSample
 from classwise._tally.labels.classes import Classes
+from classwise._tally.population import Population, population_of
 from classwise._tally.rows.coded import Rows
 from classwise._tally.rows.reader import RowReader
 from classwise._tally.rows.scores import Scoring
@@ -54,6 +56,9 @@ class Predictions:
     # Absent when only counts were kept. A group or a side of a pair has a source but no reader.
     source: Source[Rows] | None = None
     reader: RowReader | None = None
+    # The strata that have labelled rows, and what the rows were weighted to stand for.
+    stratum_names: tuple[str, ...] = ()
+    population: Population | None = None
 
     @cached_property
     def confusion(self) -> Confusion:
@@ -77,12 +82,11 @@ class Predictions:
                 f"{MOST_GROUPS:,}. Choose a column whose values many rows share, such as a region."
             )
         summary = replace(self.input, screening=Screening(), rows_left_out=0, merged={})
-        keys = {name: key for name, key in self.cells.keys.items() if name != "group"}
-        ungrouped = replace(self.cells, keys=keys)
+        cells = ungrouped(self.cells)
         return {
             self.group_names[code]: replace(
                 self,
-                cells=ungrouped[places],
+                cells=cells[places],
                 input=summary,
                 group_names=(),
                 source=None if self.source is None else Group(self.source, code),
@@ -90,6 +94,24 @@ class Predictions:
             )
             for code, places in (split_by(self.cells.keys["group"]) if self.group_names else ())
         }
+
+    def for_population(self, options: Options) -> "Predictions":
+        """Weighted to the prevalence or the strata, if the options give either."""
+        population = population_of(
+            options, self.cells, self.classes, self.stratum_names, self.input.screening
+        )
+        if population is None:
+            return self
+        weigh = population.reweighting(self.cells, self.classes)
+        reader = self.reader and self.reader.reweighted(weigh)
+        return replace(
+            self,
+            cells=weigh.cells(self.cells),
+            weighted=True,
+            population=population,
+            source=reader.source() if reader else None,
+            reader=reader,
+        )
 
     def rows_for(self, purpose: str) -> RowReader:
         if self.reader is None:

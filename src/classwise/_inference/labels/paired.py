@@ -18,6 +18,7 @@ from classwise._metrics.label_kinds import PerClass
 from classwise._metrics.label_values import averaged_metric
 from classwise._metrics.per_class import recall
 from classwise._metrics.registry import Measure
+from classwise._metrics.share import share
 from classwise._tally.counts.confusion import Confusion, PairedConfusion
 from classwise._tally.labels.classes import Classes
 
@@ -39,8 +40,11 @@ class PairedLabelAnalysis:
             return recounted.bounds(Measure(metric.share))
         before, after = (side.values(measure).value for side in self._sides)
         change = change_of(before, after)
-        if np.isnan(change).all() or self._jackknife.sample.design.obstacle:
-            bounds = Bounds.missing(change, self._jackknife.sample.design.obstacle)
+        obstacle = self._jackknife.sample.design.obstacle
+        if measure.metric is share:
+            obstacle = "no model changes the shares of the same rows"
+        if np.isnan(change).all() or obstacle:
+            bounds = Bounds.missing(change, obstacle)
             p = variance = bounds.low
         else:
             marked = self._sides[0].is_marked(measure) | self._sides[1].is_marked(measure)

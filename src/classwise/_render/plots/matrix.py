@@ -123,7 +123,7 @@ def matrix(report: Report, display: Display, asked: Sequence[int] | None = None)
         else None
     )
     names = [*choice.names, _OTHERS, NO_ANSWER]
-    unit = "sums of weights" if report.weighted else "counts"
+    unit = "sums of weights" if report.weighted and not report.is_restated else "counts"
     unit = f"shares of {SHARES[display.normalize]}" if display.normalize else unit
     title = f"Confusion matrix: {unit}", recipe_name(report), choice.note
     down, across = [names[at] for at in rows], [names[at] for at in columns]

@@ -7,6 +7,7 @@ from classwise._common.words import counted, listed, quoted
 from classwise._inputs.screening import FlaggedRows, Reason
 from classwise._results.analysis import ModelAnalysis
 from classwise._results.figures import Finding
+from classwise._results.findings import population
 
 _EMPTY = {
     "truth": "no actual label",
@@ -17,6 +18,7 @@ _EMPTY = {
 
 
 def findings(model: ModelAnalysis) -> Iterator[Finding]:
+    yield from population.findings(model.predictions)
     summary = model.predictions.input
     found = summary.screening.found
     left_out = {key: each for key, each in found.items() if each.left_out and each.rows}

@@ -84,6 +84,7 @@ def _imbalance(report: Report) -> Iterator[Finding]:
     is_uneven = is_beyond_chance and big >= small * (3 if gap >= 0.05 else 10)
     macro = f"macro F1 {report.estimate('macro_f1').value:.2f}"
     share_of = "weight is on" if report.weighted else "rows are"
+    share_of = "population is" if report.is_restated else share_of
     if big >= _DOMINANT_SHARE:
         text = (
             f"{percent(big)} of the {share_of} {named(classes, largest)}, so accuracy and the "

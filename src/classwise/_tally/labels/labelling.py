@@ -48,6 +48,8 @@ class Labelling:
 def label(raw_counts: RawCounts, options: Options, places: Places) -> Labelling:
     refuse_bad_rows(raw_counts.screening, options, places)
     counts, origin = raw_counts.counts, places.origin
+    if not len(counts.cells) and raw_counts.screening.of("unlabelled in"):
+        raise InputError(f"{origin.located('truth')} is empty, so no row is labelled yet.")
     if not len(counts.cells):
         were_any = any(each.left_out for each in raw_counts.screening.found.values())
         why = " once the ignored, empty and zero-weight ones are left out"

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -140,11 +140,14 @@ class RowMaker:
     decoder: Decoder
     # Replaces the predictions, as a tuned rule does.
     decide: Callable[[Rows], Rows] | None = None
+    # Weights the rows to stand for a population.
+    weigh: Callable[[Rows], Rows] | None = None
 
     def __call__(self, frame: Frame, start: int | None) -> Rows:
         return self.decided(self.decoder.frame_rows(frame, start))
 
     def decided(self, rows: Rows) -> Rows:
+        rows = rows if self.weigh is None else self.weigh(rows)
         return rows if self.decide is None else self.decide(rows)
 
 
@@ -167,6 +170,9 @@ class RowReader:
         if self.batches is not None:
             return all(batch.ids is not None for batch in self.batches)
         return self.layout is not None and self.layout.id is not None
+
+    def reweighted(self, weigh: Callable[[Rows], Rows] | None) -> "RowReader":
+        return replace(self, maker=replace(self.maker, weigh=weigh))
 
     def source(self) -> Source[Rows]:
         if self.batches is not None:
