@@ -12,6 +12,8 @@ from classwise._tally.labels.classes import Classes
 
 MEASURES = [form for each in all_metrics() if each.needs == "labels" for form in forms(each)]
 NAMES = [each.name for each in MEASURES]
+# A class's share is the same whatever a model answers.
+OF_A_MODEL = [name for name in NAMES if name != "share"]
 
 
 def analyse(truth, *models, size=None, weight=None, count=None, cluster=None, level=0.95, **rules):

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from inference.labelled import MEASURES, NAMES, analyse, interval, width
+from inference.labelled import MEASURES, NAMES, OF_A_MODEL, analyse, interval, width
 from scipy import stats
 from support import made_up, near
 
@@ -35,7 +35,7 @@ def test_the_interval_excludes_zero_whenever_mcnemar_rejects(level):
 @pytest.mark.parametrize("design", DESIGNS)
 def test_identical_models_do_not_differ(design):
     analysis = analyse(TRUTH, OLD, OLD, **design)
-    for each in MEASURES:
+    for each in map(measure, OF_A_MODEL):
         bounds = analysis.bounds(each)
         assert ((bounds.p == 1) & (bounds.low < 0) & (bounds.high > 0)).all(), each.name
 
@@ -60,7 +60,7 @@ def test_p_is_where_the_interval_touches_zero(name, design):
 def test_copies_within_a_cluster_add_no_certainty():
     once = analyse(TRUTH, OLD, NEW)
     copied = analyse(TRUTH, OLD, NEW, count=[10] * 400, cluster=range(400))
-    for name in NAMES:
+    for name in OF_A_MODEL:
         assert width(copied, name) == pytest.approx(width(once, name), rel=0.05), name
 
 

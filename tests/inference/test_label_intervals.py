@@ -80,7 +80,7 @@ def test_kappa_has_its_large_sample_error(count):
     assert interval(analysis, "kappa")[:, 0] == near([kappa - reach, kappa + reach], reach / 100)
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", OF_A_MODEL)
 def test_a_perfect_sample_is_not_certain(name):
     low, high = interval(analyse([0, 1, 2] * 4, [0, 1, 2] * 4), name)
     is_error_rate = measure(name).metric.better == "lower"

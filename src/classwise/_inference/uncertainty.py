@@ -22,6 +22,8 @@ class Uncertainty:
     unadjusted: Any = None
     # The share of the reach that the value keeps on either side, however far the centre shifts.
     kept: float = 0.5
+    # A factor on the pseudo-counts on a difference's side away from zero.
+    far: float = 1
 
     def bounds(self, value: Floats, level: float) -> tuple[Floats, Floats]:
         reach = quantile(level, self._df) * self._error
@@ -37,7 +39,7 @@ class Uncertainty:
         that side has Agresti and Coull's z² / 2 pseudo-counts.
         """
         low, high = self.bounds(value, level)
-        factor = max(normal_quantile(level) ** 2 / 2, 1)
+        factor = self.far * max(normal_quantile(level) ** 2 / 2, 1)
         far_low, far_high = replace(self, pseudo=factor * self.pseudo).bounds(value, level)
         return np.where(value > 0, low, far_low), np.where(value < 0, high, far_high)
 

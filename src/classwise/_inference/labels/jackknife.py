@@ -133,8 +133,9 @@ class Jackknife:
         design, hits = self.sample.design, _pseudo_count(measure)
         bias, variance = design.jackknife(_contrast(self._steps(measure, -1, 0)))
         # Under strata one heavy row can outweigh a class. In simulation the jackknife then sees
-        # about half the bias, and the shift is less to be trusted.
-        bias, kept = (2 * bias, 0.75) if design.is_stratified else (bias, 0.5)
+        # about half the bias, the shift is less to be trusted, and a change has a longer tail.
+        caution = {"kept": 0.75, "far": 2.5} if design.is_stratified else {}
+        bias *= 2 if design.is_stratified else 1
         # The bias is itself a rough estimate, so half of it counts as noise.
         observed = variance + (bias / 2) ** 2
         if hits:
@@ -154,7 +155,7 @@ class Jackknife:
             # interval does on a perfect sample.
             z = normal_quantile(self.sample.level)
             pseudo = (z / (design.effective_size + z * z)) ** 2
-        return Uncertainty(shift - bias, observed, pseudo, design.df, variance, kept)
+        return Uncertainty(shift - bias, observed, pseudo, design.df, variance, **caution)
 
     def _pseudo_steps(self, measure: Measure, copies: float) -> list[Floats]:
         """For each model, what one more row would do: were it right, and were it wrong."""
