@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from inference.labelled import MEASURES, NAMES, analyse, interval, value, width
+from inference.labelled import MEASURES, NAMES, OF_A_MODEL, analyse, interval, value, width
 from scipy import stats
 from support import made_up, near
 
