@@ -36,6 +36,7 @@ CASES = {
     "scores": Case("report", True, (2_000_000, 20_000_000), 1024),
     "compare": Case("compare", False, (5_000_000, 50_000_000), 600),
     "compare-scores": Case("compare", True, (5_000_000,), 1024),
+    "apply": Case("apply", True, (10_000_000,), 600),
 }
 
 
@@ -65,9 +66,9 @@ def write(path, rows, has_scores, model):
 
 
 def run(arguments):
-    """The command's JSON document, its peak resident memory in MiB, and its times."""
+    """What the command prints, its peak resident memory in MiB, and its times."""
     start = time.perf_counter()
-    command = [sys.executable, "-m", "classwise", *arguments, "--format", "json"]
+    command = [sys.executable, "-m", "classwise", *arguments]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as child:
         output = child.stdout.read()
         _, status, usage = os.wait4(child.pid, 0)
@@ -75,7 +76,7 @@ def run(arguments):
         sys.exit(f"Failed: {command}")
     seconds, unit = time.perf_counter() - start, 1 if sys.platform == "darwin" else 1024
     peak, busy = usage.ru_maxrss * unit / 2**20, usage.ru_utime + usage.ru_stime
-    return json.loads(output), peak, seconds, busy
+    return output, peak, seconds, busy
 
 
 def measure(case, kind, rows):
@@ -87,7 +88,28 @@ def measure(case, kind, rows):
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as writer:
             for model, path in enumerate(paths):
                 writer.submit(write, path, rows, case.has_scores, model).result()
-        return run([case.command, *paths])
+            if case.command == "apply":
+                return applied(paths[0], writer)
+        output, *costs = run([case.command, *paths, "--format", "json"])
+        return json.loads(output), *costs
+
+
+def applied(path, helper):
+    """With a rule that calibrates, which writes the most. The document counts the rows written."""
+    tuned_on, rule, output = (
+        path.with_name(x) for x in ("few.csv", "rule.json", "out" + path.suffix)
+    )
+    helper.submit(write, tuned_on, 2000, True, 0).result()
+    run(["tune", tuned_on, "--calibrate", "temperature", "--save-rule", rule])
+    _, *costs = run(["apply", path, "--rule", rule, "--output", output])
+    return {"rows": helper.submit(count_rows, output).result()}, *costs
+
+
+def count_rows(path):
+    import polars as pl
+
+    scan = getattr(pl, SINKS[path.suffix[1:]].replace("sink", "scan"))
+    return scan(path).select(pl.len()).collect().item()
 
 
 def auc_bound(document):

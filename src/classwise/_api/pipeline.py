@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from classwise._api.evaluation import Evaluation
 from classwise._common.errors import InputError, option
@@ -15,6 +15,9 @@ from classwise._inputs.options import Options
 from classwise._results.rows_report import RowsReport
 from classwise._results.selection import check_metrics
 from classwise._tally.predictions import Predictions
+
+if TYPE_CHECKING:
+    from classwise._tuning.rule import DecisionRule
 
 
 def array_options(given: Mapping[str, Any]) -> Options:
@@ -29,7 +32,7 @@ def table_evaluation(
     from classwise._inputs.columns.roles import resolve
 
     check_metrics(options.metrics)
-    source = wrapped_if_remote(source)
+    source, rule = wrapped_if_remote(source), _rule_of(options)
     if options.matrix:
         _refuse_column_options(options)
         from classwise._inputs.matrix.reading import read_matrix
@@ -43,13 +46,13 @@ def table_evaluation(
         truth_file = wrapped_if_remote(options.truth_file)
         table, layout = resolve(source, replace(options, truth_file=truth_file))
         layout, options = adapted_if_remote(table, layout, options)
-        if options.rule is not None and layout.scores:
+        if rule is not None and layout.scores and not rule.keeps_predictions:
             # The rule replaces the predictions, so whatever is wrong with them does not matter.
             layout = replace(layout, pred=None, confidence=None)
         is_lazy = on_disk or is_on_disk(source)
         with_ids = with_ids and options.keep_rows
         predictions = from_table(table, layout, options, in_memory=not is_lazy, with_ids=with_ids)
-    return evaluation_of(predictions, options, paths_among([source]))
+    return evaluation_of(predictions, options, paths_among([source]), rule)
 
 
 def is_on_disk(source: Any) -> bool:
@@ -68,15 +71,37 @@ def _refuse_column_options(options: Options) -> None:
             )
 
 
-def evaluation_of(
-    predictions: Predictions, options: Options, inputs: tuple[Path, ...] = ()
-) -> Evaluation:
-    check_metrics(options.metrics, predictions.classes)
-    if options.rule is not None:
-        from classwise._api.rule import decision_rule
-        from classwise._tuning.rule import Decide
+def _rule_of(options: Options) -> "DecisionRule | None":
+    if options.rule is None:
+        return None
+    from classwise._api.rule import decision_rule
 
-        predictions = predictions.recounted(Decide.on(predictions, decision_rule(options.rule)))
+    return decision_rule(options.rule)
+
+
+def _ruled(predictions: Predictions, rule: "DecisionRule") -> Predictions:
+    from classwise._tuning.rule import Decide
+
+    summary, classes = predictions.input, predictions.classes
+    predictions = predictions.recounted(Decide.on(predictions, rule))
+    positive = summary.positive
+    if positive is None and rule.threshold is not None:
+        positive = classes.names[classes.code(rule.classes.labels[rule.positive])]
+    abstains = rule.abstain_below is not None or (summary.abstains and rule.keeps_predictions)
+    summary = replace(predictions.input, has_answers=True, abstains=abstains, positive=positive)
+    return replace(predictions, input=summary)
+
+
+def evaluation_of(
+    predictions: Predictions,
+    options: Options,
+    inputs: tuple[Path, ...] = (),
+    rule: "DecisionRule | None" = None,
+) -> Evaluation:
+    """`rule` is that of the options, if it has been read already."""
+    check_metrics(options.metrics, predictions.classes)
+    if rule := rule or _rule_of(options):
+        predictions = _ruled(predictions, rule)
     report = RowsReport(predictions.for_population(options), options)
     if not options.keep_rows:
         report.drop_rows()

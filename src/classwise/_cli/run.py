@@ -12,7 +12,7 @@ from classwise._api.comparison import Comparison
 from classwise._api.evaluation import Evaluation
 from classwise._api.result import Result
 from classwise._api.several import Model, ModelSource, models_of
-from classwise._cli.flags import Flag, among, declared_in
+from classwise._cli.flags import Flag, among, declared_in, only_value
 from classwise._cli.streams import is_terminal
 from classwise._common.errors import InputError
 from classwise._common.files import as_path, check_target, paths_among, write_whole
@@ -174,6 +174,10 @@ class Run:
             unpaired=unpaired,
             tolerance=tolerance,
         )
+
+    def one_models_options(self) -> Options:
+        """For a command that reads one file as it is."""
+        return replace(self.options, pred=only_value("--pred", list(self._preds[0])))
 
     def write_rows(self, frames: "Iterable[pl.DataFrame]", output: str | None) -> None:
         """To a file, or as CSV to standard output: all of them, or none."""

@@ -1,8 +1,6 @@
 """The command that chooses rows to label."""
 
 import shlex
-from collections.abc import Sequence
-from dataclasses import replace
 from typing import Annotated
 
 from classwise._api.sample import Draw, draw
@@ -11,7 +9,7 @@ from classwise._cli.run import ROWS_OUTPUT, Run
 from classwise._common.errors import InputError, to_paste
 from classwise._common.words import counted, listed, shorten, visible
 from classwise._inputs.columns.names import TRUTH, name_key
-from classwise._inputs.options import COLUMN, COLUMNS, MODEL_FILE, WHOLE_NUMBER, Option
+from classwise._inputs.options import COLUMN, MODEL_FILE, WHOLE_NUMBER, Option
 from classwise._inputs.tables.readers import READING_OPTIONS
 
 
@@ -26,10 +24,6 @@ def sample(
         str | None, Option(COLUMN, "Draw within this, not the predicted class.", essential=True)
     ] = None,
     seed: Annotated[int, Option(WHOLE_NUMBER, "Settles the draw.")] = 0,
-    pred: Annotated[str | None, Option(COLUMN, "The predicted labels.", "Columns")] = None,
-    scores: Annotated[
-        Sequence[str], Option(COLUMNS, "The score columns, or a pattern such as 'p_*'.", "Columns")
-    ] = (),
     id: Annotated[
         str | None, Option(COLUMN, "The ids that join labels to rows.", "Columns")
     ] = None,
@@ -46,7 +40,8 @@ def sample(
     """
     if size is None:
         raise InputError("Say how many rows to label, such as --size 400.")
-    chosen = draw(file, size, replace(run.options, pred=pred))
+    options = run.one_models_options()
+    chosen = draw(file, size, options)
     run.write_rows([chosen.rows], output)
 
     saved = output or "sample.csv"
@@ -55,7 +50,7 @@ def sample(
     words = ["classwise", "report", *([file, "--truth-file"] if can_join else ()), saved]
     if sum(name_key(name) in TRUTH[0] for name in chosen.rows.columns) > 1:
         words += "--truth", "label"
-    for flag, values in (("--pred", [pred]), ("--scores", scores), ("--id", [id])):
+    for flag, values in (("--pred", [options.pred]), ("--scores", options.scores), ("--id", [id])):
         words += (word for value in values if value for word in (flag, value))
     line = shlex.join([*words, "--strata", chosen.strata])
     line += "" if can_join else f" {to_paste('stratum_sizes', chosen.sizes)}"

@@ -25,6 +25,7 @@ JUDGING = frozenset({"report", "compare", "check", "rank"})
 MEASURING = JUDGING | {"tune"}
 EVALUATING = MEASURING | {"errors"}
 READING = EVALUATING | {"apply", "sample"}
+_APPLYING = EVALUATING | {"apply"}
 _NEEDING_NO_ROWS = frozenset({"report", "compare", "check", "rank"})
 # A ranking shows one metric, and no model's matrix.
 DETAILING = MEASURING - {"rank"}
@@ -204,17 +205,22 @@ class Options:
             replace(COLUMN, form="each"),
             "The predicted labels. Inferred from names such as y_pred.",
             "Columns",
+            READING,
             essential=True,
         ),
     ] = None
     scores: Annotated[
         tuple[str, ...],
         Option(
-            COLUMNS, "The score columns, or a pattern such as 'p_*'.", "Columns", essential=True
+            COLUMNS,
+            "The score columns, or a pattern such as 'p_*'.",
+            "Columns",
+            READING,
+            essential=True,
         ),
     ] = ()
     confidence: Annotated[
-        str | None, Option(COLUMN, "The score of the predicted class.", "Columns")
+        str | None, Option(COLUMN, "The score of the predicted class.", "Columns", _APPLYING)
     ] = None
     weight: Annotated[str | None, Option(COLUMN, "Each row's importance.", "Columns")] = None
     count: Annotated[
@@ -294,7 +300,7 @@ class Options:
     ] = ()
     score_classes: Annotated[
         tuple[Label, ...],
-        Option(ORDERED_LABELS, "The class of each score column.", "Labels", tally=1),
+        Option(ORDERED_LABELS, "The class of each score column.", "Labels", _APPLYING, tally=1),
     ] = ()
     rename: Annotated[
         Mapping[Label, Label], Option(RENAMES, "Read one label as another.", "Labels", tally=1)
@@ -324,7 +330,11 @@ class Options:
     missing: Annotated[
         Missing,
         Option(
-            one_of(Missing, "HOW"), "What an empty value or unmatched id is.", "Labels", tally=1
+            one_of(Missing, "HOW"),
+            "What an empty value or unmatched id is.",
+            "Labels",
+            _APPLYING,
+            tally=1,
         ),
     ] = "error"
     exact_labels: Annotated[
@@ -334,7 +344,11 @@ class Options:
     score_kind: Annotated[
         ScoreKind | None,
         Option(
-            one_of(ScoreKind, "KIND"), "What the scores are; else inferred.", "Numbers", tally=1
+            one_of(ScoreKind, "KIND"),
+            "What the scores are; else inferred.",
+            "Numbers",
+            _APPLYING,
+            tally=1,
         ),
     ] = None
     rule: Annotated[

@@ -1,0 +1,38 @@
+"""The command that runs a saved rule on new rows."""
+
+from typing import Annotated
+
+from classwise._cli.app import command
+from classwise._cli.run import ROWS_OUTPUT, Run
+from classwise._common.errors import InputError
+from classwise._inputs.options import INPUT_FILE, MODEL_FILE, Option
+
+
+@command
+def apply(
+    run: Run,
+    file: Annotated[str, Option(MODEL_FILE, "The model's scores; - is standard input.")],
+    rule: Annotated[
+        str | None, Option(INPUT_FILE, "The rule that tune saved.", essential=True)
+    ] = None,
+    output: Annotated[str | None, ROWS_OUTPUT] = None,
+) -> None:
+    """What does a tuned rule answer for new rows?
+
+    Needs no actual labels. Writes the rows as they are, with the column prediction, which is empty
+    where the rule abstains. A rule that calibrates also adds the probabilities.
+
+    Examples:
+      classwise apply new.csv --rule rule.json
+      classwise apply new.parquet --rule rule.json --output answers.parquet
+    """
+    from classwise._api.applying import Application
+    from classwise._api.rule import decision_rule
+    from classwise._inputs.unlabelled import Unlabelled
+
+    if rule is None:
+        raise InputError("Name the rule that tune saved, such as --rule rule.json.")
+    options = run.one_models_options()
+    applied = Application(decision_rule(rule), Unlabelled(file, options), options)
+    run.write_rows(applied.frames(as_text=(output or ".csv").lower().endswith(".csv")), output)
+    run.aside = applied.account()

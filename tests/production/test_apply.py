@@ -1,0 +1,95 @@
+"""A saved rule on rows without truth."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from scipy.special import softmax
+from support import near, write
+
+from classwise._inputs.tables import delimited
+
+ROWS = ',id,note,note,prediction,p_dog,p_cat\n0,007,"a, ""b""",=1+1,old,0.60,0.40\n1,1e3,,NA,old,.9,.1\n'
+
+
+def rule(**parts):
+    plain = {"kind": "rule", "format": 2, "classes": ["cat", "dog"], "score_kind": "probability"}
+    return "--rule", write("rule.json", json.dumps(plain | parts))
+
+
+def test_the_rows_stay_as_they_were(command):
+    text = command.text("apply", write("new.csv", ROWS), *rule(weights=[2, 1]))
+    assert text == (
+        ",id,note,note,prediction (input),p_dog,p_cat,prediction\n"
+        '0,007,"a, ""b""",=1+1,old,0.60,0.40,cat\n1,1e3,,NA,old,.9,.1,dog\n'
+    )
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet"])
+def test_calibrated_and_abstaining_in_pieces(command, monkeypatch, suffix):
+    monkeypatch.setattr(delimited, "BLOCK_SIZE", 2000)
+    logits = np.random.default_rng(0).normal(0, 3, (300, 2))
+    pd.DataFrame(logits, columns=["logit_cat", "logit_dog"]).to_csv("new.csv", index_label="id")
+    ruled = rule(weights=[1, 1], score_kind="logit", temperature=2, abstain_below=0.7)
+    command("apply", "new.csv", *ruled, "--output", f"out.{suffix}")
+    out = getattr(pl, f"read_{suffix.replace('jsonl', 'ndjson')}")(f"out.{suffix}")
+    shares = softmax(logits / 2, 1)
+    assert out["id"].cast(int).to_list() == list(range(300))
+    assert out["logit_dog"].to_numpy() == near(logits[:, 1])
+    assert out["calibrated_dog"].to_numpy() == near(shares[:, 1])
+    expected = np.where(shares.max(1) < 0.7, None, np.array(["cat", "dog"])[shares.argmax(1)])
+    assert out["prediction"].to_list() == list(expected)
+
+
+def test_a_threshold_and_missing_scores(command):
+    ruled = *rule(score_kind="raw", threshold=50, positive="cat"), "--scores", "marker"
+    file = write("new.csv", "id,marker\n1,50\n2,\n3,49.9\n")
+    assert "row 2" in command.refusal("apply", file, *ruled)
+    lines = command.text("apply", file, *ruled, "--missing", "wrong").splitlines()
+    assert lines[1:] == ["1,50,cat", "2,,", "3,49.9,dog"]
+    assert command.text("apply", file, *ruled, "--missing", "drop").count("\n") == 3
+
+
+def test_a_rule_on_confidence_keeps_the_predictions(command):
+    file = write("new.csv", "gold,pred,confidence\ncat,cat,0.7\ndog,cat,0.69\ndog,dog,1\n")
+    lines = command.text("apply", file, *rule(abstain_below=0.7)).splitlines()
+    assert [line.split(",")[-1] for line in lines] == ["prediction", "cat", "", "dog"]
+    overall = command.json("report", file, *rule(abstain_below=0.7))["overall"]
+    assert [overall[x]["value"] for x in ("answer_rate", "answered_accuracy")] == near([2 / 3, 1])
+
+
+def test_lists_of_scores_in_parquet(command):
+    pl.DataFrame({"probs": [[0.2, 0.8], None, [0.7, 0.3]]}).write_parquet("new.parquet")
+    done = command("apply", "new.parquet", *rule(weights=[1, 1]), "--missing", "wrong")
+    assert done.out == 'probs,prediction\n"[0.2,0.8]",dog\n,\n"[0.7,0.3]",cat\n'
+    assert '"cat" and "dog"' in done.err
+
+
+@pytest.mark.parametrize(
+    ("rows", "kind", "words"),
+    [
+        ("p_cat,p_fox\n0.5,0.5\n", "probability", '"fox"'),
+        ("p_ant,p_fox\n0.5,0.5\n", "probability", "not named like the rule's classes"),
+        ("p_cat,p_dog,p_fox\n0.5,0.25,0.25\n", "probability", '"fox"'),
+        ("p_cat,p_dog\n0.5,0.5\n2.5,-1\n", "probability", "row 2"),
+        ("p_cat,p_dog\n0.5,0.5\n0.5,0.1\n", "probability", "do not sum to 1"),
+        ("p_cat,p_dog\n0.5,0.5\n", "logit", "tuned on logits"),
+        ("id,text\n1,a\n", "probability", "--scores"),
+        ("p_cat,p_dog\n", "probability", "no rows"),
+    ],
+)
+def test_other_scores_are_refused_and_nothing_is_written(command, rows, kind, words):
+    arguments = "apply", write("new.csv", rows), *rule(weights=[1, 2], score_kind=kind)
+    assert words in command.refusal(*arguments)
+    write("out.csv", "before")
+    command.refusal(*arguments, "--output", "out.csv")
+    assert Path("out.csv").read_text(encoding="utf-8") == "before"
+    assert not list(Path().glob(".*"))
+
+
+def test_no_input_is_replaced(command):
+    file = write("new.csv", ROWS)
+    assert "is an input" in command.refusal("apply", file, *rule(weights=[1, 1]), "--output", file)
