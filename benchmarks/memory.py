@@ -96,11 +96,9 @@ def measure(case, kind, rows):
 
 def applied(path, helper):
     """With a rule that calibrates, which writes the most. The document counts the rows written."""
-    tuned_on, rule, output = (
-        path.with_name(x) for x in ("few.csv", "rule.json", "out" + path.suffix)
-    )
-    helper.submit(write, tuned_on, 2000, True, 0).result()
-    run(["tune", tuned_on, "--calibrate", "temperature", "--save-rule", rule])
+    rule, output = path.with_name("rule.json"), path.with_stem("answers")
+    parts = {"classes": CLASSES, "weights": [1] * len(CLASSES), "temperature": 1.5}
+    rule.write_text(json.dumps({"kind": "rule", "format": 2, **parts}), encoding="utf-8")
     _, *costs = run(["apply", path, "--rule", rule, "--output", output])
     return {"rows": helper.submit(count_rows, output).result()}, *costs
 

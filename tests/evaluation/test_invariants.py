@@ -60,7 +60,9 @@ def test_a_better_model_moves_it_in_its_own_direction(name):
     (metric,) = (each for each in all_metrics() if each.name == name)
     key = forms(metric)[bool(metric.averages)].name
     perfect = cw.evaluate(TRUTH, scores=np.eye(4)[TRUTH])[key]
-    noisy = cw.evaluate(TRUTH, scores=SCORES)[key]
+    answers = SCORES.argmax(axis=1)
+    answers[: 5 * (name == "answer_rate")] = -1
+    noisy = cw.evaluate(TRUTH, answers, scores=SCORES, abstain=-1)[key]
     assert (perfect > noisy) == (metric.better == "higher")
     assert metric.range[0] <= noisy.low < noisy.high <= metric.range[1]
     assert noisy.low <= noisy.value <= noisy.high

@@ -83,3 +83,9 @@ def test_it_cannot_be_a_class(options):
 
 def test_a_label_that_no_row_has_is_pointed_out():
     assert "unused-option" in codes(cw.evaluate(TRUTH, PRED, abstain="unsure"))
+
+
+def test_a_square_matrix_has_a_row_for_it_that_is_no_class():
+    counts = {"a": {"a": 3, "?": 1}, "b": {"b": 2, "?": 2}, "?": {"a": 0}}
+    result = cw.evaluate_matrix(counts, rows="actual", abstain="?")
+    assert (result.classes, result["answer_rate"].value) == (("a", "b"), 5 / 8)

@@ -12,7 +12,10 @@ from support import near, write
 
 from classwise._inputs.tables import delimited
 
-ROWS = ',id,note,note,prediction,p_dog,p_cat\n0,007,"a, ""b""",=1+1,old,0.60,0.40\n1,1e3,,NA,old,.9,.1\n'
+ROWS = ''',id,note,note,prediction,p_dog,p_cat
+0,007,"a, ""b""",=1+1,old,0.60,0.40
+1,1e3,,NA,old,.9,.1
+'''
 
 
 def rule(**parts):

@@ -8,7 +8,7 @@ from classwise._common.errors import InputError, option
 from classwise._common.words import quoted, suggestion
 from classwise._inputs.labels import Label, natural_order
 from classwise._inputs.options import DESIGN_ROLES, Options, ScoreKind
-from classwise._inputs.screening import decided_kind
+from classwise._inputs.screening import decided_kind, is_abstention
 from classwise._tally.counts.raw import Counts, RawCounts
 from classwise._tally.labels.classes import Classes
 from classwise._tally.labels.names import Names, distinct
@@ -110,7 +110,8 @@ def _declared(
 ) -> list[Label]:
     """A rename that joins two declared classes makes one of them repeat."""
     if not options.classes:
-        return [each for each in order if each not in names.ignored]
+        kept = (each for each in order if each not in names.ignored)
+        return [x for x in kept if not is_abstention(x, options, textual=places.origin.textual)]
     label, times = Counter(map(names.known, options.classes)).most_common(1)[0]
     if times > 1:
         raise InputError(f"{option('classes')} names {quoted(label)} twice.")
