@@ -1,9 +1,11 @@
 """Choosing the rows to label."""
 
+import shlex
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support import write
@@ -67,3 +69,14 @@ def test_refusals(command):
     write("gap.csv", "id,pred\n1,a\n2,\n")
     assert "row 2" in command.refusal("sample", "gap.csv", "--size", 2, "--output", "out.csv")
     assert not Path("out.csv").exists()
+
+
+@pytest.mark.parametrize("columns", [["id", "pred"], ["pred"]])
+def test_the_printed_command_evaluates_the_labels(command, columns):
+    table = live()
+    table[columns].to_csv("my live.csv", index=False)
+    said = command.text("sample", "my live.csv", "--size", 60, "--output", "todo.csv")
+    todo = pd.read_csv("todo.csv", dtype=str)
+    todo.assign(label="a").to_csv("todo.csv", index=False)
+    report = command.json(*shlex.split(said.splitlines()[-1])[1:])
+    assert report["overall"]["accuracy"]["value"] == pytest.approx((table.pred == "a").mean())
