@@ -10,6 +10,7 @@ import pytest
 from scipy.special import softmax
 from support import near, write
 
+import classwise as cw
 from classwise._inputs.tables import delimited
 
 ROWS = ''',id,note,note,prediction,p_dog,p_cat
@@ -96,3 +97,11 @@ def test_other_scores_are_refused_and_nothing_is_written(command, rows, kind, wo
 def test_no_input_is_replaced(command):
     file = write("new.csv", ROWS)
     assert "is an input" in command.refusal("apply", file, *rule(weights=[1, 1]), "--output", file)
+
+
+def test_a_single_score_is_that_of_the_rules_positive_class(command):
+    ruled = rule(score_kind="raw", threshold=50, positive="cat")
+    file = write("new.csv", "gold,marker\ncat,50\ndog,0\ndog,49\n")
+    report = command.json("report", file, *ruled, "--scores", "marker")
+    assert report["overall"]["accuracy"]["value"] == 1
+    assert cw.evaluate(["cat", "dog"], scores=[50, 49], rule=ruled[1])["accuracy"] == 1

@@ -1,9 +1,11 @@
 """From a source and options to an evaluation: the path that the library and the command share."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from classwise._api.evaluation import Evaluation
 from classwise._common.errors import InputError, option
@@ -11,7 +13,9 @@ from classwise._common.files import paths_among
 from classwise._engines.first_pass import from_matrix, from_table
 from classwise._engines.remote import adapted_if_remote, wrapped_if_remote
 from classwise._inputs.arrays import ARRAY_ROLES
+from classwise._inputs.containers import column_names
 from classwise._inputs.options import Options
+from classwise._inputs.score_names import named_classes
 from classwise._results.rows_report import RowsReport
 from classwise._results.selection import check_metrics
 from classwise._tally.predictions import Predictions
@@ -22,7 +26,27 @@ if TYPE_CHECKING:
 
 def array_options(given: Mapping[str, Any]) -> Options:
     """The options among arguments where `truth` and its like are arrays, not column names."""
-    return Options.of({name: value for name, value in given.items() if name not in ARRAY_ROLES})
+    options = Options.of({name: x for name, x in given.items() if name not in ARRAY_ROLES})
+    if options.rule is None or given.get("scores") is None:
+        return options
+    scores = given["scores"]
+    is_single = np.ndim(scores) == 1 or (np.ndim(scores) == 2 and np.shape(scores)[1] == 1)
+    return (
+        _for_single_score(options, _rule_of(options), column_names(scores))
+        if is_single
+        else options
+    )
+
+
+def _for_single_score(
+    options: Options, rule: "DecisionRule | None", names: Sequence[str]
+) -> Options:
+    """Unless something says otherwise, it is the score that the rule's threshold was made for."""
+    if rule is None or rule.threshold is None or options.positive is not None:
+        return options
+    if options.score_classes or named_classes(names, rule.classes.names):
+        return options
+    return replace(options, positive=rule.classes.labels[rule.positive])
 
 
 def table_evaluation(
@@ -49,6 +73,8 @@ def table_evaluation(
         if rule is not None and layout.scores and not rule.keeps_predictions:
             # The rule replaces the predictions, so whatever is wrong with them does not matter.
             layout = replace(layout, pred=None, confidence=None)
+        if len(layout.scores) == 1:
+            options = _for_single_score(options, rule, layout.scores if layout.scores_named else ())
         is_lazy = on_disk or is_on_disk(source)
         with_ids = with_ids and options.keep_rows
         predictions = from_table(table, layout, options, in_memory=not is_lazy, with_ids=with_ids)

@@ -40,7 +40,7 @@ def _kind(model: ModelAnalysis, scoring: Scoring) -> Iterator[Finding]:
         yield Finding("unnormalised-scores", "warning", (), text)
     if declared or scoring.kind != "raw" or len(scoring.classes) < 2 or predictions.source is None:
         return
-    if scoring.single and model.options.threshold is not None:
+    if scoring.single and (model.options.threshold is not None or model.options.rule is not None):
         # A score that is cut in its own units was never meant as a probability.
         return
     is_outside = scoring.single or holds_throughout(model, "sum to 1")
