@@ -207,9 +207,9 @@ def positive_tables(report: Report, code: int) -> Iterator[TableBlock]:
     tp, fp, fn, tn = (each[code] for each in (counts.tp, counts.fp, counts.fn, counts.tn))
     shares = {
         "recall": ("sensitivity (recall)", tp, tp + fn, "found"),
-        "specificity": ("specificity", tn, tn + fp, "others not flagged"),
+        "specificity": ("specificity", tn, tn + fp, "others cleared"),
         "precision": ("PPV (precision)", tp, tp + fp, "flagged are right"),
-        "npv": ("NPV", tn, tn + fn, "not flagged are others"),
+        "npv": ("NPV", tn, tn + fn, "cleared are right"),
     }
     lines = [
         (measure(key), title, f"{amount(top)} of {amount(bottom)} {words}")
@@ -223,7 +223,7 @@ def positive_tables(report: Report, code: int) -> Iterator[TableBlock]:
         rows.append([title, replace(Figure.of(estimate), is_marked=is_marked), words])
     notes = footnotes.lines()
     if report.selection.answering:
-        notes.append("A row without an answer counts as not flagged.")
+        notes.append("A row without an answer counts as cleared.")
     yield TableBlock([f"positive: {cut(name, 30)}", "", ""], rows, notes=notes, align="<<<")
     if answering := [each for each in report.selection.per_class if each.by_class]:
         yield class_table(report, answering, report.real_classes, "")
