@@ -109,13 +109,13 @@ def simulate(rows, draw, draws):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--draws", type=int, default=1000)
+    parser.add_argument("--draws", type=int, default=250)
     parser.add_argument("--data", type=Path, help="a folder with the CIFAR predictions")
     parser.add_argument("--all", action="store_true", help="show every measure")
     args = parser.parse_args()
     error = (0.95 * 0.05 / args.draws) ** 0.5
     print(f"{args.draws} draws; the standard error of one coverage is {error:.3f}.\n")
-    print("| Population | Design | Worst coverage | Median coverage | Median width |")
+    print("| Population | Design | Worst coverage | Width | Width of a change |")
     print("|---|---|---|---|---|")
     for name, rows, size in cases(args.data):
         rows = with_others(rows)
@@ -125,12 +125,13 @@ def main():
             ("prevalence", rebalanced(rows, size)),
         ):
             results = simulate(rows, draw, args.draws)
-            worst, (coverage, width) = (
-                min(results, key=results.get),
-                np.median([*results.values()], 0),
+            worst = min(results, key=results.get)
+            own, changes = (
+                np.median([width for x, (_, width) in results.items() if ("change" in x) == wanted])
+                for wanted in (False, True)
             )
             lowest = f"{results[worst][0]:.3f} ({worst})"
-            print(f"| {name} | {design} | {lowest} | {coverage:.3f} | {width:.2f} |", flush=True)
+            print(f"| {name} | {design} | {lowest} | {own:.2f} | {changes:.2f} |", flush=True)
             if args.all:
                 print("; ".join(f"{x} {c:.3f} {w:.2f}" for x, (c, w) in results.items()))
 

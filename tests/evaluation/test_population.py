@@ -230,3 +230,19 @@ def test_a_large_stratum_that_shows_no_error_may_hold_some():
 def test_refusals(options, saying):
     with pytest.raises(cw.InputError, match=saying):
         cw.evaluate_table(table(), **options)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "report digits_a.csv",
+        "compare digits_a.csv digits_b.csv",
+        "check digits_a.csv --require accuracy>=0.5",
+        "check digits_a.csv --baseline digits_a.csv",
+        "rank digits_a.csv digits_b.csv",
+        "tune digits_b.csv --recall one=0.9",
+    ],
+)
+def test_even_the_brief_form_says_what_was_restated(line, workspace, command):
+    printed = command.text(*line.split(), "--prevalence", "one=0.5", "--brief")
+    assert '"one" 50%' in " ".join(printed.split())

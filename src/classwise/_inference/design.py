@@ -56,6 +56,20 @@ class Units:
         """For one copy of each unit, the weighted sum of a term that each cell's rows have."""
         return sum_by(self.of_cell, self.weight * term)
 
+    @cached_property
+    def jackknife_weights(self) -> Floats:
+        """Quenouille and Tukey's (n - 1) / n, for all copies of units of unequal weight."""
+        weights: Floats = self.copies * np.maximum(
+            1 - self.mass / (self.copies * self.mass).sum(), 0
+        )
+        return weights
+
+    def bias(self, steps: Floats) -> float:
+        """Of a figure, from how it changes without each unit in turn."""
+        bias = float((self.jackknife_weights * steps).sum())
+        # Over trillions of rows, rounding in the steps adds up to more than any true bias.
+        return bias if abs(bias) > 1e-15 * self.jackknife_weights.sum() else 0
+
 
 class EffectiveSizes(NamedTuple):
     """In independent rows. A unit counts as one row that has the weight of all its rows."""
@@ -252,11 +266,17 @@ class SamplingDesign:
 
     def jackknife(self, steps: Floats) -> tuple[float, float]:
         """The bias and variance of a figure, from how it changes without each unit in turn."""
-        weighted = self._jackknife_weights * steps
-        bias = float(weighted.sum())
-        # Over trillions of rows, rounding in the steps adds up to more than any true bias.
-        is_real = abs(bias) > 1e-15 * self._jackknife_weights.sum()
-        return bias if is_real else 0, max(float((weighted * steps).sum()) - self._saving(steps), 0)
+        variance = float((self.units.jackknife_weights * steps * steps).sum())
+        return self.units.bias(steps), max(variance - self._saving(steps), 0)
+
+    @cached_property
+    def mean_units(self) -> Units | None:
+        """For each stratum its mean unit, as often as it has units."""
+        if self._strata is None:
+            return None
+        _, stratum = renumbered(self._strata.of_unit)
+        copies, of_cell = sum_by(stratum, self.units.copies), stratum[self.units.of_cell]
+        return Units(of_cell, self.cells.weight / copies[of_cell], copies)
 
     def mean(self, term: Floats) -> float:
         """Of a term that each cell's rows have."""
@@ -317,12 +337,6 @@ class SamplingDesign:
             return None
         of_unit = _table(self.units.of_cell, stratum)
         return None if of_unit is None else Strata(of_unit, self.units.copies, self.units.mass)
-
-    @cached_property
-    def _jackknife_weights(self) -> Floats:
-        """Quenouille and Tukey's (n - 1) / n, for all copies of units of unequal weight."""
-        weights: Floats = self.units.copies * np.maximum(1 - self.units.mass / self._total, 0)
-        return weights
 
     @property
     def _cluster(self) -> Ints | None:

@@ -132,12 +132,11 @@ class Jackknife:
     def _uncertainty(self, measure: Measure, shift: float, pseudo: float) -> Uncertainty:
         design, hits = self.sample.design, _pseudo_count(measure)
         bias, variance = design.jackknife(_contrast(self._steps(measure, -1, 0)))
-        # Under strata one heavy row can outweigh a class. In simulation the jackknife then sees
-        # about half the bias, the shift is less to be trusted, and a change has a longer tail.
+        bias -= self._bias_between_strata(measure)
+        # The bias is itself a rough estimate, so half of it counts as noise. Under strata one heavy
+        # row can outweigh a class: all of it does, the shift is rougher, and tails are longer.
+        observed = variance + (bias if design.is_stratified else bias / 2) ** 2
         caution = {"kept": 0.75, "far": 2.5} if design.is_stratified else {}
-        bias *= 2 if design.is_stratified else 1
-        # The bias is itself a rough estimate, so half of it counts as noise.
-        observed = variance + (bias / 2) ** 2
         if hits:
             # The jackknife fails at a kink (Miller, 1974), so take the delta method on the smoothed
             # counts. The added hits vary as real ones do, and take the place of the bias.
@@ -156,6 +155,22 @@ class Jackknife:
             z = normal_quantile(self.sample.level)
             pseudo = (z / (design.effective_size + z * z)) ** 2
         return Uncertainty(shift - bias, observed, pseudo, design.df, variance, **caution)
+
+    def _bias_between_strata(self, measure: Measure) -> float:
+        """The part of the jackknife's bias that comes from the strata's sizes, which are fixed."""
+        if not self._between_strata:
+            return 0
+        steps = _contrast([each.steps(measure) for each in self._between_strata])
+        return self._between_strata[0].parts.units.bias(steps)
+
+    @cached_property
+    def _between_strata(self) -> list[Replicates]:
+        """Without the mean unit of each stratum in turn."""
+        units, models = self.sample.design.mean_units, self.sample.models
+        if units is None:
+            return []
+        parts = UnitCounts.of(units, [model.decisions for model in models], models[0].size)
+        return [Replicates(model, self.classes, parts, at, -1) for at, model in enumerate(models)]
 
     def _pseudo_steps(self, measure: Measure, copies: float) -> list[Floats]:
         """For each model, what one more row would do: were it right, and were it wrong."""

@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     from classwise._render.html.parts import PagePart, Section
     from classwise._render.plots.panel import Panel
 
+# These notes say what the figures are, so the brief form keeps them.
+_ALWAYS = ("restated", "stratified")
+
 
 class Showable(Protocol):
     def prepare(self) -> None: ...
@@ -62,7 +65,7 @@ class View(ABC, Generic[_Result]):
         if not self.display.brief:
             return self.blocks()
         return [
-            Notices([x for x in each.findings if x.severity == "warning"])
+            Notices([x for x in each.findings if x.severity == "warning" or x.code in _ALWAYS])
             if isinstance(each, Notices)
             else each
             for each in self.brief()

@@ -8,7 +8,7 @@ from classwise._render.blocks import Block, Facts, Notices, Paragraph, TableBloc
 from classwise._render.cells import Cell, Figure, Judgement, Term
 from classwise._render.csv_text import Record
 from classwise._render.html.parts import Section
-from classwise._render.tables import MOST_SHOWN, description, population_name, recipe_note
+from classwise._render.tables import MOST_SHOWN, description, recipe_note
 from classwise._render.views.base import ShownModel, View
 from classwise._render.views.comparison import ComparisonView, method_note, pairing_facts
 from classwise._render.views.report import ReportView
@@ -58,12 +58,7 @@ class CheckView(View[Gate]):
     def brief(self) -> list[Block]:
         """Its words on runs are kept, since a pass means something else for a recipe."""
         notes = [x for x in self.blocks() if isinstance(x, Paragraph) and x.tone == "quiet"]
-        gate = self.result
-        reports = [gate.report] if gate.report else [each.candidate for each in gate.comparisons]
-        restated = [
-            Paragraph(f"Figures are {x}.", "quiet") for x in map(population_name, reports) if x
-        ]
-        return [*super().brief(), *notes, *restated[:1]]
+        return [*super().brief(), *notes]
 
     def records(self) -> Iterable[Record]:
         yield from self.result.document()["conditions"]

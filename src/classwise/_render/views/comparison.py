@@ -39,7 +39,6 @@ from classwise._render.tables import (
     confused_pair,
     description,
     interval_name,
-    population_name,
     recipe_name,
 )
 from classwise._render.views.base import ShownModel, View
@@ -92,10 +91,7 @@ class ComparisonView(View[Comparisons]):
             ]
             sides = {"baseline": each.baseline, "candidate": each.candidate}
             recipes = [f"{role}: {recipe_name(x) or 'one run'}" for role, x in sides.items()]
-            populations = filter(None, dict.fromkeys(map(population_name, sides.values())))
-            facts = Facts(
-                [*figures, *(recipes if each.is_of_recipes else populations), *_method(each)]
-            )
+            facts = Facts([*figures, *(recipes if each.is_of_recipes else ()), *_method(each)])
             blocks += verdict_line(summary(each)), facts, Notices(each.findings)
         return blocks
 
