@@ -58,6 +58,11 @@ def test_zero_weight_is_removal(name):
 
 def test_a_better_model_moves_it_in_its_own_direction(name):
     (metric,) = (each for each in all_metrics() if each.name == name)
+    if name == "share":
+        # It describes the rows, so it has no direction: no model moves it.
+        shares = (cw.evaluate(TRUTH, each)["share", 0].value for each in (TRUTH, PRED))
+        assert list(shares) == near([np.mean(TRUTH == 0)] * 2)
+        return
     key = forms(metric)[bool(metric.averages)].name
     perfect = cw.evaluate(TRUTH, scores=np.eye(4)[TRUTH])[key]
     answers = SCORES.argmax(axis=1)

@@ -68,8 +68,8 @@ def figure(name: str) -> tuple[Measure, str | None]:
 def check_form(found: Measure, has_class: bool) -> None:
     if found.per_class and not has_class:
         raise InputError(
-            f"{found.name} has a value for each class. Name a class, as in {found.name}[cat], "
-            f"or an average, as in macro_{found.name}."
+            f"{found.name} has a value for each class. Name a class, as in {found.name}[cat]"
+            f"{f', or an average, as in macro_{found.name}' * bool(found.metric.averages)}."
         )
     if has_class and not found.per_class:
         raise InputError(f"{found.name} is one value for all classes, so it takes no class.")
