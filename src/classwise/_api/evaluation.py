@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -147,8 +147,12 @@ class Evaluation(Result[Report]):
         *,
         recall: Mapping[Any, float] | None = None,
         precision: Mapping[Any, float] | None = None,
+        specificity: Mapping[Any, float] | None = None,
         maximize: str | None = None,
         costs: TableLike | None = None,
+        answered_accuracy: float | None = None,
+        calibrate: Literal["temperature", "bias"] | None = None,
+        guarantee: bool = False,
         seed: int | None = None,
     ) -> Tuning:
         """Find a better way to turn the probabilities into answers, without retraining.
@@ -156,16 +160,29 @@ class Evaluation(Result[Report]):
         Args:
             recall: The least recall for each of some classes, such as `{"cat": 0.9}`.
             precision: The same for precision. Targets are met with the least harm.
+            specificity: The same for the share of other rows that are not given the class.
             maximize: A metric, such as "macro_f1" or "f1[cat]", to raise within the targets.
             costs: In place of those, the cost of each answer, with actual classes in rows: a
                 file, a table, nested dicts or an array.
+            answered_accuracy: Abstain on the least sure rows until the rest are this accurate.
+            calibrate: First rescale the probabilities, or also shift each class's.
+            guarantee: Make the targets hold on new rows, at the evaluation's `level`.
             seed: Settles the folds on which the gain is measured; else the evaluation's.
         """
         from classwise._api.tuning import Tuning
         from classwise._results.tuning import tune
         from classwise._tuning.goal import Request
 
-        request = Request.of(recall, precision, maximize, costs)
+        request = Request.of(
+            recall=recall,
+            precision=precision,
+            specificity=specificity,
+            maximize=maximize,
+            costs=costs,
+            answered_accuracy=answered_accuracy,
+            calibrate=calibrate,
+            guarantee=guarantee,
+        )
         report = (
             self._result
             if isinstance(self._result, RowsReport)

@@ -11,7 +11,7 @@ from classwise._common.private import PrivateConstructor
 from classwise._inputs.options import as_list
 from classwise._metrics.catalogue import measure
 from classwise._render.blocks import Display
-from classwise._render.plots import changes, estimates, matrix, ranking, scores
+from classwise._render.plots import changes, estimates, matrix, ranking, scores, tuning
 from classwise._render.plots.panel import shown
 from classwise._results.comparison import PairComparison
 from classwise._results.confusions import Normalize
@@ -123,3 +123,11 @@ class TuningPlots(metaclass=PrivateConstructor):
     def trade_off(self, ax: Axes | None = None) -> Axes:
         """What the class's precision and the other classes pay for each level of its recall."""
         return shown(changes.trade_off(self._tuned), ax)
+
+    def abstention(self, ax: Axes | None = None) -> Axes:
+        """The accuracy of the answers against the share of rows that are answered."""
+        return shown(tuning.abstention(self._tuned), ax)
+
+    def calibration(self, ax: Axes | None = None) -> Axes:
+        """Accuracy against confidence, before and after calibration."""
+        return shown(tuning.calibration(self._tuned), ax)

@@ -30,7 +30,7 @@ class Tuning(Result[Tuned]):
 
     @property
     def reached(self) -> bool:
-        """Whether the rule meets every target on the rows that it was tuned on."""
+        """Whether the rule meets every target on these rows, or guarantees it if asked to."""
         return self._result.reached
 
     @property

@@ -210,6 +210,10 @@ def tune(
         Mapping[str, str] | None,
         Option(_TARGETS, "Be right this often when answering a class.", essential=True),
     ] = None,
+    specificity: Annotated[
+        Mapping[str, str] | None,
+        Option(_TARGETS, "Keep at least this share of the other rows out of a class."),
+    ] = None,
     maximize: Annotated[
         str | None,
         Option(
@@ -221,6 +225,13 @@ def tune(
     costs: Annotated[
         str | None, Option(INPUT_FILE, "The cost of each answer, with actual classes in rows.")
     ] = None,
+    answered_accuracy: Annotated[
+        str | None, Option(Value("SHARE", "one"), "Abstain until the answers are this accurate.")
+    ] = None,
+    calibrate: Annotated[
+        str | None, Option(Value("METHOD", "one"), "Mend the probabilities: temperature or bias.")
+    ] = None,
+    guarantee: Annotated[bool, Option(SWITCH, "Make the targets hold on new rows.")] = False,
     save_rule: Annotated[
         str | None, Option(OUTPUT_FILE, "Save the rule as JSON, for --rule.", essential=True)
     ] = None,
@@ -233,7 +244,7 @@ def tune(
     Examples:
       classwise tune predictions.csv --recall cat=0.9 --save-rule rule.json
       classwise tune predictions.csv --maximize macro_f1
-      classwise tune predictions.csv --costs costs.csv
+      classwise tune predictions.csv --answered-accuracy 0.98 --guarantee
     """
     from classwise._tuning.goal import Request
 
@@ -242,6 +253,10 @@ def tune(
         "precision": precision,
         "maximize": maximize,
         "costs": costs,
+        "specificity": specificity,
+        "answered_accuracy": answered_accuracy,
+        "calibrate": calibrate,
+        "guarantee": guarantee,
     }
     # A mistake in the goal is refused before a large file is read.
     Request.of(**goal)

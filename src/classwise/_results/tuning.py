@@ -1,9 +1,14 @@
 """A tuned rule and what it is expected to do on new rows: figures, verdict and document."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 
-from classwise._common.words import listed
+import numpy as np
+
+from classwise._common.arrays import Floats
+from classwise._common.errors import InputError, option
+from classwise._common.words import listed, percent
 from classwise._inputs.options import Options
 from classwise._metrics.catalogue import measure
 from classwise._results.comparison import PairComparison
@@ -24,13 +29,17 @@ from classwise._results.same_rows import SameRows
 from classwise._results.selection import Selection, select
 from classwise._results.stored import stored_comparisons
 from classwise._results.verdicts import Summary, what_changed, who_gained
-from classwise._tally.counts.confusion import ClassCounts
 from classwise._tally.pairs.paired import Paired
+from classwise._tuning.abstention import Abstention
 from classwise._tuning.costs import MeanCost, cheapest_rule, cost_table, mean_cost
-from classwise._tuning.fit import against_baseline, fit_weights
+from classwise._tuning.fit import Fit, against_baseline, fit
 from classwise._tuning.goal import Aim, Goal, Request
-from classwise._tuning.rule import Decide, DecisionRule, usable_scoring
-from classwise._tuning.trade_off import TradeOff, trade_off
+from classwise._tuning.rule import Decide, DecisionRule, plain_rule, usable_scoring
+from classwise._tuning.trade_off import TradeOff, threshold_trade_off, trade_off
+from classwise._tuning.units import EVEN_ODDS
+
+_OF_ABSTAINING = ("missing-answers", "class-worse")
+_OF_CALIBRATION = ("log_loss", "ece", "brier")
 
 
 @dataclass(frozen=True)
@@ -58,6 +67,12 @@ class Tuned:
     cost: MeanCost | None = None
     # For a goal about one class.
     trade_off: TradeOff | None = None
+    # The level at which the targets were to be guaranteed.
+    guarantee: float | None = None
+    # On these rows, equally long: "abstain_below", "answer_rate" and "answered_accuracy".
+    abstention: Mapping[str, Floats] | None = None
+    # The bins of confidence before calibration, and after it.
+    reliability: tuple[Mapping[str, Floats], ...] = ()
 
     @property
     def reached(self) -> bool:
@@ -73,7 +88,8 @@ class Tuned:
             else f"{self.title(each.aim)} at least {each.aim.target:g}"
             for each in self.attained
         ]
-        return listed(aims) or "the least cost"
+        aims += ["the least cost"] * (self.cost is not None)
+        return listed(aims) or "calibration"
 
     def title(self, aim: Aim) -> str:
         title = measure(aim.metric).title
@@ -89,40 +105,113 @@ class Tuned:
 
 
 def tune(report: RowsReport, request: Request, options: Options) -> Tuned:
-    usable_scoring(report.predictions, "Tuning")
+    predictions, table = report.predictions, None
+    start = _start(report, request, options)
     if request.costs is not None:
-        return _for_costs(report, request.costs, options)
-    goal = request.goal(report.predictions)
-    fit = fit_weights(report.predictions, goal, options.seed)
-    comparison = _AgainstBaseline(report, fit.paired, goal, options)
-    movable = goal.movable(fit.sample.scored)
-    assert fit.rule.weights is not None
-    return Tuned(
-        fit.rule,
-        comparison,
-        in_order([*checks.weight_findings(goal, fit, comparison), *comparison.findings]),
-        tuple(_attained(aim, fit.counts, comparison) for aim in goal.aims),
-        trade_off=trade_off(fit.sample, movable[0], fit.rule.weights[movable[0]])
-        if len(movable) == 1
-        else None,
-    )
+        table = cost_table(request.costs, predictions, options)
+        start = cheapest_rule(table, predictions)
+    goal, level = request.goal(predictions), options.level if request.guarantee else None
+    if table is not None and not request.calibrate:
+        # Nothing is fitted, so every row is as good as new.
+        paired = against_baseline(predictions, Decide.on(predictions, start).paired, start)
+        comparison = _AgainstBaseline(report, paired, goal, options)
+        tuned = Tuned(start, comparison, comparison.findings)
+    else:
+        fitted = fit(
+            predictions, start, goal, calibrate=request.calibrate, level=level, seed=options.seed
+        )
+        paired, comparison = fitted.paired, _AgainstBaseline(report, fitted.paired, goal, options)
+        # Rows without an answer are what was asked for.
+        is_expected = request.answered_accuracy is not None
+        found = (x for x in comparison.findings if not (is_expected and x.code in _OF_ABSTAINING))
+        sides = (comparison.baseline, comparison.candidate) if request.calibrate else ()
+        tuned = Tuned(
+            fitted.rule,
+            comparison,
+            in_order([*checks.fit_findings(fitted, comparison), *found]),
+            tuple(_attained(aim, fitted, comparison) for aim in fitted.goal.aims),
+            trade_off=_trade_off(fitted),
+            guarantee=level,
+            abstention=_abstention(fitted),
+            reliability=tuple(bins for side in sides if (bins := side.reliability)),
+        )
+    if table is None:
+        return tuned
+    findings = in_order([*checks.cost_findings(table, comparison), *tuned.findings])
+    return replace(tuned, findings=findings, cost=mean_cost(table, paired.confusion, options.level))
 
 
-def _attained(aim: Aim, counts: ClassCounts, comparison: PairComparison) -> Attained:
-    classes, new = comparison.classes, comparison.candidate.estimate(aim.metric, aim.code or 0)
-    is_met = aim.target is None or not aim.shortfall(counts, classes)
-    return Attained(aim, float(aim.value(counts, classes)), is_met, new.value, new.low, new.high)
-
-
-def _for_costs(report: RowsReport, costs: object, options: Options) -> Tuned:
+def _start(report: RowsReport, request: Request, options: Options) -> DecisionRule:
+    """The kind of rule that suits the scores and the request, before anything is fitted."""
     predictions = report.predictions
-    table = cost_table(costs, predictions, options)
-    rule = cheapest_rule(table, predictions)
-    # Nothing is fitted, so every row is as good as new.
-    paired = against_baseline(predictions, Decide.on(predictions, rule).paired)
-    comparison = _AgainstBaseline(report, paired, Goal(), options)
-    findings = in_order([*checks.cost_findings(table, comparison), *comparison.findings])
-    return Tuned(rule, comparison, findings, cost=mean_cost(table, paired.confusion, options.level))
+    today = (
+        getattr(predictions.rows_for("Tuning").maker.decide, "rule", None)
+        if predictions.reader
+        else None
+    )
+    if today is not None and (today.temperature or today.abstain_below):
+        raise InputError(
+            f"Tuning starts from the model's own scores, so it takes no {option('rule')} that "
+            "calibrates or abstains. Leave it out, and give all the goals to one tuning."
+        )
+    abstains = request.answered_accuracy is not None
+    if abstains and predictions.input.has_confidence and not request.calibrate:
+        return DecisionRule(predictions.classes, abstain_below=0.0)
+    plain = plain_rule(predictions)
+    is_weighing = bool(request.targets or request.maximize)
+    if len(plain.classes) == 2 and is_weighing:
+        assert predictions.scoring is not None
+        named = [options.positive, *(label for _, label, _ in request.targets)]
+        named.append(request.maximize and request.maximize[1])
+        places = [at for x in named if x is not None and (at := plain.classes.find(x)) is not None]
+        positive = 1 if predictions.scoring.single or not places else places[0]
+        if request.calibrate:
+            usable_scoring(predictions, "Calibration")
+        return replace(
+            plain, weights=None, threshold=EVEN_ODDS.get(plain.score_kind, 0.0), positive=positive
+        )
+    usable_scoring(predictions, "Tuning")
+    if request.guarantee and request.maximize and request.maximize[1] is None:
+        raise InputError(
+            f"{option('guarantee', True)} does not go with {option('maximize')} of an overall "
+            "metric among more than two classes, which fits every weight to the rows that would "
+            "test the target. Maximize one class's metric, such as recall[cat]."
+        )
+    return plain
+
+
+def _attained(aim: Aim, fitted: Fit, comparison: PairComparison) -> Attained:
+    new = comparison.candidate.estimate(aim.metric, aim.code or 0)
+    is_met = aim.target is None or fitted.is_reached
+    is_met = is_met or not (aim.guarantee or aim.shortfall(fitted.counts))
+    tuned = float(aim.value(fitted.counts, comparison.classes))
+    return Attained(aim, tuned, is_met, new.value, new.low, new.high)
+
+
+def _trade_off(fitted: Fit) -> TradeOff | None:
+    rule, sample = fitted.rule, fitted.sample
+    movable = fitted.goal.movable(sample.scored)
+    if rule.threshold is not None:
+        column = movable[0] if len(movable) == 1 else rule.positive
+        return threshold_trade_off(sample, rule, sample.scored[column])
+    if len(movable) != 1 or rule.weights is None:
+        return None
+    return trade_off(sample, movable[0], rule.weights[movable[0]])
+
+
+def _abstention(fitted: Fit) -> dict[str, Floats] | None:
+    if fitted.rule.abstain_below is None:
+        return None
+    curve = Abstention.of(fitted.sample)
+    if not len(curve.levels):
+        return None
+    rates = curve.trials / fitted.sample.mass.sum()
+    places = np.unique(rates.searchsorted(np.linspace(0.01, 1, 100)).clip(max=len(rates) - 1))
+    return {
+        "abstain_below": np.array([curve.below(at) for at in places]),
+        "answer_rate": rates[places],
+        "answered_accuracy": (curve.hits / curve.trials)[places],
+    }
 
 
 class _AgainstBaseline(SameRows):
@@ -130,14 +219,17 @@ class _AgainstBaseline(SameRows):
 
     def __init__(self, report: RowsReport, paired: Paired, goal: Goal, options: Options) -> None:
         super().__init__(paired, options, ("today's rule", "the tuned rule"), (report, report))
-        self._aimed = ("recall", *(aim.metric for aim in goal.aims))
+        self._aimed = ["recall", *(aim.metric for aim in goal.aims)]
+        self._aimed += ["answer_rate"] * ("answered_accuracy" in self._aimed)
+        self._aimed += _OF_CALIBRATION if paired.candidate.scoring else ()
 
     @property
     def selection(self) -> Selection:
-        """The goal's own metrics are always among them, and none that a rule cannot change."""
-        asked, aimed = (select(names) for names in (self.baseline.options.metrics, self._aimed))
-        wanted = (each for each in (*asked.all, *aimed.all) if each.metric.needs == "labels")
-        return Selection.of(wanted, is_named=asked.is_named)
+        """The goal's own metrics are always among them, and none that the rule cannot change."""
+        asked, aimed = select(self.baseline.options.metrics), select(tuple(self._aimed))
+        wanted = [*(each for each in asked.all if each.metric.needs == "labels"), *aimed.all]
+        has_answers = self.paired.baseline.has_answers
+        return Selection.of(wanted, is_named=asked.is_named, has_answers=has_answers)
 
 
 _GAINS = {
@@ -153,32 +245,67 @@ def tuning_summary(tuned: Tuned) -> Summary:
     missed = [
         f"{tuned.title(each.aim)} is {each.tuned:.3f}" for each in tuned.attained if not each.is_met
     ]
-    if missed:
+    comparison, level = tuned.comparison, f"{100 * (tuned.guarantee or 0):g}%"
+    if missed and tuned.guarantee:
+        outcome, headline = "worse", f"Out of reach: a {level} guarantee of {tuned.goal}."
+    elif missed:
         best = listed(missed, 3)
         outcome, headline = (
             "worse",
-            f"Out of reach: {tuned.goal}. With the best rule found, {best}.",
+            f"Out of reach: {tuned.goal}. With the best rule found, {best} on these rows.",
         )
     elif all(each.aim.target is None for each in tuned.attained):
         headline = _GAINS[outcome].format(tuned.goal)
+        if not comparison.selection.has_answers:
+            outcome, headline = "better", f"Tuned on these rows for {tuned.goal}."
+    elif tuned.guarantee:
+        outcome, headline = (
+            "better",
+            f"Guaranteed on new rows, with {level} confidence: {tuned.goal}.",
+        )
     elif tuned.rule.is_plain:
         outcome, headline = "better", f"Already met by taking the highest score: {tuned.goal}."
     else:
         outcome, headline = "better", f"Reached on these rows: {tuned.goal}."
-    return Summary(outcome, headline, tuple(filter(None, (gain, who_gained(tuned.comparison)))))
+    said = [gain]
+    if tuned.rule.temperature is not None:
+        said = [*(_changed(comparison, name)[1] for name in ("log_loss", "ece")), *said]
+    if tuned.rule.abstain_below is not None:
+        said.append(_answered(comparison))
+    elif comparison.selection.has_answers:
+        said.append(who_gained(comparison))
+    words = " ".join(filter(None, said))
+    return Summary(outcome, headline, (f"Expected on new rows: {words}",) if words else ())
+
+
+def _answered(comparison: PairComparison) -> str:
+    candidate = comparison.candidate
+    rates = candidate.values(measure("answer_rate").for_classes).value
+    codes = [code for code in np.argsort(rates, kind="stable")[:3].tolist() if rates[code] < 1]
+    least = [f"{named(comparison.classes, code)} ({percent(rates[code])})" for code in codes]
+    text = f"The rule answers {percent(candidate.estimate('answer_rate').value)} of the rows."
+    return text + f" The classes answered least are {listed(least)}." * (len(least) > 1)
+
+
+def _changed(
+    comparison: PairComparison, name: str, code: int = 0, title: str = ""
+) -> tuple[Verdict, str]:
+    change = comparison.difference(name, code)
+    # One figure was named beforehand, so its test needs no correction for the other classes.
+    found = comparison.verdict(measure(name), change, change.p)
+    return found, what_changed(title or measure(name).title, replace(change, verdict=found))
 
 
 def _gain(tuned: Tuned) -> tuple[Verdict, str]:
     """What happened to the cost, or to the figure to maximize."""
     if tuned.cost is not None:
         return _saving(tuned.cost)
+    if not tuned.attained:
+        return _changed(tuned.comparison, "log_loss")[0], ""
     aim, comparison = tuned.attained[0].aim, tuned.comparison
     if aim.target is not None or not (comparison.fixed or comparison.broken):
         return "unclear", ""
-    change = comparison.difference(aim.metric, aim.code or 0)
-    # One figure was named beforehand, so its test needs no correction for the other classes.
-    found = comparison.verdict(measure(aim.metric), change, change.p)
-    return found, what_changed(tuned.title(aim), replace(change, verdict=found))
+    return _changed(comparison, aim.metric, aim.code or 0, tuned.title(aim))
 
 
 def _saving(cost: MeanCost) -> tuple[Verdict, str]:
@@ -201,6 +328,12 @@ def _document(tuned: Tuned) -> Document:
             "findings": finding_entries(tuned.findings),
             "comparison": tuned.comparison.entry(),
             "trade_off": trade and _trade_entry(trade),
+            "guarantee": tuned.guarantee,
+            "abstention": tuned.abstention and _points(tuned.abstention),
+            "reliability": dict(
+                zip(("before", "after"), map(_points, tuned.reliability), strict=False)
+            )
+            or None,
         },
         rule_document(tuned.rule)["format"],
     )
@@ -224,6 +357,9 @@ def stored_tuning(document: Document) -> Tuned:
         tuple(attained),
         cost and MeanCost(*(stored_column([cost], key).item() for key in cost)),
         trade and _stored_trade(trade),
+        document.get("guarantee"),
+        _columns(document["abstention"]) if document.get("abstention") else None,
+        tuple(map(_columns, (document.get("reliability") or {}).values())),
     )
 
 
@@ -238,17 +374,22 @@ def _aim_entry(tuned: Tuned, attained: Attained) -> Document:
     }
 
 
+def _points(columns: Mapping[str, Floats]) -> list[Document]:
+    points = zip(*(np.asarray(column, float).tolist() for column in columns.values()), strict=True)
+    return [dict(zip(columns, map(number, each), strict=True)) for each in points]
+
+
+def _columns(points: list[Document]) -> dict[str, Floats]:
+    return {key: stored_column(points, key) for key in points[0]}
+
+
 def _trade_entry(trade: TradeOff) -> Document:
-    points = zip(*(column.tolist() for column in trade.columns.values()), strict=True)
-    return {
-        "class": trade.name,
-        "today": trade.today,
-        "chosen": trade.chosen,
-        "points": [dict(zip(trade.columns, map(number, each), strict=True)) for each in points],
-    }
+    points = _points(trade.columns)
+    return {"class": trade.name, "today": trade.today, "chosen": trade.chosen, "points": points}
 
 
 def _stored_trade(entry: Document) -> TradeOff:
-    columns = {key: stored_column(entry["points"], key) for key in entry["points"][0]}
-    columns["weight"][-1] = math.inf
+    columns = _columns(entry["points"])
+    if "weight" in columns:
+        columns["weight"][-1] = math.inf
     return TradeOff(entry["class"], columns, entry["today"], entry["chosen"])

@@ -5,18 +5,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from classwise._common.arrays import Floats
 from classwise._tally.counts.confusion import ClassCounts
 from classwise._tally.pairs.paired import Paired
 from classwise._tally.predictions import Predictions
 from classwise._tally.rows.coded import Pair, Rows
 from classwise._tally.rows.source import Mapped
+from classwise._tuning.abstention import Abstention
+from classwise._tuning.calibration import Calibration, calibrated
 from classwise._tuning.folds import FOLDS, CrossFit, Folds
 from classwise._tuning.goal import Goal
 from classwise._tuning.line_search import Standings
-from classwise._tuning.rule import Decide, DecisionRule, plain_rule
+from classwise._tuning.rule import Decide, DecisionRule
 from classwise._tuning.sample import TuningRows, draw
 from classwise._tuning.search import best_log_weights, shortfall
+from classwise._tuning.threshold import Thresholds
 
 _MOST_FITS = 5
 
@@ -28,42 +30,81 @@ class Fit:
     counts: ClassCounts
     # The baseline's predictions, and answers from rules that did not see the row.
     paired: Paired
+    # Calibrated as the rule was fitted on them.
     sample: TuningRows
+    goal: Goal
+    is_reached: bool
 
 
-def fit_weights(predictions: Predictions, goal: Goal, seed: int) -> Fit:
-    plain, classes, folds = (
-        plain_rule(predictions),
-        predictions.classes,
-        Folds.of(predictions, seed),
-    )
-    sample = draw(predictions, folds)
-
-    def weighing(log_weights: Floats) -> Decide:
-        return Decide.on(predictions, replace(plain, weights=tuple(np.exp(log_weights).tolist())))
-
+def fit(
+    predictions: Predictions,
+    start: DecisionRule,
+    goal: Goal,
+    *,
+    calibrate: Calibration | None,
+    level: float | None,
+    seed: int,
+) -> Fit:
+    """`start` has the parts that are not fitted. With a `level`, the targets are guaranteed."""
+    folds = Folds.of(predictions, seed)
+    sample = draw(predictions, folds, by_confidence=start.keeps_predictions)
+    goal = goal if level is None else goal.guaranteed(sample, level)
+    starts, given = [start] * FOLDS, sample
+    if calibrate:
+        starts = [calibrated(start, given[given.fold != k], calibrate) for k in range(FOLDS)]
+        start = calibrated(start, given, calibrate)
+        sample = given.calibrated_by(start)
+        # A guarantee is tested on probabilities that were calibrated without the row.
+        for k, each in enumerate(starts if goal.is_guaranteed else ()):
+            sample.logs[given.fold == k] = given[given.fold == k].calibrated_by(each).logs
     aimed = goal
     for _ in range(_MOST_FITS):
-        log_weights = best_log_weights(sample, aimed)
-        decide = weighing(log_weights)
-        counts = predictions.recounted(decide).confusion.counts
+        rule, missed = _serving(start, sample, aimed)
+        counts = predictions.recounted(Decide.on(predictions, rule)).confusion.counts
         # What a sample only just meets, all the rows may only just miss.
-        if not goal.shortfall(counts, classes) or shortfall(Standings(sample, log_weights), aimed):
+        if missed or goal.is_guaranteed or not goal.shortfall(counts):
             break
-        aimed = aimed.raised(counts, classes)
-    rules = [
-        decide
-        if decide.rule.is_plain
-        else weighing(best_log_weights(sample[sample.fold != fold], aimed))
-        for fold in range(FOLDS)
-    ]
-    return Fit(decide.rule, counts, against_baseline(predictions, CrossFit(folds, rules)), sample)
+        aimed = aimed.raised(counts)
+
+    def without(fold: int) -> Decide:
+        if rule.is_plain and not calibrate:
+            return Decide.on(predictions, rule)
+        rest = given[given.fold != fold]
+        rest = rest.calibrated_by(starts[fold]) if calibrate else rest
+        return Decide.on(predictions, _serving(starts[fold], rest, aimed)[0])
+
+    paired = against_baseline(predictions, CrossFit(folds, list(map(without, range(FOLDS)))), rule)
+    is_reached = not (missed if goal.is_guaranteed else goal.shortfall(counts))
+    return Fit(rule, counts, paired, sample, goal, is_reached)
 
 
-def against_baseline(predictions: Predictions, answer: Callable[[Rows], Pair]) -> Paired:
-    # A rule changes no score, so only label metrics are compared.
-    labels = replace(
-        predictions, scoring=None, input=replace(predictions.input, has_confidence=False)
+def _serving(rule: DecisionRule, sample: TuningRows, goal: Goal) -> tuple[DecisionRule, float]:
+    """The rule that serves the goal on these rows, and how far it misses the targets."""
+    if not goal.aims or not len(sample):
+        return rule, 0
+    if goal.aims[0].metric == "answered_accuracy":
+        curve = Abstention.of(sample)
+        if not len(curve.levels):
+            return replace(rule, abstain_below=0.0), 1
+        place, missed = curve.best(goal.aims[0])
+        return replace(rule, abstain_below=curve.below(place)), missed
+    if rule.threshold is not None:
+        threshold, missed = Thresholds.of(sample, rule.positive).best(goal)
+        return replace(rule, threshold=threshold), missed
+    log_weights = best_log_weights(sample, goal)
+    missed = shortfall(Standings(sample, log_weights), goal)
+    return replace(rule, weights=tuple(np.exp(log_weights).tolist())), missed
+
+
+def against_baseline(
+    predictions: Predictions, answer: Callable[[Rows], Pair], rule: DecisionRule
+) -> Paired:
+    # Only calibration changes a score, so otherwise only label metrics are compared.
+    before = replace(
+        predictions,
+        scoring=None if rule.temperature is None else predictions.scoring,
+        input=replace(predictions.input, has_confidence=False),
     )
+    after = replace(before, input=replace(before.input, has_answers=True))
     source = Mapped(predictions.rows_for("Tuning").source(), answer)
-    return Paired.of(source, labels, labels, predictions.classes)
+    return Paired.of(source, before, after, predictions.classes)

@@ -72,10 +72,15 @@ class CrossFit:
 
     def __call__(self, batch: Rows) -> Pair:
         rows, fold = self.folds.split(batch)
-        predicted = rows.predicted.copy()
+        predicted, scores = rows.predicted.copy(), rows.scores
+        if scores is not None and self.rules[0].rule.temperature is not None:
+            scores = replace(scores, values=scores.values.astype(float))
         for number, decide in enumerate(self.rules):
-            predicted[fold == number] = decide(rows[fold == number]).predicted
-        return Pair(rows, replace(rows, predicted=predicted))
+            decided = decide(rows[fold == number])
+            predicted[fold == number] = decided.predicted
+            if scores is not None and decided.scores is not None and scores is not rows.scores:
+                scores.values[fold == number] = decided.scores.values
+        return Pair(rows, replace(rows, predicted=predicted, scores=scores))
 
 
 def _dealt(strata: Ints, random: np.random.Generator) -> Ints:

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
-from classwise._common.arrays import Floats
+from classwise._common.arrays import Floats, divide
 from classwise._common.errors import InputError, option
 from classwise._common.words import quoted
 from classwise._inputs.labels import as_number
+from classwise._inputs.options import choice
 from classwise._metrics.catalogue import figure, measure
 from classwise._metrics.label_kinds import OfCounts
 from classwise._metrics.label_values import label_value
@@ -17,6 +18,9 @@ from classwise._metrics.registry import Measure
 from classwise._tally.counts.confusion import ClassCounts
 from classwise._tally.labels.classes import Classes
 from classwise._tally.predictions import Predictions
+from classwise._tuning.calibration import Calibration
+from classwise._tuning.guarantee import Guarantee
+from classwise._tuning.sample import TuningRows
 
 # Sums of weights differ in their last digits with the order of adding, which must decide nothing.
 DECIMALS = 11
@@ -30,8 +34,34 @@ class Aim:
     # The class, for a per-class metric.
     code: int | None = None
     target: float | None = None
+    guarantee: Guarantee | None = None
+
+    def parts(self, counts: ClassCounts) -> tuple[Floats, Floats]:
+        """The hits and the trials of a target's share."""
+        if self.code is None:
+            return counts.tp.sum(axis=-1), counts.predicted.sum(axis=-1)
+        tp, support, said = (
+            x[..., self.code] for x in (counts.tp, counts.support, counts.predicted)
+        )
+        if self.metric == "specificity":
+            others = counts.support.sum(axis=-1) - support
+            return others - (said - tp), others
+        return tp, support if self.metric == "recall" else said
+
+    def guaranteed(self, sample: TuningRows, risk: float) -> "Aim":
+        own = sample.actual == self.code
+        can_hit = own if self.metric in ("recall", "precision") else ~own
+        can_miss = own if self.metric == "recall" else ~own
+        # A share's variance comes mostly from its misses, which may weigh more than its hits.
+        missing = max(sample.heft(can_miss), sample.heft(can_miss & (sample.right_before == 0)))
+        target, hitting = self.target or 0, sample.heft(can_hit)
+        heft = hitting + target * max(missing - hitting, 0) or 1
+        room = float(sample.mass[can_hit].sum())
+        return replace(self, guarantee=Guarantee(target, risk, heft, room))
 
     def value(self, counts: ClassCounts, classes: Classes) -> Floats:
+        if self.metric == "answered_accuracy":
+            return divide(*self.parts(counts))
         values = label_value(measure(self.metric), counts, classes)
         return values if self.code is None else values[..., self.code]
 
@@ -44,11 +74,18 @@ class Aim:
             value = np.where(value == 0, smoothed - 1, value)
         return np.nan_to_num(value, nan=-1)
 
-    def shortfall(self, counts: ClassCounts, classes: Classes) -> Floats:
-        """How far the target is missed. An undefined figure counts as 0."""
-        reached = np.nan_to_num(self.value(counts, classes))
+    def shortfall(self, counts: ClassCounts, *, along: bool = False) -> Floats:
+        """How far the target is missed. `along` says that the counts are those of nested rules."""
+        return self.missed(*self.parts(counts), along=along)
+
+    def missed(self, hits: Floats, trials: Floats, *, along: bool) -> Floats:
+        """An undefined figure counts as 0."""
+        test = self.guarantee
+        reached = test.bound(hits, trials) if test else np.nan_to_num(divide(hits, trials))
         missed: Floats = np.maximum((self.target or 0) - reached, 0).round(DECIMALS)
-        return missed
+        # Recall and specificity only move one way, so their tests are in sequence already.
+        is_walked = along and self.metric not in ("recall", "specificity")
+        return test.walk(missed, trials) if test and is_walked else missed
 
 
 @dataclass(frozen=True)
@@ -68,13 +105,23 @@ class Goal:
     def about(self, code: int) -> "Goal":
         return Goal(tuple(aim for aim in self.targets if aim.code == code))
 
-    def shortfall(self, counts: ClassCounts, classes: Classes) -> Floats:
-        none = np.zeros(counts.tp.shape[:-1])
-        return sum((aim.shortfall(counts, classes) for aim in self.targets), none)
+    @property
+    def is_guaranteed(self) -> bool:
+        return any(aim.guarantee for aim in self.targets)
 
-    def raised(self, counts: ClassCounts, classes: Classes) -> "Goal":
+    def guaranteed(self, sample: TuningRows, level: float) -> "Goal":
+        """The targets share the risk equally (Bonferroni)."""
+        risk = (1 - level) / len(self.targets)
+        return replace(self, targets=tuple(aim.guaranteed(sample, risk) for aim in self.targets))
+
+    def shortfall(self, counts: ClassCounts, along: tuple[int, ...] = ()) -> Floats:
+        """`along` are the classes whose answers grow or shrink through the counts."""
+        none = np.zeros(counts.tp.shape[:-1])
+        return sum((aim.shortfall(counts, along=aim.code in along) for aim in self.targets), none)
+
+    def raised(self, counts: ClassCounts) -> "Goal":
         """With each target that `counts` miss set higher, by twice the miss."""
-        misses = {aim: float(aim.shortfall(counts, classes)) for aim in self.targets}
+        misses = {aim: float(aim.shortfall(counts)) for aim in self.targets}
         targets = (
             replace(aim, target=min((aim.target or 0) + 2 * miss, 1.0))
             for aim, miss in misses.items()
@@ -89,25 +136,66 @@ class Request:
     targets: tuple[tuple[str, object, float], ...]
     maximize: tuple[Measure, str | None] | None
     costs: Any
+    answered_accuracy: float | None
+    calibrate: Calibration | None
+    guarantee: bool
 
     @classmethod
-    def of(cls, recall: Any, precision: Any, maximize: Any, costs: Any) -> "Request":
-        targets = (*_targets("recall", recall), *_targets("precision", precision))
+    def of(
+        cls,
+        *,
+        recall: Any,
+        precision: Any,
+        specificity: Any,
+        maximize: Any,
+        costs: Any,
+        answered_accuracy: Any,
+        calibrate: Any,
+        guarantee: Any,
+    ) -> "Request":
+        shares = {"recall": recall, "precision": precision, "specificity": specificity}
+        targets = tuple(each for name, x in shares.items() for each in _targets(name, x))
         is_weighing = bool(targets) or maximize is not None
-        if not is_weighing and costs is None:
+        if not is_weighing and all(x is None for x in (costs, answered_accuracy, calibrate)):
             raise InputError(
-                f"Say what to tune for: a target for a class with {option('recall')} or "
-                f"{option('precision')}, a metric such as {option('maximize', 'macro_f1')}, or "
-                f"the cost of each mistake with {option('costs')}."
+                f"Say what to tune for: a target for a class with {option('recall')}, "
+                f"{option('precision')} or {option('specificity')}, a metric such as "
+                f"{option('maximize', 'macro_f1')}, the cost of each mistake with "
+                f"{option('costs')}, when to abstain with {option('answered_accuracy')}, or "
+                f"{option('calibrate', 'temperature')}."
             )
+        levels = [target for *_, target in targets]
+        if answered_accuracy is not None:
+            answered_accuracy = _share(answered_accuracy, option("answered_accuracy"))
+            levels.append(answered_accuracy)
+            others = {x: shares[x] or None for x in shares} | {"maximize": maximize, "costs": costs}
+            for name in (name for name, x in others.items() if x is not None):
+                raise InputError(
+                    f"{option('answered_accuracy')} does not go with {option(name)}: a row that "
+                    "is not answered is a miss, so each would undo the other. Choose one."
+                )
+        if not isinstance(guarantee, bool | np.bool_):
+            raise InputError(
+                f"{option('guarantee')} is True or False. Its level is {option('level')}."
+            )
+        if guarantee and max(levels, default=1) == 1:
+            raise InputError(
+                f"{option('guarantee', True)} needs targets below 1, from {option('recall')}, "
+                f"{option('precision')}, {option('specificity')} or {option('answered_accuracy')}."
+            )
+        if calibrate is not None:
+            calibrate = choice("calibrate", calibrate, get_args(Calibration))
         if is_weighing and costs is not None:
             raise InputError(
                 f"{option('costs')} settles every answer, so it takes no other goal. To catch more "
                 "of a class, raise the costs in its row."
             )
-        return cls(targets, None if maximize is None else _maximized(maximize), costs)
+        highest = None if maximize is None else _maximized(maximize)
+        return cls(targets, highest, costs, answered_accuracy, calibrate, bool(guarantee))
 
     def goal(self, predictions: Predictions) -> Goal:
+        if self.answered_accuracy is not None:
+            return Goal((Aim("answered_accuracy", None, self.answered_accuracy),))
         targets = tuple(
             Aim(metric, _tunable(label, predictions), target)
             for metric, label, target in self.targets
@@ -124,13 +212,14 @@ def _targets(metric: str, given: Any) -> Iterator[tuple[str, object, float]]:
     if given is not None and not isinstance(given, Mapping):
         raise InputError(f'{option(metric)} takes a target for each class, such as {{"cat": 0.9}}.')
     for label, text in (given or {}).items():
-        target = as_number(str(text))
-        if target is None or not 0 <= target <= 1:
-            raise InputError(
-                f"The {metric} target for {quoted(label)} lies between 0 and 1, such as 0.9, "
-                f"not {quoted(text)}."
-            )
-        yield metric, label, target
+        yield metric, label, _share(text, f"The {metric} target for {quoted(label)}")
+
+
+def _share(given: Any, subject: str) -> float:
+    share = as_number(str(given))
+    if share is None or not 0 <= share <= 1:
+        raise InputError(f"{subject} lies between 0 and 1, such as 0.9, not {quoted(given)}.")
+    return share
 
 
 def _maximized(name: Any) -> tuple[Measure, str | None]:
@@ -140,6 +229,8 @@ def _maximized(name: Any) -> tuple[Measure, str | None]:
         problem = "comes from the scores, which a rule leaves as they are"
     elif metric.better == "lower":
         problem = "is better when it is lower"
+    elif metric.also_by_class:
+        problem = f"comes from abstaining: see {option('answered_accuracy')}"
     elif not isinstance(metric, OfCounts):
         problem = f"prices each mistake by its distance: give the distances as {option('costs')}"
     else:

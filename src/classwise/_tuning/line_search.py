@@ -97,6 +97,11 @@ class LineSearch:
         room = np.minimum((high - low) / 2, 1)
         return np.union1d(np.clip(0, low + room, high - room), [0, self.log_weight])
 
+    def at_ranks(self, ranks: Ints) -> Floats:
+        """In order: 0, the present log weight, and those that just win the rows of some ranks."""
+        margins = np.sort(self.margins)[ranks].clip(-_LIMIT, _LIMIT)
+        return np.union1d(margins + _LEAST_GAP / 2, [0, self.log_weight])
+
     def at(self, log_weights: Floats) -> Outcomes:
         """`log_weights` ascend. An infinite one always answers the class."""
         sample, code, size = self.sample, self.code, len(self.sample.classes)

@@ -11,7 +11,7 @@ from classwise._tally.labels.classes import Classes
 from classwise._tally.predictions import Predictions
 from classwise._tally.rows.coded import Rows, stacked
 from classwise._tuning.folds import Folds
-from classwise._tuning.rule import unscored
+from classwise._tuning.rule import DecisionRule, has_unscored, unscored
 
 MOST_ROWS = 500_000
 MOST_SCORES = 25_000_000
@@ -33,6 +33,9 @@ class TuningRows:
     fold: Ints
     # How many rows the whole input stands for.
     rows: float
+    # The same rows as they came, with the weight of one copy of each.
+    drawn_rows: Rows
+    is_scored: Mask
     # How many rows were drawn, where they are not all.
     drawn: int | None = None
 
@@ -40,7 +43,7 @@ class TuningRows:
         return len(self.actual)
 
     def __getitem__(self, rows: Mask) -> "TuningRows":
-        names = ("logs", "actual", "baseline", "mass", "fold")
+        names = ("logs", "actual", "baseline", "mass", "fold", "drawn_rows", "is_scored")
         return replace(self, **{name: getattr(self, name)[rows] for name in names})
 
     @cached_property
@@ -58,29 +61,51 @@ class TuningRows:
         mass: Floats = self.mass * (self.actual == self.baseline)
         return mass
 
+    def calibrated_by(self, rule: DecisionRule) -> "TuningRows":
+        scores, logs = self.drawn_rows.scores, self.logs.copy()
+        assert scores is not None
+        with np.errstate(divide="ignore"):
+            np.log(rule.probabilities(scores, range(len(self.scored))), out=logs[:, :-1])
+        logs[~self.is_scored, :-1] = -np.inf
+        return replace(self, logs=logs)
 
-def draw(predictions: Predictions, folds: Folds) -> TuningRows:
-    assert predictions.scoring is not None
-    classes, scored = predictions.classes, predictions.scoring.classes
+    def heft(self, among: Mask) -> float:
+        """The weight that counts as one independent row of these (Kish). A cluster is one row."""
+        mass, unit = self.mass * among, self.drawn_rows.design.get("cluster")
+        each = self.drawn_rows.weights.weight if unit is None else np.bincount(unit, mass)[unit]
+        assert each is not None
+        return float((mass * each).sum() / mass.sum()) if mass.any() else 0.0
+
+
+def draw(predictions: Predictions, folds: Folds, *, by_confidence: bool = False) -> TuningRows:
+    classes, scoring = predictions.classes, None if by_confidence else predictions.scoring
+    scored = scoring.classes if scoring else ()
     # A source of its own, since a source keeps what it gathers.
     source = predictions.rows_for("Tuning").source()
     sizes = source.summary(_Sizes(len(classes)))
-    rates = _rates(sizes, min(MOST_ROWS, MOST_SCORES // len(scored)))
+    rates = _rates(sizes, min(MOST_ROWS, MOST_SCORES // (len(scored) or 1)))
     parts = source.summary(_Draw(folds, rates))
     rows = stacked([batch for batch, _ in parts])
-    assert rows.scores is not None
-    assert rows.weights.weight is not None
+    rows = rows if by_confidence else replace(rows, confidence=None)
+    mass, is_scored = rows.weights.mass, np.ones(len(rows), bool)
+    assert mass is not None
     logs = np.full((len(rows), len(scored) + 1), _NO_ANSWER)
-    with np.errstate(divide="ignore"):
-        np.log(rows.scores.probabilities().clip(0), out=logs[:, :-1])
-    logs[unscored(rows, len(classes)), :-1] = -np.inf
+    if scoring and rows.scores is not None:
+        if scoring.kind != "raw":
+            with np.errstate(divide="ignore"):
+                np.log(rows.scores.probabilities().clip(0), out=logs[:, :-1])
+        if has_unscored(predictions):
+            is_scored[unscored(rows, len(classes))] = False
+        logs[~is_scored, :-1] = -np.inf
     return TuningRows(
         classes,
         scored,
         logs,
         actual=rows.actual.astype(np.intp),
         baseline=rows.predicted,
-        mass=rows.weights.weight,
+        mass=mass,
+        drawn_rows=rows,
+        is_scored=is_scored,
         fold=np.concatenate([fold for _, fold in parts]),
         rows=float(predictions.cells.rows.sum()),
         drawn=len(rows) if rates.min() < 1 else None,
@@ -111,7 +136,9 @@ class _Draw:
     def __call__(self, batch: Rows) -> list[tuple[Rows, Ints]]:
         """A list, because adding lists joins them."""
         rows, fold = self.folds.split(batch)
-        rate, mass = self.rates[rows.actual], rows.weights.mass
-        rows = replace(rows, weights=Weights(weight=(1 if mass is None else mass) / rate))
+        rate, weight = self.rates[rows.actual], rows.weights.weight
+        rows = replace(
+            rows, weights=Weights(rows.weights.count, (1 if weight is None else weight) / rate)
+        )
         is_drawn = np.random.default_rng([self.folds.seed, 1]).random(len(rows)) < rate
         return [(rows[is_drawn], fold[is_drawn])]

@@ -4,6 +4,7 @@ import numpy as np
 
 from classwise._common.arrays import Floats
 from classwise._tuning.goal import DECIMALS, Goal
+from classwise._tuning.guarantee import steps
 from classwise._tuning.line_search import LineSearch, Outcomes, Standings
 from classwise._tuning.sample import TuningRows
 
@@ -36,9 +37,23 @@ def best_log_weights(sample: TuningRows, goal: Goal) -> Floats:
 def shortfall(standings: Standings, goal: Goal) -> float:
     if not goal.targets:
         return 0
+    if goal.is_guaranteed:
+        missed = 0.0
+        for line in map(standings.line, Goal(goal.targets).movable(standings.sample.scored)):
+            outcomes = _tried(line, goal)
+            walked = goal.about(line.code).shortfall(outcomes.counts, (line.code,))
+            missed += walked[np.searchsorted(outcomes.log_weights, line.log_weight)]
+        return missed
     line = standings.line(0)
     counts = line.at(np.array([line.log_weight])).counts
-    return float(goal.shortfall(counts, standings.sample.classes)[0])
+    return float(goal.shortfall(counts)[0])
+
+
+def _tried(line: LineSearch, goal: Goal) -> Outcomes:
+    is_walked = any(aim.guarantee and aim.metric == "precision" for aim in goal.targets)
+    return line.at(
+        line.at_ranks(steps(len(line.margins) - 1)) if is_walked else line.worth_trying()
+    )
 
 
 def _bid(standings: Standings, goal: Goal) -> Floats:
@@ -48,35 +63,29 @@ def _bid(standings: Standings, goal: Goal) -> Floats:
     With recall targets, the weights only grow and end at the least that meet them all.
     """
     scored = standings.sample.scored
-    best, least, last_gain = standings.log_weights, shortfall(standings, goal), 0
+    best, nearest, last_gain = standings.log_weights, shortfall(standings, goal), 0
     for round in range(_MOST_BIDS):
         for column in Goal(goal.targets).movable(scored):
             line = standings.line(column)
-            outcomes = line.at(line.worth_trying())
-            missed = goal.about(line.code).shortfall(outcomes.counts, standings.sample.classes)
+            outcomes = _tried(line, goal)
+            missed = goal.about(line.code).shortfall(outcomes.counts, (line.code,))
             _move(standings, column, outcomes, [missed])
         missing = shortfall(standings, goal)
-        if missing < least:
-            best, least, last_gain = standings.log_weights, missing, round
-        if least == 0 or round - last_gain >= _PATIENCE:
+        if missing < nearest:
+            best, nearest, last_gain = standings.log_weights, missing, round
+        if nearest == 0 or round - last_gain >= _PATIENCE:
             break
     return best
 
 
 def _climb(standings: Standings, goal: Goal, movable: list[int]) -> None:
     """Targets come first, then the figure to maximize, then the least harm."""
-    sample, total = standings.sample, standings.sample.support.sum()
     before = np.inf
     for _ in range(_MOST_SWEEPS if len(movable) > 1 else 1):
         for column in movable:
             line = standings.line(column)
-            outcomes = line.at(line.worth_trying())
-            losses = [goal.shortfall(outcomes.counts, sample.classes)]
-            if goal.maximize is not None:
-                merit = goal.maximize.merit(outcomes.counts, sample.classes, total / sample.rows)
-                optimism = _optimism(line, outcomes) if goal.maximize.code is None else 0
-                losses.append(optimism - merit)
-            losses += [outcomes.broken / total, -outcomes.fixed / total]
+            outcomes = _tried(line, goal)
+            losses = losses_of(goal, line, outcomes, 0)
             chosen = _move(standings, column, outcomes, losses)
         after = losses[0][chosen] + losses[1][chosen]
         if abs(before - after) < _LEAST_GAIN:
@@ -84,9 +93,33 @@ def _climb(standings: Standings, goal: Goal, movable: list[int]) -> None:
         before = after
 
 
-def _optimism(line: LineSearch, outcomes: Outcomes) -> Floats:
+def losses_of(
+    goal: Goal, line: LineSearch, outcomes: Outcomes, plain: float | None
+) -> list[Floats]:
+    """`plain` is the place on the line that takes the highest score, if there is one."""
+    sample, total = line.sample, line.sample.support.sum()
+    losses = [
+        goal.shortfall(outcomes.counts, sample.scored if len(sample.scored) == 2 else (line.code,))
+    ]
+    if goal.maximize is not None:
+        loss = -goal.maximize.merit(outcomes.counts, sample.classes, total / sample.rows)
+        if goal.maximize.code is None and plain is not None:
+            loss += _optimism(line, outcomes, plain)
+        losses.append(loss)
+    return [*losses, outcomes.broken / total, -outcomes.fixed / total]
+
+
+def least(losses: list[Floats]) -> int:
+    """The place of least loss. Later losses settle ties."""
+    best = np.arange(len(losses[0]))
+    for loss in (each.round(DECIMALS) for each in losses):
+        best = best[loss[best] == loss[best].min()]
+    return int(best[0])
+
+
+def _optimism(line: LineSearch, outcomes: Outcomes, plain: float) -> Floats:
     share = outcomes.counts.predicted[:, line.code] / outcomes.counts.total
-    changed = np.abs(share - share[np.searchsorted(outcomes.log_weights, 0)])
+    changed = np.abs(share - share[np.searchsorted(outcomes.log_weights, plain)])
     optimism: Floats = _OPTIMISM * np.sqrt(changed / line.sample.rows)
     return optimism
 
@@ -94,9 +127,7 @@ def _optimism(line: LineSearch, outcomes: Outcomes) -> Floats:
 def _move(standings: Standings, column: int, outcomes: Outcomes, losses: list[Floats]) -> int:
     """Take the outcome of least loss. Later losses settle ties, and then the shorter move."""
     distance = np.abs(outcomes.log_weights - standings.log_weights[column])
-    best = np.arange(len(distance))
-    for loss in (*(each.round(DECIMALS) for each in losses), distance):
-        best = best[loss[best] == loss[best].min()]
-    if distance[best[0]] > 0:
-        standings.move(column, outcomes.log_weights[best[0]])
-    return int(best[0])
+    best = least([*losses, distance])
+    if distance[best] > 0:
+        standings.move(column, outcomes.log_weights[best])
+    return best

@@ -7,8 +7,11 @@ import numpy as np
 
 from classwise._common.arrays import Floats, divide
 from classwise._tuning.goal import Aim
-from classwise._tuning.line_search import Standings
+from classwise._tuning.line_search import Outcomes, Standings
+from classwise._tuning.rule import DecisionRule
 from classwise._tuning.sample import TuningRows
+from classwise._tuning.threshold import Thresholds
+from classwise._tuning.units import weight_at
 
 _MOST_POINTS = 100
 
@@ -24,22 +27,52 @@ class TradeOff:
     # "fixed" and "broken" against the baseline.
     columns: Mapping[str, Floats]
     # The places in the columns of weight 1 and of the rule. The columns start at the earlier one.
-    today: int
+    # Between two classes there is a "threshold" too, and raw scores have no weight and no today.
+    today: int | None
     chosen: int
 
 
 def trade_off(sample: TuningRows, column: int, weight: float) -> TradeOff:
     line = Standings(sample, np.zeros(len(sample.scored))).line(column)
-    chosen, classes, code = np.log(weight), sample.classes, line.code
+    chosen = np.log(weight)
     tried = line.worth_trying()
     tried = tried[(tried >= min(chosen, 0)) & ~np.isclose(tried, chosen, rtol=0, atol=1e-9)]
     spread = np.linspace(0, len(tried) - 1, min(len(tried), _MOST_POINTS)).round().astype(int)
     points = np.union1d(tried[spread], [0, chosen, np.inf])
-    outcomes = line.at(points)
+    columns = {"weight": np.exp(points), **_figures(sample, line.code, line.at(points))}
+    today, place = np.searchsorted(points, [0, chosen]).tolist()
+    return TradeOff(sample.classes.names[line.code], columns, today, place)
+
+
+def threshold_trade_off(sample: TuningRows, rule: DecisionRule, code: int) -> TradeOff:
+    """For either class. The other's recall grows as the threshold rises."""
+    assert rule.threshold is not None
+    every = Thresholds.of(sample, rule.positive)
+    chosen, count = every.cut_at(rule.threshold), len(every.levels)
+    today = None if every.even is None else every.cut_at(every.even)
+    marked = [chosen] if today is None else [chosen, today]
+    cuts = np.union1d(np.linspace(0, count, _MOST_POINTS).round(), marked)
+    sign = 1 if code == every.line.code else -1
+    if today is not None:
+        cuts = cuts[sign * cuts >= min(sign * today, sign * chosen)]
+    thresholds = np.array([*(every.threshold(int(cut)) for cut in cuts[::sign]), np.nan])
+    ends = np.union1d(cuts, [sign * np.inf])
+    columns = {key: x[::sign] for key, x in _figures(sample, code, every.line.at(ends)).items()}
+    if today is not None:
+        columns = {"weight": weight_at(thresholds, rule.score_kind) ** sign, **columns}
+        columns["weight"][-1] = np.inf
+    place = cuts[::sign].tolist().index
+    columns["threshold"] = thresholds
+    return TradeOff(
+        sample.classes.names[code], columns, None if today is None else place(today), place(chosen)
+    )
+
+
+def _figures(sample: TuningRows, code: int, outcomes: Outcomes) -> dict[str, Floats]:
+    classes = sample.classes
     others = (sample.support > 0) & (np.arange(len(classes)) != code)
     recalls = Aim("recall").value(outcomes.counts, classes)
-    columns = {
-        "weight": np.exp(points),
+    return {
         "recall": recalls[:, code],
         "precision": Aim("precision", code).value(outcomes.counts, classes),
         "others_recall": divide(recalls[:, others].sum(axis=1), others.sum()),
@@ -47,4 +80,3 @@ def trade_off(sample: TuningRows, column: int, weight: float) -> TradeOff:
         "fixed": outcomes.fixed.clip(0),
         "broken": outcomes.broken.clip(0),
     }
-    return TradeOff(classes.names[code], columns, *np.searchsorted(points, [0, chosen]).tolist())

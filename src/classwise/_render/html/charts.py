@@ -1,6 +1,6 @@
 """Charts within the unit square, as the paths of an SVG that is 1,000 units wide."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -63,11 +63,18 @@ def curve_charts(report: Report, codes: Sequence[int], points: int) -> list[Char
 
 
 def calibration_chart(report: Report) -> list[Chart]:
-    if report.reliability is None:
-        return []
+    bins = report.reliability
+    return [] if bins is None else [reliability_chart(bins, "Calibration")]
+
+
+def abstention_chart(curve: Mapping[str, Floats]) -> Chart:
+    line = Stroke(_path(curve["answer_rate"], curve["answered_accuracy"]), class_colour(0))
+    return Chart("On these rows", "answer rate", "answered accuracy", [line])
+
+
+def reliability_chart(bins: Mapping[str, Floats], title: str) -> Chart:
     sure, right, low, high = (
-        np.asarray(report.reliability[key], float)
-        for key in ("confidence", "accuracy", "low", "high")
+        np.asarray(bins[key], float) for key in ("confidence", "accuracy", "low", "high")
     )
     bounds = "".join(
         _path(np.array([x, x]), np.array(ends)) for x, *ends in zip(sure, low, high, strict=True)
@@ -77,7 +84,7 @@ def calibration_chart(report: Report) -> list[Chart]:
         Stroke(bounds, class_colour(0), kind="thin"),
         Stroke(_dots(sure, right), class_colour(0), "rows of like confidence", kind="dots"),
     ]
-    return [Chart("Calibration", "confidence", "accuracy", lines)]
+    return Chart(title, "confidence", "accuracy", lines)
 
 
 def trade_off_chart(trade_off: TradeOff) -> Chart:
@@ -88,9 +95,11 @@ def trade_off_chart(trade_off: TradeOff) -> Chart:
         for (key, title), colour in zip(titles.items(), map(class_colour, range(2)), strict=True)
     ]
     for label, at, dashes in (("today", trade_off.today, (2, 2)), ("rule", trade_off.chosen, ())):
+        if at is None:
+            continue
         upright = _path(recall[[at, at]], np.array([0.0, 1.0]))
         lines.append(Stroke(upright, _INK, label, decimal(recall[at]), dashes, "thin"))
-    return Chart("On the rows that were tuned on", f"recall of {name}", "", lines)
+    return Chart("On these rows", f"recall of {name}", "", lines)
 
 
 def _curve_chart(report: Report, metric: str, codes: Sequence[int], points: int) -> Chart:

@@ -70,12 +70,14 @@ def trade_off(tuned: Tuned) -> Panel:
             (trade.today, "today", "white"),
             (trade.chosen, "the rule", "black"),
         ):
+            if at is None:
+                continue
             x, y = [columns["recall"][at]] * len(lines), [columns[key][at] for key in lines]
             handles += ax.plot(x, y, "o", color="black", mfc=fill, ms=5, label=label)
         unit_square(ax, f"Recall of {name}", "Value")
         ax.set_xlim(min(columns["recall"].min(), 0.9) - 0.02, 1.02)
         literal(ax.xaxis.label)
-        entitle(ax, f"The cost of finding more of {name}", "on the rows that the rule was tuned on")
+        entitle(ax, f"The cost of finding more of {name}", "on these rows")
         add_legend(ax, handles, loc="lower left")
 
     return Panel(3.6, 3.6, draw, legend_aside=True)

@@ -93,6 +93,8 @@ def _calibration(model: ModelAnalysis) -> Iterator[Finding]:
         code = "overconfident" if low > 0 else "underconfident"
         text = (
             f"The model is {code}: it is {percent(confidence)} sure on average, and right "
-            f"{percent(accuracy)} of the time. Calibrate its scores before reading them as chances."
+            f"{percent(accuracy)} of the time. Calibrate its scores before reading them as chances"
         )
+        can_tune = model.predictions.scoring and not model.predictions.input.has_confidence
+        text += f": tune does it with {option('calibrate', 'temperature')}." if can_tune else "."
         yield Finding(code, "warning" if low > 0 else "note", (), text)

@@ -5,31 +5,57 @@ from collections.abc import Iterator
 import numpy as np
 
 from classwise._common.arrays import Floats
+from classwise._common.errors import option
 from classwise._common.words import counted, percent
 from classwise._results.comparison import PairComparison
 from classwise._results.figures import Finding, Severity
 from classwise._results.findings.naming import named, names_of
+from classwise._tuning.abstention import Abstention
 from classwise._tuning.fit import Fit
-from classwise._tuning.goal import Aim, Goal
+from classwise._tuning.goal import Aim
 from classwise._tuning.sample import TuningRows
 
 # A target is in doubt when new rows may fall further below it than this.
 _SLACK = 0.05
 
 
-def weight_findings(goal: Goal, fit: Fit, comparison: PairComparison) -> Iterator[Finding]:
+def fit_findings(fit: Fit, comparison: PairComparison) -> Iterator[Finding]:
+    goal, has_probabilities = fit.goal, fit.sample.scored and fit.rule.score_kind != "raw"
     for aim in goal.targets:
-        if aim.shortfall(fit.counts, comparison.classes):
-            yield from _zeros(aim, fit.sample)
-        else:
+        if not fit.is_reached and aim.code is not None and has_probabilities:
+            yield from _zeros(aim, fit.sample) if aim.shortfall(fit.counts) else ()
+        if not (goal.is_guaranteed or aim.shortfall(fit.counts)):
             yield from _in_doubt(aim, comparison)
-    yield from _not_the_highest(fit.sample)
+    if goal.is_guaranteed and not fit.is_reached:
+        yield _rows_needed(fit)
+    if has_probabilities and fit.rule.bias is None and not comparison.baseline.settings["rule"]:
+        yield from _not_the_highest(fit.sample)
     if fit.sample.drawn is not None:
         text = (
-            f"The weights and any trade-off come from a sample of {fit.sample.drawn:,} rows, "
+            f"The rule and any trade-off come from a sample of {fit.sample.drawn:,} rows, "
             "which keeps small classes whole. Every other figure counts all the rows."
         )
         yield Finding("tuned-on-sample", "note", (), text)
+
+
+def _rows_needed(fit: Fit) -> Finding:
+    times = 1.0
+    for aim in fit.goal.targets:
+        assert aim.guarantee is not None
+        hits, trials = aim.parts(fit.counts)
+        if aim.code is None and len((curve := Abstention.of(fit.sample)).levels):
+            place = curve.best(aim)[0]
+            hits, trials = curve.hits[place], curve.trials[place]
+        times = max(times, aim.guarantee.growth(float(hits), float(trials)))
+    rows = fit.sample.rows
+    text = "Even the safest rule is no better than the target here, so more rows may not help."
+    if np.isfinite(times):
+        needed = max(float(f"{rows * times * 1.05:.2g}"), rows + 1)
+        text = (
+            f"{counted(rows, 'row')} cannot back the guarantee. About {needed:,.0f} like them "
+            "would, with the safest rule; more would allow a milder one."
+        )
+    return Finding("guarantee-needs-rows", "warning", (), text)
 
 
 def cost_findings(table: Floats, comparison: PairComparison) -> Iterator[Finding]:
@@ -50,25 +76,24 @@ def cost_findings(table: Floats, comparison: PairComparison) -> Iterator[Finding
 
 
 def _in_doubt(aim: Aim, comparison: PairComparison) -> Iterator[Finding]:
-    assert aim.code is not None
-    expected = comparison.candidate.estimate(aim.metric, aim.code)
-    if not expected.low >= (aim.target or 0) - _SLACK:
-        counts, name = (
-            comparison.candidate.confusion.row_counts,
-            named(comparison.classes, aim.code),
-        )
-        basis = (
-            f"{name} has {counted(counts.support[aim.code], 'row')}"
-            if aim.metric == "recall"
-            else f"{name} is the answer for {counted(counts.predicted[aim.code], 'row')}"
-        )
-        basis += " that come in clusters" if comparison.baseline.settings["clustered"] else ""
-        text = (
-            f"{basis}, too few to be sure of the target: on new rows its {aim.metric} may be as "
-            f"low as {np.nan_to_num(expected.low):.2f}. Tune on more rows, or aim higher than "
-            "you need."
-        )
-        yield Finding("few-rows", "warning", names_of(comparison.classes, [aim.code]), text)
+    expected = comparison.candidate.estimate(aim.metric, aim.code or 0)
+    if expected.low >= (aim.target or 0) - _SLACK:
+        return
+    codes = [] if aim.code is None else [aim.code]
+    name = named(comparison.classes, aim.code or 0)
+    rows = counted(float(aim.parts(comparison.candidate.confusion.row_counts)[1]), "row")
+    basis = {
+        "recall": f"{name} has {rows}",
+        "precision": f"{name} is the answer for {rows}",
+        "specificity": f"The classes other than {name} have {rows}",
+    }.get(aim.metric, f"The rule answers {rows}")
+    basis += " that come in clusters" if comparison.baseline.settings["clustered"] else ""
+    text = (
+        f"{basis}, too few to be sure of the target: on new rows its "
+        f"{aim.metric.replace('_', ' ')} may be as low as {np.nan_to_num(expected.low):.2f}. Tune "
+        f"on more rows, or pass {option('guarantee', True)}."
+    )
+    yield Finding("few-rows", "warning", names_of(comparison.classes, codes), text)
 
 
 def _zeros(aim: Aim, sample: TuningRows) -> Iterator[Finding]:

@@ -1,0 +1,55 @@
+"""Plots of a rule that abstains or calibrates."""
+
+from matplotlib.axes import Axes
+
+from classwise._common.errors import InputError, option
+from classwise._render.cells import decimal
+from classwise._render.plots.panel import Panel, add_legend, unit_square
+from classwise._render.plots.typography import INK, QUIET, entitle
+from classwise._results.tuning import Tuned
+
+
+def abstention(tuned: Tuned) -> Panel:
+    curve = tuned.abstention
+    if curve is None:
+        raise InputError(
+            f"This plot is for a rule that was tuned for {option('answered_accuracy')}."
+        )
+    (aim,), rate = tuned.attained, tuned.comparison.candidate.estimate("answer_rate").value
+
+    def draw(ax: Axes) -> None:
+        accuracy, target = curve["answered_accuracy"], aim.aim.target or 0
+        handles = [
+            *ax.plot(curve["answer_rate"], accuracy, color=INK, label="on these rows"),
+            *ax.plot([0, 1], [target] * 2, ":", color=QUIET, label="target"),
+            *ax.plot(rate, aim.value, "o", color="black", label="the rule, expected on new rows"),
+        ]
+        unit_square(ax, "Share of rows answered", "Accuracy of the answers")
+        room = max(1 - min(accuracy.min(), target), 0.01)
+        ax.set_ylim(1 - 1.15 * room, 1 + 0.05 * room)
+        entitle(ax, "What abstaining gains")
+        add_legend(ax, handles, loc="lower left")
+
+    return Panel(3.6, 3.6, draw, legend_aside=True)
+
+
+def calibration(tuned: Tuned) -> Panel:
+    if not tuned.reliability:
+        raise InputError(f"This plot is for a rule that was tuned with {option('calibrate')}.")
+    ece = tuned.comparison.difference("ece")
+    sides = (
+        (f"today, on these rows (ECE {decimal(ece.baseline)})", QUIET),
+        (f"expected on new rows (ECE {decimal(ece.candidate)})", INK),
+    )
+
+    def draw(ax: Axes) -> None:
+        handles = ax.plot([0, 1], [0, 1], ":", color=QUIET, lw=1, label="perfect calibration")
+        for bins, (label, ink) in zip(tuned.reliability, sides, strict=True):
+            sure = bins["confidence"]
+            ax.vlines(sure, bins["low"], bins["high"], ink, linewidth=1, alpha=0.5)
+            handles += ax.plot(sure, bins["accuracy"], "o-", color=ink, ms=4, lw=1, label=label)
+        unit_square(ax, "Confidence", "Accuracy")
+        entitle(ax, "Before and after calibration")
+        add_legend(ax, handles, loc="upper left")
+
+    return Panel(3.6, 3.6, draw, legend_aside=True)

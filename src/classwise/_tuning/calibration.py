@@ -1,0 +1,52 @@
+"""Temperature scaling (Guo et al., 2017), perhaps with a bias for each class."""
+
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from classwise._common.arrays import Floats
+from classwise._tuning.rule import DecisionRule
+from classwise._tuning.sample import TuningRows
+from classwise._tuning.units import logits_of
+
+Calibration = Literal["temperature", "bias"]
+_TEMPERATURES = 1e-2, 1e4
+# Of a normal prior on each bias, which keeps that of a class without rows finite.
+_BIAS_SD = 10
+
+
+def calibrated(rule: DecisionRule, sample: TuningRows, method: Calibration) -> DecisionRule:
+    """With the parameters of least log loss."""
+    from scipy.optimize import minimize
+    from scipy.special import log_softmax
+
+    scores = sample.drawn_rows.scores
+    assert scores is not None
+    logits, own = logits_of(scores), scores.scoring.columns(len(sample.classes))[sample.actual]
+    # No parameter changes the loss of a row whose class has no chance, or all of it.
+    usable = (own >= 0) & np.isfinite(logits[np.arange(len(own)), own] + logits.max(axis=1))
+    usable &= sample.is_scored
+    logits, own, mass = logits[usable], own[usable], sample.mass[usable]
+    logits -= logits.max(axis=1, keepdims=True)
+    rows, finite = np.arange(len(own)), np.nan_to_num(logits, neginf=0)
+    size = len(rule.classes) * (method == "bias")
+    share, ridge = mass / (mass.sum() or 1), 1 / (_BIAS_SD**2 * sample.rows)
+
+    def loss(x: Floats) -> tuple[float, Floats]:
+        scale, bias = np.exp(-x[0]), x[1:]
+        logs = log_softmax(logits * scale + (bias if size else 0), axis=1)
+        residual = np.exp(logs)
+        residual[rows, own] -= 1
+        slope = -scale * (share @ np.einsum("ij,ij->i", residual, finite))
+        value = -share @ logs[rows, own] + ridge * (bias @ bias) / 2
+        return value, np.append(slope, (share @ residual)[:size] + ridge * bias)
+
+    best = np.zeros(1 + size)
+    # Without a mistake, the loss would fall for ever as the model grew surer.
+    if (logits[rows, own] < 0).any():
+        bounds = [tuple(np.log(_TEMPERATURES)), *[(None, None)] * size]
+        limits = {"ftol": 1e-12, "gtol": 1e-7, "maxiter": 200}
+        best = minimize(loss, best, jac=True, method="L-BFGS-B", bounds=bounds, options=limits).x
+    bias = tuple((best[1:].round(6) + 0).tolist()) or None
+    return replace(rule, temperature=float(f"{np.exp(best[0]):.6g}"), bias=bias)

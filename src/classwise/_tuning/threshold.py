@@ -1,0 +1,76 @@
+"""Between two classes: what every threshold gives, and the one that serves a goal."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from classwise._common.arrays import Floats
+from classwise._tuning.goal import Aim, Goal
+from classwise._tuning.guarantee import steps
+from classwise._tuning.line_search import LineSearch, Outcomes
+from classwise._tuning.sample import TuningRows
+from classwise._tuning.search import least, losses_of
+from classwise._tuning.units import EVEN_ODDS, positive_scores, reaches, shortest_between
+
+_RANGES = {"probability": (0.0, 1.0), "log-probability": (-np.inf, 0.0)}
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """Cut i answers the positive class for the i highest of the distinct scores."""
+
+    line: LineSearch
+    levels: Floats
+    limits: tuple[float, float]
+    # The threshold that takes the likelier class. Raw scores have none.
+    even: float | None
+
+    @classmethod
+    def of(cls, sample: TuningRows, positive: int) -> "Thresholds":
+        scores = sample.drawn_rows.scores
+        assert scores is not None
+        kind = scores.scoring.kind
+        own, limits = positive_scores(scores, positive, kind), _RANGES.get(kind, (-np.inf, np.inf))
+        # As with a weight, no threshold wins a row whose probability is 0.
+        can_win = sample.is_scored & (own > limits[0])
+        levels, place = np.unique(-own[can_win], return_inverse=True)
+        margins = np.full(len(own), np.inf)
+        margins[can_win] = place + 1
+        rival = np.where(sample.is_scored, sample.scored[1 - positive], len(sample.classes))
+        line = LineSearch(sample, positive, 0, rival, margins)
+        return cls(line, -levels, limits, EVEN_ODDS.get(kind))
+
+    def cut_at(self, threshold: float) -> int:
+        return int(reaches(self.levels, threshold).sum())
+
+    def threshold(self, cut: int) -> float:
+        if self.even is not None and cut == self.cut_at(self.even):
+            return self.even
+        high = float(self.levels[cut - 1]) if cut else self.limits[1]
+        low = float(self.levels[cut]) if cut < len(self.levels) else self.limits[0]
+        return shortest_between(low, high, self.levels.dtype)
+
+    def outcomes(self, *, in_steps: bool = False) -> Outcomes:
+        count = len(self.levels)
+        cuts = np.union1d(steps(count), count - steps(count)) if in_steps else np.arange(count + 1)
+        cuts = cuts if self.even is None else np.union1d(cuts, [self.cut_at(self.even)])
+        # No threshold lies above the highest score that there can be.
+        is_full = count and self.levels[0] >= self.limits[1]
+        return self.line.at(cuts[int(is_full) :].astype(float))
+
+    def best(self, goal: Goal) -> tuple[float, float]:
+        """The threshold, and how far it misses the targets."""
+        outcomes = self.outcomes(in_steps=goal.is_guaranteed)
+        cuts = outcomes.log_weights
+        even = None if self.even is None else self.cut_at(self.even)
+        # With no answers today to spare, a target leaves as much as it can to the other side.
+        is_free = even is None or any(aim.metric == "specificity" for aim in goal.targets)
+        if goal.maximize is None and is_free:
+            first = goal.targets[0]
+            other = "specificity" if first.metric == "recall" else "recall"
+            goal = Goal(goal.targets, Aim(other, first.code))
+        losses = losses_of(goal, self.line, outcomes, even)
+        if goal.maximize is None:
+            losses.insert(1, (cuts != even).astype(float))
+        chosen = least([*losses, np.abs(cuts - (even or 0))])
+        return self.threshold(int(cuts[chosen])), float(losses[0][chosen])
