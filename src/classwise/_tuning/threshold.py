@@ -12,6 +12,7 @@ from classwise._tuning.sample import TuningRows
 from classwise._tuning.search import least, losses_of
 from classwise._tuning.units import EVEN_ODDS, positive_scores, reaches, shortest_between
 
+_MOST_TESTS = 20_000
 _RANGES = {"probability": (0.0, 1.0), "log-probability": (-np.inf, 0.0)}
 
 
@@ -60,7 +61,9 @@ class Thresholds:
 
     def best(self, goal: Goal) -> tuple[float, float]:
         """The threshold, and how far it misses the targets."""
-        outcomes = self.outcomes(in_steps=goal.is_guaranteed)
+        is_walked = any(aim.metric == "precision" for aim in goal.targets)
+        in_steps = goal.is_guaranteed and (is_walked or len(self.levels) > _MOST_TESTS)
+        outcomes = self.outcomes(in_steps=in_steps)
         cuts = outcomes.log_weights
         even = None if self.even is None else self.cut_at(self.even)
         # With no answers today to spare, a target leaves as much as it can to the other side.

@@ -142,7 +142,7 @@ def _abstention_table(tuned: Tuned) -> Iterator[TableBlock]:
                 Figure(rates[at]),
                 Figure(curve["answered_accuracy"][at]),
             ]
-            for at in places
+            for at in map(int, places)
         ]
         header = ["abstain below", "answer rate", "answered accuracy"]
         yield TableBlock(header, rows, "The trade-off, on these rows", align="<>>")
