@@ -29,9 +29,11 @@ def test_a_threshold_is_the_shortest_decimal_in_its_gap_and_a_zero_is_a_score():
 @pytest.mark.parametrize("code", [0, 1])
 def test_a_guarantee_allows_the_misses_of_the_exact_test(code):
     rule = cw.evaluate(ILL, scores=MARKER).tune(recall={code: 0.9}, guarantee=True).rule
-    own = rule.apply(MARKER)[code == ILL]
-    allowed = binom.ppf(0.05, len(own), 0.1) - 1
-    assert allowed - 1 <= np.sum(own != code) <= allowed
+    answers, own, towards = rule.apply(MARKER), code == ILL, MARKER * (2 * code - 1)
+    allowed = int(binom.ppf(0.05, own.sum(), 0.1)) - 1
+    assert np.sum(answers[own] != code) <= allowed
+    # The other class loses just the rows that the last passing threshold takes.
+    assert np.sum(answers[~own] == code) == np.sum(towards[~own] >= np.sort(towards[own])[allowed])
 
 
 @pytest.mark.parametrize(("rows", "reached"), [(58, False), (59, True)])
