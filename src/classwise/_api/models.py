@@ -86,9 +86,10 @@ class _Scorer:
             )
         given = {**self.options, "weight": sample_weight}
         methods: Sequence[str] = SCORE_METHODS
-        if given.get("rule") is None and needs == "labels":
+        keeps_answers = given.get("rule") is None and given.get("threshold") is None
+        if keeps_answers and needs == "labels":
             methods = ()
-        elif given.get("rule") is None and needs == "scores" and len(_classes(estimator)) == 2:
+        elif keeps_answers and needs == "scores" and len(_classes(estimator)) == 2:
             # As scikit-learn's roc_auc does: probabilities may be rounded into ties.
             methods = methods[::-1]
         return self._sign * self._value(model_outputs(estimator, X, y, given, methods))

@@ -39,7 +39,7 @@ def off_scale(confusion: Confusion, classes: Classes) -> str | None:
         stray = quoted(classes.names[strays[0]])
         return f"{stray} has no place on the scale; give the whole order with --classes"
     if (confusion.predicted == confusion.size).any():
-        return "a row with no answer has no place on the scale; see --missing drop"
+        return "a row with no answer has no place on the scale"
     return None if counts.total > 0 else "there are no rows"
 
 
