@@ -6,12 +6,15 @@ from classwise._inference.labels.paired import PairedLabelAnalysis
 from classwise._inference.labels.single import LabelAnalysis
 from classwise._inputs.weights import Weights
 from classwise._metrics.catalogue import all_metrics, forms, measure
+from classwise._metrics.label_kinds import OfCounts, Ordinal
 from classwise._tally.counts.cells import count_cells
 from classwise._tally.counts.confusion import Confusion, PairedConfusion
 from classwise._tally.labels.classes import Classes
 
 MEASURES = [form for each in all_metrics() if each.needs == "labels" for form in forms(each)]
 NAMES = [each.name for each in MEASURES]
+# The others are worked out from the rows, counted in another way.
+OF_TOTALS = [each for each in MEASURES if isinstance(each.metric, OfCounts | Ordinal)]
 # A class's share is the same whatever a model answers.
 OF_A_MODEL = [name for name in NAMES if name != "share"]
 

@@ -4,7 +4,16 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from inference.labelled import MEASURES, NAMES, OF_A_MODEL, analyse, interval, value, width
+from inference.labelled import (
+    MEASURES,
+    NAMES,
+    OF_A_MODEL,
+    OF_TOTALS,
+    analyse,
+    interval,
+    value,
+    width,
+)
 from scipy import stats
 from support import made_up, near
 
@@ -53,7 +62,7 @@ def test_shares_take_the_interval_of_their_counts():
         assert interval(analysis, name)[:, 0] == near(wilson(70, 100))
 
 
-@pytest.mark.parametrize("name", [name for name in NAMES if not measure(name).per_class])
+@pytest.mark.parametrize("name", [each.name for each in OF_TOTALS if not each.per_class])
 def test_replicates_equal_removing_each_cluster(name):
     cluster = np.arange(240) // 8
     analysis = analyse(TRUTH, PRED, cluster=cluster)

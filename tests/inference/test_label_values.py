@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 import pytest
-from inference.labelled import MEASURES, analyse, value
+from inference.labelled import OF_TOTALS, analyse, value
 from sklearn import metrics
 from support import PUBLIC, made_up, near, needs_public_data
 
@@ -122,7 +122,7 @@ def test_many_sets_of_totals_at_once():
     analyses = [analyse(*made_up(60, seed=seed)[:2]) for seed in range(3)]
     totals = zip(*(vars(each.confusion.counts).values() for each in analyses), strict=True)
     stacked = ClassCounts(*(np.reshape(each, (3, -1)) for each in totals))
-    for each in MEASURES:
+    for each in OF_TOTALS:
         if isinstance(each.metric, Ordinal):
             with pytest.raises(cw.InputError, match=each.name):
                 label_value(each, stacked, analyses[0].classes)
