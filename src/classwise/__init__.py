@@ -29,12 +29,13 @@ from classwise._version import __version__
 if TYPE_CHECKING:
     from classwise._api.loading import load
     from classwise._api.rule import Rule
+    from classwise._api.slices import Slices
     from classwise._api.tuning import Tuning
 else:
 
     def __getattr__(name: str) -> object:
-        # These bring the whole tuner with them, which a plain report would wait for.
-        modules = {"load": "loading", "Rule": "rule", "Tuning": "tuning"}
+        # These bring the tuner or Polars with them, which a plain report would wait for.
+        modules = {"load": "loading", "Rule": "rule", "Slices": "slices", "Tuning": "tuning"}
         if name not in modules:
             raise AttributeError(f"module 'classwise' has no attribute {name!r}")
         return getattr(_import_module(f"classwise._api.{modules[name]}"), name)
@@ -55,6 +56,7 @@ __all__ = [
     "InputError",
     "Ranking",
     "Rule",
+    "Slices",
     "Tally",
     "Tuning",
     "__version__",

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from datetime import date
 from enum import Enum
 from os import PathLike
+from re import Pattern
 from typing import Any, Protocol, TypeAlias, TypedDict, TypeVar
 
 import numpy as np
@@ -56,6 +57,8 @@ OneLabel: TypeAlias = str | float | np.generic | Enum | date
 Labels: TypeAlias = OneLabel | ArrayLike
 Names: TypeAlias = str | Iterable[str]
 Renames: TypeAlias = Mapping[Any, Any]
+# A count, or edges.
+Bins: TypeAlias = int | Iterable[float]
 Amounts: TypeAlias = Mapping[Any, float]
 
 
@@ -67,6 +70,8 @@ class TallyKeywords(TypedDict, total=False):
     leave_out: Labels | None
     average_over: AverageOver
     missing: Missing
+    extract: bool
+    extract_pattern: str | Pattern[str] | None
     score_kind: ScoreKind | None
     metrics: Names | None
     level: float
@@ -91,6 +96,7 @@ class ModelKeywords(ScorerKeywords, total=False):
     id: ArrayLike | None
     cluster: ArrayLike | None
     by: ArrayLike | None
+    bins: Bins | None
     strata: ArrayLike | None
     stratum_sizes: Amounts | None
 
@@ -103,7 +109,8 @@ class _TableKeywords(ScorerKeywords, total=False):
     count: str | None
     id: str | None
     cluster: str | None
-    by: str | None
+    by: Names | None
+    bins: Bins | None
     strata: str | None
     stratum_sizes: Amounts | None
     fold: str | None

@@ -128,9 +128,11 @@ def compared(
     paired = pair(before.predictions, after.predictions, names, missing)
     options = replace(before.options, level=options.level, metrics=options.metrics)
     comparison = SameRows(paired, options, names, (baseline, candidate))
+    comparison.missing = missing
     if after.predictions.rows_for("A comparison").is_remote:
         # The cluster may be gone by the time that the figures are read.
-        comparison.prepare()
+        for each in (comparison, *comparison.groups.values()):
+            each.prepare()
     return comparison
 
 

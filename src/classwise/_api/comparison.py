@@ -6,13 +6,15 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from classwise._api.arguments import (
+    Labels,
     Names,
 )
 from classwise._api.check import Check
 from classwise._api.kinds import Kind, declare
-from classwise._api.lookup import Key, class_table, figure_keys, finds, located
+from classwise._api.lookup import ByText, Key, class_table, figure_keys, finds, located
 from classwise._api.result import Result
 from classwise._common.errors import InputError
+from classwise._inputs.options import ErrorOrder
 from classwise._metrics.registry import Measure
 from classwise._results.comparison import Comparisons, PairComparison
 from classwise._results.figures import Difference, Finding
@@ -87,6 +89,30 @@ class Comparison(Result[Comparisons]):
     @property
     def findings(self) -> tuple[Finding, ...]:
         return self._only.findings
+
+    @property
+    def groups(self) -> Mapping[str, Comparison]:
+        """With `by=`, the comparison within each group, corrected for their number."""
+        groups = self._only.groups.items()
+        return ByText({name: Comparison(Comparisons((x,)), self._inputs) for name, x in groups})
+
+    def errors(
+        self,
+        *,
+        fixed: bool = False,
+        where_actual: Labels | None = None,
+        where_predicted: Labels | None = None,
+        where: Mapping[str, object] | None = None,
+        sort: ErrorOrder = "confidence",
+    ) -> pl.DataFrame:
+        """The rows that the change broke, or else `fixed`, with both answers side by side.
+
+        The other arguments are as in `Evaluation.errors`, and concern the candidate.
+        """
+        from classwise._results.errors import Wanted, list_changes
+
+        wanted = Wanted.of(where_actual, where_predicted, where, sort)
+        return list_changes(self._only, wanted, fixed=fixed)
 
     @property
     def per_class(self) -> pl.DataFrame:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from os import PathLike
+from re import Pattern
 from typing import Any, Unpack
 
 from classwise._api.arguments import (
     Amounts,
     ArrayLike,
+    Bins,
     EachKeywords,
     Labels,
     Names,
@@ -52,6 +54,7 @@ def evaluate(
     id: ArrayLike | None = None,
     cluster: ArrayLike | None = None,
     by: ArrayLike | None = None,
+    bins: Bins | None = None,
     strata: ArrayLike | None = None,
     run: ArrayLike | None = None,
     fold: ArrayLike | None = None,
@@ -64,6 +67,8 @@ def evaluate(
     average_over: AverageOver = "actual",
     missing: Missing = "error",
     exact_labels: bool = False,
+    extract: bool = False,
+    extract_pattern: str | Pattern[str] | None = None,
     score_kind: ScoreKind | None = None,
     rule: RuleLike | None = None,
     metrics: Names | None = None,
@@ -87,7 +92,8 @@ def evaluate(
         count: How many rows each row stands for.
         id: Each row's id, by which `compare` pairs rows and `errors` names them.
         cluster: What rows share that makes them alike, such as a patient. Intervals allow for it.
-        by: Each row's group, for `groups`.
+        by: Each row's group, for `groups`. The columns of a table or a dict are crossed.
+        bins: Cuts the numbers of `by` into so many groups of equal size, or at these edges.
         strata: Each row's stratum, if the labelled rows were drawn within strata.
         run: Each row's training run, such as its seed. Figures are then means over the runs.
         fold: Each row's fold in a cross-validation. Folds are pooled, and each repeat is a run.
@@ -100,6 +106,8 @@ def evaluate(
         average_over: "actual" for classes with rows; "seen" adds labels that are only predicted.
         missing: Whether an empty value is an "error", is left out ("drop") or is "wrong".
         exact_labels: Keep labels apart that differ only in letter case, as arrays' always are.
+        extract: Read a prediction that is no class, such as a sentence, as the one that it names.
+        extract_pattern: The same, within the first group of this regular expression.
         score_kind: "probability", "log-probability", "logit" or "raw"; else it is inferred.
         rule: A tuned rule, or its file, which remakes the predictions from the scores.
         metrics: The metrics to show and store. Any metric can still be looked up.
@@ -133,7 +141,8 @@ def evaluate_table(
     count: str | None = None,
     id: str | None = None,
     cluster: str | None = None,
-    by: str | None = None,
+    by: Names | None = None,
+    bins: Bins | None = None,
     strata: str | None = None,
     run: str | None = None,
     fold: str | None = None,
@@ -155,6 +164,8 @@ def evaluate_table(
     average_over: AverageOver = "actual",
     missing: Missing = "error",
     exact_labels: bool = False,
+    extract: bool = False,
+    extract_pattern: str | Pattern[str] | None = None,
     score_kind: ScoreKind | None = None,
     rule: RuleLike | None = None,
     metrics: Names | None = None,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -15,15 +15,14 @@ from classwise._api.arguments import (
 )
 from classwise._api.check import Check
 from classwise._api.kinds import Kind, declare
-from classwise._api.lookup import Key, class_table, figure_keys, finds, located
+from classwise._api.lookup import ByText, Key, class_table, figure_keys, finds, located
 from classwise._api.one_class import ClassView
 from classwise._api.result import Result
 from classwise._common.arrays import Array
 from classwise._common.errors import InputError
 from classwise._common.files import paths_among
-from classwise._common.words import listed, quoted, suggestion
-from classwise._inputs.labels import Label, text_of
-from classwise._inputs.options import Options
+from classwise._inputs.labels import Label
+from classwise._inputs.options import COLUMNS, ErrorOrder, Options
 from classwise._metrics.registry import Measure
 from classwise._results.confusions import grid
 from classwise._results.figures import Estimate, Finding
@@ -39,6 +38,7 @@ if TYPE_CHECKING:
     import polars as pl
 
     from classwise._api.plots import EvaluationPlots
+    from classwise._api.slices import Slices
     from classwise._api.tuning import Tuning
 
 
@@ -105,13 +105,13 @@ class Evaluation(Result[Report]):
     def groups(self) -> Mapping[str, Evaluation]:
         """With `by=`, an evaluation for each group, by the text of its name."""
         groups = self._result.groups.items()
-        return _ByText({name: Evaluation(each, self._inputs) for name, each in groups})
+        return ByText({name: Evaluation(each, self._inputs) for name, each in groups})
 
     @property
     def runs(self) -> Mapping[str, Evaluation]:
         """For a recipe, the evaluation of each training run, by the text of its name."""
         runs = self._result.runs.items()
-        return _ByText({name: Evaluation(own_classes(x), self._inputs) for name, x in runs}, "run")
+        return ByText({name: Evaluation(own_classes(x), self._inputs) for name, x in runs}, "run")
 
     @property
     def plot(self) -> EvaluationPlots:
@@ -133,14 +133,44 @@ class Evaluation(Result[Report]):
         return pl.DataFrame({key: np.array(each) for key, each in self._result.reliability.items()})
 
     def errors(
-        self, *, where_actual: Labels | None = None, where_predicted: Labels | None = None
+        self,
+        *,
+        where_actual: Labels | None = None,
+        where_predicted: Labels | None = None,
+        where: Mapping[str, object] | None = None,
+        sort: ErrorOrder = "confidence",
     ) -> pl.DataFrame:
-        """The rows that went wrong, most confident first. Each filter takes a class or a list."""
-        from classwise._results.errors import list_errors
+        """The rows that went wrong, most confident first.
 
-        return list_errors(
-            with_rows(self._result, "The list of errors").predictions, where_actual, where_predicted
-        )
+        Args:
+            where_actual: Only rows of this class, or of these.
+            where_predicted: The same for the prediction.
+            where: Only rows with these values of a table's columns, as `slices` names them.
+            sort: "margin" puts first the rows whose actual class scores furthest below the best
+                other, which are the likeliest to be mislabelled.
+        """
+        from classwise._results.errors import Wanted, list_errors
+
+        wanted = Wanted.of(where_actual, where_predicted, where, sort)
+        return list_errors(with_rows(self._result, "The list of errors").predictions, wanted)
+
+    def slices(self, over: Names | TableLike | None = None, metric: Key = "accuracy") -> Slices:
+        """Search for rows on which the model does worse than their mix of classes explains.
+
+        Args:
+            over: The columns whose values and pairs are tried; else all that have no part. Beside
+                arrays, a table or a dict of such columns.
+            metric: Any metric of the predicted labels, such as "macro_f1" or "fpr[cat]".
+        """
+        from classwise._api.slices import Slices
+        from classwise._inputs.tables.memory import in_memory
+        from classwise._results.slices import search
+
+        report = with_rows(self._result, "The search for slices")
+        is_table = isinstance(over, Mapping) or hasattr(over, "columns")
+        names = () if is_table or over is None else COLUMNS.check("over", over)
+        table = in_memory(over) if is_table else None
+        return Slices(search(report, *located(metric, report.classes), table, names), self._inputs)
 
     def tune(
         self,
@@ -203,25 +233,3 @@ class Evaluation(Result[Report]):
 
     def _counted(self, amounts: Array) -> Array:
         return amounts if self._result.weighted or self._result.runs else amounts.astype(np.int64)
-
-
-class _ByText(Mapping[str, Evaluation]):
-    """Groups or runs, which answer to any key with their text form."""
-
-    def __init__(self, groups: Mapping[str, Evaluation], noun: str = "group") -> None:
-        self._groups, self._noun = groups, noun
-
-    def __getitem__(self, key: object) -> Evaluation:
-        name = text_of(key)
-        if name not in self._groups:
-            raise KeyError(f"There is no {self._noun} {quoted(name)}.{suggestion(name, self)}")
-        return self._groups[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._groups)
-
-    def __len__(self) -> int:
-        return len(self._groups)
-
-    def __repr__(self) -> str:
-        return f"<{self._noun}s {listed([quoted(name) for name in self], 12)}>"

@@ -9,6 +9,7 @@ from classwise._api.evaluation import Evaluation
 from classwise._api.kinds import StrPath, restored, stored_document
 from classwise._api.ranking import Ranking
 from classwise._api.rule import Rule
+from classwise._api.slices import Slices
 from classwise._api.tally import Tally
 from classwise._api.tuning import Tuning
 
@@ -18,8 +19,8 @@ if TYPE_CHECKING:
 
 def load(
     path: StrPath,
-) -> "Evaluation | Comparison | Ranking | Check | Tuning | Rule | Tally | pl.DataFrame":
-    """The report, comparison, ranking, check, tuning, rule, tally or table of errors in a file.
+) -> "Evaluation | Comparison | Ranking | Slices | Check | Tuning | Rule | Tally | pl.DataFrame":
+    """Whatever result, rule, tally or table of errors was saved to a file as JSON.
 
     A loaded result shows the figures that were saved. It has no rows, so a report is compared
     unpaired, and cannot be tuned.

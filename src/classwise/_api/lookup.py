@@ -1,9 +1,11 @@
 """From a key such as `"macro_f1"`, `"recall[cat]"` or `("recall", "cat")` to a figure."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from classwise._common.errors import InputError
+from classwise._common.words import listed, quoted, suggestion
+from classwise._inputs.labels import text_of
 from classwise._metrics.catalogue import check_form, figure, measure
 from classwise._metrics.registry import Measure
 from classwise._tally.labels.classes import Classes
@@ -12,6 +14,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 Key = str | tuple[str, object]
+_Part = TypeVar("_Part")
 
 
 def located(key: Key, classes: Classes) -> tuple[Measure, int]:
@@ -56,3 +59,25 @@ def finds(look_up: Callable[[Any], object], key: object) -> bool:
     except InputError:
         return False
     return True
+
+
+class ByText(Mapping[str, _Part]):
+    """Groups or runs, which answer to any key with their text form."""
+
+    def __init__(self, groups: Mapping[str, _Part], noun: str = "group") -> None:
+        self._groups, self._noun = groups, noun
+
+    def __getitem__(self, key: object) -> _Part:
+        name = text_of(key)
+        if name not in self._groups:
+            raise KeyError(f"There is no {self._noun} {quoted(name)}.{suggestion(name, self)}")
+        return self._groups[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._groups)
+
+    def __len__(self) -> int:
+        return len(self._groups)
+
+    def __repr__(self) -> str:
+        return f"<{self._noun}s {listed([quoted(name) for name in self], 12)}>"

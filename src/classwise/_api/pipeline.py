@@ -88,9 +88,9 @@ def is_on_disk(source: Any) -> bool:
 
 
 def _refuse_column_options(options: Options) -> None:
-    for name in (*ARRAY_ROLES, "truth_file"):
+    for name in (*ARRAY_ROLES, "bins", "truth_file"):
         value = getattr(options, name)
-        if value if name == "scores" else value is not None:
+        if value if name in ("scores", "by") else value is not None:
             raise InputError(
                 f"A matrix has no use for {option(name)}. If the file has a row for each pair of "
                 f"classes, leave out {option('matrix', True)} and pass {option('count', 'NAME')}."

@@ -157,7 +157,7 @@ def _inside(
         return [], [Model(source, options, table=table)]
     column = given(table, "model", column)
     for role in (*COLUMN_ROLES, *SPLIT_ROLES):
-        if (other := getattr(options, role)) is not None and matching(table, other) == [column]:
+        if any(matching(table, other) == [column] for other in options.named(role)):
             raise InputError(
                 f"{table.name}: column {quoted(column)} is named both by {option('model')} and by "
                 f"{option(role)}. Leave out one of them."

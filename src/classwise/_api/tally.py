@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from re import Pattern
 from threading import Lock
 from typing import Any
 
@@ -44,6 +45,8 @@ class Tally:
         leave_out: Labels | None = None,
         average_over: AverageOver = "actual",
         missing: Missing = "error",
+        extract: bool = False,
+        extract_pattern: str | Pattern[str] | None = None,
         score_kind: ScoreKind | None = None,
         metrics: Names | None = None,
         level: float = 0.95,

@@ -6,8 +6,6 @@ from itertools import groupby
 from typing import Annotated, Any
 
 import classwise
-from classwise._api.errors import Errors
-from classwise._cli import lists
 from classwise._cli.app import command
 from classwise._cli.run import Run, only_model
 from classwise._common.errors import InputError
@@ -28,8 +26,6 @@ from classwise._results.gate import allowed_drops, requirements
 
 _File = Annotated[str, Option(MODEL_FILE, "The predictions; - is standard input.")]
 _TARGETS = Value("CLASS=SHARE", "pairs", in_words="a class and a share, such as cat=0.9")
-# Split once the classes are known, since a class's own name is taken whole, commas and all.
-_CLASSES = Value("LABEL", "texts")
 _Unpaired = Annotated[
     bool, Option(SWITCH, "The models scored different rows, such as this week's and last week's.")
 ]
@@ -85,7 +81,10 @@ def compare(
             f"There is only one model, {quoted(models[0].name)}. Give a second file as NEW, or "
             "name at least two in this one with --model COLUMN or with --pred for each."
         )
-    run.show(run.compare(models, unpaired=unpaired, tolerance=tolerance))
+    result = run.compare(models, unpaired=unpaired, tolerance=tolerance)
+    files = [*candidates, baseline] if candidates else [baseline]
+    only = [] if candidates else [each.name for each in models]
+    run.show(result, errors_of=files if len(models) == 2 else (), only=only)
 
 
 @command
@@ -264,35 +263,3 @@ def tune(
     rule = as_json(result.rule.to_dict()).encode()
     also = {} if save_rule is None else {as_path(save_rule): rule}
     run.show(result, also=also, is_met=result.reached)
-
-
-@command
-def errors(
-    run: Run,
-    file: _File,
-    where_actual: Annotated[
-        Sequence[str], Option(_CLASSES, "Only rows of this class.", essential=True)
-    ] = (),
-    where_predicted: Annotated[
-        Sequence[str], Option(_CLASSES, "Only rows predicted so.", essential=True)
-    ] = (),
-) -> None:
-    """Which rows went wrong? The most confident come first.
-
-    The list is saved in the formats that can be printed, not as a page or a picture.
-
-    Examples:
-      classwise errors predictions.csv
-      classwise errors predictions.csv --where-actual cat --output relabel.csv
-    """
-    from classwise._results.errors import ErrorList
-
-    result = run.evaluate(file)
-    find = result._result.classes.find
-    actual, predicted = (
-        [x for each in given for x in (lists.items([each]) if find(each) is None else [each])]
-        for given in (where_actual, where_predicted)
-    )
-    table = result.errors(where_actual=actual, where_predicted=predicted)
-    doubts = tuple(each for each in result._result.misreads if each.severity == "warning")
-    run.show(Errors(ErrorList(table, result.rows, doubts)))

@@ -7,7 +7,7 @@ import traceback
 from contextlib import suppress
 from typing import NoReturn
 
-from classwise._cli import apply, commands, sample  # noqa: F401 (they register)
+from classwise._cli import analysis, apply, commands, sample  # noqa: F401 (they register)
 from classwise._cli.app import app
 from classwise._cli.run import UnmetError
 from classwise._cli.streams import print_aside, print_result

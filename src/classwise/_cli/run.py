@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -14,7 +14,7 @@ from classwise._api.result import Result
 from classwise._api.several import Model, ModelSource, models_of
 from classwise._cli.flags import Flag, among, declared_in, only_value
 from classwise._cli.streams import is_terminal
-from classwise._common.errors import InputError
+from classwise._common.errors import InputError, csv_line
 from classwise._common.files import as_path, check_target, paths_among, write_whole
 from classwise._common.words import counted, listed, quoted
 from classwise._inputs.options import (
@@ -57,7 +57,12 @@ class Output:
     all: Annotated[bool, Option(SWITCH, "Show everything, however long.", "Output")] = False
     brief: Annotated[
         bool,
-        Option(SWITCH, "Show only the headline figures and the warnings.", "Output", MEASURING),
+        Option(
+            SWITCH,
+            "Show only the headline figures and the warnings.",
+            "Output",
+            MEASURING | {"slices"},
+        ),
     ] = False
     # The page of every result that has figures ends with a model's matrix.
     transpose: Annotated[
@@ -99,6 +104,7 @@ class Run:
     def __init__(self, flags: Sequence[Flag], typed: Mapping[str, Any]) -> None:
         """`flags` are those that were given, and `typed` has their arguments."""
         self.values = {each.name: each.parsed(typed[each.name]) for each in flags}
+        self._typed = {each: typed[each.name] for each in flags}
         self.output = Output(**among([x for x in flags if x in _OUTPUT_FLAGS], self.values))
         self.printed = self.aside = ""
         # What is printed after that, where it may be too long to hold.
@@ -195,9 +201,15 @@ class Run:
         focus: int | None = None,
         also: Mapping[Path, bytes] | None = None,
         is_met: bool = True,
+        errors_of: Sequence[str] = (),
+        only: Sequence[str] = (),
     ) -> None:
-        """Everything is made before anything is written, so that a refusal leaves nothing."""
+        """Everything is made before anything is written, so that a refusal leaves nothing.
+
+        `errors_of` is the file, and any baseline, whose rows the result may offer to list.
+        """
         asked: dict[str, Any] = vars(self.output) | {"focus": focus}
+        asked["errors_command"] = self._errors_command(errors_of, only, str)
         display = Display(**{x.name: asked[x.name] for x in fields(Display) if x.name in asked})
         colour = (
             is_terminal(sys.stdout)
@@ -205,12 +217,33 @@ class Run:
             and os.environ.get("TERM") != "dumb"
         )
         text = result._written(self.output.format, display, colour=colour)
-        files = {path: result._file(path, display) for path in self._outputs}
+        # A page is sent on, so it names no folder.
+        bare = self._errors_command(errors_of, only, lambda path: Path(path).name)
+        on_a_page = replace(display, errors_command=bare)
+        files = {
+            x: result._file(x, on_a_page if x.suffix == ".html" else display) for x in self._outputs
+        }
         for path, content in {**files, **(also or {})}.items():
             write_whole(path, content, self._inputs)
         self.printed, self.is_met = text, is_met
         # CSV has no place for findings, and figures must not go out without them.
         self.aside = result._findings_text(display) if self.output.format == "csv" else ""
+
+    def _errors_command(
+        self, files: Sequence[str], only: Sequence[str], shown: Callable[[str], str]
+    ) -> list[str]:
+        """With the options that were typed and that `errors` takes too."""
+        words = ["classwise", "errors", *map(shown, files[:1])]
+        words += ["--baseline", shown(files[1])] if files[1:] else []
+        for flag, typed in self._typed.items():
+            is_shared = flag in SHARED_FLAGS and "errors" in flag.option.commands
+            if not is_shared or flag in _OUTPUT_FLAGS or (only and flag.name == "only"):
+                continue
+            # `compare` names the baseline first, and `errors` last.
+            for value in as_list(typed)[:: -1 if flag.name == "pred" and files[1:] else 1]:
+                text = shown(value) if flag.option.value.file else str(value)
+                words += [flag.spelling] if value is True else [flag.spelling, text]
+        return words + (["--only", csv_line(only)] if only else []) if files else []
 
 
 def only_model(models: Sequence[Model], *, other_way: str = "") -> Model:

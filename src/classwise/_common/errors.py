@@ -45,6 +45,10 @@ def on_the_command_line() -> Iterator[None]:
         _spell_as_flags = False
 
 
+def is_on_the_command_line() -> bool:
+    return _spell_as_flags
+
+
 def option(name: str, value: str | bool | None = None) -> str:
     """An option as its user would type it: `--score-kind logit` or `score_kind="logit"`."""
     if _spell_as_flags:
@@ -55,13 +59,18 @@ def option(name: str, value: str | bool | None = None) -> str:
     return f"{name}={'' if value is None else value}"
 
 
+def csv_line(items: Sequence[object]) -> str:
+    """A list as the command takes it."""
+    line = io.StringIO()
+    csv.writer(line, lineterminator="").writerow(items)
+    return line.getvalue()
+
+
 def to_paste(name: str, items: Sequence[object] | Mapping[Any, object]) -> str:
     """An option that takes a list or a mapping, quoted so that it can be pasted as it is."""
     if _spell_as_flags:
         cells = [f"{k}={v}" for k, v in items.items()] if isinstance(items, Mapping) else items
-        line = io.StringIO()
-        csv.writer(line, lineterminator="").writerow(cells)
-        return option(name, shlex.quote(line.getvalue()))
+        return option(name, shlex.quote(csv_line(cells)))
 
     def literal(item: object) -> str:
         return json.dumps(item, ensure_ascii=False) if isinstance(item, str) else repr(item)

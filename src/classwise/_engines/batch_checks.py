@@ -27,7 +27,7 @@ class CheckedLabels:
         self, part: RawCounts, whole: RawCounts, options: Options, places: Places
     ) -> "CheckedLabels":
         """`whole` is the tally's counts with the new `part` in it."""
-        labels = _labels(part if self.labels else whole)
+        labels = _labels(part if self.labels else whole, options)
         new = labels - self.labels
         checked = CheckedLabels(
             self.labels | new if new else self.labels,
@@ -51,9 +51,10 @@ class CheckedLabels:
         return checked
 
 
-def _labels(raw_counts: RawCounts) -> set[tuple[str, Label]]:
+def _labels(raw_counts: RawCounts, options: Options) -> set[tuple[str, Label]]:
     found = raw_counts.counts.labels
-    roles = found.keys() & {"truth", "pred", "by"}
+    # No answer is refused where a class is to be read from it.
+    roles = found.keys() & {"truth", "by", *["pred"] * (not options.extracts)}
     return {(role, each) for role in roles for each in found[role] if each is not None}
 
 

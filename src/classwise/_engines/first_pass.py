@@ -19,6 +19,7 @@ from classwise._inputs.tables.readers import unheeded
 from classwise._inputs.weights import Weights
 from classwise._tally.counts.ids import IdSample
 from classwise._tally.counts.raw import RawCounts
+from classwise._tally.labels.extraction import Reading
 from classwise._tally.labels.labelling import label
 from classwise._tally.labels.refusals import Places
 from classwise._tally.predictions import InputSummary, Predictions
@@ -159,6 +160,8 @@ def _decoder(raw_counts: RawCounts, options: Options, places: Places) -> Decoder
 def _predictions(raw_counts: RawCounts, decoder: Decoder, reader: RowReader | None) -> Predictions:
     labelling, counts = decoder.labelling, raw_counts.counts
     cuts, positive = decoder.options.threshold is not None, labelling.positive
+    rows = counts.rows_by_label("pred") if labelling.extracted else {}
+    readings = (Reading(str(x), found, round(rows[x])) for x, found in labelling.extracted.items())
     predictions = Predictions(
         classes=labelling.classes,
         cells=decoder.cells(counts),
@@ -176,6 +179,7 @@ def _predictions(raw_counts: RawCounts, decoder: Decoder, reader: RowReader | No
             positive=None if positive is None else labelling.classes.names[positive],
             has_confidence=raw_counts.has_confidence,
             is_order_guessed=labelling.is_order_guessed,
+            extracted=sorted(readings, key=lambda each: (-each.rows, each.answer)),
         ),
         scoring=decoder.scoring,
         group_names=tuple(map(str, labelling.codes["by"])),

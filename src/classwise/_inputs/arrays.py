@@ -12,6 +12,7 @@ from classwise._common.words import counted
 from classwise._inputs.batch import Batch, Origin, assemble
 from classwise._inputs.coding import Coded
 from classwise._inputs.containers import as_column, as_numbers, column_names, library_of, shape_of
+from classwise._inputs.grouping import Grouping
 from classwise._inputs.labels import Label
 from classwise._inputs.options import COLUMN_ROLES, SPLIT_ROLES, Options
 
@@ -42,6 +43,7 @@ def array_batch(
 
     With None they do, unless they are one-hot.
     """
+    given = {**given, "by": _groups(given, options)}
     columns = {
         role: as_column(given[role], role) for role in ARRAY_ROLES if given.get(role) is not None
     }
@@ -78,6 +80,28 @@ def array_batch(
     if images is not None:
         fields["design"]["cluster"] = images
     return Batch(**fields), origin
+
+
+def _groups(given: Mapping[str, Any], options: Options) -> Any:
+    """One name for each row, where `by` is several columns or is to be cut into bins."""
+    by: Any = given.get("by")
+    is_table = library_of(by) in ("pandas", "polars") and len(getattr(by, "columns", ())) > 1
+    if isinstance(by, Mapping) or is_table:
+        parts = {str(name): by[name] for name in getattr(by, "columns", by)}
+    elif isinstance(by, list | tuple) and by and all(getattr(x, "ndim", 0) == 1 for x in by):
+        is_columns = all(len(each) == len(given["truth"]) != len(by) for each in by)
+        parts = {f"by[{at}]": each for at, each in enumerate(by)} if is_columns else {"by": by}
+    else:
+        parts = {} if by is None else {"by": by}
+    if list(parts) in ([], ["by"]) and options.bins is None and not isinstance(by, Mapping):
+        return by
+    columns = {name: as_column(each, name) for name, each in parts.items()}
+    truth = {"truth": as_column(given["truth"], "truth")}
+    refuse_shuffled_indexes(truth | columns)
+    _check_lengths(truth | columns)
+    grouping = Grouping.of(columns, options.bins, lambda name: as_numbers(columns[name], name))
+    coded = grouping.coded(columns.__getitem__, textual=False)
+    return np.array(coded.values, object)[coded.codes]
 
 
 def refuse_shuffled_indexes(columns: Mapping[str, Any]) -> None:

@@ -11,6 +11,7 @@ from classwise._common.errors import InputError, InputWarning
 from classwise._common.words import quoted
 from classwise._inputs.coding import Coded, encode
 from classwise._inputs.containers import as_numbers
+from classwise._inputs.grouping import Grouping
 from classwise._inputs.labels import Label
 from classwise._inputs.layout import Layout
 from classwise._inputs.options import DESIGN_ROLES, SPLIT_ROLES
@@ -70,6 +71,7 @@ class Origin:
     columns: Mapping[str, str] = field(default_factory=dict)
     score_columns: tuple[str, ...] = ()
     scores_named: bool = True
+    grouping: Grouping | None = None
     textual: bool = False
     # The order of the truth's categories, where a file states it apart from the column.
     order: tuple[Label, ...] = ()
@@ -90,6 +92,7 @@ class Origin:
             columns=layout.roles,
             score_columns=layout.scores,
             scores_named=layout.scores_named,
+            grouping=layout.grouping,
             textual=table.textual,
             order=layout.order,
             unused=layout.unused,
@@ -111,7 +114,9 @@ def assemble(column: Callable[[str], Any], scores: Floats | None, origin: Origin
 
     def coded(role: str, *, limited: bool = True) -> Coded | None:
         values = column(role)
-        return None if values is None else encode(values, origin.located(role), limited=limited)
+        if values is None or isinstance(values, Coded):
+            return values
+        return encode(values, origin.located(role), limited=limited)
 
     def numbers(role: str) -> Floats | None:
         values = column(role)
@@ -138,6 +143,8 @@ def assemble(column: Callable[[str], Any], scores: Floats | None, origin: Origin
 
 def frame_batch(frame: Frame, start: int | None, origin: Origin, *, with_id: bool = False) -> Batch:
     def column(role: str) -> Any:
+        if role == "by" and origin.grouping is not None:
+            return origin.grouping.coded(frame.__getitem__, textual=origin.textual)
         is_read = role in origin.columns and (with_id or role != "id")
         return frame[origin.columns[role]] if is_read else None
 

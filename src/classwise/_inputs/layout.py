@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from classwise._common.errors import InputWarning
+from classwise._inputs.grouping import Grouping
 from classwise._inputs.labels import Label
 from classwise._inputs.options import COLUMN_ROLES
 
@@ -21,6 +22,8 @@ class Layout:
     count: str | None = None
     id: str | None = None
     by: str | None = None
+    # Where the groups are more than one column's values. `by` is then only their name.
+    grouping: Grouping | None = None
     # The column for each of the `DESIGN_ROLES` that is given.
     design: Mapping[str, str] = field(default_factory=dict)
     # The order of the truth's categories, where a file states it apart from the column.
@@ -33,7 +36,12 @@ class Layout:
 
     @property
     def numeric(self) -> tuple[str, ...]:
-        return (*self.scores, *filter(None, (self.confidence, self.weight, self.count)))
+        binned = self.grouping.edges if self.grouping else ()
+        return (*self.scores, *filter(None, (self.confidence, self.weight, self.count)), *binned)
+
+    @property
+    def by_columns(self) -> tuple[str, ...]:
+        return self.grouping.columns if self.grouping else (self.by,) if self.by else ()
 
     @property
     def roles(self) -> dict[str, str]:
@@ -42,5 +50,6 @@ class Layout:
         return {role: name for role, name in names.items() if name is not None}
 
     def columns(self, *, with_id: bool) -> tuple[str, ...]:
-        names = (name for role, name in self.roles.items() if with_id or role != "id")
-        return tuple(dict.fromkeys((*names, *self.scores)))
+        unread = ("by",) if with_id else ("by", "id")
+        names = (name for role, name in self.roles.items() if role not in unread)
+        return tuple(dict.fromkeys((*names, *self.by_columns, *self.scores)))

@@ -6,6 +6,7 @@ help, the checks, the files that outputs must not replace and a saved tally all 
 
 import math
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass, field, fields, replace
 from numbers import Integral, Real
@@ -16,6 +17,7 @@ from classwise._common.words import listed, quoted
 from classwise._inputs.labels import Label, as_label, text_of
 
 AverageOver = Literal["actual", "seen"]
+ErrorOrder = Literal["confidence", "margin"]
 Missing = Literal["error", "drop", "wrong"]
 Orientation = Literal["actual", "predicted"]
 ScoreKind = Literal["probability", "log-probability", "logit", "raw"]
@@ -23,8 +25,9 @@ ScoreKind = Literal["probability", "log-probability", "logit", "raw"]
 # The commands, by what they do. A new command joins the first of these four that describes it.
 JUDGING = frozenset({"report", "compare", "check", "rank"})
 MEASURING = JUDGING | {"tune"}
-EVALUATING = MEASURING | {"errors"}
+EVALUATING = MEASURING | {"errors", "slices"}
 READING = EVALUATING | {"apply", "sample"}
+_GROUPING = frozenset({"report", "compare", "check"})
 _APPLYING = EVALUATING | {"apply"}
 _NEEDING_NO_ROWS = frozenset({"report", "compare", "check", "rank"})
 # A ranking shows one metric, and no model's matrix.
@@ -164,6 +167,34 @@ def _amounts(name: str, value: Any) -> dict[Label, float]:
     return amounts
 
 
+def _pattern(name: str, value: Any) -> str:
+    if isinstance(value, re.Pattern) and isinstance(value.pattern, str):
+        flags = "".join(x for x in "imsx" if value.flags & getattr(re, x.upper()))
+        value = f"(?{flags})" * bool(flags) + value.pattern
+    try:
+        re.compile(_text(name, value))
+    except (re.error, OverflowError, RecursionError) as error:
+        raise InputError(
+            f"{option(name)} {quoted(value)} is not a regular expression: {error}."
+        ) from None
+    return str(value)
+
+
+def _bins(name: str, value: Any) -> int | tuple[float, ...]:
+    is_typed = isinstance(value, list) and len(value) == 1 and isinstance(value[0], str)
+    if isinstance(value, Integral) or (is_typed and value[0].isdecimal()):
+        if not 2 <= (count := int(as_list(value)[0])) <= 100:
+            raise InputError(
+                f"{option(name)} takes a count from 2 to 100, or edges such as 18,65, not {count}. "
+                f"A single edge is written {count}.0."
+            )
+        return count
+    edges = tuple(_number(name, each) for each in as_list(value))
+    if not 0 < len(edges) <= 100 or sorted(set(edges)) != list(edges):
+        raise InputError(f"{option(name)} takes a count, or up to 100 edges in rising order.")
+    return edges
+
+
 def _whole_number(name: str, value: Any) -> int:
     if not isinstance(value, Integral) or int(value) < 0:
         raise InputError(f"{option(name)} takes a whole number from 0, not {value}.")
@@ -234,8 +265,23 @@ class Options:
         Option(COLUMN, "What makes rows alike, such as a patient.", "Columns"),
     ] = None
     by: Annotated[
-        str | None,
-        Option(COLUMN, "Split the rows into groups.", "Columns", {"report"}, essential=True),
+        tuple[str, ...],
+        Option(
+            Value("COLUMN", "texts", lambda name, value: tuple(dict.fromkeys(_names(name, value)))),
+            "Split the rows into groups. Repeat it to cross columns.",
+            "Columns",
+            _GROUPING,
+            essential=True,
+        ),
+    ] = ()
+    bins: Annotated[
+        int | tuple[float, ...] | None,
+        Option(
+            Value("N|EDGES", "list", _bins),
+            "Cut --by's numbers into so many equal groups, or at these edges.",
+            "Columns",
+            _GROUPING,
+        ),
     ] = None
 
     run: Annotated[
@@ -341,6 +387,22 @@ class Options:
         bool, Option(SWITCH, "Keep labels apart that differ in letter case.", "Labels")
     ] = False
 
+    extract: Annotated[
+        bool,
+        Option(
+            SWITCH, "Read an answer that is a sentence as the class it names.", "Labels", tally=2
+        ),
+    ] = False
+    extract_pattern: Annotated[
+        str | None,
+        Option(
+            Value("REGEX", "one", _pattern),
+            "The same, within this expression's first group.",
+            "Labels",
+            tally=2,
+        ),
+    ] = None
+
     score_kind: Annotated[
         ScoreKind | None,
         Option(
@@ -359,7 +421,8 @@ class Options:
         Option(FIGURES, "What to show, such as recall,f2,mcc.", "Numbers", DETAILING, tally=1),
     ] = ()
     level: Annotated[
-        float, Option(SHARE, "The level of the intervals.", "Numbers", MEASURING, tally=1)
+        float,
+        Option(SHARE, "The level of the intervals.", "Numbers", MEASURING | {"slices"}, tally=1),
     ] = 0.95
     seed: Annotated[
         int,
@@ -418,6 +481,14 @@ class Options:
                 if given.get(name) is not None
             }
         )
+
+    @property
+    def extracts(self) -> bool:
+        return self.extract or self.extract_pattern is not None
+
+    def named(self, *roles: str) -> list[str]:
+        """The columns that are given for some roles."""
+        return [name for role in roles for name in as_list(getattr(self, role)) if name is not None]
 
     @property
     def files(self) -> list[Any]:

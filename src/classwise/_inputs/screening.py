@@ -9,6 +9,7 @@ import numpy as np
 from classwise._common.arrays import Array, Floats, Mask
 from classwise._inputs.batch import Batch
 from classwise._inputs.coding import Coded
+from classwise._inputs.grouping import NO_GROUP
 from classwise._inputs.labels import Label, as_integer, by_text, clean_text, look_up
 from classwise._inputs.options import Options, ScoreKind
 from classwise._inputs.score_kind import SLACK, first_misfit, score_traits
@@ -82,7 +83,6 @@ def flagged(batch: Batch, where: Mask, values: Array | None = None) -> FlaggedRo
     )
 
 
-NO_GROUP = "(none)"
 _SCORE_RANGES = {"probability": (0, 1 + SLACK), "log-probability": (-np.inf, SLACK)}
 
 

@@ -28,6 +28,8 @@ class Display:
     colour: bool = False
     # Takes the folders out of a text. A view needs it only for text that it cuts short.
     short_paths: Callable[[str], str] = str
+    # On the command line, the words of the command that lists the rows behind the result.
+    errors_command: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if self.brief and self.all:
@@ -58,6 +60,14 @@ class Facts:
 @dataclass(frozen=True)
 class Notices:
     findings: Sequence[Finding]
+
+
+@dataclass(frozen=True)
+class Commands:
+    """Lines to paste, which are never wrapped. A paper and a picture leave them out."""
+
+    title: str
+    lines: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -93,4 +103,4 @@ def _side(cells: Sequence[Cell]) -> str:
     return ">" if numbers and not has_interval else "<"
 
 
-Block = Paragraph | Facts | Notices | TableBlock
+Block = Paragraph | Facts | Notices | Commands | TableBlock

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from classwise._common.words import visible
-from classwise._render.blocks import Block, Facts, Notices, Paragraph, TableBlock
+from classwise._render.blocks import Block, Commands, Facts, Notices, Paragraph, TableBlock
 from classwise._render.cells import Cell
 
 # An underscore within a word, and brackets that cannot make a link, are left readable.
@@ -38,6 +38,9 @@ def _lines(block: Block) -> Iterator[str]:
             for finding in findings:
                 mark = "**Warning:** " if finding.severity == "warning" else ""
                 yield f"- {mark}{_escaped(finding.text)}"
+        case Commands(title, lines) if lines:
+            yield f"{_escaped(title)}:\n"
+            yield from (f"    {visible(line)}" for line in lines)
         case TableBlock():
             yield from _table(block)
 

@@ -25,6 +25,7 @@ from classwise._render.text import WIDTH, cells_wide, cut
 from classwise._results.confusions import answer_name, grid, mistakes, weakest_first
 from classwise._results.report import Report, Standing, standings, unanswered
 from classwise._results.selection import Selection
+from classwise._tally.labels.extraction import UNCLEAR
 
 _MOST_NOTES = 6
 
@@ -56,6 +57,7 @@ class Footnotes:
 
 
 _WEAKEST_SHOWN = _RUNS_SHOWN = 10
+_READINGS_SHOWN = 8
 _ROLES = {
     "model": "model",
     "truth": "actual",
@@ -293,6 +295,27 @@ def runs_table(report: Report, display: Display) -> Iterator[TableBlock]:
     hidden = len(report.runs) - len(runs)
     notes = [f"--all shows {counted(hidden, 'more run')}."] if hidden else ()
     yield TableBlock(["run", *(cut(name, 24) for name in runs)], rows, notes=notes)
+
+
+def extraction_table(report: Report, display: Display) -> Iterator[TableBlock]:
+    """The commonest answers, and always some that could not be read."""
+    readings = report.extracted
+    unclear = [each for each in readings if each.read_as is None][: _READINGS_SHOWN // 2]
+    read = [each for each in readings if each.read_as is not None]
+    shown = readings if display.all else [*read[: _READINGS_SHOWN - len(unclear)], *unclear]
+    rows: list[list[Cell]] = [
+        [
+            cut(" ".join(each.answer.split()), 300 if display.all else 48),
+            ClassName(cut(each.read_as or UNCLEAR, 22)),
+            Amount(each.rows),
+        ]
+        for each in shown
+    ]
+    rest = f": {len(shown)} of {len(readings):,} (--all shows the rest)" * (
+        len(shown) < len(readings)
+    )
+    if rows:
+        yield TableBlock(["answer", "read as", "rows"], rows, f"What was read as what{rest}")
 
 
 def reliability_table(report: Report) -> TableBlock:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from classwise._common.words import shorten, visible
-from classwise._render.blocks import Block, Facts, Notices, Paragraph, TableBlock
+from classwise._render.blocks import Block, Commands, Facts, Notices, Paragraph, TableBlock
 
 WIDTH = 80
 _GAP = "  "
@@ -53,6 +53,9 @@ class _Writer:
                     mark = self._styled("!", "warning") if is_warning else "-"
                     for i, line in enumerate(_wrapped(finding.text, WIDTH - 2)):
                         yield f"{' ' if i else mark} {line}"
+            case Commands(title, lines) if lines:
+                yield from (self._styled(line, "quiet") for line in _wrapped(f"{title}:"))
+                yield from (f"  {visible(line)}" for line in lines)
             case TableBlock():
                 yield from self._table(block)
 
@@ -118,7 +121,17 @@ def _row(
 
 
 def _wrapped(text: str, width: int = WIDTH) -> list[str]:
-    return _filled([cut(word, width) for word in visible(text).split(" ") if text], " ", width)
+    words = visible(text).split(" ") if text else ()
+    return _filled([part for word in words for part in _broken(word, width)], " ", width)
+
+
+def _broken(word: str, width: int) -> list[str]:
+    """A word that is longer than a line, as a Chinese sentence is, goes on in the next."""
+    if cells_wide(word) <= width:
+        return [word]
+    from rich.cells import chop_cells
+
+    return chop_cells(word, width)
 
 
 def _filled(parts: Sequence[str], separator: str, width: int) -> list[str]:

@@ -30,6 +30,29 @@ class Shift:
     after: float
 
 
+@dataclass(frozen=True)
+class Moves:
+    """The rows that only one of the two models gets right."""
+
+    # For each class.
+    fixed: Floats
+    broken: Floats
+    # For each class that has broken rows, how many of them got each answer, commonest first.
+    went_to: Mapping[str, Mapping[str, int]]
+
+    def entries(self, names: Sequence[str]) -> Document:
+        return {
+            name: {
+                "fixed": round(fixed),
+                "broken": round(broken),
+                "went_to": {**self.went_to.get(name, {})},
+            }
+            for name, fixed, broken in zip(
+                names, self.fixed.tolist(), self.broken.tolist(), strict=True
+            )
+        }
+
+
 class PairComparison(ABC):
     """`baseline` and `candidate` are reports on the compared rows, with the same classes."""
 
@@ -37,8 +60,7 @@ class PairComparison(ABC):
     # means over runs, and None for different rows.
     fixed: int | None = None
     broken: int | None = None
-    # The smallest change that matters.
-    tolerance: float | None = None
+    _tolerance: float | None = None
 
     def __init__(self, baseline: Report, candidate: Report, names: tuple[str, str]) -> None:
         self.baseline, self.candidate = baseline, candidate
@@ -46,6 +68,8 @@ class PairComparison(ABC):
         self.classes, self.level, self.rows = baseline.classes, baseline.level, baseline.rows
         # Every candidate that was tried against this baseline, this one among them.
         self.rivals: Sequence[PairComparison] = [self]
+        # For a group, the comparison of all the rows.
+        self.whole: PairComparison | None = None
         self._bounds: dict[str, Bounds] = {}
         self._adjusted: dict[str, Floats] = {}
 
@@ -62,6 +86,15 @@ class PairComparison(ABC):
         """The interval and the p-value of the candidate's value less the baseline's."""
 
     @property
+    def tolerance(self) -> float | None:
+        """The smallest change that matters."""
+        return self._tolerance if self.whole is None else self.whole.tolerance
+
+    @tolerance.setter
+    def tolerance(self, amount: float | None) -> None:
+        self._tolerance = amount
+
+    @property
     def is_paired(self) -> bool:
         return self.fixed is not None
 
@@ -74,11 +107,28 @@ class PairComparison(ABC):
     def groups(self) -> Mapping[str, "PairComparison"]:
         groups = self._groups()
         for each in groups.values():
-            each.tolerance = self.tolerance
+            each.whole = self
         return groups
+
+    @property
+    def family(self) -> Sequence["PairComparison"]:
+        """Those whose tests are corrected together: the candidates, or else all their groups."""
+        if self.whole is None:
+            return self.rivals
+        return [each for rival in self.whole.rivals for each in rival.groups.values()]
 
     def _groups(self) -> Mapping[str, "PairComparison"]:
         return {}
+
+    @property
+    def misreads(self) -> tuple[Finding, ...]:
+        """Those of the findings that are about how either input was read."""
+        return ()
+
+    @property
+    def moves(self) -> Moves | None:
+        """Only for two single models on the same rows."""
+        return None
 
     def at_same_mix(self, of: Measure, code: int = 0) -> Difference:
         """The change in the model alone: on different rows, at the baseline's shares of classes."""
@@ -169,6 +219,7 @@ class PairComparison(ABC):
         named = {each.name for each in selection.all}
         unnamed = Selection.of((each for each in basis if each.name not in named), is_named=False)
         at_mix = {each.name: _fields(self.at_same_mix(each)) for each in selection.headline}
+        groups = {name: each.entry() for name, each in self.groups.items()}
         return {
             "rows": self.rows,
             "paired": self.is_paired,
@@ -177,11 +228,13 @@ class PairComparison(ABC):
             "broken": self.broken,
             "classes": list(self.classes.names),
             **self._changes(selection),
+            **({} if self.moves is None else {"moves": self.moves.entries(self.classes.names)}),
             **({"basis": self._changes(unnamed)} if unnamed.all else {}),
             **({} if self.is_paired else {"at_baseline_mix": at_mix}),
             "findings": finding_entries(self.findings),
             "baseline": _side(self.baseline_name, self.baseline, self.is_paired),
             "candidate": _side(self.name, self.candidate, self.is_paired),
+            **({"groups": groups} if groups else {}),
         }
 
     def _changes(self, chosen: Selection) -> Document:
@@ -197,12 +250,14 @@ class PairComparison(ABC):
         }
 
     def _corrected(self, of: Measure) -> Floats:
-        """Holm's correction over the classes and the candidates."""
+        """Holm's correction over the classes, the candidates and, for a group, the groups."""
         name = of.unaliased.name
         if name not in self._adjusted:
-            tests = [rival.p(of) for rival in self.rivals]
+            family = self.family
+            tests = [each.p(of) for each in family]
             adjusted = np.split(holm(np.concatenate(tests)), np.cumsum([len(p) for p in tests]))
-            self._adjusted[name] = adjusted[self.rivals.index(self)]
+            for each, own in zip(family, adjusted, strict=False):
+                each._adjusted.setdefault(name, own)
         return self._adjusted[name]
 
 
@@ -256,6 +311,16 @@ def changed_classes(comparison: PairComparison, verdict: str) -> list[int]:
     changes = {code: comparison.difference(recall, code) for code in tested.tolist()}
     codes = [code for code, change in changes.items() if change.verdict == verdict]
     return sorted(codes, key=lambda code: -abs(changes[code].value))
+
+
+def worse_groups(comparison: PairComparison) -> dict[str, tuple[Measure, Difference]]:
+    """Each group in which a headline figure clearly fell, with the first that did."""
+    found: dict[str, tuple[Measure, Difference]] = {}
+    for name, group in comparison.groups.items():
+        for of in reversed(comparison.selection.headline):
+            if (change := group.at_same_mix(of)).verdict == "worse":
+                found[name] = of, change
+    return dict(sorted(found.items(), key=lambda each: each[1][1].value))
 
 
 def _side(name: str, report: Report, is_paired: bool) -> Document:

@@ -59,7 +59,7 @@ class DifferentRows(PairComparison):
             return self.difference(of, code)
         self._at_mix.rivals = [
             each._at_mix if isinstance(each, DifferentRows) and each._is_shared.any() else each
-            for each in self.rivals
+            for each in self.family
         ]
         return self._at_mix.difference(of, code)
 

@@ -1,23 +1,28 @@
-"""The rows that went wrong, most confident first."""
+"""The rows that went wrong, or that a change broke or fixed, in the order to read them."""
 
 import json
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, get_args
 
 import numpy as np
 import polars as pl
 
-from classwise._common.arrays import Floats, Mask
-from classwise._common.errors import InputError
-from classwise._inputs.options import as_list
+from classwise._common.arrays import Floats, Ints, Mask
+from classwise._common.errors import InputError, option
+from classwise._inputs.features import rows_where
+from classwise._inputs.options import ErrorOrder, as_list, choice
 from classwise._inputs.tables.base import numbered
 from classwise._inputs.tables.memory import as_series
+from classwise._results.comparison import PairComparison
 from classwise._results.documents import Document, findings_entry, stamped
 from classwise._results.figures import Finding
+from classwise._results.runs import with_rows
+from classwise._results.same_rows import SameRows
 from classwise._tally.labels.classes import Classes
+from classwise._tally.pairs.paired import pair
 from classwise._tally.predictions import Predictions
-from classwise._tally.rows.coded import LEFT_OUT, Rows
+from classwise._tally.rows.coded import LEFT_OUT, Pair, Rows
 from classwise._tally.rows.reader import Piece, RowReader
 
 OWN_COLUMNS = ("row", "id", "actual", "predicted", "confidence")
@@ -25,12 +30,15 @@ OWN_COLUMNS = ("row", "id", "actual", "predicted", "confidence")
 
 @dataclass(frozen=True)
 class ErrorList:
-    # `OWN_COLUMNS`, then the input's other columns.
+    # `OWN_COLUMNS`, any "baseline" and "margin", then the input's other columns.
     table: pl.DataFrame
     # How many rows were evaluated.
     rows: int
     # Doubts about how the input was read.
     findings: tuple[Finding, ...] = ()
+    # What one of its rows is called.
+    noun: str = "error"
+    sort: ErrorOrder = "confidence"
 
     def prepare(self) -> None:
         """The table is whole already."""
@@ -41,10 +49,83 @@ class ErrorList:
         return stamped("errors", content | findings_entry(self.findings))
 
 
-def list_errors(
-    predictions: Predictions, where_actual: Any = None, where_predicted: Any = None
-) -> pl.DataFrame:
-    reader, classes = predictions.rows_for("The list of errors"), predictions.classes
+@dataclass(frozen=True)
+class Wanted:
+    """Which rows to list, and in what order."""
+
+    actual: Any = None
+    predicted: Any = None
+    where: Mapping[str, object] | None = None
+    sort: ErrorOrder = "confidence"
+
+    @classmethod
+    def of(cls, actual: Any, predicted: Any, where: Any, sort: Any) -> "Wanted":
+        return cls(actual, predicted, where, choice("sort", sort, get_args(ErrorOrder)))
+
+    def by_labels(self, rows: Rows, classes: Classes) -> Mask:
+        actual, predicted = (_chosen(classes, each) for each in (self.actual, self.predicted))
+        return np.asarray(actual[rows.actual] & predicted[rows.predicted])
+
+
+def list_errors(predictions: Predictions, wanted: Wanted) -> pl.DataFrame:
+    return _in_order(_listed(predictions, wanted), wanted.sort)
+
+
+def list_changes(comparison: PairComparison, wanted: Wanted, *, fixed: bool) -> pl.DataFrame:
+    """The candidate's rows that only the baseline gets right or, if `fixed`, only it does."""
+    if not can_list(comparison):
+        raise InputError(
+            "Broken and fixed rows are those of two single models on the same rows, with the rows "
+            "at hand. This comparison is of runs, of different rows, of one group or of counts."
+        )
+    assert isinstance(comparison, SameRows)
+    sides = (with_rows(each, "The list of errors").predictions for each in comparison.originals)
+    old, new = (replace(x, reader=replace(_local_reader(x), is_numbered=True)) for x in sides)
+    names, missing = (comparison.baseline_name, comparison.name), comparison.missing
+    paired = pair(old, new, names, missing)
+    classes = paired.baseline.classes
+    ours, theirs, answers = np.hstack(paired.source.summary(_Changed(wanted, classes, fixed)))
+    is_absent = ours < 0
+
+    def listed(side: Predictions, places: Ints, taken: Mask) -> pl.DataFrame:
+        order = np.argsort(places[taken])
+        table = _listed(side, Wanted(where=wanted.where, sort=wanted.sort), places[taken][order])
+        at = places[taken][order].searchsorted(table["row"].to_numpy() - 1)
+        table = table.rename({"baseline": "baseline (input)"}, strict=False)
+        return table.insert_column(3, _names(classes, answers[taken][order][at]).alias("baseline"))
+
+    table = listed(new, ours, ~is_absent)
+    if is_absent.any():
+        # The candidate has no such row, so the baseline's describes it.
+        blank = (pl.lit(None).alias(name) for name in ("row", "predicted", "confidence"))
+        lacking = listed(old, theirs, is_absent).with_columns(*blank)
+        table = pl.concat([table, lacking], how="diagonal_relaxed")
+    return _in_order(table, wanted.sort)
+
+
+def can_list(comparison: PairComparison) -> bool:
+    is_plain = type(comparison) is SameRows and comparison.whole is None
+    return is_plain and comparison.selection.has_answers
+
+
+@dataclass(frozen=True, eq=False)
+class _Changed:
+    """For each changed row: its place in the candidate and in the baseline, and the old answer."""
+
+    wanted: Wanted
+    classes: Classes
+    fixed: bool
+
+    def __call__(self, rows: Pair) -> list[Ints]:
+        old, new = rows.baseline, rows.candidate
+        right, wrong = (new, old) if self.fixed else (old, new)
+        taken = (right.predicted == old.actual) & (wrong.predicted != old.actual)
+        taken &= self.wanted.by_labels(new, self.classes)
+        return [np.stack([new[taken].number, old[taken].number, old.predicted[taken]])]  # type: ignore[list-item]
+
+
+def _local_reader(predictions: Predictions) -> RowReader:
+    reader = predictions.rows_for("The list of errors")
     if reader.is_remote:
         raise InputError(
             "The list of errors would bring rows back from the cluster. Filter the DataFrame "
@@ -52,16 +133,39 @@ def list_errors(
         )
     if not predictions.has_answers:
         raise InputError("One raw score gives no predictions, so no row is right or wrong.")
-    actual, predicted = _chosen(classes, where_actual), _chosen(classes, where_predicted)
+    return reader
+
+
+def _listed(predictions: Predictions, wanted: Wanted, places: Ints | None = None) -> pl.DataFrame:
+    """The wrong rows, or else those at `places`, in the input's order."""
+    reader, classes = _local_reader(predictions), predictions.classes
+    if wanted.sort == "margin" and (not predictions.scoring or not predictions.scoring.classes[1:]):
+        raise InputError(
+            f"{option('sort', 'margin')} needs a score for each class. Name them with "
+            f"{option('scores')}."
+        )
+    is_where = None
+    if wanted.where:
+        if reader.table is None or not hasattr(wanted.where, "items"):
+            raise InputError(f"{option('where')} takes columns of a table, and a value for each.")
+        is_where = rows_where(reader.table, wanted.where)
     parts = []
     for piece in reader.pieces(with_ids=reader.has_ids):
-        rows = piece.rows
-        is_wrong = (rows.actual != LEFT_OUT) & (rows.actual != rows.predicted)
-        is_wanted = is_wrong & actual[rows.actual] & predicted[rows.predicted]
-        parts.append(_described(piece, is_wanted, classes))
+        rows, span = piece.rows, np.arange(piece.start, piece.start + len(piece.rows))
+        if places is None:
+            is_wrong = (rows.actual != LEFT_OUT) & (rows.actual != rows.predicted)
+            taken = is_wrong & wanted.by_labels(rows, classes)
+        else:
+            taken = np.isin(span, places)
+        taken = taken if is_where is None else taken & is_where[span]
+        parts.append(_described(piece, taken, classes, wanted.sort))
     table = pl.concat(parts, how="vertical_relaxed")
-    table = table.hstack(list(_other_columns(reader, table["row"].to_numpy() - 1)))
-    return table.sort("confidence", "row", descending=[True, False], nulls_last=True)
+    others = _other_columns(predictions, table["row"].to_numpy() - 1)
+    return table.hstack([x.alias(f"{x.name} (input)") if x.name in table else x for x in others])
+
+
+def _in_order(table: pl.DataFrame, sort: ErrorOrder) -> pl.DataFrame:
+    return table.sort(sort, "row", descending=[sort == "confidence", False], nulls_last=True)
 
 
 def _chosen(classes: Classes, labels: Any) -> Mask:
@@ -72,39 +176,64 @@ def _chosen(classes: Classes, labels: Any) -> Mask:
     return chosen
 
 
-def _described(piece: Piece, is_wanted: Mask, classes: Classes) -> pl.DataFrame:
+def _names(classes: Classes, codes: Ints) -> pl.Series:
+    return pl.Series([*classes.names, None], dtype=pl.String)[codes.astype(np.intp)]
+
+
+def _described(piece: Piece, is_wanted: Mask, classes: Classes, sort: ErrorOrder) -> pl.DataFrame:
     (places,) = is_wanted.nonzero()
-    rows, names = piece.rows[places], pl.Series([*classes.names, None], dtype=pl.String)
+    rows = piece.rows[places]
     ids = None if piece.ids is None else as_series("id", piece.ids)[places]
+    figures = {"confidence": _confidence(rows, len(classes))}
+    if sort == "margin":
+        figures["margin"] = _margin(rows)
     return pl.DataFrame(
         {
             "row": places + piece.start + 1,
-            "id": names.clear(len(places)) if ids is None else _plain(ids),
-            "actual": names[rows.actual.astype(np.intp)],
-            "predicted": names[rows.predicted.astype(np.intp)],
-            "confidence": pl.Series(_confidence(rows, len(classes)), nan_to_null=True),
+            "id": pl.Series(dtype=pl.String).clear(len(places)) if ids is None else _plain(ids),
+            "actual": _names(classes, rows.actual),
+            "predicted": _names(classes, rows.predicted),
+            **{name: pl.Series(each, nan_to_null=True) for name, each in figures.items()},
         }
     )
 
 
+def _shown_scores(rows: Rows) -> Floats:
+    """Probabilities, unless the scores are raw."""
+    assert rows.scores is not None
+    is_raw = rows.scores.scoring.kind == "raw"
+    return (rows.scores.comparable() if is_raw else rows.scores.probabilities()).astype(float)
+
+
 def _confidence(rows: Rows, size: int) -> Floats:
-    """The score of the predicted class: a probability unless the scores are raw."""
+    """The score of the predicted class."""
     if rows.confidence is not None:
         return rows.confidence
     if rows.scores is None:
         return np.full(len(rows), np.nan)
-    scores = rows.scores
-    values = scores.comparable() if scores.scoring.kind == "raw" else scores.probabilities()
-    column = scores.scoring.columns(size + 1)[rows.predicted]
-    return np.where(column < 0, np.nan, values[np.arange(len(rows)), column].astype(float))
+    column = rows.scores.scoring.columns(size + 1)[rows.predicted]
+    return np.where(column < 0, np.nan, _shown_scores(rows)[np.arange(len(rows)), column])
 
 
-def _other_columns(reader: RowReader, places: Any) -> Iterator[pl.Series]:
+def _margin(rows: Rows) -> Floats:
+    """The score of the actual class, less the highest of the others."""
+    assert rows.scores is not None
+    values, column = _shown_scores(rows), rows.scores.scoring.columns_of(rows.actual)
+    own = values[np.arange(len(rows)), column]
+    values[np.arange(len(rows)), column] = -np.inf
+    with np.errstate(invalid="ignore"):
+        return np.where(column < 0, np.nan, own - values.max(axis=1))
+
+
+def _other_columns(predictions: Predictions, places: Any) -> list[pl.Series]:
     """The input's columns that the list does not already show. `places` are in rising order."""
+    reader = _local_reader(predictions)
     table, layout = reader.table, reader.layout
     if table is None or layout is None:
-        return
-    shown = {layout.truth, layout.pred, layout.id, layout.confidence, *layout.scores}
+        return []
+    # Where a class was read from an answer, the answer itself is worth reading too.
+    pred = None if predictions.input.extracted else layout.pred
+    shown = {layout.truth, pred, layout.id, layout.confidence, *layout.scores}
     others = [name for name in table.columns if name not in shown]
     parts: dict[str, list[pl.DataFrame]] = {name: [] for name in others}
     for frame, start in numbered(table.frames(others)) if others else ():
@@ -112,9 +241,7 @@ def _other_columns(reader: RowReader, places: Any) -> Iterator[pl.Series]:
         for name in others:
             column = as_series(name, frame[name])[places[first:last] - start]
             parts[name].append(_plain(column).to_frame(name))
-    for name, pieces in parts.items():
-        column = pl.concat(pieces, how="vertical_relaxed").to_series()
-        yield column.alias(f"{name} (input)" if name in OWN_COLUMNS else name)
+    return [pl.concat(pieces, how="vertical_relaxed").to_series() for pieces in parts.values()]
 
 
 def _plain(column: pl.Series) -> pl.Series:

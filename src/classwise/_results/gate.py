@@ -12,6 +12,7 @@ import numpy as np
 from classwise._common.errors import InputError, option
 from classwise._common.words import amount, apart, quoted
 from classwise._inference.multiplicity import holm
+from classwise._inference.proportions import normal_quantile
 from classwise._inputs.options import as_list
 from classwise._metrics.catalogue import figure
 from classwise._metrics.registry import Measure
@@ -174,7 +175,9 @@ class Gate:
             found = self.report.findings
         else:
             found = tuple(x for each in self.comparisons for x in each.findings)
-        said = () if self.report or self.passed else ("never-predicted", "class-worse")
+        said = (
+            () if self.report or self.passed else ("never-predicted", "class-worse", "group-worse")
+        )
         read = self.report.misreads if self.report else ()
         doubts = (x for x in found if x.severity == "warning" or not x.classes or x in read)
         return (*self.own_findings, *dict.fromkeys(x for x in doubts if x.code not in said))
@@ -200,7 +203,7 @@ def check_report(report: Report, require: Sequence[Any]) -> Gate:
             f"There is nothing to check. State a condition with "
             f"{option('require', 'macro_f1>=0.8')}, or compare with a baseline."
         )
-    return Gate(tuple(_required(report, wanted)), report)
+    return Gate((*_required(report, wanted), *_required_of_groups(report.groups, wanted)), report)
 
 
 def check_comparisons(
@@ -211,7 +214,11 @@ def check_comparisons(
     conditions: list[Condition] = []
     unheeded: list[Condition] = []
     for each in comparisons:
+        groups = {name: group.candidate for name, group in each.groups.items()}
         found = [*_required(each.candidate, wanted), *_dropped(each, drops)]
+        found += _required_of_groups(each.candidate.groups or groups, wanted)
+        for name, group in each.groups.items():
+            found += _in_group(name, _dropped(group, drops, is_group=True))
         default = list(_default_gate(each))
         if gate or not found:
             found += default
@@ -236,25 +243,57 @@ def check_comparisons(
     return Gate(tuple(conditions), comparisons=comparisons, own_findings=tuple(own))
 
 
-def _required(report: Report, wanted: Sequence[Requirement]) -> Iterator[Condition]:
+def _required_of_groups(
+    groups: Mapping[str, Report], wanted: Sequence[Requirement]
+) -> Iterator[Condition]:
+    for name, group in groups.items():
+        yield from _in_group(name, _required(group, wanted, among=len(groups)))
+
+
+def _in_group(name: str, conditions: Iterable[Condition]) -> Iterator[Condition]:
+    for each in conditions:
+        text = f"in {quoted(name)}, {each.text}"
+        yield replace(each, condition=f"{name}: {each.condition}", text=text)
+
+
+def _is_absent(target: Target, report: Report) -> bool:
+    """Whether a figure is undefined for want of rows of its class, as it may be in a group."""
+    value = report.values(target.measure).value[target.code]
+    return target.measure.per_class and not report.counts.support[target.code] and value != value
+
+
+def _required(report: Report, wanted: Sequence[Requirement], among: int = 0) -> Iterator[Condition]:
+    """For one `among` several groups, bounds hold for them all together (Bonferroni)."""
+    reach = normal_quantile(1 - (1 - report.level) / max(among, 1)) / normal_quantile(report.level)
     for each in wanted:
         for target in targets(each.figure, report):
+            if among and _is_absent(target, report):
+                continue
             estimate = report.estimate(target.measure, target.code)
             value: float = getattr(estimate, each.part)
+            if among > 1:
+                widened = estimate.value + reach * (value - estimate.value)
+                value = float(np.clip(widened, *target.measure.metric.range))
             part = "" if each.part == "value" else f".{each.part}"
             subject = {"value": "", "low": "the lower bound of ", "high": "the upper bound of "}
             if value != value:
                 text = f"{subject[each.part]}{target.name} is undefined: {estimate.note}"
             else:
                 text = f"{subject[each.part]}{target.name} is {apart(value, each.limit)}"
+                text += f", corrected for {among:,} groups" * (among > 1 and bool(part))
                 text += _found(target, report) + on_average(report)
             condition = f"{target.name}{part}{each.sign}{each.limit:.15g}"
             yield Condition(condition, value, each.holds_for(value), text)
 
 
-def _dropped(comparison: PairComparison, drops: Sequence[tuple[str, float]]) -> Iterator[Condition]:
+def _dropped(
+    comparison: PairComparison, drops: Sequence[tuple[str, float]], *, is_group: bool = False
+) -> Iterator[Condition]:
+    sides = comparison.baseline, comparison.candidate
     for name, allowed in drops:
         for target in targets(name, comparison.baseline):
+            if is_group and any(_is_absent(target, side) for side in sides):
+                continue
             before, after = (
                 side.estimate(target.measure, target.code)
                 for side in (comparison.baseline, comparison.candidate)
@@ -273,27 +312,46 @@ def _dropped(comparison: PairComparison, drops: Sequence[tuple[str, float]]) -> 
 
 
 def _default_gate(comparison: PairComparison) -> Iterator[Condition]:
-    report = comparison.baseline
-    has_rows = (report.counts.support > 0) & (comparison.candidate.counts.support > 0)
-    tested = [
-        each for name in ("accuracy", "macro_f1", "recall[*]") for each in targets(name, report)
+    """The whole, and then all the groups, each as one family of tests."""
+    yield from (condition for _, condition in _not_worse([comparison]))
+    yield from _none_lost(comparison)
+    names = {id(group): name for name, group in comparison.groups.items()}
+    for group, condition in _not_worse(list(comparison.groups.values())):
+        yield from _in_group(names[id(group)], [condition])
+
+
+def _not_worse(family: Sequence[PairComparison]) -> Iterator[tuple[PairComparison, Condition]]:
+    tests = [
+        (each, target, each.at_same_mix(target.measure, target.code))
+        for each in family
+        for name in ("accuracy", "macro_f1", "recall[*]")
+        for target in targets(name, each.baseline)
+        if not target.measure.per_class
+        or (
+            each.baseline.counts.support[target.code] and each.candidate.counts.support[target.code]
+        )
     ]
-    tested = [each for each in tested if not each.measure.per_class or has_rows[each.code]]
-    changes = [comparison.at_same_mix(each.measure, each.code) for each in tested]
-    corrected = holm(np.array([change.p for change in changes]))
-    for target, change, p in zip(tested, changes, corrected, strict=True):
+    corrected = holm(np.array([change.p for _, _, change in tests]))
+    for (comparison, target, change), p in zip(tests, corrected, strict=True):
+        if p != p and comparison.whole is not None:
+            # A group may be too small for a test, which is no fault of the model's.
+            continue
         is_worse = comparison.verdict(target.measure, change, p) == "worse"
         text = f"{target.name} went from {change.baseline:.3f} to {change.candidate:.3f}"
-        text += at_mix(comparison, target.measure) + on_average(report, comparison.candidate)
+        text += at_mix(comparison, target.measure)
+        text += on_average(comparison.baseline, comparison.candidate)
         if p != p:
             text = f"{target.name} cannot be tested: {change.note}"
         elif change.value < 0 and p < 1 - comparison.level and comparison.tolerance:
             text += f", {'' if is_worse else 'not '}clearly by more than {comparison.tolerance:g}"
         elif change.value < 0:
             text += f", {'beyond' if is_worse else 'within'} chance (corrected p = {p:.2g})"
-        yield Condition(
-            f"{target.name} not worse", change.value, bool(p == p and not is_worse), text
-        )
+        passed = bool(p == p and not is_worse)
+        yield comparison, Condition(f"{target.name} not worse", change.value, passed, text)
+
+
+def _none_lost(comparison: PairComparison) -> Iterator[Condition]:
+    report = comparison.baseline
     counts, lost = report.confusion.row_counts, comparison.lost_classes(FOUND_BEFORE)
     for code in lost:
         name = named(comparison.classes, code)

@@ -3,7 +3,7 @@
 import copy
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
@@ -19,6 +19,7 @@ from classwise._results.figures import Estimate, Finding
 from classwise._results.selection import Selection
 from classwise._tally.counts.confusion import ClassCounts, Confusion
 from classwise._tally.labels.classes import Classes
+from classwise._tally.labels.extraction import Reading
 
 # A cell of the matrix: the codes of the actual and of the predicted class.
 Place = tuple[int, int]
@@ -131,6 +132,11 @@ class Report(Estimates):
         return None
 
     @property
+    def extracted(self) -> Sequence[Reading]:
+        """The answers from which a class was to be read, commonest first."""
+        return ()
+
+    @property
     def curves(self) -> Curves | None:
         """Only while the scores themselves are at hand."""
         return None
@@ -163,6 +169,8 @@ class Report(Estimates):
                 dict(zip(self.reliability, map(number, map(float, row)), strict=True))
                 for row in zip(*self.reliability.values(), strict=True)
             ]
+        if self.extracted:
+            document["extracted"] = [each._asdict() for each in self.extracted]
         if self.groups:
             for group in self.groups.values():
                 group.prepare()

@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -19,6 +19,7 @@ from classwise._results.analysis import ModelAnalysis
 from classwise._results.figures import Finding, in_order
 from classwise._results.report import Curves, Place, Report
 from classwise._results.selection import Selection, select
+from classwise._tally.labels.extraction import Reading
 from classwise._tally.predictions import Predictions
 from classwise._version import __version__
 
@@ -89,6 +90,10 @@ class RowsReport(Report):
     @cached_property
     def reliability(self) -> Mapping[str, Floats] | None:
         return self.analysis.scores.reliability() if self.analysis.scores else None
+
+    @property
+    def extracted(self) -> Sequence[Reading]:
+        return self.predictions.input.extracted
 
     @property
     def curves(self) -> Curves | None:
@@ -167,6 +172,8 @@ def _decisions(predictions: Predictions, options: Options) -> dict[str, Any]:
     stated = {
         "threshold": options.threshold,
         "positive": predictions.input.positive,
+        "extract": options.extracts or None,
+        "extract_pattern": options.extract_pattern,
         "abstain": None if options.abstain is None else str(options.abstain),
     }
     replaced = {} if options.threshold is None else {"pred": None, "confidence": None}

@@ -4,15 +4,20 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from classwise._common.arrays import sum_by
 from classwise._inference.analysis import Bounds
 from classwise._inference.labels.paired import PairedLabelAnalysis
-from classwise._inputs.options import Options
+from classwise._inputs.options import Missing, Options
 from classwise._metrics.registry import Measure
-from classwise._results.comparison import PairComparison
+from classwise._results.comparison import Moves, PairComparison
+from classwise._results.confusions import NO_ANSWER
 from classwise._results.figures import Finding
 from classwise._results.report import Report, Undefined
 from classwise._results.rows_report import RowsReport
 from classwise._results.selection import Selection, select
+from classwise._tally.counts.cells import Cells
 from classwise._tally.pairs.paired import Paired
 
 if TYPE_CHECKING:
@@ -24,6 +29,8 @@ class SameRows(PairComparison):
     candidate: RowsReport
     # Whether the two were trained apart, so that their seeds may explain a change.
     offers_runs = True
+    # What became of an id that only one of them has.
+    missing: Missing = "error"
 
     def __init__(
         self, paired: Paired, options: Options, names: tuple[str, str], originals: Sequence[Report]
@@ -31,9 +38,8 @@ class SameRows(PairComparison):
         """`originals` are the reports before pairing, whose doubts about the input still apply."""
         before, after = (RowsReport(side, options) for side in (paired.baseline, paired.candidate))
         super().__init__(before, after, names)
-        self.paired, self._originals = paired, originals
-        self.fixed = self._rows_only_right_in("candidate", "baseline")
-        self.broken = self._rows_only_right_in("baseline", "candidate")
+        self.paired, self.originals = paired, originals
+        self.fixed, self.broken = (int(self._changed(fixed=x).rows.sum()) for x in (True, False))
 
     @property
     def selection(self) -> Selection:
@@ -52,7 +58,7 @@ class SameRows(PairComparison):
         from classwise._results.findings.changes import comparison_findings
 
         return comparison_findings(
-            self, self._originals, by_position=self.paired.by_position, offers_runs=self.offers_runs
+            self, self.originals, by_position=self.paired.by_position, offers_runs=self.offers_runs
         )
 
     def _groups(self) -> Mapping[str, "SameRows"]:
@@ -77,12 +83,37 @@ class SameRows(PairComparison):
             return self._labels.bounds(of)
         return Undefined(self.classes, "both models need predictions").bounds(of)
 
-    def _rows_only_right_in(self, right: str, wrong: str) -> int:
-        if not (self.paired.baseline.has_answers and self.paired.candidate.has_answers):
-            return 0
-        cells = self.paired.confusion.cells
-        actual = cells.keys["actual"]
-        return int(cells.rows @ ((cells.keys[right] == actual) & (cells.keys[wrong] != actual)))
+    @cached_property
+    def moves(self) -> Moves | None:
+        if not self.selection.has_answers:
+            return None
+        fixed, broken, size = (
+            self._changed(fixed=True),
+            self._changed(fixed=False),
+            len(self.classes),
+        )
+        went, names = broken.over("actual", "candidate"), (*self.classes.names, NO_ANSWER)
+        went_to: dict[str, dict[str, int]] = {}
+        for at in np.argsort(-went.rows, kind="stable").tolist():
+            actual, answer = (names[went.keys[key][at]] for key in ("actual", "candidate"))
+            went_to.setdefault(actual, {})[answer] = round(went.rows[at])
+        gains, losses = (sum_by(x.keys["actual"], x.rows, size) for x in (fixed, broken))
+        return Moves(gains, losses, went_to)
+
+    @property
+    def misreads(self) -> tuple[Finding, ...]:
+        from classwise._results.findings.changes import about_inputs
+
+        return tuple(
+            about_inputs([*zip((self.baseline_name, self.name), self.originals, strict=False)])
+        )
+
+    def _changed(self, *, fixed: bool) -> Cells:
+        """The cells that only the candidate gets right, or else only the baseline."""
+        confusion = self.paired.confusion
+        old, new = confusion.baseline.is_right, confusion.candidate.is_right
+        has_answers = self.paired.baseline.has_answers and self.paired.candidate.has_answers
+        return confusion.cells[(new & ~old if fixed else old & ~new) & has_answers]
 
     @cached_property
     def _labels(self) -> PairedLabelAnalysis:

@@ -13,7 +13,7 @@ from classwise._inference.labels.single import LabelAnalysis
 from classwise._inputs.options import DESIGN_ROLES
 from classwise._metrics.catalogue import measure
 from classwise._metrics.registry import Measure
-from classwise._results.comparison import Comparisons, PairComparison
+from classwise._results.comparison import Comparisons, Moves, PairComparison
 from classwise._results.documents import Document, stored_column, stored_findings
 from classwise._results.figures import Difference, Finding
 from classwise._results.ranking import Leaderboard
@@ -23,12 +23,13 @@ from classwise._results.selection import Selection
 from classwise._tally.counts.cells import Cells
 from classwise._tally.counts.confusion import ClassCounts, Confusion
 from classwise._tally.labels.classes import Classes
+from classwise._tally.labels.extraction import Reading
 
 # The warnings of a saved report that still concern a comparison with it.
 _MISREADS = (
     *("labels-mismatched", "guessed-order", "unused-labels", "misread-scores", "repeated-ids"),
     *("maybe-missing", "matrix-margin", "matrix-transposed", "rows-left-out", "different-rows"),
-    *("restated", "stratified"),
+    *("restated", "stratified", "extracted", "answers-in-text"),
 )
 # Under these settings an interval needs more than the matrix.
 _NOT_PLAIN = ("clustered", "runs", "cross_validated", "stratum_sizes", *DESIGN_ROLES)
@@ -112,6 +113,10 @@ class StoredReport(Report):
         return {key: stored_column(bins, key) for key in bins[0]} if bins else None
 
     @property
+    def extracted(self) -> Sequence[Reading]:
+        return [Reading(**each) for each in self._document.get("extracted", ())]
+
+    @property
     def counts(self) -> ClassCounts:
         # As stored, since sums of weights differ in their last digit with the order of adding.
         return self._counts
@@ -148,7 +153,9 @@ class StoredComparison(PairComparison):
         def side(key: str) -> Report:
             own = entry[key]
             per_class = {name: x | entry["per_class"][name] for name, x in own["per_class"].items()}
-            return StoredReport(entry | own | {"per_class": per_class, "findings": []}, key)
+            return StoredReport(
+                entry | own | {"per_class": per_class, "findings": [], "groups": {}}, key
+            )
 
         names = entry["baseline"]["name"], entry["candidate"]["name"]
         super().__init__(side("baseline"), side("candidate"), names)
@@ -181,6 +188,17 @@ class StoredComparison(PairComparison):
             key: np.nan if x is None and key != "note" else x for key, x in fields.items()
         }
         return Difference(**numbers)
+
+    def _groups(self) -> Mapping[str, PairComparison]:
+        return {name: StoredComparison(x) for name, x in self._entry.get("groups", {}).items()}
+
+    @cached_property
+    def moves(self) -> Moves | None:
+        if "moves" not in self._entry:
+            return None
+        entries = [self._entry["moves"][name] for name in self.classes.names]
+        went_to = dict(zip(self.classes.names, (each["went_to"] for each in entries), strict=True))
+        return Moves(stored_column(entries, "fixed"), stored_column(entries, "broken"), went_to)
 
     def lost_classes(self, found_before: int = 0) -> Ints:
         # Which classes each run of the baseline predicted was not stored, but the finding was.

@@ -7,7 +7,7 @@ import numpy as np
 
 from classwise._common.words import amount, counted, listed, sentence
 from classwise._metrics.catalogue import measure
-from classwise._results.comparison import PairComparison, changed_classes
+from classwise._results.comparison import PairComparison, changed_classes, worse_groups
 from classwise._results.figures import Difference
 from classwise._results.findings.naming import at_mix, named, on_average
 from classwise._results.gate import FOUND_BEFORE
@@ -33,7 +33,8 @@ def summary(comparison: PairComparison) -> Summary:
     # One class's gain makes a loss mixed, but does not by itself make the model better.
     has_gain = "better" in verdicts
     has_loss = "worse" in verdicts or len(comparison.lost_classes(FOUND_BEFORE)) > 0
-    has_trade = bool(changed_classes(comparison, "worse"))
+    has_fallen = bool(changed_classes(comparison, "worse"))
+    has_trade = has_fallen or bool(worse_groups(comparison))
     new, old = comparison.name, comparison.baseline_name
     outcome: Outcome
     if has_gain and not (has_loss or has_trade):
@@ -41,7 +42,7 @@ def summary(comparison: PairComparison) -> Summary:
     elif has_gain or (not has_loss and has_trade and changed_classes(comparison, "better")):
         outcome, headline = "mixed", f"{new} is better than {old} in some ways and worse in others."
     elif has_loss or has_trade:
-        where = "" if has_loss else " for some classes"
+        where = "" if has_loss else " for some classes" if has_fallen else " in some groups"
         outcome, headline = "worse", f"{new} is worse than {old}{where}."
     elif verdicts == {"same"}:
         outcome, headline = "same", f"{new} is within {comparison.tolerance:g} of {old}."

@@ -1,6 +1,6 @@
 """All that is known about one model's predictions, from which every figure is derived."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -12,6 +12,7 @@ from classwise._tally.counts.cells import Cells, count_cells
 from classwise._tally.counts.confusion import Confusion, ungrouped
 from classwise._tally.counts.ids import IdSample
 from classwise._tally.labels.classes import Classes
+from classwise._tally.labels.extraction import Reading
 from classwise._tally.population import Population, population_of
 from classwise._tally.rows.coded import Rows
 from classwise._tally.rows.reader import RowReader
@@ -42,6 +43,8 @@ class InputSummary:
     # Whether the score columns were matched to the classes by their order alone.
     is_order_guessed: bool = False
     ids: IdSample | None = None
+    # Under `extract`, the answers that are no class themselves, commonest first.
+    extracted: Sequence[Reading] = ()
 
 
 @dataclass(frozen=True)
@@ -81,7 +84,9 @@ class Predictions:
                 f"{len(self.group_names):,} groups, and {option('by')} takes at most "
                 f"{MOST_GROUPS:,}. Choose a column whose values many rows share, such as a region."
             )
-        summary = replace(self.input, screening=Screening(), rows_left_out=0, merged={})
+        summary = replace(
+            self.input, screening=Screening(), rows_left_out=0, merged={}, extracted=()
+        )
         cells = ungrouped(self.cells)
         return {
             self.group_names[code]: replace(

@@ -165,7 +165,7 @@ def _shared_columns(table: Table, named: Collection[str], options: Options) -> d
     indexes = {table.index_column, *table.index_levels}
     shared = {x: "" for x in table.columns if name_key(x) in usual or x in indexes}
     for role in reversed(roles):
-        if (name := getattr(options, role)) is not None:
+        for name in options.named(role):
             shared |= dict.fromkeys(matching(table, name), role)
     if options.truth is None and options.truth_file is None:
         shared[inferred_truth(table, [x for x in table.columns if x not in named])] = "truth"

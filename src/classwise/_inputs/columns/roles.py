@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from classwise._common.arrays import Floats
 from classwise._common.errors import InputError, option
 from classwise._common.words import quoted
 from classwise._inputs.columns.encoded_labels import with_plain_labels
@@ -28,6 +29,8 @@ from classwise._inputs.columns.names import (
 )
 from classwise._inputs.columns.preview import Preview
 from classwise._inputs.columns.scores import with_scores
+from classwise._inputs.containers import as_numbers
+from classwise._inputs.grouping import Grouping
 from classwise._inputs.layout import Layout
 from classwise._inputs.options import COLUMN_ROLES, DESIGN_ROLES, Options
 from classwise._inputs.tables.base import Table
@@ -47,14 +50,15 @@ def resolve(source: Any, options: Options) -> tuple[Table, Layout]:
             return masks, _of_masks(masks, options)
         table, roles = joined(predictions, truth, options)
     for role in COLUMN_ROLES:
-        if role not in roles and (name := getattr(options, role)) is not None:
+        for name in options.named(role)[:1] if role not in roles else ():
             roles[role] = given(table, role, name)
     if "id" not in roles and len(ids := matching(predictions, ID)) == 1:
         roles["id"] = ids[0]
 
     # Only the predictions' own columns are candidates for what is still open.
     preview = Preview(table, [n for n in predictions.columns if n != predictions.index_column])
-    layout = _by_name(table, preview, roles, options)
+    layout = _grouped(table, _by_name(table, preview, roles, options), options)
+    preview.take(layout.by_columns)
     if not layout.scores and table.named:
         layout = with_scores(table, preview, layout, options)
     if layout.pred is None and not layout.scores and options.truth_file is not None:
@@ -79,8 +83,25 @@ def resolve(source: Any, options: Options) -> tuple[Table, Layout]:
     return with_plain_labels(table, layout, options)
 
 
+def _grouped(table: Table, layout: Layout, options: Options) -> Layout:
+    """With the grouping, where that is more than one column as it stands."""
+    if len(options.by) < 2 and options.bins is None:
+        return layout
+
+    def numbers(name: str) -> Floats:
+        if table.remote:
+            raise InputError(f"On a cluster, {option('bins')} takes edges, such as [18, 65].")
+        from classwise._inputs.tables.memory import whole_column
+
+        return as_numbers(whole_column(table, name, numeric=True), f"column {quoted(name)}")
+
+    head, names = table.head(), [given(table, "by", name) for name in options.by]
+    grouping = Grouping.of({name: head[name] for name in names}, options.bins, numbers)
+    return replace(layout, by=grouping.name, grouping=grouping)
+
+
 def _of_masks(table: Table, options: Options) -> Layout:
-    for role in (*COLUMN_ROLES, "scores"):
+    for role in (*COLUMN_ROLES, "scores", "bins"):
         if getattr(options, role):
             raise InputError(
                 f"{table.name} holds masks or sequences, which have no column for {option(role)}."

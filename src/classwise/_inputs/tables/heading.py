@@ -66,8 +66,7 @@ def find_heading(sample: Sequence[Row], options: Options) -> Heading:
     if options.no_header:
         return Heading(("",) * len(sample[0]), 0)
     width = usual_width(sample)
-    names = (*(getattr(options, role) for role in COLUMN_ROLES), *options.scores)
-    given = {name_key(name) for name in names if name}
+    given = {name_key(name) for name in options.named(*COLUMN_ROLES, "scores") if name}
 
     def merit(index: int) -> tuple[int, bool, bool]:
         row = sample[index]

@@ -121,8 +121,7 @@ def open_json(file: File, options: Options) -> Table:
         k for k, v in row.items() if k != ID and not isinstance(v, list | dict)
     ):
         return JsonLines(file, options.skip_lines)
-    asked = [name for role in COLUMN_ROLES if (name := getattr(options, role))]
-    columns, index = shape_of(document, file.name, [*asked, *options.scores])
+    columns, index = shape_of(document, file.name, options.named(*COLUMN_ROLES, "scores"))
     lists_are_columns = is_object and any(row.get(key) is each for key, each in columns.items())
     if lists_are_columns:
         has_others = len(columns) == 1 < len(row)

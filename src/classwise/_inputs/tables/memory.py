@@ -113,6 +113,8 @@ def as_series(name: str, column: Any) -> Any:
         return pl.Series(name, column)
     if isinstance(getattr(column, "dtype", None), np.dtype) and column.dtype.kind in "biufU":
         return pl.Series(name, np.asarray(column))
+    if library_of(column) == "pandas" and (text := _text_series(name, column)) is not None:
+        return text
     cells = [_plain(cell) for cell in values_of(column)]
     categories = getattr(getattr(column, "dtype", None), "categories", None)
     if categories is not None and column.dtype.ordered and categories.inferred_type == "string":
@@ -124,6 +126,23 @@ def as_series(name: str, column: Any) -> Any:
         with suppress(TypeError, OverflowError, pl.exceptions.PolarsError):
             return pl.Series(name, cells, dtype)
     return pl.Series(name, [text_of(cell) or None for cell in cells], pl.String)
+
+
+def _text_series(name: str, column: Any) -> Any:
+    """A pandas column of text, made from its distinct values and not cell by cell; else None."""
+    import polars as pl
+
+    if str(column.dtype) not in ("str", "string", "category") or getattr(
+        column.dtype, "ordered", False
+    ):
+        return None
+    codes, values = column.factorize()
+    if values.inferred_type not in ("string", "categorical") or not len(values):
+        return None
+    texts = values.tolist()
+    if not all(isinstance(each, str) for each in texts):
+        return None
+    return pl.Series(name, [*(each or None for each in texts), None], pl.String).gather(codes)
 
 
 def _list_type(cells: Sequence[Any]) -> Any:
@@ -178,10 +197,16 @@ def _snapshot(data: Any) -> Any:
 
 
 def whole_column(table: Table, name: str, numeric: bool = False) -> "pl.Series":
+    return whole_columns(table, [name], [name] if numeric else [])[0]
+
+
+def whole_columns(
+    table: Table, names: Sequence[str], numeric: Collection[str] = ()
+) -> "list[pl.Series]":
     import polars as pl
 
-    frames = table.frames([name], [name] if numeric else [])
-    pieces = [as_series(name, frame[name]).to_frame() for frame in frames]
-    if not pieces:
+    frames = table.frames(names, numeric) if names else ()
+    pieces = [pl.DataFrame([as_series(name, frame[name]) for name in names]) for frame in frames]
+    if names and not pieces:
         raise InputError(f"{table.name} has no rows.")
-    return pl.DataFrame(pl.concat(pieces, how="vertical_relaxed")).to_series()
+    return pl.DataFrame(pl.concat(pieces, how="vertical_relaxed")).get_columns() if names else []

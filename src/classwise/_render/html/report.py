@@ -103,6 +103,8 @@ class ReportSections:
             Section("Matrix", "What is mistaken for what", list(self._matrix())),
         ]
         ordered = [groups, *others, one] if display.focus is None else [one, groups, *others]
+        answers = list(tables.extraction_table(report, display))
+        ordered.append(Section("Answers", "Answers inside sentences", answers))
         ordered.append(Section("Runs", "The runs behind each mean", list(self._runs())))
         ordered.append(Section("Scores", "Scores", list(self._scores())))
         ordered.append(Section("Other figures", "Other figures", _other_figures(report)))

@@ -1,9 +1,10 @@
 """What a kind of result gives the formats. A new kind needs only `title` and `blocks`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Generic, NamedTuple, Protocol, TypeVar
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar, cast
 
 from classwise._render.blocks import Block, Display, Facts, Notices, Paragraph, TableBlock
 from classwise._render.csv_text import Record, table_records
@@ -33,6 +34,11 @@ class ShownModel(NamedTuple):
     name: str | None = None
     # Such as "baseline". It tells apart models whose files differ only in their folders.
     role: str = ""
+
+
+def named_by(settings: Mapping[str, Any]) -> ShownModel:
+    """For a model that is not at hand. Its settings are all that is read of it."""
+    return ShownModel(cast("Report", SimpleNamespace(settings=settings)))
 
 
 @dataclass(frozen=True)

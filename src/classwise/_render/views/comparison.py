@@ -6,10 +6,20 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from classwise._common.errors import InputError
 from classwise._common.words import amount, counted, listed, sentence, shorten
 from classwise._metrics.catalogue import measure
 from classwise._metrics.registry import Measure
-from classwise._render.blocks import Block, Display, Facts, Notices, Paragraph, TableBlock, Tone
+from classwise._render.blocks import (
+    Block,
+    Commands,
+    Display,
+    Facts,
+    Notices,
+    Paragraph,
+    TableBlock,
+    Tone,
+)
 from classwise._render.cells import (
     Amount,
     Cell,
@@ -23,6 +33,7 @@ from classwise._render.cells import (
     decimal,
 )
 from classwise._render.csv_text import Record, figure_records, recipe_fields
+from classwise._render.hints import errors_call
 from classwise._render.html.parts import (
     Folded,
     PagePart,
@@ -42,11 +53,17 @@ from classwise._render.tables import (
     recipe_name,
 )
 from classwise._render.views.base import ShownModel, View
-from classwise._results.comparison import Comparisons, PairComparison, Shift
+from classwise._results.comparison import (
+    Comparisons,
+    PairComparison,
+    Shift,
+    changed_classes,
+    worse_groups,
+)
 from classwise._results.confusions import mistakes
 from classwise._results.documents import Document
-from classwise._results.figures import Difference
-from classwise._results.findings.naming import at_mix, on_average
+from classwise._results.figures import Difference, Finding
+from classwise._results.findings.naming import at_mix, named, on_average
 from classwise._results.report import Report
 from classwise._results.verdicts import Summary, summary
 
@@ -57,6 +74,7 @@ _TONES: dict[str, Tone] = {"better": "good", "same": "good", "worse": "bad"}
 _MOVERS_SHOWN = 10
 _CONFUSIONS_SHOWN = 5
 _CANDIDATES_PLOTTED = 8
+_BROKEN_ROWS_SHOWN, _MOST_BROKEN_ROWS, _BROKEN_COLUMNS = 20, 200, 9
 # Without --all, a page's tables of changes by class stop at this many rows between them.
 _MOST_ROWS = 1_200
 _SAME_MIX = (
@@ -73,10 +91,12 @@ class ComparisonView(View[Comparisons]):
         (first, *others), display = self.result.comparisons, self.display
         facts: list[Block] = [pairing_facts(first, display), method_note(first)]
         if not others:
-            return [*facts, *_verdict_blocks(first), *change_tables(first, display)]
+            hint = _broken_rows(first, display)
+            return [*facts, *_verdict_blocks(first), *change_tables(first, display), *hint]
         blocks: list[Block] = [*facts, _ranking_table(self.result)]
+        said: set[Finding] = set()
         for comparison in self.result.ranked():
-            blocks += _verdict_blocks(comparison)
+            blocks += _verdict_blocks(comparison, said)
             blocks += change_tables(comparison, display) if display.all else ()
         more = "" if display.all else "--all shows each candidate's metrics and classes."
         return [*blocks, Paragraph(more, "quiet", is_hint=True)]
@@ -97,7 +117,9 @@ class ComparisonView(View[Comparisons]):
 
     def records(self) -> Iterator[Record]:
         for entry in self.result.document()["comparisons"]:
-            yield from change_records(entry)
+            groups = entry.get("groups", {})
+            for name, own in ((None, entry), *groups.items()):
+                yield from (({"group": name} if groups else {}) | x for x in change_records(own))
 
     def heading(self) -> str:
         first, *others = self.result.comparisons
@@ -113,7 +135,12 @@ class ComparisonView(View[Comparisons]):
     def sections(self) -> list[Section]:
         best, *others = self.result.ranked()
         if not others:
-            return [Section("Changes", "What changed", self._changes(best))]
+            broken = [*_broken_rows(best, self.display), *_broken_table(best, self.display)]
+            changes = Section("Changes", "What changed", self._changes(best))
+            return [
+                changes,
+                *[Section("Broken rows", "The rows that broke", broken)] * bool(broken),
+            ]
         parts: list[PagePart] = []
         for each in (best, *others):
             parts += (
@@ -157,6 +184,7 @@ class ComparisonView(View[Comparisons]):
         is_asked = display.all or selection.is_named
         measures = selection.per_class if is_asked else [measure(name) for name in _BY_CLASS]
         parts: list[PagePart] = [overall_table(comparison, display)]
+        parts += _groups_table(comparison, display)
         for at, each in enumerate(measures):
             share = (rows - size) // (len(measures) - 1) if at else rows
             table = _class_table(
@@ -258,14 +286,87 @@ def _predicted_columns(comparison: PairComparison, display: Display) -> list[str
     ]
 
 
-def _verdict_blocks(comparison: PairComparison) -> list[Block]:
-    said = summary(comparison)
-    return [verdict_line(said), Paragraph(" ".join(said.sentences)), Notices(comparison.findings)]
+def _verdict_blocks(comparison: PairComparison, noted: set[Finding] | None = None) -> list[Block]:
+    """`noted` gathers the notes that several candidates share, which are given once."""
+    said, noted = summary(comparison), set() if noted is None else noted
+    findings = [each for each in comparison.findings if each not in noted]
+    noted.update(each for each in findings if each.code in ("one-run", "paired-by-position"))
+    return [verdict_line(said), Paragraph(" ".join(said.sentences)), Notices(findings)]
+
+
+def _most_broken(comparison: PairComparison) -> int | None:
+    """The class that clearly got worse, or else that lost the most rows."""
+    moves = comparison.moves
+    if moves is None or not moves.broken.any():
+        return None
+    worse = [code for code in changed_classes(comparison, "worse") if moves.broken[code]]
+    loss = np.where(moves.broken > 0, moves.broken - moves.fixed, -np.inf)
+    return worse[0] if worse else int(loss.argmax())
+
+
+def _broken_rows(comparison: PairComparison, display: Display) -> Iterator[Block]:
+    if (code := _most_broken(comparison)) is None or comparison.moves is None:
+        return
+    moves, name = comparison.moves, comparison.classes.names[code]
+    went = [f"{shorten(to, 30)} ({rows:,})" for to, rows in moves.went_to.get(name, {}).items()]
+    text = f"The change broke {counted(moves.broken[code], 'row')} of "
+    text += f"{named(comparison.classes, code)} and fixed {amount(moves.fixed[code])}."
+    yield Paragraph(text + f" The broken ones went to {listed(went, 4)}." * bool(went))
+    if comparison.whole is None:
+        yield Commands("To list them", [*filter(None, [errors_call(display, where_actual=name)])])
+
+
+def _broken_table(comparison: PairComparison, display: Display) -> Iterator[TableBlock]:
+    from classwise._render.views.errors import shown_columns
+    from classwise._results.errors import Wanted, can_list, list_changes
+
+    if (code := _most_broken(comparison)) is None or not can_list(comparison):
+        return
+    try:
+        table = list_changes(comparison, Wanted(comparison.classes.labels[code]), fixed=False)
+    except InputError:
+        # The rows are on a cluster, or their file has changed since.
+        return
+    shown = table.head(_MOST_BROKEN_ROWS if display.all else _BROKEN_ROWS_SHOWN)
+    columns = dict(list(shown_columns(shown).items())[:_BROKEN_COLUMNS])
+    rows = [[shorten(x, 400) for x in row] for row in zip(*columns.values(), strict=True)]
+    title = f"The first {len(shown)} of {len(table):,}" * (len(shown) < len(table))
+    yield TableBlock(list(columns), rows, title, align="<" * len(columns))
+
+
+def _groups_table(comparison: PairComparison, display: Display) -> Iterator[TableBlock]:
+    if not comparison.groups:
+        return
+    measures, worse = comparison.selection.headline, worse_groups(comparison)
+    changes = {x: [*map(group.at_same_mix, measures)] for x, group in comparison.groups.items()}
+    names = sorted(changes, key=lambda x: (x not in worse, np.nan_to_num(changes[x][0].value)))
+    shown = names if display.all else names[:MOST_SHOWN]
+
+    def verdict(name: str) -> str:
+        found = {each.verdict for each in changes[name]}
+        if found >= {"better", "worse"}:
+            return "mixed"
+        return next(each for each in ("worse", "better", "unclear", "same") if each in found)
+
+    rows: list[list[Cell]] = [
+        [x, Amount(comparison.groups[x].rows), *map(Change.of, changes[x]), Judgement(verdict(x))]
+        for x in shown
+    ]
+    by = comparison.baseline.settings["by"] or comparison.candidate.settings["by"] or "group"
+    hidden = f": {len(shown)} of {len(names):,} (--all shows the rest)" * (shown != names)
+    yield TableBlock(
+        [by, "rows", *(each.title for each in measures), "verdict"],
+        rows,
+        f"Change by group, worst first{hidden}",
+        notes=["Verdicts are corrected for the number of groups; the intervals are not."],
+        align="<>" + "<" * (len(measures) + 1),
+    )
 
 
 def change_tables(comparison: PairComparison, display: Display) -> list[Block]:
     return [
         overall_table(comparison, display),
+        *_groups_table(comparison, display),
         *class_tables(comparison, display),
         *_confusions_table(comparison, display),
     ]
@@ -344,6 +445,8 @@ def _class_table(comparison: PairComparison, of: Measure, most: int) -> TableBlo
     changes = {code: comparison.difference(of, code) for code in with_rows.tolist()}
     sizes = {"rows": before} if comparison.is_paired else {"rows": before, "rows now": after}
     is_counted = of.name == "recall" and comparison.is_paired
+    # Those are rows, which would not add up beside sums of weights.
+    moves = comparison.moves if is_counted and not comparison.baseline.weighted else None
     codes, title = list(changes), f"{sentence(of.title)} by class"
     if len(codes) > most:
         title += f": the {most:,} clearest changes of {len(codes):,} (--all shows the rest)"
@@ -352,17 +455,21 @@ def _class_table(comparison: PairComparison, of: Measure, most: int) -> TableBlo
     for code in sorted(codes, key=lambda each: np.nan_to_num(changes[each].value)):
         moved = changes[code]
         found: list[Cell] = [Amount(before.tp[code]), Amount(after.tp[code])]
+        found += [Amount(moves.fixed[code]), Amount(moves.broken[code])] if moves else []
         figures = found if is_counted else _before_and_after(moved)
         name = ClassName(comparison.classes.names[code])
         size = [Amount(each.support[code]) for each in sizes.values()]
         tested = Change.of(moved, 2), PValue(moved.p_adjusted), Judgement(moved.verdict)
         rows.append([name, *size, *figures, *tested])
     sides = ["found", "now"] if is_counted else ["before", "after"]
+    sides += ["fixed", "broken"] if moves else []
     header = ["class", *sizes, *sides, "change", "p", "verdict"]
     notes = ["p is corrected for the number of classes."]
     if is_counted and (mean := on_average(comparison.baseline, comparison.candidate)):
         notes[0] += f" Rows are found{mean}."
-    return TableBlock(header, rows, title, notes=notes, align=f"<{'>' * len(sizes)}>><><")
+    return TableBlock(
+        header, rows, title, notes=notes, align=f"<{'>' * (len(sizes) + len(sides))}<><"
+    )
 
 
 def _confusions_table(comparison: PairComparison, display: Display) -> Iterator[TableBlock]:

@@ -1,18 +1,20 @@
-"""The rows that went wrong."""
+"""The rows that went wrong: a table if that shows them whole, and else a paragraph for each."""
 
 from collections.abc import Iterator
 from typing import Any
 
-from classwise._common.words import counted, listed
-from classwise._render.blocks import Block, Display, Notices, Paragraph, TableBlock
+from classwise._common.words import counted, listed, shorten
+from classwise._render.blocks import Block, Notices, Paragraph, TableBlock
 from classwise._render.csv_text import Record
 from classwise._render.text import WIDTH, cells_wide, cut
 from classwise._render.views.base import View
 from classwise._results.errors import OWN_COLUMNS, ErrorList
 
 _SHOWN = 20
+# A wider cell is text to be read, and is never cut to fit beside the others.
 _WIDEST_CELL = 24
-_NARROWEST_CELL = 10
+_LONGEST_TEXT, _MOST_TEXTS, _MOST_FACTS = 600, 3, 12
+_OWN = (*OWN_COLUMNS, "baseline", "margin")
 
 
 class ErrorsView(View[ErrorList]):
@@ -20,11 +22,12 @@ class ErrorsView(View[ErrorList]):
     is_text_only = True
 
     def blocks(self) -> list[Block]:
-        return [*_listed(self.result, self.display), Notices(self.result.findings)]
+        return [*self._listed(), Notices(self.result.findings)]
 
     def brief(self) -> list[Block]:
-        count = f"{counted(len(self.result.table), 'error')} in {counted(self.result.rows, 'row')}"
-        return [Paragraph(count, "strong"), Notices(self.result.findings)]
+        errors = self.result
+        count = f"{counted(len(errors.table), errors.noun)} in {counted(errors.rows, 'row')}"
+        return [Paragraph(count, "strong"), Notices(errors.findings)]
 
     def records(self) -> Iterator[Record]:
         yield from self.result.document()["errors"]
@@ -32,31 +35,62 @@ class ErrorsView(View[ErrorList]):
     def csv_columns(self) -> list[str]:
         return self.result.table.columns
 
+    def _listed(self) -> list[Block]:
+        errors, is_whole = self.result, self.display.all
+        table = errors.table if is_whole else errors.table.head(_SHOWN)
+        order = ", most confident first" if table["confidence"].count() else ""
+        order = ", likeliest wrong labels first" if errors.sort == "margin" else order
+        count = counted(len(errors.table), errors.noun)
+        title = f"{count} listed, of {counted(errors.rows, 'row')}{order}"
+        if not len(table):
+            return [Paragraph(title, "strong")]
+        columns = shown_columns(table)
+        widths = {x: max(map(cells_wide, (cut(x, _WIDEST_CELL), *columns[x]))) for x in columns}
+        texts = [x for x in columns if x not in _OWN and widths[x] > _WIDEST_CELL]
+        more = [f"{len(errors.table) - len(table):,} more"] * (len(table) < len(errors.table))
+        if texts and sum(widths.values()) + 2 * len(widths) > WIDTH + 2:
+            facts = [x for x in columns if x not in texts][: None if is_whole else _MOST_FACTS]
+            texts = texts[: None if is_whole else _MOST_TEXTS]
+            hidden = [x for x in columns if x not in (*facts, *texts)]
+            rows = (_paragraph(columns, at, facts, texts, is_whole) for at in range(len(table)))
+            return [Paragraph(title, "strong"), *rows, Paragraph(_left([*more, *hidden]), "quiet")]
+        shown, room = [], WIDTH + 2
+        for name, width in widths.items():
+            if name in _OWN or width + 2 <= room:
+                shown.append(name)
+                room -= (min(width, _WIDEST_CELL) if name in _OWN else width) + 2
+        header = [cut(name, _WIDEST_CELL) for name in shown]
+        cells = (
+            [cut(x, _WIDEST_CELL) if name in _OWN else x for x in columns[name]] for name in shown
+        )
+        notes = [*filter(None, [_left([*more, *(x for x in columns if x not in shown)])])]
+        align = ">" + "<" * (len(header) - 1)
+        return [TableBlock(header, [*zip(*cells, strict=True)], title, notes=notes, align=align)]
 
-def _listed(errors: ErrorList, display: Display) -> list[Block]:
-    table = errors.table if display.all else errors.table.head(_SHOWN)
-    order = ", most confident first" if table["confidence"].count() else ""
-    title = f"{counted(len(errors.table), 'error')} listed, of {counted(errors.rows, 'row')}{order}"
-    if not len(table):
-        return [Paragraph(title, "strong")]
-    columns: list[list[str]] = []
-    hidden, room = [], WIDTH + 2
-    for column in table.iter_columns():
-        if column.name in ("id", "confidence") and not column.count():
-            continue
-        is_last = column.name == table.columns[-1] and column.name not in OWN_COLUMNS
-        most = room - 2 if is_last else min(_WIDEST_CELL, room - 2)
-        if most < _NARROWEST_CELL and column.name not in OWN_COLUMNS:
-            hidden.append(column.name)
-            continue
-        cells = [cut(_cell(each), max(most, _NARROWEST_CELL)) for each in (column.name, *column)]
-        columns.append(cells)
-        room -= max(map(cells_wide, cells)) + 2
-    more = [f"{len(errors.table) - len(table):,} more"] * (len(table) < len(errors.table))
-    notes = [f"Not shown: {listed([*more, *hidden], 8)}. --output errors.csv saves everything."]
-    header, *rows = zip(*columns, strict=True)
-    align = ">" + "<" * (len(header) - 1)
-    return [TableBlock(header, rows, title, notes=notes if more or hidden else (), align=align)]
+
+def shown_columns(table: Any) -> dict[str, list[str]]:
+    """The cells as text, without those of the list's own columns that have nothing."""
+    return {
+        column.name: list(map(_cell, column))
+        for column in table.iter_columns()
+        if column.count() or column.name not in ("id", "confidence")
+    }
+
+
+def _paragraph(
+    columns: dict[str, list[str]], at: int, facts: list[str], texts: list[str], is_whole: bool
+) -> Paragraph:
+    read = (
+        f"{name}: " * (len(texts) > 1) + (text if is_whole else shorten(text, _LONGEST_TEXT))
+        for name in texts
+        if (text := " ".join(columns[name][at].split()))
+    )
+    said = (f"{name}: {columns[name][at] or '(none)'}" for name in facts)
+    return Paragraph(" · ".join(said), "quiet", lead=" · ".join(read))
+
+
+def _left(hidden: list[str]) -> str:
+    return f"Not shown: {listed(hidden, 8)}. --output errors.csv saves everything." * bool(hidden)
 
 
 def _cell(value: Any) -> str:

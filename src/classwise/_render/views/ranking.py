@@ -3,19 +3,18 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from math import isnan
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 from classwise._common.words import counted, listed, sentence
 from classwise._render.blocks import Block, Facts, Notices, Paragraph, TableBlock
 from classwise._render.cells import Cell, Change, Figure, level_name
 from classwise._render.csv_text import Record
 from classwise._render.tables import Footnotes
-from classwise._render.views.base import ShownModel, View
+from classwise._render.views.base import ShownModel, View, named_by
 from classwise._results.ranking import Leaderboard, RankedModel
 
 if TYPE_CHECKING:
     from classwise._render.plots.panel import Panel
-    from classwise._results.report import Report
 
 _MOST_SHOWN = 20
 
@@ -63,8 +62,7 @@ class RankingView(View[Leaderboard]):
 
         def shown(model: RankedModel) -> ShownModel:
             own = {k: x for k, x in model.settings.items() if isinstance(x, str) and x not in names}
-            # Its settings are all that is read of it.
-            return ShownModel(cast("Report", replace(model, settings=own)))
+            return named_by(own)
 
         return list(map(shown, self.result.models))
 

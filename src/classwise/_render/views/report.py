@@ -108,6 +108,7 @@ class ReportView(View[Report]):
             yield tables.reliability_table(report)
         if tables.has_matrix(report):
             yield tables.matrix_table(report, display)
+        yield from tables.extraction_table(report, display)
 
     def _one_class(self, code: int) -> Iterator[Block]:
         report = self.result

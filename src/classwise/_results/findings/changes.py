@@ -10,7 +10,7 @@ from classwise._common.errors import option
 from classwise._common.words import amount, counted, listed, percent, quoted
 from classwise._inference.components import independence_p
 from classwise._metrics.catalogue import measure
-from classwise._results.comparison import PairComparison, changed_classes
+from classwise._results.comparison import PairComparison, changed_classes, worse_groups
 from classwise._results.figures import Finding, Severity, in_order
 from classwise._results.findings.naming import all_named, named, names_of, on_average
 from classwise._results.findings.runs import few_runs
@@ -29,13 +29,13 @@ def comparison_findings(
     offers_runs: bool = True,
 ) -> tuple[Finding, ...]:
     """`originals` are the two reports as they were before they were compared."""
-    checks = (_lost, _fallen, _strays, _unanswered)
+    checks = (_lost, _fallen, _groups, _strays, _unanswered)
     found = [finding for check in checks for finding in check(comparison)]
     sides = list(zip((comparison.baseline_name, comparison.name), originals, strict=False))
     found += (
         _pairing(comparison, sides, by_position) if comparison.is_paired else _class_mix(comparison)
     )
-    return in_order([*_inputs(sides), *found, *(_seeds(sides) if offers_runs else ())])
+    return in_order([*about_inputs(sides), *found, *(_seeds(sides) if offers_runs else ())])
 
 
 def _seeds(sides: _Sides) -> Iterator[Finding]:
@@ -111,6 +111,27 @@ def _fallen(comparison: PairComparison) -> Iterator[Finding]:
         yield Finding("class-worse", "warning", names_of(comparison.classes, codes), text)
 
 
+def _groups(comparison: PairComparison) -> Iterator[Finding]:
+    if worse := worse_groups(comparison):
+        falls = [
+            f"{quoted(name)} ({of.title} {change.baseline:.3f} to {change.candidate:.3f})"
+            for name, (of, change) in worse.items()
+        ]
+        text = (
+            f"{comparison.name} is worse in {listed(falls, 4)}, by more than chance explains among "
+            f"{counted(len(comparison.groups), 'group')}."
+        )
+        yield Finding("group-worse", "warning", (), text)
+    sides = comparison.baseline.groups, comparison.candidate.groups
+    if lonely := sorted({*sides[0], *sides[1]} - comparison.groups.keys()):
+        text = (
+            f"Only one side has the {'groups' if lonely[1:] else 'group'} "
+            f"{listed([*map(quoted, lonely)], 4)}, so nothing is tested there. Evaluate both with "
+            f"the same {option('by')}, and give any {option('bins')} as edges."
+        )
+        yield Finding("groups-unmatched", "warning", (), text)
+
+
 def _strays(comparison: PairComparison) -> Iterator[Finding]:
     before, after = (
         comparison.baseline.confusion.row_counts,
@@ -166,7 +187,7 @@ def _pairing(comparison: PairComparison, sides: _Sides, by_position: bool) -> It
         yield Finding("rows-left-out", "warning", (), text)
 
 
-def _inputs(sides: _Sides) -> Iterator[Finding]:
+def about_inputs(sides: _Sides) -> Iterator[Finding]:
     """What was odd about either input; what was odd about both is said once."""
     seen: dict[Finding, list[str]] = {}
     for name, original in sides:

@@ -15,6 +15,7 @@ from classwise._results.figures import Finding
 from classwise._results.findings.naming import all_named, named, names_of
 from classwise._results.report import Report
 from classwise._tally.counts.confusion import PairedConfusion
+from classwise._tally.labels.extraction import UNCLEAR
 
 _DOMINANT_SHARE = 0.75
 _FEW_ROWS = 30
@@ -147,7 +148,8 @@ def _never_predicted(report: Report) -> Iterator[Finding]:
 def _only_predicted(report: Report) -> Iterator[Finding]:
     classes, counts = report.classes, report.confusion.row_counts
     (codes,) = ((counts.support == 0) & (counts.predicted > 0)).nonzero()
-    if not len(codes):
+    # The finding on extraction speaks of the answers that it could not read.
+    if names_of(classes, codes[:2]) in ((), (UNCLEAR,)):
         return
     commonest = codes[np.argsort(-counts.predicted[codes], kind="stable")]
     strays = listed([quoted(classes.names[code]) for code in commonest])

@@ -13,7 +13,7 @@ from classwise._inputs.labels import as_integer, clean_text, text_of
 from classwise._inputs.tables.base import values_of
 from classwise._results.analysis import ModelAnalysis
 from classwise._results.figures import Finding
-from classwise._results.findings import inputs, mismatch, repeats, spellings
+from classwise._results.findings import answers, inputs, mismatch, repeats, spellings
 from classwise._results.findings.naming import all_named, named, names_of
 
 # What rasters, masks and surveys write where there is no label.
@@ -198,6 +198,7 @@ def _unused_options(model: ModelAnalysis) -> Iterator[Finding]:
 
 
 CHECKS: tuple[Callable[[ModelAnalysis], Iterable[Finding]], ...] = (
+    answers.findings,
     mismatch.findings,
     _unused_labels,
     _other_kind_of_scores,

@@ -31,7 +31,7 @@ def findings(model: ModelAnalysis) -> Iterator[Finding]:
     elif sample is not None:
         rows, distinct, repeated = sample.repeats()
         if distinct < rows:
-            others = [*origin.unused, *filter(None, [origin.columns.get("by")])]
+            others = [*origin.unused, *(reader.layout.by_columns if reader.layout else ())]
             apart = _telling_apart(reader.table, sample.column, others, repeated[:_IDS_STUDIED])
             size = f"{rows:,} {'sampled ' * (sample.step > 1)}rows"
             what = f"{size} have only {counted(distinct, 'id')} in column {quoted(sample.column)}"

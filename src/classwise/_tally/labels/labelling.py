@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from classwise._common.errors import InputError, option
 from classwise._common.words import quoted, suggestion
@@ -11,6 +12,7 @@ from classwise._inputs.options import DESIGN_ROLES, Options, ScoreKind
 from classwise._inputs.screening import decided_kind, is_abstention
 from classwise._tally.counts.raw import Counts, RawCounts
 from classwise._tally.labels.classes import Classes
+from classwise._tally.labels.extraction import UNCLEAR, Extractor
 from classwise._tally.labels.names import Names, distinct
 from classwise._tally.labels.production import (
     positive_class,
@@ -43,6 +45,12 @@ class Labelling:
     is_order_guessed: bool = False
     # The code of the positive class, where one is named or a threshold implies it.
     positive: int | None = None
+    # Under `extract`, what each answer that is no class was read as, if anything.
+    extracted: Mapping[Label, str | None] = field(default_factory=dict)
+
+
+# Unlike any label, so that a model cannot answer it.
+_ABSTAINED: Any = object()
 
 
 def label(raw_counts: RawCounts, options: Options, places: Places) -> Labelling:
@@ -63,7 +71,11 @@ def label(raw_counts: RawCounts, options: Options, places: Places) -> Labelling:
     names = Names(actual, predicted, options, textual=origin.textual)
     declared = _declared(options, raw_counts.order, names, places)
     answers = {answer: names.merged_case(answer) for answer in predicted}
-    _refuse_other_tasks(counts, answers, declared, places)
+    extracted = _extracted(answers, distinct([*declared, *actual]), names, options)
+    answers |= {answer: UNCLEAR if found is None else found for answer, found in extracted.items()}
+    # An answer that names the label for no answer is none.
+    answers = {answer: found for answer, found in answers.items() if found is not _ABSTAINED}
+    _refuse_other_tasks(counts, {} if options.extracts else answers, declared, places)
 
     refuse_clashes(options, has_scores=bool(raw_counts.width))
     refuse_more_than_two(distinct([*declared, *actual]), options)
@@ -100,9 +112,38 @@ def label(raw_counts: RawCounts, options: Options, places: Places) -> Labelling:
     positive = positive_class(classes, names.positive, columns, raw_counts.width, cuts)
     if positive is not None:
         refuse_more_than_two(distinct([*declared, *actual, classes.labels[positive]]), options)
+    found_in = {answer: answers.get(answer, options.abstain) for answer in extracted}
     return Labelling(
-        classes, codes, columns, kind, names.merged, scored.notes, scored.is_guessed, positive
+        classes,
+        codes,
+        columns,
+        kind,
+        names.merged,
+        scored.notes,
+        scored.is_guessed,
+        positive,
+        {x: None if extracted[x] is None else str(each) for x, each in found_in.items()},
     )
+
+
+def _extracted(
+    answers: Mapping[Label, Label], classes: Collection[Label], names: Names, options: Options
+) -> dict[Label, Label | None]:
+    """The class that each answer names, for those that are no class themselves."""
+    if not options.extracts:
+        return {}
+    if not answers:
+        raise InputError(
+            f"{option('extract', True)} reads the model's answers, and there are none. Name their "
+            f"column with {option('pred')}."
+        )
+    renamed = (
+        (x, names.renamed(x, predicted=True)) for x in (*options.rename_pred, *options.rename)
+    )
+    known = [*((x, x) for x in classes), *(each for each in renamed if each[1] in classes)]
+    known += [] if options.abstain is None else [(options.abstain, _ABSTAINED)]
+    extractor = Extractor(known, options.extract_pattern)
+    return {x: extractor.read(str(x)) for x, label in answers.items() if label not in classes}
 
 
 def _declared(

@@ -91,8 +91,10 @@ class Matcher:
                     f"{DESIGN_ROLES[role]}. Evaluate both with the same {option(role)}."
                 )
         design = {**second.design, **first.design}
+        group = second.group if first.group is None else first.group
         return Pair(
-            replace(first, design=design), replace(second, weights=first.weights, design=design)
+            replace(first, design=design, group=group),
+            replace(second, weights=first.weights, design=design, group=group),
         )
 
 
@@ -152,6 +154,8 @@ def filled(own: Half, other: Half, no_answer: int, *, as_miss: bool) -> Rows:
             key[is_absent] = codes[given_key[is_absent]]
         else:
             key[is_absent] = len(names[0]) + np.arange(is_absent.sum())
+    if taken.number is not None:
+        taken.number[is_absent] = -1
     if taken.confidence is not None:
         taken.confidence[is_absent] = 0
     if (scores := taken.scores) is not None:

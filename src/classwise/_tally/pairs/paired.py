@@ -37,7 +37,7 @@ class Paired:
     candidate: Predictions
     confusion: PairedConfusion
     source: Source[Pair]
-    # As in `confusion`, and by any group too. The groups are the baseline's.
+    # As in `confusion`, and by any group too. The groups are the baseline's, if it has any.
     cells: Cells
     group_names: tuple[str, ...]
     by_position: bool = False
@@ -55,7 +55,8 @@ class Paired:
         cells = source.summary(count_pairs) if cells is None else cells
         if not len(cells):
             raise InputError("The two models have no rows in common.")
-        grouped, names = cells, baseline.group_names if "group" in cells.keys else ()
+        grouped, names = cells, baseline.group_names or candidate.group_names
+        names = names if "group" in cells.keys else ()
         if names:
             cells = cells.over(*(key for key in cells.keys if key != "group"))
         confusion = PairedConfusion(cells, len(classes), baseline.weighted)

@@ -28,6 +28,8 @@ class Rows:
     group: Ints | None = None
     # The same for each column of the sampling design. Summaries carry these along as keys.
     design: Mapping[str, Ints] = field(default_factory=dict)
+    # Each row's place in its input, where that is asked for; -1 for one that only stands in.
+    number: Ints | None = None
 
     def __len__(self) -> int:
         return len(self.actual)

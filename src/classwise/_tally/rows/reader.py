@@ -160,6 +160,7 @@ class RowReader:
     table: Table | None = None
     layout: Layout | None = None
     on_disk: bool = False
+    is_numbered: bool = False
 
     @property
     def is_remote(self) -> bool:
@@ -183,14 +184,18 @@ class RowReader:
         if self.batches is not None:
             for batch in self.batches:
                 rows = self.maker.decided(self.maker.decoder.rows(batch))
-                yield Piece(rows, batch.start or 0, batch.ids)
+                yield self._piece(rows, batch.start or 0, batch.ids)
             return
         assert self.table is not None
         assert self.layout is not None
         frames = self.table.frames(self.layout.columns(with_id=with_ids), self.layout.numeric)
         for frame, start in numbered(frames):
             ids = frame[self.layout.id] if with_ids and self.layout.id else None
-            yield Piece(self.maker(frame, start), start, ids)
+            yield self._piece(self.maker(frame, start), start, ids)
+
+    def _piece(self, rows: Rows, start: int, ids: Any) -> Piece:
+        numbers = np.arange(start, start + len(rows)) if self.is_numbered else None
+        return Piece(replace(rows, number=numbers), start, ids)
 
     def checksums(self) -> dict[str, int]:
         """Of each column that says what the rows are, as against how a model answered them."""

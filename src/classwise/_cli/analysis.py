@@ -1,0 +1,132 @@
+"""The commands that say where a model fails."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+from classwise._api.errors import Errors
+from classwise._cli import lists
+from classwise._cli.app import command
+from classwise._cli.run import Run, only_model
+from classwise._common.errors import InputError
+from classwise._common.words import quoted
+from classwise._inputs.options import (
+    COLUMNS,
+    MODEL_FILE,
+    SWITCH,
+    ErrorOrder,
+    Option,
+    Value,
+    one_of,
+)
+from classwise._metrics.catalogue import figure
+
+_File = Annotated[str, Option(MODEL_FILE, "The predictions; - is standard input.")]
+# Split once the classes are known, since a class's own name is taken whole, commas and all.
+_CLASSES = Value("LABEL", "texts")
+
+
+@command
+def errors(
+    run: Run,
+    file: _File,
+    where_actual: Annotated[
+        Sequence[str], Option(_CLASSES, "Only rows of this class.", essential=True)
+    ] = (),
+    where_predicted: Annotated[
+        Sequence[str], Option(_CLASSES, "Only rows predicted so.", essential=True)
+    ] = (),
+    where: Annotated[
+        Sequence[str],
+        Option(Value("COLUMN=VALUE", "texts"), "Only rows with this value, as slices names it."),
+    ] = (),
+    baseline: Annotated[
+        str | None,
+        Option(MODEL_FILE, "Only rows that this older model got right.", essential=True),
+    ] = None,
+    fixed: Annotated[
+        bool, Option(SWITCH, "With --baseline, the rows that only the new model gets right.")
+    ] = False,
+    sort: Annotated[
+        ErrorOrder,
+        Option(one_of(ErrorOrder, "ORDER"), "margin puts the likeliest wrong labels first."),
+    ] = "confidence",
+) -> None:
+    """Which rows went wrong? The most confident come first.
+
+    The list is saved in the formats that can be printed, not as a page or a picture. Where FILE
+    holds two models, --only OLD,NEW makes the first the baseline.
+
+    Examples:
+      classwise errors predictions.csv
+      classwise errors predictions.csv --where-actual cat --output relabel.csv
+      classwise errors new.csv --baseline old.csv
+    """
+    from classwise._results.errors import ErrorList
+
+    models = run.models({0: file} if baseline is None else {1: baseline, 0: file})
+    if len(models) > 2 or (len(models) == 2 and baseline is None and "only" not in run.values):
+        only_model(models, other_way="or two with --only OLD,NEW")
+    if len(models) == 1 and (fixed or baseline is not None):
+        raise InputError("--fixed and --baseline need two models: pass NEW --baseline OLD.")
+    result: Any = models[0].evaluation() if len(models) == 1 else run.compare(models)
+    shown = result._result if len(models) == 1 else result._only
+    actual, predicted = (
+        [
+            label
+            for each in given
+            for label in (lists.items([each]) if shown.classes.find(each) is None else [each])
+        ]
+        for given in (where_actual, where_predicted)
+    )
+    asked = {"where_actual": actual, "where_predicted": predicted, "where": _values(where)}
+    if len(models) == 1:
+        table, noun, found = result.errors(**asked, sort=sort), "error", shown.misreads
+    else:
+        table = result.errors(**asked, sort=sort, fixed=fixed)
+        noun, found = "fixed row" if fixed else "broken row", shown.misreads
+    doubts = tuple(each for each in found if each.severity == "warning")
+    run.show(Errors(ErrorList(table, result.rows, doubts, noun, sort)))
+
+
+def _values(where: Sequence[str]) -> dict[str, str]:
+    """Split at the first equals sign, since a value such as <=50K may hold one."""
+    found = dict(each.partition("=")[::2] for each in where)
+    for each in where:
+        name, sign, value = each.partition("=")
+        if not name or not sign or found[name] != value:
+            raise InputError(
+                f"--where takes COLUMN=VALUE, once for each column, not {quoted(each)}."
+            )
+    return found
+
+
+@command
+def slices(
+    run: Run,
+    file: _File,
+    over: Annotated[
+        Sequence[str],
+        Option(COLUMNS, "The columns to search; else all that have no part.", essential=True),
+    ] = (),
+    metric: Annotated[
+        str,
+        Option(
+            Value("METRIC", "one"),
+            "Such as macro_f1 or 'fpr[cat]'. The default is accuracy.",
+            essential=True,
+        ),
+    ] = "accuracy",
+) -> None:
+    """For whom does the model fail?
+
+    Searches the values of the other columns, and their pairs, for rows on which the model does
+    worse than their mix of classes explains.
+
+    Examples:
+      classwise slices predictions.csv
+      classwise slices predictions.csv --over region,device --metric 'recall[cat]'
+    """
+    # A mistake in it is refused before a large file is read.
+    figure(metric)
+    result = run.evaluate(file, with_ids=False).slices(over=over or None, metric=metric)
+    run.show(result, errors_of=[file])

@@ -1,0 +1,131 @@
+"""A table's other columns as a few values each, by which rows can be sliced and picked."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from classwise._common.arrays import Floats, Ints, Mask, code_type
+from classwise._common.errors import InputError, option
+from classwise._common.words import listed, quoted, suggestion
+from classwise._inputs.coding import encode
+from classwise._inputs.columns.lookup import given, matching
+from classwise._inputs.grouping import FEW_VALUES, NO_GROUP, binned, quantile_edges, range_named
+from classwise._inputs.labels import clean_text, text_of
+from classwise._inputs.tables.base import Table
+from classwise._inputs.tables.memory import whole_column
+
+_QUANTILES = 4
+_SAMPLE = 20_000
+_BLANKS = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"]
+_DATE = r"^\d{4}-\d\d-\d\d"
+# Numbers under such a name are codes, whose order means nothing.
+_CODES = re.compile(r"(?i:(^|[\W_])(id|code|zip))$|[a-z]Id$")
+_LENGTH, _MONTH = "length of ", "month of "
+
+
+@dataclass(frozen=True)
+class Feature:
+    # The column's name, or such as "length of text".
+    name: str
+    codes: Ints
+    # Distinct, and each as `rows_where` takes it.
+    values: list[str]
+
+
+def feature(column: pl.Series) -> Feature | None:
+    """None for a column with a value for each row, such as an id."""
+    name = column.name
+    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
+        return None
+    sample = column.gather_every(len(column) // _SAMPLE + 1).drop_nulls()
+    distinct = sample.n_unique()
+    is_crowded = 4 * distinct < len(sample)
+    is_amount = distinct > FEW_VALUES and not _CODES.search(name) and _numbers(sample) is not None
+    if is_amount and (values := _numbers(column)) is not None:
+        return None if _counts_rows(values) else _in_quantiles(name, values)
+    text = sample.cast(pl.String) if sample.dtype != pl.Duration else sample.clear()
+    if distinct > FEW_VALUES and len(text) and text.str.contains(_DATE).all():
+        return _categories(_MONTH + name, _months(column))
+    if is_crowded or distinct <= FEW_VALUES:
+        return _categories(name, column)
+    is_free = len(text) and 2 * text.str.contains(r"\S\s+\S|\p{Han}").sum() > len(text)
+    return _in_quantiles(_LENGTH + name, _lengths(column)) if is_free else None
+
+
+def rows_where(table: Table, wanted: Mapping[str, object]) -> Mask:
+    """The rows that have all these values of features, or lie in these ranges."""
+    masks = [_rows_with(_derived(table, name), text_of(value)) for name, value in wanted.items()]
+    return np.asarray(np.logical_and.reduce(masks))
+
+
+def _derived(table: Table, name: str) -> pl.Series:
+    for prefix, derive in ((_LENGTH, _lengths), (_MONTH, _months)):
+        if name.startswith(prefix) and not matching(table, name):
+            source = whole_column(table, given(table, "where", name.removeprefix(prefix)))
+            return pl.Series(name, derive(source))
+    return whole_column(table, given(table, "where", name))
+
+
+def _rows_with(column: pl.Series, value: str) -> Mask:
+    ends = range_named(value)
+    if (ends or value == NO_GROUP) and (numbers := _numbers(column)) is not None:
+        if ends is None:
+            return np.isnan(numbers)
+        return np.asarray((numbers >= ends[0]) & ((numbers < ends[1]) | (ends[1] == np.inf)))
+    found, value = _categories(column.name, column), clean_text(value) or NO_GROUP
+    if value not in found.values:
+        hint = suggestion(value, found.values[:1000])
+        raise InputError(
+            f"{option('where')}: no row has {quoted(value)} in column {quoted(column.name)}.{hint} "
+            f"Its values are {listed([*map(quoted, found.values[:1000])], 8)}."
+        )
+    return np.asarray(found.codes == found.values.index(value))
+
+
+def _categories(name: str, column: pl.Series) -> Feature:
+    coded, index = encode(column, f"column {quoted(name)}", limited=False), dict[str, int]()
+    texts = (clean_text(text_of(each)) or NO_GROUP for each in coded.values)
+    table = [index.setdefault(text, len(index)) for text in texts]
+    return Feature(name, np.array(table, code_type(len(index))).take(coded.codes), list(index))
+
+
+def _in_quantiles(name: str, values: Floats) -> Feature:
+    coded = binned(values, quantile_edges(values[:: len(values) // _SAMPLE + 1], _QUANTILES))
+    return Feature(name, coded.codes, [text_of(each) or NO_GROUP for each in coded.values])
+
+
+def _numbers(column: pl.Series) -> Floats | None:
+    """With NaN for a blank; None if it holds anything else."""
+    if column.dtype == pl.Duration:
+        column = column.dt.total_milliseconds() / 1000
+    if column.dtype == pl.String:
+        numbers = column.cast(pl.Float64, strict=False)
+        if numbers.null_count() > column.null_count():
+            text = column.str.strip_chars()
+            # A comma before just three digits may mark thousands, as in 1,234.
+            is_decimal = (text.str.contains(r",(\d{1,2}|\d{4,})$")).any()
+            plain = text.str.replace_all(",", "." if is_decimal else "", literal=True)
+            numbers = plain.cast(pl.Float64, strict=False)
+            if (numbers.is_null() & ~text.str.to_lowercase().is_in(_BLANKS)).any():
+                return None
+        column = numbers
+    return column.cast(pl.Float64).to_numpy() if column.dtype.is_numeric() else None
+
+
+def _counts_rows(values: Floats) -> bool:
+    """Whether they are whole numbers that never repeat and leave few gaps, as row numbers are."""
+    sample = values[:_SAMPLE]
+    is_dense = np.nanmax(values) - np.nanmin(values) < 10 * len(values)
+    is_whole = bool(is_dense and (sample == np.floor(sample)).all())
+    return is_whole and len(np.unique(sample)) == len(sample)
+
+
+def _lengths(column: pl.Series) -> Floats:
+    return column.cast(pl.String).str.len_chars().cast(pl.Float64).to_numpy()
+
+
+def _months(column: pl.Series) -> pl.Series:
+    return column.cast(pl.String).str.slice(0, 7)

@@ -1,0 +1,123 @@
+"""Groups from several columns, or from ranges of numbers."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from classwise._common.arrays import Floats, Ints, code_type
+from classwise._common.errors import InputError, option
+from classwise._common.words import listed, quoted
+from classwise._inputs.coding import Coded, encode
+from classwise._inputs.containers import as_numbers
+from classwise._inputs.labels import as_number, clean_text
+
+NO_GROUP = "(none)"
+# A column of numbers with no more values than this is taken to hold categories.
+FEW_VALUES = 10
+_RANGE = re.compile(r"(?:(\S+) to )?under (\S+)|(\S+) or more")
+
+
+def quantile_edges(values: Floats, count: int) -> tuple[float, ...]:
+    """For about equal bins, with no more digits than keep them so."""
+    ordered = np.sort(values[np.isfinite(values)].astype(float))
+    if not len(ordered):
+        return ()
+    edges = {}
+    for edge in ordered[np.arange(1, count) * len(ordered) // count]:
+        place = int(ordered.searchsorted(edge))
+        # Where many rows have the lowest value, they make a bin of their own.
+        place = place or int(ordered.searchsorted(edge, "right"))
+        if place < len(ordered):
+            rounded = (float(f"{ordered[place]:.{digits}g}") for digits in range(2, 18))
+            slack = len(ordered) // (50 * count)
+            edges[place] = next(x for x in rounded if abs(ordered.searchsorted(x) - place) <= slack)
+    return tuple(sorted(set(edges.values())))
+
+
+def binned(values: Floats, edges: Sequence[float]) -> Coded:
+    ends = [f"{each:.17g}" if float(f"{each:.12g}") != each else f"{each:.12g}" for each in edges]
+    inner = (f"{low} to under {high}" for low, high in pairwise(ends))
+    names = [f"under {ends[0]}", *inner, f"{ends[-1]} or more"] if ends else ["all"]
+    codes = np.zeros(len(values), code_type(len(names) + 1))
+    for edge in edges:
+        codes += values >= np.float64(edge)
+    codes[np.isnan(values)] = len(names)
+    return Coded(codes, [*names, None])
+
+
+def range_named(name: str) -> tuple[float, float] | None:
+    """The ends of a bin that `binned` named so."""
+    match = _RANGE.fullmatch(name)
+    if match is None:
+        return None
+    low, high = match[1] or match[3], match[2]
+    ends = as_number(low) if low else -np.inf, as_number(high) if high else np.inf
+    return None if ends[0] is None or ends[1] is None else (ends[0], ends[1])
+
+
+@dataclass(frozen=True)
+class Grouping:
+    columns: tuple[str, ...]
+    # For those of the columns that are cut into bins.
+    edges: Mapping[str, tuple[float, ...]]
+
+    @classmethod
+    def of(
+        cls,
+        samples: Mapping[str, Any],
+        bins: int | tuple[float, ...] | None,
+        numbers: Callable[[str], Floats],
+    ) -> "Grouping":
+        """`samples` has some rows of each column, and `numbers` gives all the rows of one."""
+        if not samples:
+            raise InputError(
+                f"{option('bins')} cuts the column that {option('by')} names. Pass it."
+            )
+        if bins is None:
+            return cls(tuple(samples), {})
+        sizes = {name: _distinct_numbers(sample) for name, sample in samples.items()}
+        cut = [name for name, size in sizes.items() if size > FEW_VALUES]
+        if not (cut := cut or [name for name, size in sizes.items() if size]):
+            raise InputError(
+                f"{option('bins')} cuts a column of numbers, and "
+                f"{listed([*map(quoted, samples)])} {'hold' if len(samples) > 1 else 'holds'} text."
+            )
+        edges = {
+            x: quantile_edges(numbers(x), bins) if isinstance(bins, int) else bins for x in cut
+        }
+        return cls(tuple(samples), edges)
+
+    @property
+    def name(self) -> str:
+        return ", ".join(self.columns)
+
+    def coded(self, column: Callable[[str], Any], *, textual: bool) -> Coded:
+        codes: Ints = np.zeros(1, np.int64)
+        names = [""]
+        for name in self.columns:
+            subject = f"column {quoted(name)}"
+            own = (
+                binned(as_numbers(column(name), subject), self.edges[name])
+                if name in self.edges
+                else encode(column(name), subject)
+            )
+            texts = (clean_text(str(x)) if textual and x is not None else x for x in own.values)
+            parts = [NO_GROUP if each in (None, "") else str(each) for each in texts]
+            if len(self.columns) > 1:
+                # Quotes keep "a, b" and "c" apart from "a" and "b, c".
+                parts = [f'"{each}"' if ", " in each else each for each in parts]
+            pairs, codes = np.unique(codes * len(parts) + own.codes, return_inverse=True)
+            found = (divmod(pair, len(parts)) for pair in pairs.tolist())
+            names = [f"{names[old]}{names[old] and ', '}{parts[new]}" for old, new in found]
+        return Coded(codes.astype(code_type(len(names))), names)
+
+
+def _distinct_numbers(sample: Any) -> int:
+    """How many different numbers some cells hold; 0 if they are mostly something else."""
+    labels = encode(sample, "", limited=False).used()
+    numbers = [x for x in labels if as_number(x.strip() if isinstance(x, str) else x) is not None]
+    return len(numbers) if 2 * len(numbers) > len(labels) else 0

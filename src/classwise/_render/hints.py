@@ -1,0 +1,27 @@
+"""What to type next, on the command line or in Python, whichever the reader is using."""
+
+import json
+import shlex
+from collections.abc import Mapping
+
+from classwise._common.errors import is_on_the_command_line
+from classwise._common.words import visible
+from classwise._render.blocks import Display
+
+
+def errors_call(
+    display: Display, *, where: Mapping[str, str] | None = None, where_actual: str | None = None
+) -> str:
+    """That lists some errors of an evaluation `r`, or some broken rows of a comparison `d`."""
+    if not display.errors_command and is_on_the_command_line():
+        return ""
+    if not display.errors_command:
+        if where is None and len(where_actual or "") > 40:
+            return "d.errors()"
+        name, value = (
+            ("r.errors(where", where) if where else ("d.errors(where_actual", where_actual)
+        )
+        return f"{name}={json.dumps(value, ensure_ascii=False)})"
+    words = [x for name, value in (where or {}).items() for x in ("--where", f"{name}={value}")]
+    words += [] if where_actual is None else ["--where-actual", where_actual]
+    return visible(shlex.join([*display.errors_command, *words]))

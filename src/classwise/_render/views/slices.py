@@ -1,0 +1,92 @@
+"""Slices: whether any stands out, which, and how to list their rows."""
+
+from collections.abc import Iterator
+
+from classwise._common.words import counted, listed, shorten
+from classwise._metrics.catalogue import figure
+from classwise._render.blocks import Block, Commands, Facts, Notices, Paragraph, TableBlock
+from classwise._render.cells import Amount, Cell, Figure, PValue, decimal, level_name
+from classwise._render.csv_text import Record
+from classwise._render.hints import errors_call
+from classwise._render.views.base import ShownModel, View, named_by
+from classwise._results.slices import Searched
+
+_SHOWN = 10
+
+
+class SlicesView(View[Searched]):
+    title = "Slices"
+
+    def blocks(self) -> list[Block]:
+        found, display = self.result, self.display
+        columns = listed([shorten(each, 30) for each in found.over], 8)
+        facts = [counted(found.rows, "row"), f"{self._title} {decimal(found.value)}"]
+        facts += f"searched: {columns}", f"[ ] {level_name(found.settings['level'])}"
+        opening: list[Block] = [Facts(facts, "quiet"), *self._verdict(), Notices(found.findings)]
+        shown = found.slices[: None if display.all else _SHOWN]
+        if not shown:
+            return opening
+        rows: list[list[Cell]] = [
+            [x.name, Amount(x.rows), Figure.of(x), Figure(x.expected), PValue(x.p_adjusted)]
+            for x in shown
+        ]
+        notes = [
+            "expected: what the slice's mix of classes would give. p is corrected for the slices "
+            "tested. The intervals are not, so a slice that was picked as bad may be less so."
+        ]
+        if hidden := len(found.slices) - len(shown):
+            notes.append(f"--all shows {counted(hidden, 'more slice')}.")
+        header = ["slice", "rows", self._title, "expected", "p"]
+        calls = [errors_call(display, where=each.where) for each in shown]
+        return [
+            *opening,
+            TableBlock(header, rows, "Clearest first", notes=notes, align="<><>>"),
+            Commands("To list the errors in each", calls),
+        ]
+
+    def records(self) -> Iterator[Record]:
+        entries = self.result.document()["slices"]
+        for each, entry in zip(self.result.slices, entries, strict=True):
+            del entry["where"]
+            yield {"slice": each.name, "metric": self.result.metric, **entry}
+
+    def csv_columns(self) -> list[str]:
+        return ["slice", "metric", "rows", "value", "low", "high", "expected", "p_adjusted"]
+
+    def heading(self) -> str:
+        return self.result.settings["source"] or "Predictions"
+
+    def models(self) -> list[ShownModel]:
+        return [named_by(self.result.settings)]
+
+    @property
+    def _title(self) -> str:
+        of, label = figure(self.result.metric)
+        return of.title if label is None else f"{of.title} of {shorten(label, 20)}"
+
+    def _verdict(self) -> Iterator[Paragraph]:
+        found = self.result
+        tested = f"{found.tested:,} tested"
+        if not found.tested:
+            yield Paragraph("No slice could be tested.", "strong")
+            yield Paragraph(
+                "A slice needs 10 rows inside it and 10 outside, and classes that have both right "
+                "and wrong rows."
+            )
+        elif not found.slices:
+            yield Paragraph(f"No slice stands out, of {tested}.", "strong")
+            yield Paragraph(
+                "None does worse than its mix of classes explains, by more than chance allows "
+                "among so many. A small or slight weakness may still go unseen."
+            )
+        else:
+            first, count = found.slices[0], len(found.slices)
+            yield Paragraph(
+                f"{counted(count, 'slice')} of {tested} {'does' if count == 1 else 'do'} worse "
+                f"than {'its' if count == 1 else 'their'} mix of classes explains.",
+                "bad",
+            )
+            yield Paragraph(
+                f"Where {first.name}, {self._title} is {decimal(first.value)} on "
+                f"{counted(first.rows, 'row')}, against {decimal(first.expected)} expected."
+            )
