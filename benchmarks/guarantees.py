@@ -57,6 +57,54 @@ def holds(random, trials, name, population, goal, rows):
     return missed <= binom.ppf(0.995, trials, RISK) and not of_ideal < LEAST_OF_IDEAL
 
 
+def at_prevalence(random, truth, scores):
+    """Half of the rows are of the rare class."""
+    drawn = np.concatenate([random.choice(np.flatnonzero(truth == k), 500) for k in (0, 1)])
+    return drawn, {"prevalence": {1: truth.mean()}}
+
+
+def in_strata(random, truth, scores):
+    """As many rows are labelled among the few that are flagged as among the rest."""
+    strata = scores.argmax(axis=1)
+    drawn = np.concatenate([random.choice(np.flatnonzero(strata == k), 300) for k in (0, 1)])
+    return drawn, {"strata": strata[drawn], "stratum_sizes": dict(enumerate(np.bincount(strata)))}
+
+
+def by_weight(random, truth, scores):
+    """Rows with a high score are drawn more often, and weighted back."""
+    chance = 0.02 + scores[:, 1]
+    drawn = random.choice(len(truth), 1000, p=chance / chance.sum())
+    return drawn, {"weight": 1 / chance[drawn]}
+
+
+def with_rare_class(random, rows=100_000):
+    """A fifth of its rows look like any other, so a sample may well hold none of those."""
+    truth = (random.random(rows) < 0.02).astype(int)
+    margin = 2 * random.normal(size=rows) - 5 + 8 * truth * (random.random(rows) < 0.8)
+    return truth, softmax(np.outer(margin, [0, 1]), 1)
+
+
+def holds_weighted(random, trials, population, design, goal):
+    truth, scores = population
+    reached = missed = 0
+    for _ in range(trials):
+        drawn, options = design(random, truth, scores)
+        evaluation = cw.evaluate(truth[drawn], scores=scores[drawn], **options)
+        tuning = evaluation.tune(**goal, guarantee=True)
+        reached += tuning.reached
+        missed += tuning.reached and misses(goal, truth, tuning.rule.apply(scores))
+    shares = f"{reached / trials:.0%} | {missed / trials:.1%}"
+    print(f"| {design.__name__} | {goal} | {len(drawn):,} | {shares} | |", flush=True)
+    return missed <= binom.ppf(0.995, trials, RISK)
+
+
+WEIGHTED_GOALS = (
+    {"recall": {1: 0.85}},
+    {"precision": {1: 0.6}},
+    {"answered_accuracy": 0.99, "calibrate": "temperature"},
+)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=200)
@@ -79,6 +127,12 @@ def main():
     print("| Model | Goal | Rows | Guaranteed | Missed | Answered, of the ideal |")
     print("|---|---|---|---|---|---|")
     passed = [holds(random, arguments.trials, *case) for case in cases]
+    rare = with_rare_class(random)
+    passed += [
+        holds_weighted(random, arguments.trials, rare, design, goal)
+        for design in (at_prevalence, in_strata, by_weight)
+        for goal in WEIGHTED_GOALS
+    ]
     return 0 if all(passed) else 1
 
 

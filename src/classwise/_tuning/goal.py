@@ -54,6 +54,7 @@ class Aim:
         can_miss = own if self.metric == "recall" else ~own
         # A share's variance comes mostly from its misses, which may weigh more than its hits.
         missing = max(sample.heft(can_miss), sample.heft(can_miss & (sample.right_before == 0)))
+        missing = max(missing, sample.unseen_heft)
         target, hitting = self.target or 0, sample.heft(can_hit)
         heft = hitting + target * max(missing - hitting, 0) or 1
         room = float(sample.mass[can_hit].sum())

@@ -76,6 +76,20 @@ class TuningRows:
         assert each is not None
         return float((mass * each).sum() / mass.sum()) if mass.any() else 0.0
 
+    @cached_property
+    def unseen_heft(self) -> float:
+        """What a miss may weigh though none was drawn: a class can hide among heavy rows."""
+        weight = self.drawn_rows.weights.weight
+        assert weight is not None
+        if "strata" in self.drawn_rows.design:
+            return float(weight.max())
+        of_class = np.zeros(len(self.classes))
+        of_class[self.actual] = weight
+        # Where the class settles the weight, its own rows show what any other would weigh.
+        if np.allclose(weight, of_class[self.actual], atol=0):
+            return 0.0
+        return float(self.mass @ weight / self.mass.sum())
+
 
 def draw(predictions: Predictions, folds: Folds, *, by_confidence: bool = False) -> TuningRows:
     classes, scoring = predictions.classes, None if by_confidence else predictions.scoring
