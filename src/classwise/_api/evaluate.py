@@ -125,7 +125,10 @@ def evaluate(
     """
     given = dict(locals())
     if rule is not None and scores is not None:
-        given |= {"pred": None, "confidence": None}
+        from classwise._api.rule import decision_rule
+
+        if not decision_rule(rule).keeps_predictions:
+            given |= {"pred": None, "confidence": None}
     options = array_options(given)
     return array_evaluation(*array_batch(given, options), options)
 
