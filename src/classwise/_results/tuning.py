@@ -33,10 +33,10 @@ from classwise._tally.pairs.paired import Paired
 from classwise._tuning.abstention import Abstention
 from classwise._tuning.costs import MeanCost, cheapest_rule, cost_table, mean_cost
 from classwise._tuning.fit import Fit, against_baseline, fit
-from classwise._tuning.goal import Aim, Goal, Request
+from classwise._tuning.goal import DECIMALS, Aim, Goal, Request
 from classwise._tuning.rule import Decide, DecisionRule, plain_rule, usable_scoring
 from classwise._tuning.trade_off import TradeOff, threshold_trade_off, trade_off
-from classwise._tuning.units import EVEN_ODDS
+from classwise._tuning.units import EVEN_ODDS, reaches
 
 _OF_ABSTAINING = ("missing-answers", "class-worse")
 _OF_CALIBRATION = ("log_loss", "ece", "brier")
@@ -205,8 +205,11 @@ def _abstention(fitted: Fit) -> dict[str, Floats] | None:
     curve = Abstention.of(fitted.sample)
     if not len(curve.levels):
         return None
-    rates = curve.trials / fitted.sample.mass.sum()
+    rates = (curve.trials / fitted.sample.mass.sum()).round(DECIMALS)
     places = np.unique(rates.searchsorted(np.linspace(0.01, 1, 100)).clip(max=len(rates) - 1))
+    # The rule's own point, unless the curve is of probabilities that the folds calibrated.
+    if not (fitted.goal.is_guaranteed and fitted.rule.temperature):
+        places = np.union1d(places, [reaches(curve.levels, fitted.rule.abstain_below).sum() - 1])
     return {
         "abstain_below": np.array([curve.below(at) for at in places]),
         "answer_rate": rates[places],
@@ -317,6 +320,13 @@ def _saving(cost: MeanCost) -> tuple[Verdict, str]:
 
 def _document(tuned: Tuned) -> Document:
     cost, trade = tuned.cost, tuned.trade_off
+    where_asked = {
+        "guarantee": tuned.guarantee,
+        "abstention": tuned.abstention and _points(tuned.abstention),
+        "reliability": dict(
+            zip(("before", "after"), map(_points, tuned.reliability), strict=False)
+        ),
+    }
     return stamped(
         "tuning",
         {
@@ -328,12 +338,7 @@ def _document(tuned: Tuned) -> Document:
             "findings": finding_entries(tuned.findings),
             "comparison": tuned.comparison.entry(),
             "trade_off": trade and _trade_entry(trade),
-            "guarantee": tuned.guarantee,
-            "abstention": tuned.abstention and _points(tuned.abstention),
-            "reliability": dict(
-                zip(("before", "after"), map(_points, tuned.reliability), strict=False)
-            )
-            or None,
+            **{key: each for key, each in where_asked.items() if each},
         },
         rule_document(tuned.rule)["format"],
     )

@@ -22,7 +22,7 @@ _VERDICT_COLOURS = {"better": INK, "worse": ALARM, "same": QUIET, "unclear": QUI
 _OVERALL = ("accuracy", "macro_precision", "macro_recall", "macro_f1", "mcc", "macro_auc")
 
 
-def changes(comparison: PairComparison, display: Display, of: Measure) -> Panel:
+def changes(comparison: PairComparison, display: Display, of: Measure, basis: str = "") -> Panel:
     with_rows = np.flatnonzero(comparison.baseline.counts.support).tolist()
     found = {code: comparison.difference(of, code) for code in with_rows}
     if all(np.isnan(each.value) for each in found.values()):
@@ -33,19 +33,19 @@ def changes(comparison: PairComparison, display: Display, of: Measure) -> Panel:
         codes = sorted(clearest, key=lambda code: found[code].value)
     choice = chosen(comparison.baseline, codes, "clearest changes")
     rows = [_row(name, found[code]) for code, name in zip(codes, choice.names, strict=True)]
-    title = f"Change in {of.title}", _sides(comparison, display), choice.note
+    title = f"Change in {of.title}{basis}", _sides(comparison, display), choice.note
     across = f"{level_name(comparison.level)}; verdicts are Holm-corrected"
     return Dots(rows, title, across, reference=0).panel
 
 
-def overall_changes(comparison: PairComparison, display: Display) -> Panel:
+def overall_changes(comparison: PairComparison, display: Display, basis: str = "") -> Panel:
     # As measured, a figure would move with the class mix and seem to clash with the verdict.
     words = at_mix(comparison, measure("accuracy"))
     shown = comparison.selection.headline if words else map(measure, _OVERALL)
     change = comparison.at_same_mix if words else comparison.difference
     found = {each.title: change(each) for each in shown}
     rows = [_row(title, each) for title, each in found.items() if not np.isnan(each.value)]
-    title = f"Change overall{words}", _sides(comparison, display)
+    title = f"Change overall{words}{basis}", _sides(comparison, display)
     return Dots(rows, title, level_name(comparison.level), reference=0).panel
 
 

@@ -41,6 +41,7 @@ if TYPE_CHECKING:
 
 _POINTS_SHOWN = 5
 _WEIGHTS_SHOWN = 12
+_EXPECTED = ", expected on new rows"
 
 
 class TuningView(View[Tuned]):
@@ -92,14 +93,15 @@ class TuningView(View[Tuned]):
         if parts:
             sections.append(Section("Trade-off", "What more would cost, on these rows", parts))
         if tuned.comparison.selection.has_answers:
-            sections += ComparisonView(Comparisons((tuned.comparison,)), self.display).sections()
+            changes = ComparisonView(Comparisons((tuned.comparison,)), self.display).sections()
+            sections += (replace(each, title=each.title + _EXPECTED) for each in changes)
         return sections
 
     def subject(self) -> Report:
         return self.result.comparison.candidate
 
     def subject_name(self) -> str:
-        return "the answers of the tuned rule"
+        return f"the answers of the tuned rule{_EXPECTED}"
 
     def models(self) -> list[ShownModel]:
         return [ShownModel(self.result.comparison.baseline)]
@@ -115,16 +117,17 @@ class TuningView(View[Tuned]):
         elif tuned.trade_off:
             yield changes.trade_off(tuned)
         elif not tuned.reliability:
-            yield changes.overall_changes(comparison, display)
+            yield changes.overall_changes(comparison, display, _EXPECTED)
         if comparison.selection.has_answers and (
             comparison.fixed or comparison.broken or not tuned.reliability
         ):
-            yield changes.changes(comparison, display, comparison.selection.leading("recall"))
+            recall = comparison.selection.leading("recall")
+            yield changes.changes(comparison, display, recall, _EXPECTED)
 
 
 def _as_expected(block: Block) -> Block:
     return (
-        replace(block, title=f"{block.title}, expected on new rows")
+        replace(block, title=f"{block.title}{_EXPECTED}")
         if isinstance(block, TableBlock)
         else block
     )
@@ -136,16 +139,18 @@ def _abstention_table(tuned: Tuned) -> Iterator[TableBlock]:
         places = np.unique(
             rates.searchsorted([0.25, 0.5, 0.7, 0.8, 0.9, 1]).clip(max=len(rates) - 1)
         )
+        own = np.flatnonzero(curve["abstain_below"] == tuned.rule.abstain_below)
         rows: list[list[Cell]] = [
             [
+                "the rule" if at in own else "",
                 _typed(curve["abstain_below"][at]),
                 Figure(rates[at]),
                 Figure(curve["answered_accuracy"][at]),
             ]
-            for at in map(int, places)
+            for at in map(int, np.union1d(places, own))
         ]
-        header = ["abstain below", "answer rate", "answered accuracy"]
-        yield TableBlock(header, rows, "The trade-off, on these rows", align="<>>")
+        header = ["", "abstain below", "answer rate", "answered accuracy"]
+        yield TableBlock(header, rows, "The trade-off, on these rows", align="<>>>")
 
 
 def _typed(value: float) -> str:
@@ -168,7 +173,12 @@ def _aims_table(tuned: Tuned) -> Iterator[TableBlock]:
         "Expect the last column. There, and in the changes from today, each row is answered by a "
         f"rule that was tuned without it ({FOLDS} folds)."
     )
-    notes = [] if tuned.rule.is_plain else [note]
+    notes = [] if tuned.rule.is_plain and not tuned.abstention else [note]
+    if tuned.guarantee and any(x.is_met and x.low < (x.aim.target or 0) for x in tuned.attained):
+        notes.append(
+            "The interval is two-sided and is for those rules, so it can reach below a target "
+            "that is guaranteed for this one."
+        )
     has_target = any(each.aim.target for each in tuned.attained)
     if has_target and tuned.reached and not tuned.guarantee:
         notes.append(
@@ -188,6 +198,8 @@ def _in_words(rule: DecisionRule, display: Display) -> str:
     if rule.abstain_below:
         basis = "confidence" if rule.keeps_predictions else "probability"
         steps.append(f"abstain if its {basis} is below {_typed(rule.abstain_below)}")
+    elif rule.abstain_below is not None:
+        steps[-1] += ", and never abstain"
     return f"The rule: {', then '.join(steps)}."
 
 
@@ -246,5 +258,6 @@ def _trade_table(tuned: Tuned, trade: TradeOff, display: Display) -> TableBlock:
         ],
         rows,
         f"The trade-off for {named(classes, classes.codes[trade.name])}, on these rows",
+        notes=["These rows flatter a rule that was tuned on them, so new rows may differ."],
         align="<>>>>" + ">" * len(counts),
     )
