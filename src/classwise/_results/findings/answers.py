@@ -40,7 +40,12 @@ def _answers_in_text(model: ModelAnalysis) -> Iterator[Finding]:
     classes, counts, real = model.classes, model.counts, model.real_classes
     if len(real) == len(classes):
         return
-    extractor = Extractor((classes.labels[code], code) for code in real)
+    options = model.options
+    renamed = ((x, classes.find(to)) for x, to in {**options.rename, **options.rename_pred}.items())
+    names = [(classes.labels[code], code) for code in real]
+    names += [(name, code) for name, code in renamed if code is not None and code in real]
+    names += [] if options.abstain is None else [(options.abstain, len(classes))]
+    extractor = Extractor(names)
     strays = ((x, classes.labels[x]) for x in set(range(len(classes))).difference(real))
     read = {code: extractor.read(label) for code, label in strays if isinstance(label, str)}
     cells = model.confusion.matrix_cells
@@ -48,7 +53,7 @@ def _answers_in_text(model: ModelAnalysis) -> Iterator[Finding]:
     is_right = [read.get(predicted) == actual for actual, predicted in pairs]
     if not any(is_right):
         return
-    named = [code for code, found in read.items() if found is not None]
+    named = [code for code, found in read.items() if found not in (None, len(classes))]
     example = max(named, key=lambda code: (counts.predicted[code], -code))
     before = counts.tp.sum() / counts.total
     after = before + cells.weight[is_right].sum() / counts.total

@@ -16,7 +16,9 @@ UNCLEAR = "(unclear)"
 
 # Chinese and Japanese put no spaces between words, so each of their characters is one.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
-_LETTER = rf"[^\W_{_UNSPACED}]"
+# Accents, and the vowel signs of Hebrew, Arabic, Indic scripts and Thai, which \w leaves out.
+_MARKS = r"\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u0900-\u0963\u0981-\u0df3\u0e31-\u0e4e"
+_LETTER = rf"(?:[^\W_{_UNSPACED}]|[{_MARKS}])"
 _WORD = re.compile(
     rf"[{_UNSPACED}]"
     rf"|(?:[a-z]\.){{2,}}"  # e.g.
@@ -27,44 +29,31 @@ _WORD = re.compile(
 _MARKUP = re.compile(r"</?[a-z][\w-]*\s*/?>|\\(?:boxed|text|textbf|mathrm)(?=\{)", re.IGNORECASE)
 _END_OF_CLAUSE = re.compile(r"[.,;!?\n。、]")
 # What may lie between the words of one name.
-_WITHIN_NAME = re.compile(r"[^.;!?\n]{0,3}|\.")
-_NEGATIONS = frozenset(
-    [
-        "not",
-        "no",
-        "non",
-        "never",
-        "neither",
-        "nor",
-        "none",
-        "nothing",
-        "cannot",
-        "without",
-        "hardly",
-        "barely",
-        "scarcely",
-        "unlikely",
-        "isnt",
-        "arent",
-        "wasnt",
-        "dont",
-        "doesnt",
-        "cant",
-        "instead",
-        "than",
-        "nicht",
-        "kein",
-        "keine",
-        "pas",
-        "não",
-        "不",
-        "没",
-        "非",
-    ]
+_WITHIN_NAME = re.compile(r"[^.,;!?\n]{0,3}|\.")
+_OPENING = re.compile(r"[ \t]+[^-:\u2013\u2014\n]*")
+_LIST_NUMBER = re.compile(r"^\W*1[.)] (?=\W*[^\W\d])")
+# Words that deny a name later in their clause, or put it in doubt.
+_NEGATION = re.compile(
+    r"not|no|non|never|neither|nor|none|nothing|cannot|without|hardly|barely|scarcely|unlikely"
+    r"|\w+n't|(?:is|are|was|do|does|did|ca)nt|instead|than|less|except|anti|un|whether|if|unless"
+    r"|nicht|keine?[mnrs]?|niet|geen|pas|ni|não|nie|inte|ikke|tidak|bukan|не|нет|لا|ليس|غير"
+    r"|[不没沒非无無]"
 )
+_DENYING_PHRASES = {("far", "from"), ("anything", "but"), ("out", "of"), ("free", "of")}
+# What denies the name just before it.
+_DENIAL = re.compile(
+    r"-free\b"
+    r"|[\"'*` ]*[:=][\"'*` ]*(?:false|no|none|null|0(?:\.[0-4]\d*)?)(?![ .]?\w)"  # "spam": false
+    r"|[\"'*`)]*(?: (?!(?:and|but|because|since|as|that|which|who|with|so|it|i)\b)\w+){0,2}"
+    r" (?:not|\w+n't|cannot|never|wrong|incorrect|unlikely|ruled out|nicht|değil|नहीं)(?!\w)"
+    r"|[^.,;!?\n。、]{0,8}(?:ない|ません|아니|아닙|않)"
+    r"|[^.,;:!?\n。、]{0,40}\?"  # a question
+)
+# Names that are also everyday words, as the "no" in "no idea" and the "it" in "it is French".
+_EVERYDAY = re.compile(r"[a-z]|no|not|none|never|nothing|other")
+_GRAMMAR = re.compile(r"a[mnst]|be|by|do|[hmw]e|i[fnst]|my|o[fnr]|[st]o|us")
 # Before these, "A" and "no" stand as answers. Before any other word they are part of a phrase.
 _AFTER_AN_ANSWER = frozenset(["because", "since", "as", "is", "and", "or"])
-_DENIALS = {("is", "not"), ("is", "wrong"), ("is", "incorrect"), ("is", "unlikely")}
 
 
 class Reading(NamedTuple):
@@ -76,9 +65,10 @@ class Reading(NamedTuple):
 
 class _Word(NamedTuple):
     text: str
-    is_capital: bool
+    written: str
     # What lies between it and the word before.
     gap: str
+    end: int
 
 
 class _Mention(NamedTuple):
@@ -95,9 +85,13 @@ class Extractor:
         self._phrases: dict[tuple[str, ...], set[Label]] = defaultdict(set)
         # For each first word of a name, the numbers of words in such names.
         self._lengths: dict[str, set[int]] = defaultdict(set)
+        # Each word of a name with the gap before it, which may then be any, as in "St. Louis".
+        self._joints: set[tuple[str, str]] = set()
         for name, label in names:
             self._exact.setdefault(str(name), label)
-            if phrase := tuple(word.text for word in _words(str(name))):
+            words = _words(_plain(str(name)))
+            self._joints.update((word.gap, word.text) for word in words[1:])
+            if phrase := tuple(word.text for word in words):
                 self._phrases[phrase].add(label)
                 self._lengths[phrase[0]].add(len(phrase))
 
@@ -113,76 +107,85 @@ class Extractor:
     def _named(self, text: str) -> Label | None:
         if (bare := text.strip(" \t\r\n*`\"'.")) in self._exact:
             return self._exact[bare]
-        words = _words(_MARKUP.sub("\n", text)) or _words(text)
-        found = [each for each in self._mentions(words) if _stands_alone(each, words)]
-        longest = [
-            each
-            for each in found
-            if not any(
-                other.start <= each.start and each.end <= other.end and other[:2] != each[:2]
-                for other in found[:200]
-            )
-        ]
-        inside = {at for each in longest for at in range(each.start, each.end)}
+        text = _plain(text)
+        text = unmarked if _WORD.search(unmarked := _MARKUP.sub("\n", text)) else text
+        words = _words(text)
+        longest: list[_Mention] = []
+        for each in self._mentions(words):
+            is_inside = longest and each.end <= longest[-1].end and each[:2] != longest[-1][:2]
+            if not is_inside and _stands_alone(each, words):
+                longest.append(each)
         label = _only({each.label for each in longest})
-        is_denied = label is None or any(_is_negated(each, words, inside) for each in longest)
-        return None if is_denied else label
+        return None if label is None or _is_in_doubt(longest, words, text.lower()) else label
 
     def _mentions(self, words: list[_Word]) -> Iterator[_Mention]:
+        """From left to right, and the longest first."""
         for start, word in enumerate(words):
-            for length in self._lengths.get(word.text, ()):
+            for length in sorted(self._lengths.get(word.text, ()), reverse=True):
                 span = words[start : start + length]
-                if len(span) == length and all(_WITHIN_NAME.fullmatch(x.gap) for x in span[1:]):
+                if len(span) == length and all(map(self._is_joined, span[1:])):
                     for label in self._phrases.get(tuple(each.text for each in span), ()):
                         yield _Mention(start, start + length, label)
 
+    def _is_joined(self, word: _Word) -> bool:
+        return (word.gap, word.text) in self._joints or bool(_WITHIN_NAME.fullmatch(word.gap))
+
+
+def _plain(text: str) -> str:
+    text = unicodedata.normalize("NFKC", text).replace("\u2019", "'").replace("\u2212", "-")
+    # This one letter becomes two in lower case.
+    return text.replace("\u0130", "I")
+
 
 def _words(text: str) -> list[_Word]:
-    text = unicodedata.normalize("NFKC", text).replace("\u2019", "'").replace("\u2212", "-")
-    lower = text.lower()
-    # A few letters change their number when they change their case.
-    text = text if len(text) == len(lower) else lower
     words, end = [], 0
-    for match in _WORD.finditer(lower):
-        start = match.start()
-        words.append(_Word(match[0].casefold(), text[start].isupper(), lower[end:start]))
-        end = match.end()
+    for match in _WORD.finditer(text.lower()):
+        gap, end = text[end : match.start()], match.end()
+        words.append(_Word(match[0].casefold(), text[match.start() : end], gap, end))
     return words
 
 
 def _stands_alone(mention: _Mention, words: list[_Word]) -> bool:
     """False of the article in "a river", and of the "no" in "no idea"."""
     word = words[mention.start]
-    is_letter = len(word.text) == 1 and word.text.isascii() and word.text.isalpha()
-    if mention.end - mention.start > 1 or not (is_letter or word.text in _NEGATIONS):
+    is_grammar = bool(_GRAMMAR.fullmatch(word.text)) and not word.written.isupper()
+    if mention.end - mention.start > 1 or not (is_grammar or _EVERYDAY.fullmatch(word.text)):
         return True
+    is_first = mention.start == 0 or bool(word.gap.strip(" "))
+    if is_grammar and not is_first:
+        return False
     if mention.end == len(words):
-        return True
+        return word.gap != "-"
     after = words[mention.end]
-    if after.gap == "-" or word.gap == "-":
+    if "-" in (after.gap, word.gap):
         return False
     # An opening quote, bracket or star belongs to the next word, as in: a "hard" one.
-    is_set_apart = (
-        not after.gap.startswith((" ", "\t")) or after.gap.strip(" ")[:1] in "-:\u2013\u2014\n"
-    )
-    is_set_apart &= bool(after.gap.strip(" \t"))
-    is_no_word = is_letter and word.is_capital and word.text not in "ai"
-    return is_set_apart or is_no_word or after.text in _AFTER_AN_ANSWER
+    if after.gap.strip(" \t") and not _OPENING.fullmatch(after.gap):
+        return True
+    is_capital = len(word.text) == 1 and word.written.isupper()
+    is_no_word = is_capital and word.text != "i" and not (word.text == "a" and is_first)
+    return is_no_word or (not is_grammar and after.text in _AFTER_AN_ANSWER)
 
 
-def _is_negated(mention: _Mention, words: list[_Word], inside_names: set[int]) -> bool:
-    """Whether a negation precedes it in its clause, or "is not" follows it."""
-    after = words[mention.end : mention.end + 2]
-    if after and not _END_OF_CLAUSE.search(after[0].gap):
-        following = tuple(each.text for each in after)
-        if following in _DENIALS or following[0] == "isn't":
+def _is_in_doubt(mentions: list[_Mention], words: list[_Word], text: str) -> bool:
+    """Whether any follows a negation in its clause, is denied or is asked about."""
+    if any(_DENIAL.match(text, words[each.end - 1].end) for each in mentions):
+        return True
+    if mentions == [(0, 1, mentions[0].label)] and _LIST_NUMBER.match(text):
+        return True
+    inside = {at for each in mentions for at in range(each.start, each.end)}
+    # An aside, as in "not, I think, spam", does not end the negation.
+    is_negated, has_aside, before = False, False, ""
+    for at, word in enumerate(words[: mentions[-1].end]):
+        if _END_OF_CLAUSE.search(word.gap):
+            has_aside = word.gap == ", " and (has_aside or before.endswith(("not", "n't")))
+            is_negated &= has_aside
+        if at not in inside:
+            is_negated |= bool(_NEGATION.fullmatch(word.text))
+            is_negated |= (before, word.text) in _DENYING_PHRASES
+        elif is_negated or (word.text.isdecimal() and word.gap.strip() == "/"):
             return True
-    for at in range(mention.start - 1, -1, -1):
-        if _END_OF_CLAUSE.search(words[at + 1].gap):
-            break
-        text = words[at].text
-        if at not in inside_names and (text in _NEGATIONS or text.endswith("n't")):
-            return True
+        before = word.text
     return False
 
 

@@ -65,7 +65,7 @@ def label(raw_counts: RawCounts, options: Options, places: Places) -> Labelling:
     actual, predicted, groups = (
         distinct(counts.labels.get(x, ())) for x in ("truth", "pred", "by")
     )
-    refuse_mixed_types({"truth": actual, "pred": predicted}, places)
+    refuse_mixed_types({"truth": actual, "pred": () if options.extracts else predicted}, places)
     refuse_mixed_types({"by": groups}, places)
     refuse_faint_weights(float(counts.cells.weight.sum()), places)
     names = Names(actual, predicted, options, textual=origin.textual)
