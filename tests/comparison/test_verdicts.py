@@ -55,4 +55,9 @@ def test_a_lower_loss_is_better():
 def test_confusions_that_grew():
     truth = list("aaaabb")
     text = str(cw.compare(cw.evaluate(truth, list("aaabab")), cw.evaluate(truth, list("abbbbb"))))
-    assert text.split("Confusions that grew\n")[1].split()[4:] == ["a", "b", "1", "3"]
+    assert text.split("Confusions that grew\n")[1].split("\n\n")[0].split()[4:] == [
+        "a",
+        "b",
+        "1",
+        "3",
+    ]

@@ -11,7 +11,11 @@ from classwise._common.files import write_whole
 
 
 def test_the_command_and_the_library_agree(command):
-    assert command.json("report", "digits_a.csv") == cw.evaluate_table("digits_a.csv").to_dict()
+    printed = command.json("report", "digits_a.csv")
+    for each in printed["findings"]:
+        # An option is named as its reader would type it.
+        each["text"] = each["text"].replace("--calibrate temperature", 'calibrate="temperature"')
+    assert printed == cw.evaluate_table("digits_a.csv").to_dict()
 
 
 def test_one_class_is_worked_out(command):
@@ -157,10 +161,7 @@ def test_each_file_takes_its_own_prediction_column(command):
 @pytest.mark.parametrize(
     ("name", "flag"),
     [
-        *(
-            ("report", f"--{x}")
-            for x in ("model", "truth", "by", "cluster", "weight", "id", "class")
-        ),
+        *(("report", f"--{x}") for x in ("model", "truth", "cluster", "weight", "id", "class")),
         *(("errors", f"--{x}") for x in ("truth-file", "rule", "sheet", "count", "confidence")),
         *(("tune", f"--{x}") for x in ("costs", "save-rule", "maximize")),
         ("check", "--baseline"),

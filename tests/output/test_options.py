@@ -51,7 +51,7 @@ def test_long_help_groups_the_options_and_keeps_brackets(command):
     ("flag", "offering"),
     [
         ("--seed", {"tune"}),
-        ("--by", {"report"}),
+        ("--by", {"report", "compare", "check"}),
         ("--matrix", {"report", "compare", "check"}),
         ("--transpose", {"report", "compare", "check", "tune"}),
         ("--level", {"report", "compare", "check", "tune"}),

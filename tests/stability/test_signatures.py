@@ -33,7 +33,11 @@ def test_evaluate_each_takes_what_a_table_does():
 def test_wrappers_list_the_keywords_that_they_pass_on():
     options = keywords(cw.evaluate).keys() - {"truth", "pred", "scores", "run", "fold"}
     assert keywords(cw.evaluate_model).keys() == {"estimator", "X", "y", *options}
-    assert keywords(cw.scorer).keys() == {"metric", *options} - {*ARRAY_ROLES, "stratum_sizes"}
+    assert keywords(cw.scorer).keys() == {"metric", *options} - {
+        *ARRAY_ROLES,
+        "stratum_sizes",
+        "bins",
+    }
     assert keywords(cw.compute_metrics) == keywords(cw.Tally) | {
         "causal": None,
         "score_kind": "logit",

@@ -104,7 +104,7 @@ class Run:
     def __init__(self, flags: Sequence[Flag], typed: Mapping[str, Any]) -> None:
         """`flags` are those that were given, and `typed` has their arguments."""
         self.values = {each.name: each.parsed(typed[each.name]) for each in flags}
-        self._typed = {each: typed[each.name] for each in flags}
+        self._typed = [(each, typed[each.name]) for each in flags]
         self.output = Output(**among([x for x in flags if x in _OUTPUT_FLAGS], self.values))
         self.printed = self.aside = ""
         # What is printed after that, where it may be too long to hold.
@@ -235,7 +235,7 @@ class Run:
         """With the options that were typed and that `errors` takes too."""
         words = ["classwise", "errors", *map(shown, files[:1])]
         words += ["--baseline", shown(files[1])] if files[1:] else []
-        for flag, typed in self._typed.items():
+        for flag, typed in self._typed:
             is_shared = flag in SHARED_FLAGS and "errors" in flag.option.commands
             if not is_shared or flag in _OUTPUT_FLAGS or (only and flag.name == "only"):
                 continue

@@ -52,6 +52,7 @@ from classwise._render.tables import (
     interval_name,
     recipe_name,
 )
+from classwise._render.text import WIDTH, measured
 from classwise._render.views.base import ShownModel, View
 from classwise._results.comparison import (
     Comparisons,
@@ -135,11 +136,12 @@ class ComparisonView(View[Comparisons]):
     def sections(self) -> list[Section]:
         best, *others = self.result.ranked()
         if not others:
-            broken = [*_broken_rows(best, self.display), *_broken_table(best, self.display)]
-            changes = Section("Changes", "What changed", self._changes(best))
+            changes, said = self._changes(best), [*_broken_rows(best, self.display)]
+            if not (rows := [*_broken_table(best, self.display)]):
+                return [Section("Changes", "What changed", [*changes, *said])]
             return [
-                changes,
-                *[Section("Broken rows", "The rows that broke", broken)] * bool(broken),
+                Section("Changes", "What changed", changes),
+                Section("Broken rows", "The rows that broke", [*said, *rows]),
             ]
         parts: list[PagePart] = []
         for each in (best, *others):
@@ -305,14 +307,16 @@ def _most_broken(comparison: PairComparison) -> int | None:
 
 
 def _broken_rows(comparison: PairComparison, display: Display) -> Iterator[Block]:
+    from classwise._results.errors import can_list
+
     if (code := _most_broken(comparison)) is None or comparison.moves is None:
         return
     moves, name = comparison.moves, comparison.classes.names[code]
     went = [f"{shorten(to, 30)} ({rows:,})" for to, rows in moves.went_to.get(name, {}).items()]
     text = f"The change broke {counted(moves.broken[code], 'row')} of "
     text += f"{named(comparison.classes, code)} and fixed {amount(moves.fixed[code])}."
-    yield Paragraph(text + f" The broken ones went to {listed(went, 4)}." * bool(went))
-    if comparison.whole is None:
+    yield Paragraph(text + f" What broke is now predicted as {listed(went, 4)}." * bool(went))
+    if can_list(comparison):
         yield Commands("To list them", [*filter(None, [errors_call(display, where_actual=name)])])
 
 
@@ -431,7 +435,12 @@ def class_tables(comparison: PairComparison, display: Display) -> Iterator[Table
     most = size if display.all or size <= MOST_SHOWN else _MOVERS_SHOWN
     default = selection.leading("recall")
     for each in selection.per_class if display.all or selection.is_named else [default]:
-        yield _class_table(comparison, each, most)
+        table = _class_table(comparison, each, most)
+        # The fixed and broken rows give way to the classes' names.
+        is_wide = sum(width + 2 for width in measured(table)[1]) > WIDTH + 2
+        if is_wide and not display.all:
+            table = _class_table(comparison, each, most, with_moves=False)
+        yield table
 
 
 def _class_count(comparison: PairComparison) -> int:
@@ -439,14 +448,17 @@ def _class_count(comparison: PairComparison) -> int:
     return int(np.count_nonzero(sizes))
 
 
-def _class_table(comparison: PairComparison, of: Measure, most: int) -> TableBlock:
+def _class_table(
+    comparison: PairComparison, of: Measure, most: int, *, with_moves: bool = True
+) -> TableBlock:
     before, after = comparison.baseline.counts, comparison.candidate.counts
     (with_rows,) = (before.support + after.support).nonzero()
     changes = {code: comparison.difference(of, code) for code in with_rows.tolist()}
     sizes = {"rows": before} if comparison.is_paired else {"rows": before, "rows now": after}
     is_counted = of.name == "recall" and comparison.is_paired
     # Those are rows, which would not add up beside sums of weights.
-    moves = comparison.moves if is_counted and not comparison.baseline.weighted else None
+    with_moves &= is_counted and not comparison.baseline.weighted
+    moves = comparison.moves if with_moves else None
     codes, title = list(changes), f"{sentence(of.title)} by class"
     if len(codes) > most:
         title += f": the {most:,} clearest changes of {len(codes):,} (--all shows the rest)"
