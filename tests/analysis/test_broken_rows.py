@@ -165,3 +165,16 @@ def test_long_text_is_wrapped_and_not_cut(command, others):
     text = command.text("errors", "t.csv")
     assert [word for word in text.split() if word.startswith("word")] == words
     assert max(map(len, text.splitlines())) <= 100
+
+
+@pytest.mark.parametrize("length", [30, 75])
+def test_a_long_answer_or_id_is_not_cut(command, length):
+    answer, name = "a" * length, "i" * 36
+    pd.DataFrame({"id": [name, "j"], "label": "b", "pred": [answer, "b"]}).to_csv("t.csv")
+    assert {answer, name} <= set(command.text("errors", "t.csv").split())
+
+
+def test_the_end_of_a_very_long_text_is_left_to_all(command):
+    pd.DataFrame({"label": ["a", "b"], "pred": "a", "text": "word " * 500 + "last"}).to_csv("t.csv")
+    assert "Not shown: the ends of the longest texts" in command.text("errors", "t.csv")
+    assert "last" in command.text("errors", "t.csv", "--all").split()

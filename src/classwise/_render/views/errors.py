@@ -48,24 +48,25 @@ class ErrorsView(View[ErrorList]):
         widths = {x: max(map(cells_wide, (cut(x, _WIDEST_CELL), *columns[x]))) for x in columns}
         texts = [x for x in columns if x not in _OWN and widths[x] > _WIDEST_CELL]
         more = [f"{len(errors.table) - len(table):,} more"] * (len(table) < len(errors.table))
-        if texts and sum(widths.values()) + 2 * len(widths) > WIDTH + 2:
+        needed = widths if texts else [x for x in widths if x in _OWN]
+        if sum(widths[x] + 2 for x in needed) > WIDTH + 2:
             facts = [x for x in columns if x not in texts][: None if is_whole else _MOST_FACTS]
             texts = texts[: None if is_whole else _MOST_TEXTS]
             hidden = [x for x in columns if x not in (*facts, *texts)]
-            rows = (_paragraph(columns, at, facts, texts, is_whole) for at in range(len(table)))
+            if not is_whole and any(widths[x] > _LONGEST_TEXT for x in (*facts, *texts)):
+                columns = {x: [shorten(y, _LONGEST_TEXT) for y in columns[x]] for x in columns}
+                hidden.append("the ends of the longest texts")
+            rows = (_paragraph(columns, at, facts, texts) for at in range(len(table)))
             return [Paragraph(title, "strong"), *rows, Paragraph(_left([*more, *hidden]), "quiet")]
         shown, room = [], WIDTH + 2
         for name, width in widths.items():
             if name in _OWN or width + 2 <= room:
                 shown.append(name)
-                room -= (min(width, _WIDEST_CELL) if name in _OWN else width) + 2
+                room -= width + 2
         header = [cut(name, _WIDEST_CELL) for name in shown]
-        cells = (
-            [cut(x, _WIDEST_CELL) if name in _OWN else x for x in columns[name]] for name in shown
-        )
+        cells = [*zip(*(columns[name] for name in shown), strict=True)]
         notes = [*filter(None, [_left([*more, *(x for x in columns if x not in shown)])])]
-        align = ">" + "<" * (len(header) - 1)
-        return [TableBlock(header, [*zip(*cells, strict=True)], title, notes=notes, align=align)]
+        return [TableBlock(header, cells, title, notes=notes, align=">" + "<" * (len(header) - 1))]
 
 
 def shown_columns(table: Any) -> dict[str, list[str]]:
@@ -78,10 +79,10 @@ def shown_columns(table: Any) -> dict[str, list[str]]:
 
 
 def _paragraph(
-    columns: dict[str, list[str]], at: int, facts: list[str], texts: list[str], is_whole: bool
+    columns: dict[str, list[str]], at: int, facts: list[str], texts: list[str]
 ) -> Paragraph:
     read = (
-        f"{name}: " * (len(texts) > 1) + (text if is_whole else shorten(text, _LONGEST_TEXT))
+        f"{name}: " * (len(texts) > 1) + text
         for name in texts
         if (text := " ".join(columns[name][at].split()))
     )
