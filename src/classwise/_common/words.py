@@ -20,6 +20,11 @@ def visible(text: str) -> str:
     )
 
 
+def before_equals(name: str) -> str:
+    """A name as it is typed in NAME=VALUE, with its own equals signs spelled out too."""
+    return visible(name).replace("=", r"\x3d")
+
+
 def shorten(text: str, length: int = 60) -> str:
     """Cut in the middle, since long names often differ only at the end."""
     tail = length // 3

@@ -221,7 +221,7 @@ def _against(sums: Floats, whole: Floats) -> tuple[Floats, Floats]:
     _, total, variance, third = sums[:4]
     share = variance / whole[2]
     # A whole that has more errors than its classes explain has a larger variance too.
-    scale = np.maximum(whole[4] / whole[2], 1)
+    scale = np.maximum(divide(whole[4], whole[2]), 1)
     error = np.sqrt(variance * (1 - share) * scale)
     # The third cumulant over the second is about what one error weighs; half of that is Yates's
     # correction.

@@ -9,10 +9,17 @@ import polars as pl
 
 from classwise._common.arrays import Floats, Ints, Mask, code_type
 from classwise._common.errors import InputError, option
-from classwise._common.words import listed, quoted, suggestion
+from classwise._common.words import before_equals, listed, quoted, suggestion, visible
 from classwise._inputs.coding import encode
-from classwise._inputs.columns.lookup import given, matching
-from classwise._inputs.grouping import FEW_VALUES, NO_GROUP, binned, quantile_edges, range_named
+from classwise._inputs.columns.lookup import given
+from classwise._inputs.grouping import (
+    FEW_VALUES,
+    NO_GROUP,
+    ONE_BIN,
+    binned,
+    quantile_edges,
+    range_named,
+)
 from classwise._inputs.labels import clean_text, text_of
 from classwise._inputs.tables.base import Table
 from classwise._inputs.tables.memory import whole_column
@@ -37,10 +44,12 @@ class Feature:
 
 def feature(column: pl.Series) -> Feature | None:
     """None for a column with a value for each row, such as an id."""
-    name = column.name
-    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
+    name, column = column.name, _without_objects(column)
+    if column.dtype.is_nested() or column.dtype == pl.Binary:
         return None
     sample = column.gather_every(len(column) // _SAMPLE + 1).drop_nulls()
+    if sample.dtype == pl.String:
+        sample = sample.filter(~_is_blank(sample))
     distinct = sample.n_unique()
     is_crowded = 4 * distinct < len(sample)
     is_amount = distinct > FEW_VALUES and not _CODES.search(name) and _numbers(sample) is not None
@@ -62,20 +71,33 @@ def rows_where(table: Table, wanted: Mapping[str, object]) -> Mask:
 
 
 def _derived(table: Table, name: str) -> pl.Series:
+    known = {before_equals(x): x for x in table.columns} | {x: x for x in table.columns}
     for prefix, derive in ((_LENGTH, _lengths), (_MONTH, _months)):
-        if name.startswith(prefix) and not matching(table, name):
-            source = whole_column(table, given(table, "where", name.removeprefix(prefix)))
-            return pl.Series(name, derive(source))
-    return whole_column(table, given(table, "where", name))
+        if name not in known and (source := known.get(name.removeprefix(prefix))):
+            return pl.Series(name, derive(_without_objects(whole_column(table, source))))
+    return _without_objects(whole_column(table, given(table, "where", known.get(name, name))))
+
+
+def _without_objects(column: pl.Series) -> pl.Series:
+    """Such as pandas' intervals and periods are read as their text."""
+    if column.dtype != pl.Object:
+        return column
+    return pl.Series(column.name, [text_of(each) or None for each in column], pl.String)
+
+
+def _is_blank(text: pl.Series) -> pl.Series:
+    return text.str.strip_chars().str.to_lowercase().is_in(_BLANKS)
 
 
 def _rows_with(column: pl.Series, value: str) -> Mask:
-    ends = range_named(value)
+    ends = (-np.inf, np.inf) if value == ONE_BIN else range_named(value)
     if (ends or value == NO_GROUP) and (numbers := _numbers(column)) is not None:
         if ends is None:
             return np.isnan(numbers)
         return np.asarray((numbers >= ends[0]) & ((numbers < ends[1]) | (ends[1] == np.inf)))
     found, value = _categories(column.name, column), clean_text(value) or NO_GROUP
+    if value not in found.values:
+        value = next((each for each in found.values if visible(each) == value), value)
     if value not in found.values:
         hint = suggestion(value, found.values[:1000])
         raise InputError(
@@ -109,7 +131,7 @@ def _numbers(column: pl.Series) -> Floats | None:
             is_decimal = (text.str.contains(r",(\d{1,2}|\d{4,})$")).any()
             plain = text.str.replace_all(",", "." if is_decimal else "", literal=True)
             numbers = plain.cast(pl.Float64, strict=False)
-            if (numbers.is_null() & ~text.str.to_lowercase().is_in(_BLANKS)).any():
+            if (numbers.is_null() & ~_is_blank(text)).any():
                 return None
         column = numbers
     return column.cast(pl.Float64).to_numpy() if column.dtype.is_numeric() else None

@@ -15,7 +15,7 @@ from classwise._inputs.coding import Coded, encode
 from classwise._inputs.containers import as_numbers
 from classwise._inputs.labels import as_number, clean_text
 
-NO_GROUP = "(none)"
+NO_GROUP, ONE_BIN = "(none)", "all"
 # A column of numbers with no more values than this is taken to hold categories.
 FEW_VALUES = 10
 _RANGE = re.compile(r"(?:(\S+) to )?under (\S+)|(\S+) or more")
@@ -41,7 +41,7 @@ def quantile_edges(values: Floats, count: int) -> tuple[float, ...]:
 def binned(values: Floats, edges: Sequence[float]) -> Coded:
     ends = [f"{each:.17g}" if float(f"{each:.12g}") != each else f"{each:.12g}" for each in edges]
     inner = (f"{low} to under {high}" for low, high in pairwise(ends))
-    names = [f"under {ends[0]}", *inner, f"{ends[-1]} or more"] if ends else ["all"]
+    names = [f"under {ends[0]}", *inner, f"{ends[-1]} or more"] if ends else [ONE_BIN]
     codes = np.zeros(len(values), code_type(len(names) + 1))
     for edge in edges:
         codes += values >= np.float64(edge)

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Mapping
 
 from classwise._common.errors import is_on_the_command_line
-from classwise._common.words import visible
+from classwise._common.words import before_equals, visible
 from classwise._render.blocks import Display
 
 
@@ -22,6 +22,7 @@ def errors_call(
             ("r.errors(where", where) if where else ("d.errors(where_actual", where_actual)
         )
         return f"{name}={json.dumps(value, ensure_ascii=False)})"
-    words = [x for name, value in (where or {}).items() for x in ("--where", f"{name}={value}")]
+    pairs = (f"{before_equals(name)}={value}" for name, value in (where or {}).items())
+    words = [x for pair in pairs for x in ("--where", pair)]
     words += [] if where_actual is None else ["--where-actual", where_actual]
     return visible(shlex.join([*display.errors_command, *words]))

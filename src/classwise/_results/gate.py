@@ -224,6 +224,8 @@ def check_comparisons(
             found += default
         else:
             unheeded += (x for x in default if not x.passed and x.value == x.value)
+        if drops or gate or not wanted:
+            found += _groups_match(each)
         prefix = f"{each.name}: " if len(comparisons) > 1 else ""
         conditions += (replace(x, condition=prefix + x.condition) for x in found)
     both = f"{option('gate', True)} runs it beside them."
@@ -348,6 +350,17 @@ def _not_worse(family: Sequence[PairComparison]) -> Iterator[tuple[PairCompariso
             text += f", {'beyond' if is_worse else 'within'} chance (corrected p = {p:.2g})"
         passed = bool(p == p and not is_worse)
         yield comparison, Condition(f"{target.name} not worse", change.value, passed, text)
+
+
+def _groups_match(comparison: PairComparison) -> Iterator[Condition]:
+    """A new group is only a warning, but a check that skips most of the rows must not pass."""
+    groups = comparison.candidate.groups
+    if not (groups and comparison.baseline.groups):
+        return
+    matched = sum(each.rows for name, each in groups.items() if name in comparison.groups)
+    if (share := matched / sum(each.rows for each in groups.values())) < 0.5:
+        text = f"only {share:.0%} of the rows are in groups that the baseline has too"
+        yield Condition("groups match", share, False, text)
 
 
 def _none_lost(comparison: PairComparison) -> Iterator[Condition]:

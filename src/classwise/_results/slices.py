@@ -9,7 +9,7 @@ import numpy as np
 
 from classwise._common.arrays import Mask, code_type, divide, sum_by
 from classwise._common.errors import InputError, option
-from classwise._common.words import counted, listed, quoted, shorten
+from classwise._common.words import counted, listed, quoted
 from classwise._inference.design import renumbered
 from classwise._inference.labels.influence import influence
 from classwise._inference.labels.single import LabelAnalysis
@@ -38,7 +38,7 @@ from classwise._tally.rows.coded import LEFT_OUT, Rows, stacked
 
 MOST_COLUMNS = 200
 MOST_SLICES = 2_000_000
-_MOST_LISTED = 50
+MOST_LISTED = 50
 _FIGURES = ("value", "low", "high", "expected", "p_adjusted")
 
 
@@ -55,7 +55,7 @@ class Slice:
 
     @property
     def name(self) -> str:
-        return " and ".join(f"{shorten(x, 30)} is {shorten(self.where[x], 40)}" for x in self.where)
+        return " and ".join(f"{column} is {value}" for column, value in self.where.items())
 
 
 @dataclass(frozen=True)
@@ -143,7 +143,7 @@ def search(
         for parts, p in searcher.found(report.level)
         if all(features[at].values[value] for at, value in parts)
     )
-    slices = tuple(islice(filter(None, found), _MOST_LISTED))
+    slices = tuple(islice(filter(None, found), MOST_LISTED))
     notes = [Finding("columns-skipped", "note", (), _not_searched(skipped))] * bool(skipped)
     doubts = [each for each in report.misreads if each.severity == "warning"]
     over = tuple(each.name for each in features)
@@ -237,7 +237,9 @@ def _features(
             f"{table.name} has no columns besides the labels and the scores, so there is nothing "
             "to slice the rows by. Add some that describe the rows, such as a region or a device."
         )
-    return [each for each in found.values() if each is not None], skipped
+    # A column that is itself named "length of text" takes that name.
+    own = [x for name, x in found.items() if x and (x.name == name or x.name not in table.columns)]
+    return own or [x for x in found.values() if x], skipped
 
 
 def _not_searched(names: Sequence[str]) -> str:

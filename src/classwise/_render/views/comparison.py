@@ -172,11 +172,12 @@ class ComparisonView(View[Comparisons]):
         )
 
     def panels(self) -> Iterator["Panel"]:
-        from classwise._render.plots import changes
+        from classwise._render.plots import changes, dots
 
         for each in self.result.ranked()[:_CANDIDATES_PLOTTED]:
             yield changes.overall_changes(each, self.display)
             yield changes.changes(each, self.display, each.selection.leading("recall"))
+            yield from dots.table_panels([*_groups_table(each, self.display)])
 
     def _changes(self, comparison: PairComparison) -> list[PagePart]:
         """The first metric's table takes the rows that it needs, and the others share the rest."""

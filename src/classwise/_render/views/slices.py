@@ -1,15 +1,19 @@
 """Slices: whether any stands out, which, and how to list their rows."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from classwise._common.words import counted, listed, shorten
+from classwise._common.words import counted, listed, shorten, visible
 from classwise._metrics.catalogue import figure
 from classwise._render.blocks import Block, Commands, Facts, Notices, Paragraph, TableBlock
 from classwise._render.cells import Amount, Cell, Figure, PValue, decimal, level_name
 from classwise._render.csv_text import Record
 from classwise._render.hints import errors_call
 from classwise._render.views.base import ShownModel, View, named_by
-from classwise._results.slices import Searched
+from classwise._results.slices import MOST_LISTED, Searched, Slice
+
+if TYPE_CHECKING:
+    from classwise._render.plots.panel import Panel
 
 _SHOWN = 10
 
@@ -27,7 +31,7 @@ class SlicesView(View[Searched]):
         if not shown:
             return opening
         rows: list[list[Cell]] = [
-            [x.name, Amount(x.rows), Figure.of(x), Figure(x.expected), PValue(x.p_adjusted)]
+            [_short_name(x), Amount(x.rows), Figure.of(x), Figure(x.expected), PValue(x.p_adjusted)]
             for x in shown
         ]
         notes = [
@@ -52,6 +56,22 @@ class SlicesView(View[Searched]):
 
     def csv_columns(self) -> list[str]:
         return ["slice", "metric", "rows", "value", "low", "high", "expected", "p_adjusted"]
+
+    def panels(self) -> Iterator["Panel"]:
+        from classwise._render.plots.dots import DotRow, Dots
+        from classwise._render.plots.typography import INK
+
+        rows = [
+            DotRow(
+                visible(_short_name(x)),
+                [Figure.of(x)],
+                INK,
+                f"{decimal(x.value)} against {decimal(x.expected)} expected",
+            )
+            for x in self.result.slices[:_SHOWN]
+        ]
+        if rows:
+            yield Dots(rows, ("Clearest first",), visible(self._title)).panel
 
     def heading(self) -> str:
         return self.result.settings["source"] or "Predictions"
@@ -81,12 +101,17 @@ class SlicesView(View[Searched]):
             )
         else:
             first, count = found.slices[0], len(found.slices)
+            amount = "At least " * (count == MOST_LISTED) + counted(count, "slice")
             yield Paragraph(
-                f"{counted(count, 'slice')} of {tested} {'does' if count == 1 else 'do'} worse "
+                f"{amount} of {tested} {'does' if count == 1 else 'do'} worse "
                 f"than {'its' if count == 1 else 'their'} mix of classes explains.",
                 "bad",
             )
             yield Paragraph(
-                f"Where {first.name}, {self._title} is {decimal(first.value)} on "
+                f"Where {_short_name(first)}, {self._title} is {decimal(first.value)} on "
                 f"{counted(first.rows, 'row')}, against {decimal(first.expected)} expected."
             )
+
+
+def _short_name(of: Slice) -> str:
+    return " and ".join(f"{shorten(x, 30)} is {shorten(of.where[x], 40)}" for x in of.where)
