@@ -1,4 +1,4 @@
-"""Extraction takes time by the distinct answers, not the rows: `python -m benchmarks.extraction`."""
+"""The time of extraction, by rows and distinct answers: `python -m benchmarks.extraction`."""
 
 import numpy as np
 import polars as pl
