@@ -9,6 +9,7 @@ from classwise._common.arrays import Floats, Mask
 from classwise._common.errors import InputError, option
 from classwise._common.words import counted, listed, percent, quoted, shorten, visible
 from classwise._inputs.columns.lookup import not_found
+from classwise._inputs.label_sets import from_marks
 from classwise._inputs.labels import Label
 from classwise._inputs.options import Options, ScoreKind
 from classwise._inputs.score_kind import SLACK, first_misfit
@@ -96,6 +97,11 @@ class Application:
             np.where(is_blank[:, None], stand_in, values) if is_blank.any() else values,
             Scoring(tuple(range(len(columns))), self._kind, values.shape[1] == 1),
         )
+        if rule.thresholds is not None:
+            sets = from_marks(rule.marks(values, columns).view(np.int8), range(len(columns)))
+            names = (map(rule.classes.names.__getitem__, sorted(x)) for x in sets.values[:-1])  # type: ignore[arg-type]
+            joined = pl.Series([*map("|".join, names), None], dtype=pl.String)
+            return {"prediction": joined.gather(np.where(is_blank, len(joined) - 1, sets.codes))}
         places = np.where(is_blank, len(columns), rule.choose(scores, columns))
         is_uniform = len(set(map(type, rule.classes.labels))) == 1
         labels = pl.Series([*(rule.classes.labels if is_uniform else rule.classes.names), None])
@@ -129,7 +135,7 @@ class Application:
                 f"The scores are read as those of {listed([*map(quoted, labels)], 12)}. "
                 f"{option('score_classes')} says otherwise."
             )
-        if width == 1 and len(labels) == 1 and len(classes) == 2:
+        if width == 1 and len(labels) == 1 and len(classes) == 2 and rule.thresholds is None:
             labels = [classes.labels[1 - classes.code(labels[0])], *labels]
         columns = rule.columns_among(labels)
         if width != len(columns) and (width, len(columns)) != (1, 2):
@@ -163,7 +169,7 @@ class Application:
             self._are_all_probabilities = self._are_all_probabilities and (
                 first_misfit(values, ~is_blank, logarithms=False) is None
             )
-        elif values.shape[1] > 1:
+        elif values.shape[1] > 1 and self._rule.thresholds is None:
             misfit = first_misfit(values, ~is_blank, logarithms=kind == "log-probability")
             if misfit is not None:
                 where = self._table.place(start + misfit + 1, self._columns[0])

@@ -70,6 +70,9 @@ class TallyKeywords(TypedDict, total=False):
     leave_out: Labels | None
     average_over: AverageOver
     missing: Missing
+    multilabel: bool
+    label_separator: str | None
+    threshold: float | Amounts | None
     extract: bool
     extract_pattern: str | Pattern[str] | None
     score_kind: ScoreKind | None
@@ -85,7 +88,6 @@ class ScorerKeywords(TallyKeywords, total=False):
     classes: Labels | None
     exact_labels: bool
     rule: RuleLike | None
-    threshold: float | None
     keep_rows: bool
 
 

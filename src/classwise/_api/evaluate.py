@@ -67,6 +67,8 @@ def evaluate(
     average_over: AverageOver = "actual",
     missing: Missing = "error",
     exact_labels: bool = False,
+    multilabel: bool = False,
+    label_separator: str | None = None,
     extract: bool = False,
     extract_pattern: str | Pattern[str] | None = None,
     score_kind: ScoreKind | None = None,
@@ -74,7 +76,7 @@ def evaluate(
     metrics: Names | None = None,
     level: float = 0.95,
     seed: int = 0,
-    threshold: float | None = None,
+    threshold: float | Amounts | None = None,
     positive: OneLabel | None = None,
     abstain: OneLabel | None = None,
     prevalence: Amounts | None = None,
@@ -106,6 +108,8 @@ def evaluate(
         average_over: "actual" for classes with rows; "seen" adds labels that are only predicted.
         missing: Whether an empty value is an "error", is left out ("drop") or is "wrong".
         exact_labels: Keep labels apart that differ only in letter case, as arrays' always are.
+        multilabel: A row has a set of labels: a list, text with a separator, or 0 and 1 by class.
+        label_separator: What stands between the labels of a row; else it is inferred.
         extract: Read a prediction that is no class, such as a sentence, as the one that it names.
         extract_pattern: The same, within the first group of this regular expression.
         score_kind: "probability", "log-probability", "logit" or "raw"; else it is inferred.
@@ -113,7 +117,8 @@ def evaluate(
         metrics: The metrics to show and store. Any metric can still be looked up.
         level: The share of test sets on which an interval holds the true value.
         seed: Settles the folds of `tune`. Nothing else is random.
-        threshold: Between two classes, answer the positive one from this score up.
+        threshold: Between two classes, answer the positive one from this score up. With several
+            labels a row, one for all the classes or a mapping; else a probability of 0.5.
         positive: The class that a single score belongs to.
         abstain: The prediction that means no answer. It is a miss, and no class.
         prevalence: The share or count of each class in production, at which figures are restated.
@@ -167,6 +172,8 @@ def evaluate_table(
     average_over: AverageOver = "actual",
     missing: Missing = "error",
     exact_labels: bool = False,
+    multilabel: bool = False,
+    label_separator: str | None = None,
     extract: bool = False,
     extract_pattern: str | Pattern[str] | None = None,
     score_kind: ScoreKind | None = None,
@@ -174,7 +181,7 @@ def evaluate_table(
     metrics: Names | None = None,
     level: float = 0.95,
     seed: int = 0,
-    threshold: float | None = None,
+    threshold: float | Amounts | None = None,
     positive: OneLabel | None = None,
     abstain: OneLabel | None = None,
     prevalence: Amounts | None = None,

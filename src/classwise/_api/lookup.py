@@ -7,6 +7,7 @@ from classwise._common.errors import InputError
 from classwise._common.words import listed, quoted, suggestion
 from classwise._inputs.labels import text_of
 from classwise._metrics.catalogue import check_form, figure, measure
+from classwise._metrics.label_sets import refuse_misfit
 from classwise._metrics.registry import Measure
 from classwise._tally.labels.classes import Classes
 
@@ -22,10 +23,12 @@ def located(key: Key, classes: Classes) -> tuple[Measure, int]:
     match key:
         case str():
             found, label = figure(key)
+            refuse_misfit(found, classes)
             return found, 0 if label is None else classes.code(label)
         case (str() as name, label):
             found = measure(name).for_classes
             check_form(found, has_class=True)
+            refuse_misfit(found, classes)
             return found, classes.code(label)
     raise InputError('Look up a figure as r["macro_f1"], r["recall[cat]"] or r["recall", "cat"].')
 

@@ -158,8 +158,17 @@ def model_outputs(
         )
     given = {"truth": y, "pred": estimator.predict(X)}
     known = _classes(estimator)
+    if options.get("multilabel"):
+        return (
+            given
+            | _set_scores(estimator, X, methods)
+            | {k: x for k, x in options.items() if x is not None}
+        )
     if len(known) and np.ndim(known[0]):
-        raise InputError("The model has several outputs. Evaluate each one with evaluate.")
+        raise InputError(
+            "The model has several outputs. Evaluate each one with evaluate or, if each is a "
+            f"label's 0 or 1, pass {option('multilabel', True)}."
+        )
     method = next((name for name in methods if hasattr(estimator, name)), None)
     options = {name: value for name, value in options.items() if value is not None}
     if method == "predict_proba":
@@ -172,6 +181,16 @@ def model_outputs(
         if hasattr(estimator, "predict_proba"):
             options = {**options, "score_kind": "raw"}
     return {**given, "score_classes": known, **options}
+
+
+def _set_scores(estimator: Any, X: Any, methods: Sequence[str]) -> dict[str, Any]:
+    method = next((name for name in methods if hasattr(estimator, name)), None)
+    scores = None if method is None else getattr(estimator, method)(X)
+    if isinstance(scores, list):
+        # Forests give a table for each label, with a column for each value that they saw.
+        ones = (np.asarray(each) == 1 for each in estimator.classes_)
+        scores = np.column_stack([x @ one for x, one in zip(scores, ones, strict=True)])
+    return {"scores": scores, "score_kind": "raw" if method == "decision_function" else None}
 
 
 def are_probabilities(scores: Any) -> bool:

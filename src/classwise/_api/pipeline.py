@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 def array_options(given: Mapping[str, Any]) -> Options:
     """The options among arguments where `truth` and its like are arrays, not column names."""
     options = Options.of({name: x for name, x in given.items() if name not in ARRAY_ROLES})
+    options = _with_thresholds(options)
     if options.rule is None or given.get("scores") is None:
         return options
     scores = given["scores"]
@@ -36,6 +37,21 @@ def array_options(given: Mapping[str, Any]) -> Options:
         if is_single
         else options
     )
+
+
+def _with_thresholds(options: Options) -> Options:
+    """A rule for several labels a row is no more than a threshold for each class."""
+    rule = _rule_of(options)
+    if rule is None or (rule.thresholds is None and not options.multilabel):
+        return options
+    if rule.thresholds is None or not options.multilabel:
+        how = "one label" if rule.thresholds is None else "several labels"
+        raise InputError(f"The rule is for {how} a row. See {option('multilabel', True)}.")
+    if options.threshold is not None:
+        raise InputError(f"Give {option('rule')} or {option('threshold')}, not both.")
+    rule.check_kind(kind := options.score_kind or rule.score_kind)
+    cuts = dict(zip(rule.classes.labels, rule.thresholds, strict=True))
+    return replace(options, rule=None, threshold=cuts, score_kind=kind)
 
 
 def _for_single_score(
@@ -56,6 +72,7 @@ def table_evaluation(
     from classwise._inputs.columns.roles import resolve
 
     check_metrics(options.metrics)
+    options = _with_thresholds(options)
     source, rule = wrapped_if_remote(source), _rule_of(options)
     if options.matrix:
         _refuse_column_options(options)

@@ -51,6 +51,12 @@ class Rule(metaclass=PrivateConstructor):
         return self._rule.threshold
 
     @property
+    def thresholds(self) -> dict[Label, float] | None:
+        """For several labels a row, the score from which each class is given."""
+        cuts = self._rule.thresholds
+        return None if cuts is None else dict(zip(self.classes, cuts, strict=True))
+
+    @property
     def positive(self) -> Label | None:
         """The class that is answered at or above the threshold."""
         return None if self.threshold is None else self.classes[self._rule.positive]
@@ -85,6 +91,8 @@ class Rule(metaclass=PrivateConstructor):
     ) -> Array:
         """The label for each row of scores, or None where the rule abstains.
 
+        For several labels a row, it is a row of 0 and 1 in the order of the rule's `classes`.
+
         Args:
             scores: A column for each class or, between two classes, one for the later of them.
             classes: The class of each column. Otherwise columns are matched by their names, and
@@ -109,6 +117,8 @@ class Rule(metaclass=PrivateConstructor):
         """
         options = Options.of({"classes": classes, "score_kind": score_kind})
         values, columns = bare_scores(self._rule, scores, options)
+        if self._rule.thresholds is not None:
+            raise InputError("The rule only cuts the scores, and gives no probabilities.")
         if values.scoring.kind == "raw":
             raise InputError("The rule is a threshold on raw scores, which give no probabilities.")
         return self._rule.probabilities(values, columns)
@@ -129,7 +139,7 @@ class Rule(metaclass=PrivateConstructor):
             parts.append(f"of least expected cost among {list(self.classes)}")
         if rule.weights is not None:
             parts.append(f"with weights {dict(zip(self.classes, rule.weights, strict=True))}")
-        names = ("positive", "threshold", "temperature", "bias", "abstain_below")
+        names = ("positive", "threshold", "thresholds", "temperature", "bias", "abstain_below")
         parts += (f"{name}={x!r}" for name in names if (x := getattr(self, name)) is not None)
         return f"<Rule {', '.join(parts)}>"
 

@@ -113,7 +113,9 @@ def _inside(
     preds = list(dict.fromkeys(source.preds))
     options = replace(source.options, pred=preds[0] if preds else None)
     whole = Model(source, options)
-    is_wide = source.is_wide or len(preds) > 1 or any("*" in x or "?" in x for x in preds)
+    # For several labels a row, a pattern names one model's column for each class.
+    has_pattern = any("*" in x or "?" in x for x in preds) and not options.multilabel
+    is_wide = source.is_wide or len(preds) > 1 or has_pattern
     if column is None and not is_wide:
         return [], [whole]
     from classwise._inputs.columns.lookup import given, matching

@@ -27,6 +27,11 @@ class CheckedLabels:
         self, part: RawCounts, whole: RawCounts, options: Options, places: Places
     ) -> "CheckedLabels":
         """`whole` is the tally's counts with the new `part` in it."""
+        if options.multilabel:
+            # Later batches may bring the first label, and the classes to leave out.
+            if any(part.counts.labels["truth"]):
+                label(part, replace(options, leave_out=()), places)
+            return self
         labels = _labels(part if self.labels else whole, options)
         new = labels - self.labels
         checked = CheckedLabels(

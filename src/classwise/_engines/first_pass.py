@@ -159,7 +159,8 @@ def _decoder(raw_counts: RawCounts, options: Options, places: Places) -> Decoder
 
 def _predictions(raw_counts: RawCounts, decoder: Decoder, reader: RowReader | None) -> Predictions:
     labelling, counts = decoder.labelling, raw_counts.counts
-    cuts, positive = decoder.options.threshold is not None, labelling.positive
+    sets, positive = decoder.origin.sets, labelling.positive
+    cuts = decoder.options.threshold is not None and sets is None
     rows = counts.rows_by_label("pred") if labelling.extracted else {}
     readings = (Reading(str(x), found, round(rows[x])) for x, found in labelling.extracted.items())
     predictions = Predictions(
@@ -173,7 +174,7 @@ def _predictions(raw_counts: RawCounts, decoder: Decoder, reader: RowReader | No
                 each.rows for each in raw_counts.screening.found.values() if each.left_out
             ),
             merged=labelling.merged,
-            has_predictions="pred" in counts.labels,
+            has_predictions="pred" in counts.labels and not (sets and sets.thresholds),
             has_answers=cuts or "pred" in counts.labels or bool(labelling.codes["top"]),
             abstains=decoder.options.abstain is not None and "pred" in counts.labels,
             positive=None if positive is None else labelling.classes.names[positive],

@@ -30,6 +30,6 @@ def wrapped_if_remote(source: Any) -> Any:
 
 def adapted_if_remote(table: Any, layout: Layout, options: Options) -> tuple[Layout, Options]:
     adapted: tuple[Layout, Options] = (
-        table.adapted(layout, options) if table.remote else (layout, options)
+        table.adapted(layout, options) if table.remote and not layout.sets else (layout, options)
     )
     return adapted

@@ -17,6 +17,7 @@ from classwise._engines.first_pass import counted_batch
 from classwise._inputs.arrays import ARRAY_ROLES, ONE_HOT, ONE_IMAGE, array_batch
 from classwise._inputs.batch import Batch, Origin
 from classwise._inputs.coding import Coded
+from classwise._inputs.label_sets import SetReading
 from classwise._inputs.labels import Label, natural_order
 from classwise._inputs.options import DECLARED, DESIGN_ROLES, Options
 from classwise._inputs.screening import FlaggedRows, Screening
@@ -119,7 +120,11 @@ class TallyState:
                 f"Earlier batches have {listed(self.roles, 9)}, but this one has "
                 f"{listed(other.roles, 9)}. Every batch needs the same arguments."
             )
-        if self.origin.score_columns != other.origin.score_columns:
+        scored = [x.sets and x.sets.score_classes for x in (self.origin, other.origin)]
+        orders = {each.order for each in (self.raw_counts, other.raw_counts) if each.order}
+        if self.options.multilabel and len(set(map(frozenset, orders))) > 1:
+            raise InputError("Every batch needs a column for each of the same classes.")
+        if self.origin.score_columns != other.origin.score_columns or scored[0] != scored[1]:
             raise InputError("Every batch needs the same score columns, in the same order.")
         if not self.images and not other.images:
             return self._followed_by(other)
@@ -230,6 +235,8 @@ def tally_document(state: TallyState) -> Document:
     }
     if state.origin.warnings:
         content["warnings"] = list(map(list, state.origin.warnings))
+    if sets := state.origin.sets:
+        content["sets"] = {"score_classes": sets.score_classes, "thresholds": sets.thresholds}
     if format > 1:
         content |= {"images": state.images, "pools": state.pools}
     return stamped("tally", content, format)
@@ -240,7 +247,7 @@ def tally_json(state: TallyState) -> str:
 
 
 def stored_state(document: Document) -> TallyState:
-    options = document["options"]
+    options, sets = document["options"], document.get("sets")
     batches = tuple(map(_batch, document["batches"]))
     pairs = {x: dict(options.get(x, ())) for x in _STORED if _STORED[x].value.form == "pairs"}
     return TallyState(
@@ -248,6 +255,7 @@ def stored_state(document: Document) -> TallyState:
         raw_counts=document["counts"] and _raw_counts(document["counts"]),
         origin=Origin(
             score_columns=tuple(document["score_columns"]),
+            sets=sets and SetReading(**{key: tuple(each) for key, each in sets.items()}),  # type: ignore[arg-type]
             notes=tuple(document["notes"]),
             warnings=tuple(InputWarning(*each) for each in document.get("warnings", ())),
         ),
@@ -259,8 +267,15 @@ def stored_state(document: Document) -> TallyState:
     )
 
 
-def _listed(values: Array) -> Any:
+def _labels(values: list[Any]) -> list[Any]:
+    """Sets of labels are stored as lists."""
+    return [frozenset(each) if isinstance(each, list) else each for each in values]
+
+
+def _listed(values: Array | frozenset[Label]) -> Any:
     """Strict JSON has no NaN or infinity, so those are spelled as text, which NumPy reads back."""
+    if isinstance(values, frozenset):
+        return natural_order(values)
     if values.dtype.kind != "f" or np.isfinite(values).all():
         return values.tolist()
     return np.where(np.isfinite(values), values.astype(object), values.astype(str)).tolist()
@@ -285,7 +300,9 @@ def _raw_counts(entry: Document) -> RawCounts:
     keys = {role: np.array(key, np.intp) for role, key in entry["keys"].items()}
     cells = Cells(keys, *(np.array(entry[name], float) for name in ("rows", "weight", "squares")))
     return RawCounts(
-        parts=(Counts.merged([(cells, entry["labels"])]),),
+        parts=(
+            Counts.merged([(cells, {role: _labels(x) for role, x in entry["labels"].items()})]),
+        ),
         screening=Screening(
             {(why, role): FlaggedRows(**each) for why, role, each in entry["incidents"]}
         ),
@@ -313,7 +330,9 @@ def _batch(entry: Document) -> Batch:
         )
 
     coded: Any = {
-        role: Coded(np.asarray(each["codes"], code_type(len(each["values"]))), each["values"])
+        role: Coded(
+            np.asarray(each["codes"], code_type(len(each["values"]))), _labels(each["values"])
+        )
         for role in ("truth", "pred", "by", *DESIGN_ROLES)
         if (each := entry.get(role))
     }

@@ -218,15 +218,17 @@ class SamplingDesign:
         """None for rows, which are many enough or are allowed for by pseudo-counts."""
         return max(self.effective_size - 1, 1) if self.is_clustered else None
 
-    def effective_sizes(self, code: Ints, size: int) -> EffectiveSizes:
-        """Given the class of each cell."""
-        total = self._total
-        shares = sum_by(code, self.cells.weight, size) / total
+    def effective_sizes(
+        self, code: Ints, size: int, cell: Ints | slice = slice(None)
+    ) -> EffectiveSizes:
+        """Given the class of each cell, or pairs of a class and a cell."""
+        total, cells = self._total, self.cells[cell]
+        shares = sum_by(code, cells.weight, size) / total
         if self._cluster is None:
-            inside: Floats = sum_by(code, self.cells.squares, size) / total / total
-            outside = inside.sum() - inside
+            inside: Floats = sum_by(code, cells.squares, size) / total / total
+            outside = self.cells.squares.sum() / total / total - inside
         else:
-            parts = self.cells.regrouped({"code": code, "unit": self.units.of_cell})
+            parts = cells.regrouped({"code": code, "unit": self.units.of_cell[cell]})
             code, share, whole = parts.keys["code"], parts.weight / total, self.units.mass / total
             inside = sum_by(code, share**2, size)
             lost = sum_by(code, share * (2 * whole[parts.keys["unit"]] - share), size)

@@ -15,6 +15,7 @@ from classwise._inputs.containers import as_column, as_numbers, column_names, li
 from classwise._inputs.grouping import Grouping
 from classwise._inputs.labels import Label
 from classwise._inputs.options import COLUMN_ROLES, SPLIT_ROLES, Options
+from classwise._inputs.set_arrays import coded_sets, set_columns
 
 ARRAY_ROLES = (*COLUMN_ROLES, *SPLIT_ROLES, "scores")
 
@@ -44,9 +45,10 @@ def array_batch(
     With None they do, unless they are one-hot.
     """
     given = {**given, "by": _groups(given, options)}
-    columns = {
-        role: as_column(given[role], role) for role in ARRAY_ROLES if given.get(role) is not None
-    }
+    options.refuse_other_task(given)
+    columns = set_columns(given) if options.multilabel else {}
+    others = (x for x in ARRAY_ROLES if given.get(x) is not None and x not in columns)
+    columns |= {role: as_column(given[role], role) for role in others}
     if "truth" not in columns or not columns.keys() & {"pred", "scores"}:
         raise InputError("Pass the actual labels, and predicted labels or scores= to judge.")
     refuse_shuffled_indexes(columns)
@@ -55,8 +57,16 @@ def array_batch(
     scores = as_numbers(columns.pop("scores"), "scores") if "scores" in columns else None
     notes: list[str] = []
     warnings: tuple[InputWarning, ...] = ()
+    sets = None
+    if options.multilabel:
+        labels: dict[str, Any] = {
+            role: columns[role] for role in ("truth", "pred") if role in columns
+        }
+        width = 0 if scores is None else math.prod(scores.shape[1:])
+        coded, sets = coded_sets(labels, names, width, options)
+        columns |= coded
     shape, images = shape_of(columns["truth"]), None
-    if _is_grid(shape, columns, scores, sequences):
+    if not sets and _is_grid(shape, columns, scores, sequences):
         warnings, index = _one_hot_masks(np.asarray(columns["truth"])), None
         scores = None if scores is None else _scores_by_element(scores, shape)
         columns = {role: _by_element(column, role, shape) for role, column in columns.items()}
@@ -75,7 +85,9 @@ def array_batch(
     _check_lengths(columns if scores is None else {**columns, "scores": scores})
     if "id" in columns:
         columns["id"] = np.array(columns["id"], object if isinstance(columns["id"], list) else None)
-    origin = Origin(score_columns=names, notes=tuple(notes), warnings=warnings, index=index)
+    origin = Origin(
+        score_columns=names, notes=tuple(notes), warnings=warnings, index=index, sets=sets
+    )
     fields = assemble(columns.get, _own_matrix(scores), origin)
     if images is not None:
         fields["design"]["cluster"] = images
@@ -96,7 +108,7 @@ def _groups(given: Mapping[str, Any], options: Options) -> Any:
     if list(parts) in ([], ["by"]) and options.bins is None and not isinstance(by, Mapping):
         return by
     columns = {name: as_column(each, name) for name, each in parts.items()}
-    truth = {"truth": as_column(given["truth"], "truth")}
+    truth = {"truth": given["truth"] if options.multilabel else as_column(given["truth"], "truth")}
     refuse_shuffled_indexes(truth | columns)
     _check_lengths(truth | columns)
     grouping = Grouping.of(columns, options.bins, lambda name: as_numbers(columns[name], name))
@@ -210,14 +222,14 @@ def _vector(column: Any, role: str, options: Options) -> Any:
             raise InputError(f"pred has the shape {shape}. Pass scores as {option('scores')}.")
         raise InputError(
             f"{role} has the shape {shape}, and is not one-hot. classwise does not evaluate "
-            f"multi-label data or soft labels. {_THIRD_AXIS}"
+            f"soft labels. For multi-label data, pass {option('multilabel', True)}. {_THIRD_AXIS}"
         )
     (unclear,) = np.nonzero(is_marked.sum(axis=1) != 1)
     if len(unclear):
         raise InputError(
             f"{role} is not one-hot: row {unclear[0] + 1} marks "
-            f"{counted(is_marked[unclear[0]].sum(), 'class', 'classes')}. classwise does not "
-            f"evaluate multi-label data. {_THIRD_AXIS}"
+            f"{counted(is_marked[unclear[0]].sum(), 'class', 'classes')}. For multi-label data, "
+            f"pass {option('multilabel', True)}. {_THIRD_AXIS}"
         )
     named: list[Sequence[Label]] = [column_names(column), options.score_classes, options.classes]
     labels = next((each for each in named if len(each) == shape[1]), None)

@@ -12,6 +12,7 @@ from classwise._common.words import quoted
 from classwise._inputs.coding import Coded, encode
 from classwise._inputs.containers import as_numbers
 from classwise._inputs.grouping import Grouping
+from classwise._inputs.label_sets import SetReading
 from classwise._inputs.labels import Label
 from classwise._inputs.layout import Layout
 from classwise._inputs.options import DESIGN_ROLES, SPLIT_ROLES
@@ -72,6 +73,8 @@ class Origin:
     score_columns: tuple[str, ...] = ()
     scores_named: bool = True
     grouping: Grouping | None = None
+    # Only for several labels a row.
+    sets: SetReading | None = None
     textual: bool = False
     # The order of the truth's categories, where a file states it apart from the column.
     order: tuple[Label, ...] = ()
@@ -93,6 +96,7 @@ class Origin:
             score_columns=layout.scores,
             scores_named=layout.scores_named,
             grouping=layout.grouping,
+            sets=layout.sets,
             textual=table.textual,
             order=layout.order,
             unused=layout.unused,
@@ -127,10 +131,11 @@ def assemble(column: Callable[[str], Any], scores: Floats | None, origin: Origin
             raise InputError(f"{origin.located(role)} must hold one number for each row.")
         return floats
 
-    truth = coded("truth")
+    truth, sets = coded("truth"), origin.sets
+    is_cut = sets is not None and sets.thresholds and scores is not None
     return {
         "truth": replace(truth, order=origin.order) if truth and origin.order else truth,
-        "pred": coded("pred"),
+        "pred": sets.cut(scores) if is_cut else coded("pred"),  # type: ignore[union-attr, arg-type]
         "scores": scores,
         "confidence": numbers("confidence"),
         "weights": Weights(numbers("count"), numbers("weight")),
@@ -142,9 +147,16 @@ def assemble(column: Callable[[str], Any], scores: Floats | None, origin: Origin
 
 
 def frame_batch(frame: Frame, start: int | None, origin: Origin, *, with_id: bool = False) -> Batch:
+    def place(row: int) -> str:
+        return f"{origin.name}: " if start is None else f"{origin.name}, row {start + row + 1}: "
+
     def column(role: str) -> Any:
         if role == "by" and origin.grouping is not None:
             return origin.grouping.coded(frame.__getitem__, textual=origin.textual)
+        if origin.sets is not None and role in origin.sets.indicators:
+            return origin.sets.from_columns(role, frame.__getitem__, place)
+        if origin.sets is not None and role in ("truth", "pred") and role in origin.columns:
+            return origin.sets.coded(frame[origin.columns[role]], origin.located(role))
         is_read = role in origin.columns and (with_id or role != "id")
         return frame[origin.columns[role]] if is_read else None
 

@@ -234,8 +234,8 @@ def _only_item(cell: Any, subject: str) -> Any:
 
 def multi_label(subject: str, example: object) -> InputError:
     return InputError(
-        f"{subject} holds several labels in a row, such as {quoted(example)}. classwise does not "
-        "evaluate multi-label data: give one label a row, or evaluate each label on its own."
+        f"{subject} holds several labels in a row, such as {quoted(example)}. "
+        f"For multi-label data, pass {option('multilabel', True)}."
     )
 
 

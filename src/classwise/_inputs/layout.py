@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from classwise._common.errors import InputWarning
 from classwise._inputs.grouping import Grouping
+from classwise._inputs.label_sets import SetReading
 from classwise._inputs.labels import Label
 from classwise._inputs.options import COLUMN_ROLES
 
@@ -24,6 +25,8 @@ class Layout:
     by: str | None = None
     # Where the groups are more than one column's values. `by` is then only their name.
     grouping: Grouping | None = None
+    # For several labels a row. Where they take a column each, `truth` or `pred` only names those.
+    sets: SetReading | None = None
     # The column for each of the `DESIGN_ROLES` that is given.
     design: Mapping[str, str] = field(default_factory=dict)
     # The order of the truth's categories, where a file states it apart from the column.
@@ -51,5 +54,11 @@ class Layout:
 
     def columns(self, *, with_id: bool) -> tuple[str, ...]:
         unread = ("by",) if with_id else ("by", "id")
-        names = (name for role, name in self.roles.items() if role not in unread)
+        marks = self.sets.indicators if self.sets else {}
+        names = [
+            x
+            for role, name in self.roles.items()
+            if role not in unread
+            for x in marks.get(role, [name])
+        ]
         return tuple(dict.fromkeys((*names, *self.by_columns, *self.scores)))

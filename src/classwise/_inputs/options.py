@@ -167,6 +167,26 @@ def _amounts(name: str, value: Any) -> dict[Label, float]:
     return amounts
 
 
+def _threshold(name: str, value: Any) -> float | dict[Label, float]:
+    if isinstance(value, list) and all(isinstance(each, str) for each in value):
+        # As the command gives it.
+        if len(set(value)) == 1 and "=" not in value[0]:
+            return _number(name, value[0])
+        pairs = [each.rpartition("=")[::2] for each in value]
+        value = {key.strip(): number for key, number in pairs}
+        if not pairs or "" in value or len(value) < len(set(pairs)):
+            raise InputError(f"{option(name)} takes one number, or CLASS=X once for each class.")
+    if hasattr(value, "items"):
+        return {_label(name, key): _number(name, each) for key, each in value.items()}
+    return _number(name, value)
+
+
+def _separator(name: str, value: Any) -> str:
+    if not _text(name, value):
+        raise InputError(f"{option(name)} is empty.")
+    return {"\\t": "\t", "tab": "\t", "space": " "}.get(value, str(value))
+
+
 def _pattern(name: str, value: Any) -> str:
     if isinstance(value, re.Pattern) and isinstance(value.pattern, str):
         flags = "".join(x for x in "imsx" if value.flags & getattr(re, x.upper()))
@@ -387,6 +407,18 @@ class Options:
         bool, Option(SWITCH, "Keep labels apart that differ in letter case.", "Labels")
     ] = False
 
+    multilabel: Annotated[
+        bool, Option(SWITCH, "A row can have several labels, or none.", "Labels", tally=2)
+    ] = False
+    label_separator: Annotated[
+        str | None,
+        Option(
+            Value("CHAR", "one", _separator),
+            "What stands between a row's labels; else inferred.",
+            "Labels",
+            tally=2,
+        ),
+    ] = None
     extract: Annotated[
         bool,
         Option(
@@ -436,8 +468,13 @@ class Options:
     ] = 0
 
     threshold: Annotated[
-        float | None,
-        Option(NUMBER, "Answer the positive class from this score up.", "Production"),
+        float | dict[Label, float] | None,
+        Option(
+            Value("X", "list", _threshold),
+            "Answer the positive class from this score up. With --multilabel, also CLASS=X.",
+            "Production",
+            tally=2,
+        ),
     ] = None
     positive: Annotated[
         Label | None,
@@ -474,13 +511,34 @@ class Options:
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> "Options":
         """Options from arguments of the same names, as users pass them. None means the default."""
-        return cls(
+        options = cls(
             **{
                 name: declared.value.check(name, given[name])
                 for name, declared in DECLARED.items()
                 if given.get(name) is not None
             }
         )
+        options.refuse_other_task(vars(options))
+        return options
+
+    def refuse_other_task(self, given: Mapping[str, Any]) -> None:
+        """Options that are only for one label a row, or only for several."""
+        sets = option("multilabel", True)
+        if self.multilabel:
+            for name in _FOR_ONE_LABEL:
+                value = given.get(name)
+                if (
+                    value is not None
+                    and value is not False
+                    and (hasattr(value, "shape") or value not in ((), {}))
+                ):
+                    raise InputError(
+                        f"{option(name)} is for one label a row, so it does not go with {sets}."
+                    )
+        elif self.label_separator is not None:
+            raise InputError(f"{option('label_separator')} needs {sets}.")
+        elif isinstance(self.threshold, dict):
+            raise InputError(f"A {option('threshold')} for each class needs {sets}.")
 
     @property
     def extracts(self) -> bool:
@@ -496,6 +554,10 @@ class Options:
         return [getattr(self, name) for name, declared in DECLARED.items() if declared.value.file]
 
 
+_FOR_ONE_LABEL = (
+    *("confidence", "matrix", "ignore", "extract", "extract_pattern", "positive", "abstain"),
+    *("prevalence", "strata", "stratum_sizes"),
+)
 DECLARED: dict[str, Option] = {each.name: get_args(each.type)[1] for each in fields(Options)}
 # The columns that say how the rows were sampled, and what their values are called. They travel
 # with the rows as keys, and only the sampling design looks inside them.

@@ -1,8 +1,8 @@
 """Clean one batch's spellings and find the rows that cannot count. Batches are independent."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from classwise._common.arrays import Array, Floats, Mask
 from classwise._inputs.batch import Batch
 from classwise._inputs.coding import Coded
 from classwise._inputs.grouping import NO_GROUP
+from classwise._inputs.label_sets import members_of
 from classwise._inputs.labels import Label, as_integer, by_text, clean_text, look_up
 from classwise._inputs.options import Options, ScoreKind
 from classwise._inputs.score_kind import SLACK, first_misfit, score_traits
@@ -87,7 +88,7 @@ _SCORE_RANGES = {"probability": (0, 1 + SLACK), "log-probability": (-np.inf, SLA
 
 
 def screen(batch: Batch, options: Options, *, textual: bool) -> tuple[Batch, Screening]:
-    traits = list(_idle_renames(batch, options, textual))
+    traits = [] if options.multilabel else list(_idle_renames(batch, options, textual))
     if options.threshold is not None and batch.scores is not None:
         traits += ["predictions replaced"] * (batch.pred is not None)
         batch = replace(batch, pred=None, confidence=None)
@@ -122,7 +123,11 @@ def screen(batch: Batch, options: Options, *, textual: bool) -> tuple[Batch, Scr
     if batch.scores is not None:
         sieve.check_scores(batch.scores, options)
         fits = not options.score_kind and ("not probabilities", "scores") not in sieve.found
-        traits += score_traits(batch.scores, sieve.kept, are_probabilities=fits)
+        traits += (
+            []
+            if options.multilabel
+            else score_traits(batch.scores, sieve.kept, are_probabilities=fits)
+        )
     for trait in traits:
         size = len(batch) if count is None else np.nansum(count)
         sieve.found["throughout", trait] = FlaggedRows(None, float(size))
@@ -159,7 +164,10 @@ def _renaming(renames: Mapping[Label, Label], textual: bool) -> Callable[[Label]
 
 def _respelled(batch: Batch, options: Options, textual: bool) -> Batch:
     def through(respell: Callable[[Label], Label | None], coded: Coded) -> Coded:
-        values = [None if label is None else respell(label) for label in coded.values]
+        values: Sequence[Any] = coded.values
+        has_sets = any(isinstance(each, frozenset) for each in values[:2])
+        if not has_sets or any(respell(label) != label for label in members_of(values)):
+            values = [None if label is None else _each(respell, label) for label in values]
         order = (label for label in map(respell, coded.order) if label is not None)
         return Coded(coded.codes, values, tuple(dict.fromkeys(order)))
 
@@ -195,6 +203,12 @@ def _abstaining(batch: Batch, options: Options, textual: bool) -> tuple[Batch, M
     flags = [is_abstention(each, options, textual=textual) for each in pred.values]
     values = [None if flag else each for each, flag in zip(pred.values, flags, strict=True)]
     return replace(batch, pred=Coded(pred.codes, values)), pred.rows_where(flags)
+
+
+def _each(respell: Callable[[Label], Label | None], label: Any) -> Any:
+    return (
+        frozenset(map(respell, label)) - {None} if isinstance(label, frozenset) else respell(label)
+    )
 
 
 def _rows_of(labels: Iterable[Label], column: Coded, *, textual: bool = False) -> Mask | None:
@@ -265,6 +279,13 @@ class _Sieve:
         if options.score_kind in _SCORE_RANGES:
             self.check_range("scores", scores, *_SCORE_RANGES[options.score_kind])
         elif options.score_kind:
+            return
+        if options.multilabel:
+            # Each score is a probability on its own, so their sum says nothing.
+            for why in (
+                ("not probabilities", "not log-probabilities") if not options.score_kind else ()
+            ):
+                self.note(why, "scores", (scores < 0) | (scores > 1 + SLACK), scores)
             return
         judged = self.kept
         if ("empty", "scores") in self.found:

@@ -7,6 +7,7 @@ from typing import get_args
 from classwise._common.errors import InputError
 from classwise._common.words import listed, quoted, suggestion
 from classwise._metrics import answers, overall, per_class, ranking, row_means, share  # noqa: F401 (they register)
+from classwise._metrics.label_sets import OF_SETS
 from classwise._metrics.registry import FAMILIES, METRICS, Alias, Average, Measure, Metric
 
 _WITH_CLASS = re.compile(r"\s*([^\[\]\s]+)\s*\[(.*)\]\s*", re.DOTALL)
@@ -43,11 +44,13 @@ def measure(name: str) -> Measure:
     alias = ALIASES.get(rest if is_averaged else name)
     metric = _metric(alias.metric if alias else rest if is_averaged else name)
     average = prefix if is_averaged else alias and alias.average
+    if metric and average == "samples" and "micro" in metric.averages and metric.needs == "labels":
+        return Measure(metric, "samples", alias)
     for form in forms(metric, alias) if metric else []:
         if form.average == average and form.name == name:
             return form
     known = [form.name for each in all_metrics() for form in forms(each)]
-    hint = suggestion(name, [*known, *ALIASES]) or (
+    hint = suggestion(name, [*known, *ALIASES, *OF_SETS]) or (
         f" The metrics are {listed([each.name for each in all_metrics()], 40)}."
     )
     raise InputError(f"There is no metric {quoted(name)}.{hint}")
@@ -76,8 +79,8 @@ def check_form(found: Measure, has_class: bool) -> None:
 
 
 def _metric(name: str) -> Metric | None:
-    if name in METRICS:
-        return METRICS[name]
+    if name in METRICS or name in OF_SETS:
+        return METRICS.get(name) or OF_SETS[name]
     for family in FAMILIES:
         if match := family.pattern.fullmatch(name):
             return family.make(match[1])

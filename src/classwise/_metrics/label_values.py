@@ -92,6 +92,8 @@ class Formulas:
         c, across = self.counts, self.across
         seen = (self.classes.included[self.codes] & (c.support + c.predicted > 0)).astype(float)
         tp, support, predicted = (across(each * seen) for each in (c.tp, c.support, c.predicted))
+        if self.classes.sets is not None:
+            return ClassCounts(tp, support, predicted, total=across(c.total * seen))
         return ClassCounts(tp, support, predicted, total=across(c.support) * across(seen))
 
     @cached_property

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeVar
 
-Average = Literal["macro", "weighted", "micro"]
+Average = Literal["macro", "weighted", "micro", "samples"]
 Better = Literal["higher", "lower"]
 # "confidence" is met by a confidence column or by probabilities.
 Needs = Literal["labels", "scores", "probabilities", "confidence"]

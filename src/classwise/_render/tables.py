@@ -127,6 +127,7 @@ def description(report: Report, display: Display) -> list[str]:
     """How many rows and classes there are, and which columns were used."""
     settings, classes = report.settings, int(np.count_nonzero(report.counts.support))
     items = [f"{counted(report.rows, 'row')}, {counted(classes, 'class', 'classes')}"]
+    items += ["multi-label"] * bool(settings.get("multilabel"))
     items += (
         f"{word}: {shorten(display.short_paths(settings[role]))}"
         for role, word in _ROLES.items()
@@ -142,6 +143,9 @@ def description(report: Report, display: Display) -> list[str]:
         )
     if settings["rule"]:
         items.append("predictions remade by the rule")
+    elif cuts := set(settings.get("thresholds", {}).values()):
+        level = f"{min(cuts):.15g}" if len(cuts) == 1 else "their thresholds"
+        items.append(f"predicted: scores from {level} up")
     elif "threshold" in settings:
         cut_at = repr(settings["threshold"]).removesuffix(".0")
         items.append(f"predicted: {shorten(settings['positive'])} from {cut_at} up")
@@ -247,17 +251,28 @@ def class_table(
         is_marked = footnotes.add(estimate.note, of.title, names[code] if of.per_class else "")
         return replace(Figure.of(estimate, decimals), is_compact=decimals > 2, is_marked=is_marked)
 
+    by_rows = [x for x in report.selection.overall if x.average == "samples"]
+    averages = ["macro", "weighted", "micro"]
+    averages += ["samples"] * any(x.metric is each.metric for x in by_rows for each in measures)
+
     def class_row(code: int) -> list[Cell]:
         name = ClassName(names[code], code if has_links else None)
         return [name, Amount(counts.support[code]), *(cell(each, code) for each in measures)]
 
     def average_row(average: str) -> list[Cell]:
-        found = ([f for f in forms(each.metric) if f.average == average] for each in measures)
+        found = (
+            [
+                f
+                for f in (*forms(each.metric), *by_rows)
+                if f.metric is each.metric and f.average == average
+            ]
+            for each in measures
+        )
         return [average, "", *(cell(each[0]) if each else "" for each in found)]
 
     rows = list(map(class_row, codes))
     has_averages = any(each.metric.averages for each in measures)
-    totals = [average_row(average) for average in ("macro", "weighted", "micro") if has_averages]
+    totals = [average_row(average) for average in averages if has_averages]
     size = "population" if report.is_restated else "weight" if report.weighted else "rows"
     header = ["class", size, *(m.title for m in measures)]
     align = "<>" + "<" * len(measures)
@@ -272,7 +287,9 @@ def overall_table(report: Report) -> Iterator[TableBlock]:
         estimate = report.estimate(each)
         # The headline has the accuracy, and a finding says why a whole kind of figure is absent.
         is_absent = each.metric.needs != "labels" or not selection.can_give(each)
-        is_said = each.name == "accuracy" or (is_absent and np.isnan(estimate.value))
+        is_said = each.name in ("accuracy", "subset_accuracy") or (
+            is_absent and np.isnan(estimate.value)
+        )
         if each.metric.name not in tabled and (selection.is_named or not is_said):
             is_marked = footnotes.add(estimate.note, each.title)
             cells.append([each.title, replace(Figure.of(estimate), is_marked=is_marked)])
@@ -373,6 +390,14 @@ _MISTAKES_SHOWN = 8
 
 def matrix_table(report: Report, display: Display) -> TableBlock:
     size = len(report.classes)
+    if report.classes.sets is not None:
+        table = _mistakes_table(report, display)
+        title = (
+            "Given when another label is missed"
+            if table.rows
+            else "No label is given in place of another"
+        )
+        return replace(table, title=title, header=["missed", "given", *table.header[2:]])
     if size > (_MOST_ON_REQUEST if display.all else MOST_SHOWN):
         return _mistakes_table(report, display)
     answers = range(size + int(unanswered(report.confusion).any()))
@@ -380,6 +405,26 @@ def matrix_table(report: Report, display: Display) -> TableBlock:
     names = [answer_name(report, code) for code in answers]
     title = f"Shares of {SHARES[display.normalize]}" if display.normalize else ""
     return labelled_grid(values, names[:size], names, display, title)
+
+
+def outcomes_table(report: Report, display: Display) -> Iterator[TableBlock]:
+    """For several labels a row, where there is no matrix."""
+    if report.classes.sets is None:
+        return
+    counts = report.counts
+    codes = np.argsort(-(counts.fn + counts.fp), kind="stable").tolist()
+    shown = codes if display.all or len(codes) <= MOST_SHOWN else codes[:_WEAKEST_SHOWN]
+    rows: list[list[Cell]] = [
+        [
+            ClassName(report.classes.names[at]),
+            *(Amount(x[at]) for x in (counts.tp, counts.fn, counts.fp)),
+        ]
+        for at in shown
+    ]
+    rest = f": {len(shown)} of {len(codes):,} (--all shows the rest)" * (shown != codes)
+    yield TableBlock(
+        ["class", "found", "missed", "false alarms"], rows, f"Most mistakes first{rest}"
+    )
 
 
 def labelled_grid(

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from classwise._inference.analysis import Bounds, Values
 from classwise._inference.labels.single import LabelAnalysis
 from classwise._inputs.options import Options
+from classwise._metrics.label_sets import misfit
 from classwise._metrics.registry import Measure
 from classwise._results.report import Estimates, Undefined, without_rows
 from classwise._tally.predictions import Predictions
@@ -78,6 +79,8 @@ class ModelAnalysis(Estimates):
         return self.predictions.scoring is not None or self.predictions.input.has_confidence
 
     def _method(self, of: Measure) -> "LabelAnalysis | ScoreAnalysis | Undefined":
+        if reason := misfit(of, self.classes):
+            return Undefined(self.classes, reason)
         if of.metric.needs != "labels":
             return self.scores or without_rows(of, self.classes, had_scores=self._had_scores)
         if self.predictions.has_answers:

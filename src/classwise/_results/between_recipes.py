@@ -46,7 +46,12 @@ class BetweenRecipes(PairComparison):
         self.level = options.level
         self._sides, self._pairs, self._options, self._originals = sides, pairs, options, originals
         churn = np.mean([(each.fixed or 0) + (each.broken or 0) for each in pairs])
-        before, after = (side.confusion.row_counts.tp.sum() for side in sides)
+        before, after = (
+            side.confusion.row_counts.tp.sum()
+            if classes.sets is None
+            else side.rows * side.estimate("accuracy").value
+            for side in sides
+        )
         gain = (after - before) * self.selection.has_answers
         self.fixed, self.broken = (max(round((churn + x) / 2), 0) for x in (gain, -gain))
 

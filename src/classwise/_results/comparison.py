@@ -297,6 +297,7 @@ class Comparisons:
             each.is_paired
             and each.tolerance is None
             and not each.is_of_recipes
+            and each.classes.sets is None
             and not (each.baseline.is_restated or each.candidate.is_restated)
             for each in self.comparisons
         )

@@ -55,6 +55,7 @@ class DifferentRows(PairComparison):
             of.metric.needs != "labels"
             or of.unaliased.name == "recall"
             or not self._is_shared.any()
+            or self.classes.sets is not None
         ):
             return self.difference(of, code)
         self._at_mix.rivals = [

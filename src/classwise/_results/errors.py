@@ -10,6 +10,7 @@ import polars as pl
 
 from classwise._common.arrays import Floats, Ints, Mask
 from classwise._common.errors import InputError, option
+from classwise._inputs.columns.names import as_written
 from classwise._inputs.features import rows_where
 from classwise._inputs.options import ErrorOrder, as_list, choice
 from classwise._inputs.tables.base import numbered
@@ -139,6 +140,8 @@ def _local_reader(predictions: Predictions) -> RowReader:
 def _listed(predictions: Predictions, wanted: Wanted, places: Ints | None = None) -> pl.DataFrame:
     """The wrong rows, or else those at `places`, in the input's order."""
     reader, classes = _local_reader(predictions), predictions.classes
+    if wanted.sort == "margin" and classes.sets is not None:
+        raise InputError(f"{option('sort', 'margin')} is for one label a row.")
     if wanted.sort == "margin" and (not predictions.scoring or not predictions.scoring.classes[1:]):
         raise InputError(
             f"{option('sort', 'margin')} needs a score for each class. Name them with "
@@ -173,11 +176,17 @@ def _chosen(classes: Classes, labels: Any) -> Mask:
     wanted = [] if labels is None else as_list(labels)
     chosen = np.full(len(classes) + 1, not wanted)
     chosen[[classes.code(label) for label in wanted]] = True
+    if classes.sets is not None:
+        place, code = classes.sets.pairs(np.arange(classes.no_answer))
+        return np.asarray(
+            (np.bincount(place, chosen[code], classes.no_answer + 1) > 0) | (not wanted)
+        )
     return chosen
 
 
 def _names(classes: Classes, codes: Ints) -> pl.Series:
-    return pl.Series([*classes.names, None], dtype=pl.String)[codes.astype(np.intp)]
+    distinct, places = np.unique(codes, return_inverse=True)
+    return pl.Series([*map(classes.name_of, distinct.tolist())], dtype=pl.String)[places]
 
 
 def _described(piece: Piece, is_wanted: Mask, classes: Classes, sort: ErrorOrder) -> pl.DataFrame:
@@ -211,6 +220,12 @@ def _confidence(rows: Rows, size: int) -> Floats:
         return rows.confidence
     if rows.scores is None:
         return np.full(len(rows), np.nan)
+    if (sets := (scoring := rows.scores.scoring).sets) is not None:
+        # How sure the model was of its surest wrong decision.
+        has, given = (sets.marks(x, scoring.classes) for x in (rows.actual, rows.predicted))
+        sure = np.where(given, shares := _shown_scores(rows), 1 - shares)
+        surest = np.fmax.reduce(np.where(has != given, sure, np.nan), axis=1)
+        return np.asarray(surest * (np.nan if scoring.kind == "raw" else 1))
     column = rows.scores.scoring.columns(size + 1)[rows.predicted]
     return np.where(column < 0, np.nan, _shown_scores(rows)[np.arange(len(rows)), column])
 
@@ -234,7 +249,8 @@ def _other_columns(predictions: Predictions, places: Any) -> list[pl.Series]:
     # Where a class was read from an answer, the answer itself is worth reading too.
     pred = None if predictions.input.extracted else layout.pred
     shown = {layout.truth, pred, layout.id, layout.confidence, *layout.scores}
-    others = [name for name in table.columns if name not in shown]
+    shown |= {x for own in (layout.sets.indicators.values() if layout.sets else ()) for x in own}
+    others = [x for x in table.columns if x not in shown and (as_written(x) or not layout.sets)]
     parts: dict[str, list[pl.DataFrame]] = {name: [] for name in others}
     for frame, start in numbered(table.frames(others)) if others else ():
         first, last = np.searchsorted(places, [start, start + len(frame)])

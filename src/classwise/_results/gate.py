@@ -15,6 +15,7 @@ from classwise._inference.multiplicity import holm
 from classwise._inference.proportions import normal_quantile
 from classwise._inputs.options import as_list
 from classwise._metrics.catalogue import figure
+from classwise._metrics.label_sets import refuse_misfit
 from classwise._metrics.registry import Measure
 from classwise._results.comparison import PairComparison
 from classwise._results.documents import (
@@ -102,6 +103,7 @@ def targets(name: str, report: Report) -> list[Target]:
     """The figures that a name stands for: `recall[*]` is every class, declared or with rows."""
     measure, label = figure(name)
     classes = report.classes
+    refuse_misfit(measure, classes)
     if label is None:
         return [Target(measure, 0, measure.name)]
     codes = report.real_classes if label == "*" else [classes.code(label)]

@@ -13,6 +13,7 @@ from classwise._metrics.registry import Measure
 from classwise._results.figures import Finding
 from classwise._results.report import Report
 from classwise._results.selection import Selection
+from classwise._tally.counts.set_confusion import SetTotals
 from classwise._tally.labels.classes import Classes
 from classwise._tally.pairs.matching import united
 
@@ -24,6 +25,9 @@ class Recoded(Report):
         self.report, self.classes, self.level = report, classes, report.level
         self.rows, self.rows_left_out = report.rows, report.rows_left_out
         self._codes = codes_in(classes, report.classes)
+        if classes.sets is not None:
+            self.confusion = SetTotals.mean([report.confusion], self._codes, len(classes))
+            return
         table, cells = np.append(self._codes, len(classes)), report.confusion.cells
         keys = {**cells.keys, **{x: table[cells.keys[x]] for x in ("actual", "predicted")}}
         self.confusion = replace(report.confusion, cells=cells.regrouped(keys), size=len(classes))

@@ -179,7 +179,9 @@ class Report(Estimates):
         if self.runs:
             document["runs"] = {name: run.document() for name, run in self.runs.items()}
         # A reader of format 1 would take mean, pooled or restated counts for those of one test set.
-        is_plain = not (self.runs or self.is_cross_validated or self.is_restated)
+        is_plain = not (
+            self.runs or self.is_cross_validated or self.is_restated or self.classes.sets
+        )
         return stamped("report", document, 1 if is_plain else 2)
 
     @property
@@ -254,12 +256,16 @@ class Standing:
 def standings(report: Report) -> list[Standing]:
     """Worst first, by accuracy."""
     whole, found = report.counts, []
-    all_right = float(whole.tp.sum())
+    has_sets = report.classes.sets is not None
+    all_right = (
+        report.estimate("accuracy").value * whole.total if has_sets else float(whole.tp.sum())
+    )
     for name, group in report.groups.items():
         # Straight from the cells, since there may be many groups and few are shown.
         cells = group.confusion.cells
         total = float(cells.weight.sum())
         right = float(cells.weight[cells.keys["actual"] == cells.keys["predicted"]].sum())
+        right = group.estimate("accuracy").value * total if has_sets else right
         accuracy = right / total if report.selection.has_answers else math.nan
         others = float(whole.total - total)
         elsewhere = (all_right - right) / others if others else accuracy
@@ -283,7 +289,10 @@ def class_entries(report: Report) -> dict[str, Document]:
 
 def unanswered(confusion: Confusion) -> Floats:
     """For each class, the rows that got no answer."""
-    amounts = confusion.cells.weight * (confusion.predicted == confusion.size)
+    if type(confusion) is not Confusion:
+        # Among several labels, those are simply misses.
+        return np.zeros(confusion.size)
+    amounts = confusion.cells.weight * confusion.is_unanswered
     return sum_by(confusion.actual, amounts, confusion.size)
 
 

@@ -51,6 +51,7 @@ class RowsReport(Report):
         return select(
             self.options.metrics,
             has_answers=predictions.has_answers,
+            is_multilabel=self.classes.sets is not None,
             has_scores=predictions.scoring is not None,
             has_confidence=predictions.input.has_confidence,
             has_strata=bool(predictions.stratum_names),
@@ -62,7 +63,8 @@ class RowsReport(Report):
     def findings(self) -> tuple[Finding, ...]:
         from classwise._results.findings import groups, labels, scores
 
-        found = [*labels.findings(self), *scores.findings(self.analysis), *groups.findings(self)]
+        of_scores = scores.findings(self.analysis) if self.classes.sets is None else ()
+        found = [*labels.findings(self), *of_scores, *groups.findings(self)]
         return in_order(found, self.misreads)
 
     @cached_property
@@ -102,13 +104,16 @@ class RowsReport(Report):
     def example_ids(self, places: Iterable[Place], most: int) -> Mapping[Place, list[str]]:
         from classwise._results.examples import example_ids
 
-        return example_ids(self.predictions, places, most)
+        return {} if self.classes.sets else example_ids(self.predictions, places, most)
 
     def prepare(self) -> None:
         if self.analysis.scores is not None:
             from classwise._results.findings.mismatch import against_top, can_disagree
 
-            self.analysis.prepare(self.selection.all, *[against_top] * can_disagree(self.analysis))
+            self.analysis.prepare(
+                self.selection.all,
+                *[against_top] * (not self.classes.sets and can_disagree(self.analysis)),
+            )
 
     def settle(self) -> None:
         """Work out now all that the report shows and that needs the rows."""
@@ -169,8 +174,12 @@ def _settings(predictions: Predictions, options: Options) -> dict[str, Any]:
 
 
 def _decisions(predictions: Predictions, options: Options) -> dict[str, Any]:
+    sets = predictions.input.origin.sets
+    cuts = sets and dict(zip(map(str, sets.score_classes), sets.thresholds, strict=False))
     stated = {
-        "threshold": options.threshold,
+        "multilabel": options.multilabel or None,
+        "thresholds": cuts or None,
+        "threshold": None if sets else options.threshold,
         "positive": predictions.input.positive,
         "extract": options.extracts or None,
         "extract_pattern": options.extract_pattern,

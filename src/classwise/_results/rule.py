@@ -22,6 +22,7 @@ def rule_document(rule: DecisionRule) -> Document:
         "abstain_below": rule.abstain_below,
         "temperature": rule.temperature,
         "bias": rule.bias,
+        "thresholds": rule.thresholds,
     }
     content |= {key: np.array(x).tolist() for key, x in (first | later).items() if x is not None}
     format = 1 if content.keys().isdisjoint(later) else 2
@@ -60,7 +61,12 @@ def stored_rule(document: Document) -> DecisionRule:
         part("abstain_below", "a number from 0", least=0),
         part("temperature", "a number above 0", least=1e-300) or (bias and 1.0),
         bias,
+        part("thresholds", "a number for each class", size),
     )
+    if rule.thresholds is not None and rule != DecisionRule(
+        classes, score_kind=kind, thresholds=rule.thresholds
+    ):
+        raise ValueError("a threshold for each class goes with no other part")
     if threshold is not None and (size != 2 or costs is not None):
         raise ValueError("a threshold needs two classes, and no costs")
     if rule.keeps_predictions and (rule.abstain_below is None or rule.temperature):

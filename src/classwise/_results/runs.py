@@ -29,6 +29,7 @@ from classwise._results.same_rows import SameRows
 from classwise._results.selection import Selection, select
 from classwise._tally.counts.cells import Cells
 from classwise._tally.counts.confusion import Confusion
+from classwise._tally.counts.set_confusion import SetTotals
 from classwise._tally.labels.classes import Classes
 from classwise._tally.pairs.alignment import DifferentIdsError, NamedReader, id_overlap
 from classwise._tally.pairs.paired import pair
@@ -275,6 +276,7 @@ def shared_selection(reports: Sequence[Report], metrics: Sequence[str]) -> Selec
     return select(
         tuple(metrics),
         has_answers=all(each.selection.has_answers for each in reports),
+        is_multilabel=reports[0].classes.sets is not None,
         has_scores=all(each["score_kind"] for each in settings),
         has_confidence=all(any(x.name == "ece" for x in each.selection.all) for each in reports),
         abstains=any(each.selection.answering for each in reports),
@@ -323,6 +325,8 @@ def _mean_confusion(runs: Sequence[Report]) -> Confusion:
     first = runs[0].confusion
     if len(runs) == 1:
         return first
+    if runs[0].classes.sets is not None:
+        return SetTotals.mean([run.confusion for run in runs])
     cells = sum((run.confusion.matrix_cells for run in runs[1:]), first.matrix_cells)
     sums = (each / len(runs) for each in (cells.rows, cells.weight, cells.squares))
     return replace(first, cells=Cells(cells.keys, *sums))

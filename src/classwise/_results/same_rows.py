@@ -10,6 +10,7 @@ from classwise._common.arrays import sum_by
 from classwise._inference.analysis import Bounds
 from classwise._inference.labels.paired import PairedLabelAnalysis
 from classwise._inputs.options import Missing, Options
+from classwise._metrics.label_sets import misfit
 from classwise._metrics.registry import Measure
 from classwise._results.comparison import Moves, PairComparison
 from classwise._results.confusions import NO_ANSWER
@@ -47,6 +48,7 @@ class SameRows(PairComparison):
         return select(
             self.baseline.options.metrics,
             has_answers=all(side.has_answers for side in sides),
+            is_multilabel=self.classes.sets is not None,
             has_scores=all(side.scoring for side in sides),
             has_confidence=all(side.scoring or side.input.has_confidence for side in sides),
             abstains=any(side.input.abstains for side in sides),
@@ -77,6 +79,8 @@ class SameRows(PairComparison):
         return {k: v for k, v in vars(self).items() if k not in ("_labels", "_scores")}
 
     def _test(self, of: Measure) -> Bounds:
+        if reason := misfit(of, self.classes):
+            return Undefined(self.classes, reason).bounds(of)
         if of.metric.needs != "labels":
             return (self._scores or Undefined(self.classes, "both models need scores")).bounds(of)
         if self.selection.has_answers:
@@ -85,7 +89,7 @@ class SameRows(PairComparison):
 
     @cached_property
     def moves(self) -> Moves | None:
-        if not self.selection.has_answers:
+        if not self.selection.has_answers or self.classes.sets is not None:
             return None
         fixed, broken, size = (
             self._changed(fixed=True),

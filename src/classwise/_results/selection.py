@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from classwise._metrics.catalogue import figure, forms, measure
+from classwise._metrics.label_sets import refuse_misfit
 from classwise._metrics.registry import Measure
 from classwise._tally.labels.classes import Classes
 
@@ -17,6 +18,10 @@ _LABELS = (
     "recall",
     "f1",
     "specificity",
+)
+_OF_SETS = (
+    *("accuracy", "subset_accuracy", "hamming_loss", "precision", "recall", "f1", "specificity"),
+    *("samples_precision", "samples_recall", "samples_f1"),
 )
 _SCORES = ("auc", "average_precision", "log_loss", "brier", "ece")
 # Either one alone can be made to look good, so one never comes without the other.
@@ -31,11 +36,13 @@ class Selection:
     is_named: bool = False
     # False when one raw score column is all there is, so that label metrics are undefined.
     has_answers: bool = True
+    is_multilabel: bool = False
 
     @property
     def headline(self) -> tuple[Measure, ...]:
         """The figures that every view and verdict leads with."""
-        return tuple(map(measure, ("accuracy", "macro_f1") if self.has_answers else ("macro_auc",)))
+        accuracy = "subset_accuracy" if self.is_multilabel else "accuracy"
+        return tuple(map(measure, (accuracy, "macro_f1") if self.has_answers else ("macro_auc",)))
 
     @property
     def answering(self) -> tuple[Measure, ...]:
@@ -55,7 +62,12 @@ class Selection:
 
     @classmethod
     def of(
-        cls, measures: Iterable[Measure], *, is_named: bool, has_answers: bool = True
+        cls,
+        measures: Iterable[Measure],
+        *,
+        is_named: bool,
+        has_answers: bool = True,
+        is_multilabel: bool = False,
     ) -> "Selection":
         distinct = {(each.name, each.per_class): each for each in measures}.values()
         return cls(
@@ -63,6 +75,7 @@ class Selection:
             per_class=tuple(each for each in distinct if each.per_class),
             is_named=is_named,
             has_answers=has_answers,
+            is_multilabel=is_multilabel,
         )
 
 
@@ -76,11 +89,14 @@ def select(
     has_strata: bool = False,
     abstains: bool = False,
     has_positive: bool = False,
+    is_multilabel: bool = False,
 ) -> Selection:
     """The named metrics or else the default ones. A per-class metric brings its averages."""
     of_scores = _SCORES if has_scores else ("ece",) if has_confidence else ()
     default = (*_LABELS, *("npv",) * has_positive, *of_scores)
     default += ("share",) * has_strata
+    if is_multilabel:
+        default = (*_OF_SETS, *_SCORES[: 2 * has_scores])
     named = [measure(name.partition("[")[0].strip()) for name in names or default]
     if abstains or any(each.name in _ANSWERING for each in named):
         named = [each for each in named if each.name not in _ANSWERING]
@@ -94,6 +110,7 @@ def select(
             )
         ),
         is_named=bool(names),
+        is_multilabel=is_multilabel,
         has_answers=has_answers,
     )
 
@@ -101,6 +118,8 @@ def select(
 def check_metrics(names: Iterable[str], classes: Classes | None = None) -> None:
     """Refuse a misspelt metric, or class, before any work is done for it."""
     for name in names:
+        if classes is not None:
+            refuse_misfit(measure(name.partition("[")[0].strip()), classes)
         if "[" not in name:
             measure(name.strip())
         elif (label := figure(name)[1]) != "*" and classes is not None:

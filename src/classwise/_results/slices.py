@@ -165,12 +165,17 @@ class _ClassMixes:
         cell = renumbered(rows.actual.astype(np.intp) * width + rows.predicted)[1]
         pull = influence(self._analysis(self._cells), of, code)
         self._sign = -1 if of.metric.better == "higher" else 1
+        stratum = self._cells.keys["actual"]
+        if (sets := report.classes.sets) is not None:
+            # A set with few rows shows too little of what is usual, so those go by their size.
+            is_rare = sum_by(stratum, self._cells.rows)[stratum] < 2 * FEWEST_ROWS
+            stratum = np.where(is_rare, len(sets.sizes) + sets.sizes[stratum], stratum)
         self.residuals = Residuals(
             cell,
             rows.weights,
             rows.design.get("cluster"),
             self._sign * pull,
-            self._cells.keys["actual"],
+            stratum,
         )
 
     def described(self, inside: Mask, where: Mapping[str, str], p: float) -> Slice | None:

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from classwise._common.arrays import Floats, Ints
+from classwise._common.arrays import Floats, Ints, divide
 from classwise._inference.analysis import Bounds, Values
 from classwise._inference.labels.single import LabelAnalysis
 from classwise._inputs.options import DESIGN_ROLES
 from classwise._metrics.catalogue import measure
+from classwise._metrics.label_sets import is_row_mean, misfit
 from classwise._metrics.registry import Measure
 from classwise._results.comparison import Comparisons, Moves, PairComparison
 from classwise._results.documents import Document, stored_column, stored_findings
@@ -22,8 +23,10 @@ from classwise._results.runs import mean_values
 from classwise._results.selection import Selection
 from classwise._tally.counts.cells import Cells
 from classwise._tally.counts.confusion import ClassCounts, Confusion
+from classwise._tally.counts.set_confusion import SetTotals
 from classwise._tally.labels.classes import Classes
 from classwise._tally.labels.extraction import Reading
+from classwise._tally.labels.sets import LabelSets
 
 # The warnings of a saved report that still concern a comparison with it.
 _MISREADS = (
@@ -32,7 +35,7 @@ _MISREADS = (
     *("restated", "stratified", "extracted", "answers-in-text"),
 )
 # Under these settings an interval needs more than the matrix.
-_NOT_PLAIN = ("clustered", "runs", "cross_validated", "stratum_sizes", *DESIGN_ROLES)
+_NOT_PLAIN = ("multilabel", "clustered", "runs", "cross_validated", "stratum_sizes", *DESIGN_ROLES)
 
 
 class StoredReport(Report):
@@ -51,16 +54,28 @@ class StoredReport(Report):
             settings["average_over"],
         )
         per_class = [document["per_class"][name] for name in document["classes"]]
-        has_answers = bool(document["confusion"]) or "unanswered" in per_class[0]
+        has_sets = bool(settings.get("multilabel"))
+        has_answers = has_sets or bool(document["confusion"]) or "unanswered" in per_class[0]
         cells = _cells(document, self.classes, has_answers)
         self.confusion = Confusion(cells, len(self.classes), settings["weighted"])
         tp, support, predicted = (
             stored_column(per_class, x) for x in ("tp", "support", "predicted")
         )
         self._counts = ClassCounts(tp, support, predicted, support.sum())
+        if has_sets:
+            self.classes = replace(self.classes, sets=LabelSets((), self.classes.labels))
+            total = sum(per_class[0][key] for key in ("tp", "fp", "fn", "tn"))
+            self._counts = ClassCounts(tp, support, predicted, np.float64(total))
+            own = np.array([each.get("rows", each["support"]) for each in per_class], float)
+            scale = np.where(support > 0, divide(own, support), self.rows / total)
+            rows = ClassCounts(tp * scale, own, predicted * scale, np.float64(self.rows))
+            self.confusion = SetTotals.of(self._counts, rows, cells, settings["weighted"])
         figures = _figures(document)
         self._selection = Selection.of(
-            (of for of, _ in figures), is_named=bool(settings["metrics"]), has_answers=has_answers
+            (of for of, _ in figures),
+            is_named=bool(settings["metrics"]),
+            has_answers=has_answers,
+            is_multilabel=has_sets,
         )
         self._values: dict[str, Values] = {}
         self._bounds: dict[str, Bounds] = {}
@@ -143,6 +158,8 @@ class StoredReport(Report):
         return StoredReport, (self._document, self._value_key)
 
     def _from_matrix(self, of: Measure) -> LabelAnalysis | Undefined:
+        if is_row_mean(of, self.classes) or misfit(of, self.classes):
+            return Undefined(self.classes, "it was not saved with the report")
         if of.metric.needs == "labels" and self.selection.has_answers:
             return LabelAnalysis(self.confusion, self.classes, self.level)
         return without_rows(of, self.classes, had_scores=bool(self.settings["score_kind"]))
@@ -232,7 +249,7 @@ def _cells(document: Document, classes: Classes, has_answers: bool) -> Cells:
     for code, counts in enumerate(per_class):
         if missed := counts.get("unanswered", 0 if has_answers else counts["support"]):
             cells.append((code, len(classes), missed))
-    actual, predicted, weight = np.array(cells, float).T
+    actual, predicted, weight = np.array(cells, float).reshape(-1, 3).T
     keys = {"actual": actual.astype(np.intp), "predicted": predicted.astype(np.intp)}
     # Under weights only each class's rows were stored, so they are spread over its cells.
     share = [each.get("rows", each["support"]) / (each["support"] or 1) for each in per_class]

@@ -23,6 +23,7 @@ from classwise._results.documents import (
 from classwise._results.figures import Finding, Verdict, in_order
 from classwise._results.findings import tuning as checks
 from classwise._results.findings.naming import named
+from classwise._results.gate import holds
 from classwise._results.rows_report import RowsReport
 from classwise._results.rule import rule_document, stored_rule
 from classwise._results.same_rows import SameRows
@@ -35,6 +36,7 @@ from classwise._tuning.costs import MeanCost, cheapest_rule, cost_table, mean_co
 from classwise._tuning.fit import Fit, against_baseline, fit
 from classwise._tuning.goal import DECIMALS, Aim, Goal, Request
 from classwise._tuning.rule import Decide, DecisionRule, plain_rule, usable_scoring
+from classwise._tuning.thresholds import Thresholds
 from classwise._tuning.trade_off import TradeOff, threshold_trade_off, trade_off
 from classwise._tuning.units import EVEN_ODDS, reaches
 
@@ -105,6 +107,8 @@ class Tuned:
 
 
 def tune(report: RowsReport, request: Request, options: Options) -> Tuned:
+    if report.classes.sets is not None:
+        return _with_thresholds(report, request, options)
     predictions, table = report.predictions, None
     start = _start(report, request, options)
     if request.costs is not None:
@@ -139,6 +143,18 @@ def tune(report: RowsReport, request: Request, options: Options) -> Tuned:
         return tuned
     findings = in_order([*checks.cost_findings(table, comparison), *tuned.findings])
     return replace(tuned, findings=findings, cost=mean_cost(table, paired.confusion, options.level))
+
+
+def _with_thresholds(report: RowsReport, request: Request, options: Options) -> Tuned:
+    fitted = Thresholds(report.predictions, request, options)
+    comparison = _AgainstBaseline(report, fitted.cross_fitted(), fitted.goal, options)
+    here, attained = RowsReport(fitted.on_these_rows().candidate, options), []
+    for aim in fitted.goal.aims:
+        tuned, new = (x.estimate(aim.metric, aim.code or 0) for x in (here, comparison.candidate))
+        is_met = aim.target is None or holds(tuned.value, ">=", aim.target)
+        attained.append(Attained(aim, tuned.value, is_met, new.value, new.low, new.high))
+    findings = (each for each in comparison.findings if each.code != "default-threshold")
+    return Tuned(fitted.rule, comparison, tuple(findings), tuple(attained))
 
 
 def _start(report: RowsReport, request: Request, options: Options) -> DecisionRule:
@@ -224,15 +240,19 @@ class _AgainstBaseline(SameRows):
         super().__init__(paired, options, ("today's rule", "the tuned rule"), (report, report))
         self._aimed = ["recall", *(aim.metric for aim in goal.aims)]
         self._aimed += ["answer_rate"] * ("answered_accuracy" in self._aimed)
-        self._aimed += _OF_CALIBRATION if paired.candidate.scoring else ()
+        self._aimed += _OF_CALIBRATION if paired.candidate.scoring and not self.classes.sets else ()
 
     @property
     def selection(self) -> Selection:
         """The goal's own metrics are always among them, and none that the rule cannot change."""
-        asked, aimed = select(self.baseline.options.metrics), select(tuple(self._aimed))
+        has_sets = self.classes.sets is not None
+        asked = select(self.baseline.options.metrics, is_multilabel=has_sets)
+        aimed = select(tuple(self._aimed))
         wanted = [*(each for each in asked.all if each.metric.needs == "labels"), *aimed.all]
         has_answers = self.paired.baseline.has_answers
-        return Selection.of(wanted, is_named=asked.is_named, has_answers=has_answers)
+        return Selection.of(
+            wanted, is_named=asked.is_named, has_answers=has_answers, is_multilabel=has_sets
+        )
 
 
 _GAINS = {

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from classwise._common.arrays import Array, Floats, Ints, spans
+from classwise._common.arrays import Array, Floats, Ints, Mask, spans
 from classwise._common.errors import InputError, option
 from classwise._common.words import counted, listed, quoted
 from classwise._inputs.containers import as_column, as_numbers, column_names
@@ -51,10 +51,12 @@ class DecisionRule:
     # Log probabilities are divided by the temperature, and then the bias is added.
     temperature: float | None = None
     bias: tuple[float, ...] | None = None
+    # For several labels a row, in place of all the above: where each class's score is cut.
+    thresholds: tuple[float, ...] | None = None
 
     @property
     def keeps_predictions(self) -> bool:
-        return self.weights is None and self.costs is None and self.threshold is None
+        return all(x is None for x in (self.weights, self.costs, self.threshold, self.thresholds))
 
     @property
     def takes_highest(self) -> bool:
@@ -100,6 +102,11 @@ class DecisionRule:
 
         return np.concatenate(list(map(best, spans(len(scores.values), BLOCK // len(columns)))))
 
+    def marks(self, values: Floats, columns: Sequence[int]) -> Mask:
+        """For several labels a row, whether each row gets each of `classes`."""
+        with np.errstate(over="ignore"):
+            return np.asarray(values[:, columns] >= np.array(self.thresholds, values.dtype))
+
     def _best(self, scores: Scores, columns: Sequence[int]) -> Ints:
         if self.threshold is not None:
             own = positive_scores(scores, columns[self.positive], self.score_kind)
@@ -112,7 +119,13 @@ class DecisionRule:
 
     def check_kind(self, kind: ScoreKind) -> None:
         """Probabilities, their logarithms and logits say the same. Raw scores stand alone."""
-        if self.threshold is None:
+        if self.thresholds is not None:
+            if kind != self.score_kind:
+                raise InputError(
+                    f"The rule's thresholds are for {KIND_NAMES[self.score_kind]}, and these are "
+                    f"{KIND_NAMES[kind]}."
+                )
+        elif self.threshold is None:
             check_kind(kind, "A rule")
         elif (kind == "raw") != (self.score_kind == "raw"):
             raise InputError(
@@ -249,7 +262,10 @@ def check_kind(kind: ScoreKind, subject: str) -> None:
 
 def answers(rule: DecisionRule, scores: Any, options: Options) -> Array:
     """A label for each row of bare scores, and None where the rule abstains."""
-    places = rule.choose(*bare_scores(rule, scores, options))
+    found, columns = bare_scores(rule, scores, options)
+    if rule.thresholds is not None:
+        return rule.marks(found.values, columns).astype(np.int8)
+    places = rule.choose(found, columns)
     if rule.abstain_below is not None:
         return np.array([*rule.classes.labels, None], object)[places]
     is_mixed = len(set(map(type, rule.classes.labels))) > 1
@@ -284,7 +300,7 @@ def bare_scores(
     named = options.classes or named_classes(column_names(table), rule.classes.names)
     labels = _with_the_other(named or rule.classes.labels, rule)
     columns = rule.columns_among(labels)
-    is_single = len(labels) == 2 and values.shape[1:] == (1,)
+    is_single = len(labels) == 2 and values.shape[1:] == (1,) and rule.thresholds is None
     if not is_single and values.shape[1:] != (len(labels),):
         raise InputError(
             f"scores has the shape {np.shape(table)}, but the rule takes rows of "
@@ -309,6 +325,11 @@ def _with_the_other(labels: Sequence[Label], rule: DecisionRule) -> Sequence[Lab
 
 
 def _kind(values: Floats, rule: DecisionRule) -> ScoreKind:
+    if rule.thresholds is not None:
+        is_outside = (
+            rule.score_kind == "probability" and ((values < 0) | (values > 1 + SLACK)).any()
+        )
+        return "raw" if is_outside else rule.score_kind
     # Little in a lone column shows what it is.
     if values.shape[1] == 1 and rule.score_kind != "probability":
         is_telling = len(values) >= _TELLING_ROWS and rule.score_kind == "raw"

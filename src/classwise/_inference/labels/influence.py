@@ -8,6 +8,7 @@ from classwise._inference.labels.jackknife import Replicates
 from classwise._inference.labels.sample import UnitCounts
 from classwise._inference.labels.single import LabelAnalysis
 from classwise._metrics.answers import OfAnswers
+from classwise._metrics.label_sets import is_row_mean, row_terms
 from classwise._metrics.label_values import averaged_metric
 from classwise._metrics.registry import Measure
 from classwise._tally.counts.confusion import ClassCounts
@@ -20,6 +21,8 @@ def influence(analysis: LabelAnalysis, of: Measure, code: int = 0) -> Floats:
     """For each cell of the analysis, for each share of the whole weight."""
     if isinstance(metric := of.metric, OfAnswers):
         return influence(analysis.recounted(metric, of), Measure(metric.share), code)
+    if is_row_mean(of, analysis.classes):
+        return row_terms(of, analysis.confusion, analysis.classes)[0]
     confusion, size = analysis.confusion, len(analysis.confusion.cells)
     whole, decisions, cells = confusion.counts, confusion.decisions, np.arange(size)
     step = float(_NUDGE * whole.total)

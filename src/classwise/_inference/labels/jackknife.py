@@ -201,6 +201,9 @@ class Jackknife:
         largest, second, *_ = [*_largest_first(models)[:2], size]
         rival = np.where(own == largest, second, largest)
         source = np.where(np.append(support, 0)[rival] > 0, rival, own)
+        if self.classes.sets is not None:
+            # A miss of one class is then no false alarm of another.
+            rival = source = np.full(len(own), size)
         actual = np.concatenate([own, source, own, source])
         predicted = np.concatenate([own, source, rival, own])
         weight = _TRIED * self.sample.pseudo_weights[[0, 3, 1, 2]][:, own].ravel()

@@ -15,6 +15,7 @@ from classwise._inference.labels.single import LabelAnalysis, is_accuracy
 from classwise._inference.proportions import normal_quantile
 from classwise._metrics.answers import OfAnswers
 from classwise._metrics.label_kinds import PerClass
+from classwise._metrics.label_sets import is_row_mean
 from classwise._metrics.label_values import averaged_metric
 from classwise._metrics.per_class import recall
 from classwise._metrics.registry import Measure
@@ -61,6 +62,10 @@ class PairedLabelAnalysis:
             metric = averaged_metric(measure)
         elif is_accuracy(measure, sample, self._jackknife.classes):
             sample, metric = sample.pooled, recall
+        elif is_row_mean(measure, self._jackknife.classes):
+            from classwise._inference.labels.row_means import mean_difference
+
+            return mean_difference(measure, sample, self._jackknife.classes)
         uncertainty = (
             class_difference(metric, sample) if metric else self._jackknife.of_difference(measure)
         )

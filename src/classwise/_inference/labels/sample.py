@@ -200,10 +200,13 @@ def _weights_in_strata(model: Confusion) -> Floats:
 
 
 def _rescaled(model: Confusion) -> Confusion:
+    if not model.weighted and type(model) is not Confusion:
+        # Its decisions took time to work out.
+        return model
     cells = model.cells[model.cells.weight > 1e-100 * model.counts.total]
     scale = cells.weight.sum() / cells.rows.sum() if len(cells) else 1
     weight = cells.weight / scale
     # The limits hold in exact arithmetic, and stand in where squares left the range of floats.
     squares = np.clip(cells.squares / scale / scale, weight**2 / cells.rows, weight**2)
     unequal = model.weighted and not np.allclose(squares, cells.rows, rtol=1e-9)
-    return Confusion(Cells(cells.keys, cells.rows, weight, squares), model.size, unequal)
+    return replace(model, cells=Cells(cells.keys, cells.rows, weight, squares), weighted=unequal)

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from classwise._common.words import listed, quoted
+from classwise._common.words import counted, listed, quoted
 from classwise._inference.analysis import Bounds, Values, fitted
 from classwise._inference.labels.jackknife import Jackknife
 from classwise._inference.labels.per_class import class_bounds
 from classwise._inference.labels.sample import LabelSample
 from classwise._metrics.answers import OfAnswers
 from classwise._metrics.label_kinds import Ordinal, Overall
+from classwise._metrics.label_sets import is_row_mean, row_terms
 from classwise._metrics.label_values import NO_CLASS, Formulas, averaged_metric
 from classwise._metrics.ordinal import distances, off_scale
 from classwise._metrics.per_class import recall
@@ -33,6 +34,15 @@ class LabelAnalysis:
         metric = measure.metric
         if isinstance(metric, OfAnswers):
             return self.recounted(metric, measure).values(Measure(metric.share))
+        if is_row_mean(measure, self.classes):
+            terms, is_empty = row_terms(measure, self.confusion, self.classes)
+            cells = self.confusion.cells
+            rows, best = cells.rows[is_empty].sum(), int(metric.better == "higher")
+            said = (
+                f"a row with no label and no prediction counts as {best} ({counted(rows, 'row')})"
+            )
+            mean = np.array([np.average(terms, weights=cells.weight)])
+            return Values(mean, {0: said} if rows else {})
         if measure.per_class:
             ratio, values, has_gaps = self.formulas.per_class(averaged_metric(measure))
             empty = np.flatnonzero(ratio.bottom == 0).tolist() if has_gaps else []
@@ -64,6 +74,10 @@ class LabelAnalysis:
             low, high = class_bounds(averaged_metric(measure), sample)
         elif is_accuracy(measure, sample, self.classes):
             low, high = class_bounds(recall, sample.pooled)
+        elif is_row_mean(measure, self.classes):
+            from classwise._inference.labels.row_means import mean_bounds
+
+            low, high = mean_bounds(measure, sample, self.classes)
         else:
             low, high = self._jackknife.of_value(measure).bounds(value, self.level)
         sound = np.where(self.is_marked(measure), np.nan, value)
@@ -75,7 +89,7 @@ class LabelAnalysis:
 
     def is_marked(self, measure: Measure) -> Any:
         """Where a value stands in for an undefined one, and so has no interval."""
-        if isinstance(measure.metric, Ordinal):
+        if isinstance(measure.metric, Ordinal) or is_row_mean(measure, self.classes):
             return False
         return self.formulas.ratio(measure).bottom == 0
 
@@ -98,6 +112,8 @@ class LabelAnalysis:
 
 def is_accuracy(measure: Measure, sample: LabelSample, classes: Classes) -> bool:
     """Whether a measure is the accuracy, perhaps by another name, and so takes its interval."""
+    if classes.sets is not None:
+        return measure.name in ("accuracy", "subset_accuracy")
     if measure.name in ("micro_precision", "micro_f1"):
         answered = all((model.predicted < model.size).all() for model in sample.models)
         return answered and bool(classes.included.all())

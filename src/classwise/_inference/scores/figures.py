@@ -41,12 +41,22 @@ class Scored:
 
     @cached_property
     def sizes(self) -> EffectiveSizes:
-        return self.design.effective_sizes(self.confusion.actual, self.confusion.size)
+        return self.design.effective_sizes(*self._classes_of_cells)
 
     @cached_property
     def row_sizes(self) -> EffectiveSizes:
         """As if the rows were independent."""
-        return self.design.simple.effective_sizes(self.confusion.actual, self.confusion.size)
+        return self.design.simple.effective_sizes(*self._classes_of_cells)
+
+    @property
+    def samples_rows(self) -> bool:
+        """Whether a sample of each class's rows gives the variances, which spares a pass."""
+        return self.design.is_simple and self.classes.sets is None
+
+    @property
+    def _classes_of_cells(self) -> tuple[Ints, int, Ints | slice]:
+        cell, code = self.confusion.decisions.actual
+        return code, self.confusion.size, cell
 
     def variance(self, moments: Moments) -> Floats:
         """Of each mean; not corrected for few units."""

@@ -139,7 +139,7 @@ class Influence:
         for column, values in enumerate(transposed(scores)):
             ranking = column if self.one_vs_rest.pool is None else 0
             table, slots = self.tables[ranking], slots_of(values, self.cuts[ranking])
-            slots[own == column] += table.shape[1]
+            slots[own[:, column] if own.ndim > 1 else own == column] += table.shape[1]
             table.take(slots, out=terms[column], mode="clip")
         factors = self.one_vs_rest.factors(rows)
         return terms if factors is None else terms * factors
@@ -150,7 +150,8 @@ class Influence:
         own = self.one_vs_rest.own_columns(rows)
         return np.array(
             [
-                np.einsum("i,ij", m.shares, terms) + np.append(m.pull, 0)[own]
+                np.einsum("i,ij", m.shares, terms)
+                + (np.einsum("ij,j", own, m.pull) if own.ndim > 1 else np.append(m.pull, 0)[own])
                 for m in self.weightings
             ]
         )
@@ -259,7 +260,7 @@ class RankedFigures:
         wanted: Summarisers = [count]
         if source.alone is source:
             wanted.append(replace(count, one_vs_rest=rankings.one_vs_rest))
-        if rankings.scored.design.is_simple:
+        if rankings.scored.samples_rows:
             yield [*wanted, rankings.sample_rows]
         else:
             yield wanted
@@ -288,7 +289,7 @@ class RankedFigures:
         size, leverage, rows, df = map(picked, on)
         bias = picked(self._with_averages(self._optimism * on.leverage[: len(self._optimism)]))
         known = self.metric.miss, size, leverage, rows
-        if scored.design.is_simple:
+        if scored.samples_rows:
             return ScoreEstimate(value, picked(self._variances), *known, None, bias)
         moments = scored.source.alone.summary(self.terms)
         observed, apart = (

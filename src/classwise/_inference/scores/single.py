@@ -133,6 +133,8 @@ class ScoreAnalysis:
         scoring = self.scored.scoring
         if not self.scored.confusion.counts.total > 0:
             return "there are no rows"
+        if needs != "scores" and self.scored.classes.sets is not None:
+            return "it takes one label a row"
         if needs == "confidence" and self.scored.has_confidence:
             return None
         if scoring is None:

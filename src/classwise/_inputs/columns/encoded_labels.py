@@ -101,7 +101,8 @@ def _marked(table: Table, name: str, labels: Sequence[Label], column: Any, befor
         raise InputError(
             f"{table.place(before + row + 1, name)}: column {quoted(name)} is not one-hot: it "
             f"marks {counted(counts[row], 'class', 'classes')} of {rows.shape[1]}. classwise "
-            "does not evaluate multi-label data or soft labels."
+            f"does not evaluate soft labels. For multi-label data, pass "
+            f"{option('multilabel', True)}."
         )
     places = np.where(is_empty, len(labels), rows.argmax(axis=1))
     if isinstance(labels, range) and not is_empty.any():

@@ -7,6 +7,7 @@ from classwise._common.arrays import Floats
 from classwise._common.errors import InputError, option
 from classwise._common.words import quoted
 from classwise._inputs.columns.encoded_labels import with_plain_labels
+from classwise._inputs.columns.label_sets import set_layout
 from classwise._inputs.columns.lookup import (
     given,
     given_scores,
@@ -41,20 +42,26 @@ def resolve(source: Any, options: Options) -> tuple[Table, Layout]:
     """The table, joined to the truth file if there is one, and the part that each column plays."""
     table = predictions = _opened(source, options)
     roles: dict[str, str] = {}
+    truths, has_unmatched = dict[str, str](), False
     if options.truth_file is not None:
         from classwise._inputs.columns.truth_file import joined
         from classwise._inputs.tables.masks import elements
 
         truth = _opened(options.truth_file, options)
-        if (masks := elements(predictions, truth)) is not None:
+        if not options.multilabel and (masks := elements(predictions, truth)) is not None:
             return masks, _of_masks(masks, options)
         table, roles = joined(predictions, truth, options)
-    for role in COLUMN_ROLES:
+        truths, has_unmatched = table.truths, table.has_unmatched
+    for role in (x for x in COLUMN_ROLES if not (options.multilabel and x in ("truth", "pred"))):
         for name in options.named(role)[:1] if role not in roles else ():
             roles[role] = given(table, role, name)
     if "id" not in roles and len(ids := matching(predictions, ID)) == 1:
         roles["id"] = ids[0]
 
+    if options.multilabel:
+        return table, _of_sets(
+            table, predictions, truths, roles, options, has_unmatched=has_unmatched
+        )
     # Only the predictions' own columns are candidates for what is still open.
     preview = Preview(table, [n for n in predictions.columns if n != predictions.index_column])
     layout = _grouped(table, _by_name(table, preview, roles, options), options)
@@ -81,6 +88,30 @@ def resolve(source: Any, options: Options) -> tuple[Table, Layout]:
         notes=notes,
     )
     return with_plain_labels(table, layout, options)
+
+
+def _of_sets(
+    table: Table,
+    predictions: Table,
+    truths: dict[str, str],
+    roles: dict[str, str],
+    options: Options,
+    *,
+    has_unmatched: bool,
+) -> Layout:
+    taken = {*roles.values(), *options.by, predictions.index_column}
+    free = [name for name in predictions.columns if name not in taken and as_written(name)]
+    truths = {name: own for name, own in truths.items() if name not in taken}
+    layout = _grouped(table, set_layout(table, free, truths, roles, options), options)
+    assert layout.sets is not None
+    if has_unmatched and {"truth", "pred"} & layout.roles.keys() - layout.sets.indicators.keys():
+        raise InputError(
+            f"Some ids are in only one of {table.name} and its {option('truth_file')}. Under "
+            f"{option('multilabel', True)} those would pass for rows without labels, so give both "
+            "files the same ids."
+        )
+    used = layout.columns(with_id=True)
+    return replace(layout, unused=tuple(name for name in free if name not in used))
 
 
 def _grouped(table: Table, layout: Layout, options: Options) -> Layout:
@@ -170,7 +201,10 @@ def inferred_truth(table: Table, free: list[str]) -> str:
     keys = set(map(name_key, free))
     predicted = [name for name in free if not keys.isdisjoint(prediction_names(name))]
     if len(predicted) != 1:
-        raise not_found(table, "truth", f"give the file that holds it with {option('truth_file')}")
+        ways = [f"give the file that holds it with {option('truth_file')}"]
+        if sum(key.startswith(("true", "label", "ytrue")) for key in keys) > 1:
+            ways.append(f"pass {option('multilabel', True)} if each class has a column")
+        raise not_found(table, "truth", *ways)
     return predicted[0]
 
 

@@ -45,6 +45,8 @@ class Joined(Table):
         self.borrowed = {
             f"{name} in {truth.name}" if name in own else name: name for name in truth.columns
         }
+        # For several labels a row: those of them that may hold the truth.
+        self.truths: dict[str, str] = {}
         self.describe_as(predictions)
         self.header = ()
         self.columns = (*predictions.columns, *self.borrowed)
@@ -66,6 +68,12 @@ class Joined(Table):
         self._unmatched = pl.Series(dtype=pl.UInt32)
         if ids:
             self._match(ids, options)
+
+    @property
+    def has_unmatched(self) -> bool:
+        return bool(
+            len(self._unmatched) or (self._matches is not None and self._matches.has_nulls())
+        )
 
     def frames(self, columns: Sequence[str], numeric: Collection[str] = ()) -> Iterator[Frame]:
         own = [name for name in columns if name not in self.borrowed]
@@ -184,7 +192,7 @@ _ID_LIKE = re.compile(r".*id|file|filename|filepath|path|image|key")
 _MARKS = {"0": 0.0, "1": 1.0, "false": 0.0, "true": 1.0}
 
 
-def joined(predictions: Table, truth: Table, options: Options) -> tuple[Table, dict[str, str]]:
+def joined(predictions: Table, truth: Table, options: Options) -> tuple[Joined, dict[str, str]]:
     """The two as one table, and its columns for the roles `truth` and, if paired by it, `id`."""
     if predictions.remote or truth.remote:
         raise InputError(
@@ -197,12 +205,17 @@ def joined(predictions: Table, truth: Table, options: Options) -> tuple[Table, d
     others = [name for name in truth.columns if name not in keys and as_written(name)]
     if len(others) > 1:
         others = [name for name in others if not is_mere_index(truth, name)]
+    paired_by = {"id": ids[0]} if ids else {}
+    if options.multilabel:
+        table = Joined(predictions, truth, ids, options)
+        table.truths = {x: own for x, own in table.borrowed.items() if own in others}
+        return table, paired_by
     column = _truth_column(truth, others, options)
     if column is None:
         truth, column = _decoded(truth, others, predictions, options)
     table = Joined(predictions, truth, ids, options)
     name = next(name for name, original in table.borrowed.items() if original == column)
-    return table, {"truth": name} | ({"id": ids[0]} if ids else {})
+    return table, {"truth": name} | paired_by
 
 
 def _ids(predictions: Table, truth: Table, options: Options) -> tuple[str, str] | None:
@@ -244,7 +257,8 @@ def _decoded(
     for row in np.flatnonzero(marks.sum(axis=1) != 1)[:1].tolist():
         raise InputError(
             f"{truth.place(row + 1, names[0])}: the columns {listed(list(map(quoted, names)))} are "
-            "not one-hot, with one 1 among zeros. classwise does not evaluate multi-label data."
+            "not one-hot, with one 1 among zeros. For multi-label data, pass "
+            f"{option('multilabel', True)}."
             f"\nIf one column holds the actual class, name it with {option('truth', 'NAME')}."
         )
     labels = _classes(names, predictions) if truth.named else one_hot_labels(len(names), options)

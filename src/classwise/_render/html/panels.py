@@ -77,7 +77,14 @@ class PanelMaker:
         _, starts = self._sorted_mistakes[side]
         if (more := starts[code + 1] - starts[code] - len(bars)) > 0:
             rest = (counts.fn if side == "actual" else counts.fp)[code] - sum(largest.values())
-            bars.append(Bar(f"{more:,} more", amount(rest), 0, ""))
+            bars.append(
+                Bar(
+                    f"{more:,} more",
+                    amount(rest) if self.report.classes.sets is None else "",
+                    0,
+                    "",
+                )
+            )
         return bars
 
     def _largest(self, side: str, code: int) -> dict[Place, float]:

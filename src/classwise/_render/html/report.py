@@ -45,7 +45,10 @@ def verdict_parts(report: Report, display: Display) -> list[PagePart]:
     tiles = [_tile(report, each) for each in report.selection.headline]
     if has_matrix(report):
         counts, weakest = report.counts, int(weakest_first(report)[0])
-        right = f"{amount(counts.tp.sum())} of {amount(counts.total)} right{on_average(report)}"
+        hits = counts.tp.sum()
+        if report.classes.sets is not None:
+            hits = round(report.estimate("accuracy").value * counts.total, 6)
+        right = f"{amount(hits)} of {amount(counts.total)} right{on_average(report)}"
         tiles[0] = replace(tiles[0], caption=right)
         tiles[1] = replace(tiles[1], caption=tiles[1].caption or "every class counts the same")
         if counts.fn.any():
@@ -73,10 +76,11 @@ def compact_parts(report: Report, display: Display) -> list[PagePart]:
         title = f"The 10 weakest of {len(codes):,} classes"
         codes = weakest_first(report)[:10].tolist()
     parts.append(_class_table(report, display, codes, title))
+    parts += tables.outcomes_table(report, display)
     if has_matrix(report):
         parts.append(
             matrix(report, shown_axes(report, MOST_SHOWN), display, {})
-            if len(report.classes) <= MOST_SHOWN
+            if len(report.classes) <= MOST_SHOWN and report.classes.sets is None
             else matrix_table(report, display)
         )
     return [*parts, Folded("Other figures", _other_figures(report))]
@@ -100,7 +104,11 @@ class ReportSections:
         groups = Section("Groups", "Group by group", _groups(report, display))
         others = [
             Section("Classes", "Class by class", self._classes()),
-            Section("Matrix", "What is mistaken for what", list(self._matrix())),
+            Section(
+                "Mistakes" if report.classes.sets else "Matrix",
+                "What is mistaken for what",
+                list(self._matrix()),
+            ),
         ]
         ordered = [groups, *others, one] if display.focus is None else [one, groups, *others]
         answers = list(tables.extraction_table(report, display))
@@ -142,6 +150,10 @@ class ReportSections:
     def _matrix(self) -> Iterator[PagePart]:
         report, size = self.report, len(self.report.classes)
         if not has_matrix(report):
+            return
+        if report.classes.sets is not None:
+            yield from tables.outcomes_table(report, self._display)
+            yield matrix_table(report, Display())
             return
         shown = sum(code < size for code in self._axes[1])
         if shown < size:

@@ -414,6 +414,8 @@ def overall_table(comparison: PairComparison, display: Display) -> TableBlock:
             "macro_specificity",
             "balanced_accuracy",
         )
+        if selection.is_multilabel and not selection.is_named:
+            is_minor = (is_minor and each.name != "micro_f1") or each.name == "accuracy"
         if is_minor and not (display.all or selection.is_named):
             continue
         moved = comparison.difference(each)

@@ -73,7 +73,7 @@ class ReportView(View[Report]):
         report, display, code = self.result, self.display, self.display.focus
         size, focused = len(report.classes), None if code is None else [code]
         everyone = range(size) if display.all and size <= _MOST_CLASSES_PLOTTED else None
-        if tables.has_matrix(report):
+        if tables.has_matrix(report) and (code is not None or report.classes.sets is None):
             yield (
                 matrix.matrix(report, display, everyone)
                 if code is None
@@ -106,6 +106,7 @@ class ReportView(View[Report]):
         is_asked = display.all or "ece" in report.settings["metrics"]
         if is_asked and report.reliability is not None:
             yield tables.reliability_table(report)
+        yield from tables.outcomes_table(report, display)
         if tables.has_matrix(report):
             yield tables.matrix_table(report, display)
         yield from tables.extraction_table(report, display)

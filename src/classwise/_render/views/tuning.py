@@ -204,6 +204,11 @@ def _in_words(rule: DecisionRule, display: Display) -> str:
 
 
 def _choice(rule: DecisionRule, display: Display) -> str:
+    if rule.thresholds is not None:
+        cuts = [
+            f"{named(rule.classes, at)} from {_typed(x)}" for at, x in enumerate(rule.thresholds)
+        ]
+        return f"give {listed(cuts, len(cuts) if display.all else _WEIGHTS_SHOWN)}"
     if rule.keeps_predictions:
         return "keep the model's prediction"
     if rule.threshold is not None:

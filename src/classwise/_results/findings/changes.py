@@ -64,6 +64,10 @@ def only_counts(have_rows: Sequence[bool]) -> Iterator[Finding]:
 
 def _class_mix(comparison: PairComparison) -> Iterator[Finding]:
     sides = comparison.baseline, comparison.candidate
+    if comparison.classes.sets is not None:
+        text = "Figures on different multi-label rows also move with how common each label is."
+        yield Finding("different-rows", "note", (), text)
+        return
     before, after = shares = np.array([x.counts.support / x.counts.total for x in sides])
     (lonely,) = ((before > 0) != (after > 0)).nonzero()
     p = independence_p(shares * np.array([[x.rows] for x in sides]))
@@ -152,7 +156,7 @@ def _strays(comparison: PairComparison) -> Iterator[Finding]:
 def _unanswered(comparison: PairComparison) -> Iterator[Finding]:
     def count(report: Report) -> float:
         confusion = report.confusion
-        return round(float(confusion.cells.rows[confusion.predicted == confusion.size].sum()), 3)
+        return round(float(confusion.cells.rows[confusion.is_unanswered].sum()), 3)
 
     were, are = count(comparison.baseline), count(comparison.candidate)
     selection = comparison.selection

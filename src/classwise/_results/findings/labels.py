@@ -12,6 +12,7 @@ from classwise._inference.proportions import rows_to_pin
 from classwise._metrics.catalogue import measure
 from classwise._metrics.label_values import label_value
 from classwise._results.figures import Finding
+from classwise._results.findings import label_sets
 from classwise._results.findings.naming import all_named, named, names_of
 from classwise._results.report import Report
 from classwise._tally.counts.confusion import PairedConfusion
@@ -25,7 +26,9 @@ _WANTED_HALF_WIDTH = 0.1
 def findings(report: Report) -> Iterator[Finding]:
     if not report.selection.has_answers:
         return
-    if np.count_nonzero(report.counts.support) == 1:
+    if report.classes.sets is not None:
+        yield from label_sets.findings(report)
+    elif np.count_nonzero(report.counts.support) == 1:
         yield _one_class(report)
     else:
         yield from _majority(report)

@@ -13,7 +13,7 @@ from classwise._inputs.labels import as_integer, clean_text, text_of
 from classwise._inputs.tables.base import values_of
 from classwise._results.analysis import ModelAnalysis
 from classwise._results.figures import Finding
-from classwise._results.findings import answers, inputs, mismatch, repeats, spellings
+from classwise._results.findings import answers, inputs, label_sets, mismatch, repeats, spellings
 from classwise._results.findings.naming import all_named, named, names_of
 
 # What rasters, masks and surveys write where there is no label.
@@ -25,7 +25,11 @@ _ENOUGH_LOGITS = 20
 
 
 def findings(model: ModelAnalysis) -> Iterator[Finding]:
-    return (finding for check in CHECKS for finding in check(model))
+    return (
+        finding
+        for check in (CHECKS if model.classes.sets is None else _OF_SETS)
+        for finding in check(model)
+    )
 
 
 def holds_throughout(model: ModelAnalysis, trait: str) -> bool:
@@ -210,3 +214,4 @@ CHECKS: tuple[Callable[[ModelAnalysis], Iterable[Finding]], ...] = (
     _unused_options,
     inputs.findings,
 )
+_OF_SETS = (label_sets.misreads, repeats.findings, _score_columns, inputs.findings)

@@ -37,6 +37,8 @@ def at_mix(comparison: PairComparison, of: Measure) -> str:
     """Words for the figure of `at_same_mix`, where that is not the figure as it was measured."""
     if comparison.is_paired or of.metric.needs != "labels" or of.unaliased.name == "recall":
         return ""
+    if comparison.classes.sets is not None:
+        return ""
     before, after = (
         side.counts.support / side.counts.total
         for side in (comparison.baseline, comparison.candidate)

@@ -1,5 +1,6 @@
 """The confusion matrix as sparse cells, and the per-class totals that label metrics need."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -109,6 +110,10 @@ class Confusion:
         return np.asarray(self.actual == self.predicted if stated is None else stated > 0)
 
     @property
+    def is_unanswered(self) -> Mask:
+        return np.asarray(self.predicted == self.size)
+
+    @cached_property
     def decisions(self) -> Decisions:
         return Decisions.of(self.actual, self.predicted)._replace(is_hit=self.is_right)
 
@@ -145,6 +150,8 @@ class PairedConfusion:
     cells: Cells
     size: int
     weighted: bool = False
+    # Makes a side's confusion from its cells, the size and whether it is weighted.
+    make: Callable[[Cells, int, bool], Confusion] = Confusion
 
     @cached_property
     def baseline(self) -> Confusion:
@@ -160,4 +167,4 @@ class PairedConfusion:
         side = Cells(
             {**keys, "predicted": cells.keys[name]}, cells.rows, cells.weight, cells.squares
         )
-        return Confusion(side, self.size, self.weighted)
+        return self.make(side, self.size, self.weighted)

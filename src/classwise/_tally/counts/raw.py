@@ -40,7 +40,8 @@ class Counts:
             index: dict[Label | None, int] = {}
             recoded = [_recoded(cells.keys[role], names[role], index) for cells, names in parts]
             keys[role], labels[role] = np.concatenate(recoded), list(index)
-            if role not in DESIGN_ROLES and len(index) > MOST_LABELS + 1:
+            is_limited = role not in DESIGN_ROLES and len(index) > MOST_LABELS + 1
+            if is_limited and not any(isinstance(each, frozenset) for each in labels[role][:2]):
                 raise too_many_labels(role, labels[role][-1])
         sums = zip(*((cells.rows, cells.weight, cells.squares) for cells, _ in parts), strict=True)
         return cls(Cells(keys, *map(np.concatenate, sums)).regrouped(keys), labels)
@@ -107,7 +108,9 @@ class RawCounts:
             weighted=self.weighted or other.weighted,
             has_confidence=self.has_confidence,
             order=max(self.order, other.order, key=len),
-            spellings={role: own | other.spellings[role] for role, own in self.spellings.items()},
+            spellings={
+                role: own | other.spellings.get(role, own) for role, own in self.spellings.items()
+            },
         )
 
     @cached_property
@@ -141,6 +144,8 @@ def highest(scores: Floats, kind: ScoreKind | None) -> Coded:
 
 
 def _spellings(batch: Batch) -> dict[str, frozenset[Label]]:
+    if any(isinstance(each, frozenset) for each in batch.truth.values[:2]):
+        return {}
     columns = {"truth": batch.truth, "pred": batch.pred}
     return {role: frozenset(each.used()) for role, each in columns.items() if each is not None}
 

@@ -10,6 +10,7 @@ from classwise._common.errors import InputError
 from classwise._common.words import listed, quoted, suggestion
 from classwise._inputs.labels import Label, as_integer, as_label, clean_text, look_up, text_of
 from classwise._inputs.options import AverageOver
+from classwise._tally.labels.sets import LabelSets
 
 
 @dataclass(frozen=True)
@@ -19,9 +20,16 @@ class Classes:
     declared: int = 0
     leave_out: frozenset[str] = frozenset()
     average_over: AverageOver = "actual"
+    # For several labels a row: the sets whose codes the rows hold in place of a class's.
+    sets: LabelSets | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    @property
+    def no_answer(self) -> int:
+        """The code after the last that a row can have."""
+        return len(self.labels if self.sets is None else self.sets.members)
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -30,6 +38,12 @@ class Classes:
     @cached_property
     def codes(self) -> dict[str, int]:
         return {name: code for code, name in enumerate(self.names)}
+
+    def name_of(self, code: int) -> str | None:
+        """What a row's code stands for: a class, a set of them, or None for no answer."""
+        if self.sets is not None:
+            return self.sets.name(code)
+        return self.names[code] if code < len(self) else None
 
     def find(self, label: object) -> int | None:
         plain = as_label(label)

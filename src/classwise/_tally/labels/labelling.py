@@ -7,8 +7,10 @@ from typing import Any
 
 from classwise._common.errors import InputError, option
 from classwise._common.words import quoted, suggestion
-from classwise._inputs.labels import Label, natural_order
-from classwise._inputs.options import DESIGN_ROLES, Options, ScoreKind
+from classwise._inputs.coding import too_many_labels
+from classwise._inputs.label_sets import members_of
+from classwise._inputs.labels import MOST_LABELS, Label, natural_order
+from classwise._inputs.options import Options, ScoreKind
 from classwise._inputs.screening import decided_kind, is_abstention
 from classwise._tally.counts.raw import Counts, RawCounts
 from classwise._tally.labels.classes import Classes
@@ -29,6 +31,7 @@ from classwise._tally.labels.refusals import (
     refuse_mixed_types,
 )
 from classwise._tally.labels.score_classes import ScoreClasses
+from classwise._tally.labels.sets import LabelSets
 
 
 @dataclass(frozen=True)
@@ -65,9 +68,14 @@ def label(raw_counts: RawCounts, options: Options, places: Places) -> Labelling:
     actual, predicted, groups = (
         distinct(counts.labels.get(x, ())) for x in ("truth", "pred", "by")
     )
-    refuse_mixed_types({"truth": actual, "pred": () if options.extracts else predicted}, places)
     refuse_mixed_types({"by": groups}, places)
     refuse_faint_weights(float(counts.cells.weight.sum()), places)
+    others = {role: _numbered(counts.labels.get(role, ())) for role in DESIGN_ROLES}
+    others["by"] = _numbered(natural_order(groups))
+    if origin.sets is not None:
+        found_sets = _of_sets(raw_counts, actual, predicted, options, places)
+        return replace(found_sets, codes={**found_sets.codes, **others, "top": {}})
+    refuse_mixed_types({"truth": actual, "pred": () if options.extracts else predicted}, places)
     names = Names(actual, predicted, options, textual=origin.textual)
     declared = _declared(options, raw_counts.order, names, places)
     answers = {answer: names.merged_case(answer) for answer in predicted}
@@ -103,8 +111,7 @@ def label(raw_counts: RawCounts, options: Options, places: Places) -> Labelling:
         "truth": {each: code[each] for each in actual},
         "pred": {each: code[answer] for each, answer in answers.items()},
         "top": dict(enumerate(columns)) if can_answer else {},
-        "by": _numbered(natural_order(groups)),
-        **{role: _numbered(counts.labels.get(role, ())) for role in DESIGN_ROLES},
+        **others,
     }
     # The score of one class among several can only rank.
     kind = "raw" if len(columns) == 1 else kind
@@ -124,6 +131,49 @@ def label(raw_counts: RawCounts, options: Options, places: Places) -> Labelling:
         positive,
         {x: None if extracted[x] is None else str(each) for x, each in found_in.items()},
     )
+
+
+def _of_sets(
+    raw_counts: RawCounts,
+    truths: Collection[Any],
+    answers: Collection[Any],
+    options: Options,
+    places: Places,
+) -> Labelling:
+    """For several labels a row. Both sides share the sets' codes, so equal ones are right."""
+    reading, actual, predicted = places.origin.sets, members_of(truths), members_of(answers)
+    assert reading is not None
+    if len(actual | predicted) > MOST_LABELS:
+        raise too_many_labels(places.origin.name or "The input", next(iter(actual | predicted)))
+    refuse_mixed_types({"truth": actual, "pred": predicted}, places)
+    names = Names(natural_order(actual), predicted, options, textual=places.origin.textual)
+    declared = _declared(options, raw_counts.order, names, places)
+    scored = [names.merged_case(names.renamed(x, predicted=True)) for x in reading.score_classes]
+    if len(set(scored)) < len(scored):
+        raise InputError(f"Under {option('multilabel', True)}, a class cannot have two scores.")
+    if options.threshold is not None and not scored:
+        raise InputError(
+            f"{option('threshold')} has no scores to cut. Name them with {option('scores')}."
+        )
+    kind = options.score_kind or decided_kind(raw_counts.screening)
+    is_stated = isinstance(options.threshold, float) or len(options.threshold or ()) == len(scored)
+    if reading.thresholds and kind == "raw" and not is_stated:
+        raise InputError(
+            "The scores are not all between 0 and 1, so nothing says where to cut them. Pass "
+            f"{option('score_kind', 'logit')} if they are logits, or a {option('threshold')}."
+        )
+    same = {x: names.merged_case(x) for x in predicted}
+    classes = _classes(distinct([*actual, *same.values(), *scored]), declared, options, names)
+    if not len(classes):
+        raise InputError(f"{places.origin.name or 'The input'} has no label in any row.")
+    code = {each: at for at, each in enumerate(truths)}
+    read = (frozenset(map(same.get, x)) for x in answers) if names.merged else answers
+    codes: dict[str, Mapping[Any, int]] = {"truth": dict(code)}
+    codes["pred"] = {
+        x: code.setdefault(own, len(code)) for x, own in zip(answers, read, strict=True)
+    }
+    classes = replace(classes, sets=LabelSets(tuple(code), classes.labels))
+    return Labelling(classes, codes, tuple(map(classes.code, scored)), kind, names.merged)
 
 
 def _extracted(

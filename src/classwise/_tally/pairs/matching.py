@@ -12,6 +12,7 @@ from classwise._common.words import counted, quoted
 from classwise._inputs.labels import natural_order
 from classwise._inputs.options import DESIGN_ROLES
 from classwise._tally.labels.classes import Classes
+from classwise._tally.labels.sets import LabelSets
 from classwise._tally.rows.coded import LEFT_OUT, Pair, Rows, no_score
 from classwise._tally.rows.scores import Scores, Scoring
 
@@ -22,11 +23,26 @@ def united(first: Classes, second: Classes) -> Classes:
             f"The two were evaluated with different {option('leave_out')} or "
             f"{option('average_over')}, so their averages cannot be compared."
         )
+    if (first.sets is None) != (second.sets is None):
+        raise InputError(f"Only one of the two was evaluated with {option('multilabel', True)}.")
     # The longer declared order leads. Between equals, being the baseline must not decide.
     first, second = sorted((first, second), key=lambda x: (-x.declared, x.names[: x.declared]))
     others = [label for label in second.labels if first.find(label) is None]
     rest = natural_order([*first.labels[first.declared :], *others])
-    return replace(first, labels=(*first.labels[: first.declared], *rest))
+    both = replace(first, labels=(*first.labels[: first.declared], *rest))
+    if first.sets is None:
+        return both
+    members = dict.fromkeys((*_sets_in(first, both), *_sets_in(second, both)))
+    return replace(both, sets=LabelSets(tuple(members), both.labels))
+
+
+def _sets_in(own: Classes, classes: Classes) -> Sequence[frozenset[Any]]:
+    """Its sets, with the labels as the other classes spell them."""
+    assert own.sets is not None
+    same = {label: classes.labels[classes.code(label)] for label in own.labels}
+    if all(old == new for old, new in same.items()):
+        return own.sets.members
+    return [frozenset(map(same.get, each)) for each in own.sets.members]
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,21 +51,30 @@ class Recoding:
 
     # The last two entries serve "no answer" and LEFT_OUT.
     table: Ints
+    # For each class. Only with several labels a row is that not `table`, which is then for sets.
+    classes: Ints
+    sets: LabelSets | None
 
     @classmethod
     def of(cls, own: Classes, classes: Classes) -> "Recoding":
-        codes = [*map(classes.code, own.labels), len(classes), LEFT_OUT]
-        return cls(np.array(codes, np.min_scalar_type(-len(classes) - 1)))
+        codes = of_classes = [*map(classes.code, own.labels)]
+        if classes.sets is not None:
+            code = {each: at for at, each in enumerate(classes.sets.members)}
+            codes = [code[each] for each in _sets_in(own, classes)]
+        narrow = np.min_scalar_type(-classes.no_answer - 1)
+        table = np.array([*codes, classes.no_answer, LEFT_OUT], narrow)
+        return cls(table, np.array(of_classes), classes.sets)
 
     def scoring(self, own: Scoring | None) -> Scoring | None:
-        return own and replace(own, classes=tuple(self.table[list(own.classes)].tolist()))
+        codes = own and tuple(self.classes[list(own.classes)].tolist())
+        return own and replace(own, classes=codes or (), sets=self.sets)
 
     def __call__(self, rows: Rows) -> Rows:
         scores = rows.scores
         if scores is not None:
             scores = Scores(scores.values, self.scoring(scores.scoring) or scores.scoring)
         if self.table[-2] == len(self.table) - 2 and (np.diff(self.table[:-1]) == 1).all():
-            return rows
+            return rows if self.sets is None else replace(rows, scores=scores)
         actual, predicted = self.table[rows.actual], self.table[rows.predicted]
         return replace(rows, actual=actual, predicted=predicted, scores=scores)
 
@@ -66,7 +91,9 @@ class Matcher:
         is_kept = (first.actual != LEFT_OUT) & (second.actual != LEFT_OUT)
         (apart,) = (is_kept & (first.actual != second.actual)).nonzero()
         if len(apart):
-            ours, theirs = (quoted(self.classes.names[x.actual[apart[0]]]) for x in (first, second))
+            ours, theirs = (
+                quoted(self.classes.name_of(x.actual[apart[0]])) for x in (first, second)
+            )
             advice = (
                 f"If the rows are in another order, pair them with {option('id', 'NAME')}. If they "
                 f"are other rows, compare them with {option('unpaired', True)}."

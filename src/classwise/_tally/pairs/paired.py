@@ -12,6 +12,7 @@ from classwise._inputs.arrays import is_shuffled
 from classwise._inputs.tables.base import Frame, total
 from classwise._tally.counts.cells import Cells, count_cells
 from classwise._tally.counts.confusion import PairedConfusion, ungrouped
+from classwise._tally.counts.set_confusion import confusion_of
 from classwise._tally.labels.classes import Classes
 from classwise._tally.pairs.alignment import (
     NamedReader,
@@ -59,7 +60,9 @@ class Paired:
         names = names if "group" in cells.keys else ()
         if names:
             cells = cells.over(*(key for key in cells.keys if key != "group"))
-        confusion = PairedConfusion(cells, len(classes), baseline.weighted)
+        confusion = PairedConfusion(
+            cells, len(classes), baseline.weighted, partial(confusion_of, sets=classes.sets)
+        )
 
         def side(own: Predictions, name: str) -> Predictions:
             split: Cells = getattr(confusion, name).cells
@@ -188,7 +191,7 @@ def _joined(first: NamedReader, second: NamedReader, matcher: Matcher, missing: 
     piece, their_rows, here, there = joined(first, second, missing)
     ours = Half(matcher.recodings[0](piece.rows), here, first.codes)
     theirs = Half(matcher.recodings[1](their_rows), there, second.codes)
-    fill = partial(filled, no_answer=len(matcher.classes), as_miss=missing == "wrong")
+    fill = partial(filled, no_answer=matcher.classes.no_answer, as_miss=missing == "wrong")
     return matcher.pair(fill(ours, theirs), fill(theirs, ours), partial(_where, piece))
 
 

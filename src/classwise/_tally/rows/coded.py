@@ -54,6 +54,10 @@ class Pair:
     def group(self) -> Ints | None:
         return self.baseline.group
 
+    def itself(self) -> "Pair":
+        """For a source to hold. Unlike a lambda, it pickles."""
+        return self
+
     def __getitem__(self, index: Any) -> "Pair":
         return Pair(self.baseline[index], self.candidate[index])
 

@@ -38,7 +38,9 @@ class Decoder:
     @cached_property
     def scoring(self) -> Scoring | None:
         columns = tuple(dict.fromkeys(self.labelling.columns))
-        return Scoring(columns, self.labelling.kind, self.width == 1) if columns else None
+        sets = self.labelling.classes.sets
+        is_single = self.width == 1 and sets is None
+        return Scoring(columns, self.labelling.kind, is_single, sets) if columns else None
 
     @property
     def adds_columns(self) -> bool:
@@ -71,7 +73,11 @@ class Decoder:
             best = np.array(scores.scoring.classes)[scores.values.argmax(axis=1)]
             is_answered = coded["predicted"] < len(self.labelling.classes)
             coded["predicted"][is_answered] = best[is_answered]
-        if scores is not None and self.options.threshold is not None:
+        if (
+            scores is not None
+            and isinstance(self.options.threshold, float)
+            and not self.origin.sets
+        ):
             coded["predicted"] = self._cut(scores, batch, self.options.threshold)
         confidence = None if batch.confidence is None else np.nan_to_num(batch.confidence)
         design = {role: coded.pop(role) for role in batch.design}
@@ -89,7 +95,7 @@ class Decoder:
         return predicted
 
     def _codes(self, role: str, labels: Sequence[Label | None]) -> Ints:
-        codes, size = self.labelling.codes[role], len(self.labelling.classes)
+        codes, size = self.labelling.codes[role], self.labelling.classes.no_answer
         other = size if role in ("pred", "top") else LEFT_OUT
         narrow = np.min_scalar_type(-max(size, len(codes)) - 1)
         return np.array([codes.get(each, other) for each in labels], narrow)

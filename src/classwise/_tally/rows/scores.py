@@ -8,6 +8,7 @@ import numpy as np
 
 from classwise._common.arrays import Floats, Ints, Mask, spans, threaded
 from classwise._inputs.options import ScoreKind
+from classwise._tally.labels.sets import LabelSets
 
 # Scores are worked on in blocks of about this many, which stay in the processor's cache.
 BLOCK = 1 << 17
@@ -23,6 +24,8 @@ class Scoring:
     kind: ScoreKind
     # Whether the input had just that one column.
     single: bool = False
+    # For several labels a row, whose scores each stand alone: the sets that the rows have.
+    sets: LabelSets | None = None
 
     def thresholds(self, column: int, ranked: Floats) -> Floats:
         """Scores from `Scores.ranking` on the user's own scale, or as probabilities for logits."""
@@ -85,6 +88,8 @@ class Scores:
     def probabilities(self) -> Floats:
         """A float64 column for each of `scoring.classes`. Raw scores have none."""
         values = self.values.astype(float, copy=False)
+        if self.scoring.kind == "logit" and self.scoring.sets is not None:
+            return np.asarray(np.exp(-np.logaddexp(0, -values)))
         if self.scoring.kind == "logit":
             if self._stands_for_two:
                 values = np.hstack([np.zeros_like(values), values])
@@ -101,7 +106,7 @@ class Scores:
         if self._stands_for_two:
             # Negation keeps apart the tiny probabilities that 1 - p would tie.
             return np.hstack([-values, values])
-        if kind != "logit":
+        if kind != "logit" or self.scoring.sets is not None:
             return values
         log_odds = np.empty(values.shape)
 

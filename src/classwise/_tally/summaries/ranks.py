@@ -149,10 +149,15 @@ class OneVsRest:
         return scores.pooled()[:, slice(None) if is_all else list(self.pool)], own
 
     def own_columns(self, rows: Rows) -> Ints:
-        """Among the scores that take part, the column of each row's class, or -1."""
+        """Among the scores that take part, the column of each row's class, or -1.
+
+        For several labels a row, a mark in each of its columns instead.
+        """
         scoring = scores_of(rows).scoring
         if self.pool is not None:
             scoring = replace(scoring, classes=tuple(scoring.classes[at] for at in self.pool))
+        if scoring.sets is not None:
+            return scoring.sets.marks(rows.actual, scoring.classes)  # type: ignore[return-value]
         return scoring.columns_of(rows.actual)
 
     def factors(self, rows: Rows) -> Floats | None:
@@ -168,8 +173,8 @@ class OneVsRest:
         """For each ranking, the places of its own rows and their scores."""
         scores, own = self.entries(rows)
         if self.pool is not None:
-            (places,) = (own >= 0).nonzero()
-            yield places, scores[places, own[places]]
+            places, columns = _own_entries(own)
+            yield places, scores[places, columns]
             return
         for column, its_own in enumerate(_places_by_column(own, scores.shape[1])):
             yield its_own, scores[:, column][its_own]
@@ -209,8 +214,8 @@ class CountRanks:
             values, each = scores[part].flatten(), weights[part]
             if each.mass is not None:
                 each = each[np.arange(len(values)) // width]
-            (places,) = (own[part] >= 0).nonzero()
-            return count_slots(*_without(values, each, places * width + own[part][places]), cuts)[1]
+            places, columns = _own_entries(own[part])
+            return count_slots(*_without(values, each, places * width + columns), cuts)[1]
 
         # Each part is searched for every cut, so parts must be large beside the cuts.
         parts = spans(length, max(32 * BLOCK, 5 * len(cuts)) // width)
@@ -222,7 +227,17 @@ def scores_of(rows: Rows) -> Scores:
     return rows.scores
 
 
+def _own_entries(own: Ints) -> tuple[Ints, ...]:
+    """The row and the column of each own score."""
+    if own.ndim > 1:
+        return own.nonzero()
+    (places,) = (own >= 0).nonzero()
+    return places, own[places]
+
+
 def _places_by_column(own: Ints, width: int) -> Sequence[Ints]:
+    if own.ndim > 1:
+        return [np.flatnonzero(marks) for marks in np.ascontiguousarray(own.T)]
     order = own.argsort(kind="stable")
     return np.split(order, own[order].searchsorted(np.arange(width)))[1:]
 

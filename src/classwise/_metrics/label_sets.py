@@ -1,0 +1,83 @@
+"""Metrics of multi-label rows that are a mean over the rows, and which metrics suit which data."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from classwise._common.arrays import Floats, Mask, sum_by
+from classwise._common.errors import InputError, option
+from classwise._metrics.label_kinds import PerClass
+from classwise._metrics.registry import Measure, Metric
+from classwise._metrics.score_kinds import Ranked
+from classwise._tally.counts.confusion import ClassCounts, Confusion
+from classwise._tally.labels.classes import Classes
+
+
+@dataclass(frozen=True, kw_only=True)
+class OfSets(Metric):
+    """Only for multi-label data."""
+
+
+subset_accuracy = OfSets(
+    name="subset_accuracy",
+    title="subset accuracy",
+    meaning="The share of rows whose whole set of labels is right.",
+)
+hamming_loss = OfSets(
+    name="hamming_loss",
+    title="Hamming loss",
+    meaning="Of all the decisions on a row and a class, the share that are wrong.",
+    better="lower",
+)
+OF_SETS = {each.name: each for each in (subset_accuracy, hamming_loss)}
+
+
+def is_row_mean(of: Measure, classes: Classes) -> bool:
+    is_own = (
+        isinstance(of.metric, OfSets) or of.average == "samples" or of.metric.name == "accuracy"
+    )
+    return is_own and classes.sets is not None
+
+
+def misfit(of: Measure, classes: Classes) -> str | None:
+    """Why a measure means nothing for this kind of data, as a lower-case clause."""
+    if classes.sets is None:
+        is_for_sets = isinstance(of.metric, OfSets) or of.average == "samples"
+        return (
+            f"it is for several labels a row, as {option('multilabel', True)} reads"
+            if is_for_sets
+            else None
+        )
+    fits = is_row_mean(of, classes) or isinstance(of.metric, PerClass | Ranked)
+    return None if fits else "it takes one label a row, and these rows are multi-label"
+
+
+def refuse_misfit(of: Measure, classes: Classes) -> None:
+    if reason := misfit(of, classes):
+        raise InputError(f"There is no {of.name} here: {reason}.")
+
+
+def row_terms(of: Measure, confusion: Confusion, classes: Classes) -> tuple[Floats, Mask]:
+    """Each cell's term, and whether that only stands in for want of any label or prediction."""
+    size = len(confusion.cells)
+    if of.average is None and of.metric is not hamming_loss:
+        return confusion.is_right.astype(float), np.zeros(size, bool)
+    # As `leave_out` bars a class from averages, and from nothing else.
+    counted = classes.included if of.average else np.ones(len(classes), bool)
+    actual, predicted, is_hit = confusion.decisions
+    own = counted[actual.code]
+    row = ClassCounts(
+        sum_by(np.asarray(actual.cell), own & is_hit, size),
+        sum_by(np.asarray(actual.cell), own, size),
+        sum_by(np.asarray(predicted.cell), counted[predicted.code], size),
+        np.full(size, float(counted.sum())),
+    )
+    if not isinstance(of.metric, PerClass):
+        return (row.fp + row.fn) / row.total, np.zeros(size, bool)
+    values, is_right = (
+        of.metric.formula(row).value,
+        (row.fp + row.fn == 0) & ~confusion.is_unanswered,
+    )
+    is_undefined = np.isnan(values)
+    terms = np.where(is_undefined, is_right == (of.metric.better == "higher"), values)
+    return terms, is_undefined & is_right & (row.support == 0)

@@ -1,0 +1,208 @@
+"""For several labels a row: a threshold for each class, and answers that are cross-fitted."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from classwise._common.arrays import Floats, Ints, Mask
+from classwise._common.errors import InputError, option
+from classwise._common.words import quoted
+from classwise._inputs.label_sets import SetReading, thresholds_for
+from classwise._inputs.options import Options
+from classwise._metrics.catalogue import measure
+from classwise._metrics.label_kinds import PerClass
+from classwise._metrics.label_sets import hamming_loss
+from classwise._metrics.label_values import averaged_metric
+from classwise._tally.counts.confusion import ClassCounts
+from classwise._tally.labels.classes import Classes
+from classwise._tally.labels.sets import LabelSets
+from classwise._tally.pairs.matching import Recoding
+from classwise._tally.pairs.paired import Paired
+from classwise._tally.predictions import Predictions
+from classwise._tally.rows.coded import Pair, Rows, stacked
+from classwise._tally.rows.source import Held
+from classwise._tally.summaries.ranks import run_starts, scores_of
+from classwise._tuning.folds import FOLDS, Folds
+from classwise._tuning.goal import DECIMALS, Aim, Goal, Request
+from classwise._tuning.rule import DecisionRule
+
+# A micro average ties the classes together, so they are fitted in turn, a few times over.
+_SWEEPS = 3
+
+
+@dataclass(frozen=True)
+class _Column:
+    """One class's rows, by falling score."""
+
+    scores: Floats
+    order: Ints
+    is_own: Mask
+
+    def cuts(self, mass: Floats) -> tuple[Floats, ClassCounts]:
+        """The distinct scores of the rows that have weight, and the counts from none of those
+        being flagged to all."""
+        (kept,) = mass[self.order].nonzero()
+        scores, weight = self.scores[kept], mass[self.order[kept]]
+        ends = np.append(run_starts(scores), len(scores))
+        flagged, found = (
+            np.append(0, x.cumsum())[ends] for x in (weight, weight * self.is_own[kept])
+        )
+        return scores[ends[:-1]], ClassCounts(
+            found, np.full(len(ends), found[-1]), flagged, flagged[-1]
+        )
+
+
+class Thresholds:
+    def __init__(self, predictions: Predictions, request: Request, options: Options) -> None:
+        for name in ("costs", "answered_accuracy", "calibrate", "guarantee"):
+            if getattr(request, name) is not None and getattr(request, name) is not False:
+                raise InputError(
+                    f"{option(name)} is for one label a row, and these are multi-label."
+                )
+        reader, scoring = predictions.rows_for("Tuning"), predictions.scoring
+        if scoring is None or reader.is_remote:
+            raise InputError(
+                "Tuning thresholds needs a score for each class, in arrays or a local table. Name "
+                f"the columns with {option('scores')}."
+            )
+        self._predictions, self._scoring, self._seed = predictions, scoring, options.seed
+        self.goal = _goal(request, predictions.classes, scoring.classes)
+        self._classes = Classes(tuple(predictions.classes.labels[x] for x in scoring.classes))
+        reading = predictions.input.origin.sets
+        assert reading is not None
+        self._today = reading.thresholds or thresholds_for(self._classes.labels, options)
+        self._rows = stacked([piece.rows.kept() for piece in reader.pieces()])
+
+    @cached_property
+    def rule(self) -> DecisionRule:
+        fitted = self._fitted(self._columns(self._rows), _mass(self._rows))
+        return DecisionRule(self._classes, score_kind=self._scoring.kind, thresholds=fitted)
+
+    def on_these_rows(self) -> Paired:
+        assert self.rule.thresholds is not None
+        return self._against_today(self._rows, np.array([self.rule.thresholds]))
+
+    def cross_fitted(self) -> Paired:
+        """Each row is answered by thresholds that were fitted without it, or its cluster."""
+        cluster, of_unit = self._rows.design.get("cluster"), None
+        if cluster is not None:
+            count = int(cluster.max()) + 1
+            of_unit = "cluster", np.random.default_rng(self._seed).permutation(count) % FOLDS
+        rows, fold = Folds(self._seed, of_unit).split(self._rows)
+        if (fold == fold[0]).all():
+            raise InputError("There is only one row or cluster, so none is left to test a rule on.")
+        columns, mass = self._columns(rows), _mass(rows)
+        fitted = [self._fitted(columns, mass * (fold != number)) for number in range(FOLDS)]
+        return self._against_today(rows, np.array(fitted)[fold])
+
+    def _columns(self, rows: Rows) -> dict[int, _Column]:
+        assert self._scoring.sets is not None
+        marks, columns = self._scoring.sets.marks(rows.actual, self._scoring.classes), {}
+        for at in self.goal.movable(self._scoring.classes):
+            scores = scores_of(rows).values[:, at]
+            order = np.argsort(-scores, kind="stable")
+            columns[at] = _Column(scores[order], order, marks[order, at])
+        return columns
+
+    def _fitted(self, columns: dict[int, _Column], mass: Floats) -> tuple[float, ...]:
+        thresholds, cuts = list(self._today), {at: x.cuts(mass) for at, x in columns.items()}
+        today = {at: int((cuts[at][0] >= thresholds[at]).sum()) for at in cuts}
+        chosen, highest = dict(today), self.goal.maximize
+        is_micro = highest is not None and measure(highest.metric).average == "micro"
+        for _ in range(_SWEEPS if is_micro else 1):
+            for at, (_, counts) in cuts.items():
+                code = self._scoring.classes[at]
+                # A class without rows here shows nothing of where to cut.
+                if counts.support[0] > 0:
+                    pooled = _pooled(cuts, chosen, at) if is_micro else counts
+                    chosen[at] = self._best(code, counts, pooled, today[at])
+        for at, flagged in chosen.items():
+            thresholds[at] = (
+                thresholds[at] if flagged == today[at] else _between(cuts[at][0], flagged)
+            )
+        return tuple(thresholds)
+
+    def _best(self, code: int, counts: ClassCounts, pooled: ClassCounts, today: int) -> int:
+        """Targets come first, then the figure to maximize, or else the fewest mistakes."""
+        shortfall = np.zeros(len(counts.tp))
+        for aim in self.goal.about(code).targets:
+            shortfall += np.maximum((aim.target or 0) - np.nan_to_num(_value(aim, counts)), 0)
+        highest, merit = self.goal.maximize, -(counts.fp + counts.fn) / counts.total
+        if (
+            highest is not None
+            and highest.code in (None, code)
+            and highest.metric != hamming_loss.name
+        ):
+            sign = 1 if measure(highest.metric).metric.better == "higher" else -1
+            merit = np.nan_to_num(sign * _value(highest, pooled), nan=-2)
+        elif highest is None and shortfall[today] < 10**-DECIMALS:
+            return today
+        distance = np.abs(np.arange(len(merit)) - today)
+        return int(np.lexsort((distance, -merit.round(DECIMALS), shortfall.round(DECIMALS)))[0])
+
+    def _against_today(self, rows: Rows, thresholds: Floats) -> Paired:
+        predictions, old = self._predictions, self._predictions.classes
+        assert old.sets is not None
+        reading = SetReading(score_classes=self._classes.labels, thresholds=thresholds)  # type: ignore[arg-type]
+        answers = reading.cut(scores_of(rows).values)
+        code = {each: at for at, each in enumerate(old.sets.members)}
+        table = np.array([code.setdefault(x, len(code)) for x in answers.values[:-1]])  # type: ignore[arg-type]
+        classes = replace(old, sets=LabelSets(tuple(code), old.labels))
+        before = Recoding.of(old, classes)(rows)
+        is_blank = (before.predicted == classes.no_answer) & (not predictions.input.has_predictions)
+        after = replace(
+            before, predicted=np.where(is_blank, before.predicted, table[answers.codes])
+        )
+        return Paired.of(Held(Pair(before, after).itself), predictions, predictions, classes)
+
+
+def _goal(request: Request, classes: Classes, scored: tuple[int, ...]) -> Goal:
+    aims = [Aim(name, classes.code(label), target) for name, label, target in request.targets]
+    highest = None
+    if request.maximize is not None:
+        of, label = request.maximize
+        if of.average == "samples" or not (
+            isinstance(of.metric, PerClass) or of.metric is hamming_loss
+        ):
+            raise InputError(
+                f"A threshold for each class cannot be fitted for {of.name}. Maximize a class's "
+                "metric or an average of it, such as macro_f1 or micro_f1."
+            )
+        highest = Aim(of.name, None if label is None else classes.code(label))
+    goal = Goal(tuple(aims), highest)
+    for aim in goal.aims:
+        if aim.code is not None and aim.code not in scored:
+            raise InputError(f"Class {quoted(classes.names[aim.code])} has no score to cut.")
+    return goal
+
+
+def _value(aim: Aim, counts: ClassCounts) -> Floats:
+    return averaged_metric(measure(aim.metric)).formula(counts).value
+
+
+def _pooled(
+    cuts: dict[int, tuple[Floats, ClassCounts]], chosen: dict[int, int], at: int
+) -> ClassCounts:
+    """Over all classes, for each cut of one of them."""
+    own, others = cuts[at][1], [(cuts[x][1], chosen[x]) for x in cuts if x != at]
+    tp, support, predicted = (
+        getattr(own, name) + sum(getattr(counts, name)[cut] for counts, cut in others)
+        for name in ("tp", "support", "predicted")
+    )
+    return ClassCounts(tp, support, predicted, own.total * len(cuts))
+
+
+def _between(scores: Floats, flagged: int) -> float:
+    """A number of few digits that flags so many of some falling scores."""
+    finite = scores.clip(-1e30, 1e30)
+    if flagged == len(scores):
+        return float(finite[-1])
+    low = finite[flagged]
+    high = finite[flagged - 1] if flagged else np.nextafter(low + abs(low) / 100, np.inf)
+    rounded = (float(f"{(float(low) + float(high)) / 2:.{digits}g}") for digits in range(2, 18))
+    return next((x for x in rounded if low < scores.dtype.type(x) <= high), float(high))
+
+
+def _mass(rows: Rows) -> Floats:
+    return np.ones(len(rows)) if rows.weights.mass is None else rows.weights.mass
