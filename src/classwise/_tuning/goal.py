@@ -230,6 +230,8 @@ def _maximized(name: Any) -> tuple[Measure, str | None]:
         problem = "comes from the scores, which a rule leaves as they are"
     elif metric.better == "lower":
         problem = "is better when it is lower"
+    elif metric.name == "subset_accuracy":
+        problem = "ties the classes together, so no threshold can be fitted for each"
     elif metric.also_by_class:
         problem = f"comes from abstaining: see {option('answered_accuracy')}"
     elif not isinstance(metric, OfCounts):

@@ -12,7 +12,6 @@ from classwise._inputs.label_sets import SetReading, thresholds_for
 from classwise._inputs.options import Options
 from classwise._metrics.catalogue import measure
 from classwise._metrics.label_kinds import PerClass
-from classwise._metrics.label_sets import hamming_loss
 from classwise._metrics.label_values import averaged_metric
 from classwise._tally.counts.confusion import ClassCounts
 from classwise._tally.labels.classes import Classes
@@ -129,13 +128,8 @@ class Thresholds:
         for aim in self.goal.about(code).targets:
             shortfall += np.maximum((aim.target or 0) - np.nan_to_num(_value(aim, counts)), 0)
         highest, merit = self.goal.maximize, -(counts.fp + counts.fn) / counts.total
-        if (
-            highest is not None
-            and highest.code in (None, code)
-            and highest.metric != hamming_loss.name
-        ):
-            sign = 1 if measure(highest.metric).metric.better == "higher" else -1
-            merit = np.nan_to_num(sign * _value(highest, pooled), nan=-2)
+        if highest is not None and highest.code in (None, code):
+            merit = np.nan_to_num(_value(highest, pooled), nan=-2)
         elif highest is None and shortfall[today] < 10**-DECIMALS:
             return today
         distance = np.abs(np.arange(len(merit)) - today)
@@ -162,9 +156,7 @@ def _goal(request: Request, classes: Classes, scored: tuple[int, ...]) -> Goal:
     highest = None
     if request.maximize is not None:
         of, label = request.maximize
-        if of.average == "samples" or not (
-            isinstance(of.metric, PerClass) or of.metric is hamming_loss
-        ):
+        if of.average == "samples" or not isinstance(of.metric, PerClass):
             raise InputError(
                 f"A threshold for each class cannot be fitted for {of.name}. Maximize a class's "
                 "metric or an average of it, such as macro_f1 or micro_f1."

@@ -10,7 +10,7 @@ from classwise._common.words import quoted, suggestion
 from classwise._inputs.coding import too_many_labels
 from classwise._inputs.label_sets import members_of
 from classwise._inputs.labels import MOST_LABELS, Label, natural_order
-from classwise._inputs.options import Options, ScoreKind
+from classwise._inputs.options import DESIGN_ROLES, Options, ScoreKind
 from classwise._inputs.screening import decided_kind, is_abstention
 from classwise._tally.counts.raw import Counts, RawCounts
 from classwise._tally.labels.classes import Classes
