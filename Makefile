@@ -23,6 +23,7 @@ bench: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks.tuning --trials 0
 	$(BIN)/python -m benchmarks.runs --table cost
 	$(BIN)/python -m benchmarks.slices --trials 0
+	$(BIN)/python -m benchmarks.multilabel --draws 0
 	$(BIN)/python -m benchmarks.memory --cases labels scores --formats csv parquet
 
 package-check:

@@ -14,7 +14,7 @@ from classwise._render.blocks import Display
 from classwise._render.plots import changes, estimates, matrix, ranking, scores, tuning
 from classwise._render.plots.panel import shown
 from classwise._results.comparison import PairComparison
-from classwise._results.confusions import Normalize
+from classwise._results.confusions import Normalize, refuse_sets
 from classwise._results.ranking import Leaderboard
 from classwise._results.report import Report
 from classwise._results.tuning import Tuned
@@ -40,6 +40,7 @@ class EvaluationPlots(metaclass=PrivateConstructor):
         classes: Any = None,
     ) -> Axes:
         """The confusion matrix, in counts or in shares of "actual", "predicted" or "all"."""
+        refuse_sets(self._report.confusion)
         display = display_of(transpose=transpose, normalize=normalize)
         return shown(matrix.matrix(self._report, display, self._codes(classes)), ax)
 

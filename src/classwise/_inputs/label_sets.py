@@ -116,7 +116,8 @@ def marks_of(values: Any, subject: str, place: Callable[[int], str]) -> Array:
     for at in np.flatnonzero(marks > 1)[:1].tolist():
         raise InputError(
             f"{place(int(np.unravel_index(at, shape)[0]))}{subject} holds "
-            f"{quoted(cells[codes[at]])}, but an indicator is 0 or 1. Scores go in {option('scores')}."
+            f"{quoted(cells[codes[at]])}, but an indicator is 0 or 1. "
+            f"Scores go in {option('scores')}."
         )
     return marks.reshape(shape)
 

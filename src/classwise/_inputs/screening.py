@@ -89,7 +89,7 @@ _SCORE_RANGES = {"probability": (0, 1 + SLACK), "log-probability": (-np.inf, SLA
 
 def screen(batch: Batch, options: Options, *, textual: bool) -> tuple[Batch, Screening]:
     traits = [] if options.multilabel else list(_idle_renames(batch, options, textual))
-    if options.threshold is not None and batch.scores is not None:
+    if options.threshold is not None and batch.scores is not None and not options.multilabel:
         traits += ["predictions replaced"] * (batch.pred is not None)
         batch = replace(batch, pred=None, confidence=None)
     batch, abstained = _abstaining(_respelled(batch, options, textual), options, textual)

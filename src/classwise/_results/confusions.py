@@ -56,6 +56,14 @@ def two_by_two(report: Report, code: int) -> Floats:
     return np.array([[c.tp[code], c.fn[code]], [c.fp[code], c.tn[code]]])
 
 
+def refuse_sets(confusion: Confusion) -> None:
+    if type(confusion) is not Confusion:
+        raise InputError(
+            "Rows with several labels have no confusion matrix. Each class has its own, as in "
+            '.of("cat").matrix, and .per_class has all their counts.'
+        )
+
+
 def grid(
     confusion: Confusion,
     actual: Sequence[int] | Ints,
@@ -63,11 +71,7 @@ def grid(
     normalize: Normalize | None = None,
 ) -> Floats:
     """Chosen rows and columns of the matrix. Shares are of whole ones, and NaN in empty ones."""
-    if type(confusion) is not Confusion:
-        raise InputError(
-            "Rows with several labels have no confusion matrix. Each class has its own, as in "
-            '.of("cat").matrix, and .per_class has all their counts.'
-        )
+    refuse_sets(confusion)
     if len(actual) * len(predicted) > MOST_DENSE_CLASSES * (MOST_DENSE_CLASSES + 1):
         raise InputError(
             f"A dense matrix is limited to {MOST_DENSE_CLASSES:,} classes, and there are "

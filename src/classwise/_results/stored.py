@@ -79,7 +79,8 @@ class StoredReport(Report):
         )
         self._values: dict[str, Values] = {}
         self._bounds: dict[str, Bounds] = {}
-        for of, entries in figures:
+        basis = _figures(document | document["basis"]) if "basis" in document else []
+        for of, entries in figures + basis:
             key = of.unaliased.name
             notes = {code: each["note"] for code, each in enumerate(entries) if each["note"]}
             self._values[key] = Values(stored_column(entries, value_key), notes)

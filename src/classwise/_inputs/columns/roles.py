@@ -6,6 +6,7 @@ from typing import Any
 from classwise._common.arrays import Floats
 from classwise._common.errors import InputError, option
 from classwise._common.words import quoted
+from classwise._inputs.coding import multi_label
 from classwise._inputs.columns.encoded_labels import with_plain_labels
 from classwise._inputs.columns.label_sets import set_layout
 from classwise._inputs.columns.lookup import (
@@ -34,7 +35,7 @@ from classwise._inputs.containers import as_numbers
 from classwise._inputs.grouping import Grouping
 from classwise._inputs.layout import Layout
 from classwise._inputs.options import COLUMN_ROLES, DESIGN_ROLES, Options
-from classwise._inputs.tables.base import Table
+from classwise._inputs.tables.base import Table, values_of
 from classwise._inputs.tables.readers import open_table
 
 
@@ -73,6 +74,10 @@ def resolve(source: Any, options: Options) -> tuple[Table, Layout]:
     if layout.pred is None and not layout.scores:
         if not table.remote and not len(preview.head):
             raise InputError(f"{table.name} has no rows.")
+        if preview.is_row(layout.truth):
+            cells = values_of(preview.head[layout.truth])
+            example = max(cells, key=lambda cell: len(str(cell)))
+            raise multi_label(f"{table.name}: column {quoted(layout.truth)}", example)
         raise not_found(predictions, "pred", f"name the score columns with {option('scores')}")
     if layout.truth in (layout.pred, *layout.scores):
         raise InputError(

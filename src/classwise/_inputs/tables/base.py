@@ -4,7 +4,6 @@ import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import reduce
-from types import MappingProxyType
 from typing import Any, Protocol, Self, TypeVar
 
 from classwise._common.errors import InputWarning
@@ -78,9 +77,9 @@ class Table(ABC):
     # Whether its rows were sorted into partitions, and so have lost their order.
     regrouped: bool = False
     # A file's ordered categorical columns, and their categories where those can be read.
-    orders: Mapping[str, Sequence[Any] | None] = MappingProxyType({})
+    orders: Mapping[str, Sequence[Any] | None] = {}
     # Spark ML's columns of class numbers, and the labels that they stand for where it says.
-    indexed_labels: Mapping[str, tuple[str, ...]] = MappingProxyType({})
+    indexed_labels: Mapping[str, tuple[str, ...]] = {}
 
     @abstractmethod
     def frames(self, columns: Sequence[str], numeric: Collection[str] = ()) -> Iterator[Frame]:

@@ -85,7 +85,7 @@ def misreads(model: ModelAnalysis) -> Iterator[Finding]:
         given is None or (isinstance(given, dict) and len(given) < len(reading.thresholds))
     ):
         which = "A class" if given is None else "A class that has no threshold of its own"
-        text = f"{which} is predicted from a probability of 0.5 up. See {option('threshold')}."
+        text = f"{which} is given from a probability of 0.5 up. {option('threshold')} moves that."
         yield Finding("default-threshold", "note", (), text)
     for name in classes.names if model.options.label_separator is None else ():
         parts = re.split(r"\s*([|;,/+])\s*|\s+", name)

@@ -57,8 +57,14 @@ _ABSTAINED: Any = object()
 
 
 def label(raw_counts: RawCounts, options: Options, places: Places) -> Labelling:
-    refuse_bad_rows(raw_counts.screening, options, places)
     counts, origin = raw_counts.counts, places.origin
+    if raw_counts.screening.of("empty") and origin.sets is None:
+        # Among sets of labels an empty cell is no fault, so that is the cause to name.
+        truths = distinct(counts.labels["truth"])
+        refuse_joined_labels(
+            truths, {}, places, is_declared=bool(options.classes or raw_counts.order)
+        )
+    refuse_bad_rows(raw_counts.screening, options, places)
     if not len(counts.cells) and raw_counts.screening.of("unlabelled in"):
         raise InputError(f"{origin.located('truth')} is empty, so no row is labelled yet.")
     if not len(counts.cells):

@@ -1,0 +1,90 @@
+"""Coverage, speed and memory with several labels a row: `python -m benchmarks.multilabel`."""
+
+import argparse
+import resource
+import subprocess
+import sys
+
+import numpy as np
+from scipy import sparse
+
+import classwise as cw
+from benchmarks.timing import best_of
+
+FIGURES = (
+    *("subset_accuracy", "hamming_loss", "micro_f1", "macro_f1", "weighted_f1", "samples_f1"),
+    *("macro_precision", "f1[0]", "recall[7]", "macro_auc", "macro_average_precision"),
+)
+
+
+def drawn(random, rows, classes, signal=1.4):
+    """Labels from 30% of the rows down to 2%. They occur together, and so do the mistakes."""
+    cuts = np.linspace(0.74, 2.9, classes)
+    truth = random.normal(size=(rows, 1)) + random.normal(size=(rows, classes)) > cuts
+    noise = 0.6 * random.normal(size=(rows, 1)) + 0.8 * random.normal(size=truth.shape)
+    return truth, 1 / (1 + np.exp(-(signal * (2 * truth - 1) - 0.4 + noise)))
+
+
+def coverage(draws):
+    random = np.random.default_rng(0)
+    truth, scores = drawn(random, 300_000, 8)
+    whole = cw.evaluate(truth, scores=scores, multilabel=True)
+    true = np.array([whole[name].value for name in FIGURES])
+    for rows in (200, 1000):
+        found = []
+        for _ in range(draws):
+            at = random.integers(len(truth), size=rows)
+            r = cw.evaluate(truth[at], scores=scores[at], multilabel=True)
+            found.append([(r[name].value, r[name].low, r[name].high) for name in FIGURES])
+        value, low, high = np.moveaxis(found, -1, 0)
+        held = ((low <= true) & (true <= high)).sum(axis=0) / (low == low).sum(axis=0)
+        ideal = np.diff(np.nanquantile(value, [0.025, 0.975], axis=0), axis=0)[0]
+        widths = np.nanmedian(high - low, axis=0) / ideal
+        print(f"{rows} rows, {draws} draws: median width {np.median(widths):.2f} of the ideal")
+        for name, share, width in zip(FIGURES, held, widths, strict=True):
+            print(f"  {name:24} covers {share:.3f}, width {width:.2f}")
+
+
+def speed():
+    from sklearn.metrics import classification_report
+
+    truth, scores = drawn(np.random.default_rng(0), 1_000_000, 20, signal=1.8)
+    truth, pred = truth.astype(np.int64), (scores >= 0.5).astype(np.int64)
+    ours, _ = best_of(lambda: cw.evaluate(truth, pred, multilabel=True).to_dict())
+    theirs, _ = best_of(classification_report, truth, pred, zero_division=0)
+    print(f"1M rows x 20 labels: {ours:.2f} s, {theirs / ours:.1f} times as fast as scikit-learn")
+
+
+def memory():
+    rows, classes, random = 100_000, 10_000, np.random.default_rng(0)
+    columns = random.integers(classes, size=5 * rows)
+    answers = np.where(
+        random.random(5 * rows) < 0.8, columns, random.integers(classes, size=5 * rows)
+    )
+    truth, pred = (
+        sparse.csr_array(
+            (np.ones(5 * rows, bool), (np.arange(5 * rows) // 5, each)), (rows, classes)
+        )
+        for each in (columns, answers)
+    )
+    cw.evaluate(truth, pred, multilabel=True).to_dict()
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
+    print(f"100,000 rows x 10,000 labels: {peak} MiB at the peak")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--draws", type=int, default=300)
+    parser.add_argument("--only", choices=["coverage", "speed", "memory"])
+    arguments = parser.parse_args()
+    if arguments.only == "memory":
+        memory()
+    elif arguments.only is None:
+        # In a process of its own, whose peak is all its own.
+        subprocess.run(
+            [sys.executable, "-m", "benchmarks.multilabel", "--only", "memory"], check=True
+        )
+    if arguments.only in (None, "speed"):
+        speed()
+    if arguments.only in (None, "coverage") and arguments.draws:
+        coverage(arguments.draws)
