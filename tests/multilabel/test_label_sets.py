@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from scipy import sparse
 from sklearn import metrics
-from support import near, write
+from support import PUBLIC, near, needs_public_data, write
 
 import classwise as cw
 
@@ -80,6 +80,7 @@ def test_only_a_row_with_nothing_on_either_side_counts_as_one():
 
 FORMS = {
     "lists": sets,
+    "tuples": lambda marks: tuple(map(tuple, sets(marks))),
     "sets": lambda marks: list(map(set, sets(marks))),
     "bars": lambda marks: [" | ".join(each) for each in sets(marks)],
     "commas": lambda marks: pd.Series([",".join(each) or None for each in sets(marks)]),
@@ -128,6 +129,40 @@ def test_a_column_for_each_class_by_pattern_or_beside_its_prediction(command):
         report = command.json("report", *arguments, "--multilabel")
         assert report["classes"] == NAMES
         assert report["overall"]["accuracy"]["value"] == near((TRUTH == PRED).all(axis=1).mean())
+
+
+def test_tables_whose_columns_carry_their_role():
+    truth, pred = (pd.DataFrame(each, columns=NAMES) for each in (TRUTH, PRED))
+    r = evaluate(truth.add_prefix("true_"), pred[NAMES[::-1]].add_prefix("pred_"))
+    assert r["hamming_loss"].value == near((TRUTH != PRED).mean())
+
+
+def test_flags_as_r_writes_them():
+    content = "a_true,b_true,a_pred,b_pred\nTRUE,FALSE,TRUE,FALSE\nFALSE,TRUE,FALSE,FALSE\n"
+    r = cw.evaluate_table(write("flags.csv", content), multilabel=True)
+    assert (r.rows, r["hamming_loss"]) == (2, 1 / 4)
+
+
+def test_numpy_files():
+    for name, values in (("truth", TRUTH), ("pred", PRED), ("scores", SCORES)):
+        np.save(name, values)
+    for name in ("pred.npy", "scores.npy"):
+        r = cw.evaluate_table(name, truth_file="truth.npy", multilabel=True)
+        assert r["hamming_loss"].value == near((TRUTH != PRED).mean())
+
+
+def test_a_trainers_logits():
+    figures = cw.compute_metrics(NAMES, multilabel=True)((np.log(SCORES / (1 - SCORES)), TRUTH))
+    assert figures["f1__cat"] == near(metrics.f1_score(TRUTH[:, 2], PRED[:, 2]))
+
+
+@needs_public_data
+def test_the_published_table_for_electrocardiograms():
+    """Table 2 of Ribeiro and others (2020)."""
+    r = cw.evaluate_table(
+        PUBLIC / "ecg/dnn.csv", truth_file=PUBLIC / "ecg/gold_standard.csv", multilabel=True
+    )
+    assert r.per_class["f1"].to_list() == near([0.897, 0.944, 1, 0.882, 0.870, 0.960], 6e-4)
 
 
 def test_logits_are_cut_at_zero_and_stand_alone():

@@ -69,6 +69,11 @@ def evaluate_cv(
     from sklearn.utils.parallel import Parallel, delayed
 
     settled = array_options(options)
+    if settled.multilabel:
+        raise InputError(
+            f"evaluate_cv is for one label a row. With {option('multilabel', True)}, pass the "
+            f"out-of-fold predictions to evaluate, with {option('fold')}."
+        )
     if not settled.keep_rows:
         raise InputError(f"Folds need their rows, so leave out {option('keep_rows', False)}.")
     tags = estimator.__sklearn_tags__() if hasattr(estimator, "__sklearn_tags__") else None

@@ -51,12 +51,14 @@ def compute_metrics(
     check_keywords("compute_metrics", options, TallyKeywords)
     given: dict[str, Any] = {"score_kind": "logit", **options}
     ignored = given.get("ignore")
-    given["ignore"] = [_PADDING, *([] if ignored is None else as_list(ignored))]
+    if not given.get("multilabel"):
+        given["ignore"] = [_PADDING, *([] if ignored is None else as_list(ignored))]
     if classes is not None:
         renamed = given.get("rename") or {}
         names = {at: renamed.get(name, name) for at, name in _names_by_id(classes).items()}
         distinct = list(dict.fromkeys(names.values()))
-        given |= {"classes": distinct, "rename": names, "score_classes": list(names)}
+        by_id = {} if given.get("multilabel") else {"rename": names, "score_classes": list(names)}
+        given |= {"classes": distinct, **by_id}
     return _Metrics(Tally(**given), causal)
 
 
@@ -77,8 +79,11 @@ class _Metrics:
         for batch in _batches(*prediction[:2]):
             outputs, truth = map(_first_array, batch)
             role = "pred" if _are_ids(outputs, truth) else "scores"
+            if has_sets := tally._state.options.multilabel:
+                role = "scores" if outputs.dtype.kind == "f" else "pred"
             are_tokens = truth.ndim == 2 and outputs.shape[:2] == truth.shape
             are_tokens &= outputs.ndim == (2 if role == "pred" else 3)
+            are_tokens &= not has_sets
             if self.causal:
                 if not are_tokens:
                     raise InputError(

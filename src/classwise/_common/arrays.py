@@ -74,6 +74,18 @@ def sum_by(codes: Ints, amounts: Array, size: int = 0) -> Floats:
     return np.bincount(codes, amounts, size).astype(float, copy=False)
 
 
+def renumbered(codes: Ints) -> tuple[Ints, Ints]:
+    """`np.unique` with the inverse, but with no sort where the codes lie close together."""
+    space = int(codes.max(initial=0)) + 1
+    if space > 16 * len(codes):
+        return np.unique(codes, return_inverse=True)
+    occurs, place = np.zeros(space, bool), np.empty(space, np.intp)
+    occurs[codes] = True
+    (distinct,) = occurs.nonzero()
+    place[distinct] = np.arange(len(distinct))
+    return distinct, place[codes]
+
+
 @cache
 def _pool(_process: int) -> "ThreadPoolExecutor":
     """One for each process, since a forked child has none of its parent's threads.

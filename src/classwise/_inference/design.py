@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from classwise._common.arrays import Floats, Ints, divide, sum_by
+from classwise._common.arrays import Floats, Ints, divide, renumbered, sum_by
 from classwise._inference.proportions import normal_quantile, quantile
 from classwise._inference.strata import Strata
 from classwise._tally.counts.cells import Cells
@@ -23,18 +23,6 @@ from classwise._tally.counts.confusion import DESIGN_KEYS, GIVEN_CLASS, PARTIAL
 def kish_size(weight: Floats, squares: Floats) -> Floats:
     """Kish's (1965) effective size, from the sums of some weights and of their squares."""
     return divide(weight, squares) * weight
-
-
-def renumbered(codes: Ints) -> tuple[Ints, Ints]:
-    """`np.unique` with the inverse, but with no sort where the codes lie close together."""
-    space = int(codes.max(initial=0)) + 1
-    if space > 8 * len(codes):
-        return np.unique(codes, return_inverse=True)
-    occurs, place = np.zeros(space, bool), np.empty(space, np.intp)
-    occurs[codes] = True
-    (distinct,) = occurs.nonzero()
-    place[distinct] = np.arange(len(distinct))
-    return distinct, place[codes]
 
 
 @dataclass(frozen=True)

@@ -243,7 +243,8 @@ def too_many_labels(subject: str, example: object) -> InputError:
     guess = (
         f"They are probably scores, which go in {option('scores')}, or a regression."
         if is_fraction(as_label(example) or "")
-        else "It probably holds ids or free text; name the column of labels instead."
+        else "It probably holds ids or free text. Name the column of labels instead or, if these "
+        "are a model's answers, cut them down to the part that names the class."
     )
     return InputError(
         f"{subject} has more than {MOST_LABELS:,} distinct labels, such as {quoted(example)}. "

@@ -22,8 +22,8 @@ def as_column(value: Any, subject: str) -> Any:
         return (tensor.float() if is_narrow else tensor).numpy()
     if hasattr(value, "toarray"):
         raise InputError(
-            f"{subject} is a sparse matrix, as multi-label data often is. For that, pass "
-            "multilabel=True. Pass .toarray() if it is one-hot or holds scores."
+            f"{subject} is a sparse matrix. Pass .toarray() if it is one-hot or holds scores, or "
+            "multilabel=True if it holds multi-label truth or predictions."
         )
     if isinstance(value, np.ma.MaskedArray):
         return np.where(np.ma.getmaskarray(value), np.array(None), value.data)

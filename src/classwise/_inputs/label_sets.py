@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from classwise._common.arrays import Array, Floats, Ints, code_type
+from classwise._common.arrays import Array, Floats, Ints, code_type, renumbered
 from classwise._common.errors import InputError, option
 from classwise._common.words import counted, listed, quoted, suggestion
-from classwise._inputs.coding import Coded, factorise, from_integers
+from classwise._inputs.coding import Coded, factorise
 from classwise._inputs.containers import is_collection
 from classwise._inputs.labels import Label, as_integer, as_label, by_text, look_up, text_of
 from classwise._inputs.options import Options
@@ -45,6 +45,9 @@ class SetReading:
 
     def coded(self, column: Any, subject: str) -> Coded:
         """From a column of lists, of sets or of text."""
+        if getattr(column, "ndim", 1) == 2:
+            labels = unnamed_classes(column.shape[1], [self.places], subject)
+            return from_marks(marks_of(np.asarray(column), subject, lambda _: ""), labels)
         try:
             codes, cells = factorise(column)
         except TypeError:
@@ -55,8 +58,7 @@ class SetReading:
         items = [self._items(cell, blank) for cell in cells]
         if width := _indicator_width(cells, items, subject):
             rows = [[_mark(x) for x in row] if row else [-1] * width for row in items]
-            labels = self.places if len(self.places) == width else range(width)
-            found = from_marks(np.array(rows), labels)
+            found = from_marks(np.array(rows), unnamed_classes(width, [self.places], subject))
             return Coded(found.codes[codes], found.values, found.order)
         sets: list[Any] = [
             None if x is None else frozenset(map(as_label, x)) - {None} for x in items
@@ -131,8 +133,9 @@ def from_marks(marks: Array, labels: Sequence[Label]) -> Coded:
     else:
         packed = np.zeros((len(marks), 8), np.uint8)
         packed[:, : -(-width // 8)] = np.packbits(is_marked, axis=1, bitorder="little")
-        codes, keys = from_integers(packed.view("<i8")[:, 0])
-        rows, columns = (np.array(keys, np.int64)[:, None] >> np.arange(width) & 1).nonzero()
+        keys, codes = renumbered(packed.view("<i8")[:, 0])
+        bits = np.unpackbits(keys.astype("<i8").view(np.uint8).reshape(-1, 8), 1, width, "little")
+        rows, columns = bits.nonzero()
         sets = _sets(rows.searchsorted(np.arange(len(keys) + 1)), columns, labels)
         found = Coded(codes, sets, tuple(labels))
     codes = found.codes.astype(code_type(len(found.values) + 1))

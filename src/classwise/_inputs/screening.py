@@ -103,7 +103,7 @@ def screen(batch: Batch, options: Options, *, textual: bool) -> tuple[Batch, Scr
         sieve.drop("ignored", "truth", np.logical_or.reduce(matched))
     if (mass := batch.weights.mass) is not None:
         sieve.drop("zero weight", "weight", mass == 0)
-    gaps = _gaps(batch)
+    gaps = _gaps(batch, has_sets=options.multilabel)
     unlabelled = gaps.pop("truth") if "strata" in batch.design else None
     for role, where in gaps.items():
         if where is not None and abstained is not None and role in ("pred", "confidence"):
@@ -225,7 +225,7 @@ def _idle_renames(batch: Batch, options: Options, textual: bool) -> Iterator[str
             yield name
 
 
-def _gaps(batch: Batch) -> dict[str, Mask | None]:
+def _gaps(batch: Batch, *, has_sets: bool) -> dict[str, Mask | None]:
     gaps: dict[str, Mask | None] = {}
     for role, coded in (("truth", batch.truth), *batch.design.items(), ("pred", batch.pred)):
         if coded is not None:
@@ -233,6 +233,10 @@ def _gaps(batch: Batch) -> dict[str, Mask | None]:
     for role, numbers in (("scores", batch.scores), ("confidence", batch.confidence)):
         if numbers is not None and np.isnan(numbers.min(initial=0)):
             gaps[role] = np.isnan(numbers)
+            pred = gaps.get("pred")
+            if role == "scores" and has_sets and np.array_equal(pred, by_row(gaps[role])):  # type: ignore[arg-type]
+                # Those predictions were made from the scores.
+                del gaps["pred"]
     return gaps
 
 

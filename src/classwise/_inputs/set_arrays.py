@@ -1,6 +1,6 @@
 """Multi-label arrays: lists and sets, text, and indicator matrices, dense or sparse."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 from classwise._common.errors import InputError, option
 from classwise._common.words import quoted
 from classwise._inputs.coding import Coded
+from classwise._inputs.columns.names import class_columns
 from classwise._inputs.containers import as_column, column_names, is_collection, shape_of
 from classwise._inputs.label_sets import (
     SetReading,
@@ -31,6 +32,9 @@ from classwise._inputs.tables.base import HEAD_ROWS, rows_of, values_of
 def set_columns(given: Mapping[str, Any]) -> dict[str, Any]:
     """The truth and any predictions. Unlike other arguments, a list of lists stays one."""
     found = {role: given[role] for role in ("truth", "pred") if given.get(role) is not None}
+    found |= {
+        role: list(each) for role, each in found.items() if isinstance(each, tuple | Iterator)
+    }
     return {
         role: each if hasattr(each, "tocsr") or isinstance(each, list) else as_column(each, role)
         for role, each in found.items()
@@ -42,11 +46,11 @@ def coded_sets(
 ) -> tuple[dict[str, Coded], SetReading]:
     """`width` is the number of scores."""
     names = {
-        role: class_names(column_names(each), textual=False) if shape_of(each)[1:] else ()
+        role: _bare(column_names(each), role) if shape_of(each)[1:] else ()
         for role, each in columns.items()
     }
     stated = [names["truth"], options.classes, options.score_classes, names.get("pred", ())]
-    stated.append(class_names(score_names, textual=False))
+    stated.append(score_labels := _bare(score_names, "scores"))
     texts = (
         values_of(rows_of(x, slice(50 * HEAD_ROWS)))
         for x in columns.values()
@@ -64,13 +68,19 @@ def coded_sets(
     if not width:
         return coded, reading
     labels = truth.order or options.classes or tuple(members_of(truth.values))
-    known = [options.score_classes, _named(score_names, labels), truth.order, options.classes]
+    known = [options.score_classes, _named(score_labels, labels), truth.order, options.classes]
     if not any(known) and any(as_integer(each) is None for each in labels):
         raise InputError(f"Say which class each score belongs to, with {option('score_classes')}.")
     classes = unnamed_classes(width, known, "scores")
     is_cut = "pred" not in coded or options.threshold is not None
     thresholds = thresholds_for(classes, options) if is_cut else ()
     return coded, replace(reading, score_classes=classes, thresholds=thresholds)
+
+
+def _bare(names: Sequence[str], role: str) -> tuple[Label, ...]:
+    """Without a word such as `true_` that they all have."""
+    found = class_columns(names, role)
+    return class_names([*found.values()] if len(found) == len(names) else names, textual=False)
 
 
 def _named(names: Sequence[Label], labels: Sequence[Label]) -> tuple[Label, ...]:

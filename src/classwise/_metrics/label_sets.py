@@ -10,6 +10,7 @@ from classwise._metrics.label_kinds import PerClass
 from classwise._metrics.registry import Measure, Metric
 from classwise._metrics.score_kinds import Ranked
 from classwise._tally.counts.confusion import ClassCounts, Confusion
+from classwise._tally.counts.set_confusion import SetConfusion
 from classwise._tally.labels.classes import Classes
 
 
@@ -62,16 +63,17 @@ def row_terms(of: Measure, confusion: Confusion, classes: Classes) -> tuple[Floa
     size = len(confusion.cells)
     if of.average is None and of.metric is not hamming_loss:
         return confusion.is_right.astype(float), np.zeros(size, bool)
-    # As `leave_out` bars a class from averages, and from nothing else.
-    counted = classes.included if of.average else np.ones(len(classes), bool)
-    actual, predicted, is_hit = confusion.decisions
-    own = counted[actual.code]
-    row = ClassCounts(
-        sum_by(np.asarray(actual.cell), own & is_hit, size),
-        sum_by(np.asarray(actual.cell), own, size),
-        sum_by(np.asarray(predicted.cell), counted[predicted.code], size),
-        np.full(size, float(counted.sum())),
-    )
+    assert isinstance(confusion, SetConfusion)
+    row = confusion.by_cell
+    # `leave_out` bars a class from averages, and from nothing else.
+    if of.average and not (counted := classes.included).all():
+        actual, predicted, is_hit = confusion.decisions
+        row = ClassCounts(
+            sum_by(np.asarray(actual.cell), counted[actual.code] & is_hit, size),
+            sum_by(np.asarray(actual.cell), counted[actual.code], size),
+            sum_by(np.asarray(predicted.cell), counted[predicted.code], size),
+            float(counted.sum()),
+        )
     if not isinstance(of.metric, PerClass):
         return (row.fp + row.fn) / row.total, np.zeros(size, bool)
     values, is_right = (

@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from classwise._common.arrays import Mask, code_type, divide, sum_by
+from classwise._common.arrays import Mask, code_type, divide, renumbered, sum_by
 from classwise._common.errors import InputError, option
 from classwise._common.words import counted, listed, quoted
-from classwise._inference.design import renumbered
 from classwise._inference.labels.influence import influence
 from classwise._inference.labels.single import LabelAnalysis
 from classwise._inference.slices import FEWEST_ROWS, Residuals, SliceSearch

@@ -10,8 +10,8 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from classwise._common.arrays import Floats, Ints, Mask, divide, sum_by
-from classwise._inference.design import Domains, SamplingDesign, Units, renumbered
+from classwise._common.arrays import Floats, Ints, Mask, divide, renumbered, sum_by
+from classwise._inference.design import Domains, SamplingDesign, Units
 from classwise._metrics.label_kinds import PerClass, outcomes
 from classwise._metrics.per_class import recall
 from classwise._tally.counts.cells import Cells

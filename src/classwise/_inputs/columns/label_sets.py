@@ -1,7 +1,6 @@
 """Which columns hold a table's sets of labels: one column of them, or a column for each class."""
 
 import re
-from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -17,7 +16,7 @@ from classwise._inputs.columns.lookup import (
     matching,
     not_found,
 )
-from classwise._inputs.columns.names import PRED, SCORES, TRUTH, as_written, name_key
+from classwise._inputs.columns.names import PRED, SCORES, TRUTH, class_columns, name_key
 from classwise._inputs.columns.preview import Preview
 from classwise._inputs.containers import as_numbers
 from classwise._inputs.label_sets import (
@@ -36,16 +35,10 @@ from classwise._inputs.score_names import named_classes
 from classwise._inputs.tables.base import Table, values_of
 
 _TAGS = frozenset({"tags", "truetags", "goldtags", "categories", "topics"})
-_WORDS = {
-    "truth": frozenset({"is", "has"}).union(*TRUTH),
-    "pred": frozenset().union(*PRED),
-    "scores": frozenset({"p"}).union(*SCORES),
-}
-_JOINT = re.compile(r"[_.:=\-\[ ]+")
 _FLAGS = {"0", "1", "true", "false", ""}
 
 # The class that each of some columns stands for. It is None for one column that holds them all.
-Family = dict[str, str | None]
+Family = Mapping[str, str | None]
 
 
 def set_layout(
@@ -67,9 +60,7 @@ def set_layout(
     )
     if not scores and not options.pred and any(map(preview.has_fractions, pred)):
         pred, scores = {}, pred
-    scores = (
-        scores or _family(free, _WORDS["scores"]) or _one(table, "scores", SCORES, free, preview)
-    )
+    scores = scores or class_columns(free, "scores") or _one(table, "scores", SCORES, free, preview)
     if not pred and not scores:
         raise not_found(table, "pred", f"name the score columns with {option('scores')}")
     indicators = {
@@ -110,17 +101,17 @@ def _truth(table: Table, preview: Preview, truths: Mapping[str, str], options: O
     own = {name: name for name in preview.free} if not truths else {x: y for y, x in truths.items()}
     names = list(own)
     if options.truth is not None and truths:
-        found = dict.fromkeys(x for x in names if name_key(x) == name_key(options.truth))
+        found: Family = dict.fromkeys(x for x in names if name_key(x) == name_key(options.truth))
         found = found or _fitting(table, "truth", options.truth, names)
     else:
         found = _named(table, "truth", options.truth, names)
-    found = found or _one(table, "truth", (*TRUTH, _TAGS), names) or _family(names, _WORDS["truth"])
+    found = found or _one(table, "truth", (*TRUTH, _TAGS), names) or class_columns(names, "truth")
     if not found and truths:
         flags = [x for x in names if _are_flags(values_of(preview.head[own[x]]))]
         found = {x: x for x in flags} if len(flags) > 1 else dict.fromkeys(names[: len(names) == 1])
     elif not found:
         # Such as `toxic` beside `toxic_pred`.
-        outputs = _family(names, _WORDS["pred"]) or _family(names, _WORDS["scores"])
+        outputs = class_columns(names, "pred") or class_columns(names, "scores")
         found = {x: x for x in names if x in outputs.values()}
     if not found:
         raise not_found(
@@ -138,9 +129,9 @@ def _output(
         frozenset(f"pred{x}" for x in ("tags", "ictedtags")),
         *(*TRUTH, _TAGS) * is_apart,
     )
-    found = _one(table, "pred", tiers, free) or _family(free, _WORDS["pred"])
+    found = _one(table, "pred", tiers, free) or class_columns(free, "pred")
     known = {each.casefold() for each in classes}
-    if found or not is_apart or _family(free, _WORDS["scores"]):
+    if found or not is_apart or class_columns(free, "scores"):
         return found
     if len(free) == 1:
         return {free[0]: None}
@@ -150,8 +141,8 @@ def _output(
     chosen = [x for x in free if x.casefold() in known or (x in alike and is_related)]
     # Beside all the classes, another column of 0 and 1 describes the rows.
     is_whole = known and known <= {x.casefold() for x in free}
-    return {x: x for x in chosen if not is_whole or x.casefold() in known} or _family(
-        free, _WORDS["truth"]
+    return {x: x for x in chosen if not is_whole or x.casefold() in known} or class_columns(
+        free, "truth"
     )
 
 
@@ -179,23 +170,6 @@ def _one(
 ) -> Family:
     name = inferred(table, role, tiers, free)
     return {} if name is None or (lists and not lists.is_list(name)) else {name: None}
-
-
-def _family(names: Sequence[str], words: Collection[str]) -> Family:
-    """The most columns that are one of the words and a class, as `true_red` and `red_true` are."""
-    families: dict[tuple[str, bool], Family] = defaultdict(dict)
-    for name in names:
-        text = as_written(name)
-        cuts = [
-            (text[: x.start()], text[x.end() :].removesuffix("]")) for x in _JOINT.finditer(text)
-        ]
-        # The longest word wins: `pred_proba_red` is the score of red.
-        ways = [(a, b, True) for a, b in reversed(cuts)] + [(b, a, False) for a, b in cuts]
-        every = (x for x in ways if x[1] and any(name_key(x[0]) in own for own in _WORDS.values()))
-        if (way := next(every, None)) and name_key(way[0]) in words:
-            families[name_key(way[0]), way[2]][name] = way[1]
-    largest = max(families.values(), key=len, default={})
-    return largest if len(largest) > 1 else {}
 
 
 def _labels(own: Family, table: Table, classes: Sequence[str], options: Options) -> Sequence[Label]:
@@ -231,7 +205,7 @@ def _score_classes(
         width = as_numbers(rows, f"column {quoted(first)}").shape[-1]
     else:
         width = len(scores)
-        family = scores if None not in scores.values() else _family(list(scores), _WORDS["scores"])
+        family = scores if None not in scores.values() else class_columns(list(scores), "scores")
         found = [x for x in family.values() if x] if len(family) == width else None
         found = found or named_classes(list(scores), [*map(text_of, labels)]) or list(scores)
         named = class_names(found, textual=table.textual) if table.named else ()

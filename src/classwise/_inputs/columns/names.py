@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 _POSITION = re.compile(r" ?\(column [0-9]+\)$")
@@ -79,6 +79,12 @@ ROW_IDS = _keys(
     "qid image_id utterance_id utt_id record_id"
 )
 
+_WORDS = {
+    "truth": frozenset({"is", "has"}).union(*TRUTH),
+    "pred": frozenset().union(*PRED),
+    "scores": frozenset({"p"}).union(*SCORES),
+}
+_JOINT = re.compile(r"[_.:=\-\[ ]+")
 RECOGNISED = frozenset({ID}).union(*TRUTH, *PRED, CONFIDENCE, *SCORES)
 
 
@@ -87,3 +93,20 @@ def prediction_names(truth: str) -> frozenset[str]:
     stem = _ACTUAL_AFFIX.sub("", name_key(truth), count=1)
     words = _PREDICTED.split() if stem else []
     return frozenset(name for word in words for name in (word + stem, stem + word))
+
+
+def class_columns(names: Sequence[str], role: str) -> dict[str, str]:
+    """The most columns that are a role's word and a class, as `true_red` is, with their classes."""
+    families: dict[tuple[str, bool], dict[str, str]] = defaultdict(dict)
+    for name in names:
+        text = as_written(name)
+        cuts = [
+            (text[: x.start()], text[x.end() :].removesuffix("]")) for x in _JOINT.finditer(text)
+        ]
+        # The longest word wins: `pred_proba_red` is the score of red.
+        ways = [(a, b, True) for a, b in reversed(cuts)] + [(b, a, False) for a, b in cuts]
+        every = (x for x in ways if x[1] and any(name_key(x[0]) in own for own in _WORDS.values()))
+        if (way := next(every, None)) and name_key(way[0]) in _WORDS[role]:
+            families[name_key(way[0]), way[2]][name] = way[1]
+    largest = max(families.values(), key=len, default={})
+    return largest if len(largest) > 1 else {}

@@ -115,6 +115,9 @@ def _known_names(sample: Sequence[Row], index: int, given: set[str]) -> int:
         # A class may be called "target" or "true" too, but then it recurs in its column.
         others = [other for other in sample if len(other) == len(row) and other is not row]
         found = [at for at in found if all(other[at] != row[at] for other in others)]
+        # Beside FALSE, or on its own, TRUE is a flag however rare it is.
+        is_flags = "false" in keys or all(x == "true" or x.isdecimal() for x in keys)
+        found = [at for at in found if not (is_flags and name_key(row[at]) == "true")]
         # An id may be a lone "y".
         found = found if len(found) > 1 else [at for at in found if len(row[at]) > 1]
     return len(found)

@@ -44,7 +44,7 @@ def _answers_in_text(model: ModelAnalysis) -> Iterator[Finding]:
     renamed = ((x, classes.find(to)) for x, to in {**options.rename, **options.rename_pred}.items())
     names = [(classes.labels[code], code) for code in real]
     names += [(name, code) for name, code in renamed if code is not None and code in real]
-    names += [] if options.abstain is None else [(options.abstain, len(classes))]
+    names += ((x, len(classes)) for x in (*options.ignore, options.abstain) if x is not None)
     extractor = Extractor(names)
     strays = ((x, classes.labels[x]) for x in set(range(len(classes))).difference(real))
     read = {code: extractor.read(label) for code, label in strays if isinstance(label, str)}

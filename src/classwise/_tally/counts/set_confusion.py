@@ -43,6 +43,15 @@ class SetConfusion(Confusion):
         )
 
     @cached_property
+    def by_cell(self) -> ClassCounts:
+        """For one row of each cell, its totals over all the classes."""
+        (cell, _), _, is_hit = self.decisions
+        hits = np.bincount(np.asarray(cell)[is_hit], minlength=len(self.cells))
+        found = (hits, self.sets.sizes[self.actual], self.sets.sizes[self.predicted])
+        tp, support, predicted = (each.astype(float) for each in found)
+        return ClassCounts(tp, support, predicted, float(self.size))
+
+    @cached_property
     def matrix_cells(self) -> Cells:
         """A class's hits on the diagonal. Elsewhere, rows that miss one and are given another."""
         (actual, predicted, is_hit), size = self.decisions, len(self.cells)

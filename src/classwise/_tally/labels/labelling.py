@@ -197,6 +197,8 @@ def _extracted(
         (x, names.renamed(x, predicted=True)) for x in (*options.rename_pred, *options.rename)
     )
     known = [*((x, x) for x in classes), *(each for each in renamed if each[1] in classes)]
+    # No row belongs to these any more, but an answer may still name them.
+    known += ((x, x) for x in names.ignored)
     known += [] if options.abstain is None else [(options.abstain, _ABSTAINED)]
     extractor = Extractor(known, options.extract_pattern)
     return {x: extractor.read(str(x)) for x, label in answers.items() if label not in classes}
