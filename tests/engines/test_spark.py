@@ -64,6 +64,13 @@ def spread(spark):
 class TestSpark(Contract):
     table_class = "classwise._engines.spark.SparkTable"
 
+    def test_several_labels_a_row(self, spark):
+        rows = [(["red", "blue"], ["red"], 20), (["blue"], ["blue", "green"], 70), ([], [], 30)]
+        table = spark.createDataFrame(rows, "y_true array<string>, y_pred array<string>, age int")
+        found = cw.evaluate_table(table, multilabel=True, by="age", bins=[65])
+        assert found["micro_f1"].value == pytest.approx(2 / 3)
+        assert found.groups["under 65"]["subset_accuracy"] == 1 / 2
+
     def test_the_vectors_of_spark_ml(self, spark):
         from pyspark.ml.linalg import Vectors
 

@@ -12,6 +12,8 @@ from support import PUBLIC, near, needs_public_data, write
 
 import classwise as cw
 
+pytestmark = pytest.mark.usefixtures("workspace")
+
 NAMES = ["ant", "bee", "cat", "dog", "eel"]
 
 

@@ -7,7 +7,7 @@ from math import prod
 import numpy as np
 
 from classwise._common.arrays import Array
-from classwise._common.errors import InputError
+from classwise._common.errors import InputError, option
 from classwise._inputs.tables.base import LazyColumn, Table
 from classwise._inputs.tables.npy import MemoryMapped
 
@@ -77,8 +77,8 @@ def _are_masks(ours: Array, theirs: Array, name: str) -> bool:
         return False
     if theirs.min() >= 0 and theirs.max() <= 1:
         raise InputError(
-            f"{name} holds rows of 0 and 1 that are not one-hot. classwise does not evaluate "
-            "multi-label data.\nIf they are masks or sequences, save them with the shape "
+            f"{name} holds rows of 0 and 1 that are not one-hot. For multi-label data, pass "
+            f"{option('multilabel', True)}.\nIf they are masks or sequences, save them with the shape "
             f"{(*theirs.shape, 1)}."
         )
     return True
