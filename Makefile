@@ -1,6 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# The tests start many processes, which should not each compile what they import.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint bench package-check
 
@@ -36,6 +38,7 @@ $(VENV)/.has-base: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
+# Compiling all of PyTorch and Spark ahead would take minutes, and little of it is ever imported.
 $(VENV)/.has-%: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --editable '.[$*]'
+	$(BIN)/pip install --quiet --no-compile --editable '.[$*]'
 	touch $@

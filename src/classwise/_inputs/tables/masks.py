@@ -78,8 +78,8 @@ def _are_masks(ours: Array, theirs: Array, name: str) -> bool:
     if theirs.min() >= 0 and theirs.max() <= 1:
         raise InputError(
             f"{name} holds rows of 0 and 1 that are not one-hot. For multi-label data, pass "
-            f"{option('multilabel', True)}.\nIf they are masks or sequences, save them with the shape "
-            f"{(*theirs.shape, 1)}."
+            f"{option('multilabel', True)}.\nIf they are masks or sequences, save them with the "
+            f"shape {(*theirs.shape, 1)}."
         )
     return True
 
