@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from inference.labelled import MEASURES, NAMES, OF_A_MODEL, analyse, interval, width
+from inference.labelled import NAMES, OF_A_MODEL, analyse, interval, width
 from scipy import stats
 from support import made_up, near
 
@@ -96,5 +96,5 @@ def test_the_variance_of_a_change_is_that_of_the_mean_of_the_rows_changes():
 @pytest.mark.parametrize("design", DESIGNS)
 def test_the_variance_of_a_change_has_no_pseudo_counts(design):
     analysis = analyse(TRUTH, OLD, OLD, **design)
-    for each in MEASURES:
+    for each in map(measure, OF_A_MODEL):
         assert (analysis.bounds(each).variance == 0).all(), each.name

@@ -190,6 +190,12 @@ def test_bad_files(content, message):
         cw.evaluate_table(write("bad.csv", content), multilabel=True)
 
 
+def test_a_lone_list_of_0_and_1_is_not_guessed():
+    with pytest.raises(cw.InputError, match="two labels or an indicator"):
+        cw.evaluate([[0, 1]], [[0]], multilabel=True)
+    assert cw.evaluate([[0, 1]], [[0]], multilabel=True, classes=range(3))["micro_recall"] == 1 / 2
+
+
 def test_bad_arrays():
     with pytest.raises(cw.InputError, match="0 or 1"):
         evaluate(TRUTH * 2, PRED)

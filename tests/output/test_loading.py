@@ -35,7 +35,9 @@ def test_a_saved_result_comes_back_whole(name):
     for loaded in (cw.load("saved.json"), pickle.loads(pickle.dumps(result))):
         assert type(loaded) is type(result)
         assert loaded.to_dict() == result.to_dict()
-        assert loaded.to_text(all=True) == result.to_text(all=True)
+        # A loaded comparison has no rows to list.
+        texts = [x.to_text(all=True).partition("\nTo list them:")[0] for x in (loaded, result)]
+        assert texts[0] == texts[1]
 
 
 def test_a_loaded_report_answers_new_questions_from_its_matrix():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -78,7 +78,8 @@ def comparison_of(
     reports = [each._result for each in everyone]
     numbered = [f"candidate {i}" for i in range(1, len(reports))]
     parts = ["the baseline", *(numbered if len(numbered) > 1 else ["the candidate"])]
-    names = model_names(reports, given, parts)
+    # Programs read these names, and have always found each file's path as it was given.
+    names = model_names(reports, given, parts, file_names=list)
     asked = Options.of({"missing": missing, "metrics": metrics, "level": level})
     check_metrics(asked.metrics, reports[0].classes)
     options = Options(
@@ -149,13 +150,16 @@ def _named(candidates: Sequence[Any]) -> list[tuple[str | None, Any]]:
 
 
 def model_names(
-    reports: Sequence[Report], given: Sequence[str | None], parts: Sequence[str]
+    reports: Sequence[Report],
+    given: Sequence[str | None],
+    parts: Sequence[str],
+    file_names: Callable[[Sequence[str]], list[str]] = shortest_names,
 ) -> list[str]:
     """Their files, names in a file or columns where those tell them apart, else `parts`."""
     files, *others = (
         [report.settings.get(key) or "" for report in reports]
         for key in ("source", "model", "pred")
     )
-    choices = (shortest_names(files), *others)
+    choices = (file_names(files), *others)
     found = next((each for each in choices if all(each) and len(set(each)) == len(each)), parts)
     return [name or default for name, default in zip(given, found, strict=True)]

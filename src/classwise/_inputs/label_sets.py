@@ -56,7 +56,7 @@ class SetReading:
         # In text an empty cell is the empty set. Among lists that is [], and a null is missing.
         blank = None if any(map(is_collection, cells)) else ()
         items = [self._items(cell, blank) for cell in cells]
-        if width := _indicator_width(cells, items, subject):
+        if width := _indicator_width(cells, items, subject, len(self.places)):
             rows = [[_mark(x) for x in row] if row else [-1] * width for row in items]
             found = from_marks(np.array(rows), unnamed_classes(width, [self.places], subject))
             return Coded(found.codes[codes], found.values, found.order)
@@ -251,7 +251,7 @@ def _unescaped(text: str) -> str:
     return read.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
-def _indicator_width(cells: Sequence[Any], items: Sequence[Any], subject: str) -> int:
+def _indicator_width(cells: Sequence[Any], items: Sequence[Any], subject: str, classes: int) -> int:
     """The length of the lists, if they all hold a 0 or a 1 for each class; else 0."""
     rows = [row for cell, row in zip(cells, items, strict=True) if text_of(cell)]
     is_ordered = all(isinstance(row, list | tuple) for row in rows)
@@ -261,4 +261,11 @@ def _indicator_width(cells: Sequence[Any], items: Sequence[Any], subject: str) -
     # A list of labels has no reason to repeat a 0.
     if odd is not None and any(sum(_mark(x) == 0 for x in row) > 1 for row in rows):
         raise InputError(f"{subject} holds {quoted(odd)}, but an indicator is 0 or 1.")
+    if odd is None and all([*map(_mark, row)] == [0, 1] for row in rows) and classes != width:
+        if not classes:
+            raise InputError(
+                f"Each list in {subject} is [0, 1], which may be two labels or an indicator. Name "
+                f"the classes with {option('classes')}, or pass sets or a matrix."
+            )
+        return 0
     return width if odd is None else 0

@@ -36,7 +36,7 @@ from classwise._tuning.costs import MeanCost, cheapest_rule, cost_table, mean_co
 from classwise._tuning.fit import Fit, against_baseline, fit
 from classwise._tuning.goal import DECIMALS, Aim, Goal, Request
 from classwise._tuning.rule import Decide, DecisionRule, plain_rule, usable_scoring
-from classwise._tuning.thresholds import Thresholds
+from classwise._tuning.set_thresholds import SetThresholds
 from classwise._tuning.trade_off import TradeOff, threshold_trade_off, trade_off
 from classwise._tuning.units import EVEN_ODDS, reaches
 
@@ -146,7 +146,7 @@ def tune(report: RowsReport, request: Request, options: Options) -> Tuned:
 
 
 def _with_thresholds(report: RowsReport, request: Request, options: Options) -> Tuned:
-    fitted = Thresholds(report.predictions, request, options)
+    fitted = SetThresholds(report.predictions, request, options)
     comparison = _AgainstBaseline(report, fitted.cross_fitted(), fitted.goal, options)
     here, attained = RowsReport(fitted.on_these_rows().candidate, options), []
     for aim in fitted.goal.aims:

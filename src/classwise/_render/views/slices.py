@@ -36,7 +36,8 @@ class SlicesView(View[Searched]):
         ]
         notes = [
             "expected: what the slice's mix of classes would give. p is corrected for the slices "
-            "tested. The intervals are not, so a slice that was picked as bad may be less so."
+            "tested. The intervals are not, so a slice that was picked as bad may be less so. A "
+            "pair's p also tests it against each of its parts."
         ]
         if hidden := len(found.slices) - len(shown):
             notes.append(f"--all shows {counted(hidden, 'more slice')}.")

@@ -52,7 +52,7 @@ class _Column:
         )
 
 
-class Thresholds:
+class SetThresholds:
     def __init__(self, predictions: Predictions, request: Request, options: Options) -> None:
         for name in ("costs", "answered_accuracy", "calibrate", "guarantee"):
             if getattr(request, name) is not None and getattr(request, name) is not False:
