@@ -172,7 +172,7 @@ def test_logits_are_cut_at_zero_and_stand_alone():
     r = evaluate(scores=logits, score_kind="logit")
     assert r["micro_f1"].value == near(metrics.f1_score(TRUTH, PRED, average="micro"))
     assert r["macro_auc"].value == near(metrics.roc_auc_score(TRUTH, logits))
-    with pytest.raises(cw.InputError, match="score_kind"):
+    with pytest.raises(cw.InputError, match=r"row 1: scores holds.*score_kind"):
         evaluate(scores=logits)
 
 

@@ -164,8 +164,11 @@ def _of_sets(
     kind = options.score_kind or decided_kind(raw_counts.screening)
     is_stated = isinstance(options.threshold, float) or len(options.threshold or ()) == len(scored)
     if reading.thresholds and kind == "raw" and not is_stated:
+        odd = raw_counts.screening.get("not probabilities", "scores")
+        cause = odd and f"{places.of('scores', odd.row, odd.column)} holds {odd.value:g}"
         raise InputError(
-            "The scores are not all between 0 and 1, so nothing says where to cut them. Pass "
+            f"{cause or 'The scores are raw'}, so nothing says where to cut the scores. If they "
+            "should be probabilities, mend that. Else pass "
             f"{option('score_kind', 'logit')} if they are logits, or a {option('threshold')}."
         )
     same = {x: names.merged_case(x) for x in predicted}
