@@ -12,16 +12,13 @@ from classwise._inputs.columns.lookup import not_found
 from classwise._inputs.label_sets import from_marks
 from classwise._inputs.labels import Label
 from classwise._inputs.options import Options, ScoreKind
-from classwise._inputs.score_kind import SLACK, first_misfit
+from classwise._inputs.score_kind import first_misfit
 from classwise._inputs.score_names import named_classes
+from classwise._inputs.screening import SCORE_RANGES
 from classwise._inputs.unlabelled import Unlabelled, with_added
 from classwise._tally.rows.scores import Scores, Scoring
-from classwise._tuning.rule import KIND_NAMES, DecisionRule
+from classwise._tuning.rule import KIND_NAMES, TELLING_ROWS, DecisionRule
 from classwise._tuning.units import reaches
-
-# So many single scores that all lie between 0 and 1 are probabilities.
-_TELLING_ROWS = 30
-_RANGES = {"probability": (0, 1 + SLACK), "log-probability": (-np.inf, SLACK)}
 
 
 class Application:
@@ -157,7 +154,7 @@ class Application:
                 f"{option('missing', 'drop')} to leave them out."
             )
         kind = "probability" if self._pred is not None else self._kind
-        low, high = _RANGES.get(kind, (-np.inf, np.inf))
+        low, high = SCORE_RANGES.get(kind, (-np.inf, np.inf))
         for row, column in np.argwhere((values < low) | (values > high))[:1]:
             problem = f"{place(row, column)} holds {values[row, column]:g}"
             if self._pred is not None or self._options.score_kind:
@@ -165,7 +162,7 @@ class Application:
             raise self._other_kind(problem)
         if self._options.score_kind or self._pred is not None:
             return
-        if kind not in _RANGES:
+        if kind not in SCORE_RANGES:
             self._are_all_probabilities = self._are_all_probabilities and (
                 first_misfit(values, ~is_blank, logarithms=False) is None
             )
@@ -178,9 +175,9 @@ class Application:
 
     def _check_whole(self) -> None:
         """Some rows of logits may look like probabilities, but not all of them."""
-        if self._kind in _RANGES or self._options.score_kind or self._pred is not None:
+        if self._kind in SCORE_RANGES or self._options.score_kind or self._pred is not None:
             return
-        needed = _TELLING_ROWS if self._is_single else 1
+        needed = TELLING_ROWS if self._is_single else 1
         if self._are_all_probabilities and self._total - self._blank >= needed:
             raise self._other_kind(f"{self._table.name}: the scores look like probabilities")
 

@@ -110,15 +110,16 @@ def _inside(
     source: ModelSource, column: str | None, only: Sequence[str], *, may_lack: bool
 ) -> tuple[list[str], list[Model]]:
     """The names of the models that share a source, and those of them that may be wanted."""
+    from classwise._inputs.columns.lookup import given, is_pattern, matching
+
     preds = list(dict.fromkeys(source.preds))
     options = replace(source.options, pred=preds[0] if preds else None)
     whole = Model(source, options)
     # For several labels a row, a pattern names one model's column for each class.
-    has_pattern = any("*" in x or "?" in x for x in preds) and not options.multilabel
+    has_pattern = any(map(is_pattern, preds)) and not options.multilabel
     is_wide = source.is_wide or len(preds) > 1 or has_pattern
     if column is None and not is_wide:
         return [], [whole]
-    from classwise._inputs.columns.lookup import given, matching
     from classwise._inputs.columns.models import ModelColumns
     from classwise._inputs.tables.readers import open_table
     from classwise._inputs.tables.split import split

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from classwise._api.errors import Errors
 from classwise._cli import lists
 from classwise._cli.app import command
-from classwise._cli.run import Run, only_model
+from classwise._cli.run import ModelFile, Run, only_model
 from classwise._common.errors import InputError
 from classwise._common.words import quoted
 from classwise._inputs.options import (
@@ -20,7 +20,6 @@ from classwise._inputs.options import (
 )
 from classwise._metrics.catalogue import figure
 
-_File = Annotated[str, Option(MODEL_FILE, "The predictions; - is standard input.")]
 # Split once the classes are known, since a class's own name is taken whole, commas and all.
 _CLASSES = Value("LABEL", "texts")
 
@@ -28,7 +27,7 @@ _CLASSES = Value("LABEL", "texts")
 @command
 def errors(
     run: Run,
-    file: _File,
+    file: ModelFile,
     where_actual: Annotated[
         Sequence[str], Option(_CLASSES, "Only rows of this class.", essential=True)
     ] = (),
@@ -103,7 +102,7 @@ def _values(where: Sequence[str]) -> dict[str, str]:
 @command
 def slices(
     run: Run,
-    file: _File,
+    file: ModelFile,
     over: Annotated[
         Sequence[str],
         Option(COLUMNS, "The columns to search; else all that have no part.", essential=True),

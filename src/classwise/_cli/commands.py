@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import classwise
 from classwise._cli.app import command
-from classwise._cli.run import Run, only_model
+from classwise._cli.run import ModelFile, Run, only_model
 from classwise._common.errors import InputError
 from classwise._common.files import as_path
 from classwise._common.words import quoted
@@ -24,7 +24,6 @@ from classwise._metrics.catalogue import figure
 from classwise._render.formats import as_json
 from classwise._results.gate import allowed_drops, requirements
 
-_File = Annotated[str, Option(MODEL_FILE, "The predictions; - is standard input.")]
 _TARGETS = Value("CLASS=SHARE", "pairs", in_words="a class and a share, such as cat=0.9")
 _Unpaired = Annotated[
     bool, Option(SWITCH, "The models scored different rows, such as this week's and last week's.")
@@ -35,7 +34,7 @@ _Tolerance = Annotated[float | None, Option(TOLERANCE, "The smallest change that
 @command
 def report(
     run: Run,
-    file: _File,
+    file: ModelFile,
     class_: Annotated[
         str | None,
         Option(Value("LABEL", "one"), "Explain one class against the rest.", essential=True),
@@ -129,7 +128,7 @@ def rank(
 @command
 def check(
     run: Run,
-    file: _File,
+    file: ModelFile,
     require: Annotated[
         Sequence[str],
         Option(
@@ -200,7 +199,7 @@ def check(
 @command
 def tune(
     run: Run,
-    file: _File,
+    file: ModelFile,
     recall: Annotated[
         Mapping[str, str] | None,
         Option(_TARGETS, "Find at least this share of a class. Such as cat=0.9.", essential=True),

@@ -21,6 +21,7 @@ from classwise._inputs.options import (
     COLUMN,
     DETAILING,
     MEASURING,
+    MODEL_FILE,
     NAMES,
     OUTPUT_FILE,
     SWITCH,
@@ -36,6 +37,8 @@ from classwise._results.confusions import Normalize
 
 if TYPE_CHECKING:
     import polars as pl
+
+ModelFile = Annotated[str, Option(MODEL_FILE, "The predictions; - is standard input.")]
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,10 @@ Arrays hold one entry for each class when the measure is per class, and a single
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Protocol
 
 import numpy as np
 
 from classwise._common.arrays import Floats
-from classwise._metrics.registry import Measure
 
 
 @dataclass(frozen=True)
@@ -39,17 +37,6 @@ class Bounds:
         """No interval. The note is dropped where there is no value either."""
         nothing = np.full(len(value), np.nan)
         return cls(nothing, nothing, None if np.isnan(value).all() else note)
-
-
-class Analysis(Protocol):
-    def values(self, measure: Measure) -> Values: ...
-
-    def bounds(self, measure: Measure) -> Bounds: ...
-
-
-class PairedAnalysis(Protocol):
-    def bounds(self, measure: Measure) -> Bounds:
-        """Of the candidate's value less the baseline's."""
 
 
 def change_of(before: Floats, after: Floats) -> Floats:

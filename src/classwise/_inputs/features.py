@@ -23,10 +23,10 @@ from classwise._inputs.grouping import (
 from classwise._inputs.labels import clean_text, text_of
 from classwise._inputs.tables.base import Table
 from classwise._inputs.tables.memory import whole_column
+from classwise._inputs.tables.numbers import BLANKS
 
 _QUANTILES = 4
 _SAMPLE = 20_000
-_BLANKS = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"]
 _DATE = r"^\d{4}-\d\d-\d\d"
 # Numbers under such a name are codes, whose order means nothing.
 _CODES = re.compile(r"(?i:(^|[\W_])(id|code|zip))$|[a-z]Id$")
@@ -86,7 +86,7 @@ def _without_objects(column: pl.Series) -> pl.Series:
 
 
 def _is_blank(text: pl.Series) -> pl.Series:
-    return text.str.strip_chars().str.to_lowercase().is_in(_BLANKS)
+    return text.str.strip_chars().str.to_lowercase().is_in([*BLANKS, "nan"])
 
 
 def _rows_with(column: pl.Series, value: str) -> Mask:

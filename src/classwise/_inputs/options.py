@@ -230,7 +230,6 @@ NAMES = Value("NAMES", "list", lambda name, value: tuple(map(text_of, _labels(na
 ORDERED_LABELS = Value("LIST", "list", _ordered_labels)
 RENAMES = Value("OLD=NEW", "pairs", _renames)
 LABEL = Value("LABEL", "one", _label)
-NUMBER = Value("X", "one", _number)
 SHARE = Value("SHARE", check=_share, type=float)
 TOLERANCE = Value("AMOUNT", check=_tolerance, type=float)
 WHOLE_NUMBER = Value("N", check=_whole_number, type=int)

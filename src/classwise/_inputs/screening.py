@@ -84,7 +84,7 @@ def flagged(batch: Batch, where: Mask, values: Array | None = None) -> FlaggedRo
     )
 
 
-_SCORE_RANGES = {"probability": (0, 1 + SLACK), "log-probability": (-np.inf, SLACK)}
+SCORE_RANGES = {"probability": (0, 1 + SLACK), "log-probability": (-np.inf, SLACK)}
 
 
 def screen(batch: Batch, options: Options, *, textual: bool) -> tuple[Batch, Screening]:
@@ -119,7 +119,7 @@ def screen(batch: Batch, options: Options, *, textual: bool) -> tuple[Batch, Scr
     if weight is not None:
         sieve.drop("out of range", "weight", ~((weight >= 0) & (weight <= HEAVIEST)), weight)
     if batch.confidence is not None:
-        sieve.check_range("confidence", batch.confidence, *_SCORE_RANGES["probability"])
+        sieve.check_range("confidence", batch.confidence, *SCORE_RANGES["probability"])
     if batch.scores is not None:
         sieve.check_scores(batch.scores, options)
         fits = not options.score_kind and ("not probabilities", "scores") not in sieve.found
@@ -280,8 +280,8 @@ class _Sieve:
         self.drop("out of range", role, (values < low) | (values > high), values)
 
     def check_scores(self, scores: Floats, options: Options) -> None:
-        if options.score_kind in _SCORE_RANGES:
-            self.check_range("scores", scores, *_SCORE_RANGES[options.score_kind])
+        if options.score_kind in SCORE_RANGES:
+            self.check_range("scores", scores, *SCORE_RANGES[options.score_kind])
         elif options.score_kind:
             return
         if options.multilabel:

@@ -21,7 +21,7 @@ from classwise._tally.rows.scores import BLOCK, Scores, Scoring
 from classwise._tuning.units import EVEN_ODDS, logits_of, positive_scores, reaches, weight_at
 
 # So many scores that all lie between 0 and 1 are probabilities.
-_TELLING_ROWS = 30
+TELLING_ROWS = 30
 KIND_NAMES = {
     "probability": "probabilities",
     "log-probability": "log-probabilities",
@@ -332,7 +332,7 @@ def _kind(values: Floats, rule: DecisionRule) -> ScoreKind:
         return "raw" if is_outside else rule.score_kind
     # Little in a lone column shows what it is.
     if values.shape[1] == 1 and rule.score_kind != "probability":
-        is_telling = len(values) >= _TELLING_ROWS and rule.score_kind == "raw"
+        is_telling = len(values) >= TELLING_ROWS and rule.score_kind == "raw"
         is_share = is_telling and ((values >= 0) & (values <= 1)).all()
         return "probability" if is_share else rule.score_kind
     if first_misfit(values, None, logarithms=False) is None:

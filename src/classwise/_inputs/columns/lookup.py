@@ -44,7 +44,7 @@ def given_scores(table: Table, patterns: Sequence[str], taken: Collection[str]) 
             found.append(pattern)
         elif fields := [name for name in table.columns if name.startswith(pattern + ".")]:
             found += fields
-        elif "*" in pattern or "?" in pattern:
+        elif is_pattern(pattern):
             found += _expand(table, pattern, taken)
         else:
             found.append(given(table, "scores", pattern))
@@ -105,6 +105,10 @@ def _expand(table: Table, pattern: str, taken: Collection[str]) -> list[str]:
     if scores := fitting(pattern, free):
         return scores
     raise absent(table, "scores", pattern)
+
+
+def is_pattern(name: str) -> bool:
+    return "*" in name or "?" in name
 
 
 def fitting(pattern: str, names: Sequence[str]) -> list[str]:

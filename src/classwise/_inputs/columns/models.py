@@ -8,7 +8,14 @@ from functools import cached_property
 
 from classwise._common.errors import InputError, option
 from classwise._common.words import listed, quoted
-from classwise._inputs.columns.lookup import absent, fitting, given, given_scores, matching
+from classwise._inputs.columns.lookup import (
+    absent,
+    fitting,
+    given,
+    given_scores,
+    is_pattern,
+    matching,
+)
 from classwise._inputs.columns.names import CONFIDENCE, COUNT, ID, ROW_IDS, SCORES, WEIGHT, name_key
 from classwise._inputs.columns.preview import Preview, labels_in
 from classwise._inputs.columns.roles import inferred_truth
@@ -152,10 +159,6 @@ class ModelColumns:
     def _is_score_like(self, column: str) -> bool:
         has_word = any(map(_PLAIN_WORD.fullmatch, _words(column)))
         return has_word and (self._preview.is_list(column) or self._preview.has_fractions(column))
-
-
-def is_pattern(name: str) -> bool:
-    return "*" in name or "?" in name
 
 
 def _shared_columns(table: Table, named: Collection[str], options: Options) -> dict[str, str]:

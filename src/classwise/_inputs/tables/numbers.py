@@ -8,7 +8,7 @@ from classwise._common.errors import InputError
 from classwise._common.words import quoted
 from classwise._inputs.tables.base import Table
 
-_BLANKS = ["", "na", "n/a", "#n/a", "<na>", "null", "none"]
+BLANKS = ["", "na", "n/a", "#n/a", "<na>", "null", "none"]
 _LIST = r"^(?:array|tensor)?\(?\[|^\("
 # Brackets, and what NumPy and PyTorch print around the numbers.
 _WRAPPING = r"array|tensor|np\.float\d+|dtype=[\w.]+|[\[\]()]"
@@ -61,7 +61,7 @@ def as_numbers(
     else:
         cells = [None if cell is None else str(cell) for cell in column.to_list()]
         text = pl.Series(cells, dtype=pl.String)
-    text = text.set(text.str.to_lowercase().is_in(_BLANKS).fill_null(False), None)
+    text = text.set(text.str.to_lowercase().is_in(BLANKS).fill_null(False), None)
 
     is_list = text.str.contains(_LIST)
     if is_list.any():
