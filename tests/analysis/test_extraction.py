@@ -269,3 +269,14 @@ def test_each_distinct_answer_is_read_once(monkeypatch, extract):
     monkeypatch.setattr(Extractor, "read", lambda self, x: asked.append(x) or read(self, x))
     cw.evaluate(np.tile(TRUTH, 500), np.tile(SAID, 500), extract=extract).to_text()
     assert sorted(asked) == sorted(set(SAID) - {"cat"})
+
+
+def test_other_findings_leave_out_the_answers_that_name_a_class():
+    truth, said = ["cat", "dog"] * 3, ["cat.", "A dog.", "cat", "dog", "cat", "dog"]
+    found = codes(cw.evaluate(truth, said))
+    assert sorted(found["answers-in-text"]) == ["A dog.", "cat."]
+    assert not found.keys() & {"similar-labels", "only-predicted"}
+    found = codes(cw.evaluate([*truth, "dog", "ox", "ox."], [*said, "fox", "ox", "ox."]))
+    assert found["only-predicted"] == ["fox"]
+    assert sorted(found["similar-labels"]) == ["ox", "ox."]
+    assert "only-predicted" in codes(cw.evaluate(truth, said, average_over="seen"))

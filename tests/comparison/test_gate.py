@@ -92,3 +92,19 @@ def test_the_gate_corrects_for_its_tests_and_keeps_to_the_level(level, names):
     ):
         assert failed(change.check()) == names
         assert f"corrected p = {corrected:.2g}" in change.check().conditions[2].text
+
+
+def test_only_the_side_that_has_runs_is_called_an_average():
+    truth = np.arange(60) % 2
+    single, *others = (cw.evaluate(truth, truth ^ (np.arange(60) % n == 0)) for n in (5, 7, 9, 11))
+    runs = cw.evaluate_runs(others)
+
+    def texts(*sides):
+        check = cw.compare(*sides).check("accuracy>0.5", max_drop={"accuracy": 0.5}, gate=True)
+        return [each.text for each in check.conditions]
+
+    required, dropped, tested, *_ = texts(runs, single)
+    assert "on average" not in required
+    assert all("on average over the baseline's runs" in each for each in (dropped, tested))
+    assert "on average over the candidate's runs" in texts(single, runs)[1]
+    assert "on average over the runs" in texts(runs, runs)[1]

@@ -169,3 +169,25 @@ def test_the_command_refuses_what_a_rule_cannot_work_on(command):
     assert "--scores" in command.refusal("report", "animals.csv", "--rule", "rule.json")
     assert "report.json" in command.refusal("report", "digits_b.csv", "--rule", "report.json")
     assert "Cannot read" in command.refusal("report", "digits_b.csv", "--rule", "absent.json")
+
+
+def test_a_rules_file_is_read_once_and_stays_safe_from_saving(command, monkeypatch):
+    from classwise._api import rule
+
+    RULE.save("rule.json")
+    table = pd.DataFrame(SCORES, columns=NAMES).add_prefix("p_").assign(label=NAMES[TRUTH])
+    table.to_csv("t.csv", index=False)
+    reads, read = [], rule.stored_document
+    monkeypatch.setattr(rule, "stored_document", lambda path: reads.append(path) or read(path))
+    results = [
+        cw.evaluate(NAMES[TRUTH], scores=SCORES, score_classes=NAMES, rule="rule.json"),
+        cw.evaluate_table("t.csv", rule="rule.json"),
+        cw.evaluate_runs([table, table], rule="rule.json"),
+    ]
+    assert len(reads) == 3
+    command("compare", "t.csv", "t.csv", "--rule", "rule.json")
+    assert len(reads) == 4
+    for each in results:
+        assert each["accuracy"].value == pytest.approx(np.mean(NAMES[TRUTH] == ANSWERS))
+        with pytest.raises(cw.InputError, match=r"rule\.json"):
+            each.save("rule.json")

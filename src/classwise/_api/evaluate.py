@@ -24,7 +24,7 @@ from classwise._api.arguments import (
 )
 from classwise._api.evaluation import Evaluation
 from classwise._api.kinds import StrPath
-from classwise._api.pipeline import array_options, evaluation_of
+from classwise._api.pipeline import array_options, evaluation_of, read_if_file, with_rule_read
 from classwise._api.runs import array_evaluation, listed_runs, source_evaluation
 from classwise._api.several import ModelSource, models_of
 from classwise._common.errors import InputError, option
@@ -132,7 +132,8 @@ def evaluate(
     if rule is not None and scores is not None:
         from classwise._api.rule import decision_rule
 
-        if not decision_rule(rule).keeps_predictions:
+        given["rule"] = read_if_file(rule)
+        if not decision_rule(given["rule"]).keeps_predictions:
             given |= {"pred": None, "confidence": None}
     options = array_options(given)
     return array_evaluation(*array_batch(given, options), options)
@@ -283,5 +284,7 @@ def evaluate_each(
     chosen = () if only is None else NAMES.check("only", only)
     if only is not None and not chosen:
         raise InputError(f"{option('only')} names no model.")
-    sources = [ModelSource(source, Options.of(options), preds, is_wide=model is None)]
+    sources = [
+        ModelSource(source, with_rule_read(Options.of(options)), preds, is_wide=model is None)
+    ]
     return {each.name: each.evaluation() for each in models_of(sources, column, chosen)}

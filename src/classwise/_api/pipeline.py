@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 def array_options(given: Mapping[str, Any]) -> Options:
     """The options among arguments where `truth` and its like are arrays, not column names."""
     options = Options.of({name: x for name, x in given.items() if name not in ARRAY_ROLES})
-    options = _with_thresholds(options)
+    options = _with_thresholds(with_rule_read(options))
     if options.rule is None or given.get("scores") is None:
         return options
     scores = given["scores"]
@@ -72,7 +73,7 @@ def table_evaluation(
     from classwise._inputs.columns.roles import resolve
 
     check_metrics(options.metrics)
-    options = _with_thresholds(options)
+    options = _with_thresholds(with_rule_read(options))
     source, rule = wrapped_if_remote(source), _rule_of(options)
     if options.matrix:
         _refuse_column_options(options)
@@ -95,7 +96,7 @@ def table_evaluation(
         is_lazy = on_disk or is_on_disk(source)
         with_ids = with_ids and options.keep_rows
         predictions = from_table(table, layout, options, in_memory=not is_lazy, with_ids=with_ids)
-    return evaluation_of(predictions, options, paths_among([source]), rule)
+    return evaluation_of(predictions, options, paths_among([source]))
 
 
 def is_on_disk(source: Any) -> bool:
@@ -112,6 +113,19 @@ def _refuse_column_options(options: Options) -> None:
                 f"A matrix has no use for {option(name)}. If the file has a row for each pair of "
                 f"classes, leave out {option('matrix', True)} and pass {option('count', 'NAME')}."
             )
+
+
+def read_if_file(rule: Any) -> Any:
+    """The value of the `rule` option, in a form that later steps need not read again."""
+    if not isinstance(rule, str | PathLike):
+        return rule
+    from classwise._api.rule import RuleFile, decision_rule
+
+    return rule if isinstance(rule, RuleFile) else RuleFile(rule, decision_rule(rule))
+
+
+def with_rule_read(options: Options) -> Options:
+    return options if options.rule is None else replace(options, rule=read_if_file(options.rule))
 
 
 def _rule_of(options: Options) -> "DecisionRule | None":
@@ -136,14 +150,10 @@ def _ruled(predictions: Predictions, rule: "DecisionRule") -> Predictions:
 
 
 def evaluation_of(
-    predictions: Predictions,
-    options: Options,
-    inputs: tuple[Path, ...] = (),
-    rule: "DecisionRule | None" = None,
+    predictions: Predictions, options: Options, inputs: tuple[Path, ...] = ()
 ) -> Evaluation:
-    """`rule` is that of the options, if it has been read already."""
     check_metrics(options.metrics, predictions.classes)
-    if rule := rule or _rule_of(options):
+    if rule := _rule_of(options):
         predictions = _ruled(predictions, rule)
     report = RowsReport(predictions.for_population(options), options)
     if not options.keep_rows:

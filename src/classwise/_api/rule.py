@@ -147,8 +147,21 @@ class Rule(metaclass=PrivateConstructor):
 declare(Kind("rule", lambda document: Rule(stored_rule(document)), format=2))
 
 
+@dataclass(frozen=True)
+class RuleFile:
+    """A rule's file once it is read. It is still a path, which saving must not replace."""
+
+    path: StrPath
+    rule: DecisionRule
+
+    def __fspath__(self) -> str:
+        return os.fspath(self.path)
+
+
 def decision_rule(given: Any) -> DecisionRule:
     """What the `rule` option holds: a rule, a tuning, or the file of either."""
+    if isinstance(given, RuleFile):
+        return given.rule
     rule = getattr(given, "rule", given)
     if is_path := isinstance(given, str | os.PathLike):
         document = stored_document(given)

@@ -9,7 +9,7 @@ from typing import Any
 
 from classwise._api.evaluation import Evaluation
 from classwise._api.kinds import restored
-from classwise._api.pipeline import evaluation_of, is_on_disk, table_evaluation
+from classwise._api.pipeline import evaluation_of, is_on_disk, table_evaluation, with_rule_read
 from classwise._common.errors import InputError, SavedResultError, option
 from classwise._common.files import as_path, paths_among, shortest_names
 from classwise._common.words import quoted, visible
@@ -31,6 +31,7 @@ def source_evaluation(
     may_be_single: bool = False,
 ) -> Evaluation:
     """Of a file, folder or table. With `may_be_single`, one without runs is a single model."""
+    options = with_rule_read(options)
     if options.run_per_file:
         if options.run is not None:
             raise InputError(
@@ -122,7 +123,7 @@ def listed_runs(
             folds.append(report.is_cross_validated)
             yield name, (report.only or report) if isinstance(report, RunsReport) else report
 
-    single = replace(_for_each_run(options), fold=options.fold)
+    single = replace(_for_each_run(with_rule_read(options)), fold=options.fold)
     recipe = lined_up(reports())
     if len(set(folds)) > 1:
         raise InputError(

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from classwise._api.compare import comparison_of
 from classwise._api.comparison import Comparison
 from classwise._api.evaluation import Evaluation
+from classwise._api.pipeline import with_rule_read
 from classwise._api.result import Result
 from classwise._api.several import Model, ModelSource, models_of
 from classwise._cli.flags import Flag, among, declared_in, only_value
@@ -149,7 +150,7 @@ class Run:
 
     def models(self, files: Mapping[int, str], **changes: Any) -> list[Model]:
         """`files` has each file under its place among those that the command declares."""
-        options = replace(self.options, **changes)
+        options = with_rule_read(replace(self.options, **changes))
         sources = [ModelSource(file, options, self._preds[at]) for at, file in files.items()]
         return models_of(sources, self._choice.model, self._choice.only)
 

@@ -16,7 +16,7 @@ def errors_call(
     if not display.errors_command and is_on_the_command_line():
         return ""
     if not display.errors_command:
-        if where is None and len(where_actual or "") > 40:
+        if where is None and (where_actual is None or len(where_actual) > 40):
             return "d.errors()"
         name, value = (
             ("r.errors(where", where) if where else ("d.errors(where_actual", where_actual)

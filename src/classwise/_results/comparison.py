@@ -32,12 +32,12 @@ class Shift:
 
 @dataclass(frozen=True)
 class Moves:
-    """The rows that only one of the two models gets right."""
+    """The rows of each class in which only one of the two models finds it."""
 
-    # For each class.
     fixed: Floats
     broken: Floats
     # For each class that has broken rows, how many of them got each answer, commonest first.
+    # Empty with several labels a row.
     went_to: Mapping[str, Mapping[str, int]]
 
     def entries(self, names: Sequence[str]) -> Document:

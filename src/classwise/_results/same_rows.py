@@ -89,20 +89,26 @@ class SameRows(PairComparison):
 
     @cached_property
     def moves(self) -> Moves | None:
-        if not self.selection.has_answers or self.classes.sets is not None:
+        if not self.selection.has_answers:
             return None
-        fixed, broken, size = (
-            self._changed(fixed=True),
-            self._changed(fixed=False),
-            len(self.classes),
+        confusion = self.paired.confusion
+        (cell, code), _, old = confusion.baseline.decisions
+        new, rows = confusion.candidate.decisions.is_hit, confusion.cells.rows[cell]
+        fixed, broken = (
+            sum_by(code, rows * is_moved, len(self.classes))
+            for is_moved in (new & ~old, old & ~new)
         )
-        went, names = broken.over("actual", "candidate"), (*self.classes.names, NO_ANSWER)
+        # Among several labels a row, no one answer takes the place of a class that is missed.
+        return Moves(fixed, broken, self._went_to() if self.classes.sets is None else {})
+
+    def _went_to(self) -> dict[str, dict[str, int]]:
+        went = self._changed(fixed=False).over("actual", "candidate")
+        names = (*self.classes.names, NO_ANSWER)
         went_to: dict[str, dict[str, int]] = {}
         for at in np.argsort(-went.rows, kind="stable").tolist():
             actual, answer = (names[went.keys[key][at]] for key in ("actual", "candidate"))
             went_to.setdefault(actual, {})[answer] = round(went.rows[at])
-        gains, losses = (sum_by(x.keys["actual"], x.rows, size) for x in (fixed, broken))
-        return Moves(gains, losses, went_to)
+        return went_to
 
     @property
     def misreads(self) -> tuple[Finding, ...]:

@@ -313,6 +313,16 @@ def _broken_rows(comparison: PairComparison, display: Display) -> Iterator[Block
     if (code := _most_broken(comparison)) is None or comparison.moves is None:
         return
     moves, name = comparison.moves, comparison.classes.names[code]
+    if comparison.classes.sets is not None:
+        yield Paragraph(
+            f"The change lost {named(comparison.classes, code)} in "
+            f"{counted(moves.broken[code], 'row')} and gained it in {amount(moves.fixed[code])}."
+        )
+        # The list goes by whole sets, so it is not narrowed to a class whose count would differ.
+        if can_list(comparison) and comparison.broken:
+            title = f"To list the {counted(comparison.broken, 'row')} whose whole set broke"
+            yield Commands(title, [*filter(None, [errors_call(display)])])
+        return
     went = [f"{shorten(to, 30)} ({rows:,})" for to, rows in moves.went_to.get(name, {}).items()]
     text = f"The change broke {counted(moves.broken[code], 'row')} of "
     text += f"{named(comparison.classes, code)} and fixed {amount(moves.fixed[code])}."
@@ -327,8 +337,11 @@ def _broken_table(comparison: PairComparison, display: Display) -> Iterator[Tabl
 
     if (code := _most_broken(comparison)) is None or not can_list(comparison):
         return
+    if not comparison.broken:
+        return
+    label = comparison.classes.labels[code] if comparison.classes.sets is None else None
     try:
-        table = list_changes(comparison, Wanted(comparison.classes.labels[code]), fixed=False)
+        table = list_changes(comparison, Wanted(label), fixed=False)
     except InputError:
         # The rows are on a cluster, or their file has changed since.
         return
@@ -480,6 +493,8 @@ def _class_table(
     sides += ["fixed", "broken"] if moves else []
     header = ["class", *sizes, *sides, "change", "p", "verdict"]
     notes = ["p is corrected for the number of classes."]
+    if moves and comparison.classes.sets is not None:
+        notes[0] += " Fixed and broken go by the class alone, not the whole set."
     if is_counted and (mean := on_average(comparison.baseline, comparison.candidate)):
         notes[0] += f" Rows are found{mean}."
     return TableBlock(

@@ -1,11 +1,12 @@
 """Findings about answers that are sentences: what was read from them, or what could be."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from classwise._common.errors import option
 from classwise._common.words import apart, counted, listed, quoted
 from classwise._results.analysis import ModelAnalysis
 from classwise._results.figures import Finding
+from classwise._results.findings.naming import names_of
 from classwise._tally.labels.extraction import Extractor
 
 # More rows than this share without a class call the reading into doubt, not only the model.
@@ -17,6 +18,11 @@ def findings(model: ModelAnalysis) -> Iterator[Finding]:
         yield from _extracted(model)
     elif model.predictions.input.has_predictions:
         yield from _answers_in_text(model)
+
+
+def explained(found: Iterable[Finding]) -> set[str]:
+    """The answers that are known to name a class, which no other finding need bring up."""
+    return {name for each in found if each.code == "answers-in-text" for name in each.classes}
 
 
 def _extracted(model: ModelAnalysis) -> Iterator[Finding]:
@@ -63,4 +69,4 @@ def _answers_in_text(model: ModelAnalysis) -> Iterator[Finding]:
         f"{option('extract', True)} reads them, and gives an accuracy of {apart(after, before)} in "
         f"place of {apart(before, after)}."
     )
-    yield Finding("answers-in-text", "warning", (), text)
+    yield Finding("answers-in-text", "warning", names_of(classes, sorted(named)), text)

@@ -12,7 +12,7 @@ from classwise._inference.proportions import rows_to_pin
 from classwise._metrics.catalogue import measure
 from classwise._metrics.label_values import label_value
 from classwise._results.figures import Finding
-from classwise._results.findings import label_sets
+from classwise._results.findings import answers, label_sets
 from classwise._results.findings.naming import all_named, named, names_of
 from classwise._results.report import Report
 from classwise._tally.counts.confusion import PairedConfusion
@@ -151,13 +151,16 @@ def _never_predicted(report: Report) -> Iterator[Finding]:
 def _only_predicted(report: Report) -> Iterator[Finding]:
     classes, counts = report.classes, report.confusion.row_counts
     (codes,) = ((counts.support == 0) & (counts.predicted > 0)).nonzero()
+    is_averaged = classes.average_over == "seen"
+    # Where they are averaged, they cost more than the finding on answers in text tells.
+    if len(codes) and not is_averaged and (explained := answers.explained(report.misreads)):
+        codes = codes[[classes.names[code] not in explained for code in codes]]
     # The finding on extraction speaks of the answers that it could not read.
     if names_of(classes, codes[:2]) in ((), (UNCLEAR,)):
         return
     commonest = codes[np.argsort(-counts.predicted[codes], kind="stable")]
     strays = listed([quoted(classes.names[code]) for code in commonest])
     rows = counts.predicted[codes].sum()
-    is_averaged = classes.average_over == "seen"
     other = replace(classes, average_over="actual" if is_averaged else "seen")
     figure = float(label_value(measure("macro_f1"), report.counts, other))
     text = (

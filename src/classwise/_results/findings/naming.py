@@ -29,8 +29,10 @@ def names_of(classes: Classes, codes: Iterable[int]) -> tuple[str, ...]:
 
 
 def on_average(*reports: Report) -> str:
-    """Why a count of rows may be a fraction."""
-    return " on average over the runs" * any(each.run_count > 1 for each in reports)
+    """Why a count of rows may be a fraction. Two reports are a baseline and a candidate."""
+    has_runs = [each.run_count > 1 for each in reports]
+    whose = "" if all(has_runs) else "baseline's " if has_runs[0] else "candidate's "
+    return f" on average over the {whose}runs" * any(has_runs)
 
 
 def at_mix(comparison: PairComparison, of: Measure) -> str:

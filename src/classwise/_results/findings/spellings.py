@@ -10,6 +10,7 @@ from classwise._common.words import counted, listed, quoted
 from classwise._inputs.labels import as_number
 from classwise._results.analysis import ModelAnalysis
 from classwise._results.figures import Finding
+from classwise._results.findings import answers
 from classwise._results.findings.naming import names_of
 
 _PLACEHOLDERS = {"NA", "N/A", "n/a", "#N/A", "<NA>", "nan", "NaN", "None", "null", "NULL", "-", "?"}
@@ -36,6 +37,11 @@ def _twins(model: ModelAnalysis) -> Iterator[Finding]:
         # 1.1 and 1.10 can both be real classes, unless one of them is only ever predicted.
         if len(codes) > 1 and (isinstance(outline, str) or not support[codes].all())
     ]
+    explained = answers.explained(answers.findings(model)) if twins else set()
+    # Among answers that are sentences, "cat." is one more. Alone, it may as well be a spelling.
+    if explained.difference(names[code] for codes in twins for code in codes):
+        rest = ([code for code in codes if names[code] not in explained] for codes in twins)
+        twins = [codes for codes in rest if len(codes) > 1]
     if twins:
         sets = [listed([quoted(names[code]) for code in codes]) for codes in twins[:3]]
         more = f", and {len(twins) - 3:,} more such sets" if len(twins) > 3 else ""
