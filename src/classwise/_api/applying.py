@@ -96,7 +96,7 @@ class Application:
         )
         if rule.thresholds is not None:
             sets = from_marks(rule.marks(values, columns).view(np.int8), range(len(columns)))
-            names = (map(rule.classes.names.__getitem__, sorted(x)) for x in sets.values[:-1])  # type: ignore[arg-type]
+            names = (map(rule.classes.names.__getitem__, sorted(x)) for x in [*sets.values][:-1])  # type: ignore[arg-type]
             joined = pl.Series([*map("|".join, names), None], dtype=pl.String)
             return {"prediction": joined.gather(np.where(is_blank, len(joined) - 1, sets.codes))}
         places = np.where(is_blank, len(columns), rule.choose(scores, columns))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from classwise._common.errors import InputError
 from classwise._inputs.labels import MOST_LABELS, Label, as_integer, is_fraction
 from classwise._inputs.options import Options
+from classwise._inputs.sets import LabelSets
 from classwise._tally.counts.raw import RawCounts
 from classwise._tally.labels.labelling import label
 from classwise._tally.labels.refusals import Places
@@ -29,7 +30,7 @@ class CheckedLabels:
         """`whole` is the tally's counts with the new `part` in it."""
         if options.multilabel:
             # Later batches may bring the first label, and the classes to leave out.
-            if any(part.counts.labels["truth"]):
+            if isinstance(sets := part.counts.labels["truth"], LabelSets) and sets.members:
                 label(part, replace(options, leave_out=()), places)
             return self
         labels = _labels(part if self.labels else whole, options)

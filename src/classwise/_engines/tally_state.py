@@ -21,6 +21,7 @@ from classwise._inputs.label_sets import SetReading
 from classwise._inputs.labels import Label, natural_order
 from classwise._inputs.options import DECLARED, DESIGN_ROLES, Options
 from classwise._inputs.screening import FlaggedRows, Screening
+from classwise._inputs.sets import coded_as_sets
 from classwise._inputs.weights import Weights
 from classwise._results.documents import Document, stamped
 from classwise._tally.counts.cells import Cells
@@ -248,11 +249,11 @@ def tally_json(state: TallyState) -> str:
 
 def stored_state(document: Document) -> TallyState:
     options, sets = document["options"], document.get("sets")
-    batches = tuple(map(_batch, document["batches"]))
+    batches = tuple(_batch(each, bool(sets)) for each in document["batches"])
     pairs = {x: dict(options.get(x, ())) for x in _STORED if _STORED[x].value.form == "pairs"}
     return TallyState(
         options=Options.of(options | pairs),
-        raw_counts=document["counts"] and _raw_counts(document["counts"]),
+        raw_counts=document["counts"] and _raw_counts(document["counts"], bool(sets)),
         origin=Origin(
             score_columns=tuple(document["score_columns"]),
             sets=sets and SetReading(**{key: tuple(each) for key, each in sets.items()}),  # type: ignore[arg-type]
@@ -267,9 +268,10 @@ def stored_state(document: Document) -> TallyState:
     )
 
 
-def _labels(values: list[Any]) -> list[Any]:
-    """Sets of labels are stored as lists."""
-    return [frozenset(each) if isinstance(each, list) else each for each in values]
+def _coded(role: str, codes: Any, values: list[Any], has_sets: bool) -> Coded:
+    codes = np.asarray(codes, code_type(len(values)))
+    is_sets = has_sets and role in ("truth", "pred")
+    return coded_as_sets(codes, values) if is_sets else Coded(codes, values)
 
 
 def _listed(values: Array | frozenset[Label]) -> Any:
@@ -284,7 +286,7 @@ def _listed(values: Array | frozenset[Label]) -> Any:
 def _counts_entry(raw_counts: RawCounts) -> Document:
     cells = raw_counts.counts.cells
     return {
-        "labels": dict(raw_counts.counts.labels),
+        "labels": {role: list(each) for role, each in raw_counts.counts.labels.items()},
         "spellings": {role: natural_order(each) for role, each in raw_counts.spellings.items()},
         "keys": dict(cells.keys),
         **{name: getattr(cells, name) for name in ("rows", "weight", "squares")},
@@ -296,13 +298,12 @@ def _counts_entry(raw_counts: RawCounts) -> Document:
     }
 
 
-def _raw_counts(entry: Document) -> RawCounts:
-    keys = {role: np.array(key, np.intp) for role, key in entry["keys"].items()}
+def _raw_counts(entry: Document, has_sets: bool) -> RawCounts:
+    coded = {x: _coded(x, key, entry["labels"][x], has_sets) for x, key in entry["keys"].items()}
+    keys = {role: each.codes.astype(np.intp) for role, each in coded.items()}
     cells = Cells(keys, *(np.array(entry[name], float) for name in ("rows", "weight", "squares")))
     return RawCounts(
-        parts=(
-            Counts.merged([(cells, {role: _labels(x) for role, x in entry["labels"].items()})]),
-        ),
+        parts=(Counts.merged([(cells, {role: x.values for role, x in coded.items()})]),),
         screening=Screening(
             {(why, role): FlaggedRows(**each) for why, role, each in entry["incidents"]}
         ),
@@ -322,7 +323,7 @@ def _batch_entry(batch: Batch) -> Document:
     }
 
 
-def _batch(entry: Document) -> Batch:
+def _batch(entry: Document, has_sets: bool) -> Batch:
     def array(name: str, kind: type = float) -> Array | None:
         values = entry[name]
         return (
@@ -330,9 +331,7 @@ def _batch(entry: Document) -> Batch:
         )
 
     coded: Any = {
-        role: Coded(
-            np.asarray(each["codes"], code_type(len(each["values"]))), _labels(each["values"])
-        )
+        role: _coded(role, each["codes"], each["values"], has_sets)
         for role in ("truth", "pred", "by", *DESIGN_ROLES)
         if (each := entry.get(role))
     }

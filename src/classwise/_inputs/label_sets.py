@@ -1,24 +1,23 @@
 """Several labels a row. Each distinct set is coded as one label, so rows are counted as ever."""
 
 import re
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import count, pairwise
 from typing import Any
 
 import numpy as np
 
-from classwise._common.arrays import Array, Floats, Ints, code_type, renumbered
+from classwise._common.arrays import Array, Floats, Ints, code_type, renumbered, spans, threaded
 from classwise._common.errors import InputError, option
 from classwise._common.words import counted, listed, quoted, suggestion
 from classwise._inputs.coding import Coded, factorise
 from classwise._inputs.containers import is_collection
 from classwise._inputs.labels import Label, as_integer, as_label, by_text, look_up, text_of
 from classwise._inputs.options import Options
+from classwise._inputs.score_kind import EVEN_ODDS
+from classwise._inputs.sets import MOST_BITS, LabelSets, coded_as_sets
 from classwise._inputs.tables.base import values_of
 
-LabelSet = frozenset[Label]
 _SEPARATORS = "|;,"
 _LITERAL = re.compile(
     r"\s*(?:set\(\)|(?:array\(|frozenset\()?(\[.*\]|\{.*\}|\(.*,.*\)|\(\))\)?)\s*", re.DOTALL
@@ -26,8 +25,7 @@ _LITERAL = re.compile(
 _QUOTED = re.compile(r"""'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)\"""")
 _NUMPY = re.compile(r"np\.\w+\(([^()]*)\)")
 _MARKS = {"0": 0, "0.": 0, "0.0": 0, "false": 0, "1": 1, "1.": 1, "1.0": 1, "true": 1, "": -1}
-# Where a score counts as a label unless a threshold says otherwise: a probability of 0.5.
-_HALFWAY = {"logit": 0.0, "log-probability": float(np.log(0.5))}
+_CHUNK = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -63,7 +61,7 @@ class SetReading:
         sets: list[Any] = [
             None if x is None else frozenset(map(as_label, x)) - {None} for x in items
         ]
-        return Coded(codes.astype(code_type(len(sets))), sets)
+        return coded_as_sets(codes, sets)
 
     def from_columns(
         self, role: str, column: Callable[[str], Any], place: Callable[[int], str]
@@ -104,13 +102,17 @@ def separator_in(cells: Iterable[Any]) -> str | None:
 
 def marks_of(values: Any, subject: str, place: Callable[[int], str]) -> Array:
     """1, 0, and -1 for a blank. `place` words a row that counts from 0."""
-    is_whole = isinstance(values, np.ndarray) and values.dtype.kind in "biu"
-    if (
-        is_whole
-        and (marks := values.astype(np.int8)).view(np.uint8).max(initial=0) < 2
-        and values.max(initial=0) < 2
-    ):
-        return marks  # type: ignore[no-any-return]
+    if isinstance(values, np.ndarray) and values.dtype.kind in "biu":
+        marks = np.empty(values.shape, np.int8)
+
+        def narrow(part: slice) -> bool:
+            marks[part] = chunk = values[part]
+            # Read without its sign, a negative number is a large one.
+            return bool(chunk.view(chunk.dtype.str.replace("i", "u")).max(initial=0) < 2)
+
+        step = _CHUNK * len(values) // max(values.size, 1)
+        if all(threaded(narrow, spans(len(values), step), values.size)):
+            return marks
     shape = getattr(values, "shape", (len(values),))
     codes, cells = factorise(np.ravel(values) if shape[1:] else values)
     cells = values_of(cells)
@@ -126,33 +128,22 @@ def marks_of(values: Any, subject: str, place: Callable[[int], str]) -> Array:
 
 def from_marks(marks: Array, labels: Sequence[Label]) -> Coded:
     """From a row of 1 and 0 for each row. One with a -1 is missing."""
-    is_marked, width = marks > 0, marks.shape[1]
-    if width > 62:
-        rows, columns = is_marked.nonzero()
-        found = from_places(rows.searchsorted(np.arange(len(marks) + 1)), columns, labels)
+    if (width := marks.shape[1]) > MOST_BITS:
+        found = from_places(*_places(marks > 0), labels)
     else:
-        packed = np.zeros((len(marks), 8), np.uint8)
-        packed[:, : -(-width // 8)] = np.packbits(is_marked, axis=1, bitorder="little")
-        keys, codes = renumbered(packed.view("<i8")[:, 0])
-        bits = np.unpackbits(keys.astype("<i8").view(np.uint8).reshape(-1, 8), 1, width, "little")
-        rows, columns = bits.nonzero()
-        sets = _sets(rows.searchsorted(np.arange(len(keys) + 1)), columns, labels)
-        found = Coded(codes, sets, tuple(labels))
-    codes = found.codes.astype(code_type(len(found.values) + 1))
+        keys, codes = renumbered(_packed(marks))
+        bits = np.unpackbits(keys.view(np.uint8).reshape(-1, 8), 1, width, "little")
+        found = Coded(codes, LabelSets.of(*_places(bits.view(bool)), labels), tuple(labels))
+    codes = found.codes.astype(code_type(len(found.values)))
     if marks.min(initial=0) < 0:
-        codes[(marks < 0).any(axis=1)] = len(found.values)
-    return Coded(codes, [*found.values, None], found.order)
+        codes[(marks < 0).any(axis=1)] = len(found.values) - 1
+    return Coded(codes, found.values, found.order)
 
 
 def from_places(starts: Ints, columns: Ints, labels: Sequence[Label]) -> Coded:
     """From the columns that are marked, and where each row's start, as a sparse matrix has them."""
-    index: defaultdict[Any, int] = defaultdict(count().__next__)
-    codes = np.fromiter(map(index.__getitem__, _sets(starts, columns, labels)), np.uint32)
-    return Coded(codes, list(index), tuple(labels))
-
-
-def members_of(sets: Iterable[Any]) -> set[Label]:
-    return set().union(*filter(None, sets))
+    sets, (codes,) = LabelSets.united([LabelSets.of(starts, columns, labels)])
+    return Coded(codes[:-1].astype(code_type(len(sets))), sets, tuple(labels))
 
 
 def class_names(names: Sequence[Label], *, textual: bool) -> tuple[Label, ...]:
@@ -162,7 +153,7 @@ def class_names(names: Sequence[Label], *, textual: bool) -> tuple[Label, ...]:
 
 
 def thresholds_for(classes: Sequence[Label], options: Options) -> tuple[float, ...]:
-    given, usual = options.threshold, _HALFWAY.get(options.score_kind or "", 0.5)
+    given, usual = options.threshold, EVEN_ODDS.get(options.score_kind or "", 0.5)
     if not isinstance(given, Mapping):
         return (usual if given is None else given,) * len(classes)
     renames = by_text({**options.rename, **options.rename_pred}.items())
@@ -217,9 +208,26 @@ def refuse_other_classes(truth: Sequence[Label], pred: Sequence[Label], options:
         )
 
 
-def _sets(starts: Ints, columns: Ints, labels: Sequence[Label]) -> list[Any]:
-    members = np.array(list(labels), object)[columns].tolist()
-    return [frozenset(members[start:end]) for start, end in pairwise(starts.tolist())]
+def _packed(marks: Array) -> Ints:
+    """Each row as the bits of one integer."""
+    keys, width = np.empty(len(marks), "<i8"), 32 if marks.shape[1] <= 32 else 64
+
+    def pack(part: slice) -> None:
+        # Packing a flat array is many times quicker than packing row by row.
+        padded = np.zeros((len(marks[part]), width), bool)
+        padded[:, : marks.shape[1]] = marks[part] > 0
+        keys[part] = np.packbits(padded, bitorder="little").view(f"<u{width // 8}")
+
+    threaded(pack, spans(len(marks), _CHUNK // 8), marks.size)
+    return keys
+
+
+def _places(is_marked: Array) -> tuple[Ints, Ints]:
+    """Where each row's marks start among all, and their columns."""
+    rows, width = is_marked.shape
+    places = np.flatnonzero(is_marked)
+    starts = places.searchsorted(np.arange(rows + 1) * width)
+    return starts, places - places // max(width, 1) * width
 
 
 def _mark(cell: Any) -> int:

@@ -9,6 +9,8 @@ import numpy as np
 
 from classwise._common.arrays import Floats, Mask, spans
 
+# The threshold at which a score stands for a probability of one half.
+EVEN_ODDS = {"probability": 0.5, "log-probability": float(np.log(0.5)), "logit": 0.0}
 # float32 arithmetic leaves a sum this far from 1, or a probability this far outside its range.
 SLACK = 1e-5
 _CHUNK = 1 << 17

@@ -1,8 +1,8 @@
 """Clean one batch's spellings and find the rows that cannot count. Batches are independent."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -10,10 +10,10 @@ from classwise._common.arrays import Array, Floats, Mask
 from classwise._inputs.batch import Batch
 from classwise._inputs.coding import Coded
 from classwise._inputs.grouping import NO_GROUP
-from classwise._inputs.label_sets import members_of
 from classwise._inputs.labels import Label, as_integer, by_text, clean_text, look_up
 from classwise._inputs.options import Options, ScoreKind
 from classwise._inputs.score_kind import SLACK, first_misfit, score_traits
+from classwise._inputs.sets import LabelSets
 from classwise._inputs.weights import HEAVIEST
 
 Reason = Literal[
@@ -164,10 +164,11 @@ def _renaming(renames: Mapping[Label, Label], textual: bool) -> Callable[[Label]
 
 def _respelled(batch: Batch, options: Options, textual: bool) -> Batch:
     def through(respell: Callable[[Label], Label | None], coded: Coded) -> Coded:
-        values: Sequence[Any] = coded.values
-        has_sets = any(isinstance(each, frozenset) for each in values[:2])
-        if not has_sets or any(respell(label) != label for label in members_of(values)):
-            values = [None if label is None else _each(respell, label) for label in values]
+        values = coded.values
+        if isinstance(values, LabelSets):
+            values = values.respelled([*map(respell, values.labels)])
+        else:
+            values = [None if label is None else respell(label) for label in values]
         order = (label for label in map(respell, coded.order) if label is not None)
         return Coded(coded.codes, values, tuple(dict.fromkeys(order)))
 
@@ -205,12 +206,6 @@ def _abstaining(batch: Batch, options: Options, textual: bool) -> tuple[Batch, M
     return replace(batch, pred=Coded(pred.codes, values)), pred.rows_where(flags)
 
 
-def _each(respell: Callable[[Label], Label | None], label: Any) -> Any:
-    return (
-        frozenset(map(respell, label)) - {None} if isinstance(label, frozenset) else respell(label)
-    )
-
-
 def _rows_of(labels: Iterable[Label], column: Coded, *, textual: bool = False) -> Mask | None:
     """The rows that hold any of the labels that an option names."""
     named = by_text((label, True) for label in labels)
@@ -228,7 +223,10 @@ def _idle_renames(batch: Batch, options: Options, textual: bool) -> Iterator[str
 def _gaps(batch: Batch, *, has_sets: bool) -> dict[str, Mask | None]:
     gaps: dict[str, Mask | None] = {}
     for role, coded in (("truth", batch.truth), *batch.design.items(), ("pred", batch.pred)):
-        if coded is not None:
+        if coded is not None and isinstance(coded.values, LabelSets):
+            is_missing = coded.codes == coded.values.no_answer
+            gaps[role] = is_missing if is_missing.any() else None
+        elif coded is not None:
             gaps[role] = coded.rows_where([label is None for label in coded.values])
     for role, numbers in (("scores", batch.scores), ("confidence", batch.confidence)):
         if numbers is not None and np.isnan(numbers.min(initial=0)):

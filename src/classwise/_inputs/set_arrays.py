@@ -17,7 +17,6 @@ from classwise._inputs.label_sets import (
     from_marks,
     from_places,
     marks_of,
-    members_of,
     refuse_other_classes,
     separator_in,
     thresholds_for,
@@ -26,6 +25,7 @@ from classwise._inputs.label_sets import (
 from classwise._inputs.labels import Label, as_integer
 from classwise._inputs.options import Options
 from classwise._inputs.score_names import named_classes
+from classwise._inputs.sets import members_of
 from classwise._inputs.tables.base import HEAD_ROWS, rows_of, values_of
 
 
@@ -67,7 +67,7 @@ def coded_sets(
     refuse_other_classes(truth.order, coded["pred"].order if "pred" in coded else (), options)
     if not width:
         return coded, reading
-    labels = truth.order or options.classes or tuple(members_of(truth.values))
+    labels = truth.order or options.classes or tuple(members_of(truth))
     known = [options.score_classes, _named(score_labels, labels), truth.order, options.classes]
     if not any(known) and any(as_integer(each) is None for each in labels):
         raise InputError(f"Say which class each score belongs to, with {option('score_classes')}.")

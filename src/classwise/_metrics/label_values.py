@@ -39,6 +39,8 @@ class Formulas:
         # The class of each entry along the last axis.
         self.codes = codes
         self._per_class: dict[str, ByClass] = {}
+        # The bottom of each kind of average, which all metrics without gaps share.
+        self._totals: dict[str | None, Floats] = {}
 
     def across(self, terms: Any) -> Floats:
         total: Floats = np.add.reduce(terms, -1)
@@ -57,13 +59,16 @@ class Formulas:
         if measure.average == "weighted":
             shares = shares * self.counts.support
         terms = each.value
+        total: Any
         if each.has_gaps:
             undefined = np.isnan(terms)
             # Under average_over="seen", a class without rows counts as 0, as in scikit-learn, and
             # so as 1 in an error rate.
             terms = np.where(undefined, float(metric.better == "lower"), terms)
             shares = shares * ~(undefined & (self.counts.support > 0))
-        total = self.across(shares)
+            total = self.across(shares)
+        elif (total := self._totals.get(measure.average)) is None:
+            total = self._totals[measure.average] = self.across(shares)
         if isinstance(metric, Balanced) and metric.formula:
             value = metric.formula(terms, lambda each: divide(self.across(each * shares), total))
             return Ratio(value, np.sign(total), NO_CLASS)

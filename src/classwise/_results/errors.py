@@ -177,10 +177,7 @@ def _chosen(classes: Classes, labels: Any) -> Mask:
     chosen = np.full(len(classes) + 1, not wanted)
     chosen[[classes.code(label) for label in wanted]] = True
     if classes.sets is not None:
-        place, code = classes.sets.pairs(np.arange(classes.no_answer))
-        return np.asarray(
-            (np.bincount(place, chosen[code], classes.no_answer + 1) > 0) | (not wanted)
-        )
+        return np.asarray((classes.sets.matrix @ chosen[:-1]) | (not wanted))
     return chosen
 
 

@@ -11,6 +11,7 @@ from classwise._common.arrays import Floats, Ints, divide
 from classwise._inference.analysis import Bounds, Values
 from classwise._inference.labels.single import LabelAnalysis
 from classwise._inputs.options import DESIGN_ROLES
+from classwise._inputs.sets import LabelSets
 from classwise._metrics.catalogue import measure
 from classwise._metrics.label_sets import is_row_mean, misfit
 from classwise._metrics.registry import Measure
@@ -26,7 +27,6 @@ from classwise._tally.counts.confusion import ClassCounts, Confusion
 from classwise._tally.counts.set_confusion import SetTotals
 from classwise._tally.labels.classes import Classes
 from classwise._tally.labels.extraction import Reading
-from classwise._tally.labels.sets import LabelSets
 
 # The warnings of a saved report that still concern a comparison with it.
 _MISREADS = (
@@ -63,7 +63,10 @@ class StoredReport(Report):
         )
         self._counts = ClassCounts(tp, support, predicted, support.sum())
         if has_sets:
-            self.classes = replace(self.classes, sets=LabelSets((), self.classes.labels))
+            self.classes = replace(
+                self.classes,
+                sets=LabelSets.of(np.zeros(1, int), np.zeros(0, int), self.classes.labels),
+            )
             total = sum(per_class[0][key] for key in ("tp", "fp", "fn", "tn"))
             self._counts = ClassCounts(tp, support, predicted, np.float64(total))
             own = np.array([each.get("rows", each["support"]) for each in per_class], float)

@@ -10,6 +10,7 @@ from classwise._common.arrays import Floats
 from classwise._common.errors import InputError, option
 from classwise._common.words import listed, percent
 from classwise._inputs.options import Options
+from classwise._inputs.score_kind import EVEN_ODDS
 from classwise._metrics.catalogue import measure
 from classwise._results.comparison import PairComparison
 from classwise._results.documents import (
@@ -38,7 +39,7 @@ from classwise._tuning.goal import DECIMALS, Aim, Goal, Request
 from classwise._tuning.rule import Decide, DecisionRule, plain_rule, usable_scoring
 from classwise._tuning.set_thresholds import SetThresholds
 from classwise._tuning.trade_off import TradeOff, threshold_trade_off, trade_off
-from classwise._tuning.units import EVEN_ODDS, reaches
+from classwise._tuning.units import reaches
 
 _OF_ABSTAINING = ("missing-answers", "class-worse")
 _OF_CALIBRATION = ("log_loss", "ece", "brier")

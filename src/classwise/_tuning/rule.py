@@ -12,13 +12,13 @@ from classwise._common.words import counted, listed, quoted
 from classwise._inputs.containers import as_column, as_numbers, column_names
 from classwise._inputs.labels import Label
 from classwise._inputs.options import Options, ScoreKind
-from classwise._inputs.score_kind import SLACK, first_misfit
+from classwise._inputs.score_kind import EVEN_ODDS, SLACK, first_misfit
 from classwise._inputs.score_names import named_classes
 from classwise._tally.labels.classes import Classes
 from classwise._tally.predictions import Predictions
 from classwise._tally.rows.coded import Pair, Rows, no_score
 from classwise._tally.rows.scores import BLOCK, Scores, Scoring
-from classwise._tuning.units import EVEN_ODDS, logits_of, positive_scores, reaches, weight_at
+from classwise._tuning.units import logits_of, positive_scores, reaches, weight_at
 
 # So many scores that all lie between 0 and 1 are probabilities.
 TELLING_ROWS = 30

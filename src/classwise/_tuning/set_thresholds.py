@@ -10,12 +10,12 @@ from classwise._common.errors import InputError, option
 from classwise._common.words import quoted
 from classwise._inputs.label_sets import SetReading, thresholds_for
 from classwise._inputs.options import Options
+from classwise._inputs.sets import LabelSets
 from classwise._metrics.catalogue import measure
 from classwise._metrics.label_kinds import PerClass
 from classwise._metrics.label_values import averaged_metric
 from classwise._tally.counts.confusion import ClassCounts
 from classwise._tally.labels.classes import Classes
-from classwise._tally.labels.sets import LabelSets
 from classwise._tally.pairs.matching import Recoding
 from classwise._tally.pairs.paired import Paired
 from classwise._tally.predictions import Predictions
@@ -140,9 +140,9 @@ class SetThresholds:
         assert old.sets is not None
         reading = SetReading(score_classes=self._classes.labels, thresholds=thresholds)  # type: ignore[arg-type]
         answers = reading.cut(scores_of(rows).values)
-        code = {each: at for at, each in enumerate(old.sets.members)}
-        table = np.array([code.setdefault(x, len(code)) for x in answers.values[:-1]])  # type: ignore[arg-type]
-        classes = replace(old, sets=LabelSets(tuple(code), old.labels))
+        assert isinstance(answers.values, LabelSets)
+        sets, (_, table) = LabelSets.united([old.sets, answers.values])
+        classes = replace(old, sets=sets)
         before = Recoding.of(old, classes)(rows)
         is_blank = (before.predicted == classes.no_answer) & (not predictions.input.has_predictions)
         after = replace(

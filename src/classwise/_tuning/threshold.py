@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from classwise._common.arrays import Floats
+from classwise._inputs.score_kind import EVEN_ODDS
 from classwise._tuning.goal import Aim, Goal
 from classwise._tuning.guarantee import steps
 from classwise._tuning.line_search import LineSearch, Outcomes
 from classwise._tuning.sample import TuningRows
 from classwise._tuning.search import least, losses_of
-from classwise._tuning.units import EVEN_ODDS, positive_scores, reaches, shortest_between
+from classwise._tuning.units import positive_scores, reaches, shortest_between
 
 _MOST_TESTS = 20_000
 _RANGES = {"probability": (0.0, 1.0), "log-probability": (-np.inf, 0.0)}

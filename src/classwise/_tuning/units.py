@@ -8,9 +8,6 @@ from classwise._common.arrays import Floats, Mask
 from classwise._inputs.options import ScoreKind
 from classwise._tally.rows.scores import Scores
 
-# The threshold between two classes that takes the likelier.
-EVEN_ODDS = {"probability": 0.5, "log-probability": math.log(0.5), "logit": 0.0}
-
 
 def logits_of(scores: Scores) -> Floats:
     """A column for each class: log probabilities, give or take a constant in each row."""

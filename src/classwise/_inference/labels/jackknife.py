@@ -15,7 +15,7 @@ import numpy as np
 from classwise._common.arrays import Floats, Ints, divide
 from classwise._inference.design import Units
 from classwise._inference.labels.per_class import shared_out
-from classwise._inference.labels.sample import LabelSample, UnitCounts
+from classwise._inference.labels.sample import LabelSample, OutcomeCounts, UnitCounts
 from classwise._inference.proportions import normal_quantile
 from classwise._inference.uncertainty import Uncertainty
 from classwise._metrics.label_kinds import OfCounts, Ordinal
@@ -43,7 +43,7 @@ class Replicates(Formulas):
         self,
         confusion: Confusion,
         classes: Classes,
-        parts: UnitCounts,
+        parts: UnitCounts | OutcomeCounts,
         model: int,
         copies: float,
         whole: ClassCounts | None = None,
@@ -80,13 +80,16 @@ class Replicates(Formulas):
         parts, size = self.parts, self.confusion.size
         before, nudged, after = terms[:size], terms[size : 2 * size], terms[2 * size :]
         change, slope = after - before[parts.code], (nudged - before) / _NUDGE
-        untouched: Any = 0
-        if slope.any():
-            change -= slope[parts.code] * self._shares[parts.unit]
-            untouched = slope.sum() * self._shares
         total = before.sum()
-        sums: Floats = total + untouched + np.bincount(parts.unit, change, len(self._shares))
-        return np.where(np.abs(sums) > 1e-13 * abs(total), sums, 0)
+        sums = np.full(len(self._shares), total, float)
+        if slope.any():
+            share = self.copies * parts.counts[self.model].total / self.whole.total
+            change -= slope[parts.code] * share
+            sums += slope.sum() * self._shares
+        if change.any():
+            sums[:-1] += parts.by_unit(self.model, change)
+        sums[~(np.abs(sums) > 1e-13 * abs(total))] = 0
+        return sums
 
     @cached_property
     def _shares(self) -> Floats:
@@ -95,6 +98,7 @@ class Replicates(Formulas):
 
     def _ordinal(self, metric: Ordinal) -> Floats:
         units, found = self.parts.units, distances(metric, self.confusion, self.classes)
+        assert isinstance(self.parts, UnitCounts)
         decisions = self.parts.decisions[self.model]
         actual, predicted = decisions.actual.code, decisions.predicted.code
         share = self.copies * units.weight / self.confusion.counts.total
@@ -180,7 +184,7 @@ class Jackknife:
     def _steps(self, measure: Measure, copies: float, hits: float) -> list[Floats]:
         """For each model. Negative copies remove real units, and positive ones add pseudo-rows."""
         if (copies, hits) not in self._replicates:
-            parts = self.sample.by_unit if copies < 0 else self._pseudo_rows
+            parts = self.sample.for_jackknife if copies < 0 else self._pseudo_rows
             self._replicates[copies, hits] = [
                 Replicates(model, self.classes, parts, at, copies, self._smoothed(model, hits))
                 for at, model in enumerate(self.sample.models)

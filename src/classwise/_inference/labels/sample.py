@@ -16,6 +16,7 @@ from classwise._metrics.label_kinds import PerClass, outcomes
 from classwise._metrics.per_class import recall
 from classwise._tally.counts.cells import Cells
 from classwise._tally.counts.confusion import ClassCounts, Confusion, Decisions
+from classwise._tally.counts.set_confusion import SetConfusion
 
 # As in Agresti and Coull's (1998) interval at 95%.
 _UNSEEN_ROWS = 2
@@ -23,7 +24,8 @@ _UNSEEN_ROWS = 2
 
 def squared_weights(model: Confusion) -> Floats:
     """Their sums by outcome and class."""
-    return outcomes(model.totals(model.cells.squares))
+    is_same = np.array_equal(model.cells.squares, model.cells.weight)
+    return outcomes(model.counts if is_same else model.totals(model.cells.squares))
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,32 @@ class UnitCounts:
         ]
         return cls(units, unit[is_class], code[is_class], decisions, counts)
 
+    def by_unit(self, model: int, amount: Floats) -> Floats:
+        """The sum for each unit of an amount that each entry has."""
+        return sum_by(self.unit, amount, len(self.units.copies))
+
+
+@dataclass(frozen=True)
+class OutcomeCounts:
+    """As `UnitCounts`, for multi-label rows that are units of equal weight.
+
+    However many such rows there are, each class has only three kinds of entry.
+    """
+
+    units: Units
+    models: Sequence[SetConfusion]
+
+    @cached_property
+    def code(self) -> Ints:
+        return np.arange(self.models[0].size).repeat(3)
+
+    @property
+    def counts(self) -> Sequence[ClassCounts]:
+        return [model.kinds for model in self.models]
+
+    def by_unit(self, model: int, amount: Floats) -> Floats:
+        return np.asarray(self.models[model].outcomes @ amount)
+
 
 @dataclass(frozen=True)
 class LabelSample:
@@ -80,6 +108,13 @@ class LabelSample:
     def by_unit(self) -> UnitCounts:
         decisions = [model.decisions for model in self.models]
         return UnitCounts.of(self.design.units, decisions, self.models[0].size)
+
+    @cached_property
+    def for_jackknife(self) -> UnitCounts | OutcomeCounts:
+        models = [x for x in self.models if isinstance(x, SetConfusion) and not x.weighted]
+        if len(models) < len(self.models) or self.design.is_clustered:
+            return self.by_unit
+        return OutcomeCounts(self.design.units, models)
 
     @cached_property
     def domains(self) -> Domains:

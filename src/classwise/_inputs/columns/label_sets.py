@@ -22,7 +22,6 @@ from classwise._inputs.containers import as_numbers
 from classwise._inputs.label_sets import (
     SetReading,
     class_names,
-    members_of,
     refuse_other_classes,
     separator_in,
     thresholds_for,
@@ -32,6 +31,7 @@ from classwise._inputs.labels import Label, as_integer, clean_text, text_of
 from classwise._inputs.layout import Layout
 from classwise._inputs.options import DESIGN_ROLES, Options
 from classwise._inputs.score_names import named_classes
+from classwise._inputs.sets import members_of
 from classwise._inputs.tables.base import Table, values_of
 
 _TAGS = frozenset({"tags", "truetags", "goldtags", "categories", "topics"})
@@ -77,7 +77,7 @@ def set_layout(
     reading = SetReading(options.label_separator or separator_in(cells), indicators, places)
     if scores:
         name = next(iter(truth))
-        labels = ordered["truth"] or [*members_of(reading.coded(preview.head[name], name).values)]
+        labels = ordered["truth"] or members_of(reading.coded(preview.head[name], name))
         scored = _score_classes(table, preview, scores, labels, places, options)
         pred = pred if options.threshold is None else {}
         cuts = () if pred else thresholds_for(scored, options)

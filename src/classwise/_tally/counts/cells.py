@@ -101,6 +101,13 @@ def _sum_sorted(
         if space * size >= 1 << 62:
             cell, space = np.unique(cell, return_inverse=True)[1], len(cell)
         cell, space = cell * size + column.astype(np.int64, copy=False), space * size
+    if (cell[1:] > cell[:-1]).all():
+        sums = [np.ones(len(cell)) if by is None else by.copy() for by in amounts]
+        return [column.astype(np.intp) for column in columns], sums
+    if all(by is None for by in amounts) and space == math.prod(sizes):
+        # A plain sort is several times quicker than finding the order.
+        distinct, counts = np.unique(cell, return_counts=True)
+        return np.unravel_index(distinct, sizes), [counts] * len(amounts)
     distinct, cell = np.unique(cell, return_inverse=True)
     example = np.empty(len(distinct), np.intp)
     example[cell] = np.arange(len(cell))

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -12,11 +13,11 @@ from classwise._inputs.batch import Batch
 from classwise._inputs.coding import Coded, too_many_labels
 from classwise._inputs.labels import MOST_LABELS, Label
 from classwise._inputs.options import DESIGN_ROLES, ScoreKind
+from classwise._inputs.score_kind import EVEN_ODDS
 from classwise._inputs.screening import Screening
+from classwise._inputs.sets import LabelSets
 from classwise._tally.counts.cells import Cells, count_cells
 
-# Above this, one score column answers its own class.
-_HALFWAY = {"logit": 0.0, "log-probability": float(np.log(0.5))}
 _SMALL = 1 << 12
 
 
@@ -37,11 +38,11 @@ class Counts:
         """One list of labels for each key, from lists with repeated or unused labels."""
         keys, labels = {}, {}
         for role in parts[0][1]:
-            index: dict[Label | None, int] = {}
-            recoded = [_recoded(cells.keys[role], names[role], index) for cells, names in parts]
-            keys[role], labels[role] = np.concatenate(recoded), list(index)
-            is_limited = role not in DESIGN_ROLES and len(index) > MOST_LABELS + 1
-            if is_limited and not any(isinstance(each, frozenset) for each in labels[role][:2]):
+            merge = _merged_sets if isinstance(parts[0][1][role], LabelSets) else _merged_labels
+            recoded, labels[role] = merge([(cells.keys[role], x[role]) for cells, x in parts])
+            keys[role] = np.concatenate(recoded)
+            is_limited = role not in DESIGN_ROLES and merge is _merged_labels
+            if is_limited and len(labels[role]) > MOST_LABELS + 1:
                 raise too_many_labels(role, labels[role][-1])
         sums = zip(*((cells.rows, cells.weight, cells.squares) for cells, _ in parts), strict=True)
         return cls(Cells(keys, *map(np.concatenate, sums)).regrouped(keys), labels)
@@ -134,7 +135,7 @@ def highest(scores: Floats, kind: ScoreKind | None) -> Coded:
         values = scores[part]
         is_single = values.shape[1] == 1
         codes[part] = (
-            values[:, 0] > _HALFWAY.get(kind or "", 0.5) if is_single else top_columns(values)
+            values[:, 0] > EVEN_ODDS.get(kind or "", 0.5) if is_single else top_columns(values)
         )
         if np.isnan(values.min(initial=0)):
             codes[part][np.isnan(values).any(axis=1)] = width
@@ -144,7 +145,7 @@ def highest(scores: Floats, kind: ScoreKind | None) -> Coded:
 
 
 def _spellings(batch: Batch) -> dict[str, frozenset[Label]]:
-    if any(isinstance(each, frozenset) for each in batch.truth.values[:2]):
+    if isinstance(batch.truth.values, LabelSets):
         return {}
     columns = {"truth": batch.truth, "pred": batch.pred}
     return {role: frozenset(each.used()) for role, each in columns.items() if each is not None}
@@ -154,8 +155,23 @@ def _merged(parts: Sequence[Counts]) -> Counts:
     return Counts.merged([(part.cells, part.labels) for part in parts])
 
 
-def _recoded(key: Ints, labels: Sequence[Label | None], index: dict[Label | None, int]) -> Ints:
-    codes = np.zeros(len(labels), np.intp)
-    (used,) = np.bincount(key).nonzero()
-    codes[used] = [index.setdefault(labels[code], len(index)) for code in used.tolist()]
-    return codes[key]
+_Merged = tuple[list[Ints], Sequence[Label | None]]
+
+
+def _merged_labels(parts: Sequence[tuple[Ints, Any]]) -> _Merged:
+    index: dict[Label | None, int] = {}
+    keys = []
+    for key, labels in parts:
+        codes = np.zeros(len(labels), np.intp)
+        (used,) = np.bincount(key).nonzero()
+        codes[used] = [index.setdefault(labels[code], len(index)) for code in used.tolist()]
+        keys.append(codes[key])
+    return keys, list(index)
+
+
+def _merged_sets(parts: Sequence[tuple[Ints, Any]]) -> _Merged:
+    used = [sets.only(np.bincount(key, minlength=len(sets)) > 0) for key, sets in parts]
+    united, codes = LabelSets.united([sets for sets, _ in used])
+    return [
+        new[old][key] for new, (_, old), (key, _) in zip(codes, used, parts, strict=True)
+    ], united

@@ -3,16 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from classwise._common.arrays import Floats, Ints, Mask, sum_by
+from classwise._inputs.sets import LabelSets
 from classwise._tally.counts.cells import Cells
 from classwise._tally.counts.confusion import CellClasses, ClassCounts, Confusion, Decisions
-from classwise._tally.labels.sets import LabelSets
 
 # A row whose misses and false alarms make more pairs than this shows no swap of one for another.
 _MOST_SWAPS = 25
+_MISS, _FALSE_ALARM = 1, 2
 
 
 @dataclass(frozen=True)
@@ -23,58 +25,77 @@ class SetConfusion(Confusion):
 
     @property
     def is_unanswered(self) -> Mask:
-        return np.asarray(self.predicted == len(self.sets.members))
+        return np.asarray(self.predicted == self.sets.no_answer)
+
+    @cached_property
+    def outcomes(self) -> Any:
+        """A sparse indicator matrix: a row for each cell, and a column for each of `kinds`."""
+        from scipy.sparse import csr_array
+
+        states = self._states
+        columns = 3 * states.indices + (states.data - 1)
+        shape = len(self.cells), 3 * self.size
+        return csr_array((np.ones(len(columns)), columns, states.indptr), shape)
+
+    @cached_property
+    def kinds(self) -> ClassCounts:
+        """A miss, a false alarm and a hit of each class in turn, as what one adds to its class."""
+        tp, support, predicted = np.tile([[0.0, 0, 1], [1, 0, 1], [0, 1, 1]], self.size)
+        return ClassCounts(tp, support, predicted, np.ones(3 * self.size))
 
     @cached_property
     def decisions(self) -> Decisions:
+        states = self._states
+        cell = np.repeat(np.arange(len(self.cells)), np.diff(states.indptr))
+        has, is_given = states.data != _FALSE_ALARM, states.data != _MISS
         actual, predicted = (
-            CellClasses(*self.sets.pairs(x)) for x in (self.actual, self.predicted)
+            CellClasses(cell[x], states.indices[x].astype(np.intp)) for x in (has, is_given)
         )
-        return Decisions(actual, predicted, self._among(actual, predicted))
+        return Decisions(actual, predicted, is_given[has])
 
     def totals(self, amount: Floats) -> ClassCounts:
-        actual, predicted, is_hit = self.decisions
-        own = amount[actual.cell]
-        return ClassCounts(
-            tp=sum_by(actual.code, own * is_hit, self.size),
-            support=sum_by(actual.code, own, self.size),
-            predicted=sum_by(predicted.code, amount[predicted.cell], self.size),
-            total=amount.sum(),
-        )
+        missed, extra, tp = (amount @ self.outcomes).reshape(-1, 3).T.copy()
+        return ClassCounts(tp, tp + missed, tp + extra, amount.sum())
 
     @cached_property
     def by_cell(self) -> ClassCounts:
         """For one row of each cell, its totals over all the classes."""
-        (cell, _), _, is_hit = self.decisions
-        hits = np.bincount(np.asarray(cell)[is_hit], minlength=len(self.cells))
-        found = (hits, self.sets.sizes[self.actual], self.sets.sizes[self.predicted])
-        tp, support, predicted = (each.astype(float) for each in found)
+        support, predicted = (self.sets.sizes[x] * 1.0 for x in (self.actual, self.predicted))
+        tp = support + predicted - np.diff(self._states.indptr)
         return ClassCounts(tp, support, predicted, float(self.size))
 
     @cached_property
     def matrix_cells(self) -> Cells:
         """A class's hits on the diagonal. Elsewhere, rows that miss one and are given another."""
-        (actual, predicted, is_hit), size = self.decisions, len(self.cells)
-        is_extra = ~self._among(predicted, actual)
-        cell, missed = np.asarray(actual.cell)[~is_hit], actual.code[~is_hit]
-        extras = np.bincount(np.asarray(predicted.cell)[is_extra], minlength=size)
-        times = extras[cell] * (
-            extras[cell] * np.bincount(cell, minlength=size)[cell] <= _MOST_SWAPS
-        )
-        at = np.repeat(np.arange(len(cell)), times)
-        within = np.arange(len(at)) - (times.cumsum() - times)[at]
-        given = predicted.code[is_extra][(extras.cumsum() - extras)[cell[at]] + within]
-        rows, hits, cells = self.row_counts.tp, self.counts.tp, self.cells
-        (found,) = rows.nonzero()
-        keys = {"actual": np.append(missed[at], found), "predicted": np.append(given, found)}
-        weight = np.append(cells.weight[cell[at]], hits[found])
-        return Cells(keys, np.append(cells.rows[cell[at]], rows[found]), weight, weight).regrouped(
-            keys
-        )
+        pairs = self.by_cell.fn * self.by_cell.fp
+        (cell,) = ((pairs > 0) & (pairs <= _MOST_SWAPS)).nonzero()
+        states = self._states[cell]
+        missed, extra = (states == _MISS).T.tocsr(), states == _FALSE_ALARM
 
-    def _among(self, ours: CellClasses, theirs: CellClasses) -> Mask:
-        own, others = (np.asarray(x.cell) * self.size + x.code for x in (ours, theirs))
-        return np.asarray(np.append(others, -1)[others.searchsorted(own)] == own)
+        def swaps(amount: Floats) -> Any:
+            each = missed.astype(float)
+            each.data = amount[cell][each.indices]
+            return each @ extra
+
+        rows = swaps(self.cells.rows).tocoo()
+        weight = (
+            swaps(self.cells.weight)[rows.row, rows.col]
+            if self.weighted and rows.nnz
+            else rows.data
+        )
+        (found,) = self.row_counts.tp.nonzero()
+        keys = {"actual": np.append(rows.row, found), "predicted": np.append(rows.col, found)}
+        weight = np.append(weight, self.counts.tp[found])
+        rows = np.append(rows.data, self.row_counts.tp[found])
+        return Cells(keys, rows, weight, weight).regrouped(keys)
+
+    @cached_property
+    def _states(self) -> Any:
+        """Sparse, by cell and class: `_MISS`, `_FALSE_ALARM`, or their sum for a hit."""
+        marks = self.sets.matrix.astype(np.int8)
+        actual, predicted = marks[self.actual], marks[self.predicted]
+        predicted.data *= _FALSE_ALARM
+        return actual + predicted
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from classwise._common.errors import InputError
 from classwise._common.words import listed, quoted, suggestion
 from classwise._inputs.labels import Label, as_integer, as_label, clean_text, look_up, text_of
 from classwise._inputs.options import AverageOver
-from classwise._tally.labels.sets import LabelSets
+from classwise._inputs.sets import LabelSets
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Classes:
     @property
     def no_answer(self) -> int:
         """The code after the last that a row can have."""
-        return len(self.labels if self.sets is None else self.sets.members)
+        return len(self.labels) if self.sets is None else self.sets.no_answer
 
     @cached_property
     def names(self) -> tuple[str, ...]:

@@ -8,10 +8,10 @@ from typing import Any
 from classwise._common.errors import InputError, option
 from classwise._common.words import quoted, suggestion
 from classwise._inputs.coding import too_many_labels
-from classwise._inputs.label_sets import members_of
 from classwise._inputs.labels import MOST_LABELS, Label, natural_order
 from classwise._inputs.options import DESIGN_ROLES, Options, ScoreKind
 from classwise._inputs.screening import decided_kind, is_abstention
+from classwise._inputs.sets import LabelSets
 from classwise._tally.counts.raw import Counts, RawCounts
 from classwise._tally.labels.classes import Classes
 from classwise._tally.labels.extraction import UNCLEAR, Extractor
@@ -31,7 +31,6 @@ from classwise._tally.labels.refusals import (
     refuse_mixed_types,
 )
 from classwise._tally.labels.score_classes import ScoreClasses
-from classwise._tally.labels.sets import LabelSets
 
 
 @dataclass(frozen=True)
@@ -71,16 +70,15 @@ def label(raw_counts: RawCounts, options: Options, places: Places) -> Labelling:
         were_any = any(each.left_out for each in raw_counts.screening.found.values())
         why = " once the ignored, empty and zero-weight ones are left out"
         raise InputError(f"{origin.name or 'The input'} has no rows{why * were_any}.")
-    actual, predicted, groups = (
-        distinct(counts.labels.get(x, ())) for x in ("truth", "pred", "by")
-    )
+    groups = distinct(counts.labels.get("by", ()))
     refuse_mixed_types({"by": groups}, places)
     refuse_faint_weights(float(counts.cells.weight.sum()), places)
     others = {role: _numbered(counts.labels.get(role, ())) for role in DESIGN_ROLES}
     others["by"] = _numbered(natural_order(groups))
     if origin.sets is not None:
-        found_sets = _of_sets(raw_counts, actual, predicted, options, places)
+        found_sets = _of_sets(raw_counts, options, places)
         return replace(found_sets, codes={**found_sets.codes, **others, "top": {}})
+    actual, predicted = (distinct(counts.labels.get(x, ())) for x in ("truth", "pred"))
     refuse_mixed_types({"truth": actual, "pred": () if options.extracts else predicted}, places)
     names = Names(actual, predicted, options, textual=origin.textual)
     declared = _declared(options, raw_counts.order, names, places)
@@ -139,16 +137,12 @@ def label(raw_counts: RawCounts, options: Options, places: Places) -> Labelling:
     )
 
 
-def _of_sets(
-    raw_counts: RawCounts,
-    truths: Collection[Any],
-    answers: Collection[Any],
-    options: Options,
-    places: Places,
-) -> Labelling:
+def _of_sets(raw_counts: RawCounts, options: Options, places: Places) -> Labelling:
     """For several labels a row. Both sides share the sets' codes, so equal ones are right."""
-    reading, actual, predicted = places.origin.sets, members_of(truths), members_of(answers)
-    assert reading is not None
+    reading, labels = places.origin.sets, raw_counts.counts.labels
+    truths, answers = labels["truth"], labels["pred"]
+    assert reading is not None and isinstance(truths, LabelSets) and isinstance(answers, LabelSets)
+    actual, predicted = distinct(truths.members), distinct(answers.members)
     if len(actual | predicted) > MOST_LABELS:
         raise too_many_labels(places.origin.name or "The input", next(iter(actual | predicted)))
     refuse_mixed_types({"truth": actual, "pred": predicted}, places)
@@ -175,13 +169,16 @@ def _of_sets(
     classes = _classes(distinct([*actual, *same.values(), *scored]), declared, options, names)
     if not len(classes):
         raise InputError(f"{places.origin.name or 'The input'} has no label in any row.")
-    code = {each: at for at, each in enumerate(truths)}
-    read = (frozenset(map(same.get, x)) for x in answers) if names.merged else answers
-    codes: dict[str, Mapping[Any, int]] = {"truth": dict(code)}
-    codes["pred"] = {
-        x: code.setdefault(own, len(code)) for x, own in zip(answers, read, strict=True)
+    code = {each: at for at, each in enumerate(classes.labels)}
+    codes: dict[str, Mapping[Label | None, int]] = {
+        "truth": {x: code[x] for x in actual},
+        "pred": {x: code[same[x]] for x in predicted},
     }
-    classes = replace(classes, sets=LabelSets(tuple(code), classes.labels))
+    sides = [
+        truths.over(classes.labels, codes["truth"]),
+        answers.over(classes.labels, codes["pred"]),
+    ]
+    classes = replace(classes, sets=LabelSets.united(sides)[0])
     return Labelling(classes, codes, tuple(map(classes.code, scored)), kind, names.merged)
 
 

@@ -11,8 +11,8 @@ from classwise._common.errors import InputError, option
 from classwise._common.words import counted, quoted
 from classwise._inputs.labels import natural_order
 from classwise._inputs.options import DESIGN_ROLES
+from classwise._inputs.sets import LabelSets
 from classwise._tally.labels.classes import Classes
-from classwise._tally.labels.sets import LabelSets
 from classwise._tally.rows.coded import LEFT_OUT, Pair, Rows, no_score
 from classwise._tally.rows.scores import Scores, Scoring
 
@@ -32,17 +32,14 @@ def united(first: Classes, second: Classes) -> Classes:
     both = replace(first, labels=(*first.labels[: first.declared], *rest))
     if first.sets is None:
         return both
-    members = dict.fromkeys((*_sets_in(first, both), *_sets_in(second, both)))
-    return replace(both, sets=LabelSets(tuple(members), both.labels))
+    sets, _ = LabelSets.united([_sets_in(first, both), _sets_in(second, both)])
+    return replace(both, sets=sets)
 
 
-def _sets_in(own: Classes, classes: Classes) -> Sequence[frozenset[Any]]:
-    """Its sets, with the labels as the other classes spell them."""
+def _sets_in(own: Classes, classes: Classes) -> LabelSets:
+    """Its sets, over the labels of other classes."""
     assert own.sets is not None
-    same = {label: classes.labels[classes.code(label)] for label in own.labels}
-    if all(old == new for old, new in same.items()):
-        return own.sets.members
-    return [frozenset(map(same.get, each)) for each in own.sets.members]
+    return own.sets.over(classes.labels, {label: classes.code(label) for label in own.labels})
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,8 +56,7 @@ class Recoding:
     def of(cls, own: Classes, classes: Classes) -> "Recoding":
         codes = of_classes = [*map(classes.code, own.labels)]
         if classes.sets is not None:
-            code = {each: at for at, each in enumerate(classes.sets.members)}
-            codes = [code[each] for each in _sets_in(own, classes)]
+            codes = classes.sets.find(_sets_in(own, classes), classes.no_answer)[:-1].tolist()
         narrow = np.min_scalar_type(-classes.no_answer - 1)
         table = np.array([*codes, classes.no_answer, LEFT_OUT], narrow)
         return cls(table, np.array(of_classes), classes.sets)

@@ -14,6 +14,7 @@ from classwise._inputs.labels import Label
 from classwise._inputs.layout import Layout
 from classwise._inputs.options import Options
 from classwise._inputs.screening import screen
+from classwise._inputs.sets import LabelSets
 from classwise._inputs.tables.base import Frame, Table, numbered, total
 from classwise._tally.counts.cells import Cells
 from classwise._tally.counts.ids import id_hashes
@@ -98,6 +99,8 @@ class Decoder:
         codes, size = self.labelling.codes[role], self.labelling.classes.no_answer
         other = size if role in ("pred", "top") else LEFT_OUT
         narrow = np.min_scalar_type(-max(size, len(codes)) - 1)
+        if isinstance(labels, LabelSets) and (sets := self.labelling.classes.sets) is not None:
+            return sets.find(labels.over(sets.labels, codes), other).astype(narrow)
         return np.array([codes.get(each, other) for each in labels], narrow)
 
     def _scores(self, values: Floats) -> Scores | None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from classwise._common.arrays import Floats, Ints, Mask, spans, threaded
 from classwise._inputs.options import ScoreKind
-from classwise._tally.labels.sets import LabelSets
+from classwise._inputs.sets import LabelSets
 
 # Scores are worked on in blocks of about this many, which stay in the processor's cache.
 BLOCK = 1 << 17
