@@ -290,6 +290,21 @@ def test_a_tally_adds_up_and_is_saved():
     assert r["macro_auc"].value == near(metrics.roc_auc_score(TRUTH, SCORES))
 
 
+@pytest.mark.parametrize("size", [62, 63, 300])
+def test_parts_with_more_labels_than_an_integer_has_bits_add_up(size):
+    random = np.random.default_rng(size)
+    truth = random.random((400, size)) < 3 / size
+    pred = truth ^ (random.random(truth.shape) < 0.5 / size)
+    tally = cw.Tally(multilabel=True)
+    for part in np.split(np.arange(400), 4):
+        tally.update(
+            *([set(np.flatnonzero(row).tolist()) for row in x[part]] for x in (truth, pred))
+        )
+    for r in (tally.result(), cw.evaluate(truth, pred, multilabel=True)):
+        assert r["subset_accuracy"].value == near(metrics.accuracy_score(truth, pred))
+        assert r["micro_f1"].value == near(metrics.f1_score(truth, pred, average="micro"))
+
+
 def test_a_streamed_file(monkeypatch):
     monkeypatch.setattr("classwise._engines.first_pass.MOST_HELD_ROWS", 10)
     table().to_csv("rows.csv", index=False)

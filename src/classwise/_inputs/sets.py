@@ -67,7 +67,7 @@ class LabelSets(Sequence[Any]):
 
     @cached_property
     def sizes(self) -> Ints:
-        return np.diff(self.matrix.indptr)
+        return np.asarray(np.diff(self.matrix.indptr))
 
     @cached_property
     def members(self) -> list[Label]:

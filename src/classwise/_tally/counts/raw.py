@@ -160,7 +160,7 @@ _Merged = tuple[list[Ints], Sequence[Label | None]]
 
 def _merged_labels(parts: Sequence[tuple[Ints, Any]]) -> _Merged:
     index: dict[Label | None, int] = {}
-    keys = []
+    keys: list[Ints] = []
     for key, labels in parts:
         codes = np.zeros(len(labels), np.intp)
         (used,) = np.bincount(key).nonzero()

@@ -141,7 +141,9 @@ def _of_sets(raw_counts: RawCounts, options: Options, places: Places) -> Labelli
     """For several labels a row. Both sides share the sets' codes, so equal ones are right."""
     reading, labels = places.origin.sets, raw_counts.counts.labels
     truths, answers = labels["truth"], labels["pred"]
-    assert reading is not None and isinstance(truths, LabelSets) and isinstance(answers, LabelSets)
+    assert reading is not None
+    assert isinstance(truths, LabelSets)
+    assert isinstance(answers, LabelSets)
     actual, predicted = distinct(truths.members), distinct(answers.members)
     if len(actual | predicted) > MOST_LABELS:
         raise too_many_labels(places.origin.name or "The input", next(iter(actual | predicted)))
