@@ -28,6 +28,7 @@ from benchmarks.timing import best_of
 ANIMALS = Path(__file__).parent.parent / "examples" / "data" / "animals.csv"
 NAMES = np.array([f"class_{code}" for code in range(10)])
 COMMAND = [str(Path(sys.executable).with_name("classwise")), "report", "--format", "json"]
+BARE = "scikit-learn's bare values"
 PANDAS_WITH_PYCM = """
 import sys, pandas, pycm
 table = pandas.read_csv(sys.argv[1])
@@ -95,11 +96,16 @@ def intervals(rows, classes, least_ratio):
     )
 
 
+def probabilities(truth, classes, seed=1):
+    scores = np.exp(np.random.default_rng(seed).standard_normal((len(truth), classes), np.float32))
+    scores[np.arange(len(truth)), truth] *= 5
+    scores /= scores.sum(axis=1, keepdims=True)
+    return scores
+
+
 def auc(rows, classes, least_ratios):
     truth, _ = labels(rows, classes)
-    scores = np.exp(np.random.default_rng(1).standard_normal((rows, classes), np.float32))
-    scores[np.arange(rows), truth] *= 5
-    scores /= scores.sum(axis=1, keepdims=True)
+    scores = probabilities(truth, classes)
 
     def by_rapidstats():
         return np.mean(
@@ -112,6 +118,59 @@ def auc(rows, classes, least_ratios):
     }
     peers = [Peer(*run, least) for run, least in zip(runs.items(), least_ratios, strict=True)]
     return lambda: cw.evaluate(truth, scores=scores)["macro_auc"].value, peers
+
+
+def bare_values(truth, scores):
+    """scikit-learn's figures for one model, without an interval, a test or a finding."""
+    pred, columns = scores.argmax(axis=1), list(enumerate(scores.T))
+    report = metrics.classification_report(truth, pred, output_dict=True, zero_division=0)
+    return {
+        "macro_f1": report["macro avg"]["f1-score"],
+        "mcc": metrics.matthews_corrcoef(truth, pred),
+        "kappa": metrics.cohen_kappa_score(truth, pred),
+        "macro_auc": np.mean([metrics.roc_auc_score(truth == k, x) for k, x in columns]),
+        "macro_average_precision": np.mean(
+            [metrics.average_precision_score(truth == k, x) for k, x in columns]
+        ),
+        "log_loss": metrics.log_loss(truth, scores),
+    }
+
+
+def whole_report(rows, classes, least_ratio):
+    truth, _ = labels(rows, classes)
+    scores = probabilities(truth, classes)
+    return (
+        lambda: cw.evaluate(truth, scores=scores).to_dict()["overall"]["macro_auc"]["value"],
+        [Peer(BARE, lambda: bare_values(truth, scores)["macro_auc"], least_ratio)],
+    )
+
+
+def whole_comparison(rows, classes, least_ratio):
+    truth, _ = labels(rows, classes)
+    models = [probabilities(truth, classes, seed) for seed in (1, 2)]
+
+    def ours():
+        comparison = cw.compare(*(cw.evaluate(truth, scores=scores) for scores in models))
+        comparison.to_dict()
+        return comparison["macro_auc"].value
+
+    def theirs():
+        before, after = (bare_values(truth, scores)["macro_auc"] for scores in models)
+        return after - before
+
+    return ours, [Peer(f"{BARE}, twice", theirs, least_ratio)]
+
+
+def whole_tuning(rows, classes, least_ratio):
+    truth, _ = labels(rows, classes)
+    scores = probabilities(truth, classes)
+
+    def ours():
+        tuning = cw.tune(cw.evaluate(truth, scores=scores), maximize="macro_f1")
+        tuning.to_dict()
+        return float(tuning.comparison["macro_f1"].baseline)
+
+    return ours, [Peer(BARE, lambda: bare_values(truth, scores)["macro_f1"], least_ratio)]
 
 
 def command(path):
@@ -145,13 +204,20 @@ def cases(folder):
         "All default intervals, 50k rows, 1,000 classes": partial(intervals, 50_000, 1000, 0.05),
         "One-vs-rest AUC, 1M x 10 float32": partial(auc, 1_000_000, 10, (8, 2.5)),
         "One-vs-rest AUC, 50k x 1,000": partial(auc, 50_000, 1000, (10, 1)),
+        "Whole evaluate, 1M x 10": partial(whole_report, 1_000_000, 10, 15),
+        "Whole evaluate, 50k x 1,000": partial(whole_report, 50_000, 1000, 20),
+        "Whole compare, 1M x 10": partial(whole_comparison, 1_000_000, 10, 6),
+        "Whole compare, 50k x 1,000": partial(whole_comparison, 50_000, 1000, 6),
+        "Whole tune, 1M x 10": partial(whole_tuning, 1_000_000, 10, 4),
+        "Whole tune, 50k x 1,000": partial(whole_tuning, 50_000, 1000, 3),
         "The command on a 10M-row CSV, with intervals": partial(large_file, folder),
         "The command on animals.csv": start_up,
     }
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+def main(cases, description):
+    """Print a table of the cases, which are made with a folder for their files."""
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--only", default="", help="part of a row's name")
     only, missed = parser.parse_args().only, False
     # pip compiled the peers when it installed them, but not an editable classwise.
@@ -177,4 +243,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    main(cases, __doc__)
