@@ -1,13 +1,20 @@
-"""Made-up populations whose true values are known, and ways to draw test sets from them."""
+"""Populations whose true values are known, made up or real, and ways to draw test sets."""
 
+import csv
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from classwise._inputs.weights import Weights
 from classwise._tally.counts.cells import Cells, count_cells
 from classwise._tally.counts.confusion import PairedConfusion
+
+PUBLIC = Path(__file__).resolve().parents[2] / "shared" / "data" / "public"
 
 
 @dataclass(frozen=True)
@@ -61,6 +68,48 @@ POPULATIONS = {
     "halving": Population.of(0.5 ** np.arange(8), np.linspace(0.97, 0.4, 8), 1200),
     "five a class": Population.of([1] * 60, np.linspace(0.95, 0.35, 60), 300),
 }
+
+
+class RealModel(NamedTuple):
+    """A published model's answers on a whole test set, with classes numbered from 0."""
+
+    truth: np.ndarray
+    pred: np.ndarray
+    # The probability of each class, where the file has them.
+    scores: np.ndarray | None = None
+
+
+@cache
+def real_models():
+    """Other people's predictions, read in place. DenseNet and ResNet are on the same rows."""
+    if not PUBLIC.is_dir():
+        print(f"The real models are skipped: {PUBLIC} is absent.", file=sys.stderr)
+        return {}
+
+    def arrays(*names):
+        return [np.load(PUBLIC / f"{name}.npy") for name in names]
+
+    def table(name, *labels, classes=()):
+        with (PUBLIC / f"{name}.csv").open(encoding="utf-8") as file:
+            rows = list(csv.DictReader(file))
+        code = classes.index if classes else int
+        truth, pred = (np.array([code(row[each]) for row in rows]) for each in labels)
+        scores = np.array([[float(row[each]) for each in classes] for row in rows])
+        return RealModel(truth, pred, scores if classes else None)
+
+    def of_logits(truth, logits):
+        odds = np.exp(logits.astype(float) - logits.max(1, keepdims=True))
+        return RealModel(truth.astype(int), logits.argmax(1), odds / odds.sum(1, keepdims=True))
+
+    cifar100 = arrays("cifar100_labels", "cifar100_predicted")
+    return {
+        "CIFAR-100": RealModel(*(each.astype(int) for each in cifar100)),
+        "CIFAR-10": of_logits(*arrays("cifar10_targets", "cifar10_logits")),
+        "CIFAR-10, DenseNet": table("cifar10_densenet40", "true_label", "pred_label"),
+        "CIFAR-10, ResNet": table("cifar10_resnet110", "true_label", "pred_label"),
+        "AG News": of_logits(*arrays("agnews_targets", "agnews_logprobs")),
+        "HPC jobs": table("hpc_cv", "obs", "pred", classes=("VF", "F", "M", "L")),
+    }
 
 
 @dataclass(frozen=True)
