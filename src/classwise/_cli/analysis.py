@@ -68,6 +68,7 @@ def errors(
     if len(models) == 1 and (fixed or baseline is not None):
         raise InputError("--fixed and --baseline need two models: pass NEW --baseline OLD.")
     result: Any = models[0].evaluation() if len(models) == 1 else run.compare(models)
+    run.progress.step("Finding the rows")
     shown = result._result if len(models) == 1 else result._only
     actual, predicted = (
         [
@@ -84,7 +85,7 @@ def errors(
         table = result.errors(**asked, sort=sort, fixed=fixed)
         noun, found = "fixed row" if fixed else "broken row", shown.misreads
     doubts = tuple(each for each in found if each.severity == "warning")
-    run.show(Errors(ErrorList(table, result.rows, doubts, noun, sort)))
+    run.show(Errors(ErrorList(table, result.rows, doubts, noun, sort)), has_intervals=False)
 
 
 def _values(where: Sequence[str]) -> dict[str, str]:
@@ -127,5 +128,6 @@ def slices(
     """
     # A mistake in it is refused before a large file is read.
     figure(metric)
-    result = run.evaluate(file, with_ids=False).slices(over=over or None, metric=metric)
-    run.show(result, errors_of=[file])
+    model = run.evaluate(file, with_ids=False)
+    run.progress.step("Searching the slices")
+    run.show(model.slices(over=over or None, metric=metric), errors_of=[file])

@@ -10,7 +10,6 @@ from typer.core import TyperCommand
 
 from classwise._cli.flags import among, declared_in, taken_by
 from classwise._cli.help import long_help, short_help
-from classwise._cli.progress import progress_bar
 from classwise._cli.run import SHARED_FLAGS, Run, UnmetError
 from classwise._cli.streams import print_aside, print_result
 from classwise._version import __version__
@@ -64,9 +63,9 @@ def command(function: Callable[..., None]) -> None:
             if each.is_retired:
                 print_aside(f"warning: {name} has no use for {each.spelling}. Leave it out.\n")
         run = Run(given, typed)
-        with progress_bar():
+        with run.progress.shown():
             function(run, **among(own, run.values))
-        # The result is printed once the progress bar is gone.
+        # The result is printed once the line of progress is gone.
         print_aside(run.aside)
         for text in chain([run.printed], run.streamed):
             print_result(text)

@@ -34,5 +34,6 @@ def apply(
         raise InputError("Name the rule that tune saved, such as --rule rule.json.")
     options = run.one_models_options()
     applied = Application(decision_rule(rule), Unlabelled(file, options), options)
+    run.progress.step("Applying the rule")
     run.write_rows(applied.frames(as_text=(output or ".csv").lower().endswith(".csv")), output)
     run.aside = applied.account()

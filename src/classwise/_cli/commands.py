@@ -192,7 +192,9 @@ def check(
             "There is nothing to check. Pass --require 'macro_f1>=0.8', or --baseline OLD."
         )
     else:
-        result = models[0].evaluation(with_ids=run.writes_a_page).check(*require)
+        model = models[0].evaluation(with_ids=run.writes_a_page)
+        run.progress.step("Checking")
+        result = model.check(*require)
     run.show(result, is_met=result.passed)
 
 
@@ -258,7 +260,9 @@ def tune(
     }
     # A mistake in the goal is refused before a large file is read.
     Request.of(**goal)
-    result = run.evaluate(file, with_ids=False).tune(**goal)
+    model = run.evaluate(file, with_ids=False)
+    run.progress.step("Tuning")
+    result = model.tune(**goal)
     rule = as_json(result.rule.to_dict()).encode()
     also = {} if save_rule is None else {as_path(save_rule): rule}
     run.show(result, also=also, is_met=result.reached)

@@ -14,6 +14,7 @@ from classwise._api.pipeline import with_rule_read
 from classwise._api.result import Result
 from classwise._api.several import Model, ModelSource, models_of
 from classwise._cli.flags import Flag, among, declared_in, only_value
+from classwise._cli.progress import Progress
 from classwise._cli.streams import is_terminal
 from classwise._common.errors import InputError, csv_line
 from classwise._common.files import as_path, check_target, paths_among, write_whole
@@ -127,6 +128,8 @@ class Run:
         sources = [*models, *files("input"), *lists]
         if sources.count("-") > 1:
             raise InputError("Standard input can be read only once, so only one file can be -.")
+        # It would be drawn over rows that are being typed in.
+        self.progress = Progress(is_wanted=not ("-" in sources and is_terminal(sys.stdin)))
         self._inputs = paths_among(sources)
         self._outputs = [as_path(each) for each in self.output.output]
         self._check_targets([as_path(each) for each in files("output")])
@@ -166,6 +169,7 @@ class Run:
         if (self.options.run or self.options.run_per_file) and not any(x.runs for x in found):
             # This says what is missing.
             models[0].evaluation()
+        self.progress.step("Comparing")
         return found
 
     def compare(
@@ -205,6 +209,7 @@ class Run:
         focus: int | None = None,
         also: Mapping[Path, bytes] | None = None,
         is_met: bool = True,
+        has_intervals: bool = True,
         errors_of: Sequence[str] = (),
         only: Sequence[str] = (),
     ) -> None:
@@ -220,7 +225,9 @@ class Run:
             and not os.environ.get("NO_COLOR")
             and os.environ.get("TERM") != "dumb"
         )
+        self.progress.step("Working out intervals" if has_intervals else "Writing")
         text = result._written(self.output.format, display, colour=colour)
+        self.progress.step("Writing")
         # A page is sent on, so it names no folder.
         bare = self._errors_command(errors_of, only, lambda path: Path(path).name)
         on_a_page = replace(display, errors_command=bare)

@@ -41,7 +41,9 @@ def sample(
     if size is None:
         raise InputError("Say how many rows to label, such as --size 400.")
     options = run.one_models_options()
+    run.progress.step("Drawing rows")
     chosen = draw(file, size, options)
+    run.progress.step("Writing")
     run.write_rows([chosen.rows], output)
 
     saved = output or "sample.csv"

@@ -1,4 +1,4 @@
-"""How far the readers have come, for whoever wants to draw a bar."""
+"""How far the readers have come, for whoever wants to show it."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
