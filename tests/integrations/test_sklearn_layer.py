@@ -169,6 +169,25 @@ def test_many_rows_many_classes_and_any_weights(name):
     assert_agrees(name, *large(300), sample_weight=weight, tolerance=1e-12, **options)
 
 
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda codes: codes,
+        lambda codes: 7 * codes + 3,
+        lambda codes: codes - 5,
+        lambda codes: codes.astype(">i2"),
+        lambda codes: codes.astype(np.int8),
+        lambda codes: codes.astype(float),
+        lambda codes: codes.astype("U3"),
+        lambda codes: codes.astype("U4"),
+    ],
+)
+def test_many_classes_are_counted_without_a_matrix(convert):
+    truth, pred = large(1000, length=70_000)
+    pred[pred == 17] = 18
+    assert_agrees("precision_recall_fscore_support", convert(truth), convert(pred))
+
+
 @pytest.fixture
 def rows_seen(monkeypatch):
     """The length of every column of labels that scikit-learn's own code examines."""

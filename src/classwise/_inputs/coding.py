@@ -1,6 +1,7 @@
 """A column of labels as small integer codes, in the way that is quickest for its library."""
 
 import itertools
+import math
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
@@ -19,6 +20,8 @@ _CHUNK = 1 << 16
 # Longer columns of text are matched by hash against a sample of this many rows.
 _SAMPLE_ROWS = 1 << 11
 _WORTH_HASHING = 4 * _SAMPLE_ROWS
+# A very long column repays a larger sample, which finds more of many classes.
+_LONGEST_STRIDE = 128
 
 # Codes, and the values that they index.
 Factors = tuple[Ints, Any]
@@ -85,25 +88,34 @@ def from_integers(column: Ints) -> Factors:
 
 
 def _from_text(column: Array) -> Factors:
-    """Match each row by a hash to the labels in a sample, and code the few others one by one."""
+    """Match each row by a hash to the labels in a sample, and then the rows that are left."""
     if len(column) < _WORTH_HASHING:
         return _from_objects(column.tolist())
-    known = np.unique(column[:: len(column) // _SAMPLE_ROWS])
-    unit = np.uint32 if column.dtype.kind == "U" else np.uint8
-    letters = np.ascontiguousarray(column).view(unit).reshape(len(column), -1)
-    known_letters = known.view(unit).reshape(len(known), -1)
-    factors = np.random.default_rng(0).integers(1, 1 << 32, letters.shape[1], np.uint32)
+    known = np.unique(column[:: min(len(column) // _SAMPLE_ROWS, _LONGEST_STRIDE)])
+    word = np.dtype(f"u{math.gcd(column.itemsize, 8)}")
+    words = np.ascontiguousarray(column).view(word).reshape(len(column), -1)
+    known_words, width = known.view(word).reshape(len(known), -1), words.shape[1]
+    bits = 8 * max(word.itemsize, 4)
+    factors = np.random.default_rng(len(column)).integers(1, 1 << bits, width, f"u{bits // 8}")
+
+    def hashed(rows: Array) -> Array:
+        return np.asarray(rows @ factors >> bits - 16, np.uint16)
+
     slots = np.zeros(1 << 16, np.uint32)
-    slots[known_letters @ factors >> 16] = np.arange(len(known))
+    slots[hashed(known_words)] = np.arange(len(known))
     codes = np.empty(len(column), np.uint32)
 
     def match(part: slice) -> Ints:
-        codes[part] = guess = slots.take(letters[part] @ factors >> 16)
-        differs = known_letters.take(guess, axis=0) != letters[part]
-        return np.flatnonzero(differs.any(axis=1) if differs.any() else []) + int(part.start)
+        codes[part] = guess = slots.take(hashed(words[part]))
+        # NumPy's `any` is slow along short rows.
+        rows = np.flatnonzero(known_words.take(guess, axis=0) != words[part]) // width
+        return np.append(rows[:1], rows[1:][rows[1:] > rows[:-1]]) + int(part.start)
 
     others = np.concatenate(threaded(match, spans(len(column), _CHUNK // 8), len(column)))
-    return _completed(codes, known.tolist(), others, _from_objects(column[others].tolist()))
+    # A sample of many classes misses some. One of ids misses nearly all, however often it is drawn.
+    rest = column[others]
+    theirs = _from_text(rest) if 2 * len(rest) < len(column) else _from_objects(rest.tolist())
+    return _completed(codes, known.tolist(), others, theirs)
 
 
 def _completed(codes: Ints, known: list[Any], others: Ints, theirs: Factors) -> Factors:

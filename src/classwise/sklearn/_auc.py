@@ -33,7 +33,7 @@ def _shortcut(
     labels: Any,
 ) -> Any:
     truth = Labels.of(y_true)
-    classes, places = truth.used(truth.codes)
+    classes, places = truth.used(np.bincount(truth.codes))
     actual = places.astype(np.min_scalar_type(-len(classes))).take(truth.codes)
     weight = sample_weights(sample_weight, len(actual))
     weights = Weights(count=None if weight is None else weight.astype(float, copy=False))

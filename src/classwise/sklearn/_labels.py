@@ -3,14 +3,16 @@
 Its own code then settles every convention, warning and error.
 """
 
+import math
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from sklearn import metrics
 
-from classwise._common.arrays import Array, Ints
+from classwise._common.arrays import Array, Floats, Ints, spans, sum_by, threaded
 from classwise._inputs.weights import Weights
 from classwise._tally.counts.cells import count_cells
 from classwise.sklearn._shortcut import Labels, Metric, Unusual, sample_weights, with_shortcut
@@ -18,6 +20,8 @@ from classwise.sklearn._shortcut import Labels, Metric, Unusual, sample_weights,
 # The end of a report's row: after a figure or nan, a count that weights have made a float.
 _FLOAT_SUPPORT = re.compile(r"(?<=[0-9n]) +([0-9]+)\.0$", re.MULTILINE)
 _SUPPORT_WIDTH = 9
+# So many values stay in the processor's cache. A larger matrix is slower to count than its totals.
+_CACHED = 1 << 15
 
 
 def _on_cells(
@@ -41,54 +45,79 @@ def _on_cells(
 
 def _cells(y_true: Any, y_pred: Any, weight: Any, totals_only: bool) -> tuple[Array, Array, Array]:
     """The actual label, the predicted label and the weight of each cell."""
-    truth, pred = Labels.of(y_true), Labels.of(y_pred)
+    by_totals = totals_only and weight is None
+    truth, pred = (Labels.of(each, with_gaps=by_totals) for each in (y_true, y_pred))
     is_mixed = (truth.dtype.kind in "UO") != (pred.dtype.kind in "UO")
     if is_mixed or len(truth.codes) != len(pred.codes):
         raise Unusual
+    sizes = len(truth.values), len(pred.values)
+    if by_totals and math.prod(sizes) > _CACHED:
+        return _few_cells(truth, pred, None)
     weight = sample_weights(weight, len(truth.codes))
     cells = count_cells(
         {"actual": truth.codes, "predicted": pred.codes},
         Weights(weight=None if weight is None else weight.astype(float, copy=False)),
-        [len(truth.values), len(pred.values)],
+        sizes,
     )
-    actual_labels, actual_places = truth.used(cells.keys["actual"])
-    predicted_labels, predicted_places = pred.used(cells.keys["predicted"])
-    actual, predicted = (
-        actual_places[cells.keys["actual"]],
-        predicted_places[cells.keys["predicted"]],
+    truth, pred = (
+        replace(truth, codes=cells.keys["actual"]),
+        replace(pred, codes=cells.keys["predicted"]),
     )
-    amount: Array = cells.weight
-    if weight is None or weight.dtype.kind != "f":
-        amount = amount.astype(np.int64)
-    if totals_only and weight is None:
-        classes = np.union1d(actual_labels, predicted_labels)
-        own, given = classes.searchsorted(actual_labels), classes.searchsorted(predicted_labels)
-        actual, predicted, amount = _same_totals(own[actual], given[predicted], amount)
-        actual, predicted = own.searchsorted(actual), given.searchsorted(predicted)
-    return actual_labels[actual], predicted_labels[predicted], amount
+    if by_totals:
+        return _few_cells(truth, pred, cells.rows)
+    is_whole = weight is None or weight.dtype.kind != "f"
+    return truth.column(), pred.column(), cells.weight.astype(np.int64 if is_whole else float)
 
 
-def _same_totals(actual: Ints, predicted: Ints, rows: Ints) -> tuple[Ints, Ints, Ints]:
-    """At most three cells a class, with every class's hits, misses and false alarms unchanged.
+def _few_cells(truth: Labels, pred: Labels, rows: Floats | None) -> tuple[Array, Array, Array]:
+    """From each class's totals. `rows` says how many rows each pair of codes stands for."""
+    length = len(truth.codes)
+    support, predicted = threaded(
+        lambda side: np.bincount(side.codes, rows, len(side.values)), (truth, pred), length
+    )
+    actual_labels, actual_places = truth.used(support)
+    predicted_labels, predicted_places = pred.used(predicted)
+    classes = np.union1d(actual_labels, predicted_labels)
+    own, given = classes.searchsorted(actual_labels), classes.searchsorted(predicted_labels)
+    actual_class, predicted_class = own[actual_places], given[predicted_places]
+    are_labels = all(isinstance(x.values, range) and x.values.start == 0 for x in (truth, pred))
+
+    def wrong_among(part: slice) -> Ints:
+        actual, answer = truth.codes[part], pred.codes[part]
+        if not are_labels:
+            actual, answer = actual_class.take(actual), predicted_class.take(answer)
+        return np.flatnonzero(actual != answer) + int(part.start)
+
+    wrong = np.concatenate(threaded(wrong_among, spans(length, _CACHED), length))
+    missed = np.bincount(truth.codes[wrong], None if rows is None else rows[wrong], len(support))
+    misses = sum_by(actual_class, missed, len(classes))
+    hits = sum_by(actual_class, support, len(classes)) - misses
+    alarms = sum_by(predicted_class, predicted, len(classes)) - hits
+    actual, answer, amount = _same_totals(*(x.astype(np.int64) for x in (hits, misses, alarms)))
+    return (
+        actual_labels[own.searchsorted(actual)],
+        predicted_labels[given.searchsorted(answer)],
+        amount,
+    )
+
+
+def _same_totals(hits: Ints, misses: Ints, alarms: Ints) -> tuple[Ints, Ints, Ints]:
+    """At most three cells a class that give it these hits, misses and false alarms.
 
     Lay the misses round a circle class by class, and the false alarms too. Turn the second circle
     until each class's alarms start after its misses end; then no class meets itself, and each arc
     between two boundaries is a cell.
     """
-    is_hit = actual == predicted
-    size = int(max(actual.max(), predicted.max())) + 1
-    misses, alarms = (
-        np.bincount(side, rows * ~is_hit, size).astype(np.int64) for side in (actual, predicted)
-    )
+    (right,) = hits.nonzero()
     miss_ends, alarm_ends, wrong = misses.cumsum(), alarms.cumsum(), misses.sum()
     if not wrong:
-        return actual, predicted, rows
+        return right, right, hits[right]
     turn = (miss_ends - alarm_ends + alarms).max()
     starts = np.union1d(miss_ends % wrong, (alarm_ends + turn) % wrong)
     return (
-        np.append(actual[is_hit], miss_ends.searchsorted(starts, "right")),
-        np.append(predicted[is_hit], alarm_ends.searchsorted((starts - turn) % wrong, "right")),
-        np.append(rows[is_hit], np.diff(starts, append=wrong)),
+        np.append(right, miss_ends.searchsorted(starts, "right")),
+        np.append(right, alarm_ends.searchsorted((starts - turn) % wrong, "right")),
+        np.append(hits[right], np.diff(starts, append=wrong)),
     )
 
 

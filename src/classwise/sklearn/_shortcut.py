@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -62,21 +63,31 @@ class Labels:
     dtype: np.dtype[Any]
 
     @classmethod
-    def of(cls, given: Any) -> "Labels":
+    def of(cls, given: Any, *, with_gaps: bool = False) -> "Labels":
+        """`with_gaps`, small integers are their own codes, however few of them occur."""
         try:
             column, dtype = _vector(given)
             if dtype.kind not in "biufUO" or not len(column):
                 raise Unusual
+            if with_gaps and dtype.kind == "i":
+                # Read without its sign, a negative label is a large one.
+                top = int(column.view(column.dtype.str.replace("i", "u")).max())
+                if top < min(len(column), np.iinfo(dtype).max):
+                    return cls(column, range(top + 1), dtype)
             return cls(*factorise(column), dtype)
         except (TypeError, ValueError):
             raise Unusual from None
 
-    def used(self, codes: Ints) -> tuple[Array, Ints]:
-        """The sorted distinct labels that `codes` stand for, and each code's place among them."""
-        (used,) = np.bincount(codes).nonzero()
+    def column(self) -> Array:
+        labels, places = self.used(np.bincount(self.codes))
+        return labels[places[self.codes]]
+
+    def used(self, rows: Array) -> tuple[Array, Ints]:
+        """The sorted distinct labels of the codes that have `rows`, and each code's place there."""
+        (used,) = rows.nonzero()
         values = [self.values[code] for code in used.tolist()]
         is_text = self.dtype.kind in "UO"
-        if not all(each is not None and isinstance(each, str) == is_text for each in values):
+        if any(x is NoneType or issubclass(x, str) != is_text for x in set(map(type, values))):
             raise Unusual
         labels = np.array(values, str if self.dtype.kind == "U" else self.dtype)
         if labels.dtype.kind == "f" and not _are_whole(labels):
