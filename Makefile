@@ -21,11 +21,12 @@ lint: $(VENV)/.has-lint $(VENV)/.has-test
 
 bench: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.jobs
 	$(BIN)/python -m benchmarks.sklearn_layer
+	$(BIN)/python -m benchmarks.sklearn_layer --classes 1000
 	$(BIN)/python -m benchmarks.tuning --trials 0
-	$(BIN)/python -m benchmarks.runs --table cost
-	$(BIN)/python -m benchmarks.slices --trials 0
-	$(BIN)/python -m benchmarks.multilabel --draws 0
+	$(BIN)/python -m benchmarks.runs --table memory
+	$(BIN)/python -m benchmarks.multilabel --only memory
 	$(BIN)/python -m benchmarks.memory --cases labels scores --formats csv parquet
 
 package-check:

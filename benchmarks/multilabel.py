@@ -1,4 +1,4 @@
-"""Coverage, speed and memory with several labels a row: `python -m benchmarks.multilabel`."""
+"""Coverage and memory with several labels a row: `python -m benchmarks.multilabel`."""
 
 import argparse
 import resource
@@ -9,7 +9,6 @@ import numpy as np
 from scipy import sparse
 
 import classwise as cw
-from benchmarks.timing import best_of
 
 FIGURES = (
     *("subset_accuracy", "hamming_loss", "micro_f1", "macro_f1", "weighted_f1", "samples_f1"),
@@ -81,16 +80,6 @@ def show(title, names, found, true):
         print(f"  {name:24} covers {share:.3f} of {count}, width {width:.2f}")
 
 
-def speed():
-    from sklearn.metrics import classification_report
-
-    truth, scores = drawn(np.random.default_rng(0), 1_000_000, 20, signal=1.8)
-    truth, pred = truth.astype(np.int64), (scores >= 0.5).astype(np.int64)
-    ours, _ = best_of(lambda: cw.evaluate(truth, pred, multilabel=True).to_dict())
-    theirs, _ = best_of(classification_report, truth, pred, zero_division=0)
-    print(f"1M rows x 20 labels: {ours:.2f} s, {theirs / ours:.1f} times as fast as scikit-learn")
-
-
 def memory():
     rows, classes, random = 100_000, 10_000, np.random.default_rng(0)
     columns = random.integers(classes, size=5 * rows)
@@ -111,7 +100,7 @@ def memory():
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--draws", type=int, default=400)
-    parser.add_argument("--only", choices=["coverage", "speed", "memory"])
+    parser.add_argument("--only", choices=["coverage", "memory"])
     arguments = parser.parse_args()
     if arguments.only == "memory":
         memory()
@@ -120,7 +109,5 @@ if __name__ == "__main__":
         subprocess.run(
             [sys.executable, "-m", "benchmarks.multilabel", "--only", "memory"], check=True
         )
-    if arguments.only in (None, "speed"):
-        speed()
-    if arguments.only in (None, "coverage") and arguments.draws:
+    if arguments.only in (None, "coverage"):
         coverage(arguments.draws)

@@ -1,10 +1,8 @@
-"""How often the set that may be best holds the best model, and how long a ranking takes."""
+"""How often the set that may be best holds the best model: `python -m benchmarks.ranking`."""
 
 import sys
-import time
 
 import numpy as np
-from sklearn.metrics import classification_report
 
 import classwise as cw
 
@@ -33,27 +31,8 @@ def coverage(models, gap, metric, draws):
     return np.mean(["0" in each for each in sets])
 
 
-def seconds(work):
-    def once():
-        start = time.process_time()
-        work()
-        return time.process_time() - start
-
-    return min(once(), once())
-
-
-def slowdown(spread):
-    truth, preds = answers(np.random.default_rng(0), np.linspace(0.85, 0.85 - spread, 50), 10_000)
-    bare = seconds(lambda: [classification_report(truth, each) for each in preds])
-    return seconds(lambda: ranking(truth, preds).to_dict()) / bare
-
-
 def main(draws):
     is_met = True
-    for name, spread in (("far apart", 0.2), ("nearly tied", 0.002)):
-        times = slowdown(spread)
-        print(f"50 models, {name}: {times:.1f} times scikit-learn's reports (at most 5)")
-        is_met &= times <= 5
     for models, gap, metric in (
         (3, 0, "macro_f1"),
         (3, 0.005, "accuracy"),

@@ -1,4 +1,4 @@
-"""Coverage, the gate and the cost of runs, folds and different rows: `python -m benchmarks.runs`.
+"""Coverage, the gate and the memory of runs, folds and different rows: `python -m benchmarks.runs`.
 
 It prints the figures of docs/statistics.md. A recipe is a pool of models that have each scored one
 whole population. A trial draws some of the models, and a test set from the rows.
@@ -287,30 +287,15 @@ def folds(draws):
     record.show()
 
 
-def cost(_draws, size=1_000_000):
-    """CPU time up to `to_dict()`, and the command's peak memory."""
+def memory(_draws, size=1_000_000):
+    """The command's peak."""
     rng = np.random.default_rng(6)
     truth = rng.integers(10, size=size)
     preds = [np.where(rng.random(size) < 0.8, truth, rng.permutation(truth)) for _ in range(10)]
-
-    def seconds(evaluated):
-        times = []
-        while len(times) < 5 and sum(times) < 3:
-            start = time.process_time()
-            evaluated().to_dict()
-            times.append(time.process_time() - start)
-        return min(times)
-
-    one = seconds(lambda: cw.evaluate(truth, preds[0]))
-    ten = seconds(lambda: cw.evaluate_runs([cw.evaluate(truth, each) for each in preds]))
-    print(f"Arrays: one run {one:.3f} s, ten {ten:.3f} s, {ten / one:.1f} times")
     with TemporaryDirectory() as folder:
         for seed, pred in enumerate(preds):
             table = pl.DataFrame({"id": np.arange(size), "y_true": truth, "y_pred": pred})
             table.write_csv(Path(folder) / f"{seed}.csv")
-        one = seconds(lambda: cw.evaluate_table(Path(folder) / "0.csv"))
-        ten = seconds(lambda: cw.evaluate_runs(folder))
-        print(f"Files: one run {one:.3f} s, ten {ten:.3f} s, {ten / one:.1f} times")
         for runs in (10, 5):
             for seed in range(runs, 10):
                 (Path(folder) / f"{seed}.csv").unlink()
@@ -320,7 +305,7 @@ def cost(_draws, size=1_000_000):
             print(f"{runs} files: {peak:.0f} MiB")
 
 
-TABLES = {each.__name__: each for each in (cost, folds, gate, power, coverage, unpaired)}
+TABLES = {each.__name__: each for each in (memory, folds, gate, power, coverage, unpaired)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -13,6 +13,10 @@ from sklearn import metrics
 import classwise.sklearn as ours
 from benchmarks.timing import best_of
 
+MOST_SCORES = 50_000_000
+# scikit-learn takes milliseconds for each pair of classes.
+MOST_PAIRED = 100
+
 
 def cases(rows, classes):
     rng = np.random.default_rng(0)
@@ -29,10 +33,14 @@ def cases(rows, classes):
         pair = convert(truth), convert(pred)
         yield "classification_report", form, pair, {}, 20
         yield "f1_score", form, pair, {"average": "macro"}, 20
+    rows = min(rows, MOST_SCORES // classes)
+    truth, pred = truth[:rows], pred[:rows]
     scores = rng.random((rows, classes), np.float32)
     scores[np.arange(rows), pred] += 0.5
     scores /= scores.sum(axis=1, keepdims=True)
     for form, scheme in (("integer", "ovr"), ("NumPy text", "ovr"), ("integer", "ovo")):
+        if scheme == "ovo" and classes > MOST_PAIRED:
+            continue
         pair = forms[form](truth), scores
         yield "roc_auc_score", f"{form}, {scheme}", pair, {"multi_class": scheme}, 5
 

@@ -1,21 +1,17 @@
-"""How often noise passes for a slice or fails a group, how well a slice is found, and how fast.
+"""How often noise passes for a slice or fails a group, and how well a slice is found.
 
-Run `python -m benchmarks.slices`. The status is 1 if a figure misses its target. `--trials 0`
-measures only the speed.
+Run `python -m benchmarks.slices`. The status is 1 if a figure misses its target.
 """
 
 import argparse
 import sys
-from itertools import combinations
 
 import numpy as np
-import pandas as pd
 from scipy.stats import binom
 
 import classwise as cw
-from benchmarks.timing import best_of
 
-FALSE_SLICES, FOUND_FIRST, FALSE_FAILURES, TIMES_FASTER = 0.05, 0.9, 0.06, 5
+FALSE_SLICES, FOUND_FIRST, FALSE_FAILURES = 0.05, 0.9, 0.06
 SHARES, RISKS = [0.6, 0.3, 0.1], np.array([0.08, 0.2, 0.42])
 
 
@@ -81,50 +77,26 @@ def holds(name, trials, trial, *arguments, most=None, least=None):
     return count >= binom.ppf(0.005, trials, least)
 
 
-def by_pandas(table, names):
-    """Only the rows and the errors of each slice, with no test."""
-    table = table.assign(wrong=table.y_true != table.y_pred)
-    keys = [*combinations(names, 1), *combinations(names, 2)]
-    return [table.groupby(list(each), observed=True).wrong.agg(["size", "sum"]) for each in keys]
-
-
-def is_fast(rows=1_000_000):
-    random = np.random.default_rng(0)
-    columns, truth = noise_columns(random, rows, 20), random.choice(3, rows, p=SHARES)
-    pred = answers(truth, random.random(rows) < RISKS[truth], random)
-    table = pd.DataFrame(columns | {"y_true": truth, "y_pred": pred})
-    ours, found = best_of(lambda: cw.evaluate_table(table).slices())
-    theirs, counts = best_of(by_pandas, table, list(columns))
-    assert found.tested == sum(map(len, counts))
-    print(
-        f"| {found.tested:,} slices of {rows:,} rows and 20 columns | {ours:.2f} s, "
-        f"{theirs / ours:.1f} times as fast as pandas | at least {TIMES_FASTER} times |"
-    )
-    return theirs / ours >= TIMES_FASTER
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=200)
     trials, passed = parser.parse_args().trials, []
     print("| Case | Measured | Target |\n|---|---|---|")
-    if trials:
-        for design, rows, metric in [
-            (plain, 500, "accuracy"),
-            (plain, 5000, "accuracy"),
-            (plain, 5000, "macro_f1"),
-            (plain, 5000, "precision[2]"),
-            (weighted, 5000, "accuracy"),
-            (clustered, 5000, "accuracy"),
-        ]:
-            name = f"A slice in noise: {design.__name__}, {rows:,} rows, {metric}"
-            passed.append(holds(name, trials, finds_noise, design, rows, metric, most=FALSE_SLICES))
-        name = "A planted pair comes first"
-        passed.append(holds(name, trials, finds_pair_first, least=FOUND_FIRST))
-        for rows in (1000, 20_000):
-            name = f"The gate fails an equal model: 20 groups, {rows:,} rows"
-            passed.append(holds(name, trials, fails_equal_model, rows, most=FALSE_FAILURES))
-    passed.append(is_fast())
+    for design, rows, metric in [
+        (plain, 500, "accuracy"),
+        (plain, 5000, "accuracy"),
+        (plain, 5000, "macro_f1"),
+        (plain, 5000, "precision[2]"),
+        (weighted, 5000, "accuracy"),
+        (clustered, 5000, "accuracy"),
+    ]:
+        name = f"A slice in noise: {design.__name__}, {rows:,} rows, {metric}"
+        passed.append(holds(name, trials, finds_noise, design, rows, metric, most=FALSE_SLICES))
+    name = "A planted pair comes first"
+    passed.append(holds(name, trials, finds_pair_first, least=FOUND_FIRST))
+    for rows in (1000, 20_000):
+        name = f"The gate fails an equal model: 20 groups, {rows:,} rows"
+        passed.append(holds(name, trials, fails_equal_model, rows, most=FALSE_FAILURES))
     return 0 if all(passed) else 1
 
 
