@@ -23,3 +23,9 @@ def test_nested_work_here_and_then_in_a_forked_child():
     child.start()
     child.join(120)
     assert child.exitcode == 0
+
+
+def test_an_error_reaches_the_caller_whichever_thread_meets_it():
+    for wrong in range(6):
+        with pytest.raises(ZeroDivisionError):
+            threaded(lambda item: 1 / item, [item - wrong for item in range(6)], LARGE)

@@ -1,6 +1,7 @@
 """Array types, and NumPy work spread over threads."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -42,15 +43,23 @@ def threaded(work: Callable[[_Item], _Result], items: Sequence[_Item], size: int
     threads = min(_cores(), _MOST_THREADS, len(items))
     if size < _WORTH_THREADS or threads < 2:
         return [work(item) for item in items]
-    first, *others = [
-        map(work, items[part]) for part in spans(len(items), -(-len(items) // threads))
-    ]
-    pending = [_pool(os.getpid()).submit(list, share) for share in others]
-    results = list(first)
-    for share, future in zip(others, pending, strict=True):
+    waiting, results = iter(range(len(items))), {}
+
+    def take_turns() -> None:
+        try:
+            for at in waiting:
+                results[at] = work(items[at])
+        finally:
+            # After an error or an interrupt, nobody starts another item.
+            deque(waiting, 0)
+
+    helpers = [_pool(os.getpid()).submit(take_turns) for _ in range(threads - 1)]
+    take_turns()
+    for helper in helpers:
         # Taking back what has not started means that work which itself uses threads cannot hang.
-        results += share if future.cancel() else future.result()
-    return results
+        if not helper.cancel():
+            helper.result()
+    return [results[at] for at in range(len(items))]
 
 
 def divide(top: Any, bottom: Any) -> Floats:

@@ -22,15 +22,15 @@ from classwise._metrics.score_kinds import Answers, Calibration, RowMean
 def log_loss(a: Answers) -> Floats:
     """The mean of minus the logarithm of the probability given to the actual class."""
     with np.errstate(divide="ignore"):
-        return -np.log(np.clip(a.at_actual(a.scores.probabilities()), 0, 1))
+        return -np.log(np.clip(a.at_actual(a.scores.narrow_probabilities()), 0, 1), dtype=float)
 
 
 @declare(RowMean, title="Brier score", range=(0, 2), better="lower", miss=1.5)
 def brier(a: Answers) -> Floats:
     """The mean squared distance between the probabilities and the truth, summed over classes."""
-    shares = a.scores.probabilities()
-    wrong = shares * (a.actual[:, None] != np.arange(shares.shape[1]))
-    distance: Floats = np.einsum("ij,ij->i", wrong, wrong) + (1 - a.at_actual(shares)) ** 2
+    errors = a.scores.narrow_probabilities().astype(float)
+    errors[np.arange(len(errors)), a.actual] -= a.actual >= 0
+    distance: Floats = np.einsum("ij,ij->i", errors, errors) + (a.actual < 0)
     return distance
 
 

@@ -16,6 +16,7 @@ from classwise._inference.groups import group_p_values
 from classwise._inputs.options import COLUMN_ROLES, Options
 from classwise._metrics.registry import Measure
 from classwise._results.analysis import ModelAnalysis
+from classwise._results.documents import Document
 from classwise._results.figures import Finding, in_order
 from classwise._results.report import Curves, Place, Report
 from classwise._results.selection import Selection, select
@@ -115,12 +116,21 @@ class RowsReport(Report):
                 *[against_top] * (not self.classes.sets and can_disagree(self.analysis)),
             )
 
+    def document(self) -> Document:
+        self.work_ahead(self.selection)
+        return super().document()
+
+    def work_ahead(self, selection: Selection) -> None:
+        if self.analysis.scores is not None:
+            self.analysis.scores.work_ahead(selection.all)
+
     def settle(self) -> None:
         """Work out now all that the report shows and that needs the rows."""
         reports = [self, *self.groups.values()] if self.analysis.scores else []
         for each in reports:
             each.prepare()
         for each in reports:
+            each.work_ahead(each.selection)
             for measure in each.selection.all:
                 each.values(measure), each.bounds(measure)
             _ = each.findings, each.reliability

@@ -14,6 +14,7 @@ from classwise._metrics.label_sets import misfit
 from classwise._metrics.registry import Measure
 from classwise._results.comparison import Moves, PairComparison
 from classwise._results.confusions import NO_ANSWER
+from classwise._results.documents import Document
 from classwise._results.figures import Finding
 from classwise._results.report import Report, Undefined
 from classwise._results.rows_report import RowsReport
@@ -73,6 +74,11 @@ class SameRows(PairComparison):
         wanted = [each for each in self.selection.all if each.metric.needs != "labels"]
         if wanted and self._scores is not None:
             self._scores.prepare(wanted)
+
+    def entry(self) -> Document:
+        for side in (self.baseline, self.candidate):
+            side.work_ahead(self.selection)
+        return super().entry()
 
     def __getstate__(self) -> dict[str, object]:
         # These hold formulas, which do not pickle, and are quick to make again.

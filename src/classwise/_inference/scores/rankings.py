@@ -1,28 +1,27 @@
-"""Values and variances of the metrics that come from rank summaries, held or streamed.
+"""Values and intervals of the metrics that come from rank summaries, held or streamed.
 
 A ranking sets one class's rows against the rest, or pools all the classes.
 """
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from classwise._common.arrays import Floats, Ints, Mask, divide, spans, threaded
+from classwise._common.arrays import Floats, Ints, Mask, divide, threaded
 from classwise._common.words import listed, quoted
 from classwise._inference.analysis import Values
 from classwise._inference.design import EffectiveSizes
 from classwise._inference.scores.figures import Scored, Summarisers
 from classwise._inference.scores.intervals import ScoreEstimate
+from classwise._inference.scores.rank_terms import Influence, RankAverage
 from classwise._metrics.label_values import NO_CLASS
 from classwise._metrics.registry import Measure
 from classwise._metrics.score_kinds import Ranked, RankShares
-from classwise._tally.rows.coded import Rows
-from classwise._tally.rows.scores import BLOCK
 from classwise._tally.summaries.moments import SumTerms
-from classwise._tally.summaries.ranks import CountRanks, OneVsRest, Ranks, slots_of, transposed
+from classwise._tally.summaries.ranks import CountRanks, OneVsRest, Ranks
 from classwise._tally.summaries.samples import SampleCuts, SampleRows
 
 # Limits on memory: for one ranking of a streamed source.
@@ -49,6 +48,10 @@ class RankSummaries:
         sample = self.sample_cuts.mended(whole.summary(self.count_ranks))
         source = source if self.one_vs_rest.balance is None else source.alone
         return source.summary(CountRanks(self.one_vs_rest, whole.summary(sample).cuts)).parts
+
+    @cached_property
+    def coarse(self) -> list[Ranks]:
+        return threaded(Ranks.coarse, self.ranks, self.slots)
 
     @cached_property
     def masses(self) -> Floats:
@@ -108,101 +111,6 @@ class RankSummaries:
         return np.array(self.scored.scoring.classes)
 
 
-@dataclass(frozen=True)
-class RankAverage:
-    """An average of one_vs_rest."""
-
-    shares: Floats
-    # What an own row of each ranking adds besides.
-    pull: Floats
-
-
-@dataclass(frozen=True, eq=False)
-class Influence:
-    """Terms of the rows for some of the figures, which are the rankings and then their averages."""
-
-    one_vs_rest: OneVsRest
-    cuts: Sequence[Floats]
-    # For each ranking and slot: a line for the other rows, then one for the own rows.
-    tables: Sequence[Floats]
-    weightings: Sequence[RankAverage]
-    lines: Ints
-
-    def __call__(self, rows: Rows) -> Floats:
-        terms = self.of_scores(rows)
-        return np.vstack([terms, self.averages(rows, terms)])[self.lines]
-
-    def of_scores(self, rows: Rows) -> Floats:
-        """What each score adds to its ranking: a line for each column."""
-        scores, own = self.one_vs_rest.entries(rows)
-        terms = np.empty(scores.shape[::-1])
-        for column, values in enumerate(transposed(scores)):
-            ranking = column if self.one_vs_rest.pool is None else 0
-            table, slots = self.tables[ranking], slots_of(values, self.cuts[ranking])
-            slots[own[:, column] if own.ndim > 1 else own == column] += table.shape[1]
-            table.take(slots, out=terms[column], mode="clip")
-        factors = self.one_vs_rest.factors(rows)
-        return terms if factors is None else terms * factors
-
-    def averages(self, rows: Rows, terms: Floats) -> Floats:
-        if self.one_vs_rest.pool is not None:
-            return np.asarray(terms.sum(axis=0, keepdims=True))
-        own = self.one_vs_rest.own_columns(rows)
-        return np.array(
-            [
-                np.einsum("i,ij", m.shares, terms)
-                + (np.einsum("ij,j", own, m.pull) if own.ndim > 1 else np.append(m.pull, 0)[own])
-                for m in self.weightings
-            ]
-        )
-
-
-def slopes(metric: Ranked, s: RankShares, total: float) -> Floats:
-    """The table of an `Influence`, for a source whose rows weigh `total`."""
-    credit = metric.formula(s)
-    own, others = metric.slopes(s)
-    return np.stack([others, own + (credit - (s.own * credit).sum()) / s.own_mass]) * total
-
-
-def variances(influence: Influence, rankings: RankSummaries) -> Floats:
-    """Of each ranking and average, when the rows are independent (DeLong et al., 1988, for AUC).
-
-    The counts give every variance as if a row's scores were independent too. How far they move
-    together is one ratio for each figure, which a sample of the rows gives without another pass.
-    """
-    confusion = rankings.scored.confusion
-    total = confusion.counts.total
-    apart = np.array(
-        [
-            np.einsum("i,i,i", ranks.others.squares, table[0], table[0])
-            + np.einsum("i,i,i", ranks.own.squares, table[1], table[1])
-            for ranks, table in zip(rankings.ranks, influence.tables, strict=True)
-        ]
-    )
-    rows = rankings.scored.source.summary(rankings.sample_rows).rows
-    assert rows.weights.count is not None
-    # Each class's sample stands for all its rows.
-    whole = np.bincount(confusion.actual, confusion.cells.squares, confusion.size)
-    sampled = np.bincount(rows.actual, rows.weights.count, confusion.size)
-    squares = rows.weights.count * divide(whole, sampled)[rows.actual] / total / total
-
-    def summed(part: slice) -> Floats:
-        terms = influence.of_scores(rows[part])
-        lines = np.vstack([terms, influence.averages(rows[part], terms)])
-        sums: Floats = np.einsum("ij,ij,j->i", lines, lines, squares[part])
-        return sums
-
-    halves = spans(len(rows), -(-len(rows) // 2) if len(rows) > 2000 else len(rows))
-    sums = np.sum(threaded(summed, halves, len(rows) * confusion.size), axis=0)
-    by_column, together = np.split(sums, [-len(influence.weightings)])
-    apart = apart / total / total
-    means = []
-    for average, joint in zip(influence.weightings, together, strict=True):
-        expected = (average.shares**2 * by_column).sum()
-        means.append(joint * (average.shares**2 @ apart / expected if expected > 0 else 1))
-    return np.append(apart, means)
-
-
 class _FigureSizes(NamedTuple):
     """How many independent rows a figure rests on, as in `ScoreEstimate`.
 
@@ -247,29 +155,14 @@ def _figure_sizes(
 
 
 @dataclass(frozen=True)
-class RankedFigures:
-    """One metric on one set of one_vs_rest. Its figures are each ranking's, then their averages."""
+class RankedValues:
+    """One metric's figures, which are each ranking's and then their averages."""
 
     metric: Ranked
     rankings: RankSummaries
 
-    def passes(self) -> Iterator[Summarisers]:
-        rankings, source = self.rankings, self.rankings.scored.source
-        yield [rankings.sample_cuts]
-        count = rankings.count_ranks
-        wanted: Summarisers = [count]
-        if source.alone is source:
-            wanted.append(replace(count, one_vs_rest=rankings.one_vs_rest))
-        if rankings.scored.samples_rows:
-            yield [*wanted, rankings.sample_rows]
-        else:
-            yield wanted
-            yield [self.terms]
-
     def values(self, measure: Measure) -> Values:
-        value, error = (
-            self.pick(measure, self._with_averages(each)[self._lines]) for each in self._values
-        )
+        value, error = (self.of(measure, self._with_averages(each)) for each in self._values)
         notes = {at: _approximate(error[at]) for at in np.flatnonzero(error > 0).tolist()}
         if measure.per_class:
             undefined = np.flatnonzero(np.isnan(value)).tolist()
@@ -279,36 +172,18 @@ class RankedFigures:
             said = [NO_CLASS]
         return Values(np.clip(value, 0, 1), {0: "; ".join(said)} if said else {})
 
-    def estimate(self, measure: Measure) -> ScoreEstimate:
-        scored, value = self.rankings.scored, self.values(measure).value
+    def of(self, measure: Measure, by_figure: Floats) -> Floats:
+        """A measure's entries, from one for each figure."""
+        return self.pick(measure, by_figure[self.lines])
 
-        def picked(by_figure: Floats) -> Floats:
-            return self.pick(measure, by_figure[self._lines])
-
-        on = _figure_sizes(self.metric, self.rankings, self._averages, scored.sizes)
-        size, leverage, rows, df = map(picked, on)
-        bias = picked(self._with_averages(self._optimism * on.leverage[: len(self._optimism)]))
-        known = self.metric.miss, size, leverage, rows
-        if scored.samples_rows:
-            return ScoreEstimate(value, picked(self._variances), *known, None, bias)
-        moments = scored.source.alone.summary(self.terms)
-        observed, apart = (
-            self.pick(measure, v) for v in (scored.variance(moments), moments.row_variance)
-        )
-        bulk = picked(
-            _figure_sizes(self.metric, self.rankings, self._averages, scored.row_sizes).size
-        )
-        return ScoreEstimate(value, observed, *known, df, bias).in_units(apart, bulk / size)
-
-    @cached_property
-    def terms(self) -> SumTerms:
-        return SumTerms(self._influence(), 8 * BLOCK)
+    def bias(self, leverage: Floats) -> Floats:
+        return self._with_averages(self._optimism * leverage[: len(self._optimism)])
 
     def pick(self, measure: Measure, by_term: Floats) -> Floats:
         if not measure.per_class:
-            return by_term[[-1 if measure.average == "weighted" else -len(self._averages)]]
+            return by_term[[-1 if measure.average == "weighted" else -len(self.averages)]]
         columns, found = self.rankings.scored.columns, np.zeros(len(self.rankings.scored.classes))
-        found[self._has_rows] = by_term[: -len(self._averages)]
+        found[self._has_rows] = by_term[: -len(self.averages)]
         return np.where((columns >= 0) & self._defined[columns], found, np.nan)
 
     @property
@@ -316,9 +191,9 @@ class RankedFigures:
         return self.rankings.scored.confusion.counts.support > 0
 
     @cached_property
-    def _lines(self) -> Ints:
+    def lines(self) -> Ints:
         """The figure behind each term. Two models' terms line up, whatever their columns."""
-        averages = np.arange(-len(self._averages), 0)
+        averages = np.arange(-len(self.averages), 0)
         if not self.rankings.is_plain:
             return averages
         return np.append(self.rankings.scored.columns[self._has_rows], averages)
@@ -334,14 +209,14 @@ class RankedFigures:
                 return mean, 0
             return mean, (s.own * self.metric.slack(s))[::2].sum()
 
-        return self._each(value, 2).T
+        return self._each(value, self.rankings.ranks, 2).T
 
     @cached_property
     def _defined(self) -> Mask:
         return np.asarray(self.rankings.masses.all(axis=0))
 
     @cached_property
-    def _averages(self) -> list[RankAverage]:
+    def averages(self) -> list[RankAverage]:
         """The macro average, then the weighted one."""
         members = self._defined & self.rankings.averaged
         mass = members * self.rankings.masses[0]
@@ -354,7 +229,7 @@ class RankedFigures:
         return [RankAverage(macro, np.zeros(len(macro))), RankAverage(weighted, pull)]
 
     def _with_averages(self, by_ranking: Floats) -> Floats:
-        means = [divide((m.shares * by_ranking).sum(), m.shares.sum()) for m in self._averages]
+        means = [divide((m.shares * by_ranking).sum(), m.shares.sum()) for m in self.averages]
         return np.append(by_ranking, means)
 
     @cached_property
@@ -362,27 +237,13 @@ class RankedFigures:
         optimism = self.metric.optimism
         if optimism is None:
             return np.zeros(len(self._defined))
-        return self._each(lambda s: ((s.own * optimism(s)).sum(),), 1)[:, 0]
+        return self._each(lambda s: ((s.own * optimism(s)).sum(),), self.rankings.coarse, 1)[:, 0]
 
-    @cached_property
-    def _variances(self) -> Floats:
-        return variances(self._influence(), self.rankings)
-
-    def _influence(self) -> Influence:
-        ranks, total = self.rankings.ranks, self.rankings.scored.confusion.counts.total
-
-        def table(at: int) -> Floats:
-            if not self._defined[at]:
-                return np.zeros((2, len(ranks[at].own.mass)))
-            return slopes(self.metric, RankShares(ranks[at]), total)
-
-        tables = threaded(table, range(len(ranks)), self.rankings.slots)
-        cuts = [each.cuts for each in ranks]
-        return Influence(self.rankings.one_vs_rest, cuts, tables, self._averages, self._lines)
-
-    def _each(self, work: Callable[[RankShares], tuple[float, ...]], width: int) -> Floats:
+    def _each(
+        self, work: Callable[[RankShares], tuple[float, ...]], ranks: list[Ranks], width: int
+    ) -> Floats:
         found = np.zeros((len(self._defined), width))
-        ranks = [r for r, ok in zip(self.rankings.ranks, self._defined, strict=True) if ok]
+        ranks = [r for r, ok in zip(ranks, self._defined, strict=True) if ok]
         if ranks:
             found[self._defined] = threaded(
                 lambda r: work(RankShares(r)), ranks, self.rankings.slots
@@ -400,6 +261,84 @@ class RankedFigures:
             return None
         names = listed([quoted(scored.classes.names[at]) for at in codes])
         return f"leaves out {names}: {self.rankings.obstacle(codes[0])}"
+
+
+class RankedMetrics:
+    """Some metrics on the same rankings, which share the work on the rows."""
+
+    def __init__(self, metrics: Sequence[Ranked], rankings: RankSummaries) -> None:
+        self.rankings = rankings
+        self.each = [RankedValues(metric, rankings) for metric in metrics]
+
+    def figures(self, metric: Ranked) -> "RankedFigures":
+        return RankedFigures(self, [each.metric.name for each in self.each].index(metric.name))
+
+    @cached_property
+    def terms(self) -> SumTerms:
+        return SumTerms(self._influence())
+
+    @cached_property
+    def variances(self) -> Floats:
+        scored = self.rankings.scored
+        sample = scored.source.summary(self.rankings.sample_rows)
+        return self._influence().variances(sample.rows, scored.confusion)
+
+    def _influence(self) -> Influence:
+        averages = {each.metric: each.averages for each in self.each}
+        rankings, total = self.rankings, self.rankings.scored.confusion.counts.total
+        lines = self.each[0].lines
+        return Influence.of(rankings.one_vs_rest, rankings.coarse, averages, lines, total)
+
+
+@dataclass(frozen=True)
+class RankedFigures:
+    among: RankedMetrics
+    place: int
+
+    def passes(self) -> Iterator[Summarisers]:
+        rankings, source = self.among.rankings, self.among.rankings.scored.source
+        if source.held is not None:
+            yield []
+            wanted: Summarisers = [CountRanks(rankings.one_vs_rest)]
+        else:
+            yield [rankings.sample_cuts]
+            wanted = [rankings.count_ranks]
+            if source.alone is source:
+                wanted.append(replace(rankings.count_ranks, one_vs_rest=rankings.one_vs_rest))
+        if rankings.scored.samples_rows:
+            yield [*wanted, rankings.sample_rows]
+        else:
+            yield wanted
+            yield [self.terms]
+
+    def values(self, measure: Measure) -> Values:
+        return self.among.each[self.place].values(measure)
+
+    def estimate(self, measure: Measure) -> ScoreEstimate:
+        own, scored = self.among.each[self.place], self.among.rankings.scored
+        value, picked = own.values(measure).value, partial(own.of, measure)
+        sizes = partial(_figure_sizes, own.metric, own.rankings, own.averages)
+        on = sizes(scored.sizes)
+        size, leverage, rows, df = map(picked, on)
+        known, bias = (own.metric.miss, size, leverage, rows), picked(own.bias(on.leverage))
+        if scored.samples_rows:
+            return ScoreEstimate(
+                value, picked(self.among.variances[self.place]), *known, None, bias
+            )
+        moments = scored.source.alone.summary(self.terms)
+        observed, apart = (
+            self.pick(measure, v) for v in (scored.variance(moments), moments.row_variance)
+        )
+        bulk = picked(sizes(scored.row_sizes).size)
+        return ScoreEstimate(value, observed, *known, df, bias).in_units(apart, bulk / size)
+
+    @property
+    def terms(self) -> SumTerms:
+        return self.among.terms
+
+    def pick(self, measure: Measure, by_term: Floats) -> Floats:
+        own = by_term.reshape(len(self.among.each), -1)[self.place]
+        return self.among.each[self.place].pick(measure, own)
 
 
 def _approximate(error: float) -> str:

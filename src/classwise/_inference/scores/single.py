@@ -15,10 +15,10 @@ from classwise._inference.scores.curves import Curve
 from classwise._inference.scores.figures import Figures, Scored, Summarisers
 from classwise._inference.scores.intervals import single_bounds
 from classwise._inference.scores.means import MeanFigures
-from classwise._inference.scores.rankings import RankedFigures, RankSummaries
+from classwise._inference.scores.rankings import RankedMetrics, RankSummaries
 from classwise._metrics.label_values import NO_CLASS
 from classwise._metrics.ranking import auc
-from classwise._metrics.registry import Measure, Needs
+from classwise._metrics.registry import METRICS, Measure, Needs
 from classwise._metrics.score_kinds import Calibration, Pairwise, Ranked, RowMean
 from classwise._tally.counts.confusion import Confusion
 from classwise._tally.labels.classes import Classes
@@ -43,6 +43,7 @@ class ScoreAnalysis:
         self.scored = Scored(source, scoring, confusion, classes, level, has_confidence, groups)
         self._bins = Bins(self.scored)
         self._figures: dict[tuple[str, bool], Figures] = {}
+        self._by_pool: dict[tuple[int, ...] | None, RankedMetrics] = {}
 
     def values(self, measure: Measure) -> Values:
         if reason := self._obstacle(measure):
@@ -68,6 +69,12 @@ class ScoreAnalysis:
             source.gather(*next(passes), *extra)
             # Left for the next pass, which the other groups may then share.
             source.alone.expect(*next(passes))
+
+    def work_ahead(self, measures: Iterable[Measure]) -> None:
+        """For measures that will all be read: summarise held rows side by side, on threads."""
+        if self.scored.source.held is not None:
+            for wanted in self.passes(measures):
+                self.scored.source.gather(*wanted)
 
     def passes(self, measures: Iterable[Measure]) -> Iterator[Summarisers]:
         """The three passes of `Figures.passes`, for all the measures that can be worked out."""
@@ -106,12 +113,18 @@ class ScoreAnalysis:
         if isinstance(metric, Pairwise):
             counts = scored.confusion.counts
             balance = np.nan_to_num(divide(scored.classes.included * counts.total, counts.support))
-            return RankedFigures(
-                metric.of, RankSummaries(scored, OneVsRest(balance=tuple(balance)))
-            )
+            rankings = RankSummaries(scored, OneVsRest(balance=tuple(balance)))
+            return RankedMetrics([metric.of], rankings).figures(metric.of)
         assert isinstance(metric, Ranked)
-        pool = self._pool if measure.average == "micro" else None
-        return RankedFigures(metric, RankSummaries(scored, OneVsRest(pool)))
+        return self._ranked(self._pool if measure.average == "micro" else None).figures(metric)
+
+    def _ranked(self, pool: tuple[int, ...] | None) -> RankedMetrics:
+        if pool not in self._by_pool:
+            metrics = [metric for metric in METRICS.values() if isinstance(metric, Ranked)]
+            self._by_pool[pool] = RankedMetrics(
+                metrics, RankSummaries(self.scored, OneVsRest(pool))
+            )
+        return self._by_pool[pool]
 
     @property
     def _pool(self) -> tuple[int, ...]:
@@ -151,4 +164,4 @@ class ScoreAnalysis:
             name = quoted(scored.classes.names[code])
             raise InputError(f"Class {name} has no {title} curve: {values.notes[code]}.")
         column = int(scored.columns[code])
-        return Curve.of(RankSummaries(scored, OneVsRest()).ranks[column], scored.scoring, column)
+        return Curve.of(self._ranked(None).rankings.ranks[column], scored.scoring, column)

@@ -14,6 +14,11 @@ from classwise._inputs.sets import LabelSets
 BLOCK = 1 << 17
 
 
+def rows_in_block(width: int) -> int:
+    """Never so few that the work for each column outweighs that for its scores."""
+    return max(BLOCK // width, 128)
+
+
 @dataclass(frozen=True)
 class Scoring:
     """What the score columns mean."""
@@ -47,8 +52,13 @@ class Scoring:
 
     def columns_of(self, codes: Ints) -> Ints:
         """The column of each row's class, or -1."""
-        size = max(int(codes.max(initial=0)), *self.classes) + 1
-        return self.columns(size).astype(np.min_scalar_type(-size))[codes]
+        return self._columns.take(codes, mode="clip")
+
+    @cached_property
+    def _columns(self) -> Ints:
+        """The last entry stands for all later classes."""
+        size = max(self.classes) + 2
+        return self.columns(size).astype(np.min_scalar_type(-size))
 
 
 @dataclass(frozen=True)
@@ -84,6 +94,11 @@ class Scores:
         if self._stands_for_two and self.scoring.kind in ("probability", "log-probability"):
             return self.probabilities()
         return self.ranking()
+
+    def narrow_probabilities(self) -> Floats:
+        """`probabilities`, but left in float32 where they came so, to pick entries from."""
+        are_given = self.scoring.kind == "probability" and not self._stands_for_two
+        return self.values if are_given else self.probabilities()
 
     def probabilities(self) -> Floats:
         """A float64 column for each of `scoring.classes`. Raw scores have none."""

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from classwise._common.arrays import Ints
+from classwise._common.arrays import Ints, threaded
 from classwise._tally.rows.coded import Pair, Rows
 
 Part = TypeVar("Part")
@@ -56,7 +56,7 @@ class Source(Generic[Part]):
         if any(each not in self._gathered for each in summarisers):
             asked, self._expected = dict.fromkeys([*summarisers, *self._expected]), []
             wanted, held = [each for each in asked if each not in self._gathered], self.held
-            summaries = self._fold(wanted) if held is None else [each(held) for each in wanted]
+            summaries = self._fold(wanted) if held is None else _side_by_side(wanted, held)
             self._gathered.update(zip(wanted, summaries, strict=True))
 
     def _fold(self, summarisers: Sequence[Summariser[Part, Any]]) -> Sequence[Any]:
@@ -144,6 +144,12 @@ def split_by(codes: Ints) -> Iterator[tuple[int, Ints]]:
     for places in np.split(order, np.flatnonzero(np.diff(codes[order])) + 1):
         if len(places):
             yield int(codes[places[0]]), places
+
+
+def _side_by_side(summarisers: Sequence[Summariser[Part, Any]], held: Part) -> list[Any]:
+    rows = held.baseline if isinstance(held, Pair) else held
+    size = rows.scores.values.size if isinstance(rows, Rows) and rows.scores else 0
+    return threaded(lambda summarise: summarise(held), summarisers, size)
 
 
 def _only(code: int, rows: _Grouped) -> _Grouped:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from classwise._common.arrays import Floats, Ints, Mask, spans, threaded
+from classwise._common.arrays import Floats, Ints, Mask, spans, threaded, top_columns
 from classwise._inputs.weights import Weights
 from classwise._tally.counts.cells import Cells, count_cells
 from classwise._tally.rows.coded import Rows
@@ -38,8 +38,8 @@ class CountConfidence:
         top, confidence = np.empty(len(rows), np.intp), np.empty(len(rows))
 
         def fill(part: slice) -> None:
-            shares = scores[part].probabilities()
-            top[part] = shares.argmax(axis=1)
+            shares = scores[part].narrow_probabilities()
+            top[part] = top_columns(shares)
             confidence[part] = shares[np.arange(len(shares)), top[part]]
 
         threaded(fill, spans(len(rows), BLOCK // scores.values.shape[1]), scores.values.size)

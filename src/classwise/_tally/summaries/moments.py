@@ -7,7 +7,7 @@ import numpy as np
 
 from classwise._common.arrays import Floats, Ints, spans, threaded
 from classwise._tally.rows.coded import Pair, Rows
-from classwise._tally.rows.scores import BLOCK
+from classwise._tally.rows.scores import rows_in_block
 from classwise._tally.summaries.ranks import run_starts
 
 # From some rows to a table with a line for each figure and an entry for each row. It must pickle.
@@ -48,11 +48,9 @@ class Moments:
 @dataclass(frozen=True)
 class SumTerms:
     terms: Terms
-    # How many scores to work on at once.
-    block: int = BLOCK
 
     def __call__(self, rows: Rows) -> Moments:
-        return _moments(rows, lambda at: self.terms(rows[at]), self.block)
+        return _moments(rows, lambda at: self.terms(rows[at]))
 
 
 @dataclass(frozen=True)
@@ -67,12 +65,12 @@ class SumChanges:
             before = self.baseline.terms(pair.baseline[at])
             return self.candidate.terms(pair.candidate[at]) - before
 
-        return _moments(pair.baseline, changes, self.baseline.block)
+        return _moments(pair.baseline, changes)
 
 
-def _moments(rows: Rows, terms: Callable[[slice | Ints], Floats], block: int) -> Moments:
+def _moments(rows: Rows, terms: Callable[[slice | Ints], Floats]) -> Moments:
     width = 1 if rows.scores is None else rows.scores.values.shape[1]
-    parts: Sequence[slice | Ints] = spans(len(rows), block // width)
+    parts: Sequence[slice | Ints] = spans(len(rows), rows_in_block(width))
     if rows.design:
         # In the order of the keys, each part has sums for only a few of them.
         order = np.lexsort(list(rows.design.values()))
@@ -80,18 +78,22 @@ def _moments(rows: Rows, terms: Callable[[slice | Ints], Floats], block: int) ->
 
     def summed(at: slice | Ints) -> Moments:
         table, weights = terms(at), rows.weights[at]
-        ones = np.ones(table.shape[1])
-        table = np.vstack([ones, table])
-        mass, squares = (ones if each is None else each for each in (weights.mass, weights.squares))
+        mass, squares, sums = weights.mass, weights.squares, np.empty((len(table) + 1, 3))
         # einsum, because a matrix product would start threads of its own.
-        sums = [np.einsum("ij,j->i", table, each) for each in (mass, squares)]
-        sums.append(np.einsum("ij,ij,j->i", table, table, squares))
+        if mass is None or squares is None:
+            mass, sums[0] = np.ones(table.shape[1]), table.shape[1]
+            sums[1:, :2] = np.einsum("ij->i", table)[:, None]
+            sums[1:, 2] = np.einsum("ij,ij->i", table, table)
+        else:
+            sums[0] = mass.sum(), squares.sum(), squares.sum()
+            sums[1:, 0], sums[1:, 1] = (np.einsum("ij,j->i", table, x) for x in (mass, squares))
+            sums[1:, 2] = np.einsum("ij,ij,j->i", table, table, squares)
         if not rows.design:
-            return Moments(np.column_stack(sums), {}, np.empty((len(table), 0)))
+            return Moments(sums, {}, np.empty((len(sums), 0)))
         keys = {role: key[at] for role, key in rows.design.items()}
         starts = run_starts(_packed(keys))
         keys = {role: key[starts] for role, key in keys.items()}
-        return Moments(np.column_stack(sums), keys, np.add.reduceat(table * mass, starts, 1))
+        return Moments(sums, keys, np.add.reduceat(np.vstack([mass, table * mass]), starts, 1))
 
     return _joined(threaded(summed, parts, len(rows) * width))
 

@@ -7,6 +7,7 @@ cuts. When every own score is a cut, the order of every pair of an own and anoth
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import starmap
 from operator import add
 from typing import Generic, TypeVar
 
@@ -17,14 +18,18 @@ from classwise._inputs.weights import Weights
 from classwise._tally.rows.coded import Rows
 from classwise._tally.rows.scores import BLOCK, Scores
 
+# A coarse slot holds one in this many of the own rows beyond it.
+_FINENESS = 512
+
 
 @dataclass(frozen=True)
 class SlotCounts:
     """What each slot holds of the own rows, or of the others."""
 
-    # The sums of the weights and, where there are weights, a second row with their squares.
-    sums: Floats
-    # Infinite in an empty slot.
+    # The sums of the weights and, where there are weights, a second row with their squares. Plain
+    # counts stay integers, whose running sums are ten times as quick.
+    sums: Array
+    # A threshold that the slot's rows reach and those of lower slots do not; it may be infinite.
     lowest: Floats
 
     @property
@@ -40,6 +45,9 @@ class SlotCounts:
     def __add__(self, other: "SlotCounts") -> "SlotCounts":
         return SlotCounts(self.sums + other.sums, np.minimum(self.lowest, other.lowest))
 
+    def merged(self, starts: Ints) -> "SlotCounts":
+        return SlotCounts(np.add.reduceat(self.sums, starts, axis=1), self.lowest[starts])
+
 
 @dataclass(frozen=True)
 class Ranks:
@@ -54,6 +62,25 @@ class Ranks:
     def exact(self) -> bool:
         return not self.own.mass[::2].any()
 
+    def coarse(self) -> "Ranks":
+        """With a few thousand cuts at most, which is fine enough for a variance.
+
+        Misranked rows lie at the ends, so a slot holds only a small share of the own rows that
+        lie between it and the nearer end.
+        """
+        count = len(self.cuts)
+        if count <= 16 * _FINENESS:
+            return self
+        below = self.own.mass.cumsum()
+        shares = np.geomspace(0.5 / count, 0.5, int(_FINENESS * np.log(count)))
+        slots = below.searchsorted(
+            (np.append(shares, 1 - shares[::-1]) * below[-1]).astype(below.dtype)
+        )
+        kept = np.minimum(slots // 2, count - 1)
+        kept = kept[run_starts(kept)]
+        starts = np.append(0, (2 * kept[:, None] + [1, 2]).ravel())
+        return Ranks(self.cuts[kept], self.own.merged(starts), self.others.merged(starts))
+
 
 def count_slots(scores: Floats, weights: Weights, cuts: Floats | None) -> tuple[Floats, SlotCounts]:
     """Count scores into slots. Without cuts, each distinct score is one. `scores` may be sorted."""
@@ -65,20 +92,47 @@ def count_slots(scores: Floats, weights: Weights, cuts: Floats | None) -> tuple[
         scores = scores[order]
     if cuts is None:
         starts = run_starts(scores)
-        cuts, filled = scores[starts], np.arange(1, 2 * len(starts), 2)
+        cuts, edges = scores[starts], np.append(starts, len(scores)).repeat(2)
     else:
         edges = _edges(scores, cuts)
-        (filled,) = (edges[1:] != edges[:-1]).nonzero()
-        starts = edges[filled]
-    lowest = np.full(2 * len(cuts) + 1, np.inf, scores.dtype)
-    lowest[filled] = scores[starts]
-    sums = np.zeros((1 if weights.weight is None else 2, len(lowest)))
+    starts, sizes = edges[:-1], edges[1:] - edges[:-1]
+    lowest = np.full(len(starts), np.inf, scores.dtype)
+    within = starts.searchsorted(len(scores))
+    scores.take(starts[:within], out=lowest[:within], mode="clip")
     if mass is None:
-        sums[0][filled] = np.concatenate([starts[1:], [len(scores)]]) - starts
-    else:
-        for line, amount in zip(sums, (mass, np.asarray(weights.squares)), strict=False):
-            line[filled] = np.add.reduceat(amount[order], starts)
+        return cuts, SlotCounts(sizes[None], lowest)
+    sums, (filled,) = np.zeros((1 if weights.weight is None else 2, len(sizes))), sizes.nonzero()
+    for line, amount in zip(sums, (mass, np.asarray(weights.squares)), strict=False):
+        line[filled] = np.add.reduceat(amount[order], starts[filled])
     return cuts, SlotCounts(sums, lowest)
+
+
+def _sorted_together(scores: Floats, places: Ints) -> Ranks:
+    """The exact summary of plain rows with no negative score. `scores` is overwritten.
+
+    The sign's bit makes room for one that marks the own rows, so one sort leaves nothing to search.
+    """
+    keys = scores.view(f"u{scores.itemsize}")
+    keys <<= 1
+    keys[places] |= 1
+    keys.sort()
+    (own,) = (keys.astype(np.uint8) & 1).view(bool).nonzero()
+    starts = run_starts(keys.take(own))
+    first, sizes = own.take(starts), np.diff(starts, append=len(own))
+    cuts, ends = keys.take(first), first + sizes
+    del own, starts
+    counts = np.zeros((2, 1, 2 * len(cuts) + 1), np.int32 if len(keys) < 1 << 31 else np.int64)
+    (owns,), (others,) = counts
+    # In a tie, the other rows come just before the own rows.
+    (tied,) = (keys.take(first - 1, mode="clip") == cuts - 1).nonzero()
+    owns[1::2], others[2 * tied + 1] = sizes, first[tied] - keys.searchsorted(cuts[tied] - 1)
+    others[:-1:2], others[-1] = first - others[1::2], len(keys)
+    others[2::2] -= ends
+    lowest = np.empty(len(owns), keys.dtype)
+    lowest[0], lowest[1::2], lowest[2::2] = keys[0], cuts, keys.take(ends, mode="clip")
+    lowest >>= 1
+    lowest = lowest.view(scores.dtype)
+    return Ranks(lowest[1::2], *(SlotCounts(each, lowest) for each in counts))
 
 
 def run_starts(ordered: Array) -> Ints:
@@ -86,19 +140,6 @@ def run_starts(ordered: Array) -> Ints:
     is_new = np.ones(len(ordered), bool)
     is_new[1:] = ordered[1:] != ordered[:-1]
     return is_new.nonzero()[0]
-
-
-def slots_of(scores: Floats, cuts: Floats) -> Ints:
-    """The slot of each score. Sorting first is several times quicker than searching for each."""
-    order = scores.argsort()
-    ordered = scores[order]
-    slots = np.empty(len(scores), np.intp)
-    if len(cuts) < len(scores):
-        slots[order] = np.repeat(np.arange(2 * len(cuts) + 1), np.diff(_edges(ordered, cuts)))
-    elif len(cuts):
-        below = cuts.searchsorted(ordered)
-        slots[order] = 2 * below + (cuts.take(below, mode="clip") == ordered)
-    return slots
 
 
 def _edges(ordered: Floats, cuts: Floats) -> Ints:
@@ -154,7 +195,7 @@ class OneVsRest:
         For several labels a row, a mark in each of its columns instead.
         """
         scoring = scores_of(rows).scoring
-        if self.pool is not None:
+        if self.pool is not None and len(self.pool) < len(scoring.classes):
             scoring = replace(scoring, classes=tuple(scoring.classes[at] for at in self.pool))
         if scoring.sets is not None:
             return scoring.sets.marks(rows.actual, scoring.classes)  # type: ignore[return-value]
@@ -173,7 +214,7 @@ class OneVsRest:
         """For each ranking, the places of its own rows and their scores."""
         scores, own = self.entries(rows)
         if self.pool is not None:
-            places, columns = _own_entries(own)
+            places, columns = own_entries(own)
             yield places, scores[places, columns]
             return
         for column, its_own in enumerate(_places_by_column(own, scores.shape[1])):
@@ -195,30 +236,41 @@ class CountRanks:
             cuts = None if self.cuts is None else self.cuts.parts[ranking]
             return count_slots(values, weights[places], cuts)
 
-        def against_the_rest(part: slice) -> list[Ranks]:
-            found = []
-            for column, values in enumerate(transposed(scores[:, part]), part.start):
-                cuts, side = own_side(column, owns[column], values[owns[column]])
-                others = _without(values, weights, owns[column])
-                found.append(Ranks(cuts, side, count_slots(*others, cuts)[1]))
-            return found
+        def is_quicker_together(values: Floats, places: Ints) -> bool:
+            is_plain = self.cuts is None and weights.mass is None
+            return bool(is_plain and 0 < values.size <= 32 * len(places) and values.min() >= 0)
+
+        def against_the_rest(column: int, values: Floats) -> Ranks:
+            if is_quicker_together(values, owns[column]):
+                return _sorted_together(values, owns[column])
+            cuts, side = own_side(column, owns[column], values[owns[column]])
+            return Ranks(cuts, side, count_slots(*_without(values, weights, owns[column]), cuts)[1])
+
+        def of_columns(part: slice) -> list[Ranks]:
+            return list(
+                starmap(against_the_rest, enumerate(transposed(scores[:, part]), part.start))
+            )
 
         if self.one_vs_rest.pool is None:
             owns = _places_by_column(own, width)
             step = min(_COLUMNS_AT_ONCE, 64 * BLOCK // max(length, 1) or 1, -(-width // 2))
-            blocks = threaded(against_the_rest, spans(width, step), scores.size)
+            blocks = threaded(of_columns, spans(width, step), scores.size)
             return Each([ranks for block in blocks for ranks in block])
-        cuts, side = own_side(0, *next(self.one_vs_rest.own_scores(rows)))
+        places, columns = own_entries(own)
+        if is_quicker_together(scores, places):
+            return Each([_sorted_together(scores.flatten(), places * width + columns)])
+        cuts, side = own_side(0, places, scores[places, columns])
 
         def pooled(part: slice) -> SlotCounts:
             values, each = scores[part].flatten(), weights[part]
             if each.mass is not None:
                 each = each[np.arange(len(values)) // width]
-            places, columns = _own_entries(own[part])
+            places, columns = own_entries(own[part])
             return count_slots(*_without(values, each, places * width + columns), cuts)[1]
 
         # Each part is searched for every cut, so parts must be large beside the cuts.
-        parts = spans(length, max(32 * BLOCK, 5 * len(cuts)) // width)
+        count = -(-scores.size // max(32 * BLOCK, 6 * len(cuts)))
+        parts = spans(length, -(-length // max(count, 1)))
         return Each([Ranks(cuts, side, reduce(add, threaded(pooled, parts, scores.size)))])
 
 
@@ -227,7 +279,7 @@ def scores_of(rows: Rows) -> Scores:
     return rows.scores
 
 
-def _own_entries(own: Ints) -> tuple[Ints, ...]:
+def own_entries(own: Ints) -> tuple[Ints, ...]:
     """The row and the column of each own score."""
     if own.ndim > 1:
         return own.nonzero()

@@ -103,7 +103,17 @@ class SampleRows:
         hashes = np.concatenate(threaded(hashed, spans(length, BLOCK // width), length * width))
         squares = rows.weights.squares
         weights = Weights(np.ones(length) if squares is None else squares)
-        return _lowest_rows(Rows(rows.actual, rows.predicted, weights, scores), hashes, self.limit)
+        rows = Rows(rows.actual, rows.predicted, weights, scores)
+        # Hashes are even, so the lowest lie under a bar, unless many rows are copies of others.
+        sizes, enough = np.bincount(rows.actual), 2 * self.limit + 32
+        bars = ((enough << 20) // np.maximum(sizes, 1)).astype(np.uint64)
+        if 2 * np.minimum(sizes, enough).sum() < length:
+            (low,) = (hashes >> np.uint64(44) <= bars[rows.actual]).nonzero()
+            sample = _lowest_rows(rows[low], hashes[low], self.limit)
+            found = np.bincount(sample.rows.actual, minlength=len(sizes))
+            if (found[sizes > enough] == self.limit).all():
+                return sample
+        return _lowest_rows(rows, hashes, self.limit)
 
 
 def _sample(scores: Floats, limit: int, favoured: Ranges) -> ScoreSample:

@@ -1,0 +1,118 @@
+"""What each row adds to the metrics of a ranking, from which their variances come."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from classwise._common.arrays import Floats, Ints, divide, spans, threaded
+from classwise._metrics.score_kinds import Ranked, RankShares
+from classwise._tally.counts.confusion import Confusion
+from classwise._tally.rows.coded import Rows
+from classwise._tally.rows.scores import rows_in_block
+from classwise._tally.summaries.ranks import OneVsRest, Ranks, own_entries, transposed
+from classwise._tally.summaries.slots import SlotFinder
+
+
+@dataclass(frozen=True)
+class RankAverage:
+    """An average of the rankings."""
+
+    shares: Floats
+    # What an own row of each ranking adds besides.
+    pull: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Influence:
+    """The rows' terms in several metrics at once, since finding the slots is most of the work.
+
+    A metric's figures are its rankings and then their averages.
+    """
+
+    one_vs_rest: OneVsRest
+    find_slots: SlotFinder
+    # For each metric and slot: a line for the other rows, then one for the own rows.
+    tables: Floats
+    # For each metric and ranking, the sum of the squared terms of its scores.
+    squares: Floats
+    averages: Sequence[Sequence[RankAverage]]
+    # The figures that are wanted of each metric.
+    lines: Ints
+
+    @classmethod
+    def of(
+        cls,
+        one_vs_rest: OneVsRest,
+        ranks: Sequence[Ranks],
+        averages: Mapping[Ranked, Sequence[RankAverage]],
+        lines: Ints,
+        total: float,
+    ) -> "Influence":
+        """For a source whose rows weigh `total`."""
+        ends = np.cumsum([2 * len(each.cuts) + 2 for each in ranks])
+        tables, weights = np.zeros((len(averages), 2, ends[-1])), np.zeros((2, ends[-1]))
+        starts = np.append(0, ends[:-1])
+        for each, start, end in zip(ranks, starts.tolist(), (ends - 1).tolist(), strict=True):
+            shares = RankShares(each)
+            if shares.own_mass > 0 and shares.other_mass > 0:
+                weights[:, start:end] = each.others.squares, each.own.squares
+                tables[:, :, start:end] = [_slopes(metric, shares) for metric in averages]
+        tables *= total
+        squares = np.add.reduceat(np.einsum("mij,mij,ij->mj", tables, tables, weights), starts, 1)
+        finder = SlotFinder([each.cuts for each in ranks])
+        return cls(one_vs_rest, finder, tables, squares, list(averages.values()), lines)
+
+    def __call__(self, rows: Rows) -> Floats:
+        terms = self._by_column(rows).take(self.lines, axis=1)
+        return terms.reshape(len(self.tables) * len(self.lines), len(rows))
+
+    def variances(self, sample: Rows, confusion: Confusion) -> Floats:
+        """Of each metric's figures, when the rows are independent (DeLong et al., 1988, for AUC).
+
+        The counts give every variance as if a row's scores were independent too. How far they move
+        together is one ratio for each figure, which a sample of the rows gives without a pass.
+        """
+        assert sample.weights.count is not None
+        total = confusion.counts.total
+        # Each class's sample stands for all its rows.
+        whole = np.bincount(confusion.actual, confusion.cells.squares, confusion.size)
+        sampled = np.bincount(sample.actual, sample.weights.count, confusion.size)
+        squares = sample.weights.count * divide(whole, sampled)[sample.actual] / total / total
+
+        def summed(part: slice) -> Floats:
+            terms = self._by_column(sample[part])
+            sums: Floats = np.einsum("mij,mij,j->mi", terms, terms, squares[part])
+            return sums
+
+        parts = spans(len(sample), rows_in_block(confusion.size))
+        sums = np.sum(threaded(summed, parts, 4 * len(sample) * confusion.size), axis=0)
+        by_column, together = np.split(sums, [-len(self.averages[0])], axis=1)
+        apart = self.squares / total / total
+        shares = np.array([[average.shares**2 for average in each] for each in self.averages])
+        sampled, counted = ((shares * each[:, None]).sum(axis=2) for each in (by_column, apart))
+        return np.hstack([apart, together * np.nan_to_num(divide(counted, sampled), nan=1)])
+
+    def _by_column(self, rows: Rows) -> Floats:
+        """For each metric, a line of terms for each score column and then for each average."""
+        scores, own = self.one_vs_rest.entries(rows)
+        slots, width = self.find_slots(transposed(scores)), scores.shape[1]
+        places, columns = own_entries(own)
+        slots[columns, places] += self.tables.shape[2]
+        factors = self.one_vs_rest.factors(rows)
+        terms = np.empty((len(self.tables), width + len(self.averages[0]), len(rows)))
+        for lines, table, averages in zip(terms, self.tables, self.averages, strict=True):
+            by_column = table.take(slots, out=lines[:width], mode="clip")
+            if factors is not None:
+                by_column *= factors
+            for line, average in zip(lines[width:], averages, strict=True):
+                np.einsum("i,ij->j", np.broadcast_to(average.shares, width), by_column, out=line)
+                if average.pull.any():
+                    line += np.bincount(places, average.pull[columns], len(rows))
+        return terms
+
+
+def _slopes(metric: Ranked, s: RankShares) -> tuple[Floats, Floats]:
+    credit = metric.formula(s)
+    own, others = metric.slopes(s)
+    return others, own + (credit - (s.own * credit).sum()) / s.own_mass
