@@ -27,7 +27,7 @@ bench: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks.tuning --trials 0
 	$(BIN)/python -m benchmarks.runs --table memory
 	$(BIN)/python -m benchmarks.multilabel --only memory
-	$(BIN)/python -m benchmarks.memory --cases labels scores --formats csv parquet
+	$(BIN)/python -m benchmarks.memory --cases labels scores compare-held --formats csv parquet
 
 package-check:
 	PYTHON=$(PYTHON) .ci/check-package

@@ -36,6 +36,7 @@ CASES = {
     "scores": Case("report", True, (2_000_000, 20_000_000), 1024),
     "compare": Case("compare", False, (5_000_000, 50_000_000), 600),
     "compare-scores": Case("compare", True, (5_000_000,), 1024),
+    "compare-held": Case("compare", True, (1_600_000,), 900),
     "apply": Case("apply", True, (10_000_000,), 600),
 }
 

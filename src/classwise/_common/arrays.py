@@ -62,6 +62,18 @@ def threaded(work: Callable[[_Item], _Result], items: Sequence[_Item], size: int
     return [results[at] for at in range(len(items))]
 
 
+def concatenated(parts: Sequence[Array]) -> Array:
+    """Without a copy, where the parts are consecutive rows of one array."""
+    whole, start = parts[0].base, 0
+    for part in parts:
+        if not isinstance(whole, np.ndarray) or part.base is not whole:
+            return np.concatenate(parts)
+        if part.__array_interface__ != whole[start : start + len(part)].__array_interface__:
+            return np.concatenate(parts)
+        start += len(part)
+    return np.asarray(whole)[:start]
+
+
 def divide(top: Any, bottom: Any) -> Floats:
     """`top / bottom`, with NaN where `bottom` is zero."""
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from classwise._common.arrays import Floats
 from classwise._common.errors import InputError
 from classwise._inputs.batch import Batch, Origin, frame_batch
 from classwise._inputs.coding import Coded
@@ -128,7 +129,7 @@ def _count_and_hold(
     hold_all: bool,
     with_id: bool,
 ) -> tuple[RawCounts | None, list[Batch] | None]:
-    raw_counts = None
+    raw_counts, store = None, _ScoreStore()
     batches: list[Batch] | None = []
     columns = dict.fromkeys([*layout.columns(with_id=with_id), *([ids.column] if ids else [])])
     for frame, start in numbered(table.frames(list(columns), layout.numeric)):
@@ -140,9 +141,33 @@ def _count_and_hold(
         fits = rows <= MOST_HELD_ROWS and rows * (raw_counts.width or 0) <= MOST_HELD_SCORES
         if batches is not None and (fits or hold_all):
             batches.append(batch)
+            if not hold_all and rows * (raw_counts.width or 0) > MOST_HELD_SCORES // 16:
+                store.take_over(batches)
         else:
-            batches = None
+            batches, store = None, _ScoreStore()
     return raw_counts, batches
+
+
+class _ScoreStore:
+    """One array for a large file's scores, so that joining its batches needs no second copy."""
+
+    def __init__(self) -> None:
+        self._room: Floats | None = None
+        self._stored = 0
+
+    def take_over(self, batches: list[Batch]) -> None:
+        for at in range(self._stored, len(batches)):
+            if (scores := batches[at].scores) is None:
+                continue
+            width = scores.shape[1]
+            if self._room is None:
+                # The system gives memory only to the part that is written.
+                self._room = np.empty((MOST_HELD_SCORES // width, width), scores.dtype)
+            part = self._room[: len(scores)]
+            if (part.shape, part.dtype) == (scores.shape, scores.dtype):
+                part[:], self._room = scores, self._room[len(scores) :]
+                batches[at] = replace(batches[at], scores=part)
+        self._stored = len(batches)
 
 
 def _for_workers(options: Options) -> Options:

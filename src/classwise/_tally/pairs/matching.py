@@ -153,6 +153,8 @@ class Half:
 
 def filled(own: Half, other: Half, no_answer: int, *, as_miss: bool) -> Rows:
     """A row for each pair. One that only the other has is unanswered, or else left out."""
+    if np.array_equal(own.places, np.arange(len(own.rows))):
+        return own.rows
     taken, is_absent = own.rows[own.places], own.places < 0
     if not is_absent.any():
         return taken

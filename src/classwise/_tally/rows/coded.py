@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from classwise._common.arrays import Floats, Ints
+from classwise._common.arrays import Floats, Ints, concatenated
 from classwise._inputs.weights import Weights
 from classwise._tally.rows.scores import Scores, Scoring
 
@@ -81,7 +81,7 @@ def stacked(batches: Sequence[Rows]) -> Rows:
         if isinstance(parts[0], Rows | Weights):
             names = vars(parts[0])
             return type(parts[0])(*(joined([vars(part)[name] for part in parts]) for name in names))
-        return None if parts[0] is None else np.concatenate(parts)
+        return None if parts[0] is None else concatenated(parts)
 
     rows: Rows = joined(batches)
     return rows

@@ -108,31 +108,34 @@ def count_slots(scores: Floats, weights: Weights, cuts: Floats | None) -> tuple[
 
 
 def _sorted_together(scores: Floats, places: Ints) -> Ranks:
-    """The exact summary of plain rows with no negative score. `scores` is overwritten.
+    """The exact summary of plain rows with no negative score, whose own scores are at `places`.
 
     The sign's bit makes room for one that marks the own rows, so one sort leaves nothing to search.
     """
-    keys = scores.view(f"u{scores.itemsize}")
-    keys <<= 1
+    keys = np.left_shift(scores.view(f"u{scores.itemsize}"), 1, order="C").ravel()
     keys[places] |= 1
     keys.sort()
-    (own,) = (keys.astype(np.uint8) & 1).view(bool).nonzero()
-    starts = run_starts(keys.take(own))
-    first, sizes = own.take(starts), np.diff(starts, append=len(own))
-    cuts, ends = keys.take(first), first + sizes
+    size, narrow = len(keys), np.int32 if len(keys) < 1 << 31 else np.int64
+    is_own = np.bitwise_and(keys, 1, out=np.empty(size, bool).view(np.uint8), casting="unsafe")
+    own = is_own.view(bool).nonzero()[0].astype(narrow)
+    del is_own
+    starts = run_starts(keys[own])
+    first, ends = own[starts], np.append(own[starts[1:] - 1], own[-1]) + 1
     del own, starts
-    counts = np.zeros((2, 1, 2 * len(cuts) + 1), np.int32 if len(keys) < 1 << 31 else np.int64)
-    (owns,), (others,) = counts
+    lowest = np.empty(2 * len(first) + 1, keys.dtype)
+    lowest[0], lowest[1::2] = keys[0], keys[first]
+    lowest[2::2] = keys[np.minimum(ends, size - 1)]
     # In a tie, the other rows come just before the own rows.
-    (tied,) = (keys.take(first - 1, mode="clip") == cuts - 1).nonzero()
-    owns[1::2], others[2 * tied + 1] = sizes, first[tied] - keys.searchsorted(cuts[tied] - 1)
-    others[:-1:2], others[-1] = first - others[1::2], len(keys)
+    (tied,) = (keys[first - 1] == lowest[1::2] - 1).nonzero()
+    ties = first[tied] - keys.searchsorted(lowest[2 * tied + 1] - 1)
+    del keys
+    owns, others = np.zeros((2, len(lowest)), narrow)
+    owns[1::2], others[2 * tied + 1] = ends - first, ties
+    others[:-1:2], others[-1] = first - others[1::2], size
     others[2::2] -= ends
-    lowest = np.empty(len(owns), keys.dtype)
-    lowest[0], lowest[1::2], lowest[2::2] = keys[0], cuts, keys.take(ends, mode="clip")
     lowest >>= 1
     lowest = lowest.view(scores.dtype)
-    return Ranks(lowest[1::2], *(SlotCounts(each, lowest) for each in counts))
+    return Ranks(lowest[1::2], SlotCounts(owns[None], lowest), SlotCounts(others[None], lowest))
 
 
 def run_starts(ordered: Array) -> Ints:
@@ -253,13 +256,15 @@ class CountRanks:
 
         if self.one_vs_rest.pool is None:
             owns = _places_by_column(own, width)
-            step = min(_COLUMNS_AT_ONCE, 64 * BLOCK // max(length, 1) or 1, -(-width // 2))
+            step = min(
+                _COLUMNS_AT_ONCE, 128 * BLOCK // max(scores[:, 0].nbytes, 1) or 1, -(-width // 2)
+            )
             blocks = threaded(of_columns, spans(width, step), scores.size)
             return Each([ranks for block in blocks for ranks in block])
-        places, columns = own_entries(own)
+        places = np.ravel_multi_index(own_entries(own), scores.shape)
         if is_quicker_together(scores, places):
-            return Each([_sorted_together(scores.flatten(), places * width + columns)])
-        cuts, side = own_side(0, places, scores[places, columns])
+            return Each([_sorted_together(scores, places)])
+        cuts, side = own_side(0, *next(self.one_vs_rest.own_scores(rows)))
 
         def pooled(part: slice) -> SlotCounts:
             values, each = scores[part].flatten(), weights[part]
