@@ -5,7 +5,6 @@ import tracemalloc
 from collections import Counter
 
 import numpy as np
-import pandas as pd
 import pytest
 from engines.made_up import SCORES, assert_same, predictions
 from sklearn.metrics import roc_auc_score
@@ -198,16 +197,15 @@ def test_a_tally_takes_masks_in_constant_memory():
     assert tally.result().rows == 200 * 4 * 63 * 64
 
 
-def test_the_blocks_of_a_held_file_share_one_array_of_scores(monkeypatch, tmp_path):
-    random = np.random.default_rng(0)
-    truth, scores = random.integers(3, size=900), random.dirichlet([1, 1, 1], 900)
-    for at, part in enumerate(np.split(np.arange(900), [10, 300])):
-        columns = {f"p_{code}": scores[part, code] for code in range(3)}
-        pd.DataFrame({"y_true": truth[part], **columns}).to_parquet(tmp_path / f"part-{at}.parquet")
-    monkeypatch.setattr("classwise._engines.first_pass.MOST_HELD_SCORES", 2700)
-    report = cw.evaluate_table(tmp_path)
-    predictions = report._result.predictions
-    assert len(predictions.reader.batches) > 1
-    for batch in predictions.reader.batches:
-        assert np.shares_memory(batch.scores, predictions.source.held.scores.values)
-    assert report["log_loss"].value == pytest.approx(-np.log(scores[np.arange(900), truth]).mean())
+@every_format
+def test_the_blocks_of_a_held_file_share_one_array_of_scores(kind, saved, stream, monkeypatch):
+    path = saved(OLD, f"old.{kind}")
+    whole = cw.evaluate_table(path)
+    stream()
+    monkeypatch.setattr(first_pass, "MOST_HELD_ROWS", len(OLD))
+    monkeypatch.setattr(first_pass, "MOST_HELD_SCORES", OLD[SCORES].size)
+    report = cw.evaluate_table(path)
+    batches, source = report._result.predictions.reader.batches, report._result.predictions.source
+    assert len(batches) > 1
+    assert all(np.shares_memory(each.scores, source.held.scores.values) for each in batches)
+    assert_same(report, whole)
