@@ -108,6 +108,18 @@ def test_a_closed_pipe_for_findings_does_not_lose_the_result(workspace):
     assert (done.returncode, done.stdout[:18]) == (0, b"class,metric,value")
 
 
+def test_a_report_loads_no_other_job(workspace):
+    script = (
+        "import atexit, sys; from classwise._cli.main import main;"
+        "atexit.register(lambda: print(*sys.modules)); main()"
+    )
+    words = [sys.executable, "-c", script, "report", "animals.csv"]
+    loaded = set(subprocess.check_output(words, text=True).split())
+    assert "classwise._results.report" in loaded
+    others = "_results.comparison _results.gate _results.runs _tuning _api.tally _inputs.matrix"
+    assert not loaded & {f"classwise.{name}" for name in others.split()}
+
+
 def test_import_and_tallies_load_numpy_only():
     script = (
         "import sys, classwise as cw; tally = cw.Tally(); tally.update(['a'], ['a']);"

@@ -13,7 +13,6 @@ from classwise._api.arguments import (
     Names,
     TableLike,
 )
-from classwise._api.check import Check
 from classwise._api.kinds import Kind, declare
 from classwise._api.lookup import ByText, Key, class_table, figure_keys, finds, located
 from classwise._api.one_class import ClassView
@@ -25,21 +24,25 @@ from classwise._inputs.labels import Label
 from classwise._inputs.options import COLUMNS, ErrorOrder, Options
 from classwise._metrics.registry import Measure
 from classwise._results.confusions import grid
+from classwise._results.documents import Document
 from classwise._results.figures import Estimate, Finding
 from classwise._results.flat import flat_figures
-from classwise._results.gate import check_report
-from classwise._results.recoded import own_classes
 from classwise._results.report import Report
 from classwise._results.rows_report import RowsReport
-from classwise._results.runs import with_rows
-from classwise._results.stored import StoredReport
 
 if TYPE_CHECKING:
     import polars as pl
 
+    from classwise._api.check import Check
     from classwise._api.plots import EvaluationPlots
     from classwise._api.slices import Slices
     from classwise._api.tuning import Tuning
+
+
+def _loaded(document: Document) -> Evaluation:
+    from classwise._results.stored import StoredReport
+
+    return Evaluation(StoredReport(document))
 
 
 class Evaluation(Result[Report]):
@@ -50,9 +53,7 @@ class Evaluation(Result[Report]):
 
     __module__ = "classwise"
     __slots__ = ()
-    _kind = declare(
-        Kind("report", lambda document: Evaluation(StoredReport(document)), view="report", format=2)
-    )
+    _kind = declare(Kind("report", _loaded, view="report", format=2))
     __iter__ = None
 
     def __getitem__(self, key: Key) -> Estimate:
@@ -110,6 +111,8 @@ class Evaluation(Result[Report]):
     @property
     def runs(self) -> Mapping[str, Evaluation]:
         """For a recipe, the evaluation of each training run, by the text of its name."""
+        from classwise._results.recoded import own_classes
+
         runs = self._result.runs.items()
         return ByText({name: Evaluation(own_classes(x), self._inputs) for name, x in runs}, "run")
 
@@ -150,6 +153,7 @@ class Evaluation(Result[Report]):
                 other, which are the likeliest to be mislabelled.
         """
         from classwise._results.errors import Wanted, list_errors
+        from classwise._results.runs import with_rows
 
         wanted = Wanted.of(where_actual, where_predicted, where, sort)
         return list_errors(with_rows(self._result, "The list of errors").predictions, wanted)
@@ -164,6 +168,7 @@ class Evaluation(Result[Report]):
         """
         from classwise._api.slices import Slices
         from classwise._inputs.tables.memory import in_memory
+        from classwise._results.runs import with_rows
         from classwise._results.slices import search
 
         report = with_rows(self._result, "The search for slices")
@@ -200,6 +205,7 @@ class Evaluation(Result[Report]):
             seed: Settles the folds on which the gain is measured; else the evaluation's.
         """
         from classwise._api.tuning import Tuning
+        from classwise._results.runs import with_rows
         from classwise._results.tuning import tune
         from classwise._tuning.goal import Request
 
@@ -225,6 +231,9 @@ class Evaluation(Result[Report]):
 
     def check(self, *conditions: Names, require: Names | None = None) -> Check:
         """Test conditions such as `"recall[cat]>=0.8"`, `"recall[*]>=0.5"` or `"mcc.low>0.3"`."""
+        from classwise._api.check import Check
+        from classwise._results.gate import check_report
+
         return Check(check_report(self._result, [*conditions, require]), self._inputs)
 
     def flat(self, *, prefix: str = "", intervals: bool = False) -> dict[str, float]:

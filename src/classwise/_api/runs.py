@@ -19,7 +19,6 @@ from classwise._inputs.batch import Batch, Origin
 from classwise._inputs.options import Options, as_list
 from classwise._inputs.tables.split import in_natural_order, split, split_batch
 from classwise._results.report import Report
-from classwise._results.runs import RunsReport, lined_up
 
 
 def source_evaluation(
@@ -97,6 +96,8 @@ def listed_runs(
     runs: Any, options: Options, *, unheeded: Sequence[str] = (), **settings: Any
 ) -> Evaluation:
     """`unheeded` are the options that were given, which evaluations cannot take any more."""
+    from classwise._results.runs import RunsReport, lined_up
+
     if hasattr(runs, "columns") or not isinstance(runs, Iterable) or not (given := _named(runs)):
         raise InputError(
             "evaluate_runs takes a list of evaluations or files, one for each run. For one table "
@@ -159,6 +160,8 @@ def _recipe(
     *,
     has_runs: bool,
 ) -> Evaluation:
+    from classwise._results.runs import RunsReport, lined_up
+
     recipe = lined_up(runs, is_cross_validated=settings["fold"] is not None)
     return Evaluation(RunsReport(replace(recipe, settings=settings, has_runs=has_runs)), inputs)
 

@@ -1,7 +1,7 @@
 """The application, and how a function becomes one of its commands."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import chain
 from typing import Annotated, Any
 
@@ -14,13 +14,7 @@ from classwise._cli.run import SHARED_FLAGS, Run, UnmetError
 from classwise._cli.streams import print_aside, print_result
 from classwise._version import __version__
 
-# Without markup, so that help and usage errors show `recall[cat]` as it is.
-app = typer.Typer(
-    no_args_is_help=True,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
+_COMMANDS: dict[str, Callable[..., None]] = {}
 
 
 def _printing(flag: str, text: Callable[[], str], help: str) -> Any:
@@ -37,7 +31,6 @@ def _printing(flag: str, text: Callable[[], str], help: str) -> Any:
 _VERSION = _printing("--version", lambda: f"classwise {__version__}", "Show the version and exit.")
 
 
-@app.callback()
 def _about(version: Annotated[bool, _VERSION] = False) -> None:
     """Evaluate a multi-class classifier from its predictions, with intervals that hold.
 
@@ -52,10 +45,38 @@ def command(function: Callable[..., None]) -> None:
 
     Its docstring is its help: the question that it answers, any details, and last the examples.
     """
+    _COMMANDS[function.__name__] = function
+
+
+def app_for(arguments: Sequence[str]) -> typer.Typer:
+    """With only what the arguments name, since Typer takes a millisecond to build each flag.
+
+    Where they name something unknown it has everything, to list or to suggest.
+    """
+    # Without markup, so that help and usage errors show `recall[cat]` as it is.
+    app = typer.Typer(
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(_about)
+    if arguments and arguments[0] in _COMMANDS:
+        named = {each.partition("=")[0] for each in arguments if each.startswith("-")}
+        _add(app, _COMMANDS[arguments[0]], named - {"-", "-h", "--help"})
+    else:
+        for function in _COMMANDS.values():
+            _add(app, function, None)
+    return app
+
+
+def _add(app: typer.Typer, function: Callable[..., None], named: set[str] | None) -> None:
     name, about = function.__name__, inspect.getdoc(function) or "\n\n"
     own = declared_in(function)
     flags = [*own, *taken_by(name, SHARED_FLAGS)]
     shown = [each for each in flags if not each.is_retired]
+    if named is not None and named <= {each.spelling for each in flags if not each.is_positional}:
+        flags = [each for each in flags if each.is_positional or each.spelling in named]
 
     def invoke(**typed: Any) -> None:
         given = [each for each in flags if typed[each.name] not in (None, [])]

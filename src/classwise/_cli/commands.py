@@ -22,7 +22,6 @@ from classwise._inputs.options import (
 )
 from classwise._metrics.catalogue import figure
 from classwise._render.formats import as_json
-from classwise._results.gate import allowed_drops, requirements
 
 _TARGETS = Value("CLASS=SHARE", "pairs", in_words="a class and a share, such as cat=0.9")
 _Unpaired = Annotated[
@@ -163,6 +162,8 @@ def check(
       classwise check new.csv --baseline old.csv --format markdown
       classwise check new.csv --baseline old.csv --max-drop macro_f1=0.01
     """
+    from classwise._results.gate import allowed_drops, requirements
+
     is_stated = any([requirements([require]), allowed_drops(max_drop)])
     is_relative = bool(max_drop or gate or unpaired or tolerance is not None or not is_stated)
     models = run.models({0: file} if baseline is None else {1: baseline, 0: file})

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import NoReturn
 
 from classwise._cli import analysis, apply, commands, sample  # noqa: F401 (they register)
-from classwise._cli.app import app
+from classwise._cli.app import app_for
 from classwise._cli.run import UnmetError
 from classwise._cli.streams import print_aside, print_result
 from classwise._common.errors import InputError, on_the_command_line
@@ -18,7 +18,9 @@ from classwise._common.words import visible
 def run(arguments: list[str] | None = None) -> None:
     try:
         with on_the_command_line():
-            app(arguments, prog_name="classwise")
+            app_for(sys.argv[1:] if arguments is None else arguments)(
+                arguments, prog_name="classwise"
+            )
     except InputError as error:
         _refuse(str(error))
     except UnmetError:
@@ -50,8 +52,8 @@ def _unforeseen(error: BaseException) -> str:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-    # Imports make many objects and no garbage; searching them, now and at exit, is time lost.
-    gc.set_threshold(100_000)
+    # What was imported is never garbage, so searching it, now and at exit, is time lost.
+    gc.freeze()
     try:
         run()
     except (SystemExit, KeyboardInterrupt):

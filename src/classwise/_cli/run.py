@@ -7,8 +7,6 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from classwise._api.compare import comparison_of
-from classwise._api.comparison import Comparison
 from classwise._api.evaluation import Evaluation
 from classwise._api.pipeline import with_rule_read
 from classwise._api.result import Result
@@ -39,6 +37,8 @@ from classwise._results.confusions import Normalize
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from classwise._api.comparison import Comparison
 
 ModelFile = Annotated[str, Option(MODEL_FILE, "The predictions; - is standard input.")]
 
@@ -174,8 +174,10 @@ class Run:
 
     def compare(
         self, models: Sequence[Model], *, unpaired: bool = False, tolerance: float | None = None
-    ) -> Comparison:
+    ) -> "Comparison":
         """The first is the baseline."""
+        from classwise._api.compare import comparison_of
+
         # A rule belongs to the new models.
         baseline = replace(models[0], options=replace(models[0].options, rule=None))
         is_named = any(each.own_name for each in models)

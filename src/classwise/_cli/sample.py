@@ -1,9 +1,8 @@
 """The command that chooses rows to label."""
 
 import shlex
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-from classwise._api.sample import Draw, draw
 from classwise._cli.app import command
 from classwise._cli.run import ROWS_OUTPUT, Run
 from classwise._common.errors import InputError, to_paste
@@ -11,6 +10,9 @@ from classwise._common.words import counted, listed, shorten, visible
 from classwise._inputs.columns.names import TRUTH, name_key
 from classwise._inputs.options import COLUMN, MODEL_FILE, WHOLE_NUMBER, Option
 from classwise._inputs.tables.readers import READING_OPTIONS
+
+if TYPE_CHECKING:
+    from classwise._api.sample import Draw
 
 
 @command
@@ -38,6 +40,8 @@ def sample(
       classwise sample live.csv --size 400 --output todo.csv
       classwise sample live.csv --size 200 --strata judge --output todo.csv
     """
+    from classwise._api.sample import draw
+
     if size is None:
         raise InputError("Say how many rows to label, such as --size 400.")
     options = run.one_models_options()
@@ -61,7 +65,7 @@ def sample(
     run.printed, run.aside = (said, "") if output else ("", said)
 
 
-def _account(chosen: Draw) -> str:
+def _account(chosen: "Draw") -> str:
     shares = [
         f"{chosen.drawn[name]:,} of {size:,} {visible(shorten(name, 24))}"
         for name, size in sorted(chosen.sizes.items(), key=lambda each: -each[1])

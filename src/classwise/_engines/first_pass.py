@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,7 +13,6 @@ from classwise._inputs.coding import Coded
 from classwise._inputs.columns.names import ROW_IDS, name_key
 from classwise._inputs.labels import Label
 from classwise._inputs.layout import Layout
-from classwise._inputs.matrix.reading import LabelledMatrix
 from classwise._inputs.options import Options
 from classwise._inputs.screening import screen
 from classwise._inputs.tables.base import Frame, Table, numbered
@@ -25,6 +25,9 @@ from classwise._tally.labels.labelling import label
 from classwise._tally.labels.refusals import Places
 from classwise._tally.predictions import InputSummary, Predictions
 from classwise._tally.rows.reader import Decoder, RowMaker, RowReader
+
+if TYPE_CHECKING:
+    from classwise._inputs.matrix.reading import LabelledMatrix
 
 # A file's rows are held up to this many, and up to this many scores; past that it is read again.
 MOST_HELD_ROWS = 2_500_000
@@ -51,7 +54,7 @@ def from_raw_counts(
     )
 
 
-def from_matrix(matrix: LabelledMatrix, options: Options) -> Predictions:
+def from_matrix(matrix: "LabelledMatrix", options: Options) -> Predictions:
     actual, predicted = np.nonzero(matrix.counts)
     batch = Batch(
         # A matrix states its classes, and their order, even where they have no rows.
@@ -171,6 +174,8 @@ class _ScoreStore:
 
 
 def _for_workers(options: Options) -> Options:
+    if options.truth_file is None and options.rule is None:
+        return options
     return replace(options, truth_file=None, rule=None)
 
 

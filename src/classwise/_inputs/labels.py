@@ -24,6 +24,8 @@ _INVISIBLE = "\ufeff\u200b"
 
 def as_label(value: object) -> Label | None:
     """A value as a plain Python label, or None when it is empty, null or NaN."""
+    if type(value) is int:
+        return value
     if type(value) is not str and hasattr(value, "item"):
         value = value.item()
     if isinstance(value, str):

@@ -56,6 +56,7 @@ def measure(name: str) -> Measure:
     raise InputError(f"There is no metric {quoted(name)}.{hint}")
 
 
+@lru_cache(maxsize=1024)
 def figure(name: str) -> tuple[Measure, str | None]:
     """The measure and the class that a name such as `macro_f1` or `recall[cat]` stands for."""
     with_class = _WITH_CLASS.fullmatch(name)

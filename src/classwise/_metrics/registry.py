@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, NamedTuple, TypeVar
 
 Average = Literal["macro", "weighted", "micro", "samples"]
@@ -56,19 +57,19 @@ class Measure:
     def unaliased(self) -> "Measure":
         return Measure(self.metric, self.average, None, self.by_class) if self.alias else self
 
-    @property
+    @cached_property
     def for_classes(self) -> "Measure":
         """What its name means beside a class."""
         metric = self.metric
         alias = Alias(metric.name, metric.title, metric.name)
         return Measure(metric, None, alias, by_class=True) if metric.also_by_class else self
 
-    @property
+    @cached_property
     def per_class(self) -> bool:
         has_classes = bool(self.metric.averages) or self.metric.only_per_class
         return self.by_class or (has_classes and self.average is None)
 
-    @property
+    @cached_property
     def name(self) -> str:
         own = (self.alias or self.metric).name + "[*]" * (self.by_class and not self.alias)
         return f"{self.average}_{own}" if self._has_prefix else own

@@ -48,7 +48,8 @@ class Estimates(ABC):
             low, high = float(bounds.low[code]), float(bounds.high[code])
             return low, high, values.notes.get(code) or (bounds.note if low != low else None)
 
-        return Estimate(float(values.value[code]), interval, float(self.sd(wanted)[code]))
+        sd = float(self.sd(wanted)[code]) if self.runs else np.nan
+        return Estimate(float(values.value[code]), interval, sd)
 
     @property
     def runs(self) -> Mapping[str, "Report"]:

@@ -4,10 +4,12 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 
 _POSITION = re.compile(r" ?\(column [0-9]+\)$")
 
 
+@lru_cache(maxsize=1 << 12)
 def name_key(name: str) -> str:
     """A name without letter case, spaces and separators."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", as_written(name)).casefold())

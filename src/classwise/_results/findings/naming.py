@@ -1,14 +1,17 @@
 """How sentences name classes, and say what their figures rest on."""
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from classwise._common.words import listed, shorten, visible
 from classwise._metrics.registry import Measure
-from classwise._results.comparison import PairComparison
 from classwise._results.report import Report
 from classwise._tally.labels.classes import Classes
+
+if TYPE_CHECKING:
+    from classwise._results.comparison import PairComparison
 
 
 def named(classes: Classes, code: int) -> str:
@@ -35,7 +38,7 @@ def on_average(*reports: Report) -> str:
     return f" on average over the {whose}runs" * any(has_runs)
 
 
-def at_mix(comparison: PairComparison, of: Measure) -> str:
+def at_mix(comparison: "PairComparison", of: Measure) -> str:
     """Words for the figure of `at_same_mix`, where that is not the figure as it was measured."""
     if comparison.is_paired or of.metric.needs != "labels" or of.unaliased.name == "recall":
         return ""

@@ -33,9 +33,15 @@ class Counts:
 
     @classmethod
     def merged(
-        cls, parts: Sequence[tuple[Cells, Mapping[str, Sequence[Label | None]]]]
+        cls,
+        parts: Sequence[tuple[Cells, Mapping[str, Sequence[Label | None]]]],
+        *,
+        is_fresh: bool = False,
     ) -> "Counts":
-        """One list of labels for each key, from lists with repeated or unused labels."""
+        """One list of labels for each key, from lists with repeated or unused labels.
+
+        `is_fresh` is for one part straight from `count_cells`, whose cells are distinct and sorted.
+        """
         keys, labels = {}, {}
         for role in parts[0][1]:
             merge = _merged_sets if isinstance(parts[0][1][role], LabelSets) else _merged_labels
@@ -44,6 +50,8 @@ class Counts:
             is_limited = role not in DESIGN_ROLES and merge is _merged_labels
             if is_limited and len(labels[role]) > MOST_LABELS + 1:
                 raise too_many_labels(role, labels[role][-1])
+        if is_fresh and all((keys[x] == parts[0][0].keys[x]).all() for x in keys):
+            return cls(parts[0][0], labels)
         sums = zip(*((cells.rows, cells.weight, cells.squares) for cells, _ in parts), strict=True)
         return cls(Cells(keys, *map(np.concatenate, sums)).regrouped(keys), labels)
 
@@ -79,7 +87,8 @@ class RawCounts:
             batch.weights[kept],
             [max(len(column.values), 1) for column in columns.values()],
         )
-        counts = Counts.merged([(cells, {role: each.values for role, each in columns.items()})])
+        labels = {role: each.values for role, each in columns.items()}
+        counts = Counts.merged([(cells, labels)], is_fresh=True)
         scores = batch.scores
         # A piece of a list-valued column has no width when all its rows are null.
         is_blank = scores is None or (scores.shape[1] == 1 and np.isnan(scores).all())

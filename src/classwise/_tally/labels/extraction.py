@@ -19,7 +19,8 @@ _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 # Accents, and the vowel signs of Hebrew, Arabic, Indic scripts and Thai, which \w leaves out.
 _MARKS = r"\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u0900-\u0963\u0981-\u0df3\u0e31-\u0e4e"
 _LETTER = rf"(?:[^\W_{_UNSPACED}]|[{_MARKS}])"
-_WORD = re.compile(
+# Its wide ranges take milliseconds to compile, which is left until it is used.
+_WORD = (
     rf"[{_UNSPACED}]"
     rf"|(?:[a-z]\.){{2,}}"  # e.g.
     rf"|(?:(?<![\w-])-)?\d+(?:[.,]\d+)*(?!{_LETTER})"  # -1 and 4.5
@@ -108,7 +109,7 @@ class Extractor:
         if (bare := text.strip(" \t\r\n*`\"'.")) in self._exact:
             return self._exact[bare]
         text = _plain(text)
-        text = unmarked if _WORD.search(unmarked := _MARKUP.sub("\n", text)) else text
+        text = unmarked if re.search(_WORD, unmarked := _MARKUP.sub("\n", text)) else text
         words = _words(text)
         longest: list[_Mention] = []
         for each in self._mentions(words):
@@ -139,7 +140,7 @@ def _plain(text: str) -> str:
 
 def _words(text: str) -> list[_Word]:
     words, end = [], 0
-    for match in _WORD.finditer(text.lower()):
+    for match in re.finditer(_WORD, text.lower()):
         gap, end = text[end : match.start()], match.end()
         words.append(_Word(match[0].casefold(), text[match.start() : end], gap, end))
     return words
