@@ -14,6 +14,7 @@ import numpy as np
 
 from classwise._common.arrays import Floats, Ints, divide
 from classwise._inference.design import Units
+from classwise._inference.labels.macro import is_macro_share, macro_jackknife
 from classwise._inference.labels.per_class import shared_out
 from classwise._inference.labels.sample import LabelSample, OutcomeCounts, UnitCounts
 from classwise._inference.proportions import normal_quantile
@@ -135,11 +136,9 @@ class Jackknife:
 
     def _uncertainty(self, measure: Measure, shift: float, pseudo: float) -> Uncertainty:
         design, hits = self.sample.design, _pseudo_count(measure)
-        bias, variance = design.jackknife(_contrast(self._steps(measure, -1, 0)))
-        bias -= self._bias_between_strata(measure)
-        # The bias is itself a rough estimate, so half of it counts as noise. Under strata one heavy
-        # row can outweigh a class: all of it does, the shift is rougher, and tails are longer.
-        observed = variance + (bias if design.is_stratified else bias / 2) ** 2
+        bias, variance, roughness = self._bias_and_variance(measure)
+        observed = variance + (roughness * bias) ** 2
+        # Under strata one heavy row can outweigh a class: the shift is rougher, and tails longer.
         caution = {"kept": 0.75, "far": 2.5} if design.is_stratified else {}
         if hits:
             # The jackknife fails at a kink (Miller, 1974), so take the delta method on the smoothed
@@ -159,6 +158,18 @@ class Jackknife:
             z = normal_quantile(self.sample.level)
             pseudo = (z / (design.effective_size + z * z)) ** 2
         return Uncertainty(shift - bias, observed, pseudo, design.df, variance, **caution)
+
+    def _bias_and_variance(self, measure: Measure) -> tuple[float, float, float]:
+        """And the share of the bias that counts as noise, since it is itself a rough estimate."""
+        sample, design = self.sample, self.sample.design
+        if is_macro_share(measure) and not (design.is_stratified or design.has_given_shares):
+            models = range(len(sample.models))
+            each = [macro_jackknife(measure, sample, at, self.classes) for at in models]
+            bias, influence = (_contrast(part) for part in zip(*each, strict=True))
+            return float(bias), design.variance(influence), 1 / 3
+        whole, variance = design.jackknife(_contrast(self._steps(measure, -1, 0)))
+        roughness = 1 if design.is_stratified else 1 / 2
+        return whole - self._bias_between_strata(measure), variance, roughness
 
     def _bias_between_strata(self, measure: Measure) -> float:
         """The part of the jackknife's bias that comes from the strata's sizes, which are fixed."""

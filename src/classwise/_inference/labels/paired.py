@@ -13,6 +13,7 @@ from classwise._inference.labels.per_class import class_difference
 from classwise._inference.labels.sample import LabelSample
 from classwise._inference.labels.single import LabelAnalysis, is_accuracy
 from classwise._inference.proportions import normal_quantile
+from classwise._inference.uncertainty import Uncertainty
 from classwise._metrics.answers import OfAnswers
 from classwise._metrics.label_kinds import PerClass
 from classwise._metrics.label_sets import is_row_mean
@@ -66,8 +67,9 @@ class PairedLabelAnalysis:
             from classwise._inference.labels.row_means import mean_difference
 
             return mean_difference(measure, sample, self._jackknife.classes)
-        uncertainty = (
-            class_difference(metric, sample) if metric else self._jackknife.of_difference(measure)
+        uncertainty = _narrowed(
+            class_difference(metric, sample) if metric else self._jackknife.of_difference(measure),
+            sample,
         )
         low, high = uncertainty.difference_bounds(change, sample.level)
         if not (metric and _is_of_own_rows(metric) and sample.has_plain_classes):
@@ -82,8 +84,13 @@ def lowest_accuracy_gain(paired: PairedConfusion, level: float) -> float:
     if sample.design.obstacle:
         return np.nan
     before, after = (model.counts.tp / model.counts.total for model in sample.pooled.models)
-    uncertainty = class_difference(recall, sample.pooled)
+    uncertainty = _narrowed(class_difference(recall, sample.pooled), sample)
     return float(uncertainty.difference_bounds(after - before, level)[0][0])
+
+
+def _narrowed(uncertainty: Uncertainty, sample: LabelSample) -> Uncertainty:
+    """But not under strata, where a change may lie unseen in a heavy one."""
+    return uncertainty if sample.design.is_stratified else uncertainty.narrowed()
 
 
 def _is_of_own_rows(metric: PerClass) -> bool:

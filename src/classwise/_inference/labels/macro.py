@@ -1,0 +1,84 @@
+"""The bias and the influence of a macro average of shares, worked out class by class.
+
+With two or three rows a class, macro F1 is too low by as much as its standard error, and more
+classes shrink only the latter. The jackknife of the whole average misses most of that bias, since
+leaving out a class's only row drops the class. So each class has a jackknife of its own here.
+"""
+
+import numpy as np
+
+from classwise._common.arrays import Floats, divide, sum_by
+from classwise._inference.labels.sample import LabelSample
+from classwise._metrics.label_kinds import Balanced
+from classwise._metrics.label_values import Formulas, averaged_metric
+from classwise._metrics.registry import Measure
+from classwise._tally.labels.classes import Classes
+
+# Chao's estimate is a lower bound, and a noisy one.
+_SLACK = 1.5
+
+
+def is_macro_share(measure: Measure) -> bool:
+    """Whether it is a plain mean of a share that true negatives play no part in."""
+    metric = measure.metric
+    is_mean = metric.formula is None if isinstance(metric, Balanced) else measure.average == "macro"
+    share = averaged_metric(measure).share if is_mean else None
+    return share is not None and not share.bottom[3].any()
+
+
+def macro_jackknife(
+    measure: Measure, sample: LabelSample, model: int, classes: Classes
+) -> tuple[float, Floats]:
+    """The bias of a model's average, and each unit's influence once that is corrected."""
+    metric, parts, counts = averaged_metric(measure), sample.by_unit, sample.models[model].counts
+    code, size, copies = parts.code, len(counts.support), parts.units.copies[parts.unit]
+    whole, part = metric.formula(counts), metric.formula(parts.counts[model])
+    # What a class with no value counts as, if it is averaged at all.
+    filler = float(metric.better == "lower")
+    value = np.where(whole.bottom > 0, divide(whole.top, whole.bottom), filler)
+    # Under weights `copies` is an effective number, which depends on how the rows fared.
+    drawn = copies if sample.design.is_clustered else sample.design.cells.rows[parts.unit]
+    units = np.ceil(sum_by(code, drawn * (part.bottom > 0), size))
+
+    # Quenouille's (1956) jackknife within each class of two units or more.
+    rest = whole.bottom[code] - part.bottom
+    rest[(units[code] < 2) | (rest <= 1e-12 * part.bottom)] = np.inf
+    steps, odds = (part.top - value[code] * part.bottom) / rest, part.bottom / rest
+    kept = 1 - 1 / np.maximum(units, 1)
+    corrected = value + kept * sum_by(code, copies * steps, size)
+    # The correction leans on a class's heavier units, and so adds to their influence.
+    leaning = odds + (1 - sum_by(code, copies * odds, size))[code]
+    scale = np.sqrt(kept)[code] * (1 + kept[code] * leaning)
+    if len(sample.models) == 1:
+        # A share near 0 or 1 is skewed, and needs the slack of the plain jackknife.
+        scale = np.maximum(scale, 1)
+
+    # A class that is predicted but has no rows is left out of the value, and takes its errors with
+    # it. Such classes count here, as far as chance can have hidden their rows.
+    counted = members = Formulas(counts, classes).members(measure)
+    strays = classes.included * (units > 0) * (1 - members)
+    if strays.any():
+        own = np.ceil(sum_by(code, drawn * (parts.counts[model].support > 0), size))
+        counted = members + strays * min(_SLACK * _unseen(own, members) / strays.sum(), 1)
+
+    # One unit shows nothing of a share's bias, so such classes are pooled. The pool also stands
+    # for the classes that have no unit, as far as chance explains that.
+    lone, shared, empty = counted * (units == 1), counted * (units > 1), members @ (units == 0)
+    unseen = _unseen(units, counted)
+    filled = max(empty - _SLACK * unseen, 0)
+    pool = lone.sum() + max(unseen, empty - filled)
+    in_pool = lone * pool / (lone @ whole.bottom or 1)
+    total = shared.sum() + pool + filled
+    mean = (shared @ corrected + in_pool @ whole.top + filled * filler) / total
+
+    influence = shared[code] * scale * steps
+    if pool:
+        influence += in_pool[code] * (part.top - mean * part.bottom)
+    bias = float(members @ value / members.sum() - mean)
+    return bias, sum_by(parts.unit, influence, len(parts.units.copies)) / total
+
+
+def _unseen(units: Floats, counted: Floats) -> float:
+    """Chao's (1987) number of classes with no unit, from the numbers with one and with two."""
+    once, twice = (float(counted @ (units == times)) for times in (1, 2))
+    return min(once * max(once - 1, 0) / (2 * (twice + 1)), once)
