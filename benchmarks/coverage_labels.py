@@ -9,14 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 import classwise as cw
-from benchmarks.populations import DESIGNS, POPULATIONS, Population
+from benchmarks.populations import DESIGNS, POPULATIONS, Population, real_populations
 from classwise._common.arrays import divide
 from classwise._inference.labels.paired import PairedLabelAnalysis
 from classwise._inference.labels.single import LabelAnalysis
 from classwise._metrics.catalogue import measure
+from classwise._results.findings import sampling
 from classwise._tally.labels.classes import Classes
 
 LEVEL = 0.95
+TARGET = 0.93
 PLAIN = DESIGNS["plain rows"]
 METRICS = (
     *("accuracy", "precision", "recall", "f1", "macro_precision", "macro_recall", "macro_f1"),
@@ -41,13 +43,17 @@ class Result(NamedTuple):
     coverage: float
     # The mean width over twice the 95th percentile of the error; the median over classes.
     width: float
+    # The share of intervals that held the true value, or that a finding called doubtful.
+    covered_or_flagged: float
 
 
-def simulate(population, names, draws, design=PLAIN, candidate=None):
+def simulate(population, names, draws, design=PLAIN, candidate=None, seed=0):
     """How each metric's interval fares: that of one model, or of its difference to `candidate`."""
     alike, mends = candidate or (1, 0)
     joint = population.against(population.improved(mends), alike)
-    classes, rng = Classes(tuple(range(population.size))), np.random.default_rng(0)
+    if candidate == RELATIVE and population.pair is not None:
+        joint = population.pair
+    classes, rng = Classes(tuple(range(population.size))), np.random.default_rng(seed)
     measures = [measure(name) for name in names]
 
     def analysed(paired):
@@ -59,22 +65,26 @@ def simulate(population, names, draws, design=PLAIN, candidate=None):
             analysis = PairedLabelAnalysis(paired, classes, LEVEL)
         return analysis, values
 
-    records = [[] for _ in measures]
+    records, flagged = [[] for _ in measures], []
     for _ in range(draws):
-        analysis, values = analysed(design.draw(joint, population.rows, rng))
+        drawn = design.draw(joint, population.rows, rng)
+        analysis, values = analysed(drawn)
+        models = [drawn.baseline, drawn.candidate] if candidate else [drawn.baseline]
+        flagged.append([any(any(sampling.findings(each, LEVEL)) for each in models)])
         for record, each, value in zip(records, measures, values, strict=True):
             bounds = analysis.bounds(each)
             record.append((value, bounds.low, bounds.high))
     _, truths = analysed(design.whole(joint))
-    return dict(zip(names, map(_judged, records, truths), strict=True))
+    return dict(zip(names, map(_judged, records, truths, [flagged] * len(names)), strict=True))
 
 
-def _judged(record, truth):
+def _judged(record, truth, flagged):
     value, low, high = np.stack(record, 1)
     ideal = 2 * np.nanquantile(abs(value - truth), LEVEL, axis=0)
     covered = (low <= truth) & (truth <= high)
     width = divide(np.nanmean(high - low, 0), ideal)
-    return Result(covered.sum() / np.isfinite(low).sum(), np.nanmedian(width))
+    given = np.isfinite(low)
+    return Result(covered[given].mean(), np.nanmedian(width), (covered | flagged)[given].mean())
 
 
 def gate_failures(baseline, candidate, alike, draws, sizes=None):
@@ -106,12 +116,19 @@ def collapses_caught(classes, draws):
 
 def coverage_table(draws, candidate=None):
     yield "Population", *(f"`{name}`" for name in METRICS)
-    widths = []
-    for name, population in POPULATIONS.items():
-        results = simulate(population, METRICS, draws, candidate=candidate).values()
-        widths += [each.width for each in results]
-        yield name, *(f"{100 * each.coverage:.1f} ({each.width:.2f})" for each in results)
-    yield f"width: median {np.median(widths):.2f}, at most {max(widths):.2f}", *[""] * len(METRICS)
+    for kind, populations in {"made up": POPULATIONS, "real": real_populations()}.items():
+        every = []
+        for name, population in populations.items():
+            results = simulate(population, METRICS, draws, candidate=candidate).values()
+            every += results
+            yield name, *(f"{100 * each.coverage:.1f} ({each.width:.2f})" for each in results)
+        if every:
+            coverage, width, _ = np.transpose(every)
+            summary = (
+                f"{kind}: coverage median {np.median(coverage):.1%}, at least {coverage.min():.1%};"
+                f" width median {np.median(width):.3f}, at most {width.max():.2f}"
+            )
+            yield summary, *[""] * len(METRICS)
 
 
 def formulas_table(draws):
@@ -126,19 +143,24 @@ def formulas_table(draws):
 
 
 def designs_table(draws):
+    """A cell that falls short is drawn afresh, five times as often, to tell a fault from chance."""
     names = ("accuracy", "precision", "recall", "macro_f1", "mcc")
-    yield "Design", "Of", "Median coverage", "Below 92", "Lowest", "Median width"
+    yield "Design", "Of", "Median coverage", "Median width", "Under 93 (covered or flagged)"
     for title, design in list(DESIGNS.items())[1:]:
         for kind, candidate in {"one model": None, "a difference": Candidate(0.5, 0.5)}.items():
-            results = {
-                f"`{metric}`, {name}": result
-                for name, population in POPULATIONS.items()
-                for metric, result in simulate(population, names, draws, design, candidate).items()
-            }
-            coverage, width = np.array(list(results.values())).T * [[100], [1]]
-            typical, below = np.median(coverage), f"{(coverage < 92).sum()} of {len(results)}"
-            lowest = f"{coverage.min():.1f} ({list(results)[coverage.argmin()]})"
-            yield title, kind, f"{typical:.1f}", below, lowest, f"{np.median(width):.2f}"
+            every, short = [], []
+            for name, population in POPULATIONS.items():
+                results = simulate(population, names, draws, design, candidate)
+                if again := [metric for metric in names if results[metric].coverage < TARGET]:
+                    results |= simulate(population, again, 5 * draws, design, candidate, seed=1)
+                every += results.values()
+                short += [
+                    f"`{metric}`, {name}: {100 * x.coverage:.1f} ({100 * x.covered_or_flagged:.1f})"
+                    for metric, x in results.items()
+                    if x.coverage < TARGET
+                ]
+            coverage, width, _ = np.median(every, 0)
+            yield title, kind, f"{100 * coverage:.1f}", f"{width:.2f}", "; ".join(short)
 
 
 def gate_table(draws):

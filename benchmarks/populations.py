@@ -22,6 +22,8 @@ class Population:
     # The share of each (actual, predicted) pair.
     matrix: np.ndarray
     rows: int
+    # The shares of (actual, baseline, candidate), where a real second model answered the same rows.
+    pair: np.ndarray | None = None
 
     @classmethod
     def of(cls, sizes, recalls, rows, nearness=0.0):
@@ -112,6 +114,30 @@ def real_models():
     }
 
 
+def real_populations():
+    """Each real model's test set as the whole, with the number of rows to draw from it."""
+    models = real_models()
+
+    def shares(*labels):
+        counts = np.zeros([labels[0].max() + 1] * len(labels))
+        np.add.at(counts, labels, 1)
+        return counts / counts.sum()
+
+    def of(name, rows, rival=None):
+        truth, pred, _ = models[name]
+        pair = shares(truth, pred, models[rival].pred) if rival else None
+        return f"{name}, {rows} rows", Population(shares(truth, pred), rows, pair)
+
+    drawn = [
+        ("CIFAR-100", 200),
+        ("CIFAR-100", 300),
+        ("CIFAR-10, DenseNet", 500, "CIFAR-10, ResNet"),
+        ("AG News", 200),
+        ("HPC jobs", 200),
+    ]
+    return dict(of(*each) for each in drawn if models)
+
+
 @dataclass(frozen=True)
 class Design:
     """How rows are sampled. Whatever the design, each row on its own follows the population."""
@@ -133,7 +159,8 @@ class Design:
         return PairedConfusion(Cells(keys, amount, amount, amount), len(joint))
 
     def draw(self, joint, rows, rng):
-        cells = rng.permutation(np.arange(joint.size).repeat(rng.multinomial(rows, joint.ravel())))
+        possible = np.flatnonzero(joint > 0)
+        cells = rng.permutation(possible.repeat(rng.multinomial(rows, joint.ravel()[possible])))
         extra, weight = {}, None
         if self.clusters or self.cluster_rows:
             cluster = np.sort(rng.integers(self.clusters or rows // self.cluster_rows, size=rows))

@@ -82,3 +82,49 @@ def test_an_option_that_misspells_a_class(options, is_missed):
     result = cw.evaluate_table(EXAMPLES / "animals.csv", **options)
     assert ('"Wolf" does not match the class "wolf"' in str(result)) == is_missed
     assert ("similar-labels" in codes(result)) == is_missed
+
+
+def in_clusters(cluster, seed=0, **options):
+    truth = np.arange(1200) % 4
+    wrong = np.random.default_rng(seed).random(1200) < 0.1
+    return cw.evaluate(truth, (truth + wrong) % 4, cluster=cluster, **options)
+
+
+@pytest.mark.parametrize(("clusters", "severity"), [(1, "warning"), (5, "warning"), (20, "note")])
+def test_few_clusters_are_named_once_in_a_report_a_comparison_and_a_gate(clusters, severity):
+    old, new = (in_clusters(np.arange(1200) * clusters // 1200, seed) for seed in (0, 1))
+    for result in (old, cw.compare(old, new), old.check(require=["accuracy>=0.5"])):
+        assert [x.severity for x in result.findings if x.code == "few-clusters"] == [severity]
+
+
+def test_few_clusters_say_what_could_be_missing():
+    # Five clusters all miss a kind of 45% with a chance of 0.55 ** 5, which is 0.05.
+    assert "45%" in text_of(in_clusters(np.arange(1200) // 240), "few-clusters")
+    # One of 600 rows and 600 of one row: 1200² / (600² + 600) is about 4.
+    uneven = text_of(in_clusters(np.maximum(np.arange(1200), 599)), "few-clusters")
+    assert "601 clusters, so unequal that they count as 4." in uneven
+
+
+def test_a_saved_baseline_keeps_its_doubts(tmp_path):
+    in_clusters(np.arange(1200) // 240).save(tmp_path / "old.json")
+    comparison = cw.compare(cw.load(tmp_path / "old.json"), in_clusters(None))
+    assert re.match(r"For .*: The intervals are doubtful", text_of(comparison, "few-clusters"))
+
+
+def test_many_clusters_and_mild_weights_raise_no_doubt():
+    assert codes(in_clusters(np.arange(1200) // 20, weight=1 + np.arange(1200) % 3)) == {}
+
+
+@pytest.mark.parametrize("scale", [1, 1e-200])
+def test_a_few_rows_that_carry_the_weight(scale):
+    # (10 * 1000 + 1190)² / (10 * 1000² + 1190) is 12.5.
+    weight = np.where(np.arange(1200) < 10, 1000, 1) * scale
+    assert "1,200 rows count as 13." in text_of(in_clusters(None, weight=weight), "heavy-rows")
+
+
+def test_too_few_errors_to_show_what_they_weigh():
+    truth = np.arange(400) % 4
+    perfect, poor = (cw.evaluate(truth, x, weight=1 + truth) for x in (truth, truth // 2))
+    assert "no row is wrong" in text_of(perfect, "few-errors")
+    assert "no row is wrong" in text_of(cw.compare(poor, perfect), "few-errors")
+    assert "few-errors" not in {*codes(poor), *codes(cw.evaluate(truth, truth))}

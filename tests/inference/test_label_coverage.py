@@ -1,10 +1,12 @@
 """A quick seeded part of benchmarks/coverage_labels.py."""
 
+import numpy as np
 import pytest
 from scipy.stats import binom
+from support import needs_public_data
 
 from benchmarks.coverage_labels import Candidate, collapses_caught, false_alarms, simulate
-from benchmarks.populations import DESIGNS, POPULATIONS
+from benchmarks.populations import DESIGNS, POPULATIONS, Population, real_populations
 
 DRAWS = 200
 NAMES = ("accuracy", "f1", "macro_f1", "quadratic_kappa", "youden", "gmean")
@@ -30,6 +32,25 @@ def test_coverage_under_weights_and_clusters(design, candidate):
     results = simulate(POPULATIONS["ordered"], NAMES, DRAWS, DESIGNS[design], candidate)
     for name, result in results.items():
         assert result.coverage >= fewest(0.92), name
+
+
+def test_macro_averages_of_many_classes_with_two_rows_each():
+    population = Population.of([1] * 120, np.linspace(0.95, 0.3, 120), 240)
+    results = simulate(population, ("macro_f1", "macro_precision", "macro_recall"), DRAWS)
+    for name, result in results.items():
+        assert result.coverage >= fewest(0.93) and result.width <= 1.3, name
+
+
+@needs_public_data
+def test_macro_f1_on_few_rows_of_a_real_model():
+    (result,) = simulate(real_populations()["CIFAR-100, 200 rows"], ["macro_f1"], DRAWS).values()
+    assert result.coverage >= fewest(0.93)
+
+
+def test_an_interval_that_misses_unseen_heavy_errors_is_called_doubtful():
+    design = DESIGNS["heavy errors"]
+    (result,) = simulate(POPULATIONS["near perfect"], ["accuracy"], DRAWS, design).values()
+    assert result.covered_or_flagged >= fewest(0.93)
 
 
 def test_the_default_gate():

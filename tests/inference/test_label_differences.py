@@ -25,11 +25,11 @@ def test_the_published_mcnemar_test():
 
 
 @pytest.mark.parametrize("level", [0.5, 0.95, 0.999999])
-def test_the_interval_excludes_zero_whenever_mcnemar_rejects(level):
+def test_the_interval_excludes_zero_just_when_mcnemar_rejects(level):
     for fewer, more in [(low, high) for low in (0, 1, 5) for high in range(low + 1, 41)]:
         bounds = disagreeing(fewer, more, level=level).bounds(measure("accuracy"))
         assert bounds.p[0] == pytest.approx(stats.binomtest(fewer, fewer + more).pvalue)
-        assert bounds.low[0] > 0 or bounds.p[0] >= 1 - level
+        assert (bounds.low[0] > 0) == (bounds.p[0] < 1 - level)
 
 
 @pytest.mark.parametrize("design", DESIGNS)
@@ -67,6 +67,32 @@ def test_copies_within_a_cluster_add_no_certainty():
 def test_no_disagreement_in_few_rows_leaves_room_for_a_change():
     # Were 10% of the rows mended, none of 25 would be with a chance of 7%.
     assert interval(disagreeing(0, 0, both=25), "recall")[1, 0] > 0.1
+
+
+def test_only_changes_that_point_one_way_reach_further_from_zero():
+    def reaches(only_old, only_new):
+        """In rows, over the normal quantile, and squared."""
+        rows = 1e9 + only_old + only_new
+        bounds = interval(disagreeing(only_old, only_new, both=1e9), "accuracy")[:, 0]
+        return ((bounds * rows - (only_new - only_old)) / 1.959964) ** 2
+
+    assert reaches(0, 3) == near([3 + 0.5, 3 + 1.959964**2 / 2], 1e-4)
+    assert reaches(10, 10) == near([20 + 0.5 + (1.959964**2 / 2 - 0.5) / 21] * 2, 1e-4)
+
+
+def test_the_exact_coverage_of_a_few_changed_rows():
+    """Among many rows, the numbers that are broken and mended are Poisson counts."""
+    broken, mended = np.divmod(np.arange(25 * 25), 25)
+    own = np.arange(25 * 25)
+    # Each pair of counts is a class, whose wrong answer is the next class.
+    truth, wrong = np.tile(own, 3), np.roll(own, 1)
+    count = np.r_[broken, mended, 10**6 - broken - mended]
+    analysis = analyse(truth, np.r_[own, wrong, own], np.r_[wrong, own, own], count=count)
+    low, high = interval(analysis, "recall") * 10**6
+    for fewer in (0, 0.3, 1, 2, 5):
+        for more in np.arange(fewer, 10, 0.1):
+            chance = stats.poisson.pmf(broken, fewer) * stats.poisson.pmf(mended, more)
+            assert chance @ ((low <= more - fewer) & (more - fewer <= high)) > 0.925
 
 
 def test_a_precision_that_only_counts_as_zero_is_not_tested():

@@ -18,6 +18,7 @@ from scipy import stats
 from support import made_up, near
 
 from classwise._inference.labels.jackknife import Replicates
+from classwise._inference.labels.macro import macro_jackknife
 from classwise._inference.labels.sample import LabelSample
 from classwise._inference.proportions import proportion_bounds, rows_to_pin
 from classwise._metrics.catalogue import measure
@@ -73,6 +74,36 @@ def test_replicates_equal_removing_each_cluster(name):
     is_exact = not name.endswith(("specificity", "npv", "fpr", "youden", "_kappa"))
     tolerance = 1e-12 if is_exact else 0.1 * np.std(without)
     assert value(analysis, name) + steps == near(without, tolerance)
+
+
+def macro_bias(analysis, name):
+    sample = LabelSample.of([analysis.confusion], 0.95)
+    return macro_jackknife(measure(name), sample, 0, analysis.classes)[0]
+
+
+def test_the_bias_of_macro_f1_is_the_mean_of_each_class_s_jackknife():
+    def f1(actual, predicted):
+        return 2 * (actual & predicted).sum() / (actual.sum() + predicted.sum())
+
+    biases = []
+    for code in range(4):
+        rows = np.array([code == TRUTH, code == PRED])
+        rows = rows[:, rows.any(0)]
+        without = [f1(*np.delete(rows, at, 1)) for at in range(rows.shape[1])]
+        biases.append((len(without) - 1) * (np.mean(without) - f1(*rows)))
+    assert macro_bias(analyse(TRUTH, PRED), "macro_f1") == near(np.mean(biases))
+
+
+def test_classes_of_one_row_are_pooled():
+    # Two have F1 1 and two have 0. Pooled, two hits and two misses give 4 / 6.
+    analysis = analyse([0, 1, 2, 3], [0, 1, 4, 4], size=4)
+    assert macro_bias(analysis, "macro_f1") == near(1 / 2 - 4 / 6)
+
+
+def test_chance_does_not_explain_a_stray_answer_or_a_lost_class_among_large_classes():
+    stray = analyse(TRUTH, np.where(np.arange(240) % 10, PRED, 4), size=5)
+    lost = analyse(TRUTH, np.where(PRED == 3, 0, PRED))
+    assert [macro_bias(each, "macro_precision") for each in (stray, lost)] == near([0, 0])
 
 
 @pytest.mark.parametrize("count", [1e4, 1e12])

@@ -114,6 +114,13 @@ class Report(Estimates):
     def findings(self) -> tuple[Finding, ...]: ...
 
     @property
+    def doubts(self) -> tuple[Finding, ...]:
+        """Those of the findings that say why the intervals may not hold."""
+        from classwise._results.findings.sampling import CODES
+
+        return tuple(each for each in self.findings if each.code in CODES)
+
+    @property
     def misreads(self) -> tuple[Finding, ...]:
         """Those of the findings that are about how the input was read."""
         return ()

@@ -65,8 +65,14 @@ class RowsReport(Report):
         from classwise._results.findings import groups, labels, scores
 
         of_scores = scores.findings(self.analysis) if self.classes.sets is None else ()
-        found = [*labels.findings(self), *of_scores, *groups.findings(self)]
+        found = [*labels.findings(self), *self.doubts, *of_scores, *groups.findings(self)]
         return in_order(found, self.misreads)
+
+    @cached_property
+    def doubts(self) -> tuple[Finding, ...]:
+        from classwise._results.findings.sampling import findings
+
+        return tuple(findings(self.confusion, self.level, has_answers=self.predictions.has_answers))
 
     @cached_property
     def misreads(self) -> tuple[Finding, ...]:

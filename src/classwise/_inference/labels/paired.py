@@ -112,11 +112,13 @@ def _mcnemar(sample: LabelSample) -> Floats:
 def _agreeing(
     low: Floats, high: Floats, change: Floats, p: Floats, level: float
 ) -> tuple[Floats, Floats]:
-    """Where the exact test rejects but the interval holds zero, the bound that the test implies."""
+    """Bounds that exclude zero just when the exact test rejects, by as much as it implies."""
     from scipy.special import ndtri
 
     implied = change * (1 - divide(normal_quantile(level), -ndtri(p / 2)))
-    disagrees = (p < 1 - level) & (low <= 0) & (high >= 0)
+    rejects = p < 1 - level
+    disagrees = rejects == ((low <= 0) & (high >= 0))
+    implied = np.where(rejects, implied, 0)
     return (
         np.where(disagrees & (change > 0), implied, low),
         np.where(disagrees & (change < 0), implied, high),

@@ -35,7 +35,22 @@ def comparison_findings(
     found += (
         _pairing(comparison, sides, by_position) if comparison.is_paired else _class_mix(comparison)
     )
+    found += _doubts(comparison, sides)
     return in_order([*about_inputs(sides), *found, *(_seeds(sides) if offers_runs else ())])
+
+
+def _doubts(comparison: PairComparison, sides: _Sides) -> Iterator[Finding]:
+    if comparison.is_paired:
+        # Pairing may have left out rows, or lent one side the other's clusters.
+        sides = (
+            (comparison.baseline_name, comparison.baseline),
+            (comparison.name, comparison.candidate),
+        )
+    # The runs of a recipe share their sampling, so the first speaks for all.
+    doubts = [(name, next(iter(each.runs.values()), each).doubts) for name, each in sides]
+    for finding in dict.fromkeys(x for _, found in doubts for x in found):
+        first, *others = (name for name, found in doubts if finding in found)
+        yield finding if others else replace(finding, text=f"For {first}: {finding.text}")
 
 
 def _seeds(sides: _Sides) -> Iterator[Finding]:
