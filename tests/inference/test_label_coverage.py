@@ -38,7 +38,8 @@ def test_macro_averages_of_many_classes_with_two_rows_each():
     population = Population.of([1] * 120, np.linspace(0.95, 0.3, 120), 240)
     results = simulate(population, ("macro_f1", "macro_precision", "macro_recall"), DRAWS)
     for name, result in results.items():
-        assert result.coverage >= fewest(0.93) and result.width <= 1.3, name
+        assert result.coverage >= fewest(0.93), name
+        assert result.width <= 1.3, name
 
 
 @needs_public_data
