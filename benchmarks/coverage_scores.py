@@ -11,7 +11,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri, softmax
 
-from benchmarks.populations import DESIGNS, POPULATIONS, PUBLIC, Design, Population, real_models, urn
+from benchmarks.populations import (
+    DESIGNS,
+    POPULATIONS,
+    PUBLIC,
+    Design,
+    Population,
+    real_models,
+    urn,
+)
 from benchmarks.scored import analyse, analyse_pair, rows_of
 from classwise._common.arrays import divide
 from classwise._metrics.catalogue import measure
@@ -153,7 +161,9 @@ def made_up_scenes():
         "100 a class, far better candidate": Scene.made_up(even, lift=2.4, gain=1.5, alike=0.3),
         "two classes, AUC 0.995": Scene.made_up(pair, lift=2.58),
         "3% mislabelled": Scene.made_up(even, lift=3, mislabelled=0.03),
-        "10% mislabelled": Scene.made_up(Population.of([1] * 4, 0.8, 120), lift=2.5, mislabelled=0.1),
+        "10% mislabelled": Scene.made_up(
+            Population.of([1] * 4, 0.8, 120), lift=2.5, mislabelled=0.1
+        ),
         "1% mislabelled": Scene.made_up(even, lift=3.5, mislabelled=0.01),
         "3% mislabelled, two classes": Scene.made_up(pair, lift=3, mislabelled=0.03),
         "3% mislabelled in one class": Scene.made_up(even, lift=3, mislabelled=(0.03, 0, 0, 0)),

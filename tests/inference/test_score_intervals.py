@@ -5,8 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.stats import binomtest, norm
+from support import needs_public_data
 
-from benchmarks.coverage_scores import SCENES, simulate
+from benchmarks.coverage_scores import Scene, made_up_scenes, real_scenes, simulate
+from benchmarks.populations import Population
 from benchmarks.scored import SCORE_MEASURES, analyse, analyse_pair, made_up, rows_of
 from classwise._metrics.catalogue import measure
 
@@ -114,7 +116,7 @@ def test_awkward_rows_get_sound_intervals(each, clustered):
 @pytest.mark.parametrize("title", ["rare, AUC 0.89", "100 a class, AUC 0.995"])
 def test_coverage_by_simulation(title):
     outcomes = simulate(
-        replace(SCENES[title], pool_scores=200_000), ["auc", "macro_auc", "log_loss"], 200
+        replace(made_up_scenes()[title], pool_scores=200_000), ["auc", "macro_auc", "log_loss"], 200
     )
     for outcome in (each for both in outcomes.values() for each in both):
         # A true coverage of 0.95 falls below this in 200 draws about one time in 400.
@@ -128,3 +130,57 @@ def test_the_variance_of_a_change_is_in_the_metrics_own_units():
     changes = np.log(scores / other)[np.arange(200), truth]
     paired = analyse_pair(rows_of(truth, scores), rows_of(truth, other))[0]
     assert paired.bounds(measure("log_loss")).variance == pytest.approx([changes.var(ddof=1) / 200])
+
+
+def separated(rows, size):
+    """So many rows of each class, none of them misranked."""
+    truth = np.arange(size).repeat(rows)
+    return truth, np.eye(size)[truth] + np.random.default_rng(0).random((len(truth), size)) / 2
+
+
+@pytest.mark.parametrize(("rows", "share"), [(5, 0.1), (25, 0.05), (100, 0.02), (200, 0.01)])
+def test_a_perfect_ranking_allows_for_the_wrong_labels_that_it_may_hide(rows, share):
+    # A class with this share of wrong labels shows none in over 5% of test sets, and each has
+    # half the other rows above it.
+    assert (1 - share) ** rows > 0.05
+    bounds = analyse(rows_of(*separated(rows, 4), "raw")).bounds(AUC)
+    assert (bounds.low < 1 - share / 2).all()
+
+
+def test_a_perfectly_ranked_class_of_five_rows_is_not_taken_for_a_weak_one():
+    # With normal scores, an AUC of 0.9 ranks all 5 own rows above 95 others under once in 100.
+    own, others = np.split(np.random.default_rng(0).normal(size=(2000, 100)), [5], axis=1)
+    assert (own.min(1) + np.sqrt(2) * norm.ppf(0.9) > others.max(1)).mean() < 0.01
+    assert (analyse(rows_of(*separated(5, 20), "raw")).bounds(AUC).low > 0.9).all()
+
+
+def test_wrong_labels_in_other_classes_widen_a_class_that_shows_none():
+    truth, scores = separated(80, 6)
+    noisy = scores.copy()
+    noisy[80::30, 1:] *= -1
+    clean, doubted = (analyse(rows_of(truth, x, "raw")).bounds(AUC).low[0] for x in (scores, noisy))
+    assert doubted < clean
+
+
+def test_errors_that_weigh_more_widen_the_allowance_for_unseen_ones():
+    truth, scores = separated(80, 3)
+    scores[160:200, 1] = 2
+    is_wrong = scores.argmax(axis=1) != truth
+    # Either way half of the last class weighs 3, so only the weight of the errors differs.
+    heavy, light = (
+        analyse(rows_of(truth, scores, "raw", weight=1 + 2 * (truth == 2) * rows)).bounds(AUC)
+        for rows in (is_wrong, ~is_wrong)
+    )
+    assert heavy.low[0] < light.low[0]
+
+
+def test_coverage_with_wrong_labels_among_many_classes():
+    scene = Scene.made_up(Population.of([1] * 10, 0.8, 800), lift=3.6, mislabelled=0.03)
+    single, _ = simulate(replace(scene, pool_scores=400_000), ["auc"], 100)["auc"]
+    assert single.coverage >= 0.93
+
+
+@needs_public_data
+def test_coverage_on_a_real_model():
+    for both in simulate(real_scenes()["HPC jobs, 100 rows"], ["macro_auc", "brier"], 150).values():
+        assert min(outcome.coverage for outcome in both) >= 0.9

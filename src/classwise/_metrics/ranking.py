@@ -16,7 +16,13 @@ def _auc_slopes(s: RankShares) -> tuple[Floats, Floats]:
 
 
 @declare(
-    Ranked, title="AUC", slopes=_auc_slopes, slack=lambda s: s.others / 2, miss=0.23, symmetric=True
+    Ranked,
+    title="AUC",
+    slopes=_auc_slopes,
+    slack=lambda s: s.others / 2,
+    miss=0.215,
+    full_size=29,
+    symmetric=True,
 )
 def auc(s: RankShares) -> Floats:
     """The chance that a row of the class scores higher for it than another row does."""
@@ -51,6 +57,8 @@ def _precision_optimism(s: RankShares) -> Floats:
     slopes=_precision_slopes,
     slack=_precision_slack,
     miss=0.6,
+    # Another class's row at the very top lowers the precision of all the own rows.
+    sway=1.5,
     optimism=_precision_optimism,
 )
 def average_precision(s: RankShares) -> Floats:

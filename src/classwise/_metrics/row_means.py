@@ -17,7 +17,7 @@ from classwise._metrics.score_kinds import Answers, Calibration, RowMean
     range=(0, math.inf),
     better="lower",
     ceiling=-math.log(np.finfo(float).eps),
-    miss=4,
+    miss=3.5,
 )
 def log_loss(a: Answers) -> Floats:
     """The mean of minus the logarithm of the probability given to the actual class."""
@@ -25,7 +25,7 @@ def log_loss(a: Answers) -> Floats:
         return -np.log(np.clip(a.at_actual(a.scores.narrow_probabilities()), 0, 1), dtype=float)
 
 
-@declare(RowMean, title="Brier score", range=(0, 2), better="lower", miss=1.5)
+@declare(RowMean, title="Brier score", range=(0, 2), better="lower", miss=1.2)
 def brier(a: Answers) -> Floats:
     """The mean squared distance between the probabilities and the truth, summed over classes."""
     errors = a.scores.narrow_probabilities().astype(float)

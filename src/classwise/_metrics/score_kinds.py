@@ -54,6 +54,10 @@ class Ranked(Metric):
     # The credit that a misranked row typically loses. An interval allows for such rows when the
     # test set happens to hold none.
     miss: float
+    # The independent rows from which such a row is allowed for in full.
+    full_size: float = 1
+    # How many times its share of the rows one row can move the figure.
+    sway: float = 1
     # Whether the other rows have as much say as the own rows, however few they are.
     symmetric: bool = False
     # How much an own row's credit gains from counting the row itself, per share of the own rows.

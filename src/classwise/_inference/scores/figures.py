@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from classwise._common.arrays import Floats, Ints
+from classwise._common.arrays import Floats, Ints, divide
 from classwise._inference.analysis import Values
 from classwise._inference.design import EffectiveSizes, SamplingDesign
 from classwise._inference.scores.intervals import ScoreEstimate
@@ -47,6 +47,23 @@ class Scored:
     def row_sizes(self) -> EffectiveSizes:
         """As if the rows were independent."""
         return self.design.simple.effective_sizes(*self._classes_of_cells)
+
+    @cached_property
+    def error_weight(self) -> float:
+        """How many right rows of its class a wrong row weighs, within 1 to 2."""
+        confusion, cells = self.confusion, self.confusion.cells
+        if not confusion.weighted or self.classes.sets is not None:
+            return 1
+        # Mean weights are taken as in Kish's effective size, so rows of no weight play no part.
+        usual = divide(confusion.totals(cells.squares).support, confusion.counts.support)
+        rows = np.nan_to_num(divide(cells.weight, usual[confusion.actual]))
+        weight = rows * np.nan_to_num(divide(cells.squares, cells.weight * usual[confusion.actual]))
+        # A few rows of the usual weight on each side keep one odd weight from deciding.
+        wrong, right = (
+            (weight[side].sum() + 4) / (rows[side].sum() + 4)
+            for side in (~confusion.is_right, confusion.is_right)
+        )
+        return float(np.clip(wrong / right, 1, 2))
 
     @property
     def samples_rows(self) -> bool:

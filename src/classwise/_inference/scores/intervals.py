@@ -1,8 +1,9 @@
 """From what the rows show of a score metric to its interval, and to the test of a difference.
 
 A score metric near its best value falls short by a few bad rows, and a small test set may hold none
-of them. So the variance that the rows show is blended with that of pseudo-misses, which fade as
-real ones turn up. The other constants are from simulation: see benchmarks/coverage_scores.py.
+of them. So an interval adds an allowance for unseen misses to the variance that the rows show,
+which outweighs it as real ones turn up. The constants are from simulation: see
+benchmarks/coverage_scores.py.
 """
 
 from dataclasses import dataclass, replace
@@ -16,7 +17,7 @@ from classwise._inference.design import EffectiveSizes
 from classwise._inference.proportions import normal_quantile, proportion_bounds, quantile
 from classwise._inference.uncertainty import Uncertainty
 
-# As in Agresti and Coull's (1998) interval at 95%.
+# Added to a count of misses, as in Agresti and Coull's (1998) interval at 95%.
 _PSEUDO_MISSES = 2
 
 
@@ -41,6 +42,9 @@ class ScoreEstimate:
     bias: Any = 0.0
     own_bias: Any = 0.0
     scale: float = 1.0
+    # As in `Ranked`.
+    sway: float = 1
+    full_size: float = 1
 
     @classmethod
     def of_mean(
@@ -52,6 +56,18 @@ class ScoreEstimate:
     def binomial(self) -> Floats:
         """The most that a row's variance can be: that of rows that are either right or wrong."""
         return self.value * (1 - self.value)
+
+    @property
+    def unseen_miss(self) -> Floats:
+        """The miss to allow for, whether or not the rows show one."""
+        # Wrong labels seldom spare a class, so large misses in any class count for all of them.
+        typical = divide(
+            np.nansum(self.observed / self.leverage**2), np.nansum(self.binomial / self.leverage)
+        )
+        miss = np.clip(0.85 * np.nan_to_num(typical), self.miss, 1.4 * self.miss)
+        # In full, it would take much of a tiny class to be bad though all its rows look perfect.
+        share = np.sqrt(self.size / self.full_size) + 1.4 * np.sqrt(self.binomial)
+        return np.asarray(miss * np.minimum(share, 1))
 
     def in_units(self, row_variance: Floats, bulk: Any) -> "ScoreEstimate":
         """With a miss that hits as much of a unit of `bulk` rows as the real misses suggest."""
@@ -68,33 +84,39 @@ class ScoreEstimate:
         raised: Floats = observed * bessel_factor(self.rows) * (1 + caution / misses)
         return raised
 
-    def pseudo_variance(self, binomial: Floats) -> Floats:
-        """The variance that one more row would bring, where it would count for most."""
-        variance: Floats = self.leverage**2 * self.miss * (self.miss / 4 + 1.3 * binomial)
-        return variance
-
 
 def bessel_factor(rows: Any) -> Any:
     return 1 + 1 / np.maximum(rows - 1, 1)
 
 
 def single_bounds(figure: ScoreEstimate, level: float) -> tuple[Floats, Floats]:
-    """A proportion's interval, on as many right-or-wrong rows as would have the same variance.
+    """What the rows show and what they may hide, combined as two independent errors are.
 
-    For AUC it is near Newcombe's (2006) with no misranked row, and near DeLong's with many.
+    For AUC it is DeLong's interval with many misranked rows, and like the rule of three with none.
     """
-    variance = figure.corrected(
-        figure.observed, figure.binomial, caution=2
-    ) + figure.pseudo_variance(figure.binomial)
-    dispersion = (variance * figure.size**2 + (_PSEUDO_MISSES - 1 / 4) * figure.miss**2) / (
-        figure.binomial * figure.size + _PSEUDO_MISSES * figure.miss
-    )
-    # Right-or-wrong rows are the worst case, unless the rows show worse.
-    worst = np.fmax(divide(figure.observed, figure.binomial), figure.leverage) * figure.size
-    dispersion = np.minimum(dispersion, np.maximum(worst, 1))
-    size = figure.size / dispersion * (normal_quantile(level) / quantile(level, figure.df)) ** 2
-    low, high = proportion_bounds(figure.value * size, size, level)
-    return (low - figure.bias - figure.own_bias) * figure.scale, high * figure.scale
+    binomial, z, t = figure.binomial, normal_quantile(level), quantile(level, figure.df)
+    variance = figure.corrected(figure.observed, binomial, caution=0.6)
+    variance += 1.6 * figure.leverage**2 * figure.miss * binomial
+    # The most variance to expect for each unit of `binomial`: that of right-or-wrong rows.
+    worst = np.fmax(divide(figure.observed, binomial), np.fmax(figure.leverage, 1 / figure.size))
+    worst *= figure.sway
+    # Wilson's skew suits right-or-wrong rows, and is too strong for a sum of unequal losses.
+    skew = np.clip(divide(variance, binomial * worst), 0.5, 1)
+    unseen = z**2 * figure.unseen_miss / figure.size
+
+    def reach(room: Floats) -> Floats:
+        """From the value towards an end of the range that lies `room` away."""
+
+        def wilson(size: Floats) -> Floats:
+            size = size * (z / t) ** 2
+            return room - proportion_bounds(room * size, size, level)[0]
+
+        seen = skew * wilson(divide(binomial, variance)) + (1 - skew) * t * np.sqrt(variance)
+        both = np.hypot(np.nan_to_num(seen), room * unseen / (1 + unseen))
+        return np.asarray(np.minimum(both, wilson(1 / worst)))
+
+    low = figure.value - reach(figure.value) - figure.bias - figure.own_bias
+    return low * figure.scale, (figure.value + reach(1 - figure.value)) * figure.scale
 
 
 def paired_test(
@@ -106,17 +128,25 @@ def paired_test(
     shared = ("miss", "size", "leverage", "rows", *(() if before.df is None else ("df",)))
     both = replace(before, **{x: (getattr(before, x) + getattr(after, x)) / 2 for x in shared})
     observed = both.corrected(observed / both.scale**2, binomial, caution=0.5)
-    pseudo = both.pseudo_variance(binomial)
+    # One more row: a miss of one model alone, or a change as large as these models' others.
+    unlike = np.fmin(divide(observed, before.observed + after.observed), 1)
+    pseudo = both.leverage**2 * both.miss * (both.miss / 4 + binomial * (0.2 + 0.7 * unlike))
     # When one model makes most of the misses, the change has that model's long tail, on the side
     # away from zero.
     lopsided = np.nan_to_num(divide(np.abs(after.binomial - before.binomial), 2 * binomial))
-    tail = 3 * both.miss * both.leverage * lopsided * np.sqrt(observed)
+    step = both.miss * both.leverage * lopsided
+    tail = step * (step + 1.5 * np.sqrt(observed))
     near, far = (Uncertainty(0.0, observed, each, both.df) for each in (pseudo, pseudo + tail))
     (low, high), (far_low, far_high) = near.bounds(change, level), far.bounds(change, level)
-    down = np.maximum(after.bias - before.bias, 0) + after.own_bias
-    up = np.maximum(before.bias - after.bias, 0) + before.own_bias
+    down, up = _excess_bias(after, before), _excess_bias(before, after)
     return (
         (np.where(change < 0, far_low, low) - down) * before.scale,
         (np.where(change > 0, far_high, high) + up) * before.scale,
         near.p(np.maximum(np.abs(change) - np.where(change > 0, down, up), 0)),
     )
+
+
+def _excess_bias(figure: ScoreEstimate, other: ScoreEstimate) -> Any:
+    """How much more than the other a figure may be too high. At least half an own bias is real."""
+    shared, own = figure.bias - other.bias, figure.own_bias - other.own_bias / 2
+    return np.maximum(shared, 0) + np.maximum(own, 0)

@@ -320,17 +320,24 @@ class RankedFigures:
         sizes = partial(_figure_sizes, own.metric, own.rankings, own.averages)
         on = sizes(scored.sizes)
         size, leverage, rows, df = map(picked, on)
-        known, bias = (own.metric.miss, size, leverage, rows), picked(own.bias(on.leverage))
+        known = partial(
+            ScoreEstimate,
+            miss=own.metric.miss * scored.error_weight,
+            size=size,
+            leverage=leverage,
+            rows=rows,
+            bias=picked(own.bias(on.leverage)),
+            sway=own.metric.sway,
+            full_size=own.metric.full_size,
+        )
         if scored.samples_rows:
-            return ScoreEstimate(
-                value, picked(self.among.variances[self.place]), *known, None, bias
-            )
+            return known(value, picked(self.among.variances[self.place]), df=None)
         moments = scored.source.alone.summary(self.terms)
         observed, apart = (
             self.pick(measure, v) for v in (scored.variance(moments), moments.row_variance)
         )
         bulk = picked(sizes(scored.row_sizes).size)
-        return ScoreEstimate(value, observed, *known, df, bias).in_units(apart, bulk / size)
+        return known(value, observed, df=df).in_units(apart, bulk / size)
 
     @property
     def terms(self) -> SumTerms:
