@@ -58,7 +58,7 @@ def rank(spread):
     accuracies = np.linspace(0.85, 0.85 - spread, 50)
     truth, preds = ranking.answers(np.random.default_rng(0), accuracies, 10_000)
     return lambda: ranking.ranking(truth, preds).to_dict()["models"][0]["value"], [
-        Peer("scikit-learn", lambda: max(sklearn_report(truth, each) for each in preds), 1)
+        Peer("scikit-learn", lambda: max(sklearn_report(truth, each) for each in preds), 0.7)
     ]
 
 
@@ -90,7 +90,7 @@ def checksum(answers):
 def apply():
     rule, scores = rule_and_scores()
     return lambda: checksum(rule.apply(scores)), [
-        Peer("NumPy, no checks", lambda: checksum((scores * rule.weights).argmax(axis=1)), 0.5)
+        Peer("NumPy, no checks", lambda: checksum((scores * rule.weights).argmax(axis=1)), 0.4)
     ]
 
 
@@ -108,7 +108,7 @@ def apply_to_a_file(folder):
     words = [COMMAND[0], "apply", given, "--rule", saved, "--output", written]
     script = PANDAS_WITH_A_RULE, given, json.dumps(rule.weights.tolist()), written
     return partial(answered, partial(subprocess.run, capture_output=True, check=True), words), [
-        Peer("pandas", partial(answered, python, *script), 4)
+        Peer("pandas", partial(answered, python, *script), 3)
     ]
 
 

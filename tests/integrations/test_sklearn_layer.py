@@ -188,6 +188,13 @@ def test_many_classes_are_counted_without_a_matrix(convert):
     assert_agrees("precision_recall_fscore_support", convert(truth), convert(pred))
 
 
+@pytest.mark.parametrize("common", [["class 1"], ["class 1", "class 2"]])
+def test_rare_labels_that_differ_only_where_the_common_ones_agree(common):
+    truth = np.resize(np.array(common, "U12"), 10_001)
+    truth[[1, 2, 3]] = "glass 1", "class 1 too", "class"
+    assert_agrees("confusion_matrix", truth, truth[::-1])
+
+
 @pytest.fixture
 def rows_seen(monkeypatch):
     """The length of every column of labels that scikit-learn's own code examines."""

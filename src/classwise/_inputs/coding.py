@@ -98,8 +98,12 @@ def _from_text(column: Array) -> Factors:
     bits = 8 * max(word.itemsize, 4)
     factors = np.random.default_rng(len(column)).integers(1, 1 << bits, width, f"u{bits // 8}")
 
+    # A common prefix, or the padding, tells no labels apart.
+    (varying,) = (known_words != known_words[0]).any(axis=0).nonzero()
+    telling = slice(varying.min(initial=width - 1), varying.max(initial=0) + 1)
+
     def hashed(rows: Array) -> Array:
-        return np.asarray(rows @ factors >> bits - 16, np.uint16)
+        return np.asarray(rows[:, telling] @ factors[telling] >> bits - 16, np.uint16)
 
     slots = np.zeros(1 << 16, np.uint32)
     slots[hashed(known_words)] = np.arange(len(known))

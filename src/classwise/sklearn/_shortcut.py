@@ -69,7 +69,8 @@ class Labels:
             column, dtype = _vector(given)
             if dtype.kind not in "biufUO" or not len(column):
                 raise Unusual
-            if with_gaps and dtype.kind == "i":
+            # Labels that fit a byte are quicker to count as bytes.
+            if with_gaps and dtype.kind == "i" and column[:1000].max() > 127:
                 # Read without its sign, a negative label is a large one.
                 top = int(column.view(column.dtype.str.replace("i", "u")).max())
                 if top < min(len(column), np.iinfo(dtype).max):
