@@ -4,12 +4,13 @@ Run `python -m benchmarks.coverage_labels`. It prints the tables of docs/statist
 """
 
 import argparse
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 import classwise as cw
-from benchmarks.populations import DESIGNS, POPULATIONS, Population, real_populations
+from benchmarks.populations import DESIGNS, POPULATIONS, Design, Population, real_populations
 from classwise._common.arrays import divide
 from classwise._inference.labels.paired import PairedLabelAnalysis
 from classwise._inference.labels.single import LabelAnalysis
@@ -131,6 +132,18 @@ def coverage_table(draws, candidate=None):
             yield summary, *[""] * len(METRICS)
 
 
+def small_classes_table(draws):
+    names = ("macro_f1", "macro_precision", "macro_recall", "macro_youden")
+    names += ("weighted_f1", "weighted_precision")
+    yield "Rows a class", *(f"`{name}`" for name in names)
+    population = real_populations().get("CIFAR-100, 200 rows")
+    for how, design in {"on average": PLAIN, "exactly": Design(by_class=True)}.items():
+        for rows in (1, 2, 3, 5) if population else ():
+            drawn = replace(population, rows=rows * population.size)
+            results = simulate(drawn, names, draws, design).values()
+            yield f"{rows} {how}", *(f"{100 * x.coverage:.1f} ({x.width:.2f})" for x in results)
+
+
 def formulas_table(draws):
     yield "Population", *(f"`{name}`{of}" for of in ("", " change") for name in FORMULAS)
     for name, population in POPULATIONS.items():
@@ -174,6 +187,7 @@ TABLES = {
     "single": coverage_table,
     "relative": lambda draws: coverage_table(draws, RELATIVE),
     "better": lambda draws: coverage_table(draws, Candidate(alike=0, mends=0.8)),
+    "small-classes": small_classes_table,
     "formulas": formulas_table,
     "designs": designs_table,
     "gate": gate_table,

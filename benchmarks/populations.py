@@ -151,6 +151,8 @@ class Design:
     clusters: int = 0
     # The chance that two rows of a cluster are one and the same draw.
     correlation: float = 0
+    # Whether each class has just its share of the rows, as in a test set that was balanced.
+    by_class: bool = False
 
     def whole(self, joint):
         """The population itself, as if it were a test set."""
@@ -160,7 +162,13 @@ class Design:
 
     def draw(self, joint, rows, rng):
         possible = np.flatnonzero(joint > 0)
-        cells = rng.permutation(possible.repeat(rng.multinomial(rows, joint.ravel()[possible])))
+        shares = joint.ravel()[possible]
+        if self.by_class:
+            parts = np.split(shares, np.searchsorted(possible, range(0, joint.size, joint[0].size)))
+            counts = [rng.multinomial(round(rows * x.sum()), x / x.sum()) for x in parts[1:]]
+        else:
+            counts = [rng.multinomial(rows, shares)]
+        cells = rng.permutation(possible.repeat(np.concatenate(counts)))
         extra, weight = {}, None
         if self.clusters or self.cluster_rows:
             cluster = np.sort(rng.integers(self.clusters or rows // self.cluster_rows, size=rows))

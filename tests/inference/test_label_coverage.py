@@ -6,7 +6,7 @@ from scipy.stats import binom
 from support import needs_public_data
 
 from benchmarks.coverage_labels import Candidate, collapses_caught, false_alarms, simulate
-from benchmarks.populations import DESIGNS, POPULATIONS, Population, real_populations
+from benchmarks.populations import DESIGNS, POPULATIONS, Design, Population, real_populations
 
 DRAWS = 200
 NAMES = ("accuracy", "f1", "macro_f1", "quadratic_kappa", "youden", "gmean")
@@ -34,12 +34,19 @@ def test_coverage_under_weights_and_clusters(design, candidate):
         assert result.coverage >= fewest(0.92), name
 
 
-def test_macro_averages_of_many_classes_with_two_rows_each():
-    population = Population.of([1] * 120, np.linspace(0.95, 0.3, 120), 240)
-    results = simulate(population, ("macro_f1", "macro_precision", "macro_recall"), DRAWS)
-    for name, result in results.items():
+@pytest.mark.parametrize(("rows", "design"), [(2, Design()), (4, Design(by_class=True))])
+def test_averages_of_many_small_classes(rows, design):
+    population = Population.of([1] * 70, np.linspace(0.95, 0.3, 70), 70 * rows)
+    names = ("macro_f1", "macro_precision", "macro_recall", "weighted_precision")
+    for name, result in simulate(population, names, DRAWS, design).items():
         assert result.coverage >= fewest(0.93), name
-        assert result.width <= 1.3, name
+        assert result.width <= 1.5, name
+
+
+def test_a_change_of_precision_that_one_heavy_row_decides():
+    population, design = POPULATIONS["skewed, weak"], DESIGNS["class weights"]
+    (result,) = simulate(population, ["precision"], DRAWS, design, Candidate(0.5, 0.5)).values()
+    assert result.coverage >= fewest(0.93)
 
 
 @needs_public_data

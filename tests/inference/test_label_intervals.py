@@ -18,7 +18,7 @@ from scipy import stats
 from support import made_up, near
 
 from classwise._inference.labels.jackknife import Replicates
-from classwise._inference.labels.macro import macro_jackknife
+from classwise._inference.labels.macro import macro_jackknife, weighted_precision_bias
 from classwise._inference.labels.sample import LabelSample
 from classwise._inference.proportions import proportion_bounds, rows_to_pin
 from classwise._metrics.catalogue import measure
@@ -92,6 +92,14 @@ def test_the_bias_of_macro_f1_is_the_mean_of_each_class_s_jackknife():
         without = [f1(*np.delete(rows, at, 1)) for at in range(rows.shape[1])]
         biases.append((len(without) - 1) * (np.mean(without) - f1(*rows)))
     assert macro_bias(analyse(TRUTH, PRED), "macro_f1") == near(np.mean(biases))
+
+
+def test_weighted_precision_is_centred_on_each_row_s_precision_among_the_others():
+    others = [(np.delete(TRUTH, at), np.delete(PRED, at), TRUTH[at]) for at in range(240)]
+    centre = np.mean([np.mean(truth[pred == code] == code) for truth, pred, code in others])
+    analysis = analyse(TRUTH, PRED)
+    bias = weighted_precision_bias(LabelSample.of([analysis.confusion], 0.95), 0, analysis.classes)
+    assert value(analysis, "weighted_precision") - bias == near(centre)
 
 
 def test_classes_of_one_row_are_pooled():

@@ -14,7 +14,11 @@ import numpy as np
 
 from classwise._common.arrays import Floats, Ints, divide
 from classwise._inference.design import Units
-from classwise._inference.labels.macro import is_macro_share, macro_jackknife
+from classwise._inference.labels.macro import (
+    is_macro_share,
+    macro_jackknife,
+    weighted_precision_bias,
+)
 from classwise._inference.labels.per_class import shared_out
 from classwise._inference.labels.sample import LabelSample, OutcomeCounts, UnitCounts
 from classwise._inference.proportions import normal_quantile
@@ -162,12 +166,16 @@ class Jackknife:
     def _bias_and_variance(self, measure: Measure) -> tuple[float, float, float]:
         """And the share of the bias that counts as noise, since it is itself a rough estimate."""
         sample, design = self.sample, self.sample.design
-        if is_macro_share(measure) and not (design.is_stratified or design.has_given_shares):
-            models = range(len(sample.models))
+        models = range(len(sample.models))
+        has_strata = design.is_stratified or design.has_given_shares
+        if is_macro_share(measure) and not has_strata:
             each = [macro_jackknife(measure, sample, at, self.classes) for at in models]
             bias, influence = (_contrast(part) for part in zip(*each, strict=True))
             return float(bias), design.variance(influence), 1 / 3
         whole, variance = design.jackknife(_contrast(self._steps(measure, -1, 0)))
+        if measure.name == "weighted_precision" and not has_strata:
+            biases = np.array([weighted_precision_bias(sample, at, self.classes) for at in models])
+            return float(_contrast(biases)), variance, 1 / 3
         roughness = 1 if design.is_stratified else 1 / 2
         return whole - self._bias_between_strata(measure), variance, roughness
 
@@ -230,7 +238,7 @@ def _pseudo_count(measure: Measure) -> float:
     return measure.metric.pseudo_count if isinstance(measure.metric, OfCounts) else 0
 
 
-def _contrast(by_model: Sequence[Floats]) -> Floats:
+def _contrast(by_model: Sequence[Floats] | Floats) -> Floats:
     """One model's own, or the candidate's less the baseline's."""
     return by_model[0] if len(by_model) == 1 else by_model[1] - by_model[0]
 

@@ -1,9 +1,11 @@
-"""The bias and the influence of a macro average of shares, worked out class by class.
+"""The bias and the influence of an average of shares, worked out class by class.
 
 With two or three rows a class, macro F1 is too low by as much as its standard error, and more
 classes shrink only the latter. The jackknife of the whole average misses most of that bias, since
 leaving out a class's only row drops the class. So each class has a jackknife of its own here.
 """
+
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,6 +18,7 @@ from classwise._tally.labels.classes import Classes
 
 # Chao's estimate is a lower bound, and a noisy one.
 _SLACK = 1.5
+_MANY_CLASSES = 10
 
 
 def is_macro_share(measure: Measure) -> bool:
@@ -36,8 +39,7 @@ def macro_jackknife(
     # What a class with no value counts as, if it is averaged at all.
     filler = float(metric.better == "lower")
     value = np.where(whole.bottom > 0, divide(whole.top, whole.bottom), filler)
-    # Under weights `copies` is an effective number, which depends on how the rows fared.
-    drawn = copies if sample.design.is_clustered else sample.design.cells.rows[parts.unit]
+    drawn = _drawn(sample)
     units = np.ceil(sum_by(code, drawn * (part.bottom > 0), size))
 
     # Quenouille's (1956) jackknife within each class of two units or more.
@@ -58,8 +60,8 @@ def macro_jackknife(
     counted = members = Formulas(counts, classes).members(measure)
     strays = classes.included * (units > 0) * (1 - members)
     if strays.any():
-        own = np.ceil(sum_by(code, drawn * (parts.counts[model].support > 0), size))
-        counted = members + strays * min(_SLACK * _unseen(own, members) / strays.sum(), 1)
+        sizes = np.ceil(sum_by(code, drawn * (parts.counts[model].support > 0), size))
+        counted = members + strays * min(_SLACK * _unseen(sizes, members) / strays.sum(), 1)
 
     # One unit shows nothing of a share's bias, so such classes are pooled. The pool also stands
     # for the classes that have no unit, as far as chance explains that.
@@ -70,12 +72,58 @@ def macro_jackknife(
     in_pool = lone * pool / (lone @ whole.bottom or 1)
     total = shared.sum() + pool + filled
     mean = (shared @ corrected + in_pool @ whole.top + filled * filler) / total
+    if (rows := _rows_by_design(sample)) and shared.any():
+        # The jackknife lets a class's size vary, so take back the curvature along its own rows.
+        own = metric.formula(replace(counts, predicted=counts.tp)).bottom
+        curvature = divide(own * (whole.top - value * own), rows * whole.bottom**2)
+        mean -= np.average(np.nan_to_num(curvature), weights=shared) * (1 - filled / total)
 
     influence = shared[code] * scale * steps
     if pool:
         influence += in_pool[code] * (part.top - mean * part.bottom)
     bias = float(members @ value / members.sum() - mean)
     return bias, sum_by(parts.unit, influence, len(parts.units.copies)) / total
+
+
+def weighted_precision_bias(sample: LabelSample, model: int, classes: Classes) -> float:
+    """A hit raises both its class's weight and its precision, so the value runs high.
+
+    Each unit's rows therefore take their class's precision among the other units.
+    """
+    parts, counts = sample.by_unit, sample.models[model].counts
+    part, code, size = parts.counts[model], parts.code, len(counts.support)
+    copies, drawn = parts.units.copies[parts.unit], _drawn(sample)
+    units = np.ceil(sum_by(code, drawn * (part.predicted > 0), size))
+    # A cell's mean row, since its effective rows may be fewer than two.
+    tp, predicted = (each * copies / drawn for each in (part.tp, part.predicted))
+    others = units[code] - (predicted > 0)
+    value = np.nan_to_num(divide(counts.tp, counts.predicted))[code]
+    left = np.nan_to_num(divide(counts.tp[code] - tp, counts.predicted[code] - predicted))
+    # Less the bias of the ratio itself, which weights and clusters bring.
+    steps = (value - left) * (others > 0)
+    left += ((1 - 1 / np.maximum(units, 1)) * sum_by(code, drawn * steps, size))[code]
+    left *= others > 0
+
+    weight = classes.included[code] * copies * part.support
+    rows, is_lone = drawn * (weight > 0), others == 1
+    # Rows with no other prediction go by those with one, as far as chance explains that.
+    chance = min(_SLACK * _unseen(others, rows) / (rows @ (others == 0) or 1), 1)
+    left[others == 0] = chance * (weight @ (left * is_lone)) / (weight @ is_lone or 1)
+    return float(weight @ (value - left) / weight.sum())
+
+
+def _rows_by_design(sample: LabelSample) -> float:
+    """The rows of each class, if too many classes have the same number for chance; else 0."""
+    support = sample.models[0].row_counts.support
+    rows = support[support > 0]
+    is_balanced = len(rows) >= _MANY_CLASSES and rows.min() == rows.max()
+    return float(rows[0]) if is_balanced and not sample.design.is_clustered else 0
+
+
+def _drawn(sample: LabelSample) -> Floats:
+    """How many units each part stands for. Under weights `copies` depends on how they fared."""
+    design = sample.design
+    return (design.units.copies if design.is_clustered else design.cells.rows)[sample.by_unit.unit]
 
 
 def _unseen(units: Floats, counted: Floats) -> float:

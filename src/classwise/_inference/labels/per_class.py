@@ -80,10 +80,19 @@ def _share_difference(metric: PerClass, row: Ratio, sample: LabelSample) -> Unce
         observed.append(influence(unit, share, bottom))
         unadjusted.append(influence(unit, value, whole.bottom))
         pseudo.append(divide(weight * (row.top - share * row.bottom), bottom))
+    pseudo_variance = (rows * (pseudo[1][_OPPOSITE] - pseudo[0]) ** 2).sum(0)
+    if sample.models[0].weighted and not sample.design.is_stratified:
+        # A row that outweighs all that a share rests on would overturn it, which no slope shows.
+        excess = [np.maximum(sample.row_weights - each.bottom, 0) for each in wholes]
+        upsets = [
+            divide(more * (row.top - each.value * row.bottom), each.bottom + more * row.bottom)
+            for each, more in zip(wholes, excess, strict=True)
+        ]
+        pseudo_variance = np.maximum(pseudo_variance, np.square(upsets).max((0, 1)))
     return Uncertainty(
         shift=shifts[1] - shifts[0],
         observed=domains.variance(observed[1] - observed[0]),
-        pseudo=(rows * (pseudo[1][_OPPOSITE] - pseudo[0]) ** 2).sum(0),
+        pseudo=pseudo_variance,
         df=domains.df(units[0].bottom + units[1].bottom),
         unadjusted=domains.variance(unadjusted[1] - unadjusted[0]),
     )
