@@ -37,7 +37,7 @@ def test_coverage_under_weights_and_clusters(design, candidate):
 @pytest.mark.parametrize(("rows", "design"), [(2, Design()), (4, Design(by_class=True))])
 def test_averages_of_many_small_classes(rows, design):
     population = Population.of([1] * 70, np.linspace(0.95, 0.3, 70), 70 * rows)
-    names = ("macro_f1", "macro_precision", "macro_recall", "weighted_precision")
+    names = ("macro_f1", "macro_precision", "macro_recall", "weighted_f1", "weighted_precision")
     for name, result in simulate(population, names, DRAWS, design).items():
         assert result.coverage >= fewest(0.93), name
         assert result.width <= 1.5, name

@@ -6,7 +6,7 @@ interval, supply what could have happened, and go where they would move the meas
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,11 +14,7 @@ import numpy as np
 
 from classwise._common.arrays import Floats, Ints, divide
 from classwise._inference.design import Units
-from classwise._inference.labels.macro import (
-    is_macro_share,
-    macro_jackknife,
-    weighted_precision_bias,
-)
+from classwise._inference.labels import macro
 from classwise._inference.labels.per_class import shared_out
 from classwise._inference.labels.sample import LabelSample, OutcomeCounts, UnitCounts
 from classwise._inference.proportions import normal_quantile
@@ -165,16 +161,22 @@ class Jackknife:
 
     def _bias_and_variance(self, measure: Measure) -> tuple[float, float, float]:
         """And the share of the bias that counts as noise, since it is itself a rough estimate."""
-        sample, design = self.sample, self.sample.design
+        sample, design, classes = self.sample, self.sample.design, self.classes
         models = range(len(sample.models))
         has_strata = design.is_stratified or design.has_given_shares
-        if is_macro_share(measure) and not has_strata:
-            each = [macro_jackknife(measure, sample, at, self.classes) for at in models]
+        is_precision = measure.name == "weighted_precision"
+        by_size = measure.average == "weighted" and not (is_precision or sample.models[0].weighted)
+        if by_size and not has_strata and macro.rows_by_design(sample):
+            # Equal classes weigh alike, and would in any such test set.
+            measure = replace(measure, average="macro")
+            classes = replace(classes, average_over="actual")
+        if macro.is_macro_share(measure) and not has_strata:
+            each = [macro.macro_jackknife(measure, sample, at, classes) for at in models]
             bias, influence = (_contrast(part) for part in zip(*each, strict=True))
             return float(bias), design.variance(influence), 1 / 3
         whole, variance = design.jackknife(_contrast(self._steps(measure, -1, 0)))
-        if measure.name == "weighted_precision" and not has_strata:
-            biases = np.array([weighted_precision_bias(sample, at, self.classes) for at in models])
+        if is_precision and not has_strata:
+            biases = np.array([macro.weighted_precision_bias(sample, at, classes) for at in models])
             return float(_contrast(biases)), variance, 1 / 3
         roughness = 1 if design.is_stratified else 1 / 2
         return whole - self._bias_between_strata(measure), variance, roughness

@@ -72,7 +72,7 @@ def macro_jackknife(
     in_pool = lone * pool / (lone @ whole.bottom or 1)
     total = shared.sum() + pool + filled
     mean = (shared @ corrected + in_pool @ whole.top + filled * filler) / total
-    if (rows := _rows_by_design(sample)) and shared.any():
+    if (rows := rows_by_design(sample)) and shared.any():
         # The jackknife lets a class's size vary, so take back the curvature along its own rows.
         own = metric.formula(replace(counts, predicted=counts.tp)).bottom
         curvature = divide(own * (whole.top - value * own), rows * whole.bottom**2)
@@ -112,7 +112,7 @@ def weighted_precision_bias(sample: LabelSample, model: int, classes: Classes) -
     return float(weight @ (value - left) / weight.sum())
 
 
-def _rows_by_design(sample: LabelSample) -> float:
+def rows_by_design(sample: LabelSample) -> float:
     """The rows of each class, if too many classes have the same number for chance; else 0."""
     support = sample.models[0].row_counts.support
     rows = support[support > 0]
