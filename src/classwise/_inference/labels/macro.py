@@ -33,14 +33,15 @@ def macro_jackknife(
     measure: Measure, sample: LabelSample, model: int, classes: Classes
 ) -> tuple[float, Floats]:
     """The bias of a model's average, and each unit's influence once that is corrected."""
-    metric, parts, counts = averaged_metric(measure), sample.by_unit, sample.models[model].counts
-    code, size, copies = parts.code, len(counts.support), parts.units.copies[parts.unit]
+    metric, parts = averaged_metric(measure), sample.for_jackknife
+    counts, (copies, drawn) = sample.models[model].counts, _numbers(sample, model)
+    code, size = parts.code, len(counts.support)
     whole, part = metric.formula(counts), metric.formula(parts.counts[model])
     # What a class with no value counts as, if it is averaged at all.
     filler = float(metric.better == "lower")
     value = np.where(whole.bottom > 0, divide(whole.top, whole.bottom), filler)
-    drawn = _drawn(sample)
-    units = np.ceil(sum_by(code, drawn * (part.bottom > 0), size))
+    # Not the effective number, which depends on how the rows fared.
+    units = np.rint(sum_by(code, drawn * (part.bottom > 0), size))
 
     # Quenouille's (1956) jackknife within each class of two units or more.
     rest = whole.bottom[code] - part.bottom
@@ -60,7 +61,7 @@ def macro_jackknife(
     counted = members = Formulas(counts, classes).members(measure)
     strays = classes.included * (units > 0) * (1 - members)
     if strays.any():
-        sizes = np.ceil(sum_by(code, drawn * (parts.counts[model].support > 0), size))
+        sizes = np.rint(sum_by(code, drawn * (parts.counts[model].support > 0), size))
         counted = members + strays * min(_SLACK * _unseen(sizes, members) / strays.sum(), 1)
 
     # One unit shows nothing of a share's bias, so such classes are pooled. The pool also stands
@@ -82,7 +83,7 @@ def macro_jackknife(
     if pool:
         influence += in_pool[code] * (part.top - mean * part.bottom)
     bias = float(members @ value / members.sum() - mean)
-    return bias, sum_by(parts.unit, influence, len(parts.units.copies)) / total
+    return bias, parts.by_unit(model, influence) / total
 
 
 def weighted_precision_bias(sample: LabelSample, model: int, classes: Classes) -> float:
@@ -90,12 +91,14 @@ def weighted_precision_bias(sample: LabelSample, model: int, classes: Classes) -
 
     Each unit's rows therefore take their class's precision among the other units.
     """
-    parts, counts = sample.by_unit, sample.models[model].counts
+    parts, counts = sample.for_jackknife, sample.models[model].counts
     part, code, size = parts.counts[model], parts.code, len(counts.support)
-    copies, drawn = parts.units.copies[parts.unit], _drawn(sample)
-    units = np.ceil(sum_by(code, drawn * (part.predicted > 0), size))
+    copies, drawn = _numbers(sample, model)
+    units = np.rint(sum_by(code, drawn * (part.predicted > 0), size))
     # A cell's mean row, since its effective rows may be fewer than two.
-    tp, predicted = (each * copies / drawn for each in (part.tp, part.predicted))
+    tp, predicted = (
+        each * copies / np.where(drawn > 0, drawn, 1) for each in (part.tp, part.predicted)
+    )
     others = units[code] - (predicted > 0)
     value = np.nan_to_num(divide(counts.tp, counts.predicted))[code]
     left = np.nan_to_num(divide(counts.tp[code] - tp, counts.predicted[code] - predicted))
@@ -120,10 +123,13 @@ def rows_by_design(sample: LabelSample) -> float:
     return float(rows[0]) if is_balanced and not sample.design.is_clustered else 0
 
 
-def _drawn(sample: LabelSample) -> Floats:
-    """How many units each part stands for. Under weights `copies` depends on how they fared."""
-    design = sample.design
-    return (design.units.copies if design.is_clustered else design.cells.rows)[sample.by_unit.unit]
+def _numbers(sample: LabelSample, model: int) -> tuple[Floats, Floats]:
+    """The effective and the true number of units that each part stands for."""
+    design, parts = sample.design, sample.for_jackknife
+    copies = parts.by_entry(model, design.units.copies)
+    if design.is_clustered or not sample.models[model].weighted:
+        return copies, copies
+    return copies, parts.by_entry(model, design.cells.rows)
 
 
 def _unseen(units: Floats, counted: Floats) -> float:

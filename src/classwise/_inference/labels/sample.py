@@ -65,6 +65,10 @@ class UnitCounts:
         """The sum for each unit of an amount that each entry has."""
         return sum_by(self.unit, amount, len(self.units.copies))
 
+    def by_entry(self, model: int, amount: Floats) -> Floats:
+        """The sum for each entry of an amount that each unit has."""
+        return amount[self.unit]
+
 
 @dataclass(frozen=True)
 class OutcomeCounts:
@@ -86,6 +90,9 @@ class OutcomeCounts:
 
     def by_unit(self, model: int, amount: Floats) -> Floats:
         return np.asarray(self.models[model].outcomes @ amount)
+
+    def by_entry(self, model: int, amount: Floats) -> Floats:
+        return np.asarray(self.models[model].outcomes.T @ amount)
 
 
 @dataclass(frozen=True)
