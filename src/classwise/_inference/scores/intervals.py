@@ -67,7 +67,9 @@ class ScoreEstimate:
         miss = np.clip(0.85 * np.nan_to_num(typical), self.miss, 1.4 * self.miss)
         # In full, it would take much of a tiny class to be bad though all its rows look perfect.
         share = np.sqrt(self.size / self.full_size) + 1.4 * np.sqrt(self.binomial)
-        return np.asarray(miss * np.minimum(share, 1))
+        # Many real misses make it needless, unless a rare row can cost far more than they did.
+        seen = self.observed * (self.size / self.miss) ** 2 if self.sway == 1 else 0
+        return np.asarray(miss * np.minimum(share, 1) / np.sqrt(1 + seen / 10))
 
     def in_units(self, row_variance: Floats, bulk: Any) -> "ScoreEstimate":
         """With a miss that hits as much of a unit of `bulk` rows as the real misses suggest."""
