@@ -121,7 +121,7 @@ def label_sets():
         return report["macro avg"]["f1-score"]
 
     return lambda: macro_f1(cw.evaluate(*pair, multilabel=True)), [
-        Peer("scikit-learn", by_sklearn, 5)
+        Peer("scikit-learn", by_sklearn, 10)
     ]
 
 
