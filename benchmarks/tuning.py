@@ -13,9 +13,11 @@ import classwise as cw
 from benchmarks.timing import best_of
 
 MOST_TIMES_AUC = 20
-# The share of rules that may do worse on new rows than their 95% interval allows.
-MOST_BELOW = 0.07
-NEW_ROWS = 1_000_000
+# The share of rules whose 95% interval must hold, within two standard errors of the simulation.
+LEAST_HELD = 0.93
+# The median width, over that of the interval that treats the folds' rules as fixed.
+MOST_WIDTH = 1.05
+NEW_ROWS = 400_000
 CLASSES = 5
 RARE = CLASSES - 1
 # The figure, the goal, the model's skill and the rows to tune on.
@@ -62,30 +64,36 @@ def is_quick(random):
 
 def promises_hold(random, trials, figure, goal, skill, rows):
     new_truth, new_scores = model(random, NEW_ROWS, CLASSES, skill)
-    results = []
+    results, widths = [], []
     for _ in range(trials):
         truth, scores = model(random, rows, CLASSES, skill)
         tuning = cw.evaluate(truth, scores=scores).tune(**goal)
-        (aim,) = tuning.to_dict()["aims"]
+        document = tuning.to_dict()
+        (aim,) = document["aims"]
         new = figures(new_truth, (new_scores * tuning.rule.weights).argmax(axis=1))[figure]
         low, high = np.array([aim["low"], aim["high"]], float)
         results.append((aim["tuned"], aim["value"], new, new < low, new > high))
+        folds = cw.evaluate_matrix(document["comparison"]["candidate"]["confusion"], rows="actual")
+        fixed = folds[figure if figure == "macro_f1" else (figure, str(RARE))]
+        widths.append((high - low, fixed.high - fixed.low))
     tuned, promised, new, below, above = np.mean(results, axis=0)
+    width = np.divide(*np.nanmedian(widths, axis=0))
     name = figure if skill else f"{figure}, on noise"
     means = " | ".join(f"{each:.3f}" for each in (tuned, promised, new))
-    print(f"| {name} | {rows:,} | {means} | {below:.1%} | {above:.1%} |")
-    return below <= MOST_BELOW
+    print(f"| {name} | {rows:,} | {means} | {below:.1%} | {above:.1%} | {width:.2f} |", flush=True)
+    error = np.sqrt(LEAST_HELD * (1 - LEAST_HELD) / trials)
+    return 1 - below - above >= LEAST_HELD - 2 * error and width <= MOST_WIDTH
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=200, help="0 measures the time alone")
+    parser.add_argument("--trials", type=int, default=400, help="0 measures the time alone")
     trials, random = parser.parse_args().trials, np.random.default_rng(0)
     passed = [is_quick(random)]
     if not trials:
         return int(not passed[0])
-    print("| Goal | Rows | As tuned | Promised | On new rows | Below the interval | Above |")
-    print("|---|---|---|---|---|---|---|")
+    print("| Goal | Rows | As tuned | Promised | On new rows | Below | Above | Width |")
+    print("|---|---|---|---|---|---|---|---|")
     passed += [promises_hold(random, trials, *case) for case in CASES]
     return 0 if all(passed) else 1
 

@@ -34,6 +34,7 @@ from classwise._results.verdicts import Summary, what_changed, who_gained
 from classwise._tally.pairs.paired import Paired
 from classwise._tuning.abstention import Abstention
 from classwise._tuning.costs import MeanCost, cheapest_rule, cost_table, mean_cost
+from classwise._tuning.expected import Figure, when_maximized, when_targeted
 from classwise._tuning.fit import Fit, against_baseline, fit
 from classwise._tuning.goal import DECIMALS, Aim, Goal, Request
 from classwise._tuning.rule import Decide, DecisionRule, plain_rule, usable_scoring
@@ -130,11 +131,13 @@ def tune(report: RowsReport, request: Request, options: Options) -> Tuned:
         is_expected = request.answered_accuracy is not None
         found = (x for x in comparison.findings if not (is_expected and x.code in _OF_ABSTAINING))
         sides = (comparison.baseline, comparison.candidate) if request.calibrate else ()
+        attained = tuple(_attained(aim, fitted, comparison, options) for aim in fitted.goal.aims)
+        lows = {each.aim: each.low for each in attained}
         tuned = Tuned(
             fitted.rule,
             comparison,
-            in_order([*checks.fit_findings(fitted, comparison), *found]),
-            tuple(_attained(aim, fitted, comparison) for aim in fitted.goal.aims),
+            in_order([*checks.fit_findings(fitted, comparison, lows), *found]),
+            attained,
             trade_off=_trade_off(fitted),
             guarantee=level,
             abstention=_abstention(fitted),
@@ -151,9 +154,10 @@ def _with_thresholds(report: RowsReport, request: Request, options: Options) -> 
     comparison = _AgainstBaseline(report, fitted.cross_fitted(), fitted.goal, options)
     here, attained = RowsReport(fitted.on_these_rows().candidate, options), []
     for aim in fitted.goal.aims:
-        tuned, new = (x.estimate(aim.metric, aim.code or 0) for x in (here, comparison.candidate))
-        is_met = aim.target is None or holds(tuned.value, ">=", aim.target)
-        attained.append(Attained(aim, tuned.value, is_met, new.value, new.low, new.high))
+        tuned = here.estimate(aim.metric, aim.code or 0).value
+        is_met = aim.target is None or holds(tuned, ">=", aim.target)
+        new = _expected(aim, comparison, here, fitted.freedom(aim))
+        attained.append(Attained(aim, tuned, is_met, *new))
     findings = (each for each in comparison.findings if each.code != "default-threshold")
     return Tuned(fitted.rule, comparison, tuple(findings), tuple(attained))
 
@@ -197,12 +201,25 @@ def _start(report: RowsReport, request: Request, options: Options) -> DecisionRu
     return plain
 
 
-def _attained(aim: Aim, fitted: Fit, comparison: PairComparison) -> Attained:
-    new = comparison.candidate.estimate(aim.metric, aim.code or 0)
+def _attained(aim: Aim, fitted: Fit, comparison: PairComparison, options: Options) -> Attained:
     is_met = aim.target is None or fitted.is_reached
     is_met = is_met or not (aim.guarantee or aim.shortfall(fitted.counts))
     tuned = float(aim.value(fitted.counts, comparison.classes))
-    return Attained(aim, tuned, is_met, new.value, new.low, new.high)
+    new = _expected(aim, comparison, RowsReport(fitted.applied, options), fitted.freedom)
+    return Attained(aim, tuned, is_met, *new)
+
+
+def _expected(aim: Aim, comparison: PairComparison, here: RowsReport, freedom: int) -> Figure:
+    """`here` has the rule applied to the rows that it was tuned on."""
+    new, tuned = (x.estimate(aim.metric, aim.code or 0) for x in (comparison.candidate, here))
+    folds = Figure(new.value, new.low, new.high)
+    if not freedom:
+        return folds
+    if aim.target is None:
+        return when_maximized(
+            folds, tuned.value, freedom, here.level, measure(aim.metric).metric.range
+        )
+    return when_targeted(folds, Figure(tuned.value, tuned.low, tuned.high), freedom, here.level)
 
 
 def _trade_off(fitted: Fit) -> TradeOff | None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from classwise._common.arrays import threaded
 from classwise._tally.counts.confusion import ClassCounts
 from classwise._tally.pairs.paired import Paired
 from classwise._tally.predictions import Predictions
@@ -14,10 +15,10 @@ from classwise._tuning.abstention import Abstention
 from classwise._tuning.calibration import Calibration, calibrated
 from classwise._tuning.folds import FOLDS, CrossFit, Folds
 from classwise._tuning.goal import Goal
-from classwise._tuning.line_search import Standings
 from classwise._tuning.rule import Decide, DecisionRule
 from classwise._tuning.sample import TuningRows, draw
 from classwise._tuning.search import best_log_weights, shortfall
+from classwise._tuning.standings import Standings
 from classwise._tuning.threshold import Thresholds
 
 _MOST_FITS = 5
@@ -27,13 +28,19 @@ _MOST_FITS = 5
 class Fit:
     rule: DecisionRule
     # With the rule applied to all the rows.
-    counts: ClassCounts
+    applied: Predictions
     # The baseline's predictions, and answers from rules that did not see the row.
     paired: Paired
     # Calibrated as the rule was fitted on them.
     sample: TuningRows
     goal: Goal
     is_reached: bool
+    # How many weights or cuts were free to fit the rows; none if every fold got the same rule.
+    freedom: int
+
+    @property
+    def counts(self) -> ClassCounts:
+        return self.applied.confusion.counts
 
 
 def fit(
@@ -60,7 +67,8 @@ def fit(
     aimed = goal
     for _ in range(_MOST_FITS):
         rule, missed = _serving(start, sample, aimed)
-        counts = predictions.recounted(Decide.on(predictions, rule)).confusion.counts
+        applied = predictions.recounted(Decide.on(predictions, rule))
+        counts = applied.confusion.counts
         # What a sample only just meets, all the rows may only just miss.
         if missed or goal.is_guaranteed or not goal.shortfall(counts):
             break
@@ -73,9 +81,19 @@ def fit(
         rest = rest.calibrated_by(starts[fold]) if calibrate else rest
         return Decide.on(predictions, _serving(starts[fold], rest, aimed)[0])
 
-    paired = against_baseline(predictions, CrossFit(folds, list(map(without, range(FOLDS)))), rule)
+    rules = threaded(without, range(FOLDS), len(given) * FOLDS)
+    paired = against_baseline(predictions, CrossFit(folds, rules), rule)
     is_reached = not (missed if goal.is_guaranteed else goal.shortfall(counts))
-    return Fit(rule, counts, paired, sample, goal, is_reached)
+    freedom = 0 if all(each.rule == rule for each in rules) else _freedom(rule, goal, sample)
+    return Fit(rule, applied, paired, sample, goal, is_reached, freedom)
+
+
+def _freedom(rule: DecisionRule, goal: Goal, sample: TuningRows) -> int:
+    if rule.weights is None or rule.abstain_below is not None:
+        return 1
+    # Only the weights' ratios matter, and the charge for luck holds some at 1.
+    moved = sum(rule.weights[column] != 1 for column in goal.movable(sample.scored))
+    return min(moved, len(rule.weights) - 1)
 
 
 def _serving(rule: DecisionRule, sample: TuningRows, goal: Goal) -> tuple[DecisionRule, float]:
@@ -92,7 +110,7 @@ def _serving(rule: DecisionRule, sample: TuningRows, goal: Goal) -> tuple[Decisi
         threshold, missed = Thresholds.of(sample, rule.positive).best(goal)
         return replace(rule, threshold=threshold), missed
     log_weights = best_log_weights(sample, goal)
-    missed = shortfall(Standings(sample, log_weights), goal)
+    missed = shortfall(Standings(sample, log_weights), goal) if goal.targets else 0
     return replace(rule, weights=tuple(np.exp(log_weights).tolist())), missed
 
 

@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from classwise._common.arrays import Ints
+from classwise._common.arrays import Ints, spans, threaded
 from classwise._common.errors import InputError
 from classwise._inference.design import SamplingDesign
 from classwise._tally.predictions import Predictions
 from classwise._tally.rows.coded import Pair, Rows
+from classwise._tally.rows.scores import BLOCK
 from classwise._tuning.rule import Decide
 
 FOLDS = 5
@@ -75,17 +76,25 @@ class CrossFit:
         predicted, scores = rows.predicted.copy(), rows.scores
         if scores is not None and self.rules[0].rule.temperature is not None:
             scores = replace(scores, values=scores.values.astype(float))
-        for number, decide in enumerate(self.rules):
-            decided = decide(rows[fold == number])
-            predicted[fold == number] = decided.predicted
-            if scores is not None and decided.scores is not None and scores is not rows.scores:
-                scores.values[fold == number] = decided.scores.values
+
+        def answer(part: slice) -> None:
+            for number, decide in enumerate(self.rules):
+                at = (fold[part] == number).nonzero()[0] + part.start
+                decided = decide(rows[at])
+                predicted[at] = decided.predicted
+                if scores is not None and decided.scores is not None and scores is not rows.scores:
+                    scores.values[at] = decided.scores.values
+
+        # In blocks, so that the copy of a fold's scores stays in the processor's cache.
+        width = 1 if scores is None else scores.values.shape[1]
+        threaded(answer, spans(len(rows), 4 * FOLDS * BLOCK // width), len(rows) * width)
         return Pair(rows, replace(rows, predicted=predicted, scores=scores))
 
 
 def _dealt(strata: Ints, random: np.random.Generator) -> Ints:
     """Folds dealt like cards, one shuffled stratum after another."""
     shuffled = random.permutation(len(strata))
-    fold = np.empty(len(strata), np.intp)
-    fold[shuffled[np.argsort(strata[shuffled], kind="stable")]] = np.arange(len(strata)) % FOLDS
+    fold, cards = np.empty(len(strata), np.int8), np.arange(FOLDS, dtype=np.int8)
+    order = shuffled[np.argsort(strata[shuffled], kind="stable")]
+    fold[order] = np.tile(cards, len(order) // FOLDS + 1)[: len(order)]
     return fold

@@ -9,10 +9,9 @@ from classwise._tally.counts.confusion import ClassCounts
 from classwise._tuning.sample import TuningRows
 
 # Weights are handled as logarithms. Up to this size their exponentials are finite.
-_LIMIT = 700.0
+LIMIT = 700.0
 # Closer rows count as tied, because rounding could put a weight between them on either side.
 _LEAST_GAP = 1e-6
-_TIE_BREAK = 1e-12
 
 
 @dataclass(frozen=True)
@@ -26,43 +25,18 @@ class Outcomes:
     fixed: Floats
 
 
-class Standings:
-    """Each row's two leading columns under some weights, kept up to date as those move."""
+@dataclass(frozen=True)
+class Stretch:
+    """The part of a line between two log weights, and the rows that change their answer there."""
 
-    def __init__(self, sample: TuningRows, log_weights: Floats) -> None:
-        self.sample = sample
-        # The sample's last column, for no answer, keeps its weight.
-        self._lifts = np.append(log_weights, 0)
-        self._columns = np.empty((2, len(sample)), np.intp)
-        self._scores = np.empty((2, len(sample)))
-        self._rank(np.arange(len(sample)))
-
-    @property
-    def log_weights(self) -> Floats:
-        return self._lifts[:-1].copy()
-
-    def move(self, column: int, log_weight: float) -> None:
-        was = self._lifts[column]
-        self._lifts[column] = log_weight
-        highest = self.sample.logs[:, column] + max(was, log_weight)
-        self._rank(np.flatnonzero(highest >= self._scores[1]))
-
-    def line(self, column: int) -> "LineSearch":
-        leads = self._columns[0] == column
-        rival = np.where(leads, self._columns[1], self._columns[0])
-        margins = np.where(leads, self._scores[1], self._scores[0]) - self.sample.logs[:, column]
-        margins += np.where(column < rival, -_TIE_BREAK, _TIE_BREAK)
-        return LineSearch(
-            self.sample, column, self._lifts[column], self.sample.codes[rival], margins
-        )
-
-    def _rank(self, rows: Ints) -> None:
-        scores, places = self.sample.logs[rows], np.arange(len(rows))
-        scores += self._lifts
-        for rank in (0, 1):
-            best = scores.argmax(axis=1)
-            self._columns[rank, rows], self._scores[rank, rows] = best, scores[places, best]
-            scores[places, best] = -np.inf
+    rows: Ints
+    ends: tuple[float, float]
+    # Whether more rows of the class lie beyond each end.
+    is_open: tuple[bool, bool]
+    # Of all the rows at the present weights, as `TuningRows.totals` gives them.
+    totals: Floats
+    # Where 0 lies outside it: the mass that the class would win there.
+    at_plain: float | None
 
 
 @dataclass(frozen=True)
@@ -74,32 +48,41 @@ class LineSearch:
     log_weight: float
     rival: Ints
     margins: Floats
+    # Where the above are for some of the rows only.
+    stretch: Stretch | None = None
+
+    @property
+    def _rows(self) -> Ints | slice:
+        return self.stretch.rows if self.stretch else slice(None)
 
     @property
     def code(self) -> int:
         return int(self.sample.codes[self.column])
 
     def worth_trying(self) -> Floats:
-        """In order: 0, the present log weight, and all that end a run of the class's own rows.
+        """In order: any 0, the present log weight, and all that end a run of the class's rows.
 
         Any other gives up one of its rows, or takes one of another class, for nothing in return.
         """
-        is_own = self.sample.actual == self.code
-        own = np.sort(self.margins[is_own & (self.margins < _LIMIT)]).clip(-_LIMIT)
-        others = np.append(np.sort(self.margins[~is_own]).clip(-_LIMIT, _LIMIT), _LIMIT)
+        is_own = self.sample.actual[self._rows] == self.code
+        start, end = self.stretch.ends if self.stretch else (-LIMIT, LIMIT)
+        margins = np.minimum(np.maximum(self.margins, start), end)
+        own = np.sort(margins.compress(is_own & (margins < end)))
+        others = np.append(np.sort(margins.compress(~is_own)), end)
         # Each run ends at the next row of another class. The first run is empty.
-        low = np.append(-_LIMIT, own)
+        low = np.append(start, own)
         high = others[np.searchsorted(others[:-1], low + _LEAST_GAP)]
         ends_run = np.append(high[1:] > high[:-1], True)
         ends_run[0], high[0] = True, own.min(initial=high[0])
         low, high = (edge[ends_run & (high - low >= _LEAST_GAP)] for edge in (low, high))
         # Midway leaves room for new rows, but in a wide gap there is no call to go far from 1.
         room = np.minimum((high - low) / 2, 1)
-        return np.union1d(np.clip(0, low + room, high - room), [0, self.log_weight])
+        marks = [0, self.log_weight] if start < 0 < end else [self.log_weight]
+        return np.union1d(np.clip(0, low + room, high - room), marks)
 
     def at_ranks(self, ranks: Ints) -> Floats:
         """In order: 0, the present log weight, and those that just win the rows of some ranks."""
-        margins = np.sort(self.margins)[ranks].clip(-_LIMIT, _LIMIT)
+        margins = np.sort(self.margins)[ranks].clip(-LIMIT, LIMIT)
         return np.union1d(margins + _LEAST_GAP / 2, [0, self.log_weight])
 
     def at(self, log_weights: Floats) -> Outcomes:
@@ -107,7 +90,7 @@ class LineSearch:
         sample, code, size = self.sample, self.code, len(self.sample.classes)
         steps, width = len(log_weights), size + 1
         # The step at which each row leaves its rival for the class.
-        step = np.full(len(sample), steps)
+        step = np.full(len(self.margins), steps)
         (moving,) = (self.margins <= log_weights[-1]).nonzero()
         moving = moving[np.argsort(self.margins[moving])]
         taken = np.searchsorted(self.margins[moving], log_weights, side="right")
@@ -120,12 +103,20 @@ class LineSearch:
             table = np.bincount(cell, amount, (steps + 1) * cells).reshape(-1, cells)
             return table[::-1].cumsum(axis=0)[-2::-1]
 
-        is_own, is_rival_right = sample.actual == code, sample.actual == self.rival
+        actual, mass = sample.actual[self._rows], sample.mass[self._rows]
+        is_own, is_rival_right = actual == code, actual == self.rival
         cell = step * width + self.rival
-        predicted = left(sample.mass, cell, width)[:, :size]
-        tp = left(sample.mass * is_rival_right, cell, width)[:, :size]
-        predicted[:, code], tp[:, code] = gained(sample.mass), gained(sample.mass * is_own)
-        right = sample.right_before
+        predicted = left(mass, cell, width)[:, :size]
+        tp = left(mass * is_rival_right, cell, width)[:, :size]
+        predicted[:, code], tp[:, code] = gained(mass), gained(mass * is_own)
+        right = sample.right_before[self._rows]
         kept = gained(right * is_own) + left(right * is_rival_right, step, 1)[:, 0]
+        if self.stretch:
+            answers = np.where(self.margins <= self.log_weight, code, self.rival)
+            rest = self.stretch.totals - sample.totals(self._rows, answers)
+            # Subtraction leaves a trace of rounding where no row is left.
+            rest[rest < sample.lightest / 2] = 0
+            predicted, tp = predicted + rest[0, :size], tp + rest[1, :size]
+            kept = kept + rest[2].sum()
         counts = ClassCounts(tp, sample.support, predicted, sample.support.sum())
-        return Outcomes(log_weights, counts, right.sum() - kept, tp.sum(axis=1) - kept)
+        return Outcomes(log_weights, counts, sample.all_right_before - kept, tp.sum(axis=1) - kept)

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from classwise._common.arrays import Array, Floats, Ints, Mask, spans
+from classwise._common.arrays import Array, Floats, Ints, Mask, spans, threaded, top_columns
 from classwise._common.errors import InputError, option
 from classwise._common.words import counted, listed, quoted
 from classwise._inputs.containers import as_column, as_numbers, column_names
@@ -100,7 +101,8 @@ class DecisionRule:
                 places[is_unsure] = len(self.classes)
             return places
 
-        return np.concatenate(list(map(best, spans(len(scores.values), BLOCK // len(columns)))))
+        parts = spans(len(scores.values), BLOCK // len(columns))
+        return np.concatenate(threaded(best, parts, scores.values.size))
 
     def marks(self, values: Floats, columns: Sequence[int]) -> Mask:
         """For several labels a row, whether each row gets each of `classes`."""
@@ -111,11 +113,16 @@ class DecisionRule:
         if self.threshold is not None:
             own = positive_scores(scores, columns[self.positive], self.score_kind)
             return np.where(reaches(own, self.threshold), self.positive, 1 - self.positive)
-        probabilities = self.probabilities(scores, columns)
-        factors = np.array(self.costs if self.weights is None else self.weights)
-        merit = -(probabilities @ factors) if self.weights is None else probabilities * factors
-        places: Ints = merit.argmax(axis=1)
-        return places
+        if self.weights is None:
+            return top_columns(-(self.probabilities(scores, columns) @ self._factors))
+        is_given = self.temperature is None and scores.scoring.kind == "probability"
+        if is_given and columns == tuple(range(scores.values.shape[1])):
+            return top_columns(scores.values * self._factors)
+        return top_columns(self.probabilities(scores, columns) * self._factors)
+
+    @cached_property
+    def _factors(self) -> Floats:
+        return np.array(self.costs if self.weights is None else self.weights, float)
 
     def check_kind(self, kind: ScoreKind) -> None:
         """Probabilities, their logarithms and logits say the same. Raw scores stand alone."""
@@ -184,8 +191,8 @@ class Decide:
             return replace(rows, predicted=predicted)
         scores = rows.scores
         assert scores is not None
-        codes = [*(scores.scoring.classes[at] for at in self.columns), self.size]
-        predicted = np.array(codes, rows.predicted.dtype)[self.rule.choose(scores, self.columns)]
+        codes = np.append(np.take(scores.scoring.classes, self.columns), self.size)
+        predicted = codes.astype(rows.predicted.dtype)[self.rule.choose(scores, self.columns)]
         blank = unscored(rows, self.size) if self.has_unscored else np.empty(0, np.intp)
         predicted[blank] = self.size
         if self.rule.temperature is not None:

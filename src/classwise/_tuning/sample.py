@@ -5,18 +5,18 @@ from functools import cached_property
 
 import numpy as np
 
-from classwise._common.arrays import Floats, Ints, Mask
+from classwise._common.arrays import Floats, Ints, Mask, code_type, sum_by
 from classwise._inputs.weights import Weights
 from classwise._tally.labels.classes import Classes
 from classwise._tally.predictions import Predictions
 from classwise._tally.rows.coded import Rows, stacked
+from classwise._tally.rows.scores import Scores
 from classwise._tuning.folds import Folds
+from classwise._tuning.log_scores import LogScores
 from classwise._tuning.rule import DecisionRule, has_unscored, unscored
 
 MOST_ROWS = 500_000
 MOST_SCORES = 25_000_000
-# Below the logarithm of any weighted probability but zero.
-_NO_ANSWER = -1e4
 
 
 @dataclass(frozen=True)
@@ -24,8 +24,10 @@ class TuningRows:
     classes: Classes
     # The class of each score column.
     scored: tuple[int, ...]
-    # Log probabilities, and a last column for no answer, which wins where there are no scores.
-    logs: Floats
+    # These two are large, so the folds share them, and each has its `places` in them.
+    log_scores: LogScores
+    all_rows: Rows
+    places: Ints
     actual: Ints
     baseline: Ints
     # What each row adds to a total over the whole input.
@@ -33,8 +35,6 @@ class TuningRows:
     fold: Ints
     # How many rows the whole input stands for.
     rows: float
-    # The same rows as they came, with the weight of one copy of each.
-    drawn_rows: Rows
     is_scored: Mask
     # How many rows were drawn, where they are not all.
     drawn: int | None = None
@@ -43,8 +43,37 @@ class TuningRows:
         return len(self.actual)
 
     def __getitem__(self, rows: Mask) -> "TuningRows":
-        names = ("logs", "actual", "baseline", "mass", "fold", "drawn_rows", "is_scored")
-        return replace(self, **{name: getattr(self, name)[rows] for name in names})
+        names = ("places", "actual", "baseline", "mass", "fold", "is_scored")
+        (at,) = rows.nonzero()
+        return replace(self, **{name: getattr(self, name)[at] for name in names})
+
+    @cached_property
+    def drawn_rows(self) -> Rows:
+        """The same rows as they came, with the weight of one copy of each."""
+        return self.all_rows if self._is_whole else self.all_rows[self.places]
+
+    @property
+    def logs(self) -> Floats:
+        """Log probabilities, with a last column for no answer."""
+        return self.log_scores.columns[:, slice(None) if self._is_whole else self.places].T
+
+    def log_column(self, column: int) -> Floats:
+        logs: Floats = self.log_scores.columns[column]
+        return logs if self._is_whole else logs.take(self.places)
+
+    @property
+    def _is_whole(self) -> bool:
+        return len(self) == len(self.all_rows)
+
+    @cached_property
+    def rows_of(self) -> list[Ints]:
+        """The rows of each class."""
+        order = np.argsort(self.actual.astype(code_type(len(self.classes))), kind="stable")
+        return np.split(order, np.bincount(self.actual, minlength=len(self.classes)).cumsum())
+
+    @cached_property
+    def lightest(self) -> float:
+        return float(self.mass.min(where=self.mass > 0, initial=np.inf))
 
     @cached_property
     def codes(self) -> Ints:
@@ -61,13 +90,23 @@ class TuningRows:
         mass: Floats = self.mass * (self.actual == self.baseline)
         return mass
 
+    @cached_property
+    def all_right_before(self) -> float:
+        return float(self.right_before.sum())
+
+    def totals(self, rows: Ints | slice, answers: Ints) -> Floats:
+        """For each answer: the mass that gets it, that is right, and that was right before too."""
+        mass, is_right = self.mass[rows], answers == self.actual[rows]
+        amounts = mass, mass * is_right, self.right_before[rows] * is_right
+        return np.array([sum_by(answers, each, len(self.classes) + 1) for each in amounts])
+
     def calibrated_by(self, rule: DecisionRule) -> "TuningRows":
-        scores, logs = self.drawn_rows.scores, self.logs.copy()
-        assert scores is not None
-        with np.errstate(divide="ignore"):
-            np.log(rule.probabilities(scores, range(len(self.scored))), out=logs[:, :-1])
-        logs[~self.is_scored, :-1] = -np.inf
-        return replace(self, logs=logs)
+        rows, width = self.drawn_rows, len(self.scored)
+        assert rows.scores is not None
+        shares = rule.probabilities(rows.scores, range(width))
+        scores = Scores(shares, replace(rows.scores.scoring, kind="probability"))
+        logs = LogScores.of(scores, width, self.is_scored)
+        return replace(self, log_scores=logs, all_rows=rows, places=np.arange(len(self)))
 
     def heft(self, among: Mask) -> float:
         """The weight that counts as one independent row of these (Kish). A cluster is one row."""
@@ -103,22 +142,17 @@ def draw(predictions: Predictions, folds: Folds, *, by_confidence: bool = False)
     rows = rows if by_confidence else replace(rows, confidence=None)
     mass, is_scored = rows.weights.mass, np.ones(len(rows), bool)
     assert mass is not None
-    logs = np.full((len(rows), len(scored) + 1), _NO_ANSWER)
-    if scoring and rows.scores is not None:
-        if scoring.kind != "raw":
-            with np.errstate(divide="ignore"):
-                np.log(rows.scores.probabilities().clip(0), out=logs[:, :-1])
-        if has_unscored(predictions):
-            is_scored[unscored(rows, len(classes))] = False
-        logs[~is_scored, :-1] = -np.inf
+    if scoring and has_unscored(predictions):
+        is_scored[unscored(rows, len(classes))] = False
     return TuningRows(
         classes,
         scored,
-        logs,
+        LogScores.of(rows.scores if scoring else None, len(scored), is_scored),
+        all_rows=rows,
+        places=np.arange(len(rows)),
         actual=rows.actual.astype(np.intp),
         baseline=rows.predicted,
         mass=mass,
-        drawn_rows=rows,
         is_scored=is_scored,
         fold=np.concatenate([fold for _, fold in parts]),
         rows=float(predictions.cells.rows.sum()),
@@ -154,5 +188,7 @@ class _Draw:
         rows = replace(
             rows, weights=Weights(rows.weights.count, (1 if weight is None else weight) / rate)
         )
-        is_drawn = np.random.default_rng([self.folds.seed, 1]).random(len(rows)) < rate
-        return [(rows[is_drawn], fold[is_drawn])]
+        if self.rates.min() == 1:
+            return [(rows, fold)]
+        (drawn,) = (np.random.default_rng([self.folds.seed, 1]).random(len(rows)) < rate).nonzero()
+        return [(rows[drawn], fold[drawn])]

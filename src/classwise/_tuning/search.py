@@ -5,8 +5,10 @@ import numpy as np
 from classwise._common.arrays import Floats
 from classwise._tuning.goal import DECIMALS, Goal
 from classwise._tuning.guarantee import steps
-from classwise._tuning.line_search import LineSearch, Outcomes, Standings
+from classwise._tuning.line_search import LineSearch, Outcomes
+from classwise._tuning.prospects import Prospects
 from classwise._tuning.sample import TuningRows
+from classwise._tuning.standings import Standings
 
 _MOST_SWEEPS = 8
 # A sweep over the classes that gains less than this is the last.
@@ -14,9 +16,19 @@ _LEAST_GAIN = 3e-4
 # A weight that changes m answers of n gains about sqrt(m) / n by luck alone. Charging most of that
 # keeps the rule from chasing noise in every class at once.
 _OPTIMISM = 0.75
+# With more rows than this, an overall metric is sought near the present weights first: past a
+# share of the class's own rows, and at least a few.
+_FEW_ROWS = 5000
+_REACH, _LEAST_DOWN, _LEAST_UP = 1 / 32, 32, 8
+# The share of the answers that a sweep changes when they have settled.
+_SETTLED = 0.1
+# A line is searched if a quick look finds a gain of this share of its charge.
+_DOUBT = 0.9
 _MOST_BIDS = 200
 # Bidding ends after this many rounds that bring the targets no nearer.
 _PATIENCE = 10
+
+_Weighed = tuple[Outcomes, list[Floats]]
 
 
 def best_log_weights(sample: TuningRows, goal: Goal) -> Floats:
@@ -80,17 +92,69 @@ def _bid(standings: Standings, goal: Goal) -> Floats:
 
 def _climb(standings: Standings, goal: Goal, movable: list[int]) -> None:
     """Targets come first, then the figure to maximize, then the least harm."""
-    before = np.inf
+    sample, aim, before = standings.sample, goal.aims[0], np.inf
+    is_local = not goal.targets and aim.code is None and len(sample) > _FEW_ROWS
+    prospects = Prospects.of(sample, aim) if is_local else None
+    due = movable
     for _ in range(_MOST_SWEEPS if len(movable) > 1 else 1):
-        for column in movable:
-            line = standings.line(column)
-            outcomes = _tried(line, goal)
-            losses = losses_of(goal, line, outcomes, 0)
-            chosen = _move(standings, column, outcomes, losses)
-        after = losses[0][chosen] + losses[1][chosen]
-        if abs(before - after) < _LEAST_GAIN:
+        after, answers, log_weights = before, standings.answers, standings.log_weights
+        for column in due:
+            if is_local:
+                found = _nearby(standings, column, goal, prospects)
+            else:
+                found = _weighed(standings.line(column), goal)
+            if found:
+                outcomes, losses = found
+                chosen = _move(standings, column, outcomes, losses)
+                after = losses[0][chosen] + losses[1][chosen]
+        if after == before or abs(before - after) < _LEAST_GAIN:
             break
         before = after
+        # Once the answers have settled, a weight that stood still has no new reason to move.
+        is_settled = is_local and np.mean(standings.answers != answers) < _SETTLED
+        due = (
+            np.flatnonzero(standings.log_weights != log_weights).tolist() if is_settled else movable
+        )
+
+
+def _weighed(line: LineSearch, goal: Goal) -> _Weighed:
+    outcomes = _tried(line, goal)
+    return outcomes, losses_of(goal, line, outcomes, 0)
+
+
+def _nearby(
+    standings: Standings, column: int, goal: Goal, prospects: Prospects | None
+) -> _Weighed | None:
+    """A stretch of the line, which grows until the figure is lower at its ends than it is now."""
+    sample = standings.sample
+    code = sample.codes[column]
+    own = len(sample.rows_of[code])
+    # A class that is seldom answered has further to go.
+    lacking = 1 - standings.answered(column) / sample.support[code] if own else 0
+    down = max(int(_REACH * own), _LEAST_DOWN)
+    up = max(int(max(_REACH, lacking / 4) * own), _LEAST_UP)
+    line = standings.stretch(column, down, up)
+    if prospects and own and not line.log_weight and _is_hopeless(line, prospects):
+        return None
+    while True:
+        outcomes, losses = _weighed(line, goal)
+        loss = losses[1] - _optimism(line, outcomes, 0)
+        if not _leads_on(line, loss[outcomes.log_weights.searchsorted(line.log_weight)] - loss):
+            return outcomes, losses
+        down, up = 4 * down, 4 * up
+        line = standings.stretch(column, down, up)
+
+
+def _leads_on(line: LineSearch, gains: Floats) -> bool:
+    """Whether more may be gained beyond an end of the stretch."""
+    assert line.stretch is not None
+    return any(line.stretch.is_open[end] and gains[end] >= 0 for end in (0, -1))
+
+
+def _is_hopeless(line: LineSearch, prospects: Prospects) -> bool:
+    gains, changed = prospects.along(line)
+    charges = _luck(line.sample, changed / prospects.support.sum())
+    return bool(len(gains) and (gains < _DOUBT * charges).all() and not _leads_on(line, gains))
 
 
 def losses_of(
@@ -118,10 +182,18 @@ def least(losses: list[Floats]) -> int:
 
 
 def _optimism(line: LineSearch, outcomes: Outcomes, plain: float) -> Floats:
-    share = outcomes.counts.predicted[:, line.code] / outcomes.counts.total
-    changed = np.abs(share - share[np.searchsorted(outcomes.log_weights, plain)])
-    optimism: Floats = _OPTIMISM * np.sqrt(changed / line.sample.rows)
-    return optimism
+    answered = outcomes.counts.predicted[:, line.code]
+    if line.stretch and line.stretch.at_plain is not None:
+        at_plain = line.stretch.at_plain
+    else:
+        at_plain = answered[np.searchsorted(outcomes.log_weights, plain)]
+    total = outcomes.counts.total
+    return _luck(line.sample, np.abs(answered / total - at_plain / total))
+
+
+def _luck(sample: TuningRows, changed: Floats) -> Floats:
+    luck: Floats = _OPTIMISM * np.sqrt(changed / sample.rows)
+    return luck
 
 
 def _move(standings: Standings, column: int, outcomes: Outcomes, losses: list[Floats]) -> int:

@@ -78,6 +78,11 @@ class SetThresholds:
         fitted = self._fitted(self._columns(self._rows), _mass(self._rows))
         return DecisionRule(self._classes, score_kind=self._scoring.kind, thresholds=fitted)
 
+    def freedom(self, aim: Aim) -> int:
+        """How many of the thresholds that bear on the aim were moved to fit the rows."""
+        cuts = zip(self._scoring.classes, self.rule.thresholds or (), self._today, strict=True)
+        return sum(cut != today for code, cut, today in cuts if aim.code in (None, code))
+
     def on_these_rows(self) -> Paired:
         assert self.rule.thresholds is not None
         return self._against_today(self._rows, np.array([self.rule.thresholds]))

@@ -1,6 +1,6 @@
 """Findings about how far a tuned rule can be relied on."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -19,13 +19,16 @@ from classwise._tuning.sample import TuningRows
 _SLACK = 0.05
 
 
-def fit_findings(fit: Fit, comparison: PairComparison) -> Iterator[Finding]:
+def fit_findings(
+    fit: Fit, comparison: PairComparison, lows: Mapping[Aim, float]
+) -> Iterator[Finding]:
+    """`lows` has the lower bound of each aim on new rows."""
     goal, has_probabilities = fit.goal, fit.sample.scored and fit.rule.score_kind != "raw"
     for aim in goal.targets:
         if not fit.is_reached and aim.code is not None and has_probabilities:
             yield from _zeros(aim, fit.sample) if aim.shortfall(fit.counts) else ()
         if not (goal.is_guaranteed or aim.shortfall(fit.counts)):
-            yield from _in_doubt(aim, comparison)
+            yield from _in_doubt(aim, lows[aim], comparison)
     if goal.is_guaranteed and not fit.is_reached:
         yield _rows_needed(fit)
     if has_probabilities and fit.rule.bias is None and not comparison.baseline.settings["rule"]:
@@ -75,9 +78,8 @@ def cost_findings(table: Floats, comparison: PairComparison) -> Iterator[Finding
         yield Finding("costs-reversed", "warning", (), text)
 
 
-def _in_doubt(aim: Aim, comparison: PairComparison) -> Iterator[Finding]:
-    expected = comparison.candidate.estimate(aim.metric, aim.code or 0)
-    if expected.low >= (aim.target or 0) - _SLACK:
+def _in_doubt(aim: Aim, low: float, comparison: PairComparison) -> Iterator[Finding]:
+    if low >= (aim.target or 0) - _SLACK:
         return
     codes = [] if aim.code is None else [aim.code]
     name = named(comparison.classes, aim.code or 0)
@@ -90,7 +92,7 @@ def _in_doubt(aim: Aim, comparison: PairComparison) -> Iterator[Finding]:
     basis += " that come in clusters" if comparison.baseline.settings["clustered"] else ""
     text = (
         f"{basis}, too few to be sure of the target: on new rows its "
-        f"{aim.metric.replace('_', ' ')} may be as low as {np.nan_to_num(expected.low):.2f}. Tune "
+        f"{aim.metric.replace('_', ' ')} may be as low as {np.nan_to_num(low):.2f}. Tune "
         f"on more rows, or pass {option('guarantee', True)}."
     )
     yield Finding("few-rows", "warning", names_of(comparison.classes, codes), text)
@@ -113,7 +115,8 @@ def _not_the_highest(sample: TuningRows) -> Iterator[Finding]:
     columns = np.full(len(sample.classes) + 1, len(sample.scored))
     columns[sample.codes] = np.arange(len(sample.codes))
     baseline = sample.logs[np.arange(len(sample)), columns[sample.baseline]]
-    if share := sample.mass @ (baseline < sample.logs.max(axis=1)) / sample.mass.sum():
+    highest = sample.log_scores.plain_leaders[1][0]
+    if share := sample.mass @ (baseline < highest) / sample.mass.sum():
         text = (
             f"Today's prediction is not the highest score in {percent(share)} of the rows. The "
             "rule starts from the scores alone, so part of the change comes from that."

@@ -1,0 +1,110 @@
+"""Every row's answer under some weights, kept up to date as those move one at a time."""
+
+import numpy as np
+
+from classwise._common.arrays import Floats, Ints
+from classwise._tuning.line_search import LIMIT, LineSearch, Stretch
+from classwise._tuning.sample import TuningRows
+
+_TIE_BREAK = 1e-12
+# Scores this close may tie, so no short cut is taken with them.
+_NEAR = 1e-5
+
+
+class Standings:
+    """Each row's two leading columns, and the totals of the answers."""
+
+    def __init__(self, sample: TuningRows, log_weights: Floats) -> None:
+        self.sample = sample
+        # The sample's last column, for no answer, keeps its weight.
+        self._lifts = np.append(log_weights, 0)
+        if log_weights.any():
+            leaders = sample.log_scores.leaders(sample.places, self._lifts)
+        else:
+            columns, scores = sample.log_scores.plain_leaders
+            leaders = columns.take(sample.places, axis=1), scores.take(sample.places, axis=1)
+        (self._first, self._second), (self._highest, self._next, self._third) = leaders
+        # All upward moves together. No other column of a row exceeds its third score plus this.
+        self._risen = 0.0
+        self._totals = self._totals_of(slice(None))
+
+    @property
+    def log_weights(self) -> Floats:
+        return self._lifts[:-1].copy()
+
+    @property
+    def answers(self) -> Ints:
+        """Each row's leading column."""
+        return np.array(self._first)
+
+    def answered(self, column: int) -> float:
+        """The mass of the rows that get the column's class."""
+        return float(self._totals[0, self.sample.codes[column]])
+
+    def move(self, column: int, log_weight: float) -> None:
+        logs, was = self.sample.log_column(column), self._lifts[column]
+        self._lifts[column] = log_weight
+        self._risen += max(log_weight - was, 0)
+        (rows,) = (logs + max(was, log_weight) >= self._next).nonzero()
+        scores = logs[rows] + log_weight
+        # Most rows keep their order, and only need the new score.
+        leads = (self._first[rows] == column) & (scores > self._next[rows])
+        follows = (self._second[rows] == column) & (scores < self._highest[rows])
+        if log_weight < was:
+            follows &= scores > self._third[rows] + (self._risen + _NEAR)
+        for stays, kept in ((leads, self._highest), (follows, self._next)):
+            (at,) = stays.nonzero()
+            kept[rows[at]] = scores[at]
+        rows = rows.compress(~(leads | follows))
+        others = self._totals - self._totals_of(rows)
+        columns, scores = self.sample.log_scores.leaders(self.sample.places[rows], self._lifts)
+        self._first[rows], self._second[rows] = columns
+        self._highest[rows], self._next[rows] = scores[:2]
+        self._third[rows] = scores[2] - self._risen
+        self._totals = others + self._totals_of(rows)
+
+    def line(self, column: int) -> LineSearch:
+        rival, margins = self._contest(column, slice(None), self.sample.log_column(column))
+        return LineSearch(self.sample, column, self._lifts[column], rival, margins)
+
+    def stretch(self, column: int, down: int, up: int) -> LineSearch:
+        """The line from the present log weight, past so many of the class's own rows each way.
+
+        Only the rows that change their answer along it are looked at.
+        """
+        sample, now = self.sample, self._lifts[column]
+        logs, own = sample.log_column(column), sample.rows_of[sample.codes[column]]
+        leads = self._first[own] == column
+        turns = np.sort(np.where(leads, self._next[own], self._highest[own]) - logs[own])
+        first, last, end = turns.searchsorted([now - _NEAR, now + _NEAR, LIMIT])
+        is_open = bool(first >= down and turns[first - down] > -LIMIT), bool(last + up < end)
+        low, ahead = turns[first - down] if is_open[0] else -LIMIT, self._highest - logs
+        if is_open[1]:
+            high = turns[last + up]
+        else:
+            # The last run of its own rows ends at the next row of another class.
+            furthest = max(turns[:end].max(initial=0), now) + _NEAR
+            high = np.where(ahead > furthest, ahead, LIMIT).min(initial=LIMIT)
+        is_inside = ahead <= high
+        if is_open[0]:
+            is_inside &= self._next > np.add(logs, low, out=ahead)
+        (rows,) = is_inside.nonzero()
+        at_plain = None
+        if not low < 0 < high:
+            at_plain = float(
+                (sample.mass * (logs > (self._next if now > 0 else self._highest))).sum()
+            )
+        stretch = Stretch(rows, (low, high), is_open, self._totals, at_plain)
+        return LineSearch(sample, column, now, *self._contest(column, rows, logs[rows]), stretch)
+
+    def _contest(self, column: int, rows: Ints | slice, logs: Floats) -> tuple[Ints, Floats]:
+        """The class that each row answers if not the column's, and by what margin."""
+        first = self._first[rows]
+        leads = first == column
+        rival = np.where(leads, self._second[rows], first)
+        margins = np.where(leads, self._next[rows], self._highest[rows]) - logs
+        margins += np.where(column < rival, -_TIE_BREAK, _TIE_BREAK)
+        return self.sample.codes[rival], margins
+
+    def _totals_of(self, rows: Ints | slice) -> Floats:
+        return self.sample.totals(rows, self.sample.codes[self._first[rows]])
