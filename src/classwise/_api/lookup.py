@@ -21,15 +21,15 @@ _Part = TypeVar("_Part")
 def located(key: Key, classes: Classes) -> tuple[Measure, int]:
     """The measure, and the class's code or else 0."""
     match key:
-        case str():
-            found, label = figure(key)
-            refuse_misfit(found, classes)
-            return found, 0 if label is None else classes.code(label)
-        case (str() as name, label):
+        case (name, label) if isinstance(name, str):
             found = measure(name).for_classes
             check_form(found, has_class=True)
             refuse_misfit(found, classes)
             return found, classes.code(label)
+        case str():
+            found, label = figure(key)
+            refuse_misfit(found, classes)
+            return found, 0 if label is None else classes.code(label)
     raise InputError('Look up a figure as r["macro_f1"], r["recall[cat]"] or r["recall", "cat"].')
 
 

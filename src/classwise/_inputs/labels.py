@@ -70,8 +70,8 @@ def by_text(pairs: Iterable[tuple[Label, _Value]]) -> dict[str, _Value]:
 
 def look_up(table: Mapping[str, _Value], label: Label) -> _Value | None:
     """The entry for a label's text form. True and 1 are one label with two text forms."""
-    if str(label) in table:
-        return table[str(label)]
+    if (text := str(label)) in table:
+        return table[text]
     if isinstance(label, bool):
         return table.get(str(int(label)))
     return table.get(str(bool(label))) if label in (0, 1) else None

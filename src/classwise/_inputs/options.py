@@ -550,7 +550,7 @@ class Options:
     @property
     def files(self) -> list[Any]:
         """What the options that may name a file hold."""
-        return [getattr(self, name) for name, declared in DECLARED.items() if declared.value.file]
+        return [getattr(self, name) for name in _FILES]
 
 
 _FOR_ONE_LABEL = (
@@ -558,6 +558,7 @@ _FOR_ONE_LABEL = (
     *("prevalence", "strata", "stratum_sizes"),
 )
 DECLARED: dict[str, Option] = {each.name: get_args(each.type)[1] for each in fields(Options)}
+_FILES = [name for name, declared in DECLARED.items() if declared.value.file]
 # The columns that say how the rows were sampled, and what their values are called. They travel
 # with the rows as keys, and only the sampling design looks inside them.
 DESIGN_ROLES = {"cluster": "clusters", "strata": "strata"}

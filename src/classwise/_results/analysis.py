@@ -27,10 +27,9 @@ class ModelAnalysis(Estimates):
         self._bounds: dict[str, Bounds] = {}
 
     def values(self, of: Measure) -> Values:
-        of = of.unaliased
-        if of.name not in self._values:
-            self._values[of.name] = self._method(of).values(of)
-        return self._values[of.name]
+        if (known := self._values.get(name := of.unaliased.name)) is None:
+            known = self._values[name] = self._method(of).values(of.unaliased)
+        return known
 
     def bounds(self, of: Measure) -> Bounds:
         of = of.unaliased

@@ -41,15 +41,14 @@ class Estimates(ABC):
     def estimate(self, of: Measure | str, code: int = 0) -> Estimate:
         """`code` is the class, for a per-class measure."""
         wanted = measure(of) if isinstance(of, str) else of
-        values = self.values(wanted)
-
-        def interval() -> tuple[float, float, str | None]:
-            bounds = self.bounds(wanted)
-            low, high = float(bounds.low[code]), float(bounds.high[code])
-            return low, high, values.notes.get(code) or (bounds.note if low != low else None)
-
+        value = float(self.values(wanted).value[code])
         sd = float(self.sd(wanted)[code]) if self.runs else np.nan
-        return Estimate(float(values.value[code]), interval, sd)
+        return Estimate(value, lambda: self._interval(wanted, code), sd)
+
+    def _interval(self, of: Measure, code: int) -> tuple[float, float, str | None]:
+        bounds = self.bounds(of)
+        low, high = float(bounds.low[code]), float(bounds.high[code])
+        return low, high, self.values(of).notes.get(code) or (bounds.note if low != low else None)
 
     @property
     def runs(self) -> Mapping[str, "Report"]:
