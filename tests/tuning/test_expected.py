@@ -29,6 +29,13 @@ def test_a_target_has_about_the_interval_of_its_order_statistic(seed):
     assert (aim["low"], aim["high"]) == pytest.approx(expected, abs=0.02)
 
 
+def test_a_threshold_on_raw_scores_has_that_interval_too():
+    truth = np.repeat([0, 1], [40, 30])
+    result = cw.evaluate(truth, scores=np.random.default_rng(0).normal(truth), score_kind="raw")
+    (aim,) = result.tune(recall={1: 0.9}).to_dict()["aims"]
+    assert (aim["low"], aim["high"]) == pytest.approx(stats.beta.interval(0.95, 27, 4), abs=0.015)
+
+
 def test_copies_in_a_cluster_do_not_narrow_the_interval():
     truth, scores = model(400)
     widths = []

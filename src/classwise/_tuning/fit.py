@@ -85,6 +85,7 @@ def fit(
     paired = against_baseline(predictions, CrossFit(folds, rules), rule)
     is_reached = not (missed if goal.is_guaranteed else goal.shortfall(counts))
     freedom = 0 if all(each.rule == rule for each in rules) else _freedom(rule, goal, sample)
+    applied = replace(applied, input=replace(applied.input, has_answers=True))
     return Fit(rule, applied, paired, sample, goal, is_reached, freedom)
 
 
