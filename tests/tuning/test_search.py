@@ -42,7 +42,7 @@ def test_a_stretch_counts_every_row_after_any_moves(has_ties):
             assert outcomes.broken[step] == pytest.approx(
                 weight @ (was_right & ~is_right), abs=1e-9
             )
-        if line.stretch.at_plain is not None and not has_ties:
+        if not has_ties:
             lifts[column] = 0
             is_won = (scores * np.exp(lifts)).argmax(axis=1) == column
             assert line.stretch.at_plain == pytest.approx(weight @ is_won)

@@ -35,8 +35,8 @@ class Stretch:
     is_open: tuple[bool, bool]
     # Of all the rows at the present weights, as `TuningRows.totals` gives them.
     totals: Floats
-    # Where 0 lies outside it: the mass that the class would win there.
-    at_plain: float | None
+    # The mass that the class would win at a log weight of 0.
+    at_plain: float
 
 
 @dataclass(frozen=True)

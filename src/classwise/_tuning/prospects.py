@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from classwise._common.arrays import Floats, Ints
+from classwise._common.arrays import Floats
 from classwise._metrics.catalogue import measure
 from classwise._metrics.label_kinds import Balanced, PerClass
 from classwise._tally.counts.confusion import ClassCounts
@@ -27,6 +27,7 @@ class Prospects:
     # Each class's part in the mean and its support, with a last entry for no answer.
     shares: Floats
     support: Floats
+    total: float
 
     @classmethod
     def of(cls, sample: TuningRows, aim: Aim) -> "Prospects | None":
@@ -38,31 +39,35 @@ class Prospects:
         if not (is_mean and isinstance(metric, PerClass) and members.sum() >= _MANY_CLASSES):
             return None
         shares = members * (support if wanted.average == "weighted" else 1.0)
-        return cls(metric, np.append(shares / shares.sum(), 0), np.append(support, 0))
+        return cls(
+            metric, np.append(shares / shares.sum(), 0), np.append(support, 0), support.sum()
+        )
 
     def along(self, line: LineSearch) -> tuple[Floats, Floats]:
-        """From one end of a stretch to the other, the mean's gain and the mass that changes its
-        answer. A gain is NaN from where a term is undefined."""
+        """From one end of a stretch to the other, the mean's gain and that of the class's
+        answers. A gain is NaN from where a term is undefined."""
         assert line.stretch is not None
         order, code, sample = line.margins.argsort(), line.code, line.sample
         rows, rival = line.stretch.rows[order], line.rival[order]
         won = np.count_nonzero(line.margins <= line.log_weight)
         actual, mass = sample.actual[rows], sample.mass[rows]
         predicted, tp = line.stretch.totals[:2]
-        total = self.support.sum()
-
-        def term(codes: Ints | int, hits: Floats | int, answers: Floats | int) -> Floats:
-            counts = ClassCounts(
-                tp[codes] + hits, self.support[codes], predicted[codes] + answers, total
-            )
-            shares = self.shares[codes]
-            return np.where(shares > 0, shares * self.metric.formula(counts).value, 0)
 
         def outwards(amounts: Floats) -> Floats:
             return np.concatenate([amounts[:won][::-1].cumsum()[::-1], amounts[won:].cumsum()])
 
         mass[:won] *= -1
         taken = outwards(mass)
-        own = term(code, outwards(mass * (actual == code)), taken) - term(code, 0, 0)
-        rivals = term(rival, -mass * (actual == rival), -mass) - term(rival, 0, 0)
-        return own + outwards(rivals), np.abs(taken)
+        # The class and the rivals side by side, after the change and as they are.
+        codes = np.concatenate([np.full(len(rows), code), rival])
+        hits = np.concatenate([outwards(mass * (actual == code)), -mass * (actual == rival)])
+        after = np.array([[1], [0]])
+        counts = ClassCounts(
+            tp[codes] + after * hits,
+            self.support[codes],
+            predicted[codes] + after * np.concatenate([taken, -mass]),
+            self.total,
+        )
+        terms, shares = self.metric.formula(counts).value, self.shares[codes]
+        own, rivals = np.where(shares > 0, shares * (terms[0] - terms[1]), 0).reshape(2, -1)
+        return own + outwards(rivals), taken

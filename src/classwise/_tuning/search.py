@@ -22,8 +22,8 @@ _FEW_ROWS = 5000
 _REACH, _LEAST_DOWN, _LEAST_UP = 1 / 32, 32, 8
 # The share of the answers that a sweep changes when they have settled.
 _SETTLED = 0.1
-# A line is searched if a quick look finds a gain of this share of its charge.
-_DOUBT = 0.9
+# A quick look may misjudge a gain by this share of its charge.
+_DOUBT = 0.1
 _MOST_BIDS = 200
 # Bidding ends after this many rounds that bring the targets no nearer.
 _PATIENCE = 10
@@ -134,7 +134,7 @@ def _nearby(
     down = max(int(_REACH * own), _LEAST_DOWN)
     up = max(int(max(_REACH, lacking / 4) * own), _LEAST_UP)
     line = standings.stretch(column, down, up)
-    if prospects and own and not line.log_weight and _is_hopeless(line, prospects):
+    if prospects and own and _is_hopeless(line, prospects):
         return None
     while True:
         outcomes, losses = _weighed(line, goal)
@@ -152,9 +152,13 @@ def _leads_on(line: LineSearch, gains: Floats) -> bool:
 
 
 def _is_hopeless(line: LineSearch, prospects: Prospects) -> bool:
-    gains, changed = prospects.along(line)
-    charges = _luck(line.sample, changed / prospects.support.sum())
-    return bool(len(gains) and (gains < _DOUBT * charges).all() and not _leads_on(line, gains))
+    assert line.stretch is not None
+    gains, taken = prospects.along(line)
+    changed = line.stretch.totals[0, line.code] - line.stretch.at_plain if line.log_weight else 0
+    luck = _luck(line.sample, np.abs(np.append(taken, 0) + changed) / prospects.total)
+    charges = luck[:-1] - luck[-1]
+    is_vain = (gains + _DOUBT * np.abs(charges) < charges).all()
+    return bool(len(gains) and is_vain and not _leads_on(line, gains))
 
 
 def losses_of(
@@ -183,7 +187,7 @@ def least(losses: list[Floats]) -> int:
 
 def _optimism(line: LineSearch, outcomes: Outcomes, plain: float) -> Floats:
     answered = outcomes.counts.predicted[:, line.code]
-    if line.stretch and line.stretch.at_plain is not None:
+    if line.stretch and not line.stretch.ends[0] < plain < line.stretch.ends[1]:
         at_plain = line.stretch.at_plain
     else:
         at_plain = answered[np.searchsorted(outcomes.log_weights, plain)]

@@ -89,13 +89,14 @@ class Standings:
         if is_open[0]:
             is_inside &= self._next > np.add(logs, low, out=ahead)
         (rows,) = is_inside.nonzero()
-        at_plain = None
-        if not low < 0 < high:
-            at_plain = float(
-                (sample.mass * (logs > (self._next if now > 0 else self._highest))).sum()
-            )
+        rival, margins = self._contest(column, rows, logs[rows])
+        if low < 0 < high:
+            turned = (margins <= 0).astype(float) - (margins <= now)
+            at_plain = self.answered(column) + (sample.mass[rows] * turned).sum()
+        else:
+            at_plain = (sample.mass * (logs > (self._next if now > 0 else self._highest))).sum()
         stretch = Stretch(rows, (low, high), is_open, self._totals, at_plain)
-        return LineSearch(sample, column, now, *self._contest(column, rows, logs[rows]), stretch)
+        return LineSearch(sample, column, now, rival, margins, stretch)
 
     def _contest(self, column: int, rows: Ints | slice, logs: Floats) -> tuple[Ints, Floats]:
         """The class that each row answers if not the column's, and by what margin."""
