@@ -15,7 +15,8 @@ from classwise._inference.scores.curves import Curve
 from classwise._inference.scores.figures import Figures, Scored, Summarisers
 from classwise._inference.scores.intervals import single_bounds
 from classwise._inference.scores.means import MeanFigures
-from classwise._inference.scores.rankings import RankedMetrics, RankSummaries
+from classwise._inference.scores.rank_figures import RankedMetrics
+from classwise._inference.scores.rankings import RankSummaries
 from classwise._metrics.label_values import NO_CLASS
 from classwise._metrics.ranking import auc
 from classwise._metrics.registry import METRICS, Measure, Needs
