@@ -92,10 +92,14 @@ def _bid(standings: Standings, goal: Goal) -> Floats:
 
 def _climb(standings: Standings, goal: Goal, movable: list[int]) -> None:
     """Targets come first, then the figure to maximize, then the least harm."""
-    sample, aim, before = standings.sample, goal.aims[0], np.inf
+    sample, aim = standings.sample, goal.aims[0]
     is_local = not goal.targets and aim.code is None and len(sample) > _FEW_ROWS
     prospects = Prospects.of(sample, aim) if is_local else None
-    due = movable
+    due, before = movable, np.inf
+    if is_local:
+        # So that a first sweep which gains next to nothing is the last.
+        row = sample.support.sum() / sample.rows
+        before = -float(aim.merit(standings.counts, sample.classes, row))
     for _ in range(_MOST_SWEEPS if len(movable) > 1 else 1):
         after, answers, log_weights = before, standings.answers, standings.log_weights
         for column in due:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from classwise._common.arrays import Floats, Ints
+from classwise._tally.counts.confusion import ClassCounts
 from classwise._tuning.line_search import LIMIT, LineSearch, Stretch
 from classwise._tuning.sample import TuningRows
 
@@ -36,6 +37,11 @@ class Standings:
     def answers(self) -> Ints:
         """Each row's leading column."""
         return np.array(self._first)
+
+    @property
+    def counts(self) -> ClassCounts:
+        support, (predicted, tp, _) = self.sample.support, self._totals[:, :-1]
+        return ClassCounts(tp, support, predicted, support.sum())
 
     def answered(self, column: int) -> float:
         """The mass of the rows that get the column's class."""
