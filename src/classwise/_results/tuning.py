@@ -34,7 +34,7 @@ from classwise._results.verdicts import Summary, what_changed, who_gained
 from classwise._tally.pairs.paired import Paired
 from classwise._tuning.abstention import Abstention
 from classwise._tuning.costs import MeanCost, cheapest_rule, cost_table, mean_cost
-from classwise._tuning.expected import Figure, when_maximized, when_targeted
+from classwise._tuning.expected import Promise, when_maximized, when_targeted
 from classwise._tuning.fit import Fit, against_baseline, fit
 from classwise._tuning.goal import DECIMALS, Aim, Goal, Request
 from classwise._tuning.rule import Decide, DecisionRule, plain_rule, usable_scoring
@@ -209,17 +209,17 @@ def _attained(aim: Aim, fitted: Fit, comparison: PairComparison, options: Option
     return Attained(aim, tuned, is_met, *new)
 
 
-def _expected(aim: Aim, comparison: PairComparison, here: RowsReport, freedom: int) -> Figure:
+def _expected(aim: Aim, comparison: PairComparison, here: RowsReport, freedom: int) -> Promise:
     """`here` has the rule applied to the rows that it was tuned on."""
     new, tuned = (x.estimate(aim.metric, aim.code or 0) for x in (comparison.candidate, here))
-    folds = Figure(new.value, new.low, new.high)
+    folds = Promise(new.value, new.low, new.high)
     if not freedom:
         return folds
     if aim.target is None:
         return when_maximized(
             folds, tuned.value, freedom, here.level, measure(aim.metric).metric.range
         )
-    return when_targeted(folds, Figure(tuned.value, tuned.low, tuned.high), freedom, here.level)
+    return when_targeted(folds, Promise(tuned.value, tuned.low, tuned.high), freedom, here.level)
 
 
 def _trade_off(fitted: Fit) -> TradeOff | None:

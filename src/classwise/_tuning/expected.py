@@ -16,20 +16,22 @@ from classwise._inference.proportions import normal_quantile
 # The best of all cuts gains by luck in proportion to the 4/3 power of the standard error (Kim and
 # Pollard, 1990). The factor is from simulation.
 _OPTIMISM = 2.25
+# By about this share, that misjudges a given model.
+_THEORY_ERRS = 1 / 3
 # The gap's own noise is about half a standard error, and theory errs by half that for one weight.
 # So they earn equal trust at this many weights, and among many the folds have the last word.
 _EQUAL_TRUST = 4
 
 
-class Figure(NamedTuple):
+class Promise(NamedTuple):
     value: float
     low: float
     high: float
 
 
 def when_maximized(
-    folds: Figure, tuned: float, fitted: int, level: float, limits: tuple[float, float]
-) -> Figure:
+    folds: Promise, tuned: float, fitted: int, level: float, limits: tuple[float, float]
+) -> Promise:
     """`folds` is the cross-fitted figure, and `fitted` counts the weights that were free."""
     if math.isinf(limits[1] - limits[0]):
         # Such a figure has no scale on which to expect anything.
@@ -37,11 +39,14 @@ def when_maximized(
     error = (folds.high - folds.low) / (2 * normal_quantile(level))
     optimism = _OPTIMISM * (math.sqrt(fitted) * error) ** (4 / 3)
     shift = _trust(fitted) * (tuned - optimism - folds.value)
-    low, high = np.clip([folds.low + shift, folds.high + shift], *limits)
+    # Some doubt about the optimism remains. It goes to the low side, where a miss does harm.
+    doubt = normal_quantile(level) * math.sqrt(_trust(fitted)) * _THEORY_ERRS * optimism
+    low = folds.value - math.hypot(folds.value - folds.low, doubt)
+    low, high = np.clip([low + shift, folds.high + shift], *limits)
     return _around(folds, low, high)
 
 
-def when_targeted(folds: Figure, tuned: Figure, fitted: int, level: float) -> Figure:
+def when_targeted(folds: Promise, tuned: Promise, fitted: int, level: float) -> Promise:
     """A cut at the h-th of n rows leaves a share that is Beta(h, n + 1 - h) (Wilks, 1941)."""
     from scipy.special import betaincinv
 
@@ -55,7 +60,7 @@ def _trust(fitted: int) -> float:
     return _EQUAL_TRUST / (_EQUAL_TRUST + fitted)
 
 
-def _effective_rows(share: Figure, level: float) -> float:
+def _effective_rows(share: Promise, level: float) -> float:
     """Wilson's interval solved for the rows, on its longer side. It carries the sampling design."""
     bound = max(share.low, share.high, key=lambda each: abs(each - share.value))
     if bound == share.value or not 0 < bound < 1:
@@ -63,7 +68,7 @@ def _effective_rows(share: Figure, level: float) -> float:
     return float(normal_quantile(level) ** 2 * bound * (1 - bound) / (bound - share.value) ** 2)
 
 
-def _around(folds: Figure, low: float, high: float) -> Figure:
+def _around(folds: Promise, low: float, high: float) -> Promise:
     if math.isnan(folds.low + low + high):
         return folds
-    return Figure(folds.value, min(float(low), folds.value), max(float(high), folds.value))
+    return Promise(folds.value, min(float(low), folds.value), max(float(high), folds.value))

@@ -176,8 +176,7 @@ def _aims_table(tuned: Tuned) -> Iterator[TableBlock]:
     notes = [] if tuned.rule.is_plain and not tuned.abstention else [note]
     if tuned.guarantee and any(x.is_met and x.low < (x.aim.target or 0) for x in tuned.attained):
         notes.append(
-            "The interval is two-sided and is for those rules, so it can reach below a target "
-            "that is guaranteed for this one."
+            "The interval is two-sided, so it can reach below a target that is guaranteed."
         )
     has_target = any(each.aim.target for each in tuned.attained)
     if has_target and tuned.reached and not tuned.guarantee:
