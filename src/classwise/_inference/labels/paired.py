@@ -89,8 +89,9 @@ def lowest_accuracy_gain(paired: PairedConfusion, level: float) -> float:
 
 
 def _narrowed(uncertainty: Uncertainty, sample: LabelSample) -> Uncertainty:
-    """But not under strata, where a change may lie unseen in a heavy one."""
-    return uncertainty if sample.design.is_stratified else uncertainty.narrowed()
+    """But not under unequal weights or strata, where a heavy row's change may lie unseen."""
+    is_uneven = sample.models[0].weighted or sample.design.is_stratified
+    return uncertainty if is_uneven else uncertainty.narrowed()
 
 
 def _is_of_own_rows(metric: PerClass) -> bool:

@@ -55,7 +55,7 @@ def _share_bounds(metric: PerClass, row: Ratio, sample: LabelSample) -> tuple[Fl
 
 
 def _share_difference(metric: PerClass, row: Ratio, sample: LabelSample) -> Uncertainty:
-    """The delta method for a ratio. For recall, this is the interval of Agresti and Min (2005)."""
+    """The delta method for a ratio. For recall, this follows Agresti and Min (2005)."""
     domains, weight = sample.domains, sample.pseudo_weights
     wholes = [metric.formula(model.counts) for model in sample.models]
     units = [metric.formula(counts) for counts in sample.by_domain]
