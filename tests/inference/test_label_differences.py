@@ -76,8 +76,8 @@ def test_only_changes_that_point_one_way_reach_further_from_zero():
         bounds = interval(disagreeing(only_old, only_new, both=1e9), "accuracy")[:, 0]
         return ((bounds * rows - (only_new - only_old)) / 1.959964) ** 2
 
-    assert reaches(0, 3) == near([3 + 0.5, 3 + 1.959964**2 / 2], 1e-4)
-    assert reaches(10, 10) == near([20 + 0.5 + (1.959964**2 / 2 - 0.5) / 21] * 2, 1e-4)
+    assert reaches(0, 3) == near([3 + 1, 3 + 1.959964**2 / 2], 1e-4)
+    assert reaches(10, 10) == near([20 + 1 + (1.959964**2 / 2 - 1) / 21] * 2, 1e-4)
 
 
 def test_the_exact_coverage_of_a_few_changed_rows():

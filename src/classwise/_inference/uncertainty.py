@@ -24,12 +24,6 @@ class Uncertainty:
     kept: float = 0.5
     # A factor on the pseudo-counts on a difference's side away from zero.
     far: float = 1
-    # Set by `narrowed`: how far one more row would move a difference.
-    row: Any = None
-
-    def narrowed(self) -> "Uncertainty":
-        """For a difference with one pseudo-row: half of that is enough, save on a long tail."""
-        return replace(self, pseudo=self.pseudo / 2, row=np.sqrt(self.pseudo))
 
     def bounds(self, value: Floats, level: float) -> tuple[Floats, Floats]:
         reach = quantile(level, self._df) * self._error
@@ -38,18 +32,21 @@ class Uncertainty:
             value + np.maximum(self.shift + reach, reach * self.kept),
         )
 
-    def difference_bounds(self, value: Floats, level: float) -> tuple[Floats, Floats]:
+    def difference_bounds(
+        self, value: Floats, level: float, *, equal_rows: bool = False
+    ) -> tuple[Floats, Floats]:
         """As `bounds`, but wider on the side away from zero.
 
         A few changed rows that all point one way are a Poisson count, with a long upper tail, so
-        that side has Agresti and Coull's z² / 2 pseudo-counts. Changes both ways have less of one.
+        that side has Agresti and Coull's z² / 2 pseudo-counts. Where rows weigh the same,
+        changes both ways show that there is less of a tail.
         """
         low, high = self.bounds(value, level)
         factor: Any = self.far * max(normal_quantile(level) ** 2 / 2, 1)
-        if self.row is not None:
+        if equal_rows:
             # For b rows mended and c broken, this is (|b - c| + 1) / (b + c + 1).
-            one_way = divide(np.abs(value) * self.row + self.row**2, self.observed + self.row**2)
-            factor = 1 + (2 * factor - 1) * np.fmin(one_way, 1)
+            one_way = divide(np.abs(value) * np.sqrt(self.pseudo) + self.pseudo, self._error**2)
+            factor = 1 + (factor - 1) * np.fmin(one_way, 1)
         far_low, far_high = replace(self, pseudo=factor * self.pseudo).bounds(value, level)
         return np.where(value > 0, low, far_low), np.where(value < 0, high, far_high)
 

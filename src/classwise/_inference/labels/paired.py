@@ -13,7 +13,6 @@ from classwise._inference.labels.per_class import class_difference
 from classwise._inference.labels.sample import LabelSample
 from classwise._inference.labels.single import LabelAnalysis, is_accuracy
 from classwise._inference.proportions import normal_quantile
-from classwise._inference.uncertainty import Uncertainty
 from classwise._metrics.answers import OfAnswers
 from classwise._metrics.label_kinds import PerClass
 from classwise._metrics.label_sets import is_row_mean
@@ -67,12 +66,13 @@ class PairedLabelAnalysis:
             from classwise._inference.labels.row_means import mean_difference
 
             return mean_difference(measure, sample, self._jackknife.classes)
-        uncertainty = _narrowed(
-            class_difference(metric, sample) if metric else self._jackknife.of_difference(measure),
-            sample,
+        uncertainty = (
+            class_difference(metric, sample) if metric else self._jackknife.of_difference(measure)
         )
-        low, high = uncertainty.difference_bounds(change, sample.level)
-        if not (metric and _is_of_own_rows(metric) and sample.has_plain_classes):
+        is_exact = bool(metric and _is_of_own_rows(metric) and sample.has_plain_classes)
+        equal_rows = is_exact or not (sample.models[0].weighted or sample.design.is_stratified)
+        low, high = uncertainty.difference_bounds(change, sample.level, equal_rows=equal_rows)
+        if not is_exact:
             return low, high, uncertainty.p(change), uncertainty.unadjusted
         p = np.where(np.isnan(change), np.nan, _mcnemar(sample))
         return *_agreeing(low, high, change, p, sample.level), p, uncertainty.unadjusted
@@ -84,14 +84,8 @@ def lowest_accuracy_gain(paired: PairedConfusion, level: float) -> float:
     if sample.design.obstacle:
         return np.nan
     before, after = (model.counts.tp / model.counts.total for model in sample.pooled.models)
-    uncertainty = _narrowed(class_difference(recall, sample.pooled), sample)
+    uncertainty = class_difference(recall, sample.pooled)
     return float(uncertainty.difference_bounds(after - before, level)[0][0])
-
-
-def _narrowed(uncertainty: Uncertainty, sample: LabelSample) -> Uncertainty:
-    """But not under unequal weights or strata, where a heavy row's change may lie unseen."""
-    is_uneven = sample.models[0].weighted or sample.design.is_stratified
-    return uncertainty if is_uneven else uncertainty.narrowed()
 
 
 def _is_of_own_rows(metric: PerClass) -> bool:
