@@ -17,7 +17,7 @@ from classwise._inference.proportions import normal_quantile
 # Pollard, 1990). The factor is from simulation.
 _OPTIMISM = 2.25
 # By about this share, that misjudges a given model.
-_THEORY_ERRS = 1 / 3
+_THEORY_ERRS = 0.3
 # The gap's own noise is about half a standard error, and theory errs by half that for one weight.
 # So they earn equal trust at this many weights, and among many the folds have the last word.
 _EQUAL_TRUST = 4
