@@ -166,7 +166,7 @@ def whole_tuning(rows, classes, least_ratio):
     scores = probabilities(truth, classes)
 
     def ours():
-        tuning = cw.tune(cw.evaluate(truth, scores=scores), maximize="macro_f1")
+        tuning = cw.evaluate(truth, scores=scores).tune(maximize="macro_f1")
         tuning.to_dict()
         return float(tuning.comparison["macro_f1"].baseline)
 
