@@ -20,7 +20,7 @@ from classwise._inference.labels.sample import LabelSample, OutcomeCounts, UnitC
 from classwise._inference.proportions import normal_quantile
 from classwise._inference.uncertainty import Uncertainty
 from classwise._metrics.label_kinds import OfCounts, Ordinal
-from classwise._metrics.label_values import Formulas, label_value
+from classwise._metrics.label_values import Formulas, averaged_metric, label_value
 from classwise._metrics.ordinal import distances
 from classwise._metrics.registry import Measure
 from classwise._tally.counts.confusion import ClassCounts, Confusion, Decisions
@@ -119,9 +119,17 @@ class Jackknife:
     sample: LabelSample
     classes: Classes
     _replicates: dict[tuple[float, float], list[Replicates]] = field(default_factory=dict)
+    _values: dict[str, Uncertainty] = field(default_factory=dict)
 
     def of_value(self, measure: Measure) -> Uncertainty:
         """With z² / 2 pseudo-rows right and as many wrong."""
+        if measure.name == "balanced_accuracy" and self.classes.average_over == "actual":
+            measure = Measure(averaged_metric(measure), "macro")
+        if measure.name not in self._values:
+            self._values[measure.name] = self._of_value(measure)
+        return self._values[measure.name]
+
+    def _of_value(self, measure: Measure) -> Uncertainty:
         ((right, wrong),) = self._pseudo_steps(measure, 1)
         shift, variance = shared_out(right) + shared_out(wrong)
         rows = normal_quantile(self.sample.level) ** 2 / 2

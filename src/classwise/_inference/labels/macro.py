@@ -45,13 +45,14 @@ def macro_jackknife(
 
     # Quenouille's (1956) jackknife within each class of two units or more.
     rest = whole.bottom[code] - part.bottom
-    rest[(units[code] < 2) | (rest <= 1e-12 * part.bottom)] = np.inf
-    steps, odds = (part.top - value[code] * part.bottom) / rest, part.bottom / rest
+    rest[(units < 2)[code] | (rest <= 1e-12 * part.bottom)] = np.inf
+    odds = part.bottom / rest
+    steps = (part.top - value[code] * part.bottom) / rest
     kept = 1 - 1 / np.maximum(units, 1)
     corrected = value + kept * sum_by(code, copies * steps, size)
     # The correction leans on a class's heavier units, and so adds to their influence.
-    leaning = odds + (1 - sum_by(code, copies * odds, size))[code]
-    scale = np.sqrt(kept)[code] * (1 + kept[code] * leaning)
+    base = np.sqrt(kept) * (1 + kept * (1 - sum_by(code, copies * odds, size)))
+    scale = base[code] + (kept**1.5)[code] * odds
     if len(sample.models) == 1:
         # A share near 0 or 1 is skewed, and needs the slack of the plain jackknife.
         scale = np.maximum(scale, 1)
@@ -101,17 +102,19 @@ def weighted_precision_bias(sample: LabelSample, model: int, classes: Classes) -
     )
     others = units[code] - (predicted > 0)
     value = np.nan_to_num(divide(counts.tp, counts.predicted))[code]
-    left = np.nan_to_num(divide(counts.tp[code] - tp, counts.predicted[code] - predicted))
+    rest = counts.predicted[code] - predicted
+    left = (counts.tp[code] - tp) / np.where(rest > 0, rest, np.inf)
     # Less the bias of the ratio itself, which weights and clusters bring.
     steps = (value - left) * (others > 0)
     left += ((1 - 1 / np.maximum(units, 1)) * sum_by(code, drawn * steps, size))[code]
     left *= others > 0
 
     weight = classes.included[code] * copies * part.support
-    rows, is_lone = drawn * (weight > 0), others == 1
-    # Rows with no other prediction go by those with one, as far as chance explains that.
-    chance = min(_SLACK * _unseen(others, rows) / (rows @ (others == 0) or 1), 1)
-    left[others == 0] = chance * (weight @ (left * is_lone)) / (weight @ is_lone or 1)
+    if (is_alone := others == 0).any():
+        # Rows with no other prediction go by those with one, as far as chance explains that.
+        rows, lone = drawn * (weight > 0), weight * (others == 1)
+        chance = min(_SLACK * _unseen(others, rows) / (rows @ is_alone or 1), 1)
+        left[is_alone] = chance * (lone @ left) / (lone.sum() or 1)
     return float(weight @ (value - left) / weight.sum())
 
 
