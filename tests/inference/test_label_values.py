@@ -96,7 +96,7 @@ def test_no_answer_is_a_miss_and_a_category_of_its_own():
 @pytest.mark.parametrize(
     ("rules", "saying"),
     [
-        ({"labels": ("a", "b", "c")}, "--classes"),
+        ({"labels": ("a", "b", "c")}, "classes="),
         ({"labels": ("a", "b", "c"), "declared": 2}, '"c" has no place'),
         ({"size": 2}, "no answer"),
     ],

@@ -156,7 +156,7 @@ def test_undefined_values_say_why():
     raw = analyse(rows_of([0, 0], [[2.0, 1], [0, 3]], "raw"))
     assert note(raw, "auc", 0) == "every row belongs to the class"
     assert note(raw, "auc", 1) == "the class has no rows"
-    assert "--score-kind logit" in note(raw, "log_loss")
+    assert 'score_kind="logit"' in note(raw, "log_loss")
     assert raw.reliability() is None
     with pytest.raises(InputError, match='"1" has no ROC curve: the class has no rows'):
         raw.roc(1)

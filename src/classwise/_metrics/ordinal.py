@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from classwise._common.arrays import Floats, Ints
+from classwise._common.errors import option
 from classwise._common.words import quoted
 from classwise._metrics.label_kinds import Ordinal, Ratio
 from classwise._metrics.overall import ONE_CLASS
@@ -32,12 +33,12 @@ class Distances:
 def off_scale(confusion: Confusion, classes: Classes) -> str | None:
     """Why the rows cannot be placed on a scale, if they cannot."""
     if classes.positions is None:
-        return "the classes have no order; give one with --classes"
+        return f"the classes have no order; give one with {option('classes')}"
     counts = confusion.counts
     (strays,) = (np.isnan(classes.positions) & (counts.support + counts.predicted > 0)).nonzero()
     if len(strays):
         stray = quoted(classes.names[strays[0]])
-        return f"{stray} has no place on the scale; give the whole order with --classes"
+        return f"{stray} has no place on the scale; give the whole order with {option('classes')}"
     if (confusion.predicted == confusion.size).any():
         return "a row with no answer has no place on the scale"
     return None if counts.total > 0 else "there are no rows"

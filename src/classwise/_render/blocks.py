@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from classwise._common.errors import InputError, option
+from classwise._common.errors import InputError, is_on_the_command_line, option
 from classwise._render.cells import Cell, Figure, Words
 from classwise._results.confusions import Normalize
 from classwise._results.figures import Finding
@@ -30,6 +30,19 @@ class Display:
     short_paths: Callable[[str], str] = str
     # On the command line, the words of the command that lists the rows behind the result.
     errors_command: Sequence[str] = ()
+    # A page or a picture, whose reader has no option to pass.
+    is_sent_on: bool = False
+
+    @property
+    def rest(self) -> str:
+        """To end the title of a table that is cut short."""
+        return "" if self.is_sent_on else f" ({_all()} shows the rest)"
+
+    def more(self, hidden: str) -> str:
+        """A sentence on what is left out."""
+        if self.is_sent_on:
+            return f"Not shown: {hidden}."
+        return f"{_all()} shows {hidden}."
 
     def __post_init__(self) -> None:
         if self.brief and self.all:
@@ -37,6 +50,10 @@ class Display:
                 f"{option('brief', True)} shows less and {option('all', True)} shows more. "
                 "Choose one."
             )
+
+
+def _all() -> str:
+    return option("all") if is_on_the_command_line() else "to_text(all=True)"
 
 
 @dataclass(frozen=True)

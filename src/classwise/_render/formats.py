@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -64,6 +64,7 @@ def file_content(view: View[Any], path: Path) -> bytes:
     if view.is_text_only:
         choices = listed(list(_BY_SUFFIX), len(_BY_SUFFIX), "or")
         raise InputError(f"{path}: {view.title.lower()} are saved as {choices}.")
+    view = replace(view, display=replace(view.display, is_sent_on=True))
     if suffix in _PICTURES:
         from classwise._render.plots.overview import picture
 

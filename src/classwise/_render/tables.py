@@ -194,7 +194,7 @@ def class_tables(report: Report, display: Display) -> Iterator[TableBlock]:
         return
     codes, title = tabled_classes(report, display), ""
     if len(codes) > MOST_SHOWN and not display.all:
-        title = f"The {_WEAKEST_SHOWN} weakest of {len(codes):,} classes (--all shows the rest)"
+        title = f"The {_WEAKEST_SHOWN} weakest of {len(codes):,} classes{display.rest}"
         codes = weakest_first(report)[:_WEAKEST_SHOWN].tolist()
     for i, measures in enumerate(shown_measures(report, display)):
         yield class_table(report, measures, codes, "" if i else title)
@@ -310,7 +310,7 @@ def runs_table(report: Report, display: Display) -> Iterator[TableBlock]:
         for each in measures
     ]
     hidden = len(report.runs) - len(runs)
-    notes = [f"--all shows {counted(hidden, 'more run')}."] if hidden else ()
+    notes = [display.more(counted(hidden, "more run"))] if hidden else ()
     yield TableBlock(["run", *(cut(name, 24) for name in runs)], rows, notes=notes)
 
 
@@ -328,9 +328,7 @@ def extraction_table(report: Report, display: Display) -> Iterator[TableBlock]:
         ]
         for each in shown
     ]
-    rest = f": {len(shown)} of {len(readings):,} (--all shows the rest)" * (
-        len(shown) < len(readings)
-    )
+    rest = f": {len(shown)} of {len(readings):,}{display.rest}" * (len(shown) < len(readings))
     if rows:
         yield TableBlock(["answer", "read as", "rows"], rows, f"What was read as what{rest}")
 
@@ -365,7 +363,7 @@ def groups_table(report: Report, display: Display) -> TableBlock:
         ]
         for each in shown
     ]
-    hidden = f": {len(shown)} of {len(everyone):,} (--all shows the rest)" * (shown != everyone)
+    hidden = f": {len(shown)} of {len(everyone):,}{display.rest}" * (shown != everyone)
     header = [report.settings["by"] or "group", "rows", *(each.title for each, _ in columns), ""]
     notes = ["lower, higher: its accuracy differs from the other rows' by more than chance allows"]
     return TableBlock(
@@ -421,7 +419,7 @@ def outcomes_table(report: Report, display: Display) -> Iterator[TableBlock]:
         ]
         for at in shown
     ]
-    rest = f": {len(shown)} of {len(codes):,} (--all shows the rest)" * (shown != codes)
+    rest = f": {len(shown)} of {len(codes):,}{display.rest}" * (shown != codes)
     yield TableBlock(
         ["class", "found", "missed", "false alarms"], rows, f"Most mistakes first{rest}"
     )

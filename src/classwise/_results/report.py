@@ -11,6 +11,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from classwise._common.arrays import Floats, divide, sum_by
+from classwise._common.errors import option
 from classwise._inference.analysis import Bounds, Values
 from classwise._metrics.catalogue import measure
 from classwise._metrics.registry import Measure
@@ -242,9 +243,14 @@ class Undefined:
 def without_rows(of: Measure, classes: Classes, *, had_scores: bool) -> Undefined:
     """For a measure that the counts alone cannot give."""
     if of.metric.needs == "labels":
-        reason = "one raw score gives no predictions; pass them, --threshold or --score-kind logit"
+        reason = (
+            f"one raw score gives no predictions; pass them, {option('threshold')} or "
+            f"{option('score_kind', 'logit')}"
+        )
     elif had_scores:
-        reason = "the scores were not kept; name this metric in --metrics when evaluating"
+        reason = (
+            f"the scores were not kept; name this metric in {option('metrics')} when evaluating"
+        )
     else:
         reason = "there are no scores"
     return Undefined(classes, reason)

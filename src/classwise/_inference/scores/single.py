@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from classwise._common.arrays import Floats, divide
-from classwise._common.errors import InputError
+from classwise._common.errors import InputError, option
 from classwise._common.words import quoted
 from classwise._inference.analysis import Bounds, Values, fitted
 from classwise._inference.scores.calibration import Bins, CalibrationFigures
@@ -152,10 +152,11 @@ class ScoreAnalysis:
         if needs == "confidence" and self.scored.has_confidence:
             return None
         if scoring is None:
-            either = " or --confidence" if needs == "confidence" else ""
-            return f"there are no scores; pass --scores{either}"
+            either = f" or {option('confidence')}" if needs == "confidence" else ""
+            return f"there are no scores; pass {option('scores')}{either}"
         if needs != "scores" and scoring.kind == "raw":
-            return "the scores are not probabilities; if they are logits, pass --score-kind logit"
+            as_logits = option("score_kind", "logit")
+            return f"the scores are not probabilities; if they are logits, pass {as_logits}"
         return None
 
     def _curve(self, code: int, title: str) -> Curve:

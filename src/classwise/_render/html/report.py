@@ -141,7 +141,7 @@ class ReportSections:
     def _classes(self) -> list[PagePart]:
         listed, size, title = self._listed, len(self._tabled), ""
         if len(listed) < size:
-            title = f"The {len(listed):,} weakest of {size:,} classes (--all shows the rest)"
+            title = f"The {len(listed):,} weakest of {size:,} classes"
         elif size > MOST_SHOWN:
             title = f"{size:,} classes, weakest first"
         codes = listed if title else sorted(listed)

@@ -39,7 +39,7 @@ class CheckView(View[Gate]):
             for c in sorted(gate.conditions, key=lambda each: each.passed)[:most]
         ]
         hidden = len(gate.conditions) - len(rows)
-        notes = [f"--all shows {counted(hidden, 'more condition')}."] if hidden else ()
+        notes = [self.display.more(counted(hidden, "more condition"))] if hidden else ()
         table = TableBlock(["condition", "value", "result"], rows, notes=notes)
         facts: list[Block] = []
         for each in gate.comparisons[:1]:

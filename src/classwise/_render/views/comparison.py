@@ -99,7 +99,7 @@ class ComparisonView(View[Comparisons]):
         for comparison in self.result.ranked():
             blocks += _verdict_blocks(comparison, said)
             blocks += change_tables(comparison, display) if display.all else ()
-        more = "" if display.all else "--all shows each candidate's metrics and classes."
+        more = "" if display.all else display.more("each candidate's metrics and classes")
         return [*blocks, Paragraph(more, "quiet", is_hint=True)]
 
     def brief(self) -> list[Block]:
@@ -191,7 +191,7 @@ class ComparisonView(View[Comparisons]):
         for at, each in enumerate(measures):
             share = (rows - size) // (len(measures) - 1) if at else rows
             table = _class_table(
-                comparison, each, size if display.all else max(share, _MOVERS_SHOWN)
+                comparison, each, size if display.all else max(share, _MOVERS_SHOWN), display
             )
             parts.append(Folded(table.title, [replace(table, title="")]) if at else table)
         return [*parts, *_confusions_table(comparison, display)]
@@ -371,7 +371,7 @@ def _groups_table(comparison: PairComparison, display: Display) -> Iterator[Tabl
         for x in shown
     ]
     by = comparison.baseline.settings["by"] or comparison.candidate.settings["by"] or "group"
-    hidden = f": {len(shown)} of {len(names):,} (--all shows the rest)" * (shown != names)
+    hidden = f": {len(shown)} of {len(names):,}{display.rest}" * (shown != names)
     yield TableBlock(
         [by, "rows", *(each.title for each in measures), "verdict"],
         rows,
@@ -451,11 +451,11 @@ def class_tables(comparison: PairComparison, display: Display) -> Iterator[Table
     most = size if display.all or size <= MOST_SHOWN else _MOVERS_SHOWN
     default = selection.leading("recall")
     for each in selection.per_class if display.all or selection.is_named else [default]:
-        table = _class_table(comparison, each, most)
+        table = _class_table(comparison, each, most, display)
         # The fixed and broken rows give way to the classes' names.
         is_wide = sum(width + 2 for width in measured(table)[1]) > WIDTH + 2
         if is_wide and not display.all:
-            table = _class_table(comparison, each, most, with_moves=False)
+            table = _class_table(comparison, each, most, display, with_moves=False)
         yield table
 
 
@@ -465,7 +465,7 @@ def _class_count(comparison: PairComparison) -> int:
 
 
 def _class_table(
-    comparison: PairComparison, of: Measure, most: int, *, with_moves: bool = True
+    comparison: PairComparison, of: Measure, most: int, display: Display, *, with_moves: bool = True
 ) -> TableBlock:
     before, after = comparison.baseline.counts, comparison.candidate.counts
     (with_rows,) = (before.support + after.support).nonzero()
@@ -477,7 +477,7 @@ def _class_table(
     moves = comparison.moves if with_moves else None
     codes, title = list(changes), f"{sentence(of.title)} by class"
     if len(codes) > most:
-        title += f": the {most:,} clearest changes of {len(codes):,} (--all shows the rest)"
+        title += f": the {most:,} clearest changes of {len(codes):,}{display.rest}"
         codes = comparison.clearest_changes(of)[:most]
     rows: list[list[Cell]] = []
     for code in sorted(codes, key=lambda each: np.nan_to_num(changes[each].value)):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from classwise._common.errors import is_on_the_command_line, option
 from classwise._common.words import counted, listed, shorten
 from classwise._render.blocks import Block, Notices, Paragraph, TableBlock
 from classwise._render.csv_text import Record
@@ -91,7 +92,8 @@ def _paragraph(
 
 
 def _left(hidden: list[str]) -> str:
-    return f"Not shown: {listed(hidden, 8)}. --output errors.csv saves everything." * bool(hidden)
+    saving = option("output", "errors.csv") if is_on_the_command_line() else 'save("errors.csv")'
+    return f"Not shown: {listed(hidden, 8)}. {saving} saves everything." * bool(hidden)
 
 
 def _cell(value: Any) -> str:

@@ -30,7 +30,7 @@ class RankingView(View[Leaderboard]):
             if at < _MOST_SHOWN or each.may_be_best or self.display.all
         ]
         hidden = len(ranking.models) - len(shown)
-        more = f"--all shows the other {counted(hidden, 'model')}." if hidden else ""
+        more = self.display.more(f"the other {counted(hidden, 'model')}") if hidden else ""
         return [
             Facts(_facts(ranking), "quiet"),
             Paragraph(ranking.headline(), "strong"),

@@ -40,7 +40,7 @@ class SlicesView(View[Searched]):
             "pair's p also tests it against each of its parts."
         ]
         if hidden := len(found.slices) - len(shown):
-            notes.append(f"--all shows {counted(hidden, 'more slice')}.")
+            notes.append(display.more(counted(hidden, "more slice")))
         header = ["slice", "rows", self._title, "expected", "p"]
         calls = [errors_call(display, where=each.where) for each in shown]
         return [

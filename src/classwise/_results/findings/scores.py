@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from classwise._common.errors import option
+from classwise._common.errors import is_on_the_command_line, option
 from classwise._common.words import percent
 from classwise._metrics.catalogue import measure
 from classwise._results.analysis import ModelAnalysis
@@ -78,7 +78,8 @@ def _worth_tuning(model: ModelAnalysis, scoring: Scoring) -> Iterator[Finding]:
         best = int(codes[auc[codes].argmax()])
         text = (
             f"The scores rank {all_named(model.classes, codes)} well (AUC "
-            f"{'up to ' * (len(codes) > 1)}{auc[best]:.2f}), yet never highest. classwise tune "
+            f"{'up to ' * (len(codes) > 1)}{auc[best]:.2f}), yet never highest. "
+            f"{'classwise tune' if is_on_the_command_line() else 'The method tune'} "
             "can change the decision rule to catch more, without retraining."
         )
         yield Finding("try-tuning", "note", names_of(model.classes, codes), text)
