@@ -34,6 +34,12 @@ def _on_cells(
 
     def shortcut(y_true: Any, y_pred: Any, *, sample_weight: Any, **options: Any) -> Any:
         actual, predicted, amount = _cells(y_true, y_pred, sample_weight, totals_only)
+        names_no_class = options.get("average", "binary") != "binary" and options["labels"] is None
+        if names_no_class and actual.dtype.kind in "UO":
+            # Only the labels' order matters then, and scikit-learn is quicker on integers.
+            actual, predicted = np.unique([actual, predicted], return_inverse=True)[1].reshape(
+                2, -1
+            )
         result = original(actual, predicted, sample_weight=amount, **options)
         # Where no row is right, scikit-learn's supports are floats even without weights.
         if whole and sample_weight is None and (actual == predicted).any():
