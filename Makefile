@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 # The tests start many processes, which should not each compile what they import.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint bench package-check
+.PHONY: demo test lint docs bench package-check
 
 demo: $(VENV)/.has-base
 	$(BIN)/classwise report examples/data/imbalanced.csv
@@ -18,6 +18,10 @@ lint: $(VENV)/.has-lint $(VENV)/.has-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Builds the manual in site/. A broken link or anchor fails it.
+docs: $(VENV)/.has-docs
+	$(BIN)/mkdocs build --strict
 
 bench: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks.speed

@@ -14,10 +14,12 @@ class Check(Result[Gate]):
 
     @property
     def passed(self) -> bool:
+        """Whether every condition is met."""
         return self._result.passed
 
     @property
     def conditions(self) -> tuple[Condition, ...]:
+        """Each `Condition` that was tested, with its outcome."""
         return self._result.conditions
 
     def __bool__(self) -> bool:

@@ -35,12 +35,19 @@ def compare(
     unpaired: bool = False,
     tolerance: float | None = None,
 ) -> Comparison:
-    """Pair evaluations of the same rows, by id where both have ids and else by position.
+    """Say what changed from a baseline to each candidate, and whether that is more than chance.
 
-    A mapping gives the candidates their names. `missing`, `metrics` and `level` default to what
-    the evaluations were made with. Evaluations of runs are compared as recipes.
+    Rows are paired by id where both sides have ids, and else by position. Evaluations of runs are
+    compared as recipes. `missing`, `metrics` and `level` default to what the evaluations were made
+    with.
 
     Args:
+        baseline: The evaluation to beat.
+        candidates: Evaluations, a list of them, or a mapping from their names.
+        missing: Whether an id that only one side has is an "error", is left out ("drop") or is a
+            miss for the other side ("wrong").
+        metrics: The metrics to show and store.
+        level: The share of test sets on which an interval holds the true change.
         unpaired: The evaluations are of different rows. That is assumed where one holds only
             counts, as a saved report or a matrix does.
         tolerance: The smallest change that matters. An interval within it has the verdict "same".

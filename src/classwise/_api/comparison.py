@@ -74,6 +74,7 @@ class Comparison(Result[Comparisons]):
 
     @property
     def rows(self) -> int:
+        """The rows that were compared."""
         return self._only.rows
 
     @property
@@ -88,6 +89,7 @@ class Comparison(Result[Comparisons]):
 
     @property
     def findings(self) -> tuple[Finding, ...]:
+        """Each `Finding` about the result, warnings first."""
         return self._only.findings
 
     @property
@@ -105,9 +107,10 @@ class Comparison(Result[Comparisons]):
         where: Mapping[str, object] | None = None,
         sort: ErrorOrder = "confidence",
     ) -> pl.DataFrame:
-        """The rows that the change broke, or else `fixed`, with both answers side by side.
+        """The rows that the change broke, with both answers side by side.
 
-        The other arguments are as in `Evaluation.errors`, and concern the candidate.
+        `fixed=True` lists those that it fixed. The other arguments are as in `Evaluation.errors`,
+        and concern the candidate.
         """
         from classwise._results.errors import Wanted, list_changes
 
@@ -144,8 +147,11 @@ class Comparison(Result[Comparisons]):
     ) -> Check:
         """The default regression gate or, in its place, conditions on the candidate.
 
-        `max_drop={"macro_f1": 0.01}` limits how much worse than the baseline a figure may be.
-        `gate=True` runs the default gate beside the conditions.
+        Args:
+            conditions: Such as "recall[cat]>=0.8", as in `Evaluation.check`.
+            require: More conditions, in a list.
+            max_drop: How much worse than the baseline a figure may be: `{"macro_f1": 0.01}`.
+            gate: Run the default gate beside the conditions.
         """
         found = check_comparisons(self._result.comparisons, [*conditions, require], max_drop, gate)
         return Check(found, self._inputs)

@@ -56,6 +56,8 @@ def evaluate_cv(
     allow for the overlap of the training sets. Evaluations made with one splitter can be compared.
 
     Args:
+        X: The features, as the estimator takes them.
+        y: The actual labels.
         cv: A number of stratified folds, a splitter, or pairs of training rows and test rows.
         groups: What rows share, such as a patient. A number of folds keeps each group whole, and
             the groups are the clusters unless `cluster` gives others.

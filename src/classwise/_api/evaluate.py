@@ -102,21 +102,21 @@ def evaluate(
         classes: The classes in order. Any other actual label is then an error.
         score_classes: The class of each score column, such as a model's `classes_`.
         rename: A mapping from old labels to new ones.
-        rename_pred: The same for the predictions alone, when a model numbers its classes otherwise.
+        rename_pred: Renames the predictions alone, when a model numbers its classes otherwise.
         ignore: Actual labels whose rows are dropped, such as -100.
         leave_out: Classes that keep their rows but are left out of the averages.
         average_over: "actual" for classes with rows; "seen" adds labels that are only predicted.
         missing: Whether an empty value is an "error", is left out ("drop") or is "wrong".
-        exact_labels: Keep labels apart that differ only in letter case, as arrays' always are.
+        exact_labels: Keep labels apart that differ only in letter case. Arrays always do.
         multilabel: A row has a set of labels: a list, text with a separator, or 0 and 1 by class.
         label_separator: What stands between the labels of a row; else it is inferred.
         extract: Read a prediction that is no class, such as a sentence, as the one that it names.
-        extract_pattern: The same, within the first group of this regular expression.
+        extract_pattern: As `extract`, but within the first group of this regular expression.
         score_kind: "probability", "log-probability", "logit" or "raw"; else it is inferred.
         rule: A tuned rule, or its file, which remakes the predictions from the scores.
         metrics: The metrics to show and store. Any metric can still be looked up.
         level: The share of test sets on which an interval holds the true value.
-        seed: Settles the folds of `tune`. Nothing else is random.
+        seed: Settles the folds on which `tune` measures its gain.
         threshold: Between two classes, answer the positive one from this score up. With several
             labels a row, one for all the classes or a mapping; else a probability of 0.5.
         positive: The class that a single score belongs to.
@@ -199,12 +199,13 @@ def evaluate_table(
         scores: Column names, or a pattern such as "p_*".
         run_per_file: The source is a folder, and each of its files is one training run.
         truth_file: A second file or table that holds the truth, joined by id or by position.
-        matrix: The source is a confusion matrix, and `rows` says which classes are its rows.
+        matrix: The source is a confusion matrix.
+        rows: Whether that matrix has "actual" or "predicted" classes in its rows.
         no_header: The file has no header, and its columns are named "1", "2" and so on.
         skip_lines: How many lines of notes stand above the table.
         separator: The separator of a text file; else it is inferred.
         encoding: The encoding of a text file; else it is UTF-8.
-        sheet: The sheet of a workbook.
+        sheet: The sheet of a workbook: its name, or its number from 1.
     """
     return source_evaluation(source, Options.of(locals()))
 
@@ -226,9 +227,12 @@ def evaluate_matrix(
     abstain: OneLabel | None = None,
     prevalence: Amounts | None = None,
 ) -> Evaluation:
-    """Evaluate a confusion matrix. `rows` must say whether its rows are "actual" or "predicted".
+    """Evaluate a confusion matrix. Arguments from `rename` on are as in `evaluate`.
 
-    `classes` names the rows and columns of a bare grid. The other arguments are as in `evaluate`.
+    Args:
+        counts: The matrix, as a grid, a table or nested dicts.
+        classes: The names of the rows and columns of a bare grid.
+        rows: Whether its rows are the "actual" or the "predicted" classes. This must be given.
     """
     options = Options.of(locals())
     return evaluation_of(from_matrix(array_matrix(counts, options), options), options)

@@ -99,7 +99,7 @@ class Evaluation(Result[Report]):
 
     @property
     def findings(self) -> tuple[Finding, ...]:
-        """What the figures hide, warnings first."""
+        """Each `Finding` about what the figures hide, warnings first."""
         return self._result.findings
 
     @property
@@ -124,7 +124,7 @@ class Evaluation(Result[Report]):
         return EvaluationPlots(self._result)
 
     def of(self, label: object) -> ClassView:
-        """One class against the rest."""
+        """The class `label` against the rest."""
         return ClassView(self._result, self._result.classes.code(label))
 
     def calibration(self) -> pl.DataFrame:
@@ -147,7 +147,7 @@ class Evaluation(Result[Report]):
 
         Args:
             where_actual: Only rows of this class, or of these.
-            where_predicted: The same for the prediction.
+            where_predicted: Only rows predicted as this class, or as these.
             where: Only rows with these values of a table's columns, as `slices` names them.
             sort: "margin" puts first the rows whose actual class scores furthest below the best
                 other, which are the likeliest to be mislabelled.
@@ -162,8 +162,8 @@ class Evaluation(Result[Report]):
         """Search for rows on which the model does worse than their mix of classes explains.
 
         Args:
-            over: The columns whose values and pairs are tried; else all that have no part. Beside
-                arrays, a table or a dict of such columns.
+            over: The columns whose values and pairs are tried; else all that are not in use. For
+                an evaluation of arrays, pass a table or a dict of such columns.
             metric: Any metric of the predicted labels, such as "macro_f1" or "fpr[cat]".
         """
         from classwise._api.slices import Slices
@@ -192,15 +192,17 @@ class Evaluation(Result[Report]):
     ) -> Tuning:
         """Find a better way to turn the probabilities into answers, without retraining.
 
+        Targets alone are met by breaking the fewest answers that are right today.
+
         Args:
             recall: The least recall for each of some classes, such as `{"cat": 0.9}`.
-            precision: The same for precision. Targets are met with the least harm.
-            specificity: The same for the share of other rows that are not given the class.
+            precision: The least precision for each of some classes.
+            specificity: The least share of other rows that are not given the class.
             maximize: A metric, such as "macro_f1" or "f1[cat]", to raise within the targets.
-            costs: In place of those, the cost of each answer, with actual classes in rows: a
+            costs: In place of targets, the cost of each answer, with actual classes in rows: a
                 file, a table, nested dicts or an array.
             answered_accuracy: Abstain on the least sure rows until the rest are this accurate.
-            calibrate: First rescale the probabilities, or also shift each class's.
+            calibrate: "temperature" rescales the probabilities; "bias" also shifts each class's.
             guarantee: Make the targets hold on new rows, at the evaluation's `level`.
             seed: Settles the folds on which the gain is measured; else the evaluation's.
         """
@@ -230,14 +232,22 @@ class Evaluation(Result[Report]):
         return Tuning(tune(report, request, options), self._inputs + paths_among([costs]))
 
     def check(self, *conditions: Names, require: Names | None = None) -> Check:
-        """Test conditions such as `"recall[cat]>=0.8"`, `"recall[*]>=0.5"` or `"mcc.low>0.3"`."""
+        """Test conditions such as `"recall[cat]>=0.8"`, `"recall[*]>=0.5"` or `"mcc.low>0.3"`.
+
+        Pass them one by one as `conditions`, or in a list as `require`.
+        """
         from classwise._api.check import Check
         from classwise._results.gate import check_report
 
         return Check(check_report(self._result, [*conditions, require]), self._inputs)
 
     def flat(self, *, prefix: str = "", intervals: bool = False) -> dict[str, float]:
-        """The defined figures by keys that trackers accept: `macro_f1`, `recall__cat` and so on."""
+        """The defined figures by keys that trackers accept: `macro_f1`, `recall__cat` and so on.
+
+        Args:
+            prefix: Goes before every key, such as "test_".
+            intervals: Add the bounds, as `macro_f1_low` and `recall_high__cat`.
+        """
         return flat_figures(self._result, prefix, intervals=intervals)
 
     def _counted(self, amounts: Array) -> Array:

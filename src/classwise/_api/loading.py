@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 def load(
     path: StrPath,
 ) -> "Evaluation | Comparison | Ranking | Slices | Check | Tuning | Rule | Tally | pl.DataFrame":
-    """Whatever result, rule, tally or table of errors was saved to a file as JSON.
+    """Open the result, rule, tally or table of errors that was saved at `path` as JSON.
 
     A loaded result shows the figures that were saved. It has no rows, so a report is compared
     unpaired, and cannot be tuned.

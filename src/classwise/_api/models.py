@@ -40,7 +40,7 @@ _NOT_LOGITS = (
 def evaluate_model(
     estimator: Classifier, X: object, y: ArrayLike, **options: Unpack[ModelKeywords]
 ) -> Evaluation:
-    """Evaluate a fitted classifier on the rows `X`, whose actual labels are `y`.
+    """Evaluate a fitted `estimator` on the rows `X`, whose actual labels are `y`.
 
     Predictions come from `predict`, scores from `predict_proba` or else `decision_function`, and
     the classes, in order, from `classes_`. The options are those of `evaluate`.
@@ -51,10 +51,10 @@ def evaluate_model(
 
 @showing(ScorerKeywords, like=evaluate)
 def scorer(metric: str, **options: Unpack[ScorerKeywords]) -> _Scorer:
-    """A figure such as `"macro_f1"` or `"recall[cat]"`, for scikit-learn's `scoring=`.
+    """A `metric` such as `"macro_f1"` or `"recall[cat]"`, for scikit-learn's `scoring=`.
 
     Higher is better, so a metric such as `log_loss` is negated. A fold on which the figure is
-    undefined scores NaN. The options are those of `evaluate`, less the ones with a value a row.
+    undefined scores NaN. The options are those of `evaluate`, less those given for each row.
     """
     if not isinstance(metric, str):
         raise InputError('scorer takes the name of a figure, such as "macro_f1" or "recall[cat]".')

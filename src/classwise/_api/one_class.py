@@ -22,7 +22,10 @@ if TYPE_CHECKING:
 
 
 class ClassView(metaclass=PrivateConstructor):
-    """Print it for the arithmetic in words. `view["recall"]` gives an `Estimate`."""
+    """One class against the rest, as `Evaluation.of` gives it.
+
+    Print it for the arithmetic in words. `view["recall"]` gives an `Estimate`.
+    """
 
     __module__ = "classwise"
     __slots__ = ("_code", "_report")
@@ -36,6 +39,7 @@ class ClassView(metaclass=PrivateConstructor):
 
     @property
     def label(self) -> Label:
+        """The class."""
         return self._report.classes.labels[self._code]
 
     @property
@@ -61,7 +65,7 @@ class ClassView(metaclass=PrivateConstructor):
 
     @property
     def tn(self) -> float:
-        """Rows of other classes that were not."""
+        """Rows of other classes that were not taken for it."""
         return self._cell(1, 1)
 
     def roc(self) -> "pl.DataFrame":

@@ -21,9 +21,9 @@ from classwise._results.tuning import Tuned
 
 
 class EvaluationPlots(metaclass=PrivateConstructor):
-    """Each method draws on `ax`, or else on a new figure, and returns the axes.
+    """An evaluation's `plot` draws its matrix, its figures and its curves.
 
-    With many classes a plot shows the weakest; `classes` names the ones to show instead.
+    With many classes, a plot shows the weakest; `classes` names the ones to show instead.
     """
 
     __slots__ = ("_report",)
@@ -39,13 +39,18 @@ class EvaluationPlots(metaclass=PrivateConstructor):
         transpose: bool = False,
         classes: Any = None,
     ) -> Axes:
-        """The confusion matrix, in counts or in shares of "actual", "predicted" or "all"."""
+        """The confusion matrix.
+
+        Args:
+            normalize: Show shares of each "actual" class, each "predicted" class or "all" rows.
+            transpose: Show predicted classes in the rows.
+        """
         refuse_sets(self._report.confusion)
         display = display_of(transpose=transpose, normalize=normalize)
         return shown(matrix.matrix(self._report, display, self._codes(classes)), ax)
 
     def one_class(self, label: object, ax: Axes | None = None) -> Axes:
-        """One class against the rest, as a two by two table."""
+        """The class `label` against the rest, as a two by two table."""
         report = self._report
         return shown(matrix.one_class(report, report.classes.code(label), Display()), ax)
 
@@ -69,12 +74,12 @@ class EvaluationPlots(metaclass=PrivateConstructor):
         return shown(scores.calibration(self._report), ax)
 
     def groups(self, ax: Axes | None = None, *, metric: Key | None = None) -> Axes:
-        """Accuracy in each group, or another figure such as "macro_f1" or "recall[cat]"."""
+        """Accuracy in each group, or another `metric` such as "macro_f1" or "recall[cat]"."""
         figure = (None, 0) if metric is None else located(metric, self._report.classes)
         return shown(estimates.groups(self._report, Display(), *figure), ax)
 
     def runs(self, ax: Axes | None = None, *, metric: Key | None = None) -> Axes:
-        """The runs behind each mean, or behind one, such as "macro_f1", "f1" or "recall[cat]"."""
+        """The runs behind each mean, or behind one `metric`, such as "f1" or "recall[cat]"."""
         report, codes = self._report, None
         if metric is None or (isinstance(metric, str) and "[" not in metric):
             of = None if metric is None else measure(metric)
@@ -92,19 +97,23 @@ class EvaluationPlots(metaclass=PrivateConstructor):
 
 
 class ComparisonPlots(metaclass=PrivateConstructor):
+    """A comparison's `plot` draws its changes."""
+
     __slots__ = ("_comparison",)
 
     def __init__(self, comparison: PairComparison) -> None:
         self._comparison = comparison
 
     def changes(self, ax: Axes | None = None, *, metric: str = "recall") -> Axes:
-        """Each class's change in a per-class metric, with its interval and verdict."""
+        """Each class's change in a per-class `metric`, with its interval and verdict."""
         return shown(
             changes.changes(self._comparison, Display(), estimates.class_measure(metric)), ax
         )
 
 
 class RankingPlots(metaclass=PrivateConstructor):
+    """A ranking's `plot` draws its models."""
+
     __slots__ = ("_ranked",)
 
     def __init__(self, ranked: Leaderboard) -> None:
@@ -116,6 +125,8 @@ class RankingPlots(metaclass=PrivateConstructor):
 
 
 class TuningPlots(metaclass=PrivateConstructor):
+    """A tuning's `plot` draws what its rule gains and costs."""
+
     __slots__ = ("_tuned",)
 
     def __init__(self, tuned: Tuned) -> None:

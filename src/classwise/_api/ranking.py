@@ -35,11 +35,12 @@ class Ranking(Result[Leaderboard]):
 
     @property
     def metric(self) -> str:
+        """The figure by which the models are ordered."""
         return self._result.metric
 
     @property
     def may_be_best(self) -> list[str]:
-        """The models that no other clearly beats. The truly best is among them at the level."""
+        """Models that no other clearly beats. The best is among them, with confidence `level`."""
         return list(self._result.may_be_best)
 
     @property
@@ -58,6 +59,7 @@ class Ranking(Result[Leaderboard]):
 
     @property
     def findings(self) -> tuple[Finding, ...]:
+        """Each `Finding` about the result, warnings first."""
         return self._result.findings
 
     @property
@@ -82,7 +84,7 @@ def rank(
             gives. Evaluations of runs are ranked as recipes.
         metric: Such as "accuracy", "log_loss" or "recall[cat]". The default is macro F1, or macro
             AUC where there are only scores.
-        missing: What an id is that only some models have, as in `compare`.
+        missing: How to treat an id that only some models have, as in `compare`.
         unpaired: The evaluations are of different rows.
     """
     from classwise._results.findings import ranking

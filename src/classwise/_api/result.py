@@ -20,6 +20,8 @@ _Shown = TypeVar("_Shown", bound="Showable")
 
 
 class Result(Generic[_Shown], metaclass=PrivateConstructor):
+    """What every kind of result offers."""
+
     __slots__ = ("_inputs", "_result")
     _kind: ClassVar[Kind]
 
@@ -42,7 +44,11 @@ class Result(Generic[_Shown], metaclass=PrivateConstructor):
     ) -> str:
         """What the command prints.
 
-        `all` shows every class and metric, and `brief` only the headline figures and the warnings.
+        Args:
+            all: Show every class and metric, however long.
+            transpose: Show predicted classes in the matrix's rows.
+            normalize: Show the matrix as shares of each "actual" or "predicted" class, or of "all".
+            brief: Show only the headline figures and the warnings.
         """
         return self._written("text", display_of(all, transpose, normalize, brief))
 
@@ -79,7 +85,8 @@ class Result(Generic[_Shown], metaclass=PrivateConstructor):
     ) -> None:
         """Write a .html, .json, .md, .txt, .csv, .tex, .png, .svg or .pdf file.
 
-        It appears whole or not at all.
+        The extension of `path` chooses the format, and the file appears whole or not at all. The
+        other arguments are as in `to_text`.
         """
         target, display = as_path(path), display_of(all, transpose, normalize, brief)
         write_whole(target, self._file(target, display), self._inputs)

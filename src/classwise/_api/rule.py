@@ -36,7 +36,7 @@ class Rule(metaclass=PrivateConstructor):
 
     @property
     def classes(self) -> tuple[Label, ...]:
-        """In the order of the score columns that it was tuned on."""
+        """The classes, in the order of the score columns that it was tuned on."""
         return self._rule.classes.labels
 
     @property
@@ -73,7 +73,7 @@ class Rule(metaclass=PrivateConstructor):
 
     @property
     def bias(self) -> Array | None:
-        """What is then added to each class's."""
+        """What is added to each class's log probability, after the temperature."""
         return None if self._rule.bias is None else np.array(self._rule.bias)
 
     @property
@@ -128,7 +128,7 @@ class Rule(metaclass=PrivateConstructor):
         return rule_document(self._rule)
 
     def save(self, path: StrPath) -> None:
-        """Write a small JSON file, for `load` and for the `rule` option."""
+        """Write a small JSON file at `path`, for `load` and for the `rule` option."""
         from classwise._render.formats import as_json
 
         write_whole(as_path(path), as_json(self.to_dict()).encode(), self._inputs)

@@ -20,6 +20,7 @@ class Slices(Result[Searched]):
 
     @property
     def metric(self) -> str:
+        """The figure by which the slices were judged."""
         return self._result.metric
 
     @property
@@ -43,4 +44,5 @@ class Slices(Result[Searched]):
 
     @property
     def findings(self) -> tuple[Finding, ...]:
+        """Each `Finding` about the result, warnings first."""
         return self._result.findings

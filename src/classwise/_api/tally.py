@@ -78,7 +78,7 @@ class Tally:
 
         Each image or sequence along the first axis is a cluster, unless `cluster` is given. Scores
         have one more axis, the last or the second. A batch that `result` would refuse is refused
-        here, and changes nothing.
+        here, and changes nothing. The arguments are as in `evaluate`.
         """
         with self._lock:
             self._state = self._state.updated(locals())
@@ -94,7 +94,7 @@ class Tally:
         return evaluation_of(predictions, state.options)
 
     def save(self, path: StrPath) -> None:
-        """Write the tally as JSON, for `classwise.load` to carry on from."""
+        """Write the tally at `path` as JSON, for `classwise.load` to carry on from."""
         from classwise._engines.tally_state import tally_json
 
         write_whole(as_path(path), tally_json(self._state).encode())

@@ -35,18 +35,19 @@ class Tuning(Result[Tuned]):
 
     @property
     def rule(self) -> Rule:
-        """Tuned on all the rows. Where a target is out of reach, it is the best that was found."""
+        """The `Rule`, tuned on all the rows. If a target is out of reach, it is the best found."""
         return Rule(self._result.rule, self._inputs)
 
     @property
     def comparison(self) -> "Comparison":
-        """Against today's predictions, with each row answered by a rule tuned without it."""
+        """The change from today, with each row answered by a rule that was tuned without it."""
         from classwise._api.comparison import Comparison
 
         return Comparison(Comparisons((self._result.comparison,)), self._inputs)
 
     @property
     def findings(self) -> tuple[Finding, ...]:
+        """Each `Finding` about the result, warnings first."""
         return self._result.findings
 
     @property

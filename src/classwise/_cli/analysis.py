@@ -32,7 +32,7 @@ def errors(
         Sequence[str], Option(_CLASSES, "Only rows of this class.", essential=True)
     ] = (),
     where_predicted: Annotated[
-        Sequence[str], Option(_CLASSES, "Only rows predicted so.", essential=True)
+        Sequence[str], Option(_CLASSES, "Only rows predicted as this class.", essential=True)
     ] = (),
     where: Annotated[
         Sequence[str],
@@ -47,7 +47,9 @@ def errors(
     ] = False,
     sort: Annotated[
         ErrorOrder,
-        Option(one_of(ErrorOrder, "ORDER"), "margin puts the likeliest wrong labels first."),
+        Option(
+            one_of(ErrorOrder, "ORDER"), "The order: margin puts the likeliest wrong labels first."
+        ),
     ] = "confidence",
 ) -> None:
     """Which rows went wrong? The most confident come first.
@@ -106,13 +108,13 @@ def slices(
     file: ModelFile,
     over: Annotated[
         Sequence[str],
-        Option(COLUMNS, "The columns to search; else all that have no part.", essential=True),
+        Option(COLUMNS, "The columns to search; else all that are not in use.", essential=True),
     ] = (),
     metric: Annotated[
         str,
         Option(
             Value("METRIC", "one"),
-            "Such as macro_f1 or 'fpr[cat]'. The default is accuracy.",
+            "The figure to judge by, such as 'fpr[cat]'. The default is accuracy.",
             essential=True,
         ),
     ] = "accuracy",

@@ -14,7 +14,7 @@ from classwise._cli.run import SHARED_FLAGS, Run, UnmetError
 from classwise._cli.streams import print_aside, print_result
 from classwise._version import __version__
 
-_COMMANDS: dict[str, Callable[..., None]] = {}
+COMMANDS: dict[str, Callable[..., None]] = {}
 
 
 def _printing(flag: str, text: Callable[[], str], help: str) -> Any:
@@ -45,7 +45,7 @@ def command(function: Callable[..., None]) -> None:
 
     Its docstring is its help: the question that it answers, any details, and last the examples.
     """
-    _COMMANDS[function.__name__] = function
+    COMMANDS[function.__name__] = function
 
 
 def app_for(arguments: Sequence[str]) -> typer.Typer:
@@ -61,11 +61,11 @@ def app_for(arguments: Sequence[str]) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     app.callback()(_about)
-    if arguments and arguments[0] in _COMMANDS:
+    if arguments and arguments[0] in COMMANDS:
         named = {each.partition("=")[0] for each in arguments if each.startswith("-")}
-        _add(app, _COMMANDS[arguments[0]], named - {"-", "-h", "--help"})
+        _add(app, COMMANDS[arguments[0]], named - {"-", "-h", "--help"})
     else:
-        for function in _COMMANDS.values():
+        for function in COMMANDS.values():
             _add(app, function, None)
     return app
 

@@ -27,7 +27,9 @@ _TARGETS = Value("CLASS=SHARE", "pairs", in_words="a class and a share, such as 
 _Unpaired = Annotated[
     bool, Option(SWITCH, "The models scored different rows, such as this week's and last week's.")
 ]
-_Tolerance = Annotated[float | None, Option(TOLERANCE, "The smallest change that matters.")]
+_Tolerance = Annotated[
+    float | None, Option(TOLERANCE, "The smallest change that matters, in the metric's units.")
+]
 
 
 @command
@@ -95,7 +97,7 @@ def rank(
         str | None,
         Option(
             Value("METRIC", "one"),
-            "Such as accuracy, log_loss or 'recall[cat]'. The default is macro_f1.",
+            "The figure to rank by, such as log_loss. The default is macro_f1.",
             essential=True,
         ),
     ] = None,
@@ -132,13 +134,15 @@ def check(
         Sequence[str],
         Option(
             Value("CONDITION", "conditions"),
-            "Such as 'recall[cat]>=0.8' or 'recall[*].low>0.5'.",
+            "A limit: 'recall[cat]>=0.8' or 'recall[*].low>0.5'.",
             essential=True,
         ),
     ] = (),
     baseline: Annotated[
         str | None,
-        Option(MODEL_FILE, "With no condition, fail if clearly worse than this.", essential=True),
+        Option(
+            MODEL_FILE, "The old model. Without conditions, fail if clearly worse.", essential=True
+        ),
     ] = None,
     max_drop: Annotated[
         Sequence[str],
@@ -205,7 +209,7 @@ def tune(
     file: ModelFile,
     recall: Annotated[
         Mapping[str, str] | None,
-        Option(_TARGETS, "Find at least this share of a class. Such as cat=0.9.", essential=True),
+        Option(_TARGETS, "Find at least this share of a class, as in cat=0.9.", essential=True),
     ] = None,
     precision: Annotated[
         Mapping[str, str] | None,
@@ -219,7 +223,7 @@ def tune(
         str | None,
         Option(
             Value("METRIC", "one"),
-            "Such as macro_f1, balanced_accuracy or 'f1[cat]'.",
+            "A metric to raise, such as macro_f1 or 'f1[cat]'.",
             essential=True,
         ),
     ] = None,
@@ -230,9 +234,12 @@ def tune(
         str | None, Option(Value("SHARE", "one"), "Abstain until the answers are this accurate.")
     ] = None,
     calibrate: Annotated[
-        str | None, Option(Value("METHOD", "one"), "Mend the probabilities: temperature or bias.")
+        str | None,
+        Option(Value("METHOD", "one"), "Calibrate the probabilities, by temperature or bias."),
     ] = None,
-    guarantee: Annotated[bool, Option(SWITCH, "Make the targets hold on new rows.")] = False,
+    guarantee: Annotated[
+        bool, Option(SWITCH, "Make the targets hold on new rows, with the confidence of --level.")
+    ] = False,
     save_rule: Annotated[
         str | None, Option(OUTPUT_FILE, "Save the rule as JSON, for --rule.", essential=True)
     ] = None,

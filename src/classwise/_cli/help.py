@@ -21,7 +21,7 @@ def short_help(name: str, about: str, flags: Sequence[Flag]) -> str:
         if each.option.essential
     ]
     more = f"classwise {name} --help shows all {len(options)} options, by task."
-    return _page(_usage(name, flags), question, examples, _section("Options", rows), more)
+    return _page(usage(name, flags), question, examples, _section("Options", rows), more)
 
 
 def long_help(name: str, about: str, flags: Sequence[Flag]) -> str:
@@ -29,9 +29,9 @@ def long_help(name: str, about: str, flags: Sequence[Flag]) -> str:
     panels: dict[str, list[str]] = {title: [] for title in ("Arguments", *get_args(Panel))}
     for each in flags:
         title = "Arguments" if each.is_positional else each.option.panel
-        panels[title].append(_row(each, each.option.help + _default(each)))
+        panels[title].append(_row(each, explanation(each)))
     return _page(
-        _usage(name, flags),
+        usage(name, flags),
         *(fill(each, _WIDTH, break_on_hyphens=False) for each in paragraphs),
         examples,
         *(_section(title, rows) for title, rows in panels.items() if rows),
@@ -39,9 +39,18 @@ def long_help(name: str, about: str, flags: Sequence[Flag]) -> str:
     )
 
 
-def _usage(name: str, flags: Iterable[Flag]) -> str:
+def usage(name: str, flags: Iterable[Flag]) -> str:
     arguments = " ".join(each.option.value.metavar for each in flags if each.is_positional)
     return f"Usage: classwise {name} [OPTIONS] {arguments}"
+
+
+def term(flag: Flag) -> str:
+    metavar = flag.option.value.metavar
+    return metavar if flag.is_positional else f"{flag.spelling} {metavar}"
+
+
+def explanation(flag: Flag) -> str:
+    return flag.option.help + _default(flag)
 
 
 def _default(flag: Flag) -> str:
@@ -53,12 +62,10 @@ def _default(flag: Flag) -> str:
 
 
 def _row(flag: Flag, text: str) -> str:
-    metavar = flag.option.value.metavar
-    term = metavar if flag.is_positional else f"{flag.spelling} {metavar}"
     return fill(
         text,
         _WIDTH,
-        initial_indent=f"  {term}  ".ljust(_INDENT),
+        initial_indent=f"  {term(flag)}  ".ljust(_INDENT),
         subsequent_indent=" " * _INDENT,
         break_on_hyphens=False,
     )

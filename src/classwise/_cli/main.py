@@ -7,7 +7,8 @@ import traceback
 from contextlib import suppress
 from typing import NoReturn
 
-from classwise._cli import analysis, apply, commands, sample  # noqa: F401 (they register)
+# They register their commands, which the help lists in this order.
+from classwise._cli import commands, apply, sample, analysis  # noqa: F401  # isort: skip
 from classwise._cli.app import app_for
 from classwise._cli.run import UnmetError
 from classwise._cli.streams import print_aside, print_result

@@ -23,9 +23,10 @@ def sample(
         int | None, Option(WHOLE_NUMBER, "How many rows to label.", essential=True)
     ] = None,
     strata: Annotated[
-        str | None, Option(COLUMN, "Draw within this, not the predicted class.", essential=True)
+        str | None,
+        Option(COLUMN, "Draw within this column, not the predicted class.", essential=True),
     ] = None,
-    seed: Annotated[int, Option(WHOLE_NUMBER, "Settles the draw.")] = 0,
+    seed: Annotated[int, Option(WHOLE_NUMBER, "The seed of the random draw.")] = 0,
     id: Annotated[
         str | None, Option(COLUMN, "The ids that join labels to rows.", "Columns")
     ] = None,

@@ -272,7 +272,9 @@ class Options:
     confidence: Annotated[
         str | None, Option(COLUMN, "The score of the predicted class.", "Columns", _APPLYING)
     ] = None
-    weight: Annotated[str | None, Option(COLUMN, "Each row's importance.", "Columns")] = None
+    weight: Annotated[
+        str | None, Option(COLUMN, "Each row's importance. Only the ratios matter.", "Columns")
+    ] = None
     count: Annotated[
         str | None, Option(COLUMN, "How many rows each row stands for.", "Columns")
     ] = None
@@ -281,7 +283,9 @@ class Options:
     )
     cluster: Annotated[
         str | None,
-        Option(COLUMN, "What makes rows alike, such as a patient.", "Columns"),
+        Option(
+            COLUMN, "What makes rows alike, such as a patient. Intervals allow for it.", "Columns"
+        ),
     ] = None
     by: Annotated[
         tuple[str, ...],
@@ -297,7 +301,7 @@ class Options:
         int | tuple[float, ...] | None,
         Option(
             Value("N|EDGES", "list", _bins),
-            "Cut --by's numbers into so many equal groups, or at these edges.",
+            "Cut the numbers of --by into N equal groups, or at these edges.",
             "Columns",
             _GROUPING,
         ),
@@ -305,7 +309,12 @@ class Options:
 
     run: Annotated[
         str | None,
-        Option(COLUMN, "The training run, such as a seed. Judges the recipe.", "Runs", JUDGING),
+        Option(
+            COLUMN,
+            "The training run, such as a seed. Figures are means over runs.",
+            "Runs",
+            JUDGING,
+        ),
     ] = None
     fold: Annotated[
         str | None,
@@ -320,20 +329,26 @@ class Options:
     matrix: Annotated[
         bool,
         Option(
-            SWITCH, "The file is a confusion matrix; say --rows too.", "Files", _NEEDING_NO_ROWS
+            SWITCH, "The file is a confusion matrix. It needs --rows.", "Files", _NEEDING_NO_ROWS
         ),
     ] = False
     rows: Annotated[
         Orientation | None,
         Option(
             one_of(Orientation, "AXIS"),
-            "Which classes are the matrix's rows.",
+            "Which classes are in the matrix's rows.",
             "Files",
             _NEEDING_NO_ROWS,
         ),
     ] = None
     no_header: Annotated[
-        bool, Option(SWITCH, "No header: columns are named 1, 2 and so on.", "Files", READING)
+        bool,
+        Option(
+            SWITCH,
+            "The file has no header. Its columns are named 1, 2 and so on.",
+            "Files",
+            READING,
+        ),
     ] = False
     skip_lines: Annotated[
         int,
@@ -356,12 +371,22 @@ class Options:
     ] = None
     sheet: Annotated[
         str | int | None,
-        Option(Value("SHEET", "one"), "The sheet of a workbook.", "Files", READING),
+        Option(
+            Value("SHEET", "one"),
+            "The sheet of a workbook: its name, or its number from 1.",
+            "Files",
+            READING,
+        ),
     ] = None
 
     classes: Annotated[
         tuple[Label, ...],
-        Option(ORDERED_LABELS, "The classes in order; no other is allowed.", "Labels", tally=1),
+        Option(
+            ORDERED_LABELS,
+            "The classes in order. Any other actual label is refused.",
+            "Labels",
+            tally=1,
+        ),
     ] = ()
     score_classes: Annotated[
         tuple[Label, ...],
@@ -372,7 +397,7 @@ class Options:
     ] = field(default_factory=dict)
     rename_pred: Annotated[
         Mapping[Label, Label],
-        Option(RENAMES, "The same, for the predictions alone.", "Labels", tally=2),
+        Option(RENAMES, "Read one label as another, in the predictions alone.", "Labels", tally=2),
     ] = field(default_factory=dict)
     ignore: Annotated[
         tuple[Label, ...],
@@ -380,13 +405,19 @@ class Options:
     ] = ()
     leave_out: Annotated[
         tuple[Label, ...],
-        Option(LABELS, "Keep this class out of the averages.", "Labels", MEASURING, tally=1),
+        Option(
+            LABELS,
+            "Keep this class's rows, but leave it out of the averages.",
+            "Labels",
+            MEASURING,
+            tally=1,
+        ),
     ] = ()
     average_over: Annotated[
         AverageOver,
         Option(
             one_of(AverageOver, "WHICH"),
-            "Whether only-predicted labels are averaged.",
+            "Average over the classes that have rows, or over every label seen.",
             "Labels",
             MEASURING,
             tally=1,
@@ -396,7 +427,7 @@ class Options:
         Missing,
         Option(
             one_of(Missing, "HOW"),
-            "What an empty value or unmatched id is.",
+            "Whether an empty value or unmatched id is refused, left out or a miss.",
             "Labels",
             _APPLYING,
             tally=1,
@@ -428,7 +459,7 @@ class Options:
         str | None,
         Option(
             Value("REGEX", "one", _pattern),
-            "The same, within this expression's first group.",
+            "As --extract, but within this regular expression's first group.",
             "Labels",
             tally=2,
         ),
@@ -449,11 +480,19 @@ class Options:
     ] = None
     metrics: Annotated[
         tuple[str, ...],
-        Option(FIGURES, "What to show, such as recall,f2,mcc.", "Numbers", DETAILING, tally=1),
+        Option(
+            FIGURES, "The metrics to show, such as recall,f2,mcc.", "Numbers", DETAILING, tally=1
+        ),
     ] = ()
     level: Annotated[
         float,
-        Option(SHARE, "The level of the intervals.", "Numbers", MEASURING | {"slices"}, tally=1),
+        Option(
+            SHARE,
+            "The confidence level of the intervals.",
+            "Numbers",
+            MEASURING | {"slices"},
+            tally=1,
+        ),
     ] = 0.95
     seed: Annotated[
         int,
@@ -487,7 +526,7 @@ class Options:
         Mapping[Label, float],
         Option(
             Value("CLASS=SHARE", "pairs", _amounts),
-            "Restate the figures at these shares of the classes.",
+            "Restate the figures at these shares of the classes, such as fraud=0.01.",
             "Production",
             MEASURING,
             tally=2,
@@ -501,7 +540,7 @@ class Options:
         Mapping[Label, float],
         Option(
             Value("NAME=N", "pairs", _amounts),
-            "The rows of each stratum in the population.",
+            "How many rows each stratum has in the population.",
             "Production",
         ),
     ] = field(default_factory=dict)

@@ -49,7 +49,8 @@ class _Number:
 class Estimate(_Number, metaclass=PrivateConstructor):
     """A metric's value and its interval, which is worked out when first read.
 
-    What is undefined is NaN, and `note` says why.
+    It stands for its value in `float`, `format`, `round` and comparisons. What is undefined is NaN,
+    and `note` says why.
     """
 
     __module__ = "classwise"
@@ -62,14 +63,17 @@ class Estimate(_Number, metaclass=PrivateConstructor):
 
     @property
     def value(self) -> float:
+        """The metric on these rows, or its mean over runs."""
         return self._value
 
     @property
     def low(self) -> float:
+        """The interval's lower bound."""
         return self._resolved()[0]
 
     @property
     def high(self) -> float:
+        """The interval's upper bound."""
         return self._resolved()[1]
 
     @property
@@ -79,6 +83,7 @@ class Estimate(_Number, metaclass=PrivateConstructor):
 
     @property
     def note(self) -> str | None:
+        """Why the value or the interval is undefined, or what to know about it; else None."""
         return self._resolved()[2]
 
     def __float__(self) -> float:
@@ -99,7 +104,20 @@ class Estimate(_Number, metaclass=PrivateConstructor):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Difference(_Number):
-    """A metric's change: `value` is the candidate's less the baseline's."""
+    """A metric's change from a baseline to a candidate. Like an `Estimate`, it acts as its value.
+
+    Attributes:
+        baseline: The baseline's value.
+        candidate: The candidate's value.
+        value: The candidate's value less the baseline's.
+        low: The lower bound of the change's interval.
+        high: Its upper bound.
+        p: The two-sided p-value, without correction.
+        p_adjusted: The p-value after Holm's correction over the classes and the candidates. The
+            verdict rests on it.
+        verdict: "better", "worse", "same" (within the tolerance) or "unclear".
+        note: Why the change is undefined, or what to know about it; else None.
+    """
 
     __module__ = "classwise"
 
@@ -109,7 +127,6 @@ class Difference(_Number):
     low: float
     high: float
     p: float
-    # After Holm's correction over the classes and the candidates. The verdict rests on it.
     p_adjusted: float
     verdict: Verdict
     note: str | None
@@ -124,7 +141,14 @@ class Difference(_Number):
 
 @dataclass(frozen=True)
 class Finding:
-    """Something that the figures hide. Scripts can rely on `code`; `text` may be reworded."""
+    """Something that the figures hide.
+
+    Attributes:
+        code: A stable name, such as "never-predicted", on which scripts can rely.
+        severity: "warning" or "note".
+        classes: The names of the classes that it concerns.
+        text: The finding in words, which a later release may change.
+    """
 
     __module__ = "classwise"
 

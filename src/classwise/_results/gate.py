@@ -143,7 +143,14 @@ FOUND_BEFORE = 5
 
 @dataclass(frozen=True)
 class Condition:
-    """One test of a check. `text` says in words what was found."""
+    """One test of a check.
+
+    Attributes:
+        condition: What was asked, such as "recall[cat]>=0.8".
+        value: The figure or the change that was tested.
+        passed: Whether the condition is met.
+        text: What was found, in words.
+    """
 
     __module__ = "classwise"
 
