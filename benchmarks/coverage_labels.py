@@ -1,6 +1,6 @@
 """Coverage and width of the label metrics' intervals, and the default gate, by simulation.
 
-Run `python -m benchmarks.coverage_labels`. It prints the tables of docs/statistics.md.
+Run `python -m benchmarks.coverage_labels`. docs/coverage.md sums up its tables.
 """
 
 import argparse

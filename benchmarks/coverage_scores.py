@@ -1,6 +1,6 @@
 """Coverage and width of the score metrics' intervals, by simulation on known populations.
 
-Run `python -m benchmarks.coverage_scores`. It prints the tables of docs/scores.md.
+Run `python -m benchmarks.coverage_scores`. docs/coverage.md sums up its tables.
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """Coverage, the gate and the memory of runs, folds and different rows: `python -m benchmarks.runs`.
 
-It prints the figures of docs/statistics.md. A recipe is a pool of models that have each scored one
+It prints the figures of docs/coverage.md. A recipe is a pool of models that have each scored one
 whole population. A trial draws some of the models, and a test set from the rows.
 """
 
