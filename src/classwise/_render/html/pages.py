@@ -34,10 +34,10 @@ def page(view: View[Any]) -> str:
     own = ReportSections(report, display) if report else None
     glossary = Glossary(report)
     macros = _macros(glossary, is_page=True)
-    titles = {"kind": view.title, "heading": short(view.heading())}
     body = _render(
         "body.html",
-        **titles,
+        kind=view.title,
+        heading=short(view.heading()),
         macros=macros,
         opening=with_short_paths(view.shown() if display.brief else view.opening(), short),
         sections=with_short_paths(() if display.brief else view.sections(), short),
@@ -53,7 +53,7 @@ def page(view: View[Any]) -> str:
     script = _static("tables.js", "matrix.js", "panels.js")
     return _render(
         "page.html",
-        **titles,
+        tab=short(view.tab()),
         body=Markup(body),
         packed=packed,
         left_out=own.packed_count - count if own else 0,

@@ -74,6 +74,10 @@ class Tile:
     figure: PageCell
     caption: str = ""
     tone: str = ""
+    # Values that lead up to the figure, each with its label, such as "before". `label` is its own.
+    steps: Sequence[tuple[str, str]] = ()
+    label: str = ""
+    verdict: str = ""
 
 
 @dataclass(frozen=True)
@@ -137,3 +141,11 @@ class Section:
     name: str
     title: str
     parts: Sequence[PagePart]
+    # The model or the rows that its figures belong to. It stays in view while the section does.
+    whose: str = ""
+    # Its address, where its name is a user's text.
+    anchor: str = ""
+
+    @property
+    def id(self) -> str:
+        return self.anchor or self.name.lower().replace(" ", "-")

@@ -92,6 +92,10 @@ class View(ABC, Generic[_Result]):
         """What the page is about, such as a file."""
         return self.title
 
+    def tab(self) -> str:
+        """The title in a browser's tab, where little but its first words can be read."""
+        return ": ".join(dict.fromkeys([self.title, self.heading()]))
+
     def opening(self) -> Sequence["PagePart"]:
         """The top of the page."""
         return self.blocks()
@@ -105,7 +109,7 @@ class View(ABC, Generic[_Result]):
         return None
 
     def subject_name(self) -> str:
-        """What to call the subject, where there is more than one model."""
+        """Whose figures the subject's are, where the page has more than one model's."""
         return ""
 
     def models(self) -> Sequence[ShownModel]:
