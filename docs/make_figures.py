@@ -13,16 +13,8 @@ IMAGES, EXAMPLES = DOCS / "images", DOCS.parent / "examples" / "data"
 
 def main() -> None:
     style.use("default")
-    animals, imbalanced, digits = (
-        cw.evaluate_table(f"{name}.csv") for name in ("animals", "imbalanced", "digits_a")
-    )
-    imbalanced.save(IMAGES / "overview.png")
-    change = cw.compare(digits, cw.evaluate_table("digits_b.csv"))
-    plots = {
-        "matrix": animals.plot.matrix(),
-        "roc": digits.plot.roc(),
-        "changes": change.plot.changes(),
-    }
+    old, new = (cw.evaluate_table(f"digits_{name}.csv") for name in "ab")
+    plots = {"roc": old.plot.roc(), "changes": cw.compare(old, new).plot.changes()}
     for name, ax in plots.items():
         ax.figure.savefig(IMAGES / f"{name}.png", dpi=120)
 

@@ -73,7 +73,7 @@ def compare(
     Examples:
       classwise compare old.csv new.csv
       classwise compare both.csv --pred old --pred new
-      classwise compare old.csv a.csv b.csv --output changes.html
+      classwise compare old.csv new.csv --run seed --output changes.html
     """
     models = run.models(dict(enumerate([baseline, *candidates])))
     if len(models) < 2:
@@ -235,7 +235,11 @@ def tune(
     ] = None,
     calibrate: Annotated[
         str | None,
-        Option(Value("METHOD", "one"), "Calibrate the probabilities, by temperature or bias."),
+        Option(
+            Value("METHOD", "one"),
+            "Calibrate the probabilities, by temperature or bias.",
+            essential=True,
+        ),
     ] = None,
     guarantee: Annotated[
         bool, Option(SWITCH, "Make the targets hold on new rows, with the confidence of --level.")
@@ -251,7 +255,7 @@ def tune(
 
     Examples:
       classwise tune predictions.csv --recall cat=0.9 --save-rule rule.json
-      classwise tune predictions.csv --maximize macro_f1
+      classwise tune binary.csv --scores risk --positive ill --recall ill=0.9
       classwise tune predictions.csv --answered-accuracy 0.98 --guarantee
     """
     from classwise._tuning.goal import Request
