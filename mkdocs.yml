@@ -7,6 +7,8 @@ theme:
   name: readthedocs
   # It would be fetched from the network.
   highlightjs: false
+extra_css:
+  - site.css
 plugins:
   - search
 hooks:
