@@ -13,7 +13,7 @@ def flat(text):
 def test_more_cats_cannot_be_settled(command):
     text = flat(command.text("compare", "animals.csv", "animals_more_cats.csv"))
     assert "Unclear: 37 rows cannot settle" in text
-    assert "cat (6 to 8 of 10)" in text
+    assert "cat (from 6 to 8 of 10)" in text
     assert "Found less often: dog" in text
     assert "is not ruled out" in text
 

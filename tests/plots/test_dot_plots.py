@@ -39,7 +39,7 @@ def test_changes_give_each_class_a_verdict(digits):
     value, low, high = dots(ax)[nine]
     assert low < value == pytest.approx(-17 / 20)
     assert value < high < 0
-    assert ax.texts[nine].get_text() == "worse: 0.850 to 0.000"
+    assert ax.texts[nine].get_text() == "worse: 0.850 → 0.000"
 
 
 def test_a_loss_among_many_classes_is_shown():

@@ -156,7 +156,7 @@ def test_a_loaded_comparison_gates_as_it_did(unpaired, tmp_path):
     for baseline, is_lost in ((cw.evaluate_runs(runs), False), (runs[0], True)):
         d = cw.compare(baseline, runs[2], unpaired=unpaired)
         d.save(tmp_path / "d.json")
-        assert ("still predicted:" in str(d.check())) == is_lost
+        assert ("is no longer predicted;" in str(d.check())) == is_lost
         assert cw.load(tmp_path / "d.json").check().to_dict() == d.check().to_dict()
 
 

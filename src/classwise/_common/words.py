@@ -59,8 +59,22 @@ def percent(share: float) -> str:
 
 def apart(value: float, other: float) -> str:
     """With three decimals, or as many as it takes to tell it from the other."""
-    decimals = next((d for d in range(3, 12) if round(value, d) != round(other, d)), 3)
-    return f"{value:.{decimals}f}"
+    return f"{value:z.{decimals_apart(value, other)}f}"
+
+
+def decimals_apart(value: float, other: float, least: int = 3) -> int:
+    return next((d for d in range(least, 12) if round(value, d) != round(other, d)), least)
+
+
+def from_to(before: float, after: float, decimals: int = 3) -> str:
+    decimals = decimals_apart(before, after, decimals)
+    return f"from {before:z.{decimals}f} to {after:z.{decimals}f}"
+
+
+def signed(change: float, decimals: int = 3, *, is_clear: bool = False) -> str:
+    """What rounds to zero has no sign, so a change that is clear gets the decimals to show one."""
+    decimals = decimals_apart(change, 0, decimals) if is_clear else decimals
+    return f"{change:+.{decimals}f}" if round(float(change), decimals) else f"{0:.{decimals}f}"
 
 
 def listed(items: Sequence[str], most: int = 5, last: str = "and") -> str:

@@ -1,8 +1,8 @@
 """What a view is made of. Every string is plain text: each format escapes it in its own way."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Literal, TypeVar
 
 from classwise._common.errors import InputError, is_on_the_command_line, option
 from classwise._render.cells import Cell, Figure, Words
@@ -10,6 +10,7 @@ from classwise._results.confusions import Normalize
 from classwise._results.figures import Finding
 
 Tone = Literal["plain", "strong", "quiet", "good", "bad"]
+_Item = TypeVar("_Item")
 SHARES = {"actual": "each actual class", "predicted": "each predicted class", "all": "all rows"}
 
 
@@ -106,6 +107,16 @@ class TableBlock:
     def sides(self) -> str:
         columns = zip(self.header, *self.rows, strict=True)
         return self.align or "".join(_side(cells) for _, *cells in columns)
+
+    def with_verdict_first(self) -> "TableBlock":
+        """The last column moved beside the names, where a phone shows it without a swipe."""
+
+        def moved(row: Sequence[_Item]) -> list[_Item]:
+            return [row[0], row[-1], *row[1:-1]]
+
+        rows, totals = ([*map(moved, some)] for some in (self.rows, self.totals))
+        align = "".join(moved(self.sides))
+        return replace(self, header=moved(self.header), rows=rows, totals=totals, align=align)
 
     @property
     def corner(self) -> str:

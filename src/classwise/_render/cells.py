@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from classwise._common.words import amount, percent
+from classwise._common.words import amount, percent, signed
 from classwise._results.figures import Estimate
 
 UNDEFINED = "n/a"
 _TONES = {
-    **dict.fromkeys(("better", "passed", "higher"), "good"),
+    **dict.fromkeys(("better", "passed", "higher", "yes"), "good"),
     **dict.fromkeys(("worse", "FAILED", "lower"), "bad"),
-    **dict.fromkeys(("unclear", "mixed"), "unsure"),
+    **dict.fromkeys(("unclear", "mixed", "no"), "unsure"),
     "same": "same",
 }
 
@@ -44,6 +44,10 @@ class ClassName(Words):
 
 class Term(Words):
     """It is about a metric, which a page explains."""
+
+
+class Reason(Words):
+    """Why its row has its verdict. It ends the row, and is wrapped to fit."""
 
 
 class Judgement(Words):
@@ -115,19 +119,21 @@ class Figure:
         return f"{self.text} {self.interval}".rstrip() + self.mark
 
     def _bound(self, bound: float) -> str:
-        text = f"{bound:.{self.decimals}f}"
+        text = f"{bound:z.{self.decimals}f}"
         return text.removeprefix("0").replace("1.000", "1.00") if self.is_compact else text
 
 
 class Change(Figure):
-    """A difference between two values, which always shows its sign."""
+    """A difference between two values, which shows its sign."""
 
     @property
     def text(self) -> str:
         return self._bound(self.value)
 
     def _bound(self, bound: float) -> str:
-        return _fixed(bound, f"+.{self.decimals}f")
+        if math.isnan(bound):
+            return UNDEFINED
+        return signed(bound, self.decimals, is_clear=self.low > 0 or self.high < 0)
 
 
 Cell = str | Words | Amount | Percentage | PValue | Figure
@@ -135,7 +141,7 @@ Cell = str | Words | Amount | Percentage | PValue | Figure
 
 def decimal(value: float, decimals: int = 3) -> str:
     """Rounding never claims a perfect 1."""
-    text = _fixed(value, f".{decimals}f")
+    text = _fixed(value, f"z.{decimals}f")
     return f">.{'9' * decimals}" if value < 1 and float(text) == 1 else text
 
 

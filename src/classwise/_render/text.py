@@ -1,14 +1,15 @@
 """Blocks as terminal text, 80 columns wide."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from classwise._common.words import shorten, visible
 from classwise._render.blocks import Block, Commands, Facts, Notices, Paragraph, TableBlock
+from classwise._render.cells import Cell, Change, Reason
 
 WIDTH = 80
 _GAP = "  "
-_NARROWEST_NAMES = 8
+_NARROWEST_NAMES, _NARROWEST_REASONS = 8, 23
 _STYLES = {"strong": "1", "quiet": "2", "good": "1;32", "bad": "1;31", "warning": "1;33"}
 
 
@@ -57,7 +58,7 @@ class _Writer:
                 yield from (self._styled(line, "quiet") for line in _wrapped(f"{title}:"))
                 yield from (f"  {visible(line)}" for line in lines)
             case TableBlock():
-                yield from self._table(block)
+                yield from self._table(_with_reasons_wrapped(block))
 
     def _table(self, table: TableBlock) -> Iterator[str]:
         (rows, widths), sides = measured(table), table.sides
@@ -84,8 +85,26 @@ class _Writer:
 def measured(table: TableBlock) -> tuple[list[list[str]], list[int]]:
     """The header, the rows and the totals as text, and the width of each column."""
     every = (table.header, *table.rows, *table.totals)
-    rows = [[cut(str(cell), WIDTH) for cell in row] for row in every]
+    rows = [list(map(_typed, row)) for row in every]
     return rows, [max(map(cells_wide, column)) for column in zip(*rows, strict=True)]
+
+
+def _typed(cell: Cell) -> str:
+    text = cut(str(cell), WIDTH)
+    # A change of zero leaves room for the sign that its neighbours have.
+    return " " + text if isinstance(cell, Change) and text[0].isdigit() else text
+
+
+def _with_reasons_wrapped(table: TableBlock) -> TableBlock:
+    if not (table.rows and isinstance(table.rows[0][-1], Reason)):
+        return table
+    taken = sum(width + len(_GAP) for width in measured(table)[1][:-1])
+    rows: list[list[Cell]] = []
+    for *cells, reason in table.rows:
+        first, *others = _wrapped(str(reason), max(WIDTH - taken, _NARROWEST_REASONS)) or [""]
+        rows.append([*cells, first])
+        rows += ([*[""] * len(cells), line] for line in others)
+    return replace(table, rows=rows)
 
 
 def column_runs(widths: Sequence[int]) -> list[list[int]]:

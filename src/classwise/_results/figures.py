@@ -7,6 +7,7 @@ from numbers import Real
 from typing import Any, Literal, SupportsFloat
 
 from classwise._common.private import PrivateConstructor
+from classwise._common.words import signed
 
 Verdict = Literal["better", "worse", "same", "unclear"]
 Severity = Literal["warning", "note"]
@@ -90,8 +91,8 @@ class Estimate(_Number, metaclass=PrivateConstructor):
         return self._value
 
     def __repr__(self) -> str:
-        bounds = "" if self.low != self.low else f" [{self.low:.3f}, {self.high:.3f}]"
-        return f"{self.value:.3f}{bounds}" + (f" ({self.note})" if self.note else "")
+        bounds = "" if self.low != self.low else f" [{self.low:z.3f}, {self.high:z.3f}]"
+        return f"{self.value:z.3f}{bounds}" + (f" ({self.note})" if self.note else "")
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Estimate, (self._value, self._resolved(), self._sd)
@@ -135,8 +136,10 @@ class Difference(_Number):
         return self.value
 
     def __repr__(self) -> str:
-        bounds = "" if self.low != self.low else f" [{self.low:+.3f}, {self.high:+.3f}]"
-        return f"{self.value:+.3f}{bounds}, p = {self.p:.2g}, {self.verdict}"
+        is_clear = self.low > 0 or self.high < 0
+        value, low, high = (signed(x, is_clear=is_clear) for x in (self.value, self.low, self.high))
+        bounds = "" if self.low != self.low else f" [{low}, {high}]"
+        return f"{value}{bounds}, p = {self.p:.2g}, {self.verdict}"
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from classwise._common.errors import InputError, option
-from classwise._common.words import amount, apart, quoted
+from classwise._common.words import amount, apart, decimals_apart, from_to, quoted
 from classwise._inference.multiplicity import holm
 from classwise._inference.proportions import normal_quantile
 from classwise._inputs.options import as_list
@@ -40,6 +40,14 @@ _SIGNS: dict[str, Callable[[float, float], bool]] = {
     "<=": operator.le,
     "<": operator.lt,
     "==": operator.eq,
+}
+# Where a value stands to its limit, when the sign does not hold and when it does.
+_STANDING = {
+    ">=": ("below", "at least"),
+    ">": ("not above", "above"),
+    "<=": ("above", "at most"),
+    "<": ("not below", "below"),
+    "==": ("not equal to", "equal to"),
 }
 
 
@@ -161,8 +169,22 @@ class Condition:
 
 
 @dataclass(frozen=True)
+class Tested(Condition):
+    """A condition with its line in a table, which a document does not keep."""
+
+    # A few words on why it passed or failed.
+    reason: str
+    # The figure of the baseline and that of the model, where the condition has them.
+    before: float | None = None
+    after: float | None = None
+    decimals: int = 3
+    # For one class among many, how well it did: the worst are shown first.
+    margin: float = -math.inf
+
+
+@dataclass(frozen=True)
 class Gate:
-    conditions: tuple[Condition, ...]
+    tested: tuple[Tested, ...]
     # What was checked; neither survives saving and loading.
     report: Report | None = None
     comparisons: Sequence[PairComparison] = ()
@@ -170,8 +192,12 @@ class Gate:
     own_findings: tuple[Finding, ...] = ()
 
     @property
+    def conditions(self) -> tuple[Condition, ...]:
+        return tuple(Condition(x.condition, x.value, x.passed, x.text) for x in self.tested)
+
+    @property
     def passed(self) -> bool:
-        return all(condition.passed for condition in self.conditions)
+        return all(each.passed for each in self.tested)
 
     def prepare(self) -> None:
         for each in [self.report] if self.report else self.comparisons:
@@ -198,11 +224,13 @@ class Gate:
 
     @classmethod
     def stored(cls, document: Document) -> "Gate":
-        conditions = (
-            Condition(x["condition"], stored_column([x], "value").item(), x["passed"], x["text"])
-            for x in document["conditions"]
+        def tested(entry: Document) -> Tested:
+            value, text = stored_column([entry], "value").item(), entry["text"]
+            return Tested(entry["condition"], value, entry["passed"], text, reason=text)
+
+        return cls(
+            tuple(map(tested, document["conditions"])), own_findings=stored_findings(document)
         )
-        return cls(tuple(conditions), own_findings=stored_findings(document))
 
 
 def check_report(report: Report, require: Sequence[Any]) -> Gate:
@@ -212,7 +240,8 @@ def check_report(report: Report, require: Sequence[Any]) -> Gate:
             f"There is nothing to check. State a condition with "
             f"{option('require', 'macro_f1>=0.8')}, or compare with a baseline."
         )
-    return Gate((*_required(report, wanted), *_required_of_groups(report.groups, wanted)), report)
+    of_groups = _required_of_groups(report.groups, wanted, {})
+    return Gate((*_required(report, wanted), *of_groups), report)
 
 
 def check_comparisons(
@@ -220,12 +249,13 @@ def check_comparisons(
 ) -> Gate:
     """Stated conditions take the place of the default gate, unless `gate` asks for both."""
     wanted, drops = requirements(require), allowed_drops(max_drop)
-    conditions: list[Condition] = []
-    unheeded: list[Condition] = []
+    conditions: list[Tested] = []
+    unheeded: list[Tested] = []
     for each in comparisons:
         groups = {name: group.candidate for name, group in each.groups.items()}
-        found = [*_required(each.candidate, wanted), *_dropped(each, drops)]
-        found += _required_of_groups(each.candidate.groups or groups, wanted)
+        old_groups = {name: group.baseline for name, group in each.groups.items()}
+        found = [*_required(each.candidate, wanted, each.baseline), *_dropped(each, drops)]
+        found += _required_of_groups(each.candidate.groups or groups, wanted, old_groups)
         for name, group in each.groups.items():
             found += _in_group(name, _dropped(group, drops, is_group=True))
         default = list(_default_gate(each))
@@ -235,8 +265,7 @@ def check_comparisons(
             unheeded += (x for x in default if not x.passed and x.value == x.value)
         if drops or gate or not wanted:
             found += _groups_match(each)
-        prefix = f"{each.name}: " if len(comparisons) > 1 else ""
-        conditions += (replace(x, condition=prefix + x.condition) for x in found)
+        conditions += _about(each.name, f"for {each.name}", found) if comparisons[1:] else found
     both = f"{option('gate', True)} runs it beside them."
     own = []
     if unheeded:
@@ -255,16 +284,19 @@ def check_comparisons(
 
 
 def _required_of_groups(
-    groups: Mapping[str, Report], wanted: Sequence[Requirement]
-) -> Iterator[Condition]:
+    groups: Mapping[str, Report], wanted: Sequence[Requirement], baselines: Mapping[str, Report]
+) -> Iterator[Tested]:
     for name, group in groups.items():
-        yield from _in_group(name, _required(group, wanted, among=len(groups)))
+        yield from _in_group(name, _required(group, wanted, baselines.get(name), len(groups)))
 
 
-def _in_group(name: str, conditions: Iterable[Condition]) -> Iterator[Condition]:
+def _in_group(name: str, conditions: Iterable[Tested]) -> Iterator[Tested]:
+    return _about(name, f"in {quoted(name)}", conditions)
+
+
+def _about(name: str, opening: str, conditions: Iterable[Tested]) -> Iterator[Tested]:
     for each in conditions:
-        text = f"in {quoted(name)}, {each.text}"
-        yield replace(each, condition=f"{name}: {each.condition}", text=text)
+        yield replace(each, condition=f"{name}: {each.condition}", text=f"{opening}, {each.text}")
 
 
 def _is_absent(target: Target, report: Report) -> bool:
@@ -273,33 +305,57 @@ def _is_absent(target: Target, report: Report) -> bool:
     return target.measure.per_class and not report.counts.support[target.code] and value != value
 
 
-def _required(report: Report, wanted: Sequence[Requirement], among: int = 0) -> Iterator[Condition]:
-    """For one `among` several groups, bounds hold for them all together (Bonferroni)."""
-    reach = normal_quantile(1 - (1 - report.level) / max(among, 1)) / normal_quantile(report.level)
+def _required(
+    report: Report, wanted: Sequence[Requirement], baseline: Report | None = None, among: int = 0
+) -> Iterator[Tested]:
+    """The baseline's figure decides nothing. It is shown beside the model's."""
     for each in wanted:
         for target in targets(each.figure, report):
             if among and _is_absent(target, report):
                 continue
-            estimate = report.estimate(target.measure, target.code)
-            value: float = getattr(estimate, each.part)
-            if among > 1:
-                widened = estimate.value + reach * (value - estimate.value)
-                value = float(np.clip(widened, *target.measure.metric.range))
+            value, of = _part(report, target, each.part, among), target.measure
+            passed, before = each.holds_for(value), None
+            if baseline is not None:
+                code = baseline.classes.find(report.classes.names[target.code])
+                if code is not None or not of.per_class:
+                    own = replace(target, code=code if code and of.per_class else 0)
+                    before = _part(baseline, own, each.part, among)
             part = "" if each.part == "value" else f".{each.part}"
             subject = {"value": "", "low": "the lower bound of ", "high": "the upper bound of "}
             if value != value:
-                text = f"{subject[each.part]}{target.name} is undefined: {estimate.note}"
+                note, reason = report.estimate(of, target.code).note, "undefined"
+                text = f"{subject[each.part]}{target.name} is undefined: {note}"
             else:
+                reason = f"{_STANDING[each.sign][passed]} {each.limit:.15g}"
                 text = f"{subject[each.part]}{target.name} is {apart(value, each.limit)}"
                 text += f", corrected for {among:,} groups" * (among > 1 and bool(part))
                 text += _found(target, report) + on_average(report)
+                text += f", which is {reason}" * (not passed)
+                reason += _found(target, report)
             condition = f"{target.name}{part}{each.sign}{each.limit:.15g}"
-            yield Condition(condition, value, each.holds_for(value), text)
+            margin = _margin(target, (value - each.limit) * (-1 if "<" in each.sign else 1))
+            decimals = decimals_apart(value, each.limit)
+            yield Tested(condition, value, passed, text, reason, before, value, decimals, margin)
+
+
+def _part(report: Report, target: Target, part: str, among: int) -> float:
+    """For one `among` several groups, bounds hold for them all together (Bonferroni)."""
+    estimate = report.estimate(target.measure, target.code)
+    value: float = getattr(estimate, part)
+    if among < 2:
+        return value
+    reach = normal_quantile(1 - (1 - report.level) / among) / normal_quantile(report.level)
+    widened = estimate.value + reach * (value - estimate.value)
+    return float(np.clip(widened, *target.measure.metric.range))
+
+
+def _margin(target: Target, gain: float) -> float:
+    return gain if target.measure.per_class and gain == gain else -math.inf
 
 
 def _dropped(
     comparison: PairComparison, drops: Sequence[tuple[str, float]], *, is_group: bool = False
-) -> Iterator[Condition]:
+) -> Iterator[Tested]:
     sides = comparison.baseline, comparison.candidate
     for name, allowed in drops:
         for target in targets(name, comparison.baseline):
@@ -311,18 +367,27 @@ def _dropped(
             )
             change = after.value - before.value
             drop = -change if target.measure.metric.better == "higher" else change
+            passed, reason = holds(drop, "<=", allowed), "undefined"
             if drop != drop:
                 text = f"{target.name} is undefined: {after.note or before.note}"
             else:
-                text = f"{target.name} went from {before:.3f} to {after:.3f}"
-                text += f", worse by {apart(drop, allowed)}" if drop > 0 else ""
+                reason = "unchanged" if holds(drop, "==", 0) else f"better by {apart(-drop, 0)}"
+                text = f"{target.name} went {from_to(before.value, after.value)}"
+                if holds(drop, ">", 0):
+                    decimals = max(decimals_apart(drop, each) for each in (0, allowed))
+                    reason = f"worse by {drop:.{decimals}f}"
+                    text += f", {reason}"
                 text += on_average(comparison.baseline, comparison.candidate)
                 text += ", each on its own class mix" * bool(at_mix(comparison, target.measure))
+                text += f", where the limit is {allowed:.15g}" * (not passed)
             condition = f"{target.name} drops by at most {allowed:.15g}"
-            yield Condition(condition, drop + 0.0, holds(drop, "<=", allowed), text)
+            sizes = before.value, after.value, decimals_apart(before.value, after.value)
+            yield Tested(
+                condition, drop + 0.0, passed, text, reason, *sizes, _margin(target, -drop)
+            )
 
 
-def _default_gate(comparison: PairComparison) -> Iterator[Condition]:
+def _default_gate(comparison: PairComparison) -> Iterator[Tested]:
     """The whole, and then all the groups, each as one family of tests."""
     yield from (condition for _, condition in _not_worse([comparison]))
     yield from _none_lost(comparison)
@@ -331,7 +396,7 @@ def _default_gate(comparison: PairComparison) -> Iterator[Condition]:
         yield from _in_group(names[id(group)], [condition])
 
 
-def _not_worse(family: Sequence[PairComparison]) -> Iterator[tuple[PairComparison, Condition]]:
+def _not_worse(family: Sequence[PairComparison]) -> Iterator[tuple[PairComparison, Tested]]:
     tests = [
         (each, target, each.at_same_mix(target.measure, target.code))
         for each in family
@@ -348,20 +413,26 @@ def _not_worse(family: Sequence[PairComparison]) -> Iterator[tuple[PairCompariso
             # A group may be too small for a test, which is no fault of the model's.
             continue
         is_worse = comparison.verdict(target.measure, change, p) == "worse"
-        text = f"{target.name} went from {change.baseline:.3f} to {change.candidate:.3f}"
+        text = f"{target.name} went {from_to(change.baseline, change.candidate)}"
         text += at_mix(comparison, target.measure)
         text += on_average(comparison.baseline, comparison.candidate)
         if p != p:
-            text = f"{target.name} cannot be tested: {change.note}"
-        elif change.value < 0 and p < 1 - comparison.level and comparison.tolerance:
-            text += f", {'' if is_worse else 'not '}clearly by more than {comparison.tolerance:g}"
-        elif change.value < 0:
+            text, reason = f"{target.name} cannot be tested: {change.note}", "cannot be tested"
+        elif holds(change.value, ">=", 0):
+            reason = "unchanged" if holds(change.value, "==", 0) else "rose"
+        elif p < 1 - comparison.level and comparison.tolerance:
+            how_far = f"{'' if is_worse else 'not '}clearly by more than {comparison.tolerance:g}"
+            text, reason = f"{text}, {how_far}", f"fell, {how_far}"
+        else:
+            shown = "p<0.001" if p < 0.001 else f"p={p:.3f}"
             text += f", {'beyond' if is_worse else 'within'} chance (corrected p = {p:.2g})"
-        passed = bool(p == p and not is_worse)
-        yield comparison, Condition(f"{target.name} not worse", change.value, passed, text)
+            reason = f"{'beyond' if is_worse else 'may be'} chance ({shown})"
+        outcome = f"{target.name} not worse", change.value, bool(p == p and not is_worse)
+        sizes = change.baseline, change.candidate, decimals_apart(change.baseline, change.candidate)
+        yield comparison, Tested(*outcome, text, reason, *sizes, _margin(target, change.value))
 
 
-def _groups_match(comparison: PairComparison) -> Iterator[Condition]:
+def _groups_match(comparison: PairComparison) -> Iterator[Tested]:
     """A new group is only a warning, but a check that skips most of the rows must not pass."""
     groups = comparison.candidate.groups
     if not (groups and comparison.baseline.groups):
@@ -369,10 +440,10 @@ def _groups_match(comparison: PairComparison) -> Iterator[Condition]:
     matched = sum(each.rows for name, each in groups.items() if name in comparison.groups)
     if (share := matched / sum(each.rows for each in groups.values())) < 0.5:
         text = f"only {share:.0%} of the rows are in groups that the baseline has too"
-        yield Condition("groups match", share, False, text)
+        yield Tested("groups match", share, False, text, f"only {share:.0%} of the rows do")
 
 
-def _none_lost(comparison: PairComparison) -> Iterator[Condition]:
+def _none_lost(comparison: PairComparison) -> Iterator[Tested]:
     report = comparison.baseline
     counts, lost = report.confusion.row_counts, comparison.lost_classes(FOUND_BEFORE)
     for code in lost:
@@ -381,10 +452,14 @@ def _none_lost(comparison: PairComparison) -> Iterator[Condition]:
             f"{name} is no longer predicted; the baseline found {amount(counts.tp[code])} of "
             f"{amount(counts.support[code])}{on_average(report)}"
         )
-        yield Condition(f"{name} still predicted", 0.0, False, text)
+        reason, found = "rows found; class lost", float(counts.tp[code])
+        yield Tested(f"{name} still predicted", 0.0, False, text, reason, found, 0, decimals=0)
     if not len(lost):
         text = f"every class that the baseline found {FOUND_BEFORE} times is still predicted"
-        yield Condition("no class lost", 0.0, True, text)
+        reason = "all are still predicted"
+        if len(comparison.lost_classes()):
+            reason = f"any that is gone was found under {FOUND_BEFORE} times"
+        yield Tested("no class lost", 0.0, True, text, reason)
 
 
 def _found(target: Target, report: Report) -> str:

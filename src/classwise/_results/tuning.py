@@ -8,7 +8,7 @@ import numpy as np
 
 from classwise._common.arrays import Floats
 from classwise._common.errors import InputError, option
-from classwise._common.words import listed, percent
+from classwise._common.words import apart, listed, percent
 from classwise._inputs.options import Options
 from classwise._inputs.score_kind import EVEN_ODDS
 from classwise._metrics.catalogue import measure
@@ -281,10 +281,15 @@ _GAINS = {
 
 
 def tuning_summary(tuned: Tuned) -> Summary:
-    """The outcome is "better" when the rule serves the goal, whatever the other classes pay."""
+    """The outcome is "better" when the rule serves the goal, whatever the other classes pay.
+
+    The sentences say what to expect on new rows.
+    """
     outcome, gain = _gain(tuned)
     missed = [
-        f"{tuned.title(each.aim)} is {each.tuned:.3f}" for each in tuned.attained if not each.is_met
+        f"{tuned.title(each.aim)} is {each.tuned:z.3f}"
+        for each in tuned.attained
+        if not each.is_met
     ]
     comparison, level = tuned.comparison, f"{100 * (tuned.guarantee or 0):g}%"
     if missed and tuned.guarantee:
@@ -307,16 +312,24 @@ def tuning_summary(tuned: Tuned) -> Summary:
     elif tuned.rule.is_plain:
         outcome, headline = "better", f"Already met by taking the highest score: {tuned.goal}."
     else:
-        outcome, headline = "better", f"Reached on these rows: {tuned.goal}."
+        outcome, headline = "better", f"Reached on these rows: {tuned.goal}.{_shortfall(tuned)}"
     said = [gain]
     if tuned.rule.temperature is not None:
         said = [*(_changed(comparison, name)[1] for name in ("log_loss", "ece")), *said]
     if tuned.rule.abstain_below is not None:
         said.append(_answered(comparison))
     elif comparison.selection.has_answers:
-        said.append(who_gained(comparison))
-    words = " ".join(filter(None, said))
-    return Summary(outcome, headline, (f"Expected on new rows: {words}",) if words else ())
+        said += who_gained(comparison)
+    return Summary(outcome, headline, tuple(filter(None, said)))
+
+
+def _shortfall(tuned: Tuned) -> str:
+    short = [
+        f"{apart(each.value, target)}{f' for {tuned.title(each.aim)}' * bool(tuned.attained[1:])}"
+        for each in tuned.attained
+        if (target := each.aim.target) is not None and holds(each.value, "<", target)
+    ]
+    return f" On new rows, expect less: {listed(short, 3)}." * bool(short)
 
 
 def _answered(comparison: PairComparison) -> str:
@@ -352,7 +365,7 @@ def _gain(tuned: Tuned) -> tuple[Verdict, str]:
 def _saving(cost: MeanCost) -> tuple[Verdict, str]:
     text = f"The mean cost of a row goes from {cost.baseline:.4g} to {cost.candidate:.4g}"
     if cost.low < cost.high:
-        text += f", a change of {cost.value:+.3g} [{cost.low:+.3g}, {cost.high:+.3g}]"
+        text += f", a change of {cost.value:+z.3g} [{cost.low:+z.3g}, {cost.high:+z.3g}]"
     return "better" if cost.high < 0 else "worse" if cost.low > 0 else "unclear", text + "."
 
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from classwise._common.words import amount, counted, listed, sentence
+from classwise._common.words import amount, counted, from_to, listed, sentence, signed
 from classwise._metrics.catalogue import measure
 from classwise._results.comparison import PairComparison, changed_classes, worse_groups
 from classwise._results.figures import Difference
@@ -19,7 +19,7 @@ Outcome = Literal["better", "worse", "mixed", "same", "unclear"]
 class Summary:
     outcome: Outcome
     headline: str
-    # What happened to the headline metrics, then which classes gained and which paid.
+    # What happened to the headline metrics, then which classes paid and which gained.
     sentences: tuple[str, ...]
 
 
@@ -56,8 +56,9 @@ def summary(comparison: PairComparison) -> Summary:
         rows = counted(comparison.rows, "row") if comparison.is_paired else "these rows"
         rows += " and these runs" * has_runs
         outcome, headline = "unclear", f"{rows} cannot settle whether {new} is better than {old}."
-    said = (what_changed(title, each, comparison.tolerance) for title, each in changes.items())
-    sentences = [*said, who_gained(comparison)]
+    losses_first = sorted(changes, key=lambda title: changes[title].verdict != "worse")
+    said = (what_changed(title, changes[title], comparison.tolerance) for title in losses_first)
+    sentences = [*said, *who_gained(comparison)]
     return Summary(outcome, f"{sentence(outcome)}: {headline}", tuple(filter(None, sentences)))
 
 
@@ -66,16 +67,17 @@ def what_changed(subject: str, change: Difference, tolerance: float | None = Non
     if change.value != change.value:
         return f"{title} is undefined: {change.note}."
     verb = "rose" if change.value > 0 else "fell"
-    moved = f"{verb} from {change.baseline:.3f} to {change.candidate:.3f}"
+    moved = f"{verb} {from_to(change.baseline, change.candidate)}"
     has_moved = abs(change.value) > 1e-12
-    moved = moved if has_moved else f"stayed at {change.baseline:.3f}"
+    moved = moved if has_moved else f"stayed at {change.baseline:z.3f}"
     if change.low != change.low:
         return f"{title} {moved}."
-    span = f"{change.low:+.3f} to {change.high:+.3f}"
+    is_clear = change.low > 0 or change.high < 0
+    span = " to ".join(signed(each, is_clear=is_clear) for each in (change.low, change.high))
     if tolerance and change.verdict != "unclear":
         how = "less" if change.verdict == "same" else "more"
         return f"{title} {moved}, clearly {how} than the tolerance of {tolerance:g} ({span})."
-    if tolerance and (change.low > 0 or change.high < 0):
+    if tolerance and is_clear:
         return f"{title} {moved}, which may be more or less than the tolerance ({span})."
     if change.verdict != "unclear":
         return f"{title} {moved}, by more than chance explains ({span})."
@@ -83,7 +85,8 @@ def what_changed(subject: str, change: Difference, tolerance: float | None = Non
     return f"{title} {moved}, {doubt}a true change from {span} is not ruled out."
 
 
-def who_gained(comparison: PairComparison) -> str:
+def who_gained(comparison: PairComparison) -> tuple[str, str]:
+    """A sentence on the classes that lost rows, and one on those that gained."""
     before, after = comparison.baseline.counts, comparison.candidate.counts
     change = np.nan_to_num(
         comparison.candidate.values(measure("recall")).value
@@ -92,14 +95,14 @@ def who_gained(comparison: PairComparison) -> str:
 
     def tallies(code: int) -> str:
         old, new = (f"{amount(x.tp[code])} of {amount(x.support[code])}" for x in (before, after))
-        return f"{amount(before.tp[code]) if comparison.is_paired else old} to {new}"
+        return f"from {amount(before.tp[code]) if comparison.is_paired else old} to {new}"
 
-    def moved(word: str, sign: int) -> str:
+    def moved(word: str, sign: int, most: int) -> str:
         codes = [
             code for code in np.argsort(-sign * change, kind="stable") if sign * change[code] > 0
         ]
         found = [f"{named(comparison.classes, code)} ({tallies(code)})" for code in codes]
         word += on_average(comparison.baseline, comparison.candidate)
-        return f"{word}: {listed(found, 4)}." if found else ""
+        return f"{word}: {listed(found, most)}." if found else ""
 
-    return " ".join(filter(None, (moved("Found more often", 1), moved("Found less often", -1))))
+    return moved("Found less often", -1, 4), moved("Found more often", 1, 3)

@@ -84,7 +84,7 @@ def trade_off(tuned: Tuned) -> Panel:
 
 
 def _row(name: str, change: Difference) -> DotRow:
-    remark = f"{change.verdict}: {decimal(change.baseline)} to {decimal(change.candidate)}"
+    remark = f"{change.verdict}: {decimal(change.baseline)} → {decimal(change.candidate)}"
     return DotRow(
         name, [change], _VERDICT_COLOURS[change.verdict], remark, change.verdict == "unclear"
     )

@@ -4,23 +4,30 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from classwise._common.words import counted
+from classwise._metrics.catalogue import measure
 from classwise._render.blocks import Block, Facts, Notices, Paragraph, TableBlock
-from classwise._render.cells import Cell, Figure, Judgement, Term
+from classwise._render.cells import Cell, Figure, Judgement, Reason, Term
 from classwise._render.csv_text import Record
 from classwise._render.html.parts import Section
 from classwise._render.tables import MOST_SHOWN, description, recipe_note
 from classwise._render.views.base import ShownModel, View
-from classwise._render.views.comparison import ComparisonView, method_note, pairing_facts
+from classwise._render.views.comparison import ComparisonView
+from classwise._render.views.pairing import method_note, pairing_facts
 from classwise._render.views.report import ReportView
 from classwise._results.comparison import Comparisons
 from classwise._results.figures import Finding
-from classwise._results.gate import Gate
+from classwise._results.findings.naming import at_mix
+from classwise._results.gate import Gate, Tested
 from classwise._results.report import Report
 
 if TYPE_CHECKING:
     from classwise._render.plots.panel import Panel
 
 _FEW_CONDITIONS = 8
+_NOT_WORSE = (
+    '"not worse" fails only on a fall beyond chance, with p corrected for the number of tests. '
+    "So a large fall on few rows can pass."
+)
 
 
 class CheckView(View[Gate]):
@@ -28,19 +35,13 @@ class CheckView(View[Gate]):
 
     def blocks(self) -> list[Block]:
         gate, display = self.result, self.display
-        failed = [each for each in gate.conditions if not each.passed]
-        most = len(gate.conditions) if display.all else MOST_SHOWN
+        tested = sorted(gate.tested, key=lambda each: (each.passed, each.margin))
+        failed = [each for each in tested if not each.passed]
         explained = [
-            Finding("failed", "warning", (), f"{c.condition}: {c.text}.")
-            for c in (failed if display.all else failed[:_FEW_CONDITIONS])
+            Finding("failed", "warning", (), f"{each.text}.")
+            for each in failed[: None if display.all else _FEW_CONDITIONS]
         ]
-        rows: list[list[Cell]] = [
-            [Term(c.condition), Figure(c.value), Judgement("passed" if c.passed else "FAILED")]
-            for c in sorted(gate.conditions, key=lambda each: each.passed)[:most]
-        ]
-        hidden = len(gate.conditions) - len(rows)
-        notes = [self.display.more(counted(hidden, "more condition"))] if hidden else ()
-        table = TableBlock(["condition", "value", "result"], rows, notes=notes)
+        table = self._table(tested)
         facts: list[Block] = []
         for each in gate.comparisons[:1]:
             facts += pairing_facts(each, display), method_note(each)
@@ -68,6 +69,9 @@ class CheckView(View[Gate]):
             return self._checked.heading()
         report = self.result.report
         return (report and report.settings["source"]) or "Conditions"
+
+    def tab(self) -> str:
+        return f"Check {'passed' if self.result.passed else 'failed'} · {self.heading()}"
 
     def sections(self) -> Sequence[Section]:
         return self._checked.sections() if self._checked else ()
@@ -100,8 +104,33 @@ class CheckView(View[Gate]):
             return ComparisonView(Comparisons(tuple(gate.comparisons)), self.display)
         return ReportView(gate.report, self.display) if gate.report else None
 
+    def _table(self, tested: Sequence[Tested]) -> TableBlock:
+        gate = self.result
+        shown = tested[: None if self.display.all else MOST_SHOWN]
+        # A loaded check has its figures in its reasons.
+        sides = ["before", "after"] if gate.comparisons else ["value"] if gate.report else []
+
+        def row(each: Tested) -> list[Cell]:
+            figures = [each.before, each.after][2 - len(sides) :]
+            return [
+                Term(each.condition),
+                Judgement("passed" if each.passed else "FAILED"),
+                *("" if x is None else Figure(x, decimals=each.decimals) for x in figures),
+                Reason(each.reason),
+            ]
+
+        notes = []
+        if gate.comparisons and any(each.condition.endswith(" not worse") for each in shown):
+            notes.append(_NOT_WORSE)
+            if any(at_mix(each, measure("accuracy")) for each in gate.comparisons):
+                notes[0] += " It takes the new model at the baseline's class mix."
+        if hidden := len(tested) - len(shown):
+            notes.append(self.display.more(counted(hidden, "more condition")))
+        header, align = ["condition", "result", *sides, "why"], f"<<{'>' * len(sides)}<"
+        return TableBlock(header, list(map(row, shown)), notes=notes, align=align)
+
     def _verdict(self, failed: int) -> Paragraph:
-        total = len(self.result.conditions)
+        total = len(self.result.tested)
         conditions = counted(total, "condition")
         if failed:
             return Paragraph(f"Check failed: {failed:,} of {conditions} not met.", "bad")

@@ -97,4 +97,4 @@ def _left(hidden: list[str]) -> str:
 
 
 def _cell(value: Any) -> str:
-    return "" if value is None else f"{value:.3f}" if isinstance(value, float) else str(value)
+    return "" if value is None else f"{value:z.3f}" if isinstance(value, float) else str(value)

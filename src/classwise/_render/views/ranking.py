@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from classwise._common.words import counted, listed, sentence
 from classwise._render.blocks import Block, Facts, Notices, Paragraph, TableBlock
-from classwise._render.cells import Cell, Change, Figure, level_name
+from classwise._render.cells import Cell, Change, Figure, Judgement, level_name
 from classwise._render.csv_text import Record
 from classwise._render.tables import Footnotes
 from classwise._render.views.base import ShownModel, View, named_by
@@ -54,7 +54,11 @@ class RankingView(View[Leaderboard]):
         return f"{counted(len(self.result.models), 'model')} by {self.result.title}"
 
     def opening(self) -> list[Block]:
-        return replace(self, display=replace(self.display, all=not self.display.brief)).blocks()
+        facts, *blocks = replace(self, display=replace(self.display, all=True)).blocks()
+        return [
+            *(x.with_verdict_first() if isinstance(x, TableBlock) else x for x in blocks),
+            facts,
+        ]
 
     def models(self) -> list[ShownModel]:
         # A name keeps the folders that tell it apart.
@@ -96,7 +100,7 @@ def _table(ranking: Leaderboard, shown: list[RankedModel]) -> TableBlock:
                 is_marked=footnotes.add(each.note, ranking.measure.title, each.name),
             ),
             Change.of(each.behind) if each is not leader and each.is_defined else "",
-            "yes" if each.may_be_best else "no" if each.is_defined else "",
+            Judgement("yes" if each.may_be_best else "no" if each.is_defined else ""),
         ]
         for each in shown
     ]

@@ -8,8 +8,9 @@ import numpy as np
 
 from classwise._common.errors import option
 from classwise._common.words import listed, sentence
+from classwise._metrics.catalogue import measure
 from classwise._render.blocks import Block, Display, Facts, Notices, Paragraph, TableBlock
-from classwise._render.cells import Amount, Cell, Figure, Term, level_name, multiplier
+from classwise._render.cells import Amount, Cell, Figure, Term, decimal, level_name, multiplier
 from classwise._render.csv_text import Record
 from classwise._render.html.charts import (
     Charts,
@@ -17,18 +18,12 @@ from classwise._render.html.charts import (
     reliability_chart,
     trade_off_chart,
 )
-from classwise._render.html.parts import PagePart, Section
+from classwise._render.html.parts import Folded, PageCell, PagePart, Section, Tile, Tiles, page_cell
 from classwise._render.tables import description
 from classwise._render.views.base import ShownModel, View
-from classwise._render.views.comparison import (
-    ComparisonView,
-    change_records,
-    change_tables,
-    class_tables,
-    overall_table,
-    verdict_line,
-)
-from classwise._results.comparison import Comparisons
+from classwise._render.views.broken import broken_rows
+from classwise._render.views.changes import change_tables, class_tables, overall_table, page_changes
+from classwise._render.views.comparison import change_records, verdict_line
 from classwise._results.findings.naming import named
 from classwise._results.report import Report
 from classwise._results.tuning import Tuned, tuning_summary
@@ -41,15 +36,20 @@ if TYPE_CHECKING:
 
 _POINTS_SHOWN = 5
 _WEIGHTS_SHOWN = 12
+_AIMS_AS_TILES = 4
+_HERE = "On these rows, where the rule was tuned"
+_NEW = "Expected on new rows, with the tuned rule"
 _EXPECTED = ", expected on new rows"
+# The findings that come from the cross-fitted answers.
+_OF_CHANGES = ("never-predicted", "class-worse", "group-worse", "missing-answers", "only-predicted")
 
 
 class TuningView(View[Tuned]):
     title = "Tuned rule"
 
     def blocks(self) -> list[Block]:
-        tuned, display, blocks = self.result, self.display, self.opening()
-        comparison = tuned.comparison
+        tuned, display = self.result, self.display
+        comparison, blocks = tuned.comparison, [self._facts(), *self.brief()]
         if tuned.trade_off is not None:
             blocks.append(_trade_table(tuned, tuned.trade_off, display))
         changes: list[Block] = []
@@ -62,22 +62,30 @@ class TuningView(View[Tuned]):
     def brief(self) -> list[Block]:
         tuned, said = self.result, tuning_summary(self.result)
         rule = Paragraph(_in_words(tuned.rule, self.display))
-        words = map(Paragraph, said.sentences)
-        return [verdict_line(said), rule, *_aims_table(tuned), *words, Notices(tuned.findings)]
+        aims = _aims_table(tuned, self.display)
+        return [verdict_line(said), rule, *aims, *_expected(tuned), _notices(tuned)]
 
     def records(self) -> Iterator[Record]:
         return change_records(self.result.document()["comparison"])
 
     def heading(self) -> str:
-        return sentence(self.result.goal)
+        return self.result.comparison.baseline.settings["source"] or sentence(self.result.goal)
 
-    def opening(self) -> list[Block]:
-        comparison, display = self.result.comparison, self.display
-        facts = [*description(comparison.baseline, display), f"[ ] {level_name(comparison.level)}"]
-        return [
-            Facts(facts, "quiet"),
-            *self.brief(),
-        ]
+    def tab(self) -> str:
+        outcome = tuning_summary(self.result).headline.split(". ")[0].removesuffix(".")
+        return f"{outcome} · {self.heading()}"
+
+    def opening(self) -> list[PagePart]:
+        tuned, display = self.result, self.display
+        rule, whole = (_in_words(tuned.rule, x) for x in (display, Display(all=True)))
+        parts: list[PagePart] = [verdict_line(tuning_summary(tuned)), Paragraph(rule, "strong")]
+        parts.append(Folded("The whole rule", [Paragraph(whole)] * (whole != rule)))
+        if len(tuned.attained) > _AIMS_AS_TILES:
+            parts += (replace(each, notes=()) for each in _aims_table(tuned, display))
+        elif tiles := list(_tiles(tuned)):
+            parts.append(Tiles(tiles))
+        notes = Paragraph(" ".join(_aims_notes(tuned, display)), "quiet")
+        return [*parts, _notices(tuned), *_expected(tuned), notes, self._facts()]
 
     def sections(self) -> list[Section]:
         tuned, trade = self.result, self.result.trade_off
@@ -91,17 +99,16 @@ class TuningView(View[Tuned]):
         elif trade is not None:
             parts = [Charts([trade_off_chart(trade)]), _trade_table(tuned, trade, self.display)]
         if parts:
-            sections.append(Section("Trade-off", "What more would cost, on these rows", parts))
+            sections.append(Section("Trade-off", "What more would cost", parts, _HERE))
         if tuned.comparison.selection.has_answers:
-            changes = ComparisonView(Comparisons((tuned.comparison,)), self.display).sections()
-            sections += (replace(each, title=each.title + _EXPECTED) for each in changes)
+            sections.append(Section("Changes", "What the rule changes", self._changes(), _NEW))
         return sections
 
     def subject(self) -> Report:
         return self.result.comparison.candidate
 
     def subject_name(self) -> str:
-        return f"the answers of the tuned rule{_EXPECTED}"
+        return _NEW
 
     def models(self) -> list[ShownModel]:
         return [ShownModel(self.result.comparison.baseline)]
@@ -124,13 +131,63 @@ class TuningView(View[Tuned]):
             recall = comparison.selection.leading("recall")
             yield changes.changes(comparison, display, recall, _EXPECTED)
 
+    def _facts(self) -> Facts:
+        comparison = self.result.comparison
+        facts = description(comparison.baseline, self.display)
+        return Facts([*facts, f"[ ] {level_name(comparison.level)}"], "quiet")
+
+    def _changes(self) -> list[PagePart]:
+        comparison, display = self.result.comparison, self.display
+        said = "Before is today's rule, and after is the tuned one."
+        if self.result.abstention:
+            said += " Here and below, a row that it leaves unanswered counts as a miss."
+        if not (comparison.fixed or comparison.broken):
+            overall = overall_table(comparison, display).with_verdict_first()
+            return [Paragraph(f"{said} They get the same rows right."), overall]
+        changes = *page_changes(comparison, display), *broken_rows(comparison, display)
+        return [Paragraph(said), *changes]
+
+
+def _tiles(tuned: Tuned) -> Iterator[Tile]:
+    comparison = tuned.comparison
+
+    def tile(title: str, new: PageCell, *earlier: str, caption: str = "") -> Tile:
+        steps = list(zip(("today", "on these rows"), earlier, strict=False))
+        return Tile(sentence(title), new, caption, steps=steps, label="expected on new rows")
+
+    for each in tuned.attained:
+        aim, new = each.aim, page_cell(Figure.of(each))
+        today = comparison.difference(aim.metric, aim.code or 0).baseline
+        goal = "" if aim.target is None else f"The goal is at least {aim.target:g}."
+        yield tile(tuned.title(aim), new, decimal(today), decimal(each.tuned), caption=goal)
+    others = ["answer_rate"] * (tuned.rule.abstain_below is not None)
+    others += ["log_loss", "ece"] * (tuned.rule.temperature is not None)
+    for of in map(measure, others):
+        moved = comparison.difference(of)
+        yield tile(of.title, PageCell(decimal(moved.candidate)), decimal(moved.baseline))
+    if cost := tuned.cost:
+        yield tile("mean cost of a row", PageCell(f"{cost.candidate:.4g}"), f"{cost.baseline:.4g}")
+
+
+def _expected(tuned: Tuned) -> Iterator[Paragraph]:
+    if sentences := tuning_summary(tuned).sentences:
+        yield Paragraph(" ".join(sentences), lead="Expected on new rows")
+
+
+def _notices(tuned: Tuned) -> Notices:
+    return Notices(
+        [
+            replace(x, text=f"Expected on new rows: {x.text}") if x.code in _OF_CHANGES else x
+            for x in tuned.findings
+        ]
+    )
+
 
 def _as_expected(block: Block) -> Block:
-    return (
-        replace(block, title=f"{block.title}{_EXPECTED}")
-        if isinstance(block, TableBlock)
-        else block
-    )
+    if not isinstance(block, TableBlock):
+        return block
+    title, colon, how_many = block.title.partition(": ")
+    return replace(block, title=f"{title}{_EXPECTED}{colon}{how_many}")
 
 
 def _abstention_table(tuned: Tuned) -> Iterator[TableBlock]:
@@ -158,7 +215,7 @@ def _typed(value: float) -> str:
     return repr(float(value)).removesuffix(".0")
 
 
-def _aims_table(tuned: Tuned) -> Iterator[TableBlock]:
+def _aims_table(tuned: Tuned, display: Display) -> Iterator[TableBlock]:
     rows: list[list[Cell]] = [
         [
             Term(tuned.title(each.aim)),
@@ -169,11 +226,17 @@ def _aims_table(tuned: Tuned) -> Iterator[TableBlock]:
         ]
         for each in tuned.attained
     ]
+    if rows:
+        header = ["", "goal", "today", "on these rows", "expected on new rows"]
+        yield TableBlock(header, rows, notes=_aims_notes(tuned, display), align="<>>><")
+
+
+def _aims_notes(tuned: Tuned, display: Display) -> list[str]:
     note = (
-        "Expect the last column. There, and in the changes from today, each row is answered by a "
-        f"rule that was tuned without it ({FOLDS} folds)."
+        "A rule tends to do best on the rows that it was tuned on. For what to expect, "
+        f"each row is answered by a rule that was tuned without it ({FOLDS} folds)."
     )
-    notes = [] if tuned.rule.is_plain and not tuned.abstention else [note]
+    notes = [note] * bool(tuned.attained and (tuned.abstention or not tuned.rule.is_plain))
     if tuned.guarantee and any(x.is_met and x.low < (x.aim.target or 0) for x in tuned.attained):
         notes.append(
             "The interval is two-sided, so it can reach below a target that is guaranteed."
@@ -181,12 +244,10 @@ def _aims_table(tuned: Tuned) -> Iterator[TableBlock]:
     has_target = any(each.aim.target for each in tuned.attained)
     if has_target and tuned.reached and not tuned.guarantee:
         notes.append(
-            "A target that is just met here is missed on new rows about half the time. "
-            f"{option('guarantee', True)} makes it hold."
+            "A target that is just met here is missed on new rows about half the time."
+            + f" {option('guarantee', True)} makes it hold." * (not display.is_sent_on)
         )
-    if rows:
-        header = ["", "goal", "today", "on these rows", "expected on new rows"]
-        yield TableBlock(header, rows, notes=notes, align="<>>><")
+    return notes
 
 
 def _in_words(rule: DecisionRule, display: Display) -> str:
@@ -250,7 +311,12 @@ def _trade_table(tuned: Tuned, trade: TradeOff, display: Display) -> TableBlock:
         ]
         for at in sorted({*others, *marks})
     ]
-    classes = tuned.comparison.classes
+    classes, notes = tuned.comparison.classes, []
+    if any(round(columns[x][trade.chosen], 6) != getattr(tuned.comparison, x) for x in counts):
+        notes.append(
+            "These are the rows that the rule was tuned on, so its counts differ from those that "
+            "are expected on new rows."
+        )
     return TableBlock(
         [
             "",
@@ -262,6 +328,6 @@ def _trade_table(tuned: Tuned, trade: TradeOff, display: Display) -> TableBlock:
         ],
         rows,
         f"The trade-off for {named(classes, classes.codes[trade.name])}, on these rows",
-        notes=["These rows flatter a rule that was tuned on them, so new rows may differ."],
+        notes=notes,
         align="<>>>>" + ">" * len(counts),
     )

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from classwise._common.errors import option
-from classwise._common.words import amount, counted, listed, percent, quoted
+from classwise._common.words import amount, counted, from_to, listed, percent, quoted
 from classwise._inference.components import independence_p
 from classwise._metrics.catalogue import measure
 from classwise._results.comparison import PairComparison, changed_classes, worse_groups
@@ -123,7 +123,7 @@ def _fallen(comparison: PairComparison) -> Iterator[Finding]:
     if codes:
         changes = ((code, comparison.difference("recall", code)) for code in codes)
         falls = [
-            f"{named(comparison.classes, code)} ({change.baseline:.2f} to {change.candidate:.2f})"
+            f"{named(comparison.classes, code)} ({from_to(change.baseline, change.candidate, 2)})"
             for code, change in changes
         ]
         text = f"Recall fell by more than chance explains for {listed(falls, 4)}."
@@ -133,7 +133,7 @@ def _fallen(comparison: PairComparison) -> Iterator[Finding]:
 def _groups(comparison: PairComparison) -> Iterator[Finding]:
     if worse := worse_groups(comparison):
         falls = [
-            f"{quoted(name)} ({of.title} {change.baseline:.3f} to {change.candidate:.3f})"
+            f"{quoted(name)} ({of.title} {from_to(change.baseline, change.candidate)})"
             for name, (of, change) in worse.items()
         ]
         text = (

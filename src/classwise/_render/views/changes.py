@@ -1,0 +1,234 @@
+"""The tables of what changed: overall, by group, by class and by confusion."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from classwise._common.words import amount, counted, sentence
+from classwise._metrics.catalogue import measure
+from classwise._metrics.registry import Measure
+from classwise._render.blocks import (
+    Block,
+    Display,
+    TableBlock,
+)
+from classwise._render.cells import (
+    Amount,
+    Cell,
+    Change,
+    ClassName,
+    Figure,
+    Judgement,
+    Percentage,
+    PValue,
+    Term,
+)
+from classwise._render.html.parts import (
+    Folded,
+    PagePart,
+)
+from classwise._render.tables import (
+    MOST_SHOWN,
+    Footnotes,
+    confused_pair,
+)
+from classwise._render.text import WIDTH, measured
+from classwise._results.comparison import (
+    PairComparison,
+    Shift,
+    worse_groups,
+)
+from classwise._results.confusions import mistakes
+from classwise._results.figures import Difference
+from classwise._results.findings.naming import at_mix, on_average
+
+_MOVERS_SHOWN = 10
+_CONFUSIONS_SHOWN = 5
+# Without --all, a page's tables of changes by class stop at this many rows between them.
+_MOST_ROWS = 1_200
+_SAME_MIX = (
+    "same mix: with the classes in the baseline's shares, which the verdict rests on. The other "
+    "figures are as measured, so they move with the mix too."
+)
+_BY_CLASS = ("recall", "precision", "f1")
+
+
+def change_tables(comparison: PairComparison, display: Display) -> list[Block]:
+    return [
+        overall_table(comparison, display),
+        *groups_table(comparison, display),
+        *class_tables(comparison, display),
+        *_confusions_table(comparison, display),
+    ]
+
+
+def page_changes(comparison: PairComparison, display: Display) -> list[PagePart]:
+    """The first metric's table takes the rows that it needs, and the others share the rest."""
+    selection, size = comparison.selection, _class_count(comparison)
+    rows = _MOST_ROWS // len(comparison.rivals)
+    is_asked = display.all or selection.is_named
+    measures = selection.per_class if is_asked else [measure(name) for name in _BY_CLASS]
+    tables = overall_table(comparison, display), *groups_table(comparison, display)
+    parts: list[PagePart] = [each.with_verdict_first() for each in tables]
+    for at, each in enumerate(measures):
+        share = (rows - size) // (len(measures) - 1) if at else rows
+        most = size if display.all else max(share, _MOVERS_SHOWN)
+        table = _class_table(comparison, each, most, display).with_verdict_first()
+        parts.append(Folded(table.title, [replace(table, title="")]) if at else table)
+    return [*parts, *_confusions_table(comparison, display)]
+
+
+def overall_table(comparison: PairComparison, display: Display) -> TableBlock:
+    selection, footnotes = comparison.selection, Footnotes()
+    restated = [each for each in selection.headline if at_mix(comparison, each)]
+    rows: list[list[Cell]] = []
+    for each in restated:
+        moved = comparison.at_same_mix(each)
+        tested = Change.of(moved), PValue(moved.p), Judgement(moved.verdict)
+        rows.append([f"{each.title}, same mix", *_before_and_after(moved), *tested])
+    for each in selection.overall:
+        is_minor = each.average not in (None, "macro") or each.name in (
+            "macro_specificity",
+            "balanced_accuracy",
+        )
+        if selection.is_multilabel and not selection.is_named:
+            is_minor = (is_minor and each.name != "micro_f1") or each.name == "accuracy"
+        if is_minor and not (display.all or selection.is_named):
+            continue
+        moved = comparison.difference(each)
+        if selection.is_named or not (np.isnan(moved.baseline) and np.isnan(moved.candidate)):
+            name = Term(each.title + "*" * footnotes.add(moved.note, each.title, each.title))
+            verdict = "" if at_mix(comparison, each) else moved.verdict
+            tested = Change.of(moved), PValue(moved.p), Judgement(verdict)
+            rows.append([name, *_before_and_after(moved), *tested])
+    title = "Overall"
+    if comparison.fixed is not None and comparison.broken is not None:
+        title = f"{counted(comparison.fixed, 'row')} fixed, {amount(comparison.broken)} broken"
+        title += on_average(comparison.baseline, comparison.candidate)
+    notes = [_SAME_MIX] * bool(restated) + footnotes.lines()
+    header = ["", "before", "after", "change", "p", "verdict"]
+    return TableBlock(header, rows, title, notes=notes, align="<>><><")
+
+
+def groups_table(comparison: PairComparison, display: Display) -> Iterator[TableBlock]:
+    if not comparison.groups:
+        return
+    measures, worse = comparison.selection.headline, worse_groups(comparison)
+    changes = {x: [*map(group.at_same_mix, measures)] for x, group in comparison.groups.items()}
+    names = sorted(changes, key=lambda x: (x not in worse, np.nan_to_num(changes[x][0].value)))
+    shown = names if display.all else names[:MOST_SHOWN]
+
+    def verdict(name: str) -> str:
+        found = {each.verdict for each in changes[name]}
+        if found >= {"better", "worse"}:
+            return "mixed"
+        return next(each for each in ("worse", "better", "unclear", "same") if each in found)
+
+    rows: list[list[Cell]] = [
+        [x, Amount(comparison.groups[x].rows), *map(Change.of, changes[x]), Judgement(verdict(x))]
+        for x in shown
+    ]
+    by = comparison.baseline.settings["by"] or comparison.candidate.settings["by"] or "group"
+    hidden = f": {len(shown)} of {len(names):,}{display.rest}" * (shown != names)
+    yield TableBlock(
+        [by, "rows", *(each.title for each in measures), "verdict"],
+        rows,
+        f"Change by group, worst first{hidden}",
+        notes=["Verdicts are corrected for the number of groups; the intervals are not."],
+        align="<>" + "<" * (len(measures) + 1),
+    )
+
+
+def class_tables(comparison: PairComparison, display: Display) -> Iterator[TableBlock]:
+    selection, size = comparison.selection, _class_count(comparison)
+    most = size if display.all or size <= MOST_SHOWN else _MOVERS_SHOWN
+    default = selection.leading("recall")
+    for each in selection.per_class if display.all or selection.is_named else [default]:
+        table = _class_table(comparison, each, most, display)
+        # The fixed and broken rows give way to the classes' names.
+        is_wide = sum(width + 2 for width in measured(table)[1]) > WIDTH + 2
+        if is_wide and not display.all:
+            table = _class_table(comparison, each, most, display, with_moves=False)
+        yield table
+
+
+def _class_count(comparison: PairComparison) -> int:
+    sizes = comparison.baseline.counts.support + comparison.candidate.counts.support
+    return int(np.count_nonzero(sizes))
+
+
+def _class_table(
+    comparison: PairComparison, of: Measure, most: int, display: Display, *, with_moves: bool = True
+) -> TableBlock:
+    before, after = comparison.baseline.counts, comparison.candidate.counts
+    (with_rows,) = (before.support + after.support).nonzero()
+    changes = {code: comparison.difference(of, code) for code in with_rows.tolist()}
+    sizes = {"rows": before} if comparison.is_paired else {"old rows": before, "new rows": after}
+    is_counted = of.name == "recall" and comparison.is_paired
+    # Those are rows, which would not add up beside sums of weights.
+    with_moves &= is_counted and not comparison.baseline.weighted
+    moves = comparison.moves if with_moves else None
+    codes, title = list(changes), f"{sentence(of.title)} by class"
+    if is_counted:
+        title = "Rows found in each class"
+    if len(codes) > most:
+        title += f": the {most:,} clearest changes of {len(codes):,}{display.rest}"
+        codes = comparison.clearest_changes(of)[:most]
+    rows: list[list[Cell]] = []
+    for code in sorted(codes, key=lambda each: np.nan_to_num(changes[each].value)):
+        moved = changes[code]
+        found: list[Cell] = [Amount(before.tp[code]), Amount(after.tp[code])]
+        found += [Amount(moves.fixed[code]), Amount(moves.broken[code])] if moves else []
+        figures = found if is_counted else _before_and_after(moved)
+        name = ClassName(comparison.classes.names[code])
+        size = [Amount(each.support[code]) for each in sizes.values()]
+        tested = Change.of(moved, 2), PValue(moved.p_adjusted), Judgement(moved.verdict)
+        rows.append([name, *size, *figures, *tested])
+    sides = ["before", "after"]
+    sides += ["fixed", "broken"] if moves else []
+    header = ["class", *sizes, *sides, "change" + " in recall" * is_counted, "p", "verdict"]
+    notes = ["p and verdicts are corrected for the number of classes; the intervals are not."]
+    if moves and comparison.classes.sets is not None:
+        notes[0] += " Fixed and broken go by the class alone, not the whole set."
+    if is_counted and (mean := on_average(comparison.baseline, comparison.candidate)):
+        notes[0] += f" Rows are found{mean}."
+    return TableBlock(
+        header, rows, title, notes=notes, align=f"<{'>' * (len(sizes) + len(sides))}<><"
+    )
+
+
+def _confusions_table(comparison: PairComparison, display: Display) -> Iterator[TableBlock]:
+    most, title = 100 if display.all else _CONFUSIONS_SHOWN, "Confusions that grew"
+    cell: type[Amount | Percentage]
+    if comparison.is_paired:
+        shifts, cell = comparison.grown_confusions(most), Amount
+        title += on_average(comparison.baseline, comparison.candidate)
+    else:
+        shifts, cell = _grown_shares(comparison)[:most], Percentage
+        title += ", as shares of the actual class"
+    rows: list[list[Cell]] = [
+        [*confused_pair(comparison.candidate, x.actual, x.predicted), cell(x.before), cell(x.after)]
+        for x in shifts
+    ]
+    if rows:
+        yield TableBlock(["actual", "predicted", "before", "after"], rows, title)
+
+
+def _grown_shares(comparison: PairComparison) -> list[Shift]:
+    """On different rows a count grows with its class, so only a share can be compared."""
+    old, new = (
+        {
+            (each.actual, each.predicted): each.amount / side.counts.support[each.actual]
+            for each in mistakes(side.confusion, len(side.confusion.cells))
+        }
+        for side in (comparison.baseline, comparison.candidate)
+    )
+    had_rows = (comparison.baseline.counts.support > 0) & comparison.selection.has_answers
+    shifts = [Shift(*at, old.get(at, 0), share) for at, share in new.items() if had_rows[at[0]]]
+    grown = [each for each in shifts if each.after > each.before + 1e-9]
+    return sorted(grown, key=lambda each: each.before - each.after)
+
+
+def _before_and_after(moved: Difference) -> list[Cell]:
+    return [Figure(moved.baseline), Figure(moved.candidate)]
