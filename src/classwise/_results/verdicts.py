@@ -97,12 +97,12 @@ def who_gained(comparison: PairComparison) -> tuple[str, str]:
         old, new = (f"{amount(x.tp[code])} of {amount(x.support[code])}" for x in (before, after))
         return f"from {amount(before.tp[code]) if comparison.is_paired else old} to {new}"
 
-    def moved(word: str, sign: int, most: int) -> str:
+    def moved(word: str, sign: int) -> str:
         codes = [
             code for code in np.argsort(-sign * change, kind="stable") if sign * change[code] > 0
         ]
         found = [f"{named(comparison.classes, code)} ({tallies(code)})" for code in codes]
         word += on_average(comparison.baseline, comparison.candidate)
-        return f"{word}: {listed(found, most)}." if found else ""
+        return f"{word}: {listed(found, 4)}." if found else ""
 
-    return moved("Found less often", -1, 4), moved("Found more often", 1, 3)
+    return moved("Found less often", -1), moved("Found more often", 1)

@@ -171,7 +171,7 @@ def _class_table(
     moves = comparison.moves if with_moves else None
     codes, title = list(changes), f"{sentence(of.title)} by class"
     if is_counted:
-        title = "Rows found in each class"
+        title = "Rows found" + " in each class" * (len(codes) <= most)
     if len(codes) > most:
         title += f": the {most:,} clearest changes of {len(codes):,}{display.rest}"
         codes = comparison.clearest_changes(of)[:most]
