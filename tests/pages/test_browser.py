@@ -93,7 +93,7 @@ def test_a_cell_gives_its_rows_and_their_ids_by_mouse_and_by_keyboard(visit):
 def test_choosing_a_class(visit, has_scripts):
     page = visit(small(), java_script_enabled=has_scripts)
     assert texts(page, f"{PANEL} > h3") == ["bee"]
-    page.get_by_role("link", name="ant", exact=True).press("Enter")
+    page.locator("#classes").get_by_role("link", name="ant", exact=True).press("Enter")
     panel = panel_of(page, "ant")
     assert texts(panel, ".right, .wrong") == [
         *("7found", "3missed"),
@@ -134,16 +134,15 @@ def test_a_class_that_did_not_fit_says_so(visit, monkeypatch):
 
 @CHROMIUM_ONLY
 def test_meanings_are_a_hover_or_a_tap_away(visit):
-    def tooltip(term):
-        return term.evaluate("term => getComputedStyle(term, '::after').content")
-
-    term = visit(small()).locator("#classes .term", has_text="recall")
-    assert tooltip(term) == "none"
-    term.hover()
-    assert "the share that the model found" in tooltip(term)
-    term = visit(small().check("recall[bee]>=0.5"), **PHONE).locator("header .term")
-    term.tap()
-    assert "the share that the model found" in tooltip(term)
+    page = visit(small())
+    assert page.get_by_role("tooltip").count() == 0
+    page.locator("#classes .term", has_text="recall").hover()
+    assert "the share that the model found" in page.get_by_role("tooltip").inner_text()
+    page.keyboard.press("Escape")
+    assert page.get_by_role("tooltip").count() == 0
+    page = visit(small().check("recall[bee]>=0.5"), **PHONE)
+    page.locator("header .term").first.tap()
+    assert "the share that the model found" in page.get_by_role("tooltip").inner_text()
 
 
 @CHROMIUM_ONLY
@@ -190,7 +189,7 @@ def test_hostile_text_stays_text(visit):
         page.locator("#chosen-class").select_option(label=label)
         assert texts(panel_of(page, label), ".legend bdi") == [label, label]
     assert texts(page, "#matrix th[scope=row]")[20:] == HOSTILE
-    assert sorted(texts(page, "#groups tbody th")) == sorted(HOSTILE)
+    assert sorted(texts(page, "#groups > .sheet tbody th")) == sorted(HOSTILE)
     page.locator("#matrix .right").last.click()
     assert ids[96] in page.locator(".readout").inner_text()
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
@@ -215,3 +214,230 @@ def test_a_view_changes_nothing_else_in_a_notebook(visit):
     assert page.locator("[id]:not(#host), script").count() == 0
     figure = page.locator(".classwise .figure").first
     assert figure.evaluate("each => getComputedStyle(each).color") == "rgb(240, 240, 240)"
+
+
+NARROW = {"viewport": {"width": 390, "height": 700}}
+VERBS = "close open cancel verify transfer dispute update activate report change request"
+NOUNS = "account refund card payment identity subscription direct_debit_not_recognised"
+INTENTS = np.array([f"{verb}_{noun}" for verb in VERBS.split() for noun in NOUNS.split()])
+# Whether an element is within the window, with nothing drawn over its top, middle or foot.
+IN_SIGHT = """(each) => each.checkVisibility() && [...each.getClientRects()].every((box) => {
+    if (!box.width) return true;
+    const points = [[0.5, box.top + 3], [0.2, box.top + box.height / 2], [0.8, box.bottom - 3]];
+    return points.every(([across, y]) =>
+        each.contains(document.elementFromPoint(box.left + across * box.width, y)));
+})"""
+
+
+@pytest.fixture(scope="module")
+def intents(tmp_path_factory):
+    """77 made-up classes. Each has 20 rows in eu, all right, and 20 in apac, of which 12 are wrong.
+
+    Three of those go to the next class, and one to each of the nine after it.
+    """
+    truth = np.arange(77).repeat(40)
+    shifts = np.tile([1, 1, *range(1, 11), *[0] * 28], 77)
+    region = np.tile(np.repeat(["apac", "eu"], 20), 77)
+    path = tmp_path_factory.mktemp("intents") / "page.html"
+    cw.evaluate(INTENTS[truth], INTENTS[(truth + shifts) % 77], by=region).save(path)
+    return path.read_text(encoding="utf-8")
+
+
+def in_sight(element):
+    return element.evaluate(IN_SIGHT)
+
+
+def tip_in_sight(page):
+    """It lets the pointer through, so it must be made solid to be found."""
+    tip = page.get_by_role("tooltip")
+    tip.evaluate("tip => { tip.style.pointerEvents = 'auto'; }")
+    return in_sight(tip)
+
+
+def swipe(scroller, across, down=0):
+    scroller.evaluate("(box, to) => { box.scrollIntoView(); box.scrollTo(...to); }", [across, down])
+
+
+def go_back(page):
+    page.evaluate(
+        """() => new Promise((done) => {
+            addEventListener("hashchange", () => requestAnimationFrame(done));
+            history.back();
+        })"""
+    )
+
+
+def test_the_address_and_the_view_agree(visit, intents):
+    page = visit(intents)
+    page.locator("#classes button", has_text="class").click()
+    link = page.locator("#classes tbody a").first
+    link.click()
+    assert in_sight(panel_of(page, "activate_account").locator("h3"))
+    first = page.evaluate("location.hash")
+    page.locator("#chosen-class").select_option(label="verify_card")
+    panel_of(page, "verify_card")
+    shared = page.evaluate("location.hash")
+    go_back(page)
+    panel_of(page, "activate_account")
+    assert page.evaluate("location.hash") == first
+    go_back(page)
+    assert in_sight(link)
+    assert link.evaluate("link => link === document.activeElement")
+    assert in_sight(panel_of(visit(intents, at=shared), "verify_card").locator("h3"))
+
+
+def test_a_group_opens_to_its_classes(visit, intents):
+    page = visit(intents)
+    for region, recall in (("apac", "0.40"), ("eu", "1.00")):
+        page.get_by_role("link", name=region, exact=True).press("Enter")
+        group = page.locator("#groups .linked:visible", has_text=f"is {region}")
+        assert in_sight(group.get_by_text(f"Only the 1,540 rows where group is {region}"))
+        assert page.locator(".linked:visible tbody tr").count() == 77
+        rows, own, overall = texts(group.locator("tbody tr").first, "td")[:3]
+        assert (rows, own.split()[0], overall) == ("20", recall, "0.70")
+
+
+def test_a_sort_shows_its_top_row(visit, intents):
+    page = visit(intents)
+    heading = page.locator("#classes button", has_text="recall")
+    # With room above the heading for its meaning, and without.
+    for room in (200, 50):
+        swipe(page.locator("#classes .scroller"), 0, 900)
+        heading.evaluate("(x, room) => scrollBy(0, x.getBoundingClientRect().top - room)", room)
+        box = heading.bounding_box()
+        page.mouse.click(box["x"] + 10, box["y"] + 8)
+        top = page.locator("#classes tbody tr").first
+        assert in_sight(top)
+        tips = [each.bounding_box() for each in page.get_by_role("tooltip").all()]
+        assert len(tips) == (room == 200)
+        assert all(tip["y"] + tip["height"] <= top.bounding_box()["y"] for tip in tips)
+
+
+def test_nothing_covers_what_the_keyboard_chooses(visit, intents):
+    page = visit(intents)
+    page.locator("#classes tbody a").nth(9).focus()
+    for key in ["Tab"] * 5 + ["Shift+Tab"] * 12:
+        page.keyboard.press(key)
+        assert page.evaluate(f"({IN_SIGHT})(document.activeElement)")
+    page.set_viewport_size(NARROW["viewport"])
+    page.locator("#matrix .right").nth(8).click()
+    for key in ["ArrowDown"] * 7 + ["ArrowRight"] * 3 + ["ArrowLeft"] * 8:
+        page.keyboard.press(key)
+        assert page.evaluate(f"({IN_SIGHT})(document.activeElement)")
+    assert in_sight(page.locator(".readout h3"))
+
+
+def test_names_stay_whole_and_in_sight_on_a_phone(visit, intents):
+    page = visit(intents, **NARROW)
+    broken = """(links) => links.flatMap((link) => {
+        const texts = [...link.childNodes].filter((each) => each.data);
+        return texts.flatMap((text) => [...text.data.matchAll(/[a-z]+/g)].filter((word) => {
+            const range = new Range();
+            range.setStart(text, word.index);
+            range.setEnd(text, word.index + word[0].length);
+            return new Set([...range.getClientRects()].map((box) => box.top)).size > 1;
+        }));
+    })"""
+    assert page.locator("main table a").evaluate_all(broken) == []
+    swipe(page.locator("#classes .scroller"), 999, 9999)
+    for name in ("thead th:first-child", "tbody tr:last-child th", "tfoot tr:first-child th"):
+        assert in_sight(page.locator(f"#classes {name}"))
+    swipe(page.locator(".live .scroller"), 999, 999)
+    for name in ("th[scope=row]", "th[scope=col]"):
+        assert in_sight(page.locator(f".live {name}").last)
+
+
+def test_a_wide_table_shows_its_verdicts_and_says_that_it_scrolls(visit):
+    truth = np.arange(300) % 3
+    result = cw.evaluate(
+        truth,
+        np.where(np.arange(300) < 100, 0, truth),
+        by=["north"] * 100 + ["south"] * 200,
+        metrics=["accuracy", "macro_f1", "macro_recall", "mcc", "kappa"],
+    )
+    page = visit(result, **NARROW)
+    sheet = page.locator("#groups > .sheet")
+    swipe(sheet.locator(".scroller"), 0)
+    assert in_sight(sheet.get_by_text("lower", exact=True))
+    sheet.get_by_text("Scroll sideways").wait_for()
+    page.set_viewport_size({"width": 1280, "height": 720})
+    sheet.get_by_text("Scroll sideways").wait_for(state="hidden")
+
+
+def test_a_meaning_is_drawn_over_the_cells_and_within_the_window(visit):
+    page = visit(small().check([f"recall[{name}]>=0.5" for name in NAMES]), **NARROW)
+    for term in (page.locator("tbody .term").first, page.locator("#classes button").last):
+        term.focus()
+        assert tip_in_sight(page)
+
+
+def test_search_goes_by_words_and_puts_the_very_name_first(visit, intents):
+    page = visit(intents)
+    for text in ("close refund", "Refund close", "close-ref", "closerefund"):
+        page.locator("#classes input").fill(text)
+        assert texts(page, CLASS_NAMES) == ["close_refund"]
+    # Class 7 is the strongest, and so the last.
+    truth = np.arange(80).repeat(2)
+    page = visit(cw.evaluate(truth, np.where(truth == 7, 7, 0)))
+    before = texts(page, CLASS_NAMES)
+    page.locator("#classes input").fill("7")
+    assert texts(page, CLASS_NAMES)[:2] == ["7", "70"]
+    page.locator("#classes input").fill("")
+    assert texts(page, CLASS_NAMES) == before
+
+
+def test_confusions_are_links_and_the_smaller_ones_open(visit, intents):
+    page = visit(intents)
+    pair = page.locator("#matrix .sheet tbody tr").first
+    actual, predicted = texts(pair, "a")
+    pair.get_by_role("link", name=actual).click()
+    panel = panel_of(page, actual)
+    panel.get_by_text("5 more, with 5 rows").first.press("Enter")
+    code = INTENTS.tolist().index(actual)
+    mistaken = texts(panel.locator(".pairs > div").first, "a:visible")
+    assert sorted(mistaken) == sorted(INTENTS[(code + np.arange(1, 11)) % 77])
+    panel.get_by_role("link", name=predicted).first.click()
+    panel_of(page, predicted)
+
+
+def test_shares_of_a_class_that_is_never_predicted_are_undefined(visit):
+    page = visit(cw.evaluate(list("aabbcc"), list("aabbab")))
+    page.get_by_label("Show").select_option("predicted")
+    assert cells(page) == [["67%", "0", "n/a"], ["0", "67%", "n/a"], ["33%", "33%", "n/a"]]
+    page.get_by_label("Show").select_option("actual")
+    assert [row[2] for row in cells(page)] == ["0"] * 3
+
+
+def newer_results():
+    """Each with what its first screen must say."""
+    yield cw.evaluate_table(EXAMPLES / "topics.csv", multilabel=True), ["of 400 right in every"]
+    yield (
+        cw.evaluate_table(EXAMPLES / "reviews.csv", pred="response", extract=True),
+        ["16 of 20 right", "read from a longer answer"],
+    )
+    truth, pred = list("aaaabbbb") * 5, list("aaabbbbb") * 5
+    yield cw.evaluate(truth, list("aa?bbbb?") * 5, abstain="?"), ["25 of 30 answers right"]
+    yield cw.evaluate(truth, pred, confidence=[0.5] * 40, metrics="ece"), ["0.375"]
+    yield cw.evaluate(truth, pred, prevalence={"a": 0.2}), ["0.950", "restated at a=0.2"]
+    yield cw.evaluate(truth, pred, fold=np.arange(40) % 5), ["pooled folds", "35 of 40 right"]
+    yield (
+        cw.evaluate(truth, pred, strata=pred, stratum_sizes={"a": 100, "b": 400}),
+        ["0.840", "estimated for 500 rows"],
+    )
+    yield (
+        cw.evaluate(truth * 2, pred + truth, run=[0] * 40 + [1] * 40),
+        ["37.5 of 40 right on average over the runs"],
+    )
+    yield (
+        cw.evaluate(truth, scores=[1, 2, 3, 7, 4, 6, 8, 9] * 5, threshold=6.5, positive="b"),
+        ["b: 10 of 20 found", "15 of 20 others cleared", "b: 10 of 15 flagged are right"],
+    )
+
+
+@CHROMIUM_ONLY
+def test_each_kind_of_report_answers_on_a_phones_first_screen(visit):
+    for result, expected in newer_results():
+        page = visit(result, **NARROW)
+        for text in expected:
+            assert in_sight(page.locator("header").get_by_text(text).first), text
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390

@@ -22,8 +22,12 @@ def page(result, **display):
 
 def words(markup):
     """The text that a reader can come to see."""
-    markup = re.sub(r"<(style|script|template).*?</\1>", "", markup, flags=re.DOTALL)
+    markup = re.sub(r"<(style|script|template).*?</\1>|<wbr>", "", markup, flags=re.DOTALL)
     return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", markup)).split())
+
+
+def classes_listed(markup):
+    return markup.partition('id="classes"')[2].partition("</section>")[0].count('href="#class-')
 
 
 def random_run(classes, rows, *, has_scores=True):
@@ -45,7 +49,7 @@ def test_ten_classes_take_under_400_kb():
 def test_a_thousand_classes_take_under_2_mb_with_none_left_out():
     markup = page(random_run(1000, 8000))
     assert len(markup.encode()) < 2_000_000
-    assert markup.count('href="#class-') == 1000
+    assert classes_listed(markup) == 1000
     assert "no view of their own" not in markup
     assert "The matrix shows 20 of 1,000 labels" in markup
 
@@ -55,7 +59,7 @@ def test_what_is_hidden_is_said_and_all_shows_it(monkeypatch):
     result = random_run(40, 400, has_scores=False)
     assert "The 25 weakest of 40 classes" in page(result)
     whole = page(result, all=True)
-    assert whole.count('href="#class-') == 40
+    assert classes_listed(whole) == 40
     assert "The matrix shows" not in whole
 
 
@@ -214,3 +218,54 @@ def test_models_keep_names_that_tell_them_apart():
     assert "lab/model against run.csv" in words(page(cw.compare(old, {"lab/model": new})))
     change.save("saved.json")
     assert "new/" not in page(cw.load("saved.json"))
+
+
+def test_a_class_is_warned_of_with_its_own_figures(command):
+    markup = page(cw.evaluate_table("imbalanced.csv"))
+    panel = words(next(x for x in markup.split("<article") if "<h3>dog</h3>" in x))
+    rows = Path("imbalanced.csv").read_text().count("\ndog,")
+    for text in (panel, command.text("report", "imbalanced.csv", "--class", "dog")):
+        assert f"The recall of dog rests on {rows} rows" in " ".join(text.split())
+        assert "recall of tiger" not in text
+    lost = cw.evaluate(list("aaabbccc"), list("aaaaaaaa"))
+    assert "b is never predicted: 0 of 2 found" in words(lost.of("b")._repr_html_())
+
+
+def test_a_finding_that_names_a_few_classes_lists_them_all():
+    names = list("abcdefghijklmn")
+    text = words(page(cw.evaluate(names, ["a"] * 14)))
+    assert "9 more are never predicted: 0 of 13 found. All 13 " + ", ".join(names[1:]) in text
+
+
+def test_arrays_in_files_go_by_the_files_names(command):
+    truth, pred = np.array([0, 1, 1]), np.array([0, 1, 0])
+    for name, array in {
+        "y": truth,
+        "p": pred,
+        "s": np.eye(2)[pred],
+        "both": np.c_[truth, pred],
+    }.items():
+        np.save(name, array)
+    for arguments, expected in {
+        "p.npy --truth-file y.npy": "actual: y.npy · predicted: p.npy",
+        "s.npy --truth-file y.npy": "scores: s.npy",
+        "both.npy --truth 1 --pred 2": "actual: column 1 · predicted: column 2",
+    }.items():
+        command("report", *arguments.split(), "--output", "page.html")
+        assert expected in words(Path("page.html").read_text(encoding="utf-8"))
+
+
+def test_every_section_says_when_its_figures_are_restated():
+    markup = page(cw.evaluate(TRUTH, PRED, prevalence={"a": 0.2}))
+    sections = re.findall(r'<section id="(?!meanings)(.*?)</section>', markup, flags=re.DOTALL)
+    assert len(sections) == 4
+    assert all("Restated at a=0.2" in each for each in sections)
+
+
+def test_the_classes_of_many_groups_fit_too():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(0, 10, 20_000)
+    scores = rng.random((20_000, 10)) + np.eye(10)[truth] / 2
+    markup = page(cw.evaluate(truth, scores=scores, by=rng.integers(0, 40, 20_000)))
+    assert "30 of 40" in markup
+    assert len(markup.encode()) < 400_000

@@ -9,14 +9,22 @@ from typing import Any, TypeVar
 from classwise._common.words import shorten
 from classwise._render.blocks import Block
 from classwise._render.cells import Term
-from classwise._render.html.parts import ClassPanel, ClassPanels, Folded, Section, Tile, Tiles
+from classwise._render.html.parts import (
+    ClassPanel,
+    ClassPanels,
+    Folded,
+    Linked,
+    Section,
+    Tile,
+    Tiles,
+)
 from classwise._render.views.base import ShownModel, View
 from classwise._results.figures import Finding
 
 _Part = TypeVar("_Part")
 _FILES = ("source", "truth_file")
 # What may name a file. Classes, figures, matrices and charts do not.
-_WORDY = Block | Finding | Term | Section | Folded | Tiles | Tile
+_WORDY = Block | Finding | Term | Section | Folded | Linked | Tiles | Tile
 
 
 def without_folders(view: View[Any]) -> View[Any]:

@@ -1,6 +1,7 @@
 """The tables of one model's figures, which views and pages are put together from."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -27,6 +28,7 @@ from classwise._results.report import Report, Standing, standings, unanswered
 from classwise._results.selection import Selection
 from classwise._tally.labels.extraction import UNCLEAR
 
+MOST_SHOWN = 15
 _MOST_NOTES = 6
 
 
@@ -129,12 +131,14 @@ def description(report: Report, display: Display) -> list[str]:
     items = [f"{counted(report.rows, 'row')}, {counted(classes, 'class', 'classes')}"]
     items += ["multi-label"] * bool(settings.get("multilabel"))
     items += (
-        f"{word}: {shorten(display.short_paths(settings[role]))}"
+        f"{word}: {shorten(display.short_paths(_column(report, role)))}"
         for role, word in _ROLES.items()
         if settings.get(role)
     )
     if kind := settings["score_kind"]:
-        names = [shorten(display.short_paths(name), 24) for name in settings["scores"]]
+        names = settings["scores"]
+        names = [_column(report, "scores", names[0])] if len(names) == 1 else names
+        names = [shorten(display.short_paths(name), 24) for name in names]
         span = f"{names[0]} to {names[-1]}" if len(names) > 3 else listed(names)
         items.append(
             f"scores: {span} ({_KINDS.get(kind, kind)})"
@@ -160,6 +164,16 @@ def description(report: Report, display: Display) -> list[str]:
     if settings["leave_out"]:
         items.append(f"left out of averages: {listed(settings['leave_out'], 3)}")
     return items
+
+
+def _column(report: Report, role: str, name: str = "") -> str:
+    """A bare number would read as a class or a count, and a lone array has only its file's name."""
+    settings, name = report.settings, name or report.settings[role]
+    if role == "model" or not (found := re.fullmatch(r"\d+(?: in (.+))?", name)):
+        return name
+    file = found[1] or settings["source"] or ""
+    is_lone = settings["truth_file"] and file.lower().endswith(".npy")
+    return file if is_lone else f"column {name}"
 
 
 def brief_measures(selection: Selection) -> list[Measure]:
@@ -207,9 +221,9 @@ def positive_code(report: Report, display: Display) -> int | None:
     return None if name is None or is_asked else report.classes.find(name)
 
 
-def positive_tables(report: Report, code: int) -> Iterator[TableBlock]:
-    """Between two classes, each one's figures are the other's under other names."""
-    footnotes, counts, name = Footnotes(), report.counts, report.classes.names[code]
+def positive_shares(report: Report, code: int) -> list[tuple[Measure, str, str]]:
+    """The four figures of a test between two classes, each with its title and its counts."""
+    counts = report.counts
     tp, fp, fn, tn = (each[code] for each in (counts.tp, counts.fp, counts.fn, counts.tn))
     shares = {
         "recall": ("sensitivity (recall)", tp, tp + fn, "found"),
@@ -217,10 +231,16 @@ def positive_tables(report: Report, code: int) -> Iterator[TableBlock]:
         "precision": ("PPV (precision)", tp, tp + fp, "flagged are right"),
         "npv": ("NPV", tn, tn + fn, "cleared are right"),
     }
-    lines = [
+    return [
         (measure(key), title, f"{amount(top)} of {amount(bottom)} {words}")
         for key, (title, top, bottom, words) in shares.items()
     ]
+
+
+def positive_tables(report: Report, code: int) -> Iterator[TableBlock]:
+    """Between two classes, each one's figures are the other's under other names."""
+    footnotes, name, lines = Footnotes(), report.classes.names[code], positive_shares(report, code)
+    shares = [each.name for each, _, _ in lines]
     others = (x for x in report.selection.per_class if x.name not in shares and not x.by_class)
     rows: list[list[Cell]] = []
     for each, title, words in [*lines, *((x, x.title, "") for x in others)]:
@@ -235,13 +255,18 @@ def positive_tables(report: Report, code: int) -> Iterator[TableBlock]:
         yield class_table(report, answering, report.real_classes, "")
 
 
+def class_name(report: Report, code: int, links: Container[int] = ()) -> ClassName:
+    """`links` are the classes that have a panel on the page."""
+    return ClassName(answer_name(report, code), code if code in links else None)
+
+
 def class_table(
     report: Report,
     measures: Sequence[Measure],
     codes: Sequence[int],
     title: str,
     *,
-    has_links: bool = False,
+    links: Container[int] = (),
 ) -> TableBlock:
     footnotes, names, counts = Footnotes(), report.classes.names, report.counts
     decimals = decimals_for([report.estimate(each, code) for each in measures for code in codes])
@@ -256,7 +281,7 @@ def class_table(
     averages += ["samples"] * any(x.metric is each.metric for x in by_rows for each in measures)
 
     def class_row(code: int) -> list[Cell]:
-        name = ClassName(names[code], code if has_links else None)
+        name = class_name(report, code, links)
         return [name, Amount(counts.support[code]), *(cell(each, code) for each in measures)]
 
     def average_row(average: str) -> list[Cell]:
@@ -343,9 +368,9 @@ def reliability_table(report: Report) -> TableBlock:
     return TableBlock(["confidence", "rows", "mean", "accuracy"], rows, "Calibration", align="<>><")
 
 
-def groups_table(report: Report, display: Display) -> TableBlock:
+def groups_table(report: Report, display: Display, most: int = MOST_SHOWN) -> TableBlock:
     selection, everyone = report.selection, standings(report)
-    shown = everyone if display.all else everyone[:MOST_SHOWN]
+    shown = everyone if display.all else everyone[:most]
     named = [
         each
         for each in selection.overall
@@ -381,15 +406,14 @@ def _flag(standing: Standing) -> str:
     return "lower" if standing.accuracy < standing.others_accuracy else "higher"
 
 
-MOST_SHOWN = 15
 _MOST_ON_REQUEST = 40
 _MISTAKES_SHOWN = 8
 
 
-def matrix_table(report: Report, display: Display) -> TableBlock:
+def matrix_table(report: Report, display: Display, links: Container[int] = ()) -> TableBlock:
     size = len(report.classes)
     if report.classes.sets is not None:
-        table = _mistakes_table(report, display)
+        table = mistakes_table(report, display, links)
         title = (
             "Given when another label is missed"
             if table.rows
@@ -397,7 +421,7 @@ def matrix_table(report: Report, display: Display) -> TableBlock:
         )
         return replace(table, title=title, header=["missed", "given", *table.header[2:]])
     if size > (_MOST_ON_REQUEST if display.all else MOST_SHOWN):
-        return _mistakes_table(report, display)
+        return mistakes_table(report, display, links)
     answers = range(size + int(unanswered(report.confusion).any()))
     values = grid(report.confusion, range(size), answers, display.normalize)
     names = [answer_name(report, code) for code in answers]
@@ -405,7 +429,9 @@ def matrix_table(report: Report, display: Display) -> TableBlock:
     return labelled_grid(values, names[:size], names, display, title)
 
 
-def outcomes_table(report: Report, display: Display) -> Iterator[TableBlock]:
+def outcomes_table(
+    report: Report, display: Display, links: Container[int] = ()
+) -> Iterator[TableBlock]:
     """For several labels a row, where there is no matrix."""
     if report.classes.sets is None:
         return
@@ -414,7 +440,7 @@ def outcomes_table(report: Report, display: Display) -> Iterator[TableBlock]:
     shown = codes if display.all or len(codes) <= MOST_SHOWN else codes[:_WEAKEST_SHOWN]
     rows: list[list[Cell]] = [
         [
-            ClassName(report.classes.names[at]),
+            class_name(report, at, links),
             *(Amount(x[at]) for x in (counts.tp, counts.fn, counts.fp)),
         ]
         for at in shown
@@ -447,12 +473,12 @@ def labelled_grid(
     return TableBlock([down, *columns], body, title, across=across)
 
 
-def _mistakes_table(report: Report, display: Display) -> TableBlock:
+def mistakes_table(report: Report, display: Display, links: Container[int] = ()) -> TableBlock:
     support = report.counts.support
     most = len(report.confusion.cells) if display.all else _MISTAKES_SHOWN
     rows: list[list[Cell]] = [
         [
-            *confused_pair(report, each.actual, each.predicted),
+            *confused_pair(report, each.actual, each.predicted, links),
             Amount(each.amount),
             Percentage(each.amount / support[each.actual]),
         ]
@@ -462,6 +488,8 @@ def _mistakes_table(report: Report, display: Display) -> TableBlock:
     return TableBlock(["actual", "predicted", "rows", "of the class"], rows, title, align="<<>>")
 
 
-def confused_pair(report: Report, actual: int, predicted: int) -> tuple[ClassName, ClassName]:
-    names = report.classes.names[actual], cut(answer_name(report, predicted), 36)
-    return ClassName(names[0]), ClassName(names[1])
+def confused_pair(
+    report: Report, actual: int, predicted: int, links: Container[int] = ()
+) -> tuple[ClassName, ClassName]:
+    answer = class_name(report, predicted, links)
+    return class_name(report, actual, links), replace(answer, value=cut(answer.value, 36))

@@ -24,7 +24,9 @@ _RECIPE_INTERVAL = (
 _P = "How often chance alone would give a change this large, were the two models equally good."
 _ALWAYS_SHOWN = ("accuracy", "precision", "recall", "f1", "specificity")
 # What may stand around a metric's name in a heading, a goal or a condition.
-_AROUND = re.compile(r"^(change in|lowest) |(\[|[<>=*]|\.low|\.high| of | not | drops ).*", re.S)
+_AROUND = re.compile(
+    r"^(change in |lowest |\w+ \()|(\[|[<>=*]|\.low|\.high| of | not | drops |\)$).*", re.S
+)
 
 
 class Glossary:

@@ -8,6 +8,7 @@ import numpy as np
 from classwise._common.arrays import Floats, divide
 from classwise._common.words import amount, counted, percent, shorten
 from classwise._render.blocks import Display
+from classwise._render.cells import UNDEFINED
 from classwise._render.tables import tabled_classes
 from classwise._results.confusions import answer_name, grid, mistakes, two_by_two, weakest_first
 from classwise._results.report import Place, Report, unanswered
@@ -99,18 +100,22 @@ def _squares(
     display: Display,
 ) -> list[list[Square]]:
     wholes = {"actual": totals[0][:, None], "predicted": totals[1], "all": totals[2]}
-    shares = {of: np.nan_to_num(divide(values, whole)) for of, whole in wholes.items()}
+    shares = {of: divide(values, whole) for of, whole in wholes.items()}
 
     def square(i: int, j: int) -> Square:
-        readings = {of: percent(float(share[i, j])) for of, share in shares.items()}
+        readings = {of: _share(float(share[i, j])) for of, share in shares.items()}
         return Square(
             {"count": amount(values[i, j]), **readings},
-            float(shares[display.normalize or "actual"][i, j]),
+            float(np.nan_to_num(shares[display.normalize or "actual"][i, j])),
             bool(is_right[i, j]),
             captions[i][j],
         )
 
     return [[square(i, j) for j in range(values.shape[1])] for i in range(len(values))]
+
+
+def _share(share: float) -> str:
+    return UNDEFINED if np.isnan(share) else percent(share) if share else "0"
 
 
 def _oriented(

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import re
 import zlib
 from collections.abc import Iterable
 from functools import cache
@@ -16,7 +17,7 @@ from classwise._common.words import visible
 from classwise._render.blocks import SHARES
 from classwise._render.folders import with_short_paths, without_folders
 from classwise._render.html.glossary import Glossary
-from classwise._render.html.parts import page_rows
+from classwise._render.html.parts import link_of, page_rows, verdict_column
 from classwise._render.html.report import ReportSections
 from classwise._render.text import cut
 from classwise._render.views.base import View
@@ -25,6 +26,8 @@ from classwise._version import __version__
 # Class panels are packed into a page until it is this large. That leaves room within 2 MB for
 # what the compressor has yet to put out, and for the styles and scripts.
 _FULL_PAGE = 1_850_000
+_LONG_WORD = re.compile(r"(\S{17,})")
+_JOINT = re.compile(r"(?<=[_/|])(?=[^_/|])|(?<=\w)(?=\[)|(?<=[a-z][.:])(?=\w)|(?<=[a-z])(?=[A-Z])")
 
 
 def page(view: View[Any]) -> str:
@@ -50,7 +53,7 @@ def page(view: View[Any]) -> str:
         for each in (own.packed_panels() if own else ())
     )
     packed, count = _packed(panels, _FULL_PAGE - (0 if display.all else len(body.encode())))
-    script = _static("tables.js", "matrix.js", "panels.js")
+    script = _static("page.js", "tables.js", "terms.js", "matrix.js", "panels.js")
     return _render(
         "page.html",
         tab=short(view.tab()),
@@ -88,6 +91,12 @@ def _packed(panels: Iterable[tuple[int, str]], room: int) -> tuple[str, int]:
     return base64.b64encode(packed + deflater.flush()).decode() if count else "", count
 
 
+def _breakable(text: str) -> Markup:
+    """A long name may go on to the next line where its words join, as in `close_account`."""
+    pieces = enumerate(_LONG_WORD.split(visible(text)))
+    return Markup().join(Markup("<wbr>").join(_JOINT.split(x)) if at % 2 else x for at, x in pieces)
+
+
 def _macros(glossary: Glossary, *, is_page: bool) -> Any:
     names = {"meaning_of": glossary.meaning_of, "is_page": is_page, "shares": SHARES}
     return _templates().get_template("parts.html").make_module(names)
@@ -116,6 +125,10 @@ def _templates() -> Environment:
     templates.filters |= {
         "kind": lambda part: type(part).__name__,
         "page_rows": page_rows,
+        "verdict_column": verdict_column,
+        "link_of": link_of,
         "cut": cut,
+        "breakable": _breakable,
     }
+    templates.tests["cut_short"] = re.compile(r" and [\d,]+ more").search
     return templates

@@ -1,26 +1,28 @@
 """One class against the rest: its 2 x 2, its arithmetic, its curves and its confusions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from classwise._common.arrays import Ints
-from classwise._common.words import amount, sentence
+from classwise._common.words import amount, counted, sentence
 from classwise._render.blocks import Display, Notices
 from classwise._render.cells import Figure
 from classwise._render.curves import weakest_curves
 from classwise._render.html.charts import Charts, curve_charts
 from classwise._render.html.heatmap import class_matrix, id_list
-from classwise._render.html.parts import Bar, ClassPanel, Step, page_cell
-from classwise._render.tables import has_matrix
-from classwise._results.confusions import answer_name
+from classwise._render.html.parts import Bar, Bars, ClassPanel, Step, page_cell
+from classwise._render.tables import class_name, has_matrix
 from classwise._results.explanation import advice, workings
 from classwise._results.figures import Finding
+from classwise._results.findings.one_class import about_class
 from classwise._results.report import Place, Report
 
 _BARS = 5
+# For all the panels together, folded away under the largest.
+_MOST_FOLDED_BARS = 20_000
 _IDS_IN_BAR = 3
 _SIDES = {"actual": "Its rows are mistaken for", "predicted": "Mistaken for it"}
 
@@ -29,11 +31,13 @@ _SIDES = {"actual": "Its rows are mistaken for", "predicted": "Mistaken for it"}
 class PanelMaker:
     report: Report
     display: Display
+    # The classes that have a panel to link to.
+    links: Container[int] = ()
     examples: Mapping[Place, Sequence[str]] = field(default_factory=dict)
 
     def places(self, code: int) -> list[Place]:
         """The cells that a class's panel shows."""
-        return [place for side in _SIDES for place in self._largest(side, code)]
+        return [place for side in _SIDES for place in self._largest(side, code, _BARS)]
 
     def panel(self, code: int, points: int) -> ClassPanel:
         """`points` is the most that a curve may have."""
@@ -42,7 +46,7 @@ class PanelMaker:
         return ClassPanel(
             code,
             name,
-            Notices([each for each, names in self._findings if name in names]),
+            Notices([about_class(report, x, code) for x, names in self._findings if name in names]),
             class_matrix(report, code, self.display) if is_counted else None,
             self._steps(code),
             {title: self._bars(side, code) for side, title in _SIDES.items() if is_counted},
@@ -62,34 +66,32 @@ class PanelMaker:
             for title, (sum_, e, words) in steps.items()
         ]
 
-    def _bars(self, side: str, code: int) -> list[Bar]:
-        counts, largest = self.report.counts, self._largest(side, code)
-        whole = max(counts.fn[code], counts.fp[code])
-        bars = [
-            Bar(
-                answer_name(self.report, place[side == "actual"]),
-                amount(size),
-                round(100 * size / whole) if whole else 0,
-                id_list(self.examples.get(place, ())[:_IDS_IN_BAR]),
-            )
-            for place, size in largest.items()
-        ]
+    def _bars(self, side: str, code: int) -> Bars:
+        report, counts = self.report, self.report.counts
+        room = max(1, _MOST_FOLDED_BARS // (2 * len(report.real_classes)))
+        sizes = self._largest(side, code, _BARS + min(room, 100))
+        whole, bars = max(counts.fn[code], counts.fp[code]), list[Bar]()
+        for place, size in sizes.items():
+            name = class_name(report, place[side == "actual"], self.links)
+            ids = id_list(self.examples.get(place, ())[:_IDS_IN_BAR]) * (len(bars) < _BARS)
+            bars.append(Bar(name, amount(size), round(100 * size / whole) if whole else 0, ids))
         _, starts = self._sorted_mistakes[side]
-        if (more := starts[code + 1] - starts[code] - len(bars)) > 0:
-            rest = (counts.fn if side == "actual" else counts.fp)[code] - sum(largest.values())
-            bars.append(
-                Bar(
-                    f"{more:,} more",
-                    amount(rest) if self.report.classes.sets is None else "",
-                    0,
-                    "",
-                )
+        count, more, left_out = starts[code + 1] - starts[code], "", ""
+        if count > _BARS:
+            more = f"{count - _BARS:,} more"
+        if more and report.classes.sets is None:
+            total = (counts.fn if side == "actual" else counts.fp)[code]
+            rest = round(total - sum(list(sizes.values())[:_BARS]), 9)
+            more += (
+                f", with {f'weight {amount(rest)}' if report.weighted else counted(rest, 'row')}"
             )
-        return bars
+        if count > len(bars):
+            left_out = f"The other {count - len(bars):,} have at most {bars[-1].amount} each."
+        return Bars(bars[:_BARS], more, bars[_BARS:], left_out)
 
-    def _largest(self, side: str, code: int) -> dict[Place, float]:
+    def _largest(self, side: str, code: int, most: int) -> dict[Place, float]:
         order, starts = self._sorted_mistakes[side]
-        cells = self.report.confusion.matrix_cells[order[starts[code] : starts[code + 1]][:_BARS]]
+        cells = self.report.confusion.matrix_cells[order[starts[code] : starts[code + 1]][:most]]
         places = zip(cells.keys["actual"].tolist(), cells.keys["predicted"].tolist(), strict=True)
         return dict(zip(places, cells.weight.tolist(), strict=True))
 

@@ -5,9 +5,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from classwise._render.blocks import Block, TableBlock
-from classwise._render.cells import Cell, Change, Figure, Judgement
+from classwise._render.cells import Cell, Change, ClassName, Figure, Judgement, Words
 from classwise._render.html.charts import Charts
 from classwise._render.html.heatmap import Heatmap
+
+
+@dataclass(frozen=True)
+class Link(Words):
+    # The id of a part of the page.
+    to: str
+
+
+def link_of(cell: Cell) -> str:
+    if isinstance(cell, ClassName) and cell.link is not None:
+        return f"class-{cell.link}"
+    return cell.to if isinstance(cell, Link) else ""
 
 
 @dataclass(frozen=True)
@@ -19,6 +31,7 @@ class PageCell:
     is_change: bool = False
     # Set on a verdict, which colours its row.
     tone: str = ""
+    link: str = ""
 
 
 @dataclass(frozen=True)
@@ -42,6 +55,12 @@ def page_rows(table: TableBlock) -> list[PageRow]:
     return [PageRow(name, others) for name, *others in zip(names, *cells, strict=True)]
 
 
+def verdict_column(rows: Sequence[PageRow]) -> int | None:
+    """The last that holds verdicts. It stays in sight while the others scroll."""
+    found = (at for row in rows for at, cell in enumerate(row.cells, 1) if cell.tone)
+    return max(found, default=None)
+
+
 def page_cell(cell: Cell) -> PageCell:
     return page_cells([cell])[0]
 
@@ -53,7 +72,8 @@ def page_cells(column: Sequence[Cell]) -> list[PageCell]:
 
     def drawn(cell: Cell) -> PageCell:
         if not isinstance(cell, Figure):
-            return PageCell(str(cell), tone=cell.tone if isinstance(cell, Judgement) else "")
+            tone = cell.tone if isinstance(cell, Judgement) else ""
+            return PageCell(str(cell), tone=tone, link=link_of(cell))
         is_change = isinstance(cell, Change)
         places = [0.5 + 0.5 * x / reach if is_change else x for x in _as_written(cell)]
         fits = all(0 <= place <= 1 for place in places)
@@ -95,11 +115,30 @@ class Folded:
 
 
 @dataclass(frozen=True)
+class Linked:
+    """Parts that show only once a link has led to them."""
+
+    id: str
+    title: str
+    parts: Sequence["PagePart"]
+
+
+@dataclass(frozen=True)
 class Bar:
-    name: str
+    name: ClassName
     amount: str
     percent: int
     examples: str
+
+
+@dataclass(frozen=True)
+class Bars:
+    largest: Sequence[Bar]
+    # The others are folded under these words.
+    more: str
+    others: Sequence[Bar]
+    # What there was no room for even there.
+    left_out: str
 
 
 @dataclass(frozen=True)
@@ -119,8 +158,8 @@ class ClassPanel:
     notices: Block
     two_by_two: Heatmap | None
     steps: Sequence[Step]
-    # Lists of bars, by their titles.
-    confusions: dict[str, list[Bar]]
+    # By their titles.
+    confusions: dict[str, Bars]
     curves: Charts
     advice: str
 
@@ -132,7 +171,7 @@ class ClassPanels:
     panels: Sequence[ClassPanel]
 
 
-PagePart = Block | Tiles | Heatmap | Charts | Folded | ClassPanel | ClassPanels
+PagePart = Block | Tiles | Heatmap | Charts | Folded | Linked | ClassPanel | ClassPanels
 
 
 @dataclass(frozen=True)

@@ -1,24 +1,27 @@
 """A report's parts: the verdict, then the classes, the matrix, the scores and the groups."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from classwise._common.words import amount, sentence
+from classwise._common.words import counted, sentence
 from classwise._metrics.registry import Measure
 from classwise._render import tables
 from classwise._render.blocks import Display, Facts, Notices, Paragraph, TableBlock
-from classwise._render.cells import Cell, ClassName, Figure, decimal, level_name
+from classwise._render.cells import Cell, Figure, level_name
 from classwise._render.curves import weakest_curves
 from classwise._render.html.charts import Charts, calibration_chart, curve_charts
+from classwise._render.html.headline import headline_tiles
 from classwise._render.html.heatmap import matrix, shown_axes
 from classwise._render.html.panels import PanelMaker
 from classwise._render.html.parts import (
     ClassPanel,
     ClassPanels,
     Folded,
+    Link,
+    Linked,
     PagePart,
     Section,
     Tile,
@@ -27,7 +30,6 @@ from classwise._render.html.parts import (
 )
 from classwise._render.tables import MOST_SHOWN, groups_table, has_matrix, matrix_table
 from classwise._results.confusions import weakest_first
-from classwise._results.findings.naming import named, on_average
 from classwise._results.report import Report
 
 # Without --all, the class table stops at this many figures: 1,000 classes with scores fit.
@@ -36,32 +38,14 @@ _MATRIX_CLASSES, _MATRIX_CLASSES_ON_REQUEST = 30, 120
 # ClassPanels that are written out, and so can be read with scripts off. The others are packed.
 _PLAIN_PANELS = 20
 _PANELS_WITH_IDS = 100
+_MOST_GROUPS, _MOST_GROUP_ROWS = 30, 450
 _IDS_IN_CELL = 5
 _CURVES_TOGETHER = 10
 _FINE_POINTS, _COARSE_POINTS = 120, 24
 
 
 def verdict_parts(report: Report, display: Display) -> list[PagePart]:
-    tiles = [_tile(report, each) for each in report.selection.headline]
-    if has_matrix(report):
-        counts, weakest = report.counts, int(weakest_first(report)[0])
-        hits = counts.tp.sum()
-        if report.classes.sets is not None:
-            hits = round(report.estimate("accuracy").value * counts.total, 6)
-        right = f"{amount(hits)} of {amount(counts.total)} right{on_average(report)}"
-        tiles[0] = replace(tiles[0], caption=right)
-        tiles[1] = replace(tiles[1], caption=tiles[1].caption or "every class counts the same")
-        if counts.fn.any():
-            found = f"{amount(counts.tp[weakest])} of {amount(counts.support[weakest])} found"
-            found += on_average(report)
-            f1 = page_cell(Figure.of(report.estimate("f1", weakest)))
-            tiles.append(Tile("Lowest F1", f1, f"{named(report.classes, weakest)}: {found}"))
-    tiles += (_tile(report, each) for each in report.selection.answering)
-    for at, each in enumerate(report.selection.headline):
-        if (sd := report.estimate(each).sd) >= 0:
-            caption = "; ".join(filter(None, (f"sd {decimal(sd)}", tiles[at].caption)))
-            tiles[at] = replace(tiles[at], caption=caption)
-    return [*_heading(report, display), Tiles(tiles), Notices(report.findings)]
+    return [*_heading(report, display), Tiles(headline_tiles(report)), Notices(report.findings)]
 
 
 def compact_parts(report: Report, display: Display) -> list[PagePart]:
@@ -92,7 +76,8 @@ class ReportSections:
         self._tabled = tables.tabled_classes(report, display)
         most = _MATRIX_CLASSES_ON_REQUEST if display.all else _MATRIX_CLASSES
         self._axes = actual, predicted = shown_axes(report, most)
-        self._maker = maker = PanelMaker(report, display)
+        self._links = frozenset(self._listed)
+        self._maker = maker = PanelMaker(report, display, self._links)
         places = [place for code in self._listed[:_PANELS_WITH_IDS] for place in maker.places(code)]
         places += [(row, column) for row in actual for column in predicted]
         maker.examples = report.example_ids(places, _IDS_IN_CELL)
@@ -101,7 +86,7 @@ class ReportSections:
         report, display = self.report, self._display
         plain = [self._maker.panel(code, _FINE_POINTS) for code in self._listed[:_PLAIN_PANELS]]
         one = Section("One class", "One class against the rest", [ClassPanels(plain)])
-        groups = Section("Groups", "Group by group", _groups(report, display))
+        groups = Section("Groups", "Group by group", list(self._groups()))
         others = [
             Section("Classes", "Class by class", self._classes()),
             Section(
@@ -145,23 +130,59 @@ class ReportSections:
         elif size > MOST_SHOWN:
             title = f"{size:,} classes, weakest first"
         codes = listed if title else sorted(listed)
-        return [_class_table(self.report, self._display, codes, title, has_links=True)]
+        return [_class_table(self.report, self._display, codes, title, self._links)]
 
     def _matrix(self) -> Iterator[PagePart]:
         report, size = self.report, len(self.report.classes)
         if not has_matrix(report):
             return
         if report.classes.sets is not None:
-            yield from tables.outcomes_table(report, self._display)
-            yield matrix_table(report, Display())
+            yield from tables.outcomes_table(report, self._display, self._links)
+            yield matrix_table(report, Display(), self._links)
             return
         shown = sum(code < size for code in self._axes[1])
         if shown < size:
             text = f"The matrix shows {shown} of {size:,} labels, chosen by the largest mistakes."
             yield Paragraph(text, "quiet")
         yield matrix(report, self._axes, self._display, self._maker.examples)
-        if shown < size:
-            yield matrix_table(report, Display())
+        if size > MOST_SHOWN:
+            yield tables.mistakes_table(report, Display(), self._links)
+
+    def _groups(self) -> Iterator[PagePart]:
+        report, display = self.report, self._display
+        if not (report.groups and _usual(report)):
+            yield from _groups(report, display)
+            return
+        table = groups_table(report, display, _MOST_GROUPS)
+        names = [str(row[0]) for row in table.rows]
+        yield replace(
+            table,
+            rows=[[Link(names[at], f"group-{at}"), *row[1:]] for at, row in enumerate(table.rows)],
+            notes=[*table.notes, "Choose a group to see its classes."],
+        )
+        most = None if display.all else _MOST_GROUP_ROWS // len(names)
+        for at, name in enumerate(names):
+            group = report.groups[name]
+            title = f"Only the {counted(group.rows, 'row')} where {table.header[0]} is {name}"
+            yield Linked(f"group-{at}", title, [self._group_classes(group, most)])
+
+    def _group_classes(self, group: Report, most: int | None) -> TableBlock:
+        """Beside each class's figures stands its recall on all rows, to hold them against."""
+        whole, size = self.report, np.count_nonzero(group.counts.support)
+        codes = weakest_first(group)[:size][:most].tolist()
+        title = f"The {len(codes):,} weakest of its {size:,} classes"
+        title = title if len(codes) < size else "Its classes, weakest first"
+        of = whole.selection.leading("recall")
+        table = tables.class_table(
+            group, sorted(_usual(group), key=lambda x: x != of), codes, title
+        )
+        rows = []
+        for name, count, own, *others in table.rows:
+            value = whole.estimate(of, whole.classes.codes[str(name)]).value
+            overall = Figure(value, decimals=own.decimals if isinstance(own, Figure) else 2)
+            rows.append([name, count, own, overall, *others])
+        header = [*table.header[:3], "in all groups", *table.header[3:]]
+        return replace(table, header=header, rows=rows, totals=(), align=table.align + "<")
 
     def _runs(self) -> Iterator[PagePart]:
         report, runs = self.report, self.report.runs
@@ -185,7 +206,7 @@ class ReportSections:
         codes = sorted(self._listed, key=lambda code: -np.nan_to_num(columns[0][code]))
         rows: list[list[Cell]] = [
             [
-                ClassName(report.classes.names[code], code),
+                tables.class_name(report, code, self._links),
                 Figure.of(report.estimate(of, code)),
                 *(Figure(float(each[code])) for each in columns),
             ]
@@ -216,16 +237,16 @@ def _heading(report: Report, display: Display) -> list[PagePart]:
     return [Facts(facts, "quiet"), tables.remarks(report)]
 
 
-def _tile(report: Report, of: Measure) -> Tile:
-    estimate = report.estimate(of)
-    return Tile(sentence(of.title), page_cell(Figure.of(estimate)), estimate.note or "")
-
-
 def _class_table(
-    report: Report, display: Display, codes: list[int], title: str, *, has_links: bool = False
+    report: Report, display: Display, codes: list[int], title: str, links: Container[int] = ()
 ) -> TableBlock:
     measures = [each for some in tables.shown_measures(report, display) for each in some]
-    return tables.class_table(report, measures, codes, title, has_links=has_links)
+    return tables.class_table(report, measures or _usual(report), codes, title, links=links)
+
+
+def _usual(report: Report) -> list[Measure]:
+    usual = map(report.selection.leading, ("precision", "recall", "f1"))
+    return [each for each in dict.fromkeys(usual) if report.selection.can_give(each)]
 
 
 def _groups(report: Report, display: Display) -> list[PagePart]:

@@ -15,6 +15,7 @@ from classwise._render.curves import weakest_curves
 from classwise._render.views.base import View
 from classwise._results.confusions import two_by_two
 from classwise._results.explanation import advice, confused_with, workings
+from classwise._results.findings.one_class import about_class
 from classwise._results.report import Report
 
 if TYPE_CHECKING:
@@ -52,7 +53,10 @@ class ReportView(View[Report]):
                 yield record | recipe_fields(entry["settings"])
 
     def heading(self) -> str:
-        return self.result.settings["source"] or "Predictions"
+        settings = self.result.settings
+        return (
+            " in ".join(filter(None, (settings.get("model"), settings["source"]))) or "Predictions"
+        )
 
     def opening(self) -> list["PagePart"]:
         from classwise._render.html.report import verdict_parts
@@ -61,6 +65,10 @@ class ReportView(View[Report]):
 
     def subject(self) -> Report:
         return self.result
+
+    def subject_name(self) -> str:
+        """Only figures that are not plain counts of one model's rows need it."""
+        return sentence(tables.recipe_name(self.result))
 
     def notebook(self) -> list["PagePart"]:
         from classwise._render.html.report import compact_parts
@@ -125,7 +133,7 @@ class ReportView(View[Report]):
     def _class_opening(self, code: int) -> tuple[Facts, Notices]:
         report, name = self.result, self.result.classes.names[code]
         concerning = [
-            each
+            about_class(report, each, code) if name in each.classes else each
             for each in report.findings
             if name in each.classes or not each.classes or each in report.misreads
         ]

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from classwise._common.arrays import Ints
 from classwise._common.errors import option
 from classwise._common.words import amount, apart, counted, listed, percent, quoted
 from classwise._inference.labels.paired import lowest_accuracy_gain
@@ -141,11 +142,15 @@ def _never_predicted(report: Report) -> Iterator[Finding]:
     counts = report.confusion.row_counts
     (codes,) = ((counts.support > 0) & (counts.predicted == 0)).nonzero()
     if len(codes):
-        text = (
-            f"{all_named(report.classes, codes)} {'is' if len(codes) == 1 else 'are'} never "
-            f"predicted: 0 of {amount(counts.support[codes].sum())} found."
-        )
+        text = never_predicted_text(report, codes)
         yield Finding("never-predicted", "warning", names_of(report.classes, codes), text)
+
+
+def never_predicted_text(report: Report, codes: Ints) -> str:
+    return (
+        f"{all_named(report.classes, codes)} {'is' if len(codes) == 1 else 'are'} never "
+        f"predicted: 0 of {amount(report.confusion.row_counts.support[codes].sum())} found."
+    )
 
 
 def _only_predicted(report: Report) -> Iterator[Finding]:
@@ -189,14 +194,19 @@ def _few_rows(report: Report) -> Iterator[Finding]:
     if not len(codes):
         return
     worst = int(codes[half_width[codes].argmax()])
-    # A recall of 0 or 1 on a few rows will not stay there, so plan for the interval's middle.
-    middle = (bounds.low[worst] + bounds.high[worst]) / 2
-    needed = rows_to_pin(float(middle), _WANTED_HALF_WIDTH, report.level)
-    needed = max(needed, int(rows[worst] * (half_width[worst] / _WANTED_HALF_WIDTH) ** 2))
     others = f"Few rows for {all_named(classes, codes)}. " if len(codes) > 1 else ""
-    text = (
-        f"{others}The recall of {named(classes, worst)} rests on {counted(rows[worst], 'row')} "
-        f"and could be anywhere from {bounds.low[worst]:.2f} to {bounds.high[worst]:.2f}; about "
+    text = others + few_rows_text(report, worst)
+    yield Finding("few-rows", "warning", names_of(classes, codes), text)
+
+
+def few_rows_text(report: Report, code: int) -> str:
+    rows, recall = report.confusion.row_counts.support[code], report.estimate("recall", code)
+    low, high = recall.low, recall.high
+    # A recall of 0 or 1 on a few rows will not stay there, so plan for the interval's middle.
+    needed = rows_to_pin((low + high) / 2, _WANTED_HALF_WIDTH, report.level)
+    needed = max(needed, int(rows * ((high - low) / 2 / _WANTED_HALF_WIDTH) ** 2))
+    return (
+        f"The recall of {named(report.classes, code)} rests on {counted(rows, 'row')} "
+        f"and could be anywhere from {low:.2f} to {high:.2f}; about "
         f"{amount(-(-needed // 10) * 10)} rows would pin it to within {_WANTED_HALF_WIDTH}."
     )
-    yield Finding("few-rows", "warning", names_of(classes, codes), text)

@@ -14,7 +14,7 @@ function enliven(heatmap) {
     for (const cell of table.querySelectorAll("[data-readings]")) {
       const readings = readingsOf(cell);
       cell.textContent = readings[menu.selectedIndex];
-      cell.style.setProperty("--share", parseFloat(readings[menu.selectedIndex || 1]) / 100);
+      if (cell.title) cell.style.setProperty("--share", parseFloat(readings[menu.selectedIndex || 1]) / 100);
     }
   }
 
@@ -33,7 +33,7 @@ function enliven(heatmap) {
     previous.classList.remove("chosen");
     cell.tabIndex = 0;
     cell.classList.add("chosen");
-    cell.focus();
+    cell.focus({ preventScroll: true });
     const names = {
       [down.textContent]: nameIn(cell.parentNode.cells[0]),
       [across.textContent]: nameIn(table.rows[0].cells[cell.cellIndex]),
@@ -43,9 +43,14 @@ function enliven(heatmap) {
       element("h3", `Actual ${names.actual}, predicted ${names.predicted}`),
       element("p", cell.title || "No rows."),
     );
-    if (!shares) return;
-    const text = `${shares[1]} of the rows that are ${names.actual}, ${shares[2]} of those predicted as ${names.predicted}, and ${shares[3]} of all.`;
-    readout.append(element("p", text, "quiet"));
+    if (cell.title) {
+      const text = `${shares[1]} of the rows that are ${names.actual}, ${shares[2]} of those predicted as ${names.predicted}, and ${shares[3]} of all.`;
+      readout.append(element("p", text, "quiet"));
+    }
+    // Where the readout is under the matrix, it stays at the foot of the window.
+    const isUnder = readout.offsetWidth === heatmap.offsetWidth;
+    cell.style.scrollMarginBottom = `${isUnder * readout.offsetHeight + 4}px`;
+    reveal(cell);
   }
 
   // The matrix is one stop for the Tab key, and the arrow keys move within it.
@@ -62,10 +67,6 @@ function enliven(heatmap) {
   });
   menu.addEventListener("change", show);
   heatmap.querySelector("button").addEventListener("click", transpose);
-}
-
-function element(tag, textContent, className = "") {
-  return Object.assign(document.createElement(tag), { textContent, className });
 }
 
 document.querySelectorAll(".heatmap.live").forEach(enliven);

@@ -1,4 +1,4 @@
-// Show the chosen class. The weakest classes' panels are in the page, and the others are packed.
+// Show the class that the address names. The weakest classes' panels are in the page, and the others are packed.
 
 async function unpack() {
   const packed = document.getElementById("packed").content.textContent;
@@ -11,14 +11,19 @@ async function unpack() {
 
 function offerClasses(menu) {
   const panels = document.querySelector(".panels");
-  const links = [...document.querySelectorAll(".sheet a")];
+  const links = [...document.querySelectorAll('#classes a[href^="#class-"]')];
   const names = new Map(links.map((link) => [link.hash.slice(1), link.textContent]));
-  let unpacked;
+  const first = panels.firstElementChild.id;
+  let unpacked, wanted, followed;
 
   async function show(id) {
+    wanted = id;
     if (!document.getElementById(id)) {
+      const markup = (await (unpacked ??= unpack())).get(id) ?? "";
+      if (wanted !== id) return null;
       // The same escaping templates wrote this markup as wrote the rest of the page.
-      panels.insertAdjacentHTML("beforeend", (await (unpacked ??= unpack())).get(id) ?? "");
+      if (!document.getElementById(id)) panels.insertAdjacentHTML("beforeend", markup);
+      adoptTerms(panels);
     }
     const panel = document.getElementById(id) ?? document.getElementById("left-out");
     if (panel.id !== id) panel.querySelector("h3").textContent = names.get(id);
@@ -27,22 +32,36 @@ function offerClasses(menu) {
     return panel;
   }
 
-  async function visit(hash) {
-    if (!names.has(hash.slice(1))) return;
-    const panel = await show(hash.slice(1));
-    panel.scrollIntoView();
-    panel.focus({ preventScroll: true });
+  async function visit() {
+    const id = location.hash.slice(1);
+    if (names.has(id)) {
+      const panel = await show(id);
+      panel?.scrollIntoView();
+      panel?.focus({ preventScroll: true });
+      return;
+    }
+    if (!id) show(first);
+    // After Back, the keyboard carries on from the link that was followed.
+    if (followed?.from === location.hash) followed.link.focus({ preventScroll: true });
   }
 
   for (const [id, name] of [...names].sort((a, b) => collator.compare(a[1], b[1]))) {
     menu.add(new Option(name, id));
   }
-  menu.value = panels.firstElementChild.id;
-  menu.addEventListener("change", () => show(menu.value));
-  // Following the same link twice changes no address, so clicks are heard too.
-  for (const link of links) link.addEventListener("click", () => visit(link.hash));
-  addEventListener("hashchange", () => visit(location.hash));
-  visit(location.hash);
+  menu.value = first;
+  menu.addEventListener("change", () => {
+    history.pushState(null, "", `#${menu.value}`);
+    show(menu.value);
+  });
+  addEventListener("click", ({ target }) => {
+    const link = target.closest("a");
+    if (!link || link.closest(".panel")) return;
+    followed = link.closest("nav") ? null : { link, from: location.hash };
+    // Any other link must change the address first, or Back would return to where this scrolls.
+    if (link.hash === location.hash) visit();
+  });
+  addEventListener("hashchange", visit);
+  visit();
 }
 
 document.querySelectorAll("#chosen-class").forEach(offerClasses);
