@@ -178,3 +178,48 @@ def test_text_loads_neither_matplotlib_nor_jinja():
 def test_constructors_are_not_offered(name):
     assert not inspect.signature(getattr(cw, name)).parameters
     assert not re.search(r"__init__\(self, ", pydoc.plain(pydoc.render_doc(getattr(cw, name))))
+
+
+def test_what_rounds_to_zero_has_no_sign_unless_the_interval_excludes_zero():
+    assert str(Change(-0.0002, -0.0004, 0.024)) == "0.000 [0.000, +0.024]"
+    assert str(Change(-0.0004, -0.002, -0.0001)) == "-0.0004 [-0.002, -0.0001]"
+    assert str(Figure(-0.0002, -0.0004, 0.1)) == "0.000 [0.000, 0.100]"
+
+
+@pytest.mark.parametrize("suffix", ["txt", "md", "tex", "html", "svg"])
+def test_no_format_shows_minus_zero(suffix, tmp_path):
+    # Kappa is just below 0, and the new model breaks 2 rows in 40,000 and fixes 1.
+    truth, count = list("aabbab"), [9_999, 10_000, 10_000, 9_998, 2, 1]
+    old, new = (cw.evaluate(truth, list(pred), count=count) for pred in ("ababaa", "ababbb"))
+    change = cw.compare(old, new)
+    assert change["accuracy"].value == pytest.approx(-1 / 40_000)
+    assert -0.0005 < new["kappa"].value < 0
+    text = f"{change['accuracy']!r} {new['kappa']!r}"
+    for each in (new, change, change.check("kappa>0.5", max_drop={"kappa": 0}, gate=True)):
+        each.save(path := tmp_path / f"shown.{suffix}")
+        text += re.sub(r"<[^>]*>", " ", path.read_text(encoding="utf-8"))
+    assert not re.search(r"[-\u2212]\$?0\.0+(?!\d)", text)
+
+
+def test_a_condition_shows_the_decimals_that_decide_it():
+    report = cw.evaluate(["a", "a"], ["a", "b"], count=[79_996, 20_004])
+    text = str(report.check("accuracy>=0.8"))
+    assert "! accuracy is 0.79996, which is below 0.8." in text
+    assert "accuracy>=0.8  FAILED  0.79996  below 0.8" in text
+
+
+def test_a_requirement_shows_the_baselines_figure_for_each_class_and_group():
+    truth, groups = list("aabb" * 2), list("xxxxyyyy")
+    old, new = (cw.evaluate(truth, list(pred), by=groups) for pred in ("abbbbbbb", "aaabaabb"))
+    text = " ".join(str(cw.compare(old, new).check("recall[*]>0.6")).split())
+    assert "recall[a]>0.6 passed 0.250 1.000 above 0.6 (4 of 4 found)" in text
+    assert "x: recall[b]>0.6 FAILED 1.000 0.500 not above 0.6 (1 of 2 found)" in text
+    assert "y: recall[a]>0.6 passed 0.000 1.000" in text
+
+
+def test_a_loaded_check_gives_its_reasons_within_80_columns(results, tmp_path):
+    check = results["comparison"].check()
+    check.save(tmp_path / "check.json")
+    lines = str(cw.load(tmp_path / "check.json")).splitlines()
+    assert max(map(len, lines)) <= 80
+    assert all(each.text in " ".join(" ".join(lines).split()) for each in check.conditions)

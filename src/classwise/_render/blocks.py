@@ -79,6 +79,11 @@ class Facts:
 class Notices:
     findings: Sequence[Finding]
 
+    def apart(self) -> tuple["Notices", "Notices"]:
+        """The warnings, which a page puts above its figures, and the notes, which go below."""
+        warnings = [each for each in self.findings if each.severity == "warning"]
+        return Notices(warnings), Notices([x for x in self.findings if x.severity != "warning"])
+
 
 @dataclass(frozen=True)
 class Commands:

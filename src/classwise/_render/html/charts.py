@@ -67,9 +67,13 @@ def calibration_chart(report: Report) -> list[Chart]:
     return [] if bins is None else [reliability_chart(bins, "Calibration")]
 
 
-def abstention_chart(curve: Mapping[str, Floats]) -> Chart:
-    line = Stroke(_path(curve["answer_rate"], curve["answered_accuracy"]), class_colour(0))
-    return Chart("On these rows", "answer rate", "answered accuracy", [line])
+def abstention_chart(curve: Mapping[str, Floats], abstain_below: float | None) -> Chart:
+    rates = curve["answer_rate"]
+    lines = [Stroke(_path(rates, curve["answered_accuracy"]), class_colour(0))]
+    for rate in rates[curve["abstain_below"] == abstain_below]:
+        upright = _path(np.array([rate, rate]), np.array([0.0, 1.0]))
+        lines.append(Stroke(upright, _INK, "rule", decimal(rate), kind="thin"))
+    return Chart("On these rows", "answer rate", "answered accuracy", lines)
 
 
 def reliability_chart(bins: Mapping[str, Floats], title: str) -> Chart:

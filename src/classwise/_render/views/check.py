@@ -1,6 +1,7 @@
 """A check: passed or failed, and why. Its page and picture go on to what was checked."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from classwise._common.words import counted
@@ -8,7 +9,7 @@ from classwise._metrics.catalogue import measure
 from classwise._render.blocks import Block, Facts, Notices, Paragraph, TableBlock
 from classwise._render.cells import Cell, Figure, Judgement, Reason, Term
 from classwise._render.csv_text import Record
-from classwise._render.html.parts import Section
+from classwise._render.html.parts import Folded, PagePart, Section
 from classwise._render.tables import MOST_SHOWN, description, recipe_note
 from classwise._render.views.base import ShownModel, View
 from classwise._render.views.comparison import ComparisonView
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from classwise._render.plots.panel import Panel
 
 _FEW_CONDITIONS = 8
+_MOST_ON_A_PAGE = 1_200
 _NOT_WORSE = (
     '"not worse" fails only on a fall beyond chance, with p corrected for the number of tests. '
     "So a large fall on few rows can pass."
@@ -34,27 +36,10 @@ class CheckView(View[Gate]):
     title = "Check"
 
     def blocks(self) -> list[Block]:
-        gate, display = self.result, self.display
-        tested = sorted(gate.tested, key=lambda each: (each.passed, each.margin))
-        failed = [each for each in tested if not each.passed]
-        explained = [
-            Finding("failed", "warning", (), f"{each.text}.")
-            for each in failed[: None if display.all else _FEW_CONDITIONS]
-        ]
-        table = self._table(tested)
-        facts: list[Block] = []
-        for each in gate.comparisons[:1]:
-            facts += pairing_facts(each, display), method_note(each)
-        if report := gate.report:
-            facts.append(Facts(description(report, display), "quiet"))
-            facts.append(Paragraph(recipe_note(report), "quiet"))
-        return [
-            self._verdict(len(failed)),
-            Notices(explained),
-            table,
-            *facts,
-            Notices(gate.findings),
-        ]
+        tested = self._worst_first()
+        shown = tested[: None if self.display.all else MOST_SHOWN]
+        table = self._table(shown, [*self._meanings(shown), *self._more(len(tested) - len(shown))])
+        return [*self._outcome(tested), table, *self._facts(), Notices(self.result.findings)]
 
     def brief(self) -> list[Block]:
         """Its words on runs are kept, since a pass means something else for a recipe."""
@@ -72,6 +57,22 @@ class CheckView(View[Gate]):
 
     def tab(self) -> str:
         return f"Check {'passed' if self.result.passed else 'failed'} · {self.heading()}"
+
+    def opening(self) -> list[PagePart]:
+        tested, (warnings, notes) = self._worst_first(), Notices(self.result.findings).apart()
+        first = tested[:MOST_SHOWN]
+        others = tested[MOST_SHOWN : None if self.display.all else _MOST_ON_A_PAGE]
+        rest = self._table(others, self._more(len(tested) - len(first) - len(others)))
+        # Without a definition on each of what may be a thousand rows.
+        rest = replace(rest, rows=[[str(name), *cells] for name, *cells in rest.rows])
+        return [
+            *self._outcome(tested),
+            warnings,
+            self._table(first, self._meanings(tested)),
+            Folded(counted(len(others), "more condition"), [rest] * bool(others)),
+            notes,
+            *self._facts(),
+        ]
 
     def sections(self) -> Sequence[Section]:
         return self._checked.sections() if self._checked else ()
@@ -104,9 +105,21 @@ class CheckView(View[Gate]):
             return ComparisonView(Comparisons(tuple(gate.comparisons)), self.display)
         return ReportView(gate.report, self.display) if gate.report else None
 
-    def _table(self, tested: Sequence[Tested]) -> TableBlock:
+    def _worst_first(self) -> list[Tested]:
+        return sorted(self.result.tested, key=lambda each: (each.passed, each.margin))
+
+    def _outcome(self, tested: Sequence[Tested]) -> list[Block]:
+        conditions = counted(len(tested), "condition")
+        failed = [Finding("failed", "warning", (), f"{x.text}.") for x in tested if not x.passed]
+        if not failed:
+            return [Paragraph(f"Check passed: {len(tested):,} of {conditions} met.", "good")]
+        return [
+            Paragraph(f"Check failed: {len(failed):,} of {conditions} not met.", "bad"),
+            Notices(failed[: None if self.display.all else _FEW_CONDITIONS]),
+        ]
+
+    def _table(self, tested: Sequence[Tested], notes: Sequence[str]) -> TableBlock:
         gate = self.result
-        shown = tested[: None if self.display.all else MOST_SHOWN]
         # A loaded check has its figures in its reasons.
         sides = ["before", "after"] if gate.comparisons else ["value"] if gate.report else []
 
@@ -119,19 +132,21 @@ class CheckView(View[Gate]):
                 Reason(each.reason),
             ]
 
-        notes = []
-        if gate.comparisons and any(each.condition.endswith(" not worse") for each in shown):
-            notes.append(_NOT_WORSE)
-            if any(at_mix(each, measure("accuracy")) for each in gate.comparisons):
-                notes[0] += " It takes the new model at the baseline's class mix."
-        if hidden := len(tested) - len(shown):
-            notes.append(self.display.more(counted(hidden, "more condition")))
         header, align = ["condition", "result", *sides, "why"], f"<<{'>' * len(sides)}<"
-        return TableBlock(header, list(map(row, shown)), notes=notes, align=align)
+        return TableBlock(header, list(map(row, tested)), notes=notes, align=align)
 
-    def _verdict(self, failed: int) -> Paragraph:
-        total = len(self.result.tested)
-        conditions = counted(total, "condition")
-        if failed:
-            return Paragraph(f"Check failed: {failed:,} of {conditions} not met.", "bad")
-        return Paragraph(f"Check passed: {total:,} of {conditions} met.", "good")
+    def _meanings(self, tested: Sequence[Tested]) -> list[str]:
+        if not any(each.condition.endswith(" not worse") for each in tested):
+            return []
+        is_restated = any(at_mix(each, measure("accuracy")) for each in self.result.comparisons)
+        return [_NOT_WORSE + " It takes the new model at the baseline's class mix." * is_restated]
+
+    def _more(self, hidden: int) -> list[str]:
+        return [self.display.more(counted(hidden, "more condition"))] if hidden else []
+
+    def _facts(self) -> Iterator[Block]:
+        for each in self.result.comparisons[:1]:
+            yield from (pairing_facts(each, self.display), method_note(each))
+        if report := self.result.report:
+            yield Facts(description(report, self.display), "quiet")
+            yield Paragraph(recipe_note(report), "quiet")

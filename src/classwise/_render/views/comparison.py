@@ -178,17 +178,16 @@ def _short(name: str, display: Display) -> str:
 
 def _answer(comparison: PairComparison) -> list[PagePart]:
     """What was lost comes before the figures: in the warnings, or else in a sentence."""
-    said, findings = summary(comparison), comparison.findings
-    warnings = [each for each in findings if each.severity == "warning"]
-    is_named = any(each.code in ("never-predicted", "class-worse") for each in warnings)
+    said, (warnings, notes) = summary(comparison), Notices(comparison.findings).apart()
+    is_named = any(each.code in ("never-predicted", "class-worse") for each in warnings.findings)
     losses = who_gained(comparison)[0] * (said.outcome in ("worse", "mixed") and not is_named)
     return [
         verdict_line(said),
-        Notices(warnings),
+        warnings,
         Paragraph(losses),
         _tiles(comparison),
         Paragraph(" ".join(each for each in said.sentences if each != losses)),
-        Notices([each for each in findings if each.severity != "warning"]),
+        notes,
     ]
 
 
@@ -257,6 +256,8 @@ def _ranking_table(compared: Comparisons) -> TableBlock:
     ]
     by = "macro F1" if ranking is None else ranking.title
     notes = [f"Verdicts are corrected for trying {len(rows)} candidates; the intervals are not."]
+    if any(at_mix(each, measures[0]) for each in compared.comparisons):
+        notes.append("The changes are at the baseline's class mix.")
     if ranking is not None and ranking.may_be_best:
         notes.insert(0, ranking.headline("candidate"))
     return TableBlock(
@@ -290,8 +291,7 @@ def _tiles(comparison: PairComparison) -> Tiles:
     if comparison.selection.can_give(measure("accuracy")) and comparison.fixed is not None:
         title = f"Of {counted(comparison.rows, 'row')}"
         fixed, broken = page_cell(Amount(comparison.fixed)), amount(comparison.broken or 0)
-        caption = (
-            f"Rows turned wrong and right{on_average(comparison.baseline, comparison.candidate)}."
-        )
+        caption = "Broken rows turned wrong, and fixed rows right"
+        caption += f"{on_average(comparison.baseline, comparison.candidate)}."
         tiles.append(Tile(title, fixed, caption, steps=[("broken", broken)], label="fixed"))
     return Tiles(tiles)

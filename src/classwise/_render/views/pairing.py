@@ -22,6 +22,9 @@ def pairing_facts(comparison: PairComparison, display: Display) -> Facts:
     if columns := _predicted_columns(comparison, display):
         others = [x for x in items if not x.removeprefix("candidate's ").startswith("predicted: ")]
         items = [*others[:2], *columns, *others[2:]]
+    # Models that share a file are already named, as old and new.
+    said = f"model: {comparison.baseline_name}", f"candidate's model: {comparison.name}"
+    items = [each for each in items if each not in said]
     ids = [side.settings["id"] for side in sides]
     if not comparison.is_paired:
         name = shorten(comparison.name) if len(comparison.rivals) > 1 else "candidate"

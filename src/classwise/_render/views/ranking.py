@@ -54,11 +54,10 @@ class RankingView(View[Leaderboard]):
         return f"{counted(len(self.result.models), 'model')} by {self.result.title}"
 
     def opening(self) -> list[Block]:
-        facts, *blocks = replace(self, display=replace(self.display, all=True)).blocks()
-        return [
-            *(x.with_verdict_first() if isinstance(x, TableBlock) else x for x in blocks),
-            facts,
-        ]
+        ranking, (warnings, notes) = self.result, Notices(self.result.findings).apart()
+        table = _table(ranking, list(ranking.models)).with_verdict_first()
+        facts = Facts(_facts(ranking), "quiet")
+        return [Paragraph(ranking.headline(), "strong"), warnings, table, notes, facts]
 
     def models(self) -> list[ShownModel]:
         # A name keeps the folders that tell it apart.

@@ -95,7 +95,8 @@ class TuningView(View[Tuned]):
             charts = Charts(list(map(reliability_chart, tuned.reliability, titles)))
             sections.append(Section("Reliability", "Before and after calibration", [charts]))
         if tuned.abstention:
-            parts = [Charts([abstention_chart(tuned.abstention)]), *_abstention_table(tuned)]
+            chart = abstention_chart(tuned.abstention, tuned.rule.abstain_below)
+            parts = [Charts([chart]), *_abstention_table(tuned)]
         elif trade is not None:
             parts = [Charts([trade_off_chart(trade)]), _trade_table(tuned, trade, self.display)]
         if parts:
