@@ -306,3 +306,24 @@ def test_real_models_get_no_false_warning(command, monkeypatch):
             "repeated-ids",
         }
         assert not said & doubts, case["id"]
+
+
+def test_one_class_probability_given_as_a_confidence():
+    chance = np.linspace(0.001, 0.999, 400)
+    truth, pred = np.random.default_rng(0).random(400) < chance, chance > 0.5
+    assert "doubtful-confidence" in codes(cw.evaluate(truth, pred, confidence=chance))
+    for cut in (0.5, 0.15):
+        sure = np.where(chance > cut, chance, 1 - chance)
+        assert "doubtful-confidence" not in codes(cw.evaluate(truth, chance > cut, confidence=sure))
+
+
+def test_a_rule_on_a_reversed_score_opens_with_the_doubt(command):
+    words = "tune", "markers.csv", "--scores", "marker", "--recall", "ill=0.9", "--brief"
+    assert command.text(*words).startswith("The input may be misread")
+    assert command.text(*words, "--positive", "ill").startswith("Reached")
+
+
+def test_the_options_that_a_file_needs_are_named(command):
+    assert re.search(r"--model\s+and\s+--run", command.text("report", "digits_runs.csv"))
+    pd.DataFrame([[5, 1], [2, 7]], ["cat", "dog"], ["cat", "dog"]).to_csv("matrix.csv")
+    assert "--matrix" in command.refusal("report", "matrix.csv")

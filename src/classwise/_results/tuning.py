@@ -313,6 +313,8 @@ def tuning_summary(tuned: Tuned) -> Summary:
         outcome, headline = "better", f"Already met by taking the highest score: {tuned.goal}."
     else:
         outcome, headline = "better", f"Reached on these rows: {tuned.goal}.{_shortfall(tuned)}"
+    if any(each.code == "labels-mismatched" for each in tuned.findings):
+        outcome, headline = "unclear", f"The input may be misread, and the rule wrong. {headline}"
     said = [gain]
     if tuned.rule.temperature is not None:
         said = [*(_changed(comparison, name)[1] for name in ("log_loss", "ece")), *said]

@@ -138,5 +138,7 @@ def _reading_hint(table: Table) -> str:
         return f" If its lines were split wrongly, pass {option('separator')}."
     if not table.header or not RECOGNISED.isdisjoint(map(name_key, table.header)):
         return ""
+    if table.textual and len(table.columns) > 2 and not table.header[0].strip():
+        return f" If it is a confusion matrix, pass {option('matrix', True)}."
     notes = f" If notes stand above it, pass {option('skip_lines', 'N')}."
     return f" If its first row is data, pass {option('no_header', True)}.{notes}"

@@ -35,16 +35,21 @@ def findings(model: ModelAnalysis) -> Iterator[Finding]:
             apart = _telling_apart(reader.table, sample.column, others, repeated[:_IDS_STUDIED])
             size = f"{rows:,} {'sampled ' * (sample.step > 1)}rows"
             what = f"{size} have only {counted(distinct, 'id')} in column {quoted(sample.column)}"
-            yield _finding(what, sample.column, apart)
+            yield _finding(what, sample.column, apart, has_others=len(others) > 1)
 
 
-def _finding(what: str, column: str, apart: str | None) -> Finding:
+def _finding(what: str, column: str, apart: str | None, *, has_others: bool = False) -> Finding:
     text = f"{what}. Each copy counts as a new row, so the intervals are too narrow. "
     if apart is not None:
         text += (
             f"Column {quoted(apart)} tells the copies apart: keep one of its values, or see each "
             f"with {option('by', visible(apart))}. If they are training runs, pass "
             f"{option('run', visible(apart))}. "
+        )
+    elif has_others:
+        text += (
+            "If the file holds several models or training runs, name their columns with "
+            f"{option('model')} and {option('run')}. "
         )
     text += f"If rows that share an id belong together, pass {option('cluster', visible(column))}."
     return Finding("repeated-ids", "warning", (), text)

@@ -17,6 +17,7 @@ from classwise._tally.rows.source import Mapped
 
 _CLEARLY_MISCALIBRATED = 0.03
 _RANKS_WELL = 0.7
+_MANY = 0.1
 
 
 def findings(model: ModelAnalysis) -> Iterator[Finding]:
@@ -85,12 +86,29 @@ def _worth_tuning(model: ModelAnalysis, scoring: Scoring) -> Iterator[Finding]:
         yield Finding("try-tuning", "note", names_of(model.classes, codes), text)
 
 
+def _under_even_odds(model: ModelAnalysis) -> float:
+    """The share of such confidences between two classes, if a threshold can hardly explain it."""
+    is_suspect = model.predictions.input.has_confidence and len(model.classes) == 2
+    bins = model.scores.reliability() if model.scores and is_suspect else None
+    if bins is None:
+        return 0
+    share = float(bins["rows"][bins["to"] < 0.5].sum() / bins["rows"].sum())
+    return share if bins["rows"][bins["to"] <= 0.2].sum() > _MANY * bins["rows"].sum() else 0
+
+
 def _calibration(model: ModelAnalysis) -> Iterator[Finding]:
     figures = model.scores.overconfidence() if model.scores else None
     if figures is None:
         return
     confidence, accuracy, low, high = figures
-    if low > _CLEARLY_MISCALIBRATED or high < -_CLEARLY_MISCALIBRATED:
+    if share := _under_even_odds(model):
+        text = (
+            f"In {percent(share)} of the rows, the confidence in the predicted class is below a "
+            "half, though there are two classes. If the column is one class's probability, pass "
+            f"it as {option('scores')} with {option('positive')}; until then ECE means nothing."
+        )
+        yield Finding("doubtful-confidence", "warning", (), text)
+    elif low > _CLEARLY_MISCALIBRATED or high < -_CLEARLY_MISCALIBRATED:
         code = "overconfident" if low > 0 else "underconfident"
         text = (
             f"The model is {code}: it is {percent(confidence)} sure on average, and right "
