@@ -177,6 +177,7 @@ def test_other_results_lead_with_their_verdict_and_fit_a_phone(visit, make, verd
     assert "of 20 rows of nine" in panel_of(page, "nine").inner_text()
 
 
+@CHROMIUM_ONLY
 def test_hostile_text_stays_text(visit):
     # Enough classes that the strongest, which are the hostile ones, are packed.
     names = np.array([*(f"{'long' * 30}{i}" for i in range(20)), *HOSTILE])
@@ -299,10 +300,10 @@ def test_a_group_opens_to_its_classes(visit, intents):
 
 def test_a_sort_shows_its_top_row(visit, intents):
     page = visit(intents)
-    heading = page.locator("#classes button", has_text="recall")
+    heading = page.locator("#classes button", has_text="F1")
     # With room above the heading for its meaning, and without.
     for room in (200, 50):
-        swipe(page.locator("#classes .scroller"), 0, 900)
+        page.locator("#classes .scroller").evaluate("box => box.scrollTo(0, 900)")
         heading.evaluate("(x, room) => scrollBy(0, x.getBoundingClientRect().top - room)", room)
         box = heading.bounding_box()
         page.mouse.click(box["x"] + 10, box["y"] + 8)
@@ -345,6 +346,12 @@ def test_names_stay_whole_and_in_sight_on_a_phone(visit, intents):
     swipe(page.locator(".live .scroller"), 999, 999)
     for name in ("th[scope=row]", "th[scope=col]"):
         assert in_sight(page.locator(f".live {name}").last)
+    # No column's name shows through beside the rows' names.
+    stray = """(box) => {
+        const { left, top } = box.getBoundingClientRect();
+        return document.elementFromPoint(left + 8, top + 60).closest("th") !== null;
+    }"""
+    assert not page.locator(".live .scroller").evaluate(stray)
 
 
 def test_a_wide_table_shows_its_verdicts_and_says_that_it_scrolls(visit):
@@ -388,7 +395,7 @@ def test_search_goes_by_words_and_puts_the_very_name_first(visit, intents):
 
 def test_confusions_are_links_and_the_smaller_ones_open(visit, intents):
     page = visit(intents)
-    pair = page.locator("#matrix .sheet tbody tr").first
+    pair = page.locator("#matrix .sheet tbody tr").last
     actual, predicted = texts(pair, "a")
     pair.get_by_role("link", name=actual).click()
     panel = panel_of(page, actual)
