@@ -49,17 +49,20 @@ def visit(browser, tabs, tmp_path):
         page.on("request", lambda sent: sent.is_navigation_request() or troubles.append(sent.url))
         return page
 
-    def opened(shown, *, at="", viewport=DESKTOP, **settings):
+    def opened(shown, *, at="", tab=None, viewport=DESKTOP, **settings):
         path = tmp_path / f"page-{next(numbers)}.html"
         if isinstance(shown, str):
             path.write_text(shown, encoding="utf-8")
         else:
             shown.save(path)
-        spare = idle[repr(settings)]
-        page = spare.pop() if spare else new_tab(settings)
-        taken.append((spare, page))
+        if not (page := tab):
+            spare = idle[repr(settings)]
+            page = spare.pop() if spare else new_tab(settings)
+            taken.append((spare, page))
         if page.viewport_size != viewport:
             page.set_viewport_size(viewport)
+        # Firefox tells only the tab in front about the focus.
+        page.bring_to_front()
         page.goto(path.as_uri() + at)
         return page
 

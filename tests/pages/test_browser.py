@@ -385,7 +385,7 @@ def test_search_goes_by_words_and_puts_the_very_name_first(visit, intents):
         assert texts(page, CLASS_NAMES) == ["close_refund"]
     # Class 7 is the strongest, and so the last.
     truth = np.arange(80).repeat(2)
-    page = visit(cw.evaluate(truth, np.where(truth == 7, 7, 0)))
+    visit(cw.evaluate(truth, np.where(truth == 7, 7, 0)), tab=page)
     before = texts(page, CLASS_NAMES)
     page.locator("#classes input").fill("7")
     assert texts(page, CLASS_NAMES)[:2] == ["7", "70"]
@@ -443,8 +443,9 @@ def newer_results():
 
 @CHROMIUM_ONLY
 def test_each_kind_of_report_answers_on_a_phones_first_screen(visit):
+    page = None
     for result, expected in newer_results():
-        page = visit(result, **NARROW)
+        page = visit(result, tab=page, **NARROW)
         for text in expected:
             assert in_sight(page.locator("header").get_by_text(text).first), text
         assert page.evaluate("document.documentElement.scrollWidth") <= 390
