@@ -54,13 +54,20 @@ else:
         "_results.figures": "Difference Estimate Finding",
         "_results.gate": "Condition",
     }
+    # How Python does the job of each command that has no function of its name.
+    _COMMANDS = {
+        "report": "evaluate_table(file) or evaluate(truth, pred)",
+        "apply": "load(rule_file).apply(scores)",
+        **{x: f"evaluate_table(file).{x}(...)" for x in ("check", "errors", "slices", "tune")},
+    }
 
     def __getattr__(name: str) -> object:
         for home, names in _HOMES.items():
             if name in names.split():
                 globals()[name] = getattr(_import_module(f"classwise.{home}"), name)
                 return globals()[name]
-        raise AttributeError(f"module 'classwise' has no attribute {name!r}")
+        hint = f". Use {_COMMANDS[name]}." if name in _COMMANDS else ""
+        raise AttributeError(f"module 'classwise' has no attribute {name!r}{hint}")
 
     def __dir__() -> list[str]:
         return __all__

@@ -2,12 +2,13 @@
 
 import ast
 import re
+import shlex
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
-from support import ROOT
+from support import ROOT, codes, write
 
 import classwise as cw
 
@@ -63,3 +64,47 @@ def test_only_the_command_and_the_hints_spell_a_flag():
         if isinstance(text, ast.Constant) and FLAG.search(str(text.value))
     }
     assert spelling == {"_inputs/options.py", "_render/hints.py"}
+
+
+def test_a_sample_that_is_evaluated_without_its_strata(command):
+    write("done.csv", "pred,stratum_size,label\n" + "a,90,a\na,90,b\nb,10,b\nb,10,b\n")
+    assert "figures are biased" in " ".join(command.text("report", "done.csv").split())
+    weighted = cw.evaluate_table("done.csv", strata="pred", stratum_sizes={"a": 90, "b": 10})
+    assert weighted["accuracy"].value == pytest.approx(0.9 * 0.5 + 0.1)
+    assert "unweighted-sample" not in codes(weighted)
+
+
+def test_models_that_are_joined_by_commas(command):
+    write("wide.csv", "label,svm,my forest\na,a,b\nb,b,b\n")
+    advice = command.refusal("rank", "wide.csv", "--pred", "svm,my forest")
+    flags = shlex.split(advice.partition("repeat it: ")[2])
+    assert "2 models" in command.text("rank", "wide.csv", *flags)
+
+
+def test_a_header_that_names_an_id_is_no_data(command):
+    write("churn.csv", "customer_id,churned,risk\n1,0,0.2\n")
+    assert "--no-header" not in command.refusal("report", "churn.csv")
+
+
+def test_folders_of_runs_and_of_images(command):
+    for folder in ("runs", "masks"):
+        Path(folder).mkdir()
+    for seed in "12":
+        write(f"runs/seed{seed}.csv", "label,pred\na,a\nb,a\n")
+    assert "--run-per-file" in command.refusal("report", "runs")
+    assert "2 runs" in command.text("report", "runs", "--run-per-file")
+    Path("masks/0.png").write_bytes(b"\x89PNG\r\n\x1a\n")
+    for source in ("masks", "masks/0.png"):
+        assert "in one .npy file" in command.refusal("report", source)
+
+
+def test_ids_belong_to_the_evaluations():
+    with pytest.raises(cw.InputError, match='id="NAME" in each evaluation'):
+        cw.compare(cw.evaluate(["a", "b"], ["a", "a"]), cw.evaluate(["b", "a"], ["a", "a"]))
+
+
+@pytest.mark.parametrize("name", ["check", "errors", "slices", "tune", "apply"])
+def test_a_command_that_is_a_method(name):
+    assert callable(getattr(cw.Rule if name == "apply" else cw.Evaluation, name))
+    with pytest.raises(AttributeError, match=rf"Use .*\.{name}\("):
+        getattr(cw, name)

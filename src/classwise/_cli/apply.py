@@ -24,7 +24,7 @@ def apply(
 
     Examples:
       classwise apply new.csv --rule rule.json
-      classwise apply new.parquet --rule rule.json --output answers.parquet
+      classwise apply new.csv --rule rule.json --scores risk --output out.csv
     """
     from classwise._api.applying import Application
     from classwise._api.rule import decision_rule

@@ -62,7 +62,8 @@ def sample(
     line = shlex.join([*words, "--strata", chosen.strata])
     line += "" if can_join else f" {to_paste('stratum_sizes', chosen.sizes)}"
     step = "Fill in the label column" if output else f"Save them as {saved}, fill in label"
-    said = f"{_account(chosen)}\n{step}, then run:\n  {visible(line)}\n"
+    caution = "Rare strata get more than their share, so a plain report would be biased."
+    said = f"{_account(chosen)}\n{caution}\n{step}, then run:\n  {visible(line)}\n"
     run.printed, run.aside = (said, "") if output else ("", said)
 
 

@@ -1,9 +1,10 @@
 """Pick columns of a table by the names that were given, or by well-known names."""
 
+import shlex
 from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 
-from classwise._common.errors import InputError, option
+from classwise._common.errors import InputError, is_on_the_command_line, option
 from classwise._common.words import listed, quoted, suggestion, visible
 from classwise._inputs.columns.names import PRED, RECOGNISED, TRUTH, name_key
 from classwise._inputs.columns.preview import all_labels
@@ -122,9 +123,16 @@ def fitting(pattern: str, names: Sequence[str]) -> list[str]:
 
 
 def absent(table: Table, role: str, name: str) -> InputError:
+    problem = f"{table.name} has no column {quoted(name)} for {option(role)}."
+    parts = name.split(",")
+    if len(parts) > 1 and all(matching(table, part) for part in parts):
+        several = ""
+        if role == "pred" and is_on_the_command_line():
+            flags = " ".join(option(role, shlex.quote(visible(x.strip()))) for x in parts)
+            several = f" To compare or rank models, repeat it: {flags}"
+        return InputError(f"{problem}\nIt does not split a name at commas.{several}")
     return InputError(
-        f"{table.name} has no column {quoted(name)} for {option(role)}."
-        f"{suggestion(name, table.columns)}\n{_inventory(table)}{_reading_hint(table)}"
+        f"{problem}{suggestion(name, table.columns)}\n{_inventory(table)}{_reading_hint(table)}"
     )
 
 
@@ -137,6 +145,8 @@ def _reading_hint(table: Table) -> str:
     if table.textual and not table.named:
         return f" If its lines were split wrongly, pass {option('separator')}."
     if not table.header or not RECOGNISED.isdisjoint(map(name_key, table.header)):
+        return ""
+    if any(name.casefold().endswith(("_id", " id")) for name in table.header):
         return ""
     if table.textual and len(table.columns) > 2 and not table.header[0].strip():
         return f" If it is a confusion matrix, pass {option('matrix', True)}."

@@ -98,9 +98,12 @@ def open_folder(folder: File, open_part: Callable[[File], Table]) -> Table:
     if not paths:
         # Files with names of their own may well be different models.
         others = f" It holds {listed([quoted(str(path)) for path in found])}." if found else ""
+        runs = f" If each is a training run, pass {option('run_per_file', True)}."
+        masks = " If it holds images of masks, stack them in one .npy file."
+        hint = runs if len(found) > 1 else "" if found else masks
         raise InputError(
             f"{folder.name} is a folder without .parquet files, or parts named like "
-            f"part-0.csv.{others} Name a file."
+            f"part-0.csv.{others} Name a file.{hint}"
         )
     table = open_parquet_parts(folder, paths) if parquet else _opened(folder, paths, open_part)
     if skipped := sorted(map(str, set(found) - set(paths))):

@@ -24,6 +24,7 @@ _SUFFIXES = {
     ".npy": "npy",
 }
 _NOT_READ = (".pkl", ".pickle", ".joblib", ".pt", ".pth", ".npz", ".h5", ".zip", ".bz2", ".xz")
+_IMAGES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".nii")
 READING_OPTIONS = {
     "no_header": "it has no header row",
     "skip_lines": "it is not read line by line",
@@ -117,6 +118,8 @@ def format_of(file: File) -> str:
             f"{file.name}: {file.suffix} files are not read. "
             "Save the table as CSV, JSON, Parquet, Arrow, xlsx or .npy."
         )
+    if file.suffix in _IMAGES:
+        raise InputError(f"{file.name}: images are not read. Stack the masks in one .npy file.")
     start = file.start()
     if not start:
         raise InputError(f"{file.name} is empty.")

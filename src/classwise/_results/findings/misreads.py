@@ -177,6 +177,18 @@ def _no_data(model: ModelAnalysis) -> Iterator[Finding]:
             yield Finding("maybe-missing", "warning", (classes.names[code],), text)
 
 
+def _unweighted_sample(model: ModelAnalysis) -> Iterator[Finding]:
+    """The rows that `sample` drew, evaluated as if each had had the same chance."""
+    origin = model.predictions.input.origin
+    if "stratum_size" in origin.unused and not (model.options.strata or model.options.weight):
+        text = (
+            'Column "stratum_size" marks a sample that favours rare strata, so these figures are '
+            f"biased. Pass {option('strata')} and {option('stratum_sizes')}, as the sample "
+            "command prints them."
+        )
+        yield Finding("unweighted-sample", "warning", (), text)
+
+
 def _unused_options(model: ModelAnalysis) -> Iterator[Finding]:
     options, predictions = model.options, model.predictions
     reasons = {}
@@ -211,6 +223,7 @@ CHECKS: tuple[Callable[[ModelAnalysis], Iterable[Finding]], ...] = (
     spellings.findings,
     _score_columns,
     _threshold,
+    _unweighted_sample,
     _unused_options,
     inputs.findings,
 )

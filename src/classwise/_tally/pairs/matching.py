@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from classwise._common.arrays import Floats, Ints
-from classwise._common.errors import InputError, option
+from classwise._common.errors import InputError, is_on_the_command_line, option
 from classwise._common.words import counted, quoted
 from classwise._inputs.labels import natural_order
 from classwise._inputs.options import DESIGN_ROLES
@@ -90,8 +90,9 @@ class Matcher:
             ours, theirs = (
                 quoted(self.classes.name_of(x.actual[apart[0]])) for x in (first, second)
             )
+            ids = option("id", "NAME") + ("" if is_on_the_command_line() else " in each evaluation")
             advice = (
-                f"If the rows are in another order, pair them with {option('id', 'NAME')}. If they "
+                f"If the rows are in another order, pair them with {ids}. If they "
                 f"are other rows, compare them with {option('unpaired', True)}."
             )
             raise InputError(
