@@ -108,3 +108,17 @@ def test_a_command_that_is_a_method(name):
     assert callable(getattr(cw.Rule if name == "apply" else cw.Evaluation, name))
     with pytest.raises(AttributeError, match=rf"Use .*\.{name}\("):
         getattr(cw, name)
+
+
+def test_a_plain_report_of_any_drawn_sample_warns(command):
+    command("sample", "digits_a.csv", "--size", 100, "--output", "todo.csv")
+    pl.read_csv("todo.csv").with_columns(label="label (input)").write_csv("todo.csv")
+    assert "unweighted-sample" in [
+        x["code"] for x in command.json("report", "todo.csv")["findings"]
+    ]
+
+
+def test_a_column_of_folds_is_pointed_out():
+    table = {"y_true": [0, 1] * 10, "y_pred": [0, 1, 1, 1] * 5, "fold": [1] * 10 + [2] * 10}
+    assert "unused-folds" in codes(cw.evaluate_table(table))
+    assert "unused-folds" not in codes(cw.evaluate_table(table, fold="fold"))

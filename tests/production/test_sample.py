@@ -44,7 +44,7 @@ def test_the_seed_alone_settles_the_rows(workspace, monkeypatch):
     rows = cw.sample("live.csv", size=90)
     assert rows.equals(cw.sample(table, size=90))
     assert not rows.equals(cw.sample(table, size=90, seed=1))
-    assert rows.columns == ["id", "pred", "label"]
+    assert rows.columns == ["id", "pred", "stratum_size", "label"]
     assert rows["id"].n_unique() == rows["label"].null_count() == 90
     assert rows["pred"].to_list() == list(table.pred[rows["id"].cast(int).to_list()])
     assert not rows["id"].is_sorted()

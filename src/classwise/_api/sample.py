@@ -101,7 +101,8 @@ def draw(source: Any, size: int, options: Options) -> Draw:
     added = {} if rows.id else {"id": pl.Series(numbers)}
     added |= {} if strata.column else {"stratum": pl.Series(names)}
     can_join = not added
-    added |= {} if can_join else {"stratum_size": pl.Series([sizes[name] for name in names])}
+    # It also marks the rows as a sample, so that a plain report of them can warn.
+    added["stratum_size"] = pl.Series([sizes[name] for name in names])
     added["label"] = pl.repeat(None, size, dtype=pl.String, eager=True)
     table = with_added(pl.concat(parts, how="vertical_relaxed"), added)
     column = kept_name(strata.column, added, rows.table.columns) if strata.column else "stratum"

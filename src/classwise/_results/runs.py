@@ -141,7 +141,9 @@ class RunsReport(Report):
     def misreads(self) -> tuple[Finding, ...]:
         from classwise._results.findings import runs
 
-        return runs.misreads(self.recipe.members, self.recipe.overlap)
+        found = runs.misreads(self.recipe.members, self.recipe.overlap)
+        # A run is read without knowing that the recipe allows for its folds.
+        return tuple(x for x in found if x.code != "unused-folds" or not self.is_cross_validated)
 
     @cached_property
     def groups(self) -> Mapping[str, Report]:

@@ -33,6 +33,7 @@ _MISREADS = (
     *("labels-mismatched", "guessed-order", "unused-labels", "misread-scores", "repeated-ids"),
     *("maybe-missing", "matrix-margin", "matrix-transposed", "rows-left-out", "different-rows"),
     *("restated", "stratified", "extracted", "answers-in-text"),
+    *("unweighted-sample", "unused-folds"),
 )
 # Under these settings an interval needs more than the matrix.
 _NOT_PLAIN = ("multilabel", "clustered", "runs", "cross_validated", "stratum_sizes", *DESIGN_ROLES)

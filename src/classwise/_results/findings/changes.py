@@ -194,7 +194,7 @@ def _from_to(comparison: PairComparison, were: float, are: float) -> str:
 
 def _pairing(comparison: PairComparison, sides: _Sides, by_position: bool) -> Iterator[Finding]:
     if by_position:
-        text = "The rows are paired by position, since the two do not both have ids."
+        text = f"The rows are paired by position. To pair them by id, pass {option('id', 'NAME')}."
         yield Finding("paired-by-position", "note", (), text)
     dropped = [
         f"{counted(original.rows - comparison.rows, 'row')} of {name}"

@@ -189,6 +189,16 @@ def _unweighted_sample(model: ModelAnalysis) -> Iterator[Finding]:
         yield Finding("unweighted-sample", "warning", (), text)
 
 
+def _unused_folds(model: ModelAnalysis) -> Iterator[Finding]:
+    for name in model.predictions.input.origin.unused:
+        if name.casefold() in ("fold", "kfold", "cv_fold") and model.options.fold is None:
+            text = (
+                f"If these are out-of-fold predictions, pass {option('fold', name)}: the folds' "
+                "models share training rows, so the intervals should be wider."
+            )
+            yield Finding("unused-folds", "note", (), text)
+
+
 def _unused_options(model: ModelAnalysis) -> Iterator[Finding]:
     options, predictions = model.options, model.predictions
     reasons = {}
@@ -224,6 +234,7 @@ CHECKS: tuple[Callable[[ModelAnalysis], Iterable[Finding]], ...] = (
     _score_columns,
     _threshold,
     _unweighted_sample,
+    _unused_folds,
     _unused_options,
     inputs.findings,
 )
