@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from classwise._common.arrays import Array, Floats, code_type
+from classwise._common.arrays import Array, Floats, code_type, spans, threaded
 from classwise._common.errors import InputError, InputWarning, option
 from classwise._common.words import counted
 from classwise._inputs.batch import Batch, Origin, assemble
@@ -253,4 +253,7 @@ def _own_matrix(scores: Floats | None) -> Floats | None:
             f"scores has the shape {scores.shape}. It takes one row for each label, and one "
             "column for each class."
         )
-    return np.array(scores if scores.ndim == 2 else scores.reshape(-1, 1), order="C")
+    given = scores if scores.ndim == 2 else scores.reshape(-1, 1)
+    own, parts = np.empty(given.shape, given.dtype), spans(len(given), len(given) // 8)
+    threaded(lambda part: np.copyto(own[part], given[part]), parts, own.size // 8)
+    return own

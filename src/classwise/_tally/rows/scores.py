@@ -15,8 +15,8 @@ BLOCK = 1 << 17
 
 
 def rows_in_block(width: int) -> int:
-    """Never so few that the work for each column outweighs that for its scores."""
-    return max(BLOCK // width, 128)
+    """For work of many steps, whose overhead a smaller block would not repay."""
+    return max(2 * BLOCK // width, 128)
 
 
 @dataclass(frozen=True)

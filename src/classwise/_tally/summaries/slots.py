@@ -36,9 +36,10 @@ class SlotFinder:
         buckets = np.where(
             np.isnan(self._cuts), width - 1, self._leading_bits(self._cuts) - lowest
         ) + starts.repeat([len(each) + 1 for each in cuts])
-        held = np.bincount(buckets)
         # The slot at which each bucket starts; odd for a bucket with cuts.
-        self._guide = (2 * (held.cumsum() - held) + (held > 0)).astype(np.int32)
+        slots = np.arange(0, 2 * len(buckets), 2, dtype=np.int32)
+        self._guide = slots.repeat(np.diff(buckets, prepend=-1))
+        self._guide[buckets] |= 1
 
     def __call__(self, scores: Floats) -> Ints:
         """For a line of scores for each ranking, or for any number of lines of a lone ranking."""
