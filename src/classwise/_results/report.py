@@ -3,6 +3,7 @@
 import copy
 import math
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -295,7 +296,7 @@ def class_entries(report: Report) -> dict[str, Document]:
         columns["unanswered"] = missed
     if report.weighted:
         columns["rows"] = confusion.row_counts.support.round()
-    rows = zip(*(map(_amount, column.tolist()) for column in columns.values()), strict=True)
+    rows = zip(*map(_amounts, columns.values()), strict=True)
     entries = (dict(zip(columns, row, strict=True)) for row in rows)
     return dict(zip(report.classes.names, entries, strict=True))
 
@@ -311,13 +312,16 @@ def unanswered(confusion: Confusion) -> Floats:
 
 def confusion_entry(report: Report) -> dict[str, dict[str, float]]:
     cells, names = report.confusion.matrix_cells, report.classes.names
-    confusion: dict[str, dict[str, float]] = {}
+    cells, confusion = cells[cells.keys["predicted"] < len(names)], defaultdict[str, Any](dict)
     keys = cells.keys["actual"].tolist(), cells.keys["predicted"].tolist()
-    for actual, predicted, amount in zip(*keys, cells.weight.tolist(), strict=True):
-        if predicted < len(names):
-            confusion.setdefault(names[actual], {})[names[predicted]] = _amount(amount)
-    return confusion
+    for actual, predicted, amount in zip(*keys, _amounts(cells.weight), strict=True):
+        confusion[names[actual]][names[predicted]] = amount
+    return dict(confusion)
 
 
-def _amount(value: float) -> float:
-    return int(value) if value.is_integer() and value < 2**53 else value
+def _amounts(values: Floats) -> list[float]:
+    """With the whole ones as integers."""
+    is_whole = (values == np.floor(values)) & (values < 2**53)
+    amounts = values.astype(object)
+    amounts[is_whole] = values[is_whole].astype(np.int64)
+    return list(amounts)

@@ -60,6 +60,9 @@ def _majority(report: Report) -> Iterator[Finding]:
     if accuracy <= share * (1 + 1e-12):
         how = "worse than" if accuracy < share * (1 - 1e-12) else "no better than"
         text = f"Accuracy {apart(accuracy, share)} is {how} {always}."
+    elif not (confusion.weighted or confusion.design) and accuracy - share > 10 / counts.total**0.5:
+        # That is ten standard errors at least, which needs no test.
+        return
     else:
         keys = {name: key for name, key in confusion.cells.keys.items() if name != "predicted"}
         keys |= {
