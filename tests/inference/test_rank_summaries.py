@@ -12,6 +12,7 @@ from benchmarks.scored import analyse, analyse_pair, made_up, rows_of
 from classwise._metrics.catalogue import measure
 from classwise._tally.summaries.samples import SampleRows
 from classwise._tally.summaries.slots import SlotFinder
+from classwise.sklearn import roc_auc_score
 
 any_scores = st.lists(
     st.floats(allow_nan=False) | st.sampled_from([0.0, -0.0, 1.0, 1 - 1e-12, 1 - 2e-12, 5e-324]),
@@ -44,6 +45,20 @@ def test_tied_scores_of_either_sign(dtype, lowest, seed):
         assert report[f"{average}_average_precision"].value == pytest.approx(
             metrics.average_precision_score(marks, scores, average=average)
         )
+
+
+@pytest.mark.parametrize("dtype", [">f4", ">f8", np.float16, np.longdouble, np.uint8])
+def test_scores_of_any_byte_order_or_width(dtype, tmp_path):
+    random = np.random.default_rng(0)
+    truth, scores = np.arange(60) % 3, (50 * random.random((60, 3))).astype(dtype)
+    expected = metrics.roc_auc_score(np.eye(3)[truth], scores.astype(float), average="micro")
+    assert cw.evaluate(truth, scores=scores)["micro_auc"].value == pytest.approx(expected)
+    binary = truth == 0, scores[:, 0]
+    assert roc_auc_score(*binary) == pytest.approx(metrics.roc_auc_score(*binary))
+    np.save(tmp_path / "scores.npy", scores)
+    np.save(tmp_path / "truth.npy", truth)
+    saved = cw.evaluate_table(tmp_path / "scores.npy", truth_file=tmp_path / "truth.npy")
+    assert saved["micro_auc"].value == pytest.approx(expected)
 
 
 def placements(own, scores):

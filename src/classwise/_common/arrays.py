@@ -66,7 +66,7 @@ def concatenated(parts: Sequence[Array]) -> Array:
     """Without a copy, where the parts are consecutive rows of one array."""
     whole, start = parts[0].base, 0
     for part in parts:
-        if not isinstance(whole, np.ndarray) or part.base is not whole:
+        if not isinstance(whole, np.ndarray) or part.base is not whole or not whole.ndim:
             return np.concatenate(parts)
         if part.__array_interface__ != whole[start : start + len(part)].__array_interface__:
             return np.concatenate(parts)

@@ -240,7 +240,8 @@ class CountRanks:
             return count_slots(values, weights[places], cuts)
 
         def is_quicker_together(values: Floats, places: Ints) -> bool:
-            is_plain = self.cuts is None and weights.mass is None
+            has_usual_bits = values.dtype in (np.float32, np.float64)
+            is_plain = self.cuts is None and weights.mass is None and has_usual_bits
             return bool(is_plain and 0 < values.size <= 32 * len(places) and values.min() >= 0)
 
         def against_the_rest(column: int, values: Floats) -> Ranks:
