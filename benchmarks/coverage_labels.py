@@ -71,7 +71,8 @@ def simulate(population, names, draws, design=PLAIN, candidate=None, seed=0):
         drawn = design.draw(joint, population.rows, rng)
         analysis, values = analysed(drawn)
         models = [drawn.baseline, drawn.candidate] if candidate else [drawn.baseline]
-        flagged.append([any(any(sampling.findings(each, LEVEL)) for each in models)])
+        sides = (LabelAnalysis(each, classes, LEVEL) for each in models)
+        flagged.append([any(any(sampling.findings(each, has_answers=True)) for each in sides)])
         for record, each, value in zip(records, measures, values, strict=True):
             bounds = analysis.bounds(each)
             record.append((value, bounds.low, bounds.high))

@@ -72,7 +72,7 @@ class RowsReport(Report):
     def doubts(self) -> tuple[Finding, ...]:
         from classwise._results.findings.sampling import findings
 
-        return tuple(findings(self.confusion, self.level, has_answers=self.predictions.has_answers))
+        return tuple(findings(self.analysis.labels, has_answers=self.predictions.has_answers))
 
     @cached_property
     def misreads(self) -> tuple[Finding, ...]:

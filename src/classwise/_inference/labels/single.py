@@ -65,7 +65,7 @@ class LabelAnalysis:
     def bounds(self, measure: Measure) -> Bounds:
         if isinstance(metric := measure.metric, OfAnswers):
             return self.recounted(metric, measure).bounds(Measure(metric.share))
-        value, sample = self.values(measure).value, self._jackknife.sample
+        value, sample = self.values(measure).value, self.sample
         if np.isnan(value).all() or sample.design.obstacle:
             return Bounds.missing(value, sample.design.obstacle)
         if measure.metric is share and sample.design.has_given_shares:
@@ -94,8 +94,12 @@ class LabelAnalysis:
         return self.formulas.ratio(measure).bottom == 0
 
     @cached_property
+    def sample(self) -> LabelSample:
+        return LabelSample.of([self.confusion], self.level)
+
+    @cached_property
     def _jackknife(self) -> Jackknife:
-        return Jackknife(LabelSample.of([self.confusion], self.level), self.classes)
+        return Jackknife(self.sample, self.classes)
 
     def _skipped(self, measure: Measure) -> str | None:
         """A note on the classes that an average passed over for want of a value."""

@@ -191,7 +191,7 @@ def _unweighted_sample(model: ModelAnalysis) -> Iterator[Finding]:
 
 def _unused_folds(model: ModelAnalysis) -> Iterator[Finding]:
     for name in model.predictions.input.origin.unused:
-        if name.casefold() in ("fold", "kfold", "cv_fold") and model.options.fold is None:
+        if name.casefold() in ("fold", "kfold", "cv_fold"):
             text = (
                 f"If these are out-of-fold predictions, pass {option('fold', name)}: the folds' "
                 "models share training rows, so the intervals should be wider."

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from classwise._common.words import amount, counted, percent
 from classwise._inference.design import SamplingDesign
-from classwise._inference.labels.sample import LabelSample
+from classwise._inference.labels.single import LabelAnalysis
 from classwise._results.figures import Finding, Severity
 from classwise._tally.counts.confusion import Confusion
 
@@ -14,12 +14,13 @@ _FEW, _VERY_FEW = 30, 10
 _FEW_ERRORS = 5
 
 
-def findings(confusion: Confusion, level: float, *, has_answers: bool = True) -> Iterator[Finding]:
+def findings(labels: LabelAnalysis, *, has_answers: bool) -> Iterator[Finding]:
+    confusion = labels.confusion
     if not (confusion.weighted or "cluster" in confusion.design):
         return
-    design = LabelSample.of([confusion], level).design
+    design = labels.sample.design
     if design.is_clustered:
-        yield from _few_clusters(design, level)
+        yield from _few_clusters(design, labels.level)
     # The weights of strata and of given shares are known for the unseen rows too.
     if confusion.weighted and not (design.is_stratified or design.has_given_shares):
         yield from _heavy_rows(design.simple)

@@ -147,8 +147,7 @@ def split_by(codes: Ints) -> Iterator[tuple[int, Ints]]:
 
 
 def _side_by_side(summarisers: Sequence[Summariser[Part, Any]], held: Part) -> list[Any]:
-    rows = held.baseline if isinstance(held, Pair) else held
-    size = rows.scores.values.size if isinstance(rows, Rows) and rows.scores else 0
+    size = held.scores.values.size if isinstance(held, Rows) and held.scores else 0
     return threaded(lambda summarise: summarise(held), summarisers, size)
 
 

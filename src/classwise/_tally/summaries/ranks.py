@@ -265,7 +265,8 @@ class CountRanks:
         places = np.ravel_multi_index(own_entries(own), scores.shape)
         if is_quicker_together(scores, places):
             return Each([_sorted_together(scores, places)])
-        cuts, side = own_side(0, *next(self.one_vs_rest.own_scores(rows)))
+        own_rows, own_columns = np.divmod(places, width)
+        cuts, side = own_side(0, own_rows, scores[own_rows, own_columns])
 
         def pooled(part: slice) -> SlotCounts:
             values, each = scores[part].flatten(), weights[part]
