@@ -105,3 +105,44 @@ def test_a_single_score_is_that_of_the_rules_positive_class(command):
     report = command.json("report", file, *ruled, "--scores", "marker")
     assert report["overall"]["accuracy"]["value"] == 1
     assert cw.evaluate(["cat", "dog"], scores=[50, 49], rule=ruled[1])["accuracy"] == 1
+
+
+RISKS = "label,risk,score\n" + "fraud,0.9,0.1\nfraud,0.4,0.1\nlegit,0.2,0.9\nlegit,0.1,0.9\n" * 10
+
+
+def answered(outcome):
+    return [line.rpartition(",")[2] for line in outcome.splitlines()[1:5]]
+
+
+@pytest.mark.parametrize("saving", ["--save-rule", "--output"])
+def test_a_rule_reads_the_column_that_it_was_tuned_on(command, saving):
+    asked = "--scores", "risk", "--positive", "fraud", "--recall", "fraud=1"
+    assert "scores: risk" in command.text("tune", write("a.csv", RISKS), *asked, saving, "r.json")
+    ruled = "a.csv", "--rule", "r.json"
+    assert answered(command.text("apply", *ruled)) == ["fraud", "fraud", "legit", "legit"]
+    assert cw.evaluate_table("a.csv", rule="r.json")["accuracy"].value == 1
+    other = command.text("apply", *ruled, "--scores", "score")
+    assert answered(other) == ["legit", "legit", "fraud", "fraud"]
+    lacking = command("apply", write("b.csv", "score\n0.5\n"), "--rule", "r.json")
+    assert 'tuned on "risk", which the file lacks' in lacking.err
+
+
+def test_a_rule_keeps_the_classes_that_its_columns_were_given(command):
+    rows = "label,p_0,p_1,p_2\n" + "2,.8,.1,.1\n0,.1,.8,.1\n1,.1,.1,.8\n2,.5,.3,.2\n" * 10
+    asked = "--scores", "p_*", "--score-classes", "2,0,1", "--recall", "2=0.9"
+    command("tune", write("a.csv", rows), *asked, "--save-rule", "r.json")
+    assert answered(command.text("apply", "a.csv", "--rule", "r.json")) == ["2", "0", "1", "2"]
+    assert cw.evaluate_table("a.csv", rule="r.json")["accuracy"].value == 1
+
+
+def test_a_rule_keeps_the_columns_of_a_prediction_and_its_confidence(command):
+    rows = "label,said,sure,confidence\n" + "a,a,.9,.1\nb,b,.9,.1\na,b,.6,.9\nb,a,.6,.9\n" * 10
+    asked = "--pred", "said", "--confidence", "sure", "--answered-accuracy", "0.99"
+    command("tune", write("a.csv", rows), *asked, "--save-rule", "r.json")
+    assert answered(command.text("apply", "a.csv", "--rule", "r.json")) == ["a", "b", "", ""]
+
+
+@pytest.mark.parametrize("columns", ["risk", {"scores": "risk"}, {"pred": []}, {"truth": ["a"]}])
+def test_broken_columns_are_refused(command, columns):
+    with pytest.raises(cw.InputError, match="not a whole rule"):
+        cw.load(rule(weights=[1, 1], columns=columns)[1])

@@ -1,10 +1,13 @@
 """A rule run over a table that has no actual labels, a piece at a time."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
+from classwise._api.pipeline import with_rules_columns
+from classwise._api.rule import Rule
 from classwise._common.arrays import Floats, Mask
 from classwise._common.errors import InputError, option
 from classwise._common.words import counted, listed, percent, quoted, shorten, visible
@@ -17,17 +20,22 @@ from classwise._inputs.score_names import named_classes
 from classwise._inputs.screening import SCORE_RANGES
 from classwise._inputs.unlabelled import Unlabelled, with_added
 from classwise._tally.rows.scores import Scores, Scoring
-from classwise._tuning.rule import KIND_NAMES, TELLING_ROWS, DecisionRule
+from classwise._tuning.rule import KIND_NAMES, TELLING_ROWS
 from classwise._tuning.units import reaches
 
 
 class Application:
-    def __init__(self, rule: DecisionRule, rows: Unlabelled, options: Options) -> None:
+    def __init__(self, saved: Rule, file: str, options: Options) -> None:
+        self._table, options = with_rules_columns(file, replace(options, rule=saved))
+        rule, rows = saved._rule, Unlabelled(self._table, options)
         self._rule, self._rows, self._options = rule, rows, options
-        self._table = rows.table
         self._kind: ScoreKind = options.score_kind or rule.score_kind
         self._pred: str | None = None
-        self._notes: list[str] = []
+        self._notes = [
+            f"The rule was tuned on {visible(listed([*map(quoted, names)]))}, which the file lacks."
+            for role, names in saved._columns.items()
+            if not getattr(options, role)
+        ]
         self._total = self._answered = self._blank = 0
         self._are_all_probabilities, self._is_single = True, False
         if rule.keeps_predictions:

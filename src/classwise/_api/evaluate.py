@@ -130,10 +130,10 @@ def evaluate(
     """
     given = dict(locals())
     if rule is not None and scores is not None:
-        from classwise._api.rule import decision_rule
+        from classwise._api.rule import as_rule
 
         given["rule"] = read_if_file(rule)
-        if not decision_rule(given["rule"]).keeps_predictions:
+        if not as_rule(given["rule"])._rule.keeps_predictions:
             given |= {"pred": None, "confidence": None}
     options = array_options(given)
     return array_evaluation(*array_batch(given, options), options)

@@ -73,8 +73,10 @@ def table_evaluation(
     from classwise._inputs.columns.roles import resolve
 
     check_metrics(options.metrics)
-    options = _with_thresholds(with_rule_read(options))
-    source, rule = wrapped_if_remote(source), _rule_of(options)
+    source = wrapped_if_remote(source)
+    opened, options = with_rules_columns(source, with_rule_read(options))
+    options = _with_thresholds(options)
+    rule = _rule_of(options)
     if options.matrix:
         _refuse_column_options(options)
         from classwise._inputs.matrix.reading import read_matrix
@@ -86,7 +88,7 @@ def table_evaluation(
         )
     else:
         truth_file = wrapped_if_remote(options.truth_file)
-        table, layout = resolve(source, replace(options, truth_file=truth_file))
+        table, layout = resolve(opened, replace(options, truth_file=truth_file))
         layout, options = adapted_if_remote(table, layout, options)
         if rule is not None and layout.scores and not rule.keeps_predictions:
             # The rule replaces the predictions, so whatever is wrong with them does not matter.
@@ -119,9 +121,9 @@ def read_if_file(rule: Any) -> Any:
     """The value of the `rule` option, in a form that later steps need not read again."""
     if not isinstance(rule, str | PathLike):
         return rule
-    from classwise._api.rule import RuleFile, decision_rule
+    from classwise._api.rule import RuleFile, as_rule
 
-    return rule if isinstance(rule, RuleFile) else RuleFile(rule, decision_rule(rule))
+    return rule if isinstance(rule, RuleFile) else RuleFile(rule, as_rule(rule))
 
 
 def with_rule_read(options: Options) -> Options:
@@ -131,9 +133,21 @@ def with_rule_read(options: Options) -> Options:
 def _rule_of(options: Options) -> "DecisionRule | None":
     if options.rule is None:
         return None
-    from classwise._api.rule import decision_rule
+    from classwise._api.rule import as_rule
 
-    return decision_rule(options.rule)
+    return as_rule(options.rule)._rule
+
+
+def with_rules_columns(source: Any, options: Options) -> tuple[Any, Options]:
+    """The source comes back open if its columns had to be seen, since a pipe opens only once."""
+    if options.rule is None or options.matrix:
+        return source, options
+    from classwise._api.rule import as_rule
+    from classwise._inputs.tables.readers import open_table
+    from classwise._results.rule import with_columns
+
+    table, saved = open_table(source, options), as_rule(options.rule)
+    return table, with_columns(options, saved._rule, saved._columns, table.columns)
 
 
 def _ruled(predictions: Predictions, rule: "DecisionRule") -> Predictions:

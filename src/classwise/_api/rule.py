@@ -20,7 +20,7 @@ from classwise._common.files import as_path, write_whole
 from classwise._common.private import PrivateConstructor
 from classwise._inputs.labels import Label
 from classwise._inputs.options import Options, ScoreKind
-from classwise._results.rule import rule_document, stored_rule
+from classwise._results.rule import Columns, rule_document, stored_columns, stored_rule
 from classwise._tuning.rule import DecisionRule, answers, bare_scores, kept_answers
 
 
@@ -31,6 +31,7 @@ class Rule(metaclass=PrivateConstructor):
     __module__ = "classwise"
 
     _rule: DecisionRule
+    _columns: Columns = field(compare=False)
     # The files that it was tuned on, which saving must not replace.
     _inputs: tuple[Path, ...] = field(default=(), compare=False)
 
@@ -125,7 +126,7 @@ class Rule(metaclass=PrivateConstructor):
 
     def to_dict(self) -> dict[str, Any]:
         """The rule as JSON data."""
-        return rule_document(self._rule)
+        return rule_document(self._rule, self._columns)
 
     def save(self, path: StrPath) -> None:
         """Write a small JSON file at `path`, for `load` and for the `rule` option."""
@@ -144,7 +145,7 @@ class Rule(metaclass=PrivateConstructor):
         return f"<Rule {', '.join(parts)}>"
 
 
-declare(Kind("rule", lambda document: Rule(stored_rule(document)), format=2))
+declare(Kind("rule", lambda saved: Rule(stored_rule(saved), stored_columns(saved)), format=2))
 
 
 @dataclass(frozen=True)
@@ -152,13 +153,13 @@ class RuleFile:
     """A rule's file once it is read. It is still a path, which saving must not replace."""
 
     path: StrPath
-    rule: DecisionRule
+    rule: Rule
 
     def __fspath__(self) -> str:
         return os.fspath(self.path)
 
 
-def decision_rule(given: Any) -> DecisionRule:
+def as_rule(given: Any) -> Rule:
     """What the `rule` option holds: a rule, a tuning, or the file of either."""
     if isinstance(given, RuleFile):
         return given.rule
@@ -174,4 +175,4 @@ def decision_rule(given: Any) -> DecisionRule:
             f"{option('rule')} takes a rule that tune made, or the file that it was saved to, "
             f"not {given if is_path else 'a ' + type(given).__name__}."
         )
-    return rule._rule
+    return rule

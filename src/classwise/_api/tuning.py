@@ -36,7 +36,7 @@ class Tuning(Result[Tuned]):
     @property
     def rule(self) -> Rule:
         """The `Rule`, tuned on all the rows. If a target is out of reach, it is the best found."""
-        return Rule(self._result.rule, self._inputs)
+        return Rule(self._result.rule, self._result.columns, self._inputs)
 
     @property
     def comparison(self) -> "Comparison":

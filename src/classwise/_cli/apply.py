@@ -20,20 +20,19 @@ def apply(
     """What does a tuned rule answer for new rows?
 
     Needs no actual labels. Writes the rows as they are, with the column prediction, which is empty
-    where the rule abstains. A rule that calibrates also adds the probabilities.
+    where the rule abstains. A rule that calibrates also adds the probabilities. It reads the
+    columns that it was tuned on, unless others are named.
 
     Examples:
       classwise apply new.csv --rule rule.json
       classwise apply new.csv --rule rule.json --scores risk --output out.csv
     """
     from classwise._api.applying import Application
-    from classwise._api.rule import decision_rule
-    from classwise._inputs.unlabelled import Unlabelled
+    from classwise._api.rule import as_rule
 
     if rule is None:
         raise InputError("Name the rule that tune saved, such as --rule rule.json.")
-    options = run.one_models_options()
-    applied = Application(decision_rule(rule), Unlabelled(file, options), options)
+    applied = Application(as_rule(rule), file, run.one_models_options())
     run.progress.step("Applying the rule")
     run.write_rows(applied.frames(as_text=(output or ".csv").lower().endswith(".csv")), output)
     run.aside = applied.account()

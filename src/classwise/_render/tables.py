@@ -125,8 +125,11 @@ def _allowed_for(reports: Sequence[Report]) -> str:
     return listed(["rows", *sources]) if sources else ""
 
 
-def description(report: Report, display: Display) -> list[str]:
-    """How many rows and classes there are, and which columns were used."""
+def description(report: Report, display: Display, score_kind: str | None = None) -> list[str]:
+    """How many rows and classes there are, and which columns were used.
+
+    `score_kind` is for a report whose scores were read, but give none of its figures.
+    """
     settings, classes = report.settings, int(np.count_nonzero(report.counts.support))
     items = [f"{counted(report.rows, 'row')}, {counted(classes, 'class', 'classes')}"]
     items += ["multi-label"] * bool(settings.get("multilabel"))
@@ -135,16 +138,14 @@ def description(report: Report, display: Display) -> list[str]:
         for role, word in _ROLES.items()
         if settings.get(role)
     )
-    if kind := settings["score_kind"]:
+    kind = settings["score_kind"]
+    if score_kind := kind or score_kind:
         names = settings["scores"]
         names = [_column(report, "scores", names[0])] if len(names) == 1 else names
         names = [shorten(display.short_paths(name), 24) for name in names]
         span = f"{names[0]} to {names[-1]}" if len(names) > 3 else listed(names)
-        items.append(
-            f"scores: {span} ({_KINDS.get(kind, kind)})"
-            if span
-            else f"scores: {_KINDS.get(kind, kind)}"
-        )
+        what = _KINDS.get(score_kind, score_kind)
+        items.append(f"scores: {span} ({what})" if span else f"scores: {what}")
     if settings["rule"]:
         items.append("predictions remade by the rule")
     elif cuts := set(settings.get("thresholds", {}).values()):

@@ -1,16 +1,59 @@
 """A rule as a document, and back."""
 
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 from typing import Any, get_args
 
 import numpy as np
 
-from classwise._inputs.options import ScoreKind, choice
+from classwise._inputs.options import Options, ScoreKind, choice
 from classwise._results.documents import Document, stamped
 from classwise._tally.labels.classes import Classes
 from classwise._tuning.rule import DecisionRule
 
+# The names of the columns that a rule was tuned on, by the option that names them.
+Columns = Mapping[str, tuple[str, ...]]
+_ROLES = ("scores", "pred", "confidence")
 
-def rule_document(rule: DecisionRule) -> Document:
+
+def tuned_columns(rule: DecisionRule, settings: Mapping[str, Any]) -> Columns:
+    """Several scores are in the order of the rule's classes. A bare number is only a place."""
+    if rule.keeps_predictions:
+        found = {role: (settings[role] or "",) for role in _ROLES[1:]}
+    else:
+        found = {"scores": tuple(settings["scores"])}
+    return {
+        role: names
+        for role, names in found.items()
+        if len(names) in (1, len(rule.classes)) and all(x and not x.isdigit() for x in names)
+    }
+
+
+def with_columns(
+    options: Options, rule: DecisionRule, columns: Columns, present: Collection[str]
+) -> Options:
+    """Where the user names no column, the rule's own come before any that would be inferred."""
+    own: dict[str, Any] = {
+        role: names if role == "scores" else names[0]
+        for role, names in columns.items()
+        if not getattr(options, role) and all(name in present for name in names)
+    }
+    scores = tuple(own.get("scores", options.scores or ()))
+    is_mapped = options.score_classes or options.rename or options.rename_pred
+    if scores[1:] and scores == columns.get("scores") and not is_mapped:
+        own["score_classes"] = rule.classes.labels
+    return replace(options, **own)
+
+
+def stored_columns(document: Document) -> Columns:
+    columns = document.get("columns") or {}
+    for role, names in columns.items():
+        if role not in _ROLES or not names or names != [*map(str, names)]:
+            raise ValueError('"columns" needs a list of names for scores, pred or confidence')
+    return {role: tuple(names) for role, names in columns.items()}
+
+
+def rule_document(rule: DecisionRule, columns: Columns) -> Document:
     content: Document = {"classes": list(rule.classes.names)}
     if rule.classes.labels != rule.classes.names:
         content["labels"] = list(rule.classes.labels)
@@ -26,7 +69,11 @@ def rule_document(rule: DecisionRule) -> Document:
     }
     content |= {key: np.array(x).tolist() for key, x in (first | later).items() if x is not None}
     format = 1 if content.keys().isdisjoint(later) else 2
-    return stamped("rule", content | {"score_kind": rule.score_kind}, format)
+    content["score_kind"] = rule.score_kind
+    # A reader that passes over these asks for the columns or infers them, as it always did.
+    if columns:
+        content["columns"] = {role: list(names) for role, names in columns.items()}
+    return stamped("rule", content, format)
 
 
 def stored_rule(document: Document) -> DecisionRule:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 
 import numpy as np
 
@@ -26,7 +26,13 @@ from classwise._results.findings import tuning as checks
 from classwise._results.findings.naming import named
 from classwise._results.gate import holds
 from classwise._results.rows_report import RowsReport
-from classwise._results.rule import rule_document, stored_rule
+from classwise._results.rule import (
+    Columns,
+    rule_document,
+    stored_columns,
+    stored_rule,
+    tuned_columns,
+)
 from classwise._results.same_rows import SameRows
 from classwise._results.selection import Selection, select
 from classwise._results.stored import stored_comparisons
@@ -77,6 +83,7 @@ class Tuned:
     abstention: Mapping[str, Floats] | None = None
     # The bins of confidence before calibration, and after it.
     reliability: tuple[Mapping[str, Floats], ...] = ()
+    columns: Columns = field(default_factory=dict)
 
     @property
     def reached(self) -> bool:
@@ -109,8 +116,12 @@ class Tuned:
 
 
 def tune(report: RowsReport, request: Request, options: Options) -> Tuned:
-    if report.classes.sets is not None:
-        return _with_thresholds(report, request, options)
+    tuner = _with_one_answer if report.classes.sets is None else _with_thresholds
+    tuned = tuner(report, request, options)
+    return replace(tuned, columns=tuned_columns(tuned.rule, report.settings))
+
+
+def _with_one_answer(report: RowsReport, request: Request, options: Options) -> Tuned:
     predictions, table = report.predictions, None
     start = _start(report, request, options)
     if request.costs is not None:
@@ -372,7 +383,7 @@ def _saving(cost: MeanCost) -> tuple[Verdict, str]:
 
 
 def _document(tuned: Tuned) -> Document:
-    cost, trade = tuned.cost, tuned.trade_off
+    cost, trade, rule = tuned.cost, tuned.trade_off, rule_document(tuned.rule, tuned.columns)
     where_asked = {
         "guarantee": tuned.guarantee,
         "abstention": tuned.abstention and _points(tuned.abstention),
@@ -385,7 +396,7 @@ def _document(tuned: Tuned) -> Document:
         {
             "goal": tuned.goal,
             "reached": tuned.reached,
-            "rule": rule_document(tuned.rule),
+            "rule": rule,
             "aims": [_aim_entry(tuned, each) for each in tuned.attained],
             "cost": cost and {key: number(each) for key, each in asdict(cost).items()},
             "findings": finding_entries(tuned.findings),
@@ -393,7 +404,7 @@ def _document(tuned: Tuned) -> Document:
             "trade_off": trade and _trade_entry(trade),
             **{key: each for key, each in where_asked.items() if each},
         },
-        rule_document(tuned.rule)["format"],
+        rule["format"],
     )
 
 
@@ -418,6 +429,7 @@ def stored_tuning(document: Document) -> Tuned:
         document.get("guarantee"),
         _columns(document["abstention"]) if document.get("abstention") else None,
         tuple(map(_columns, (document.get("reliability") or {}).values())),
+        stored_columns(document["rule"]),
     )
 
 

@@ -133,8 +133,9 @@ class TuningView(View[Tuned]):
             yield changes.changes(comparison, display, recall, _EXPECTED)
 
     def _facts(self) -> Facts:
-        comparison = self.result.comparison
-        facts = description(comparison.baseline, self.display)
+        comparison, rule = self.result.comparison, self.result.rule
+        kind = rule.score_kind if "scores" in self.result.columns else None
+        facts = description(comparison.baseline, self.display, kind)
         return Facts([*facts, f"[ ] {level_name(comparison.level)}"], "quiet")
 
     def _changes(self) -> list[PagePart]:
