@@ -122,3 +122,50 @@ def test_a_column_of_folds_is_pointed_out():
     table = {"y_true": [0, 1] * 10, "y_pred": [0, 1, 1, 1] * 5, "fold": [1] * 10 + [2] * 10}
     assert "unused-folds" in codes(cw.evaluate_table(table))
     assert "unused-folds" not in codes(cw.evaluate_table(table, fold="fold"))
+
+
+SCORED = "label,score\n" + "ill,0.99\nill,0.01\nwell,0.01\nwell,0.99\nill,0.98\nwell,0.02\n" * 20
+MARGINS = "label,pred,score\n" + "0,0,-2\n1,1,3\n1,0,-1\n0,0,-0.5\n" * 10
+STRAYS = "label,pred\n" + "a,a\nb,b\nb,c\n" * 10
+SETS = "labels,p_a,p_b\n" + "a,.4,.1\nb,.1,.9\na|b,.4,.8\n" * 30
+
+
+@pytest.mark.parametrize(
+    ("rows", "asked", "said"),
+    [
+        (SCORED, "report --positive ill", "before reading them as chances.<"),
+        (SCORED, "report --threshold 0.3", "read as the score of well.<"),
+        (SCORED, "tune --positive ill --recall ill=0.6", "may be as low as"),
+        (MARGINS, "report", "Read as logits, they give macro AUC 0.7500.<"),
+        (MARGINS, "report --threshold 0", "The threshold replaces the predictions"),
+        (STRAYS, "report", f"averaging over them too gives macro F1 {(1 + 2 / 3) / 3:.3f}."),
+        (STRAYS, "report --average-over seen", f"them out gives macro F1 {(1 + 2 / 3) / 2:.3f}."),
+        (STRAYS, "compare a.csv", "such as &#34;c&#34;, stayed at 10."),
+        (STRAYS, "check --baseline a.csv --require accuracy>0", "replace the default gate.<"),
+        (STRAYS, "rank b.csv", "can change the order.<"),
+        ("label,pred\na,A\nb,b\n", "report", "differ only in letter case.<"),
+        (SETS, "report --multilabel", "from a probability of 0.5 up.<"),
+    ],
+    ids=lambda each: each.partition("\n")[0],
+)
+def test_a_page_keeps_a_finding_and_drops_its_advice(command, rows, asked, said):
+    (name, *words), _ = asked.split(), write("b.csv", rows)
+    assert FLAG.search(command.text(name, write("a.csv", rows), *words, "--output", "page.html"))
+    page = Path("page.html").read_text(encoding="utf-8")
+    assert said in page
+    assert not FLAG.search(re.sub(r"(?s)<(style|script).*?</\1>|<[^>]*>", " ", page))
+
+
+def test_a_doubt_about_the_reading_keeps_its_remedy_on_a_page(command):
+    rows = "label,score\n" + "ill,0.9\nwell,0.1\n" * 30
+    command("report", write("a.csv", rows), "--output", "page.html")
+    assert "If so, pass --score-classes ill" in Path("page.html").read_text(encoding="utf-8")
+
+
+def test_a_ranking_of_one_model_says_how_to_find_the_others(command):
+    assert "name it with --model" in " ".join(command.text("rank", write("a.csv", STRAYS)).split())
+
+
+def test_a_footnote_names_its_metric_once(command):
+    sure = write("a.csv", "label,p_a,p_b\na,0,1\nb,0,1\na,1,0\n")
+    assert "\n* log loss: " in command.text("compare", sure, sure)

@@ -269,3 +269,16 @@ def test_the_classes_of_many_groups_fit_too():
     markup = page(cw.evaluate(truth, scores=scores, by=rng.integers(0, 40, 20_000)))
     assert "30 of 40" in markup
     assert len(markup.encode()) < 400_000
+
+
+@pytest.mark.parametrize("words", ["compare old.csv new.csv", "check new.csv --baseline old.csv"])
+def test_a_page_holds_the_text_of_rows_only_on_request_and_then_says_so(command, words):
+    for name, answer in (("old", "cat"), ("new", "dog")):
+        rows = f"id,label,pred,note\nr1,cat,{answer},a secret\nr2,dog,dog,\nr3,cat,cat,\n"
+        Path(f"{name}.csv").write_text(rows, encoding="utf-8")
+    for is_asked in (False, True):
+        told = command(*words.split(), *["--all"] * is_asked, "--output", "page.html").err
+        listed = Path("page.html").read_text(encoding="utf-8").partition('id="broken-rows"')[2]
+        assert ">r1<" in listed
+        assert ("a secret" in listed) == ("holds data from the rows" in listed) == is_asked
+        assert ("page.html holds the broken rows" in told) == is_asked

@@ -142,7 +142,31 @@ def test_a_phone_shows_the_answer_at_once_and_every_verdict_without_a_swipe(
             > each.closest(".scroller").getBoundingClientRect().right).length"""
     )
     assert hidden == 0
-    assert not re.search(r"-0\.0+(?!\d)|--all", page.locator("body").inner_text())
+    assert not re.search(
+        r"-0\.0+(?!\d)|--[a-z]|[a-z]{2}=|errors\(", page.locator("body").inner_text()
+    )
+
+
+@CHROMIUM_ONLY
+def test_a_desktop_shows_every_column_of_the_changes(visit, markup):
+    boxes = visit(markup("77 classes")).locator("#changes .scroller:visible")
+    assert set(boxes.evaluate_all("all => all.map((x) => x.scrollWidth - x.clientWidth)")) == {0}
+
+
+@CHROMIUM_ONLY
+def test_the_menu_shows_the_whole_of_the_link_that_has_the_focus(on_a_phone):
+    page = on_a_phone("several")
+    page.locator("nav a").last.focus()
+    for _ in range(page.locator("nav a").count() - 1):
+        page.keyboard.press("Shift+Tab")
+        assert in_view(page.locator("nav a:focus"))
+
+
+@CHROMIUM_ONLY
+def test_charts_side_by_side_are_level(visit, markup):
+    charts = visit(markup("calibration")).locator("#reliability figure > svg").all()
+    before, after = (each.bounding_box() for each in charts)
+    assert (before["y"], before["height"]) == (after["y"], after["height"])
 
 
 def test_old_and_new_are_named_and_before_and_after_stand_apart(on_a_phone):

@@ -86,7 +86,7 @@ class Result(Generic[_Shown], metaclass=PrivateConstructor):
         """Write a .html, .json, .md, .txt, .csv, .tex, .png, .svg or .pdf file.
 
         The extension of `path` chooses the format, and the file appears whole or not at all. The
-        other arguments are as in `to_text`.
+        other arguments are as in `to_text`. With `all`, a page shows the broken rows' own columns.
         """
         target, display = as_path(path), display_of(all, transpose, normalize, brief)
         write_whole(target, self._file(target, display), self._inputs)

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -31,7 +31,7 @@ from classwise._inputs.options import (
     one_of,
 )
 from classwise._inputs.tables.readers import open_table
-from classwise._render.blocks import Display
+from classwise._render.blocks import HOLDS_ROWS, Display
 from classwise._render.formats import SUFFIXES, TextFormat, check_suffix
 from classwise._results.confusions import Normalize
 
@@ -220,7 +220,7 @@ class Run:
         `errors_of` is the file, and any baseline, whose rows the result may offer to list.
         """
         asked: dict[str, Any] = vars(self.output) | {"focus": focus}
-        asked["errors_command"] = self._errors_command(errors_of, only, str)
+        asked["errors_command"] = self._errors_command(errors_of, only)
         display = Display(**{x.name: asked[x.name] for x in fields(Display) if x.name in asked})
         colour = (
             is_terminal(sys.stdout)
@@ -230,32 +230,30 @@ class Run:
         self.progress.step("Working out intervals" if has_intervals else "Writing")
         text = result._written(self.output.format, display, colour=colour)
         self.progress.step("Writing")
-        # A page is sent on, so it names no folder.
-        bare = self._errors_command(errors_of, only, lambda path: Path(path).name)
-        on_a_page = replace(display, errors_command=bare)
-        files = {
-            x: result._file(x, on_a_page if x.suffix == ".html" else display) for x in self._outputs
-        }
+        files = {path: result._file(path, display) for path in self._outputs}
         for path, content in {**files, **(also or {})}.items():
             write_whole(path, content, self._inputs)
         self.printed, self.is_met = text, is_met
         # CSV has no place for findings, and figures must not go out without them.
         self.aside = result._findings_text(display) if self.output.format == "csv" else ""
+        self.aside += "".join(
+            f"{path} holds the broken rows with their own columns. Without --all it has only their "
+            "ids and labels.\n"
+            for path, content in files.items()
+            if display.all and HOLDS_ROWS.encode() in content
+        )
 
-    def _errors_command(
-        self, files: Sequence[str], only: Sequence[str], shown: Callable[[str], str]
-    ) -> list[str]:
+    def _errors_command(self, files: Sequence[str], only: Sequence[str]) -> list[str]:
         """With the options that were typed and that `errors` takes too."""
-        words = ["classwise", "errors", *map(shown, files[:1])]
-        words += ["--baseline", shown(files[1])] if files[1:] else []
+        words = ["classwise", "errors", *files[:1]]
+        words += ["--baseline", files[1]] if files[1:] else []
         for flag, typed in self._typed:
             is_shared = flag in SHARED_FLAGS and "errors" in flag.option.commands
             if not is_shared or flag in _OUTPUT_FLAGS or (only and flag.name == "only"):
                 continue
             # `compare` names the baseline first, and `errors` last.
             for value in as_list(typed)[:: -1 if flag.name == "pred" and files[1:] else 1]:
-                text = shown(value) if flag.option.value.file else str(value)
-                words += [flag.spelling] if value is True else [flag.spelling, text]
+                words += [flag.spelling] if value is True else [flag.spelling, str(value)]
         return words + (["--only", csv_line(only)] if only else []) if files else []
 
 

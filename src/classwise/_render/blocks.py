@@ -12,6 +12,8 @@ from classwise._results.figures import Finding
 Tone = Literal["plain", "strong", "quiet", "good", "bad"]
 _Item = TypeVar("_Item")
 SHARES = {"actual": "each actual class", "predicted": "each predicted class", "all": "all rows"}
+# Said on a page that holds more of the user's rows than ids and labels.
+HOLDS_ROWS = "This table holds data from the rows themselves."
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,7 @@ class Notices:
 
 @dataclass(frozen=True)
 class Commands:
-    """Lines to paste, which are never wrapped. A paper and a picture leave them out."""
+    """Lines to paste, which are never wrapped. A paper, a page and a picture leave them out."""
 
     title: str
     lines: Sequence[str]

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from classwise._common.words import visible
+from classwise._render.advice import without_advice
 from classwise._render.blocks import Block, Facts, Notices, Paragraph, Tone
 from classwise._render.folders import with_short_paths, without_folders
 from classwise._render.plots.dots import table_panels
@@ -70,7 +71,8 @@ def _sentences(block: Block) -> Iterator[tuple[str, Tone]]:
         case Paragraph(is_hint=False):
             yield from ((block.lead, "strong"), (block.text, block.tone))
         case Notices():
-            yield from ((f"! {f.text}", "plain") for f in block.findings if f.severity == "warning")
+            warnings, _ = block.apart()
+            yield from ((f"! {without_advice(x.text)}", "plain") for x in warnings.findings)
 
 
 def _wrapped(text: str) -> list[str]:

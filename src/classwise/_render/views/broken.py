@@ -7,6 +7,7 @@ import numpy as np
 from classwise._common.errors import InputError
 from classwise._common.words import amount, counted, listed, shorten
 from classwise._render.blocks import (
+    HOLDS_ROWS,
     Block,
     Commands,
     Display,
@@ -58,7 +59,8 @@ def broken_rows(comparison: PairComparison, display: Display) -> Iterator[Block]
 
 
 def broken_table(comparison: PairComparison, display: Display) -> Iterator[TableBlock]:
-    from classwise._render.views.errors import shown_columns
+    """A page is sent on, so the rows' own columns, such as their text, come only on request."""
+    from classwise._render.views.errors import OWN, shown_columns
     from classwise._results.errors import Wanted, can_list, list_changes
 
     if (code := _most_broken(comparison)) is None or not can_list(comparison):
@@ -72,7 +74,9 @@ def broken_table(comparison: PairComparison, display: Display) -> Iterator[Table
         # The rows are on a cluster, or their file has changed since.
         return
     shown = table.head(_MOST_BROKEN_ROWS if display.all else _BROKEN_ROWS_SHOWN)
-    columns = dict(list(shown_columns(shown).items())[:_BROKEN_COLUMNS])
+    wanted = [name for name in shown.columns if display.all or name in OWN]
+    columns = dict(list(shown_columns(shown[wanted]).items())[:_BROKEN_COLUMNS])
     rows = [[shorten(x, 400) for x in row] for row in zip(*columns.values(), strict=True)]
     title = f"The first {len(shown)} of {len(table):,}" * (len(shown) < len(table))
-    yield TableBlock(list(columns), rows, title, align="<" * len(columns))
+    notes = [HOLDS_ROWS] * any(name not in OWN for name in columns)
+    yield TableBlock(list(columns), rows, title, notes=notes, align="<" * len(columns))

@@ -98,7 +98,7 @@ def overall_table(comparison: PairComparison, display: Display) -> TableBlock:
             continue
         moved = comparison.difference(each)
         if selection.is_named or not (np.isnan(moved.baseline) and np.isnan(moved.candidate)):
-            name = Term(each.title + "*" * footnotes.add(moved.note, each.title, each.title))
+            name = Term(each.title + "*" * footnotes.add(moved.note, each.title))
             verdict = "" if at_mix(comparison, each) else moved.verdict
             tested = Change.of(moved), PValue(moved.p), Judgement(verdict)
             rows.append([name, *_before_and_after(moved), *tested])

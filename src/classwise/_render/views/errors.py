@@ -15,7 +15,7 @@ _SHOWN = 20
 # A wider cell is text to be read, and is never cut to fit beside the others.
 _WIDEST_CELL = 24
 _LONGEST_TEXT, _MOST_TEXTS, _MOST_FACTS = 600, 3, 12
-_OWN = (*OWN_COLUMNS, "baseline", "margin")
+OWN = (*OWN_COLUMNS, "baseline", "margin")
 
 
 class ErrorsView(View[ErrorList]):
@@ -47,9 +47,9 @@ class ErrorsView(View[ErrorList]):
             return [Paragraph(title, "strong")]
         columns = shown_columns(table)
         widths = {x: max(map(cells_wide, (cut(x, _WIDEST_CELL), *columns[x]))) for x in columns}
-        texts = [x for x in columns if x not in _OWN and widths[x] > _WIDEST_CELL]
+        texts = [x for x in columns if x not in OWN and widths[x] > _WIDEST_CELL]
         more = [f"{len(errors.table) - len(table):,} more"] * (len(table) < len(errors.table))
-        needed = widths if texts else [x for x in widths if x in _OWN]
+        needed = widths if texts else [x for x in widths if x in OWN]
         if sum(widths[x] + 2 for x in needed) > WIDTH + 2:
             facts = [x for x in columns if x not in texts][: None if is_whole else _MOST_FACTS]
             texts = texts[: None if is_whole else _MOST_TEXTS]
@@ -61,7 +61,7 @@ class ErrorsView(View[ErrorList]):
             return [Paragraph(title, "strong"), *rows, Paragraph(_left([*more, *hidden]), "quiet")]
         shown, room = [], WIDTH + 2
         for name, width in widths.items():
-            if name in _OWN or width + 2 <= room:
+            if name in OWN or width + 2 <= room:
                 shown.append(name)
                 room -= width + 2
         header = [cut(name, _WIDEST_CELL) for name in shown]

@@ -161,7 +161,7 @@ def _strays(comparison: PairComparison) -> Iterator[Finding]:
         were, are = before.predicted[codes].sum(), after.predicted[codes].sum()
         text = (
             f"Answers that are no class, such as {quoted(comparison.classes.names[codes[0]])}, "
-            f"went {_from_to(comparison, were, are)}. They count as misses."
+            f"{_went(comparison, were, are)}. They count as misses."
         )
         has_grown = are / after.total > were / before.total
         severity: Severity = "warning" if has_grown else "note"
@@ -176,9 +176,7 @@ def _unanswered(comparison: PairComparison) -> Iterator[Finding]:
     were, are = count(comparison.baseline), count(comparison.candidate)
     selection = comparison.selection
     if (were or are) and selection.has_answers:
-        text = (
-            f"Rows without an answer went {_from_to(comparison, were, are)}. They count as misses."
-        )
+        text = f"Rows without an answer {_went(comparison, were, are)}. They count as misses."
         # Abstaining is meant, and has figures of its own.
         has_grown = not selection.answering and (
             are / comparison.candidate.rows > were / comparison.baseline.rows
@@ -186,10 +184,11 @@ def _unanswered(comparison: PairComparison) -> Iterator[Finding]:
         yield Finding("missing-answers", "warning" if has_grown else "note", (), text)
 
 
-def _from_to(comparison: PairComparison, were: float, are: float) -> str:
+def _went(comparison: PairComparison, were: float, are: float) -> str:
     sides = comparison.baseline, comparison.candidate
     old, new = ("" if comparison.is_paired else f" of {side.rows:,}" for side in sides)
-    return f"from {amount(were)}{old} to {amount(are)}{new}{on_average(*sides)}"
+    old, new = amount(were) + old, amount(are) + new
+    return (f"stayed at {new}" if old == new else f"went from {old} to {new}") + on_average(*sides)
 
 
 def _pairing(comparison: PairComparison, sides: _Sides, by_position: bool) -> Iterator[Finding]:

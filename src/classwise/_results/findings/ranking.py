@@ -62,4 +62,7 @@ def findings(
             f"{option('run')} or {option('run_per_file', True)}."
         )
         found.append(Finding("one-run", "note", (), text))
+    if len(names) == 1:
+        text = f"If a column says which model a row belongs to, name it with {option('model')}."
+        found.append(Finding("input", "note", (), f"There is only one model to rank. {text}"))
     return in_order(found)

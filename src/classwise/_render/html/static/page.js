@@ -21,6 +21,10 @@ function reveal(chosen) {
 }
 
 addEventListener("focusin", ({ target }) => target.matches?.(".sheet table :focus-visible") && reveal(target));
+// A browser leaves a link where it is if any of it shows.
+document.querySelector("nav")?.addEventListener("focusin", ({ target }) => {
+  if (target.matches(":focus-visible")) target.parentNode.scrollLeft = target.offsetLeft - 20;
+});
 
 // A phone draws no scroll bar, so words say that there is more to the side.
 const widths = new ResizeObserver((entries) => {
