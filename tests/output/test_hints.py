@@ -124,6 +124,13 @@ def test_a_column_of_folds_is_pointed_out():
     assert "unused-folds" not in codes(cw.evaluate_table(table, fold="fold"))
 
 
+def test_stacked_runs_without_ids_are_pointed_out():
+    table = {"y_true": [0, 1] * 10, "y_pred": [0, 1, 1, 1] * 5, "seed": [1] * 10 + [2] * 10}
+    assert "unused-runs" in codes(cw.evaluate_table(table))
+    assert "unused-runs" not in codes(cw.evaluate_table(table, run="seed"))
+    assert "unused-runs" not in codes(cw.evaluate_table(table | {"id": list(range(20))}))
+
+
 SCORED = "label,score\n" + "ill,0.99\nill,0.01\nwell,0.01\nwell,0.99\nill,0.98\nwell,0.02\n" * 20
 MARGINS = "label,pred,score\n" + "0,0,-2\n1,1,3\n1,0,-1\n0,0,-0.5\n" * 10
 STRAYS = "label,pred\n" + "a,a\nb,b\nb,c\n" * 10

@@ -199,6 +199,18 @@ def _unused_folds(model: ModelAnalysis) -> Iterator[Finding]:
             yield Finding("unused-folds", "note", (), text)
 
 
+def _unused_runs(model: ModelAnalysis) -> Iterator[Finding]:
+    """With ids, it is their repeats that tell."""
+    origin = model.predictions.input.origin
+    for name in () if origin.columns.get("id") or origin.columns.get("cluster") else origin.unused:
+        if name.casefold() in ("seed", "run"):
+            text = (
+                f"If column {quoted(name)} tells training runs apart, pass {option('run', name)}: "
+                "rows that are counted once for each run make the intervals too narrow."
+            )
+            yield Finding("unused-runs", "note", (), text)
+
+
 def _unused_options(model: ModelAnalysis) -> Iterator[Finding]:
     options, predictions = model.options, model.predictions
     reasons = {}
@@ -235,6 +247,7 @@ CHECKS: tuple[Callable[[ModelAnalysis], Iterable[Finding]], ...] = (
     _threshold,
     _unweighted_sample,
     _unused_folds,
+    _unused_runs,
     _unused_options,
     inputs.findings,
 )
