@@ -191,3 +191,31 @@ def test_a_rules_file_is_read_once_and_stays_safe_from_saving(command, monkeypat
         assert each["accuracy"].value == pytest.approx(np.mean(NAMES[TRUTH] == ANSWERS))
         with pytest.raises(cw.InputError, match=r"rule\.json"):
             each.save("rule.json")
+
+
+def voted(columns):
+    """Votes of four trees. At two votes each, 20 rows are of class 1 and 12 of class 0."""
+    truth = np.repeat([0, 1, 0, 1, 0, 1], [60, 5, 12, 20, 5, 60])
+    shares = np.repeat([0.25, 0.5, 0.75], [65, 32, 65])
+    return cw.evaluate(truth, scores=shares if columns == 1 else np.c_[1 - shares, shares])
+
+
+@pytest.mark.parametrize("columns", [1, 2])
+def test_a_tie_at_even_odds_stays_with_the_first_column_until_a_goal_needs_it(columns):
+    kept = voted(columns).tune(recall={1: 0.5})
+    assert 0.5 < kept.rule.threshold <= 0.75
+    assert (kept.comparison.fixed, kept.comparison.broken) == (0, 0)
+
+    won = voted(columns).tune(recall={1: 0.9})
+    assert 0.25 < won.rule.threshold < 0.5
+    assert "Already met" not in str(won)
+    trade = won.to_dict()["trade_off"]
+    today, chosen = (trade["points"][trade[key]] for key in ("today", "chosen"))
+    assert (today["recall"], today["fixed"], today["broken"]) == (pytest.approx(60 / 85), 0, 0)
+    assert (chosen["fixed"], chosen["broken"]) == (20, 12)
+
+
+def test_the_first_column_already_has_the_ties():
+    tuning = voted(2).tune(recall={0: 0.9})
+    assert tuning.rule.threshold == 0.5
+    assert (tuning.comparison.fixed, tuning.comparison.broken) == (0, 0)

@@ -26,6 +26,8 @@ class Thresholds:
     limits: tuple[float, float]
     # The threshold that takes the likelier class. Raw scores have none.
     even: float | None
+    # The cut that takes the highest score. A row at even odds then goes to the first column.
+    plain: int | None
 
     @classmethod
     def of(cls, sample: TuningRows, positive: int) -> "Thresholds":
@@ -40,22 +42,28 @@ class Thresholds:
         margins[can_win] = place + 1
         rival = np.where(sample.is_scored, sample.scored[1 - positive], len(sample.classes))
         line = LineSearch(sample, positive, 0, rival, margins)
-        return cls(line, -levels, limits, EVEN_ODDS.get(kind))
+        even, is_above = EVEN_ODDS.get(kind), np.greater if positive else np.greater_equal
+        plain = None if even is None else int(is_above(-levels, even).sum())
+        return cls(line, -levels, limits, even, plain)
 
     def cut_at(self, threshold: float) -> int:
         return int(reaches(self.levels, threshold).sum())
 
     def threshold(self, cut: int) -> float:
-        if self.even is not None and cut == self.cut_at(self.even):
-            return self.even
         high = float(self.levels[cut - 1]) if cut else self.limits[1]
         low = float(self.levels[cut]) if cut < len(self.levels) else self.limits[0]
+        if self.even is not None and cut == self.cut_at(self.even):
+            if cut == self.plain:
+                return self.even
+            # This cut wins the ties, so it must not pass for the rule that takes the highest score.
+            below = float(np.nextafter(self.levels[cut - 1], -np.inf))
+            high = below if below > low else high
         return shortest_between(low, high, self.levels.dtype)
 
     def outcomes(self, *, in_steps: bool = False) -> Outcomes:
         count = len(self.levels)
         cuts = np.union1d(steps(count), count - steps(count)) if in_steps else np.arange(count + 1)
-        cuts = cuts if self.even is None else np.union1d(cuts, [self.cut_at(self.even)])
+        cuts = cuts if self.plain is None else np.union1d(cuts, [self.plain])
         # No threshold lies above the highest score that there can be.
         is_full = count and self.levels[0] >= self.limits[1]
         return self.line.at(cuts[int(is_full) :].astype(float))
@@ -65,16 +73,15 @@ class Thresholds:
         is_walked = any(aim.metric == "precision" for aim in goal.targets)
         in_steps = goal.is_guaranteed and (is_walked or len(self.levels) > _MOST_TESTS)
         outcomes = self.outcomes(in_steps=in_steps)
-        cuts = outcomes.log_weights
-        even = None if self.even is None else self.cut_at(self.even)
+        cuts, plain = outcomes.log_weights, self.plain
         # With no answers today to spare, a target leaves as much as it can to the other side.
-        is_free = even is None or any(aim.metric == "specificity" for aim in goal.targets)
+        is_free = plain is None or any(aim.metric == "specificity" for aim in goal.targets)
         if goal.maximize is None and is_free:
             first = goal.targets[0]
             other = "specificity" if first.metric == "recall" else "recall"
             goal = Goal(goal.targets, Aim(other, first.code))
-        losses = losses_of(goal, self.line, outcomes, even)
+        losses = losses_of(goal, self.line, outcomes, plain)
         if goal.maximize is None:
-            losses.insert(1, (cuts != even).astype(float))
-        chosen = least([*losses, np.abs(cuts - (even or 0))])
+            losses.insert(1, (cuts != plain).astype(float))
+        chosen = least([*losses, np.abs(cuts - (plain or 0))])
         return self.threshold(int(cuts[chosen])), float(losses[0][chosen])

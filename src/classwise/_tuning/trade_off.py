@@ -32,6 +32,12 @@ class TradeOff:
     today: int | None
     chosen: int
 
+    @property
+    def start(self) -> str:
+        """What to call the point `today`, since the model's own answers may be others."""
+        moved = (self.columns[key][self.today or 0].round(6) for key in ("fixed", "broken"))
+        return "top score" if any(moved) else "today"
+
 
 def trade_off(sample: TuningRows, column: int, weight: float) -> TradeOff:
     line = Standings(sample, np.zeros(len(sample.scored))).line(column)
@@ -49,8 +55,7 @@ def threshold_trade_off(sample: TuningRows, rule: DecisionRule, code: int) -> Tr
     """For either class. The other's recall grows as the threshold rises."""
     assert rule.threshold is not None
     every = Thresholds.of(sample, rule.positive)
-    chosen, count = every.cut_at(rule.threshold), len(every.levels)
-    today = None if every.even is None else every.cut_at(every.even)
+    chosen, today, count = every.cut_at(rule.threshold), every.plain, len(every.levels)
     marked = [chosen] if today is None else [chosen, today]
     cuts = np.union1d(np.linspace(0, count, _MOST_POINTS).round(), marked)
     sign = 1 if code == every.line.code else -1
