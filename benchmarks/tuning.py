@@ -7,6 +7,7 @@ import argparse
 import sys
 
 import numpy as np
+from scipy.special import softmax
 from sklearn.metrics import roc_auc_score
 
 import classwise as cw
@@ -26,6 +27,13 @@ CASES = [
     *(("precision", {"precision": {RARE: 0.8}}, 1.5, rows) for rows in (400, 4000)),
     *(("macro_f1", {"maximize": "macro_f1"}, 1.5, rows) for rows in (400, 4000)),
     ("macro_f1", {"maximize": "macro_f1"}, 0, 400),
+]
+# The classes' shares, the model's skill, the cost of missing the last class, and the rows.
+COST_CASES = [
+    ((0.98, 0.02), 1.5, 100, 300),
+    ((0.9, 0.08, 0.02), 2, 10, 1000),
+    ((0.5, 0.3, 0.2), 1.5, 5, 200),
+    ((0.5, 0.3, 0.2), 3, 20, 200),
 ]
 
 
@@ -81,8 +89,35 @@ def promises_hold(random, trials, figure, goal, skill, rows):
     name = figure if skill else f"{figure}, on noise"
     means = " | ".join(f"{each:.3f}" for each in (tuned, promised, new))
     print(f"| {name} | {rows:,} | {means} | {below:.1%} | {above:.1%} | {width:.2f} |", flush=True)
-    error = np.sqrt(LEAST_HELD * (1 - LEAST_HELD) / trials)
-    return 1 - below - above >= LEAST_HELD - 2 * error and width <= MOST_WIDTH
+    return is_enough(1 - below - above, trials) and width <= MOST_WIDTH
+
+
+def savings_hold(random, trials, shares, skill, miss, rows):
+    """For a calibrated model, whose rule of costs can only save."""
+    size = len(shares)
+    costs = 1 - np.eye(size)
+    costs[-1] *= miss
+
+    def draw(rows):
+        truth = random.choice(size, rows, p=shares)
+        signal = random.normal(size=(rows, size)) + skill * np.eye(size)[truth]
+        return truth, softmax(skill * signal + np.log(shares), axis=1)
+
+    truth, scores = draw(NEW_ROWS)
+    true = np.mean(costs[truth, (scores @ costs).argmin(1)] - costs[truth, scores.argmax(1)])
+    found = []
+    for truth, scores in map(draw, [rows] * trials):
+        cost = cw.evaluate(truth, scores=scores).tune(costs=costs).to_dict()["cost"]
+        found.append((cost["value"], cost["low"], cost["high"]))
+    value, low, high = np.transpose(found)
+    held = np.mean((low <= true) & (true <= high))
+    width = np.median(high - low) / 2 / np.percentile(abs(value - true), 95)
+    print(f"| {shares} | {miss} | {rows:,} | {held:.1%} | {width:.2f} |", flush=True)
+    return is_enough(held, trials)
+
+
+def is_enough(held, trials):
+    return held >= LEAST_HELD - 2 * np.sqrt(LEAST_HELD * (1 - LEAST_HELD) / trials)
 
 
 def main():
@@ -95,6 +130,10 @@ def main():
     print("| Goal | Rows | As tuned | Promised | On new rows | Below | Above | Width |")
     print("|---|---|---|---|---|---|---|---|")
     passed += [promises_hold(random, trials, *case) for case in CASES]
+    print(
+        "\n| Shares | Cost of a miss | Rows | Held | Width over the ideal |\n|---|---|---|---|---|"
+    )
+    passed += [savings_hold(random, trials, *case) for case in COST_CASES]
     return 0 if all(passed) else 1
 
 

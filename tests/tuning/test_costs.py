@@ -26,13 +26,29 @@ def test_each_row_gets_its_cheapest_answer(costs):
     assert rule.costs.tolist() == COSTS.tolist()
 
 
-def test_the_mean_cost_has_the_interval_of_a_paired_t_test():
+def test_the_mean_cost_has_the_interval_of_a_paired_t_test_with_the_rule_of_three():
     before, after = COSTS[TRUTH, SCORES.argmax(axis=1)], COSTS[TRUTH, CHEAPEST]
-    low, high = stats.ttest_rel(after, before).confidence_interval()
+    change, (_, high) = (
+        np.mean(after - before),
+        stats.ttest_rel(after, before).confidence_interval(),
+    )
+    # An answer that goes from low to high can save 20 or cost 2, and no other can do more.
+    down, up = np.hypot(high - change, np.log(20) * np.array([20, 2]) / len(TRUTH))
     tuning = RESULT.tune(costs=COSTS)
-    expected = [before.mean(), after.mean(), np.mean(after - before), low, high]
+    expected = [before.mean(), after.mean(), change, change - down, change + up]
     assert list(tuning.to_dict()["cost"].values()) == pytest.approx(expected)
     assert f"from {before.mean():.4g} to {after.mean():.4g}" in tuning.to_text()
+
+
+def test_a_rule_is_not_called_worse_for_lack_of_the_rare_rows_that_it_is_for():
+    # The 20 rows with a chance of 0.1 hold no ill one, as in 12% of such test sets. The rule pays
+    # 20 for them here, and in the long run pays 18 to save 100.
+    truth, chance = np.repeat([0, 0, 1], [150, 20, 30]), np.repeat([0, 0.1, 1], [150, 20, 30])
+    tuning = cw.evaluate(truth, scores=chance).tune(costs=[[0, 1], [50, 0]])
+    cost = tuning.to_dict()["cost"]
+    assert cost["value"] == pytest.approx(20 / 200)
+    assert cost["low"] < (18 - 100) / 200
+    assert "Keep today's rule" not in str(tuning)
 
 
 def test_the_mean_cost_is_weighted():

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from classwise._common.arrays import Floats
+from classwise._common.arrays import Floats, divide
 from classwise._common.errors import InputError
 from classwise._common.words import listed, quoted
 from classwise._inference.design import SamplingDesign
@@ -61,5 +61,21 @@ def mean_cost(table: Floats, confusion: PairedConfusion, level: float) -> MeanCo
     design = SamplingDesign(confusion.cells)
     old, new = (priced[m.actual, m.predicted] for m in (confusion.baseline, confusion.candidate))
     before, after, margin = design.mean(old), design.mean(new), design.margin(new - old, level)
+    # Student's interval, and on each side the rows that a test set can lack by chance: the rule of
+    # three. A rule pays many small costs to spare a few large ones, and there may be none of those.
+    down, up = np.hypot(margin, -np.log(1 - level) * _largest_steps(priced, confusion))
     change = after - before
-    return MeanCost(before, after, change, change - margin, change + margin)
+    return MeanCost(before, after, change, change - float(down), change + float(up))
+
+
+def _largest_steps(priced: Floats, confusion: PairedConfusion) -> Floats:
+    """How far one changed answer could lower the mean cost and raise it, whatever its class."""
+    model, cells = confusion.baseline, confusion.cells
+    old, new = np.unique([model.predicted, confusion.candidate.predicted], axis=1)
+    row_weights = divide(model.totals(cells.squares).support, model.counts.support)
+    row_weights[np.isnan(row_weights)] = cells.squares.sum() / model.counts.total
+    largest = np.zeros(2)
+    for costs, weight in zip(priced, row_weights / model.counts.total, strict=True):
+        steps = weight * (costs[new] - costs[old])
+        largest = np.fmax(largest, [-steps.min(), steps.max()])
+    return largest
