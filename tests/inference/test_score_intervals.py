@@ -184,3 +184,13 @@ def test_coverage_with_wrong_labels_among_many_classes():
 def test_coverage_on_a_real_model():
     for both in simulate(real_scenes()["HPC jobs, 100 rows"], ["macro_auc", "brier"], 150).values():
         assert min(outcome.coverage for outcome in both) >= 0.9
+
+
+def test_rounding_in_the_weights_does_not_move_a_perfect_figures_interval():
+    truth, scores = separated(100, 4)
+    weight, lows = np.random.default_rng(0).lognormal(size=400), []
+    for seed in range(30):
+        order = np.random.default_rng(seed).permutation(400)
+        rows = rows_of(truth[order], scores[order], "raw", weight=weight[order])
+        lows.append(analyse(rows).bounds(measure("top2_accuracy")).low[0])
+    assert np.ptp(lows) < 1e-9

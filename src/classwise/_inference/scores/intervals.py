@@ -19,6 +19,7 @@ from classwise._inference.uncertainty import Uncertainty
 
 # Added to a count of misses, as in Agresti and Coull's (1998) interval at 95%.
 _PSEUDO_MISSES = 2
+_ROUNDING = 1e-13
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,9 @@ class ScoreEstimate:
     @property
     def binomial(self) -> Floats:
         """The most that a row's variance can be: that of rows that are either right or wrong."""
-        return self.value * (1 - self.value)
+        variance = self.value * (1 - self.value)
+        # Sums of weights leave a perfect figure a hair from its end, and ratios of that are noise.
+        return variance * (variance > _ROUNDING)
 
     @property
     def unseen_miss(self) -> Floats:
