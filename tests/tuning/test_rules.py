@@ -219,3 +219,13 @@ def test_the_first_column_already_has_the_ties():
     tuning = voted(2).tune(recall={0: 0.9})
     assert tuning.rule.threshold == 0.5
     assert (tuning.comparison.fixed, tuning.comparison.broken) == (0, 0)
+
+
+def test_the_trade_off_says_today_only_of_the_models_own_answers():
+    shares = np.linspace(0, 1, 200)
+    truth = np.random.default_rng(0).random(200) < shares
+    for threshold, start, other in ((None, "today", "top score"), (0.8, "top score", "today")):
+        tuning = cw.evaluate(truth, scores=shares, threshold=threshold).tune(recall={True: 0.95})
+        table = str(tuning).partition("The trade-off")[2].partition("always")[0]
+        assert f"\n{start} " in table
+        assert other not in table

@@ -98,7 +98,8 @@ def trade_off_chart(trade_off: TradeOff) -> Chart:
         Stroke(_path(*thinned(recall, np.nan_to_num(trade_off.columns[key]), 200)), colour, title)
         for (key, title), colour in zip(titles.items(), map(class_colour, range(2)), strict=True)
     ]
-    for label, at, dashes in (("today", trade_off.today, (2, 2)), ("rule", trade_off.chosen, ())):
+    marks = (trade_off.start, trade_off.today, (2, 2)), ("rule", trade_off.chosen, ())
+    for label, at, dashes in marks:
         if at is None:
             continue
         upright = _path(recall[[at, at]], np.array([0.0, 1.0]))

@@ -67,7 +67,7 @@ def trade_off(tuned: Tuned) -> Panel:
             for key, (label, ink, style) in lines.items()
         ]
         for at, label, fill in (
-            (trade.today, "today", "white"),
+            (trade.today, trade.start, "white"),
             (trade.chosen, "the rule", "black"),
         ):
             if at is None:

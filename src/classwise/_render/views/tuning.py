@@ -300,7 +300,8 @@ def _trade_table(tuned: Tuned, trade: TradeOff, display: Display) -> TableBlock:
     steps = np.linspace(columns["recall"][0], columns["recall"][last - 1], _POINTS_SHOWN)
     spread = range(last) if display.all else np.searchsorted(columns["recall"], steps[1:]).tolist()
     marks = {last: "always", trade.chosen: "the rule"}
-    marks |= {} if trade.today is None else {trade.today: "today"}
+    if trade.today is not None and (trade.start == "today" or trade.today != trade.chosen):
+        marks[trade.today] = trade.start
     counts = ("fixed", "broken") if tuned.comparison.selection.has_answers else ()
     taken = {columns["recall"][at] for at in marks if at != last}
     others = (at for at in spread if display.all or columns["recall"][at] not in taken)
