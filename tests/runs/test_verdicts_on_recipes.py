@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import polars as pl
 import pytest
 from scipy.stats import binomtest
@@ -45,6 +46,32 @@ def test_a_new_mix_does_not_hide_a_worse_model():
 def test_more_rows_of_the_same_mix_are_no_change_of_mix():
     d = cw.compare(of_counts((80, 20), (30, 20)), of_counts((800, 200), (300, 200)), unpaired=True)
     assert "class-mix-changed" not in codes(d)
+
+
+@pytest.mark.parametrize("design", ["weight", "cluster"])
+def test_a_mix_that_a_few_heavy_rows_or_clusters_moved_is_no_change_of_mix(design):
+    def side(ones):
+        """Twenty units of 50 rows, or 20 heavy rows among light ones."""
+        truth = (np.arange(1000) < 50 * ones).astype(int)
+        weight = np.where(np.arange(1000) % 50, 1e-6, 1)
+        given = {"weight": weight, "cluster": np.arange(1000) // 50}[design]
+        return cw.evaluate(truth, truth, **{design: given})
+
+    # 10 of 20 against 12 of 20 is well within chance, and against 19 of 20 it is not.
+    assert "class-mix-changed" not in codes(cw.compare(side(10), side(12), unpaired=True))
+    assert "class-mix-changed" in codes(cw.compare(side(10), side(19), unpaired=True))
+
+
+def test_the_scale_of_a_saved_sides_weights_changes_no_interval(workspace):
+    rng = np.random.default_rng(0)
+    truth, weight = rng.choice(3, 600, p=[0.7, 0.2, 0.1]), rng.lognormal(size=600)
+    pred, found = np.where(rng.random(600) < 0.8, truth, 0), []
+    for scale in (1e-3, 1e3):
+        cw.evaluate(truth, pred, weight=scale * weight).save("new.json")
+        d = cw.compare(cw.evaluate([0, 1, 2] * 50, [0, 1, 1] * 50), cw.load("new.json"))
+        change = d.to_dict()["comparisons"][0]["at_baseline_mix"]["macro_f1"]
+        found.append((change["low"], change["high"]))
+    assert found[0] == near(found[1])
 
 
 def test_every_output_says_why_a_saved_side_is_unpaired(command):

@@ -258,7 +258,8 @@ def _cells(document: Document, classes: Classes, has_answers: bool) -> Cells:
     keys = {"actual": actual.astype(np.intp), "predicted": predicted.astype(np.intp)}
     # Under weights only each class's rows were stored, so they are spread over its cells.
     share = [each.get("rows", each["support"]) / (each["support"] or 1) for each in per_class]
-    return Cells(keys, weight * np.array(share)[keys["actual"]], weight, weight)
+    rows = weight * np.array(share)[keys["actual"]]
+    return Cells(keys, rows, weight, weight * np.nan_to_num(divide(weight, rows)))
 
 
 def _figures(document: Document) -> list[tuple[Measure, list[Document]]]:

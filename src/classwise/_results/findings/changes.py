@@ -9,6 +9,7 @@ import numpy as np
 from classwise._common.errors import option
 from classwise._common.words import amount, counted, from_to, listed, percent, quoted
 from classwise._inference.components import independence_p
+from classwise._inference.design import SamplingDesign
 from classwise._metrics.catalogue import measure
 from classwise._results.comparison import PairComparison, changed_classes, worse_groups
 from classwise._results.figures import Finding, Severity, in_order
@@ -85,11 +86,10 @@ def _class_mix(comparison: PairComparison) -> Iterator[Finding]:
         return
     before, after = shares = np.array([x.counts.support / x.counts.total for x in sides])
     (lonely,) = ((before > 0) != (after > 0)).nonzero()
-    p = independence_p(shares * np.array([[x.rows] for x in sides]))
-    moved = np.abs(after - before).sum() / 2
+    code, moved = int(np.abs(after - before).argmax()), np.abs(after - before).sum() / 2
+    p = independence_p(shares * np.array([[_independent_rows(x, code)] for x in sides]))
     if not (len(lonely) or (p < 1 - comparison.level and moved >= _MIX_MOVED)):
         return
-    code = int(np.abs(after - before).argmax())
     text = (
         f"The class mix changed: {named(comparison.classes, code)} went from "
         f"{percent(before[code])} to {percent(after[code])} of the rows."
@@ -105,6 +105,13 @@ def _class_mix(comparison: PairComparison) -> Iterator[Finding]:
         )
     codes = dict.fromkeys([code, *lonely.tolist()])
     yield Finding("class-mix-changed", "warning", names_of(comparison.classes, codes), text)
+
+
+def _independent_rows(report: Report, code: int) -> float:
+    """For a class's share: Rao and Scott's (1981) first-order correction of Kish's size."""
+    design = SamplingDesign(report.confusion.cells)
+    effect = design.design_effect((report.confusion.actual == code).astype(float))
+    return design.simple.effective_size / effect
 
 
 def _lost(comparison: PairComparison) -> Iterator[Finding]:
