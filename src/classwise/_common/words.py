@@ -1,6 +1,7 @@
 """Small helpers for sentences that hold counts and users' text."""
 
 import difflib
+import math
 import unicodedata
 from collections.abc import Iterable, Sequence
 
@@ -39,7 +40,8 @@ def quoted(value: object) -> str:
 
 def amount(number: float) -> str:
     """A count of rows, or a sum of weights."""
-    if number == round(number) and abs(number) < 1e15:
+    # A mean of whole counts may be out in its last digit.
+    if abs(number) < 1e15 and math.isclose(number, round(number), rel_tol=1e-13):
         return f"{round(number):,}"
     return f"{number:,.1f}" if 100 <= abs(number) < 1e15 else f"{number:.3g}"
 

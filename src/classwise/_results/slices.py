@@ -111,7 +111,9 @@ def search(
     metric = of.name + f"[{report.classes.names[code]}]" * of.per_class
     whole = report.estimate(of, code)
     if of.metric.needs != "labels" or of.metric is share:
-        raise InputError(f"Slices take a metric of the predicted labels, and {metric} is none.")
+        raise InputError(
+            f"Slices take a metric of the predicted labels, such as accuracy, and not {metric}."
+        )
     if whole.value != whole.value:
         raise InputError(f"{metric} is undefined, so no slice can be worse: {whole.note}.")
     reader = report.predictions.rows_for("The search for slices")
