@@ -128,3 +128,23 @@ def test_too_few_errors_to_show_what_they_weigh():
     assert "no row is wrong" in text_of(perfect, "few-errors")
     assert "no row is wrong" in text_of(cw.compare(poor, perfect), "few-errors")
     assert "few-errors" not in {*codes(poor), *codes(cw.evaluate(truth, truth))}
+
+
+def ranked(rows, lift, **options):
+    """Class 1 has so many rows, whose scores are raised above an even spread of the others'."""
+    truth = np.repeat([0, 1], [300, rows])
+    scores = np.append(np.linspace(0, 1, 300), np.linspace(0, 1, rows) + lift)
+    return cw.evaluate(truth, scores=scores, threshold=1, **options)
+
+
+def test_a_rare_class_that_ranks_perfectly_may_hide_wrong_labels():
+    # With a fifth of its labels wrong the AUC would be 0.9, and 0.8 ** 8 of test sets show none.
+    report = ranked(8, lift=2)
+    assert report["auc", 1].low > 0.9
+    (finding,) = (each for each in report.findings if each.code == "few-misranked")
+    assert (finding.severity, finding.classes) == ("note", ("1",))
+
+
+def test_no_doubt_about_an_auc_with_many_rows_a_wide_interval_or_no_place_in_the_report():
+    for report in (ranked(100, lift=2), ranked(8, lift=0.3), ranked(8, lift=2, metrics="f1")):
+        assert "few-misranked" not in codes(report)

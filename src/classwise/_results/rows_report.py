@@ -66,7 +66,7 @@ class RowsReport(Report):
 
         of_scores = scores.findings(self.analysis) if self.classes.sets is None else ()
         found = [*labels.findings(self), *self.doubts, *of_scores, *groups.findings(self)]
-        return in_order(found, self.misreads)
+        return in_order([*found, *scores.few_misranked(self)], self.misreads)
 
     @cached_property
     def doubts(self) -> tuple[Finding, ...]:

@@ -1,16 +1,20 @@
-"""Findings about the scores: their kind and their calibration."""
+"""Findings about the scores: their kind, their calibration, and what few of them can hide."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from classwise._common.errors import is_on_the_command_line, option
 from classwise._common.words import percent
+from classwise._metrics import ranking
 from classwise._metrics.catalogue import measure
 from classwise._results.analysis import ModelAnalysis
 from classwise._results.figures import Finding
 from classwise._results.findings.misreads import holds_throughout, scores_cause
 from classwise._results.findings.naming import all_named, names_of
+from classwise._results.report import Report
 from classwise._tally.rows.coded import Rows
 from classwise._tally.rows.scores import Scoring
 from classwise._tally.rows.source import Mapped
@@ -18,6 +22,7 @@ from classwise._tally.rows.source import Mapped
 _CLEARLY_MISCALIBRATED = 0.03
 _RANKS_WELL = 0.7
 _MANY = 0.1
+_MOST_WRONG_LABELS = 0.2
 
 
 def findings(model: ModelAnalysis) -> Iterator[Finding]:
@@ -29,6 +34,24 @@ def findings(model: ModelAnalysis) -> Iterator[Finding]:
         yield from _worth_tuning(model, scoring)
     if scores_cause(model) is None:
         yield from _calibration(model)
+
+
+def few_misranked(report: Report) -> Iterator[Finding]:
+    """Where an AUC's interval rules out wrong labels that so few rows could hide."""
+    of, rows = measure("auc"), report.confusion.row_counts.support
+    is_rare = (rows > 0) & (rows < ranking.auc.full_size)
+    if not (is_rare.any() and of in (each.unaliased for each in report.selection.per_class)):
+        return
+    # The share of which so many rows hold none, with a chance of 1 - level. Those rank at random.
+    hidden = np.minimum(1 - (1 - report.level) ** (1 / np.maximum(rows, 1)), _MOST_WRONG_LABELS)
+    value = report.values(of).value
+    (codes,) = (is_rare & (report.bounds(of).low > value - hidden * (value - 0.5))).nonzero()
+    if len(codes):
+        text = (
+            f"The AUC's interval is doubtful for {all_named(report.classes, codes)} if some labels "
+            "are wrong, since so few rows may hold none of those by chance."
+        )
+        yield Finding("few-misranked", "note", names_of(report.classes, codes), text)
 
 
 def _kind(model: ModelAnalysis, scoring: Scoring) -> Iterator[Finding]:
