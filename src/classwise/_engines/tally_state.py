@@ -59,7 +59,9 @@ class TallyState:
     checked: CheckedLabels = field(default_factory=CheckedLabels, repr=False)
 
     def updated(self, given: Mapping[str, Any]) -> "TallyState":
-        batch, origin = array_batch(given, self.options, sequences=self._takes_sequences)
+        batch, origin = array_batch(
+            given, self.options, sequences=self._takes_sequences, earlier=self.origin.sets
+        )
         if not len(batch):
             return self
         origin = replace(origin, index=None)
@@ -145,7 +147,9 @@ class TallyState:
         return replace(
             self,
             raw_counts=self.raw_counts + other.raw_counts,
-            origin=replace(self.origin, notes=tuple(notes), warnings=tuple(warnings)),
+            origin=replace(
+                self.origin, notes=tuple(notes), warnings=tuple(warnings), sets=other.origin.sets
+            ),
             length=self.length + other.length,
             kept=(tuple(later), self.kept) if later else None,
             images=self.images + other.images,

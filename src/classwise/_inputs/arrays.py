@@ -13,6 +13,7 @@ from classwise._inputs.batch import Batch, Origin, assemble
 from classwise._inputs.coding import Coded
 from classwise._inputs.containers import as_column, as_numbers, column_names, library_of, shape_of
 from classwise._inputs.grouping import Grouping
+from classwise._inputs.label_sets import SetReading
 from classwise._inputs.labels import Label
 from classwise._inputs.options import COLUMN_ROLES, SPLIT_ROLES, Options
 from classwise._inputs.set_arrays import coded_sets, set_columns
@@ -38,15 +39,19 @@ _TELLING_ROWS = 10
 
 
 def array_batch(
-    given: Mapping[str, Any], options: Options, *, sequences: bool | None = False
+    given: Mapping[str, Any],
+    options: Options,
+    *,
+    sequences: bool | None = False,
+    earlier: SetReading | None = None,
 ) -> tuple[Batch, Origin]:
     """`sequences` says whether truth and predictions of two axes hold a label in every element.
 
-    With None they do, unless they are one-hot.
+    With None they do, unless they are one-hot. `earlier` is how the batches before were read.
     """
-    given = {**given, "by": _groups(given, options)}
-    options.refuse_other_task(given)
     columns = set_columns(given) if options.multilabel else {}
+    given = {**given, "by": _groups({**given, **columns}, options)}
+    options.refuse_other_task(given)
     others = (x for x in ARRAY_ROLES if given.get(x) is not None and x not in columns)
     columns |= {role: as_column(given[role], role) for role in others}
     if "truth" not in columns or not columns.keys() & {"pred", "scores"}:
@@ -63,7 +68,7 @@ def array_batch(
             role: columns[role] for role in ("truth", "pred") if role in columns
         }
         width = 0 if scores is None else math.prod(scores.shape[1:])
-        coded, sets = coded_sets(labels, names, width, options)
+        coded, sets = coded_sets(labels, names, width, options, earlier)
         columns |= coded
     shape, images = shape_of(columns["truth"]), None
     if not sets and _is_grid(shape, columns, scores, sequences):
@@ -101,7 +106,7 @@ def _groups(given: Mapping[str, Any], options: Options) -> Any:
     if isinstance(by, Mapping) or is_table:
         parts = {str(name): by[name] for name in getattr(by, "columns", by)}
     elif isinstance(by, list | tuple) and by and all(getattr(x, "ndim", 0) == 1 for x in by):
-        is_columns = all(len(each) == len(given["truth"]) != len(by) for each in by)
+        is_columns = all(len(each) == shape_of(given["truth"])[0] != len(by) for each in by)
         parts = {f"by[{at}]": each for at, each in enumerate(by)} if is_columns else {"by": by}
     else:
         parts = {} if by is None else {"by": by}
@@ -238,7 +243,8 @@ def _vector(column: Any, role: str, options: Options) -> Any:
 
 
 def _check_lengths(columns: Mapping[str, Any]) -> None:
-    rows = len(columns["truth"])
+    truth = columns["truth"]
+    rows = truth.shape[0] if hasattr(truth, "tocsr") else len(truth)
     for role, column in columns.items():
         length = shape_of(column)[0] if shape_of(column) else 1
         if length != rows:

@@ -156,7 +156,7 @@ def frame_batch(frame: Frame, start: int | None, origin: Origin, *, with_id: boo
         if origin.sets is not None and role in origin.sets.indicators:
             return origin.sets.from_columns(role, frame.__getitem__, place)
         if origin.sets is not None and role in ("truth", "pred") and role in origin.columns:
-            return origin.sets.coded(frame[origin.columns[role]], origin.located(role))
+            return origin.sets.coded(role, frame[origin.columns[role]], origin.located(role))
         is_read = role in origin.columns and (with_id or role != "id")
         return frame[origin.columns[role]] if is_read else None
 

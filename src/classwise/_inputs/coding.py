@@ -135,6 +135,8 @@ def _from_pandas(column: Any) -> Factors:
     if column.dtype == object:
         # pandas would take strings that differ only after a NUL for the same.
         return _from_objects(column.to_numpy())
+    if getattr(getattr(column.dtype, "pyarrow_dtype", None), "num_fields", 0):
+        return _from_objects(column.tolist())
     codes, values = column.factorize()
     return np.add(codes, 1, dtype=code_type(len(values)), casting="unsafe"), [
         None,

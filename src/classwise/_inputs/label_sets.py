@@ -1,8 +1,7 @@
 """Several labels a row. Each distinct set is coded as one label, so rows are counted as ever."""
 
-import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,20 +10,23 @@ from classwise._common.arrays import Array, Floats, Ints, code_type, renumbered,
 from classwise._common.errors import InputError, option
 from classwise._common.words import counted, listed, quoted, suggestion
 from classwise._inputs.coding import Coded, factorise
-from classwise._inputs.containers import is_collection
-from classwise._inputs.labels import Label, as_integer, as_label, by_text, look_up, text_of
+from classwise._inputs.labels import (
+    Label,
+    as_integer,
+    as_label,
+    by_text,
+    is_fraction,
+    look_up,
+    natural_order,
+    text_of,
+)
 from classwise._inputs.options import Options
 from classwise._inputs.score_kind import EVEN_ODDS
+from classwise._inputs.score_names import Spellings
+from classwise._inputs.set_notation import Items, Notation, hashable, mark, separators
 from classwise._inputs.sets import MOST_BITS, LabelSets, coded_as_sets
-from classwise._inputs.tables.base import values_of
+from classwise._inputs.tables.base import HEAD_ROWS, values_of
 
-_SEPARATORS = "|;,"
-_LITERAL = re.compile(
-    r"\s*(?:set\(\)|(?:array\(|frozenset\()?(\[.*\]|\{.*\}|\(.*,.*\)|\(\))\)?)\s*", re.DOTALL
-)
-_QUOTED = re.compile(r"""'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)\"""")
-_NUMPY = re.compile(r"np\.\w+\(([^()]*)\)")
-_MARKS = {"0": 0, "0.": 0, "0.0": 0, "false": 0, "1": 1, "1.": 1, "1.0": 1, "true": 1, "": -1}
 _CHUNK = 1 << 16
 
 
@@ -32,7 +34,8 @@ _CHUNK = 1 << 16
 class SetReading:
     """How the sets are read. It is settled before any row is, so that all batches agree."""
 
-    separator: str | None = None
+    # For "truth" or "pred", where that is one column.
+    notations: Mapping[str, Notation] = field(default_factory=dict)
     # For "truth" or "pred": the class of each of its columns of 0 and 1, by the column's name.
     indicators: Mapping[str, Mapping[str, Label]] = field(default_factory=dict)
     # What the places of a list of 0 and 1 are called, if not by their numbers.
@@ -40,8 +43,25 @@ class SetReading:
     score_classes: tuple[Label, ...] = ()
     # For each score, where the predictions are made from them.
     thresholds: tuple[float, ...] = ()
+    # Where two files were joined: a null is a row that one lacks, and "" an empty cell.
+    has_gaps: bool = False
 
-    def coded(self, column: Any, subject: str) -> Coded:
+    def after(
+        self, heads: Mapping[str, tuple[Sequence[Any], str]], options: Options
+    ) -> tuple["SetReading", dict[str, list[Items]]]:
+        """With what some columns' first cells show, and their items. Each comes with its name."""
+        known = {role: self.notations.get(role, Notation()) for role in heads}
+        found = separators({x: [*heads[x][0], known[x].separator] for x in heads})
+        items, notations = {}, {}
+        for role, (cells, subject) in heads.items():
+            own = replace(known[role], separator=options.label_separator or found[role])
+            items[role], notations[role] = own.read(cells[:HEAD_ROWS], self._size, subject)
+        if any(each.is_indicator for each in notations.values()):
+            open_ = [x for x in notations if notations[x].is_indicator is None]
+            notations |= {x: replace(notations[x], is_indicator=True) for x in open_}
+        return replace(self, notations={**self.notations, **notations}), items
+
+    def coded(self, role: str, column: Any, subject: str) -> Coded:
         """From a column of lists, of sets or of text."""
         if getattr(column, "ndim", 1) == 2:
             labels = unnamed_classes(column.shape[1], [self.places], subject)
@@ -49,19 +69,21 @@ class SetReading:
         try:
             codes, cells = factorise(column)
         except TypeError:
-            codes, cells = factorise([_hashable(each, subject) for each in values_of(column)])
-        cells = [_hashable(each, subject) for each in values_of(cells)]
-        # In text an empty cell is the empty set. Among lists that is [], and a null is missing.
-        blank = None if any(map(is_collection, cells)) else ()
-        items = [self._items(cell, blank) for cell in cells]
-        if width := _indicator_width(cells, items, subject, len(self.places)):
-            rows = [[_mark(x) for x in row] if row else [-1] * width for row in items]
+            codes, cells = factorise([hashable(each, subject) for each in values_of(column)])
+        cells = values_of(cells)
+        items, notation = self.notations[role].read(cells, self._size, subject)
+        if width := notation.width(items, self._size, subject):
+            rows = [[*map(mark, row)] if row else [-1] * width for row in items]
             found = from_marks(np.array(rows), unnamed_classes(width, [self.places], subject))
             return Coded(found.codes[codes], found.values, found.order)
-        sets: list[Any] = [
-            None if x is None else frozenset(map(as_label, x)) - {None} for x in items
-        ]
-        return coded_as_sets(codes, sets)
+
+        def labels_of(cell: Any, row: Items) -> Any:
+            is_missing = notation.blank_is_missing or notation.is_indicator
+            if row is None and (is_missing or (self.has_gaps and cell is None)):
+                return None
+            return frozenset(map(as_label, row or ())) - {None}
+
+        return coded_as_sets(codes, [*map(labels_of, cells, items)])
 
     def from_columns(
         self, role: str, column: Callable[[str], Any], place: Callable[[int], str]
@@ -83,21 +105,10 @@ class SetReading:
             marks[np.isnan(scores)] = -1
         return from_marks(marks, self.score_classes)
 
-    def _items(self, cell: Any, blank: tuple[()] | None) -> Iterable[Any] | None:
-        if is_collection(cell):
-            return cell  # type: ignore[no-any-return]
-        if not isinstance(cell, str):
-            return blank if as_label(cell) is None else (cell,)
-        if literal := _LITERAL.fullmatch(cell):
-            return _listed(_NUMPY.sub(r"\1", literal[1] or "")[1:-1])
-        separator = self.separator or separator_in([cell]) or "|"
-        return [each.strip() for each in cell.split(None if separator == " " else separator)]
-
-
-def separator_in(cells: Iterable[Any]) -> str | None:
-    """The strongest in any cell, so that a comma may be part of a label between bars."""
-    text = "".join(x for x in cells if isinstance(x, str) and not _LITERAL.fullmatch(x))
-    return next((each for each in _SEPARATORS if each in text), None)
+    @property
+    def _size(self) -> int:
+        """How many classes there are, or 0 if nothing says."""
+        return len(self.places or self.score_classes)
 
 
 def marks_of(values: Any, subject: str, place: Callable[[int], str]) -> Array:
@@ -116,12 +127,16 @@ def marks_of(values: Any, subject: str, place: Callable[[int], str]) -> Array:
     shape = getattr(values, "shape", (len(values),))
     codes, cells = factorise(np.ravel(values) if shape[1:] else values)
     cells = values_of(cells)
-    marks = np.array([*map(_mark, cells)], np.int8).take(codes)
+    marks = np.array([*map(mark, cells)], np.int8).take(codes)
     for at in np.flatnonzero(marks > 1)[:1].tolist():
+        cell, hint = cells[codes[at]], ""
+        if is_fraction(text_of(cell)):
+            hint = f" Scores go in {option('scores')}."
+        elif shape[1:]:
+            hint = " If each row holds labels, pass them as lists."
         raise InputError(
-            f"{place(int(np.unravel_index(at, shape)[0]))}{subject} holds "
-            f"{quoted(cells[codes[at]])}, but an indicator is 0 or 1. "
-            f"Scores go in {option('scores')}."
+            f"{place(int(np.unravel_index(at, shape)[0]))}{subject} holds {quoted(cell)}, but an "
+            f"indicator is 0 or 1.{hint}"
         )
     return marks.reshape(shape)
 
@@ -146,10 +161,54 @@ def from_places(starts: Ints, columns: Ints, labels: Sequence[Label]) -> Coded:
     return Coded(codes[:-1].astype(code_type(len(sets))), sets, tuple(labels))
 
 
-def class_names(names: Sequence[Label], *, textual: bool) -> tuple[Label, ...]:
-    """Columns that are called 0, 1 and 2 stand for those numbers, except in a text file."""
+def class_names(
+    names: Sequence[Label], labels: Iterable[Label] = (), *, textual: bool
+) -> tuple[Label, ...]:
+    """The classes that some columns stand for, spelled as the known `labels` are.
+
+    Columns that are called 0, 1 and 2 stand for those numbers, except in a text file.
+    """
+    by_name = {str(label): label for label in labels}
+    spellings = Spellings(by_name)
+    found = [spellings.find(str(name)) or name for name in names]
+    names = found if len(set(found)) == len(set(names)) else names
     numbers = [number for number in map(as_integer, names) if number is not None]
-    return tuple(numbers if len(numbers) == len(names) and not textual else names)
+    names = numbers if len(numbers) == len(names) and not textual else names
+    if len(set(names)) < len(names):
+        twin = next(x for x in names if names.count(x) > 1)
+        raise InputError(f"Two columns stand for the class {quoted(twin)}. Give each class one.")
+    return tuple(by_name.get(str(x), x) for x in names)
+
+
+def score_classes(
+    width: int, known: Sequence[Sequence[Label]], labels: Collection[Label], source: str = ""
+) -> tuple[Label, ...]:
+    """By the first list that is given. Else in order, where the actual `labels` are integers."""
+    if any(known):
+        return unnamed_classes(width, known, f"{source}scores")
+    numbers = {as_integer(each) for each in labels}
+    if numbers <= set(range(width)):
+        return tuple(map(str if any(isinstance(x, str) for x in labels) else int, range(width)))
+    if None in numbers or len(numbers) != width:
+        raise InputError(
+            f"{source}{'s' if source else 'S'}ay which class each score belongs to, with "
+            f"{option('score_classes')}."
+        )
+    return tuple(natural_order(labels))
+
+
+def labels_among(items: Mapping[str, Sequence[Items]], reading: SetReading) -> list[Label]:
+    """Those in some columns' first cells, as `SetReading.after` gives them."""
+    listed = (rows for role, rows in items.items() if not reading.notations[role].is_indicator)
+    labels = map(as_label, dict.fromkeys(x for rows in listed for row in rows for x in row or ()))
+    return [each for each in labels if each is not None]
+
+
+def places_of(options: Options) -> tuple[Label, ...]:
+    """What the scores' classes say of unnamed indicators. Numbers from 0 are places themselves."""
+    numbers = [as_integer(each) for each in options.score_classes]
+    is_places = set(numbers) == set(range(len(numbers)))
+    return tuple(natural_order(options.score_classes)) if is_places else options.score_classes
 
 
 def thresholds_for(classes: Sequence[Label], options: Options) -> tuple[float, ...]:
@@ -185,8 +244,10 @@ def unnamed_classes(
     return tuple(labels)
 
 
-def refuse_other_classes(truth: Sequence[Label], pred: Sequence[Label], options: Options) -> None:
-    """Where both have a column for each class."""
+def refuse_other_classes(
+    truth: Sequence[Label], pred: Sequence[Label], options: Options, naming: str = "rename_pred"
+) -> None:
+    """Where both have a column for each class. `naming` is the option that would match them."""
     ours, theirs = ({text_of(x).casefold(): x for x in each} for each in (truth, pred))
     if (
         truth
@@ -204,7 +265,7 @@ def refuse_other_classes(truth: Sequence[Label], pred: Sequence[Label], options:
         ]
         raise InputError(
             f"The truth and the predictions have columns for different classes: {listed(said)}. "
-            f"Give both the same, or match their names with {option('rename_pred')}."
+            f"Give both the same, or match their names with {option(naming)}."
         )
 
 
@@ -228,52 +289,3 @@ def _places(is_marked: Array) -> tuple[Ints, Ints]:
     places = np.flatnonzero(is_marked)
     starts = places.searchsorted(np.arange(rows + 1) * width)
     return starts, places - places // max(width, 1) * width
-
-
-def _mark(cell: Any) -> int:
-    return _MARKS.get(text_of(cell).strip().lower(), 2)
-
-
-def _hashable(cell: Any, subject: str) -> Any:
-    if not is_collection(cell):
-        return cell
-    items = values_of(cell)
-    if isinstance(cell, Mapping) or any(map(is_collection, items)):
-        raise InputError(f"{subject} holds {quoted(cell)}, which is not a list of labels.")
-    return frozenset(items) if isinstance(cell, set | frozenset) else tuple(items)
-
-
-def _listed(inside: str) -> list[str]:
-    """The items between the brackets, as Python, NumPy, JSON and SQL write them."""
-    if quoted_items := _QUOTED.findall(inside):
-        rest = _QUOTED.sub("", inside).replace(",", " ").split()
-        return [*(_unescaped(first or second) for first, second in quoted_items), *rest]
-    is_numbers = re.fullmatch(r"[-\d.\s]*|[\s\w]*(True|False)\s*", inside)
-    return [x.strip() for x in inside.split(None if is_numbers else ",") if x.strip()]
-
-
-def _unescaped(text: str) -> str:
-    if "\\" not in text:
-        return text
-    read = text.encode("latin-1", "backslashreplace").decode("unicode_escape", "replace")
-    return read.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-
-def _indicator_width(cells: Sequence[Any], items: Sequence[Any], subject: str, classes: int) -> int:
-    """The length of the lists, if they all hold a 0 or a 1 for each class; else 0."""
-    rows = [row for cell, row in zip(cells, items, strict=True) if text_of(cell)]
-    is_ordered = all(isinstance(row, list | tuple) for row in rows)
-    if not is_ordered or len(widths := set(map(len, rows))) != 1 or (width := min(widths)) < 2:
-        return 0
-    odd = next((x for row in rows for x in row if _mark(x) not in (0, 1)), None)
-    # A list of labels has no reason to repeat a 0.
-    if odd is not None and any(sum(_mark(x) == 0 for x in row) > 1 for row in rows):
-        raise InputError(f"{subject} holds {quoted(odd)}, but an indicator is 0 or 1.")
-    if odd is None and all([*map(_mark, row)] == [0, 1] for row in rows) and classes != width:
-        if not classes:
-            raise InputError(
-                f"Each list in {subject} is [0, 1], which may be two labels or an indicator. Name "
-                f"the classes with {option('classes')}, or pass sets or a matrix."
-            )
-        return 0
-    return width if odd is None else 0

@@ -100,6 +100,13 @@ def not_found(table: Table, role: str, *other_ways: str) -> InputError:
     )
 
 
+def named_twice(table: Table, name: str) -> InputError:
+    return InputError(
+        f"{table.name}: column {quoted(name)} is named both as the truth and as the "
+        f"model's output. Check {option('truth')}, {option('pred')} and {option('scores')}."
+    )
+
+
 def _expand(table: Table, pattern: str, taken: Collection[str]) -> list[str]:
     # A pattern such as `pred*` passes over a column of labels that it happens to fit.
     free = [x for x in table.columns if x not in taken and name_key(x) not in _LABEL_NAMES]

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from classwise._common.errors import InputError, option
 from classwise._common.words import listed, quoted
+from classwise._inputs.columns.label_sets import are_flags, truth_columns
 from classwise._inputs.columns.lookup import (
     absent,
     fitting,
@@ -40,7 +41,9 @@ class ModelColumns:
         named = [name for each in patterns for name in matching(table, each)]
         self._shared = _shared_columns(table, named, options)
         self._preview = Preview(table, [x for x in table.columns if x not in self._shared])
-        self.names = list(dict.fromkeys(x for each in patterns for x in self._columns(each)))
+        # For several labels a row, one model may have a column for each class.
+        self._members = {x: own for each in patterns for x, own in self._models(each).items()}
+        self.names = list(self._members)
 
     def tables(self, chosen: Sequence[str], *, on_disk: bool) -> dict[str, tuple[Table, Options]]:
         """For each of the chosen models, what to evaluate and how."""
@@ -60,7 +63,10 @@ class ModelColumns:
             f"Not used: {listed(list(map(quoted, stray)))}. With several models, a score column's "
             f"name must say whose it is, as in {quoted(self.names[0] + '_p_CLASS')}."
         )
-        wanted = [*self._shared, *chosen, *(x for name in chosen for x in own[name])]
+        wanted = [
+            *self._shared,
+            *(x for name in chosen for x in (*self._members[name], *own[name])),
+        ]
         amounts = [
             given(table, x, name) for x in ("weight", "count") if (name := getattr(options, x))
         ]
@@ -74,7 +80,7 @@ class ModelColumns:
                 x for x in own[name] if rests[x] in CONFIDENCE and self._preview.is_within(x, 0, 1)
             ]
             sure = [confidence] if confidence and confidence in own[name] else sure
-            hidden = {*self.names, *numbers} - {name, *own[name]}
+            hidden = {*self._answers, *numbers} - {*self._members[name], *own[name]}
             return _Without(held, hidden, (note,) * bool(stray)), replace(
                 options,
                 pred=name,
@@ -84,19 +90,30 @@ class ModelColumns:
 
         return {name: model(name) for name in chosen}
 
-    def _columns(self, pattern: str) -> list[str]:
-        table, preview = self._table, self._preview
+    def _models(self, pattern: str) -> dict[str, list[str]]:
+        table, preview, has_sets = self._table, self._preview, self._options.multilabel
         if pattern in table.columns or not is_pattern(pattern):
-            return [given(table, "pred", pattern)]
-        labels = [x for x in preview.free if not (preview.has_fractions(x) or preview.is_list(x))]
-        if found := fitting(pattern, labels):
-            return found
-        raise absent(table, "pred", pattern)
+            name = given(table, "pred", pattern)
+            return {name: [name]}
+        labels = [
+            x
+            for x in preview.free
+            if has_sets or not (preview.has_fractions(x) or preview.is_list(x))
+        ]
+        if not (found := fitting(pattern, labels)):
+            raise absent(table, "pred", pattern)
+        if has_sets and all(are_flags(preview.head[x]) for x in found):
+            return {pattern: found}
+        return {name: [name] for name in found}
+
+    @cached_property
+    def _answers(self) -> list[str]:
+        return [name for own in self._members.values() for name in own]
 
     def _stated(self) -> tuple[Sequence[str], str | None]:
         """The scores and the confidence that the options name, each of which needs an owner."""
         table, options = self._table, self._options
-        scores = given_scores(table, options.scores, [*self._shared, *self.names])
+        scores = given_scores(table, options.scores, [*self._shared, *self._answers])
         confidence = options.confidence and given(table, "confidence", options.confidence)
         for role, columns in (("scores", scores), ("confidence", [confidence] * bool(confidence))):
             for column in columns:
@@ -111,7 +128,7 @@ class ModelColumns:
     @cached_property
     def _numbers(self) -> list[str]:
         preview, numeric = self._preview, set(self._preview.numeric)
-        free = [x for x in preview.free if x not in self.names]
+        free = [x for x in preview.free if x not in self._answers]
         return [x for x in free if x in numeric or preview.is_list(x)]
 
     @cached_property
@@ -131,7 +148,7 @@ class ModelColumns:
         if not self._numbers:
             return {name: [] for name in self.names}
         truth = [name for name, role in self._shared.items() if role == "truth"]
-        spellings = Spellings(labels_in(self._preview.head, [*truth, *self.names]))
+        spellings = Spellings(labels_in(self._preview.head, [*truth, *self._answers]))
         claims: dict[str, dict[str, Affix | None]] = {name: {} for name in self.names}
         for column in self._numbers:
             cuts: list[Affix | None] = [*spellings.affixes(column)]
@@ -170,8 +187,11 @@ def _shared_columns(table: Table, named: Collection[str], options: Options) -> d
     for role in reversed(roles):
         for name in options.named(role):
             shared |= dict.fromkeys(matching(table, name), role)
-    if options.truth is None and options.truth_file is None:
-        shared[inferred_truth(table, [x for x in table.columns if x not in named])] = "truth"
+    free = [x for x in table.columns if x not in named]
+    if options.multilabel and options.truth_file is None:
+        shared |= dict.fromkeys(truth_columns(table, Preview(table, free), {}, options), "truth")
+    elif options.truth is None and options.truth_file is None:
+        shared[inferred_truth(table, free)] = "truth"
     return {name: role for name, role in shared.items() if name not in named}
 
 

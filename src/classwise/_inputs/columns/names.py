@@ -97,8 +97,11 @@ def prediction_names(truth: str) -> frozenset[str]:
     return frozenset(name for word in words for name in (word + stem, stem + word))
 
 
-def class_columns(names: Sequence[str], role: str) -> dict[str, str]:
-    """The most columns that are a role's word and a class, as `true_red` is, with their classes."""
+def class_families(names: Sequence[str], role: str) -> list[dict[str, str]]:
+    """Columns that are one word for a role and a class, as `true_red` is, with their classes.
+
+    The longest word comes first, and a column may be in several: `true_class action` is in two.
+    """
     families: dict[tuple[str, bool], dict[str, str]] = defaultdict(dict)
     for name in names:
         text = as_written(name)
@@ -107,8 +110,9 @@ def class_columns(names: Sequence[str], role: str) -> dict[str, str]:
         ]
         # The longest word wins: `pred_proba_red` is the score of red.
         ways = [(a, b, True) for a, b in reversed(cuts)] + [(b, a, False) for a, b in cuts]
-        every = (x for x in ways if x[1] and any(name_key(x[0]) in own for own in _WORDS.values()))
-        if (way := next(every, None)) and name_key(way[0]) in _WORDS[role]:
-            families[name_key(way[0]), way[2]][name] = way[1]
-    largest = max(families.values(), key=len, default={})
-    return largest if len(largest) > 1 else {}
+        every = [x for x in ways if x[1] and any(name_key(x[0]) in own for own in _WORDS.values())]
+        for word, label, is_first in every:
+            if {name_key(every[0][0]), name_key(word)} <= _WORDS[role]:
+                families[name_key(word), is_first][name] = label
+    longest = sorted(families, key=lambda key: -len(key[0]))
+    return [families[key] for key in longest if len(families[key]) > 1]

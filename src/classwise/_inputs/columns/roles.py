@@ -1,5 +1,6 @@
 """Decide which column plays which part."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -15,6 +16,7 @@ from classwise._inputs.columns.lookup import (
     inferred,
     is_mere_index,
     matching,
+    named_twice,
     not_found,
     sole,
 )
@@ -43,7 +45,7 @@ def resolve(source: Any, options: Options) -> tuple[Table, Layout]:
     """The table, joined to the truth file if there is one, and the part that each column plays."""
     table = predictions = _opened(source, options)
     roles: dict[str, str] = {}
-    truths, has_unmatched = dict[str, str](), False
+    truths, mark_blanks = dict[str, str](), None
     if options.truth_file is not None:
         from classwise._inputs.columns.truth_file import joined
         from classwise._inputs.tables.masks import elements
@@ -52,7 +54,7 @@ def resolve(source: Any, options: Options) -> tuple[Table, Layout]:
         if not options.multilabel and (masks := elements(predictions, truth)) is not None:
             return masks, _of_masks(masks, options)
         table, roles = joined(predictions, truth, options)
-        truths, has_unmatched = table.truths, table.has_unmatched
+        truths, mark_blanks = table.truths, table.mark_blanks if table.has_unmatched else None
     for role in (x for x in COLUMN_ROLES if not (options.multilabel and x in ("truth", "pred"))):
         for name in options.named(role)[:1] if role not in roles else ():
             roles[role] = given(table, role, name)
@@ -60,9 +62,7 @@ def resolve(source: Any, options: Options) -> tuple[Table, Layout]:
         roles["id"] = ids[0]
 
     if options.multilabel:
-        return table, _of_sets(
-            table, predictions, truths, roles, options, has_unmatched=has_unmatched
-        )
+        return table, _of_sets(table, predictions, truths, roles, options, mark_blanks)
     # Only the predictions' own columns are candidates for what is still open.
     preview = Preview(table, [n for n in predictions.columns if n != predictions.index_column])
     layout = _grouped(table, _by_name(table, preview, roles, options), options)
@@ -80,10 +80,7 @@ def resolve(source: Any, options: Options) -> tuple[Table, Layout]:
             raise multi_label(f"{table.name}: column {quoted(layout.truth)}", example)
         raise not_found(predictions, "pred", f"name the score columns with {option('scores')}")
     if layout.truth in (layout.pred, *layout.scores):
-        raise InputError(
-            f"{table.name}: column {quoted(layout.truth)} is named both as the truth and as the "
-            f"model's output. Check {option('truth')}, {option('pred')} and {option('scores')}."
-        )
+        raise named_twice(table, layout.truth)
     notes = (*layout.notes, *_unused_counts(preview, layout))
     used = {*layout.columns(with_id=True), predictions.index_column}
     layout = replace(
@@ -101,20 +98,19 @@ def _of_sets(
     truths: dict[str, str],
     roles: dict[str, str],
     options: Options,
-    *,
-    has_unmatched: bool,
+    mark_blanks: Callable[[list[str]], None] | None,
 ) -> Layout:
-    taken = {*roles.values(), *options.by, predictions.index_column}
+    """`mark_blanks` is given where a truth file and the predictions have different ids."""
+    # Rows may be grouped by their labels.
+    taken = {*(x for role, x in roles.items() if role != "by"), predictions.index_column}
     free = [name for name in predictions.columns if name not in taken and as_written(name)]
     truths = {name: own for name, own in truths.items() if name not in taken}
     layout = _grouped(table, set_layout(table, free, truths, roles, options), options)
     assert layout.sets is not None
-    if has_unmatched and {"truth", "pred"} & layout.roles.keys() - layout.sets.indicators.keys():
-        raise InputError(
-            f"Some ids are in only one of {table.name} and its {option('truth_file')}. Under "
-            f"{option('multilabel', True)} those would pass for rows without labels, so give both "
-            "files the same ids."
-        )
+    if mark_blanks is not None:
+        single = {"truth", "pred"} - layout.sets.indicators.keys()
+        mark_blanks([name for role, name in layout.roles.items() if role in single])
+        layout = replace(layout, sets=replace(layout.sets, has_gaps=True))
     used = layout.columns(with_id=True)
     return replace(layout, unused=tuple(name for name in free if name not in used))
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -62,6 +63,7 @@ class Joined(Table):
             self.warnings += (_order_doubt(predictions if predictions.regrouped else truth),)
         paired = f"Paired {predictions.name} with {truth.name} {how}."
         self.notes = (*predictions.notes, *truth.notes, paired)
+        self._marked: Collection[str] = ()
         self._loaded: dict[tuple[str, bool], pl.Series] = {}
         # For each prediction its row of the truth, and the rows of the truth that are left.
         self._matches: pl.Series | None = None
@@ -75,9 +77,15 @@ class Joined(Table):
             len(self._unmatched) or (self._matches is not None and self._matches.has_nulls())
         )
 
+    def mark_blanks(self, columns: Collection[str]) -> None:
+        """Give these columns' empty cells as "", so that a null is a row without a match."""
+        self._marked = columns
+
     def frames(self, columns: Sequence[str], numeric: Collection[str] = ()) -> Iterator[Frame]:
         own = [name for name in columns if name not in self.borrowed]
-        theirs = {name: self._column(name, name in numeric) for name in columns if name not in own}
+        theirs = {
+            x: self._filled(x, self._column(x, x in numeric)) for x in columns if x not in own
+        }
         own_numeric = [name for name in numeric if name not in self.borrowed]
         pieces = self._predictions.frames(own or self._predictions.columns[:1], own_numeric)
         frame, rows = None, 0
@@ -121,7 +129,14 @@ class Joined(Table):
         span = slice(before, before + len(frame))
         rows = span if self._matches is None else self._matches[span]
         borrowed = {name: column[rows] for name, column in theirs.items()}
-        return Columns({name: frame[name] for name in own} | borrowed, len(frame))
+        return Columns({x: self._filled(x, frame[x]) for x in own} | borrowed, len(frame))
+
+    def _filled(self, name: str, column: Any) -> Any:
+        if name not in self._marked:
+            return column
+        column = as_series(name, column)
+        is_plain = column.has_nulls() and not column.dtype.is_nested()
+        return column.cast(pl.String).fill_null("") if is_plain else column
 
     def _column(self, name: str, numeric: bool = False) -> pl.Series:
         if (name, numeric) not in self._loaded:

@@ -20,6 +20,7 @@ from classwise._inputs.tables.heading import (
     SAMPLE_ROWS,
     Headed,
     Heading,
+    blank_rows_count,
     find_heading,
     is_blank,
     nothing_left,
@@ -56,7 +57,10 @@ class Delimited(Headed):
         self._skipped = sample.ends[heading.rows]
         self._head: pl.DataFrame | None = None
         self._cutter = Cutter(
-            sample.separator, len(self.columns), heading.cells if heading.known else ()
+            sample.separator,
+            len(self.columns),
+            heading.cells if heading.known else (),
+            blank_rows_count(heading, sample.rows, options),
         )
 
     def frames(self, columns: Sequence[str], numeric: Collection[str] = ()) -> Iterator[Frame]:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from classwise._common.errors import InputError, option
 from classwise._common.words import counted, quoted
-from classwise._inputs.columns.names import RECOGNISED, distinct_names, name_key
+from classwise._inputs.columns.names import PRED, RECOGNISED, TRUTH, distinct_names, name_key
 from classwise._inputs.options import COLUMN_ROLES, Options
+from classwise._inputs.set_notation import mark
 from classwise._inputs.tables.base import Table
 
 Row = Sequence[str]
@@ -83,6 +84,28 @@ def find_heading(sample: Sequence[Row], options: Options) -> Heading:
     has_row_names = _has_row_names(cells, below, options)
     cells = ["", *cells] if has_row_names else _fitted(cells, below)
     return Heading(tuple(cells), index + 1, merits[index][0], has_row_names)
+
+
+def blank_rows_count(heading: Heading, sample: Sequence[Row], options: Options) -> bool:
+    """Whether every column seems to hold sets of labels, so that a row may have nothing in it."""
+    rows = [row for row in sample[heading.rows :] if len(row) == len(heading.cells)]
+    columns = [{cell.strip() for cell in each} for each in zip(*rows, strict=True)]
+    if not options.multilabel or not columns or len(columns) > _EDGE:
+        return False
+    given = {name_key(name) for name in options.named("truth", "pred")}
+    names = given.union(*TRUTH, *PRED)
+
+    def holds_sets(at: int) -> bool:
+        own = columns[at]
+        # An indicator and a list are never left empty.
+        if "" not in own and all(mark(x) < 2 or x[0] in "[{(" for x in own):
+            return False
+        is_shared = any(own & other - {""} for other in columns if other is not own)
+        return (
+            len(columns) == 1 or name_key(heading.cells[at]) in names or ("" in own and is_shared)
+        )
+
+    return all(map(holds_sets, range(len(columns))))
 
 
 def nothing_left(name: str, skip_lines: int) -> InputError:

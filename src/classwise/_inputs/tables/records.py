@@ -111,6 +111,8 @@ class Cutter:
     width: int
     # The header, where meeting it again would be a fault.
     header: tuple[str, ...]
+    # Whether a row of empty cells is a row, as it is where they stand for no labels.
+    keeps_blank_rows: bool = False
 
     def blocks(self, stream: IO[str], size: int, line: int) -> Iterator[Block]:
         """Blocks of about `size` characters, from a stream that stands after `line`."""
@@ -145,11 +147,13 @@ class Cutter:
         return re.sub(unclosed, lambda cell: '"' + cell[0].replace('"', '""') + '"', text)
 
     def _regular(self, text: str, line: int) -> Block | None:
+        if self.keeps_blank_rows and self.width == 1 and text.endswith("\n\n"):
+            return None
         rows = text if text[-2:].count("\n") == 1 and text[-1] == "\n" else text.rstrip("\n") + "\n"
         data = rows.encode()
         marks = data.translate(None, self._unmarked)
         lines = marks.count(b"\n")
-        checks = [~pl.first().str.contains(pattern) for pattern in self._not_data]
+        checks = [pl.lit(True), *(~pl.first().str.contains(each) for each in self._not_data)]
         if b'"' in marks:
             checks.append(pl.first().str.contains(self._quoted_rows))
         elif marks != (self.separator * (self.width - 1) + "\n").encode() * lines:
@@ -177,7 +181,10 @@ class Cutter:
         """Patterns for a row that is blank, and for one that may be the header."""
         filler = rf'[ \t"\xa0{pl.escape_regex(self.separator)}]*'
         names = [pl.escape_regex(name) for name in self.header[:_HEADER_NAMES] if name]
-        return [rf"\A{filler}\n", rf"\n{filler}\n", *[filler.join(names)] * bool(names)]
+        blank = [rf"\A{filler}\n", rf"\n{filler}\n"] * (
+            not self.keeps_blank_rows or self.width == 1
+        )
+        return [*blank, *[filler.join(names)] * bool(names)]
 
     def _mended(self, text: str, stream: IO[str], line: int) -> Block:
         own = io.StringIO(text).readlines()
@@ -186,10 +193,11 @@ class Cutter:
         lines, end, fault = [], line, None
         try:
             for cells, first, end in records(chain(own, stream), self.separator, line):
+                is_kept = self.keeps_blank_rows and max(len(cells), 1) == self.width
                 # In a file of one column, writers spell a missing value as "".
-                if not is_blank(cells) or (self.width == 1 and cells == [""]):
-                    self._check(cells, first)
-                    writer.writerow(cells)
+                if is_kept or not is_blank(cells) or (self.width == 1 and cells == [""]):
+                    self._check(cells or [""], first)
+                    writer.writerow(cells or [""])
                     lines.append(first)
                 if end >= line + len(own):
                     break

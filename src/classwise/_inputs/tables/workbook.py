@@ -14,7 +14,13 @@ from classwise._common.words import listed, quoted, suggestion
 from classwise._inputs.options import Options
 from classwise._inputs.tables.base import HEAD_ROWS, Frame
 from classwise._inputs.tables.files import File
-from classwise._inputs.tables.heading import SAMPLE_ROWS, Headed, find_heading, nothing_left
+from classwise._inputs.tables.heading import (
+    SAMPLE_ROWS,
+    Headed,
+    blank_rows_count,
+    find_heading,
+    nothing_left,
+)
 from classwise._inputs.tables.numbers import with_numbers
 from classwise._inputs.tables.sheet_layout import FAILURES, Cell, sheet_layout
 
@@ -51,7 +57,12 @@ class Worksheet(Headed):
         heading = find_heading(sheet.sample, options)
         heading.describe(self, sheet.sample)
         self._rows = sheet.rows[heading.rows :]
-        self._cells = self._as_table(sheet.cells[heading.rows :])
+        cells = sheet.cells[heading.rows :]
+        if blank_rows_count(heading, sheet.sample, options):
+            first = sheet.rows[heading.rows - 1] + 1 if heading.rows else sheet.rows[0]
+            self._rows = pl.int_range(first, sheet.rows[-1] + 1, eager=True)
+            cells = self._load(sheet.name, "string").to_polars()[self._rows, cells.columns]
+        self._cells = self._as_table(cells)
 
     def frames(self, columns: Sequence[str], numeric: Collection[str] = ()) -> Iterator[Frame]:
         frame = with_numbers(self._cells, numeric, self, 0)
