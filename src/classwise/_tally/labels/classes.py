@@ -1,16 +1,29 @@
 """The classes of an evaluation: their order, their lookup and which of them are averaged."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from classwise._common.arrays import Floats, Ints, Mask
-from classwise._common.errors import InputError
+from classwise._common.errors import InputError, option
 from classwise._common.words import listed, quoted, suggestion
-from classwise._inputs.labels import Label, as_integer, as_label, clean_text, look_up, text_of
-from classwise._inputs.options import AverageOver
+from classwise._inputs.labels import (
+    Label,
+    as_integer,
+    as_label,
+    clean_text,
+    look_up,
+    natural_order,
+    text_of,
+)
+from classwise._inputs.options import AverageOver, Options
+from classwise._inputs.screening import is_abstention
 from classwise._inputs.sets import LabelSets
+from classwise._tally.labels.names import Names, distinct
+from classwise._tally.labels.refusals import Places
 
 
 @dataclass(frozen=True)
@@ -90,3 +103,34 @@ class Classes:
             return None
         lowest = min(value for value in values if value is not None)
         return np.array([np.nan if value is None else float(value - lowest) for value in values])
+
+
+def declared_classes(
+    options: Options, order: Sequence[Label], names: Names, places: Places
+) -> list[Label]:
+    """A rename that joins two declared classes makes one of them repeat."""
+    if not options.classes:
+        kept = (each for each in order if each not in names.ignored)
+        return [x for x in kept if not is_abstention(x, options, textual=places.origin.textual)]
+    label, times = Counter(map(names.known, options.classes)).most_common(1)[0]
+    if times > 1:
+        raise InputError(f"{option('classes')} names {quoted(label)} twice.")
+    declared = [names.current(each) for each in options.classes]
+    allowed = set(declared)
+    for each in names.actual:
+        if each not in allowed:
+            raise InputError(
+                f"{places.of_label('truth', each)} holds {quoted(each)}, which is not in "
+                f"{option('classes')}.{suggestion(str(each), map(str, declared))} Add it there, "
+                f"or use {option('rename')} or {option('ignore')}."
+            )
+    return declared
+
+
+def ordered_classes(
+    labels: Iterable[Label], declared: Sequence[Label], options: Options, names: Names
+) -> Classes:
+    ordered = tuple(distinct([*declared, *natural_order(labels)]))
+    classes = Classes(ordered, len(distinct(declared)), average_over=options.average_over)
+    left_out = [classes.names[classes.code(names.known(each))] for each in options.leave_out]
+    return replace(classes, leave_out=frozenset(left_out)) if left_out else classes

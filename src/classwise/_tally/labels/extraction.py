@@ -6,13 +6,18 @@ When in doubt there is no class: a guess would pass for the model's own answer.
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
 
+from classwise._common.errors import InputError, option
 from classwise._inputs.labels import Label
+from classwise._inputs.options import Options
+from classwise._tally.labels.names import Names
 
 # What the answers that name no class, or several, are counted as.
 UNCLEAR = "(unclear)"
+# Unlike any label, so that a model cannot answer it.
+_ABSTAINED: Any = object()
 
 # Chinese and Japanese put no spaces between words, so each of their characters is one.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
@@ -76,6 +81,34 @@ class _Mention(NamedTuple):
     start: int
     end: int
     label: Label
+
+
+def extracted_answers(
+    answers: Mapping[Label, Label], classes: Collection[Label], names: Names, options: Options
+) -> tuple[dict[Label, Label], dict[Label, str | None]]:
+    """The label of each answer, and what those that are no class were read as, if anything."""
+    if not options.extracts:
+        return dict(answers), {}
+    if not answers:
+        raise InputError(
+            f"{option('extract', True)} reads the model's answers, and there are none. Name their "
+            f"column with {option('pred')}."
+        )
+    renamed = (
+        (x, names.renamed(x, predicted=True)) for x in (*options.rename_pred, *options.rename)
+    )
+    known = [*((x, x) for x in classes), *(each for each in renamed if each[1] in classes)]
+    # No row belongs to these any more, but an answer may still name them.
+    known += ((x, x) for x in names.ignored)
+    known += [] if options.abstain is None else [(options.abstain, _ABSTAINED)]
+    extractor = Extractor(known, options.extract_pattern)
+    read = {x: extractor.read(str(x)) for x, label in answers.items() if label not in classes}
+    labels = {**answers, **{x: UNCLEAR if found is None else found for x, found in read.items()}}
+    # An answer that names the label for no answer is none.
+    labels = {answer: found for answer, found in labels.items() if found is not _ABSTAINED}
+    return labels, {
+        x: None if read[x] is None else str(labels.get(x, options.abstain)) for x in read
+    }
 
 
 class Extractor:
