@@ -1,5 +1,6 @@
 """Sets of labels as other tools write them, against scikit-learn. The rows are made up."""
 
+import ast
 import json
 
 import numpy as np
@@ -277,3 +278,64 @@ def test_an_id_without_a_match_is_no_empty_set(form):
     assert_right(read(rows, truth_file=truth, missing="drop"), NAMES, TRUTH[5:295], PRED[5:295])
     r = read(rows, truth_file=truth, missing="wrong")
     assert r["accuracy"].value == near((TRUTH == PRED).all(axis=1)[5:295].sum() / 295)
+
+
+def finding(r, code):
+    return next((each.text for each in r.findings if each.code == code), "")
+
+
+@pytest.mark.parametrize(
+    ("truth", "given"),
+    [
+        (TRUTH, {"pred": PRED[:, [1, 2, 3, 0]]}),
+        (TRUTH, {"scores": SCORES[:, [0, 1, 3, 2]]}),
+        (sets(TRUTH), {"pred": PRED}),
+        (sets(TRUTH, [1, 2, 3, 4]), {"pred": PRED}),
+    ],
+)
+def test_classes_in_another_order_are_pointed_out(truth, given):
+    said = finding(cw.evaluate(truth, multilabel=True, **given), "labels-mismatched")
+    assert f"find {(TRUTH & PRED).sum()} of the {TRUTH.sum()} " in said
+    renames = ast.literal_eval(said.split("rename_pred=")[1])
+    r = cw.evaluate(truth, multilabel=True, rename_pred=renames, **given)
+    assert r["hamming_loss"].value == near((TRUTH != PRED).mean())
+
+
+@pytest.mark.parametrize("signal", [0, 0.5, 1])
+def test_a_weak_model_on_correlated_labels_is_not_suspected(signal):
+    random = np.random.default_rng(1)
+    for _ in range(10):
+        truth = 2 * random.normal(size=(2000, 1)) + random.normal(size=(2000, 8)) > np.arange(8) / 2
+        pred = signal * truth + random.normal(size=truth.shape) > random.uniform(0, 2, 8)
+        assert not finding(cw.evaluate(truth, pred, multilabel=True), "labels-mismatched")
+
+
+def test_doubtful_labels_and_scores_are_pointed_out():
+    padded = {"y_true": [x or "NA" for x in text(TRUTH)], "y_pred": text(PRED)}
+    assert f'"NA" ({(~TRUTH.any(axis=1)).sum()} rows)' in finding(read(padded), "maybe-missing")
+    assert not finding(read(padded, classes=[*NAMES, "NA"]), "maybe-missing")
+    binary = read({"y_true": TRUTH[:, 0], "y_pred": PRED[:, 0]})
+    assert "leave out multilabel" in finding(binary, "joined-labels")
+    cut_short = cw.evaluate([["a", "b"]], ["['a', 'b"], multilabel=True)
+    assert "malformed" in finding(cut_short, "joined-labels")
+    softmax = cw.evaluate(TRUTH, scores=SCORES / SCORES.sum(axis=1)[:, None], multilabel=True)
+    assert "softmax" in finding(softmax, "misread-scores")
+    assert not finding(cw.evaluate(TRUTH, scores=SCORES, multilabel=True), "misread-scores")
+
+
+def test_the_separator_that_is_offered_works():
+    rows = {"y_true": text(TRUTH, " "), "y_pred": text(PRED, " ")}
+    assert 'label_separator="space"' in finding(read(rows), "joined-labels")
+    assert_right(read(rows, label_separator="space"))
+
+
+def test_scores_are_no_labels():
+    with pytest.raises(cw.InputError, match="pass them as scores"):
+        cw.evaluate(TRUTH, SCORES.tolist(), multilabel=True)
+
+
+def test_named_scores_do_not_follow_the_predictions_new_names():
+    given = {"classes": NAMES, "score_classes": NAMES, "rename_pred": {"ant": "bee", "bee": "ant"}}
+    r = cw.evaluate(TRUTH, PRED[:, [1, 0, 2, 3]], scores=SCORES, multilabel=True, **given)
+    assert_right(r)
+    assert r["macro_auc"].value == near(metrics.roc_auc_score(TRUTH, SCORES))

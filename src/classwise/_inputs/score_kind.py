@@ -1,6 +1,6 @@
 """Whether rows of scores are probabilities or log-probabilities, within their own rounding."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -34,7 +34,7 @@ class _Grid:
     arithmetic: float = SLACK
 
 
-def score_traits(scores: Floats, kept: Mask | None, *, are_probabilities: bool) -> Iterator[str]:
+def score_traits(scores: Floats, kept: Mask | None, known: Collection[str]) -> Iterator[str]:
     """What holds of every row's scores, and may show that they are not what they are taken for."""
 
     def holds(test: Callable[[Floats], Mask], part: slice) -> bool:
@@ -44,7 +44,6 @@ def score_traits(scores: Floats, kept: Mask | None, *, are_probabilities: bool) 
 
     # Most traits fail on the first few rows, which spares the rest.
     parts = [slice(8), *spans(len(scores), _CHUNK // scores.shape[1])]
-    known = ("0 to 1", "sum to 1") if are_probabilities else ()
     return (
         name
         for name, test in _TRAITS.items()

@@ -88,7 +88,7 @@ SCORE_RANGES = {"probability": (0, 1 + SLACK), "log-probability": (-np.inf, SLAC
 
 
 def screen(batch: Batch, options: Options, *, textual: bool) -> tuple[Batch, Screening]:
-    traits = [] if options.multilabel else list(_idle_renames(batch, options, textual))
+    traits = list(_idle_renames(batch, options, textual))
     if options.threshold is not None and batch.scores is not None and not options.multilabel:
         traits += ["predictions replaced"] * (batch.pred is not None)
         batch = replace(batch, pred=None, confidence=None)
@@ -123,11 +123,8 @@ def screen(batch: Batch, options: Options, *, textual: bool) -> tuple[Batch, Scr
     if batch.scores is not None:
         sieve.check_scores(batch.scores, options)
         fits = not options.score_kind and ("not probabilities", "scores") not in sieve.found
-        traits += (
-            []
-            if options.multilabel
-            else score_traits(batch.scores, sieve.kept, are_probabilities=fits)
-        )
+        known = ("0 to 1",) if options.multilabel else ("0 to 1", "sum to 1")
+        traits += score_traits(batch.scores, sieve.kept, known if fits else ())
     for trait in traits:
         size = len(batch) if count is None else np.nansum(count)
         sieve.found["throughout", trait] = FlaggedRows(None, float(size))
@@ -216,8 +213,16 @@ def _rows_of(labels: Iterable[Label], column: Coded, *, textual: bool = False) -
 def _idle_renames(batch: Batch, options: Options, textual: bool) -> Iterator[str]:
     for name, columns in (("rename", (batch.truth, batch.pred)), ("rename_pred", (batch.pred,))):
         old = getattr(options, name)
-        if old and all(x is None or _rows_of(old, x, textual=textual) is None for x in columns):
+        labels = (_members(x) for x in columns if x is not None)
+        if old and all(_rows_of(old, x, textual=textual) is None for x in labels):
             yield name
+
+
+def _members(column: Coded) -> Coded:
+    """For sets, a column with a row for each label in them."""
+    if not isinstance(column.values, LabelSets):
+        return column
+    return Coded(np.arange(len(column.values.members)), column.values.members)
 
 
 def _gaps(batch: Batch, *, has_sets: bool) -> dict[str, Mask | None]:

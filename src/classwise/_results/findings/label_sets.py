@@ -1,13 +1,14 @@
 """Findings about rows that have several labels."""
 
 import re
+import shlex
 from collections.abc import Iterator
 
 import numpy as np
 
-from classwise._common.arrays import divide
-from classwise._common.errors import option
-from classwise._common.words import apart, listed, percent, quoted
+from classwise._common.arrays import Ints, divide, sum_by
+from classwise._common.errors import is_on_the_command_line, option, to_paste
+from classwise._common.words import apart, counted, listed, percent, quoted, visible
 from classwise._inference.design import SamplingDesign
 from classwise._results.analysis import ModelAnalysis
 from classwise._results.figures import Finding
@@ -18,6 +19,29 @@ from classwise._tally.counts.set_confusion import SetConfusion
 # The predicted labels a row may differ from the actual by this share before it is worth a word.
 _OFF_BY = 0.15
 _WORTH_TUNING, _ENOUGH_ROWS, _CLASSES_STUDIED = 0.1, 10, 30
+_ENOUGH_TO_TELL = 20
+# A class with a higher F1 is not mixed up, nor are those whose recall would rise by less.
+_SOUND_F1, _WORTH_MATCHING = 0.75, 0.1
+_MOST_MATCHED, _MOST_TO_PASTE = 2000, 100
+# With the numbers that pad lists to one length.
+_PLACEHOLDERS = (
+    "NA",
+    "N/A",
+    "n/a",
+    "#N/A",
+    "<NA>",
+    "nan",
+    "NaN",
+    "None",
+    "none",
+    "null",
+    "NULL",
+    "-",
+    "?",
+    "-1",
+    "-100",
+)
+_FRAGMENT = re.compile(r"""^(\w*\()?[\[{]+['"]|['"][\]}]+\)?$|^"[^"]*$""")
 
 
 def findings(report: Report) -> Iterator[Finding]:
@@ -78,21 +102,131 @@ def _poor_thresholds(report: Report) -> Iterator[Finding]:
 
 
 def misreads(model: ModelAnalysis) -> Iterator[Finding]:
-    classes, reading = model.classes, model.predictions.input.origin.sets
+    yield from _mismatch(model)
+    yield from list(_joined(model)) or _one_label_a_row(model)
+    yield from _placeholders(model)
+    reading, given = model.predictions.input.origin.sets, model.options.threshold
     assert reading is not None
-    given = model.options.threshold
     if reading.thresholds and (
         given is None or (isinstance(given, dict) and len(given) < len(reading.thresholds))
     ):
         which = "A class" if given is None else "A class that has no threshold of its own"
         text = f"{which} is given from a probability of 0.5 up. {option('threshold')} moves that."
         yield Finding("default-threshold", "note", (), text)
-    for name in classes.names if model.options.label_separator is None else ():
+    found = model.predictions.input.screening.get("throughout", "sum to 1")
+    if found and found.rows >= model.rows >= _ENOUGH_TO_TELL and len(reading.score_classes) > 1:
+        text = (
+            "Each row's scores sum to 1, as a softmax makes them, so one label's score lowers the "
+            "others'. Pass a probability for each class on its own, such as a sigmoid gives."
+        )
+        yield Finding("misread-scores", "warning", (), text)
+
+
+def _mismatch(model: ModelAnalysis) -> Iterator[Finding]:
+    confusion, classes, options = model.confusion, model.classes, model.options
+    is_respelled = options.rename or options.rename_pred or model.predictions.input.merged
+    if not isinstance(confusion, SetConfusion) or is_respelled:
+        return
+    meant, gain = _better_matching(confusion)
+    if not gain:
+        return
+    counts, scoring = confusion.row_counts, model.predictions.scoring
+    moved = np.flatnonzero(meant != np.arange(len(meant))).tolist()
+    scored = set(scoring.classes if scoring else ())
+    answers = [x for x in moved if counts.predicted[x] or x in scored]
+    renames = {classes.labels[x]: classes.labels[meant[x]] for x in answers}
+    way = f"{option('rename_pred')} with the model's own list of classes."
+    way = way if len(renames) > _MOST_TO_PASTE else visible(to_paste("rename_pred", renames))
+    text = (
+        "The model may name or order its classes otherwise: matched to the classes in another way, "
+        f"it would find {counts.tp.sum() + gain:,.0f} of the {counts.support.sum():,.0f} actual "
+        f"labels, not {counts.tp.sum():,.0f}. If so, pass {way}"
+    )
+    yield Finding("labels-mismatched", "warning", names_of(classes, moved), text)
+
+
+def _better_matching(confusion: SetConfusion) -> tuple[Ints, float]:
+    """The class that each answer seems to stand for, and how many more labels that finds.
+
+    The matching is the assignment with the most hits beyond those that independence would give.
+    """
+    counts, rows, meant = confusion.row_counts, confusion.cells.rows, np.arange(confusion.size)
+    (codes,) = (2 * counts.tp < _SOUND_F1 * (counts.support + counts.predicted)).nonzero()
+    if not 1 < len(codes) <= _MOST_MATCHED:
+        return meant, 0
+    marks = confusion.sets.matrix[:, codes].astype(float)
+    given = marks[confusion.predicted]
+    given.data *= rows.repeat(np.diff(given.indptr))
+    hits = (given.T @ marks[confusion.actual]).toarray()
+    excess = hits - np.outer(counts.predicted[codes], counts.support[codes]) / counts.total
+    if not (excess.max(axis=1) > excess.diagonal()).any():
+        return meant, 0
+    from scipy.optimize import linear_sum_assignment
+    from scipy.sparse import eye_array
+    from scipy.sparse.csgraph import connected_components
+
+    own, best = linear_sum_assignment(excess + 1e-6 * np.eye(len(codes)), maximize=True)
+    _, cycle = connected_components(eye_array(len(codes), format="csr")[best])
+    now, then, gain, support, size = (
+        sum_by(cycle, each)
+        for each in (
+            hits.diagonal(),
+            hits[own, best],
+            excess[own, best] - excess.diagonal(),
+            counts.support[codes],
+            counts.support[codes] > 0,
+        )
+    )
+    # One false alarm in a thousand, with Bonferroni's allowance for having picked the best.
+    bound = 2 * (np.log(1000) + size * np.log(len(codes)))
+    rows_a_unit = counts.total / SamplingDesign(confusion.cells).units.copies.sum()
+    is_clear = gain > np.sqrt(bound * (now + then) * rows_a_unit)
+    is_kept = is_clear & (then - now > _WORTH_MATCHING * support)
+    meant[codes] = codes[np.where(is_kept[cycle], best, own)]
+    return meant, float((then - now)[is_kept].sum())
+
+
+def _joined(model: ModelAnalysis) -> Iterator[Finding]:
+    classes, given = model.classes, model.options.label_separator
+    for name in classes.names[classes.declared :]:
         parts = re.split(r"\s*([|;,/+])\s*|\s+", name)
-        if len(parts) > 1 and all(each in classes.codes for each in parts[::2]):
-            text = (
-                f"{quoted(name)} counts as one class, but may be several. If so, pass "
-                f"{option('label_separator', repr(parts[1] or ' '))}."
+        if _FRAGMENT.search(name):
+            text = f"{quoted(name)} counts as a class, but may be part of a list that is malformed."
+        elif len(parts) > 1 and not given and all(each in classes.codes for each in parts[::2]):
+            separator = parts[1] or "space"
+            way = option(
+                "label_separator", shlex.quote(separator) if is_on_the_command_line() else separator
             )
-            yield Finding("joined-labels", "warning", (name,), text)
-            break
+            text = f"{quoted(name)} counts as one class, but may be several. If so, pass {way}."
+        else:
+            continue
+        yield Finding("joined-labels", "warning", (name,), text)
+        return
+
+
+def _one_label_a_row(model: ModelAnalysis) -> Iterator[Finding]:
+    """Labels that were never split, or two classes of which the 0 became a label."""
+    sets = model.classes.sets
+    assert sets is not None
+    # Columns of 0 and 1, and declared classes, leave no doubt about what a label is.
+    is_in_doubt = len(model.classes) > 1 and not model.classes.declared
+    if is_in_doubt and sets.sizes.max() == 1 and model.rows >= _ENOUGH_TO_TELL:
+        text = (
+            f"No row has more than one label, such as {quoted(max(model.classes.names, key=len))}. "
+            f"If that is several, pass {option('label_separator')}. If a row can have only one, "
+            f"leave out {option('multilabel', True)}."
+        )
+        yield Finding("joined-labels", "warning", (), text)
+
+
+def _placeholders(model: ModelAnalysis) -> Iterator[Finding]:
+    classes, counts = model.classes, model.confusion.row_counts
+    found = (classes.codes.get(name, -1) for name in _PLACEHOLDERS)
+    if codes := sorted(code for code in found if code >= classes.declared):
+        rows = (counts.support + counts.predicted - counts.tp)[codes].sum()
+        text = (
+            f"{listed([quoted(classes.names[x]) for x in codes])} ({counted(rows, 'row')}) may "
+            "mean no label, but counts as a class. A row without labels is an empty cell or list. "
+            f"If it is a class, declare it in {option('classes')}."
+        )
+        yield Finding("maybe-missing", "warning", names_of(classes, codes), text)

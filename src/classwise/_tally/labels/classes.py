@@ -119,10 +119,11 @@ def declared_classes(
     allowed = set(declared)
     for each in names.actual:
         if each not in allowed:
+            ways = option("rename") + f" or {option('ignore')}" * (not options.multilabel)
             raise InputError(
                 f"{places.of_label('truth', each)} holds {quoted(each)}, which is not in "
                 f"{option('classes')}.{suggestion(str(each), map(str, declared))} Add it there, "
-                f"or use {option('rename')} or {option('ignore')}."
+                f"or use {ways}."
             )
     return declared
 

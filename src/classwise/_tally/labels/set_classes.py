@@ -5,14 +5,14 @@ from dataclasses import replace
 
 from classwise._common.errors import InputError, option
 from classwise._inputs.coding import too_many_labels
-from classwise._inputs.labels import MOST_LABELS, Label, natural_order
+from classwise._inputs.labels import MOST_LABELS, Label, is_fraction, natural_order
 from classwise._inputs.options import Options, ScoreKind
 from classwise._inputs.screening import decided_kind
 from classwise._inputs.sets import LabelSets
 from classwise._tally.counts.raw import RawCounts
 from classwise._tally.labels.classes import Classes, declared_classes, ordered_classes
 from classwise._tally.labels.names import Names, distinct
-from classwise._tally.labels.refusals import Places, refuse_mixed_types
+from classwise._tally.labels.refusals import Places, refuse_fractions, refuse_mixed_types
 
 _Codes = dict[str, Mapping[Label | None, int]]
 
@@ -30,9 +30,13 @@ def set_classes(
     if len(actual | predicted) > MOST_LABELS:
         raise too_many_labels(places.origin.name or "The input", next(iter(actual | predicted)))
     refuse_mixed_types({"truth": actual, "pred": predicted}, places)
+    if not any(map(is_fraction, (*actual, *options.classes, *reading.score_classes))):
+        refuse_fractions(actual, dict.fromkeys(predicted, 1 / max(len(predicted), 1)), places)
     names = Names(natural_order(actual), predicted, options, textual=places.origin.textual)
     declared = declared_classes(options, raw_counts.order, names, places)
-    scored = [names.merged_case(names.renamed(x, predicted=True)) for x in reading.score_classes]
+    # Scores that the user named follow `rename_pred` only where the answers are made from them.
+    follows = bool(reading.thresholds) or not options.score_classes
+    scored = [names.merged_case(names.renamed(x, predicted=follows)) for x in reading.score_classes]
     if len(set(scored)) < len(scored):
         raise InputError(f"Under {option('multilabel', True)}, a class cannot have two scores.")
     if options.threshold is not None and not scored:
