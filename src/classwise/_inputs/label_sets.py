@@ -23,7 +23,7 @@ from classwise._inputs.labels import (
 from classwise._inputs.options import Options
 from classwise._inputs.score_kind import EVEN_ODDS
 from classwise._inputs.score_names import Spellings
-from classwise._inputs.set_notation import Items, Notation, hashable, mark, separators
+from classwise._inputs.set_notation import Items, Notation, hashable, mark, marks_among, separators
 from classwise._inputs.sets import MOST_BITS, LabelSets, coded_as_sets
 from classwise._inputs.tables.base import HEAD_ROWS, values_of
 
@@ -73,7 +73,8 @@ class SetReading:
         cells = values_of(cells)
         items, notation = self.notations[role].read(cells, self._size, subject)
         if width := notation.width(items, self._size, subject):
-            rows = [[*map(mark, row)] if row else [-1] * width for row in items]
+            marks = marks_among(items)
+            rows = [[marks[x] for x in row] if row else [-1] * width for row in items]
             found = from_marks(np.array(rows), unnamed_classes(width, [self.places], subject))
             return Coded(found.codes[codes], found.values, found.order)
 

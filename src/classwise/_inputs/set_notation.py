@@ -3,6 +3,8 @@
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 from classwise._common.errors import InputError, option
@@ -60,7 +62,7 @@ class Notation:
         if not rows or self.is_indicator is False:
             return 0
         widths = sorted(set(map(len, rows)))
-        odd = next((x for row in rows for x in row if mark(x) > 1), None)
+        odd = next((x for x, each in marks_among(rows).items() if each > 1), None)
         if self.is_indicator and odd is not None:
             raise InputError(f"{subject} holds {quoted(odd)}, but an indicator is 0 or 1.")
         if self.is_indicator and len(widths) > 1:
@@ -107,16 +109,25 @@ def separators(columns: Mapping[str, Iterable[Any]]) -> dict[str, str | None]:
 
 def mark(cell: Any) -> int:
     """0 or 1, -1 for a blank, and 2 for anything else."""
-    if is_collection(cell):
-        return 2
-    text = text_of(cell).strip().lower()
+    return 2 if is_collection(cell) else _mark(text_of(cell))
+
+
+@lru_cache(maxsize=1 << 10)
+def _mark(written: str) -> int:
+    text = written.strip().lower()
     return -1 if text in _BLANKS else _MARKS.get(text if text in _MARKS else as_number(text), 2)
+
+
+def marks_among(rows: Iterable[Items]) -> dict[Any, int]:
+    return {x: mark(x) for x in dict.fromkeys(chain.from_iterable(filter(None, rows)))}
 
 
 def hashable(cell: Any, subject: str) -> Any:
     if not is_collection(cell) and not isinstance(cell, range | Iterator):
         return cell
-    if isinstance(cell, Mapping | Iterator) or any(map(is_collection, items := values_of(cell))):
+    items = [] if isinstance(cell, Iterator) else values_of(cell)
+    kinds = dict(zip(map(type, items), items, strict=True))
+    if isinstance(cell, Mapping | Iterator) or any(map(is_collection, kinds.values())):
         raise _no_list(cell, subject)
     return frozenset(items) if isinstance(cell, set | frozenset) else tuple(items)
 
@@ -131,7 +142,7 @@ def _are_indicators(rows: Sequence[Collection[Any]], classes: int) -> bool | Non
         return None
     if any(isinstance(row, frozenset) for row in rows):
         return False
-    widths, marks = set(map(len, rows)), {x: mark(x) for x in {x for row in rows for x in row}}
+    widths, marks = set(map(len, rows)), marks_among(rows)
     odd = {text_of(x) for x in marks if marks[x] > 1}
     if (odd and len(widths) > 1) or not {0, 1} & {*marks.values()}:
         return False

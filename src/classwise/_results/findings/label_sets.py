@@ -102,8 +102,8 @@ def _poor_thresholds(report: Report) -> Iterator[Finding]:
 
 
 def misreads(model: ModelAnalysis) -> Iterator[Finding]:
-    yield from _mismatch(model)
-    yield from list(_joined(model)) or _one_label_a_row(model)
+    # Labels that were split wrongly may look mismatched too, so only the first cause is given.
+    yield from [*_joined(model)] or [*_mismatch(model)] or _one_label_a_row(model)
     yield from _placeholders(model)
     reading, given = model.predictions.input.origin.sets, model.options.threshold
     assert reading is not None
