@@ -1,5 +1,6 @@
 import pytest
 
+import classwise as cw
 from classwise._common.errors import InputError
 from classwise._inputs.columns.roles import resolve
 from classwise._inputs.options import Options
@@ -134,3 +135,11 @@ def test_a_pattern_passes_over_the_labels_and_keeps_brackets(layout):
 )
 def test_the_class_that_each_column_names(names, labels, classes):
     assert named_classes(names.split(), labels.split()) == (classes and classes.split())
+
+
+def test_out_of_fold_predictions_are_a_last_resort():
+    truth, answers = [0, 1, 1, 0], [0, 1, 0, 0]
+    assert cw.evaluate_table({"target": truth, "oof_pred": answers})["accuracy"] == 3 / 4
+    assert cw.evaluate_table({"target": truth, "oof_pred": [0.1, 0.9, 0.3, 0.4]})["auc", 1] == 3 / 4
+    scored = {"target": truth, "oof_pred": answers, "prob": [0.1, 0.9, 0.8, 0.4]}
+    assert cw.evaluate_table(scored)["accuracy"] == 1

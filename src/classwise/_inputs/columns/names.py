@@ -61,6 +61,7 @@ PRED = (
     _keys("guess estimate output response hypothesis model_prediction model_output scored_labels")
     | _phrases(_PREDICTED, f"y {_NUMBERED}"),
 )
+OUT_OF_FOLD = _keys("oof_pred oof_preds oof_prediction oof_predictions")
 CONFIDENCE = _keys(
     "confidence conf confidence_score prediction_score prediction_confidence pred_confidence "
     "pred_conf max_prob max_proba max_probability top_prob top_score"

@@ -24,6 +24,7 @@ from classwise._inputs.columns.names import (
     CONFIDENCE,
     COUNT,
     ID,
+    OUT_OF_FOLD,
     PRED,
     TRUTH,
     WEIGHT,
@@ -71,6 +72,8 @@ def resolve(source: Any, options: Options) -> tuple[Table, Layout]:
         layout = with_scores(table, preview, layout, options)
     if layout.pred is None and not layout.scores and options.truth_file is not None:
         layout = _from_what_is_left(predictions, preview, layout)
+    if layout.pred is None and not layout.scores:
+        layout = _out_of_fold(table, preview, layout)
     if layout.pred is None and not layout.scores:
         if not table.remote and not len(preview.head):
             raise InputError(f"{table.name} has no rows.")
@@ -207,6 +210,14 @@ def inferred_truth(table: Table, free: list[str]) -> str:
             ways.append(f"pass {option('multilabel', True)} if each class has a column")
         raise not_found(table, "truth", *ways)
     return predicted[0]
+
+
+def _out_of_fold(table: Table, preview: Preview, layout: Layout) -> Layout:
+    """A last resort, since beside scores or other predictions it may be another model's."""
+    name = inferred(table, "pred", [OUT_OF_FOLD], preview.free)
+    if name is not None and preview.has_fractions(name):
+        return replace(layout, scores=(name,), notes=())
+    return replace(layout, pred=name)
 
 
 def _from_what_is_left(predictions: Table, preview: Preview, layout: Layout) -> Layout:
