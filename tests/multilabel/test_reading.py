@@ -78,9 +78,10 @@ def test_so_is_an_empty_line_in_a_file_of_one_column():
         "true_a,true_b,pred_a,pred_b\n1,1,1,0\n0,0,0,0\n,,,\n",
         "y_true,y_pred\n['a' 'b'],['a']\n[],[]\n,\n",
         "y_true,y_pred\na|b,a\n\n,\n\n",
+        "y_true,y_pred,\na|b,a,\n,,\n",
     ],
 )
-def test_but_padding_is_not(content):
+def test_padding_is_told_from_a_row(content):
     r = cw.evaluate_table(write("rows.csv", content), multilabel=True)
     assert (r.rows, r["hamming_loss"]) == (2, 1 / 4)
 
@@ -228,6 +229,11 @@ def test_unnamed_scores_that_fit_no_order_are_asked_about():
 def test_the_order_of_the_scores_does_not_move_the_truth():
     given = {"scores": SCORES[:, ::-1], "score_classes": [3, 2, 1, 0]}
     assert_right(cw.evaluate(TRUTH, multilabel=True, **given), NUMBERS)
+
+
+def test_predictions_that_are_scores_may_repeat_a_zero():
+    rows = {"y_true": TRUTH.tolist(), "predictions": (SCORES * PRED).tolist()}
+    assert_right(read(rows, "rows.parquet"), NUMBERS)
 
 
 def test_one_class():

@@ -39,7 +39,7 @@ from classwise._inputs.label_sets import (
     thresholds_for,
     unnamed_classes,
 )
-from classwise._inputs.labels import Label, as_integer, as_number, clean_text, is_fraction
+from classwise._inputs.labels import Label, as_integer, as_number, clean_text, is_fraction, text_of
 from classwise._inputs.layout import Layout
 from classwise._inputs.options import DESIGN_ROLES, Options
 from classwise._inputs.score_names import named_classes
@@ -240,7 +240,8 @@ def _are_scores(preview: Preview, pred: Family, labels: Sequence[Label], options
     if None not in pred.values():
         return any(map(preview.has_fractions, pred))
     # Neither codes such as 401.9 are, nor the two labels in 0,1.
-    items = _sampled(preview, {"pred": pred}, options)
+    _, rows = SetReading().after(_heads(preview, {"pred": pred}), options)
+    items = [text_of(x) for row in rows.get("pred", ()) for x in row or ()]
     is_numeric = all(as_number(x) is not None or mark(x) < 0 for x in items)
     return is_numeric and any(map(is_fraction, items)) and not any(map(is_fraction, labels))
 

@@ -21,6 +21,7 @@ from classwise._inputs.tables.heading import (
     Headed,
     Heading,
     blank_rows_count,
+    blank_rows_note,
     find_heading,
     is_blank,
     nothing_left,
@@ -62,6 +63,7 @@ class Delimited(Headed):
             heading.cells if heading.known else (),
             blank_rows_count(heading, sample.rows, options),
         )
+        self.notes += (blank_rows_note(self.name),) * self._cutter.keeps_blank_rows
 
     def frames(self, columns: Sequence[str], numeric: Collection[str] = ()) -> Iterator[Frame]:
         european = self._cutter.separator == ";"

@@ -96,7 +96,9 @@ def blank_rows_count(heading: Heading, sample: Sequence[Row], options: Options) 
     names = given.union(*TRUTH, *PRED)
 
     def holds_sets(at: int) -> bool:
-        own = columns[at]
+        if (own := columns[at]) == {""} and not heading.cells[at]:
+            # What a separator at the end of each line makes.
+            return True
         # An indicator and a list are never left empty.
         if "" not in own and all(mark(x) < 2 or x[0] in "[{(" for x in own):
             return False
@@ -106,6 +108,10 @@ def blank_rows_count(heading: Heading, sample: Sequence[Row], options: Options) 
         )
 
     return all(map(holds_sets, range(len(columns))))
+
+
+def blank_rows_note(name: str) -> str:
+    return f"An empty row of {name} counts, as a row without labels."
 
 
 def nothing_left(name: str, skip_lines: int) -> InputError:

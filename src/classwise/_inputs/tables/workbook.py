@@ -18,6 +18,7 @@ from classwise._inputs.tables.heading import (
     SAMPLE_ROWS,
     Headed,
     blank_rows_count,
+    blank_rows_note,
     find_heading,
     nothing_left,
 )
@@ -59,6 +60,7 @@ class Worksheet(Headed):
         self._rows = sheet.rows[heading.rows :]
         cells = sheet.cells[heading.rows :]
         if blank_rows_count(heading, sheet.sample, options):
+            self.notes += (blank_rows_note(self.name),)
             first = sheet.rows[heading.rows - 1] + 1 if heading.rows else sheet.rows[0]
             self._rows = pl.int_range(first, sheet.rows[-1] + 1, eager=True)
             cells = self._load(sheet.name, "string").to_polars()[self._rows, cells.columns]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from classwise._common.arrays import Ints, divide, sum_by
+from classwise._common.arrays import Ints, Mask, divide
 from classwise._common.errors import is_on_the_command_line, option, to_paste
 from classwise._common.words import apart, counted, listed, percent, quoted, visible
 from classwise._inference.design import SamplingDesign
@@ -167,22 +167,22 @@ def _better_matching(confusion: SetConfusion) -> tuple[Ints, float]:
 
     own, best = linear_sum_assignment(excess + 1e-6 * np.eye(len(codes)), maximize=True)
     _, cycle = connected_components(eye_array(len(codes), format="csr")[best])
-    now, then, gain, support, size = (
-        sum_by(cycle, each)
-        for each in (
-            hits.diagonal(),
-            hits[own, best],
-            excess[own, best] - excess.diagonal(),
-            counts.support[codes],
-            counts.support[codes] > 0,
-        )
-    )
-    # One false alarm in a thousand, with Bonferroni's allowance for having picked the best.
-    bound = 2 * (np.log(1000) + size * np.log(len(codes)))
+    now, then, support = hits.diagonal(), hits[own, best], counts.support[codes]
+    gain = excess[own, best] - excess.diagonal()
     rows_a_unit = counts.total / SamplingDesign(confusion.cells).units.copies.sum()
-    is_clear = gain > np.sqrt(bound * (now + then) * rows_a_unit)
-    is_kept = is_clear & (then - now > _WORTH_MATCHING * support)
-    meant[codes] = codes[np.where(is_kept[cycle], best, own)]
+
+    def is_clear(part: Mask) -> bool:
+        # One false alarm in a thousand, with Bonferroni's allowance for having picked the best.
+        bound = 2 * (np.log(1000) + np.count_nonzero(support[part]) * np.log(len(codes)))
+        is_real = gain[part].sum() > np.sqrt(bound * (now + then)[part].sum() * rows_a_unit)
+        return bool(is_real and (then - now)[part].sum() > _WORTH_MATCHING * support[part].sum())
+
+    is_moved, is_kept = best != own, np.zeros(len(codes), bool)
+    for each in np.unique(cycle[is_moved]):
+        is_kept |= (cycle == each) & is_clear(cycle == each)
+    # Cycles that are too small to tell on their own may tell together.
+    is_kept |= is_moved & is_clear(is_moved & ~is_kept)
+    meant[codes] = codes[np.where(is_kept, best, own)]
     return meant, float((then - now)[is_kept].sum())
 
 
