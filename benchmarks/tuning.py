@@ -5,6 +5,7 @@ Run `python -m benchmarks.tuning`. The status is 1 if a figure misses its target
 
 import argparse
 import sys
+from functools import partial
 
 import numpy as np
 from scipy.special import softmax
@@ -34,6 +35,14 @@ COST_CASES = [
     ((0.9, 0.08, 0.02), 2, 10, 1000),
     ((0.5, 0.3, 0.2), 1.5, 5, 200),
     ((0.5, 0.3, 0.2), 3, 20, 200),
+]
+# The method, the classes, how many times too large the logits are, and the rows.
+CALIBRATION_CASES = [
+    ("temperature", 4, 0.5, 300),
+    ("temperature", 4, 1.6, 300),
+    ("bias", 10, 1, 1000),
+    ("bias", 10, 1.6, 1000),
+    ("bias", 50, 1, 500),
 ]
 
 
@@ -92,17 +101,33 @@ def promises_hold(random, trials, figure, goal, skill, rows):
     return is_enough(1 - below - above, trials) and width <= MOST_WIDTH
 
 
+def calibrated_model(random, shares, skill, rows, sharpness=1):
+    """Its probabilities are the true ones, unless `sharpness` scales their logits."""
+    truth = random.choice(len(shares), rows, p=shares)
+    signal = random.normal(size=(rows, len(shares))) + skill * np.eye(len(shares))[truth]
+    return truth, softmax(sharpness * (skill * signal + np.log(shares)), axis=1)
+
+
+def gains_hold(random, trials, method, classes, sharpness, rows):
+    """Whether the gain of calibration is seldom overstated."""
+    draw = partial(calibrated_model, random, [1 / classes] * classes, 2, sharpness=sharpness)
+    (new_truth, new_scores), found = draw(NEW_ROWS // classes), []
+    own = np.arange(len(new_truth)), new_truth
+    for truth, scores in map(draw, [rows] * trials):
+        tuning = cw.evaluate(truth, scores=scores, classes=range(classes)).tune(calibrate=method)
+        true = np.log(new_scores[own] / tuning.rule.probabilities(new_scores)[own]).mean()
+        change = tuning.comparison["log_loss"]
+        found.append((true, change.value, true < change.low, true > change.high))
+    true, said, under, over = np.mean(found, axis=0)
+    case = f"{method} | {classes} | {sharpness} | {rows:,}"
+    print(f"| {case} | {said:+.3f} | {true:+.3f} | {under:.1%} | {over:.1%} |", flush=True)
+    return is_enough(1 - over, trials)
+
+
 def savings_hold(random, trials, shares, skill, miss, rows):
     """For a calibrated model, whose rule of costs can only save."""
-    size = len(shares)
-    costs = 1 - np.eye(size)
+    costs, draw = 1 - np.eye(len(shares)), partial(calibrated_model, random, shares, skill)
     costs[-1] *= miss
-
-    def draw(rows):
-        truth = random.choice(size, rows, p=shares)
-        signal = random.normal(size=(rows, size)) + skill * np.eye(size)[truth]
-        return truth, softmax(skill * signal + np.log(shares), axis=1)
-
     truth, scores = draw(NEW_ROWS)
     true = np.mean(costs[truth, (scores @ costs).argmin(1)] - costs[truth, scores.argmax(1)])
     found = []
@@ -134,6 +159,9 @@ def main():
         "\n| Shares | Cost of a miss | Rows | Held | Width over the ideal |\n|---|---|---|---|---|"
     )
     passed += [savings_hold(random, trials, *case) for case in COST_CASES]
+    print("\n| Method | Classes | Sharpness | Rows | Promised | True | Understated | Overstated |")
+    print("|---|---|---|---|---|---|---|---|")
+    passed += [gains_hold(random, trials, *case) for case in CALIBRATION_CASES]
     return 0 if all(passed) else 1
 
 

@@ -9,6 +9,7 @@ from support import PUBLIC, needs_public_data
 from tuning.models import model
 
 import classwise as cw
+from benchmarks.tuning import calibrated_model
 
 TRUTH, SCORES = model(1500, 3, bias=1)
 RESULT = cw.evaluate(TRUTH, scores=SCORES)
@@ -111,3 +112,14 @@ def test_goals_combine_and_load_as_they_were(goal, tmp_path):
 def test_goals_that_do_not_combine_are_refused(goal, message):
     with pytest.raises(cw.InputError, match=message):
         RESULT.tune(**goal)
+
+
+def test_offsets_promise_no_gain_to_a_model_that_is_already_calibrated():
+    # No rule can lower the log loss of the true probabilities, and each of 50 offsets that is
+    # fitted to 500 rows raises it by about 1 / (2 * 500).
+    rng, changes = np.random.default_rng(0), []
+    for _ in range(3):
+        truth, scores = calibrated_model(rng, [1 / 50] * 50, 1.5, 500)
+        tuning = cw.evaluate(truth, scores=scores).tune(calibrate="bias")
+        changes.append(tuning.comparison["log_loss"].value)
+    assert np.mean(changes) == pytest.approx(50 / 1000, abs=0.04)

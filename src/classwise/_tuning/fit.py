@@ -53,7 +53,7 @@ def fit(
     seed: int,
 ) -> Fit:
     """`start` has the parts that are not fitted. With a `level`, the targets are guaranteed."""
-    folds = Folds.of(predictions, seed)
+    folds = Folds.of(predictions, seed, fits_shares=calibrate == "bias")
     sample = draw(predictions, folds, by_confidence=start.keeps_predictions)
     goal = goal if level is None else goal.guaranteed(sample, level)
     starts, given = [start] * FOLDS, sample

@@ -23,13 +23,17 @@ class Folds:
     seed: int
     # Where a unit has several rows: the key that names it, and the fold of each of its codes.
     of_unit: tuple[str, Ints] | None
+    is_stratified: bool = True
 
     @classmethod
-    def of(cls, predictions: Predictions, seed: int) -> "Folds":
+    def of(cls, predictions: Predictions, seed: int, *, fits_shares: bool = False) -> "Folds":
+        """Stratified folds all have the test set's class shares, which new rows will not. That
+        would flatter a rule that `fits_shares`, unless they are given or equal by design."""
         confusion = predictions.confusion
-        role = SamplingDesign(confusion.cells).unit_role
-        if role is None:
-            return cls(seed, None)
+        design, sizes = SamplingDesign(confusion.cells), confusion.row_counts.support
+        is_stratified = not fits_shares or design.has_given_shares or not np.ptp(sizes[sizes > 0])
+        if (role := design.unit_role) is None:
+            return cls(seed, None, is_stratified)
         # By name, because the codes follow the order in which the rows happened to arrive.
         labels = predictions.rows_for("Tuning").maker.decoder.labelling.codes[role]
         names, key = np.array(list(map(str, labels))), confusion.design[role]
@@ -44,7 +48,7 @@ class Folds:
         strata = np.full(len(units), confusion.size)
         np.minimum.at(strata, unit, rarity[confusion.actual])
         fold = np.zeros(len(names), np.intp)
-        fold[key] = _dealt(strata, np.random.default_rng(seed))[unit]
+        fold[key] = _dealt(strata * is_stratified, np.random.default_rng(seed))[unit]
         return cls(seed, (role, fold))
 
     def split(self, rows: Rows) -> tuple[Rows, Ints]:
@@ -53,7 +57,7 @@ class Folds:
             role, fold = self.of_unit
             return rows, fold[rows.design[role]]
         random = np.random.default_rng(self.seed)
-        fold, count = _dealt(rows.actual, random), rows.weights.count
+        fold, count = _dealt(rows.actual * self.is_stratified, random), rows.weights.count
         if count is None:
             return rows, fold
         # Equal shares would make the folds copies of each other, and no test at all.
