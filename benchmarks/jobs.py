@@ -112,9 +112,19 @@ def apply_to_a_file(folder):
     ]
 
 
-def label_sets():
-    truth, scores = multilabel.drawn(np.random.default_rng(0), 1_000_000, 20, signal=1.8)
-    pair = truth.astype(np.int64), (scores >= 0.5).astype(np.int64)
+def correlated_labels(rng):
+    truth, scores = multilabel.drawn(rng, 1_000_000, 20, signal=1.8)
+    return truth, scores >= 0.5
+
+
+def noisy_labels(rng):
+    """Hardly two rows are alike, so counting them saves nothing."""
+    truth = rng.random((1_000_000, 20)) < 0.2
+    return truth, truth ^ (rng.random(truth.shape) < 0.1)
+
+
+def label_sets(draw):
+    pair = [each.astype(np.int64) for each in draw(np.random.default_rng(0))]
 
     def by_sklearn():
         report = metrics.classification_report(*pair, output_dict=True, zero_division=0)
@@ -134,7 +144,8 @@ def cases(folder):
         "Slices of 1M rows and 20 columns": search,
         "`rule.apply`, 1M x 10": apply,
         "The command `apply` on a CSV of 1M x 10": partial(apply_to_a_file, folder),
-        "Multi-label report, 1M x 20": label_sets,
+        "Multi-label report, 1M x 20": partial(label_sets, correlated_labels),
+        "The same, with independent labels and a weak model": partial(label_sets, noisy_labels),
     }
 
 

@@ -114,10 +114,13 @@ class SetReading:
 
 def marks_of(values: Any, subject: str, place: Callable[[int], str]) -> Array:
     """1, 0, and -1 for a blank. `place` words a row that counts from 0."""
-    if isinstance(values, np.ndarray) and values.dtype.kind in "biu":
+    if isinstance(values, np.ndarray) and values.dtype.kind in "biuf":
         marks = np.empty(values.shape, np.int8)
 
         def narrow(part: slice) -> bool:
+            if values.dtype.kind == "f":
+                marks[part] = is_one = values[part] == 1
+                return bool((is_one | (values[part] == 0)).all())
             marks[part] = chunk = values[part]
             # Read without its sign, a negative number is a large one.
             return bool(chunk.view(chunk.dtype.str.replace("i", "u")).max(initial=0) < 2)
@@ -145,11 +148,12 @@ def marks_of(values: Any, subject: str, place: Callable[[int], str]) -> Array:
 def from_marks(marks: Array, labels: Sequence[Label]) -> Coded:
     """From a row of 1 and 0 for each row. One with a -1 is missing."""
     if (width := marks.shape[1]) > MOST_BITS:
-        found = from_places(*_places(marks > 0), labels)
+        found = from_places(*_places(marks > 0, (marks > 0).sum(axis=1)), labels)
     else:
         keys, codes = renumbered(_packed(marks))
         bits = np.unpackbits(keys.view(np.uint8).reshape(-1, 8), 1, width, "little")
-        found = Coded(codes, LabelSets.of(*_places(bits.view(bool)), labels), tuple(labels))
+        places = _places(bits.view(bool), np.bitwise_count(keys))
+        found = Coded(codes, LabelSets.of(*places, labels), tuple(labels))
     codes = found.codes.astype(code_type(len(found.values)))
     if marks.min(initial=0) < 0:
         codes[(marks < 0).any(axis=1)] = len(found.values) - 1
@@ -284,9 +288,7 @@ def _packed(marks: Array) -> Ints:
     return keys
 
 
-def _places(is_marked: Array) -> tuple[Ints, Ints]:
+def _places(is_marked: Array, sizes: Ints) -> tuple[Ints, Ints]:
     """Where each row's marks start among all, and their columns."""
-    rows, width = is_marked.shape
-    places = np.flatnonzero(is_marked)
-    starts = places.searchsorted(np.arange(rows + 1) * width)
-    return starts, places - places // max(width, 1) * width
+    places, width = np.flatnonzero(is_marked), max(is_marked.shape[1], 1)
+    return np.append(0, sizes.cumsum(dtype=np.intp)), places - places // width * width

@@ -43,10 +43,10 @@ class LabelSets(Sequence[Any]):
         labels = [*dict.fromkeys(chain.from_iterable(x.labels for x in parts))]
         place: dict[Any, int] = {label: at for at, label in enumerate(labels)}
         parts = [x.over(labels, place) for x in parts]
-        keys, codes = renumbered(np.concatenate([x._keys for x in parts]))
+        keys, codes = renumbered(np.concatenate([x.keys for x in parts]))
         ends = [*accumulate(len(x) - 1 for x in parts)]
         codes = np.insert(codes, ends, len(keys))
-        if len(parts) == 1 and np.array_equal(keys, parts[0]._keys):
+        if len(parts) == 1 and np.array_equal(keys, parts[0].keys):
             return parts[0], [codes]
         example = np.empty(len(keys) + 1, np.intp)
         example[codes] = np.arange(len(codes))
@@ -108,9 +108,9 @@ class LabelSets(Sequence[Any]):
 
     def find(self, others: "LabelSets", absent: int) -> Ints:
         """Among sets that were `united`, the codes of others that are over the same labels."""
-        codes = self._keys.searchsorted(others._keys)
+        codes = self.keys.searchsorted(others.keys)
         return np.append(
-            np.where(np.append(self._keys, -1)[codes] == others._keys, codes, absent), absent
+            np.where(np.append(self.keys, -1)[codes] == others.keys, codes, absent), absent
         )
 
     def _labels_of(self, code: int) -> list[Label]:
@@ -118,7 +118,7 @@ class LabelSets(Sequence[Any]):
         return [self.labels[at] for at in self.matrix.indices[start:end].tolist()]
 
     @cached_property
-    def _keys(self) -> Ints:
+    def keys(self) -> Ints:
         """A number for each set: its bits or else, for many labels, a Zobrist hash of 63 bits."""
         size = len(self.labels)
         if size <= MOST_BITS:

@@ -11,7 +11,7 @@ from classwise._inputs.screening import Screening
 from classwise._tally.counts.cells import Cells, count_cells
 from classwise._tally.counts.confusion import Confusion, ungrouped
 from classwise._tally.counts.ids import IdSample
-from classwise._tally.counts.set_confusion import confusion_of
+from classwise._tally.counts.packed_sets import confusion_of
 from classwise._tally.labels.classes import Classes
 from classwise._tally.labels.extraction import Reading
 from classwise._tally.population import Population, population_of

@@ -20,6 +20,7 @@ from classwise._metrics.per_class import recall
 from classwise._metrics.registry import Measure
 from classwise._metrics.share import share
 from classwise._tally.counts.confusion import Confusion
+from classwise._tally.counts.set_confusion import SetConfusion
 from classwise._tally.labels.classes import Classes
 
 
@@ -34,6 +35,8 @@ class LabelAnalysis:
         metric = measure.metric
         if isinstance(metric, OfAnswers):
             return self.recounted(metric, measure).values(Measure(metric.share))
+        if self._goes_by_sizes(measure) and self._by_sizes:
+            return self._by_sizes.values(measure)
         if is_row_mean(measure, self.classes):
             terms, is_empty = row_terms(measure, self.confusion, self.classes)
             cells = self.confusion.cells
@@ -65,6 +68,8 @@ class LabelAnalysis:
     def bounds(self, measure: Measure) -> Bounds:
         if isinstance(metric := measure.metric, OfAnswers):
             return self.recounted(metric, measure).bounds(Measure(metric.share))
+        if self._goes_by_sizes(measure) and self._by_sizes:
+            return self._by_sizes.bounds(measure)
         value, sample = self.values(measure).value, self.sample
         if np.isnan(value).all() or sample.design.obstacle:
             return Bounds.missing(value, sample.design.obstacle)
@@ -99,7 +104,21 @@ class LabelAnalysis:
 
     @cached_property
     def _jackknife(self) -> Jackknife:
+        (model,) = self.sample.models
+        if isinstance(model, SetConfusion) and model.for_jackknife is not model:
+            return Jackknife(LabelSample([model.for_jackknife], self.level), self.classes)
         return Jackknife(self.sample, self.classes)
+
+    @cached_property
+    def _by_sizes(self) -> "LabelAnalysis | None":
+        own = self.confusion
+        fewer = own.by_sizes if isinstance(own, SetConfusion) else own
+        return None if fewer is own else LabelAnalysis(fewer, self.classes, self.level)
+
+    def _goes_by_sizes(self, measure: Measure) -> bool:
+        """Whether it needs only how many labels a row has, is given, and has right."""
+        is_whole = not measure.average or self.classes.included.all()
+        return bool(is_row_mean(measure, self.classes) and is_whole)
 
     def _skipped(self, measure: Measure) -> str | None:
         """A note on the classes that an average passed over for want of a value."""

@@ -45,9 +45,9 @@ _FRAGMENT = re.compile(r"""^(\w*\()?[\[{]+['"]|['"][\]}]+\)?$|^"[^"]*$""")
 
 
 def findings(report: Report) -> Iterator[Finding]:
-    confusion = report.confusion
-    if not isinstance(confusion, SetConfusion):
+    if not isinstance(report.confusion, SetConfusion):
         return
+    confusion = report.confusion.by_sizes
     design = SamplingDesign(confusion.cells)
     actual, predicted = (
         confusion.sets.sizes[x] * 1.0 for x in (confusion.actual, confusion.predicted)
@@ -150,14 +150,11 @@ def _better_matching(confusion: SetConfusion) -> tuple[Ints, float]:
 
     The matching is the assignment with the most hits beyond those that independence would give.
     """
-    counts, rows, meant = confusion.row_counts, confusion.cells.rows, np.arange(confusion.size)
+    counts, meant = confusion.row_counts, np.arange(confusion.size)
     (codes,) = (2 * counts.tp < _SOUND_F1 * (counts.support + counts.predicted)).nonzero()
     if not 1 < len(codes) <= _MOST_MATCHED:
         return meant, 0
-    marks = confusion.sets.matrix[:, codes].astype(float)
-    given = marks[confusion.predicted]
-    given.data *= rows.repeat(np.diff(given.indptr))
-    hits = (given.T @ marks[confusion.actual]).toarray()
+    hits = confusion.given_with(codes)
     excess = hits - np.outer(counts.predicted[codes], counts.support[codes]) / counts.total
     if not (excess.max(axis=1) > excess.diagonal()).any():
         return meant, 0

@@ -54,8 +54,21 @@ class SetConfusion(Confusion):
         return Decisions(actual, predicted, is_given[has])
 
     def totals(self, amount: Floats) -> ClassCounts:
-        missed, extra, tp = (amount @ self.outcomes).reshape(-1, 3).T.copy()
+        missed, extra, tp = self.kind_totals(amount).reshape(-1, 3).T.copy()
         return ClassCounts(tp, tp + missed, tp + extra, amount.sum())
+
+    def kind_totals(self, amount: Floats) -> Floats:
+        return np.asarray(amount @ self.outcomes)
+
+    @property
+    def by_sizes(self) -> "SetConfusion":
+        """Perhaps fewer cells, whose rows have the same `by_cell` but other classes."""
+        return self
+
+    @property
+    def for_jackknife(self) -> "SetConfusion":
+        """Perhaps fewer cells, with the same `counts` and as good `outcomes`."""
+        return self
 
     @cached_property
     def by_cell(self) -> ClassCounts:
@@ -68,18 +81,10 @@ class SetConfusion(Confusion):
     def matrix_cells(self) -> Cells:
         """A class's hits on the diagonal. Elsewhere, rows that miss one and are given another."""
         pairs = self.by_cell.fn * self.by_cell.fp
-        (cell,) = ((pairs > 0) & (pairs <= _MOST_SWAPS)).nonzero()
-        states = self._states[cell]
-        missed, extra = (states == _MISS).T.tocsr(), states == _FALSE_ALARM
-
-        def swaps(amount: Floats) -> Any:
-            each = missed.astype(float)
-            each.data = amount[cell][each.indices]
-            return each @ extra
-
-        rows = swaps(self.cells.rows).tocoo()
+        is_counted = (pairs > 0) & (pairs <= _MOST_SWAPS)
+        rows = self.swaps(self.cells.rows, is_counted).tocoo()
         weight = (
-            swaps(self.cells.weight)[rows.row, rows.col]
+            self.swaps(self.cells.weight, is_counted)[rows.row, rows.col]
             if self.weighted and rows.nnz
             else rows.data
         )
@@ -88,6 +93,20 @@ class SetConfusion(Confusion):
         weight = np.append(weight, self.counts.tp[found])
         rows = np.append(rows.data, self.row_counts.tp[found])
         return Cells(keys, rows, weight, weight).regrouped(keys)
+
+    def swaps(self, amount: Floats, is_counted: Mask) -> Any:
+        """Sparse: the amount of some cells, by a class that they miss and one given wrongly."""
+        states = self._states[is_counted]
+        missed = (states == _MISS).T.tocsr().astype(float)
+        missed.data = amount[is_counted][missed.indices]
+        return missed @ (states == _FALSE_ALARM)
+
+    def given_with(self, codes: Ints) -> Floats:
+        """Among some classes, the rows that are given one and have another."""
+        marks = self.sets.matrix[:, codes].astype(float)
+        given = marks[self.predicted]
+        given.data *= self.cells.rows.repeat(np.diff(given.indptr))
+        return np.asarray((given.T @ marks[self.actual]).toarray())
 
     @cached_property
     def _states(self) -> Any:
@@ -148,11 +167,3 @@ class SetTotals(Confusion):
     @cached_property
     def matrix_cells(self) -> Cells:
         return self.swaps
-
-
-def confusion_of(cells: Cells, size: int, weighted: bool, sets: LabelSets | None) -> Confusion:
-    return (
-        Confusion(cells, size, weighted)
-        if sets is None
-        else SetConfusion(cells, size, weighted, sets=sets)
-    )

@@ -12,7 +12,7 @@ from classwise._inputs.arrays import is_shuffled
 from classwise._inputs.tables.base import Frame, total
 from classwise._tally.counts.cells import Cells, count_cells
 from classwise._tally.counts.confusion import PairedConfusion, ungrouped
-from classwise._tally.counts.set_confusion import confusion_of
+from classwise._tally.counts.packed_sets import confusion_of
 from classwise._tally.labels.classes import Classes
 from classwise._tally.pairs.alignment import (
     NamedReader,
