@@ -123,3 +123,17 @@ def test_offsets_promise_no_gain_to_a_model_that_is_already_calibrated():
         tuning = cw.evaluate(truth, scores=scores).tune(calibrate="bias")
         changes.append(tuning.comparison["log_loss"].value)
     assert np.mean(changes) == pytest.approx(50 / 1000, abs=0.04)
+
+
+def test_the_change_in_log_loss_holds_what_the_final_rule_does_on_new_rows():
+    rng, held = np.random.default_rng(0), []
+    new_truth, new_scores = calibrated_model(rng, [1 / 30] * 30, 1.5, 20_000)
+    own = np.arange(len(new_truth)), new_truth
+    for _ in range(20):
+        truth, scores = calibrated_model(rng, [1 / 30] * 30, 1.5, 300)
+        tuning = cw.evaluate(truth, scores=scores, classes=range(30)).tune(calibrate="bias")
+        true = np.log(new_scores[own] / tuning.rule.probabilities(new_scores)[own]).mean()
+        change = tuning.comparison["log_loss"]
+        held.append(change.low <= true <= change.high)
+        assert (change.p < 0.05) == (change.low > 0 or change.high < 0)
+    assert sum(held) >= 18

@@ -9,9 +9,12 @@ import numpy as np
 from classwise._common.arrays import Floats
 from classwise._common.errors import InputError, option
 from classwise._common.words import apart, listed, percent
+from classwise._inference.analysis import Bounds
+from classwise._inference.design import SamplingDesign
 from classwise._inputs.options import Options
 from classwise._inputs.score_kind import EVEN_ODDS
 from classwise._metrics.catalogue import measure
+from classwise._metrics.registry import Measure
 from classwise._results.comparison import PairComparison
 from classwise._results.documents import (
     Document,
@@ -40,7 +43,7 @@ from classwise._results.verdicts import Summary, what_changed, who_gained
 from classwise._tally.pairs.paired import Paired
 from classwise._tuning.abstention import Abstention
 from classwise._tuning.costs import MeanCost, cheapest_rule, cost_table, mean_cost
-from classwise._tuning.expected import Promise, when_maximized, when_targeted
+from classwise._tuning.expected import Promise, when_calibrated, when_maximized, when_targeted
 from classwise._tuning.fit import Fit, against_baseline, fit
 from classwise._tuning.goal import DECIMALS, Aim, Goal, Request
 from classwise._tuning.rule import Decide, DecisionRule, plain_rule, usable_scoring
@@ -138,6 +141,7 @@ def _with_one_answer(report: RowsReport, request: Request, options: Options) -> 
             predictions, start, goal, calibrate=request.calibrate, level=level, seed=options.seed
         )
         paired, comparison = fitted.paired, _AgainstBaseline(report, fitted.paired, goal, options)
+        comparison.parameters = bool(request.calibrate) + len(fitted.rule.bias or ())
         # Rows without an answer are what was asked for.
         is_expected = request.answered_accuracy is not None
         found = (x for x in comparison.findings if not (is_expected and x.code in _OF_ABSTAINING))
@@ -264,12 +268,22 @@ def _abstention(fitted: Fit) -> dict[str, Floats] | None:
 
 class _AgainstBaseline(SameRows):
     offers_runs = False
+    # How many a calibration fitted.
+    parameters = 0
 
     def __init__(self, report: RowsReport, paired: Paired, goal: Goal, options: Options) -> None:
         super().__init__(paired, options, ("today's rule", "the tuned rule"), (report, report))
         self._aimed = ["recall", *(aim.metric for aim in goal.aims)]
         self._aimed += ["answer_rate"] * ("answered_accuracy" in self._aimed)
         self._aimed += _OF_CALIBRATION if paired.candidate.scoring and not self.classes.sets else ()
+
+    def _test(self, of: Measure) -> Bounds:
+        found = super()._test(of)
+        if not self.parameters or of.name != "log_loss":
+            return found
+        change = self.candidate.values(of).value - self.baseline.values(of).value
+        rows = SamplingDesign(self.paired.confusion.cells).effective_size
+        return when_calibrated(found, change, self.parameters, rows, self.level)
 
     @property
     def selection(self) -> Selection:

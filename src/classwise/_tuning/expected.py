@@ -7,11 +7,15 @@ theory expects of it, and the interval is placed accordingly.
 """
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from classwise._common.arrays import Floats
+from classwise._inference.analysis import Bounds
 from classwise._inference.proportions import normal_quantile
+from classwise._tuning.folds import FOLDS
 
 # The best of all cuts gains by luck in proportion to the 4/3 power of the standard error (Kim and
 # Pollard, 1990). The factor is from simulation.
@@ -54,6 +58,25 @@ def when_targeted(folds: Promise, tuned: Promise, fitted: int, level: float) -> 
     mean = folds.value + _trust(fitted) * (tuned.value * rows / (rows + 1) - folds.value)
     tails = [(1 - level) / 2, (1 + level) / 2]
     return _around(folds, *betaincinv(mean * (rows + 1), (1 - mean) * (rows + 1), tails))
+
+
+def when_calibrated(
+    folds: Bounds, change: Floats, fitted: int, rows: float, level: float
+) -> Bounds:
+    """The final rule's change in log loss may lie below that of the folds' rules.
+
+    Fitting costs a chi-squared over twice the rows (Akaike, 1974). The folds have fewer rows, so
+    they pay more, and their luck in that is not the final rule's.
+    """
+    from scipy.special import ndtr, ndtri
+
+    assert folds.p is not None
+    extra = fitted / (2 * rows * (FOLDS - 1))
+    luck = normal_quantile(level) * math.sqrt(2 * fitted) / rows
+    reach = np.hypot(change - folds.low, luck) + extra
+    # A rise is tested against the lower bound, so its p-value must follow.
+    p = 2 * ndtr(ndtri(folds.p / 2) * (change - folds.low) / reach)
+    return replace(folds, low=change - reach, p=np.where(change > 0, p, folds.p))
 
 
 def _trust(fitted: int) -> float:
