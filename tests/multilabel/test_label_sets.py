@@ -407,3 +407,42 @@ def test_there_is_a_picture_but_no_matrix():
     for ask in (lambda: r.matrix, r.plot.matrix):
         with pytest.raises(cw.InputError, match="no confusion matrix"):
             ask()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["--score-kind", "logit"], "declared as logits"),
+        (["--rename", "zz=y"], "--rename has no effect"),
+        (["--transpose"], "--transpose has no effect"),
+        (["--normalize", "actual"], "--normalize has no effect"),
+    ],
+)
+def test_an_option_that_cannot_be_meant_is_pointed_out(command, arguments, said):
+    text = command.text("report", "topics.csv", "--multilabel", *arguments)
+    assert said in " ".join(text.split())
+
+
+def test_labels_that_look_alike_are_pointed_out():
+    report = cw.evaluate([{"Cat"}, {"cat", "dog"}], [{"Cat"}, {"dog"}], multilabel=True)
+    assert "similar-labels" in [each.code for each in report.findings]
+
+
+def test_a_target_offers_no_guarantee(command):
+    text = command.text("tune", "topics.csv", "--multilabel", "--recall", "abuse=0.95")
+    assert "about half the time" in " ".join(text.split())
+    assert "--guarantee" not in text
+
+
+def test_applied_answers_are_read_back_whatever_their_names_hold(command):
+    names = ["a|b", "c, d", "e", "f"][: TRUTH.shape[1]]
+    scores = pd.DataFrame(SCORES[:, : len(names)], columns=[f"p_{name}" for name in names])
+    truth = pd.DataFrame(TRUTH[:, : len(names)] * 1, columns=[f"true_{name}" for name in names])
+    truth.join(scores).to_csv("rows.csv", index=False)
+    command("tune", "rows.csv", "--multilabel", "--maximize", "macro_f1", "--save-rule", "r.json")
+    command("apply", "rows.csv", "--rule", "r.json", "--output", "out.csv")
+    again = command.json("report", "out.csv", "--multilabel", "--pred", "prediction")
+    marks = scores.to_numpy() >= [cw.load("r.json").thresholds[name] for name in names]
+    assert again["classes"] == names
+    expected = metrics.f1_score(truth, marks, average="macro")
+    assert again["overall"]["macro_f1"]["value"] == near(expected)

@@ -1,5 +1,6 @@
 """A comparison's fixed and broken rows by class, against arithmetic on indicator matrices."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -64,3 +65,8 @@ def test_a_class_can_be_lost_where_no_whole_set_breaks():
     assert d.broken == 0
     assert "lost ant in 3 rows" in str(d)
     assert "errors(" not in str(d)
+
+
+def test_a_baseline_that_gives_no_label_has_no_confusions_to_grow_from():
+    text = str(compared(old=np.zeros_like(TRUTH)))
+    assert re.search(r"Confusions that grew\nmissed +given +before +after\n\w+ +\w+ +0 ", text)

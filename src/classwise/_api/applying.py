@@ -1,7 +1,10 @@
 """A rule run over a table that has no actual labels, a piece at a time."""
 
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -18,6 +21,7 @@ from classwise._inputs.options import Options, ScoreKind
 from classwise._inputs.score_kind import first_misfit
 from classwise._inputs.score_names import named_classes
 from classwise._inputs.screening import SCORE_RANGES
+from classwise._inputs.set_notation import SEPARATORS
 from classwise._inputs.unlabelled import Unlabelled, with_added
 from classwise._tally.rows.scores import Scores, Scoring
 from classwise._tuning.rule import KIND_NAMES, TELLING_ROWS
@@ -104,8 +108,12 @@ class Application:
         )
         if rule.thresholds is not None:
             sets = from_marks(rule.marks(values, columns).view(np.int8), range(len(columns)))
-            names = (map(rule.classes.names.__getitem__, sorted(x)) for x in [*sets.values][:-1])  # type: ignore[arg-type]
-            joined = pl.Series([*map("|".join, names), None], dtype=pl.String)
+            marked: Any = [*sets.values][:-1]
+            names = ([rule.classes.names[at] for at in sorted(each)] for each in marked)
+            # A separator inside a name would cut it in two when the file is read.
+            has_separator = any(each in "".join(rule.classes.names) for each in SEPARATORS)
+            written = partial(json.dumps, ensure_ascii=False) if has_separator else "|".join
+            joined = pl.Series([*map(written, names), None], dtype=pl.String)
             return {"prediction": joined.gather(np.where(is_blank, len(joined) - 1, sets.codes))}
         places = np.where(is_blank, len(columns), rule.choose(scores, columns))
         is_uniform = len(set(map(type, rule.classes.labels))) == 1

@@ -13,7 +13,7 @@ from classwise._inputs.containers import is_collection
 from classwise._inputs.labels import as_integer, as_label, as_number, text_of
 from classwise._inputs.tables.base import values_of
 
-_SEPARATORS = "|;,"
+SEPARATORS = "|;,"
 _STRING = r"""'((?:[^'\\]|\\.)*+)'|"((?:[^"\\]|\\.)*+)\""""
 _QUOTED = re.compile(_STRING)
 # What Python, NumPy, PyTorch, R and SQL put around the items.
@@ -157,7 +157,7 @@ def _are_indicators(rows: Sequence[Collection[Any]], classes: int) -> bool | Non
 
 def _strongest(texts: Iterable[str]) -> str | None:
     text = "".join(texts)
-    return next((each for each in _SEPARATORS if each in text), None)
+    return next((each for each in SEPARATORS if each in text), None)
 
 
 def _inside(text: str) -> str | None:

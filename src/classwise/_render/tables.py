@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from classwise._common.arrays import Floats
+from classwise._common.errors import option
 from classwise._common.words import amount, counted, listed, shorten
 from classwise._inputs.options import DESIGN_ROLES
 from classwise._metrics.catalogue import forms, measure
@@ -420,7 +421,13 @@ def matrix_table(report: Report, display: Display, links: Container[int] = ()) -
             if table.rows
             else "No label is given in place of another"
         )
-        return replace(table, title=title, header=["missed", "given", *table.header[2:]])
+        idle = [
+            f"{option(name)} has no effect here, since rows with several labels have no matrix."
+            for name in ("transpose", "normalize")
+            if getattr(display, name) and not display.is_sent_on
+        ]
+        header = ["missed", "given", *table.header[2:]]
+        return replace(table, title=title, header=header, notes=[*table.notes, *idle])
     if size > (_MOST_ON_REQUEST if display.all else MOST_SHOWN):
         return mistakes_table(report, display, links)
     answers = range(size + int(unanswered(report.confusion).any()))

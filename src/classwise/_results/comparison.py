@@ -200,8 +200,8 @@ class PairComparison(ABC):
         old_cell, cell = (
             each.keys["actual"] * width + each.keys["predicted"] for each in (old, new)
         )
-        place = old_cell.searchsorted(cell).clip(max=len(old) - 1)
-        before = np.where(old_cell[place] == cell, old.weight[place], 0)
+        place = old_cell.searchsorted(cell)
+        before = np.append(old.weight, 0)[place] * (np.append(old_cell, -1)[place] == cell)
         actual, predicted = new.keys["actual"], new.keys["predicted"]
         growth = np.where(actual == predicted, 0, new.weight - before)
         return [

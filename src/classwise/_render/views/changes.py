@@ -212,7 +212,8 @@ def _confusions_table(comparison: PairComparison, display: Display) -> Iterator[
         for x in shifts
     ]
     if rows:
-        yield TableBlock(["actual", "predicted", "before", "after"], rows, title)
+        pair = ("actual", "predicted") if comparison.classes.sets is None else ("missed", "given")
+        yield TableBlock([*pair, "before", "after"], rows, title)
 
 
 def _grown_shares(comparison: PairComparison) -> list[Shift]:

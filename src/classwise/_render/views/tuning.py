@@ -245,9 +245,10 @@ def _aims_notes(tuned: Tuned, display: Display) -> list[str]:
         )
     has_target = any(each.aim.target for each in tuned.attained)
     if has_target and tuned.reached and not tuned.guarantee:
+        is_offered = not display.is_sent_on and tuned.rule.thresholds is None
         notes.append(
             "A target that is just met here is missed on new rows about half the time."
-            + f" {option('guarantee', True)} makes it hold." * (not display.is_sent_on)
+            + f" {option('guarantee', True)} makes it hold." * is_offered
         )
     return notes
 

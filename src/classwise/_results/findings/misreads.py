@@ -251,4 +251,14 @@ CHECKS: tuple[Callable[[ModelAnalysis], Iterable[Finding]], ...] = (
     _unused_options,
     inputs.findings,
 )
-_OF_SETS = (label_sets.misreads, repeats.findings, _score_columns, inputs.findings)
+_OF_SETS = (
+    label_sets.misreads,
+    _other_kind_of_scores,
+    repeats.findings,
+    spellings.twins,
+    _score_columns,
+    _unused_folds,
+    _unused_runs,
+    _unused_options,
+    inputs.findings,
+)

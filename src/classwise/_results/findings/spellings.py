@@ -20,36 +20,36 @@ _TRIMMINGS = " \t\r\n.,;:!?'\"`*“”‘’。\u200b\ufeff"  # noqa: RUF001
 
 
 def findings(model: ModelAnalysis) -> Iterator[Finding]:
-    yield from _twins(model)
+    yield from twins(model)
     yield from _near_misses(model)
     yield from _placeholders(model)
     yield from _total_row(model)
 
 
-def _twins(model: ModelAnalysis) -> Iterator[Finding]:
+def twins(model: ModelAnalysis) -> Iterator[Finding]:
     names, support = model.classes.names, model.counts.support
     alike = defaultdict(list)
     for code, name in enumerate(names):
         alike[_outline(name)].append(code)
-    twins = [
+    found = [
         codes
         for outline, codes in alike.items()
         # 1.1 and 1.10 can both be real classes, unless one of them is only ever predicted.
         if len(codes) > 1 and (isinstance(outline, str) or not support[codes].all())
     ]
-    explained = answers.explained(answers.findings(model)) if twins else set()
+    explained = answers.explained(answers.findings(model)) if found else set()
     # Among answers that are sentences, "cat." is one more. Alone, it may as well be a spelling.
-    if explained.difference(names[code] for codes in twins for code in codes):
-        rest = ([code for code in codes if names[code] not in explained] for codes in twins)
-        twins = [codes for codes in rest if len(codes) > 1]
-    if twins:
-        sets = [listed([quoted(names[code]) for code in codes]) for codes in twins[:3]]
-        more = f", and {len(twins) - 3:,} more such sets" if len(twins) > 3 else ""
+    if explained.difference(names[code] for codes in found for code in codes):
+        rest = ([code for code in codes if names[code] not in explained] for codes in found)
+        found = [codes for codes in rest if len(codes) > 1]
+    if found:
+        sets = [listed([quoted(names[code]) for code in codes]) for codes in found[:3]]
+        more = f", and {len(found) - 3:,} more such sets" if len(found) > 3 else ""
         text = (
             f"Labels that look alike are counted apart: {'; '.join(sets)}{more}. If they are one "
             f"class, join them with {option('rename')}."
         )
-        codes = [code for codes in twins for code in codes]
+        codes = [code for codes in found for code in codes]
         yield Finding("similar-labels", "warning", names_of(model.classes, codes), text)
 
 
