@@ -161,9 +161,17 @@ def whole_comparison(rows, classes, least_ratio):
     return ours, [Peer(f"{BARE}, twice", theirs, least_ratio)]
 
 
-def whole_tuning(rows, classes, least_ratio):
+def slighted(rows, classes):
+    """Classes of unequal size, and a model that slights the small ones: its weights move far."""
+    shares = np.geomspace(1, 0.1, classes)
+    truth = np.random.default_rng(0).choice(classes, rows, p=shares / shares.sum())
+    scores = probabilities(truth, classes) ** 2 * shares.astype(np.float32) ** 2
+    return truth, scores / scores.sum(axis=1, keepdims=True)
+
+
+def whole_tuning(rows, classes, least_ratio, *, is_skewed=False):
     truth, _ = labels(rows, classes)
-    scores = probabilities(truth, classes)
+    truth, scores = slighted(rows, classes) if is_skewed else (truth, probabilities(truth, classes))
 
     def ours():
         tuning = cw.evaluate(truth, scores=scores).tune(maximize="macro_f1")
@@ -210,6 +218,8 @@ def cases(folder):
         "Whole compare, 50k x 1,000": partial(whole_comparison, 50_000, 1000, 6),
         "Whole tune, 1M x 10": partial(whole_tuning, 1_000_000, 10, 4),
         "Whole tune, 50k x 1,000": partial(whole_tuning, 50_000, 1000, 3),
+        "Whole tune, skewed, 1M x 10": partial(whole_tuning, 1_000_000, 10, 4, is_skewed=True),
+        "Whole tune, skewed, 50k x 1,000": partial(whole_tuning, 50_000, 1000, 3, is_skewed=True),
         "The command on a 10M-row CSV, with intervals": partial(large_file, folder),
         "The command on animals.csv": start_up,
     }

@@ -54,7 +54,7 @@ def test_the_quick_look_is_near_the_true_gain():
     sample, kept = training_rows(truth, scores)
     truth, scores = truth[kept], scores[kept]
     line = Standings(sample, np.zeros(60)).stretch(50, 8, 8)
-    gains, _ = Prospects.of(sample, Aim("macro_f1")).along(line)
+    gains = Prospects.of(sample, Aim("macro_f1")).along(line).gains
 
     def macro_f1(log_weight):
         weights = np.where(np.arange(60) == 50, np.exp(log_weight), 1)
@@ -80,6 +80,35 @@ def test_searching_nearby_does_as_well_as_searching_everywhere(classes, skill, m
     plain, nearby = on_new_rows(new_scores.argmax(axis=1)), tuned()
     monkeypatch.setattr(search, "_FEW_ROWS", len(truth))
     assert nearby - plain > 0.9 * (tuned() - plain) > 0
+
+
+@pytest.mark.parametrize("is_weighted", [False, True])
+def test_starting_from_a_few_rows_comes_near_the_weights_that_undo_the_bias(
+    is_weighted, monkeypatch
+):
+    monkeypatch.setattr(search, "_MANY_A_CLASS", 1000)
+    monkeypatch.setattr(search, "_FEW_A_CLASS", 500)
+    truth, scores = model(20_000, 5, bias=0.002)
+    weight = np.random.default_rng(0).lognormal(0, 0.5, len(truth)) if is_weighted else None
+    rule = cw.evaluate(truth, scores=scores, weight=weight).tune(maximize="macro_f1").rule
+    # The classes are alike but for the bias, so no weights do better in the long run.
+    answers = rule.apply(scores), (scores / np.geomspace(1, 0.002, 5)).argmax(axis=1)
+    tuned, best = (f1_score(truth, x, average="macro", sample_weight=weight) for x in answers)
+    assert tuned > best - 0.003
+
+
+@pytest.mark.parametrize("decimals", [1, 15])
+def test_the_leaders_after_any_moves_are_those_of_a_fresh_ranking(decimals):
+    truth, scores = model(1000, 12)
+    sample, _ = training_rows(truth, scores.round(decimals), score_kind="probability")
+    standings, random = Standings(sample, np.zeros(12)), np.random.default_rng(0)
+    for column in random.integers(0, 12, 150):
+        # Whole powers of two make ties between rounded scores.
+        standings.move(column, np.log(2) * random.integers(-3, 4))
+        lifted = sample.logs + np.append(standings.log_weights, 0)
+        assert (standings.answers == lifted.argmax(axis=1)).all()
+        lifted[:, column] = -np.inf
+        assert (standings.line(column).rival == sample.codes[lifted.argmax(axis=1)]).all()
 
 
 @pytest.mark.filterwarnings("error")

@@ -1,4 +1,4 @@
-"""A quick look along a line, since among many classes few weights have anything to gain."""
+"""A quick look along a line, since among many classes the exact one would take too long."""
 
 from dataclasses import dataclass
 
@@ -9,11 +9,35 @@ from classwise._metrics.catalogue import measure
 from classwise._metrics.label_kinds import Balanced, PerClass
 from classwise._tally.counts.confusion import ClassCounts
 from classwise._tuning.goal import Aim
-from classwise._tuning.line_search import LineSearch
+from classwise._tuning.line_search import LEAST_GAP, LineSearch, within
 from classwise._tuning.sample import TuningRows
 
 # With fewer classes, a line's rows crowd on the same rivals, and the exact search is quick anyway.
 _MANY_CLASSES = 50
+
+
+@dataclass(frozen=True)
+class Look:
+    """For each row of a stretch in order, what moving just past it does."""
+
+    # To the mean, which is NaN from where a term is undefined, and to the class's answers.
+    gains: Floats
+    taken: Floats
+    margins: Floats
+    # How many of the rows the class has now.
+    won: int
+    ends: tuple[float, float]
+
+    def best(self, gains: Floats) -> float | None:
+        """The log weight of the highest of some gains, if one is positive and splits no tie."""
+        start, end = self.ends
+        edges = np.concatenate([[start], self.margins, [end]]).clip(start, end)
+        gains = np.concatenate([gains[: self.won], [0], gains[self.won :]])
+        at = int(np.where(edges[1:] - edges[:-1] >= LEAST_GAP, gains, 0).argmax())
+        low, high = edges[at : at + 2]
+        if not (gains[at] > 0 and high - low >= LEAST_GAP):
+            return None
+        return 0.0 if low + LEAST_GAP < 0 < high - LEAST_GAP else float(within(low, high))
 
 
 @dataclass(frozen=True)
@@ -43,13 +67,11 @@ class Prospects:
             metric, np.append(shares / shares.sum(), 0), np.append(support, 0), support.sum()
         )
 
-    def along(self, line: LineSearch) -> tuple[Floats, Floats]:
-        """From one end of a stretch to the other, the mean's gain and that of the class's
-        answers. A gain is NaN from where a term is undefined."""
+    def along(self, line: LineSearch) -> Look:
         assert line.stretch is not None
         order, code, sample = line.margins.argsort(), line.code, line.sample
         rows, rival = line.stretch.rows[order], line.rival[order]
-        won = np.count_nonzero(line.margins <= line.log_weight)
+        won = int(np.count_nonzero(line.margins <= line.log_weight))
         actual, mass = sample.actual[rows], sample.mass[rows]
         predicted, tp = line.stretch.totals[:2]
 
@@ -70,4 +92,4 @@ class Prospects:
         )
         terms, shares = self.metric.formula(counts).value, self.shares[codes]
         own, rivals = np.where(shares > 0, shares * (terms[0] - terms[1]), 0).reshape(2, -1)
-        return own + outwards(rivals), taken
+        return Look(own + outwards(rivals), taken, line.margins[order], won, line.stretch.ends)

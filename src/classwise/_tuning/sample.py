@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from classwise._common.arrays import Floats, Ints, Mask, code_type, sum_by
+from classwise._common.arrays import Floats, Ints, Mask, code_type, divide, sum_by
 from classwise._inputs.weights import Weights
 from classwise._tally.labels.classes import Classes
 from classwise._tally.predictions import Predictions
@@ -46,6 +46,15 @@ class TuningRows:
         names = ("places", "actual", "baseline", "mass", "fold", "is_scored")
         (at,) = rows.nonzero()
         return replace(self, **{name: getattr(self, name)[at] for name in names})
+
+    def thinned(self, most: int) -> "TuningRows":
+        """Evenly spaced rows of each class, which stand for all of its rows."""
+        is_kept = np.zeros(len(self), bool)
+        for rows in self.rows_of:
+            is_kept[rows[:: len(rows) // most or 1]] = True
+        few = self[is_kept]
+        mass = few.mass * np.nan_to_num(divide(self.support, few.support))[few.actual]
+        return replace(few, mass=mass, rows=len(few))
 
     @cached_property
     def drawn_rows(self) -> Rows:

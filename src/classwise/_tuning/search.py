@@ -3,10 +3,10 @@
 import numpy as np
 
 from classwise._common.arrays import Floats
-from classwise._tuning.goal import DECIMALS, Goal
+from classwise._tuning.goal import DECIMALS, Aim, Goal
 from classwise._tuning.guarantee import steps
 from classwise._tuning.line_search import LineSearch, Outcomes
-from classwise._tuning.prospects import Prospects
+from classwise._tuning.prospects import Look, Prospects
 from classwise._tuning.sample import TuningRows
 from classwise._tuning.standings import Standings
 
@@ -22,24 +22,28 @@ _FEW_ROWS = 5000
 _REACH, _LEAST_DOWN, _LEAST_UP = 1 / 32, 32, 8
 # The share of the answers that a sweep changes when they have settled.
 _SETTLED = 0.1
-# A quick look may misjudge a gain by this share of its charge.
-_DOUBT = 0.1
+# With many rows a class, a few are fitted first. If that gains much, the search starts from there.
+_MANY_A_CLASS, _FEW_A_CLASS, _FAR = 8000, 1500, 0.01
 _MOST_BIDS = 200
 # Bidding ends after this many rounds that bring the targets no nearer.
 _PATIENCE = 10
-
-_Weighed = tuple[Outcomes, list[Floats]]
 
 
 def best_log_weights(sample: TuningRows, goal: Goal) -> Floats:
     """The logarithm of a weight for each score column."""
     movable = goal.movable(sample.scored)
-    standings = Standings(sample, np.zeros(len(sample.scored)))
+    plain, aim = np.zeros(len(sample.scored)), goal.maximize
     if not len(sample):
         # One fold holds every row of a tiny input.
-        return standings.log_weights
-    if goal.maximize is not None:
-        _climb(standings, Goal(maximize=goal.maximize), movable)
+        return plain
+    if aim is not None and aim.code is None and len(sample) > _FEW_ROWS:
+        start = _near_the_best(sample, aim)
+        standings = Standings(sample, plain if start is None else start)
+        _climb_nearby(standings, aim, _MOST_SWEEPS if start is None else 1)
+    else:
+        standings = Standings(sample, plain)
+        if aim is not None:
+            _climb(standings, Goal(maximize=aim), movable)
     if shortfall(standings, goal) > 0:
         standings = Standings(sample, _bid(standings, goal))
         _climb(standings, goal, movable)
@@ -92,44 +96,55 @@ def _bid(standings: Standings, goal: Goal) -> Floats:
 
 def _climb(standings: Standings, goal: Goal, movable: list[int]) -> None:
     """Targets come first, then the figure to maximize, then the least harm."""
-    sample, aim = standings.sample, goal.aims[0]
-    is_local = not goal.targets and aim.code is None and len(sample) > _FEW_ROWS
-    prospects = Prospects.of(sample, aim) if is_local else None
-    due, before = movable, np.inf
-    if is_local:
-        # So that a first sweep which gains next to nothing is the last.
-        row = sample.support.sum() / sample.rows
-        before = -float(aim.merit(standings.counts, sample.classes, row))
+    before = np.inf
     for _ in range(_MOST_SWEEPS if len(movable) > 1 else 1):
-        after, answers, log_weights = before, standings.answers, standings.log_weights
-        for column in due:
-            if is_local:
-                found = _nearby(standings, column, goal, prospects)
-            else:
-                found = _weighed(standings.line(column), goal)
-            if found:
-                outcomes, losses = found
-                chosen = _move(standings, column, outcomes, losses)
-                after = losses[0][chosen] + losses[1][chosen]
+        for column in movable:
+            outcomes, losses = _weighed(standings.line(column), goal)
+            chosen = _move(standings, column, outcomes, losses)
+        after = losses[0][chosen] + losses[1][chosen]
         if after == before or abs(before - after) < _LEAST_GAIN:
             break
         before = after
+
+
+def _near_the_best(sample: TuningRows, aim: Aim) -> Floats | None:
+    """Log weights from a few rows of each class, since long moves are slow on many rows."""
+    if len(sample) < _MANY_A_CLASS * len(sample.scored):
+        return None
+    few = Standings(sample.thinned(_FEW_A_CLASS), np.zeros(len(sample.scored)))
+    return few.log_weights if _climb_nearby(few, aim, _MOST_SWEEPS) > _FAR else None
+
+
+def _climb_nearby(standings: Standings, aim: Aim, sweeps: int) -> float:
+    """For an overall metric on many rows. Returns its gain."""
+    sample, goal = standings.sample, Goal(maximize=aim)
+    prospects, row = Prospects.of(sample, aim), sample.support.sum() / sample.rows
+    due = movable = goal.movable(sample.scored)
+    start = after = float(aim.merit(standings.counts, sample.classes, row))
+    for _ in range(sweeps):
+        before, answers, log_weights = after, standings.answers, standings.log_weights
+        for column in due:
+            _move_nearby(standings, column, goal, prospects)
+        after = float(aim.merit(standings.counts, sample.classes, row))
+        if after - before < _LEAST_GAIN:
+            break
         # Once the answers have settled, a weight that stood still has no new reason to move.
-        is_settled = is_local and np.mean(standings.answers != answers) < _SETTLED
+        is_settled = np.mean(standings.answers != answers) < _SETTLED
         due = (
             np.flatnonzero(standings.log_weights != log_weights).tolist() if is_settled else movable
         )
+    return after - start
 
 
-def _weighed(line: LineSearch, goal: Goal) -> _Weighed:
+def _weighed(line: LineSearch, goal: Goal) -> tuple[Outcomes, list[Floats]]:
     outcomes = _tried(line, goal)
     return outcomes, losses_of(goal, line, outcomes, 0)
 
 
-def _nearby(
+def _move_nearby(
     standings: Standings, column: int, goal: Goal, prospects: Prospects | None
-) -> _Weighed | None:
-    """A stretch of the line, which grows until the figure is lower at its ends than it is now."""
+) -> None:
+    """Along a stretch of the line, which grows until the figure is lower at its ends than now."""
     sample = standings.sample
     code = sample.codes[column]
     own = len(sample.rows_of[code])
@@ -137,16 +152,19 @@ def _nearby(
     lacking = 1 - standings.answered(column) / sample.support[code] if own else 0
     down = max(int(_REACH * own), _LEAST_DOWN)
     up = max(int(max(_REACH, lacking / 4) * own), _LEAST_UP)
-    line = standings.stretch(column, down, up)
-    if prospects and own and _is_hopeless(line, prospects):
-        return None
     while True:
-        outcomes, losses = _weighed(line, goal)
-        loss = losses[1] - _optimism(line, outcomes, 0)
-        if not _leads_on(line, loss[outcomes.log_weights.searchsorted(line.log_weight)] - loss):
-            return outcomes, losses
-        down, up = 4 * down, 4 * up
         line = standings.stretch(column, down, up)
+        look = prospects.along(line) if prospects and own and len(line.margins) else None
+        if look and not np.isnan(look.gains).any():
+            if not _leads_on(line, look.gains):
+                return _move_by_look(standings, line, look)
+        else:
+            outcomes, losses = _weighed(line, goal)
+            loss = losses[1] - _optimism(line, outcomes, 0)
+            if not _leads_on(line, loss[outcomes.log_weights.searchsorted(line.log_weight)] - loss):
+                _move(standings, column, outcomes, losses)
+                return None
+        down, up = 4 * down, 4 * up
 
 
 def _leads_on(line: LineSearch, gains: Floats) -> bool:
@@ -155,14 +173,14 @@ def _leads_on(line: LineSearch, gains: Floats) -> bool:
     return any(line.stretch.is_open[end] and gains[end] >= 0 for end in (0, -1))
 
 
-def _is_hopeless(line: LineSearch, prospects: Prospects) -> bool:
+def _move_by_look(standings: Standings, line: LineSearch, look: Look) -> None:
     assert line.stretch is not None
-    gains, taken = prospects.along(line)
-    changed = line.stretch.totals[0, line.code] - line.stretch.at_plain if line.log_weight else 0
-    luck = _luck(line.sample, np.abs(np.append(taken, 0) + changed) / prospects.total)
-    charges = luck[:-1] - luck[-1]
-    is_vain = (gains + _DOUBT * np.abs(charges) < charges).all()
-    return bool(len(gains) and is_vain and not _leads_on(line, gains))
+    totals = line.stretch.totals[0]
+    changed = totals[line.code] - line.stretch.at_plain if line.log_weight else 0
+    luck = _luck(line.sample, np.abs(np.append(look.taken, 0) + changed) / totals.sum())
+    gains = look.gains - (luck[:-1] - luck[-1])
+    if gains.max() > 0 and (log_weight := look.best(gains)) is not None:
+        standings.move(line.column, log_weight)
 
 
 def losses_of(

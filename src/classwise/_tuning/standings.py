@@ -10,6 +10,8 @@ from classwise._tuning.sample import TuningRows
 _TIE_BREAK = 1e-12
 # Scores this close may tie, so no short cut is taken with them.
 _NEAR = 1e-5
+# A stretch ends early where it would take more rows than this for each of the class's own.
+_ROWS_AN_OWN = 32
 
 
 class Standings:
@@ -24,9 +26,8 @@ class Standings:
         else:
             columns, scores = sample.log_scores.plain_leaders
             leaders = columns.take(sample.places, axis=1), scores.take(sample.places, axis=1)
+        # After any moves, the third score is only a bound on those of the other columns.
         (self._first, self._second), (self._highest, self._next, self._third) = leaders
-        # All upward moves together. No other column of a row exceeds its third score plus this.
-        self._risen = 0.0
         self._totals = self._totals_of(slice(None))
 
     @property
@@ -50,24 +51,41 @@ class Standings:
     def move(self, column: int, log_weight: float) -> None:
         logs, was = self.sample.log_column(column), self._lifts[column]
         self._lifts[column] = log_weight
-        self._risen += max(log_weight - was, 0)
-        (rows,) = (logs + max(was, log_weight) >= self._next).nonzero()
-        scores = logs[rows] + log_weight
+        scores = logs + log_weight
+        (rows,) = ((scores if log_weight > was else logs + was) >= self._next).nonzero()
+        third = self._third[rows]
+        if log_weight > was:
+            np.maximum(self._third, scores, out=self._third)
+            self._third[rows] = third
+        scores = scores[rows]
         # Most rows keep their order, and only need the new score.
         leads = (self._first[rows] == column) & (scores > self._next[rows])
-        follows = (self._second[rows] == column) & (scores < self._highest[rows])
-        if log_weight < was:
-            follows &= scores > self._third[rows] + (self._risen + _NEAR)
+        follows = (self._second[rows] == column) & (scores < self._highest[rows]) & (scores > third)
         for stays, kept in ((leads, self._highest), (follows, self._next)):
             (at,) = stays.nonzero()
             kept[rows[at]] = scores[at]
-        rows = rows.compress(~(leads | follows))
-        others = self._totals - self._totals_of(rows)
-        columns, scores = self.sample.log_scores.leaders(self.sample.places[rows], self._lifts)
+        (at,) = (~(leads | follows)).nonzero()
+        others = self._totals - self._totals_of(rows[at])
+        self._reorder(column, rows[at], scores[at])
+        self._totals = others + self._totals_of(rows[at])
+
+    def _reorder(self, column: int, rows: Ints, score: Floats) -> None:
+        """Rows in which the column enters the leading two, leaves them or changes places."""
+        first, second, third = self._first[rows], self._second[rows], self._third[rows]
+        # The best of the other columns, and the next score among them or a bound on it.
+        led, was_in = first == column, (first == column) | (second == column)
+        rival = np.where(led, second, first)
+        ahead = np.where(led, self._next[rows], self._highest[rows])
+        behind = np.where(was_in, third, self._next[rows])
+        columns = np.where([score > ahead, score < ahead], column, rival)
+        scores = np.array([np.maximum(score, ahead), np.minimum(score, ahead), behind])
+        # Only a tie, or a fall among the columns that were not kept, needs a row ranked afresh.
+        (unclear,) = ((score == ahead) | (score <= behind)).nonzero()
+        columns[:, unclear], scores[:, unclear] = self.sample.log_scores.leaders(
+            self.sample.places[rows[unclear]], self._lifts
+        )
         self._first[rows], self._second[rows] = columns
-        self._highest[rows], self._next[rows] = scores[:2]
-        self._third[rows] = scores[2] - self._risen
-        self._totals = others + self._totals_of(rows)
+        self._highest[rows], self._next[rows], self._third[rows] = scores
 
     def line(self, column: int) -> LineSearch:
         rival, margins = self._contest(column, slice(None), self.sample.log_column(column))
@@ -95,6 +113,10 @@ class Standings:
         if is_open[0]:
             is_inside &= self._next > np.add(logs, low, out=ahead)
         (rows,) = is_inside.nonzero()
+        if len(rows) > (most := np.count_nonzero(self._first[rows] == column) + _ROWS_AN_OWN * up):
+            gaps = self._highest[rows] - logs[rows]
+            high, is_open = np.partition(gaps, most)[most], (is_open[0], True)
+            rows = rows[gaps <= high]
         rival, margins = self._contest(column, rows, logs[rows])
         if low < 0 < high:
             turned = (margins <= 0).astype(float) - (margins <= now)
