@@ -79,3 +79,15 @@ def test_candidates_are_ranked(tmp_path):
 def test_names_keep_only_the_folders_that_tell_them_apart():
     assert shortest_names(["/x/a/p.csv", "/x/b/p.csv"]) == ["a", "b"]
     assert shortest_names(["x/a/p.csv", "x/b/p.csv", "x/q.csv"]) == ["a/p.csv", "b/p.csv", "q.csv"]
+
+
+def test_an_absent_row_that_is_a_miss_is_one_in_the_ranking_too():
+    ids, pred = np.arange(400), TRUTH ^ (np.arange(400) < 40)
+    whole = cw.evaluate(TRUTH, pred, id=ids)
+    models = {"short": cw.evaluate(TRUTH[:200], TRUTH[:200], id=ids[:200]), "whole": whole}
+    ranking = cw.rank(models, "accuracy", missing="wrong")
+    assert ranking.table.select("name", "value").rows() == [("whole", 0.9), ("short", 0.5)]
+    assert ranking.may_be_best == ["whole"]
+    assert "200 for short" in ranking.findings[0].text
+    ranked = cw.compare(whole, models, missing="wrong").to_dict()["ranking"]["models"]
+    assert [x["value"] for x in ranked] == pytest.approx([0.9, 2 / 3])

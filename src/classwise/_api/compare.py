@@ -112,7 +112,8 @@ def comparison_of(
     ranking = None
     if len(comparisons) > 1:
         of = comparisons[0].selection.headline[-1]
-        ranking = ranked(names[1:], reports[1:], of, None, options.level, between)
+        judged = with_absent_rows(reports, names, options, missing, unpaired=unpaired)
+        ranking = ranked(names[1:], judged[1:], of, None, options.level, between)
     return Comparison(Comparisons.among(comparisons, ranking), inputs)
 
 
@@ -142,6 +143,26 @@ def compared(
         for each in (comparison, *comparison.groups.values()):
             each.prepare()
     return comparison
+
+
+def with_absent_rows(
+    reports: Sequence[Report],
+    names: Sequence[str],
+    options: Options,
+    missing: Missing | None,
+    *,
+    unpaired: bool,
+) -> list[Report]:
+    """Where an absent row is a miss, it is one in the figure by which its model is ranked too."""
+    found, most = list(reports), max(range(len(reports)), key=lambda at: reports[at].rows)
+    if not unpaired and any((missing or x.settings["missing"]) == "wrong" for x in reports):
+        for at in (x for x in range(len(reports)) if x != most):
+            with suppress(InputError):
+                sides = names[most], names[at]
+                both = compared(reports[most], reports[at], options, sides, missing)
+                for place, side in ((most, both.baseline), (at, both.candidate)):
+                    found[place] = side if side.rows > found[place].rows else found[place]
+    return found
 
 
 def _named(candidates: Sequence[Any]) -> list[tuple[str | None, Any]]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from classwise._api.compare import compared, model_names
+from classwise._api.compare import compared, model_names, with_absent_rows
 from classwise._api.evaluation import Evaluation
 from classwise._api.kinds import Kind, declare
 from classwise._api.lookup import Key, located
@@ -104,7 +104,8 @@ def rank(
     default = "macro_f1" if has_answers else "macro_auc"
     of, code = located(default if metric is None else metric, classes)
     options = Options.of({"level": reports[0].level, "missing": missing})
-    pairing: list[Finding] = []
+    judged = with_absent_rows(reports, names, options, missing, unpaired=unpaired)
+    pairing = list(ranking.about_absent_rows(names, reports, judged))
     leader: list[int] = []
 
     def compare(first: int, second: int) -> PairComparison:
@@ -116,7 +117,7 @@ def rank(
         return pair
 
     label = classes.names[code] if of.per_class else None
-    found = ranked(names, reports, of, label, options.level, compare)
+    found = ranked(names, judged, of, label, options.level, compare)
     if not (best := found.models[0]).is_defined:
         raise InputError(
             f"No model has a value of {found.metric}: {best.note}. Choose another figure with "

@@ -31,6 +31,18 @@ def about_pairing(pair: PairComparison) -> Iterator[Finding]:
             yield replace(each, classes=(), text=_PAIRING[each.code])
 
 
+def about_absent_rows(
+    names: Sequence[str], reports: Sequence[Report], judged: Sequence[Report]
+) -> Iterator[Finding]:
+    """`judged` are the reports with a miss for each row that they lack."""
+    sides = zip(names, reports, judged, strict=True)
+    if lacking := [f"{new.rows - x.rows:,} for {name}" for name, x, new in sides if new is not x]:
+        text = f"Rows that a model lacks count as its misses: {listed(lacking, 4)}."
+        if len({each.rows for each in judged}) > 1:
+            text += " No model has all the rows, so the figures are still not on the same ones."
+        yield Finding("missing-answers", "warning", (), text)
+
+
 def findings(
     ranking: Leaderboard,
     names: Sequence[str],
