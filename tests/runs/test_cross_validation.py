@@ -123,3 +123,10 @@ def test_values_for_each_row_follow_their_rows():
 def test_refusals(given, saying):
     with pytest.raises(cw.InputError, match=saying):
         cw.evaluate_cv(**{"estimator": GaussianNB(), "X": X, "y": Y} | given)
+
+
+@pytest.mark.parametrize("kind", ["string[pyarrow]", "category"])
+def test_labels_in_an_array_of_pandas(kind):
+    labels = pd.Series(np.array(["a", "b", "c"])[Y], dtype=kind).array
+    result = cw.evaluate_cv(GaussianNB(), X, labels, by=labels)
+    assert result["accuracy"].value == pytest.approx(pooled_accuracy(GaussianNB(), X))

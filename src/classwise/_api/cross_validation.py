@@ -163,7 +163,8 @@ def _fitted(
 def _taken(column: Any, rows: Ints) -> Any:
     from sklearn.utils import _safe_indexing
 
-    return column.take(rows) if library_of(column) == "pyarrow" else _safe_indexing(column, rows)
+    is_taken = library_of(column) in ("pyarrow", "pandas")
+    return column.take(rows) if is_taken else _safe_indexing(column, rows)
 
 
 def _repeats(folds: Sequence[_Fold]) -> list[list[_Fold]]:
