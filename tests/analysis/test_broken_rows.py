@@ -178,3 +178,8 @@ def test_the_end_of_a_very_long_text_is_left_to_all(command):
     pd.DataFrame({"label": ["a", "b"], "pred": "a", "text": "word " * 500 + "last"}).to_csv("t.csv")
     assert "Not shown: the ends of the longest texts" in command.text("errors", "t.csv")
     assert "last" in command.text("errors", "t.csv", "--all").split()
+
+
+def test_only_cannot_swap_the_baseline(command, both):
+    arguments = "errors", "new.csv", "--baseline", "old.csv", "--only", "new.csv,old.csv"
+    assert "each of the two files" in command.refusal(*arguments)

@@ -64,11 +64,11 @@ def errors(
     """
     from classwise._results.errors import ErrorList
 
-    models = run.models({0: file} if baseline is None else {1: baseline, 0: file})
+    models = run.models_after(baseline, file)
     if len(models) > 2 or (len(models) == 2 and baseline is None and "only" not in run.values):
         only_model(models, other_way="or two with --only OLD,NEW")
-    if len(models) == 1 and (fixed or baseline is not None):
-        raise InputError("--fixed and --baseline need two models: pass NEW --baseline OLD.")
+    if len(models) == 1 and fixed:
+        raise InputError("--fixed needs two models: pass NEW --baseline OLD.")
     result: Any = models[0].evaluation() if len(models) == 1 else run.compare(models)
     run.progress.step("Finding the rows")
     shown = result._result if len(models) == 1 else result._only

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import groupby
 from typing import Annotated, Any
 
 import classwise
@@ -170,18 +169,10 @@ def check(
 
     is_stated = any([requirements([require]), allowed_drops(max_drop)])
     is_relative = bool(max_drop or gate or unpaired or tolerance is not None or not is_stated)
-    models = run.models({0: file} if baseline is None else {1: baseline, 0: file})
-    if baseline is not None:
-        # Each file must give just one, or a model could be taken for the other side's.
-        sides = [list(x) for _, x in groupby(models, lambda each: id(each.source))]
-        if len(sides) != 2 or sides[0][0].source.given != baseline or len(models) > 2:
-            raise InputError(
-                "With --baseline, each of the two files must give one model. Choose it with --only "
-                "NAME. Where one file holds both, leave out --baseline and pass --only OLD,NEW."
-            )
-    elif len(models) > 1 and not is_relative:
+    models = run.models_after(baseline, file)
+    if baseline is None and len(models) > 1 and not is_relative:
         only_model(models, other_way="or hold the others against the first with --gate")
-    elif len(models) > 1 and not {"model", "only"} & run.values.keys():
+    elif baseline is None and len(models) > 1 and not {"model", "only"} & run.values.keys():
         # With --baseline the order of --pred is the other way round, so a gate must not guess.
         raise InputError("Say which of the --pred columns is the baseline with --only OLD,NEW.")
     if len(models) > 1:

@@ -157,6 +157,19 @@ class Run:
         sources = [ModelSource(file, options, self._preds[at]) for at, file in files.items()]
         return models_of(sources, self._choice.model, self._choice.only)
 
+    def models_after(self, baseline: str | None, file: str) -> list[Model]:
+        """For a command whose baseline is an option. Any baseline comes first."""
+        if baseline is None:
+            return self.models({0: file})
+        models = self.models({1: baseline, 0: file})
+        # Each file must give just one, or a model could be taken for the other side's.
+        if [each.source.given for each in models] != [baseline, file]:
+            raise InputError(
+                "With --baseline, each of the two files must give one model. Choose it with --only "
+                "NAME. Where one file holds both, leave out --baseline and pass --only OLD,NEW."
+            )
+        return models
+
     def evaluate(
         self, file: str, *, model: int = 0, with_ids: bool = True, **changes: Any
     ) -> Evaluation:
