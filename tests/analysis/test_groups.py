@@ -185,6 +185,40 @@ def test_runs(command):
     assert "de: accuracy not worse" in failed(command.json(*CHECK, *options, status=1))
 
 
+def recipe(table, **options):
+    return cw.evaluate_table(pd.concat(table.assign(seed=x) for x in "abc"), run="seed", **options)
+
+
+@pytest.mark.parametrize(
+    ("lacks", "missing", "by"), [(9, "drop", "language"), (9, "wrong", "language"), (0, None, None)]
+)
+def test_recipes_keep_their_groups_when_a_side_lacks_rows_or_groups(lacks, missing, by):
+    result = cw.compare(recipe(OLD, by="language"), recipe(NEW[lacks:], by=by), missing=missing)
+    change = (1 * (IS_RIGHT & (NEW.index >= lacks)) - WAS_RIGHT)[lacks * (missing == "drop") :]
+    found = {name: each["accuracy"].value for name, each in result.groups.items()}
+    assert found == means(change, OLD.language)
+    assert "de: accuracy not worse" in failed(result.check().to_dict())
+
+
+def test_runs_are_not_averaged_over_different_bins():
+    runs = pd.concat([OLD.assign(seed=1, x=OLD.id % 10), OLD.assign(seed=2, x=OLD.id % 20)])
+    with pytest.raises(cw.InputError, match=r"different bins.*bins=\[5.0\]"):
+        cw.evaluate_table(runs, run="seed", by="x", bins=2)
+    groups = cw.evaluate_table(runs, run="seed", by="x", bins=[5.0]).groups
+    assert groups["under 5"].rows == round((runs.x < 5).sum() / 2)
+    with pytest.raises(cw.InputError, match="differ in by="):
+        cw.evaluate_runs([cw.evaluate_table(OLD, by="language"), cw.evaluate_table(NEW)])
+
+
+@pytest.mark.parametrize("bins", [2, [0.7]])
+def test_a_float32_at_an_edge_is_not_under_it(bins):
+    is_high = OLD.id % 4 > 0
+    table = OLD.assign(x=np.where(is_high, 0.7, 0.2).astype(np.float32))
+    result = cw.evaluate_table(table, by="x", bins=bins)
+    assert result.groups["0.7 or more"].rows == is_high.sum()
+    assert len(result.errors(where={"x": "0.7 or more"})) == (is_high & ~WAS_RIGHT).sum()
+
+
 OLDER = {
     "weight": {"weight": "w"},
     "count": {"count": "w"},

@@ -249,3 +249,12 @@ def test_refusals(command):
 def test_a_perfect_model_has_nothing_to_test():
     result = cw.evaluate(ROW % 2, ROW % 2).slices({"x": ROW % 3, "y": ROW % 5})
     assert (result.tested, result.where, len(result.table)) == (0, [], 0)
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame.copy, dict])
+def test_columns_in_another_order_than_the_arrays_are_refused(form):
+    table = weak({"x": either("a", "b")})
+    result = cw.evaluate(table.y_true, table.y_pred)
+    assert result.slices(form(table[["x"]])).where[0] == {"x": "a"}
+    with pytest.raises(cw.InputError, match="same index in different orders"):
+        result.slices(form(table[["x"]].sample(frac=1, random_state=0)))

@@ -251,3 +251,15 @@ def test_runs_and_folds_meet_every_option(command, given):
         before, after = (x["", ("", "accuracy", "value")] for x in (mean, alone[1]))
         change = entry["overall"]["accuracy"]
         assert change["low"] < change["value"] == near(after - before)
+
+
+def test_a_run_that_was_cut_short_is_a_warning():
+    short = PLAIN.filter((pl.col("seed") != 1) | (pl.col("id") < 30))
+    assert "different-rows" in codes(recipe(short), "warning")
+
+
+def test_saved_splits_average_over_the_runs_that_have_a_class(workspace):
+    table = PLAIN.filter((pl.col("seed") != 1) | (pl.col("label") != 2))
+    recipe(table).save("r.json")
+    own = table.filter(label=2)
+    assert cw.load("r.json")["fnr", 2].value == pytest.approx((own["pred"] != 2).mean())

@@ -167,6 +167,7 @@ class Evaluation(Result[Report]):
             metric: Any metric of the predicted labels, such as "macro_f1" or "fpr[cat]".
         """
         from classwise._api.slices import Slices
+        from classwise._inputs.arrays import is_shuffled
         from classwise._inputs.tables.memory import in_memory
         from classwise._results.runs import with_rows
         from classwise._results.slices import search
@@ -174,7 +175,14 @@ class Evaluation(Result[Report]):
         report = with_rows(self._result, "The search for slices")
         is_table = isinstance(over, Mapping) or hasattr(over, "columns")
         names = () if is_table or over is None else COLUMNS.check("over", over)
-        table = in_memory(over) if is_table else None
+        table, index = in_memory(over) if is_table else None, report.predictions.input.origin.index
+        parts: list[Any] = [*over.values()] if isinstance(over, Mapping) else [over]
+        for part in parts:
+            if index is not None and hasattr(part, "iloc") and is_shuffled(index, part.index):
+                raise InputError(
+                    "truth and over have the same index in different orders. Pass "
+                    "over.loc[truth.index] to pair them by index."
+                )
         return Slices(search(report, *located(metric, report.classes), table, names), self._inputs)
 
     def tune(

@@ -17,6 +17,7 @@ from classwise._inputs.grouping import (
     NO_GROUP,
     ONE_BIN,
     binned,
+    like,
     quantile_edges,
     range_named,
 )
@@ -94,7 +95,8 @@ def _rows_with(column: pl.Series, value: str) -> Mask:
     if (ends or value == NO_GROUP) and (numbers := _numbers(column)) is not None:
         if ends is None:
             return np.isnan(numbers)
-        return np.asarray((numbers >= ends[0]) & ((numbers < ends[1]) | (ends[1] == np.inf)))
+        low, high = (like(numbers, each) for each in ends)
+        return np.asarray((numbers >= low) & ((numbers < high) | (high == np.inf)))
     found, value = _categories(column.name, column), clean_text(value) or NO_GROUP
     if value not in found.values:
         value = next((each for each in found.values if visible(each) == value), value)
@@ -134,7 +136,8 @@ def _numbers(column: pl.Series) -> Floats | None:
             if (numbers.is_null() & ~_is_blank(text)).any():
                 return None
         column = numbers
-    return column.cast(pl.Float64).to_numpy() if column.dtype.is_numeric() else None
+    kind = pl.Float32 if column.dtype == pl.Float32 else pl.Float64
+    return column.cast(kind).to_numpy() if column.dtype.is_numeric() else None
 
 
 def _counts_rows(values: Floats) -> bool:

@@ -1,7 +1,7 @@
 """Groups from several columns, or from ranges of numbers."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -21,9 +21,15 @@ FEW_VALUES = 10
 _RANGE = re.compile(r"(?:(\S+) to )?under (\S+)|(\S+) or more")
 
 
+def like(values: Floats, edge: float) -> Floats:
+    """An edge in the values' own precision, or a float32 0.7 would lie under 0.7."""
+    with np.errstate(over="ignore"):
+        return np.array(edge).astype(values.dtype)
+
+
 def quantile_edges(values: Floats, count: int) -> tuple[float, ...]:
     """For about equal bins, with no more digits than keep them so."""
-    ordered = np.sort(values[np.isfinite(values)].astype(float))
+    ordered = np.sort(values[np.isfinite(values)])
     if not len(ordered):
         return ()
     edges = {}
@@ -34,7 +40,9 @@ def quantile_edges(values: Floats, count: int) -> tuple[float, ...]:
         if place < len(ordered):
             rounded = (float(f"{ordered[place]:.{digits}g}") for digits in range(2, 18))
             slack = len(ordered) // (50 * count)
-            edges[place] = next(x for x in rounded if abs(ordered.searchsorted(x) - place) <= slack)
+            edges[place] = next(
+                x for x in rounded if abs(ordered.searchsorted(like(ordered, x)) - place) <= slack
+            )
     return tuple(sorted(set(edges.values())))
 
 
@@ -44,7 +52,7 @@ def binned(values: Floats, edges: Sequence[float]) -> Coded:
     names = [f"under {ends[0]}", *inner, f"{ends[-1]} or more"] if ends else [ONE_BIN]
     codes = np.zeros(len(values), code_type(len(names) + 1))
     for edge in edges:
-        codes += values >= np.float64(edge)
+        codes += values >= like(values, edge)
     codes[np.isnan(values)] = len(names)
     return Coded(codes, [*names, None])
 
@@ -57,6 +65,24 @@ def range_named(name: str) -> tuple[float, float] | None:
     low, high = match[1] or match[3], match[2]
     ends = as_number(low) if low else -np.inf, as_number(high) if high else np.inf
     return None if ends[0] is None or ends[1] is None else (ends[0], ends[1])
+
+
+def clashing_edges(first: Iterable[str], second: Iterable[str]) -> list[float]:
+    """The edges behind the first names of groups, if the second cut a column elsewhere."""
+    ours, theirs = (
+        {
+            (at, *ends)
+            for x in names
+            for at, p in enumerate(x.split(", "))
+            if (ends := range_named(p))
+        }
+        for names in (first, second)
+    )
+    for at, low, high in sorted(ours - theirs):
+        if any(at == x[0] and low < x[2] and x[1] < high for x in theirs - ours):
+            # As floats, since one whole number would be read as a count.
+            return sorted({float(e) for x in ours if x[0] == at for e in x[1:] if np.isfinite(e)})
+    return []
 
 
 @dataclass(frozen=True)

@@ -135,12 +135,16 @@ def between_recipes(
         paired = pair(before.predictions, after.predictions, (first, second), missing)
         pairs.append(found := SameRows(paired, options, names, ()))
         is_whole &= found.rows == before.rows == after.rows
+        is_whole &= _group_sizes(before) == _group_sizes(after)
         for runs, (run, _), side in zip(
             own, meeting, (found.baseline, found.candidate), strict=True
         ):
             runs.setdefault(run, side)
     if not is_whole:
-        # A row that one side lacks has left both, or counts as a miss.
+        # A row that one side lacks has left both, or counts as a miss, and has the pair's group.
+        for each in pairs:
+            for role in ("baseline", "candidate"):
+                getattr(each, role).groups = {at: getattr(x, role) for at, x in each.groups.items()}
         sides = [
             RunsReport(replace(side.recipe, members=runs))
             if isinstance(side, RunsReport)
@@ -148,3 +152,7 @@ def between_recipes(
             for side, runs in zip(sides, own, strict=True)
         ]
     return BetweenRecipes(sides, pairs, options, names, (baseline, candidate))
+
+
+def _group_sizes(run: Report) -> dict[str, int]:
+    return {name: each.rows for name, each in run.groups.items()}

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from classwise._common.arrays import Floats, divide
-from classwise._common.errors import InputError, option
+from classwise._common.errors import InputError, option, to_paste
 from classwise._common.words import quoted
 from classwise._inference.analysis import Bounds, Values
 from classwise._inference.components import (
@@ -19,6 +19,7 @@ from classwise._inference.components import (
     moderated,
     recovered_variances,
 )
+from classwise._inputs.grouping import clashing_edges
 from classwise._metrics.registry import Measure
 from classwise._results.comparison import PairComparison
 from classwise._results.figures import Finding
@@ -141,7 +142,7 @@ class RunsReport(Report):
     def misreads(self) -> tuple[Finding, ...]:
         from classwise._results.findings import runs
 
-        found = runs.misreads(self.recipe.members, self.recipe.overlap)
+        found = runs.misreads(self.recipe.members, self.recipe.overlap, self.rows)
         # A run is read without knowing that the recipe allows for its folds.
         return tuple(x for x in found if x.code != "unused-folds" or not self.is_cross_validated)
 
@@ -353,11 +354,17 @@ def _check_alike(first_name: str, first: Report, name: str, run: Report) -> None
         ("level", first.level, run.level),
         ("weight", first.weighted, run.weighted),
         ("cluster", first.settings["clustered"], run.settings["clustered"]),
+        ("by", bool(first.groups), bool(run.groups)),
     ):
         if one != other:
             raise InputError(
                 f"Run {first_name} and run {name} differ in {option(what)}. Evaluate them alike."
             )
+    if edges := clashing_edges(first.groups, run.groups):
+        raise InputError(
+            f"Run {first_name} and run {name} are cut into different bins, so their groups cannot "
+            f"be averaged. Give the edges, as in {to_paste('bins', edges)}."
+        )
 
 
 def _checksums(run: Report) -> object:

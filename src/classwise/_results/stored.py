@@ -144,8 +144,9 @@ class StoredReport(Report):
     def values(self, of: Measure) -> Values:
         of = of.unaliased
         if of.name not in self._values:
+            are_splits = any(each.code == "different-rows" for each in self.findings)
             self._values[of.name] = (
-                mean_values(self.runs, of, are_splits=False)
+                mean_values(self.runs, of, are_splits)
                 if self.runs
                 else self._from_matrix(of).values(of)
             )

@@ -35,7 +35,7 @@ def findings(report: Report, members: Mapping[str, Report]) -> tuple[Finding, ..
     return in_order([*few_runs(report), *_swings(report), *found], report.misreads)
 
 
-def misreads(members: Mapping[str, Report], overlap: float) -> tuple[Finding, ...]:
+def misreads(members: Mapping[str, Report], overlap: float, rows: int) -> tuple[Finding, ...]:
     found = [each for each, _ in _gathered({name: x.misreads for name, x in members.items()})]
     if overlap < 1:
         text = (
@@ -43,11 +43,13 @@ def misreads(members: Mapping[str, Report], overlap: float) -> tuple[Finding, ..
             "for random splits of one data set, and the intervals allow for the overlap of their "
             "training sets. "
         )
-        if overlap > 0.9:
+        # No random split tests every row, so beside a run that does, the others are cut short.
+        seems_short = overlap > 0.9 or any(each.rows >= rows for each in members.values())
+        if seems_short:
             text += "If they should be the same rows, some are missing."
         elif overlap == 0:
             text += f"If they are folds, pool them with {option('fold')}."
-        is_odd = overlap > 0.9 or overlap == 0
+        is_odd = seems_short or overlap == 0
         found.append(Finding("different-rows", "warning" if is_odd else "note", (), text.strip()))
     return tuple(found)
 
