@@ -111,3 +111,32 @@ def test_the_first_model_is_the_baseline(command, line, change):
 def test_commands_take_one_file_where_that_is_clear(command, line, status, saying):
     printed = command(*line.split(), status=status)
     assert saying in printed.out + printed.err
+
+
+def test_two_columns_that_were_given_the_same_scores():
+    def codes(*tables):
+        sides = zip(tables, ("old_pred", "new_pred"), strict=True)
+        change = cw.compare(*(cw.evaluate_table(table, pred=pred) for table, pred in sides))
+        return [each.code for each in change.findings if "Both models" in each.text]
+
+    table = WIDE | {"p_cat": CAT, "p_dog": DOG}
+    assert codes(table, table) == ["misread-scores"]
+    assert not codes(table, WIDE | {"p_cat": DOG, "p_dog": CAT})
+
+
+@pytest.mark.parametrize(
+    ("name", "flag"), [("compare", "--weight"), ("rank", "--cluster"), ("compare", "--by")]
+)
+def test_an_option_that_a_saved_report_lacks_is_a_warning(command, name, flag):
+    pl.DataFrame(LONG).tail(4).write_csv("new.csv")
+    for options, count in (((), 1), ((flag, "id"), 0)):
+        command("report", "new.csv", *options, "--output", "old.json")
+        text = command.text(name, "old.json", "new.csv", flag, "id")
+        assert " ".join(text.split()).count(f"saved without {flag}") == count
+
+
+def test_a_class_that_only_the_new_rows_have_is_no_stray_answer():
+    old, new = (cw.evaluate(labels, labels) for labels in (TRUTH, [*TRUTH, "fox"]))
+    found = {each.code for each in cw.compare(old, new, unpaired=True).findings}
+    assert "class-mix-changed" in found
+    assert "only-predicted" not in found

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike, fsdecode
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from classwise._api.evaluation import Evaluation
 from classwise._api.kinds import restored
@@ -18,6 +18,7 @@ from classwise._engines.remote import wrapped_if_remote
 from classwise._inputs.batch import Batch, Origin
 from classwise._inputs.options import Options, as_list
 from classwise._inputs.tables.split import in_natural_order, split, split_batch
+from classwise._results.figures import Finding
 from classwise._results.report import Report
 
 
@@ -150,6 +151,10 @@ def evaluated_or_loaded(source: Any, options: Options, **how: bool) -> Evaluatio
                 f"{option('prevalence')} cannot restate a saved report. Give its predictions, or "
                 f"save it with the same {option('prevalence')}."
             ) from None
+        for role in ("weight", "cluster", "by"):
+            if getattr(options, role) and not report.settings.get(role):
+                text = f"The report was saved without {option(role)}, and its figures stay so."
+                cast("Any", report).misreads += (Finding("input", "warning", (), text),)
         return Evaluation(report, paths_among([source]))
 
 

@@ -30,7 +30,7 @@ def comparison_findings(
     offers_runs: bool = True,
 ) -> tuple[Finding, ...]:
     """`originals` are the two reports as they were before they were compared."""
-    checks = (_lost, _fallen, _groups, _strays, _unanswered)
+    checks = (_lost, _fallen, _groups, _strays, _unanswered, _same_scores)
     found = [finding for check in checks for finding in check(comparison)]
     sides = list(zip((comparison.baseline_name, comparison.name), originals, strict=False))
     found += (
@@ -52,6 +52,20 @@ def _doubts(comparison: PairComparison, sides: _Sides) -> Iterator[Finding]:
     for finding in dict.fromkeys(x for _, found in doubts for x in found):
         first, *others = (name for name, found in doubts if finding in found)
         yield finding if others else replace(finding, text=f"For {first}: {finding.text}")
+
+
+def _same_scores(comparison: PairComparison) -> Iterator[Finding]:
+    """Two columns of predictions, evaluated one by one, each take whatever scores the table has."""
+    old, new = comparison.baseline, comparison.candidate
+    preds, scores = {old.settings["pred"], new.settings["pred"]} - {None}, old.settings["scores"]
+    shown = [of for of in comparison.selection.all if of.metric.needs != "labels"]
+    may_share = len(preds) == 2 and shown and scores and scores == new.settings["scores"]
+    if may_share and old.values(shown[0]).value[0] == new.values(shown[0]).value[0]:
+        text = (
+            f"Both models were given the scores in {listed([*map(quoted, scores)], 3)}, so the "
+            "figures made from scores cannot differ, and may hold for only one of them."
+        )
+        yield Finding("misread-scores", "warning", (), text)
 
 
 def _seeds(sides: _Sides) -> Iterator[Finding]:
@@ -163,7 +177,8 @@ def _strays(comparison: PairComparison) -> Iterator[Finding]:
         comparison.baseline.confusion.row_counts,
         comparison.candidate.confusion.row_counts,
     )
-    (codes,) = ((before.support == 0) & (before.predicted + after.predicted > 0)).nonzero()
+    has_rows = before.support + after.support > 0
+    (codes,) = (~has_rows & (before.predicted + after.predicted > 0)).nonzero()
     if len(codes):
         were, are = before.predicted[codes].sum(), after.predicted[codes].sum()
         text = (
