@@ -12,7 +12,7 @@ import classwise as cw
 
 FIGURES = (
     *("subset_accuracy", "hamming_loss", "micro_f1", "macro_f1", "weighted_f1", "samples_f1"),
-    *("macro_precision", "f1[0]", "recall[7]", "macro_auc", "macro_average_precision"),
+    *("macro_precision", "f1[0]", "recall[7]", "macro_auc", "micro_auc", "macro_average_precision"),
 )
 DIFFERENCES = (
     *("subset_accuracy", "hamming_loss", "micro_f1", "macro_f1", "samples_f1", "f1[7]"),

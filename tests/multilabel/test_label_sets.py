@@ -446,3 +446,16 @@ def test_applied_answers_are_read_back_whatever_their_names_hold(command):
     assert again["classes"] == names
     expected = metrics.f1_score(truth, marks, average="macro")
     assert again["overall"]["macro_f1"]["value"] == near(expected)
+
+
+def test_labels_that_come_together_widen_the_allowance_of_a_micro_auc():
+    # Both have 400 labels on 200 rows, perfectly ranked. One bad row can spoil 2, or else 8.
+    apart = (np.arange(8) // 2) == (np.arange(200) % 4)[:, None]
+    together = np.tile((np.arange(200) % 4 == 0)[:, None], 8)
+    noise = np.random.default_rng(0).random(apart.shape) / 3
+    first, second = (
+        cw.evaluate(x, scores=0.6 * x + noise, multilabel=True)["micro_auc"]
+        for x in (apart, together)
+    )
+    assert first.value == second.value == 1
+    assert second.low < first.low

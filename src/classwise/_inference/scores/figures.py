@@ -65,6 +65,14 @@ class Scored:
         )
         return float(np.clip(wrong / right, 1, 2))
 
+    @cached_property
+    def labels_together(self) -> float:
+        """How many actual labels a label's row has, on average."""
+        sets, confusion = self.classes.sets, self.confusion
+        sizes = 1.0 if sets is None else sets.sizes[confusion.actual]
+        labels = confusion.cells.squares * sizes
+        return float(np.nan_to_num(divide((labels * sizes).sum(), labels.sum()), nan=1))
+
     @property
     def samples_rows(self) -> bool:
         """Whether a sample of each class's rows gives the variances, which spares a pass."""

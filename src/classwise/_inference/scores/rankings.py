@@ -90,7 +90,8 @@ class RankSummaries:
         if self.one_vs_rest.pool is None:
             return sizes.own[self._codes], sizes.others[self._codes]
         pooled = self._codes[list(self.one_vs_rest.pool)]
-        own = min(sizes.own[pooled].sum(), 1 / sizes.leverage)
+        # A row's labels fare partly alike: midway between counting them apart and as one.
+        own = min(sizes.own[pooled].sum() / self.scored.labels_together**0.5, 1 / sizes.leverage)
         return np.array([own]), np.array([sizes.total * max(len(pooled) - 1, 1)])
 
     def obstacle(self, code: int) -> str:
