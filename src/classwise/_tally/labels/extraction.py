@@ -26,13 +26,18 @@ _MARKS = r"\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u0900-\u0963\u0981-\u0df3\u0e
 _LETTER = rf"(?:[^\W_{_UNSPACED}]|[{_MARKS}])"
 # Its wide ranges take milliseconds to compile, which is left until it is used.
 _WORD = (
-    rf"[{_UNSPACED}]"
+    rf"非常|[{_UNSPACED}]"  # "very", which begins with a negation
+    rf"|(?:n/a|°[cf])(?!\w)|\b[a-z]\([a-z]\)"  # N/A, °C and P(A), whose letters are no choices
     rf"|(?:[a-z]\.){{2,}}"  # e.g.
-    rf"|(?:(?<![\w-])-)?\d+(?:[.,]\d+)*(?!{_LETTER})"  # -1 and 4.5
+    rf"|(?:(?<![\w.-])[-.])?\d+(?:[.,]\d+)*(?!{_LETTER})%?"  # -1, 4.5 and 1%
     rf"|{_LETTER}+(?:'{_LETTER}+)*[+#]*"  # isn't and C++
     r"|[\u2600-\u27bf\U0001f300-\U0001faff]"
 )
-_MARKUP = re.compile(r"</?[a-z][\w-]*\s*/?>|\\(?:boxed|text|textbf|mathrm)(?=\{)", re.IGNORECASE)
+_MARKUP = re.compile(r"(?i)</?[a-z][\w-]*\s*/?>|\\(?:boxed|text|textbf|mathrm)(?=\{)|\\n")
+# A model's thoughts are not its answer, and may be cut off before it gives one.
+_THOUGHTS = re.compile(r"(?s)\A.*</think(?:ing)?>|<think(?:ing)?>.*")
+# The signs around a name's words that are part of it, as in ">50K" and "ER-".
+_SIGNS = re.compile(r"(?s)^((?:[<>]=?|[≤≥])(?= ?\d)|).*?((?<=\w)-|(?<=\d)\+|)$")
 _END_OF_CLAUSE = re.compile(r"[.,;!?\n。、]")
 # What may lie between the words of one name.
 _WITHIN_NAME = re.compile(r"[^.,;!?\n]{0,3}|\.")
@@ -41,17 +46,24 @@ _LIST_NUMBER = re.compile(r"^\W*1[.)] (?=\W*[^\W\d])")
 # Words that deny a name later in their clause, or put it in doubt.
 _NEGATION = re.compile(
     r"not|no|non|never|neither|nor|none|nothing|cannot|without|hardly|barely|scarcely|unlikely"
-    r"|\w+n't|(?:is|are|was|do|does|did|ca)nt|instead|than|less|except|anti|un|whether|if|unless"
+    r"|\w+n't|(?:is|are|was|do|does|did|ca|[cw]ould)nt|instead|than|less|except|anti|un|whether|if"
+    r"|unless|doubt|unable|opposite|ohne|sans|aucune?|jamais|sin|nada|nunca|без|안"
     r"|nicht|keine?[mnrs]?|niet|geen|pas|ni|não|nie|inte|ikke|tidak|bukan|не|нет|لا|ليس|غير"
-    r"|[不没沒非无無]"
+    r"|[不没沒非无無未]"
 )
 _DENYING_PHRASES = {("far", "from"), ("anything", "but"), ("out", "of"), ("free", "of")}
+_IS = r"[\"'*` ]*[:=][\"'*` ]*"
+_NO = r"false|no|none|(?:no|none|not) (?:it|at all|detected|found)\b[\w ]*|nein|non|нет|否"
+_LOW = r"(?:0?\.[0-4]\d*|[\d.]+e-\d+|[1-4]?\d(?:\.\d+)? ?%)"
 # What denies the name just before it.
 _DENIAL = re.compile(
     r"-free\b"
-    r"|[\"'*` ]*[:=][\"'*` ]*(?:false|no|none|null|0(?:\.[0-4]\d*)?)(?![ .]?\w)"  # "spam": false
+    rf"|(?:[ _]\w+){{0,2}}{_IS}(?:{_NO}|null|0)(?![ .]?\w)"  # "spam_found": false
+    rf"|(?:[ _](?:score|probability|likelihood))?{_IS}{_LOW}(?![ .]?\w)"  # spam: 2%
+    # A lone letter or digit may be an option whose text is "No".
+    rf"|(?<=\w\w)[\"'*` ]*(?:[-\u2013\u2014(|\n]|[-=]>)[\"'*` ]*(?:{_NO})(?![ .-]?\w)"  # Spam - no
     r"|[\"'*`)]*(?: (?!(?:and|but|because|since|as|that|which|who|with|so|it|i)\b)\w+){0,2}"
-    r" (?:not|\w+n't|cannot|never|wrong|incorrect|unlikely|ruled out|nicht|değil|नहीं)(?!\w)"
+    r" (?:not|\w+n't|cannot|never|wrong|incorrect|unlikely|absent|ruled out|nicht|değil|नहीं)(?!\w)"
     r"|[^.,;!?\n。、]{0,8}(?:ない|ません|아니|아닙|않)"
     r"|[^.,;:!?\n。、]{0,40}\?"  # a question
 )
@@ -116,17 +128,17 @@ class Extractor:
         """`names` pairs each name that may occur with its class."""
         self._pattern = None if pattern is None else re.compile(pattern)
         self._exact: dict[str, Label] = {}
-        self._phrases: dict[tuple[str, ...], set[Label]] = defaultdict(set)
+        self._phrases: dict[tuple[str, ...], set[tuple[Label, str, str]]] = defaultdict(set)
         # For each first word of a name, the numbers of words in such names.
         self._lengths: dict[str, set[int]] = defaultdict(set)
         # Each word of a name with the gap before it, which may then be any, as in "St. Louis".
         self._joints: set[tuple[str, str]] = set()
         for name, label in names:
             self._exact.setdefault(str(name), label)
-            words = _words(_plain(str(name)))
+            words = _words(plain := _plain(str(name)))
             self._joints.update((word.gap, word.text) for word in words[1:])
             if phrase := tuple(word.text for word in words):
-                self._phrases[phrase].add(label)
+                self._phrases[phrase].add((label, *_SIGNS.findall(plain)[0]))
                 self._lengths[phrase[0]].add(len(phrase))
 
     def read(self, answer: str) -> Label | None:
@@ -141,25 +153,26 @@ class Extractor:
     def _named(self, text: str) -> Label | None:
         if (bare := text.strip(" \t\r\n*`\"'.")) in self._exact:
             return self._exact[bare]
-        text = _plain(text)
+        text = _plain(_THOUGHTS.sub("", text))
         text = unmarked if re.search(_WORD, unmarked := _MARKUP.sub("\n", text)) else text
         words = _words(text)
         longest: list[_Mention] = []
-        for each in self._mentions(words):
+        for each in self._mentions(words, text):
             is_inside = longest and each.end <= longest[-1].end and each[:2] != longest[-1][:2]
             if not is_inside and _stands_alone(each, words):
                 longest.append(each)
         label = _only({each.label for each in longest})
         return None if label is None or _is_in_doubt(longest, words, text.lower()) else label
 
-    def _mentions(self, words: list[_Word]) -> Iterator[_Mention]:
+    def _mentions(self, words: list[_Word], text: str) -> Iterator[_Mention]:
         """From left to right, and the longest first."""
         for start, word in enumerate(words):
             for length in sorted(self._lengths.get(word.text, ()), reverse=True):
                 span = words[start : start + length]
                 if len(span) == length and all(map(self._is_joined, span[1:])):
-                    for label in self._phrases.get(tuple(each.text for each in span), ()):
-                        yield _Mention(start, start + length, label)
+                    for label, lead, tail in self._phrases.get(tuple(x.text for x in span), ()):
+                        if word.gap.rstrip().endswith(lead) and text.startswith(tail, span[-1].end):
+                            yield _Mention(start, start + length, label)
 
     def _is_joined(self, word: _Word) -> bool:
         return (word.gap, word.text) in self._joints or bool(_WITHIN_NAME.fullmatch(word.gap))
@@ -180,8 +193,10 @@ def _words(text: str) -> list[_Word]:
 
 
 def _stands_alone(mention: _Mention, words: list[_Word]) -> bool:
-    """False of the article in "a river", and of the "no" in "no idea"."""
+    """False of the article in "a river", the "no" in "no idea" and the 1 in "Step 1"."""
     word = words[mention.start]
+    if mention.start and word.text.isdecimal() and words[mention.start - 1].text == "step":
+        return False
     is_grammar = bool(_GRAMMAR.fullmatch(word.text)) and not word.written.isupper()
     if mention.end - mention.start > 1 or not (is_grammar or _EVERYDAY.fullmatch(word.text)):
         return True
