@@ -80,3 +80,11 @@ def test_the_printed_command_evaluates_the_labels(command, columns):
     todo.assign(label="a").to_csv("todo.csv", index=False)
     report = command.json(*shlex.split(said.splitlines()[-1])[1:])
     assert report["overall"]["accuracy"]["value"] == pytest.approx((table.pred == "a").mean())
+
+
+def test_predictions_named_label_that_a_spreadsheet_respells(command):
+    write("live.csv", "label\n" + "True\n" * 30 + "False\n" * 10)
+    said = command.text("sample", "live.csv", "--size", 8, "--pred", "label", "--output", "t.csv")
+    write("t.csv", Path("t.csv").read_text().replace(",\n", ",TRUE\n").replace("True", "TRUE"))
+    report = command.json(*shlex.split(said.splitlines()[-1])[1:])
+    assert report["overall"]["accuracy"]["value"] == pytest.approx(30 / 40)

@@ -67,6 +67,8 @@ class Draw:
     drawn: dict[str, int]
     # Whether the source has the ids and the strata too, so that labels can be joined to it.
     can_join: bool
+    # The names in `rows` of the source's columns that gave way to added ones.
+    moved: dict[str, str]
 
 
 def draw(source: Any, size: int, options: Options) -> Draw:
@@ -105,10 +107,13 @@ def draw(source: Any, size: int, options: Options) -> Draw:
     added["stratum_size"] = pl.Series([sizes[name] for name in names])
     added["label"] = pl.repeat(None, size, dtype=pl.String, eager=True)
     table = with_added(pl.concat(parts, how="vertical_relaxed"), added)
-    column = kept_name(strata.column, added, rows.table.columns) if strata.column else "stratum"
+    given = rows.table.columns
+    moved = {name: kept for name in given if (kept := kept_name(name, added, given)) != name}
+    column = moved.get(strata.column, strata.column) if strata.column else "stratum"
     # Sorted first, so that how the file was cut into pieces plays no part.
     order = np.argsort(numbers)[random.permutation(size)]
-    return Draw(table[order], column, sizes, drawn, can_join and column == strata.column)
+    can_join = can_join and not moved.keys() & {strata.column, options.pred}
+    return Draw(table[order], column, sizes, drawn, can_join, moved)
 
 
 def allocation(sizes: Ints, size: int) -> Ints:

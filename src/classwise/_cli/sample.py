@@ -58,7 +58,7 @@ def sample(
     if sum(name_key(name) in TRUTH[0] for name in chosen.rows.columns) > 1:
         words += "--truth", "label"
     for flag, values in (("--pred", [options.pred]), ("--scores", options.scores), ("--id", [id])):
-        words += (word for value in values if value for word in (flag, value))
+        words += (word for x in values if x for word in (flag, chosen.moved.get(x, x)))
     line = shlex.join([*words, "--strata", chosen.strata])
     line += "" if can_join else f" {to_paste('stratum_sizes', chosen.sizes)}"
     step = "Fill in the label column" if output else f"Save them as {saved}, fill in label"

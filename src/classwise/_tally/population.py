@@ -166,7 +166,12 @@ class StratumSizes:
 
 def _stated(given: Mapping[Label, float], labelled: Mapping[str, float]) -> dict[str, float]:
     known = by_text((name, name) for name in labelled)
-    sizes = {look_up(known, label) or str(label): float(size) for label, size in given.items()}
+    # A spreadsheet saves True as TRUE.
+    cased = {name.casefold(): name for name in labelled.keys() - set(map(str, given))}
+    sizes = {
+        look_up(known, label) or cased.pop(str(label).casefold(), str(label)): float(size)
+        for label, size in given.items()
+    }
     for name, rows in labelled.items():
         if name not in sizes:
             raise InputError(
