@@ -138,7 +138,8 @@ class Extractor:
             words = _words(plain := _plain(str(name)))
             self._joints.update((word.gap, word.text) for word in words[1:])
             if phrase := tuple(word.text for word in words):
-                self._phrases[phrase].add((label, *_SIGNS.findall(plain)[0]))
+                lead, tail = _SIGNS.findall(plain)[0]
+                self._phrases[phrase].add((label, lead, tail))
                 self._lengths[phrase[0]].add(len(phrase))
 
     def read(self, answer: str) -> Label | None:
