@@ -146,3 +146,54 @@ def test_a_rule_keeps_the_columns_of_a_prediction_and_its_confidence(command):
 def test_broken_columns_are_refused(command, columns):
     with pytest.raises(cw.InputError, match="not a whole rule"):
         cw.load(rule(weights=[1, 1], columns=columns)[1])
+
+
+@pytest.mark.parametrize("column", ["risk", "model_dog"])
+@pytest.mark.parametrize("parts", [{"weights": [1, 1]}, {"threshold": 0.5, "positive": "cat"}])
+def test_a_lone_column_keeps_the_class_that_it_was_tuned_for(command, column, parts):
+    ruled = rule(classes=["dog", "cat"], columns={"scores": [column]}, **parts)
+    write("new.csv", f"y_true,{column}\ncat,0.9\ndog,0.2\n")
+    assert command.text("apply", "new.csv", *ruled).endswith("0.9,cat\ndog,0.2,dog\n")
+    assert command.json("report", "new.csv", *ruled)["overall"]["accuracy"]["value"] == 1
+    assert list(cw.load("rule.json").apply(pd.read_csv("new.csv")[column])) == ["cat", "dog"]
+
+
+@pytest.mark.parametrize("names", [["b", "a"], ["a"], ["b"]])
+def test_the_tuned_columns_are_known_by_name(command, names):
+    ruled = rule(weights=[1, 1], columns={"scores": ["a", "b"]})
+    table = pd.DataFrame({"a": [0.9, 0.2], "b": [0.1, 0.8]})
+    table.to_csv("new.csv", index=False)
+    text = command.text("apply", "new.csv", *ruled, "--scores", ",".join(names))
+    assert text.endswith("0.1,cat\n0.2,0.8,dog\n")
+    assert list(cw.load("rule.json").apply(table[names])) == ["cat", "dog"]
+    assert cw.load("rule.json").probabilities(table[names]) == near(table.to_numpy())
+
+
+def test_a_lone_score_that_is_not_the_thresholds_own(workspace):
+    saved = cw.load(rule(threshold=0.3, positive="cat")[1])
+    with pytest.warns(UserWarning, match='read as the score of "dog"'):
+        assert list(saved.apply([0.9])) == ["dog"]
+    assert list(saved.apply([0.9], classes="cat")) == ["cat"]
+
+
+@pytest.mark.parametrize(
+    ("tuned_on", "scale", "stated"),
+    [("logit", 1, None), ("log-probability", 1, None), ("probability", 100, "probability")],
+)
+def test_bare_scores_on_another_scale_are_refused(workspace, tuned_on, scale, stated):
+    saved = cw.load(rule(threshold=0, positive="dog", score_kind=tuned_on)[1])
+    with pytest.raises(cw.InputError, match="score_kind"):
+        saved.apply(np.linspace(0, scale, 40), score_kind=stated)
+
+
+def test_the_hint_names_the_kind_that_the_rule_was_tuned_on(command):
+    write("new.csv", "y_true,p_dog\ncat,-2.3\ndog,-0.1\n")
+    ruled = rule(weights=[1, 1], score_kind="log-probability")
+    assert "--score-kind log-probability" in command.refusal("report", "new.csv", *ruled)
+
+
+@pytest.mark.parametrize("kind", ["logit", "raw"])
+def test_one_of_two_scores_that_does_not_give_the_other(command, kind):
+    ruled = rule(threshold=1, positive="dog", score_kind=kind, columns={"scores": ["a", "b"]})
+    write("new.csv", "a,b\n-3,-5\n")
+    assert 'both "a" and "b"' in command.refusal("apply", "new.csv", *ruled, "--scores", "a")

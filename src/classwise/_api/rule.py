@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +18,16 @@ from classwise._common.arrays import Array
 from classwise._common.errors import InputError, option
 from classwise._common.files import as_path, write_whole
 from classwise._common.private import PrivateConstructor
+from classwise._inputs.containers import column_names
 from classwise._inputs.labels import Label
 from classwise._inputs.options import Options, ScoreKind
-from classwise._results.rule import Columns, rule_document, stored_columns, stored_rule
+from classwise._results.rule import (
+    Columns,
+    rule_document,
+    stored_columns,
+    stored_rule,
+    tuned_classes,
+)
 from classwise._tuning.rule import DecisionRule, answers, bare_scores, kept_answers
 
 
@@ -106,8 +113,7 @@ class Rule(metaclass=PrivateConstructor):
             if not self._rule.keeps_predictions:
                 raise InputError("This rule answers from the scores alone, so leave out pred=.")
             return kept_answers(self._rule, scores, pred)
-        options = Options.of({"classes": classes, "score_kind": score_kind})
-        return answers(self._rule, scores, options)
+        return answers(self._rule, scores, self._options(scores, classes, score_kind))
 
     def probabilities(
         self, scores: ArrayLike, classes: Labels | None = None, score_kind: ScoreKind | None = None
@@ -116,13 +122,18 @@ class Rule(metaclass=PrivateConstructor):
 
         The arguments are those of `apply`.
         """
-        options = Options.of({"classes": classes, "score_kind": score_kind})
+        options = self._options(scores, classes, score_kind)
         values, columns = bare_scores(self._rule, scores, options)
         if self._rule.thresholds is not None:
             raise InputError("The rule only cuts the scores, and gives no probabilities.")
         if values.scoring.kind == "raw":
             raise InputError("The rule is a threshold on raw scores, which give no probabilities.")
         return self._rule.probabilities(values, columns)
+
+    def _options(self, scores: Any, classes: Labels | None, kind: ScoreKind | None) -> Options:
+        options = Options.of({"classes": classes, "score_kind": kind})
+        tuned = tuned_classes(column_names(scores), self._rule, self._columns)
+        return replace(options, classes=options.classes or tuned)
 
     def to_dict(self) -> dict[str, Any]:
         """The rule as JSON data."""

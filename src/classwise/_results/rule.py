@@ -1,11 +1,14 @@
 """A rule as a document, and back."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, get_args
 
 import numpy as np
 
+from classwise._common.errors import InputError
+from classwise._common.words import listed, quoted
+from classwise._inputs.labels import Label
 from classwise._inputs.options import Options, ScoreKind, choice
 from classwise._results.documents import Document, stamped
 from classwise._tally.labels.classes import Classes
@@ -38,11 +41,24 @@ def with_columns(
         for role, names in columns.items()
         if not getattr(options, role) and all(name in present for name in names)
     }
-    scores = tuple(own.get("scores", options.scores or ()))
+    scores = own.get("scores", options.scores or ())
     is_mapped = options.score_classes or options.rename or options.rename_pred
-    if scores[1:] and scores == columns.get("scores") and not is_mapped:
-        own["score_classes"] = rule.classes.labels
+    if not is_mapped and (len(scores) > 1 or options.positive is None):
+        own["score_classes"] = tuned_classes(scores, rule, columns)
     return replace(options, **own)
+
+
+def tuned_classes(names: Sequence[str], rule: DecisionRule, columns: Columns) -> tuple[Label, ...]:
+    """The classes that these columns had in tuning, whatever their names suggest, if any."""
+    tuned, labels = columns.get("scores", ()), rule.classes.labels
+    if not names or not set(names) <= set(tuned):
+        return ()
+    # A lone probability gives the other, but a lone logit or raw score does not.
+    kind, is_half = rule.score_kind, len(names) < len(tuned) == 2
+    if is_half and (kind == "logit" or (kind == "raw" and tuned[rule.positive] != names[0])):
+        raise InputError(f"The rule needs both {listed([*map(quoted, tuned)])}, as in its tuning.")
+    # One column holds a list of all the scores, or the score of the last class.
+    return labels if len(tuned) == 1 else tuple(labels[tuned.index(name)] for name in names)
 
 
 def stored_columns(document: Document) -> Columns:

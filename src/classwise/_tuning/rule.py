@@ -1,5 +1,6 @@
 """A way to turn scores into answers, and its use on rows and on bare scores."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,6 +16,7 @@ from classwise._inputs.labels import Label
 from classwise._inputs.options import Options, ScoreKind
 from classwise._inputs.score_kind import EVEN_ODDS, SLACK, first_misfit
 from classwise._inputs.score_names import named_classes
+from classwise._inputs.screening import SCORE_RANGES
 from classwise._tally.labels.classes import Classes
 from classwise._tally.predictions import Predictions
 from classwise._tally.rows.coded import Pair, Rows, no_score
@@ -132,13 +134,14 @@ class DecisionRule:
                     f"The rule's thresholds are for {KIND_NAMES[self.score_kind]}, and these are "
                     f"{KIND_NAMES[kind]}."
                 )
-        elif self.threshold is None:
+        elif self.threshold is None and self.score_kind != "log-probability":
             check_kind(kind, "A rule")
         elif (kind == "raw") != (self.score_kind == "raw"):
+            part = "" if self.threshold is None else f"'s threshold of {self.threshold!r}"
             raise InputError(
-                f"The rule's threshold of {self.threshold!r} is for {KIND_NAMES[self.score_kind]}, "
-                f"and these look like {KIND_NAMES[kind]}.\nIf they are on the scale that the rule "
-                f"was tuned on, pass {option('score_kind', self.score_kind)}."
+                f"The rule{part} is for {KIND_NAMES[self.score_kind]}, and these look like "
+                f"{KIND_NAMES[kind]}.\nIf they are on the scale that the rule was tuned on, pass "
+                f"{option('score_kind', self.score_kind)}."
             )
 
     def columns_among(self, labels: Sequence[object]) -> tuple[int, ...]:
@@ -319,8 +322,16 @@ def bare_scores(
         )
     kind = options.score_kind or _kind(values, rule)
     rule.check_kind(kind)
-    if kind == "probability" and not ((values >= 0) & np.isfinite(values)).all():
-        raise InputError(f"These scores cannot be probabilities. See {option('score_kind')}.")
+    low, high = SCORE_RANGES.get(kind, (-np.inf, np.inf))
+    if ((values < low) | (values > high)).any():
+        raise InputError(f"These scores cannot be {KIND_NAMES[kind]}. See {option('score_kind')}.")
+    # Of 0 and 1, a lone score is that of 1 by custom.
+    if is_single and not named and not rule.positive and labels[1] != 1:
+        warnings.warn(
+            f"The one column is read as the score of {quoted(labels[1])}, but the rule's threshold "
+            f"is for that of {quoted(labels[0])}. Say whose it is with classes=.",
+            stacklevel=4,
+        )
     return Scores(values, Scoring(tuple(range(len(labels))), kind)), columns
 
 
@@ -339,8 +350,13 @@ def _kind(values: Floats, rule: DecisionRule) -> ScoreKind:
         return "raw" if is_outside else rule.score_kind
     # Little in a lone column shows what it is.
     if values.shape[1] == 1 and rule.score_kind != "probability":
-        is_telling = len(values) >= TELLING_ROWS and rule.score_kind == "raw"
+        is_telling = len(values) >= TELLING_ROWS and rule.score_kind != "log-probability"
         is_share = is_telling and ((values >= 0) & (values <= 1)).all()
+        if is_share and rule.score_kind == "logit":
+            raise InputError(
+                "These scores look like probabilities, but the rule was tuned on logits. Say what "
+                f"they are with {option('score_kind')}."
+            )
         return "probability" if is_share else rule.score_kind
     if first_misfit(values, None, logarithms=False) is None:
         return "probability"
