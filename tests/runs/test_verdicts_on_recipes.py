@@ -74,6 +74,13 @@ def test_the_scale_of_a_saved_sides_weights_changes_no_interval(workspace):
     assert found[0] == near(found[1])
 
 
+def test_weights_on_one_side_alone_are_pointed_out():
+    truth, weight = [0, 1] * 20, np.arange(1, 41)
+    weighted, plain = cw.evaluate(truth, truth, weight=weight), cw.evaluate(truth, truth)
+    assert "of the baseline are weighted" in str(cw.compare(weighted, plain, unpaired=True))
+    assert "Only the rows" not in str(cw.compare(weighted, weighted, unpaired=True))
+
+
 def test_every_output_says_why_a_saved_side_is_unpaired(command):
     command("report", "animals.csv", "--output", "old.json")
     sides = "old.json", "animals_more_cats.csv"

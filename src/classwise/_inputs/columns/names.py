@@ -79,7 +79,7 @@ ID = "id"
 # Columns that name a row, unlike `user_id`, so that a repeat is a copy.
 ROW_IDS = _keys(
     "uid uuid guid doc_id document_id sample_id example_id row_id item_id instance_id question_id "
-    "qid image_id utterance_id utt_id record_id"
+    "qid image_id utterance_id utt_id record_id row_index"
 )
 
 _WORDS = {
