@@ -89,3 +89,30 @@ def test_a_square_matrix_has_a_row_for_it_that_is_no_class():
     counts = {"a": {"a": 3, "?": 1}, "b": {"b": 2, "?": 2}, "?": {"a": 0}}
     result = cw.evaluate_matrix(counts, rows="actual", abstain="?")
     assert (result.classes, result["answer_rate"].value) == (("a", "b"), 5 / 8)
+
+
+def lone_score():
+    """A calibrated chance of fraud, which is not the later class in the alphabet."""
+    rng = np.random.default_rng(0)
+    risk = rng.beta(0.5, 0.5, 2000)
+    return np.where(rng.random(2000) < risk, "fraud", "ok"), risk
+
+
+def test_a_withheld_answer_keeps_its_place_in_the_calibration():
+    truth, risk = lone_score()
+    given = {"pred": np.where(risk > 0.5, "fraud", "ok"), "confidence": np.maximum(risk, 1 - risk)}
+    plain = cw.evaluate(truth, **given)
+    ruled = cw.evaluate(truth, **given, rule=plain.tune(answered_accuracy=0.95).rule)
+    assert ruled["answer_rate"].value < 0.7
+    assert ruled["ece"].value == pytest.approx(plain["ece"].value)
+    assert "overconfident" not in [each.code for each in ruled.findings]
+
+
+def test_a_lone_score_under_any_name_belongs_to_the_class_that_it_was_tuned_for():
+    truth, risk = lone_score()
+    rule = cw.evaluate(truth, scores=risk, positive="fraud").tune(answered_accuracy=0.9).rule
+    is_answered = np.maximum(risk, 1 - risk) >= rule.to_dict()["abstain_below"]
+    expected = ((truth == "fraud") == (risk > 0.5))[is_answered].mean()
+    table = cw.evaluate_table({"label": truth, "other": risk}, scores="other", rule=rule)
+    for report in (cw.evaluate(truth, scores=risk, rule=rule), table):
+        assert report["answered_accuracy"].value == pytest.approx(expected)

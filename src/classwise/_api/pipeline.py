@@ -33,11 +33,7 @@ def array_options(given: Mapping[str, Any]) -> Options:
         return options
     scores = given["scores"]
     is_single = np.ndim(scores) == 1 or (np.ndim(scores) == 2 and np.shape(scores)[1] == 1)
-    return (
-        _for_single_score(options, _rule_of(options), column_names(scores))
-        if is_single
-        else options
-    )
+    return _for_single_score(options, column_names(scores)) if is_single else options
 
 
 def _with_thresholds(options: Options) -> Options:
@@ -55,15 +51,22 @@ def _with_thresholds(options: Options) -> Options:
     return replace(options, rule=None, threshold=cuts, score_kind=kind)
 
 
-def _for_single_score(
-    options: Options, rule: "DecisionRule | None", names: Sequence[str]
-) -> Options:
-    """Unless something says otherwise, it is the score that the rule's threshold was made for."""
-    if rule is None or rule.threshold is None or options.positive is not None:
+def _for_single_score(options: Options, names: Sequence[str]) -> Options:
+    """Unless something says otherwise, it is the score that the rule was made for."""
+    if options.rule is None or options.positive is not None or options.score_classes:
         return options
-    if options.score_classes or named_classes(names, rule.classes.names):
+    from classwise._api.rule import as_rule
+
+    saved = as_rule(options.rule)
+    rule, is_lone = saved._rule, len(saved._columns.get("scores", ())) == 1
+    if len(rule.classes) != 2 or rule.keeps_predictions or named_classes(names, rule.classes.names):
         return options
-    return replace(options, positive=rule.classes.labels[rule.positive])
+    if rule.threshold is not None:
+        return replace(options, positive=rule.classes.labels[rule.positive])
+    # Plain weights or costs may be for two columns, whose order says nothing of a lone one.
+    if is_lone or rule.temperature or rule.abstain_below is not None:
+        return replace(options, score_classes=rule.classes.labels)
+    return options
 
 
 def table_evaluation(
@@ -94,7 +97,7 @@ def table_evaluation(
             # The rule replaces the predictions, so whatever is wrong with them does not matter.
             layout = replace(layout, pred=None, confidence=None)
         if len(layout.scores) == 1:
-            options = _for_single_score(options, rule, layout.scores if layout.scores_named else ())
+            options = _for_single_score(options, layout.scores if layout.scores_named else ())
         is_lazy = on_disk or is_on_disk(source)
         with_ids = with_ids and options.keep_rows
         predictions = from_table(table, layout, options, in_memory=not is_lazy, with_ids=with_ids)

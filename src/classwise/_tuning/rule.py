@@ -191,7 +191,7 @@ class Decide:
             assert rows.confidence is not None
             predicted = rows.predicted.copy()
             predicted[~reaches(rows.confidence, self.rule.abstain_below or 0)] = self.size
-            return replace(rows, predicted=predicted)
+            return replace(rows, predicted=predicted, was_right=rows.actual == rows.predicted)
         scores = rows.scores
         assert scores is not None
         codes = np.append(np.take(scores.scoring.classes, self.columns), self.size)

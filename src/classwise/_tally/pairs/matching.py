@@ -184,6 +184,8 @@ def filled(own: Half, other: Half, no_answer: int, *, as_miss: bool) -> Rows:
         taken.number[is_absent] = -1
     if taken.confidence is not None:
         taken.confidence[is_absent] = 0
+    if taken.was_right is not None:
+        taken.was_right[is_absent] = False
     if (scores := taken.scores) is not None:
         scores.values[is_absent] = no_score(scores.scoring, scores.values.shape[1])
     return replace(taken, group=keys.pop("by", None), design=keys)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from classwise._common.arrays import Floats, Ints, concatenated
+from classwise._common.arrays import Floats, Ints, Mask, concatenated
 from classwise._inputs.weights import Weights
 from classwise._tally.rows.scores import Scores, Scoring
 
@@ -24,6 +24,8 @@ class Rows:
     scores: Scores | None = None
     # The score of the predicted class, between 0 and 1.
     confidence: Floats | None = None
+    # Whether that prediction was right, where a rule has since withheld some.
+    was_right: Mask | None = None
     # Codes from 0 that mean the same in every batch.
     group: Ints | None = None
     # The same for each column of the sampling design. Summaries carry these along as keys.

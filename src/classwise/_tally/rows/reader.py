@@ -63,7 +63,7 @@ class Decoder:
 
     def rows(self, batch: Batch) -> Rows:
         """A screened batch's rows, those left out among them."""
-        coded = {
+        coded: dict[str, Any] = {
             _KEYS.get(role, role): _looked_up(self._codes(role, column.values), column.codes)
             for role, column in coded_columns(batch, self.options.score_kind).items()
         }

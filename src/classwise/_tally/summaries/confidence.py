@@ -33,7 +33,8 @@ class CountConfidence:
     def answers(self, rows: Rows) -> tuple[Floats, Mask]:
         """Each row's confidence, and whether the answer that it belongs to is right."""
         if self.given:
-            return np.asarray(rows.confidence, float), rows.actual == rows.predicted
+            is_right = rows.actual == rows.predicted if rows.was_right is None else rows.was_right
+            return np.asarray(rows.confidence, float), is_right
         scores = scores_of(rows)
         top, confidence = np.empty(len(rows), np.intp), np.empty(len(rows))
 
