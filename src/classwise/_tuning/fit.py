@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
@@ -64,9 +65,23 @@ def fit(
         # A guarantee is tested on probabilities that were calibrated without the row.
         for k, each in enumerate(starts if goal.is_guaranteed else ()):
             sample.logs[given.fold == k] = given[given.fold == k].calibrated_by(each).logs
-    aimed = goal
+
+    @cache
+    def serving(fold: int | None, aimed: Goal) -> tuple[DecisionRule, float]:
+        """Without a fold, or on all the rows."""
+        if fold is None:
+            return _serving(start, sample, aimed)
+        rest = given[given.fold != fold]
+        return _serving(
+            starts[fold], rest.calibrated_by(starts[fold]) if calibrate else rest, aimed
+        )
+
+    aimed, work = goal, len(given) * FOLDS
+    if not goal.targets:
+        # No target will be raised, so the folds need not wait for the whole.
+        threaded(lambda fold: serving(fold, goal), [None, *range(FOLDS)], work)
     for _ in range(_MOST_FITS):
-        rule, missed = _serving(start, sample, aimed)
+        rule, missed = serving(None, aimed)
         applied = predictions.recounted(Decide.on(predictions, rule))
         counts = applied.confusion.counts
         # What a sample only just meets, all the rows may only just miss.
@@ -75,13 +90,10 @@ def fit(
         aimed = aimed.raised(counts)
 
     def without(fold: int) -> Decide:
-        if rule.is_plain and not calibrate:
-            return Decide.on(predictions, rule)
-        rest = given[given.fold != fold]
-        rest = rest.calibrated_by(starts[fold]) if calibrate else rest
-        return Decide.on(predictions, _serving(starts[fold], rest, aimed)[0])
+        is_kept = rule.is_plain and not calibrate
+        return Decide.on(predictions, rule if is_kept else serving(fold, aimed)[0])
 
-    rules = threaded(without, range(FOLDS), len(given) * FOLDS)
+    rules = threaded(without, range(FOLDS), work)
     paired = against_baseline(predictions, CrossFit(folds, rules), rule)
     is_reached = not (missed if goal.is_guaranteed else goal.shortfall(counts))
     freedom = 0 if all(each.rule == rule for each in rules) else _freedom(rule, goal, sample)

@@ -23,7 +23,7 @@ _REACH, _LEAST_DOWN, _LEAST_UP = 1 / 32, 32, 8
 # The share of the answers that a sweep changes when they have settled.
 _SETTLED = 0.1
 # With many rows a class, a few are fitted first. If that gains much, the search starts from there.
-_MANY_A_CLASS, _FEW_A_CLASS, _FAR = 8000, 1500, 0.01
+_MANY_A_CLASS, _FEW_A_CLASS, _FAR = 8000, 2000, 0.01
 _MOST_BIDS = 200
 # Bidding ends after this many rounds that bring the targets no nearer.
 _PATIENCE = 10
@@ -148,8 +148,9 @@ def _move_nearby(
     sample = standings.sample
     code = sample.codes[column]
     own = len(sample.rows_of[code])
-    # A class that is seldom answered has further to go.
-    lacking = 1 - standings.answered(column) / sample.support[code] if own else 0
+    # A class that is seldom answered has further to go, until its weight has moved.
+    is_new = own and not standings.log_weights[column]
+    lacking = 1 - standings.answered(column) / sample.support[code] if is_new else 0
     down = max(int(_REACH * own), _LEAST_DOWN)
     up = max(int(max(_REACH, lacking / 4) * own), _LEAST_UP)
     while True:
