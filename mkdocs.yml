@@ -57,6 +57,7 @@ nav:
       - Commands: reference/commands.md
       - Python: reference/python.md
       - All metrics: reference/metrics.md
+      - All findings: reference/findings.md
   - Background:
       - Methods: methods.md
       - Coverage: coverage.md

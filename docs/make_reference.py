@@ -18,6 +18,7 @@ from classwise._cli.app import COMMANDS
 from classwise._cli.flags import declared_in
 from classwise._cli.help import explanation, term, usage
 from classwise._cli.run import SHARED_FLAGS
+from classwise._common.findings import FINDINGS
 from classwise._common.words import listed
 from classwise._inputs.options import Panel
 from classwise._metrics.catalogue import ALIASES, all_metrics
@@ -30,6 +31,7 @@ COMMAND = "python -m docs.make_reference"
 
 def pages():
     made = {"commands.md": commands(), "python.md": python(), "metrics.md": metrics()}
+    made["findings.md"] = findings()
     notice = f"<!-- Written by `{COMMAND}`. Edit the source, not this page. -->"
     return {
         FOLDER / name: "\n\n".join(filter(None, [title, notice, *parts])) + "\n"
@@ -58,8 +60,7 @@ ABOUT_COMMANDS = """\
 them all, as this page does, and `classwise --install-completion` sets up shell completion.
 
 - A list is one line of CSV, so quotes protect a comma, or `@file` with one item a line. An
-  option that takes a list can be repeated. One that names a single column, file, class or
-  metric is refused when it is given two.
+  option that takes a list can be repeated. Any other is refused when it is given two values.
 - Options apply to every file of a command, except that `--rule` leaves a baseline as it is.
 - Results go to standard output, and errors to standard error. On a terminal, a long command
   shows its step and its time there. `NO_COLOR` turns colour off. [Results](../results.md) has
@@ -240,6 +241,35 @@ def metric_table(chosen):
         for each in chosen
     )
     return table(["Name", "Meaning", "Range", "Better", "Needs"], rows)
+
+
+# The findings
+
+CATEGORIES = {
+    "reading": "The input may be something else than it was taken for. While one of these "
+    "warnings stands, no command makes a decision. Settle it with the option that it names, or "
+    "pass `--accept CODE` if the input is meant so.",
+    "input": "These say what was inferred about the input, or done to it. They stop nothing.",
+    "interval": "These say why the intervals may not hold.",
+    "result": "These say what the figures of a model, a comparison or a tuning hide.",
+}
+
+
+def findings():
+    yield "# All findings"
+    yield (
+        "A finding is a `warning` or a `note`, and has a code and a category. A healthy model on a "
+        "balanced test set gets no warning. `--accept CODE` silences any finding."
+    )
+    for category, about in CATEGORIES.items():
+        yield f"## {category.capitalize()}"
+        yield about
+        rows = (
+            [f"`{code}`", each.detected, each.matters, each.remedy]
+            for code, each in sorted(FINDINGS.items())
+            if each.category == category
+        )
+        yield table(["Code", "How it is detected", "Why it matters", "What to do"], rows)
 
 
 if __name__ == "__main__":

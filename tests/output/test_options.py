@@ -6,6 +6,10 @@ import shlex
 import pytest
 from support import write
 
+from classwise._cli import app
+from classwise._cli.flags import declared_in
+from classwise._cli.run import SHARED_FLAGS
+
 COMMANDS = ["report", "compare", "check", "tune", "errors"]
 
 
@@ -72,9 +76,30 @@ def test_an_old_flag_does_what_it_did_with_a_warning(command):
     assert command("report", "animals.csv", "--level", "0.9").err == ""
 
 
-def test_a_later_setting_replaces_an_earlier_one(command):
-    levels = "--format", "csv", "--level", "0.8", "--level", "0.9"
-    assert command.json("report", "animals.csv", *levels)["settings"]["level"] == 0.9
+TWO_VALUES = {
+    "--format": ("json", "csv"),
+    "--rows": ("actual", "predicted"),
+    "--normalize": ("actual", "predicted"),
+    "--average-over": ("actual", "seen"),
+    "--missing": ("drop", "wrong"),
+    "--score-kind": ("logit", "raw"),
+    "--sort": ("margin", "confidence"),
+    "--level": (0.8, 0.9),
+    "--tolerance": (0.1, 0.2),
+}
+
+
+@pytest.mark.parametrize("name", app.COMMANDS)
+def test_no_option_is_cut_down_to_its_last_value(name, command):
+    own = declared_in(app.COMMANDS[name])
+    files = ["animals.csv" for each in own if each.is_positional]
+    files += {"apply": ["--rule", "rule.json"], "sample": ["--size", 1]}.get(name, [])
+    offered = [*own, *(each for each in SHARED_FLAGS if name in each.option.commands)]
+    for flag in offered:
+        if flag.option.value.form == "one" and not flag.is_positional:
+            first, second = TWO_VALUES.get(flag.spelling, (1, 2))
+            said = command.refusal(name, *files, flag.spelling, first, flag.spelling, second)
+            assert f"{flag.spelling} takes one value" in said
 
 
 @pytest.mark.parametrize(

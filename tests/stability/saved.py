@@ -12,6 +12,18 @@ PRED = np.where(ROW % 5, TRUTH, "cat")
 WEIGHT = 1 + ROW % 4 / 2
 
 
+def assert_holds(written, stored, path=""):
+    """All that was stored is still there. A later release may add keys, and raise the format."""
+    if isinstance(stored, dict):
+        for key in stored.keys() - {"format"}:
+            assert_holds(written[key], stored[key], f"{path}/{key}")
+    elif isinstance(stored, list):
+        for at, pair in enumerate(zip(written, stored, strict=True)):
+            assert_holds(*pair, f"{path}/{at}")
+    else:
+        assert written == stored, path
+
+
 def labelled(pred=PRED, **options):
     return cw.evaluate(TRUTH, pred, **options)
 

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+from stability.saved import assert_holds
 from stability.surface import surface
 from support import near, write
 
@@ -47,7 +48,7 @@ def test_every_stored_key_is_still_written(kind, command):
 @pytest.mark.parametrize("kind", ["report", "comparison", "check", "tuning"])
 def test_a_stored_result_opens_whole_and_can_be_shown(kind, tmp_path):
     result = cw.load(stored(kind))
-    assert result.to_dict() == json.loads(stored(kind).read_bytes())
+    assert_holds(result.to_dict(), json.loads(stored(kind).read_bytes()))
     result.save(tmp_path / "page.html")
     assert "accuracy" in str(result).lower()
     assert "accuracy" in (tmp_path / "page.html").read_text(encoding="utf-8").lower()

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from sklearn import metrics
-from stability.saved import CAT, PRED, RESULTS, TRUTH, WEIGHT, tally
+from stability.saved import CAT, PRED, RESULTS, TRUTH, WEIGHT, assert_holds, tally
 from support import near
 
 import classwise as cw
@@ -26,7 +26,7 @@ def written(result, path):
 @pytest.mark.parametrize("name", RESULTS)
 def test_a_released_document_is_written_again_as_it_was(name, tmp_path):
     again = written(cw.load(released(name)), tmp_path / "again.json")
-    assert json.loads(again) == json.loads(released(name).read_bytes())
+    assert_holds(json.loads(again), json.loads(released(name).read_bytes()))
 
 
 @pytest.mark.parametrize("suffix", ["txt", "md", "csv", "html", "svg"])

@@ -81,6 +81,7 @@ def evaluate(
     abstain: OneLabel | None = None,
     prevalence: Amounts | None = None,
     stratum_sizes: Amounts | None = None,
+    accept: Names | None = None,
     keep_rows: bool = True,
 ) -> Evaluation:
     """Evaluate predictions held in lists, arrays, tensors or pandas, Polars or Arrow columns.
@@ -123,6 +124,7 @@ def evaluate(
         abstain: The prediction that means no answer. It is a miss, and no class.
         prevalence: The share or count of each class in production, at which figures are restated.
         stratum_sizes: Each stratum's rows in the population; else its rows here, labelled or not.
+        accept: Codes of findings that are meant so. They are silenced, and stop no decision.
         keep_rows: False frees the rows, which `compare`, `tune`, `errors` and curves need.
 
     Raises:
@@ -187,6 +189,7 @@ def evaluate_table(
     abstain: OneLabel | None = None,
     prevalence: Amounts | None = None,
     stratum_sizes: Amounts | None = None,
+    accept: Names | None = None,
     keep_rows: bool = True,
 ) -> Evaluation:
     """Evaluate a file, or a pandas, Polars, Arrow, Dask or Spark table.
@@ -226,6 +229,7 @@ def evaluate_matrix(
     positive: OneLabel | None = None,
     abstain: OneLabel | None = None,
     prevalence: Amounts | None = None,
+    accept: Names | None = None,
 ) -> Evaluation:
     """Evaluate a confusion matrix. Arguments from `rename` on are as in `evaluate`.
 

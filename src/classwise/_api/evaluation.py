@@ -13,6 +13,7 @@ from classwise._api.arguments import (
     Names,
     TableLike,
 )
+from classwise._api.doubtful import accepted_codes, refuse_doubtful, warn_if_doubtful
 from classwise._api.kinds import Kind, declare
 from classwise._api.lookup import ByText, Key, class_table, figure_keys, finds, located
 from classwise._api.one_class import ClassView
@@ -197,6 +198,7 @@ class Evaluation(Result[Report]):
         calibrate: Literal["temperature", "bias"] | None = None,
         guarantee: bool = False,
         seed: int | None = None,
+        accept: Names | None = None,
     ) -> Tuning:
         """Find a better way to turn the probabilities into answers, without retraining.
 
@@ -213,6 +215,7 @@ class Evaluation(Result[Report]):
             calibrate: "temperature" rescales the probabilities; "bias" also shifts each class's.
             guarantee: Make the targets hold on new rows, at the evaluation's `level`.
             seed: Settles the folds on which the gain is measured; else the evaluation's.
+            accept: Codes of findings that are meant so, besides the evaluation's.
         """
         from classwise._api.tuning import Tuning
         from classwise._results.runs import with_rows
@@ -234,20 +237,28 @@ class Evaluation(Result[Report]):
             if isinstance(self._result, RowsReport)
             else with_rows(self._result, "Tuning")
         )
+        report = report.accepting(accepted_codes(accept))
+        refuse_doubtful(report.misreads)
         options = report.options
         if seed is not None:
             options = replace(options, seed=Options.of({"seed": seed}).seed)
         return Tuning(tune(report, request, options), self._inputs + paths_among([costs]))
 
-    def check(self, *conditions: Names, require: Names | None = None) -> Check:
+    def check(
+        self, *conditions: Names, require: Names | None = None, accept: Names | None = None
+    ) -> Check:
         """Test conditions such as `"recall[cat]>=0.8"`, `"recall[*]>=0.5"` or `"mcc.low>0.3"`.
 
-        Pass them one by one as `conditions`, or in a list as `require`.
+        Pass them one by one as `conditions`, or in a list as `require`. A warning about how the
+        input was read is refused, unless `accept` has its code.
         """
         from classwise._api.check import Check
         from classwise._results.gate import check_report
 
-        return Check(check_report(self._result, [*conditions, require]), self._inputs)
+        report = self._result.accepting(accepted_codes(accept))
+        checked = check_report(report, [*conditions, require])
+        refuse_doubtful(report.misreads)
+        return Check(checked, self._inputs)
 
     def flat(self, *, prefix: str = "", intervals: bool = False) -> dict[str, float]:
         """The defined figures by keys that trackers accept: `macro_f1`, `recall__cat` and so on.
@@ -256,7 +267,12 @@ class Evaluation(Result[Report]):
             prefix: Goes before every key, such as "test_".
             intervals: Add the bounds, as `macro_f1_low` and `recall_high__cat`.
         """
-        return flat_figures(self._result, prefix, intervals=intervals)
+        figures = flat_figures(self._result, prefix, intervals=intervals)
+        warn_if_doubtful(self._result.misreads)
+        return figures
+
+    def _input_findings(self) -> tuple[Finding, ...]:
+        return self._result.misreads
 
     def _counted(self, amounts: Array) -> Array:
         return amounts if self._result.weighted or self._result.runs else amounts.astype(np.int64)

@@ -65,7 +65,7 @@ def restored(document: Document, path: StrPath) -> Any:
         result = kind.read(document)
         if hasattr(result, "_kind"):
             # Writing it anew reads every part, so a broken one is refused here.
-            result.to_dict()
+            result._result.document()
     except (KeyError, IndexError, TypeError, ValueError, AttributeError) as error:
         raise InputError(
             f"{path} is not a whole {name} ({type(error).__name__}: {error})."

@@ -16,6 +16,7 @@ from classwise._api.arguments import (
     check_keywords,
     showing,
 )
+from classwise._api.doubtful import warn_if_doubtful
 from classwise._api.evaluate import evaluate
 from classwise._api.evaluation import Evaluation
 from classwise._api.pipeline import array_options, evaluation_of
@@ -98,6 +99,7 @@ class _Scorer:
         """The value alone: a search has no use for the interval."""
         measure, label = figure(self.metric)
         report = in_model_order(given)._result
+        warn_if_doubtful(report.misreads)
         return float(
             report.values(measure).value[0 if label is None else report.classes.code(label)]
         )

@@ -5,12 +5,14 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, get_args
 
+from classwise._api.doubtful import warn_if_doubtful
 from classwise._api.kinds import Kind, StrPath
 from classwise._common.files import as_path, write_whole
 from classwise._common.private import PrivateConstructor
 from classwise._inputs.options import choice
 from classwise._render.blocks import Display
 from classwise._results.confusions import Normalize
+from classwise._results.figures import Finding
 
 if TYPE_CHECKING:
     from classwise._render.formats import TextFormat
@@ -32,7 +34,9 @@ class Result(Generic[_Shown], metaclass=PrivateConstructor):
 
     def to_dict(self) -> dict[str, Any]:
         """The result as strict JSON data: None where undefined, and labels as strings."""
-        return self._result.document()
+        document = self._result.document()
+        warn_if_doubtful(self._input_findings())
+        return document
 
     def to_text(
         self,
@@ -90,6 +94,8 @@ class Result(Generic[_Shown], metaclass=PrivateConstructor):
         """
         target, display = as_path(path), display_of(all, transpose, normalize, brief)
         write_whole(target, self._file(target, display), self._inputs)
+        if target.suffix.lower() in (".json", ".csv"):
+            warn_if_doubtful(self._input_findings())
 
     def __repr__(self) -> str:
         return self.to_text().rstrip("\n")
@@ -98,6 +104,10 @@ class Result(Generic[_Shown], metaclass=PrivateConstructor):
         from classwise._render.html.pages import fragment
 
         return fragment(self._view(Display()))
+
+    def _input_findings(self) -> tuple[Finding, ...]:
+        """A result that is a decision has no doubt left about its input."""
+        return ()
 
     def _written(self, format: "TextFormat", display: Display, *, colour: bool = False) -> str:
         from classwise._render.formats import FORMATS

@@ -154,7 +154,7 @@ def evaluated_or_loaded(source: Any, options: Options, **how: bool) -> Evaluatio
         for role in ("weight", "cluster", "by"):
             if getattr(options, role) and not report.settings.get(role):
                 text = f"The report was saved without {option(role)}, and its figures stay so."
-                cast("Any", report).misreads += (Finding("input", "warning", (), text),)
+                cast("Any", report).all_findings += (Finding("input", "warning", (), text),)
         return Evaluation(report, paths_among([source]))
 
 

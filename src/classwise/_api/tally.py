@@ -57,6 +57,7 @@ class Tally:
         positive: OneLabel | None = None,
         abstain: OneLabel | None = None,
         prevalence: Amounts | None = None,
+        accept: Names | None = None,
     ) -> None:
         self._state = TallyState(Options.of(locals()))
         self._lock = Lock()

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, get_args, get_origin
+from typing import Annotated, Any, TypeVar, get_args, get_origin
 
 import typer
 
@@ -12,6 +12,7 @@ from classwise._common.errors import InputError
 from classwise._common.words import listed, quoted
 from classwise._inputs.options import Option
 
+_Typed = TypeVar("_Typed")
 # Every one of these commands once took all of these options, so scripts may still pass them.
 _FIRST_COMMANDS = {"report", "compare", "check", "tune", "errors"}
 _ONCE_SHARED = {
@@ -46,7 +47,7 @@ class Flag:
                 self.name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=argument
             )
         # Typer keeps only the last value of an option, unless it is declared as a list.
-        kind = value.type if value.form == "last" else list[value.type]  # type: ignore[name-defined]
+        kind = value.type if value.form == "switch" else list[value.type]  # type: ignore[name-defined]
         info = typer.Option(self.spelling, help=self.option.help, hidden=self.is_retired)
         return inspect.Parameter(
             self.name,
@@ -57,7 +58,7 @@ class Flag:
 
     def parsed(self, typed: Any) -> Any:
         value = self.option.value
-        match "last" if self.is_positional else value.form:
+        match None if self.is_positional else value.form:
             case "one":
                 return only_value(self.spelling, typed)
             case "list":
@@ -73,7 +74,7 @@ class Flag:
     def list_files(self, typed: Any) -> list[str]:
         """The files behind `@file` arguments."""
         value = self.option.value
-        is_list = value.form not in ("last", "one", "each") and not value.file
+        is_list = value.form not in ("switch", "one", "each") and not value.file
         return [each[1:] for each in typed if each.startswith("@")] if is_list else []
 
 
@@ -111,7 +112,7 @@ def among(flags: Iterable[Flag], values: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def only_value(flag: str, values: list[str]) -> str | None:
+def only_value(flag: str, values: list[_Typed]) -> _Typed | None:
     """Of an option that may be repeated, but not with another value."""
     distinct = list(dict.fromkeys(values))
     if len(distinct) > 1:

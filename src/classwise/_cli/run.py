@@ -16,7 +16,7 @@ from classwise._cli.progress import Progress
 from classwise._cli.streams import is_terminal
 from classwise._common.errors import InputError, csv_line
 from classwise._common.files import as_path, check_target, paths_among, write_whole
-from classwise._common.words import counted, listed, quoted
+from classwise._common.words import counted, listed, quoted, visible
 from classwise._inputs.options import (
     COLUMN,
     DETAILING,
@@ -34,6 +34,7 @@ from classwise._inputs.tables.readers import open_table
 from classwise._render.blocks import HOLDS_ROWS, Display
 from classwise._render.formats import SUFFIXES, TextFormat, check_suffix
 from classwise._results.confusions import Normalize
+from classwise._results.figures import reading_warnings
 
 if TYPE_CHECKING:
     import polars as pl
@@ -148,6 +149,11 @@ class Run:
                 raise InputError(f"{path} is also an --output. Give each file a name of its own.")
 
     @property
+    def _feeds_a_program(self) -> bool:
+        suffixes = {path.suffix.lower() for path in self._outputs}
+        return self.output.format == "json" or bool(suffixes & {".json", ".csv"})
+
+    @property
     def writes_a_page(self) -> bool:
         return any(path.suffix.lower() == ".html" for path in self._outputs)
 
@@ -249,6 +255,9 @@ class Run:
         self.printed, self.is_met = text, is_met
         # CSV has no place for findings, and figures must not go out without them.
         self.aside = result._findings_text(display) if self.output.format == "csv" else ""
+        if self.output.format != "csv" and self._feeds_a_program:
+            doubts = reading_warnings(result._input_findings())
+            self.aside += "".join(f"warning: {visible(each.text)}\n" for each in doubts)
         self.aside += "".join(
             f"{path} holds the broken rows with their own columns. Without --all it has only their "
             "ids and labels.\n"

@@ -13,7 +13,8 @@ from numbers import Integral, Real
 from typing import Annotated, Any, Literal, get_args
 
 from classwise._common.errors import InputError, option
-from classwise._common.words import listed, quoted
+from classwise._common.findings import FINDINGS
+from classwise._common.words import listed, quoted, suggestion
 from classwise._inputs.labels import Label, as_label, text_of
 
 AverageOver = Literal["actual", "seen"]
@@ -38,10 +39,10 @@ Panel = Literal[
     "Options", "Columns", "Models", "Runs", "Files", "Labels", "Numbers", "Production", "Output"
 ]
 # How the command reads a flag, and what it does with a second one:
-#   last: one value, which a later one replaces     one: one value, and another is refused
+#   switch: no value                                one: one value, and another is refused
 #   each: one for each file, or any number for all  texts: every value, as it is typed
 #   list, figures, conditions, pairs: the items of every value, split as in `_cli/lists.py`
-Form = Literal["last", "one", "each", "texts", "list", "figures", "conditions", "pairs"]
+Form = Literal["switch", "one", "each", "texts", "list", "figures", "conditions", "pairs"]
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Value:
     """A kind of value that options take."""
 
     metavar: str
-    form: Form = "last"
+    form: Form = "one"
     # From the option's name and what a user passed, to what is held. It raises InputError.
     check: Callable[[str, Any], Any] = lambda _name, given: given
     # What the command converts one argument to.
@@ -102,6 +103,17 @@ def _name(name: str, value: Any) -> str:
 
 def _names(name: str, value: Any) -> tuple[str, ...]:
     return tuple(_name(name, item) for item in as_list(value))
+
+
+def _codes(name: str, value: Any) -> tuple[str, ...]:
+    codes = tuple(dict.fromkeys(_names(name, value)))
+    for code in codes:
+        if code not in FINDINGS:
+            raise InputError(
+                f"{option(name)} takes the code of a finding, such as repeated-ids, not "
+                f"{quoted(code)}.{suggestion(code, FINDINGS)}"
+            )
+    return codes
 
 
 def _text(name: str, value: Any) -> str:
@@ -221,7 +233,8 @@ def _whole_number(name: str, value: Any) -> int:
     return int(value)
 
 
-SWITCH = Value("", type=bool)
+SWITCH = Value("", "switch", type=bool)
+CODES = Value("CODE", "list", _codes)
 COLUMN = Value("COLUMN", "one", _name)
 COLUMNS = Value("LIST", "list", _names)
 FIGURES = Value("LIST", "figures", _names)
@@ -544,6 +557,15 @@ class Options:
             "Production",
         ),
     ] = field(default_factory=dict)
+    accept: Annotated[
+        tuple[str, ...],
+        Option(
+            CODES,
+            "The input is meant so: silence the finding with this code, and decide despite it.",
+            "Output",
+            tally=2,
+        ),
+    ] = ()
     keep_rows: Annotated[bool, Option(SWITCH, "False frees the rows.", commands=set())] = True
 
     @classmethod

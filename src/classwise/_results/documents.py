@@ -31,8 +31,8 @@ def stored_column(entries: Sequence[Document], key: str) -> Floats:
 
 def stored_findings(document: Document) -> tuple[Finding, ...]:
     return tuple(
-        Finding(each["code"], each["severity"], tuple(each["classes"]), each["text"])
-        for each in document.get("findings", ())
+        Finding(x["code"], x["severity"], tuple(x["classes"]), x["text"], x.get("category"))
+        for x in document.get("findings", ())
     )
 
 

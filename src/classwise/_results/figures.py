@@ -1,11 +1,12 @@
 """The figures that users hold: an estimate, a difference and a finding."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Literal, SupportsFloat
 
+from classwise._common.findings import Category, category_of
 from classwise._common.private import PrivateConstructor
 from classwise._common.words import signed
 
@@ -142,7 +143,7 @@ class Difference(_Number):
         return f"{value}{bounds}, p = {self.p:.2g}, {self.verdict}"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Finding:
     """Something that the figures hide.
 
@@ -151,6 +152,8 @@ class Finding:
         severity: "warning" or "note".
         classes: The names of the classes that it concerns.
         text: The finding in words, which a later release may change.
+        category: "reading", "input", "interval" or "result". A warning about the reading stops
+            any decision until it is settled or accepted.
     """
 
     __module__ = "classwise"
@@ -159,13 +162,37 @@ class Finding:
     severity: Severity
     classes: tuple[str, ...]
     text: str
+    category: Category
+
+    def __init__(
+        self,
+        code: str,
+        severity: Severity,
+        classes: tuple[str, ...],
+        text: str,
+        category: Category | None = None,
+    ) -> None:
+        vars(self).update(code=code, severity=severity, classes=classes, text=text)
+        vars(self)["category"] = category or category_of(code)
 
     def __str__(self) -> str:
         return self.text
 
 
+def reading_warnings(findings: Iterable[Finding]) -> list[Finding]:
+    """The findings that stop a decision."""
+    return [x for x in findings if x.category == "reading" and x.severity == "warning"]
+
+
+def unaccepted(findings: Iterable[Finding], *settings: Mapping[str, Any]) -> tuple[Finding, ...]:
+    """Omit the findings whose code any of some reports' settings accept."""
+    accepted = {code for each in settings for code in each.get("accept", ())}
+    return tuple(each for each in findings if each.code not in accepted)
+
+
 def in_order(findings: Iterable[Finding], misreads: Sequence[Finding] = ()) -> tuple[Finding, ...]:
-    """Warnings first. Doubts about the reading lead them, and what was inferred ends the notes."""
-    doubts = [each for each in misreads if each.severity == "warning"]
-    everything = [*doubts, *findings, *(each for each in misreads if each not in doubts)]
-    return tuple(sorted(everything, key=lambda each: each.severity != "warning"))
+    """Warnings come first, led by those about the input. Notes about the input come last."""
+    warnings = [each for each in misreads if each.severity == "warning"]
+    everything = [*warnings, *findings, *(each for each in misreads if each not in warnings)]
+    leading = reading_warnings(everything)
+    return tuple(sorted(everything, key=lambda x: (x.severity != "warning", x not in leading)))

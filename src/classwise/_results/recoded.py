@@ -71,12 +71,12 @@ class Recoded(Report):
         return self.report.selection
 
     @property
-    def findings(self) -> tuple[Finding, ...]:
-        return self.report.findings
+    def all_findings(self) -> tuple[Finding, ...]:
+        return self.report.all_findings
 
     @property
-    def misreads(self) -> tuple[Finding, ...]:
-        return self.report.misreads
+    def input_findings(self) -> tuple[Finding, ...]:
+        return self.report.input_findings
 
     @property
     def reliability(self) -> Mapping[str, Floats] | None:

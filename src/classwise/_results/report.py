@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from classwise._inference.analysis import Bounds, Values
 from classwise._metrics.catalogue import measure
 from classwise._metrics.registry import Measure
 from classwise._results.documents import Document, finding_entries, number, stamped
-from classwise._results.figures import Estimate, Finding
+from classwise._results.figures import Estimate, Finding, unaccepted
 from classwise._results.selection import Selection
 from classwise._tally.counts.confusion import ClassCounts, Confusion
 from classwise._tally.labels.classes import Classes
@@ -111,20 +111,36 @@ class Report(Estimates):
     def selection(self) -> Selection: ...
 
     @property
-    @abstractmethod
-    def findings(self) -> tuple[Finding, ...]: ...
+    def all_findings(self) -> tuple[Finding, ...]:
+        """The accepted ones too."""
+        return self.findings
 
     @property
-    def doubts(self) -> tuple[Finding, ...]:
-        """Those of the findings that say why the intervals may not hold."""
-        from classwise._results.findings.sampling import CODES
+    def input_findings(self) -> tuple[Finding, ...]:
+        """Those of `all_findings` about the input, which may be far cheaper to find."""
+        return tuple(x for x in self.all_findings if x.category in ("reading", "input"))
 
-        return tuple(each for each in self.findings if each.code in CODES)
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return unaccepted(self.all_findings, self.settings)
 
     @property
     def misreads(self) -> tuple[Finding, ...]:
-        """Those of the findings that are about how the input was read."""
-        return ()
+        """The findings about how the input was read."""
+        return unaccepted(self.input_findings, self.settings)
+
+    @property
+    def doubts(self) -> tuple[Finding, ...]:
+        """The findings that say why the intervals may not hold."""
+        return tuple(each for each in self.findings if each.category == "interval")
+
+    def accepting(self, codes: Sequence[str]) -> Self:
+        """The same report, with more findings accepted."""
+        if not codes:
+            return self
+        twin, accepted = copy.copy(self), {*self.settings.get("accept", ()), *codes}
+        vars(twin)["settings"] = {**self.settings, "accept": sorted(accepted)}
+        return twin
 
     @property
     def groups(self) -> Mapping[str, "Report"]:

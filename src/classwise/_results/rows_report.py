@@ -61,12 +61,12 @@ class RowsReport(Report):
         )
 
     @cached_property
-    def findings(self) -> tuple[Finding, ...]:
+    def all_findings(self) -> tuple[Finding, ...]:
         from classwise._results.findings import groups, labels, scores
 
         of_scores = scores.findings(self.analysis) if self.classes.sets is None else ()
         found = [*labels.findings(self), *self.doubts, *of_scores, *groups.findings(self)]
-        return in_order([*found, *scores.few_misranked(self)], self.misreads)
+        return in_order([*found, *scores.few_misranked(self)], self.input_findings)
 
     @cached_property
     def doubts(self) -> tuple[Finding, ...]:
@@ -75,7 +75,7 @@ class RowsReport(Report):
         return tuple(findings(self.analysis.labels, has_answers=self.predictions.has_answers))
 
     @cached_property
-    def misreads(self) -> tuple[Finding, ...]:
+    def input_findings(self) -> tuple[Finding, ...]:
         from classwise._results.findings import misreads
 
         return tuple(misreads.findings(self.analysis))
@@ -185,6 +185,7 @@ def _settings(predictions: Predictions, options: Options) -> dict[str, Any]:
         "metrics": list(options.metrics),
         "level": options.level,
         "seed": options.seed,
+        **({"accept": sorted(options.accept)} if options.accept else {}),
         "remarks": list(origin.remarks),
     }
 

@@ -28,13 +28,6 @@ from classwise._tally.counts.set_confusion import SetTotals
 from classwise._tally.labels.classes import Classes
 from classwise._tally.labels.extraction import Reading
 
-# The warnings of a saved report that still concern a comparison with it.
-_MISREADS = (
-    *("labels-mismatched", "guessed-order", "unused-labels", "misread-scores", "repeated-ids"),
-    *("maybe-missing", "matrix-margin", "matrix-transposed", "rows-left-out", "different-rows"),
-    *("restated", "stratified", "extracted", "answers-in-text"),
-    *("unweighted-sample", "unused-folds"),
-)
 # Under these settings an interval needs more than the matrix.
 _NOT_PLAIN = ("multilabel", "clustered", "runs", "cross_validated", "stratum_sizes", *DESIGN_ROLES)
 
@@ -102,7 +95,7 @@ class StoredReport(Report):
         return self._selection
 
     @cached_property
-    def findings(self) -> tuple[Finding, ...]:
+    def all_findings(self) -> tuple[Finding, ...]:
         return stored_findings(self._document)
 
     @cached_property
@@ -114,10 +107,6 @@ class StoredReport(Report):
             if stored.unaliased.name == of.unaliased.name:
                 return stored_column(entries, "sd_rows") ** 2
         return super().interaction(of)
-
-    @cached_property
-    def misreads(self) -> tuple[Finding, ...]:
-        return tuple(each for each in self.findings if each.code in _MISREADS)
 
     @cached_property
     def groups(self) -> Mapping[str, Report]:
@@ -161,7 +150,7 @@ class StoredReport(Report):
         return self._bounds[of.name]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return StoredReport, (self._document, self._value_key)
+        return StoredReport, (self._document | {"settings": self.settings}, self._value_key)
 
     def _from_matrix(self, of: Measure) -> LabelAnalysis | Undefined:
         if is_row_mean(of, self.classes) or misfit(of, self.classes):

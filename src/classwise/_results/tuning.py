@@ -24,7 +24,7 @@ from classwise._results.documents import (
     stored_column,
     stored_findings,
 )
-from classwise._results.figures import Finding, Verdict, in_order
+from classwise._results.figures import Finding, Verdict, in_order, unaccepted
 from classwise._results.findings import tuning as checks
 from classwise._results.findings.naming import named
 from classwise._results.gate import holds
@@ -121,7 +121,8 @@ class Tuned:
 def tune(report: RowsReport, request: Request, options: Options) -> Tuned:
     tuner = _with_one_answer if report.classes.sets is None else _with_thresholds
     tuned = tuner(report, request, options)
-    return replace(tuned, columns=tuned_columns(tuned.rule, report.settings))
+    findings = unaccepted(tuned.findings, report.settings)
+    return replace(tuned, findings=findings, columns=tuned_columns(tuned.rule, report.settings))
 
 
 def _with_one_answer(report: RowsReport, request: Request, options: Options) -> Tuned:
@@ -338,8 +339,6 @@ def tuning_summary(tuned: Tuned) -> Summary:
         outcome, headline = "better", f"Already met by taking the highest score: {tuned.goal}."
     else:
         outcome, headline = "better", f"Reached on these rows: {tuned.goal}.{_shortfall(tuned)}"
-    if any(each.code == "labels-mismatched" for each in tuned.findings):
-        outcome, headline = "unclear", f"The input may be misread, and the rule wrong. {headline}"
     said = [gain]
     if tuned.rule.temperature is not None:
         said = [*(_changed(comparison, name)[1] for name in ("log_loss", "ece")), *said]
