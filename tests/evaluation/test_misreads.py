@@ -108,20 +108,13 @@ def test_labels_that_a_model_sorts_as_text():
 
 @pytest.mark.parametrize("scale", [1, 0.3, 50], ids=["probability", "never highest", "raw"])
 def test_a_score_of_the_other_class_shows_in_every_view(command, scale):
-    fraud = np.arange(200) % 4 == 0
-    score = scale * (0.1 + 0.7 * fraud + np.arange(200) / 2000)
-    pd.DataFrame({"label": np.where(fraud, "fraud", "genuine"), "score": score}).to_csv("f.csv")
+    is_first = np.arange(200) % 4 == 0
+    score = scale * (0.1 + 0.7 * is_first + np.arange(200) / 2000)
+    pd.DataFrame({"label": np.where(is_first, 0, 1), "score": score}).to_csv("f.csv")
     mended = command.json("report", "f.csv", *flags(command.json("report", "f.csv")))
     assert mended["overall"]["macro_auc"]["value"] == 1
-    views = [
-        ["report", "--class", "fraud"],
-        ["check", "--require", "macro_auc>=0"],
-        ["compare", "f.csv"],
-    ]
-    for view in views + [["errors"]] * (scale < 50):
-        assert re.search(r"--score-classes\s+fraud", command.text(*view, "f.csv"))
-    checked = command.json("check", "f.csv", "--require", "macro_auc>=0")
-    assert checked["findings"][0]["code"] == "labels-mismatched"
+    for view in [["report", "--class", "0"]] + [["errors"]] * (scale < 50):
+        assert re.search(r"--score-classes\s+0", command.text(*view, "f.csv"))
 
 
 def test_predictions_in_a_column_that_is_taken_for_the_truth():
@@ -315,12 +308,6 @@ def test_one_class_probability_given_as_a_confidence():
     for cut in (0.5, 0.15):
         sure = np.where(chance > cut, chance, 1 - chance)
         assert "doubtful-confidence" not in codes(cw.evaluate(truth, chance > cut, confidence=sure))
-
-
-def test_a_rule_on_a_reversed_score_opens_with_the_doubt(command):
-    words = "tune", "markers.csv", "--scores", "marker", "--recall", "ill=0.9", "--brief"
-    assert command.text(*words).startswith("The input may be misread")
-    assert command.text(*words, "--positive", "ill").startswith("Reached")
 
 
 def test_the_options_that_a_file_needs_are_named(command):

@@ -17,6 +17,7 @@ from classwise._inputs.arrays import ARRAY_ROLES
 from classwise._inputs.containers import column_names
 from classwise._inputs.options import Options
 from classwise._inputs.score_names import named_classes
+from classwise._results.findings.mismatch import refuse_unsupported_guess
 from classwise._results.rows_report import RowsReport
 from classwise._results.selection import check_metrics
 from classwise._tally.predictions import Predictions
@@ -173,6 +174,8 @@ def evaluation_of(
     if rule := _rule_of(options):
         predictions = _ruled(predictions, rule)
     report = RowsReport(predictions.for_population(options), options)
+    if rule is None:
+        refuse_unsupported_guess(report.analysis)
     if not options.keep_rows:
         report.drop_rows()
     elif predictions.reader is not None and predictions.reader.is_remote:

@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
+from classwise._common.findings import Category
+
 
 class InputError(ValueError):
     """The input or the options cannot be evaluated. The message says why, and what to do."""
@@ -29,6 +31,8 @@ class InputWarning(NamedTuple):
 
     code: str
     text: str
+    # Where it is not the code's usual one.
+    category: Category | None = None
 
 
 _spell_as_flags = False

@@ -34,8 +34,8 @@ _READING = {
         "Give the order with `--score-classes`.",
     ),
     "scores-disagree": (
-        "Most predictions, overall or of one class, are not the class with the highest score. It "
-        "is only a note where a threshold or a rule could have made them so.",
+        "Most predictions, overall or of one class, are not the class with the highest score. "
+        "Where a threshold or a rule could have made them so, the category is `input`.",
         "The score columns may be out of order.",
         "Name their classes with `--score-classes`.",
     ),
@@ -52,15 +52,14 @@ _READING = {
         "Pass it as `--scores`, with `--positive`.",
     ),
     "unused-labels": (
-        "The answers were made from scores, and an unused column holds the class names. It is a "
-        "warning only if that column is named like labels or follows the scores, or if the truth "
-        "was inferred and agrees with the scores in every row.",
+        "The answers were made from scores, and an unused column holds the classes. It is only a "
+        "note for what may be a yes/no feature, or once `--truth` and `--scores` are given.",
         "The model's real answers may be ignored, or taken for the truth.",
         "Name the columns with `--pred` and `--truth`.",
     ),
     "answers-in-text": (
-        "Answers are no class, but name one. It is a warning once reading them would add 0.01 to "
-        "the accuracy.",
+        "Answers are no class, but name one. Where reading them would add under 0.01 to the "
+        "accuracy, the category is `input`.",
         "Right answers count as misses.",
         "Pass `--extract`.",
     ),

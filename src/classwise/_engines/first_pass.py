@@ -210,6 +210,7 @@ def _predictions(raw_counts: RawCounts, decoder: Decoder, reader: RowReader | No
             positive=None if positive is None else labelling.classes.names[positive],
             has_confidence=raw_counts.has_confidence,
             is_order_guessed=labelling.is_order_guessed,
+            is_score_class_guessed=labelling.is_score_class_guessed,
             extracted=sorted(readings, key=lambda each: (-each.rows, each.answer)),
         ),
         scoring=decoder.scoring,

@@ -239,7 +239,7 @@ def tally_document(state: TallyState) -> Document:
         "batches": [_batch_entry(batch) for batch in state.batches() or ()],
     }
     if state.origin.warnings:
-        content["warnings"] = list(map(list, state.origin.warnings))
+        content["warnings"] = [[each.code, each.text] for each in state.origin.warnings]
     if sets := state.origin.sets:
         content["sets"] = {"score_classes": sets.score_classes, "thresholds": sets.thresholds}
     if format > 1:

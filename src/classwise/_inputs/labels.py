@@ -20,6 +20,20 @@ _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,30}")
 _NUMBER = re.compile(r"[-+]?(?:[0-9]+[.,]?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 _DIGITS = re.compile(r"([0-9]+)")
 _INVISIBLE = "\ufeff\u200b"
+_FLAG_WORDS = {
+    "false",
+    "true",
+    "f",
+    "t",
+    "no",
+    "yes",
+    "n",
+    "y",
+    "neg",
+    "pos",
+    "negative",
+    "positive",
+}
 
 
 def as_label(value: object) -> Label | None:
@@ -53,6 +67,11 @@ def text_of(label: object) -> str:
 
 
 @lru_cache(maxsize=2 * MOST_LABELS)
+def is_flag(label: Label) -> bool:
+    """Whether a label is a number or a way to say yes or no, which any feature may hold too."""
+    return as_integer(label) is not None or str(label).casefold() in _FLAG_WORDS
+
+
 def clean_text(text: str) -> str:
     """A label from a text file: trimmed and NFC-normalised, with `1.0` read as `1`."""
     text = unicodedata.normalize("NFC", text.strip().strip(_INVISIBLE).strip())

@@ -159,6 +159,8 @@ def description(report: Report, display: Display, score_kind: str | None = None)
         items.insert(2, "predicted: highest score")
     if "abstain" in settings:
         items.append(f"no answer: {shorten(settings['abstain'])}")
+    if "accept" in settings:
+        items.append(f"accepted: {listed(settings['accept'])}")
     if report.is_restated:
         items.append(population_name(report))
     elif settings["weighted"]:

@@ -43,6 +43,8 @@ class InputSummary:
     positive: str | None = None
     # Whether the score columns were matched to the classes by their order alone.
     is_order_guessed: bool = False
+    # Whether a lone score was given to one of two names that have no conventional order.
+    is_score_class_guessed: bool = False
     ids: IdSample | None = None
     # Under `extract`, the answers that are no class themselves, commonest first.
     extracted: Sequence[Reading] = ()

@@ -124,4 +124,4 @@ def _in_order(table: Table, layout: Layout, options: Options) -> Layout:
         f"Column {quoted(layout.truth)} holds ordered categories, whose order cannot be read "
         f"without PyArrow. Install it, or give the order with {option('classes')}."
     )
-    return replace(layout, warnings=(*layout.warnings, InputWarning("order-lost", text)))
+    return replace(layout, warnings=(*layout.warnings, InputWarning("order-lost", text, "input")))

@@ -9,7 +9,7 @@ import numpy as np
 from classwise._common.words import counted, sentence
 from classwise._metrics.registry import Measure
 from classwise._render import tables
-from classwise._render.blocks import Display, Facts, Notices, Paragraph, TableBlock
+from classwise._render.blocks import Display, Facts, Notices, Paragraph, TableBlock, doubts_first
 from classwise._render.cells import Cell, Figure, level_name
 from classwise._render.curves import weakest_curves
 from classwise._render.html.charts import Charts, calibration_chart, curve_charts
@@ -45,7 +45,8 @@ _FINE_POINTS, _COARSE_POINTS = 120, 24
 
 
 def verdict_parts(report: Report, display: Display) -> list[PagePart]:
-    return [*_heading(report, display), Tiles(headline_tiles(report)), Notices(report.findings)]
+    tiles = Tiles(headline_tiles(report))
+    return doubts_first([*_heading(report, display), tiles, Notices(report.findings)])
 
 
 def compact_parts(report: Report, display: Display) -> list[PagePart]:

@@ -8,7 +8,7 @@ from classwise._common.words import sentence
 from classwise._metrics.catalogue import measure
 from classwise._metrics.registry import Measure
 from classwise._render import tables
-from classwise._render.blocks import Block, Facts, Notices, Paragraph
+from classwise._render.blocks import Block, Facts, Notices, Paragraph, doubts_first
 from classwise._render.cells import Figure, decimal, level_name
 from classwise._render.csv_text import Record, figure_records, recipe_fields
 from classwise._render.curves import weakest_curves
@@ -32,17 +32,19 @@ class ReportView(View[Report]):
     def blocks(self) -> list[Block]:
         report, display = self.result, self.display
         rest = self._whole() if display.focus is None else self._one_class(display.focus)
-        return [Facts(tables.description(report, display), "quiet"), tables.remarks(report), *rest]
+        opening = Facts(tables.description(report, display), "quiet"), tables.remarks(report)
+        return doubts_first([*opening, *rest])
 
     def brief(self) -> list[Block]:
         selection, code = self.result.selection, self.display.focus
         if code is None:
             figures = self._figures(tables.brief_measures(selection))
-            return [Facts([*figures, *self._key()], "strong"), Notices(self.result.findings)]
+            notices = Notices(self.result.findings)
+            return doubts_first([Facts([*figures, *self._key()], "strong"), notices])
         usual = map(selection.leading, ("recall", "precision", "f1"))
         measures = [*usual, *(selection.per_class if selection.is_named else ())]
         name, notices = self._class_opening(code)
-        return [name, Facts(self._figures(measures, code)), notices]
+        return doubts_first([name, Facts(self._figures(measures, code)), notices])
 
     def records(self) -> Iterator[Record]:
         document = self.result.document()

@@ -3,14 +3,18 @@
 from collections.abc import Iterable, Iterator
 
 from classwise._common.errors import option
+from classwise._common.findings import Category
 from classwise._common.words import apart, counted, listed, quoted
 from classwise._results.analysis import ModelAnalysis
-from classwise._results.figures import Finding
+from classwise._results.figures import Finding, Severity
 from classwise._results.findings.naming import names_of
 from classwise._tally.labels.extraction import Extractor
 
-# More rows than this share without a class call the reading into doubt, not only the model.
-_MANY_UNCLEAR = 0.05
+# Shares of rows whose answer names no class. A model may well refuse some questions, so the first
+# only gets a warning. Beyond the second, the fault is more likely in the reading.
+_MANY_UNCLEAR, _TOO_MANY_UNCLEAR = 0.05, 0.25
+# Misreading this share of the rows could decide a comparison.
+TELLING_SHARE = 0.01
 
 
 def findings(model: ModelAnalysis) -> Iterator[Finding]:
@@ -23,6 +27,25 @@ def findings(model: ModelAnalysis) -> Iterator[Finding]:
 def explained(found: Iterable[Finding]) -> set[str]:
     """The answers that are known to name a class, which no other finding need bring up."""
     return {name for each in found if each.code == "answers-in-text" for name in each.classes}
+
+
+def no_overlap(model: ModelAnalysis) -> Iterator[Finding]:
+    classes, counts = model.classes, model.confusion.row_counts
+    (codes,) = counts.predicted.nonzero()
+    if counts.support[codes].any() or not model.predictions.input.has_predictions:
+        return
+    # The findings on sentences and on their extraction already give the cause.
+    if len(codes) and not any(findings(model)):
+        commonest = codes[(-counts.predicted[codes]).argsort(kind="stable")]
+        strays, actual = (
+            listed([quoted(classes.names[code]) for code in each])
+            for each in (commonest, counts.support.nonzero()[0])
+        )
+        text = (
+            f"No predicted label is among the actual ones: {strays} against {actual}. If they "
+            f"spell the same classes, map them with {option('rename_pred')}."
+        )
+        yield Finding("no-overlap", "warning", names_of(classes, codes), text)
 
 
 def _extracted(model: ModelAnalysis) -> Iterator[Finding]:
@@ -38,8 +61,9 @@ def _extracted(model: ModelAnalysis) -> Iterator[Finding]:
             f"{listed([quoted(each.answer) for each in unclear], 3)}."
         )
     if said:
-        is_doubtful = missed > _MANY_UNCLEAR * model.rows
-        yield Finding("extracted", "warning" if is_doubtful else "note", (), " ".join(said))
+        severity: Severity = "warning" if missed > _MANY_UNCLEAR * model.rows else "note"
+        is_unread = missed > _TOO_MANY_UNCLEAR * model.rows
+        yield Finding("extracted", severity, (), " ".join(said), None if is_unread else "input")
 
 
 def _answers_in_text(model: ModelAnalysis) -> Iterator[Finding]:
@@ -69,4 +93,5 @@ def _answers_in_text(model: ModelAnalysis) -> Iterator[Finding]:
         f"{option('extract', True)} reads them, and gives an accuracy of {apart(after, before)} in "
         f"place of {apart(before, after)}."
     )
-    yield Finding("answers-in-text", "warning", names_of(classes, sorted(named)), text)
+    category: Category | None = None if after - before >= TELLING_SHARE else "input"
+    yield Finding("answers-in-text", "warning", names_of(classes, sorted(named)), text, category)

@@ -44,8 +44,8 @@ def findings(model: ModelAnalysis) -> Iterator[Finding]:
             f"{option('exact_labels', True)} keeps them apart."
         )
         yield Finding("merged-labels", "note", tuple(dict.fromkeys(summary.merged.values())), text)
-    for code, text in summary.origin.warnings:
-        yield Finding(code, "warning", (), text)
+    for code, text, category in summary.origin.warnings:
+        yield Finding(code, "warning", (), text, category)
     for note in summary.origin.notes:
         yield Finding("input", "note", (), note)
 

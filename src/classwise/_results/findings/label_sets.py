@@ -13,6 +13,7 @@ from classwise._inference.design import SamplingDesign
 from classwise._results.analysis import ModelAnalysis
 from classwise._results.figures import Finding
 from classwise._results.findings.naming import named, names_of
+from classwise._results.findings.spellings import maybe_missing
 from classwise._results.report import Report
 from classwise._tally.counts.set_confusion import SetConfusion
 
@@ -119,7 +120,7 @@ def misreads(model: ModelAnalysis) -> Iterator[Finding]:
             "Each row's scores sum to 1, as a softmax makes them, so one label's score lowers the "
             "others'. Pass a probability for each class on its own, such as a sigmoid gives."
         )
-        yield Finding("misread-scores", "warning", (), text)
+        yield Finding("misread-scores", "warning", (), text, "input")
 
 
 def _mismatch(model: ModelAnalysis) -> Iterator[Finding]:
@@ -226,4 +227,4 @@ def _placeholders(model: ModelAnalysis) -> Iterator[Finding]:
             "mean no label, but counts as a class. A row without labels is an empty cell or list. "
             f"If it is a class, declare it in {option('classes')}."
         )
-        yield Finding("maybe-missing", "warning", names_of(classes, codes), text)
+        yield maybe_missing(model, codes, text)

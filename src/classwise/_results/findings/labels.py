@@ -177,13 +177,6 @@ def _only_predicted(report: Report) -> Iterator[Finding]:
         f"classes to average; {option('average_over', other.average_over)} gives macro F1 "
         f"{figure:.3f}."
     )
-    if rows == counts.predicted.sum():
-        actual = listed([quoted(classes.names[code]) for code in counts.support.nonzero()[0]])
-        apart = (
-            f"No predicted label is among the actual ones: {strays} against {actual}. If they "
-            f"spell the same classes, map them with {option('rename_pred')}."
-        )
-        yield Finding("no-overlap", "warning", names_of(classes, codes), apart)
     yield Finding("only-predicted", "warning", names_of(classes, codes), text)
 
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from classwise._common.arrays import Ints
-from classwise._common.errors import option, to_paste
-from classwise._common.words import amount, apart, visible
+from classwise._common.arrays import Floats, Ints
+from classwise._common.errors import InputError, option, to_paste
+from classwise._common.words import amount, apart, quoted, visible
 from classwise._inference.assignment import better_matching
 from classwise._inputs.labels import Label
 from classwise._inputs.screening import respelling
@@ -41,6 +41,36 @@ def findings(model: ModelAnalysis) -> Iterator[Finding]:
     else:
         yield from _text_order(model, top)
     yield from _disagreement(model)
+
+
+def refuse_unsupported_guess(model: ModelAnalysis) -> None:
+    """Between names with no conventional order, a lone score's class must show in the scores."""
+    scoring, classes = model.predictions.scoring, model.classes
+    if scoring is None or not model.predictions.input.is_score_class_guessed:
+        return
+    other, own = scoring.classes
+    rows = model.confusion.row_counts.support[[other, own]]
+    if not rows.all():
+        return
+    lead = model.estimate("auc", own).value - 0.5
+    is_clear = lead > _FAR_BELOW_CHANCE * _null_auc_error(rows)
+    # A weak score of a rare class ranks about as well either way, but its answers tell.
+    answers_agree = not model.predictions.has_answers or _accuracy(model.confusion) >= 0.5
+    if not (is_clear or (lead > 0 and answers_agree)):
+        first, second = (quoted(classes.names[code]) for code in (other, own))
+        name = model.predictions.input.origin.name
+        raise InputError(
+            f"{name or 'The input'} has one score between {first} and {second}, and does not say "
+            f"whose it is. Read as that of {second} it has an AUC of "
+            f"{0.5 + lead:.3f}, and as that of {first} {0.5 - lead:.3f}. Name its class with "
+            f"{visible(option('positive', classes.names[other]))} or "
+            f"{visible(option('positive', classes.names[own]))}."
+        )
+
+
+def _null_auc_error(rows: Floats) -> float:
+    """The standard error of Mann and Whitney's statistic for scores that say nothing."""
+    return math.sqrt((rows.sum() + 1) / (12 * rows.prod()))
 
 
 def against_top(rows: Rows) -> Cells:
@@ -95,8 +125,7 @@ def _better_columns(model: ModelAnalysis, top: Confusion | None) -> Ints | None:
     if not rows.all() or (top and (top.counts.tp[codes] / top.counts.support[codes]).sum() > 1.01):
         return None
     auc = model.estimate(measure("auc"), codes[1])
-    # The standard error of Mann and Whitney's statistic for scores that say nothing.
-    error = math.sqrt((rows.sum() + 1) / (12 * rows.prod()))
+    error = _null_auc_error(rows)
     if not (auc.value < min(0.5 - _FAR_BELOW_CHANCE * error, 0.45) and auc.high < 0.5):
         return None
     matching = np.arange(len(model.classes))
@@ -190,7 +219,12 @@ def _disagreement(model: ModelAnalysis) -> Iterator[Finding]:
             "class with the highest score. Unless a threshold or a rule made them so, the score "
             f"columns are out of order: name their classes with {option('score_classes')}."
         )
-        yield Finding("scores-disagree", "warning", names_of(classes, codes), text)
+        # A rule that favours a class still answers it where its score is the highest.
+        top = cells.keys["top"]
+        kept = np.bincount(top, cells.rows * (predicted == top), len(classes))[codes]
+        is_ruled = (2 * kept >= np.bincount(top, cells.rows, len(classes))[codes]).all()
+        names = names_of(classes, codes)
+        yield Finding("scores-disagree", "warning", names, text, "input" if is_ruled else None)
 
 
 def _score_classes(model: ModelAnalysis, matching: Ints) -> str:

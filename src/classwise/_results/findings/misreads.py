@@ -4,12 +4,13 @@ To add a check, write a function from a report to its findings and list it in `C
 shows what these find, and comparisons repeat it. A check must cost a clean input next to nothing.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from classwise._common.errors import option, to_paste
-from classwise._common.words import counted, listed, quoted, visible
+from classwise._common.words import counted, listed, percent, quoted, visible
 from classwise._inputs.columns.names import PRED, TRUTH, name_key
-from classwise._inputs.labels import as_integer, clean_text, text_of
+from classwise._inputs.labels import as_integer, clean_text, is_flag, text_of
 from classwise._inputs.tables.base import values_of
 from classwise._results.analysis import ModelAnalysis
 from classwise._results.figures import Finding
@@ -20,6 +21,8 @@ from classwise._results.findings.naming import all_named, named, names_of
 _NO_DATA = frozenset({99, 255, 999, 9999, 32767, 65535, -1, -99, -100, -128, -999, -9999, -32768})
 _LABEL_NAMES = frozenset().union(*TRUTH, *PRED)
 _COLUMNS_STUDIED = 500
+# From this Cohen's kappa with the truth, a column of yes and no may be more than a feature.
+_FOLLOWS_TRUTH = 0.3
 # Fewer logits than this may all lie between 0 and 1 by chance.
 _ENOUGH_LOGITS = 20
 
@@ -50,16 +53,24 @@ def _unused_labels(model: ModelAnalysis) -> Iterator[Finding]:
         clean_text(text_of(cell)).casefold() for cell in values_of(head[origin.columns["truth"]])
     ]
     known = {*truth, *(name.casefold() for name in classes.names)}
-    is_perfect = predictions.has_answers and not model.counts.fn.any()
-    columns = []
+    options, are_flags = model.options, all(map(is_flag, classes.labels))
+    # Columns of the classes, and those of them that could as well be yes/no features.
+    columns, features = [], set()
     for name in origin.unused[:_COLUMNS_STUDIED]:
         cells = [clean_text(text_of(cell)).casefold() for cell in values_of(head[name])]
-        is_labels = sum(cell in known for cell in cells) > 0.8 * len(cells)
-        if is_labels and (len(set(cells)) > 1 or name_key(name) in _LABEL_NAMES) and cells != truth:
+        is_labels = sum(cell in known for cell in cells) > 0.8 * len(cells) and cells != truth
+        if is_labels and (len(set(cells)) > 1 or name_key(name) in _LABEL_NAMES):
             columns.append(name)
+            if are_flags and name_key(name) not in _LABEL_NAMES:
+                features |= {name} if _kappa(cells, truth) <= _FOLLOWS_TRUTH else set()
+    # A user who named both the truth and the scores has said what to judge.
+    is_stated = bool(options.truth and options.scores)
+    columns = [name for name in columns if not (is_stated and name in features)]
     if not columns:
         return
-    columns.sort(key=lambda name: name_key(name) not in _LABEL_NAMES)
+    columns.sort(key=lambda name: (name_key(name) not in _LABEL_NAMES, name in features))
+    is_perfect = predictions.has_answers and not model.counts.fn.any()
+    is_perfect &= not options.truth and columns[0] not in features
     first, taken = visible(columns[0]), origin.columns["truth"]
     text = (
         f"The answers are made from the scores, and {listed([*map(quoted, columns)])} "
@@ -73,14 +84,22 @@ def _unused_labels(model: ModelAnalysis) -> Iterator[Finding]:
         )
     else:
         text += f"Name the predictions with {option('pred')}, or the truth with {option('truth')}."
-    # A feature may hold 0 and 1 too, but hardly the names of the classes.
-    is_named = name_key(columns[0]) in _LABEL_NAMES or any(as_integer(x) is None for x in truth)
-    yield Finding("unused-labels", "warning" if is_perfect or is_named else "note", (), text)
+    is_doubtful = (name_key(columns[0]) in _LABEL_NAMES or not are_flags) and not is_stated
+    yield Finding("unused-labels", "warning" if is_perfect or is_doubtful else "note", (), text)
+
+
+def _kappa(first: Sequence[str], second: Sequence[str]) -> float:
+    observed = sum(a == b for a, b in zip(first, second, strict=True)) / len(first)
+    times = Counter(second)
+    expected = sum(times[each] for each in first) / len(first) ** 2
+    return (observed - expected) / (1 - expected)
 
 
 def _other_kind_of_scores(model: ModelAnalysis) -> Iterator[Finding]:
     if cause := scores_cause(model):
-        yield Finding("misread-scores", "warning", (), cause)
+        # Hard answers and percentages say little, but no figure is wrong for them.
+        is_read_rightly = any(holds_throughout(model, x) for x in ("0 or 1", "sum to 100"))
+        yield Finding("misread-scores", "warning", (), cause, "input" if is_read_rightly else None)
 
 
 def scores_cause(model: ModelAnalysis) -> str | None:
@@ -113,6 +132,20 @@ def scores_cause(model: ModelAnalysis) -> str | None:
             "score and ECE."
         )
     return None
+
+
+def doubtful_confidence(model: ModelAnalysis) -> Iterator[Finding]:
+    """Between two classes, confidences so far below a half that no threshold explains them."""
+    is_suspect = model.predictions.input.has_confidence and len(model.classes) == 2
+    bins = model.scores.reliability() if is_suspect and model.scores else None
+    if bins is not None and bins["rows"][bins["to"] <= 0.2].sum() > 0.1 * bins["rows"].sum():
+        share = float(bins["rows"][bins["to"] < 0.5].sum() / bins["rows"].sum())
+        text = (
+            f"In {percent(share)} of the rows, the confidence in the predicted class is below a "
+            "half, though there are two classes. If the column is one class's probability, pass "
+            f"it as {option('scores')} with {option('positive')}; until then ECE means nothing."
+        )
+        yield Finding("doubtful-confidence", "warning", (), text)
 
 
 def _score_columns(model: ModelAnalysis) -> Iterator[Finding]:
@@ -174,7 +207,7 @@ def _no_data(model: ModelAnalysis) -> Iterator[Finding]:
                 "others and may mean no data, but counts as a class. To leave those rows out, pass "
                 f"{to_paste('ignore', [classes.labels[code]])}."
             )
-            yield Finding("maybe-missing", "warning", (classes.names[code],), text)
+            yield spellings.maybe_missing(model, [code], text)
 
 
 def _unweighted_sample(model: ModelAnalysis) -> Iterator[Finding]:
@@ -208,7 +241,22 @@ def _unused_runs(model: ModelAnalysis) -> Iterator[Finding]:
                 f"If column {quoted(name)} tells training runs apart, pass {option('run', name)}: "
                 "rows that are counted once for each run make the intervals too narrow."
             )
-            yield Finding("unused-runs", "note", (), text)
+            is_repeated = _repeats_the_truth(model, name)
+            yield Finding("unused-runs", "warning" if is_repeated else "note", (), text)
+
+
+def _repeats_the_truth(model: ModelAnalysis, column: str) -> bool:
+    """Whether each of a column's values has the same number of rows of each class."""
+    reader, truth = model.predictions.reader, model.predictions.input.origin.columns.get("truth")
+    if reader is None or reader.table is None or reader.is_remote or truth is None:
+        return False
+    sizes: dict[str, Counter[str]] = defaultdict(Counter)
+    for frame in reader.table.frames([column, truth]):
+        pairs = zip(values_of(frame[column]), values_of(frame[truth]), strict=True)
+        for (run, label), rows in Counter((str(a), str(b)) for a, b in pairs).items():
+            sizes[run][label] += rows
+    first, *others = sizes.values()
+    return bool(others) and len(first) > 1 and all(each == first for each in others)
 
 
 def _unused_options(model: ModelAnalysis) -> Iterator[Finding]:
@@ -238,8 +286,10 @@ def _unused_options(model: ModelAnalysis) -> Iterator[Finding]:
 CHECKS: tuple[Callable[[ModelAnalysis], Iterable[Finding]], ...] = (
     answers.findings,
     mismatch.findings,
+    answers.no_overlap,
     _unused_labels,
     _other_kind_of_scores,
+    doubtful_confidence,
     repeats.findings,
     _no_data,
     spellings.findings,

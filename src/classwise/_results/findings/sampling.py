@@ -8,7 +8,6 @@ from classwise._inference.labels.single import LabelAnalysis
 from classwise._results.figures import Finding, Severity
 from classwise._tally.counts.confusion import Confusion
 
-CODES = ("few-clusters", "heavy-rows", "few-errors")
 # Effective numbers of independent units.
 _FEW, _VERY_FEW = 30, 10
 _FEW_ERRORS = 5

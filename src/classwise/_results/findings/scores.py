@@ -12,7 +12,7 @@ from classwise._metrics import ranking
 from classwise._metrics.catalogue import measure
 from classwise._results.analysis import ModelAnalysis
 from classwise._results.figures import Finding
-from classwise._results.findings.misreads import holds_throughout, scores_cause
+from classwise._results.findings.misreads import doubtful_confidence, holds_throughout, scores_cause
 from classwise._results.findings.naming import all_named, names_of
 from classwise._results.report import Report
 from classwise._tally.rows.coded import Rows
@@ -21,7 +21,6 @@ from classwise._tally.rows.source import Mapped
 
 _CLEARLY_MISCALIBRATED = 0.03
 _RANKS_WELL = 0.7
-_MANY = 0.1
 _MOST_WRONG_LABELS = 0.2
 
 
@@ -32,7 +31,7 @@ def findings(model: ModelAnalysis) -> Iterator[Finding]:
     if scoring is not None:
         yield from _kind(model, scoring)
         yield from _worth_tuning(model, scoring)
-    if scores_cause(model) is None:
+    if scores_cause(model) is None and not any(doubtful_confidence(model)):
         yield from _calibration(model)
 
 
@@ -109,29 +108,12 @@ def _worth_tuning(model: ModelAnalysis, scoring: Scoring) -> Iterator[Finding]:
         yield Finding("try-tuning", "note", names_of(model.classes, codes), text)
 
 
-def _under_even_odds(model: ModelAnalysis) -> float:
-    """The share of such confidences between two classes, if a threshold can hardly explain it."""
-    is_suspect = model.predictions.input.has_confidence and len(model.classes) == 2
-    bins = model.scores.reliability() if model.scores and is_suspect else None
-    if bins is None:
-        return 0
-    share = float(bins["rows"][bins["to"] < 0.5].sum() / bins["rows"].sum())
-    return share if bins["rows"][bins["to"] <= 0.2].sum() > _MANY * bins["rows"].sum() else 0
-
-
 def _calibration(model: ModelAnalysis) -> Iterator[Finding]:
     figures = model.scores.overconfidence() if model.scores else None
     if figures is None:
         return
     confidence, accuracy, low, high = figures
-    if share := _under_even_odds(model):
-        text = (
-            f"In {percent(share)} of the rows, the confidence in the predicted class is below a "
-            "half, though there are two classes. If the column is one class's probability, pass "
-            f"it as {option('scores')} with {option('positive')}; until then ECE means nothing."
-        )
-        yield Finding("doubtful-confidence", "warning", (), text)
-    elif low > _CLEARLY_MISCALIBRATED or high < -_CLEARLY_MISCALIBRATED:
+    if low > _CLEARLY_MISCALIBRATED or high < -_CLEARLY_MISCALIBRATED:
         code = "overconfident" if low > 0 else "underconfident"
         text = (
             f"The model is {code}: it is {percent(confidence)} sure on average, and right "

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from classwise._common.errors import option, to_paste
 from classwise._common.words import counted, listed, quoted
@@ -50,7 +50,12 @@ def twins(model: ModelAnalysis) -> Iterator[Finding]:
             f"class, join them with {option('rename')}."
         )
         codes = [code for codes in found for code in codes]
-        yield Finding("similar-labels", "warning", names_of(model.classes, codes), text)
+        # A spelling that only one side uses makes a miss of each of its rows.
+        is_one_sided = (support[codes] == 0) | (model.counts.predicted[codes] == 0)
+        rows = (support + model.counts.predicted)[codes][is_one_sided].sum()
+        is_unread = rows >= answers.TELLING_SHARE * model.counts.total
+        names = names_of(model.classes, codes)
+        yield Finding("similar-labels", "warning", names, text, None if is_unread else "input")
 
 
 def _near_misses(model: ModelAnalysis) -> Iterator[Finding]:
@@ -98,7 +103,18 @@ def _placeholders(model: ModelAnalysis) -> Iterator[Finding]:
         )
         labels = listed([quoted(classes.names[code]) for code in codes])
         text = f"{labels} ({counted(rows, 'row')}) may mean missing, but {effect}."
-        yield Finding("maybe-missing", "warning", names_of(classes, codes), text)
+        yield maybe_missing(model, codes, text)
+
+
+def maybe_missing(model: ModelAnalysis, codes: Sequence[int], text: str) -> Finding:
+    """A placeholder that the model finds, and also confuses with others, behaves as a class."""
+    counts, names = model.counts, names_of(model.classes, codes)
+    is_doubtful = any(
+        counts.support[code]
+        and not (counts.tp[code] and (name == "None" or counts.fp[code] or counts.fn[code]))
+        for code, name in zip(codes, names, strict=True)
+    )
+    return Finding("maybe-missing", "warning", names, text, None if is_doubtful else "input")
 
 
 def _total_row(model: ModelAnalysis) -> Iterator[Finding]:

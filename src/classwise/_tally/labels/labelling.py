@@ -45,6 +45,7 @@ class Labelling:
     positive: int | None = None
     # Under `extract`, what each answer that is no class was read as, if anything.
     extracted: Mapping[Label, str | None] = field(default_factory=dict)
+    is_score_class_guessed: bool = False
 
 
 def label(raw_counts: RawCounts, options: Options, places: Places) -> Labelling:
@@ -122,6 +123,7 @@ def label(raw_counts: RawCounts, options: Options, places: Places) -> Labelling:
         scored.is_guessed,
         positive,
         extracted,
+        scored.is_single_guessed,
     )
 
 

@@ -11,7 +11,7 @@ from functools import cached_property
 from classwise._common.errors import InputError, option
 from classwise._common.words import counted, listed, quoted
 from classwise._inputs.batch import Origin
-from classwise._inputs.labels import Label, as_integer, clean_text, natural_order
+from classwise._inputs.labels import Label, as_integer, clean_text, is_flag, natural_order
 from classwise._inputs.options import Options, ScoreKind
 from classwise._inputs.score_names import named_classes
 from classwise._inputs.screening import is_abstention
@@ -62,6 +62,13 @@ class ScoreClasses:
         return (self.raw_counts.width or 0) > 1 and not (
             self.options.score_classes or self._by_name
         )
+
+    @property
+    def is_single_guessed(self) -> bool:
+        """Whether a lone score went to the later of two names that have no conventional order."""
+        is_stated = self.options.score_classes or self.names.positive is not None or self._by_name
+        is_single = self.raw_counts.width == 1 and len(set(self.labels)) == 2
+        return is_single and not is_stated and not all(map(is_flag, self.labels))
 
     def check_coverage(self, kind: ScoreKind) -> None:
         """A model may not know a class, but then its probabilities for the others sum to 1."""
