@@ -29,8 +29,8 @@ if TYPE_CHECKING:
     from classwise._api.training import compute_metrics
     from classwise._api.tuning import Tuning
     from classwise._common.errors import InputError
+    from classwise._results.conditions import Condition
     from classwise._results.figures import Difference, Estimate, Finding
-    from classwise._results.gate import Condition
 else:
     # Each is imported when it is first used, so that no job waits for the code of the others.
     _HOMES = {
@@ -52,7 +52,7 @@ else:
         "_api.tuning": "Tuning",
         "_common.errors": "InputError",
         "_results.figures": "Difference Estimate Finding",
-        "_results.gate": "Condition",
+        "_results.conditions": "Condition",
     }
     # How Python does the job of each command that has no function of its name.
     _COMMANDS = {

@@ -2,7 +2,8 @@
 
 from classwise._api.kinds import Kind, declare
 from classwise._api.result import Result
-from classwise._results.gate import Condition, Gate
+from classwise._results.conditions import Condition, Outcome
+from classwise._results.gate import Gate
 
 
 class Check(Result[Gate]):
@@ -13,8 +14,13 @@ class Check(Result[Gate]):
     _kind = declare(Kind("check", lambda document: Check(Gate.stored(document)), view="check"))
 
     @property
+    def outcome(self) -> Outcome:
+        """One of "passed", "failed" and, when the rows cannot tell, "inconclusive"."""
+        return self._result.outcome
+
+    @property
     def passed(self) -> bool:
-        """Whether every condition is met."""
+        """Whether every condition is met. An inconclusive check has not passed."""
         return self._result.passed
 
     @property

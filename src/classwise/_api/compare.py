@@ -113,7 +113,10 @@ def comparison_of(
     if len(comparisons) > 1:
         of = comparisons[0].selection.headline[-1]
         judged = with_absent_rows(reports, names, options, missing, unpaired=unpaired)
-        ranking = ranked(names[1:], judged[1:], of, None, options.level, between)
+        first = names[0], reports[0]
+        ranking = ranked(
+            names[1:], judged[1:], of, None, options.level, between, first, unpaired=unpaired
+        )
     return Comparison(Comparisons.among(comparisons, ranking), inputs)
 
 

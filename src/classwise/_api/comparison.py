@@ -145,13 +145,14 @@ class Comparison(Result[Comparisons]):
         max_drop: Mapping[str, float] | Names | None = None,
         gate: bool = False,
     ) -> Check:
-        """The default regression gate or, in its place, conditions on the candidate.
+        """The default regression gate, and any conditions on the candidate.
 
         Args:
             conditions: Such as "recall[cat]>=0.8", as in `Evaluation.check`.
             require: More conditions, in a list.
             max_drop: How much worse than the baseline a figure may be: `{"macro_f1": 0.01}`.
-            gate: Run the default gate beside the conditions.
+                It replaces the default gate.
+            gate: Run the default gate beside `max_drop`.
         """
         found = check_comparisons(self._result.comparisons, [*conditions, require], max_drop, gate)
         return Check(found, self._inputs)

@@ -85,7 +85,8 @@ def rank(
         metric: Such as "accuracy", "log_loss" or "recall[cat]". The default is macro F1, or macro
             AUC where there are only scores.
         missing: How to treat an id that only some models have, as in `compare`.
-        unpaired: The evaluations are of different rows.
+        unpaired: The evaluations are of different rows. Label metrics are then taken at the class
+            mix of the first.
     """
     from classwise._results.findings import ranking
 
@@ -117,7 +118,10 @@ def rank(
         return pair
 
     label = classes.names[code] if of.per_class else None
-    found = ranked(names, judged, of, label, options.level, compare)
+    first = names[0], judged[0]
+    found = ranked(names, judged, of, label, options.level, compare, first, unpaired=unpaired)
+    if found.findings:
+        pairing = [*(x for x in pairing if x.code != "class-mix-changed"), *found.findings]
     if not (best := found.models[0]).is_defined:
         raise InputError(
             f"No model has a value of {found.metric}: {best.note}. Choose another figure with "

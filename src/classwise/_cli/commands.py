@@ -140,22 +140,24 @@ def check(
     baseline: Annotated[
         str | None,
         Option(
-            MODEL_FILE, "The old model. Without conditions, fail if clearly worse.", essential=True
+            MODEL_FILE,
+            "The old model, for the default gate: pass only if no worse.",
+            essential=True,
         ),
     ] = None,
     max_drop: Annotated[
         Sequence[str],
         Option(
             Value("METRIC=AMOUNT", "conditions"),
-            "How far a metric may fall from the baseline.",
+            "How far a metric may fall. It replaces the default gate.",
             essential=True,
         ),
     ] = (),
-    gate: Annotated[bool, Option(SWITCH, "Run the default gate beside the conditions.")] = False,
+    gate: Annotated[bool, Option(SWITCH, "Run the default gate beside --max-drop.")] = False,
     unpaired: _Unpaired = False,
     tolerance: _Tolerance = None,
 ) -> None:
-    """May the model ship? The exit status is 1 when it may not.
+    """May the model ship? The exit status is 1 when it fails or the rows cannot tell.
 
     Give --pred once for both files, or twice: first for FILE, then for the baseline. Where FILE
     holds both models, --only OLD,NEW makes the first the baseline.
@@ -165,7 +167,7 @@ def check(
       classwise check new.csv --baseline old.csv --format markdown
       classwise check new.csv --baseline old.csv --max-drop macro_f1=0.01
     """
-    from classwise._results.gate import allowed_drops, requirements
+    from classwise._results.conditions import allowed_drops, requirements
 
     is_stated = any([requirements([require]), allowed_drops(max_drop)])
     is_relative = bool(max_drop or gate or unpaired or tolerance is not None or not is_stated)

@@ -87,9 +87,7 @@ def combined(
         # Welch's df, between the recipes.
         df = np.fmax(divide(parts.sum(0) ** 2, (parts**2 / degrees).sum(0)), degrees.min())
         t = -stdtrit(df, (1 - level) / 2)
-        # The variance of a few runs often falls short of the interaction by chance, which would
-        # hide the seed. So the fewer they are, the less of the interaction is taken from it.
-        trust = normal_quantile(0.95) / -stdtrit(df, 0.025)
+        trust = _trust(df)
         interaction = np.nan_to_num([each.share * each.interaction for each in seeds])
         excess = np.maximum(parts - trust * interaction, 0).sum(0)
         floor = np.minimum((1 - trust) * interaction.sum(0), rows.min(0))
@@ -100,6 +98,22 @@ def combined(
         return bounds
     towards_zero = np.where(value > 0, known[0], known[1])
     return replace(bounds, p=np.where(value == 0, 1, _p(value, towards_zero, floor, excess, df)))
+
+
+def beyond_rows(variance: Floats, interaction: Floats, runs: int) -> Floats:
+    """The part of the variance over runs that `combined` puts down to the seed."""
+    return np.maximum(variance - _trust(np.array(runs - 1.0)) * interaction, 0)
+
+
+def _trust(df: Floats) -> Floats:
+    """The share of the interaction that is taken from the variance over runs.
+
+    The variance of a few runs often falls short of the interaction by chance, which would hide the
+    seed. So the fewer they are, the less is taken.
+    """
+    from scipy.special import stdtrit
+
+    return np.asarray(normal_quantile(0.95) / -stdtrit(df, 0.025))
 
 
 def _p(value: Floats, known: Floats, floor: Floats, excess: Floats, df: Floats) -> Floats:

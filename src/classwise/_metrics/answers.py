@@ -33,6 +33,28 @@ class OfAnswers(Metric):
         return replace(confusion, cells=replace(confusion.cells, keys=keys), size=size)
 
 
+@dataclass(frozen=True, kw_only=True)
+class _OfWrongAnswers(OfAnswers):
+    def recounted(self, confusion: Confusion, of: Measure) -> Confusion:
+        """Only the rows with a wrong answer count as answered."""
+        predicted = np.where(confusion.is_right, confusion.size, confusion.predicted)
+        cells = replace(confusion.cells, keys={**confusion.cells.keys, "predicted": predicted})
+        return super().recounted(replace(confusion, cells=cells), of)
+
+
+# The default gate tests this. It is not offered by name, being answer_rate less accuracy.
+WRONG_ANSWERS = Measure(
+    _OfWrongAnswers(
+        name="wrong_answers",
+        title="wrong answers",
+        meaning="The share of rows that got an answer, and a wrong one.",
+        better="lower",
+        share=recall,
+        needs_right=False,
+    )
+)
+
+
 def _right_of_answered(c: ClassCounts) -> Ratio:
     return Ratio(c.tp, c.predicted, "no row is answered")
 

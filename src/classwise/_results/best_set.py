@@ -11,12 +11,15 @@ from math import isnan, nan
 import numpy as np
 
 from classwise._common.arrays import Array
+from classwise._inputs.options import Options
 from classwise._metrics.registry import Measure
 from classwise._results.comparison import PairComparison
-from classwise._results.figures import Difference
+from classwise._results.different_rows import DifferentRows, at_one_mix
+from classwise._results.figures import Difference, Finding
 from classwise._results.ranking import Leaderboard, RankedModel
 from classwise._results.recoded import all_classes, recoded
 from classwise._results.report import Report
+from classwise._results.runs import has_rows
 from classwise._results.same_rows import SameRows
 from classwise._tally.rows.source import Held
 
@@ -32,12 +35,23 @@ def ranked(
     label: str | None,
     level: float,
     compare: Callable[[int, int], PairComparison | None],
+    baseline: tuple[str, Report],
+    *,
+    unpaired: bool,
 ) -> Leaderboard:
-    """`compare` takes the places of a baseline and a candidate, and is None if they cannot meet."""
-    classes = all_classes(reports)
+    """`compare` takes the places of two models, and is None if they cannot meet.
+
+    On different rows, label metrics are taken at the class mix of `baseline`.
+    """
+    classes = all_classes([*reports, baseline[1]])
+    measured = [recoded(each, classes) for each in (baseline[1], *reports)]
+    has_mix = of.metric.needs == "labels" and of.unaliased.name != "recall"
+    are_apart = unpaired or not all(map(has_rows, measured))
+    restated = at_one_mix(measured) if has_mix and are_apart else measured
+    is_restated, judged = restated is not measured, restated[1:]
     code = 0 if label is None else classes.code(label)
     label = None if label is None else classes.names[code]
-    figures = [recoded(each, classes).estimate(of, code) for each in reports]
+    figures = [each.estimate(of, code) for each in judged]
     sign = 1 if of.metric.better == "higher" else -1
     merits = np.array([sign * each.value for each in figures])
     # NaN sorts last, and ties keep their order.
@@ -49,6 +63,9 @@ def ranked(
         return Difference(ours, theirs, theirs - ours, nan, nan, nan, nan, "unclear", None)
 
     def tested(first: int, second: int, pair: PairComparison | None) -> Difference:
+        if is_restated:
+            sides = names[first], names[second]
+            pair = DifferentRows(judged[first], judged[second], Options(level=level), sides)
         own = 0 if label is None or pair is None else pair.classes.find(label)
         if pair is None or own is None:
             return untested(first, second)
@@ -60,7 +77,7 @@ def ranked(
     is_crowded = len(chasers) * (len(chasers) + 1) / 2 > _MOST_PAIRS
     behind = {at: untested(leader, at) for at in order}
     answers: dict[int, Array | None] = {}
-    is_paired = True
+    is_paired = not is_restated
     for at in chasers:
         pair = compare(leader, at)
         behind[at] = tested(leader, at, pair)
@@ -105,7 +122,12 @@ def ranked(
         )
 
     metric = of.name if label is None else f"{of.name}[{label}]"
-    return Leaderboard(metric, level, is_paired, tuple(map(standing, order)))
+    text = (
+        "The models' rows differ in their mix of classes, so each figure is taken at the mix of "
+        f"{baseline[0]}, the first that was given."
+    )
+    said = (Finding("class-mix-changed", "note", (), text),) if is_restated else ()
+    return Leaderboard(metric, level, is_paired, tuple(map(standing, order)), said)
 
 
 def _answers(pair: PairComparison | None, label: str | None) -> Array | None:

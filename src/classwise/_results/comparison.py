@@ -10,14 +10,19 @@ import numpy as np
 
 from classwise._common.arrays import Floats, Ints, divide
 from classwise._inference.analysis import Bounds
+from classwise._inference.components import beyond_rows
 from classwise._inference.multiplicity import holm
+from classwise._metrics.answers import WRONG_ANSWERS
 from classwise._metrics.catalogue import measure
 from classwise._metrics.registry import Measure
 from classwise._results.documents import Document, finding_entries, number, stamped
 from classwise._results.figures import Difference, Finding, Verdict
 from classwise._results.ranking import Leaderboard
-from classwise._results.report import Report, class_entries, confusion_entry
+from classwise._results.report import Report, class_entries, confusion_entry, unanswered
 from classwise._results.selection import Selection
+
+# A class is lost when the baseline found this many of its rows and the candidate never predicts it.
+FOUND_BEFORE = 5
 
 
 @dataclass(frozen=True)
@@ -134,6 +139,23 @@ class PairComparison(ABC):
         """The change in the model alone: on different rows, at the baseline's shares of classes."""
         return self.difference(of, code)
 
+    @cached_property
+    def hidden_changes(self) -> Mapping[str, Difference]:
+        """What the headline figures cannot show, where there is cause to look: see `HiddenLoss`."""
+        if not self.selection.has_answers or not unanswered(self.baseline.confusion).any():
+            return {}
+        wrong = self.at_same_mix(WRONG_ANSWERS)
+        # The change in the share of rows that got an answer.
+        answered = wrong.value + self.at_same_mix(measure("accuracy")).value
+        return {"wrong_answers": wrong} if answered > 1e-12 else {}
+
+    def seed_variance(self, of: Measure) -> Floats:
+        """How much one run's figure varies with its seed alone; 0 where there are no runs."""
+        sides = [side for side in (self.baseline, self.candidate) if len(side.runs) > 1]
+        own = [beyond_rows(x.sd(of) ** 2, x.interaction(of), len(x.runs)) for x in sides]
+        size = len(self.classes) if of.per_class else 1
+        return np.nan_to_num(own).mean(axis=0) if own else np.zeros(size)
+
     def lost_classes(self, found_before: int = 0) -> Ints:
         """Classes that only the baseline predicts, and of which it found so many rows or more."""
         before, after = self.baseline.confusion.row_counts, self.candidate.confusion.row_counts
@@ -219,6 +241,9 @@ class PairComparison(ABC):
         named = {each.name for each in selection.all}
         unnamed = Selection.of((each for each in basis if each.name not in named), is_named=False)
         at_mix = {each.name: _fields(self.at_same_mix(each)) for each in selection.headline}
+        hidden = {name: _fields(change) for name, change in self.hidden_changes.items()}
+        has_runs = max(self.baseline.run_count, self.candidate.run_count) > 1
+        seeds = {each.name: self.seed_variance(each).tolist() for each in basis if has_runs}
         groups = {name: each.entry() for name, each in self.groups.items()}
         return {
             "rows": self.rows,
@@ -231,6 +256,8 @@ class PairComparison(ABC):
             **({} if self.moves is None else {"moves": self.moves.entries(self.classes.names)}),
             **({"basis": self._changes(unnamed)} if unnamed.all else {}),
             **({} if self.is_paired else {"at_baseline_mix": at_mix}),
+            **({"hidden_changes": hidden} if hidden else {}),
+            **({"seed_variance": seeds} if seeds else {}),
             "findings": finding_entries(self.findings),
             "baseline": _side(self.baseline_name, self.baseline, self.is_paired),
             "candidate": _side(self.name, self.candidate, self.is_paired),

@@ -1,6 +1,6 @@
 """Two reports on different rows, compared unpaired. Counts and intervals are all that it needs."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -11,6 +11,7 @@ from classwise._inference.analysis import Bounds, Values
 from classwise._inference.components import combined
 from classwise._inference.labels.single import LabelAnalysis
 from classwise._inputs.options import Options
+from classwise._metrics.catalogue import measure
 from classwise._metrics.registry import Measure
 from classwise._results.comparison import PairComparison
 from classwise._results.figures import Difference, Finding
@@ -64,6 +65,20 @@ class DifferentRows(PairComparison):
         ]
         return self._at_mix.difference(of, code)
 
+    @cached_property
+    def hidden_changes(self) -> Mapping[str, Difference]:
+        found, counts = dict(super().hidden_changes), self.candidate.counts
+        is_new = (counts.support > 0) & ~self._is_shared
+        if is_new.any() and self.selection.has_answers and self.classes.sets is None:
+            before, after = at_one_mix([self.baseline, self.candidate])
+            both = DifferentRows(before, after, self._options, (self.baseline_name, self.name))
+            change = both.difference(accuracy := measure("accuracy"))
+            # The new rows are named as the cause only if they explain a fair part of the fall.
+            pull = change.value - self.at_same_mix(accuracy).value
+            if pull < min(change.value / 4, 0) or not self._is_shared.any():
+                found["with_new_classes"] = change
+        return found
+
     def prepare(self) -> None:
         self.baseline.prepare()
         self.candidate.prepare()
@@ -87,6 +102,22 @@ class DifferentRows(PairComparison):
         found = DifferentRows(before, after, self._options, (self.baseline_name, self.name))
         found.tolerance = self.tolerance
         return found
+
+
+def at_one_mix(reports: Sequence[Report]) -> Sequence[Report]:
+    """Reports with the same classes, with their label metrics at the first one's class mix.
+
+    A class of the first counts only if all have rows of it. A class that the first lacks keeps its
+    own share of a report's rows, so that missing it still costs.
+    """
+    sizes = np.array([each.counts.support / each.counts.total for each in reports])
+    mix = sizes[0] * sizes.all(axis=0)
+    if reports[0].classes.sets is not None or not mix.any() or np.allclose(sizes, sizes[0]):
+        return reports
+    return [
+        _Reweighted(report, new + (1 - new.sum()) * mix / mix.sum())
+        for report, new in zip(reports, sizes * (sizes[0] == 0), strict=True)
+    ]
 
 
 class _Reweighted(Recoded):

@@ -16,6 +16,7 @@ from classwise._inputs.score_kind import EVEN_ODDS
 from classwise._metrics.catalogue import measure
 from classwise._metrics.registry import Measure
 from classwise._results.comparison import PairComparison
+from classwise._results.conditions import holds
 from classwise._results.documents import (
     Document,
     finding_entries,
@@ -27,7 +28,6 @@ from classwise._results.documents import (
 from classwise._results.figures import Finding, Verdict, in_order, unaccepted
 from classwise._results.findings import tuning as checks
 from classwise._results.findings.naming import named
-from classwise._results.gate import holds
 from classwise._results.rows_report import RowsReport
 from classwise._results.rule import (
     Columns,

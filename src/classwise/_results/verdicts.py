@@ -7,10 +7,16 @@ import numpy as np
 
 from classwise._common.words import amount, counted, from_to, listed, sentence, signed
 from classwise._metrics.catalogue import measure
-from classwise._results.comparison import PairComparison, changed_classes, worse_groups
+from classwise._results.comparison import (
+    FOUND_BEFORE,
+    PairComparison,
+    changed_classes,
+    worse_groups,
+)
 from classwise._results.figures import Difference
 from classwise._results.findings.naming import at_mix, named, on_average
-from classwise._results.gate import FOUND_BEFORE
+from classwise._results.hidden_losses import hidden_losses
+from classwise._results.sample_size import SMALLEST_CHANGE, to_settle
 
 Outcome = Literal["better", "worse", "mixed", "same", "unclear"]
 
@@ -33,10 +39,13 @@ def summary(comparison: PairComparison) -> Summary:
     # One class's gain makes a loss mixed, but does not by itself make the model better.
     has_gain = "better" in verdicts
     has_loss = "worse" in verdicts or len(comparison.lost_classes(FOUND_BEFORE)) > 0
+    has_loss |= any(each.is_clear for each in hidden_losses(comparison))
     has_fallen = bool(changed_classes(comparison, "worse"))
     has_trade = has_fallen or bool(worse_groups(comparison))
+    has_trade |= any(x.is_clear for each in comparison.groups.values() for x in hidden_losses(each))
     new, old = comparison.name, comparison.baseline_name
     outcome: Outcome
+    more = ""
     if has_gain and not (has_loss or has_trade):
         outcome, headline = "better", f"{new} is better than {old}."
     elif has_gain or (not has_loss and has_trade and changed_classes(comparison, "better")):
@@ -56,10 +65,29 @@ def summary(comparison: PairComparison) -> Summary:
         rows = counted(comparison.rows, "row") if comparison.is_paired else "these rows"
         rows += " and these runs" * has_runs
         outcome, headline = "unclear", f"{rows} cannot settle whether {new} is better than {old}."
+        more = _what_would_settle(comparison)
     losses_first = sorted(changes, key=lambda title: changes[title].verdict != "worse")
     said = (what_changed(title, changes[title], comparison.tolerance) for title in losses_first)
-    sentences = [*said, *who_gained(comparison)]
+    sentences = [*said, more, *who_gained(comparison)]
     return Summary(outcome, f"{sentence(outcome)}: {headline}", tuple(filter(None, sentences)))
+
+
+def _what_would_settle(comparison: PairComparison) -> str:
+    """For the headline figure that is nearest to a verdict."""
+    plans, tolerance = [], comparison.tolerance or 0
+    for of in comparison.selection.headline:
+        change = comparison.at_same_mix(of)
+        if change.verdict == "unclear" and (reach := (change.high - change.low) / 2) > 0:
+            gap = abs(abs(change.value) - tolerance)
+            plans.append((gap / reach, of, reach, gap))
+    if not plans:
+        return ""
+    _, of, reach, gap = max(plans, key=lambda plan: plan[0])
+    least = min(SMALLEST_CHANGE, reach / 2)
+    more = to_settle(comparison, of, 0, reach, max(gap, least), len(comparison.rivals))
+    if gap < least:
+        return f"About {more} would show a change of {least:.2g} in {of.title}."
+    return f"About {more} would settle a change of this size in {of.title}."
 
 
 def what_changed(subject: str, change: Difference, tolerance: float | None = None) -> str:

@@ -1,10 +1,11 @@
-"""A check: passed or failed, and why. Its page and picture go on to what was checked."""
+"""A check: its outcome, and why. Its page and picture go on to what was checked."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from classwise._common.words import counted
+from classwise._common.words import counted, listed
 from classwise._metrics.catalogue import measure
 from classwise._render.blocks import Block, Facts, Notices, Paragraph, TableBlock
 from classwise._render.cells import Cell, Figure, Judgement, Reason, Term
@@ -16,9 +17,10 @@ from classwise._render.views.comparison import ComparisonView
 from classwise._render.views.pairing import method_note, pairing_facts
 from classwise._render.views.report import ReportView
 from classwise._results.comparison import Comparisons
+from classwise._results.conditions import WORST_FIRST, Tested
 from classwise._results.figures import Finding
 from classwise._results.findings.naming import at_mix
-from classwise._results.gate import Gate, Tested
+from classwise._results.gate import Gate
 from classwise._results.report import Report
 
 if TYPE_CHECKING:
@@ -28,8 +30,9 @@ _FEW_CONDITIONS = 8
 _MOST_ON_A_PAGE = 1_200
 _NOT_WORSE = (
     '"not worse" fails only on a fall beyond chance, with p corrected for the number of tests. '
-    "So a large fall on few rows can pass."
+    "A large fall that may be chance is inconclusive."
 )
+_TOO_FEW = '"too few" marks a large fall on too few rows to stop the check.'
 
 
 class CheckView(View[Gate]):
@@ -56,7 +59,7 @@ class CheckView(View[Gate]):
         return (report and report.settings["source"]) or "Conditions"
 
     def tab(self) -> str:
-        return f"Check {'passed' if self.result.passed else 'failed'} · {self.heading()}"
+        return f"Check {self.result.outcome} · {self.heading()}"
 
     def opening(self) -> list[PagePart]:
         tested, (warnings, notes) = self._worst_first(), Notices(self.result.findings).apart()
@@ -87,11 +90,15 @@ class CheckView(View[Gate]):
         return self._checked.models() if self._checked else ()
 
     def caption(self) -> list[Block]:
-        conditions = self.result.conditions
+        conditions = self.result.tested
         few = conditions if len(conditions) <= _FEW_CONDITIONS else ()
         return [
             *self.blocks(),
-            *(Paragraph(f"✓ {c.condition}: {c.text}.") for c in few if c.passed),
+            *(
+                Paragraph(f"✓ {c.condition}: {c.text}.")
+                for c in few
+                if c.passed and not c.is_too_few
+            ),
         ]
 
     def panels(self) -> Iterable["Panel"]:
@@ -106,17 +113,34 @@ class CheckView(View[Gate]):
         return ReportView(gate.report, self.display) if gate.report else None
 
     def _worst_first(self) -> list[Tested]:
-        return sorted(self.result.tested, key=lambda each: (each.passed, each.margin))
+        return sorted(
+            self.result.tested,
+            key=lambda each: (WORST_FIRST.index(each.outcome), not each.is_too_few, each.margin),
+        )
 
     def _outcome(self, tested: Sequence[Tested]) -> list[Block]:
         conditions = counted(len(tested), "condition")
-        failed = [Finding("failed", "warning", (), f"{x.text}.") for x in tested if not x.passed]
-        if not failed:
-            return [Paragraph(f"Check passed: {len(tested):,} of {conditions} met.", "good")]
-        return [
-            Paragraph(f"Check failed: {len(failed):,} of {conditions} not met.", "bad"),
-            Notices(failed[: None if self.display.all else _FEW_CONDITIONS]),
+        unmet = [Finding("failed", "warning", (), f"{x.text}.") for x in tested if not x.passed]
+        if not unmet:
+            passed = Paragraph(f"Check passed: {len(tested):,} of {conditions} met.", "good")
+            return [passed, Paragraph(self._ruled_out())]
+        failed = sum(each.outcome == "failed" for each in tested)
+        if failed:
+            unsure = f", and {len(unmet) - failed:,} inconclusive" if unmet[failed:] else ""
+            said = Paragraph(f"Check failed: {failed:,} of {conditions} not met{unsure}.", "bad")
+        else:
+            text = f"Check inconclusive: too little evidence for {len(unmet):,} of {conditions}."
+            said = Paragraph(text, "strong")
+        return [said, Notices(unmet[: None if self.display.all else _FEW_CONDITIONS])]
+
+    def _ruled_out(self) -> str:
+        falls = [
+            # Rounded up, so as to claim no more than the interval does.
+            f"{f'a fall of over {math.ceil(fall * 1000) / 1000:.3f}' if fall else 'any fall'} in "
+            f"{measure(name).title}"
+            for name, fall in self.result.ruled_out.items()
         ]
+        return f"This rules out {listed(falls)}." if falls else ""
 
     def _table(self, tested: Sequence[Tested], notes: Sequence[str]) -> TableBlock:
         gate = self.result
@@ -127,7 +151,9 @@ class CheckView(View[Gate]):
             figures = [each.before, each.after][2 - len(sides) :]
             return [
                 Term(each.condition),
-                Judgement("passed" if each.passed else "FAILED"),
+                Judgement(
+                    "too few" if each.is_too_few else each.outcome.replace("failed", "FAILED")
+                ),
                 *("" if x is None else Figure(x, decimals=each.decimals) for x in figures),
                 Reason(each.reason),
             ]
@@ -139,7 +165,8 @@ class CheckView(View[Gate]):
         if not any(each.condition.endswith(" not worse") for each in tested):
             return []
         is_restated = any(at_mix(each, measure("accuracy")) for each in self.result.comparisons)
-        return [_NOT_WORSE + " It takes the new model at the baseline's class mix." * is_restated]
+        mix = " It takes the new model at the baseline's class mix." if is_restated else ""
+        return [_NOT_WORSE + mix, *([_TOO_FEW] if any(x.is_too_few for x in tested) else [])]
 
     def _more(self, hidden: int) -> list[str]:
         return [self.display.more(counted(hidden, "more condition"))] if hidden else []
