@@ -12,6 +12,7 @@ from classwise._api.arguments import (
 )
 from classwise._api.comparison import Comparison
 from classwise._api.evaluation import Evaluation
+from classwise._api.restating import restated
 from classwise._common.errors import InputError
 from classwise._common.files import shortest_names
 from classwise._inputs.options import TOLERANCE, Missing, Options
@@ -23,6 +24,13 @@ from classwise._results.report import Report
 from classwise._results.runs import RunsReport, has_rows, with_rows
 from classwise._results.same_rows import SameRows
 from classwise._results.selection import check_metrics
+from classwise._results.terms import (
+    counting_misses,
+    refuse_other_groups,
+    refuse_other_terms,
+    shared_options,
+    unanswered_alike,
+)
 from classwise._tally.pairs.paired import pair
 
 
@@ -88,6 +96,12 @@ def comparison_of(
     # Programs read these names, and have always found each file's path as it was given.
     names = model_names(reports, given, parts, file_names=list)
     asked = Options.of({"missing": missing, "metrics": metrics, "level": level})
+    if not has_rows(reports[0]) and all(map(has_rows, reports[1:])):
+        reports[0] = restated(reports[0], shared_options(reports[1]), names[0])
+    for name, report in zip(names[1:], reports[1:], strict=True):
+        have_rows = has_rows(reports[0]) and has_rows(report)
+        if unpaired or not have_rows:
+            refuse_other_groups(reports[0], report, (names[0], name), have_rows=have_rows)
     check_metrics(asked.metrics, reports[0].classes)
     options = Options(
         level=reports[0].level if level is None else asked.level,
@@ -101,18 +115,20 @@ def comparison_of(
         each.tolerance = None if tolerance is None else TOLERANCE.check("tolerance", tolerance)
     inputs = tuple(path for each in everyone for path in each._inputs)
 
+    rivals, missing = as_rivals(reports[1:], names[1:], missing)
+
     def between(first: int, second: int) -> PairComparison | None:
         # Two candidates that each pair with the baseline may still not pair with each other.
         with suppress(InputError):
             sides = names[first + 1], names[second + 1]
-            ours, theirs = reports[first + 1], reports[second + 1]
+            ours, theirs = rivals[first], rivals[second]
             return compared(ours, theirs, options, sides, missing, unpaired=unpaired)
         return None
 
     ranking = None
     if len(comparisons) > 1:
         of = comparisons[0].selection.headline[-1]
-        judged = with_absent_rows(reports, names, options, missing, unpaired=unpaired)
+        judged = with_absent_rows([reports[0], *rivals], names, options, missing, unpaired=unpaired)
         first = names[0], reports[0]
         ranking = ranked(
             names[1:], judged[1:], of, None, options.level, between, first, unpaired=unpaired
@@ -130,10 +146,14 @@ def compared(
     unpaired: bool = False,
 ) -> PairComparison:
     """By the method that suits the two."""
-    if unpaired or not (has_rows(baseline) and has_rows(candidate)):
+    have_rows = has_rows(baseline) and has_rows(candidate)
+    if unpaired or not have_rows:
+        refuse_other_terms(baseline, candidate, names, have_rows=have_rows)
+        baseline, candidate = unanswered_alike([baseline, candidate], names)
         return DifferentRows(baseline, candidate, options, names)
     own = candidate.settings["missing"]
     missing = missing or (baseline.settings["missing"] if own == "error" else own)
+    candidate = counting_misses(candidate, names[1])
     if isinstance(baseline, RunsReport) or isinstance(candidate, RunsReport):
         return between_recipes(baseline, candidate, options, names, missing)
     before, after = (with_rows(each, "A comparison") for each in (baseline, candidate))
@@ -146,6 +166,15 @@ def compared(
         for each in (comparison, *comparison.groups.values()):
             each.prepare()
     return comparison
+
+
+def as_rivals(
+    reports: Sequence[Report], names: Sequence[str], missing: Missing | None
+) -> tuple[list[Report], Missing | None]:
+    """Among models that are ranked none is the baseline, so each one's blanks are its misses."""
+    if len(reports) > 1 and any((missing or x.settings["missing"]) == "drop" for x in reports):
+        missing = "wrong"
+    return list(map(counting_misses, reports, names) if len(reports) > 1 else reports), missing
 
 
 def with_absent_rows(

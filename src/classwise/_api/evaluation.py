@@ -30,6 +30,7 @@ from classwise._results.figures import Estimate, Finding
 from classwise._results.flat import flat_figures
 from classwise._results.report import Report
 from classwise._results.rows_report import RowsReport
+from classwise._results.terms import counting_misses
 
 if TYPE_CHECKING:
     import polars as pl
@@ -256,7 +257,11 @@ class Evaluation(Result[Report]):
         from classwise._results.gate import check_report
 
         report = self._result.accepting(accepted_codes(accept))
-        checked = check_report(report, [*conditions, require])
+        # A model must not meet a condition by leaving its hard rows blank.
+        checked = check_report(
+            counting_misses(report, report.settings["source"] or "The model"),
+            [*conditions, require],
+        )
         refuse_doubtful(report.misreads)
         return Check(checked, self._inputs)
 

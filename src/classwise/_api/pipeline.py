@@ -1,7 +1,9 @@
 """From a source and options to an evaluation: the path that the library and the command share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,6 +20,7 @@ from classwise._inputs.containers import column_names
 from classwise._inputs.options import Options
 from classwise._inputs.score_names import named_classes
 from classwise._results.findings.mismatch import refuse_unsupported_guess
+from classwise._results.report import Report
 from classwise._results.rows_report import RowsReport
 from classwise._results.selection import check_metrics
 from classwise._tally.predictions import Predictions
@@ -101,7 +104,8 @@ def table_evaluation(
             options = _for_single_score(options, layout.scores if layout.scores_named else ())
         is_lazy = on_disk or is_on_disk(source)
         with_ids = with_ids and options.keep_rows
-        predictions = from_table(table, layout, options, in_memory=not is_lazy, with_ids=with_ids)
+        read = partial(from_table, table, layout, in_memory=not is_lazy, with_ids=with_ids)
+        return evaluation_from(read, options, paths_among([source]))
     return evaluation_of(predictions, options, paths_among([source]))
 
 
@@ -167,13 +171,29 @@ def _ruled(predictions: Predictions, rule: "DecisionRule") -> Predictions:
     return replace(predictions, input=summary)
 
 
+def evaluation_from(
+    read: Callable[[Options], Predictions], options: Options, inputs: tuple[Path, ...] = ()
+) -> Evaluation:
+    """Rows that were dropped for want of an answer are misses in a decision, so count both ways."""
+    predictions, with_misses = read(options), None
+    if predictions.input.unanswered_left_out:
+        strict = replace(options, missing="wrong")
+        # If the dropped rows cannot be evaluated, only a decision that needs them is refused.
+        with suppress(InputError):
+            with_misses = evaluation_of(read(strict), strict)._result
+    return evaluation_of(predictions, options, inputs, with_misses)
+
+
 def evaluation_of(
-    predictions: Predictions, options: Options, inputs: tuple[Path, ...] = ()
+    predictions: Predictions,
+    options: Options,
+    inputs: tuple[Path, ...] = (),
+    with_misses: Report | None = None,
 ) -> Evaluation:
     check_metrics(options.metrics, predictions.classes)
     if rule := _rule_of(options):
         predictions = _ruled(predictions, rule)
-    report = RowsReport(predictions.for_population(options), options)
+    report = RowsReport(predictions.for_population(options), options, with_misses=with_misses)
     if rule is None:
         refuse_unsupported_guess(report.analysis)
     if not options.keep_rows:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from classwise._api.compare import compared, model_names, with_absent_rows
+from classwise._api.compare import as_rivals, compared, model_names, with_absent_rows
 from classwise._api.evaluation import Evaluation
 from classwise._api.kinds import Kind, declare
 from classwise._api.lookup import Key, located
@@ -100,6 +100,7 @@ def rank(
     given = [*map(str, models)] if isinstance(models, Mapping) else [None] * len(reports)
     names = model_names(reports, given, [f"model {at + 1}" for at in range(len(reports))])
     _check_alike(names, [each.level for each in reports])
+    reports, missing = as_rivals(reports, names, missing)
     classes = all_classes(reports)
     has_answers = any(each.selection.has_answers for each in reports)
     default = "macro_f1" if has_answers else "macro_auc"

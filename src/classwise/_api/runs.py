@@ -3,13 +3,15 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from os import PathLike, fsdecode
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from classwise._api.evaluation import Evaluation
 from classwise._api.kinds import restored
-from classwise._api.pipeline import evaluation_of, is_on_disk, table_evaluation, with_rule_read
+from classwise._api.pipeline import evaluation_from, is_on_disk, table_evaluation, with_rule_read
+from classwise._api.restating import restated
 from classwise._common.errors import InputError, SavedResultError, option
 from classwise._common.files import as_path, paths_among, shortest_names
 from classwise._common.words import quoted, visible
@@ -18,7 +20,6 @@ from classwise._engines.remote import wrapped_if_remote
 from classwise._inputs.batch import Batch, Origin
 from classwise._inputs.options import Options, as_list
 from classwise._inputs.tables.split import in_natural_order, split, split_batch
-from classwise._results.figures import Finding
 from classwise._results.report import Report
 
 
@@ -74,7 +75,7 @@ def source_evaluation(
 
 def array_evaluation(batch: Batch, origin: Origin, options: Options) -> Evaluation:
     if not batch.parts:
-        return evaluation_of(from_batch(batch, origin, options), options)
+        return evaluation_from(partial(from_batch, batch, origin), options)
     if "fold" in batch.parts and len(split_batch(batch, "fold")) < 2:
         raise _no_folds("fold", is_run=False)
     parts = (
@@ -86,7 +87,7 @@ def array_evaluation(batch: Batch, origin: Origin, options: Options) -> Evaluati
         for name, rows in parts.items():
             own = replace(origin, index=None if origin.index is None else origin.index[rows])
             with _naming(name):
-                report = evaluation_of(from_batch(batch[rows], own, single), single)._result
+                report = evaluation_from(partial(from_batch, batch[rows], own), single)._result
             yield name, report
 
     settings = {role: role if role in batch.parts else None for role in ("run", "fold")}
@@ -145,16 +146,8 @@ def evaluated_or_loaded(source: Any, options: Options, **how: bool) -> Evaluatio
         if error.document["kind"] != "report":
             raise
         report: Report = restored(error.document, source)._result
-        given = {str(name): amount for name, amount in options.prevalence.items()}
-        if given and given != report.settings.get("prevalence"):
-            raise InputError(
-                f"{option('prevalence')} cannot restate a saved report. Give its predictions, or "
-                f"save it with the same {option('prevalence')}."
-            ) from None
-        for role in ("weight", "cluster", "by"):
-            if getattr(options, role) and not report.settings.get(role):
-                text = f"The report was saved without {option(role)}, and its figures stay so."
-                cast("Any", report).all_findings += (Finding("input", "warning", (), text),)
+        subject = visible(fsdecode(source)) if isinstance(source, str | PathLike) else "The report"
+        report = restated(report, with_rule_read(options), subject).accepting(options.accept)
         return Evaluation(report, paths_among([source]))
 
 

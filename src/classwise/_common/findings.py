@@ -349,6 +349,12 @@ _RESULT = {
         "That alone moves accuracy and precision.",
         "Read the figures at the baseline's class mix.",
     ),
+    "groups-differ": (
+        "Two models put the same row in different groups.",
+        "A fall could hide in either grouping, so both are compared. Requirements are tested in "
+        "the candidate's groups.",
+        "Check that `--by` names the same thing in both files.",
+    ),
     "groups-unmatched": (
         "Only one side has a group.",
         "No change is tested there.",

@@ -35,7 +35,7 @@ class BetweenRecipes(PairComparison):
     def __init__(
         self,
         sides: Sequence[Report],
-        pairs: Sequence[PairComparison],
+        pairs: Sequence[SameRows],
         options: Options,
         names: tuple[str, str],
         originals: Sequence[Report],
@@ -64,7 +64,14 @@ class BetweenRecipes(PairComparison):
         from classwise._results.findings.changes import comparison_findings
 
         by_position = any(each.code == "paired-by-position" for each in self._pairs[0].findings)
-        return comparison_findings(self, self._originals, by_position=by_position)
+        regrouped = self._pairs[0].paired.regrouped().values()
+        return comparison_findings(
+            self, self._originals, by_position=by_position, regrouped=[*regrouped]
+        )
+
+    @cached_property
+    def candidate_alone(self) -> Report:
+        return self._pairs[0].fuller(self.candidate, self._originals)
 
     def _groups(self) -> Mapping[str, PairComparison]:
         names = self.baseline_name, self.name
@@ -135,7 +142,7 @@ def between_recipes(
         paired = pair(before.predictions, after.predictions, (first, second), missing)
         pairs.append(found := SameRows(paired, options, names, ()))
         is_whole &= found.rows == before.rows == after.rows
-        is_whole &= _group_sizes(before) == _group_sizes(after)
+        is_whole &= _group_sizes(before) == _group_sizes(after) and not paired.regrouped()
         for runs, (run, _), side in zip(
             own, meeting, (found.baseline, found.candidate), strict=True
         ):

@@ -131,6 +131,11 @@ class PairComparison(ABC):
         return ()
 
     @property
+    def candidate_alone(self) -> Report:
+        """The candidate on its own rows and in its own groups, on which requirements are tested."""
+        return self.candidate
+
+    @property
     def moves(self) -> Moves | None:
         """Only for two single models on the same rows."""
         return None

@@ -140,8 +140,8 @@ def check_comparisons(
     ruled_out: dict[str, float] = {}
     for each in comparisons:
         groups = {name: group.candidate for name, group in each.groups.items()}
-        found = [*_required(each.candidate, wanted, each), *_dropped(each, drops)]
-        found += _required_of_groups(each.candidate.groups or groups, wanted, each.groups)
+        found = [*_required(each.candidate_alone, wanted, each), *_dropped(each, drops)]
+        found += _required_of_groups(each.candidate_alone.groups or groups, wanted, each.groups)
         for name, group in each.groups.items():
             found += in_group(name, _dropped(group, drops, is_group=True))
         if gate or not drops:

@@ -143,6 +143,16 @@ class Report(Estimates):
         return twin
 
     @property
+    def unanswered_left_out(self) -> float:
+        """How many of the rows left out lacked only the model's answer."""
+        return 0
+
+    @property
+    def with_misses(self) -> "Report | None":
+        """The report with those rows counted as misses, where there are any and it is known."""
+        return None
+
+    @property
     def groups(self) -> Mapping[str, "Report"]:
         return {}
 
@@ -189,6 +199,10 @@ class Report(Estimates):
             "findings": finding_entries(self.findings),
             "settings": copy.deepcopy(dict(self.settings)),
         }
+        if self.unanswered_left_out and "options" in self.settings:
+            document["unanswered_left_out"] = self.unanswered_left_out
+        if self.with_misses is not None:
+            document["with_misses"] = self.with_misses.document()
         if self.reliability is not None:
             document["reliability"] = [
                 dict(zip(self.reliability, map(number, map(float, row)), strict=True))

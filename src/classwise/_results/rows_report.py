@@ -20,13 +20,22 @@ from classwise._results.documents import Document
 from classwise._results.figures import Finding, in_order
 from classwise._results.report import Curves, Place, Report
 from classwise._results.selection import Selection, select
+from classwise._results.terms import recorded
 from classwise._tally.labels.extraction import Reading
 from classwise._tally.predictions import Predictions
 from classwise._version import __version__
 
 
 class RowsReport(Report):
-    def __init__(self, predictions: Predictions, options: Options, *, group_count: int = 1) -> None:
+    def __init__(
+        self,
+        predictions: Predictions,
+        options: Options,
+        *,
+        group_count: int = 1,
+        with_misses: Report | None = None,
+    ) -> None:
+        self._with_misses = with_misses
         self.analysis = ModelAnalysis(predictions, options, group_count=group_count)
         self.classes, self.confusion = predictions.classes, predictions.confusion
         self.options, self.level = options, options.level
@@ -35,6 +44,14 @@ class RowsReport(Report):
     @property
     def predictions(self) -> Predictions:
         return self.analysis.predictions
+
+    @property
+    def unanswered_left_out(self) -> float:
+        return self.predictions.input.unanswered_left_out
+
+    @property
+    def with_misses(self) -> Report | None:
+        return self._with_misses
 
     def values(self, of: Measure) -> Values:
         return self.analysis.values(of)
@@ -187,6 +204,7 @@ def _settings(predictions: Predictions, options: Options) -> dict[str, Any]:
         "seed": options.seed,
         **({"accept": sorted(options.accept)} if options.accept else {}),
         "remarks": list(origin.remarks),
+        "options": recorded(options),
     }
 
 

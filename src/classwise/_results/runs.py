@@ -9,7 +9,7 @@ import numpy as np
 
 from classwise._common.arrays import Floats, divide
 from classwise._common.errors import InputError, option, to_paste
-from classwise._common.words import quoted
+from classwise._common.words import counted, quoted
 from classwise._inference.analysis import Bounds, Values
 from classwise._inference.components import (
     OVERLAPPING_TRAINING,
@@ -28,11 +28,12 @@ from classwise._results.report import Curves, Place, Report
 from classwise._results.rows_report import RowsReport
 from classwise._results.same_rows import SameRows
 from classwise._results.selection import Selection, select
+from classwise._results.terms import refuse_other_terms
 from classwise._tally.counts.cells import Cells
 from classwise._tally.counts.confusion import Confusion
 from classwise._tally.counts.set_confusion import SetTotals
 from classwise._tally.labels.classes import Classes
-from classwise._tally.pairs.alignment import DifferentIdsError, NamedReader, id_overlap
+from classwise._tally.pairs.alignment import DifferentIdsError, NamedReader, id_overlap, scored_ids
 from classwise._tally.pairs.paired import pair
 from classwise._tally.predictions import only_counts
 from classwise._tally.rows.reader import RowReader
@@ -40,6 +41,8 @@ from classwise._tally.rows.reader import RowReader
 # Pairs of runs are studied until they hold this many labels and scores, which pins down their
 # interaction well. Runs from files let go of their rows once they hold that many.
 ENOUGH_VALUES = 2_000_000
+# A run that scored over this share of all the runs' rows is no random split of them.
+_NEARLY_ALL = 0.9
 
 
 @dataclass(frozen=True)
@@ -80,6 +83,21 @@ class RunsReport(Report):
             name: RunsReport(replace(alone, members={name: each}))
             for name, each in self._members.items()
         }
+
+    @cached_property
+    def with_misses(self) -> Report | None:
+        members = self.recipe.members
+        if not any(each.with_misses for each in members.values()):
+            return None
+        runs = ((name, each.with_misses or each) for name, each in members.items())
+        found = lined_up(runs, is_cross_validated=self.recipe.is_cross_validated)
+        return RunsReport(
+            replace(found, settings=self.recipe.settings, has_runs=self.recipe.has_runs)
+        )
+
+    @property
+    def unanswered_left_out(self) -> float:
+        return float(np.mean([x.unanswered_left_out for x in self.recipe.members.values()]))
 
     @property
     def only(self) -> Report | None:
@@ -213,6 +231,7 @@ def lined_up(runs: Iterable[tuple[str, Report]], *, is_cross_validated: bool = F
         return recipe
     readers = [NamedReader(f"run {name}", _reader(run)) for name, run in members.items()]
     overlap, reach = id_overlap(readers)
+    _refuse_cut_short(readers, reach)
     return replace(recipe, is_cross_validated=True, overlap=overlap, reach=reach)
 
 
@@ -335,6 +354,21 @@ def _mean_confusion(runs: Sequence[Report]) -> Confusion:
     return replace(first, cells=Cells(cells.keys, *sums))
 
 
+def _refuse_cut_short(runs: Sequence[NamedReader], reach: float) -> None:
+    """No random split tests all the rows, so beside a run that does, the others have lost some."""
+    sizes = {each.name: len(scored_ids(each)) for each in runs}
+    shortest, *_, longest = sorted(sizes, key=sizes.__getitem__)
+    distinct = reach * np.mean([*sizes.values()])
+    if sizes[shortest] < sizes[longest] and sizes[longest] > _NEARLY_ALL * distinct:
+        raise InputError(
+            f"The runs are not on the same rows: {shortest} has {counted(sizes[shortest], 'row')} "
+            f"and {longest} has {sizes[longest]:,}, of {round(distinct):,} in all. They are not "
+            "random splits either, since no split tests nearly every row.\nComplete the short "
+            f"runs or leave them out. With the actual labels in {option('truth_file', 'FILE')}, "
+            f"{option('missing', 'wrong')} counts each absent row as a miss."
+        )
+
+
 def _refuse_doubled(name: str, run: Report) -> None:
     if isinstance(run, RowsReport) and run.settings["id"] and run.predictions.input.ids:
         rows, distinct, _ = run.predictions.input.ids.repeats()
@@ -360,6 +394,8 @@ def _check_alike(first_name: str, first: Report, name: str, run: Report) -> None
             raise InputError(
                 f"Run {first_name} and run {name} differ in {option(what)}. Evaluate them alike."
             )
+    if not (has_rows(first) and has_rows(run)):
+        refuse_other_terms(first, run, (f"run {first_name}", f"run {name}"), have_rows=False)
     if edges := clashing_edges(first.groups, run.groups):
         raise InputError(
             f"Run {first_name} and run {name} are cut into different bins, so their groups cannot "

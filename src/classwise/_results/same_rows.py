@@ -16,6 +16,7 @@ from classwise._results.comparison import Moves, PairComparison
 from classwise._results.confusions import NO_ANSWER
 from classwise._results.documents import Document
 from classwise._results.figures import Finding
+from classwise._results.recoded import all_classes, recoded
 from classwise._results.report import Report, Undefined
 from classwise._results.rows_report import RowsReport
 from classwise._results.selection import Selection, select
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 class SameRows(PairComparison):
     baseline: RowsReport
     candidate: RowsReport
+    groups: Mapping[str, "SameRows"]
     # Whether the two were trained apart, so that their seeds may explain a change.
     offers_runs = True
     # What became of an id that only one of them has.
@@ -61,8 +63,24 @@ class SameRows(PairComparison):
         from classwise._results.findings.changes import comparison_findings
 
         return comparison_findings(
-            self, self.originals, by_position=self.paired.by_position, offers_runs=self.offers_runs
+            self,
+            self.originals,
+            by_position=self.paired.by_position,
+            offers_runs=self.offers_runs,
+            regrouped=[*self.paired.regrouped().values()],
         )
+
+    @cached_property
+    def candidate_alone(self) -> Report:
+        return self.fuller(self.candidate, self.originals)
+
+    def fuller(self, paired: Report, originals: Sequence[Report]) -> Report:
+        """The candidate as it was evaluated, if pairing took rows from it or added groups."""
+        if originals:
+            own = originals[1]
+            if own.rows > paired.rows or (own.rows == paired.rows and self.paired.regrouped()):
+                return recoded(own, all_classes([paired, own]))
+        return paired
 
     def _groups(self) -> Mapping[str, "SameRows"]:
         options, names = self.baseline.options, (self.baseline_name, self.name)

@@ -22,6 +22,7 @@ from classwise._results.ranking import Leaderboard
 from classwise._results.report import Report, Undefined, without_rows
 from classwise._results.runs import mean_values
 from classwise._results.selection import Selection
+from classwise._results.terms import is_older
 from classwise._tally.counts.cells import Cells
 from classwise._tally.counts.confusion import ClassCounts, Confusion
 from classwise._tally.counts.set_confusion import SetTotals
@@ -111,6 +112,19 @@ class StoredReport(Report):
     @cached_property
     def groups(self) -> Mapping[str, Report]:
         return {name: StoredReport(x) for name, x in self._document.get("groups", {}).items()}
+
+    @property
+    def unanswered_left_out(self) -> float:
+        if is_older(self) and self.settings["missing"] == "drop":
+            # It did not record which cell of a row was empty, so each may have been the answer.
+            lost = (x for x in self.all_findings if x.code == "rows-left-out")
+            return self.rows_left_out if any(x.severity == "warning" for x in lost) else 0
+        return float(self._document.get("unanswered_left_out", 0))
+
+    @cached_property
+    def with_misses(self) -> Report | None:
+        stored = self._document.get("with_misses")
+        return None if stored is None else StoredReport(stored)
 
     @property
     def flagged_groups(self) -> frozenset[str]:

@@ -49,6 +49,12 @@ class InputSummary:
     # Under `extract`, the answers that are no class themselves, commonest first.
     extracted: Sequence[Reading] = ()
 
+    @property
+    def unanswered_left_out(self) -> float:
+        empty = self.screening.of("empty")
+        answers = (empty[role] for role in ("pred", "scores", "confidence") if role in empty)
+        return sum(each.rows for each in answers if each.left_out)
+
 
 @dataclass(frozen=True)
 class Predictions:

@@ -28,6 +28,7 @@ def comparison_findings(
     *,
     by_position: bool = False,
     offers_runs: bool = True,
+    regrouped: Sequence[str] = (),
 ) -> tuple[Finding, ...]:
     """`originals` are the two reports as they were before they were compared."""
     checks = (_lost, _fallen, _groups, _strays, _unanswered, _same_scores, _one_weighted)
@@ -36,7 +37,7 @@ def comparison_findings(
     found += (
         _pairing(comparison, sides, by_position) if comparison.is_paired else _class_mix(comparison)
     )
-    found += _doubts(comparison, sides)
+    found += [*_regrouped(comparison, regrouped), *_doubts(comparison, sides)]
     return in_order([*about_inputs(sides), *found, *(_seeds(sides) if offers_runs else ())])
 
 
@@ -181,6 +182,17 @@ def _groups(comparison: PairComparison) -> Iterator[Finding]:
             f"the same {option('by')}, and give any {option('bins')} as edges."
         )
         yield Finding("groups-unmatched", "warning", (), text)
+
+
+def _regrouped(comparison: PairComparison, old_groups: Sequence[str]) -> Iterator[Finding]:
+    if old_groups:
+        groups = listed([*map(quoted, old_groups)], 4)
+        text = (
+            f"The rows that {comparison.baseline_name} has in {groups} "
+            f"are grouped differently in {comparison.name}. The two are compared in the groups of "
+            "each, on the same rows."
+        )
+        yield Finding("groups-differ", "warning", (), text)
 
 
 def _strays(comparison: PairComparison) -> Iterator[Finding]:

@@ -174,8 +174,8 @@ def joined(
             raise DifferentIdsError(
                 f"{side.place(int(own[lonely[0]]) + 1)}: id {quoted(pairs['id'][int(lonely[0])])} "
                 f"is not in {other.name} ({counted(len(lonely), 'row')} in all).\nPass "
-                f"{option('missing', 'drop')} to compare the rows that both have, or "
-                f"{option('missing', 'wrong')} to count an absent row as a miss.",
+                f"{option('missing', 'wrong')} to count an absent row as a miss, or "
+                f"{option('missing', 'drop')} to leave out those that the baseline lacks.",
                 shared,
             )
     return Piece(ours, 0, pairs["id"]), theirs, here, there
@@ -185,10 +185,14 @@ def id_overlap(runs: Sequence[NamedReader]) -> tuple[float, float]:
     """The share of a run's rows that another has too, and the distinct rows for each of a run's."""
     import polars as pl
 
-    kept = (keys.filter(rows.actual != LEFT_OUT) for rows, keys in map(_whole, runs))
-    times = pl.concat(kept).unique_counts().to_numpy().astype(float)
+    times = pl.concat(map(scored_ids, runs)).unique_counts().to_numpy().astype(float)
     overlap = (times * (times - 1)).sum() / (times.sum() * (len(runs) - 1))
     return float(overlap), len(times) * len(runs) / float(times.sum())
+
+
+def scored_ids(run: NamedReader) -> "pl.Series":
+    rows, keys = _whole(run)
+    return keys.filter(rows.actual != LEFT_OUT)
 
 
 def _whole(side: NamedReader) -> tuple[Rows, "pl.Series"]:

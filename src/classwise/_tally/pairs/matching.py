@@ -115,10 +115,8 @@ class Matcher:
                     f"{DESIGN_ROLES[role]}. Evaluate both with the same {option(role)}."
                 )
         design = {**second.design, **first.design}
-        group = second.group if first.group is None else first.group
         return Pair(
-            replace(first, design=design, group=group),
-            replace(second, weights=first.weights, design=design, group=group),
+            replace(first, design=design), replace(second, weights=first.weights, design=design)
         )
 
 

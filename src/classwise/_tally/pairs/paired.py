@@ -1,10 +1,12 @@
 """Two evaluations of the same rows, as paired evidence."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import attrgetter
 from typing import Any
+
+import numpy as np
 
 from classwise._common.errors import InputError
 from classwise._common.words import quoted
@@ -29,6 +31,9 @@ from classwise._tally.rows.coded import Pair, stacked
 from classwise._tally.rows.reader import Piece, RowMaker, in_bulk, values_in
 from classwise._tally.rows.source import Group, Held, Mapped, Source, Streamed, Summariser, split_by
 
+# The key of the baseline's groups, where the candidate has its own.
+_OLD_GROUP = "old group"
+
 
 @dataclass(frozen=True)
 class Paired:
@@ -38,9 +43,11 @@ class Paired:
     candidate: Predictions
     confusion: PairedConfusion
     source: Source[Pair]
-    # As in `confusion`, and by any group too. The groups are the baseline's, if it has any.
+    # As in `confusion`, and by any group too. The groups are the candidate's, if it has any.
     cells: Cells
     group_names: tuple[str, ...]
+    # The baseline's groups, where both sides have some.
+    old_group_names: tuple[str, ...] = ()
     by_position: bool = False
 
     @classmethod
@@ -56,10 +63,10 @@ class Paired:
         cells = source.summary(count_pairs) if cells is None else cells
         if not len(cells):
             raise InputError("The two models have no rows in common.")
-        grouped, names = cells, baseline.group_names or candidate.group_names
+        grouped, names = cells, candidate.group_names or baseline.group_names
         names = names if "group" in cells.keys else ()
         if names:
-            cells = cells.over(*(key for key in cells.keys if key != "group"))
+            cells = cells.over(*(key for key in cells.keys if key not in ("group", _OLD_GROUP)))
         confusion = PairedConfusion(
             cells, len(classes), baseline.weighted, partial(confusion_of, sets=classes.sets)
         )
@@ -84,17 +91,44 @@ class Paired:
             source,
             grouped,
             names,
+            baseline.group_names if _OLD_GROUP in grouped.keys else (),
         )
 
     def groups(self) -> dict[str, "Paired"]:
+        """The candidate's groups, and then those of the baseline's that hold other rows.
+
+        A fall in one of the baseline's groups would otherwise hide behind a new grouping.
+        """
+        found = self._split("group", self.source, dict(enumerate(self.group_names)))
+        if old := self.regrouped():
+            names = {code: f"{x} (baseline's)" if x in found else x for code, x in old.items()}
+            found |= self._split(_OLD_GROUP, Mapped(self.source, _in_old_groups), names)
+        return found
+
+    def regrouped(self) -> dict[int, str]:
+        """The baseline's groups whose rows are not just those of one of the candidate's."""
+        if not self.old_group_names:
+            return {}
+        new, old = self.cells.over("group", _OLD_GROUP).keys.values()
+        is_same = (np.bincount(new)[new] == 1) & (np.bincount(old)[old] == 1)
+        is_same &= new < len(self.group_names)
+        codes = np.unique(old[~is_same & (old < len(self.old_group_names))]).tolist()
+        return {code: self.old_group_names[code] for code in codes}
+
+    def _split(
+        self, key: str, source: Source[Pair], names: Mapping[int, str]
+    ) -> dict[str, "Paired"]:
         sides, cells = (self.baseline, self.candidate), ungrouped(self.cells)
+        cells = replace(cells, keys={x: own for x, own in cells.keys.items() if x != _OLD_GROUP})
         return {
-            self.group_names[code]: Paired.of(
-                Group(self.source, code), *sides, sides[0].classes, cells[at]
-            )
-            for code, at in (split_by(self.cells.keys["group"]) if self.group_names else ())
-            if code < len(self.group_names)
+            names[code]: Paired.of(Group(source, code), *sides, sides[0].classes, cells[at])
+            for code, at in (split_by(self.cells.keys[key]) if names else ())
+            if code in names
         }
+
+
+def _in_old_groups(pair: Pair) -> Pair:
+    return Pair(pair.baseline, replace(pair.candidate, group=None))
 
 
 def count_pairs(pair: Pair) -> Cells:
@@ -104,7 +138,9 @@ def count_pairs(pair: Pair) -> Cells:
         "baseline": rows.predicted,
         "candidate": pair.candidate.predicted,
     }
-    group = {} if rows.group is None else {"group": rows.group}
+    group = {} if pair.group is None else {"group": pair.group}
+    if rows.group is not None and pair.candidate.group is not None:
+        group[_OLD_GROUP] = rows.group
     return count_cells({**keys, **group, **rows.design}, rows.weights)
 
 
@@ -191,8 +227,13 @@ def _joined(first: NamedReader, second: NamedReader, matcher: Matcher, missing: 
     piece, their_rows, here, there = joined(first, second, missing)
     ours = Half(matcher.recodings[0](piece.rows), here, first.codes)
     theirs = Half(matcher.recodings[1](their_rows), there, second.codes)
-    fill = partial(filled, no_answer=matcher.classes.no_answer, as_miss=missing == "wrong")
-    return matcher.pair(fill(ours, theirs), fill(theirs, ours), partial(_where, piece))
+    no_answer = matcher.classes.no_answer
+    return matcher.pair(
+        filled(ours, theirs, no_answer, as_miss=missing == "wrong"),
+        # Were these rows dropped, a candidate could gain by skipping those that it gets wrong.
+        filled(theirs, ours, no_answer, as_miss=missing in ("wrong", "drop")),
+        partial(_where, piece),
+    )
 
 
 def _where(piece: Piece, place: int) -> str:

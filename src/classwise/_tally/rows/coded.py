@@ -54,7 +54,7 @@ class Pair:
 
     @property
     def group(self) -> Ints | None:
-        return self.baseline.group
+        return self.baseline.group if self.candidate.group is None else self.candidate.group
 
     def itself(self) -> "Pair":
         """For a source to hold. Unlike a lambda, it pickles."""

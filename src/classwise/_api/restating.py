@@ -1,0 +1,91 @@
+"""Apply options to a report that has only its counts, by counting its matrix again."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from classwise._api.pipeline import evaluation_of
+from classwise._common.errors import InputError
+from classwise._engines.first_pass import from_batch
+from classwise._inputs.batch import Batch, Origin
+from classwise._inputs.coding import Coded
+from classwise._inputs.options import Options
+from classwise._inputs.weights import Weights
+from classwise._results.documents import Document, finding_entries
+from classwise._results.report import Report
+from classwise._results.stored import StoredReport
+from classwise._results.terms import cannot_apply, follows_from_counts, recorded, terms_of, unmet
+
+# These say how a matrix is summed up, so they hold again when it is counted again.
+_KEPT = ("classes", "leave_out", "average_over", "positive", "abstain")
+# These findings are about the labels alone, so the new count has the last word on them.
+_OF_LABELS = ("answers-in-text", "no-overlap", "similar-labels", "maybe-missing", "total-row")
+
+
+def restated(report: Report, options: Options, subject: str) -> Report:
+    """The report as if it had been made with these options too, less its score metrics."""
+    names = unmet(report, options)
+    for name in names:
+        if not follows_from_counts(name, report):
+            raise cannot_apply(name, report, subject)
+    if not names:
+        return report
+    given = recorded(options)
+    try:
+        return StoredReport(_counted_again(report, {name: given[name] for name in names}))
+    except InputError as error:
+        raise InputError(f"For {subject}: {error}") from None
+
+
+def _counted_again(report: Report, new: dict[str, Any]) -> Document:
+    saved, settings = terms_of(report), report.settings
+    kept = {name: saved[name] for name in _KEPT if name in saved}
+    options = replace(
+        Options.of(kept | new), level=report.level, missing="wrong", exact_labels=True
+    )
+    batch = _as_rows(report, options)
+    counted = evaluation_of(from_batch(batch, Origin(textual=True), options), options)._result
+    document = counted.document()
+    own = {key: x for key, x in counted.settings.items() if key in (*new, "declared", "weighted")}
+    document["settings"] = {**settings, **own, "score_kind": None, "score_classes": []}
+    if "options" in settings:
+        before = settings["options"]
+        ignored = {"ignore": [*before.get("ignore", ()), *new["ignore"]]} if "ignore" in new else {}
+        document["settings"]["options"] = before | new | ignored
+    else:
+        document["settings"]["restated_with"] = new
+    is_renamed = "rename" in new or "rename_pred" in new
+    stale = (*_OF_LABELS, *(["labels-mismatched"] if is_renamed else []))
+    carried = [each for each in report.input_findings if each.code not in stale]
+    said = {"missing-answers", "unused-option", *(each.code for each in carried)}
+    document["findings"] = finding_entries(
+        [*carried, *(x for x in counted.findings if x.code not in said)]
+    )
+    document["rows_left_out"] += report.rows_left_out
+    document["unanswered_left_out"] = report.unanswered_left_out
+    if report.with_misses is not None:
+        document["with_misses"] = _counted_again(report.with_misses, new)
+    return document
+
+
+def _as_rows(report: Report, options: Options) -> Batch:
+    """A row with a count for each cell of each group's matrix."""
+    no_answer = (
+        None if options.abstain is None or "abstain" not in terms_of(report) else options.abstain
+    )
+    rows = [
+        (group, part.classes.names[actual], (*part.classes.names, no_answer)[predicted], count)
+        for group, part in (report.groups or {"": report}).items()
+        for cells in [part.confusion.matrix_cells]
+        for actual, predicted, count in zip(*cells.keys.values(), cells.rows, strict=True)
+    ]
+    groups, truth, pred, counts = zip(*rows, strict=True)
+    each = np.arange(len(rows))
+    return Batch(
+        truth=Coded(each, truth),
+        pred=Coded(each, pred),
+        by=Coded(each, groups) if report.groups else None,
+        weights=Weights(count=np.array(counts, float)),
+        start=None,
+    )
