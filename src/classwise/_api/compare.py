@@ -11,6 +11,7 @@ from classwise._api.arguments import (
     Names,
 )
 from classwise._api.comparison import Comparison
+from classwise._api.doubtful import accepted_codes, refuse_doubtful_models
 from classwise._api.evaluation import Evaluation
 from classwise._api.restating import restated
 from classwise._common.errors import InputError
@@ -42,6 +43,7 @@ def compare(
     level: float | None = None,
     unpaired: bool = False,
     tolerance: float | None = None,
+    accept: Names | None = None,
 ) -> Comparison:
     """Say what changed from a baseline to each candidate, and whether that is more than chance.
 
@@ -59,6 +61,7 @@ def compare(
         unpaired: The evaluations are of different rows. That is assumed where one holds only
             counts, as a saved report or a matrix does.
         tolerance: The smallest change that matters. An interval within it has the verdict "same".
+        accept: Codes of findings that are meant so, besides those of the evaluations.
     """
     named = _named(candidates)
     everyone = [baseline, *(each for _, each in named)]
@@ -76,6 +79,7 @@ def compare(
         level=level,
         unpaired=unpaired,
         tolerance=tolerance,
+        accept=accepted_codes(accept),
     )
 
 
@@ -88,9 +92,14 @@ def comparison_of(
     level: float | None,
     unpaired: bool,
     tolerance: float | None,
+    accept: Sequence[str],
+    decides: bool = True,
 ) -> Comparison:
-    """The first is the baseline. `given` has the name of each, or None."""
-    reports = [each._result for each in everyone]
+    """The first is the baseline. `given` has the name of each, or None.
+
+    A list of the broken rows `decides` nothing, so it is made despite a doubtful reading.
+    """
+    reports = [each._result.accepting(accept) for each in everyone]
     numbered = [f"candidate {i}" for i in range(1, len(reports))]
     parts = ["the baseline", *(numbered if len(numbered) > 1 else ["the candidate"])]
     # Programs read these names, and have always found each file's path as it was given.
@@ -111,6 +120,8 @@ def comparison_of(
         compared(reports[0], report, options, (names[0], name), missing, unpaired=unpaired)
         for name, report in zip(names[1:], reports[1:], strict=True)
     ]
+    if decides:
+        refuse_doubtful_models(names, reports, is_paired=all(x.is_paired for x in comparisons))
     for each in comparisons:
         each.tolerance = None if tolerance is None else TOLERANCE.check("tolerance", tolerance)
     inputs = tuple(path for each in everyone for path in each._inputs)

@@ -10,6 +10,7 @@ from classwise._api.arguments import (
     Names,
 )
 from classwise._api.check import Check
+from classwise._api.doubtful import refuse_doubtful
 from classwise._api.kinds import Kind, declare
 from classwise._api.lookup import ByText, Key, class_table, figure_keys, finds, located
 from classwise._api.result import Result
@@ -155,6 +156,8 @@ class Comparison(Result[Comparisons]):
             gate: Run the default gate beside `max_drop`.
         """
         found = check_comparisons(self._result.comparisons, [*conditions, require], max_drop, gate)
+        # An earlier release saved comparisons whatever their warnings.
+        refuse_doubtful(found.findings)
         return Check(found, self._inputs)
 
     @property

@@ -6,7 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from classwise._api.arguments import Names
 from classwise._api.compare import as_rivals, compared, model_names, with_absent_rows
+from classwise._api.doubtful import accepted_codes, refuse_doubtful_models
 from classwise._api.evaluation import Evaluation
 from classwise._api.kinds import Kind, declare
 from classwise._api.lookup import Key, located
@@ -19,6 +21,7 @@ from classwise._results.comparison import PairComparison
 from classwise._results.figures import Finding
 from classwise._results.ranking import Leaderboard
 from classwise._results.recoded import all_classes
+from classwise._results.runs import has_rows
 
 if TYPE_CHECKING:
     import polars as pl
@@ -76,6 +79,7 @@ def rank(
     *,
     missing: Missing | None = None,
     unpaired: bool = False,
+    accept: Names | None = None,
 ) -> Ranking:
     """Order evaluations by one figure, and mark every model that may be the best.
 
@@ -87,6 +91,7 @@ def rank(
         missing: How to treat an id that only some models have, as in `compare`.
         unpaired: The evaluations are of different rows. Label metrics are then taken at the class
             mix of the first.
+        accept: Codes of findings that are meant so, besides those of the evaluations.
     """
     from classwise._results.findings import ranking
 
@@ -96,10 +101,11 @@ def rank(
             "rank takes a list of evaluations, or a mapping from their names, such as "
             "evaluate_each gives."
         )
-    reports = [each._result for each in everyone]
+    reports = [each._result.accepting(accepted_codes(accept)) for each in everyone]
     given = [*map(str, models)] if isinstance(models, Mapping) else [None] * len(reports)
     names = model_names(reports, given, [f"model {at + 1}" for at in range(len(reports))])
     _check_alike(names, [each.level for each in reports])
+    refuse_doubtful_models(names, reports, is_paired=not unpaired and all(map(has_rows, reports)))
     reports, missing = as_rivals(reports, names, missing)
     classes = all_classes(reports)
     has_answers = any(each.selection.has_answers for each in reports)

@@ -192,7 +192,12 @@ class Run:
         return found
 
     def compare(
-        self, models: Sequence[Model], *, unpaired: bool = False, tolerance: float | None = None
+        self,
+        models: Sequence[Model],
+        *,
+        unpaired: bool = False,
+        tolerance: float | None = None,
+        decides: bool = True,
     ) -> "Comparison":
         """The first is the baseline."""
         from classwise._api.compare import comparison_of
@@ -208,6 +213,8 @@ class Run:
             metrics=self.options.metrics,
             unpaired=unpaired,
             tolerance=tolerance,
+            accept=self.options.accept,
+            decides=decides,
         )
 
     def one_models_options(self) -> Options:

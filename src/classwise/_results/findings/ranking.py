@@ -6,7 +6,7 @@ from dataclasses import replace
 from classwise._common.errors import option
 from classwise._common.words import listed
 from classwise._results.comparison import PairComparison
-from classwise._results.figures import Finding, in_order
+from classwise._results.figures import Finding, in_order, unaccepted
 from classwise._results.findings.runs import few_runs
 from classwise._results.ranking import Leaderboard
 from classwise._results.report import Report
@@ -77,4 +77,4 @@ def findings(
     if len(names) == 1:
         text = f"If a column says which model a row belongs to, name it with {option('model')}."
         found.append(Finding("input", "note", (), f"There is only one model to rank. {text}"))
-    return in_order(found)
+    return unaccepted(in_order(found), *(each.settings for each in reports))
