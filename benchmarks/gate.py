@@ -5,6 +5,7 @@ inconclusive.
 """
 
 import argparse
+import warnings
 from collections import defaultdict
 from pathlib import Path
 
@@ -113,6 +114,7 @@ if __name__ == "__main__":
     parser.add_argument("--table", choices=TABLES, nargs="+", default=list(TABLES))
     parser.add_argument("--draws", type=int, default=100)
     arguments = parser.parse_args()
+    warnings.filterwarnings("ignore", message=".*Maximum iterations")
     print("Each cell has the share that failed, and the share that was stopped for any reason.")
     for table in arguments.table:
         TABLES[table](arguments.draws)

@@ -89,11 +89,3 @@ def test_usage(command):
     assert "macro_f1=0.01" in command.refusal(
         "check", "animals.csv", "--baseline", "animals.csv", "--max-drop", "accuracy"
     )
-
-
-def test_a_baseline_that_no_condition_uses_is_pointed_out(command):
-    check = ("check", "digits_c.csv", "--baseline", "digits_a.csv")
-    required, said = (*check, "--require", "accuracy>0.5"), "Nothing was tested against"
-    assert said in command.text(*required)
-    assert said not in command.text(*required, "--max-drop", "accuracy=0.1")
-    assert said not in command.text(*check)

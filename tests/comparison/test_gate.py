@@ -18,15 +18,15 @@ def failed(check):
 
 def test_a_requirement_is_about_the_candidate():
     perfect, worse = models([10, 10])
-    (fall,) = cw.compare(perfect, worse).check("accuracy>=0.9").conditions
-    (rise,) = cw.compare(worse, perfect).check("accuracy>=0.9").conditions
+    fall, *_ = cw.compare(perfect, worse).check("accuracy>=0.9").conditions
+    rise, *_ = cw.compare(worse, perfect).check("accuracy>=0.9").conditions
     assert (fall.value, fall.passed, rise.value, rise.passed) == (near(0.8), False, 1, True)
 
 
 def test_the_command_requires_it_of_the_file_and_not_of_the_baseline(command):
     good, bad = (
-        write("good.csv", "label,pred\na,a\nb,b\n"),
-        write("bad.csv", "label,pred\na,a\nb,a\n"),
+        write("good.csv", "label,pred\n" + "a,a\nb,b\n" * 20),
+        write("bad.csv", "label,pred\n" + "a,a\nb,a\n" * 20),
     )
     for file, baseline, status, value in ((good, bad, 0, 1), (bad, good, 1, 0.5)):
         arguments = file, "--baseline", baseline, "--require", "accuracy>0.9"

@@ -355,6 +355,18 @@ _RESULT = {
         "the candidate's groups.",
         "Check that `--by` names the same thing in both files.",
     ),
+    "more-wrong-answers": (
+        "The candidate leaves fewer rows unanswered, and its share of wrong answers grew beyond "
+        "chance and any tolerance.",
+        "Accuracy counts an abstention as a miss, so it hides the new mistakes.",
+        "Restore the rule that abstains, or state your own limits with `--max-drop`.",
+    ),
+    "new-classes": (
+        "With the rows of classes that the baseline never had, accuracy fell beyond chance and any "
+        "tolerance.",
+        "The figures at the baseline's class mix leave those rows out.",
+        "Train on the new classes, or drop their rows with `--ignore`.",
+    ),
     "groups-unmatched": (
         "Only one side has a group.",
         "No change is tested there.",

@@ -155,11 +155,13 @@ class PairComparison(ABC):
         return {"wrong_answers": wrong} if answered > 1e-12 else {}
 
     def seed_variance(self, of: Measure) -> Floats:
-        """How much one run's figure varies with its seed alone; 0 where there are no runs."""
-        sides = [side for side in (self.baseline, self.candidate) if len(side.runs) > 1]
-        own = [beyond_rows(x.sd(of) ** 2, x.interaction(of), len(x.runs)) for x in sides]
-        size = len(self.classes) if of.per_class else 1
-        return np.nan_to_num(own).mean(axis=0) if own else np.zeros(size)
+        """For each side, how much a run's figure varies with its seed alone; 0 without runs."""
+        none = np.zeros(len(self.classes) if of.per_class else 1)
+        own = [
+            beyond_rows(x.sd(of) ** 2, x.interaction(of), len(x.runs)) if len(x.runs) > 1 else none
+            for x in (self.baseline, self.candidate)
+        ]
+        return np.nan_to_num(own)
 
     def lost_classes(self, found_before: int = 0) -> Ints:
         """Classes that only the baseline predicts, and of which it found so many rows or more."""

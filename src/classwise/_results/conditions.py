@@ -162,7 +162,7 @@ class Tested:
     decimals: int = 3
     # For one class among many, how well it did: the worst are shown first.
     margin: float = -math.inf
-    # A large fall on so few rows that it does not stop the check. It is not shown as a pass.
+    # It does not stop the check, but a large fall is not ruled out, so it is not shown as a pass.
     is_too_few: bool = False
 
     @property

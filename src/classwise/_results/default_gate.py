@@ -124,7 +124,8 @@ def _on_evidence(
             text += f"{all_named(comparison.classes, absent)}, which only the baseline has,"
         text += " would settle it"
         return replace(tested, outcome="inconclusive", text=text, reason=reason)
-    return replace(tested, is_too_few=is_large)
+    is_vague = holds(-change.low, ">=", max(LARGE_FALL[name], limit))
+    return replace(tested, is_too_few=is_large or is_vague)
 
 
 def possible_fall(comparison: PairComparison, change: Difference) -> float:

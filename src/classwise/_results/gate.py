@@ -205,7 +205,7 @@ def _required(
             if comparison and (code is not None or not of.per_class):
                 own = replace(target, code=code if code and of.per_class else 0)
                 before = _part(comparison.baseline, own, each.part, among)
-                if each.holds_for(value) and (words := at_mix(comparison, of)):
+                if each.holds_for(value) and (words := _mix_words(comparison, of)):
                     at_same_mix = _part(restated, own, each.part, among)
                     if at_same_mix == at_same_mix and not each.holds_for(at_same_mix):
                         value, mix = at_same_mix, words
@@ -231,6 +231,12 @@ def _required(
 def _at_one_mix(comparison: PairComparison) -> Sequence[Report]:
     sides = comparison.baseline, comparison.candidate
     return sides if comparison.is_paired else at_one_mix(sides)
+
+
+def _mix_words(comparison: PairComparison, of: Measure) -> str:
+    words = at_mix(comparison, of)
+    has_new = comparison.candidate.counts.support[comparison.baseline.counts.support == 0].any()
+    return f"{words}, new classes included" if words and has_new else words
 
 
 def _is_swayed_by_mix(comparison: PairComparison, of: Measure) -> bool:
@@ -266,7 +272,7 @@ def _dropped(
         for target in targets(name, comparison.baseline):
             if is_group and any(_is_absent(target, side) for side in sides):
                 continue
-            mix = at_mix(comparison, target.measure)
+            mix = _mix_words(comparison, target.measure)
             before, after = (
                 side.estimate(target.measure, target.code) for side in (restated if mix else sides)
             )

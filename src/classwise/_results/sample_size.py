@@ -9,7 +9,7 @@ from statistics import harmonic_mean
 
 import numpy as np
 
-from classwise._common.arrays import Floats
+from classwise._common.arrays import Floats, divide
 from classwise._inference.proportions import normal_quantile
 from classwise._metrics.registry import Measure
 from classwise._results.comparison import PairComparison
@@ -32,15 +32,19 @@ def to_settle(
 
     level, sides = comparison.level, (comparison.baseline, comparison.candidate)
     alpha, z = (1 - level) / tests, normal_quantile(level)
-    seed_variance = float(comparison.seed_variance(of)[code])
-    old, new = (side.run_count for side in sides)
+    variance = comparison.seed_variance(of)[:, code]
+    counts = np.array([side.run_count for side in sides], float)
+    # A single model is taken to vary as the other side's runs do.
+    variance = np.where(counts > 1, variance, variance.max())
 
-    def of_seeds(before: Floats | int, after: Floats | int, alpha: float, power: float) -> Floats:
-        """The square of the seeds' reach, with so many runs on each side."""
-        t = -stdtrit(np.maximum(np.add(before, after) - 2, 1), alpha / 2)
-        return np.asarray((t + power) ** 2 * seed_variance * (1 / before + 1 / after))
+    def of_seeds(runs: Floats, alpha: float, power: float) -> Floats:
+        """The square of the seeds' reach, with so many runs on each side (Welch's t)."""
+        parts = variance / runs * (runs > 1)
+        df = divide(parts.sum(-1) ** 2, (parts**2 / np.maximum(runs - 1, 1)).sum(-1))
+        t = -stdtrit(np.fmax(df, 1), alpha / 2)
+        return np.asarray((t + power) ** 2 * (variance / runs).sum(-1))
 
-    of_rows = max(reach**2 - float(of_seeds(old, new, 1 - level, 0)), 0)
+    of_rows = max(reach**2 - float(of_seeds(counts, 1 - level, 0)), 0)
     of_rows *= ((normal_quantile(1 - alpha) + _POWER) / z) ** 2
 
     def rows(room: float) -> str:
@@ -49,11 +53,10 @@ def to_settle(
         where = "" if comparison.is_paired else " on each side"
         return f"{count:,} rows{where}{' in more clusters' if _is_clustered(comparison) else ''}"
 
-    if (seeds := float(of_seeds(old, new, alpha, _POWER))) <= gap**2 / 2:
+    if (seeds := float(of_seeds(counts, alpha, _POWER))) <= gap**2 / 2:
         return rows(gap**2 - seeds)
-    planned = of_seeds(np.maximum(_RUNS, old), np.maximum(_RUNS, new), alpha, _POWER)
-    room = max(gap**2 - of_rows, gap**2 / 2)
-    at = min(int((planned > room).sum()), len(_RUNS) - 1)
+    planned = of_seeds(np.maximum(_RUNS[:, None], counts), alpha, _POWER)
+    at = min(int((planned > gap**2 - min(of_rows, gap**2 / 2)).sum()), len(_RUNS) - 1)
     runs = f"{_rounded(_RUNS[at]):,} runs of each model"
     return runs if of_rows <= gap**2 / 2 else f"{runs} and {rows(gap**2 / 2)}"
 

@@ -208,12 +208,16 @@ class StoredComparison(PairComparison):
 
     def at_same_mix(self, of: Measure, code: int = 0) -> Difference:
         fields = self._entry.get("at_baseline_mix", {}).get(of.name)
-        if fields is None:
-            return self.difference(of, code)
-        numbers: Document = {
-            key: np.nan if x is None and key != "note" else x for key, x in fields.items()
-        }
-        return Difference(**numbers)
+        return self.difference(of, code) if fields is None else _difference(fields)
+
+    @cached_property
+    def hidden_changes(self) -> Mapping[str, Difference]:
+        return {name: _difference(x) for name, x in self._entry.get("hidden_changes", {}).items()}
+
+    def seed_variance(self, of: Measure) -> Floats:
+        return np.array(
+            self._entry.get("seed_variance", {}).get(of.name, super().seed_variance(of))
+        )
 
     def _groups(self) -> Mapping[str, PairComparison]:
         return {name: StoredComparison(x) for name, x in self._entry.get("groups", {}).items()}
@@ -246,6 +250,13 @@ class StoredComparison(PairComparison):
 def stored_comparisons(entries: Sequence[Document], ranking: Document | None = None) -> Comparisons:
     ranked = None if ranking is None else Leaderboard.stored(ranking)
     return Comparisons.among([StoredComparison(entry) for entry in entries], ranked)
+
+
+def _difference(fields: Document) -> Difference:
+    numbers: Document = {
+        key: np.nan if x is None and key != "note" else x for key, x in fields.items()
+    }
+    return Difference(**numbers)
 
 
 def _cells(document: Document, classes: Classes, has_answers: bool) -> Cells:

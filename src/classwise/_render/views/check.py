@@ -32,7 +32,7 @@ _NOT_WORSE = (
     '"not worse" fails only on a fall beyond chance, with p corrected for the number of tests. '
     "A large fall that may be chance is inconclusive."
 )
-_TOO_FEW = '"too few" marks a large fall on too few rows to stop the check.'
+_TOO_FEW = '"too few" marks a figure that cannot tell, and does not stop the check.'
 
 
 class CheckView(View[Gate]):
@@ -115,7 +115,7 @@ class CheckView(View[Gate]):
     def _worst_first(self) -> list[Tested]:
         return sorted(
             self.result.tested,
-            key=lambda each: (WORST_FIRST.index(each.outcome), not each.is_too_few, each.margin),
+            key=lambda each: (WORST_FIRST.index(each.outcome), each.margin),
         )
 
     def _outcome(self, tested: Sequence[Tested]) -> list[Block]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from classwise._common.errors import option
-from classwise._common.words import amount, counted, from_to, listed, percent, quoted
+from classwise._common.words import amount, counted, from_to, listed, percent, quoted, sentence
 from classwise._inference.components import independence_p
 from classwise._inference.design import SamplingDesign
 from classwise._metrics.catalogue import measure
@@ -15,6 +15,7 @@ from classwise._results.comparison import PairComparison, changed_classes, worse
 from classwise._results.figures import Finding, Severity, in_order
 from classwise._results.findings.naming import all_named, named, names_of, on_average
 from classwise._results.findings.runs import few_runs
+from classwise._results.hidden_losses import hidden_losses
 from classwise._results.report import Report
 
 # The share of the rows that must have changed class for the mix to be worth a word.
@@ -31,7 +32,7 @@ def comparison_findings(
     regrouped: Sequence[str] = (),
 ) -> tuple[Finding, ...]:
     """`originals` are the two reports as they were before they were compared."""
-    checks = (_lost, _fallen, _groups, _strays, _unanswered, _same_scores, _one_weighted)
+    checks = (_lost, _hidden, _fallen, _groups, _strays, _unanswered, _same_scores, _one_weighted)
     found = [finding for check in checks for finding in check(comparison)]
     sides = list(zip((comparison.baseline_name, comparison.name), originals, strict=False))
     found += (
@@ -127,8 +128,9 @@ def _class_mix(comparison: PairComparison) -> Iterator[Finding]:
         text += (
             f" Accuracy is {comparison.candidate.estimate(accuracy):.3f}; at the baseline's mix"
             f"{' of the other classes' * bool(len(lonely))} it would be {at_mix.candidate:.3f}, "
-            f"against {at_mix.baseline:.3f}. The verdict and the default gate rest on that."
+            f"against {at_mix.baseline:.3f}. The verdict and the default gate rest on that"
         )
+        text += ", and on the new rows." if "with_new_classes" in comparison.hidden_changes else "."
     codes = dict.fromkeys([code, *lonely.tolist()])
     yield Finding("class-mix-changed", "warning", names_of(comparison.classes, codes), text)
 
@@ -149,6 +151,16 @@ def _lost(comparison: PairComparison) -> Iterator[Finding]:
             f"{amount(before.support[codes].sum())}{on_average(comparison.baseline)}."
         )
         yield Finding("never-predicted", "warning", names_of(comparison.classes, codes), text)
+
+
+def _hidden(comparison: PairComparison) -> Iterator[Finding]:
+    places = {"": comparison} | {f"in {quoted(x)}, ": each for x, each in comparison.groups.items()}
+    said = set()
+    for place, part in places.items():
+        for each in hidden_losses(part):
+            if each.is_clear and each.code not in said:
+                said.add(each.code)
+                yield Finding(each.code, "warning", (), sentence(f"{place}{each.text}."))
 
 
 def _fallen(comparison: PairComparison) -> Iterator[Finding]:
