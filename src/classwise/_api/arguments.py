@@ -114,6 +114,7 @@ class _TableKeywords(ScorerKeywords, total=False):
     cluster: str | None
     by: Names | None
     bins: Bins | None
+    where: Mapping[str, object] | None
     strata: str | None
     stratum_sizes: Amounts | None
     fold: str | None

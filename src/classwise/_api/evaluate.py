@@ -154,6 +154,7 @@ def evaluate_table(
     cluster: str | None = None,
     by: Names | None = None,
     bins: Bins | None = None,
+    where: Mapping[str, object] | None = None,
     strata: str | None = None,
     run: str | None = None,
     fold: str | None = None,
@@ -200,6 +201,7 @@ def evaluate_table(
     Args:
         source: A path or a table.
         scores: Column names, or a pattern such as "p_*".
+        where: Only the rows with these values, such as {"split": "test"}.
         run_per_file: The source is a folder, and each of its files is one training run.
         truth_file: A second file or table that holds the truth, joined by id or by position.
         matrix: The source is a confusion matrix.

@@ -97,6 +97,7 @@ def table_evaluation(
         truth_file = wrapped_if_remote(options.truth_file)
         table, layout = resolve(opened, replace(options, truth_file=truth_file))
         layout, options = adapted_if_remote(table, layout, options)
+        options = replace(options, stratum_sizes=layout.stratum_sizes or options.stratum_sizes)
         if rule is not None and layout.scores and not rule.keeps_predictions:
             # The rule replaces the predictions, so whatever is wrong with them does not matter.
             layout = replace(layout, pred=None, confidence=None)
@@ -116,9 +117,9 @@ def is_on_disk(source: Any) -> bool:
 
 
 def _refuse_column_options(options: Options) -> None:
-    for name in (*ARRAY_ROLES, "bins", "truth_file"):
+    for name in (*ARRAY_ROLES, "bins", "where", "truth_file"):
         value = getattr(options, name)
-        if value if name in ("scores", "by") else value is not None:
+        if value if name in ("scores", "by", "where") else value is not None:
             raise InputError(
                 f"A matrix has no use for {option(name)}. If the file has a row for each pair of "
                 f"classes, leave out {option('matrix', True)} and pass {option('count', 'NAME')}."

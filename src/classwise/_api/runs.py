@@ -134,6 +134,8 @@ def listed_runs(
         )
     is_cross_validated = recipe.is_cross_validated or folds[0]
     settings = {"source": None, "fold": options.fold} | settings
+    first = next(iter(recipe.members.values()))
+    settings["remarks"] = [*first.settings["remarks"], *settings.get("remarks", ())]
     recipe = replace(recipe, settings=settings, is_cross_validated=is_cross_validated)
     return Evaluation(RunsReport(recipe), tuple(inputs))
 
@@ -174,6 +176,7 @@ def _for_each_run(options: Options) -> Options:
 
 def _of_folder(folder: str | PathLike[str], options: Options) -> Evaluation:
     from classwise._inputs.tables.folders import data_files
+    from classwise._inputs.tables.outputs import own_outputs
 
     name, path = visible(fsdecode(folder)), as_path(folder)
     # The truth, a rule or an earlier report may lie among the runs.
@@ -182,9 +185,11 @@ def _of_folder(folder: str | PathLike[str], options: Options) -> Evaluation:
         files = [x for x in data_files(path, name) if (path / x).resolve() not in others]
     except OSError as error:
         raise InputError(f"{name} cannot be read: {error.strerror}.") from None
-    if not files:
+    outputs = own_outputs(path, files, options)
+    if not (files := [each for each in files if each not in outputs]):
         raise InputError(f"{name} holds no file of predictions.")
-    result = listed_runs([Path(folder) / each for each in files], options, source=name)
+    skipped = [f"{quoted(str(x))} is {kind}, not a run." for x, kind in outputs.items()]
+    result = listed_runs([Path(folder) / x for x in files], options, source=name, remarks=skipped)
     return Evaluation(result._result, (*result._inputs, *paths_among([folder])))
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +14,7 @@ from classwise._common.arrays import Ints
 from classwise._common.errors import InputError, option
 from classwise._common.words import counted, quoted
 from classwise._inputs.coding import Coded, encode
+from classwise._inputs.columns.samples import FEWEST_DRAWN, STRATUM, STRATUM_SIZE, allocation
 from classwise._inputs.labels import clean_text, natural_order
 from classwise._inputs.options import WHOLE_NUMBER, Options
 from classwise._tally.counts.raw import highest
@@ -23,9 +24,6 @@ if TYPE_CHECKING:
     import polars as pl
 
     from classwise._inputs.unlabelled import Unlabelled
-
-# One row does not show how much a stratum's rows differ.
-_FEWEST = 2
 
 
 def sample(
@@ -37,13 +35,13 @@ def sample(
     pred: str | None = None,
     scores: Names | None = None,
     id: str | None = None,
+    where: Mapping[str, object] | None = None,
 ) -> pl.DataFrame:
     """Rows to label, in random order, with an empty `label` column and an id to join on.
 
-    Rare strata get more than their share, so evaluate the labels with `strata`, as in
-    `evaluate_table(source, truth_file=labelled, strata="pred")`. Where the source has no ids, `id`
-    is the row's number; where it has only scores, `stratum` is the column of the highest. Then the
-    rows also get `stratum_size`, for `stratum_sizes`.
+    Rare strata get more than their share. The rows get a column `stratum_size`, by which
+    `evaluate_table` weights them back to the whole source, so keep it. Where the source has no ids,
+    `id` is the row's number; where it has only scores, `stratum` is the column of the highest.
 
     Args:
         source: A file or a table of predictions, as for `evaluate_table`.
@@ -53,6 +51,7 @@ def sample(
         pred: The predicted labels. Inferred from names such as y_pred.
         scores: The score columns, where there are no predicted labels.
         id: The ids. Inferred from the name id.
+        where: Draw only from the rows with these values, such as {"split": "test"}.
     """
     return draw(source, size, Options.of(locals())).rows
 
@@ -100,46 +99,24 @@ def draw(source: Any, size: int, options: Options) -> Draw:
         parts.append(frame[pl.Series(chosen, dtype=pl.Int64)])
         numbers += [start + at + 1 for at in chosen]
 
-    added = {} if rows.id else {"id": pl.Series(numbers)}
-    added |= {} if strata.column else {"stratum": pl.Series(names)}
+    added = {} if rows.id else {"id": pl.Series(rows.table.source_rows(np.array(numbers)))}
+    added |= {} if strata.column else {STRATUM: pl.Series(names)}
     can_join = not added
-    # It also marks the rows as a sample, so that a plain report of them can warn.
-    added["stratum_size"] = pl.Series([sizes[name] for name in names])
+    # This column marks the rows as a sample, and gives any evaluation of them their weights.
+    added[STRATUM_SIZE] = pl.Series([sizes[name] for name in names])
     added["label"] = pl.repeat(None, size, dtype=pl.String, eager=True)
     table = with_added(pl.concat(parts, how="vertical_relaxed"), added)
     given = rows.table.columns
     moved = {name: kept for name in given if (kept := kept_name(name, added, given)) != name}
-    column = moved.get(strata.column, strata.column) if strata.column else "stratum"
+    column = moved.get(strata.column, strata.column) if strata.column else STRATUM
     # Sorted first, so that how the file was cut into pieces plays no part.
     order = np.argsort(numbers)[random.permutation(size)]
     can_join = can_join and not moved.keys() & {strata.column, options.pred}
     return Draw(table[order], column, sizes, drawn, can_join, moved)
 
 
-def allocation(sizes: Ints, size: int) -> Ints:
-    """Half in proportion to the strata, which serves accuracy, and half equally, for rare classes.
-
-    Neither aim has more than twice the variance that its own allocation would give it.
-    """
-    shares, fewest = sizes / sizes.sum() + 1 / len(sizes), np.minimum(sizes, _FEWEST)
-    low, high = 0.0, float(sizes.sum())
-    # What small strata cannot take goes to the others, so the scale is found by bisection.
-    for _ in range(100):
-        scale = (low + high) / 2
-        low, high = (
-            (low, scale) if np.clip(scale * shares, fewest, sizes).sum() > size else (scale, high)
-        )
-    exact = np.clip(low * shares, fewest, sizes)
-    rows: Ints = np.floor(exact).astype(np.int64)
-    # Hamilton's method: the largest remainders take the rows that are left.
-    rows[
-        np.argsort(np.where(rows < sizes, rows - exact, 1), kind="stable")[: size - rows.sum()]
-    ] += 1
-    return rows
-
-
 def _check_size(size: int, sizes: dict[str, int], name: str) -> None:
-    total, fewest = sum(sizes.values()), sum(min(each, _FEWEST) for each in sizes.values())
+    total, fewest = sum(sizes.values()), sum(min(each, FEWEST_DRAWN) for each in sizes.values())
     if size > total:
         raise InputError(
             f"{option('size')} asks for {counted(size, 'row')}, but {name} has only {total:,}."

@@ -1,6 +1,7 @@
 """The commands that say where a model fails."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Annotated, Any
 
 from classwise._api.errors import Errors
@@ -8,7 +9,6 @@ from classwise._cli import lists
 from classwise._cli.app import command
 from classwise._cli.run import ModelFile, Run, only_model
 from classwise._common.errors import InputError
-from classwise._common.words import quoted
 from classwise._inputs.options import (
     COLUMNS,
     MODEL_FILE,
@@ -33,10 +33,6 @@ def errors(
     ] = (),
     where_predicted: Annotated[
         Sequence[str], Option(_CLASSES, "Only rows predicted as this class.", essential=True)
-    ] = (),
-    where: Annotated[
-        Sequence[str],
-        Option(Value("COLUMN=VALUE", "texts"), "Only rows with this value, as slices names it."),
     ] = (),
     baseline: Annotated[
         str | None,
@@ -64,14 +60,28 @@ def errors(
     """
     from classwise._results.errors import ErrorList
 
-    models = run.models_after(baseline, file)
-    if len(models) > 2 or (len(models) == 2 and baseline is None and "only" not in run.values):
-        only_model(models, other_way="or two with --only OLD,NEW")
-    if len(models) == 1 and fixed:
-        raise InputError("--fixed needs two models: pass NEW --baseline OLD.")
-    result: Any = models[0].evaluation() if len(models) == 1 else run.compare(models)
+    def evaluated() -> tuple[Any, bool]:
+        models = run.models_after(baseline, file)
+        if len(models) > 2 or (len(models) == 2 and baseline is None and "only" not in run.values):
+            only_model(models, other_way="or two with --only OLD,NEW")
+        if len(models) == 1 and fixed:
+            raise InputError("--fixed needs two models: pass NEW --baseline OLD.")
+        return (models[0].evaluation(), True) if len(models) == 1 else (run.compare(models), False)
+
+    where: Mapping[str, str] = {}
+    try:
+        result, is_single = evaluated()
+    except InputError as error:
+        if not (where := run.options.where):
+            raise
+        # A slice may be unreadable alone: it has one class, or the baseline lacks its column.
+        run.options = replace(run.options, where={})
+        try:
+            result, is_single = evaluated()
+        except InputError:
+            raise error from None
     run.progress.step("Finding the rows")
-    shown = result._result if len(models) == 1 else result._only
+    shown = result._result if is_single else result._only
     actual, predicted = (
         [
             label
@@ -80,26 +90,14 @@ def errors(
         ]
         for given in (where_actual, where_predicted)
     )
-    asked = {"where_actual": actual, "where_predicted": predicted, "where": _values(where)}
-    if len(models) == 1:
+    asked = {"where_actual": actual, "where_predicted": predicted, "where": where}
+    if is_single:
         table, noun, found = result.errors(**asked, sort=sort), "error", shown.misreads
     else:
         table = result.errors(**asked, sort=sort, fixed=fixed)
         noun, found = "fixed row" if fixed else "broken row", shown.misreads
     doubts = tuple(each for each in found if each.severity == "warning")
     run.show(Errors(ErrorList(table, result.rows, doubts, noun, sort)), has_intervals=False)
-
-
-def _values(where: Sequence[str]) -> dict[str, str]:
-    """Split at the first equals sign, since a value such as <=50K may hold one."""
-    found = dict(each.partition("=")[::2] for each in where)
-    for each in where:
-        name, sign, value = each.partition("=")
-        if not name or not sign or found[name] != value:
-            raise InputError(
-                f"--where takes COLUMN=VALUE, once for each column, not {quoted(each)}."
-            )
-    return found
 
 
 @command

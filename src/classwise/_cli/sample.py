@@ -59,10 +59,12 @@ def sample(
         words += "--truth", "label"
     for flag, values in (("--pred", [options.pred]), ("--scores", options.scores), ("--id", [id])):
         words += (word for x in values if x for word in (flag, chosen.moved.get(x, x)))
+    for name, value in options.where.items() if can_join else ():
+        words += "--where", f"{name}={value}"
     line = shlex.join([*words, "--strata", chosen.strata])
     line += "" if can_join else f" {to_paste('stratum_sizes', chosen.sizes)}"
     step = "Fill in the label column" if output else f"Save them as {saved}, fill in label"
-    caution = "Rare strata get more than their share, so a plain report would be biased."
+    caution = "Rare strata get more than their share, so keep the column stratum_size."
     said = f"{_account(chosen)}\n{caution}\n{step}, then run:\n  {visible(line)}\n"
     run.printed, run.aside = (said, "") if output else ("", said)
 

@@ -200,9 +200,8 @@ def _predictions(raw_counts: RawCounts, decoder: Decoder, reader: RowReader | No
         input=InputSummary(
             origin=decoder.origin,
             screening=raw_counts.screening,
-            rows_left_out=sum(
-                each.rows for each in raw_counts.screening.found.values() if each.left_out
-            ),
+            rows_left_out=decoder.origin.unselected
+            + sum(each.rows for each in raw_counts.screening.found.values() if each.left_out),
             merged=labelling.merged,
             has_predictions="pred" in counts.labels and not (sets and sets.thresholds),
             has_answers=cuts or "pred" in counts.labels or bool(labelling.codes["top"]),

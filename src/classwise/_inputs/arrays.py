@@ -116,7 +116,18 @@ def _groups(given: Mapping[str, Any], options: Options) -> Any:
     truth = {"truth": given["truth"] if options.multilabel else as_column(given["truth"], "truth")}
     refuse_shuffled_indexes(truth | columns)
     _check_lengths(truth | columns)
-    grouping = Grouping.of(columns, options.bins, lambda name: as_numbers(columns[name], name))
+
+    def repeats() -> Any:
+        counts = {"count": as_column(given["count"], "count")}
+        _check_lengths(truth | counts)
+        return as_numbers(counts["count"], "count").ravel()
+
+    grouping = Grouping.of(
+        columns,
+        options.bins,
+        lambda name: as_numbers(columns[name], name),
+        None if given.get("count") is None else repeats,
+    )
     coded = grouping.coded(columns.__getitem__, textual=False)
     return np.array(coded.values, object)[coded.codes]
 

@@ -41,6 +41,8 @@ class Batch:
     start: int | None = 0
     # Set by screening: the rows that count, or None for all of them.
     kept: Mask | None = None
+    # Whether every row was drawn to be labelled, so that none is of the unlabelled rest.
+    is_drawn: bool = False
 
     def __len__(self) -> int:
         return len(self.truth)
@@ -85,6 +87,9 @@ class Origin:
     warnings: tuple[InputWarning, ...] = ()
     # How the file was read, such as a title that was skipped.
     remarks: tuple[str, ...] = ()
+    # How many rows `where` left out.
+    unselected: float = 0
+    is_drawn: bool = False
     # The index of a pandas truth column, which shows when two evaluations' rows are shuffled.
     index: Any = field(default=None, compare=False)
 
@@ -103,6 +108,8 @@ class Origin:
             notes=layout.notes,
             warnings=(*table.warnings, *layout.warnings),
             remarks=table.notes,
+            unselected=table.left_out,
+            is_drawn=bool(layout.stratum_sizes),
         )
 
     def subject(self, role: str) -> str:
@@ -165,4 +172,4 @@ def frame_batch(frame: Frame, start: int | None, origin: Origin, *, with_id: boo
         for name in origin.score_columns
     ]
     scores = np.column_stack(parts) if parts else None
-    return Batch(**assemble(column, scores, origin), start=start)
+    return Batch(**assemble(column, scores, origin), start=start, is_drawn=origin.is_drawn)

@@ -11,7 +11,7 @@ from classwise._common.arrays import Floats, Ints, Mask, code_type
 from classwise._common.errors import InputError, option
 from classwise._common.words import before_equals, listed, quoted, suggestion, visible
 from classwise._inputs.coding import encode
-from classwise._inputs.columns.lookup import given
+from classwise._inputs.columns.lookup import given, matching
 from classwise._inputs.grouping import (
     FEW_VALUES,
     NO_GROUP,
@@ -43,8 +43,8 @@ class Feature:
     values: list[str]
 
 
-def feature(column: pl.Series) -> Feature | None:
-    """None for a column with a value for each row, such as an id."""
+def feature(column: pl.Series, repeats: Floats | None = None) -> Feature | None:
+    """None for a column such as an id. `repeats` has how many rows each row stands for."""
     name, column = column.name, _without_objects(column)
     if column.dtype.is_nested() or column.dtype == pl.Binary:
         return None
@@ -55,20 +55,27 @@ def feature(column: pl.Series) -> Feature | None:
     is_crowded = 4 * distinct < len(sample)
     is_amount = distinct > FEW_VALUES and not _CODES.search(name) and _numbers(sample) is not None
     if is_amount and (values := _numbers(column)) is not None:
-        return None if _counts_rows(values) else _in_quantiles(name, values)
+        is_id = repeats is None and _counts_rows(values)
+        return None if is_id else _in_quantiles(name, values, repeats)
     text = sample.cast(pl.String) if sample.dtype != pl.Duration else sample.clear()
     if distinct > FEW_VALUES and len(text) and text.str.contains(_DATE).all():
         return _categories(_MONTH + name, _months(column))
     if is_crowded or distinct <= FEW_VALUES:
         return _categories(name, column)
     is_free = len(text) and 2 * text.str.contains(r"\S\s+\S|\p{Han}").sum() > len(text)
-    return _in_quantiles(_LENGTH + name, _lengths(column)) if is_free else None
+    return _in_quantiles(_LENGTH + name, _lengths(column), repeats) if is_free else None
 
 
 def rows_where(table: Table, wanted: Mapping[str, object]) -> Mask:
     """The rows that have all these values of features, or lie in these ranges."""
     masks = [_rows_with(_derived(table, name), text_of(value)) for name, value in wanted.items()]
     return np.asarray(np.logical_and.reduce(masks))
+
+
+def has_feature(table: Table, name: str) -> bool:
+    """Whether `rows_where` can pick this table's rows by that name."""
+    sources = (name, name.removeprefix(_LENGTH), name.removeprefix(_MONTH))
+    return any(matching(table, x) or x in map(before_equals, table.columns) for x in sources)
 
 
 def _derived(table: Table, name: str) -> pl.Series:
@@ -100,6 +107,8 @@ def _rows_with(column: pl.Series, value: str) -> Mask:
     found, value = _categories(column.name, column), clean_text(value) or NO_GROUP
     if value not in found.values:
         value = next((each for each in found.values if visible(each) == value), value)
+    if value not in found.values and value.lower() in ("true", "false"):
+        value = next((each for each in found.values if each.lower() == value.lower()), value)
     if value not in found.values:
         hint = suggestion(value, found.values[:1000])
         raise InputError(
@@ -116,8 +125,10 @@ def _categories(name: str, column: pl.Series) -> Feature:
     return Feature(name, np.array(table, code_type(len(index))).take(coded.codes), list(index))
 
 
-def _in_quantiles(name: str, values: Floats) -> Feature:
-    coded = binned(values, quantile_edges(values[:: len(values) // _SAMPLE + 1], _QUANTILES))
+def _in_quantiles(name: str, values: Floats, repeats: Floats | None) -> Feature:
+    # A sample of counted rows could miss the few that stand for most.
+    sample = values[:: len(values) // _SAMPLE + 1] if repeats is None else values
+    coded = binned(values, quantile_edges(sample, _QUANTILES, repeats))
     return Feature(name, coded.codes, [text_of(each) or NO_GROUP for each in coded.values])
 
 

@@ -27,21 +27,30 @@ def like(values: Floats, edge: float) -> Floats:
         return np.array(edge).astype(values.dtype)
 
 
-def quantile_edges(values: Floats, count: int) -> tuple[float, ...]:
-    """For about equal bins, with no more digits than keep them so."""
-    ordered = np.sort(values[np.isfinite(values)])
+def quantile_edges(values: Floats, count: int, repeats: Floats | None = None) -> tuple[float, ...]:
+    """For about equal bins, with no more digits than keep them so. `repeats` are rows' counts."""
+    is_used = np.isfinite(values)
+    if repeats is None:
+        ordered = np.sort(values[is_used])
+        before = np.arange(len(ordered) + 1)
+    else:
+        is_used &= np.isfinite(repeats) & (repeats > 0)
+        order = np.argsort(values[is_used])
+        ordered, before = values[is_used][order], np.append(0, repeats[is_used][order].cumsum())
     if not len(ordered):
         return ()
-    edges = {}
-    for edge in ordered[np.arange(1, count) * len(ordered) // count]:
+    edges, rows = {}, before[-1]
+    for edge in ordered[before.searchsorted(np.arange(1, count) * rows // count, "right") - 1]:
         place = int(ordered.searchsorted(edge))
         # Where many rows have the lowest value, they make a bin of their own.
         place = place or int(ordered.searchsorted(edge, "right"))
         if place < len(ordered):
             rounded = (float(f"{ordered[place]:.{digits}g}") for digits in range(2, 18))
-            slack = len(ordered) // (50 * count)
+            slack = rows // (50 * count)
             edges[place] = next(
-                x for x in rounded if abs(ordered.searchsorted(like(ordered, x)) - place) <= slack
+                x
+                for x in rounded
+                if abs(before[ordered.searchsorted(like(ordered, x))] - before[place]) <= slack
             )
     return tuple(sorted(set(edges.values())))
 
@@ -97,8 +106,12 @@ class Grouping:
         samples: Mapping[str, Any],
         bins: int | tuple[float, ...] | None,
         numbers: Callable[[str], Floats],
+        repeats: Callable[[], Floats] | None = None,
     ) -> "Grouping":
-        """`samples` has some rows of each column, and `numbers` gives all the rows of one."""
+        """`samples` has some rows of each column, and `numbers` gives all the rows of one.
+
+        `repeats` gives how many rows each row stands for, where there are counts.
+        """
         if not samples:
             raise InputError(
                 f"{option('bins')} cuts the column that {option('by')} names. Pass it."
@@ -112,10 +125,10 @@ class Grouping:
                 f"{option('bins')} cuts a column of numbers, and "
                 f"{listed([*map(quoted, samples)])} {'hold' if len(samples) > 1 else 'holds'} text."
             )
-        edges = {
-            x: quantile_edges(numbers(x), bins) if isinstance(bins, int) else bins for x in cut
-        }
-        return cls(tuple(samples), edges)
+        if not isinstance(bins, int):
+            return cls(tuple(samples), dict.fromkeys(cut, bins))
+        counts = repeats() if repeats else None
+        return cls(tuple(samples), {x: quantile_edges(numbers(x), bins, counts) for x in cut})
 
     @property
     def name(self) -> str:

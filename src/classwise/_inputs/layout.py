@@ -29,6 +29,8 @@ class Layout:
     sets: SetReading | None = None
     # The column for each of the `DESIGN_ROLES` that is given.
     design: Mapping[str, str] = field(default_factory=dict)
+    # For the rows that `sample` drew: the size of each stratum.
+    stratum_sizes: Mapping[Label, float] = field(default_factory=dict)
     # The order of the truth's categories, where a file states it apart from the column.
     order: tuple[Label, ...] = ()
     # The predictions' columns that play no part.
@@ -45,6 +47,13 @@ class Layout:
     @property
     def by_columns(self) -> tuple[str, ...]:
         return self.grouping.columns if self.grouping else (self.by,) if self.by else ()
+
+    @property
+    def may_be_ids(self) -> tuple[str, ...]:
+        """The columns that could pair these rows with another table's."""
+        return tuple(
+            dict.fromkeys(filter(None, (self.id, *self.unused, self.design.get("cluster"))))
+        )
 
     @property
     def roles(self) -> dict[str, str]:

@@ -227,6 +227,22 @@ def _bins(name: str, value: Any) -> int | tuple[float, ...]:
     return edges
 
 
+def _where(name: str, value: Any) -> dict[str, str]:
+    if isinstance(value, list) and all(isinstance(each, str) for each in value):
+        # As the command gives it. A value such as <=50K may hold an equals sign of its own.
+        found = dict(each.partition("=")[::2] for each in value)
+        for each in value:
+            column, sign, wanted = each.partition("=")
+            if not column or not sign or found[column] != wanted:
+                raise InputError(
+                    f"{option(name)} takes COLUMN=VALUE, once for each column, not {quoted(each)}."
+                )
+        return found
+    if not hasattr(value, "items") or any(len(as_list(x)) != 1 for _, x in value.items()):
+        raise InputError(f"{option(name)} takes columns of a table, and one value for each.")
+    return {_name(name, column): text_of(as_list(wanted)[0]) for column, wanted in value.items()}
+
+
 def _whole_number(name: str, value: Any) -> int:
     if not isinstance(value, Integral) or int(value) < 0:
         raise InputError(f"{option(name)} takes a whole number from 0, not {value}.")
@@ -319,6 +335,16 @@ class Options:
             _GROUPING,
         ),
     ] = None
+
+    where: Annotated[
+        Mapping[str, str],
+        Option(
+            Value("COLUMN=VALUE", "texts", _where),
+            "Only the rows with this value, such as split=test. A range is named as by slices.",
+            "Columns",
+            READING,
+        ),
+    ] = field(default_factory=dict)
 
     run: Annotated[
         str | None,

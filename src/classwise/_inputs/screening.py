@@ -104,7 +104,7 @@ def screen(batch: Batch, options: Options, *, textual: bool) -> tuple[Batch, Scr
     if (mass := batch.weights.mass) is not None:
         sieve.drop("zero weight", "weight", mass == 0)
     gaps = _gaps(batch, has_sets=options.multilabel)
-    unlabelled = gaps.pop("truth") if "strata" in batch.design else None
+    unlabelled = gaps.pop("truth") if "strata" in batch.design and not batch.is_drawn else None
     for role, where in gaps.items():
         if where is not None and abstained is not None and role in ("pred", "confidence"):
             where = where & ~abstained

@@ -69,7 +69,7 @@ class Wanted:
 
 
 def list_errors(predictions: Predictions, wanted: Wanted) -> pl.DataFrame:
-    return _in_order(_listed(predictions, wanted), wanted.sort)
+    return _in_order(_listed(predictions, wanted), predictions, wanted.sort)
 
 
 def list_changes(comparison: PairComparison, wanted: Wanted, *, fixed: bool) -> pl.DataFrame:
@@ -101,7 +101,7 @@ def list_changes(comparison: PairComparison, wanted: Wanted, *, fixed: bool) -> 
         blank = (pl.lit(None).alias(name) for name in ("row", "predicted", "confidence"))
         lacking = listed(old, theirs, is_absent).with_columns(*blank)
         table = pl.concat([table, lacking], how="diagonal_relaxed")
-    return _in_order(table, wanted.sort)
+    return _in_order(table, new, wanted.sort)
 
 
 def can_list(comparison: PairComparison) -> bool:
@@ -167,7 +167,11 @@ def _listed(predictions: Predictions, wanted: Wanted, places: Ints | None = None
     return table.hstack([x.alias(f"{x.name} (input)") if x.name in table else x for x in others])
 
 
-def _in_order(table: pl.DataFrame, sort: ErrorOrder) -> pl.DataFrame:
+def _in_order(table: pl.DataFrame, predictions: Predictions, sort: ErrorOrder) -> pl.DataFrame:
+    """With each row's number in the input, before any rows were left out."""
+    if (source := _local_reader(predictions).table) is not None:
+        rows = pl.Series(source.source_rows(table["row"].fill_null(1).to_numpy()))
+        table = table.with_columns(row=pl.when(pl.col("row").is_not_null()).then(rows))
     return table.sort(sort, "row", descending=[sort == "confidence", False], nulls_last=True)
 
 

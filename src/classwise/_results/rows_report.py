@@ -204,6 +204,7 @@ def _settings(predictions: Predictions, options: Options) -> dict[str, Any]:
         "seed": options.seed,
         **({"accept": sorted(options.accept)} if options.accept else {}),
         "remarks": list(origin.remarks),
+        **({"where": dict(options.where)} if options.where else {}),
         "options": recorded(options),
     }
 

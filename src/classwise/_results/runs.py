@@ -34,6 +34,7 @@ from classwise._tally.counts.confusion import Confusion
 from classwise._tally.counts.set_confusion import SetTotals
 from classwise._tally.labels.classes import Classes
 from classwise._tally.pairs.alignment import DifferentIdsError, NamedReader, id_overlap, scored_ids
+from classwise._tally.pairs.ids import with_shared_ids
 from classwise._tally.pairs.paired import pair
 from classwise._tally.predictions import only_counts
 from classwise._tally.rows.reader import RowReader
@@ -229,7 +230,11 @@ def lined_up(runs: Iterable[tuple[str, Report]], *, is_cross_validated: bool = F
     recipe = Recipe(members, links, is_cross_validated=is_cross_validated)
     if not are_splits:
         return recipe
-    readers = [NamedReader(f"run {name}", _reader(run)) for name, run in members.items()]
+    own = [*map(_reader, members.values())]
+    readers = [
+        NamedReader(f"run {name}", with_shared_ids(own[at], own[at - 1])[0])
+        for at, name in enumerate(members)
+    ]
     overlap, reach = id_overlap(readers)
     _refuse_cut_short(readers, reach)
     return replace(recipe, is_cross_validated=True, overlap=overlap, reach=reach)

@@ -6,6 +6,7 @@ from itertools import combinations, islice
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from classwise._common.arrays import Mask, code_type, divide, renumbered, sum_by
 from classwise._common.errors import InputError, option
@@ -13,11 +14,15 @@ from classwise._common.words import counted, listed, quoted
 from classwise._inference.labels.influence import influence
 from classwise._inference.labels.single import LabelAnalysis
 from classwise._inference.slices import FEWEST_ROWS, Residuals, SliceSearch
-from classwise._inputs.columns.lookup import fitting, given
-from classwise._inputs.columns.names import as_written
+from classwise._inputs.columns.indexes import refuse_shuffled_tables
+from classwise._inputs.columns.lookup import fitting, given, matching
+from classwise._inputs.columns.names import ID, as_written
+from classwise._inputs.columns.shared_ids import matching_rows, shared_id
 from classwise._inputs.features import Feature, feature
+from classwise._inputs.ids import check_ids, id_keys
 from classwise._inputs.tables.base import Table
-from classwise._inputs.tables.memory import whole_columns
+from classwise._inputs.tables.memory import InMemory, as_series, whole_column, whole_columns
+from classwise._inputs.tables.selected import Selected
 from classwise._metrics.registry import Measure
 from classwise._metrics.share import share
 from classwise._results.documents import (
@@ -34,6 +39,7 @@ from classwise._tally.counts.cells import Cells, count_cells
 from classwise._tally.counts.confusion import ungrouped
 from classwise._tally.predictions import count_rows
 from classwise._tally.rows.coded import LEFT_OUT, Rows, stacked
+from classwise._tally.rows.reader import RowReader
 
 MOST_COLUMNS = 200
 MOST_SLICES = 2_000_000
@@ -122,13 +128,9 @@ def search(
             "The search for slices would bring rows back from the cluster. Evaluate a sample "
             f"locally, or split the rows by one column with {option('by')}."
         )
-    features, skipped = _features(report, table, names)
     rows = stacked([replace(x.rows, scores=None, confidence=None) for x in reader.pieces()])
-    if len(features[0].codes) != len(rows):
-        raise InputError(
-            f"{option('over')} has {counted(len(features[0].codes), 'row')}, but the predictions "
-            f"have {len(rows):,}."
-        )
+    table = None if table is None else _lined_up(table, reader)
+    features, skipped = _features(report, table, names, rows)
     kept = slice(None) if rows.actual.min() != LEFT_OUT else rows.actual != LEFT_OUT
     rows = rows[kept]
     features = [_common_values(each, kept, rows) for each in features]
@@ -204,8 +206,42 @@ class _ClassMixes:
         return LabelAnalysis(replace(report.confusion, cells=cells), report.classes, report.level)
 
 
+def _lined_up(over: Table, reader: RowReader) -> Table:
+    """The rows of `over` in the order of the predictions, if ids say what that is."""
+    own, layout = reader.table, reader.layout
+    if own is None or layout is None:
+        if not reader.has_ids or not (ids := matching(over, ID)):
+            return over
+        pieces = [as_series(ID, piece.ids) for piece in reader.pieces(with_ids=True)]
+        own, names = InMemory("the predictions", [(ID, pl.concat(pieces))]), (ID, ids[0])
+    elif reader.maker.decoder.options.id and layout.id and matching(over, layout.id):
+        names = layout.id, given(over, "id", layout.id)
+    elif found := shared_id(own, layout.may_be_ids, over, over.columns):
+        names = found
+    else:
+        refuse_shuffled_tables(own, over)
+        is_whole = own.kept is not None and len(own.kept) == len(
+            whole_column(over, over.columns[0])
+        )
+        return Selected(over, own.kept) if is_whole and own.kept is not None else over
+    ours, theirs = (
+        id_keys(whole_column(x, n), x.name) for x, n in zip((own, over), names, strict=True)
+    )
+    if ours.equals(theirs):
+        return over
+    check_ids(theirs, lambda row, _: f"{option('over')}, row {row}")
+    places = matching_rows(ours.hash().to_numpy(), theirs.hash().to_numpy())
+    if len(lacking := np.flatnonzero(places < 0)):
+        raise InputError(
+            f"{option('over')} has no row with the id {quoted(ours[int(lacking[0])])} in column "
+            f"{quoted(names[1])} ({counted(len(lacking), 'row')} in all)."
+        )
+    others = [name for name in over.columns if name not in (names[1], over.index_column)]
+    return InMemory(over.name, [(x.name, x[places]) for x in whole_columns(over, others)])
+
+
 def _features(
-    report: RowsReport, table: Table | None, names: Sequence[str]
+    report: RowsReport, table: Table | None, names: Sequence[str], rows: Rows
 ) -> tuple[list[Feature], list[str]]:
     """Those that can be searched, and the names of the other columns."""
     reader, used = report.predictions.rows_for("The search for slices"), set[str]()
@@ -231,7 +267,14 @@ def _features(
             f"{table.name} has {len(columns):,} columns to search, and the limit is "
             f"{MOST_COLUMNS}. Choose some with {option('over')}."
         )
-    found = {column.name: feature(column) for column in whole_columns(table, columns)}
+    found = {}
+    for column in whole_columns(table, columns):
+        if len(column) != len(rows):
+            raise InputError(
+                f"{option('over')} has {counted(len(column), 'row')}, but the predictions have "
+                f"{len(rows):,}."
+            )
+        found[column.name] = feature(column, rows.weights.count)
     skipped = [name for name, each in found.items() if each is None]
     if skipped and (names or len(skipped) == len(found)):
         raise InputError(

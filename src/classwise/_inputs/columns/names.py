@@ -79,7 +79,8 @@ ID = "id"
 # Columns that name a row, unlike `user_id`, so that a repeat is a copy.
 ROW_IDS = _keys(
     "uid uuid guid doc_id document_id sample_id example_id row_id item_id instance_id question_id "
-    "qid image_id utterance_id utt_id record_id row_index"
+    "qid image_id utterance_id utt_id record_id row_index ticket_id tweet_id review_id "
+    "message_id email_id text_id transaction_id filename file_path image_name image_path"
 )
 
 _WORDS = {

@@ -2,7 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
+
+import numpy as np
 
 from classwise._common.arrays import Floats
 from classwise._common.errors import InputError, option
@@ -33,25 +36,46 @@ from classwise._inputs.columns.names import (
     prediction_names,
 )
 from classwise._inputs.columns.preview import Preview
+from classwise._inputs.columns.samples import is_sample, refuse_part_of_sample, with_design
 from classwise._inputs.columns.scores import with_scores
+from classwise._inputs.columns.where import refuse_training_rows
 from classwise._inputs.containers import as_numbers
 from classwise._inputs.grouping import Grouping
 from classwise._inputs.layout import Layout
 from classwise._inputs.options import COLUMN_ROLES, DESIGN_ROLES, Options
 from classwise._inputs.tables.base import Table, values_of
-from classwise._inputs.tables.readers import open_table
+from classwise._inputs.tables.readers import is_file, open_table
+from classwise._inputs.tables.selected import Selected
 
 
 def resolve(source: Any, options: Options) -> tuple[Table, Layout]:
     """The table, joined to the truth file if there is one, and the part that each column plays."""
+    table, layout = _resolved(source, options)
+    if table.where != options.where:
+        raise InputError(f"{table.name} has no columns for {option('where')} to pick rows by.")
+    # The names that the columns were written with. A truth file's come first.
+    written = {**table.borrowed, **{x: x for x in table.columns if x not in table.borrowed}}
+    if is_sample(table, options):
+        table, layout = with_design(table, layout, written, options)
+    used = {written.get(name) for name in layout.columns(with_id=True)}
+    counted = table
+    if table.predicted_rows and options.missing == "drop":
+        counted = Selected(table, np.ones(table.predicted_rows, bool))
+    refuse_training_rows(counted, {x: own for x, own in written.items() if own not in used})
+    return table, layout
+
+
+def _resolved(source: Any, options: Options) -> tuple[Table, Layout]:
     table = predictions = _opened(source, options)
+    if options.truth_file is None:
+        refuse_part_of_sample(table, options)
     roles: dict[str, str] = {}
     truths, mark_blanks = dict[str, str](), None
     if options.truth_file is not None:
         from classwise._inputs.columns.truth_file import joined
         from classwise._inputs.tables.masks import elements
 
-        truth = _opened(options.truth_file, options)
+        truth = _truth_table(options)
         if not options.multilabel and (masks := elements(predictions, truth)) is not None:
             return masks, _of_masks(masks, options)
         table, roles = joined(predictions, truth, options)
@@ -131,7 +155,8 @@ def _grouped(table: Table, layout: Layout, options: Options) -> Layout:
         return as_numbers(whole_column(table, name, numeric=True), f"column {quoted(name)}")
 
     head, names = table.head(), [given(table, "by", name) for name in options.by]
-    grouping = Grouping.of({name: head[name] for name in names}, options.bins, numbers)
+    repeats = None if layout.count is None else partial(numbers, layout.count)
+    grouping = Grouping.of({name: head[name] for name in names}, options.bins, numbers, repeats)
     return replace(layout, by=grouping.name, grouping=grouping)
 
 
@@ -166,6 +191,14 @@ def _opened(source: Any, options: Options) -> Table:
 
         return with_index(table)
     return table
+
+
+def _truth_table(options: Options) -> Table:
+    """`no_header` is for the predictions alone, where `truth` names a column in this header."""
+    source = options.truth_file
+    if options.no_header and options.truth and not options.truth.isdecimal() and is_file(source):
+        options = replace(options, no_header=False)
+    return _opened(source, options)
 
 
 def _by_name(table: Table, preview: Preview, roles: dict[str, Any], options: Options) -> Layout:

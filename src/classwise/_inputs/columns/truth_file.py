@@ -13,6 +13,7 @@ from classwise._inputs.coding import encode
 from classwise._inputs.columns.encoded_labels import one_hot_labels
 from classwise._inputs.columns.indexes import index_ids
 from classwise._inputs.columns.lookup import (
+    absent,
     given,
     inferred,
     is_mere_index,
@@ -22,6 +23,10 @@ from classwise._inputs.columns.lookup import (
 )
 from classwise._inputs.columns.names import ID, TRUTH, as_written, distinct_names, name_key
 from classwise._inputs.columns.preview import labels_in
+from classwise._inputs.columns.samples import is_sample, refuse_part_of_sample
+from classwise._inputs.columns.shared_ids import shared_id
+from classwise._inputs.columns.where import narrowed
+from classwise._inputs.features import has_feature, rows_where
 from classwise._inputs.ids import check_ids, id_keys
 from classwise._inputs.labels import Label, as_integer, clean_text, text_of
 from classwise._inputs.options import Options
@@ -29,6 +34,7 @@ from classwise._inputs.score_names import shared_start
 from classwise._inputs.tables.base import Columns, Frame, Table, numbered, values_of
 from classwise._inputs.tables.computed_columns import ComputedColumn, WithColumns
 from classwise._inputs.tables.memory import as_series, whole_column
+from classwise._inputs.tables.selected import Selected
 
 
 class Joined(Table):
@@ -42,14 +48,15 @@ class Joined(Table):
     ) -> None:
         self._predictions, self._truth, self._ids = predictions, truth, ids
         own = set(predictions.columns)
-        # The truth's columns, by their names here.
+        self.describe_as(predictions)
         self.borrowed = {
             f"{name} in {truth.name}" if name in own else name: name for name in truth.columns
         }
         # For several labels a row: those of them that may hold the truth.
         self.truths: dict[str, str] = {}
-        self.describe_as(predictions)
         self.header = ()
+        self.where = predictions.where or truth.where
+        self.left_out = max(predictions.left_out, truth.left_out)
         self.columns = (*predictions.columns, *self.borrowed)
         self.textual = predictions.textual or truth.textual
         self.reading_options |= truth.reading_options
@@ -76,6 +83,22 @@ class Joined(Table):
         return bool(
             len(self._unmatched) or (self._matches is not None and self._matches.has_nulls())
         )
+
+    def check_labelled(self, column: str, options: Options) -> None:
+        """A truth file of only some rows has those drawn, so a blank is a missing label."""
+        if self._matches is None or not self._matches.has_nulls():
+            return
+        labels = id_keys(whole_column(self._truth, column), self._truth.name)
+        blank = (labels.fill_null("") == "").arg_true()
+        if len(blank) and options.missing == "error":
+            raise InputError(
+                f"{self._truth.place(blank[0] + 1, column)}: column {quoted(column)} is empty "
+                f"({counted(len(blank), 'row')} in all).\nLabel every row that was drawn, or pass "
+                f"{option('missing', 'drop')} to leave them out."
+            )
+        if len(blank):
+            text = f"Left out {counted(len(blank), 'drawn row')} with no actual label."
+            self.warnings += (InputWarning("rows-left-out", text),)
 
     def mark_blanks(self, columns: Collection[str]) -> None:
         """Give these columns' empty cells as "", so that a null is a row without a match."""
@@ -158,6 +181,7 @@ class Joined(Table):
         unmatched = np.ones(len(theirs), bool)
         unmatched[matches.drop_nulls().to_numpy()] = False
         self._matches, self._unmatched = matches, pl.Series(unmatched).arg_true()
+        self.predicted_rows = len(matches)
         if len(matches) and matches.null_count() == len(matches) and len(theirs):
             raise InputError(
                 f"{self.name} and {self._truth.name} have no id in common: they start with "
@@ -178,7 +202,8 @@ class Joined(Table):
         )
         for table, keys, lonely, other in sides:
             # Under strata, predictions without truth are the unlabelled rest.
-            is_allowed = options.strata is not None and table is self._predictions
+            has_strata = options.strata is not None or is_sample(self._truth, options)
+            is_allowed = has_strata and table is self._predictions
             if options.missing == "error" and len(lonely) and not is_allowed:
                 wrong = f", or {option('missing', 'wrong')} to count them as misses"
                 raise InputError(
@@ -203,7 +228,6 @@ def _keys(table: Table, name: str) -> pl.Series:
     return keys
 
 
-_ID_LIKE = re.compile(r".*id|file|filename|filepath|path|image|key")
 _MARKS = {"0": 0.0, "1": 1.0, "false": 0.0, "true": 1.0}
 
 
@@ -213,7 +237,8 @@ def joined(predictions: Table, truth: Table, options: Options) -> tuple[Joined, 
         raise InputError(
             f"{option('truth_file')} is for local tables. Join the two on the cluster first."
         )
-    ids = _ids(predictions, truth, options)
+    predictions, truth, ids = _selected(predictions, truth, options)
+    refuse_part_of_sample(truth if is_sample(truth, options) else predictions, options)
     if ids is None:
         predictions, truth, ids = index_ids(predictions, truth)
     keys = (*(ids[1:] if ids else matching(truth, ID)), truth.index_column)
@@ -230,23 +255,56 @@ def joined(predictions: Table, truth: Table, options: Options) -> tuple[Joined, 
         truth, column = _decoded(truth, others, predictions, options)
     table = Joined(predictions, truth, ids, options)
     name = next(name for name, original in table.borrowed.items() if original == column)
+    if options.strata is not None and not is_sample(table, options):
+        table.check_labelled(column, options)
     return table, {"truth": name} | paired_by
 
 
 def _ids(predictions: Table, truth: Table, options: Options) -> tuple[str, str] | None:
     if options.id is not None:
         return given(predictions, "id", options.id), given(truth, "id", options.id)
-    shared = set(map(name_key, predictions.columns)) & set(map(name_key, truth.columns))
-    if ID in shared:
-        return given(predictions, "id", ID), given(truth, "id", ID)
-    # A shared column such as image_id pairs the rows too, unless it repeats, as user_id may.
-    alike = [key for key in shared - TRUTH[1] if _ID_LIKE.fullmatch(key)]
-    unique = [
-        key for key in alike if whole_column(truth, given(truth, "id", key)).is_unique().all()
+    outputs = set(map(name_key, options.named("truth", "pred", "scores")))
+    ours = [name for name in predictions.columns if name_key(name) not in outputs]
+    return shared_id(predictions, ours, truth, truth.columns) if predictions.named else None
+
+
+def _selected(
+    predictions: Table, truth: Table, options: Options
+) -> tuple[Table, Table, tuple[str, str] | None]:
+    """Both with the rows that `where` keeps, whichever has its columns, and their ids."""
+    wholes, sides = (predictions, truth), [predictions, truth]
+    for name in options.where:
+        if not any(has_feature(table, name) for table in wholes):
+            raise absent(predictions, "where", name)
+    for at, table in enumerate(wholes):
+        if own := {x: value for x, value in options.where.items() if has_feature(table, x)}:
+            sides[at] = narrowed(table, rows_where(table, own), options)
+    ids = _ids(sides[0], sides[1], options)
+    if not options.where:
+        return predictions, truth, ids
+    if ids is None and len({sum(map(len, x.frames(x.columns[:1]))) for x in wholes}) == 1:
+        predictions, truth, ids = index_ids(predictions, truth)
+        wholes = predictions, truth
+        if ids is None:
+            both = np.logical_and.reduce([x.mask for x in sides if isinstance(x, Selected)])
+            return narrowed(predictions, both, options), narrowed(truth, both, options), None
+    if ids is None:
+        return sides[0], sides[1], None
+    # A row that one table leaves out goes from the other too.
+    keys = [id_keys(whole_column(x, name), x.name) for x, name in zip(wholes, ids, strict=True)]
+    masks = [
+        x.mask if isinstance(x, Selected) else np.ones(len(own), bool)
+        for x, own in zip(sides, keys, strict=True)
     ]
-    if len(unique) == 1:
-        return given(predictions, "id", unique[0]), given(truth, "id", unique[0])
-    return None
+    gone = pl.concat(
+        own.filter(~own.is_in(own.filter(mask).implode()))
+        for own, mask in zip(keys, masks, strict=True)
+    )
+    predictions, truth = (
+        narrowed(table, mask & ~own.is_in(gone.implode()).fill_null(False).to_numpy(), options)
+        for table, own, mask in zip(wholes, keys, masks, strict=True)
+    )
+    return predictions, truth, ids
 
 
 def _truth_column(truth: Table, others: Sequence[str], options: Options) -> str | None:

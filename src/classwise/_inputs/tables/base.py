@@ -6,6 +6,9 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import reduce
 from typing import Any, Protocol, Self, TypeVar
 
+import numpy as np
+
+from classwise._common.arrays import Ints, Mask
 from classwise._common.errors import InputWarning
 
 # A Polars, pandas or Arrow table. Its consumers use only `len(frame)` and `frame[name]`.
@@ -80,6 +83,14 @@ class Table(ABC):
     orders: Mapping[str, Sequence[Any] | None] = {}
     # Spark ML's columns of class numbers, and the labels that they stand for where it says.
     indexed_labels: Mapping[str, tuple[str, ...]] = {}
+    # The values that its rows were picked by, and how many rows that left out.
+    where: Mapping[str, str] = {}
+    left_out: float = 0
+    # Which rows of the source it has; None for all.
+    kept: Mask | None = None
+    # After a join: the truth's columns, by their names here, and the rows that have a prediction.
+    borrowed: Mapping[str, str] = {}
+    predicted_rows: int | None = None
 
     @abstractmethod
     def frames(self, columns: Sequence[str], numeric: Collection[str] = ()) -> Iterator[Frame]:
@@ -107,6 +118,14 @@ class Table(ABC):
     def place(self, row: int, column: str) -> str:
         """Where a cell is, for a message. `row` counts from 1, below the header."""
         return f"{self.name}, row {row}"
+
+    def source_rows(self, rows: Ints) -> Ints:
+        """The numbers, from 1, that some rows had before others were left out."""
+        if self.kept is None:
+            return rows
+        # A join adds the truth's unmatched rows after the source's own.
+        added = np.ones(int(rows.max(initial=0)), bool)
+        return np.flatnonzero(np.concatenate([self.kept, added]))[rows - 1] + 1
 
     def describe_as(self, other: "Table") -> None:
         """Take over all of the above, for a table that is made from another."""

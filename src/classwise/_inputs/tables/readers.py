@@ -45,7 +45,17 @@ class _Read(Protocol):
 
 
 def open_table(source: Any, options: Options) -> Table:
-    """A path, "-", a stream or a table in memory, as a `Table`."""
+    """A path, "-", a stream or a table in memory, as a `Table` of the rows that `where` keeps."""
+    table = _whole_table(source, options)
+    # With a truth file, either table may have the column, so the join picks the rows.
+    if not options.where or table.where or options.truth_file is not None:
+        return table
+    from classwise._inputs.columns.where import with_rows_where
+
+    return with_rows_where(table, options.where, options)
+
+
+def _whole_table(source: Any, options: Options) -> Table:
     if isinstance(source, Table):
         return source
     if is_file(source):

@@ -13,9 +13,9 @@ from classwise._common.errors import InputError, option
 from classwise._common.words import quoted
 from classwise._inputs.batch import Batch
 from classwise._inputs.coding import Coded, encode
-from classwise._inputs.containers import library_of
 from classwise._inputs.labels import clean_text, natural_order, text_of
 from classwise._inputs.tables.base import Columns, Frame, Table, numbered
+from classwise._inputs.tables.selected import Selected, taken
 
 MOST_PARTS = 1_000
 _HELD_BYTES = 1 << 25
@@ -42,7 +42,23 @@ def split(table: Table, column: str, role: str, *, on_disk: bool) -> dict[str, T
             f"{place}: column {quoted(column)} is empty, and every row needs a {role}."
         )
     whole = _Spooled(table, codes) if on_disk else _Whole(table, codes)
-    return {name: _Part(whole, code, column) for name, code in names.items()}
+    parts: dict[str, Table] = {name: _Part(whole, code, column) for name, code in names.items()}
+    if isinstance(table, Selected):
+        _share_left_out(table, column, parts)
+    return parts
+
+
+def _share_left_out(table: Selected, column: str, parts: dict[str, Table]) -> None:
+    """Each part accounts only for those of its own rows that were left out."""
+    places, pieces = {name: at for at, name in enumerate(parts)}, []
+    for frame in table.whole.frames([column]):
+        coded = encode(frame[column], column, limited=False)
+        names = (clean_text(text_of(x)) if table.textual else text_of(x) for x in coded.values)
+        pieces.append(np.array([places.get(name, -1) for name in names], np.int16)[coded.codes])
+    codes = np.concatenate(pieces)
+    for code, part in enumerate(parts.values()):
+        part.kept = table.mask[codes == code]
+        part.left_out = int(np.count_nonzero(~part.kept))
 
 
 def _part_codes(
@@ -87,7 +103,7 @@ class _Whole:
         for frame, start in numbered(self.table.frames(columns, numeric)):
             (places,) = (self.codes[start : start + len(frame)] == code).nonzero()
             if len(places):
-                yield Columns({name: _taken(frame[name], places) for name in columns}, len(places))
+                yield taken(frame, columns, places)
 
 
 class _Spooled(_Whole):
@@ -152,10 +168,3 @@ class _Part(Table):
     def place(self, row: int, column: str) -> str:
         own = np.flatnonzero(self._whole.codes == self._code)
         return self._whole.table.place(int(own[row - 1]) + 1, column)
-
-
-def _taken(column: Any, places: Ints) -> Any:
-    if isinstance(column, list):
-        return [column[at] for at in places.tolist()]
-    is_indexed = isinstance(column, np.ndarray) or library_of(column) == "polars"
-    return column[places] if is_indexed else column.take(places)

@@ -22,13 +22,15 @@ def findings(model: ModelAnalysis) -> Iterator[Finding]:
     summary = model.predictions.input
     found = summary.screening.found
     left_out = {key: each for key, each in found.items() if each.left_out and each.rows}
-    if left_out:
-        reasons = [f"{each.rows:,.0f} with {_reason(*key)}" for key, each in left_out.items()]
-        why = (
-            f": {listed(reasons)}"
-            if len(reasons) > 1
-            else f" with {_reason(*next(iter(left_out)))}"
+    causes = {_reason(*key): each.rows for key, each in left_out.items()}
+    if unselected := summary.origin.unselected:
+        wanted = (
+            f"{quoted(x)} in column {quoted(name)}" for name, x in model.options.where.items()
         )
+        causes[f"values other than {' and '.join(wanted)}"] = unselected
+    if causes:
+        reasons = [f"{rows:,.0f} with {cause}" for cause, rows in causes.items()]
+        why = f": {listed(reasons)}" if len(reasons) > 1 else f" with {next(iter(causes))}"
         text = f"Left out {counted(model.predictions.input.rows_left_out, 'row')}{why}."
         is_loss = any(reason == "empty" for reason, _ in left_out)
         yield Finding("rows-left-out", "warning" if is_loss else "note", (), text)

@@ -213,7 +213,9 @@ def _no_data(model: ModelAnalysis) -> Iterator[Finding]:
 def _unweighted_sample(model: ModelAnalysis) -> Iterator[Finding]:
     """The rows that `sample` drew, evaluated as if each had had the same chance."""
     origin = model.predictions.input.origin
-    if "stratum_size" in origin.unused and not (model.options.strata or model.options.weight):
+    if "stratum_size" in origin.unused and not (
+        model.options.stratum_sizes or model.options.weight
+    ):
         text = (
             'Column "stratum_size" marks a sample that favours rare strata, so these figures are '
             f"biased. Pass {option('strata')} and {option('stratum_sizes')}, as the sample "

@@ -24,6 +24,7 @@ from classwise._tally.pairs.alignment import (
     joined,
     side_by_side,
 )
+from classwise._tally.pairs.ids import with_shared_ids
 from classwise._tally.pairs.matching import Half, Matcher, Recoding, filled, united
 from classwise._tally.population import shared_population
 from classwise._tally.predictions import Predictions
@@ -149,8 +150,8 @@ def pair(
 ) -> Paired:
     population = shared_population(baseline.population, candidate.population, names)
     # The rows that both have stand for the population, so they are weighted once they are paired.
-    first = NamedReader(names[0], baseline.rows_for("A comparison").reweighted(None))
-    second = NamedReader(names[1], candidate.rows_for("A comparison").reweighted(None))
+    readers = (each.rows_for("A comparison").reweighted(None) for each in (baseline, candidate))
+    first, second = map(NamedReader, names, with_shared_ids(*readers))
     classes = united(baseline.classes, candidate.classes)
     recodings = Recoding.of(baseline.classes, classes), Recoding.of(candidate.classes, classes)
     is_remote = first.reader.is_remote or second.reader.is_remote

@@ -1,0 +1,54 @@
+"""Some of a table's rows."""
+
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from classwise._common.arrays import Ints, Mask
+from classwise._inputs.containers import library_of
+from classwise._inputs.tables.base import HEAD_ROWS, Columns, Frame, Table, numbered, rows_of
+
+
+class Selected(Table):
+    def __init__(self, table: Table, mask: Mask) -> None:
+        self.whole, self.mask = table, mask
+        self.describe_as(table)
+        self.has_plain_index = False
+        self.kept = mask
+        if table.kept is not None:
+            # A join adds the truth's unmatched rows after the source's own.
+            self.kept = table.kept.copy()
+            self.kept[table.kept] = mask[: np.count_nonzero(table.kept)]
+
+    def frames(self, columns: Sequence[str], numeric: Collection[str] = ()) -> Iterator[Frame]:
+        for frame, start in numbered(self.whole.frames(columns, numeric)):
+            (places,) = self.mask[start : start + len(frame)].nonzero()
+            if len(places):
+                yield taken(frame, columns, places)
+
+    def head(self) -> Frame:
+        return self._head
+
+    @cached_property
+    def _head(self) -> Frame:
+        if self.mask[:HEAD_ROWS].all():
+            return self.whole.head()
+        first = next(self.frames(self.columns))
+        head = {name: rows_of(first[name], slice(HEAD_ROWS)) for name in self.columns}
+        return Columns(head, min(len(first), HEAD_ROWS))
+
+    def place(self, row: int, column: str) -> str:
+        return self.whole.place(int(np.flatnonzero(self.mask)[row - 1]) + 1, column)
+
+
+def taken(frame: Frame, columns: Sequence[str], places: Ints) -> Frame:
+    def some(column: Any) -> Any:
+        if isinstance(column, list):
+            return [column[at] for at in places.tolist()]
+        if isinstance(column, np.ndarray) or library_of(column) == "polars":
+            return column[places]
+        return column.take(places)
+
+    return Columns({name: some(frame[name]) for name in columns}, len(places))
