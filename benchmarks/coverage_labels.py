@@ -98,7 +98,9 @@ def gate_failures(baseline, candidate, alike, draws, sizes=None):
         rows = sizes or rng.multinomial(baseline.rows, baseline.matrix.sum(1))
         cells = np.arange(joint.size).repeat(rng.multinomial(rows, given_actual).ravel())
         truth, old, new = np.unravel_index(cells, joint.shape)
-        failures += not cw.compare(cw.evaluate(truth, old), cw.evaluate(truth, new)).check().passed
+        failures += (
+            cw.compare(cw.evaluate(truth, old), cw.evaluate(truth, new)).check().outcome == "failed"
+        )
     return failures / draws
 
 

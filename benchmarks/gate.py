@@ -23,8 +23,8 @@ ECG_THRESHOLDS = (0.124, 0.07, 0.05, 0.278, 0.390, 0.174)
 LOSS = 0.05, 0.1
 
 
-def outcome(baseline, candidate, **how):
-    return cw.compare(baseline, candidate, **how).check().outcome
+def outcome(baseline, candidate):
+    return cw.compare(baseline, candidate).check().outcome
 
 
 def rates(outcomes):
@@ -112,7 +112,7 @@ TABLES = {each.__name__: each for each in (equal_models, retrained)}
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--table", choices=TABLES, nargs="+", default=list(TABLES))
-    parser.add_argument("--draws", type=int, default=100)
+    parser.add_argument("--draws", type=int, default=60)
     arguments = parser.parse_args()
     warnings.filterwarnings("ignore", message=".*Maximum iterations")
     print("Each cell has the share that failed, and the share that was stopped for any reason.")

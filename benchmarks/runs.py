@@ -204,7 +204,7 @@ def unpaired(draws):
 
 
 def fails(baseline, candidate):
-    return not cw.compare(baseline, candidate).check().passed
+    return cw.compare(baseline, candidate).check().outcome == "failed"
 
 
 def saved(evaluation):

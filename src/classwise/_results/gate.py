@@ -101,7 +101,11 @@ class Gate:
 
     def document(self) -> Document:
         conditions = [asdict(each) | {"value": number(each.value)} for each in self.conditions]
-        content = {"passed": self.passed, "outcome": self.outcome, "conditions": conditions}
+        content: Document = {
+            "passed": self.passed,
+            "outcome": self.outcome,
+            "conditions": conditions,
+        }
         content |= {"ruled_out": dict(self.ruled_out)} if self.ruled_out else {}
         return stamped("check", content | findings_entry(self.findings))
 
