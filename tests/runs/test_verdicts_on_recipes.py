@@ -108,7 +108,9 @@ def test_tolerance(tolerance, fall, rise):
     d = cw.compare(good, bad, tolerance=tolerance)
     assert d["accuracy"].verdict == fall
     assert cw.compare(bad, good, tolerance=tolerance)["accuracy"].verdict == rise
-    assert d.check().passed == (fall != "worse")
+    assert (
+        d.check().outcome == {"worse": "failed", "unclear": "inconclusive", "same": "passed"}[fall]
+    )
 
 
 @pytest.mark.parametrize("tolerance", ["-0.01", "nan", "much"])
@@ -118,13 +120,13 @@ def test_a_bad_tolerance_is_refused(command, tolerance):
 
 
 def test_the_gate_runs_beside_stated_conditions(command):
-    check = "check", "animals_all_cat.csv", "--require", "accuracy>=0.1"
+    check = "check", "animals_all_cat.csv", "--max-drop", "accuracy=0.5"
     stated = command.json(*check, "--baseline", "animals.csv")
-    assert [x["condition"] for x in stated["conditions"]] == ["accuracy>=0.1"]
+    assert [x["condition"] for x in stated["conditions"]] == ["accuracy drops by at most 0.5"]
     assert "gate-would-fail" in [x["code"] for x in stated["findings"]]
     both = command.json(*check, "--baseline", "animals.csv", "--gate", status=1)
     assert both["conditions"][0] == stated["conditions"][0]
-    assert "--baseline" in command.refusal(*check, "--gate")
+    assert "--baseline" in command.refusal(*check[:2], "--gate")
 
 
 def test_a_saved_recipe_passes_its_retraining_and_fails_a_worse_one(command):
