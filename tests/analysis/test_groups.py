@@ -152,12 +152,6 @@ def test_a_saved_baseline(command):
     assert failed(saved) == ["es: accuracy>0.82"]
 
 
-def test_a_baseline_without_groups_is_a_warning(command):
-    command("report", "tickets.csv", "--output", "old.json")
-    document = command.json(*CHECK[:3], "old.json", "--by", "language")
-    assert "groups-unmatched" in [each["code"] for each in document["findings"]]
-
-
 def test_bins_that_differ_between_the_sides_do_not_pass(command):
     NEW.assign(age=NEW.age + 3).to_csv("tickets_new.csv", index=False)
     arguments = *CHECK, "--unpaired", "--by", "age", "--bins"
@@ -194,7 +188,7 @@ def recipe(table, **options):
 )
 def test_recipes_keep_their_groups_when_a_side_lacks_rows_or_groups(lacks, missing, by):
     result = cw.compare(recipe(OLD, by="language"), recipe(NEW[lacks:], by=by), missing=missing)
-    change = (1 * (IS_RIGHT & (NEW.index >= lacks)) - WAS_RIGHT)[lacks * (missing == "drop") :]
+    change = 1 * (IS_RIGHT & (NEW.index >= lacks)) - WAS_RIGHT
     found = {name: each["accuracy"].value for name, each in result.groups.items()}
     assert found == means(change, OLD.language)
     assert "de: accuracy not worse" in failed(result.check().to_dict())

@@ -24,16 +24,16 @@ def test_without_ids_the_position_pairs_and_that_is_said():
     assert "paired-by-position" in codes(cw.compare(result, result))
 
 
-def test_a_row_dropped_from_one_leaves_both():
+def test_a_row_dropped_from_the_baseline_leaves_both():
     old = cw.evaluate([0, 1, 1, 0], [None, 1, 0, 0], missing="drop")
     new = cw.evaluate([0, 1, 1, 0], [0, None, 1, 0], missing="drop")
     change = cw.compare(old, new)
-    assert (change.rows, change["accuracy"].baseline, change["accuracy"].candidate) == (2, 0.5, 1)
+    assert (change.rows, change.fixed, change.broken) == (3, 1, 1)
     assert "rows-left-out" in codes(change)
 
 
 @pytest.mark.parametrize(
-    ("missing", "rows", "accuracies"), [("drop", 2, (1, 1)), ("wrong", 4, (0.75, 0.75))]
+    ("missing", "rows", "accuracies"), [("drop", 3, (1, 2 / 3)), ("wrong", 4, (0.75, 0.75))]
 )
 def test_missing_settles_unmatched_ids(missing, rows, accuracies):
     old = cw.evaluate([0, 1, 1], scores=[0.1, 0.9, 0.8], id=[1, 2, 3])

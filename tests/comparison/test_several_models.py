@@ -124,17 +124,6 @@ def test_two_columns_that_were_given_the_same_scores():
     assert not codes(table, WIDE | {"p_cat": DOG, "p_dog": CAT})
 
 
-@pytest.mark.parametrize(
-    ("name", "flag"), [("compare", "--weight"), ("rank", "--cluster"), ("compare", "--by")]
-)
-def test_an_option_that_a_saved_report_lacks_is_a_warning(command, name, flag):
-    pl.DataFrame(LONG).tail(4).write_csv("new.csv")
-    for options, count in (((), 1), ((flag, "id"), 0)):
-        command("report", "new.csv", *options, "--output", "old.json")
-        text = command.text(name, "old.json", "new.csv", flag, "id")
-        assert " ".join(text.split()).count(f"saved without {flag}") == count
-
-
 def test_a_class_that_only_the_new_rows_have_is_no_stray_answer():
     old, new = (cw.evaluate(labels, labels) for labels in (TRUTH, [*TRUTH, "fox"]))
     found = {each.code for each in cw.compare(old, new, unpaired=True).findings}

@@ -44,7 +44,8 @@ def changes(old, new, missing):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_swapping_the_models_changes_only_signs(seed):
-    old, new, missing = two_models(seed)
+    # Under "drop", only the candidate's absent rows are misses, so the sides are not alike.
+    old, new, missing = *two_models(seed)[:2], "wrong"
     opposite = {"low": "high", "high": "low"}
     mirrored = {
         (name, metric, opposite.get(key, key)): value if key == "p" else -value

@@ -98,6 +98,18 @@ class Contract:
         is_right = TABLE[["y_pred", "rival"]].eq(TABLE["y_true"], axis=0)
         assert found.fixed == (is_right["rival"] & ~is_right["y_pred"]).sum()
 
+    def test_a_candidate_keeps_its_groups_and_its_blanks_are_misses(self, spread):
+        rows = TABLE.assign(
+            rival=with_gaps(TABLE["rival"], 10), flat="all", half=np.arange(len(TABLE)) % 2
+        )
+        table = spread(pieces(rows[["y_true", "y_pred", "rival", "flat", "half"]]))
+        old = cw.evaluate_table(table, pred="y_pred", by="flat")
+        change = cw.compare(old, cw.evaluate_table(table, pred="rival", by="half", missing="drop"))
+        is_right = (rows["rival"] == rows["y_true"]).fillna(False)
+        expected = {"0": is_right[::2].mean(), "1": is_right[1::2].mean(), "all": is_right.mean()}
+        found = {name: each["accuracy"].candidate for name, each in change.groups.items()}
+        assert found == pytest.approx(expected)
+
     def test_two_tables_are_not_compared(self, spread):
         both = [cw.evaluate_table(spread([part])) for part in (LABELS[:300], LABELS[300:])]
         with pytest.raises(cw.InputError, match="two prediction columns of one table"):

@@ -118,8 +118,8 @@ def test_the_rows_that_are_paired_stand_for_the_population(kind, missing):
     rows = table()
     first, second = (cw.evaluate_table(x, **POPULATIONS[kind]) for x in (rows, rows[:39:-1]))
     kept = rows[40:] if missing == "drop" else rows
-    change = cw.compare(first, second, missing=missing)
-    assert change["accuracy"].baseline == pytest.approx(accuracy(kept, weights(kept, kind)))
+    change = cw.compare(second, first, missing=missing)
+    assert change["accuracy"].candidate == pytest.approx(accuracy(kept, weights(kept, kind)))
     assert change["log_loss"].low <= change["log_loss"].high
     with pytest.raises(cw.InputError, match=f"different populations.*{kind}"):
         cw.compare(first, cw.evaluate_table(rows))

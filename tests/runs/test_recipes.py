@@ -110,10 +110,9 @@ def test_what_is_for_one_model_asks_for_one_run():
     assert len(r.runs["0"].errors()) == len(TABLE.filter(pl.col("label") != pl.col("pred"), seed=0))
 
 
-def test_a_row_that_one_run_lacks_is_a_warning():
-    r = recipe(PLAIN.filter(~IS_ODD))
-    assert "different-rows" in codes(r, "warning")
-    assert "some are missing" in text_of(r, "different-rows")
+def test_a_row_that_one_run_lacks_is_refused():
+    with pytest.raises(cw.InputError, match="not on the same rows"):
+        recipe(PLAIN.filter(~IS_ODD))
     assert "different-rows" not in codes(recipe())
 
 
@@ -253,13 +252,10 @@ def test_runs_and_folds_meet_every_option(command, given):
         assert change["low"] < change["value"] == near(after - before)
 
 
-def test_a_run_that_was_cut_short_is_a_warning():
-    short = PLAIN.filter((pl.col("seed") != 1) | (pl.col("id") < 30))
-    assert "different-rows" in codes(recipe(short), "warning")
-
-
 def test_saved_splits_average_over_the_runs_that_have_a_class(workspace):
     table = PLAIN.filter((pl.col("seed") != 1) | (pl.col("label") != 2))
+    table = table.filter((pl.col("id") + pl.col("seed")) % 3 > 0)
     recipe(table).save("r.json")
     own = table.filter(label=2)
-    assert cw.load("r.json")["fnr", 2].value == pytest.approx((own["pred"] != 2).mean())
+    expected = own.group_by("seed").agg((pl.col("pred") != 2).mean())["pred"].mean()
+    assert cw.load("r.json")["fnr", 2].value == pytest.approx(expected)

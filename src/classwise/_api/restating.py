@@ -19,8 +19,11 @@ from classwise._results.terms import cannot_apply, follows_from_counts, recorded
 
 # These say how a matrix is summed up, so they hold again when it is counted again.
 _KEPT = ("classes", "leave_out", "average_over", "positive", "abstain")
-# These findings are about the labels alone, so the new count has the last word on them.
-_OF_LABELS = ("answers-in-text", "no-overlap", "similar-labels", "maybe-missing", "total-row")
+# These findings are made from the counts of labels, so the new count has the last word on them.
+_OF_LABELS = (
+    *("labels-mismatched", "answers-in-text", "no-overlap"),
+    *("similar-labels", "maybe-missing", "total-row"),
+)
 
 
 def restated(report: Report, options: Options, subject: str) -> Report:
@@ -44,7 +47,7 @@ def _counted_again(report: Report, new: dict[str, Any]) -> Document:
     options = replace(
         Options.of(kept | new), level=report.level, missing="wrong", exact_labels=True
     )
-    batch = _as_rows(report, options)
+    batch = _as_rows(report)
     counted = evaluation_of(from_batch(batch, Origin(textual=True), options), options)._result
     document = counted.document()
     own = {key: x for key, x in counted.settings.items() if key in (*new, "declared", "weighted")}
@@ -55,9 +58,7 @@ def _counted_again(report: Report, new: dict[str, Any]) -> Document:
         document["settings"]["options"] = before | new | ignored
     else:
         document["settings"]["restated_with"] = new
-    is_renamed = "rename" in new or "rename_pred" in new
-    stale = (*_OF_LABELS, *(["labels-mismatched"] if is_renamed else []))
-    carried = [each for each in report.input_findings if each.code not in stale]
+    carried = [each for each in report.input_findings if each.code not in _OF_LABELS]
     said = {"missing-answers", "unused-option", *(each.code for each in carried)}
     document["findings"] = finding_entries(
         [*carried, *(x for x in counted.findings if x.code not in said)]
@@ -69,11 +70,9 @@ def _counted_again(report: Report, new: dict[str, Any]) -> Document:
     return document
 
 
-def _as_rows(report: Report, options: Options) -> Batch:
+def _as_rows(report: Report) -> Batch:
     """A row with a count for each cell of each group's matrix."""
-    no_answer = (
-        None if options.abstain is None or "abstain" not in terms_of(report) else options.abstain
-    )
+    no_answer = terms_of(report).get("abstain")
     rows = [
         (group, part.classes.names[actual], (*part.classes.names, no_answer)[predicted], count)
         for group, part in (report.groups or {"": report}).items()

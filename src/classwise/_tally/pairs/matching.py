@@ -81,6 +81,8 @@ class Matcher:
     names: tuple[str, str]
     recodings: tuple[Recoding, Recoding]
     by_id: bool
+    # Whether the second is a candidate, whose unanswered rows must not go uncounted.
+    counts_misses: bool = False
 
     def pair(self, first: Rows, second: Rows, where: Callable[[int], str]) -> Pair:
         """Rows that line up and are recoded. `where` words a place among them."""
@@ -101,6 +103,15 @@ class Matcher:
                 + ("Both need the same truth for the same ids." if self.by_id else advice)
             )
         if not is_kept.all():
+            is_lost = (first.actual != LEFT_OUT) & ~is_kept
+            (lost,) = (is_lost & (second.predicted == self.classes.no_answer)).nonzero()
+            if self.counts_misses and len(lost):
+                raise InputError(
+                    f"{self.names[1]} has neither an answer nor an actual label that counts for "
+                    f"{where(int(lost[0]))}, which {self.names[0]} has "
+                    f"({counted(len(lost), 'row')} or more).\nGive both the same truth, so that "
+                    "such a row counts as a miss."
+                )
             first, second = first[is_kept], second[is_kept]
         for role in ("count", "weight"):
             if not _are_alike(getattr(first.weights, role), getattr(second.weights, role), role):

@@ -162,7 +162,7 @@ def pair(
             from classwise._inputs.columns.indexes import refuse_shuffled_tables
 
             refuse_shuffled_tables(first.reader.table, second.reader.table)
-    matcher = Matcher(classes, names, recodings, by_id)
+    matcher = Matcher(classes, names, recodings, by_id, missing in ("drop", "wrong"))
     is_held = first.reader.batches is not None and second.reader.batches is not None
     source: Source[Pair]
     if is_remote:
