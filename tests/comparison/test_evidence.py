@@ -83,7 +83,7 @@ def test_noisy_seeds_ask_for_runs():
     def recipe(*percents):
         return cw.evaluate_runs([cw.evaluate(truth, truth ^ (place >= x)) for x in percents])
 
-    change = cw.compare(recipe(90, 91, 92, 93, 91), recipe(70, 60, 40))
+    change = cw.compare(recipe(90, 91, 92, 93, 91), recipe(80, 70, 52))
     check = change.check()
     assert check.outcome == "inconclusive"
     assert 3 < needed(check.conditions[0].text, "runs of each model would") < 12
@@ -193,3 +193,10 @@ def test_a_small_group_stops_the_gate_only_if_it_collapses():
 
     assert check(2).passed
     assert outcomes(check(6))["0: accuracy not worse"] != "passed"
+
+
+@pytest.mark.parametrize("design", [{"weight": [1, 3] * 500}, {"cluster": np.arange(1000) % 50}])
+def test_wrong_answers_are_tested_against_a_saved_sample(design):
+    old = from_counts({"aa": 480, "a?": 20, "bb": 480, "b?": 20}, abstain="?", **design)
+    new = from_counts({"aa": 480, "ab": 20, "bb": 480, "ba": 20}, abstain="?", **design)
+    assert outcomes(cw.compare(reloaded(old), new).check())["no more wrong answers"] == "failed"

@@ -12,6 +12,7 @@ from classwise._inference.analysis import Bounds, Values
 from classwise._inference.labels.single import LabelAnalysis
 from classwise._inputs.options import DESIGN_ROLES
 from classwise._inputs.sets import LabelSets
+from classwise._metrics.answers import WRONG_ANSWERS
 from classwise._metrics.catalogue import measure
 from classwise._metrics.label_sets import is_row_mean, misfit
 from classwise._metrics.registry import Measure
@@ -160,8 +161,20 @@ class StoredReport(Report):
         if of.name not in self._bounds:
             lost = Undefined(self.classes, "its interval was not saved with the report")
             is_plain = not (self.weighted or any(map(self.settings.get, _NOT_PLAIN)))
-            self._bounds[of.name] = (self._from_matrix(of) if is_plain else lost).bounds(of)
+            if of == WRONG_ANSWERS and not is_plain:
+                self._bounds[of.name] = self._like_accuracy(of)
+            else:
+                self._bounds[of.name] = (self._from_matrix(of) if is_plain else lost).bounds(of)
         return self._bounds[of.name]
+
+    def _like_accuracy(self, of: Measure) -> Bounds:
+        """The matrix's interval, widened by the design effect that accuracy's saved one shows."""
+        accuracy, matrix = measure("accuracy"), self._from_matrix(of)
+        saved, plain, found = self.bounds(accuracy), matrix.bounds(accuracy), matrix.bounds(of)
+        stretch = np.maximum(divide(saved.high - saved.low, plain.high - plain.low), 1)
+        value = self.values(of).value
+        low, high = (value + stretch * (bound - value) for bound in (found.low, found.high))
+        return Bounds(low, high, saved.note)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return StoredReport, (self._document | {"settings": self.settings}, self._value_key)
