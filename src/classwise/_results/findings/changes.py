@@ -200,9 +200,9 @@ def _regrouped(comparison: PairComparison, old_groups: Sequence[str]) -> Iterato
     if old_groups:
         groups = listed([*map(quoted, old_groups)], 4)
         text = (
-            f"The rows that {comparison.baseline_name} has in {groups} "
-            f"are grouped differently in {comparison.name}. The two are compared in the groups of "
-            "each, on the same rows."
+            f"The rows that {comparison.baseline_name} has in {groups} are absent or grouped "
+            f"differently in {comparison.name}. The two are compared in the groups of each, on the "
+            "same rows."
         )
         yield Finding("groups-differ", "warning", (), text)
 
