@@ -100,3 +100,15 @@ def test_bins_take_a_count_as_repeated_rows(bins):
         assert {k: x.rows for k, x in counted.groups.items()} == {
             k: x.rows for k, x in plain.groups.items()
         }
+
+
+def test_a_comparison_names_the_id():
+    assert "paired by ticket_id" in str(cw.compare(*map(cw.evaluate_table, (rows(20), rows(26)))))
+
+
+def test_slices_cut_counted_rows_as_repeated_ones():
+    table = rows(4).drop("ticket_id").with_columns(age=np.arange(200) % 100 / 2)
+    counts = np.where(table["age"] < 4, 50, 1)
+    counted = cw.evaluate_table(table.with_columns(n=counts), count="n").slices()
+    repeated = cw.evaluate_table(table[np.repeat(np.arange(200), counts)]).slices()
+    assert counted.where == repeated.where != []

@@ -111,3 +111,21 @@ def test_only_the_predictions_lack_a_header(tmp_path):
     (tmp_path / "t.csv").write_text("height,tree\n3,ash\n4,oak\n5,ash\n6,oak\n")
     options = {"truth_file": tmp_path / "t.csv", "truth": "tree", "no_header": True}
     assert cw.evaluate_table(tmp_path / "p.csv", **options)["accuracy"].value == 0.75
+
+
+def test_every_command_says_what_it_left_out(command):
+    ROWS.with_columns(p_b=(pl.col("pred") == "b") * 0.8 + 0.1, site=pl.col("id") % 3).write_csv(
+        "x.csv"
+    )
+    pl.read_csv("x.csv").write_csv("y.csv")
+    where = "--where", "split=test"
+    for words in (["report"], ["errors"], ["slices"], ["compare", "y.csv"], ["rank", "y.csv"]):
+        assert "60 rows" in " ".join(command.text(*words, "x.csv", *where).split()), words
+    assert "60 rows" in command.text("sample", "x.csv", "--size", 4, "--output", "t.csv", *where)
+
+
+def test_errors_of_a_slice_that_only_the_new_file_names(command):
+    ROWS.select("id", "label", pred="label").write_csv("old.csv")
+    ROWS.drop("split").with_columns(site=pl.col("id") // 80).write_csv("new.csv")
+    listed = command.json("errors", "new.csv", "--baseline", "old.csv", "--where", "site=1")
+    assert [each["row"] for each in listed["errors"]] == list(range(81, 100, 2))

@@ -68,7 +68,7 @@ def test_only_the_command_and_the_hints_spell_a_flag():
 
 def test_a_sample_that_is_evaluated_without_its_strata(command):
     write("done.csv", "pred,stratum_size,label\n" + "a,90,a\na,90,b\nb,10,b\nb,10,b\n")
-    assert "figures are biased" in " ".join(command.text("report", "done.csv").split())
+    assert command.json("report", "done.csv")["overall"]["accuracy"]["value"] == pytest.approx(0.55)
     weighted = cw.evaluate_table("done.csv", strata="pred", stratum_sizes={"a": 90, "b": 10})
     assert weighted["accuracy"].value == pytest.approx(0.9 * 0.5 + 0.1)
     assert "unweighted-sample" not in codes(weighted)
@@ -110,12 +110,10 @@ def test_a_command_that_is_a_method(name):
         getattr(cw, name)
 
 
-def test_a_plain_report_of_any_drawn_sample_warns(command):
+def test_a_plain_report_of_any_drawn_sample_is_weighted(command):
     command("sample", "digits_a.csv", "--size", 100, "--output", "todo.csv")
     pl.read_csv("todo.csv").with_columns(label="label (input)").write_csv("todo.csv")
-    assert "unweighted-sample" in [
-        x["code"] for x in command.json("report", "todo.csv")["findings"]
-    ]
+    assert "estimated for 754 rows" in command.text("report", "todo.csv")
 
 
 def test_a_column_of_folds_is_pointed_out():

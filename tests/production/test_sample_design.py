@@ -52,3 +52,9 @@ def test_drawn_rows_left_blank_are_missing_labels():
             cw.evaluate_table(source, truth_file=truth, strata="pred")
         result = cw.evaluate_table(source, truth_file=truth, strata="pred", missing="drop")
         assert ("rows-left-out", "warning") in [(x.code, x.severity) for x in result.findings]
+
+
+@pytest.mark.parametrize("strata", [None, "pred"])
+def test_a_stratum_that_was_removed_is_refused(strata):
+    with pytest.raises(cw.InputError, match='labelled in "b"'):
+        cw.evaluate_table(LIVE, truth_file=labelled().filter(pred="a"), strata=strata)

@@ -20,7 +20,8 @@ def keywords(function):
 def test_every_declared_option_is_a_keyword():
     assert keywords(cw.evaluate_table).keys() == {"source", *DECLARED}
     assert keywords(cw.evaluate).keys() == {x for x in DECLARED if DECLARED[x].panel != "Files"} - {
-        "run_per_file"
+        "run_per_file",
+        "where",
     }
     assert keywords(cw.Tally).keys() == {x for x in DECLARED if DECLARED[x].tally}
 

@@ -87,6 +87,8 @@ class Application:
         if self._blank:
             fate = "Left out" if self._options.missing == "drop" else "No answer for"
             said.append(f"{fate} {counted(self._blank, 'row')} without a score.")
+        if left_out := self._table.left_out:
+            said.append(f"{option('where')} left out {counted(left_out, 'row')}.")
         return "\n".join([*said, *dict.fromkeys(self._notes)]) + "\n"
 
     def _answers(self, frame: pl.DataFrame, values: Floats, is_blank: Mask) -> dict[str, pl.Series]:

@@ -68,6 +68,8 @@ class Draw:
     can_join: bool
     # The names in `rows` of the source's columns that gave way to added ones.
     moved: dict[str, str]
+    # How many rows of the source `where` left out.
+    left_out: float
 
 
 def draw(source: Any, size: int, options: Options) -> Draw:
@@ -112,7 +114,7 @@ def draw(source: Any, size: int, options: Options) -> Draw:
     # Sorted first, so that how the file was cut into pieces plays no part.
     order = np.argsort(numbers)[random.permutation(size)]
     can_join = can_join and not moved.keys() & {strata.column, options.pred}
-    return Draw(table[order], column, sizes, drawn, can_join, moved)
+    return Draw(table[order], column, sizes, drawn, can_join, moved, rows.table.left_out)
 
 
 def _check_size(size: int, sizes: dict[str, int], name: str) -> None:

@@ -96,7 +96,9 @@ def errors(
     else:
         table = result.errors(**asked, sort=sort, fixed=fixed)
         noun, found = "fixed row" if fixed else "broken row", shown.misreads
-    doubts = tuple(each for each in found if each.severity == "warning")
+    doubts = tuple(
+        each for each in found if each.severity == "warning" or each.code == "rows-left-out"
+    )
     run.show(Errors(ErrorList(table, result.rows, doubts, noun, sort)), has_intervals=False)
 
 

@@ -74,4 +74,5 @@ def _account(chosen: "Draw") -> str:
         f"{chosen.drawn[name]:,} of {size:,} {visible(shorten(name, 24))}"
         for name, size in sorted(chosen.sizes.items(), key=lambda each: -each[1])
     ]
-    return f"Drew {counted(len(chosen.rows), 'row')}: {listed(shares, 4)}."
+    rest = f" --where left out {counted(chosen.left_out, 'row')}." if chosen.left_out else ""
+    return f"Drew {counted(len(chosen.rows), 'row')}: {listed(shares, 4)}.{rest}"

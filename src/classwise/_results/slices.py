@@ -148,7 +148,7 @@ def search(
     )
     slices = tuple(islice(filter(None, found), MOST_LISTED))
     notes = [Finding("columns-skipped", "note", (), _not_searched(skipped))] * bool(skipped)
-    doubts = [each for each in report.misreads if each.severity == "warning"]
+    doubts = [x for x in report.misreads if x.severity == "warning" or x.code == "rows-left-out"]
     over = tuple(each.name for each in features)
     findings = in_order(notes, doubts)
     return Searched(
@@ -248,7 +248,7 @@ def _features(
     if table is None and reader.layout is not None:
         table, layout = reader.table, reader.layout
         used = {*layout.columns(with_id=True)} - {*layout.by_columns, layout.design.get("strata")}
-        used |= {layout.truth, layout.pred or ""}
+        used |= {layout.truth, layout.pred or "", *(table.where if table else ())}
     if table is None:
         raise InputError(
             f"Arrays have no other columns to search. Pass them as {option('over')}, in a table or "

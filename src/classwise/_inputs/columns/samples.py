@@ -1,15 +1,16 @@
 """The design of a sample: how `sample` shares out its rows, and how its file is read back."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from classwise._common.arrays import Floats, Ints, Mask
 from classwise._common.errors import InputError, option
-from classwise._common.words import quoted
+from classwise._common.words import counted, listed, quoted
 from classwise._inputs.coding import encode
 from classwise._inputs.columns.names import PRED, name_key
-from classwise._inputs.columns.preview import Preview
+from classwise._inputs.columns.preview import Preview, all_labels
 from classwise._inputs.labels import Label, clean_text, natural_order, text_of
 from classwise._inputs.layout import Layout
 from classwise._inputs.options import Options
@@ -85,6 +86,8 @@ def with_design(
         found = found if found and found[0] in asked else (stated, {})
     elif found is None or (stated and found[0] not in asked):
         raise _no_design(table, stated, found and columns[found[0]])
+    if not options.stratum_sizes:
+        _refuse_lost_strata(table, columns[found[0]], found[1], is_drawn)
     notes = [
         f"The rows are a sample that was drawn within column {quoted(columns[found[0]])}. Column "
         f"{quoted(STRATUM_SIZE)} gives each stratum's size."
@@ -117,6 +120,22 @@ def _strata(
         is_possible and (allocation(own[order].astype(int), len(codes)) == drawn[order]).all()
     )
     return dict(zip(names, own.tolist(), strict=True)), bool(is_exact)
+
+
+def _refuse_lost_strata(
+    table: Table, column: str, sizes: Mapping[Label, float], is_drawn: Mask
+) -> None:
+    """Where the unlabelled rows are at hand, the sample's strata must account for them all."""
+    lacking = (table.predicted_rows or len(is_drawn)) - sum(sizes.values())
+    if lacking <= 0:
+        return
+    bare = sorted(all_labels(table, [column]) - {clean_text(str(name)) for name in sizes})
+    where = f" No row is labelled in {listed([*map(quoted, bare)])}." if bare else ""
+    raise InputError(
+        f"{table.name} has {counted(lacking, 'row')} more than the sample's {quoted(STRATUM_SIZE)} "
+        f"accounts for, so nothing stands for them.{where}\nKeep every drawn row, and give the "
+        f"rows that the sample was drawn from, with any {option('where')} that it had."
+    )
 
 
 def _no_design(table: Table, stated: str | None, likely: str | None) -> InputError:

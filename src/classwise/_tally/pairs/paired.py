@@ -152,6 +152,7 @@ def pair(
     # The rows that both have stand for the population, so they are weighted once they are paired.
     readers = (each.rows_for("A comparison").reweighted(None) for each in (baseline, candidate))
     first, second = map(NamedReader, names, with_shared_ids(*readers))
+    baseline, candidate = _naming_ids(baseline, first), _naming_ids(candidate, second)
     classes = united(baseline.classes, candidate.classes)
     recodings = Recoding.of(baseline.classes, classes), Recoding.of(candidate.classes, classes)
     is_remote = first.reader.is_remote or second.reader.is_remote
@@ -180,6 +181,12 @@ def pair(
         source, cells = Mapped(source, weigh.pair), weigh.cells(paired.cells)
         paired = Paired.of(source, baseline, candidate, classes, cells)
     return replace(paired, by_position=not (by_id or is_remote))
+
+
+def _naming_ids(own: Predictions, side: NamedReader) -> Predictions:
+    """With the column that pairs its rows, so that the comparison can say which that is."""
+    origin = replace(own.input.origin, columns=side.reader.maker.decoder.origin.columns)
+    return replace(own, input=replace(own.input, origin=origin))
 
 
 def _refuse_shuffled(first: Any, second: Any) -> None:
