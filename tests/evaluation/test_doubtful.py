@@ -65,6 +65,11 @@ NOT_DOUBTFUL = {
 }
 
 
+def shown_codes(document):
+    parts = document.get("comparisons", [document])
+    return {finding["code"] for each in parts for finding in each.get("findings", ())}
+
+
 def saved(name, table):
     pd.DataFrame(table).to_csv(name, index=False)
     return name
@@ -85,9 +90,7 @@ def test_a_doubt_stops_every_decision_until_it_is_accepted(code, command):
     for words in decisions:
         accepted = re.search(r"--accept (\S+)\.$", command.refusal(*words))[1]
         assert code in accepted.split(",")
-        assert f'"code": "{code}"' not in command.text(
-            *words, "--accept", accepted, "--format", "json"
-        )
+        assert code not in shown_codes(command.json(*words, "--accept", accepted))
 
 
 @pytest.mark.parametrize("code", DOUBTFUL)
@@ -126,7 +129,7 @@ def test_python_accepts_a_doubt_at_any_step():
         for result in (decide(accepted), decide(doubtful, accept="repeated-ids")):
             document = result.to_dict()
             assert '["repeated-ids"]' in json.dumps(document)
-            assert '"code": "repeated-ids"' not in json.dumps(document)
+            assert "repeated-ids" not in shown_codes(document)
         with pytest.raises(cw.InputError, match=r'accept=\["repeated-ids"\]'):
             decide(doubtful)
 

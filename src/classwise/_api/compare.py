@@ -21,6 +21,7 @@ from classwise._results.best_set import ranked
 from classwise._results.between_recipes import between_recipes
 from classwise._results.comparison import Comparisons, PairComparison
 from classwise._results.different_rows import DifferentRows
+from classwise._results.figures import accepted_by
 from classwise._results.report import Report
 from classwise._results.runs import RunsReport, has_rows, with_rows
 from classwise._results.same_rows import SameRows
@@ -123,6 +124,7 @@ def comparison_of(
     if decides:
         refuse_doubtful_models(names, reports, is_paired=all(x.is_paired for x in comparisons))
     for each in comparisons:
+        each.accept = accepted_by(*(report.settings for report in reports))
         each.tolerance = None if tolerance is None else TOLERANCE.check("tolerance", tolerance)
     inputs = tuple(path for each in everyone for path in each._inputs)
 

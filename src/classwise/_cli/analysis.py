@@ -66,7 +66,11 @@ def errors(
             only_model(models, other_way="or two with --only OLD,NEW")
         if len(models) == 1 and fixed:
             raise InputError("--fixed needs two models: pass NEW --baseline OLD.")
-        return (models[0].evaluation(), True) if len(models) == 1 else (run.compare(models), False)
+        return (
+            (models[0].evaluation(), True)
+            if len(models) == 1
+            else (run.compare(models, decides=False), False)
+        )
 
     where: Mapping[str, str] = {}
     try:

@@ -144,7 +144,7 @@ Block = Paragraph | Facts | Notices | Commands | TableBlock
 _Part = TypeVar("_Part")
 
 
-def doubts_first(parts: Sequence[_Part]) -> list[_Part | Notices]:
+def doubts_first(parts: Sequence[_Part | Notices]) -> list[_Part | Notices]:
     """Put any warning about the reading above the figures that it casts doubt on."""
     doubts = reading_warnings(
         x for each in parts if isinstance(each, Notices) for x in each.findings

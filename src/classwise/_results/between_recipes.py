@@ -60,10 +60,10 @@ class BetweenRecipes(PairComparison):
         return shared_selection(self._sides, self._options.metrics)
 
     @cached_property
-    def findings(self) -> tuple[Finding, ...]:
+    def all_findings(self) -> tuple[Finding, ...]:
         from classwise._results.findings.changes import comparison_findings
 
-        by_position = any(each.code == "paired-by-position" for each in self._pairs[0].findings)
+        by_position = any(each.code == "paired-by-position" for each in self._pairs[0].all_findings)
         regrouped = self._pairs[0].paired.regrouped().values()
         return comparison_findings(
             self, self._originals, by_position=by_position, regrouped=[*regrouped]

@@ -15,7 +15,7 @@ from classwise._inference.multiplicity import holm
 from classwise._metrics.answers import WRONG_ANSWERS
 from classwise._metrics.catalogue import measure
 from classwise._metrics.registry import Measure
-from classwise._results.documents import Document, finding_entries, number, stamped
+from classwise._results.documents import Document, findings_and_accepted, number, stamped
 from classwise._results.figures import Difference, Finding, Verdict
 from classwise._results.ranking import Leaderboard
 from classwise._results.report import Report, class_entries, confusion_entry, unanswered
@@ -66,6 +66,8 @@ class PairComparison(ABC):
     fixed: int | None = None
     broken: int | None = None
     _tolerance: float | None = None
+    # The codes of the findings that either side accepts.
+    accept: tuple[str, ...] = ()
 
     def __init__(self, baseline: Report, candidate: Report, names: tuple[str, str]) -> None:
         self.baseline, self.candidate = baseline, candidate
@@ -84,7 +86,12 @@ class PairComparison(ABC):
 
     @property
     @abstractmethod
-    def findings(self) -> tuple[Finding, ...]: ...
+    def all_findings(self) -> tuple[Finding, ...]:
+        """The accepted ones too."""
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return tuple(x for x in self.all_findings if x.code not in (self.whole or self).accept)
 
     @abstractmethod
     def _test(self, of: Measure) -> Bounds:
@@ -265,7 +272,8 @@ class PairComparison(ABC):
             **({} if self.is_paired else {"at_baseline_mix": at_mix}),
             **({"hidden_changes": hidden} if hidden else {}),
             **({"seed_variance": seeds} if seeds else {}),
-            "findings": finding_entries(self.findings),
+            **findings_and_accepted(self.findings, self.all_findings),
+            **({"accept": list(self.accept)} if self.accept else {}),
             "baseline": _side(self.baseline_name, self.baseline, self.is_paired),
             "candidate": _side(self.name, self.candidate, self.is_paired),
             **({"groups": groups} if groups else {}),

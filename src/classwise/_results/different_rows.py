@@ -37,7 +37,7 @@ class DifferentRows(PairComparison):
         return shared_selection([self.baseline, self.candidate], self._options.metrics)
 
     @cached_property
-    def findings(self) -> tuple[Finding, ...]:
+    def all_findings(self) -> tuple[Finding, ...]:
         from classwise._results.findings.changes import comparison_findings, only_counts
 
         sides = self.baseline, self.candidate

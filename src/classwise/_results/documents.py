@@ -25,6 +25,11 @@ def finding_entries(findings: Sequence[Finding]) -> list[Document]:
     return [vars(finding) | {"classes": list(finding.classes)} for finding in findings]
 
 
+def findings_and_accepted(shown: Sequence[Finding], everything: Sequence[Finding]) -> Document:
+    accepted = finding_entries([each for each in everything if each not in shown])
+    return {"findings": finding_entries(shown), **({"accepted": accepted} if accepted else {})}
+
+
 def stored_column(entries: Sequence[Document], key: str) -> Floats:
     return np.array([entry[key] for entry in entries], float)
 
@@ -32,7 +37,7 @@ def stored_column(entries: Sequence[Document], key: str) -> Floats:
 def stored_findings(document: Document) -> tuple[Finding, ...]:
     return tuple(
         Finding(x["code"], x["severity"], tuple(x["classes"]), x["text"], x.get("category"))
-        for x in document.get("findings", ())
+        for x in (*document.get("findings", ()), *document.get("accepted", ()))
     )
 
 

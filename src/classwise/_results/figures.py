@@ -184,9 +184,13 @@ def reading_warnings(findings: Iterable[Finding]) -> list[Finding]:
     return [x for x in findings if x.category == "reading" and x.severity == "warning"]
 
 
+def accepted_by(*settings: Mapping[str, Any]) -> tuple[str, ...]:
+    return tuple(sorted({code for each in settings for code in each.get("accept", ())}))
+
+
 def unaccepted(findings: Iterable[Finding], *settings: Mapping[str, Any]) -> tuple[Finding, ...]:
     """Omit the findings whose code any of some reports' settings accept."""
-    accepted = {code for each in settings for code in each.get("accept", ())}
+    accepted = accepted_by(*settings)
     return tuple(each for each in findings if each.code not in accepted)
 
 

@@ -37,7 +37,7 @@ from classwise._results.documents import (
     stored_column,
     stored_findings,
 )
-from classwise._results.figures import Finding
+from classwise._results.figures import Finding, accepted_by
 from classwise._results.findings.naming import at_mix, on_average
 from classwise._results.report import Report
 
@@ -68,6 +68,8 @@ class Gate:
     own_findings: tuple[Finding, ...] = ()
     # For each headline metric, the fall from the baseline beyond which its interval does not reach.
     ruled_out: Mapping[str, float] = field(default_factory=dict)
+    # The codes of the findings that were accepted.
+    accept: tuple[str, ...] = ()
 
     @property
     def conditions(self) -> tuple[Condition, ...]:
@@ -97,7 +99,8 @@ class Gate:
         said = () if self.report or self.passed else _SAID_BY_CONDITIONS
         read = self.report.misreads if self.report else ()
         doubts = (x for x in found if x.severity == "warning" or not x.classes or x in read)
-        return (*self.own_findings, *dict.fromkeys(x for x in doubts if x.code not in said))
+        own = (x for x in self.own_findings if x.code not in self.accept)
+        return (*own, *dict.fromkeys(x for x in doubts if x.code not in said))
 
     def document(self) -> Document:
         conditions = [asdict(each) | {"value": number(each.value)} for each in self.conditions]
@@ -107,6 +110,7 @@ class Gate:
             "conditions": conditions,
         }
         content |= {"ruled_out": dict(self.ruled_out)} if self.ruled_out else {}
+        content |= {"accept": list(self.accept)} if self.accept else {}
         return stamped("check", content | findings_entry(self.findings))
 
     @classmethod
@@ -120,6 +124,7 @@ class Gate:
             tuple(map(tested, document["conditions"])),
             own_findings=stored_findings(document),
             ruled_out=document.get("ruled_out", {}),
+            accept=tuple(document.get("accept", ())),
         )
 
 
@@ -131,7 +136,9 @@ def check_report(report: Report, require: Sequence[Any]) -> Gate:
             f"{option('require', 'macro_f1>=0.8')}, or compare with a baseline."
         )
     of_groups = _required_of_groups(report.groups, wanted, {})
-    return Gate((*_required(report, wanted), *of_groups), report)
+    return Gate(
+        (*_required(report, wanted), *of_groups), report, accept=accepted_by(report.settings)
+    )
 
 
 def check_comparisons(
@@ -166,7 +173,7 @@ def check_comparisons(
         )
         own.append(Finding("gate-would-fail", "warning", (), text))
     known = {name: fall for name, fall in ruled_out.items() if fall == fall}
-    return Gate(tuple(conditions), None, comparisons, tuple(own), known)
+    return Gate(tuple(conditions), None, comparisons, tuple(own), known, comparisons[0].accept)
 
 
 def _required_of_groups(
@@ -253,7 +260,7 @@ def _is_swayed_by_mix(comparison: PairComparison, of: Measure) -> bool:
     ):
         return False
     whole = comparison.whole or comparison
-    return any(each.code == "class-mix-changed" for each in whole.findings)
+    return any(each.code == "class-mix-changed" for each in whole.all_findings)
 
 
 def _part(report: Report, target: Target, part: str, among: int) -> float:

@@ -16,7 +16,7 @@ from classwise._common.errors import option
 from classwise._inference.analysis import Bounds, Values
 from classwise._metrics.catalogue import measure
 from classwise._metrics.registry import Measure
-from classwise._results.documents import Document, finding_entries, number, stamped
+from classwise._results.documents import Document, findings_and_accepted, number, stamped
 from classwise._results.figures import Estimate, Finding, unaccepted
 from classwise._results.selection import Selection
 from classwise._tally.counts.confusion import ClassCounts, Confusion
@@ -111,9 +111,9 @@ class Report(Estimates):
     def selection(self) -> Selection: ...
 
     @property
+    @abstractmethod
     def all_findings(self) -> tuple[Finding, ...]:
-        """The accepted ones too."""
-        return self.findings
+        """The accepted ones too, since accepting a finding must change no figure or verdict."""
 
     @property
     def input_findings(self) -> tuple[Finding, ...]:
@@ -196,7 +196,7 @@ class Report(Estimates):
             "overall": {each.name: self._entries(each)[0] for each in self.selection.overall},
             "per_class": per_class,
             "confusion": confusion_entry(self),
-            "findings": finding_entries(self.findings),
+            **findings_and_accepted(self.findings, self.all_findings),
             "settings": copy.deepcopy(dict(self.settings)),
         }
         if self.unanswered_left_out and "options" in self.settings:

@@ -152,13 +152,13 @@ class RunsReport(Report):
         return shared_selection(list(self._members.values()), self.settings["metrics"])
 
     @cached_property
-    def findings(self) -> tuple[Finding, ...]:
+    def all_findings(self) -> tuple[Finding, ...]:
         from classwise._results.findings import runs
 
         return runs.findings(self, self.recipe.members)
 
     @cached_property
-    def misreads(self) -> tuple[Finding, ...]:
+    def input_findings(self) -> tuple[Finding, ...]:
         from classwise._results.findings import runs
 
         found = runs.misreads(self.recipe.members, self.recipe.overlap, self.rows)

@@ -59,7 +59,7 @@ class SameRows(PairComparison):
         )
 
     @cached_property
-    def findings(self) -> tuple[Finding, ...]:
+    def all_findings(self) -> tuple[Finding, ...]:
         from classwise._results.findings.changes import comparison_findings
 
         return comparison_findings(

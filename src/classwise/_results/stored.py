@@ -148,7 +148,7 @@ class StoredReport(Report):
     def values(self, of: Measure) -> Values:
         of = of.unaliased
         if of.name not in self._values:
-            are_splits = any(each.code == "different-rows" for each in self.findings)
+            are_splits = any(each.code == "different-rows" for each in self.all_findings)
             self._values[of.name] = (
                 mean_values(self.runs, of, are_splits)
                 if self.runs
@@ -193,12 +193,15 @@ class StoredComparison(PairComparison):
             own = entry[key]
             per_class = {name: x | entry["per_class"][name] for name, x in own["per_class"].items()}
             return StoredReport(
-                entry | own | {"per_class": per_class, "findings": [], "groups": {}}, key
+                entry
+                | own
+                | {"per_class": per_class, "findings": [], "accepted": [], "groups": {}},
+                key,
             )
 
         names = entry["baseline"]["name"], entry["candidate"]["name"]
         super().__init__(side("baseline"), side("candidate"), names)
-        self._entry = entry
+        self._entry, self.accept = entry, tuple(entry.get("accept", ()))
         self.rows, self.tolerance = int(entry["rows"]), entry.get("tolerance")
         if entry.get("paired", True):
             self.fixed, self.broken = int(entry["fixed"]), int(entry["broken"])
@@ -216,7 +219,7 @@ class StoredComparison(PairComparison):
         return replace(self.baseline.selection, has_answers=has_answers)
 
     @cached_property
-    def findings(self) -> tuple[Finding, ...]:
+    def all_findings(self) -> tuple[Finding, ...]:
         return stored_findings(self._entry)
 
     def at_same_mix(self, of: Measure, code: int = 0) -> Difference:
@@ -245,7 +248,9 @@ class StoredComparison(PairComparison):
 
     def lost_classes(self, found_before: int = 0) -> Ints:
         # Which classes each run of the baseline predicted was not stored, but the finding was.
-        lost = {name for x in self.findings if x.code == "never-predicted" for name in x.classes}
+        lost = {
+            name for x in self.all_findings if x.code == "never-predicted" for name in x.classes
+        }
         codes = super().lost_classes(found_before)
         return codes[[self.classes.names[code] in lost for code in codes.tolist()]]
 

@@ -161,9 +161,9 @@ def _would_change(name: str, value: Any, report: Report) -> bool:
         case "abstain":
             return saved is not None or classes.find(value) is not None
         case "exact_labels":
-            return any(each.code == "merged-labels" for each in report.findings)
+            return any(each.code == "merged-labels" for each in report.input_findings)
         case "missing":
-            has_misses = any(each.code == "missing-answers" for each in report.findings)
+            has_misses = any(each.code == "missing-answers" for each in report.input_findings)
             return value == "drop" and has_misses
         case "fold":
             return not report.is_cross_validated

@@ -32,7 +32,7 @@ def comparison_findings(
     regrouped: Sequence[str] = (),
 ) -> tuple[Finding, ...]:
     """`originals` are the two reports as they were before they were compared."""
-    checks = (_lost, _hidden, _fallen, _groups, _strays, _unanswered, _same_scores, _one_weighted)
+    checks = (_lost, _hidden, _fallen, _groups, _strays, _unanswered, _same_scores)
     found = [finding for check in checks for finding in check(comparison)]
     sides = list(zip((comparison.baseline_name, comparison.name), originals, strict=False))
     found += (
@@ -67,18 +67,7 @@ def _same_scores(comparison: PairComparison) -> Iterator[Finding]:
             f"Both models were given the scores in {listed([*map(quoted, scores)], 3)}, so the "
             "figures made from scores cannot differ, and may hold for only one of them."
         )
-        yield Finding("misread-scores", "warning", (), text)
-
-
-def _one_weighted(comparison: PairComparison) -> Iterator[Finding]:
-    old, new = (side.settings["weighted"] for side in (comparison.baseline, comparison.candidate))
-    if old != new:
-        text = (
-            f"Only the rows of {comparison.baseline_name if old else comparison.name} are "
-            "weighted. Unless that makes the two stand for the same population, the weights alone "
-            "can pass for a change."
-        )
-        yield Finding("input", "warning", (), text)
+        yield Finding("misread-scores", "warning", (), text, "input")
 
 
 def _seeds(sides: _Sides) -> Iterator[Finding]:

@@ -161,7 +161,7 @@ def _only_predicted(report: Report) -> Iterator[Finding]:
     (codes,) = ((counts.support == 0) & (counts.predicted > 0)).nonzero()
     is_averaged = classes.average_over == "seen"
     # Where they are averaged, they cost more than the finding on answers in text tells.
-    if len(codes) and not is_averaged and (explained := answers.explained(report.misreads)):
+    if len(codes) and not is_averaged and (explained := answers.explained(report.input_findings)):
         codes = codes[[classes.names[code] not in explained for code in codes]]
     # The finding on extraction speaks of the answers that it could not read.
     if names_of(classes, codes[:2]) in ((), (UNCLEAR,)):

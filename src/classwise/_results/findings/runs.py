@@ -22,21 +22,22 @@ _SWINGS_NAMED = 3
 
 def findings(report: Report, members: Mapping[str, Report]) -> tuple[Finding, ...]:
     own = {
-        name: [x for x in run.findings if x not in run.misreads] for name, run in members.items()
+        name: [x for x in run.all_findings if x not in run.input_findings]
+        for name, run in members.items()
     }
     if len(members) == 1:
-        return in_order([*few_runs(report), *next(iter(own.values()))], report.misreads)
+        return in_order([*few_runs(report), *next(iter(own.values()))], report.input_findings)
     found = [each for each in labels.findings(report) if each.code in _OF_THE_MEAN]
     found += (
         each
         for each, runs in _gathered(own)
         if each.code in _IN_ANY_RUN or (2 * runs > len(members) and each.code not in _OF_THE_MEAN)
     )
-    return in_order([*few_runs(report), *_swings(report), *found], report.misreads)
+    return in_order([*few_runs(report), *_swings(report), *found], report.input_findings)
 
 
 def misreads(members: Mapping[str, Report], overlap: float, rows: int) -> tuple[Finding, ...]:
-    found = [each for each, _ in _gathered({name: x.misreads for name, x in members.items()})]
+    found = [each for each, _ in _gathered({name: x.input_findings for name, x in members.items()})]
     if overlap < 1:
         text = (
             f"The runs scored different rows: two share {percent(overlap)} of them. They are taken "
