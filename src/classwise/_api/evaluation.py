@@ -26,7 +26,7 @@ from classwise._inputs.options import COLUMNS, ErrorOrder, Options
 from classwise._metrics.registry import Measure
 from classwise._results.confusions import grid
 from classwise._results.documents import Document
-from classwise._results.figures import Estimate, Finding
+from classwise._results.figures import Estimate, Finding, accepted_by
 from classwise._results.flat import flat_figures
 from classwise._results.report import Report
 from classwise._results.rows_report import RowsReport
@@ -240,7 +240,7 @@ class Evaluation(Result[Report]):
         )
         report = report.accepting(accepted_codes(accept))
         refuse_doubtful(report.misreads)
-        options = report.options
+        options = replace(report.options, accept=accepted_by(report.settings))
         if seed is not None:
             options = replace(options, seed=Options.of({"seed": seed}).seed)
         return Tuning(tune(report, request, options), self._inputs + paths_among([costs]))

@@ -274,6 +274,7 @@ class _AgainstBaseline(SameRows):
 
     def __init__(self, report: RowsReport, paired: Paired, goal: Goal, options: Options) -> None:
         super().__init__(paired, options, ("today's rule", "the tuned rule"), (report, report))
+        self.accept = options.accept
         self._aimed = ["recall", *(aim.metric for aim in goal.aims)]
         self._aimed += ["answer_rate"] * ("answered_accuracy" in self._aimed)
         self._aimed += _OF_CALIBRATION if paired.candidate.scoring and not self.classes.sets else ()
