@@ -116,7 +116,8 @@ def test_commands_take_one_file_where_that_is_clear(command, line, status, sayin
 def test_two_columns_that_were_given_the_same_scores():
     def codes(*tables):
         sides = zip(tables, ("old_pred", "new_pred"), strict=True)
-        change = cw.compare(*(cw.evaluate_table(table, pred=pred) for table, pred in sides))
+        models = (cw.evaluate_table(table, pred=pred) for table, pred in sides)
+        change = cw.compare(*models, accept="scores-disagree")
         return [each.code for each in change.findings if "Both models" in each.text]
 
     table = WIDE | {"p_cat": CAT, "p_dog": DOG}

@@ -107,7 +107,7 @@ def test_few_clusters_say_what_could_be_missing():
 
 def test_a_saved_baseline_keeps_its_doubts(tmp_path):
     in_clusters(np.arange(1200) // 240).save(tmp_path / "old.json")
-    comparison = cw.compare(cw.load(tmp_path / "old.json"), in_clusters(None))
+    comparison = cw.compare(cw.load(tmp_path / "old.json"), in_clusters(np.arange(1200)))
     assert re.match(r"For .*: The intervals are doubtful", text_of(comparison, "few-clusters"))
 
 

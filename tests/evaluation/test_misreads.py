@@ -273,7 +273,7 @@ def test_other_fields_names(alias, name, tmp_path):
     for each in (
         result,
         cw.load(tmp_path / "r.json"),
-        cw.compare(result, cw.evaluate(truth, pred[::-1], scores=scores**0.99)),
+        cw.compare(result, cw.evaluate(truth, np.maximum(pred, 1), scores=scores**0.99)),
     ):
         assert repr(each[alias]) == repr(
             result[name] if isinstance(each, cw.Evaluation) else each[name]

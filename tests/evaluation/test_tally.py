@@ -242,7 +242,7 @@ def test_a_first_batch_with_too_few_scores_is_refused(options):
         ({"leave_out": 1}, [([0], [0]), NUMBERS]),
         ({}, [([0.5], [1.5]), ([1.5], [1.5])]),
         ({}, [{"truth": [label], "scores": [[0.2, 0.3, 0.5]]} for label in (3, 1, 2)]),
-        ({}, [{"truth": [label], "scores": [0.2]} for label in "ab"]),
+        ({}, [{"truth": [label], "scores": [x]} for label, x in (("a", 0.2), ("b", 0.7))]),
     ],
 )
 def test_a_class_may_come_late(options, batches):

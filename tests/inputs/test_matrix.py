@@ -157,7 +157,7 @@ def test_margins_are_no_classes(name, write):
     ],
 )
 def test_a_line_that_may_be_a_margin_gets_a_warning(text, write):
-    assert [code for code, _ in read_matrix(write(text), ACTUAL).warnings] == ["matrix-margin"]
+    assert [each.code for each in read_matrix(write(text), ACTUAL).warnings] == ["matrix-margin"]
 
 
 @pytest.mark.parametrize("name", ["error", "ALL", "N", "support"])
@@ -183,8 +183,8 @@ def test_a_class_with_the_name_of_a_margin_stays(name, counts):
     ],
 )
 def test_names_that_contradict_the_orientation(text, write):
-    ((_, warning),) = read_matrix(write(text), ACTUAL).warnings
-    assert 'pass rows="predicted"' in warning
+    (warning,) = read_matrix(write(text), ACTUAL).warnings
+    assert 'pass rows="predicted"' in warning.text
     assert not read_matrix(write(text), Options(rows="predicted")).warnings
 
 

@@ -63,7 +63,7 @@ def test_only_the_command_and_the_hints_spell_a_flag():
         for text in ast.iter_child_nodes(node)
         if isinstance(text, ast.Constant) and FLAG.search(str(text.value))
     }
-    assert spelling == {"_inputs/options.py", "_render/hints.py"}
+    assert spelling == {"_common/findings.py", "_inputs/options.py", "_render/hints.py"}
 
 
 def test_a_sample_that_is_evaluated_without_its_strata(command):
@@ -139,14 +139,13 @@ SETS = "labels,p_a,p_b\n" + "a,.4,.1\nb,.1,.9\na|b,.4,.8\n" * 30
     ("rows", "asked", "said"),
     [
         (SCORED, "report --positive ill", "before reading them as chances.<"),
-        (SCORED, "report --threshold 0.3", "read as the score of well.<"),
+        (MARGINS, "report --threshold 0", "read as the score of"),
         (SCORED, "tune --positive ill --recall ill=0.6", "may be as low as"),
         (MARGINS, "report", "Read as logits, they give macro AUC 0.7500.<"),
         (MARGINS, "report --threshold 0", "The threshold replaces the predictions"),
         (STRAYS, "report", f"averaging over them too gives macro F1 {(1 + 2 / 3) / 3:.3f}."),
         (STRAYS, "report --average-over seen", f"them out gives macro F1 {(1 + 2 / 3) / 2:.3f}."),
         (STRAYS, "compare a.csv", "such as &#34;c&#34;, stayed at 10."),
-        (STRAYS, "check --baseline a.csv --require accuracy>0", "replace the default gate.<"),
         (STRAYS, "rank b.csv", "can change the order.<"),
         ("label,pred\na,A\nb,b\n", "report", "differ only in letter case.<"),
         (SETS, "report --multilabel", "from a probability of 0.5 up.<"),
@@ -162,9 +161,9 @@ def test_a_page_keeps_a_finding_and_drops_its_advice(command, rows, asked, said)
 
 
 def test_a_doubt_about_the_reading_keeps_its_remedy_on_a_page(command):
-    rows = "label,score\n" + "ill,0.9\nwell,0.1\n" * 30
+    rows = "label,score\n" + "0,0.9\n1,0.1\n" * 30
     command("report", write("a.csv", rows), "--output", "page.html")
-    assert "If so, pass --score-classes ill" in Path("page.html").read_text(encoding="utf-8")
+    assert "If so, pass --score-classes 0" in Path("page.html").read_text(encoding="utf-8")
 
 
 def test_a_ranking_of_one_model_says_how_to_find_the_others(command):

@@ -21,7 +21,7 @@ def results():
         "weighted": weighted,
         "named metrics": cw.evaluate(truth, scores=scores, metrics=["f2", "top2_accuracy"]),
         "no predictions": cw.evaluate(truth > 0, scores=scores[:, 0] * -5),
-        "comparison": cw.compare(plain, cw.evaluate(truth, scores=scores[:, [0, 2, 1]])),
+        "comparison": cw.compare(plain, cw.evaluate(truth, scores=np.roll(scores, 1, axis=0))),
         "several": cw.compare(
             plain, cw.evaluate(truth, truth), cw.evaluate(truth, some, missing="wrong")
         ),

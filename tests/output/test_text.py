@@ -26,7 +26,9 @@ def test_every_view_fits_80_columns(classes, name):
     names = np.array([name.format(code) for code in range(classes)])
     result = cw.evaluate(names[truth], names[pred], count=np.full(3000, 10**5), by=names[truth % 2])
     change = cw.compare(
-        result, cw.evaluate(names[truth], names[pred // 2], count=np.full(3000, 10**5))
+        result,
+        cw.evaluate(names[truth], names[pred // 2], count=np.full(3000, 10**5)),
+        accept="labels-mismatched",
     )
     for view in (result, result.of(names[0]), change, change.check()):
         lines = str(view).splitlines()

@@ -70,7 +70,7 @@ def test_two_options_meet_each_goal(names, tmp_path):
 def test_an_option_meets_each_job(name, tmp_path):
     given = keywords([name])
     result = cw.evaluate(TRUTH, **given)
-    other = cw.evaluate(TRUTH, **given | {"scores": SCORES["scores"][::-1]})
+    other = cw.evaluate(TRUTH, **given | {"scores": (SCORES["scores"] + [0.2, 0]) / 1.2})
 
     def tallied():
         arrays = {key: given[key] for key in ("pred", "scores")}

@@ -81,7 +81,9 @@ def share(hits, rows):
     ],
 )
 def test_unpaired_shares_get_newcombes_interval(after, before, interval):
-    change = cw.compare(share(*before), share(*after), unpaired=True)["accuracy"]
+    change = cw.compare(share(*before), share(*after), unpaired=True, accept="no-overlap")[
+        "accuracy"
+    ]
     assert (change.low, change.high) == pytest.approx(interval, abs=1e-4)
 
 

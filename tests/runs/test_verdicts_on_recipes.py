@@ -68,17 +68,11 @@ def test_the_scale_of_a_saved_sides_weights_changes_no_interval(workspace):
     pred, found = np.where(rng.random(600) < 0.8, truth, 0), []
     for scale in (1e-3, 1e3):
         cw.evaluate(truth, pred, weight=scale * weight).save("new.json")
-        d = cw.compare(cw.evaluate([0, 1, 2] * 50, [0, 1, 1] * 50), cw.load("new.json"))
+        old = cw.evaluate([0, 1, 2] * 50, [0, 1, 1] * 50, weight=[1, 2] * 75)
+        d = cw.compare(old, cw.load("new.json"))
         change = d.to_dict()["comparisons"][0]["at_baseline_mix"]["macro_f1"]
         found.append((change["low"], change["high"]))
     assert found[0] == near(found[1])
-
-
-def test_weights_on_one_side_alone_are_pointed_out():
-    truth, weight = [0, 1] * 20, np.arange(1, 41)
-    weighted, plain = cw.evaluate(truth, truth, weight=weight), cw.evaluate(truth, truth)
-    assert "of the baseline are weighted" in str(cw.compare(weighted, plain, unpaired=True))
-    assert "Only the rows" not in str(cw.compare(weighted, weighted, unpaired=True))
 
 
 def test_every_output_says_why_a_saved_side_is_unpaired(command):

@@ -16,7 +16,7 @@ def gain_on_noise(seed, *, copies=1, is_clustered=False):
     random = np.random.default_rng(seed)
     truth, scores = random.integers(0, 4, 60), random.dirichlet(np.ones(4), 60)
     cluster = np.arange(60).repeat(copies)
-    given = {"cluster": cluster} if is_clustered else {}
+    given = {"cluster": cluster} if is_clustered else {"accept": "labels-mismatched"}
     result = cw.evaluate(truth[cluster], scores=scores[cluster], **given)
     return result.tune(maximize="macro_f1").comparison["macro_f1"].value
 

@@ -95,7 +95,7 @@ def evaluate_cv(
         raise InputError("cv gives no splits. A generator of splits can be used only once.")
     columns = {"truth": y, "id": np.arange(size), "cluster": groups} | columns
     classes = _classes(folds)
-    shared = {"score_classes": classes} | given | _doubts(folds, size)
+    shared = {"score_classes": classes, "is_fitted_here": True} | given | _doubts(folds, size)
     if "score_kind" in folds[0].outputs:
         shared["score_kind"] = folds[0].outputs["score_kind"]
     runs = [in_model_order(shared | _pooled(each, classes, columns)) for each in _repeats(folds)]

@@ -209,6 +209,7 @@ def in_model_order(given: Mapping[str, Any]) -> Evaluation:
         origin,
         notes=(*origin.notes, *given.get("notes", ())),
         warnings=(*origin.warnings, *given.get("warnings", ())),
+        is_fitted_here=given.get("is_fitted_here", False),
     )
     batch, raw_counts = counted_batch(batch, origin, options)
     if options.classes or not options.score_classes:

@@ -11,7 +11,6 @@ from typing import Any
 from classwise._api.evaluation import Evaluation
 from classwise._api.kinds import restored
 from classwise._api.pipeline import evaluation_from, is_on_disk, table_evaluation, with_rule_read
-from classwise._api.restating import restated
 from classwise._common.errors import InputError, SavedResultError, option
 from classwise._common.files import as_path, paths_among, shortest_names
 from classwise._common.words import quoted, visible
@@ -147,6 +146,8 @@ def evaluated_or_loaded(source: Any, options: Options, **how: bool) -> Evaluatio
     except SavedResultError as error:
         if error.document["kind"] != "report":
             raise
+        from classwise._api.restating import restated
+
         report: Report = restored(error.document, source)._result
         subject = visible(fsdecode(source)) if isinstance(source, str | PathLike) else "The report"
         report = restated(report, with_rule_read(options), subject).accepting(options.accept)

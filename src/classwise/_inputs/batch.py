@@ -90,6 +90,8 @@ class Origin:
     # How many rows `where` left out.
     unselected: float = 0
     is_drawn: bool = False
+    # Whether classwise fitted the model to these labels, so that its classes cannot be mixed up.
+    is_fitted_here: bool = False
     # The index of a pandas truth column, which shows when two evaluations' rows are shuffled.
     index: Any = field(default=None, compare=False)
 

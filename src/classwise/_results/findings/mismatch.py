@@ -27,7 +27,7 @@ _FAR_BELOW_CHANCE = 3.1
 
 
 def findings(model: ModelAnalysis) -> Iterator[Finding]:
-    if model.options.rule is not None:
+    if model.options.rule is not None or model.predictions.input.origin.is_fitted_here:
         # A rule's answers are the work of its own weights.
         return
     top = _by_top_score(model)
