@@ -157,10 +157,6 @@ def short_percent(share: float) -> str:
     return "<0.1%" if 0 < share < 0.001 else ">99.9%" if 0.999 < share < 1 else percent(share)
 
 
-def multiplier(weight: float) -> str:
-    return f"{weight:,.0f}" if 100 <= weight < 1e7 else f"{weight:.3g}"
-
-
 def level_name(level: float) -> str:
     return f"{level * 100:.10g}% interval"
 

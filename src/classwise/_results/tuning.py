@@ -42,7 +42,7 @@ from classwise._results.stored import stored_comparisons
 from classwise._results.verdicts import Summary, what_changed, who_gained
 from classwise._tally.pairs.paired import Paired
 from classwise._tuning.abstention import Abstention
-from classwise._tuning.costs import MeanCost, cheapest_rule, cost_table, mean_cost
+from classwise._tuning.costs import MeanCost, cheapest_rule, cost_table, mean_cost, prior_shift
 from classwise._tuning.expected import Promise, when_calibrated, when_maximized, when_targeted
 from classwise._tuning.fit import Fit, against_baseline, fit
 from classwise._tuning.goal import DECIMALS, Aim, Goal, Request
@@ -130,7 +130,14 @@ def _with_one_answer(report: RowsReport, request: Request, options: Options) -> 
     start = _start(report, request, options)
     if request.costs is not None:
         table = cost_table(request.costs, predictions, options)
-        start = cheapest_rule(table, predictions)
+        # A bias is fitted at the stated prevalence, so it makes the shift by itself.
+        shift = None if request.calibrate == "bias" else prior_shift(predictions)
+        if shift is not None and request.calibrate:
+            raise InputError(
+                f"A temperature cannot move the probabilities to another {option('prevalence')}, "
+                f"as {option('costs')} needs. Pass {option('calibrate', 'bias')}."
+            )
+        start = cheapest_rule(table, predictions, shift)
     goal, level = request.goal(predictions), options.level if request.guarantee else None
     if table is not None and not request.calibrate:
         # Nothing is fitted, so every row is as good as new.

@@ -11,7 +11,8 @@ from classwise._tuning.sample import TuningRows
 from classwise._tuning.units import logits_of
 
 Calibration = Literal["temperature", "bias"]
-_TEMPERATURES = 1e-2, 1e4
+# The search covers this factor on either side of the logits' own spread, whatever their scale.
+_TEMPERATURE_RANGE = 1e6
 # Of a normal prior on each bias, which keeps that of a class without rows finite.
 _BIAS_SD = 10
 
@@ -45,7 +46,8 @@ def calibrated(rule: DecisionRule, sample: TuningRows, method: Calibration) -> D
     best = np.zeros(1 + size)
     # Without a mistake, the loss would fall for ever as the model grew surer.
     if (logits[rows, own] < 0).any():
-        bounds = [tuple(np.log(_TEMPERATURES)), *[(None, None)] * size]
+        best[0] = np.log(finite.std() or 1)
+        bounds = [best[0] + np.log(_TEMPERATURE_RANGE) * np.array([-1, 1]), *[(None, None)] * size]
         limits = {"ftol": 1e-12, "gtol": 1e-7, "maxiter": 200}
         best = minimize(loss, best, jac=True, method="L-BFGS-B", bounds=bounds, options=limits).x
     bias = tuple((best[1:].round(6) + 0).tolist()) or None

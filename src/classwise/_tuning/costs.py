@@ -1,6 +1,7 @@
 """The rule of least expected cost, and what it saves."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,9 @@ from classwise._inference.design import SamplingDesign
 from classwise._inputs.matrix.reading import read_costs
 from classwise._inputs.options import Options
 from classwise._tally.counts.confusion import PairedConfusion
-from classwise._tally.predictions import Predictions
+from classwise._tally.population import Prevalence
+from classwise._tally.predictions import Predictions, count_rows
+from classwise._tally.rows.coded import Rows
 from classwise._tuning.rule import DecisionRule, plain_rule
 
 
@@ -49,10 +52,36 @@ def cost_table(source: Any, predictions: Predictions, options: Options) -> Float
     return table
 
 
-def cheapest_rule(table: Floats, predictions: Predictions) -> DecisionRule:
+def cheapest_rule(table: Floats, predictions: Predictions, shift: Floats | None) -> DecisionRule:
+    """A factor on a class's probability has the same effect as one on its row of costs."""
     assert predictions.scoring is not None
     costs = table[np.ix_(predictions.scoring.classes, predictions.scoring.classes)]
+    costs = costs if shift is None else costs * shift[:, None]
     return replace(plain_rule(predictions), weights=None, costs=tuple(map(tuple, costs.tolist())))
+
+
+def prior_shift(predictions: Predictions) -> Floats | None:
+    """For each score column, the factor that takes its probability to a stated prevalence.
+
+    This is Elkan's (2001) correction, for probabilities that suit the rows' own shares. A model
+    that was trained at the stated prevalence needs none, and the log loss there tells which it is.
+    """
+    reader, scoring = predictions.reader, predictions.scoring
+    if not isinstance(predictions.population, Prevalence) or reader is None or scoring is None:
+        return None
+    own = reader.reweighted(None).source().summary(count_rows)
+    factors = predictions.population.reweighting(own, predictions.classes).factors
+    shift = np.where(factors > 0, factors, 1)[list(scoring.classes)]
+    gain = reader.source().summary(partial(_log_likelihood_gain, shift))
+    return shift if gain[0] > 0 else None
+
+
+def _log_likelihood_gain(shift: Floats, rows: Rows) -> Floats:
+    assert rows.scores is not None
+    shares, own = rows.scores.probabilities(), rows.scores.scoring.columns_of(rows.actual)
+    gain = np.log(shift[own] * divide(shares.sum(axis=1), shares @ shift))
+    mass = 1 if rows.weights.mass is None else rows.weights.mass
+    return np.array([np.nansum(gain * mass, where=own >= 0)])
 
 
 def mean_cost(table: Floats, confusion: PairedConfusion, level: float) -> MeanCost:

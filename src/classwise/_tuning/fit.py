@@ -70,7 +70,8 @@ def fit(
     def serving(fold: int | None, aimed: Goal) -> tuple[DecisionRule, float]:
         """Without a fold, or on all the rows."""
         if fold is None:
-            return _serving(start, sample, aimed)
+            rule, missed = _serving(start, sample, aimed)
+            return _with_short_weights(rule, sample), missed
         rest = given[given.fold != fold]
         return _serving(
             starts[fold], rest.calibrated_by(starts[fold]) if calibrate else rest, aimed
@@ -125,6 +126,23 @@ def _serving(rule: DecisionRule, sample: TuningRows, goal: Goal) -> tuple[Decisi
     log_weights = best_log_weights(sample, goal)
     missed = shortfall(Standings(sample, log_weights), goal) if goal.targets else 0
     return replace(rule, weights=tuple(np.exp(log_weights).tolist())), missed
+
+
+def _with_short_weights(rule: DecisionRule, sample: TuningRows) -> DecisionRule:
+    """Round the weights as far as changes no answer, so that the printed ones are the rule."""
+    if rule.weights is None or rule.takes_highest:
+        return rule
+    exact = np.log(rule.weights)
+    standings = Standings(sample, exact)
+    for digits in range(3, 17):
+        weights = tuple(float(f"{each:.{digits}g}") for each in rule.weights)
+        # Only a row whose two leading classes are closer than the rounding can change.
+        near = standings.leads <= 4 * np.abs(np.log(weights) - exact).max()
+        if not near.any() or np.array_equal(
+            Standings(sample[near], np.log(weights)).answers, standings.answers[near]
+        ):
+            return replace(rule, weights=weights)
+    return rule
 
 
 def against_baseline(

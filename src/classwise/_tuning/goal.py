@@ -201,6 +201,13 @@ class Request:
             Aim(metric, _tunable(label, predictions), target)
             for metric, label, target in self.targets
         )
+        support = predictions.confusion.counts.support
+        for aim in targets:
+            if aim.metric == "specificity" and np.count_nonzero(support) == 1:
+                raise InputError(
+                    f"{option('specificity')} is about the rows of the other classes, and there "
+                    "are none."
+                )
         if self.maximize is None:
             return Goal(targets)
         wanted, label = self.maximize

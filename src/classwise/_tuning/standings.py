@@ -40,6 +40,11 @@ class Standings:
         return np.array(self._first)
 
     @property
+    def leads(self) -> Floats:
+        """How far each row's leading log score is above the next."""
+        return np.asarray(self._highest - self._next)
+
+    @property
     def counts(self) -> ClassCounts:
         support, (predicted, tp, _) = self.sample.support, self._totals[:, :-1]
         return ClassCounts(tp, support, predicted, support.sum())

@@ -43,10 +43,14 @@ def trade_off(sample: TuningRows, column: int, weight: float) -> TradeOff:
     line = Standings(sample, np.zeros(len(sample.scored))).line(column)
     chosen = np.log(weight)
     tried = line.worth_trying()
-    tried = tried[(tried >= min(chosen, 0)) & ~np.isclose(tried, chosen, rtol=0, atol=1e-9)]
+    tried = tried[tried >= min(chosen, 0)]
     spread = np.linspace(0, len(tried) - 1, min(len(tried), _MOST_POINTS)).round().astype(int)
-    points = np.union1d(tried[spread], [0, chosen, np.inf])
-    columns = {"weight": np.exp(points), **_figures(sample, line.code, line.at(points))}
+    # With the digits that the table prints, so that each of its rows holds for the weight shown.
+    tried = np.log([float(f"{x:.3g}") for x in np.exp(tried[spread])])
+    tried = tried[(tried >= min(chosen, 0)) & ~np.isclose(tried, chosen, rtol=0, atol=1e-9)]
+    points = np.union1d(tried, [0, chosen, np.inf])
+    weights = np.array([weight if x == chosen else float(f"{np.exp(x):.3g}") for x in points])
+    columns = {"weight": weights, **_figures(sample, line.code, line.at(points))}
     today, place = np.searchsorted(points, [0, chosen]).tolist()
     return TradeOff(sample.classes.names[line.code], columns, today, place)
 

@@ -10,7 +10,7 @@ from classwise._common.errors import option
 from classwise._common.words import listed, sentence
 from classwise._metrics.catalogue import measure
 from classwise._render.blocks import Block, Display, Facts, Notices, Paragraph, TableBlock
-from classwise._render.cells import Amount, Cell, Figure, Term, decimal, level_name, multiplier
+from classwise._render.cells import Amount, Cell, Figure, Term, decimal, level_name
 from classwise._render.csv_text import Record
 from classwise._render.html.charts import (
     Charts,
@@ -256,7 +256,7 @@ def _aims_notes(tuned: Tuned, display: Display) -> list[str]:
 def _in_words(rule: DecisionRule, display: Display) -> str:
     steps = [_choice(rule, display)]
     if rule.temperature is not None:
-        scaled = f"calibrate with a temperature of {rule.temperature:.3g}"
+        scaled = f"calibrate with a temperature of {_typed(rule.temperature)}"
         steps.insert(0, scaled + " and a bias for each class" * bool(rule.bias))
     if rule.abstain_below:
         basis = "confidence" if rule.keeps_predictions else "probability"
@@ -285,7 +285,7 @@ def _choice(rule: DecisionRule, display: Display) -> str:
         return "take the highest probability"
     largest_first = sorted(enumerate(rule.weights), key=lambda each: -each[1])
     weights = [
-        f"{named(rule.classes, code)} by {multiplier(weight)}"
+        f"{named(rule.classes, code)} by {_typed(weight)}"
         for code, weight in largest_first
         if weight != 1
     ]
@@ -296,7 +296,7 @@ def _choice(rule: DecisionRule, display: Display) -> str:
 def _trade_table(tuned: Tuned, trade: TradeOff, display: Display) -> TableBlock:
     columns = trade.columns
     last = len(columns["recall"]) - 1
-    knob, written = ("threshold", _typed) if "threshold" in columns else ("weight", multiplier)
+    knob = "threshold" if "threshold" in columns else "weight"
     # The first point to reach each of some evenly spaced recalls.
     steps = np.linspace(columns["recall"][0], columns["recall"][last - 1], _POINTS_SHOWN)
     spread = range(last) if display.all else np.searchsorted(columns["recall"], steps[1:]).tolist()
@@ -309,7 +309,7 @@ def _trade_table(tuned: Tuned, trade: TradeOff, display: Display) -> TableBlock:
     rows: list[list[Cell]] = [
         [
             marks.get(at, ""),
-            "" if at == last else written(columns[knob][at]),
+            "" if at == last else _typed(columns[knob][at]),
             *(Figure(columns[key][at]) for key in ("recall", "precision", "others_recall")),
             *(Amount(round(columns[key][at], 6)) for key in counts),
         ]
