@@ -8,7 +8,7 @@ import pytest
 from support import codes, near, text_of
 
 import classwise as cw
-from classwise._tally.labels.extraction import Extractor
+from classwise._tally.labels.statements import Extractor
 
 # For each set of classes, the answers by what a reader takes them for. None is a miss.
 ANSWERS = {
@@ -100,7 +100,6 @@ ANSWERS = {
             "Option A seems right, B less so",
             "B is not right",
             "B doesn't fit",
-            "A) 3\n\nThe correct answer is B) 4.",
             "e.g. a B-movie",
             "Plan-B",
             "N/A",

@@ -8,7 +8,7 @@ from classwise._common.words import apart, counted, listed, quoted
 from classwise._results.analysis import ModelAnalysis
 from classwise._results.figures import Finding, Severity
 from classwise._results.findings.naming import names_of
-from classwise._tally.labels.extraction import Extractor
+from classwise._tally.labels.statements import Extractor
 
 # Shares of rows whose answer names no class. A model may well refuse some questions, so the first
 # only gets a warning. Beyond the second, the fault is more likely in the reading.

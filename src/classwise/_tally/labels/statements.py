@@ -1,0 +1,312 @@
+"""Read the class that a text states as its answer, or else the one class that it names.
+
+When in doubt there is no class: a guess would pass for the model's own answer. Each pattern looks
+at a bounded stretch of text, so the time grows with a text's length and no faster.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from enum import Enum, auto
+
+from classwise._inputs.labels import Label
+from classwise._tally.labels.mentions import (
+    LIST_NUMBER,
+    MARKUP,
+    Mention,
+    Vocabulary,
+    Word,
+    continues_as_term,
+    is_denied,
+    only,
+    plain,
+    stands_alone,
+    words_of,
+)
+
+# How many characters of a statement are read, and how many statements' readings are remembered.
+_STATEMENT, _REMEMBERED = 160, 10_000
+_ANSWER = ("answer", "antwort", "réponse", "respuesta", "resposta", "ответ", "答案", "答え", "정답")
+_FIELDS = (
+    *("label", "class", "classification", "category", "prediction", "verdict", "decision"),
+    *("conclusion", "result", "output", "choice", "sentiment", "rating", "intent", "topic"),
+)
+_FIELD = "|".join(_FIELDS)
+_COLON = r"[\"'*_`} ]{0,4}[:=]"
+_IS = (
+    r"(?: (?:to|for|of) (?:th\w+|your|my)(?: \w+){1,2}| here| \w+ly|,? therefore,?)?[*_ ]{1,3}"
+    r"(?:is|(?:would|must|should|will|has to|seems to|appears to) be|ist|est|es)\b"
+)
+# The surest statements. The group holds the verb of those that are a sentence.
+_FINAL = re.compile(
+    rf"(?:{'|'.join(_ANSWER)}|(?:final|correct|best) (?:option|{_FIELD}))"
+    rf"(?:{_COLON}|>|[*_]{{0,2}}(?: -|\n)|[是为は]|({_IS}))|\\boxed"
+)
+_FINAL_STARTS = (*_ANSWER, "\\boxed", "final ", "correct ", "best ")
+_LABELLED = re.compile(rf"(?:{_FIELD})(?:{_COLON}|>)")
+_CHOSEN = re.compile(
+    rf"(?:option|{_FIELD}){_IS}|(?:choose|pick|select|go with|classified as)\b"
+    r"|classify (?:it|this)(?: \w+)? as\b"
+)
+_CHOSEN_STARTS = (*_FIELDS, "option", "choose", "pick", "select", "go with")
+_IS_CORRECT = re.compile(r" is (?:the (?:correct|right|best) (?:answer|option|choice)|correct\.)")
+_JSON_PAIR = re.compile(r"""["'](\w{1,40})["'] ?: ?\[?("[^"\n]{0,160}"|'[^'\n]{0,160}'|[\w.-]+)""")
+_JSON_KEYS = (
+    re.compile(r"(?i)final_?\w+"),
+    re.compile(r"(?i)(?:correct_?)?answer"),
+    re.compile(rf"(?i)(?:predicted_?)?(?:{_FIELD})"),
+)
+# What makes the statement after it a supposition, or someone else's.
+_SUPPOSED = re.compile(
+    r"(?:\b(?:if|whether|unless|suppose|assum\w+|doubt|(?:might|may|could) \w+)|(?:n't|not) \w+)"
+    r"(?: that)? (?:the|my|our|your|i|we|you) (?:\w+ )?\Z"
+    r"|(?:\b(?:wrong|incorrect|tempting|alternative|not|never|your|possible)|n't|'s) \Z|[a-z/]\Z"
+)
+_LEAD = re.compile(r"(?:[\s:*_`$#{\"']|\\[(\[]|\\(?:boxed|text\w{0,2}|math\w\w)\b|[->] )*")
+_FILLER = re.compile(
+    r"option|choice|letter|class|label|category|the|an?|most|therefore|thus|then|indeed|still|also"
+    r"|(?:like|probab|clear|definite|certain|actual|obvious|simp)ly"
+)
+# Between two names, these make a list of them.
+_LISTING = re.compile(r"(?:or|and|to|vs|maybe|perhaps|possibly|even|option|choice)")
+_NO_ANSWER = re.compile(
+    r"(?i)\W*(?:none|neither|unknown|unclear|undetermined|n/a|not (?:listed|among|in|given)"
+    r"|i (?:do not|don't) know)\b|\W*(?-i:[A-Z])(?:\)|\W*$)"
+)
+_ENDS_A_NAME = re.compile(
+    r"[*_`\"'\]}$ ]{0,6}(?:$|[\n)(!:;\u2013\u2014]|[.,](?!\d)|[。、]|- |(?<= )(?:because|since)\b)"
+)
+_REFUSAL = re.compile(
+    r"(?:not|n't|unable to|not able to|impossible to|not possible to) (?:\w+ly |be )?"
+    r"(?:help|assist|answer|comply|provide|classif|determin|decide|fulfil|engage|do that|tell|know)"
+    r"(?!ful|s\b|\w* (?:for (?:sure|certain)|with certainty|but))"
+)
+_OF_THE_SPEAKER = re.compile(r"\b(?:i|i'm|ai|sorry|(?:it|this)(?= can| is |'s))\b[^.!?\n]{0,25}\Z")
+
+
+class _Stated(Enum):
+    NOTHING = auto()
+    # The text answers with something that is no class, or with several.
+    NO_CLASS = auto()
+
+
+_Found = Label | _Stated
+
+
+class Extractor:
+    def __init__(self, names: Iterable[tuple[Label, Label]], pattern: str | None = None) -> None:
+        """`names` pairs each name that may occur with its class."""
+        names = list(names)
+        self._pattern = None if pattern is None else re.compile(pattern)
+        self._exact = {str(name): label for name, label in reversed(names)}
+        self._vocabulary = Vocabulary(names)
+        self._values: dict[tuple[str, bool], _Found] = {}
+
+    def read(self, answer: str) -> Label | None:
+        if self._pattern is None:
+            return self._read(answer)
+        parts = (
+            next((each for each in match.groups() if each is not None), match[0])
+            for match in self._pattern.finditer(answer)
+        )
+        return only({self._read(part) for part in parts})
+
+    def _read(self, text: str) -> Label | None:
+        if (bare := text.strip(" \t\r\n*`\"'.")) in self._exact:
+            return self._exact[bare]
+        text = plain(_without_thoughts(text))
+        lower = text.lower()
+        for way in (self._in_json, self._final, self._labelled, self._opening, self._chosen):
+            if (found := way(text, lower)) is not _Stated.NOTHING:
+                return None if isinstance(found, _Stated) else found
+        label = self._vocabulary.named(text)
+        return None if label is None or _is_refusal(lower) else label
+
+    def _in_json(self, text: str, lower: str) -> _Found:
+        """{"answer": "B"}, whatever the other fields go on to say."""
+        if "{" not in text or not (pairs := _JSON_PAIR.findall(text)):
+            return _Stated.NOTHING
+        if _FINAL.search(lower, text.rfind("}") + 1 or len(text)):
+            return _Stated.NOTHING
+        for keys in _JSON_KEYS:
+            if values := [value for key, value in pairs if keys.fullmatch(key)]:
+                found = {self._value(x.strip("\"'"), is_sentence=False) for x in values}
+                if found != {_Stated.NOTHING}:
+                    return _agreed(found)
+        quoted = (value[1:-1] for _, value in pairs if value[0] in "\"'")
+        return _agreed({self._exact[each] for each in quoted if each in self._exact})
+
+    def _final(self, text: str, lower: str) -> _Found:
+        """The last "Answer: B", "the answer is (B)" or boxed answer."""
+        denied, found = set[Label | None](), _Stated.NOTHING
+        starts = _FINAL_STARTS[:1] + _FINAL_STARTS[len(_ANSWER) :] if text.isascii() else None
+        for match in _statements(_FINAL, starts or _FINAL_STARTS, lower):
+            value, is_sentence = self._after(match, text), match[1] is not None
+            stated = self._value(value, is_sentence=is_sentence)
+            if not isinstance(stated, _Stated):
+                return _Stated.NO_CLASS if stated in denied else stated
+            if value[:4].lower() == "not " and (label := self._vocabulary.named(value[4:])):
+                denied.add(label)
+            elif stated is _Stated.NO_CLASS:
+                # A box may hold the value of an option that was stated before it.
+                if match[0] != "\\boxed":
+                    return stated
+                found = stated
+        return found
+
+    def _labelled(self, text: str, lower: str) -> _Found:
+        """The last field such as "Label: spam" that holds a class."""
+        for match in _statements(_LABELLED, _FIELDS if ":" in text or ">" in text else (), lower):
+            value = self._after(match, text)
+            found = self._value(value, is_sentence=True)
+            if not isinstance(found, _Stated):
+                return found
+        return _Stated.NOTHING
+
+    def _opening(self, text: str, _lower: str) -> _Found:
+        """A class that stands alone at the start, unless it begins a list of the options."""
+        first, _, rest = text.lstrip().partition("\n")
+        label = self._alone(first)
+        if label is None or LIST_NUMBER.match(first):
+            return _Stated.NOTHING
+        lines = [line for line in rest.split("\n", 40)[:40] if line.strip()]
+        is_bare = first.strip(" \r*`\"'.()").casefold() == str(label).strip("()").casefold()
+        others = {self._alone(line) for line in (lines[:0] if is_bare else lines)}
+        if is_bare and lines and lines[0].strip(" \r*`\"'.") in self._exact:
+            others.add(self._alone(lines[0]))
+        return label if others <= {label, None} else _Stated.NOTHING
+
+    def _chosen(self, text: str, lower: str) -> _Found:
+        """ "I choose B", "the sentiment is negative." and "B is correct.", if they all agree."""
+        found = {
+            self._alone(self._after(match, text), after_fillers=True)
+            for match in _statements(_CHOSEN, _CHOSEN_STARTS, lower)
+        }
+        for match in _IS_CORRECT.finditer(lower):
+            clause = re.split(r"[.,;:\n]\s", text[max(match.start() - 80, 0) : match.start()])[-1]
+            found.add(self._vocabulary.named(clause))
+        return _agreed({each for each in found if each is not None})
+
+    def _after(self, statement: re.Match[str], text: str) -> str:
+        """What a statement gives as the answer: the rest of its sentence, or the next line."""
+        value = text[statement.end() : statement.end() + _STATEMENT]
+        value = _LEAD.sub("", value, 1).partition("\n")[0]
+        return self._vocabulary.sentence(value)
+
+    def _value(self, value: str, *, is_sentence: bool) -> _Found:
+        if (found := self._values.get((value, is_sentence))) is None:
+            if len(self._values) > _REMEMBERED:
+                self._values.clear()
+            found = self._values[value, is_sentence] = self._read_value(value, is_sentence)
+        return found
+
+    def _read_value(self, value: str, is_sentence: bool) -> _Found:
+        value = MARKUP.sub("\n", value)
+        words = words_of(value)
+        mentions = self._vocabulary.mentions(words, value)
+        for each in _leading(mentions, words):
+            word = words[each.start]
+            # "The answer is A given that" has no article, but "Answer: A definite value" has.
+            is_letter = word.written == "A" and (is_sentence or each.start > 0)
+            is_no = word.text == "no" and value[word.end :].startswith((" it ", " the", " he "))
+            if is_letter or is_no or stands_alone(each, words):
+                if _is_listed(each, mentions, words):
+                    return _Stated.NO_CLASS
+                end = words[each.end - 1].end
+                # After a letter comes the text of its option, which may say anything.
+                is_option = len(word.text) == 1 and not value.startswith(("?", " is "), end)
+                if is_option or not is_denied(value.lower(), end):
+                    return each.label
+                return _Stated.NOTHING
+        if _NO_ANSWER.match(value):
+            return _Stated.NO_CLASS
+        if is_sentence:
+            return _Stated.NOTHING
+        if (label := self._vocabulary.named(value)) is not None and not _is_refusal(value.lower()):
+            return label
+        return _Stated.NO_CLASS if 0 < len(words) <= 2 else _Stated.NOTHING
+
+    def _alone(self, line: str, *, after_fillers: bool = False) -> Label | None:
+        """The class that begins a line, where no sentence goes on from it."""
+        line = MARKUP.sub(" ", line[:_STATEMENT])
+        if not self._vocabulary.may_name(line[:40]):
+            return None
+        words, lower = words_of(line), line.lower()
+        mentions = self._vocabulary.mentions(words, line)
+        for each in _leading(mentions, words):
+            end = words[each.end - 1].end
+            if (
+                (after_fillers or not each.start or words[0].text in ("option", "choice"))
+                and _ENDS_A_NAME.match(lower, end)
+                and not (is_denied(lower, end) or continues_as_term(lower, end))
+                and not _is_listed(each, mentions, words)
+                # As in "Positive: 0.6, negative: 0.4" and "(A) 3 (B) 4".
+                and not any(_is_set_out_alike(x, each, words, line) for x in mentions)
+            ):
+                return each.label
+        return None
+
+
+def _without_thoughts(text: str) -> str:
+    """A model's thoughts are not its answer, and may be cut off before it gives one."""
+    if "<" in text:
+        for tag in ("think>", "thinking>"):
+            text = text.rpartition(f"</{tag}")[2].partition(f"<{tag}")[0]
+    return text
+
+
+def _statements(
+    pattern: re.Pattern[str], starts: Iterable[str], lower: str
+) -> Iterator[re.Match[str]]:
+    """From the last to the first. Finding their first words is far quicker than a search."""
+    places = set()
+    for word in starts:
+        at = len(lower)
+        while (at := lower.rfind(word, 0, at)) >= 0:
+            places.add(at)
+    for at in sorted(places, reverse=True):
+        if match := pattern.match(lower, at, at + _STATEMENT):
+            is_plain = lower[at - 1 : at] in "\n\\" or lower[at] == "\\"
+            if is_plain or not _SUPPOSED.search(lower, max(at - 40, 0), at):
+                yield match
+
+
+def _leading(mentions: list[Mention], words: list[Word]) -> Iterator[Mention]:
+    """Those with nothing before them but words such as "option" and "probably"."""
+    for each in mentions:
+        if not all(_FILLER.fullmatch(word.text) for word in words[: each.start]):
+            return
+        yield each
+
+
+def _is_listed(first: Mention, mentions: list[Mention], words: list[Word]) -> bool:
+    """Whether another class is offered beside it, as in "A or B" and "A, C"."""
+    other = next((x for x in mentions if x.start >= first.start and x.label != first.label), None)
+    if other is None or not stands_alone(other, words):
+        return False
+    between, gap = words[first.end : other.start], words[other.start].gap.strip(" *()'\"")
+    if not between:
+        is_scale = gap == "/" and words[other.start].text in ("5", "10")
+        return other.start == first.start or (gap in (",", "/", "&", "-", "|") and not is_scale)
+    # "B, and A is wrong" goes on to another matter.
+    goes_on = other.end < len(words) and words[other.end].text == "is"
+    return not goes_on and all(_LISTING.fullmatch(word.text) for word in between)
+
+
+def _is_set_out_alike(other: Mention, first: Mention, words: list[Word], line: str) -> bool:
+    sign, others = (line[words[x.end - 1].end :][:1] for x in (first, other))
+    is_item = sign == ":" or (sign == ")" and "." not in line[: words[other.start].end])
+    return other.label != first.label and is_item and sign == others
+
+
+def _agreed(found: set[Label] | set[_Found]) -> _Found:
+    if len(found) > 1:
+        return _Stated.NO_CLASS
+    return next(iter(found), _Stated.NOTHING)
+
+
+def _is_refusal(lower: str) -> bool:
+    """Whether the model says that it cannot answer, as against "the staff did not help"."""
+    return any(
+        _OF_THE_SPEAKER.search(lower, max(match.start() - 40, 0), match.start())
+        for match in _REFUSAL.finditer(lower)
+    )
