@@ -105,14 +105,13 @@ def test_a_real_trainer(task, settings, tmp_path):
         assert_holds(trainer.evaluate(), figures, "eval_")
 
 
-def test_a_metric_that_is_better_when_lower_also_ends_in_loss():
+def test_a_metric_that_is_better_when_lower_ends_in_loss():
     found = cw.compute_metrics(NAMES, metrics=["brier", "ece", "log_loss", "fpr", "accuracy"])(
         (LOGITS, TAGS)
     )
     lower = ["brier", "ece", *(f"fpr__{name}" for name in NAMES)]
     lower += ["macro_fpr", "micro_fpr", "weighted_fpr"]
-    assert found.keys() == {"accuracy", "log_loss", *lower, *(f"{key}_loss" for key in lower)}
-    assert all(found[f"{key}_loss"] == found[key] for key in lower)
+    assert found.keys() == {"accuracy", "log_loss", *(f"{key}_loss" for key in lower)}
 
 
 @pytest.mark.parametrize("as_logits", [False, True])
@@ -126,3 +125,15 @@ def test_a_causal_model_predicts_the_next_label(as_logits):
     assert cw.compute_metrics(causal=False)(prediction) == unshifted
     with pytest.raises(cw.InputError, match="for each token"):
         cw.compute_metrics(causal=True)((LOGITS[:, 0], TAGS[:, 0]))
+
+
+def test_a_class_named_loss_does_not_turn_a_figure_round():
+    found = cw.compute_metrics(["win", "loss"], metrics=["recall", "fnr"])(
+        (np.array([0, 1, 1, 1, 0]), np.array([0, 1, 1, 1, 1]))
+    )
+    assert {key: x for key, x in found.items() if "__" in key} == {
+        "recall__win": 1,
+        "recall__loss_score": 0.75,
+        "fnr__win_loss": 0,
+        "fnr__loss": 0.25,
+    }

@@ -18,7 +18,7 @@ from classwise._common.arrays import Floats, Ints
 from classwise._common.errors import InputError, InputWarning, option, require_extra
 from classwise._common.files import paths_among
 from classwise._common.words import counted
-from classwise._inputs.arrays import ARRAY_ROLES, refuse_shuffled_indexes
+from classwise._inputs.arrays import ARRAY_ROLES, by_columns, refuse_shuffled_indexes
 from classwise._inputs.containers import as_column, library_of
 from classwise._results.runs import RunsReport, lined_up
 
@@ -110,9 +110,12 @@ def evaluate_cv(
 def _columns(given: Mapping[str, Any], size: int) -> dict[str, Any]:
     """The arguments that have a value for each row, checked before any time goes into fitting."""
     names = [x for x in ("y", "groups", *ARRAY_ROLES) if x == "y" or given.get(x) is not None]
-    columns = {name: as_column(given[name], name) for name in names}
-    refuse_shuffled_indexes(columns)
-    for name, column in columns.items():
+    by = {name: as_column(x, name) for name, x in (by_columns(given.get("by"), size) or {}).items()}
+    columns = {name: by if by and name == "by" else as_column(given[name], name) for name in names}
+    single = {name: x for name, x in columns.items() if x is not by}
+    single |= {f"by ({name})": x for name, x in by.items()}
+    refuse_shuffled_indexes(single)
+    for name, column in single.items():
         if len(column) != size:
             raise InputError(f"X has {counted(size, 'row')}, but {name} has {len(column):,}.")
     return columns
@@ -163,6 +166,8 @@ def _fitted(
 def _taken(column: Any, rows: Ints) -> Any:
     from sklearn.utils import _safe_indexing
 
+    if isinstance(column, dict):
+        return {name: _taken(each, rows) for name, each in column.items()}
     is_taken = library_of(column) in ("pyarrow", "pandas")
     return column.take(rows) if is_taken else _safe_indexing(column, rows)
 

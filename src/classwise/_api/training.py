@@ -21,7 +21,7 @@ from classwise._common.errors import InputError
 from classwise._inputs.containers import as_column, is_collection
 from classwise._inputs.labels import as_integer
 from classwise._inputs.options import as_list
-from classwise._results.flat import losses
+from classwise._results.flat import trainer_figures
 
 _PADDING = -100
 # How many sequences of each batch are searched for a shift.
@@ -35,11 +35,11 @@ def compute_metrics(
     causal: bool | None = None,
     **options: Unpack[TallyKeywords],
 ) -> _Metrics:
-    """The `compute_metrics` for a Hugging Face `Trainer`. It returns what `Evaluation.flat` does.
+    """The `compute_metrics` for a Hugging Face `Trainer`, with the figures of `Evaluation.flat`.
 
     It takes logits, or class ids if they are already chosen, for sequences or for tokens. Labels
     of -100 are padding, and are left out. A Trainer maximises any metric whose name does not end
-    in "loss", so each one that is better when lower also comes as a key such as `ece_loss`.
+    in "loss", so each one that is better when lower gets that ending, as in `ece_loss`.
 
     Args:
         classes: The class names by id: a list, or a mapping such as `model.config.id2label`.
@@ -101,9 +101,7 @@ class _Metrics:
             self.earlier = tally, matches
             return {}
         _warn_of_shift(*matches)
-        result = tally.result()
-        figures = result.flat()
-        return figures | {k: v for k, v in losses(result._result).items() if k not in figures}
+        return trainer_figures(tally.result()._result)
 
 
 def _matches(outputs: Array, truth: Array) -> Array:

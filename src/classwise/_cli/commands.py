@@ -110,7 +110,7 @@ def rank(
     Examples:
       classwise rank a.csv b.csv c.csv --metric accuracy
       classwise rank runs.csv --model model --run seed
-      classwise rank wide.csv --pred svm --pred 'forest_*'
+      classwise rank wide.csv --pred svm --pred "forest_*"
     """
     if metric is not None:
         # A mistake in it is refused before many files are read.

@@ -9,6 +9,7 @@ import typer
 
 from classwise._cli import lists
 from classwise._common.errors import InputError
+from classwise._common.shell import expanded_files
 from classwise._common.words import listed, quoted
 from classwise._inputs.options import Option
 
@@ -58,6 +59,8 @@ class Flag:
 
     def parsed(self, typed: Any) -> Any:
         value = self.option.value
+        if self.is_positional and value.form == "texts":
+            typed = expanded_files(typed)
         match None if self.is_positional else value.form:
             case "one":
                 return only_value(self.spelling, typed)

@@ -19,8 +19,9 @@ from classwise._common.words import visible
 def run(arguments: list[str] | None = None) -> None:
     try:
         with on_the_command_line():
+            # On Windows, Typer would expand `p_*` and `$name` in every option's value.
             app_for(sys.argv[1:] if arguments is None else arguments)(
-                arguments, prog_name="classwise"
+                arguments, prog_name="classwise", windows_expand_args=False
             )
     except InputError as error:
         _refuse(str(error))

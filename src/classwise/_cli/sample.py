@@ -1,11 +1,11 @@
 """The command that chooses rows to label."""
 
-import shlex
 from typing import TYPE_CHECKING, Annotated
 
 from classwise._cli.app import command
 from classwise._cli.run import ROWS_OUTPUT, Run
 from classwise._common.errors import InputError, to_paste
+from classwise._common.shell import shell_line
 from classwise._common.words import counted, listed, shorten, visible
 from classwise._inputs.columns.names import TRUTH, name_key
 from classwise._inputs.options import COLUMN, MODEL_FILE, WHOLE_NUMBER, Option
@@ -61,7 +61,7 @@ def sample(
         words += (word for x in values if x for word in (flag, chosen.moved.get(x, x)))
     for name, value in options.where.items() if can_join else ():
         words += "--where", f"{name}={value}"
-    line = shlex.join([*words, "--strata", chosen.strata])
+    line = shell_line([*words, "--strata", chosen.strata])
     line += "" if can_join else f" {to_paste('stratum_sizes', chosen.sizes)}"
     step = "Fill in the label column" if output else f"Save them as {saved}, fill in label"
     caution = "Rare strata get more than their share, so keep the column stratum_size."

@@ -3,13 +3,13 @@
 import csv
 import io
 import json
-import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 from classwise._common.findings import Category
+from classwise._common.shell import shell_word
 
 
 class InputError(ValueError):
@@ -74,7 +74,7 @@ def to_paste(name: str, items: Sequence[object] | Mapping[Any, object]) -> str:
     """An option that takes a list or a mapping, quoted so that it can be pasted as it is."""
     if _spell_as_flags:
         cells = [f"{k}={v}" for k, v in items.items()] if isinstance(items, Mapping) else items
-        return option(name, shlex.quote(csv_line(cells)))
+        return option(name, shell_word(csv_line(cells)))
 
     def literal(item: object) -> str:
         return json.dumps(item, ensure_ascii=False) if isinstance(item, str) else repr(item)

@@ -11,6 +11,7 @@ from classwise._common.errors import InputError, InputWarning, option
 from classwise._common.words import counted
 from classwise._inputs.batch import Batch, Origin, assemble
 from classwise._inputs.coding import Coded
+from classwise._inputs.colours import refuse_colours
 from classwise._inputs.containers import as_column, as_numbers, column_names, library_of, shape_of
 from classwise._inputs.grouping import Grouping
 from classwise._inputs.label_sets import SetReading
@@ -72,6 +73,8 @@ def array_batch(
         columns |= coded
     shape, images = shape_of(columns["truth"]), None
     if not sets and _is_grid(shape, columns, scores, sequences):
+        if "pred" in columns:
+            refuse_colours(np.asarray(columns["truth"]), np.asarray(columns["pred"]), options)
         warnings, index = _one_hot_masks(np.asarray(columns["truth"])), None
         scores = None if scores is None else _scores_by_element(scores, shape)
         columns = {role: _by_element(column, role, shape) for role, column in columns.items()}
@@ -99,19 +102,24 @@ def array_batch(
     return Batch(**fields), origin
 
 
+def by_columns(by: Any, rows: int) -> dict[str, Any] | None:
+    """The columns by name, where `by` is a mapping, a table or a list of columns."""
+    is_table = library_of(by) in ("pandas", "polars") and len(getattr(by, "columns", ())) > 1
+    if isinstance(by, Mapping) or is_table:
+        return {str(name): by[name] for name in getattr(by, "columns", by)}
+    is_list = isinstance(by, list | tuple) and by and all(getattr(x, "ndim", 0) == 1 for x in by)
+    if is_list and all(len(each) == rows != len(by) for each in by):
+        return {f"by[{at}]": each for at, each in enumerate(by)}
+    return None
+
+
 def _groups(given: Mapping[str, Any], options: Options) -> Any:
     """One name for each row, where `by` is several columns or is to be cut into bins."""
     by: Any = given.get("by")
-    is_table = library_of(by) in ("pandas", "polars") and len(getattr(by, "columns", ())) > 1
-    if isinstance(by, Mapping) or is_table:
-        parts = {str(name): by[name] for name in getattr(by, "columns", by)}
-    elif isinstance(by, list | tuple) and by and all(getattr(x, "ndim", 0) == 1 for x in by):
-        is_columns = all(len(each) == shape_of(given["truth"])[0] != len(by) for each in by)
-        parts = {f"by[{at}]": each for at, each in enumerate(by)} if is_columns else {"by": by}
-    else:
-        parts = {} if by is None else {"by": by}
-    if list(parts) in ([], ["by"]) and options.bins is None and not isinstance(by, Mapping):
+    parts = {} if by is None else by_columns(by, math.prod(shape_of(given["truth"])[:1]))
+    if (parts is None or by is None) and options.bins is None:
         return by
+    parts = {"by": by} if parts is None else parts
     columns = {name: as_column(each, name) for name, each in parts.items()}
     truth = {"truth": given["truth"] if options.multilabel else as_column(given["truth"], "truth")}
     refuse_shuffled_indexes(truth | columns)

@@ -292,7 +292,7 @@ class Options:
         tuple[str, ...],
         Option(
             COLUMNS,
-            "The score columns, or a pattern such as 'p_*'.",
+            'The score columns, or a pattern such as "p_*".',
             "Columns",
             READING,
             essential=True,

@@ -1,10 +1,10 @@
 """What to type next, on the command line or in Python, whichever the reader is using."""
 
 import json
-import shlex
 from collections.abc import Mapping
 
 from classwise._common.errors import is_on_the_command_line
+from classwise._common.shell import shell_line
 from classwise._common.words import before_equals, visible
 from classwise._render.blocks import Display
 
@@ -25,4 +25,4 @@ def errors_call(
     pairs = (f"{before_equals(name)}={value}" for name, value in (where or {}).items())
     words = [x for pair in pairs for x in ("--where", pair)]
     words += [] if where_actual is None else ["--where-actual", where_actual]
-    return visible(shlex.join([*display.errors_command, *words]))
+    return visible(shell_line([*display.errors_command, *words]))

@@ -11,8 +11,13 @@ from classwise._render.cells import Cell
 # An underscore within a word, and brackets that cannot make a link, are left readable.
 _MARKUP = re.compile(r"[\\`*|$~]|(?<![^\W_])_|_(?![^\W_])|(?<=\])[(\[:]|^[\[#>]|:(?=//)|(?<=www)\.")
 _LIST_START = re.compile(r"^(\d*)([-+.)])(?= )")
-# Such a mention would notify someone; a word joiner keeps it as text.
-_MENTION = re.compile(r"@(?=\w)")
+# GitHub finds these in the rendered text, so no backslash stops it. A word joiner does.
+_AUTOLINK = re.compile(
+    r"@(?=\w)"  # A mention, or an e-mail address.
+    r"|(?:#|\b[Gg][Hh]-)(?=\d)"  # An issue.
+    r"|(?<![^\W_]):(?=[\w+-]+:)"  # An emoji.
+    r"|(?<![^\W_])(?<!\d\.)(?:[0-9a-f]{6}){1,6}(?=[0-9a-f]{1,6}(?![^\W_]))"  # A commit.
+)
 
 
 def as_markdown(blocks: Sequence[Block]) -> str:
@@ -21,9 +26,13 @@ def as_markdown(blocks: Sequence[Block]) -> str:
 
 
 def _escaped(text: str) -> str:
-    text = _MARKUP.sub(r"\\\g<0>", visible(text).strip())
-    text = _MENTION.sub("@\u2060", _LIST_START.sub(r"\1\\\2", text))
+    text = _AUTOLINK.sub(_joined, visible(text).strip())
+    text = _LIST_START.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", text))
     return html.escape(text, quote=False).replace("&gt;", ">")
+
+
+def _joined(found: re.Match[str]) -> str:
+    return "".join(part + "\u2060" for part in re.findall(".{1,6}", found[0]))
 
 
 def _lines(block: Block) -> Iterator[str]:

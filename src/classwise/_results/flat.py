@@ -25,14 +25,17 @@ def flat_figures(report: Report, prefix: str, *, intervals: bool) -> dict[str, f
     return {key: value for key, value in figures.items() if math.isfinite(value)}
 
 
-def losses(report: Report) -> dict[str, float]:
-    """The figures that are better when lower, under keys that end in "loss"."""
+def trainer_figures(report: Report) -> dict[str, float]:
+    """Under keys that end in "loss" if, and only if, the figure is better when lower."""
     lower = {_UNSAFE.sub("_", m.name) for m in report.selection.all if m.metric.better == "lower"}
-    return {
-        f"{key}_loss": value
-        for key, value in flat_figures(report, "", intervals=False).items()
-        if key.partition("__")[0] in lower and not key.endswith("loss")
-    }
+
+    def renamed(key: str) -> str:
+        is_lower = key.partition("__")[0] in lower
+        return (
+            key if is_lower == key.endswith("loss") else key + ("_loss" if is_lower else "_score")
+        )
+
+    return {renamed(key): x for key, x in flat_figures(report, "", intervals=False).items()}
 
 
 def _safe_names(names: Sequence[str]) -> list[str]:

@@ -86,13 +86,16 @@ class Predictions:
         """Where only so many leading classes stand in an order that means something."""
         return replace(self, classes=replace(self.classes, declared=count))
 
-    def groups(self) -> dict[str, "Predictions"]:
+    def refuse_too_many_groups(self) -> None:
         if len(self.group_names) > MOST_GROUPS:
             raise InputError(
                 f"{self.input.origin.located('by')} splits the rows into "
                 f"{len(self.group_names):,} groups, and {option('by')} takes at most "
                 f"{MOST_GROUPS:,}. Choose a column whose values many rows share, such as a region."
             )
+
+    def groups(self) -> dict[str, "Predictions"]:
+        self.refuse_too_many_groups()
         summary = replace(
             self.input, screening=Screening(), rows_left_out=0, merged={}, extracted=()
         )

@@ -142,7 +142,7 @@ def truth_columns(
         found = _named(table, "truth", options.truth, names)
     found = found or _inferred_truth(table, preview, own, options, is_apart=bool(truths))
     if not found:
-        ways = "list a column for each class, or give a pattern such as 'true_*'"
+        ways = 'list a column for each class, or give a pattern such as "true_*"'
         raise not_found(table, "truth", ways)
     return {own[name]: label for name, label in found.items()}
 

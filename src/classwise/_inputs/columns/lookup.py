@@ -1,10 +1,10 @@
 """Pick columns of a table by the names that were given, or by well-known names."""
 
-import shlex
 from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 
 from classwise._common.errors import InputError, is_on_the_command_line, option
+from classwise._common.shell import shell_word
 from classwise._common.words import listed, quoted, suggestion, visible
 from classwise._inputs.columns.names import PRED, RECOGNISED, TRUTH, name_key
 from classwise._inputs.columns.preview import all_labels
@@ -19,6 +19,10 @@ _MEANINGS = {
     "scores": "the scores",
     "id": "the id",
 }
+
+
+class SeveralCandidatesError(InputError):
+    """More than one column, or set of columns, could play a part."""
 
 
 def matching(table: Table, name: str) -> list[str]:
@@ -85,7 +89,7 @@ def is_mere_index(table: Table, name: str) -> bool:
 def _only(table: Table, role: str, candidates: Sequence[str]) -> str:
     if len(candidates) > 1:
         names = listed(list(map(quoted, candidates)), last="or")
-        raise InputError(
+        raise SeveralCandidatesError(
             f"{table.name}: {names} could hold {_MEANINGS.get(role, 'the ' + role)}.\n"
             f"Choose one with {option(role, 'NAME')}."
         )
@@ -135,7 +139,7 @@ def absent(table: Table, role: str, name: str) -> InputError:
     if len(parts) > 1 and all(matching(table, part) for part in parts):
         several = ""
         if role == "pred" and is_on_the_command_line():
-            flags = " ".join(option(role, shlex.quote(visible(x.strip()))) for x in parts)
+            flags = " ".join(option(role, shell_word(visible(x.strip()))) for x in parts)
             several = f" To compare or rank models, repeat it: {flags}"
         return InputError(f"{problem}\nIt does not split a name at commas.{several}")
     return InputError(

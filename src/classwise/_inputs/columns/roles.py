@@ -14,6 +14,7 @@ from classwise._inputs.coding import multi_label
 from classwise._inputs.columns.encoded_labels import with_plain_labels
 from classwise._inputs.columns.label_sets import set_layout
 from classwise._inputs.columns.lookup import (
+    SeveralCandidatesError,
     given,
     given_scores,
     inferred,
@@ -76,7 +77,7 @@ def _resolved(source: Any, options: Options) -> tuple[Table, Layout]:
         from classwise._inputs.tables.masks import elements
 
         truth = _truth_table(options)
-        if not options.multilabel and (masks := elements(predictions, truth)) is not None:
+        if not options.multilabel and (masks := elements(predictions, truth, options)) is not None:
             return masks, _of_masks(masks, options)
         table, roles = joined(predictions, truth, options)
         truths, mark_blanks = table.truths, table.mark_blanks if table.has_unmatched else None
@@ -93,7 +94,13 @@ def _resolved(source: Any, options: Options) -> tuple[Table, Layout]:
     layout = _grouped(table, _by_name(table, preview, roles, options), options)
     preview.take(layout.by_columns)
     if not layout.scores and table.named:
-        layout = with_scores(table, preview, layout, options)
+        try:
+            layout = with_scores(table, preview, layout, options)
+        except SeveralCandidatesError as doubt:
+            # Predictions that were asked for by name can be judged without any scores.
+            if options.pred is None:
+                raise
+            layout = replace(layout, notes=(f"No scores are used. {' '.join(str(doubt).split())}",))
     if layout.pred is None and not layout.scores and options.truth_file is not None:
         layout = _from_what_is_left(predictions, preview, layout)
     if layout.pred is None and not layout.scores:
@@ -105,7 +112,7 @@ def _resolved(source: Any, options: Options) -> tuple[Table, Layout]:
             cells = values_of(preview.head[layout.truth])
             example = max(cells, key=lambda cell: len(str(cell)))
             raise multi_label(f"{table.name}: column {quoted(layout.truth)}", example)
-        raise not_found(predictions, "pred", f"name the score columns with {option('scores')}")
+        raise not_found(predictions, "pred", *_other_ways(preview, layout, options))
     if layout.truth in (layout.pred, *layout.scores):
         raise named_twice(table, layout.truth)
     notes = (*layout.notes, *_unused_counts(preview, layout))
@@ -117,6 +124,19 @@ def _resolved(source: Any, options: Options) -> tuple[Table, Layout]:
         notes=notes,
     )
     return with_plain_labels(table, layout, options)
+
+
+def _other_ways(preview: Preview, layout: Layout, options: Options) -> list[str]:
+    """What else to try, where neither predictions nor scores were found."""
+    numbers = [x for x in preview.numeric if name_key(x) not in CONFIDENCE and x != layout.id]
+    ways = [f"name the score columns with {option('scores')}"] if numbers else []
+    if options.truth_file is None and options.truth is None:
+        # A submission calls its predictions what the truth file calls the truth.
+        ways.append(
+            f"if {quoted(layout.truth)} holds the predictions, give the actual classes with "
+            f"{option('truth_file')}"
+        )
+    return ways
 
 
 def _of_sets(

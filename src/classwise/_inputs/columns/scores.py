@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from classwise._common.errors import InputError, option
+from classwise._common.errors import option
 from classwise._common.words import listed, quoted
-from classwise._inputs.columns.lookup import inferred
+from classwise._inputs.columns.lookup import SeveralCandidatesError, inferred
 from classwise._inputs.columns.names import SCORES, as_written, name_key
 from classwise._inputs.columns.preview import Preview, all_labels, labels_in
 from classwise._inputs.labels import as_number, by_text, clean_text, text_of
@@ -36,7 +36,7 @@ def with_scores(table: Table, preview: Preview, layout: Layout, options: Options
     single = [name for name in preview.numeric if name in named]
     if len(single) == 1:
         layout = _with_single_score(single[0], preview, layout, labels)
-    return layout if layout.scores else replace(layout, notes=_unused(preview, layout))
+    return layout if layout.scores else replace(layout, notes=_unused(preview, layout, labels))
 
 
 def without_classes(preview: Preview) -> tuple[str, ...]:
@@ -98,13 +98,13 @@ def _by_class_name(table: Table, preview: Preview, labels: _Labels) -> tuple[str
     groups = [group for group in groups if len(group) > 1 or labels.are_two]
     if len(groups) > 1:
         examples = listed([quoted(group[0]) for group in groups], last="or")
-        raise InputError(
+        raise SeveralCandidatesError(
             f"{table.name}: the scores could be the columns named like {examples}.\n"
-            f"Choose with {option('scores')}, which takes names or a pattern such as 'p_*'."
+            f'Choose with {option("scores")}, which takes names or a pattern such as "p_*".'
         )
     scores = groups[0] if groups else ()
     if repeated := [name for name in scores if as_written(name) != name]:
-        raise InputError(
+        raise SeveralCandidatesError(
             f"{table.name} has more than one column named {quoted(as_written(repeated[0]))}.\n"
             f"Rename one, or list the columns with {option('scores')}."
         )
@@ -182,13 +182,20 @@ def _with_single_score(name: str, preview: Preview, layout: Layout, labels: _Lab
     return replace(layout, confidence=name) if is_confidence else layout
 
 
-def _unused(preview: Preview, layout: Layout) -> tuple[str, ...]:
+def _unused(preview: Preview, layout: Layout, labels: _Labels) -> tuple[str, ...]:
     """A note on the columns that look like scores."""
     names = [n for n in preview.free if n != layout.confidence and preview.has_fractions(n)]
     if not preview.sum_to_one(names):
         names = list(filter(_sounds_like_score, names))
     if not names:
         return ()
+    if len(names) == 1 and layout.pred is not None and layout.confidence is None:
+        # One column cannot hold the scores of three classes.
+        other = f", or as {option('scores')} if it is one class's" if labels.are_two else ""
+        return (
+            f"Not used: {quoted(names[0])}. Pass it as {option('confidence')} if it is the "
+            f"probability of the predicted class{other}.",
+        )
     return (
         f"Not used: {listed(list(map(quoted, names)))}. To evaluate scores, name them with "
         f"{option('scores')}, and their classes with {option('score_classes')}.",

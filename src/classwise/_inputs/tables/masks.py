@@ -8,13 +8,15 @@ import numpy as np
 
 from classwise._common.arrays import Array
 from classwise._common.errors import InputError, option
+from classwise._inputs.colours import refuse_colours
+from classwise._inputs.options import Options
 from classwise._inputs.tables.base import LazyColumn, Table
 from classwise._inputs.tables.npy import MemoryMapped
 
 CLUSTER = "image or sequence"
 
 
-def elements(predictions: Table, truth: Table) -> Table | None:
+def elements(predictions: Table, truth: Table, options: Options) -> Table | None:
     """Its columns are "truth", `CLUSTER`, and "pred" or "scores". None for other input."""
     arrays = [
         table.array if isinstance(table, MemoryMapped) else None for table in (predictions, truth)
@@ -30,6 +32,7 @@ def elements(predictions: Table, truth: Table) -> Table | None:
                 )
         return None
     ours, theirs = _squeezed(ours), _squeezed(theirs)
+    refuse_colours(theirs, ours, options)
     notes = [
         f"Every element of {predictions.name} and {truth.name} counts as a row, and each image "
         "or sequence along the first axis is a cluster."

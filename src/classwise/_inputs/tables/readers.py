@@ -4,6 +4,8 @@ import os
 from typing import Any, Protocol
 
 from classwise._common.errors import InputError, InputWarning, option
+from classwise._common.forks import refuse_stalled_polars
+from classwise._inputs.containers import library_of
 from classwise._inputs.options import Options
 from classwise._inputs.tables.base import Table
 from classwise._inputs.tables.files import File
@@ -62,6 +64,8 @@ def _whole_table(source: Any, options: Options) -> Table:
         return open_file(File(source, options.encoding), options)
     from classwise._inputs.tables.memory import in_memory
 
+    if library_of(source) == "polars":
+        refuse_stalled_polars()
     return in_memory(source)
 
 
@@ -80,6 +84,7 @@ def is_file(source: Any) -> bool:
 
 
 def open_file(file: File, options: Options) -> Table:
+    refuse_stalled_polars()
     match format_of(file):
         case "folder":
             from classwise._inputs.tables.parts import open_folder

@@ -1,13 +1,13 @@
 """Findings about rows that have several labels."""
 
 import re
-import shlex
 from collections.abc import Iterator
 
 import numpy as np
 
 from classwise._common.arrays import Ints, Mask, divide
 from classwise._common.errors import is_on_the_command_line, option, to_paste
+from classwise._common.shell import shell_word
 from classwise._common.words import apart, counted, listed, percent, quoted, visible
 from classwise._inference.design import SamplingDesign
 from classwise._results.analysis import ModelAnalysis
@@ -193,7 +193,7 @@ def _joined(model: ModelAnalysis) -> Iterator[Finding]:
         elif len(parts) > 1 and not given and all(each in classes.codes for each in parts[::2]):
             separator = parts[1] or "space"
             way = option(
-                "label_separator", shlex.quote(separator) if is_on_the_command_line() else separator
+                "label_separator", shell_word(separator) if is_on_the_command_line() else separator
             )
             text = f"{quoted(name)} counts as one class, but may be several. If so, pass {way}."
         else:

@@ -34,13 +34,29 @@ def findings(model: ModelAnalysis) -> Iterator[Finding]:
     columns = _better_columns(model, top)
     is_given = model.predictions.input.has_predictions
     answers = better_matching(model.confusion) if is_given else None
-    if answers is not None and _accuracy(model.confusion, answers) > _accuracy(model.confusion):
+    if is_given and (scale := _other_scale(model)) is not None:
+        yield _predictions(model, scale, columns)
+    elif answers is not None and _accuracy(model.confusion, answers) > _accuracy(model.confusion):
         yield _predictions(model, answers, columns)
     elif columns is not None:
         yield _columns(model, top, columns)
     else:
         yield from _text_order(model, top)
     yield from _disagreement(model)
+
+
+def _other_scale(model: ModelAnalysis) -> Ints | None:
+    """Masks of 0 and 255 against 0 and 1 need no test: the labels tell, however weak the model."""
+    counts, codes = model.counts, model.classes.codes
+    pair = [codes[name] for name in codes if name in ("1", "True", "255")]
+    if len(pair) != 2 or len(codes.keys() - {"0", "False"}) != 2:
+        return None
+    is_actual, is_predicted = counts.support[pair] > 0, counts.predicted[pair] > 0
+    if is_actual.sum() != 1 or (is_actual == is_predicted).any():
+        return None
+    matching = np.arange(len(model.classes))
+    matching[pair] = pair[::-1]
+    return matching
 
 
 def refuse_unsupported_guess(model: ModelAnalysis) -> None:

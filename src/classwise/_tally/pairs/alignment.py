@@ -10,6 +10,7 @@ import numpy as np
 
 from classwise._common.arrays import Ints
 from classwise._common.errors import InputError, option
+from classwise._common.forks import refuse_stalled_polars
 from classwise._common.words import counted, quoted
 from classwise._inputs.options import Missing
 from classwise._tally.rows.coded import LEFT_OUT, Rows, stacked
@@ -185,6 +186,7 @@ def id_overlap(runs: Sequence[NamedReader]) -> tuple[float, float]:
     """The share of a run's rows that another has too, and the distinct rows for each of a run's."""
     import polars as pl
 
+    refuse_stalled_polars()
     times = pl.concat(map(scored_ids, runs)).unique_counts().to_numpy().astype(float)
     overlap = (times * (times - 1)).sum() / (times.sum() * (len(runs) - 1))
     return float(overlap), len(times) * len(runs) / float(times.sum())
@@ -200,6 +202,7 @@ def _whole(side: NamedReader) -> tuple[Rows, "pl.Series"]:
 
     from classwise._inputs.ids import check_ids
 
+    refuse_stalled_polars()
     pieces = list(_filled(side, by_id=True))
     keys = pl.concat([side.keys(piece.ids) for piece in pieces])
     hint = f" If the rows are of several training runs, name their column with {option('run')}."

@@ -61,6 +61,8 @@ class Paired:
         cells: Cells | None = None,
     ) -> "Paired":
         """`source` has the codes of `classes`; the two evaluations lend their descriptions."""
+        baseline.refuse_too_many_groups()
+        candidate.refuse_too_many_groups()
         cells = source.summary(count_pairs) if cells is None else cells
         if not len(cells):
             raise InputError("The two models have no rows in common.")
