@@ -23,6 +23,8 @@ from classwise._inputs.score_names import named_classes
 from classwise._inputs.screening import SCORE_RANGES
 from classwise._inputs.set_notation import SEPARATORS
 from classwise._inputs.unlabelled import Unlabelled, with_added
+from classwise._results.rule import ROLES
+from classwise._tally.labels.kept_answers import needs_reading, read_answers
 from classwise._tally.rows.scores import Scores, Scoring
 from classwise._tuning.rule import KIND_NAMES, TELLING_ROWS
 from classwise._tuning.units import reaches
@@ -38,7 +40,7 @@ class Application:
         self._notes = [
             f"The rule was tuned on {visible(listed([*map(quoted, names)]))}, which the file lacks."
             for role, names in saved._columns.items()
-            if not getattr(options, role)
+            if role in ROLES and not getattr(options, role)
         ]
         self._total = self._answered = self._blank = 0
         self._are_all_probabilities, self._is_single = True, False
@@ -95,7 +97,15 @@ class Application:
         rule = self._rule
         if self._pred is not None:
             is_unsure = ~reaches(values[:, 0], rule.abstain_below or 0)
-            return {"prediction": frame[self._pred].clone().scatter(is_unsure.nonzero()[0], None)}
+            answers = frame[self._pred]
+            if needs_reading(self._options):
+                read = read_answers(
+                    answers, rule.classes, self._options, textual=self._table.textual
+                )
+                answers = pl.Series(read.tolist(), strict=False)
+            return {
+                "prediction": pl.select(pl.when(pl.Series(~is_unsure)).then(answers)).to_series()
+            }
         # A piece of a list-valued column has no width when all its rows are null.
         values = (
             values.repeat(len(rule.classes), 1)[:, : len(rule.classes)]

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 def array_options(given: Mapping[str, Any]) -> Options:
     """The options among arguments where `truth` and its like are arrays, not column names."""
     options = Options.of({name: x for name, x in given.items() if name not in ARRAY_ROLES})
-    options = _with_thresholds(with_rule_read(options))
+    options = _with_thresholds(_with_rules_reading(with_rule_read(options)))
     if options.rule is None or given.get("scores") is None:
         return options
     scores = given["scores"]
@@ -45,9 +45,10 @@ def _with_thresholds(options: Options) -> Options:
     rule = _rule_of(options)
     if rule is None or (rule.thresholds is None and not options.multilabel):
         return options
-    if rule.thresholds is None or not options.multilabel:
-        how = "one label" if rule.thresholds is None else "several labels"
-        raise InputError(f"The rule is for {how} a row. See {option('multilabel', True)}.")
+    if rule.thresholds is None:
+        raise InputError(f"The rule is for one label a row. See {option('multilabel', True)}.")
+    options = replace(options, multilabel=True)
+    options.refuse_other_task(vars(options))
     if options.threshold is not None:
         raise InputError(f"Give {option('rule')} or {option('threshold')}, not both.")
     rule.check_kind(kind := options.score_kind or rule.score_kind)
@@ -147,6 +148,15 @@ def _rule_of(options: Options) -> "DecisionRule | None":
     return as_rule(options.rule)._rule
 
 
+def _with_rules_reading(options: Options) -> Options:
+    if options.rule is None:
+        return options
+    from classwise._api.rule import as_rule
+    from classwise._results.rule import with_reading
+
+    return with_reading(options, as_rule(options.rule)._columns)
+
+
 def with_rules_columns(source: Any, options: Options) -> tuple[Any, Options]:
     """The source comes back open if its columns had to be seen, since a pipe opens only once."""
     if options.rule is None or options.matrix:
@@ -156,7 +166,7 @@ def with_rules_columns(source: Any, options: Options) -> tuple[Any, Options]:
     from classwise._results.rule import with_columns
 
     table, saved = open_table(source, options), as_rule(options.rule)
-    return table, with_columns(options, saved._rule, saved._columns, table.columns)
+    return table, _with_rules_reading(with_columns(options, saved._rule, saved._columns, table))
 
 
 def _ruled(predictions: Predictions, rule: "DecisionRule") -> Predictions:
@@ -176,7 +186,11 @@ def evaluation_from(
     read: Callable[[Options], Predictions], options: Options, inputs: tuple[Path, ...] = ()
 ) -> Evaluation:
     """Rows that were dropped for want of an answer are misses in a decision, so count both ways."""
-    predictions, with_misses = read(options), None
+    predictions, with_misses, rule = read(options), None, _rule_of(options)
+    is_raw = predictions.scoring and predictions.scoring.kind == "raw" and not options.score_kind
+    if is_raw and rule is not None and rule.score_kind == "logit":
+        # Nothing in logits shows what they are, but the rule knows.
+        predictions = read(options := replace(options, score_kind="logit"))
     if predictions.input.unanswered_left_out:
         strict = replace(options, missing="wrong")
         # If the dropped rows cannot be evaluated, only a decision that needs them is refused.

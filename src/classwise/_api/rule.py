@@ -18,7 +18,7 @@ from classwise._common.arrays import Array
 from classwise._common.errors import InputError, option
 from classwise._common.files import as_path, write_whole
 from classwise._common.private import PrivateConstructor
-from classwise._inputs.containers import column_names
+from classwise._inputs.containers import as_column, column_names
 from classwise._inputs.labels import Label
 from classwise._inputs.options import Options, ScoreKind
 from classwise._results.rule import (
@@ -27,7 +27,9 @@ from classwise._results.rule import (
     stored_columns,
     stored_rule,
     tuned_classes,
+    with_reading,
 )
+from classwise._tally.labels.kept_answers import needs_reading, read_answers
 from classwise._tuning.rule import DecisionRule, answers, bare_scores, kept_answers
 
 
@@ -112,6 +114,10 @@ class Rule(metaclass=PrivateConstructor):
         if pred is not None:
             if not self._rule.keeps_predictions:
                 raise InputError("This rule answers from the scores alone, so leave out pred=.")
+            if needs_reading(options := with_reading(Options(), self._columns)):
+                pred = read_answers(
+                    as_column(pred, "pred"), self._rule.classes, options, textual=False
+                )
             return kept_answers(self._rule, scores, pred)
         return answers(self._rule, scores, self._options(scores, classes, score_kind))
 
@@ -131,7 +137,7 @@ class Rule(metaclass=PrivateConstructor):
         return self._rule.probabilities(values, columns)
 
     def _options(self, scores: Any, classes: Labels | None, kind: ScoreKind | None) -> Options:
-        options = Options.of({"classes": classes, "score_kind": kind})
+        options = with_reading(Options.of({"classes": classes, "score_kind": kind}), self._columns)
         tuned = tuned_classes(column_names(scores), self._rule, self._columns)
         return replace(options, classes=options.classes or tuned)
 
@@ -156,7 +162,7 @@ class Rule(metaclass=PrivateConstructor):
         return f"<Rule {', '.join(parts)}>"
 
 
-declare(Kind("rule", lambda saved: Rule(stored_rule(saved), stored_columns(saved)), format=2))
+declare(Kind("rule", lambda saved: Rule(stored_rule(saved), stored_columns(saved)), format=3))
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ class Tuning(Result[Tuned]):
     __module__ = "classwise"
     __slots__ = ()
     _kind = declare(
-        Kind("tuning", lambda document: Tuning(stored_tuning(document)), view="tuning", format=2)
+        Kind("tuning", lambda document: Tuning(stored_tuning(document)), view="tuning", format=3)
     )
 
     @property

@@ -1,51 +1,100 @@
 """A rule as a document, and back."""
 
-from collections.abc import Collection, Mapping, Sequence
+import re
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any, get_args
 
 import numpy as np
 
-from classwise._common.errors import InputError
+from classwise._common.errors import InputError, option
 from classwise._common.words import listed, quoted
+from classwise._inputs.columns.names import RECOGNISED, name_key
+from classwise._inputs.columns.preview import Preview
 from classwise._inputs.labels import Label
 from classwise._inputs.options import Options, ScoreKind, choice
+from classwise._inputs.score_names import Spellings
+from classwise._inputs.tables.base import Table
 from classwise._results.documents import Document, stamped
 from classwise._tally.labels.classes import Classes
 from classwise._tuning.rule import DecisionRule
 
-# The names of the columns that a rule was tuned on, by the option that names them.
-Columns = Mapping[str, tuple[str, ...]]
-_ROLES = ("scores", "pred", "confidence")
+# How the model's output was read in tuning, by option: the names of its columns for each of
+# `ROLES`, and the value of any other option that it needed.
+Columns = Mapping[str, Any]
+ROLES = ("scores", "pred", "confidence")
+_OF_ANSWERS = ("abstain", "rename", "rename_pred", "extract", "extract_pattern", "exact_labels")
+_READING = (*_OF_ANSWERS, "score_kind")
 
 
 def tuned_columns(rule: DecisionRule, settings: Mapping[str, Any]) -> Columns:
     """Several scores are in the order of the rule's classes. A bare number is only a place."""
+    given = settings.get("options", {})
     if rule.keeps_predictions:
-        found = {role: (settings[role] or "",) for role in _ROLES[1:]}
+        found = {role: (settings[role] or "",) for role in ROLES[1:]}
+        reading = {name: given[name] for name in _OF_ANSWERS if name in given}
     else:
         found = {"scores": tuple(settings["scores"])}
-    return {
+        # Probabilities that need not sum to 1 cannot be told from raw scores.
+        is_stated = given.get("score_kind") in ("probability", "log-probability")
+        reading = {"score_kind": rule.score_kind} if is_stated else {}
+    return reading | {
         role: names
         for role, names in found.items()
         if len(names) in (1, len(rule.classes)) and all(x and not x.isdigit() for x in names)
     }
 
 
-def with_columns(
-    options: Options, rule: DecisionRule, columns: Columns, present: Collection[str]
-) -> Options:
+def with_reading(options: Options, columns: Columns) -> Options:
+    """With the rule's own options for reading its model's output, where the user gives none."""
+    own, unset = Options.of({name: columns.get(name) for name in _READING}), Options()
+    lacking = [x for x in _READING if getattr(options, x) == getattr(unset, x)]
+    return replace(options, **{name: getattr(own, name) for name in lacking})
+
+
+def remembered(rule: Any) -> Mapping[str, Any]:
+    """The reading options of what the `rule` option holds."""
+    return {} if rule is None else getattr(rule, "rule", rule).to_dict().get("reading", {})
+
+
+def with_columns(options: Options, rule: DecisionRule, columns: Columns, table: Table) -> Options:
     """Where the user names no column, the rule's own come before any that would be inferred."""
     own: dict[str, Any] = {
         role: names if role == "scores" else names[0]
         for role, names in columns.items()
-        if not getattr(options, role) and all(name in present for name in names)
+        if role in ROLES and not getattr(options, role) and set(names) <= set(table.columns)
     }
+    if "scores" in own:
+        _refuse_new_classes(own["scores"], rule, table)
     scores = own.get("scores", options.scores or ())
     is_mapped = options.score_classes or options.rename or options.rename_pred
     if not is_mapped and (len(scores) > 1 or options.positive is None):
         own["score_classes"] = tuned_classes(scores, rule, columns)
     return replace(options, **own)
+
+
+def _refuse_new_classes(scores: Sequence[str], rule: DecisionRule, table: Table) -> None:
+    """A column that is named like the rule's scores is the score of a class that it lacks."""
+    numbers = re.findall(r"\d+", " ".join(scores)) if len(scores) > 1 else ()
+    spellings = Spellings({*rule.classes.names, *numbers})
+    affixes = [*filter(any, set.intersection(*(set(spellings.affixes(x)) for x in scores)))]
+    alike = [
+        name
+        for name in table.columns
+        if name not in scores
+        and name_key(name) not in RECOGNISED
+        and any(x.fits(name) and spellings.find(x.strip(name)) is None for x in affixes)
+    ]
+    preview = Preview(table, [*scores, *alike])
+    new = [name for name in alike if name in preview.numeric]
+    # Beside probabilities that are complete without it, it is something else, such as p_value.
+    if new and (not preview.sum_to_one(scores) or preview.sum_to_one([*scores, *new])):
+        raise InputError(
+            f"{table.name} has scores in {listed([*map(quoted, new)])}, but the rule knows only "
+            f"{listed([*map(quoted, rule.classes.names)])}.\nTune the rule again for the new "
+            f"model. If they are not scores of a class, name the rule's with {option('scores')}."
+        )
 
 
 def tuned_classes(names: Sequence[str], rule: DecisionRule, columns: Columns) -> tuple[Label, ...]:
@@ -64,9 +113,13 @@ def tuned_classes(names: Sequence[str], rule: DecisionRule, columns: Columns) ->
 def stored_columns(document: Document) -> Columns:
     columns = document.get("columns") or {}
     for role, names in columns.items():
-        if role not in _ROLES or not names or names != [*map(str, names)]:
+        if role not in ROLES or not names or names != [*map(str, names)]:
             raise ValueError('"columns" needs a list of names for scores, pred or confidence')
-    return {role: tuple(names) for role, names in columns.items()}
+    reading = dict(document.get("reading") or {})
+    if not reading.keys() <= set(_READING):
+        raise ValueError(f'"reading" takes only {listed(_READING, len(_READING))}')
+    Options.of(reading)
+    return reading | {role: tuple(names) for role, names in columns.items()}
 
 
 def rule_document(rule: DecisionRule, columns: Columns) -> Document:
@@ -87,8 +140,12 @@ def rule_document(rule: DecisionRule, columns: Columns) -> Document:
     format = 1 if content.keys().isdisjoint(later) else 2
     content["score_kind"] = rule.score_kind
     # A reader that passes over these asks for the columns or infers them, as it always did.
-    if columns:
-        content["columns"] = {role: list(names) for role, names in columns.items()}
+    if named := {role: list(columns[role]) for role in ROLES if role in columns}:
+        content["columns"] = named
+    if reading := {name: columns[name] for name in _READING if name in columns}:
+        content["reading"] = deepcopy(reading)
+    # A reader of format 2 would pass on the answers as the model wrote them.
+    format = format if reading.keys().isdisjoint(_OF_ANSWERS) else 3
     return stamped("rule", content, format)
 
 

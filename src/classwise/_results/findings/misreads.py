@@ -16,6 +16,7 @@ from classwise._results.analysis import ModelAnalysis
 from classwise._results.figures import Finding
 from classwise._results.findings import answers, inputs, label_sets, mismatch, repeats, spellings
 from classwise._results.findings.naming import all_named, named, names_of
+from classwise._results.rule import remembered
 
 # What rasters, masks and surveys write where there is no label.
 _NO_DATA = frozenset({99, 255, 999, 9999, 32767, 65535, -1, -99, -100, -128, -999, -9999, -32768})
@@ -282,7 +283,8 @@ def _unused_options(model: ModelAnalysis) -> Iterator[Finding]:
         stated = ["score_kind", *["score_classes"] * bool(predictions.input.origin.name)]
         reasons |= {name: "there are no scores" for name in stated if getattr(options, name)}
     for name, why in reasons.items():
-        yield Finding("unused-option", "warning", (), f"{option(name)} has no effect: {why}.")
+        if name not in remembered(options.rule):
+            yield Finding("unused-option", "warning", (), f"{option(name)} has no effect: {why}.")
 
 
 CHECKS: tuple[Callable[[ModelAnalysis], Iterable[Finding]], ...] = (
