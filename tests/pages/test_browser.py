@@ -184,7 +184,14 @@ def test_hostile_text_stays_text(visit):
     truth = np.arange(25).repeat(4)
     scores = np.eye(25)[np.where(truth < 20, (truth + 1) % 20, truth)]
     ids = [f"{HOSTILE[2]}{i}" for i in range(100)]
-    result = cw.evaluate(names[truth], scores=scores, classes=names, id=ids, by=HOSTILE * 20)
+    result = cw.evaluate(
+        names[truth],
+        scores=scores,
+        classes=names,
+        id=ids,
+        by=HOSTILE * 20,
+        accept="labels-mismatched",
+    )
     page = visit(result, **PHONE)
     for label in HOSTILE:
         page.locator("#chosen-class").select_option(label=label)

@@ -277,7 +277,8 @@ def test_a_page_holds_the_text_of_rows_only_on_request_and_then_says_so(command,
         rows = f"id,label,pred,note\nr1,cat,{answer},a secret\nr2,dog,dog,\nr3,cat,cat,\n"
         Path(f"{name}.csv").write_text(rows, encoding="utf-8")
     for is_asked in (False, True):
-        told = command(*words.split(), *["--all"] * is_asked, "--output", "page.html").err
+        asked = *words.split(), *["--all"] * is_asked, "--output", "page.html"
+        told = command(*asked, status=int("check" in words)).err
         listed = Path("page.html").read_text(encoding="utf-8").partition('id="broken-rows"')[2]
         assert ">r1<" in listed
         assert ("a secret" in listed) == ("holds data from the rows" in listed) == is_asked

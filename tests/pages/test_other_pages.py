@@ -237,7 +237,7 @@ def test_a_check_gives_before_after_and_why_for_each_condition(on_a_phone):
     ]
     # Eight rows broke and none was fixed, so p = 2 / 2 ** 8. It is the third least of 12 tests.
     assert conditions["recall[eight] not worse"] == [
-        *("passed", "0.667", "0.000", f"may be chance (p={10 * 2 / 2**8:.3f})")
+        *("inconclusive", "0.667", "0.000", f"may be chance (p={10 * 2 / 2**8:.3f})")
     ]
     assert conditions["accuracy not worse"] == ["passed", "0.901", "0.915", "rose"]
     assert len(conditions) == 14
