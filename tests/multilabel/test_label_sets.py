@@ -381,7 +381,6 @@ def test_it_meets_the_other_options(options):
 @pytest.mark.parametrize(
     "options",
     [
-        {"ignore": "ant"},
         {"abstain": "x"},
         {"positive": "ant"},
         {"prevalence": {"ant": 0.5}},

@@ -295,8 +295,7 @@ def finding(r, code):
     [
         (TRUTH, {"pred": PRED[:, [1, 2, 3, 0]]}),
         (TRUTH, {"scores": SCORES[:, [0, 1, 3, 2]]}),
-        (sets(TRUTH), {"pred": PRED}),
-        (sets(TRUTH, [1, 2, 3, 4]), {"pred": PRED}),
+        (sets(TRUTH, [1, 2, 3, 0]), {"pred": PRED}),
     ],
 )
 def test_classes_in_another_order_are_pointed_out(truth, given):

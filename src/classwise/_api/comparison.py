@@ -44,7 +44,7 @@ class Comparison(Result[Comparisons]):
                 stored_comparisons(document["comparisons"], document.get("ranking"))
             ),
             view="comparison",
-            format=2,
+            format=3,
         )
     )
     __iter__ = None

@@ -28,6 +28,7 @@ from classwise._inputs.containers import as_column, as_numbers
 from classwise._inputs.labels import natural_order
 from classwise._inputs.score_kind import first_misfit
 from classwise._inputs.screening import respelling
+from classwise._inputs.set_notation import mark
 from classwise._metrics.catalogue import figure
 
 SCORE_METHODS = ("predict_proba", "decision_function")
@@ -190,7 +191,7 @@ def _set_scores(estimator: Any, X: Any, methods: Sequence[str]) -> dict[str, Any
     scores = None if method is None else getattr(estimator, method)(X)
     if isinstance(scores, list):
         # Forests give a table for each label, with a column for each value that they saw.
-        ones = (np.asarray(each) == 1 for each in estimator.classes_)
+        ones = (np.array([mark(x) == 1 for x in each]) for each in estimator.classes_)
         scores = np.column_stack([x @ one for x, one in zip(scores, ones, strict=True)])
     return {"scores": scores, "score_kind": "raw" if method == "decision_function" else None}
 

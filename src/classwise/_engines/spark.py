@@ -102,6 +102,11 @@ class SparkTable(RemoteTable):
         cells = {name: [row[at] for row in rows] for at, name in enumerate(self.columns)}
         return Columns(cells, len(rows))
 
+    def first_cells(self, column: str) -> list[Any]:
+        if self._fields[column].dataType.simpleString() != "vector":
+            return super().first_cells(column)
+        return [row[0] for row in self._selected([column]).take(HEAD_ROWS)]
+
     def fold(
         self,
         summarise: Callable[[Frame, int | None], Summary],

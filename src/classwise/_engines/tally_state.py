@@ -1,7 +1,7 @@
 """The state of a tally between batches, and its document. The keys of that are a promise."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from itertools import accumulate
@@ -21,7 +21,7 @@ from classwise._inputs.label_sets import SetReading
 from classwise._inputs.labels import Label, natural_order
 from classwise._inputs.options import DECLARED, DESIGN_ROLES, Options
 from classwise._inputs.screening import FlaggedRows, Screening
-from classwise._inputs.sets import coded_as_sets
+from classwise._inputs.sets import LabelSets, coded_as_sets, with_unknown
 from classwise._inputs.weights import Weights
 from classwise._results.documents import Document, stamped
 from classwise._tally.counts.cells import Cells
@@ -216,7 +216,8 @@ def _row_of(batch: Batch, role: str, label: Label) -> int | None:
 
 
 _STORED = {name: declared for name, declared in DECLARED.items() if declared.tally}
-LATEST_FORMAT = max(declared.tally for declared in _STORED.values())
+_WITH_UNKNOWN_LABELS = 3
+LATEST_FORMAT = max(_WITH_UNKNOWN_LABELS, *(declared.tally for declared in _STORED.values()))
 
 
 def tally_document(state: TallyState) -> Document:
@@ -224,6 +225,8 @@ def tally_document(state: TallyState) -> Document:
     options, defaults = vars(state.options), vars(Options())
     # The earliest format whose readers would heed every option, and keep the images apart.
     needed = [each.tally for name, each in _STORED.items() if options[name] != defaults[name]]
+    if state.raw_counts and state.raw_counts.screening.get("unknown", "truth"):
+        needed.append(_WITH_UNKNOWN_LABELS)
     format = max([2 if state.images else 1, *needed])
     content: Document = {
         "options": {
@@ -272,10 +275,21 @@ def stored_state(document: Document) -> TallyState:
     )
 
 
-def _coded(role: str, codes: Any, values: list[Any], has_sets: bool) -> Coded:
+def _coded(role: str, codes: Any, values: Any, has_sets: bool) -> Coded:
+    if isinstance(values, Mapping):
+        known, unknown = (_coded(role, codes, values[x], has_sets) for x in ("known", "unknown"))
+        assert isinstance(known.values, LabelSets)
+        assert isinstance(unknown.values, LabelSets)
+        return Coded(known.codes, with_unknown(known.values, unknown.values))
     codes = np.asarray(codes, code_type(len(values)))
     is_sets = has_sets and role in ("truth", "pred")
     return coded_as_sets(codes, values) if is_sets else Coded(codes, values)
+
+
+def _values_entry(values: Iterable[Any]) -> Any:
+    if isinstance(values, LabelSets) and values.unknown_sets is not None:
+        return {"known": list(values), "unknown": list(values.unknown_sets)}
+    return list(values)
 
 
 def _listed(values: Array | frozenset[Label]) -> Any:
@@ -290,7 +304,7 @@ def _listed(values: Array | frozenset[Label]) -> Any:
 def _counts_entry(raw_counts: RawCounts) -> Document:
     cells = raw_counts.counts.cells
     return {
-        "labels": {role: list(each) for role, each in raw_counts.counts.labels.items()},
+        "labels": {role: _values_entry(each) for role, each in raw_counts.counts.labels.items()},
         "spellings": {role: natural_order(each) for role, each in raw_counts.spellings.items()},
         "keys": dict(cells.keys),
         **{name: getattr(cells, name) for name in ("rows", "weight", "squares")},
@@ -321,7 +335,10 @@ def _raw_counts(entry: Document, has_sets: bool) -> RawCounts:
 
 def _batch_entry(batch: Batch) -> Document:
     return {
-        **{role: {"codes": c.codes, "values": list(c.values)} for role, c in batch.coded.items()},
+        **{
+            role: {"codes": c.codes, "values": _values_entry(c.values)}
+            for role, c in batch.coded.items()
+        },
         **{name: getattr(batch, name) for name in ("scores", "confidence", "kept")},
         **vars(batch.weights),
     }

@@ -17,7 +17,7 @@ from classwise._inputs.grouping import Grouping
 from classwise._inputs.label_sets import SetReading
 from classwise._inputs.labels import Label
 from classwise._inputs.options import COLUMN_ROLES, SPLIT_ROLES, Options
-from classwise._inputs.set_arrays import coded_sets, set_columns
+from classwise._inputs.set_arrays import coded_sets, set_columns, set_scores
 
 ARRAY_ROLES = (*COLUMN_ROLES, *SPLIT_ROLES, "scores")
 
@@ -53,6 +53,8 @@ def array_batch(
     columns = set_columns(given) if options.multilabel else {}
     given = {**given, "by": _groups({**given, **columns}, options)}
     options.refuse_other_task(given)
+    if "truth" in columns:
+        given["scores"] = set_scores(given.get("scores"), shape_of(columns["truth"])[0])
     others = (x for x in ARRAY_ROLES if given.get(x) is not None and x not in columns)
     columns |= {role: as_column(given[role], role) for role in others}
     if "truth" not in columns or not columns.keys() & {"pred", "scores"}:

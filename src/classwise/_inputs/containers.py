@@ -1,5 +1,6 @@
 """Arrays from other libraries, recognised without importing those libraries."""
 
+import math
 from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
@@ -8,6 +9,9 @@ import numpy as np
 from classwise._common.arrays import Array, Floats
 from classwise._common.errors import InputError
 
+# A sparse matrix with more cells than this is not made dense.
+_MOST_CELLS = 1 << 30
+
 
 def library_of(value: object) -> str:
     return type(value).__module__.partition(".")[0]
@@ -15,16 +19,19 @@ def library_of(value: object) -> str:
 
 def as_column(value: Any, subject: str) -> Any:
     """The argument as a list, a NumPy array, or a pandas, Polars or Arrow column or table."""
+    if hasattr(value, "toarray") or _is_sparse_tensor(value):
+        if math.prod(value.shape) > _MOST_CELLS:
+            raise InputError(
+                f"{subject} is sparse, with the shape {tuple(value.shape)}, which is too large to "
+                "fill in. Pass it in batches to a Tally or, if it holds multi-label truth or "
+                "predictions, pass multilabel=True."
+            )
+        value = value.toarray() if hasattr(value, "toarray") else value.to_dense()
     if hasattr(value, "detach"):
         tensor = value.detach().cpu()
         # NumPy has no bfloat16, and float32 holds every narrower type exactly.
         is_narrow = tensor.is_floating_point() and tensor.element_size() < 4
         return (tensor.float() if is_narrow else tensor).numpy()
-    if hasattr(value, "toarray"):
-        raise InputError(
-            f"{subject} is a sparse matrix. Pass .toarray() if it is one-hot or holds scores, or "
-            "multilabel=True if it holds multi-label truth or predictions."
-        )
     if isinstance(value, np.ma.MaskedArray):
         return np.where(np.ma.getmaskarray(value), np.array(None), value.data)
     if library_of(value) in ("pandas", "polars", "pyarrow") and hasattr(value, "__len__"):
@@ -39,6 +46,21 @@ def as_column(value: Any, subject: str) -> Any:
     items = value if isinstance(value, list) else list(value)
     is_nested = items and (is_collection(items[0]) or hasattr(items[0], "detach"))
     return _nested(items, subject) if is_nested else items
+
+
+def as_sparse(value: Any) -> Any:
+    """A sparse PyTorch matrix as SciPy's, and anything else as it is."""
+    if not _is_sparse_tensor(value) or value.ndim != 2 or value.dense_dim():
+        return value
+    from scipy.sparse import coo_array
+
+    tensor = value.detach().cpu().to_sparse_coo().coalesce()
+    places = tuple(tensor.indices().numpy())
+    return coo_array((as_column(tensor.values(), "values"), places), tuple(tensor.shape))
+
+
+def _is_sparse_tensor(value: Any) -> bool:
+    return hasattr(value, "to_dense") and "sparse" in str(getattr(value, "layout", ""))
 
 
 def is_collection(value: object) -> bool:

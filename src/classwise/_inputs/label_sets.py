@@ -23,8 +23,20 @@ from classwise._inputs.labels import (
 from classwise._inputs.options import Options
 from classwise._inputs.score_kind import EVEN_ODDS
 from classwise._inputs.score_names import Spellings
-from classwise._inputs.set_notation import Items, Notation, hashable, mark, marks_among, separators
-from classwise._inputs.sets import MOST_BITS, LabelSets, coded_as_sets
+from classwise._inputs.set_notation import (
+    BLANK,
+    UNKNOWN,
+    Items,
+    Notation,
+    Unknown,
+    hashable,
+    is_among,
+    mark,
+    marks_among,
+    no_indicator,
+    separators,
+)
+from classwise._inputs.sets import MOST_BITS, LabelSets, coded_as_sets, with_unknown
 from classwise._inputs.tables.base import HEAD_ROWS, values_of
 
 _CHUNK = 1 << 16
@@ -45,6 +57,12 @@ class SetReading:
     thresholds: tuple[float, ...] = ()
     # Where two files were joined: a null is a row that one lacks, and "" an empty cell.
     has_gaps: bool = False
+    # The values in the truth's indicators that mean an unknown label, and whether a blank does.
+    ignore: tuple[Label, ...] = ()
+    blank_is_unknown: bool = False
+
+    def under(self, options: Options) -> "SetReading":
+        return replace(self, ignore=options.ignore, blank_is_unknown=options.missing != "error")
 
     def after(
         self, heads: Mapping[str, tuple[Sequence[Any], str]], options: Options
@@ -65,17 +83,19 @@ class SetReading:
         """From a column of lists, of sets or of text."""
         if getattr(column, "ndim", 1) == 2:
             labels = unnamed_classes(column.shape[1], [self.places], subject)
-            return from_marks(marks_of(np.asarray(column), subject, lambda _: ""), labels)
+            return self.from_matrix(role, np.asarray(column), labels, subject)
         try:
             codes, cells = factorise(column)
         except TypeError:
             codes, cells = factorise([hashable(each, subject) for each in values_of(column)])
         cells = values_of(cells)
         items, notation = self.notations[role].read(cells, self._size, subject)
-        if width := notation.width(items, self._size, subject):
-            marks = marks_among(items)
-            rows = [[marks[x] for x in row] if row else [-1] * width for row in items]
-            found = from_marks(np.array(rows), unnamed_classes(width, [self.places], subject))
+        unknown = self._unknown(role, self.places)
+        if width := notation.width(items, self._size, subject, unknown):
+            marks = marks_among(items, unknown)
+            rows = [[marks[x] for x in row] if row else [BLANK] * width for row in items]
+            labels = unnamed_classes(width, [self.places], subject)
+            found = self._from_marks(role, np.array(rows), labels)
             return Coded(found.codes[codes], found.values, found.order)
 
         def labels_of(cell: Any, row: Items) -> Any:
@@ -90,8 +110,32 @@ class SetReading:
         self, role: str, column: Callable[[str], Any], place: Callable[[int], str]
     ) -> Coded:
         classes = self.indicators[role]
-        marks = [marks_of(column(name), f"column {quoted(name)}", place) for name in classes]
-        return from_marks(np.array(marks).T, list(classes.values()))
+        unknown = self._unknown(role, classes.values())
+        marks = [marks_of(column(x), f"column {quoted(x)}", place, unknown) for x in classes]
+        return self._from_marks(role, np.array(marks).T, list(classes.values()))
+
+    def from_matrix(
+        self,
+        role: str,
+        values: Array,
+        labels: Sequence[Label],
+        subject: str,
+        place: Callable[[int], str] = lambda _: "",
+    ) -> Coded:
+        marks = marks_of(values, subject, place, self._unknown(role, labels))
+        return self._from_marks(role, marks, labels)
+
+    def _unknown(self, role: str, classes: Collection[Label]) -> Unknown:
+        """An ignored value that names a class means that class, and no cell."""
+        return (
+            tuple(x for x in self.ignore if not is_among(x, classes)) if role == "truth" else None
+        )
+
+    def _from_marks(self, role: str, marks: Array, labels: Sequence[Label]) -> Coded:
+        if role == "truth" and self.blank_is_unknown and marks.min(initial=0) < 0:
+            is_blank = marks == BLANK
+            marks[is_blank & ~is_blank.all(axis=1, keepdims=True)] = UNKNOWN
+        return from_marks(marks, labels)
 
     def cut(self, scores: Floats) -> Coded:
         if scores.shape[1] not in (1, len(self.score_classes)):
@@ -103,7 +147,7 @@ class SetReading:
         with np.errstate(over="ignore"):
             marks = (scores >= np.array(self.thresholds, scores.dtype)).view(np.int8)
         if np.isnan(scores.min(initial=0)):
-            marks[np.isnan(scores)] = -1
+            marks[np.isnan(scores)] = BLANK
         return from_marks(marks, self.score_classes)
 
     @property
@@ -112,8 +156,10 @@ class SetReading:
         return len(self.places or self.score_classes)
 
 
-def marks_of(values: Any, subject: str, place: Callable[[int], str]) -> Array:
-    """1, 0, and -1 for a blank. `place` words a row that counts from 0."""
+def marks_of(
+    values: Any, subject: str, place: Callable[[int], str], unknown: Unknown = None
+) -> Array:
+    """1, 0, `BLANK` or `UNKNOWN`. `place` words a row that counts from 0."""
     if isinstance(values, np.ndarray) and values.dtype.kind in "biuf":
         marks = np.empty(values.shape, np.int8)
 
@@ -131,23 +177,28 @@ def marks_of(values: Any, subject: str, place: Callable[[int], str]) -> Array:
     shape = getattr(values, "shape", (len(values),))
     codes, cells = factorise(np.ravel(values) if shape[1:] else values)
     cells = values_of(cells)
-    marks = np.array([*map(mark, cells)], np.int8).take(codes)
+    marks = np.array([mark(cell, unknown) for cell in cells], np.int8).take(codes)
     for at in np.flatnonzero(marks > 1)[:1].tolist():
         cell, hint = cells[codes[at]], ""
         if is_fraction(text_of(cell)):
             hint = f" Scores go in {option('scores')}."
         elif shape[1:]:
             hint = " If each row holds labels, pass them as lists."
-        raise InputError(
-            f"{place(int(np.unravel_index(at, shape)[0]))}{subject} holds {quoted(cell)}, but an "
-            f"indicator is 0 or 1.{hint}"
-        )
+        row = int(np.unravel_index(at, shape)[0])
+        raise no_indicator(f"{place(row)}{subject}", cell, unknown, hint)
     return marks.reshape(shape)
 
 
 def from_marks(marks: Array, labels: Sequence[Label]) -> Coded:
-    """From a row of 1 and 0 for each row. One with a -1 is missing."""
-    if (width := marks.shape[1]) > MOST_BITS:
+    """From a row of 1 and 0 for each row. One with a `BLANK` is missing."""
+    lowest = marks.min(initial=0)
+    if lowest == UNKNOWN:
+        has, unknown = (
+            LabelSets.of(*_places(each, each.sum(axis=1)), labels)
+            for each in (marks > 0, marks == UNKNOWN)
+        )
+        found = _distinct(with_unknown(has, unknown))
+    elif (width := marks.shape[1]) > MOST_BITS:
         found = from_places(*_places(marks > 0, (marks > 0).sum(axis=1)), labels)
     else:
         keys, codes = renumbered(_packed(marks))
@@ -155,15 +206,26 @@ def from_marks(marks: Array, labels: Sequence[Label]) -> Coded:
         places = _places(bits.view(bool), np.bitwise_count(keys))
         found = Coded(codes, LabelSets.of(*places, labels), tuple(labels))
     codes = found.codes.astype(code_type(len(found.values)))
-    if marks.min(initial=0) < 0:
-        codes[(marks < 0).any(axis=1)] = len(found.values) - 1
+    if lowest < 0:
+        codes[(marks == BLANK).any(axis=1)] = len(found.values) - 1
     return Coded(codes, found.values, found.order)
 
 
 def from_places(starts: Ints, columns: Ints, labels: Sequence[Label]) -> Coded:
     """From the columns that are marked, and where each row's start, as a sparse matrix has them."""
-    sets, (codes,) = LabelSets.united([LabelSets.of(starts, columns, labels)])
-    return Coded(codes[:-1].astype(code_type(len(sets))), sets, tuple(labels))
+    return _distinct(LabelSets.of(starts, columns, labels))
+
+
+def _distinct(rows: LabelSets) -> Coded:
+    sets, (codes,) = LabelSets.united([rows])
+    return Coded(codes[:-1].astype(code_type(len(sets))), sets, rows.labels)
+
+
+def is_ignored(label: Label, options: Options, *, textual: bool) -> bool:
+    """Text matches in any letter case, as classes do."""
+    if textual and not options.exact_labels:
+        return is_among(str(label).casefold(), (str(each).casefold() for each in options.ignore))
+    return is_among(label, options.ignore)
 
 
 def class_names(
@@ -191,15 +253,32 @@ def score_classes(
     """By the first list that is given. Else in order, where the actual `labels` are integers."""
     if any(known):
         return unnamed_classes(width, known, f"{source}scores")
+    if found := _in_order(width, labels):
+        return found
+    raise InputError(
+        f"{source}{'s' if source else 'S'}ay which class each score belongs to, with "
+        f"{option('score_classes')}."
+    )
+
+
+def indicator_classes(width: int, labels: Collection[Label], subject: str) -> tuple[Label, ...]:
+    """For predicted indicators without names, beside actual labels. They are read as scores are."""
+    # A model may lack the last classes.
+    has_all = set(range(width)) <= set(map(as_integer, labels))
+    if found := _in_order(width, natural_order(labels)[:width] if has_all else labels):
+        return found
+    raise InputError(
+        f"{subject} has {counted(width, 'column')} of 0 and 1 without names. Say which class each "
+        f"stands for, with {option('classes')}, such as a MultiLabelBinarizer's classes_."
+    )
+
+
+def _in_order(width: int, labels: Collection[Label]) -> tuple[Label, ...]:
+    """Integers as the columns' numbers, or else sorted, as MultiLabelBinarizer has them."""
     numbers = {as_integer(each) for each in labels}
     if numbers <= set(range(width)):
         return tuple(map(str if any(isinstance(x, str) for x in labels) else int, range(width)))
-    if None in numbers or len(numbers) != width:
-        raise InputError(
-            f"{source}{'s' if source else 'S'}ay which class each score belongs to, with "
-            f"{option('score_classes')}."
-        )
-    return tuple(natural_order(labels))
+    return () if None in numbers or len(numbers) != width else tuple(natural_order(labels))
 
 
 def labels_among(items: Mapping[str, Sequence[Items]], reading: SetReading) -> list[Label]:
@@ -253,7 +332,10 @@ def refuse_other_classes(
     truth: Sequence[Label], pred: Sequence[Label], options: Options, naming: str = "rename_pred"
 ) -> None:
     """Where both have a column for each class. `naming` is the option that would match them."""
-    ours, theirs = ({text_of(x).casefold(): x for x in each} for each in (truth, pred))
+    ours, theirs = (
+        {text_of(x).casefold(): x for x in each if not is_ignored(x, options, textual=True)}
+        for each in (truth, pred)
+    )
     if (
         truth
         and pred

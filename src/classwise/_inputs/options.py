@@ -440,7 +440,12 @@ class Options:
     ] = field(default_factory=dict)
     ignore: Annotated[
         tuple[Label, ...],
-        Option(LABELS, "Drop the rows with this actual label.", "Labels", tally=1),
+        Option(
+            LABELS,
+            "Drop the rows with this actual label. With --multilabel, drop the label or cell.",
+            "Labels",
+            tally=1,
+        ),
     ] = ()
     leave_out: Annotated[
         tuple[Label, ...],
@@ -641,7 +646,7 @@ class Options:
 
 
 _FOR_ONE_LABEL = (
-    *("confidence", "matrix", "ignore", "extract", "extract_pattern", "positive", "abstain"),
+    *("confidence", "matrix", "extract", "extract_pattern", "positive", "abstain"),
     *("prevalence", "strata", "stratum_sizes"),
 )
 DECLARED: dict[str, Option] = {each.name: get_args(each.type)[1] for each in fields(Options)}

@@ -10,6 +10,7 @@ from classwise._common.arrays import Array, Floats, Mask
 from classwise._inputs.batch import Batch
 from classwise._inputs.coding import Coded
 from classwise._inputs.grouping import NO_GROUP
+from classwise._inputs.label_sets import is_ignored
 from classwise._inputs.labels import Label, as_integer, by_text, clean_text, look_up
 from classwise._inputs.options import Options, ScoreKind
 from classwise._inputs.score_kind import SLACK, first_misfit, score_traits
@@ -19,6 +20,8 @@ from classwise._inputs.weights import HEAVIEST
 Reason = Literal[
     "ignored",
     "zero weight",
+    # This counts the cells of multi-label rows, which are left out while their rows stay.
+    "unknown",
     "empty",
     "out of range",
     "not probabilities",
@@ -94,13 +97,22 @@ def screen(batch: Batch, options: Options, *, textual: bool) -> tuple[Batch, Scr
         batch = replace(batch, pred=None, confidence=None)
     batch, abstained = _abstaining(_respelled(batch, options, textual), options, textual)
     traits += ["abstain"] * (options.abstain is not None and abstained is None)
+    if options.multilabel and options.ignore:
+        traits += (f"ignore {label}" for label in _idle_ignores(batch, options, textual))
+        batch = _without_ignored(batch, options, textual)
     sieve = _Sieve(batch)
     count, weight = batch.weights.count, batch.weights.weight
-    ignored = {label: _rows_of([label], batch.truth) for label in options.ignore}
+    ignored = {
+        label: _rows_of([label], batch.truth) for label in options.ignore if not options.multilabel
+    }
     traits += (f"ignore {label}" for label, rows in ignored.items() if rows is None)
     if matched := [rows for rows in ignored.values() if rows is not None]:
         sieve.count_by_stratum("ignored in", np.logical_or.reduce(matched))
         sieve.drop("ignored", "truth", np.logical_or.reduce(matched))
+    unknown = None
+    if isinstance(sets := batch.truth.values, LabelSets) and sets.unknown is not None:
+        unknown = sets.unknown_sizes[batch.truth.codes]
+        sieve.drop("ignored", "truth", unknown == len(sets.labels))
     if (mass := batch.weights.mass) is not None:
         sieve.drop("zero weight", "weight", mass == 0)
     gaps = _gaps(batch, has_sets=options.multilabel)
@@ -125,6 +137,11 @@ def screen(batch: Batch, options: Options, *, textual: bool) -> tuple[Batch, Scr
         fits = not options.score_kind and ("not probabilities", "scores") not in sieve.found
         known = ("0 to 1",) if options.multilabel else ("0 to 1", "sum to 1")
         traits += score_traits(batch.scores, sieve.kept, known if fits else ())
+    if unknown is not None:
+        cells = (unknown if count is None else unknown * count)[
+            slice(None) if sieve.kept is None else sieve.kept
+        ]
+        sieve.found["unknown", "truth"] = FlaggedRows(None, float(cells.sum()))
     for trait in traits:
         size = len(batch) if count is None else np.nansum(count)
         sieve.found["throughout", trait] = FlaggedRows(None, float(size))
@@ -181,6 +198,29 @@ def _respelled(batch: Batch, options: Options, textual: bool) -> Batch:
     if by is not None:
         by = Coded(by.codes, [NO_GROUP if name is None else name for name in by.values])
     return replace(batch, truth=truth, pred=pred, by=by, design=design)
+
+
+def _without_ignored(batch: Batch, options: Options, textual: bool) -> Batch:
+    """With the ignored labels taken out of every set."""
+
+    def without(coded: Coded) -> Coded:
+        sets = coded.values
+        assert isinstance(sets, LabelSets)
+        kept = [None if is_ignored(x, options, textual=textual) else x for x in sets.labels]
+        order = tuple(x for x in coded.order if not is_ignored(x, options, textual=textual))
+        return Coded(coded.codes, sets.respelled(kept), order)
+
+    pred = None if batch.pred is None else without(batch.pred)
+    return replace(batch, truth=without(batch.truth), pred=pred)
+
+
+def _idle_ignores(batch: Batch, options: Options, textual: bool) -> Iterator[Label]:
+    sides = [x.values for x in batch.coded.values() if isinstance(x.values, LabelSets)]
+    labels = [label for each in sides for label in each.labels]
+    for name in options.ignore if sides[0].unknown is None else ():
+        own = replace(options, ignore=(name,))
+        if not any(is_ignored(label, own, textual=textual) for label in labels):
+            yield name
 
 
 def is_abstention(label: Label | None, options: Options, *, textual: bool) -> bool:

@@ -11,6 +11,8 @@ from classwise._inputs.coding import Coded
 from classwise._inputs.columns.names import class_families
 from classwise._inputs.containers import (
     as_column,
+    as_numbers,
+    as_sparse,
     column_names,
     is_collection,
     library_of,
@@ -19,10 +21,9 @@ from classwise._inputs.containers import (
 from classwise._inputs.label_sets import (
     SetReading,
     class_names,
-    from_marks,
     from_places,
+    indicator_classes,
     labels_among,
-    marks_of,
     places_of,
     refuse_other_classes,
     score_classes,
@@ -32,7 +33,7 @@ from classwise._inputs.label_sets import (
 from classwise._inputs.labels import Label
 from classwise._inputs.options import Options
 from classwise._inputs.score_names import named_classes
-from classwise._inputs.set_notation import mark
+from classwise._inputs.set_notation import is_among, mark
 from classwise._inputs.sets import members_of
 from classwise._inputs.tables.base import HEAD_ROWS, rows_of, values_of
 
@@ -43,10 +44,27 @@ def set_columns(given: Mapping[str, Any]) -> dict[str, Any]:
     found |= {
         role: list(each) for role, each in found.items() if isinstance(each, tuple | Iterator)
     }
+    found = {role: as_sparse(each) for role, each in found.items()}
     return {
         role: each if hasattr(each, "tocsr") or isinstance(each, list) else _column(each, role)
         for role, each in found.items()
     }
+
+
+def set_scores(scores: Any, rows: int) -> Any:
+    """A column for each label, where `predict_proba` gave a list with a table for each label."""
+    is_list = isinstance(scores, list | tuple) or len(getattr(scores, "shape", ())) == 3
+    if not (is_list and len(scores) and getattr(scores[0], "shape", ())[:-1] == (rows,)):
+        return scores
+    tables = [as_numbers(as_column(each, "scores"), "scores") for each in scores]
+    for at, table in enumerate(tables):
+        if table.shape != (rows, 2):
+            raise InputError(
+                f"scores[{at}] has the shape {table.shape}, so it does not show which column is "
+                "the probability of a 1. Pass a column for each label, or call evaluate_model, "
+                "which reads the model's classes_."
+            )
+    return np.column_stack([table[:, 1] for table in tables])
 
 
 def coded_sets(
@@ -62,7 +80,9 @@ def coded_sets(
         for role, each in columns.items()
         if not shape_of(each)[1:]
     }
-    reading = SetReading(earlier.notations if earlier else {}, places=options.classes)
+    reading = SetReading(earlier.notations if earlier else {}, places=options.classes).under(
+        options
+    )
     reading, items = replace(reading, score_classes=tuple(range(width))).after(heads, options)
     listed = [*options.classes, *labels_among(items, reading)]
     names = {
@@ -74,14 +94,24 @@ def coded_sets(
     reading = replace(reading, places=tuple(next(filter(None, stated), ())))
     if names["truth"] and names.get("pred"):
         names["pred"] = _named(names["pred"], names["truth"])
-    coded = {
-        role: _coded(each, role, [names[role], *stated], reading) for role, each in columns.items()
-    }
-    truth = coded["truth"]
+    truth = _coded(columns["truth"], "truth", stated, reading)
+    coded = {"truth": truth}
+    labels = truth.order or options.classes
+    labels = labels or tuple(x for x in members_of(truth) if not is_among(x, options.ignore))
+    if "pred" in columns:
+        coded["pred"] = _coded(columns["pred"], "pred", [names["pred"], *stated], reading)
+        if coded["pred"].order and not (truth.order or reading.places):
+            # The labels of earlier batches keep the columns' classes from changing.
+            before = earlier.places if earlier else ()
+            places = indicator_classes(len(coded["pred"].order), {*before, *labels}, "pred")
+            if places != coded["pred"].order:
+                coded["pred"] = _coded(
+                    columns["pred"], "pred", [places], replace(reading, places=places)
+                )
+            reading = replace(reading, places=places)
     refuse_other_classes(truth.order, coded["pred"].order if "pred" in coded else (), options)
     if not width:
         return coded, reading
-    labels = truth.order or options.classes or tuple(members_of(truth))
     known = [options.score_classes, _named(score_labels, labels), truth.order, options.classes]
     if earlier and not any(known) and set(labels) <= set(earlier.score_classes):
         known.append(earlier.score_classes)
@@ -126,11 +156,12 @@ def _coded(column: Any, role: str, known: Sequence[Sequence[Label]], reading: Se
             "labels for each row, or a column of 0 and 1 for each class."
         )
     labels = unnamed_classes(shape[1], known, role)
-    if not hasattr(column, "tocsr"):
-        values = column.to_numpy() if hasattr(column, "to_numpy") else np.asarray(column)
-        return from_marks(marks_of(values, role, lambda row: f"Row {row + 1} of "), labels)
-    matrix = column.tocsr(copy=True)
-    matrix.sum_duplicates()
-    matrix.eliminate_zeros()
-    marks_of(matrix.data, role, lambda _: "")
-    return from_places(matrix.indptr, matrix.indices, labels)
+    if hasattr(column, "tocsr"):
+        matrix = column.tocsr(copy=True)
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
+        if (matrix.data == 1).all():
+            return from_places(matrix.indptr, matrix.indices, labels)
+        column = as_column(matrix, role)
+    values = column.to_numpy() if hasattr(column, "to_numpy") else np.asarray(column)
+    return reading.from_matrix(role, values, labels, role, lambda row: f"Row {row + 1} of ")

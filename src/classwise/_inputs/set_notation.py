@@ -7,10 +7,18 @@ from functools import lru_cache
 from itertools import chain
 from typing import Any
 
-from classwise._common.errors import InputError, option
-from classwise._common.words import counted, quoted
+from classwise._common.errors import InputError, option, to_paste
+from classwise._common.words import counted, quoted, visible
 from classwise._inputs.containers import is_collection
-from classwise._inputs.labels import as_integer, as_label, as_number, text_of
+from classwise._inputs.labels import (
+    Label,
+    as_integer,
+    as_label,
+    as_number,
+    clean_text,
+    is_fraction,
+    text_of,
+)
 from classwise._inputs.tables.base import values_of
 
 SEPARATORS = "|;,"
@@ -28,7 +36,12 @@ _MAPPING = re.compile(r"\s*\[?\{\s*(?:" + _STRING + r")\s*:")
 _BLANKS = frozenset({"", "na", "n/a", "nan", "none", "null"})
 _MARKS: dict[Any, int] = {0: 0, "0": 0, "false": 0, 1: 1, "1": 1, "true": 1}
 
+# The marks of a blank cell, and of one that is left out while the rest of its row counts.
+BLANK, UNKNOWN = -1, -2
+
 Items = Collection[Any] | None
+# The values that stand for an unknown label. None for predictions, which cannot have any.
+Unknown = tuple[Label, ...] | None
 
 
 @dataclass(frozen=True)
@@ -56,15 +69,18 @@ class Notation:
             blank_is_missing=has_lists or (self.blank_is_missing and not is_plain),
         )
 
-    def width(self, items: Iterable[Items], classes: int, subject: str) -> int:
+    def width(
+        self, items: Iterable[Items], classes: int, subject: str, unknown: Unknown = None
+    ) -> int:
         """The length of the lists, if they hold a 0 or a 1 for each class; else 0."""
         rows = [row for row in items if row is not None]
         if not rows or self.is_indicator is False:
             return 0
         widths = sorted(set(map(len, rows)))
-        odd = next((x for x, each in marks_among(rows).items() if each > 1), None)
+        marks = marks_among(rows, unknown if self.is_indicator else None)
+        odd = next((x for x, each in marks.items() if each > 1), None)
         if self.is_indicator and odd is not None:
-            raise InputError(f"{subject} holds {quoted(odd)}, but an indicator is 0 or 1.")
+            raise no_indicator(subject, odd, unknown)
         if self.is_indicator and len(widths) > 1:
             raise InputError(
                 f"{subject} holds lists of 0 and 1, one for each class, but some have "
@@ -107,19 +123,34 @@ def separators(columns: Mapping[str, Iterable[Any]]) -> dict[str, str | None]:
     return {role: x if x and x not in within else shared for role, x in own.items()}
 
 
-def mark(cell: Any) -> int:
-    """0 or 1, -1 for a blank, and 2 for anything else."""
-    return 2 if is_collection(cell) else _mark(text_of(cell))
+def mark(cell: Any, unknown: Unknown = None) -> int:
+    """0 or 1, `BLANK`, `UNKNOWN`, and 2 for anything else."""
+    if is_collection(cell):
+        return 2
+    own = _mark(text_of(cell))
+    return UNKNOWN if unknown and own not in (0, 1) and is_among(cell, unknown) else own
+
+
+def is_among(label: Any, labels: Iterable[Label]) -> bool:
+    """By their text, in which -1 and -1.0 are the same."""
+    return any(clean_text(text_of(label)) == clean_text(text_of(each)) for each in labels)
+
+
+def no_indicator(subject: str, cell: Any, unknown: Unknown, hint: str = "") -> InputError:
+    if unknown is not None and not is_collection(cell) and not is_fraction(text_of(cell)):
+        way = to_paste("ignore", [clean_text(text_of(cell))])
+        hint = f" If it marks an unknown label, pass {visible(way)} to leave out such cells.{hint}"
+    return InputError(f"{subject} holds {quoted(cell)}, but an indicator is 0 or 1.{hint}")
 
 
 @lru_cache(maxsize=1 << 10)
 def _mark(written: str) -> int:
     text = written.strip().lower()
-    return -1 if text in _BLANKS else _MARKS.get(text if text in _MARKS else as_number(text), 2)
+    return BLANK if text in _BLANKS else _MARKS.get(text if text in _MARKS else as_number(text), 2)
 
 
-def marks_among(rows: Iterable[Items]) -> dict[Any, int]:
-    return {x: mark(x) for x in dict.fromkeys(chain.from_iterable(filter(None, rows)))}
+def marks_among(rows: Iterable[Items], unknown: Unknown = None) -> dict[Any, int]:
+    return {x: mark(x, unknown) for x in dict.fromkeys(chain.from_iterable(filter(None, rows)))}
 
 
 def hashable(cell: Any, subject: str) -> Any:

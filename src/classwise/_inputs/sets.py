@@ -23,6 +23,13 @@ class LabelSets(Sequence[Any]):
     # A SciPy CSR array of booleans, with a row for each item and a column for each label.
     matrix: Any
     labels: tuple[Label, ...]
+    # Like `matrix`, for the labels of which it is not known whether a set has them. None if all
+    # are known.
+    unknown: Any = None
+
+    def __post_init__(self) -> None:
+        if self.unknown is not None and not self.unknown.nnz:
+            object.__setattr__(self, "unknown", None)
 
     @classmethod
     def of(cls, starts: Ints, columns: Ints, labels: Sequence[Label]) -> "LabelSets":
@@ -38,7 +45,7 @@ class LabelSets(Sequence[Any]):
     @classmethod
     def united(cls, parts: Sequence["LabelSets"]) -> tuple["LabelSets", list[Ints]]:
         """The distinct sets of some parts, and for each part the new codes of its items."""
-        from scipy.sparse import vstack
+        from scipy.sparse import csr_array, vstack
 
         labels = [*dict.fromkeys(chain.from_iterable(x.labels for x in parts))]
         place: dict[Any, int] = {label: at for at, label in enumerate(labels)}
@@ -51,7 +58,15 @@ class LabelSets(Sequence[Any]):
         example = np.empty(len(keys) + 1, np.intp)
         example[codes] = np.arange(len(codes))
         matrix = vstack([x.matrix for x in parts], "csr")[example]
-        return cls(matrix, tuple(labels)), np.split(codes, np.cumsum([*map(len, parts)])[:-1])
+        unknown = None
+        if any(x.unknown is not None for x in parts):
+            each = [
+                csr_array(x.matrix.shape, dtype=bool) if x.unknown is None else x.unknown
+                for x in parts
+            ]
+            unknown = vstack(each, "csr")[example]
+        sets = cls(matrix, tuple(labels), unknown)
+        return sets, np.split(codes, np.cumsum([*map(len, parts)])[:-1])
 
     def __len__(self) -> int:
         return int(self.matrix.shape[0])
@@ -70,24 +85,69 @@ class LabelSets(Sequence[Any]):
         return np.asarray(np.diff(self.matrix.indptr))
 
     @cached_property
+    def unknown_sizes(self) -> Ints:
+        return np.zeros_like(self.sizes) if self.unknown is None else np.diff(self.unknown.indptr)
+
+    @cached_property
+    def unknown_sets(self) -> "LabelSets | None":
+        """For each item, the set of its unknown labels."""
+        return None if self.unknown is None else LabelSets(self.unknown, self.labels)
+
+    @cached_property
     def members(self) -> list[Label]:
-        """The labels that some set has."""
+        """The labels that some set has, or may have."""
         is_member = np.zeros(len(self.labels), bool)
         is_member[self.matrix.indices] = True
+        if self.unknown is not None:
+            is_member[self.unknown.indices] = True
         return [self.labels[at] for at in np.flatnonzero(is_member).tolist()]
 
     def name(self, code: int) -> str | None:
-        return None if code == self.no_answer else " | ".join(map(str, self._labels_of(code)))
+        if code == self.no_answer:
+            return None
+        name = " | ".join(map(str, self._labels_of(code)))
+        if self.unknown_sets is not None and self.unknown_sizes[code]:
+            return f"{name} (left out: {self.unknown_sets.name(code)})".lstrip()
+        return name
 
     def marks(self, codes: Ints, classes: Sequence[int]) -> Mask:
         """For each of some sets, whether it holds each of some classes."""
         return np.asarray(self.matrix[:, list(classes)][codes].toarray())
 
+    def unknown_marks(self, codes: Ints, classes: Sequence[int]) -> Mask | None:
+        """Like `marks`, for the unknown labels."""
+        return None if self.unknown_sets is None else self.unknown_sets.marks(codes, classes)
+
+    def including_known_parts(self, actual: Ints, predicted: Ints) -> tuple["LabelSets", Ints]:
+        """With the sets that `known_parts` gives for some rows, and the items' new codes."""
+        if self.unknown is None:
+            return self, np.arange(len(self))
+        sets, (codes, _) = self.united([self, self._known_parts(actual, predicted)[1]])
+        return sets, codes
+
+    def known_parts(self, actual: Ints, predicted: Ints) -> Ints:
+        """The codes of some rows' predictions, once the labels that are unknown in the actual set
+        are unknown in the predicted one too. Equal codes then still mean a right answer."""
+        if self.unknown is None:
+            return predicted
+        rows, parts = self._known_parts(actual, predicted)
+        codes = predicted.copy()
+        codes[rows] = self.find(parts, self.no_answer)[:-1]
+        return codes
+
+    def _known_parts(self, actual: Ints, predicted: Ints) -> tuple[Ints, "LabelSets"]:
+        rows = np.flatnonzero((self.unknown_sizes[actual] > 0) & (predicted != self.no_answer))
+        unknown = self.unknown[np.append(actual[rows], self.no_answer)]
+        given = self.matrix[np.append(predicted[rows], self.no_answer)]
+        return rows, LabelSets(given > unknown, self.labels, unknown)
+
     def only(self, is_kept: Mask) -> tuple["LabelSets", Ints]:
         """Some of the sets, and the new codes of those. None always stays."""
         is_kept = np.append(is_kept[: self.no_answer], True)
-        kept = self if is_kept.all() else replace(self, matrix=self.matrix[is_kept])
-        return kept, is_kept.cumsum() - 1
+        if is_kept.all():
+            return self, np.arange(len(self))
+        unknown = None if self.unknown is None else self.unknown[is_kept]
+        return LabelSets(self.matrix[is_kept], self.labels, unknown), is_kept.cumsum() - 1
 
     def over(self, labels: Sequence[Label], places: Mapping[Any, int]) -> "LabelSets":
         """With each label at its place among others. Two may share one, and one without is lost."""
@@ -98,7 +158,10 @@ class LabelSets(Sequence[Any]):
         moves = self.of(np.append(0, (at >= 0).cumsum()), at[at >= 0], labels).matrix[:-1]
         matrix = self.matrix @ moves
         matrix.sort_indices()
-        return LabelSets(matrix, tuple(labels))
+        if self.unknown is None:
+            return LabelSets(matrix, tuple(labels))
+        # Where two labels become one, a set that has either is known to have it.
+        return LabelSets(matrix, tuple(labels), (self.unknown @ moves).sorted_indices() > matrix)
 
     def respelled(self, labels: Sequence[Label | None]) -> "LabelSets":
         """With a new spelling for each label, or None to leave it out."""
@@ -119,12 +182,19 @@ class LabelSets(Sequence[Any]):
 
     @cached_property
     def keys(self) -> Ints:
-        """A number for each set: its bits or else, for many labels, a Zobrist hash of 63 bits."""
+        """A number for each set: its bits or else, for many or unknown labels, a hash."""
         size = len(self.labels)
         if size <= MOST_BITS:
-            return np.asarray(self.matrix @ (1 << np.arange(size, dtype=np.int64)))[:-1]
-        terms = np.random.default_rng(0).integers(1 << 64, size=size, dtype=np.uint64)
-        return np.asarray((self.matrix @ terms)[:-1] >> np.uint64(1), np.int64)
+            keys = np.asarray(self.matrix @ (1 << np.arange(size, dtype=np.int64)))[:-1]
+        else:
+            keys = _hashes(self.matrix, 0)
+        return keys if self.unknown is None else keys ^ _hashes(self.unknown, 1)
+
+
+def _hashes(matrix: Any, seed: int) -> Ints:
+    """A Zobrist hash of 63 bits for each row but the last. That of an empty row is 0."""
+    terms = np.random.default_rng(seed).integers(1 << 64, size=matrix.shape[1], dtype=np.uint64)
+    return np.asarray((matrix @ terms)[:-1] >> np.uint64(1), np.int64)
 
 
 def coded_as_sets(codes: Ints, sets: Sequence[Collection[Label] | None]) -> Coded:
@@ -135,6 +205,13 @@ def coded_as_sets(codes: Ints, sets: Sequence[Collection[Label] | None]) -> Code
     is_missing = np.array([each is None for each in sets], bool)
     table = np.where(is_missing, len(sets), np.arange(len(sets))).astype(code_type(len(sets)))
     return Coded(table[codes], LabelSets.of(starts, np.array(columns, np.intp), [*place]))
+
+
+def with_unknown(sets: LabelSets, unknown: LabelSets) -> LabelSets:
+    """Given the set of unknown labels for each item."""
+    labels = [*dict.fromkeys((*sets.labels, *unknown.labels))]
+    places = {label: at for at, label in enumerate(labels)}
+    return replace(sets.over(labels, places), unknown=unknown.over(labels, places).matrix)
 
 
 def members_of(column: Coded) -> list[Label]:

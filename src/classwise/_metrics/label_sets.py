@@ -58,6 +58,17 @@ def refuse_misfit(of: Measure, classes: Classes) -> None:
         raise InputError(f"There is no {of.name} here: {reason}.")
 
 
+def _wrong_shares(row: ClassCounts, weight: Floats) -> Floats:
+    """Terms whose mean is the share of the known decisions that are wrong."""
+    wrong = row.fp + row.fn
+    if not np.any(row.unknown):
+        return np.asarray(wrong / row.total)
+    # A ratio of two means, by Taylor linearisation.
+    known = np.average(row.known, weights=weight)
+    share = np.average(wrong, weights=weight) / known
+    return np.asarray(share + (wrong - share * row.known) / known)
+
+
 def row_terms(of: Measure, confusion: Confusion, classes: Classes) -> tuple[Floats, Mask]:
     """Each cell's term, and whether that only stands in for want of any label or prediction."""
     size = len(confusion.cells)
@@ -67,15 +78,16 @@ def row_terms(of: Measure, confusion: Confusion, classes: Classes) -> tuple[Floa
     row = confusion.by_cell
     # `leave_out` bars a class from averages, and from nothing else.
     if of.average and not (counted := classes.included).all():
-        actual, predicted, is_hit = confusion.decisions
+        actual, predicted, is_hit, unknown = confusion.decisions
         row = ClassCounts(
             sum_by(np.asarray(actual.cell), counted[actual.code] & is_hit, size),
             sum_by(np.asarray(actual.cell), counted[actual.code], size),
             sum_by(np.asarray(predicted.cell), counted[predicted.code], size),
             float(counted.sum()),
+            0 if unknown is None else sum_by(np.asarray(unknown.cell), counted[unknown.code], size),
         )
     if not isinstance(of.metric, PerClass):
-        return (row.fp + row.fn) / row.total, np.zeros(size, bool)
+        return _wrong_shares(row, confusion.cells.weight), np.zeros(size, bool)
     values, is_right = (
         of.metric.formula(row).value,
         (row.fp + row.fn == 0) & ~confusion.is_unanswered,

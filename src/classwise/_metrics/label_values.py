@@ -98,7 +98,7 @@ class Formulas:
         seen = (self.classes.included[self.codes] & (c.support + c.predicted > 0)).astype(float)
         tp, support, predicted = (across(each * seen) for each in (c.tp, c.support, c.predicted))
         if self.classes.sets is not None:
-            return ClassCounts(tp, support, predicted, total=across(c.total * seen))
+            return ClassCounts(tp, support, predicted, total=across(c.known * seen))
         return ClassCounts(tp, support, predicted, total=across(c.support) * across(seen))
 
     @cached_property

@@ -76,5 +76,5 @@ def advice(report: Report, code: int) -> str:
     return (
         f"Watch recall when missing {name} costs more than a false alarm, and F1 when the two cost "
         f"about the same. Never watch recall alone: always answering {name} gives recall 1, at "
-        f"precision {report.counts.support[code] / report.counts.total:.2f}."
+        f"precision {(report.counts.support / report.counts.known)[code]:.2f}."
     )

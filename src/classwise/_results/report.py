@@ -221,7 +221,12 @@ class Report(Estimates):
         is_plain = not (
             self.runs or self.is_cross_validated or self.is_restated or self.classes.sets
         )
-        return stamped("report", document, 1 if is_plain else 2)
+        return stamped("report", document, max(1 if is_plain else 2, self.format_of_counts))
+
+    @property
+    def format_of_counts(self) -> int:
+        """A reader of format 2 would count a class's unknown cells as true negatives."""
+        return 3 if np.any(self.counts.unknown) else 1
 
     @property
     def is_restated(self) -> bool:
@@ -322,6 +327,8 @@ def class_entries(report: Report) -> dict[str, Document]:
     counts, confusion = report.counts, report.confusion
     keys = ("support", "predicted", "tp", "fp", "fn", "tn")
     columns = {key: getattr(counts, key) for key in keys}
+    if np.any(counts.unknown):
+        columns["unknown"] = counts.unknown
     if report.selection.has_answers and (missed := unanswered(confusion)).any():
         columns["unanswered"] = missed
     if report.weighted:

@@ -116,7 +116,7 @@ class SameRows(PairComparison):
         if not self.selection.has_answers:
             return None
         confusion = self.paired.confusion
-        (cell, code), _, old = confusion.baseline.decisions
+        (cell, code), _, old, _ = confusion.baseline.decisions
         new, rows = confusion.candidate.decisions.is_hit, confusion.cells.rows[cell]
         fixed, broken = (
             sum_by(code, rows * is_moved, len(self.classes))

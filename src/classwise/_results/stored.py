@@ -64,10 +64,18 @@ class StoredReport(Report):
                 sets=LabelSets.of(np.zeros(1, int), np.zeros(0, int), self.classes.labels),
             )
             total = sum(per_class[0][key] for key in ("tp", "fp", "fn", "tn"))
-            self._counts = ClassCounts(tp, support, predicted, np.float64(total))
+            unknown = np.array([each.get("unknown", 0) for each in per_class], float)
+            total += unknown[0]
+            self._counts = ClassCounts(tp, support, predicted, np.float64(total), unknown)
             own = np.array([each.get("rows", each["support"]) for each in per_class], float)
             scale = np.where(support > 0, divide(own, support), self.rows / total)
-            rows = ClassCounts(tp * scale, own, predicted * scale, np.float64(self.rows))
+            rows = ClassCounts(
+                tp * scale,
+                own,
+                predicted * scale,
+                np.float64(self.rows),
+                unknown * self.rows / total,
+            )
             self.confusion = SetTotals.of(self._counts, rows, cells, settings["weighted"])
         figures = _figures(document)
         self._selection = Selection.of(

@@ -70,7 +70,10 @@ class SetThresholds:
         self._classes = Classes(tuple(predictions.classes.labels[x] for x in scoring.classes))
         reading = predictions.input.origin.sets
         assert reading is not None
-        self._today = reading.thresholds or thresholds_for(self._classes.labels, options)
+        cuts = dict(zip(reader.maker.decoder.labelling.columns, reading.thresholds, strict=False))
+        self._today = tuple(cuts[x] for x in scoring.classes if cuts) or thresholds_for(
+            self._classes.labels, options
+        )
         self._rows = stacked([piece.rows.kept() for piece in reader.pieces()])
 
     @cached_property
@@ -103,9 +106,11 @@ class SetThresholds:
     def _columns(self, rows: Rows) -> dict[int, _Column]:
         assert self._scoring.sets is not None
         marks, columns = self._scoring.sets.marks(rows.actual, self._scoring.classes), {}
+        unknown = self._scoring.sets.unknown_marks(rows.actual, self._scoring.classes)
         for at in self.goal.movable(self._scoring.classes):
             scores = scores_of(rows).values[:, at]
             order = np.argsort(-scores, kind="stable")
+            order = order if unknown is None else order[~unknown[order, at]]
             columns[at] = _Column(scores[order], order, marks[order, at])
         return columns
 
@@ -146,13 +151,13 @@ class SetThresholds:
         reading = SetReading(score_classes=self._classes.labels, thresholds=thresholds)  # type: ignore[arg-type]
         answers = reading.cut(scores_of(rows).values)
         assert isinstance(answers.values, LabelSets)
-        sets, (_, table) = LabelSets.united([old.sets, answers.values])
+        sets, (of_old, table) = LabelSets.united([old.sets, answers.values])
+        sets, moved = sets.including_known_parts(of_old[rows.actual], table[answers.codes])
         classes = replace(old, sets=sets)
         before = Recoding.of(old, classes)(rows)
         is_blank = (before.predicted == classes.no_answer) & (not predictions.input.has_predictions)
-        after = replace(
-            before, predicted=np.where(is_blank, before.predicted, table[answers.codes])
-        )
+        given = sets.known_parts(before.actual, moved[table[answers.codes]])
+        after = replace(before, predicted=np.where(is_blank, before.predicted, given))
         return Paired.of(Held(Pair(before, after).itself), predictions, predictions, classes)
 
 
@@ -187,7 +192,7 @@ def _pooled(
         getattr(own, name) + sum(getattr(counts, name)[cut] for counts, cut in others)
         for name in ("tp", "support", "predicted")
     )
-    return ClassCounts(tp, support, predicted, own.total * len(cuts))
+    return ClassCounts(tp, support, predicted, sum(counts.total for _, counts in cuts.values()))
 
 
 def _between(scores: Floats, flagged: int) -> float:

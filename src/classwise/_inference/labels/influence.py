@@ -35,11 +35,13 @@ def influence(analysis: LabelAnalysis, of: Measure, code: int = 0) -> Floats:
         return np.asarray(totals[code] + step * sum_by(cells[cell], is_own, size + 1))
 
     actual, predicted = decisions.actual, decisions.predicted
+    unknown = decisions.unknown
     counts = ClassCounts(
         nudged(whole.tp, actual.cell, (actual.code == code) & decisions.is_hit),
         nudged(whole.support, actual.cell, actual.code == code),
         nudged(whole.predicted, predicted.cell, predicted.code == code),
         whole.total + step * np.append(np.ones(size), 0),
+        0 if unknown is None else nudged(whole.unknown, unknown.cell, unknown.code == code),
     )
     values = averaged_metric(of).formula(counts).value
     return np.asarray(np.nan_to_num(values[:-1] - values[-1]) / _NUDGE)

@@ -66,6 +66,7 @@ class Replicates(Formulas):
             laid_out(whole.support, part.support),
             laid_out(whole.predicted, part.predicted),
             np.append(totals, whole.total + copies * part.total),
+            laid_out(whole.unknown, part.unknown) if np.any(whole.unknown) else 0,
         )
         super().__init__(counts, classes, codes=np.concatenate([every, every, parts.code]))
 

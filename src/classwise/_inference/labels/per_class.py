@@ -157,5 +157,5 @@ def _step(metric: PerClass, table: Floats, change: Floats) -> Floats:
 def _df(sample: LabelSample) -> Floats | None:
     """Of the class's own rows or of the others, whichever lie in fewer units."""
     counts = sample.by_domain[0]
-    own, others = map(sample.domains.df, (counts.support, counts.total - counts.support))
+    own, others = map(sample.domains.df, (counts.support, counts.known - counts.support))
     return None if own is None or others is None else np.minimum(own, others)

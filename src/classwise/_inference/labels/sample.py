@@ -42,6 +42,8 @@ class UnitCounts:
     @classmethod
     def of(cls, units: Units, decisions: Sequence[Decisions], size: int) -> "UnitCounts":
         labels = [decisions[0].actual, *(each.predicted for each in decisions)]
+        if (unknown := decisions[0].unknown) is not None:
+            labels.append(unknown)
         keys = [units.of_cell[each.cell] * (size + 1) + each.code for each in labels]
         pairs, entry = renumbered(np.concatenate(keys))
         entries = [
@@ -55,8 +57,9 @@ class UnitCounts:
             return sum_by(entries[at], weight, len(pairs))[is_class]
 
         support, mass = summed(0), units.mass[unit[is_class]]
+        left_out = np.zeros(len(mass)) if unknown is None else summed(-1)
         counts = [
-            ClassCounts(summed(0, each.is_hit), support, summed(at), mass)
+            ClassCounts(summed(0, each.is_hit), support, summed(at), mass, left_out)
             for at, each in enumerate(decisions, 1)
         ]
         return cls(units, unit[is_class], code[is_class], decisions, counts)
@@ -119,7 +122,8 @@ class LabelSample:
     @cached_property
     def for_jackknife(self) -> UnitCounts | OutcomeCounts:
         models = [x for x in self.models if isinstance(x, SetConfusion) and not x.weighted]
-        if len(models) < len(self.models) or self.design.is_clustered:
+        has_unknown = any(x.sets.unknown is not None for x in models)
+        if len(models) < len(self.models) or self.design.is_clustered or has_unknown:
             return self.by_unit
         return OutcomeCounts(self.design.units, models)
 
@@ -137,6 +141,7 @@ class LabelSample:
                 np.append(c.support, none),
                 np.append(c.predicted, none),
                 self.domains.mass,
+                np.append(c.unknown, none),
             )
             for c in self.by_unit.counts
         ]

@@ -100,6 +100,8 @@ class Influence:
         places, columns = own_entries(own)
         slots[columns, places] += self.tables.shape[2]
         factors = self.one_vs_rest.factors(rows)
+        if (unknown := self.one_vs_rest.unknown(rows)) is not None:
+            factors = ~unknown.T * (1.0 if factors is None else factors)
         terms = np.empty((len(self.tables), width + len(self.averages[0]), len(rows)))
         for lines, table, averages in zip(terms, self.tables, self.averages, strict=True):
             by_column = table.take(slots, out=lines[:width], mode="clip")

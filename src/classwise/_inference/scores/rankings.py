@@ -87,12 +87,17 @@ class RankSummaries:
 
     def sizes(self, sizes: EffectiveSizes) -> tuple[Floats, Floats]:
         """For each ranking, the independent rows on its own side and on the other."""
+        counts = self.scored.confusion.counts
+        # The share of each class's other rows whose label for it is known.
+        known = 1 - np.nan_to_num(divide(counts.unknown, counts.total - counts.support))
         if self.one_vs_rest.pool is None:
-            return sizes.own[self._codes], sizes.others[self._codes]
+            return sizes.own[self._codes], np.fmax(sizes.others * known, 1)[self._codes]
         pooled = self._codes[list(self.one_vs_rest.pool)]
         # A row's labels fare partly alike: midway between counting them apart and as one.
         own = min(sizes.own[pooled].sum() / self.scored.labels_together**0.5, 1 / sizes.leverage)
-        return np.array([own]), np.array([sizes.total * max(len(pooled) - 1, 1)])
+        return np.array([own]), np.array(
+            [sizes.total * max(len(pooled) - 1, 1) * known[pooled].mean()]
+        )
 
     def obstacle(self, code: int) -> str:
         """Why a class that has no value has none."""

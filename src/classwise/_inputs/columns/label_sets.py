@@ -32,6 +32,7 @@ from classwise._inputs.containers import as_numbers
 from classwise._inputs.label_sets import (
     SetReading,
     class_names,
+    indicator_classes,
     labels_among,
     places_of,
     refuse_other_classes,
@@ -43,12 +44,14 @@ from classwise._inputs.labels import Label, as_integer, as_number, clean_text, i
 from classwise._inputs.layout import Layout
 from classwise._inputs.options import DESIGN_ROLES, Options
 from classwise._inputs.score_names import named_classes
-from classwise._inputs.set_notation import mark
+from classwise._inputs.set_notation import Notation, is_among, mark
 from classwise._inputs.tables.base import Table, values_of
 
 _TAGS = frozenset({"tags", "truetags", "goldtags", "categories", "topics"})
 # So many cells of each column, of which there may be thousands.
 _SAMPLE = 20
+# However many of these a column has, it may be an indicator.
+_USUALLY_UNKNOWN = (-1, -100)
 
 # The class that each of some columns stands for. It is None for one column that holds them all.
 Family = Mapping[str, str | None]
@@ -95,8 +98,17 @@ def set_layout(
     width, named = _score_names(table, preview, scores, known) if scores else (0, ())
     stated = ordered["truth"] or options.classes
     places = stated or places_of(options) or ordered["pred"] or named
-    reading = SetReading({}, indicators, places, tuple(range(width)))
+    reading = SetReading({}, indicators, places, tuple(range(width))).under(options)
     reading, items = reading.after(_heads(preview, columns), options)
+    known = [x for x in known if not is_among(x, options.ignore)]
+    if known and not places and reading.notations.get("pred", Notation()).is_indicator:
+        size = max(len(row or ()) for row in items["pred"])
+        reading = replace(
+            reading,
+            places=indicator_classes(
+                size, known, f"{table.name}: column {quoted(next(iter(pred)))}"
+            ),
+        )
     if scores:
         if not classes and reading.notations["truth"].is_indicator:
             size = max(len(row or ()) for row in items["truth"])
@@ -227,7 +239,9 @@ def _closest(families: Sequence[Family], labels: Sequence[Label]) -> Family:
 def _heads(preview: Preview, columns: Mapping[str, Family]) -> dict[str, tuple[list[Any], str]]:
     """The first cells and the name of each role that is one column."""
     single = {role: x for role, own in columns.items() for x in own if own[x] is None}
-    return {role: (values_of(preview.head[x]), f"column {quoted(x)}") for role, x in single.items()}
+    return {
+        role: (preview.table.first_cells(x), f"column {quoted(x)}") for role, x in single.items()
+    }
 
 
 def _sampled(preview: Preview, columns: Mapping[str, Family], options: Options) -> list[Label]:
@@ -297,8 +311,12 @@ def _score_names(
     """How many scores a row has, and their classes if the columns' names say."""
     first, *others = scores
     if not others and preview.is_list(first):
-        frame = preview.head if table.remote else next(iter(table.frames([first], [first])))
-        return as_numbers(frame[first], f"column {quoted(first)}").shape[-1], ()
+        subject = f"column {quoted(first)}"
+        if table.remote:
+            rows, _ = Notation().read(table.first_cells(first), 0, subject)
+            return max(len(row or ()) for row in rows), ()
+        frame = next(iter(table.frames([first], [first])))
+        return as_numbers(frame[first], subject).shape[-1], ()
     whole = [x for x in class_families(list(scores), "scores") if len(x) == len(scores)]
     family = scores if None not in scores.values() else _closest(whole, labels)
     found = [x for x in family.values() if x] or named_classes(list(scores), [*map(str, labels)])
@@ -308,7 +326,8 @@ def _score_names(
 
 def are_flags(column: Any) -> bool:
     """Whether its first cells are mostly 0 and 1. A stray value is refused later, by place."""
-    marks = [*islice((each for each in map(mark, values_of(column)) if each >= 0), _SAMPLE)]
+    found = (mark(cell, _USUALLY_UNKNOWN) for cell in values_of(column))
+    marks = [*islice((each for each in found if each >= 0), _SAMPLE)]
     return 2 * sum(each < 2 for each in marks) > len(marks)
 
 

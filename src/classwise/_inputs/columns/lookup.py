@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from classwise._common.errors import InputError, is_on_the_command_line, option
 from classwise._common.shell import shell_word
 from classwise._common.words import listed, quoted, suggestion, visible
-from classwise._inputs.columns.names import PRED, RECOGNISED, TRUTH, name_key
+from classwise._inputs.columns.names import PRED, RECOGNISED, TRUTH, class_families, name_key
 from classwise._inputs.columns.preview import all_labels
 from classwise._inputs.labels import as_number, clean_text
 from classwise._inputs.tables.base import Table
@@ -97,6 +97,16 @@ def _only(table: Table, role: str, candidates: Sequence[str]) -> str:
 
 
 def not_found(table: Table, role: str, *other_ways: str) -> InputError:
+    truths, *outputs = (
+        {label for each in class_families(table.columns, x) for label in each.values()}
+        for x in ("truth", "pred", "scores")
+    )
+    if role == "truth" and any(len(truths & each) > 1 for each in outputs):
+        return InputError(
+            f"{table.name} has the truth in several columns. {_inventory(table)}\nIf each holds "
+            f"one label's 0 or 1, pass {option('multilabel', True)}. Else choose one with "
+            f"{option('truth', 'NAME')} and {option('pred', 'NAME')}."
+        )
     ways = [f"Name it with {option(role, 'NAME')}", *other_ways]
     return InputError(
         f"{table.name}: no column is named like {_MEANINGS[role]}. {_inventory(table)}\n"

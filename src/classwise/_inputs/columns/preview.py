@@ -27,7 +27,7 @@ class Preview:
     """The first rows of a table, and those of its columns that have no part yet."""
 
     def __init__(self, table: Table, free: Sequence[str]) -> None:
-        self._table, self.free = table, list(free)
+        self.table, self.free = table, list(free)
         self._rows = min(max(_SAMPLE_VALUES // len(table.columns), 10), HEAD_ROWS)
         self._numbers: dict[str, Floats | None] = {}
 
@@ -37,7 +37,7 @@ class Preview:
 
     @cached_property
     def head(self) -> Frame:
-        return self._table.head()
+        return self.table.head()
 
     @property
     def numeric(self) -> list[str]:

@@ -103,6 +103,10 @@ class Table(ABC):
     def head(self) -> Frame:
         """The first rows of every column, for inferring columns. Text files give text."""
 
+    def first_cells(self, column: str) -> list[Any]:
+        """Those of `head`, with no long list cut short."""
+        return values_of(self.head()[column])
+
     def fold(
         self,
         summarise: Callable[[Frame, int | None], Summary],

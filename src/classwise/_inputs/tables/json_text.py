@@ -31,6 +31,7 @@ from classwise._inputs.tables.records import skip
 BLOCK_SIZE = 1 << 22
 # The columns are the keys of this many records.
 _SAMPLE_RECORDS = 1000
+_EXACT_FLOATS = 1 << 53
 _LINE_SUFFIXES = (".jsonl", ".jsonlines", ".ndjson")
 _READING_OPTIONS = frozenset({"encoding", "skip_lines"})
 
@@ -78,7 +79,12 @@ class JsonLines(Table):
             schema = {name: self._head[name].dtype for name in columns}
             schema |= {name: pl.Float64() for name in numeric if schema[name] == pl.String}
             with suppress(pl.exceptions.PolarsError):
-                return pl.read_ndjson(text.encode(), schema=schema)
+                frame = pl.read_ndjson(text.encode(), schema=schema)
+                lists = [
+                    x for x in columns if schema[x] == pl.List(pl.Float64) and x not in numeric
+                ]
+                if not any((frame[x].explode().abs() >= _EXACT_FLOATS).any() for x in lists):
+                    return frame
         # Python's parser also takes the NaN that Python writes, and says where a fault is.
         lines = enumerate(text.split("\n"), line + 1)
         return _frame(
@@ -177,6 +183,10 @@ def _column(values: list[Any]) -> pl.Series:
     if {type(value) for value in values} - {type(None)} == {list}:
         kinds = {type(item) for value in values for item in value or ()} - {type(None)}
         with suppress(OverflowError, TypeError):
+            items = (x for value in values for x in value or ()) if int in kinds else ()
+            if any(type(x) is int and abs(x) >= _EXACT_FLOATS for x in items):
+                # As floats, neighbouring ids would become one label.
+                values, kinds = [each and [*map(_text, each)] for each in values], {str}
             if kinds <= {int, float} or kinds == {str}:
                 return pl.Series(values, dtype=pl.List(pl.String if str in kinds else pl.Float64))
     return pl.Series(list(map(_text, values)), dtype=pl.String)

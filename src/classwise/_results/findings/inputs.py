@@ -37,6 +37,12 @@ def findings(model: ModelAnalysis) -> Iterator[Finding]:
     for role, each in summary.screening.of("empty").items():
         if not each.left_out:
             yield _counted_as_misses(role, each, has_predictions=summary.has_predictions)
+    if (unknown := summary.screening.get("unknown", "truth")) and unknown.rows:
+        text = (
+            f"Left out {counted(unknown.rows, 'cell')} whose label is unknown. Their rows still "
+            "count for the other classes."
+        )
+        yield Finding("input", "note", (), text)
     if summary.merged:
         pairs = [f"{quoted(old)} as {quoted(new)}" for old, new in summary.merged.items()]
         is_case = all(old.casefold() == new.casefold() for old, new in summary.merged.items())

@@ -35,6 +35,13 @@ class ClassCounts:
     # All rows, in a shape that broadcasts against the others. It exceeds the sum of `predicted`
     # by the rows that got no answer.
     total: Any
+    # The part of `total` whose label for the class is unknown, as in multi-label data it may be.
+    unknown: Any = 0
+
+    @property
+    def known(self) -> Any:
+        """The rows that count for each class."""
+        return self.total - self.unknown
 
     @property
     def fp(self) -> Floats:
@@ -46,7 +53,7 @@ class ClassCounts:
 
     @property
     def tn(self) -> Floats:
-        rest: Floats = self.total - self.support - self.fp
+        rest: Floats = self.known - self.support - self.fp
         # Sums of weights leave a trace of rounding where the true count is zero.
         return np.where(rest > 1e-14 * self.total, rest, 0)
 
@@ -54,7 +61,8 @@ class ClassCounts:
         """With so much more weight of right rows in each class that has rows."""
         hits = weight * (self.support > 0)
         total = self.total + hits.sum()
-        return ClassCounts(self.tp + hits, self.support + hits, self.predicted + hits, total)
+        sums = self.tp + hits, self.support + hits, self.predicted + hits
+        return ClassCounts(*sums, total, self.unknown)
 
 
 class CellClasses(NamedTuple):
@@ -71,6 +79,8 @@ class Decisions(NamedTuple):
     predicted: CellClasses
     # For each actual pair, whether it is among the predicted.
     is_hit: Mask
+    # The classes that a cell's rows do not count for.
+    unknown: CellClasses | None = None
 
     @classmethod
     def of(cls, actual: Ints, predicted: Ints) -> "Decisions":

@@ -27,7 +27,7 @@ _KINDS = np.stack([_HAS > _IS_GIVEN, _HAS < _IS_GIVEN, _HAS & _IS_GIVEN], 2).res
 def confusion_of(cells: Cells, size: int, weighted: bool, sets: LabelSets | None) -> Confusion:
     if sets is None:
         return Confusion(cells, size, weighted)
-    is_packed = size <= _MOST_CLASSES and len(cells) >= _FEWEST_CELLS
+    is_packed = size <= _MOST_CLASSES and len(cells) >= _FEWEST_CELLS and sets.unknown is None
     return (PackedSets if is_packed else SetConfusion)(cells, size, weighted, sets=sets)
 
 

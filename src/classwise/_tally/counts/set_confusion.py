@@ -51,11 +51,15 @@ class SetConfusion(Confusion):
         actual, predicted = (
             CellClasses(cell[x], states.indices[x].astype(np.intp)) for x in (has, is_given)
         )
-        return Decisions(actual, predicted, is_given[has])
+        unknown = None
+        if self._unknown is not None:
+            unknown = CellClasses(*(x.astype(np.intp) for x in self._unknown.nonzero()))
+        return Decisions(actual, predicted, is_given[has], unknown)
 
     def totals(self, amount: Floats) -> ClassCounts:
         missed, extra, tp = self.kind_totals(amount).reshape(-1, 3).T.copy()
-        return ClassCounts(tp, tp + missed, tp + extra, amount.sum())
+        unknown = 0 if self._unknown is None else amount @ self._unknown
+        return ClassCounts(tp, tp + missed, tp + extra, amount.sum(), unknown)
 
     def kind_totals(self, amount: Floats) -> Floats:
         return np.asarray(amount @ self.outcomes)
@@ -75,7 +79,8 @@ class SetConfusion(Confusion):
         """For one row of each cell, its totals over all the classes."""
         support, predicted = (self.sets.sizes[x] * 1.0 for x in (self.actual, self.predicted))
         tp = support + predicted - np.diff(self._states.indptr)
-        return ClassCounts(tp, support, predicted, float(self.size))
+        unknown = 0 if self._unknown is None else self.sets.unknown_sizes[self.actual]
+        return ClassCounts(tp, support, predicted, float(self.size), unknown)
 
     @cached_property
     def matrix_cells(self) -> Cells:
@@ -109,6 +114,11 @@ class SetConfusion(Confusion):
         return np.asarray((given.T @ marks[self.actual]).toarray())
 
     @cached_property
+    def _unknown(self) -> Any:
+        """Sparse, by cell and class. None where every label is known."""
+        return None if self.sets.unknown is None else self.sets.unknown[self.actual]
+
+    @cached_property
     def _states(self) -> Any:
         """Sparse, by cell and class: `_MISS`, `_FALSE_ALARM`, or their sum for a hit."""
         marks = self.sets.matrix.astype(np.int8)
@@ -140,11 +150,9 @@ class SetTotals(Confusion):
         places = np.arange(parts[0].size) if codes is None else codes
 
         def mean(counts: Sequence[ClassCounts]) -> ClassCounts:
-            tp, support, predicted = (
-                sum_by(places, np.mean([getattr(x, name) for x in counts], axis=0), size)
-                for name in ("tp", "support", "predicted")
-            )
-            return ClassCounts(tp, support, predicted, np.mean([x.total for x in counts]))
+            each = [np.broadcast_arrays(x.tp, x.support, x.predicted, x.unknown) for x in counts]
+            tp, support, predicted, unknown = (sum_by(places, x, size) for x in np.mean(each, 0))
+            return ClassCounts(tp, support, predicted, np.mean([x.total for x in counts]), unknown)
 
         cells = sum((each.matrix_cells for each in parts[1:]), parts[0].matrix_cells)
         keys = {name: places[key] for name, key in cells.keys.items()}

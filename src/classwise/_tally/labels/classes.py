@@ -119,7 +119,7 @@ def declared_classes(
     allowed = set(declared)
     for each in names.actual:
         if each not in allowed:
-            ways = option("rename") + f" or {option('ignore')}" * (not options.multilabel)
+            ways = f"{option('rename')} or {option('ignore')}"
             raise InputError(
                 f"{places.of_label('truth', each)} holds {quoted(each)}, which is not in "
                 f"{option('classes')}.{suggestion(str(each), map(str, declared))} Add it there, "

@@ -2,9 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
+from itertools import filterfalse
 
 from classwise._common.errors import InputError, option
 from classwise._inputs.coding import too_many_labels
+from classwise._inputs.label_sets import is_ignored
 from classwise._inputs.labels import MOST_LABELS, Label, is_fraction, natural_order
 from classwise._inputs.options import Options, ScoreKind
 from classwise._inputs.screening import decided_kind
@@ -13,6 +16,7 @@ from classwise._tally.counts.raw import RawCounts
 from classwise._tally.labels.classes import Classes, declared_classes, ordered_classes
 from classwise._tally.labels.names import Names, distinct
 from classwise._tally.labels.refusals import Places, refuse_fractions, refuse_mixed_types
+from classwise._tally.rows.coded import LEFT_OUT
 
 _Codes = dict[str, Mapping[Label | None, int]]
 
@@ -33,10 +37,12 @@ def set_classes(
     if not any(map(is_fraction, (*actual, *options.classes, *reading.score_classes))):
         refuse_fractions(actual, dict.fromkeys(predicted, 1 / max(len(predicted), 1)), places)
     names = Names(natural_order(actual), predicted, options, textual=places.origin.textual)
-    declared = declared_classes(options, raw_counts.order, names, places)
+    is_out = partial(is_ignored, options=options, textual=places.origin.textual)
+    declared = [*filterfalse(is_out, declared_classes(options, raw_counts.order, names, places))]
     # Scores that the user named follow `rename_pred` only where the answers are made from them.
     follows = bool(reading.thresholds) or not options.score_classes
-    scored = [names.merged_case(names.renamed(x, predicted=follows)) for x in reading.score_classes]
+    owners = [names.merged_case(names.renamed(x, predicted=follows)) for x in reading.score_classes]
+    scored = [*filterfalse(is_out, owners)]
     if len(set(scored)) < len(scored):
         raise InputError(f"Under {option('multilabel', True)}, a class cannot have two scores.")
     if options.threshold is not None and not scored:
@@ -44,7 +50,7 @@ def set_classes(
             f"{option('threshold')} has no scores to cut. Name them with {option('scores')}."
         )
     kind = options.score_kind or decided_kind(raw_counts.screening)
-    is_stated = isinstance(options.threshold, float) or len(options.threshold or ()) == len(scored)
+    is_stated = isinstance(options.threshold, float) or len(options.threshold or ()) >= len(scored)
     if reading.thresholds and kind == "raw" and not is_stated:
         odd = raw_counts.screening.get("not probabilities", "scores")
         cause = odd and f"{places.of('scores', odd.row, odd.column)} holds {odd.value:g}"
@@ -68,5 +74,9 @@ def set_classes(
         truths.over(classes.labels, codes["truth"]),
         answers.over(classes.labels, codes["pred"]),
     ]
-    classes = replace(classes, sets=LabelSets.united(sides)[0])
-    return classes, codes, tuple(map(classes.code, scored)), kind, names.merged
+    sets, (of_truths, of_answers) = LabelSets.united(sides)
+    if sets.unknown is not None:
+        keys = raw_counts.counts.cells.keys
+        sets, _ = sets.including_known_parts(of_truths[keys["truth"]], of_answers[keys["pred"]])
+    columns = tuple(LEFT_OUT if is_out(x) else classes.code(x) for x in owners)
+    return replace(classes, sets=sets), codes, columns, kind, names.merged

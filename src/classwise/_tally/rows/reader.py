@@ -38,24 +38,25 @@ class Decoder:
 
     @cached_property
     def scoring(self) -> Scoring | None:
-        columns = tuple(dict.fromkeys(self.labelling.columns))
+        columns = tuple(dict.fromkeys(x for x in self.labelling.columns if x != LEFT_OUT))
         sets = self.labelling.classes.sets
         is_single = self.width == 1 and sets is None
         return Scoring(columns, self.labelling.kind, is_single, sets) if columns else None
 
     @property
     def adds_columns(self) -> bool:
-        """Whether a rename gave several score columns to one class."""
+        """Whether a rename gave several score columns to one class, or a column is ignored."""
         return self.scoring is not None and self.scoring.classes != self.labelling.columns
 
     def cells(self, counts: Counts) -> Cells:
         keys = counts.cells.keys
-        return counts.cells.regrouped(
-            {
-                _KEYS.get(role, role): self._codes(role, counts.labels[role])[keys[role]]
-                for role in keys
-            }
-        )
+        coded = {_KEYS.get(x, x): self._codes(x, counts.labels[x])[keys[x]] for x in keys}
+        return counts.cells.regrouped(self._on_known_labels(coded))
+
+    def _on_known_labels(self, coded: dict[str, Any]) -> dict[str, Any]:
+        if (sets := self.labelling.classes.sets) is None:
+            return coded
+        return coded | {"predicted": sets.known_parts(coded["actual"], coded["predicted"])}
 
     def frame_rows(self, frame: Frame, start: int | None) -> Rows:
         batch = frame_batch(frame, start, self.origin)
@@ -69,6 +70,7 @@ class Decoder:
         }
         if batch.kept is not None:
             coded["actual"][~batch.kept] = LEFT_OUT
+        coded = self._on_known_labels(coded)
         scores = None if batch.scores is None else self._scores(batch.scores)
         if scores is not None and self.adds_columns and batch.pred is None:
             best = np.array(scores.scoring.classes)[scores.values.argmax(axis=1)]

@@ -13,7 +13,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from classwise._common.arrays import Array, Floats, Ints, spans, threaded
+from classwise._common.arrays import Array, Floats, Ints, Mask, spans, threaded
 from classwise._inputs.weights import Weights
 from classwise._tally.rows.coded import Rows
 from classwise._tally.rows.scores import BLOCK, Scores
@@ -204,6 +204,14 @@ class OneVsRest:
             return scoring.sets.marks(rows.actual, scoring.classes)  # type: ignore[return-value]
         return scoring.columns_of(rows.actual)
 
+    def unknown(self, rows: Rows) -> Mask | None:
+        """The scores that rank neither as own nor as other, since their label is unknown."""
+        scoring = scores_of(rows).scoring
+        if scoring.sets is None:
+            return None
+        columns = range(len(scoring.classes)) if self.pool is None else self.pool
+        return scoring.sets.unknown_marks(rows.actual, [scoring.classes[at] for at in columns])
+
     def factors(self, rows: Rows) -> Floats | None:
         return None if self.balance is None else np.array(self.balance)[rows.actual]
 
@@ -234,6 +242,8 @@ class CountRanks:
         scores, own = self.one_vs_rest.entries(rows)
         weights = self.one_vs_rest.weights(rows)
         length, width = scores.shape
+        unknown = self.one_vs_rest.unknown(rows)
+        not_others = own if unknown is None else own | unknown
 
         def own_side(ranking: int, places: Ints, values: Floats) -> tuple[Floats, SlotCounts]:
             cuts = None if self.cuts is None else self.cuts.parts[ranking]
@@ -242,13 +252,15 @@ class CountRanks:
         def is_quicker_together(values: Floats, places: Ints) -> bool:
             has_usual_bits = values.dtype in (np.float32, np.float64)
             is_plain = self.cuts is None and weights.mass is None and has_usual_bits
+            is_plain = is_plain and unknown is None
             return bool(is_plain and 0 < values.size <= 32 * len(places) and values.min() >= 0)
 
         def against_the_rest(column: int, values: Floats) -> Ranks:
             if is_quicker_together(values, owns[column]):
                 return _sorted_together(values, owns[column])
             cuts, side = own_side(column, owns[column], values[owns[column]])
-            return Ranks(cuts, side, count_slots(*_without(values, weights, owns[column]), cuts)[1])
+            apart = owns[column] if unknown is None else np.flatnonzero(not_others[:, column])
+            return Ranks(cuts, side, count_slots(*_without(values, weights, apart), cuts)[1])
 
         def of_columns(part: slice) -> list[Ranks]:
             return list(
@@ -272,7 +284,7 @@ class CountRanks:
             values, each = scores[part].flatten(), weights[part]
             if each.mass is not None:
                 each = each[np.arange(len(values)) // width]
-            places, columns = own_entries(own[part])
+            places, columns = own_entries(not_others[part])
             return count_slots(*_without(values, each, places * width + columns), cuts)[1]
 
         # Each part is searched for every cut, so parts must be large beside the cuts.
