@@ -1,4 +1,7 @@
+import re
+
 import numpy as np
+import polars as pl
 import pytest
 from scipy import stats
 from support import codes, figures, made_up, near
@@ -34,7 +37,7 @@ def two_rates(rng, rows, groups, error, error_of_first):
 def test_equal_groups_are_rarely_flagged(rows, groups, error):
     rng = np.random.default_rng(0)
     draws = (two_rates(rng, rows, groups, error, error) for _ in range(200))
-    flagged = [bool(cw.evaluate(t, p, by=by)._result.flagged_groups) for t, p, by in draws]
+    flagged = [bool("group-differs" in codes(cw.evaluate(t, p, by=by))) for t, p, by in draws]
     assert np.mean(flagged) <= 0.06
 
 
@@ -76,3 +79,62 @@ def test_a_group_for_each_row_is_refused_with_the_limit():
     rows = np.arange(30_001)
     with pytest.raises(cw.InputError, match="30,001 groups, and by= takes at most 30,000"):
         str(cw.evaluate(rows % 2, rows % 2, by=rows))
+
+
+def opposite_rates():
+    """Group x has the higher false positive rate (0.3 to 0.05), and the higher accuracy too."""
+    counts = [140, 60, 0, 800, 760, 40, 150, 50]
+    columns = {"label": [0, 0, 1, 1] * 2, "pred": [0, 1, 0, 1] * 2, "g": list("xxxxyyyy")}
+    return {name: np.repeat(values, counts) for name, values in columns.items()}
+
+
+def tags(text):
+    rows = (line.split() for line in str(text).splitlines() if line.startswith(("x ", "y ")))
+    return [(row[0], row[2], row[-1]) for row in rows]
+
+
+@pytest.mark.parametrize("asked", [{"metrics": "fpr[1]"}, {"metrics": "fpr", "positive": 1}])
+def test_groups_are_judged_by_the_figure_that_was_asked_for(asked):
+    result = cw.evaluate_table(opposite_rates(), by="g", **asked)
+    result.save("r.json")
+    for each in (result, cw.load("r.json")):
+        assert tags(each) == [("x", "0.300", "higher"), ("y", "0.050", "lower")]
+        (finding,) = (x for x in each.findings if x.code == "group-differs")
+        assert 'rate of 1 is higher in "x" (0.300; elsewhere 0.050)' in finding.text
+        assert each.to_dict()["flagged_by"] == "fpr[1]"
+
+
+def test_the_view_of_one_class_judges_groups_by_its_recall(command):
+    pl.DataFrame(opposite_rates()).write_csv("x.csv")
+    text = command.text("report", "x.csv", "--by", "g", "--class", "0")
+    assert tags(text) == [("x", "0.700", "lower"), ("y", "0.950", "higher")]
+    assert 'Recall of 0 is lower in "x"' in text
+    assert "Accuracy is" not in text
+
+
+def test_a_gap_in_accuracy_does_not_flag_an_equal_recall():
+    truth, by = np.repeat([0, 1, 0, 1], 200), np.repeat(["x", "y"], 400)
+    pred = np.where(np.arange(800) < 150, 1, truth)
+    assert cw.evaluate(truth, pred, by=by).to_dict()["flagged_groups"] == ["x", "y"]
+    assert cw.evaluate(truth, pred, by=by, metrics="recall[1]").to_dict()["flagged_groups"] == []
+
+
+@pytest.mark.parametrize("metric", ["macro_f1", "mcc", "auc[1]", "log_loss"])
+def test_any_figure_can_flag_a_group(metric):
+    rng = np.random.default_rng(0)
+    truth, by = rng.integers(0, 2, 1800), np.arange(1800) % 6
+    logits = rng.normal(size=1800) + np.where(by == 4, 0, 2 * truth - 1)
+    result = cw.evaluate(truth, scores=1 / (1 + np.exp(-logits)), by=by, metrics=metric)
+    (finding,) = (x for x in result.findings if x.code == "group-differs")
+    assert finding.severity == "warning"
+    assert re.findall('"(.)"', finding.text) == ["4"]
+
+
+def test_a_comparison_shows_each_groups_change_in_the_figure_that_was_asked_for():
+    rows = opposite_rates()
+    old = cw.evaluate(rows["label"], np.where(rows["g"] == "x", 0, rows["pred"]), by=rows["g"])
+    change = cw.compare(old, cw.evaluate_table(rows, by="g"), metrics="fpr[1]")
+    change.save("d.json")
+    for each in (change, cw.load("d.json")):
+        assert tags(each)[0] == ("x", "+0.300", "worse")
+        assert "group-worse" in codes(each)

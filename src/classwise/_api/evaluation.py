@@ -55,7 +55,7 @@ class Evaluation(Result[Report]):
 
     __module__ = "classwise"
     __slots__ = ()
-    _kind = declare(Kind("report", _loaded, view="report", format=2))
+    _kind = declare(Kind("report", _loaded, view="report", format=3))
     __iter__ = None
 
     def __getitem__(self, key: Key) -> Estimate:

@@ -74,7 +74,7 @@ class EvaluationPlots(metaclass=PrivateConstructor):
         return shown(scores.calibration(self._report), ax)
 
     def groups(self, ax: Axes | None = None, *, metric: Key | None = None) -> Axes:
-        """Accuracy in each group, or another `metric` such as "macro_f1" or "recall[cat]"."""
+        """Each group's first figure, or another `metric` such as "macro_f1" or "recall[cat]"."""
         figure = (None, 0) if metric is None else located(metric, self._report.classes)
         return shown(estimates.groups(self._report, Display(), *figure), ax)
 

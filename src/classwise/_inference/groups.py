@@ -1,24 +1,81 @@
-"""Which groups' accuracy differs from the other rows' by more than chance allows."""
+"""Which groups' figure differs from the other rows' by more than chance allows."""
 
 import numpy as np
 
-from classwise._common.arrays import Floats, divide, sum_by
+from classwise._common.arrays import Array, Floats, divide, sum_by
 from classwise._inference.design import SamplingDesign, kish_size
 from classwise._inference.multiplicity import holm
 from classwise._tally.counts.cells import Cells
 
+# The per-class metrics that rise or fall with the share of right answers among some rows. Each
+# gives those rows from whether they belong to the class, and whether they are predicted as it.
+SHARES = {
+    **dict.fromkeys(("recall", "fnr"), lambda actual, _: actual),
+    **dict.fromkeys(("specificity", "fpr"), lambda actual, _: ~actual),
+    **dict.fromkeys(("f1", "jaccard"), lambda actual, predicted: actual | predicted),
+    "precision": lambda _, predicted: predicted,
+    "npv": lambda _, predicted: ~predicted,
+}
 
-def group_p_values(cells: Cells) -> Floats:
-    """For each group code, a two-sided p-value with Holm's correction for the number of groups."""
-    group, is_right = cells.keys["group"], cells.keys["actual"] == cells.keys["predicted"]
+
+def class_p_values(cells: Cells, metric: str, code: int) -> Floats:
+    """As `group_p_values`, for one class's figure of a metric in `SHARES`."""
+    actual, predicted = (cells.keys[key] == code for key in ("actual", "predicted"))
+    among = SHARES[metric](actual, predicted)
+    return group_p_values(cells[among], (actual == predicted)[among])
+
+
+def group_p_values(cells: Cells, is_right: Array | None = None) -> Floats:
+    """For each group code, a two-sided p-value for its share of right answers, with Holm's
+    correction for the number of groups. It is NaN for a group without rows."""
+    group = cells.keys["group"]
+    if len(np.unique(group)) < 2:
+        return np.empty(0)
+    if is_right is None:
+        is_right = cells.keys["actual"] == cells.keys["predicted"]
     weight = sum_by(group, cells.weight)
     # Rao and Scott's (1981) first-order correction: counts over the design effect.
     effect = SamplingDesign(cells).design_effect(is_right.astype(float))
-    rows = kish_size(weight, sum_by(group, cells.squares)) / effect
-    errors = rows * np.bincount(group, cells.weight * ~is_right) / weight
-    p = _hypergeometric_p(errors, rows, errors.sum(), rows.sum())
+    p, has_rows = np.full(len(weight), np.nan), weight > 0
+    rows = kish_size(weight[has_rows], sum_by(group, cells.squares)[has_rows]) / effect
+    errors = rows * np.bincount(group, cells.weight * ~is_right)[has_rows] / weight[has_rows]
+    p[has_rows] = _hypergeometric_p(errors, rows, errors.sum(), rows.sum())
+    return _corrected(p)
+
+
+def others_mean(values: Floats, weights: Floats) -> Floats:
+    """For each group, the weighted mean of the other groups' defined values."""
+    weights = np.where(np.isnan(values), 0, weights)
+    sums = weights * np.nan_to_num(values)
+    return divide(sums.sum() - sums, weights.sum() - weights)
+
+
+def interval_p_values(estimates: Floats, weights: Floats, whole: float, level: float) -> Floats:
+    """For any figure, from each group's value, low and high, by the method of variance estimates
+    recovery (Zou and Donner, 2008). `whole` is the figure on all rows."""
+    from scipy.special import ndtr, ndtri
+
+    value, low, high = estimates.T
+    weights = np.where(np.isnan(estimates).any(axis=1), 0, weights)
+    rest = weights.sum() - weights
+    gap = value - others_mean(value, weights)
+    # Small groups bias a figure such as ECE, so the figure on all rows must show the gap too.
+    from_whole = divide((value - whole) * weights.sum(), rest) * np.sign(gap)
+    below, above = (value - low) ** 2, (high - value) ** 2
+
+    def of_others(squares: Floats) -> Floats:
+        parts = weights**2 * np.nan_to_num(squares)
+        return divide(parts.sum() - parts, rest**2)
+
+    margin = np.sqrt(np.where(gap > 0, below + of_others(above), above + of_others(below)))
+    z = divide(np.clip(from_whole, 0, np.abs(gap)), margin) * ndtri((1 + level) / 2)
+    return _corrected(2 * ndtr(-z))
+
+
+def _corrected(p: Floats) -> Floats:
+    is_test = ~np.isnan(p)
     # Two groups make one test, seen from both sides.
-    return np.full(2, p.max()) if len(p) == 2 else holm(p)
+    return np.where(is_test, p[is_test].max(), np.nan) if is_test.sum() == 2 else holm(p)
 
 
 def _hypergeometric_p(events: Floats, drawn: Floats, all_events: float, total: float) -> Floats:

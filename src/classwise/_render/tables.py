@@ -26,7 +26,7 @@ from classwise._render.cells import (
 from classwise._render.text import WIDTH, cells_wide, cut
 from classwise._results.confusions import answer_name, grid, mistakes, weakest_first
 from classwise._results.report import Report, Standing, standings, unanswered
-from classwise._results.selection import Selection
+from classwise._results.selection import OneFigure, Selection, figure_title
 from classwise._tally.labels.extraction import UNCLEAR
 
 MOST_SHOWN = 15
@@ -372,17 +372,21 @@ def reliability_table(report: Report) -> TableBlock:
     return TableBlock(["confidence", "rows", "mean", "accuracy"], rows, "Calibration", align="<>><")
 
 
+def group_columns(report: Report, focus: int | None) -> list[OneFigure]:
+    """The first is the figure that groups are ordered and tested by."""
+    selection = report.selection
+    if focus is None:
+        return report.group_figures
+    named = selection.per_class if selection.is_named else ()
+    usual = dict.fromkeys(map(selection.leading, ("recall", "precision")))
+    return [(of, focus) for of in named or usual]
+
+
 def groups_table(report: Report, display: Display, most: int = MOST_SHOWN) -> TableBlock:
-    selection, everyone = report.selection, standings(report)
+    columns = group_columns(report, display.focus)
+    everyone = standings(report, *columns[0])
     shown = everyone if display.all else everyone[:most]
-    named = [
-        each
-        for each in selection.overall
-        if each.average in (None, "macro") or each.name in report.settings["metrics"]
-    ]
-    columns = [(each, 0) for each in (named if selection.is_named else selection.headline)]
-    if display.focus is not None:
-        columns = [(measure(name), display.focus) for name in ("recall", "precision")]
+    titles = [figure_title(*column, report.classes) for column in columns]
     rows: list[list[Cell]] = [
         [
             each.name,
@@ -392,14 +396,16 @@ def groups_table(report: Report, display: Display, most: int = MOST_SHOWN) -> Ta
         ]
         for each in shown
     ]
-    hidden = f": {len(shown)} of {len(everyone):,}{display.rest}" * (shown != everyone)
-    header = [report.settings["by"] or "group", "rows", *(each.title for each, _ in columns), ""]
-    notes = ["lower, higher: its accuracy differs from the other rows' by more than chance allows"]
+    hidden = f": {len(shown)} of {len(everyone):,}{display.rest}" * (len(shown) < len(everyone))
+    header = [report.settings["by"] or "group", "rows", *titles, ""]
+    notes = [
+        f"lower, higher: its {titles[0]} differs from the other rows' by more than chance allows"
+    ]
     return TableBlock(
         header,
         rows,
         f"Groups, worst first{hidden}",
-        notes=notes if report.flagged_groups else (),
+        notes=notes if any(each.differs for each in everyone) else (),
         align="<>" + "<" * (len(columns) + 1),
     )
 
@@ -407,7 +413,7 @@ def groups_table(report: Report, display: Display, most: int = MOST_SHOWN) -> Ta
 def _flag(standing: Standing) -> str:
     if not standing.differs:
         return ""
-    return "lower" if standing.accuracy < standing.others_accuracy else "higher"
+    return "lower" if standing.value < standing.elsewhere else "higher"
 
 
 _MOST_ON_REQUEST = 40

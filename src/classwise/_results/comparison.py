@@ -19,7 +19,7 @@ from classwise._results.documents import Document, findings_and_accepted, number
 from classwise._results.figures import Difference, Finding, Verdict
 from classwise._results.ranking import Leaderboard
 from classwise._results.report import Report, class_entries, confusion_entry, unanswered
-from classwise._results.selection import Selection
+from classwise._results.selection import OneFigure, Selection, figure_title
 
 # A class is lost when the baseline found this many of its rows and the candidate never predicts it.
 FOUND_BEFORE = 5
@@ -277,6 +277,7 @@ class PairComparison(ABC):
             "baseline": _side(self.baseline_name, self.baseline, self.is_paired),
             "candidate": _side(self.name, self.candidate, self.is_paired),
             **({"groups": groups} if groups else {}),
+            **({"metrics": list(selection.names)} if groups and selection.names else {}),
         }
 
     def _changes(self, chosen: Selection) -> Document:
@@ -356,14 +357,27 @@ def changed_classes(comparison: PairComparison, verdict: str) -> list[int]:
     return sorted(codes, key=lambda code: -abs(changes[code].value))
 
 
-def worse_groups(comparison: PairComparison) -> dict[str, tuple[Measure, Difference]]:
-    """Each group in which a headline figure clearly fell, with the first that did."""
-    found: dict[str, tuple[Measure, Difference]] = {}
+def group_figures(comparison: PairComparison) -> list[OneFigure]:
+    positive = comparison.candidate.settings.get("positive")
+    return comparison.selection.for_groups(comparison.classes, positive)
+
+
+def group_change(group: PairComparison, of: Measure, code: int) -> Difference:
+    """A headline figure is taken at the baseline's class mix, as in the verdict."""
+    return group.at_same_mix(of) if of in group.selection.headline else group.difference(of, code)
+
+
+def worse_groups(
+    comparison: PairComparison, asked: Sequence[OneFigure] = ()
+) -> dict[str, tuple[str, Difference]]:
+    """Each group in which an asked or a headline figure got worse, with the first one's title."""
+    figures = dict.fromkeys([*asked, *((of, 0) for of in comparison.selection.headline)])
+    found: dict[str, tuple[str, Difference]] = {}
     for name, group in comparison.groups.items():
-        for of in reversed(comparison.selection.headline):
-            if (change := group.at_same_mix(of)).verdict == "worse":
-                found[name] = of, change
-    return dict(sorted(found.items(), key=lambda each: each[1][1].value))
+        for of, code in reversed(figures):
+            if (change := group_change(group, of, code)).verdict == "worse":
+                found[name] = figure_title(of, code, comparison.classes), change
+    return dict(sorted(found.items(), key=lambda each: -abs(each[1][1].value)))
 
 
 def _side(name: str, report: Report, is_paired: bool) -> Document:

@@ -55,9 +55,9 @@ class Recoded(Report):
     def groups(self) -> Mapping[str, Report]:
         return {name: recoded(each, self.classes) for name, each in self.report.groups.items()}
 
-    @property
-    def flagged_groups(self) -> frozenset[str]:
-        return self.report.flagged_groups
+    def differing_groups(self, of: Measure, code: int = 0) -> frozenset[str]:
+        own = self.report.classes.codes.get(self.classes.names[code]) if of.per_class else 0
+        return frozenset() if own is None else self.report.differing_groups(of, own)
 
     @property
     def settings(self) -> Mapping[str, Any]:

@@ -1,12 +1,12 @@
 """What findings, documents and views may ask of one model's result, wherever that came from."""
 
 import copy
-import math
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -14,11 +14,13 @@ import numpy as np
 from classwise._common.arrays import Floats, divide, sum_by
 from classwise._common.errors import option
 from classwise._inference.analysis import Bounds, Values
+from classwise._inference.groups import interval_p_values, others_mean
 from classwise._metrics.catalogue import measure
+from classwise._metrics.label_kinds import PerClass
 from classwise._metrics.registry import Measure
 from classwise._results.documents import Document, findings_and_accepted, number, stamped
 from classwise._results.figures import Estimate, Finding, unaccepted
-from classwise._results.selection import Selection
+from classwise._results.selection import OneFigure, Selection, figure_name
 from classwise._tally.counts.confusion import ClassCounts, Confusion
 from classwise._tally.labels.classes import Classes
 from classwise._tally.labels.extraction import Reading
@@ -157,9 +159,17 @@ class Report(Estimates):
         return {}
 
     @property
-    def flagged_groups(self) -> frozenset[str]:
-        """The groups whose accuracy differs from the other rows' by more than chance allows."""
-        return frozenset()
+    def group_figures(self) -> list[OneFigure]:
+        return self.selection.for_groups(self.classes, self.settings.get("positive"))
+
+    def differing_groups(self, of: Measure, code: int = 0) -> frozenset[str]:
+        """Those whose figure differs from the other rows' by more than chance allows."""
+        if len(self.groups) < 2 or np.isnan(whole := self.estimate(of, code).value):
+            return frozenset()
+        found = [group.estimate(of, code) for group in self.groups.values()]
+        estimates = np.array([(each.value, each.low, each.high) for each in found])
+        p = interval_p_values(estimates, _group_weights(self, of, code), whole, self.level)
+        return frozenset(compress(self.groups, p < 1 - self.level))
 
     @property
     def reliability(self) -> Mapping[str, Floats] | None:
@@ -214,7 +224,7 @@ class Report(Estimates):
             for group in self.groups.values():
                 group.prepare()
             document["groups"] = {name: each.document() for name, each in self.groups.items()}
-            document["flagged_groups"] = [x for x in self.groups if x in self.flagged_groups]
+            document |= self._flag_entries()
         if self.runs:
             document["runs"] = {name: run.document() for name, run in self.runs.items()}
         # A reader of format 1 would take mean, pooled or restated counts for those of one test set.
@@ -227,6 +237,14 @@ class Report(Estimates):
     def format_of_counts(self) -> int:
         """A reader of format 2 would count a class's unknown cells as true negatives."""
         return 3 if np.any(self.counts.unknown) else 1
+
+    def _flag_entries(self) -> Document:
+        of, code = self.group_figures[0]
+        flagged = self.differing_groups(of, code)
+        entries: Document = {"flagged_groups": [x for x in self.groups if x in flagged]}
+        if flagged and of.name not in ("accuracy", "subset_accuracy"):
+            entries["flagged_by"] = figure_name(of, code, self.classes)
+        return entries
 
     @property
     def is_restated(self) -> bool:
@@ -296,30 +314,37 @@ def without_rows(of: Measure, classes: Classes, *, had_scores: bool) -> Undefine
 class Standing:
     name: str
     report: Report
-    accuracy: float
-    others_accuracy: float
-    # Whether its accuracy differs from the other rows' by more than chance allows.
+    value: float
+    # The other groups' mean, which for a ratio or a mean over rows is the other rows' figure.
+    elsewhere: float
+    # Whether the two differ by more than chance allows.
     differs: bool
 
 
-def standings(report: Report) -> list[Standing]:
-    """Worst first, by accuracy."""
-    whole, found = report.counts, []
-    has_sets = report.classes.sets is not None
-    all_right = (
-        report.estimate("accuracy").value * whole.total if has_sets else float(whole.tp.sum())
-    )
-    for name, group in report.groups.items():
+def standings(report: Report, of: Measure, code: int = 0) -> list[Standing]:
+    """Worst first, by one figure. Groups in which it is undefined come last."""
+
+    def value(group: Report) -> float:
+        if of.name != "accuracy" or report.classes.sets or not report.selection.has_answers:
+            return group.estimate(of, code).value
         # Straight from the cells, since there may be many groups and few are shown.
         cells = group.confusion.cells
-        total = float(cells.weight.sum())
-        right = float(cells.weight[cells.keys["actual"] == cells.keys["predicted"]].sum())
-        right = group.estimate("accuracy").value * total if has_sets else right
-        accuracy = right / total if report.selection.has_answers else math.nan
-        others = float(whole.total - total)
-        elsewhere = (all_right - right) / others if others else accuracy
-        found.append(Standing(name, group, accuracy, elsewhere, name in report.flagged_groups))
-    return sorted(found, key=lambda standing: standing.accuracy)
+        is_right = cells.keys["actual"] == cells.keys["predicted"]
+        return float(cells.weight[is_right].sum() / cells.weight.sum())
+
+    groups, flagged = list(report.groups.items()), report.differing_groups(of, code)
+    values = np.array([value(group) for _, group in groups])
+    others = others_mean(values, _group_weights(report, of, code))
+    order = np.argsort(values if of.metric.better == "higher" else -values, kind="stable")
+    return [Standing(*groups[at], values[at], others[at], groups[at][0] in flagged) for at in order]
+
+
+def _group_weights(report: Report, of: Measure, code: int) -> Floats:
+    """A ratio's denominator in each group, or else the group's rows."""
+    groups = report.groups.values()
+    if of.per_class and isinstance(of.metric, PerClass):
+        return np.array([of.metric.formula(each.counts).bottom[code] for each in groups], float)
+    return np.array([each.confusion.cells.weight.sum() for each in groups], float)
 
 
 def class_entries(report: Report) -> dict[str, Document]:

@@ -12,7 +12,7 @@ import numpy as np
 from classwise._common.arrays import Floats
 from classwise._common.words import visible
 from classwise._inference.analysis import Bounds, Values
-from classwise._inference.groups import group_p_values
+from classwise._inference.groups import SHARES, class_p_values, group_p_values
 from classwise._inputs.options import COLUMN_ROLES, Options
 from classwise._metrics.registry import Measure
 from classwise._results.analysis import ModelAnalysis
@@ -105,13 +105,17 @@ class RowsReport(Report):
             for name, part in parts.items()
         }
 
-    @cached_property
-    def flagged_groups(self) -> frozenset[str]:
-        names = self.predictions.group_names
-        if len(names) < 2 or not self.predictions.has_answers:
+    def differing_groups(self, of: Measure, code: int = 0) -> frozenset[str]:
+        names, cells = self.predictions.group_names, self.predictions.cells
+        if len(names) < 2 or not self.selection.can_give(of):
             return frozenset()
-        p = group_p_values(self.predictions.cells)
-        return frozenset(names[code] for code in np.flatnonzero(p < 1 - self.level))
+        if of.metric.name in ("accuracy", "subset_accuracy"):
+            p = group_p_values(cells)
+        elif of.per_class and of.metric.name in SHARES and self.classes.sets is None:
+            p = class_p_values(cells, of.metric.name, code)
+        else:
+            return super().differing_groups(of, code)
+        return frozenset(names[at] for at in np.flatnonzero(p < 1 - self.level))
 
     @cached_property
     def reliability(self) -> Mapping[str, Floats] | None:

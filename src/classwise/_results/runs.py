@@ -177,10 +177,9 @@ class RunsReport(Report):
 
         return {name: group(name) for name in names}
 
-    @cached_property
-    def flagged_groups(self) -> frozenset[str]:
+    def differing_groups(self, of: Measure, code: int = 0) -> frozenset[str]:
         """Those that most runs flag."""
-        flags = [each.flagged_groups for each in self._members.values()]
+        flags = [each.differing_groups(of, code) for each in self._members.values()]
         return frozenset(x for x in self.groups if 2 * sum(x in f for f in flags) > len(flags))
 
     @cached_property

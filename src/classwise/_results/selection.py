@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
+from classwise._common.words import shorten
 from classwise._metrics.catalogue import figure, forms, measure
 from classwise._metrics.label_sets import refuse_misfit
 from classwise._metrics.registry import Measure
@@ -27,6 +28,9 @@ _SCORES = ("auc", "average_precision", "log_loss", "brier", "ece")
 # Either one alone can be made to look good, so one never comes without the other.
 _ANSWERING = ("answer_rate", "answered_accuracy")
 
+# A measure, and the code of its class where it has one, else 0.
+OneFigure = tuple[Measure, int]
+
 
 @dataclass(frozen=True)
 class Selection:
@@ -37,6 +41,8 @@ class Selection:
     # False when one raw score column is all there is, so that label metrics are undefined.
     has_answers: bool = True
     is_multilabel: bool = False
+    # The metrics as the user wrote them, with any class.
+    names: tuple[str, ...] = ()
 
     @property
     def headline(self) -> tuple[Measure, ...]:
@@ -48,6 +54,22 @@ class Selection:
     def answering(self) -> tuple[Measure, ...]:
         """For a model that abstains, the two figures that follow the headline."""
         return tuple(each for each in self.overall if each.name in _ANSWERING)
+
+    def for_groups(self, classes: Classes, positive: str | None) -> list[OneFigure]:
+        """The figures that were asked for, or else the headline. Groups are judged by the first."""
+        found: list[OneFigure] = []
+        for name in self.names:
+            bare = measure(name.partition("[")[0].strip())
+            of, label = figure(name) if "[" in name else (bare, None)
+            label = positive if label in (None, "*") else label
+            if not of.per_class:
+                found.append((of, 0))
+            elif label is not None:
+                found.append((of, classes.code(label)))
+            else:
+                found += ((x, 0) for x in forms(of.metric, of.alias) if x.average == "macro")
+        found = found or [(of, 0) for of in self.headline]
+        return list(dict.fromkeys([*found, *((of, 0) for of in self.answering if self.names)]))
 
     def leading(self, name: str) -> Measure:
         """A per-class label metric, or AUC where there are no predictions."""
@@ -68,6 +90,7 @@ class Selection:
         is_named: bool,
         has_answers: bool = True,
         is_multilabel: bool = False,
+        names: Iterable[str] = (),
     ) -> "Selection":
         distinct = {(each.name, each.per_class): each for each in measures}.values()
         return cls(
@@ -76,6 +99,7 @@ class Selection:
             is_named=is_named,
             has_answers=has_answers,
             is_multilabel=is_multilabel,
+            names=tuple(names),
         )
 
 
@@ -110,9 +134,19 @@ def select(
             )
         ),
         is_named=bool(names),
+        names=names,
         is_multilabel=is_multilabel,
         has_answers=has_answers,
     )
+
+
+def figure_title(of: Measure, code: int, classes: Classes) -> str:
+    return f"{of.title} of {shorten(classes.names[code], 24)}" if of.per_class else of.title
+
+
+def figure_name(of: Measure, code: int, classes: Classes) -> str:
+    """As `figure` reads it."""
+    return f"{of.name}[{classes.names[code]}]" if of.per_class else of.name
 
 
 def check_metrics(names: Iterable[str], classes: Classes | None = None) -> None:

@@ -1,5 +1,6 @@
 """Reports and comparisons read back from their documents. Stored figures stand as they were."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -22,7 +23,7 @@ from classwise._results.figures import Difference, Finding
 from classwise._results.ranking import Leaderboard
 from classwise._results.report import Report, Undefined, without_rows
 from classwise._results.runs import mean_values
-from classwise._results.selection import Selection
+from classwise._results.selection import Selection, figure_name
 from classwise._results.terms import is_older
 from classwise._tally.counts.cells import Cells
 from classwise._tally.counts.confusion import ClassCounts, Confusion
@@ -81,6 +82,7 @@ class StoredReport(Report):
         self._selection = Selection.of(
             (of for of, _ in figures),
             is_named=bool(settings["metrics"]),
+            names=settings["metrics"],
             has_answers=has_answers,
             is_multilabel=has_sets,
         )
@@ -135,9 +137,19 @@ class StoredReport(Report):
         stored = self._document.get("with_misses")
         return None if stored is None else StoredReport(stored)
 
-    @property
-    def flagged_groups(self) -> frozenset[str]:
-        return frozenset(self._document.get("flagged_groups", ()))
+    def _flag_entries(self) -> Document:
+        stored = {key: x for key, x in self._document.items() if key.startswith("flagged_")}
+        return {"flagged_groups": [], **copy.deepcopy(stored)}
+
+    def differing_groups(self, of: Measure, code: int = 0) -> frozenset[str]:
+        flagged = frozenset(self._document.get("flagged_groups", ()))
+        if "flagged_by" in self._document:
+            is_stored = self._document["flagged_by"] == figure_name(of, code, self.classes)
+        elif flagged or is_older(self):
+            is_stored = of.name in ("accuracy", "subset_accuracy")
+        else:
+            is_stored = (of, code) == self.group_figures[0]
+        return flagged if is_stored else super().differing_groups(of, code)
 
     @property
     def reliability(self) -> Mapping[str, Floats] | None:
@@ -224,7 +236,8 @@ class StoredComparison(PairComparison):
     @property
     def selection(self) -> Selection:
         has_answers = self.baseline.selection.has_answers and self.candidate.selection.has_answers
-        return replace(self.baseline.selection, has_answers=has_answers)
+        names = tuple(self._entry.get("metrics", ()))
+        return replace(self.baseline.selection, has_answers=has_answers, names=names)
 
     @cached_property
     def all_findings(self) -> tuple[Finding, ...]:

@@ -74,19 +74,16 @@ def groups(report: Report, display: Display, of: Measure | None = None, code: in
     """`code` is the class, for a per-class measure."""
     if not report.groups:
         raise InputError(f"There are no groups to plot. Evaluate with {option('by')}.")
-    of = of or report.selection.headline[0]
+    of, code = report.group_figures[0] if of is None else (of, code)
     _need_value(report, of)
-    sign = 1 if of.metric.better == "higher" else -1
-    everyone = standings(report)
-    order = np.argsort([sign * s.report.estimate(of, code).value for s in everyone], kind="stable")
-    shown = [everyone[at] for at in order[: ROWS_OF_MANY if len(order) > MOST_ROWS else None]]
+    everyone = standings(report, of, code)
+    shown = everyone[: ROWS_OF_MANY if len(everyone) > MOST_ROWS else None]
     rows = [
         DotRow(
             name,
             [each.report.estimate(of, code)],
             INK,
-            counted(each.report.rows, "row")
-            + ", differs" * (each.differs and of.name == "accuracy"),
+            counted(each.report.rows, "row") + ", differs" * each.differs,
         )
         for each, name in zip(shown, short_names(each.name for each in shown), strict=True)
     ]
@@ -99,7 +96,7 @@ def groups(report: Report, display: Display, of: Measure | None = None, code: in
     )
     subject = sentence(of.title) + f" of {name}" * of.per_class
     whole = report.estimate(of, code).value
-    title = f"{subject} by {by}", hidden_note(len(shown), len(order), "groups", "weakest")
+    title = f"{subject} by {by}", hidden_note(len(shown), len(everyone), "groups", "weakest")
     across = f"{level_name(report.level)}; the line is all rows, {decimal(whole)}"
     return Dots(rows, title, across, reference=whole).panel
 

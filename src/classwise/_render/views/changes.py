@@ -37,11 +37,13 @@ from classwise._render.text import WIDTH, measured
 from classwise._results.comparison import (
     PairComparison,
     Shift,
-    worse_groups,
+    group_change,
+    group_figures,
 )
 from classwise._results.confusions import mistakes
 from classwise._results.figures import Difference
 from classwise._results.findings.naming import at_mix, on_average
+from classwise._results.selection import figure_title
 
 _MOVERS_SHOWN = 10
 _CONFUSIONS_SHOWN = 5
@@ -114,10 +116,12 @@ def overall_table(comparison: PairComparison, display: Display) -> TableBlock:
 def groups_table(comparison: PairComparison, display: Display) -> Iterator[TableBlock]:
     if not comparison.groups:
         return
-    measures, worse = comparison.selection.headline, worse_groups(comparison)
-    changes = {x: [*map(group.at_same_mix, measures)] for x, group in comparison.groups.items()}
-    names = sorted(changes, key=lambda x: (x not in worse, np.nan_to_num(changes[x][0].value)))
-    shown = names if display.all else names[:MOST_SHOWN]
+    figures = group_figures(comparison)
+    changes = {
+        name: [group_change(group, *each) for each in figures]
+        for name, group in comparison.groups.items()
+    }
+    sign = 1 if figures[0][0].metric.better == "higher" else -1
 
     def verdict(name: str) -> str:
         found = {each.verdict for each in changes[name]}
@@ -125,6 +129,12 @@ def groups_table(comparison: PairComparison, display: Display) -> Iterator[Table
             return "mixed"
         return next(each for each in ("worse", "better", "unclear", "same") if each in found)
 
+    def rank(name: str) -> tuple[bool, float]:
+        is_worse = verdict(name) in ("worse", "mixed")
+        return not is_worse, sign * np.nan_to_num(changes[name][0].value)
+
+    names = sorted(changes, key=rank)
+    shown = names if display.all else names[:MOST_SHOWN]
     rows: list[list[Cell]] = [
         [x, Amount(comparison.groups[x].rows), *map(Change.of, changes[x]), Judgement(verdict(x))]
         for x in shown
@@ -132,11 +142,11 @@ def groups_table(comparison: PairComparison, display: Display) -> Iterator[Table
     by = comparison.baseline.settings["by"] or comparison.candidate.settings["by"] or "group"
     hidden = f": {len(shown)} of {len(names):,}{display.rest}" * (shown != names)
     yield TableBlock(
-        [by, "rows", *(each.title for each in measures), "verdict"],
+        [by, "rows", *(figure_title(*x, comparison.classes) for x in figures), "verdict"],
         rows,
         f"Change by group, worst first{hidden}",
         notes=["Verdicts are corrected for the number of groups; the intervals are not."],
-        align="<>" + "<" * (len(measures) + 1),
+        align="<>" + "<" * (len(figures) + 1),
     )
 
 

@@ -1,11 +1,11 @@
 """The report: the verdict first, then the evidence. With a focus, one class against the rest."""
 
+import math
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from classwise._common.arrays import divide
 from classwise._common.words import sentence
-from classwise._metrics.catalogue import measure
 from classwise._metrics.registry import Measure
 from classwise._render import tables
 from classwise._render.blocks import Block, Facts, Notices, Paragraph, doubts_first
@@ -15,6 +15,8 @@ from classwise._render.curves import weakest_curves
 from classwise._render.views.base import View
 from classwise._results.confusions import two_by_two
 from classwise._results.explanation import advice, confused_with, workings
+from classwise._results.figures import in_order, unaccepted
+from classwise._results.findings import groups
 from classwise._results.findings.one_class import about_class
 from classwise._results.report import Report
 
@@ -92,15 +94,14 @@ class ReportView(View[Report]):
         yield estimates.per_class(report, asked=focused or everyone)
         if len(report.runs) > 1:
             yield estimates.runs(report, asked=focused or everyone)
-        curves, recall = weakest_curves(report, "auc", size), measure("recall")
+        curves = weakest_curves(report, "auc", size)
         if curves and code in (None, *curves):
             yield from (scores.roc(report, focused), scores.precision_recall(report, focused))
         if not report.groups:
             return
-        if code is None:
-            yield estimates.groups(report, display)
-        elif report.selection.can_give(recall) and report.counts.support[code]:
-            yield estimates.groups(report, display, recall, code)
+        of, own = tables.group_columns(report, code)[0]
+        if not math.isnan(report.estimate(of, own).value):
+            yield estimates.groups(report, display, of, own)
 
     def _whole(self) -> Iterator[Block]:
         report, display = self.result, self.display
@@ -138,7 +139,10 @@ class ReportView(View[Report]):
             about_class(report, each, code) if name in each.classes else each
             for each in report.findings
             if name in each.classes or not each.classes or each in report.misreads
+            if each.code != "group-differs"
         ]
+        of_groups = groups.findings(report, tables.group_columns(report, code)[0])
+        concerning = list(in_order([*concerning, *unaccepted(of_groups, report.settings)]))
         key = self._key() if self.display.brief else [f"[ ] {level_name(report.level)}"]
         return Facts([f"{name} against the rest", *key], "strong"), Notices(concerning)
 

@@ -11,7 +11,12 @@ from classwise._common.words import amount, counted, from_to, listed, percent, q
 from classwise._inference.components import independence_p
 from classwise._inference.design import SamplingDesign
 from classwise._metrics.catalogue import measure
-from classwise._results.comparison import PairComparison, changed_classes, worse_groups
+from classwise._results.comparison import (
+    PairComparison,
+    changed_classes,
+    group_figures,
+    worse_groups,
+)
 from classwise._results.figures import Finding, Severity, in_order
 from classwise._results.findings.naming import all_named, named, names_of, on_average
 from classwise._results.findings.runs import few_runs
@@ -165,10 +170,10 @@ def _fallen(comparison: PairComparison) -> Iterator[Finding]:
 
 
 def _groups(comparison: PairComparison) -> Iterator[Finding]:
-    if worse := worse_groups(comparison):
+    if comparison.groups and (worse := worse_groups(comparison, group_figures(comparison))):
         falls = [
-            f"{quoted(name)} ({of.title} {from_to(change.baseline, change.candidate)})"
-            for name, (of, change) in worse.items()
+            f"{quoted(name)} ({title} {from_to(change.baseline, change.candidate)})"
+            for name, (title, change) in worse.items()
         ]
         text = (
             f"{comparison.name} is worse in {listed(falls, 4)}, by more than chance explains among "
