@@ -95,3 +95,11 @@ class TestDask(Contract):
     def test_the_example(self, capsys):
         runpy.run_path(Path(__file__).parents[2] / "examples" / "dask_cluster.py")["report"]()
         assert "200,000 rows, 3 classes" in capsys.readouterr().out
+
+
+def test_scores_of_several_labels_in_one_column():
+    rows = pd.DataFrame(
+        {"labels": [[1, 0, 1], [0, 1, 1]], "scores": [[0.9, 0.1, 0.2], [0.1, 0.8, 0.7]]}
+    )
+    found = cw.evaluate_table(dd.from_pandas(rows, 2), scores="scores", multilabel=True)
+    assert found["micro_recall"] == 3 / 4

@@ -71,6 +71,18 @@ class TestSpark(Contract):
         assert found["micro_f1"].value == pytest.approx(2 / 3)
         assert found.groups["under 65"]["subset_accuracy"] == 1 / 2
 
+    def test_long_vectors_of_several_labels(self, spark):
+        from pyspark.ml.linalg import Vectors
+
+        # Each row has one of 21 labels, and only the last row's score is too low.
+        rows = [
+            (Vectors.sparse(21, {at: 1}), Vectors.sparse(21, {at: 0.9 if at < 20 else 0.3}))
+            for at in range(21)
+        ]
+        table = spark.createDataFrame(rows, ["labels", "scores"])
+        found = cw.evaluate_table(table, scores="scores", multilabel=True)
+        assert found["micro_recall"].value == pytest.approx(20 / 21)
+
     def test_the_vectors_of_spark_ml(self, spark):
         from pyspark.ml.linalg import Vectors
 

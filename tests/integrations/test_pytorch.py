@@ -65,3 +65,14 @@ def test_lists_of_tensors():
     assert cw.evaluate(truth, truth[::-1]).matrix.tolist() == [[0, 1], [1, 1]]
     single = list(torch.tensor([0.2, 0.9, 0.4], requires_grad=True).bfloat16())
     assert cw.evaluate(truth, scores=single).matrix.tolist() == [[1, 0], [1, 1]]
+
+
+@pytest.mark.filterwarnings("ignore:Sparse:UserWarning")
+@pytest.mark.parametrize("form", ["to_sparse", "to_sparse_csr"])
+def test_sparse_tensors_are_read_as_dense_ones(form):
+    truth = torch.tensor([[1, 0, 0], [0, 1, 0], [0, 0, 1]])
+    scores = torch.tensor([[0.9, 0.1, 0], [0, 0.8, 0.2], [0.7, 0, 0.3]], dtype=torch.bfloat16)
+    truth, scores = (getattr(each, form)() for each in (truth, scores))
+    for multilabel in (False, True):
+        found = cw.evaluate(truth, scores=scores, multilabel=multilabel)
+        assert found["micro_recall"].value == pytest.approx(2 / 3)

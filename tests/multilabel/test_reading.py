@@ -9,6 +9,8 @@ import pyarrow as pa
 import pytest
 from scipy import sparse
 from sklearn import metrics
+from sklearn.linear_model import LogisticRegression
+from sklearn.multioutput import MultiOutputClassifier
 from support import near, write
 
 import classwise as cw
@@ -344,3 +346,53 @@ def test_named_scores_do_not_follow_the_predictions_new_names():
     r = cw.evaluate(TRUTH, PRED[:, [1, 0, 2, 3]], scores=SCORES, multilabel=True, **given)
     assert_right(r)
     assert r["macro_auc"].value == near(metrics.roc_auc_score(TRUTH, SCORES))
+
+
+@pytest.mark.parametrize("marks", [(0, 1), ("0", "1"), ("false", "true")])
+def test_a_models_list_of_tables_gives_its_scores(marks):
+    truth = np.array(marks)[TRUTH]
+    model = MultiOutputClassifier(LogisticRegression()).fit(SCORES, truth)
+    tables = model.predict_proba(SCORES)
+    expected = metrics.roc_auc_score(TRUTH, np.column_stack([each[:, 1] for each in tables]))
+    assert cw.evaluate_model(model, SCORES, truth, multilabel=True)["macro_auc"].value == near(
+        expected
+    )
+    assert cw.evaluate(truth, scores=tables, multilabel=True)["macro_auc"].value == near(expected)
+    with pytest.raises(cw.InputError, match="evaluate_model"):
+        cw.evaluate(truth, scores=[*tables[:3], np.ones((300, 1))], multilabel=True)
+
+
+def test_a_binarizers_columns_follow_the_sorted_labels():
+    truth, expected = sets(TRUTH, [1, 2, 3, 10]), metrics.f1_score(TRUTH, PRED, average="macro")
+    rows = pd.DataFrame({"y_true": truth, "y_pred": PRED.tolist()})
+    assert cw.evaluate_table(rows, multilabel=True)["macro_f1"].value == near(expected)
+    for given in ({"pred": PRED}, {"scores": SCORES}, {"pred": PRED.tolist(), "scores": SCORES}):
+        assert cw.evaluate(truth, multilabel=True, **given)["macro_f1"].value == near(expected)
+    with pytest.raises(cw.InputError, match="classes="):
+        cw.evaluate(sets(TRUTH), PRED, multilabel=True)
+
+
+@pytest.mark.parametrize("before", [0, 2000])
+def test_large_integers_in_json_lists_stay_apart(tmp_path, before):
+    rows = [{"y_true": [5, 7], "y_pred": [5, 7]}] * before
+    rows += [{"y_true": [5, 2**60 + 1], "y_pred": [5, 2**60 + 2]}, {"y_true": [], "y_pred": []}]
+    (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    (tmp_path / "a.json").write_text(json.dumps(rows))
+    for name in ("a.jsonl", "a.json"):
+        found = cw.evaluate_table(tmp_path / name, multilabel=True)
+        assert found["subset_accuracy"].value == near(1 - 1 / len(rows))
+        assert str(2**60 + 1) in found.classes
+
+
+def test_sparse_matrices_are_taken_for_one_label_a_row():
+    truth, scores = np.eye(4)[SCORES.argmax(1)], SCORES[::-1] / SCORES[::-1].sum(1, keepdims=True)
+    found = cw.evaluate(sparse.csr_array(truth), scores=sparse.coo_matrix(scores))
+    assert found["macro_auc"].value == near(metrics.roc_auc_score(truth, scores))
+    with pytest.raises(cw.InputError, match="too large"):
+        cw.evaluate([0, 1], scores=sparse.coo_array((2, 1 << 30)))
+
+
+def test_the_truth_in_several_columns_asks_for_multilabel():
+    rows = pd.DataFrame({f"{x}_{role}": [0, 1] for x in NAMES for role in ("true", "pred")})
+    with pytest.raises(cw.InputError, match="multilabel=True"):
+        cw.evaluate_table(rows)

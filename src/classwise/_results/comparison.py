@@ -345,7 +345,11 @@ class Comparisons:
             for each in self.comparisons
         )
         ranking = {} if self.ranking is None else {"ranking": self.ranking.document()}
-        return stamped("comparison", {"comparisons": entries, **ranking}, 1 if is_plain else 2)
+        needed = (
+            x.format_of_counts for each in self.comparisons for x in (each.baseline, each.candidate)
+        )
+        format = max(1 if is_plain else 2, *needed)
+        return stamped("comparison", {"comparisons": entries, **ranking}, format)
 
 
 def changed_classes(comparison: PairComparison, verdict: str) -> list[int]:
