@@ -270,8 +270,14 @@ def test_odd_paths(read, write):
 def test_an_index_that_cannot_be_ids_pairs_rows_only_in_order(index, saved):
     truth, run = (pd.DataFrame({name: LABELS}, index) for name in ("label", "pred"))
     assert accuracy(saved(run), truth_file=saved(truth, "truth")) == 1
-    with pytest.raises(cw.InputError, match="different orders"):
-        accuracy(saved(run[::-1]), truth_file=saved(truth, "truth"))
+    shuffled = saved(run[::-1])
+    # A file's periods and intervals are read as text, which can be ids.
+    is_text = not isinstance(shuffled, pd.DataFrame) and index.dtype.kind != "m"
+    if is_text and hasattr(pl, "Extension"):
+        assert accuracy(shuffled, truth_file=saved(truth, "truth")) == 1
+    else:
+        with pytest.raises(cw.InputError, match="different orders"):
+            accuracy(shuffled, truth_file=saved(truth, "truth"))
 
 
 def test_shuffled_predictions_beside_truth_without_an_index_get_a_warning(saved):

@@ -59,14 +59,16 @@ class Application:
                 raise rows.no_scores(f"the scores of the rule's classes, {classes}")
 
     def frames(self, *, as_text: bool) -> Iterator[pl.DataFrame]:
-        """The rows with their answers. Unless they go `as_text`, their scores become numbers."""
-        for frame, start in self._rows.frames():
+        """The rows with their answers. Unless they go `as_text`, a CSV's scores become numbers."""
+        read = [*filter(None, (self._pred, *self._columns))]
+        for frame, start, original in self._rows.whole_rows(read, flat=as_text):
             values = self._rows.numbers(frame, start, self._columns)
             is_blank = np.asarray(np.isnan(values).any(axis=1))
             self._check(values, is_blank, start)
             added = self._answers(frame, values, is_blank)
-            if not as_text and values.shape[1] == len(self._columns):
-                frame = frame.with_columns(
+            is_untyped = self._table.textual and self._table.originals is None
+            if is_untyped and not as_text and values.shape[1] == len(self._columns):
+                original = frame.with_columns(
                     pl.Series(name, values[:, at], nan_to_null=True)
                     for at, name in enumerate(self._columns)
                     if frame.schema[name] == pl.String
@@ -74,7 +76,7 @@ class Application:
             self._total += len(frame)
             self._blank += int(is_blank.sum())
             self._answered += added["prediction"].count()
-            whole = with_added(frame, added)
+            whole = with_added(original, added)
             yield whole.filter(~is_blank) if self._options.missing == "drop" else whole
         self._check_whole()
 

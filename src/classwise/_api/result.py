@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, get_args
 
 from classwise._api.doubtful import warn_if_doubtful
 from classwise._api.kinds import Kind, StrPath
-from classwise._common.files import as_path, write_whole
+from classwise._common.files import as_path
 from classwise._common.private import PrivateConstructor
+from classwise._inputs.filled_labels import write_keeping_labels
 from classwise._inputs.options import choice
 from classwise._render.blocks import Display
 from classwise._results.confusions import Normalize
@@ -93,7 +94,7 @@ class Result(Generic[_Shown], metaclass=PrivateConstructor):
         other arguments are as in `to_text`. With `all`, a page shows the broken rows' own columns.
         """
         target, display = as_path(path), display_of(all, transpose, normalize, brief)
-        write_whole(target, self._file(target, display), self._inputs)
+        write_keeping_labels(target, self._file(target, display), self._inputs)
         if target.suffix.lower() in (".json", ".csv"):
             warn_if_doubtful(self._input_findings())
 

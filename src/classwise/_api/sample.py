@@ -53,7 +53,10 @@ def sample(
         id: The ids. Inferred from the name id.
         where: Draw only from the rows with these values, such as {"split": "test"}.
     """
-    return draw(source, size, Options.of(locals())).rows
+    rows = draw(source, size, Options.of(locals())).rows
+    from classwise._inputs.tables.json_values import typed
+
+    return typed(rows)
 
 
 @dataclass(frozen=True)
@@ -72,10 +75,11 @@ class Draw:
     left_out: float
 
 
-def draw(source: Any, size: int, options: Options) -> Draw:
+def draw(source: Any, size: int, options: Options, *, flat: bool = False) -> Draw:
     """Stratified random sampling in two passes: one counts the strata, and one takes the rows."""
     import polars as pl
 
+    from classwise._inputs.tables.originals import stacked
     from classwise._inputs.unlabelled import Unlabelled, kept_name, with_added
 
     size, rows = WHOLE_NUMBER.check("size", size), Unlabelled(source, options)
@@ -91,14 +95,14 @@ def draw(source: Any, size: int, options: Options) -> Draw:
     # The chosen rows' places within their strata, less the rows that have gone by.
     ahead = {name: random.choice(sizes[name], drawn[name], replace=False) for name in sizes}
     parts, numbers, names = [], [], []
-    for frame, start in rows.frames():
+    for frame, start, original in rows.whole_rows(strata.columns, flat=flat):
         chosen = []
         for name, places in strata.split(frame, start):
             own = places[ahead[name][(ahead[name] >= 0) & (ahead[name] < len(places))]].tolist()
             ahead[name] -= len(places)
             chosen += own
             names += [name] * len(own)
-        parts.append(frame[pl.Series(chosen, dtype=pl.Int64)])
+        parts.append(original[pl.Series(chosen, dtype=pl.Int64)])
         numbers += [start + at + 1 for at in chosen]
 
     added = {} if rows.id else {"id": pl.Series(rows.table.source_rows(np.array(numbers)))}
@@ -107,7 +111,7 @@ def draw(source: Any, size: int, options: Options) -> Draw:
     # This column marks the rows as a sample, and gives any evaluation of them their weights.
     added[STRATUM_SIZE] = pl.Series([sizes[name] for name in names])
     added["label"] = pl.repeat(None, size, dtype=pl.String, eager=True)
-    table = with_added(pl.concat(parts, how="vertical_relaxed"), added)
+    table = with_added(stacked(parts), added)
     given = rows.table.columns
     moved = {name: kept for name in given if (kept := kept_name(name, added, given)) != name}
     column = moved.get(strata.column, strata.column) if strata.column else STRATUM

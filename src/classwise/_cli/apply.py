@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from classwise._cli.app import command
-from classwise._cli.run import ROWS_OUTPUT, Run
+from classwise._cli.run import ROWS_OUTPUT, Run, is_csv
 from classwise._common.errors import InputError
 from classwise._inputs.options import INPUT_FILE, MODEL_FILE, Option
 
@@ -34,5 +34,5 @@ def apply(
         raise InputError("Name the rule that tune saved, such as --rule rule.json.")
     applied = Application(as_rule(rule), file, run.one_models_options())
     run.progress.step("Applying the rule")
-    run.write_rows(applied.frames(as_text=(output or ".csv").lower().endswith(".csv")), output)
+    run.write_rows(applied.frames(as_text=is_csv(output)), output)
     run.aside = applied.account()

@@ -15,8 +15,9 @@ from classwise._cli.flags import Flag, among, declared_in, only_value
 from classwise._cli.progress import Progress
 from classwise._cli.streams import is_terminal
 from classwise._common.errors import InputError, csv_line
-from classwise._common.files import as_path, check_target, paths_among, write_whole
+from classwise._common.files import as_path, check_target, paths_among
 from classwise._common.words import counted, listed, quoted, visible
+from classwise._inputs.filled_labels import write_keeping_labels
 from classwise._inputs.options import (
     COLUMN,
     DETAILING,
@@ -32,6 +33,7 @@ from classwise._inputs.options import (
 )
 from classwise._inputs.tables.readers import open_table
 from classwise._render.blocks import HOLDS_ROWS, Display
+from classwise._render.csv_text import visible_lines
 from classwise._render.formats import SUFFIXES, TextFormat, check_suffix
 from classwise._results.confusions import Normalize
 from classwise._results.figures import reading_warnings
@@ -221,12 +223,16 @@ class Run:
         """For a command that reads one file as it is."""
         return replace(self.options, pred=only_value("--pred", list(self._preds[0])))
 
-    def write_rows(self, frames: "Iterable[pl.DataFrame]", output: str | None) -> None:
+    def write_rows(
+        self, frames: "Iterable[pl.DataFrame]", output: str | None, *, for_people: bool = False
+    ) -> None:
         """To a file, or as CSV to standard output: all of them, or none."""
-        from classwise._render.row_files import as_csv_text, save_rows
+        from classwise._render.row_files import as_csv_text, guarded, save_rows
 
+        frames = map(guarded, frames) if for_people and is_csv(output) else frames
         if output is None:
-            self.streamed = as_csv_text(frames)
+            text = as_csv_text(frames)
+            self.streamed = map(visible_lines, text) if is_terminal(sys.stdout) else text
         else:
             save_rows(frames, as_path(output), self._inputs)
 
@@ -258,7 +264,7 @@ class Run:
         self.progress.step("Writing")
         files = {path: result._file(path, display) for path in self._outputs}
         for path, content in {**files, **(also or {})}.items():
-            write_whole(path, content, self._inputs)
+            write_keeping_labels(path, content, self._inputs)
         self.printed, self.is_met = text, is_met
         # CSV has no place for findings, and figures must not go out without them.
         self.aside = result._findings_text(display) if self.output.format == "csv" else ""
@@ -284,6 +290,10 @@ class Run:
             for value in as_list(typed)[:: -1 if flag.name == "pred" and files[1:] else 1]:
                 words += [flag.spelling] if value is True else [flag.spelling, str(value)]
         return words + (["--only", csv_line(only)] if only else []) if files else []
+
+
+def is_csv(output: str | None) -> bool:
+    return output is None or output.lower().endswith(".csv")
 
 
 def only_model(models: Sequence[Model], *, other_way: str = "") -> Model:

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Annotated
 
 from classwise._cli.app import command
-from classwise._cli.run import ROWS_OUTPUT, Run
+from classwise._cli.run import ROWS_OUTPUT, Run, is_csv
 from classwise._common.errors import InputError, to_paste
 from classwise._common.shell import shell_line
 from classwise._common.words import counted, listed, shorten, visible
@@ -47,9 +47,9 @@ def sample(
         raise InputError("Say how many rows to label, such as --size 400.")
     options = run.one_models_options()
     run.progress.step("Drawing rows")
-    chosen = draw(file, size, options)
+    chosen = draw(file, size, options, flat=is_csv(output))
     run.progress.step("Writing")
-    run.write_rows([chosen.rows], output)
+    run.write_rows([chosen.rows], output, for_people=True)
 
     saved = output or "sample.csv"
     # The options for reading a file would apply to the labelled rows too.

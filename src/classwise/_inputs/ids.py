@@ -6,6 +6,7 @@ import polars as pl
 
 from classwise._common.errors import InputError, option
 from classwise._common.words import quoted
+from classwise._inputs.labels import GUARD
 
 
 def id_keys(ids: pl.Series, name: str) -> pl.Series:
@@ -19,6 +20,7 @@ def id_keys(ids: pl.Series, name: str) -> pl.Series:
         return ids
     text = ids.fill_nan(None) if ids.dtype.is_float() else ids
     text = (text.bin.encode("hex") if ids.dtype == pl.Binary else text).cast(pl.String)
+    text = text.str.replace(GUARD, "$1")
     return text.str.strip_chars().str.normalize("NFC").str.replace(r"^(-?\d+)(\.0+|,00?)$", "$1")
 
 

@@ -19,6 +19,11 @@ _SAVETXT = re.compile(r"-?[0-9]\.[0-9]{6,}e\+0[0-9]")
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,30}")
 _NUMBER = re.compile(r"[-+]?(?:[0-9]+[.,]?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 _DIGITS = re.compile(r"([0-9]+)")
+# A spreadsheet runs text that starts so, unless a quote stands before it as a guard.
+FORMULA = r" *[=+\-@\t\r]"
+GUARD = f"^'({FORMULA})"
+# A label such as '+' has quotes of its own.
+_GUARDED = re.compile(GUARD + "(?!.*'$)")
 _INVISIBLE = "\ufeff\u200b"
 _FLAG_WORDS = {
     "false",
@@ -74,6 +79,7 @@ def is_flag(label: Label) -> bool:
 
 def clean_text(text: str) -> str:
     """A label from a text file: trimmed and NFC-normalised, with `1.0` read as `1`."""
+    text = text[1:] if _GUARDED.match(text) else text
     text = unicodedata.normalize("NFC", text.strip().strip(_INVISIBLE).strip())
     if _SAVETXT.fullmatch(text) and float(text).is_integer():
         return str(int(float(text)))

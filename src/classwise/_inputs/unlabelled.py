@@ -19,7 +19,8 @@ from classwise._inputs.layout import Layout
 from classwise._inputs.options import Options
 from classwise._inputs.tables import numbers
 from classwise._inputs.tables.base import Table, numbered
-from classwise._inputs.tables.memory import as_series
+from classwise._inputs.tables.memory import polars_frames
+from classwise._inputs.tables.originals import Reader, kept_originals
 from classwise._inputs.tables.readers import open_table, unheeded
 
 
@@ -65,11 +66,19 @@ class Unlabelled:
         found = with_scores(table, preview, Layout(""), options).scores if classes else ()
         return found or without_classes(preview)
 
-    def frames(self, columns: Sequence[str] | None = None) -> Iterator[tuple[pl.DataFrame, int]]:
-        """Each piece as it was written, and the number of rows before it."""
-        names = self.table.columns if columns is None else columns
-        for frame, start in numbered(self.table.frames(names)):
-            yield pl.DataFrame([as_series(name, frame[name]) for name in names]), start
+    def frames(self, columns: Sequence[str] = ()) -> Iterator[tuple[pl.DataFrame, int]]:
+        """Each piece, and the number of rows before it."""
+        return numbered(polars_frames(self.table, columns))
+
+    def whole_rows(
+        self, columns: Sequence[str], *, flat: bool
+    ) -> Iterator[tuple[pl.DataFrame, int, pl.DataFrame]]:
+        """As `frames`, and each piece's rows as they came. Nested fields are columns if `flat`."""
+        if self.table.originals is None:
+            return ((frame, start, frame) for frame, start in self.frames())
+        originals = Reader(kept_originals(self.table, flat=flat))
+        pieces = self.frames(list(dict.fromkeys(columns)))
+        return ((frame, start, originals.take(len(frame))) for frame, start in pieces)
 
     def numbers(self, frame: pl.DataFrame, start: int, columns: Sequence[str]) -> Floats:
         """A row of numbers for each row, with NaN for a blank."""

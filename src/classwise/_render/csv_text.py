@@ -3,18 +3,17 @@
 import csv
 import io
 import json
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from classwise._common.words import visible
-from classwise._inputs.labels import as_number
+from classwise._inputs.labels import FORMULA, as_number
 from classwise._render.blocks import TableBlock
 from classwise._render.cells import Figure
 from classwise._results.documents import Document, number
 
 Record = dict[str, Any]
-
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def as_csv(records: Sequence[Record], columns: Sequence[str] = ()) -> str:
@@ -54,12 +53,17 @@ def recipe_fields(settings: Document, prefix: str = "") -> Record:
     return {prefix + key: settings[key] for key in keys if settings.get(key)}
 
 
-def _inert(value: Any) -> Any:
+def with_guard(text: str) -> str:
     """A leading quote keeps a spreadsheet from running text as a formula."""
+    return "'" + text if re.match(FORMULA, text) and as_number(text) is None else text
+
+
+def visible_lines(text: str) -> str:
+    """With escape codes spelled out, but not line breaks and tabs."""
+    return "\n".join("\t".join(map(visible, line.split("\t"))) for line in text.split("\n"))
+
+
+def _inert(value: Any) -> Any:
     if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False)
-    if not isinstance(value, str):
-        return value
-    is_formula = value.lstrip(" ").startswith(_FORMULA_STARTS) and as_number(value) is None
-    text = "\n".join("\t".join(map(visible, line.split("\t"))) for line in value.split("\n"))
-    return "'" + text if is_formula else text
+    return visible_lines(with_guard(value)) if isinstance(value, str) else value

@@ -13,8 +13,11 @@ from classwise._common.errors import InputError, option
 from classwise._inputs.columns.names import as_written
 from classwise._inputs.features import rows_where
 from classwise._inputs.options import ErrorOrder, as_list, choice
-from classwise._inputs.tables.base import numbered
+from classwise._inputs.tables.base import Table, numbered
+from classwise._inputs.tables.json_values import typed
 from classwise._inputs.tables.memory import as_series
+from classwise._inputs.tables.odd_types import readable
+from classwise._inputs.tables.originals import originals_at, stacked
 from classwise._results.comparison import PairComparison
 from classwise._results.documents import Document, findings_entry, stamped
 from classwise._results.figures import Finding
@@ -45,9 +48,14 @@ class ErrorList:
         """The table is whole already."""
 
     def document(self) -> Document:
-        # Through Polars' own JSON, which has a form for dates, lists and NaN.
-        content = {"rows": self.rows, "errors": json.loads(self.table.write_json())}
+        content = {"rows": self.rows, "errors": json_records(self.table)}
         return stamped("errors", content | findings_entry(self.findings))
+
+
+def json_records(table: pl.DataFrame) -> list[Document]:
+    """Through Polars' own JSON, which has a form for dates, lists and NaN."""
+    plain = pl.DataFrame(readable(column, for_text=True) for column in table)
+    return list(json.loads(plain.write_json()))
 
 
 @dataclass(frozen=True)
@@ -252,13 +260,31 @@ def _other_columns(predictions: Predictions, places: Any) -> list[pl.Series]:
     shown = {layout.truth, pred, layout.id, layout.confidence, *layout.scores}
     shown |= {x for own in (layout.sets.indicators.values() if layout.sets else ()) for x in own}
     others = [x for x in table.columns if x not in shown and (as_written(x) or not layout.sets)]
+    originals = _original_columns(table, others, places)
+    made = table.originals.columns if table.originals else ()
+    others = [name for name in others if name not in made]
     parts: dict[str, list[pl.DataFrame]] = {name: [] for name in others}
     for frame, start in numbered(table.frames(others)) if others else ():
         first, last = np.searchsorted(places, [start, start + len(frame)])
         for name in others:
             column = as_series(name, frame[name])[places[first:last] - start]
-            parts[name].append(_plain(column).to_frame(name))
-    return [pl.concat(pieces, how="vertical_relaxed").to_series() for pieces in parts.values()]
+            parts[name].append(column.to_frame(name))
+    rest = [stacked(pieces).to_series() for pieces in parts.values()]
+    return [*(x.alias(f"{x.name} (input)") if x.name in others else x for x in originals), *rest]
+
+
+def _original_columns(table: Table, wanted: list[str], places: Ints) -> list[pl.Series]:
+    """Those that hold a wanted column, and those that the table's first rows did not show."""
+    if table.originals is None:
+        return []
+    made = table.originals.columns
+
+    def is_wanted(name: str) -> bool:
+        own = [x for x in made if name in (x, as_written(x)) or x.startswith(name + ".")]
+        return not own or any(x in wanted for x in own)
+
+    found = originals_at(table, places)
+    return typed(pl.DataFrame([x for x in found if is_wanted(x.name)])).get_columns()
 
 
 def _plain(column: pl.Series) -> pl.Series:

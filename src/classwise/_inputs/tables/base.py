@@ -4,7 +4,7 @@ import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import reduce
-from typing import Any, Protocol, Self, TypeVar
+from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -43,6 +43,15 @@ class LazyColumn:
 
     def __getitem__(self, span: slice) -> Any:
         return self._read(span)
+
+
+class Originals(NamedTuple):
+    """A source's rows with the keys, types and nesting that reading them as a table changes."""
+
+    # The columns that were made from them.
+    columns: tuple[str, ...]
+    # Polars frames of all the rows. It takes whether nested fields should be columns, as for CSV.
+    frames: Callable[[bool], Iterator[Any]]
 
 
 class Mergeable(Protocol):
@@ -88,6 +97,8 @@ class Table(ABC):
     left_out: float = 0
     # Which rows of the source it has; None for all.
     kept: Mask | None = None
+    # None where the frames are as the source has them.
+    originals: Originals | None = None
     # After a join: the truth's columns, by their names here, and the rows that have a prediction.
     borrowed: Mapping[str, str] = {}
     predicted_rows: int | None = None

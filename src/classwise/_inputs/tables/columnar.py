@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 
@@ -10,11 +11,12 @@ import polars as pl
 from classwise._inputs.columns.names import distinct_names
 from classwise._inputs.labels import as_number
 from classwise._inputs.tables import progress
-from classwise._inputs.tables.base import FRAME_VALUES, HEAD_ROWS, Frame, Table, numbered
+from classwise._inputs.tables.base import FRAME_VALUES, HEAD_ROWS, Frame, Originals, Table, numbered
 from classwise._inputs.tables.files import File
 from classwise._inputs.tables.folders import partitions
 from classwise._inputs.tables.metadata import Metadata
 from classwise._inputs.tables.numbers import with_numbers
+from classwise._inputs.tables.odd_types import allow_offsets, readable_values
 from classwise._inputs.tables.structs import VECTOR, dense
 
 # Metadata that is not as its writer documents it raises one of the last three.
@@ -46,11 +48,10 @@ class Scan(Table):
                 field.alias(name) for name, (_, field) in zip(self.columns, fields, strict=True)
             )
             self._head = _densified(self._query.head(HEAD_ROWS).collect(engine="streaming"))
+        self.originals = Originals(self.columns, partial(self._originals, query))
 
     def frames(self, columns: Sequence[str], numeric: Collection[str] = ()) -> Iterator[Frame]:
-        wanted = self._head[list(columns)]
-        row_values = max(wanted.estimated_size() // (8 * max(len(wanted), 1)), 1)
-        step = max(min(int(FRAME_VALUES // row_values), _MOST_ROWS), 1)
+        step = self._step(columns)
         query = self._query.select(pl.nth([self.columns.index(name) for name in columns]))
         with self._reading():
             # Files state their length; a lazy table would have to be computed for it.
@@ -63,6 +64,27 @@ class Scan(Table):
     def head(self) -> Frame:
         return self._head
 
+    def _step(self, columns: Sequence[str]) -> int:
+        wanted = self._head[list(columns)]
+        row_values = max(wanted.estimated_size() // (8 * max(len(wanted), 1)), 1)
+        return max(min(int(FRAME_VALUES // row_values), _MOST_ROWS), 1)
+
+    def _originals(self, query: pl.LazyFrame, flat: bool) -> Iterator[pl.DataFrame]:
+        if flat:
+            yield from self.frames(self.columns)
+            return
+        with self._reading():
+            # Polars reads pandas' ordered categories without their order.
+            for at, (name, dtype) in enumerate(query.collect_schema().items()):
+                if dtype == pl.Categorical and (order := self.orders.get(name)):
+                    text = pl.nth(at).cast(pl.String)
+                    used = query.select(text.drop_nulls().unique().sort()).collect(
+                        engine="streaming"
+                    )
+                    categories = dict.fromkeys([*order, *used.to_series()])
+                    query = query.with_columns(text.cast(pl.Enum(list(categories))))
+            yield from query.collect_batches(chunk_size=self._step(self.columns))
+
     def _reading(self) -> AbstractContextManager[None]:
         return self._file.reading(self._kind, *_FAILURES[:2]) if self._file else nullcontext()
 
@@ -70,20 +92,26 @@ class Scan(Table):
 def open_columnar(file: File, format: str) -> Table:
     kind = format.capitalize()
     with file.reading(kind, *_FAILURES):
+        if format == "arrow" and not file.start().startswith(b"ARROW1"):
+            format = "stream"
+        metadata = Metadata(file.path, format)
+        allow_offsets(metadata.arrow_schema)
         if format == "parquet":
             query = pl.scan_parquet(file.path, glob=False)
-        elif file.start().startswith(b"ARROW1"):
+        elif format == "arrow":
             query = pl.scan_ipc(file.path, glob=False)
         else:
-            query, format = pl.read_ipc_stream(file.path.read_bytes()).lazy(), "stream"
+            query = pl.read_ipc_stream(file.path.read_bytes()).lazy()
         query.collect_schema()
-        return _described(query, file, kind, [Metadata(file.path, format)])
+        return _described(query, file, kind, [metadata])
 
 
 def open_parquet_parts(folder: File, paths: Sequence[Path]) -> Table:
     """The parts at these relative paths as one table, with a column for each partition key."""
     values = {key: _typed(texts) for key, texts in partitions(paths, folder.name).items()}
     with folder.reading("Parquet", *_FAILURES):
+        parts = [Metadata(folder.path / path, "parquet") for path in paths]
+        allow_offsets(parts[0].arrow_schema)
         stored = pl.scan_parquet(folder.path / paths[0], glob=False).collect_schema()
         queries = []
         for _, group in groupby(range(len(paths)), lambda at: paths[at].parent):
@@ -96,7 +124,6 @@ def open_parquet_parts(folder: File, paths: Sequence[Path]) -> Table:
             )
             query = pl.scan_parquet(files, glob=False, hive_partitioning=False)
             queries.append(query.with_columns(constants))
-        parts = [Metadata(folder.path / path, "parquet") for path in paths]
         table = _described(pl.concat(queries, how="diagonal"), folder, "Parquet", parts)
     table.regrouped = bool(values)
     return table
@@ -152,7 +179,8 @@ def _typed(texts: Sequence[str | None]) -> pl.Series:
 
 def _flattened(name: str, dtype: pl.DataType, column: pl.Expr) -> Iterator[tuple[str, pl.Expr]]:
     if not isinstance(dtype, pl.Struct):
-        yield name, column
+        plain = readable_values(column, dtype)
+        yield name, column if plain is None else plain
     elif {field.name for field in dtype.fields} == VECTOR:
         yield f"{name}.values", column
     else:
@@ -161,6 +189,6 @@ def _flattened(name: str, dtype: pl.DataType, column: pl.Expr) -> Iterator[tuple
 
 
 def _densified(frame: pl.DataFrame) -> pl.DataFrame:
-    """Vectors are the only structs that are left."""
-    vectors = [name for name, dtype in frame.schema.items() if isinstance(dtype, pl.Struct)]
+    structs = {name: x for name, x in frame.schema.items() if isinstance(x, pl.Struct)}
+    vectors = [name for name, dtype in structs.items() if dtype.to_schema().keys() == VECTOR]
     return frame.with_columns(dense(frame[name]) for name in vectors) if vectors else frame

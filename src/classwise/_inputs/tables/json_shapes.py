@@ -20,6 +20,8 @@ class Shape(NamedTuple):
     columns: dict[str, list[Any]]
     # The column that may hold a pandas index without a name of its own.
     index_column: str | None = None
+    # The list that the columns were taken from, if they were.
+    records: list[Any] | None = None
 
 
 def shape_of(document: list[Any] | Record, name: str, asked: Collection[str] = ()) -> Shape:
@@ -28,7 +30,7 @@ def shape_of(document: list[Any] | Record, name: str, asked: Collection[str] = (
     `asked` holds the column names that the user gave, which may start with the records' key.
     """
     if isinstance(document, list):
-        return Shape(_columns(document))
+        return Shape(_columns(document), None, document)
     lists = {key: value for key, value in document.items() if isinstance(value, list)}
     if {"columns", "data"} <= lists.keys():
         header, data = list(map(str, lists["columns"])), lists["data"]
@@ -41,7 +43,8 @@ def shape_of(document: list[Any] | Record, name: str, asked: Collection[str] = (
         columns = _columns(flattened(document)[key])
         is_indexed = flattened(document).get("schema.primaryKey") == ["index"]
         columns = {_as_asked(key, each, asked): values for each, values in columns.items()}
-        return Shape(columns, "index" if is_indexed and "index" in columns else None)
+        index = "index" if is_indexed and "index" in columns else None
+        return Shape(columns, index, flattened(document)[key])
     if all(isinstance(value, dict) for value in document.values()):
         inner = keys_of(list(document.values()))
         if any_known(document) or not any_known(inner):
@@ -52,7 +55,7 @@ def shape_of(document: list[Any] | Record, name: str, asked: Collection[str] = (
     if not lists and not any_known(document):
         return Shape({ID: list(document), "value": list(document.values())}, ID)
     if not lists or any_known(document.keys() - lists.keys() - {ID}):
-        return Shape(_columns([document]))
+        return Shape(_columns([document]), None, [document])
     # Beside the columns there may be other things, such as the list of classes.
     rows = max(map(len, lists.values()))
     return Shape(

@@ -1,8 +1,9 @@
 """JSON Lines, streamed, and JSON documents, read whole."""
 
 import json
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from typing import IO, Any
 
@@ -13,7 +14,7 @@ from classwise._common.words import quoted
 from classwise._inputs.columns.names import ID
 from classwise._inputs.options import COLUMN_ROLES, Options
 from classwise._inputs.tables.ahead import mapped_ahead
-from classwise._inputs.tables.base import HEAD_ROWS, Frame, Table, numbered
+from classwise._inputs.tables.base import HEAD_ROWS, Frame, Originals, Table, numbered
 from classwise._inputs.tables.files import File
 from classwise._inputs.tables.heading import nothing_left
 from classwise._inputs.tables.json_shapes import (
@@ -24,6 +25,7 @@ from classwise._inputs.tables.json_shapes import (
     keys_of,
     shape_of,
 )
+from classwise._inputs.tables.json_values import json_frames
 from classwise._inputs.tables.memory import InMemory
 from classwise._inputs.tables.numbers import with_numbers
 from classwise._inputs.tables.records import skip
@@ -49,6 +51,7 @@ class JsonLines(Table):
         self.columns = keys_of(flat)
         self._nested = set(self.columns) - set(keys_of(sample))
         self._head = _frame(flat[:HEAD_ROWS], self.columns)
+        self.originals = Originals(self.columns, partial(_originals, self._records))
 
     def frames(self, columns: Sequence[str], numeric: Collection[str] = ()) -> Iterator[Frame]:
         def blocks(stream: IO[str]) -> Iterator[tuple[str, int]]:
@@ -71,6 +74,10 @@ class JsonLines(Table):
             filled = (number for number, _ in _filled_lines(stream, self._skipped))
             line = next(islice(filled, row - 1, None), row)
         return super().place(row, column) + (f" (line {line})" if line != row else "")
+
+    def _records(self) -> Iterator[Record]:
+        with self._file.text() as (stream, _):
+            yield from (self._object(*each) for each in _filled_lines(stream, self._skipped))
 
     def _parse(
         self, text: str, line: int, columns: Sequence[str], numeric: Collection[str]
@@ -127,7 +134,8 @@ def open_json(file: File, options: Options) -> Table:
         k for k, v in row.items() if k != ID and not isinstance(v, list | dict)
     ):
         return JsonLines(file, options.skip_lines)
-    columns, index = shape_of(document, file.name, options.named(*COLUMN_ROLES, "scores"))
+    asked = options.named(*COLUMN_ROLES, "scores")
+    columns, index, items = shape_of(document, file.name, asked)
     lists_are_columns = is_object and any(row.get(key) is each for key, each in columns.items())
     if lists_are_columns:
         has_others = len(columns) == 1 < len(row)
@@ -137,6 +145,14 @@ def open_json(file: File, options: Options) -> Table:
     table.textual, table.named = True, list(columns) != [UNNAMED]
     table.reading_options = _READING_OPTIONS
     table.index_column = None if index is None else table.columns[list(columns).index(index)]
+
+    def records() -> Iterable[Record]:
+        if items is not None and table.named:
+            return items
+        rows = zip(*columns.values(), strict=True)
+        return (dict(zip(table.columns, row, strict=True)) for row in rows)
+
+    table.originals = Originals(table.columns, partial(_originals, records))
     if lists_are_columns:
         text = (
             f"{file.name} has one line, whose lists were read as columns, with a row for each "
@@ -144,6 +160,15 @@ def open_json(file: File, options: Options) -> Table:
         )
         table.warnings = (InputWarning("lists-as-columns", text),)
     return table
+
+
+def _originals(records: Callable[[], Iterable[Record]], flat: bool) -> Iterator[pl.DataFrame]:
+    """A first pass finds the keys, since any record may bring a new one."""
+
+    def rows() -> Iterable[Record]:
+        return map(flattened, records()) if flat else records()
+
+    return json_frames(rows(), list(dict.fromkeys(key for row in rows() for key in row)))
 
 
 def _filled_lines(stream: IO[str], skip_lines: int) -> Iterator[tuple[int, str]]:

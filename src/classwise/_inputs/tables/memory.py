@@ -19,6 +19,7 @@ from classwise._inputs.tables.base import (
     HEAD_ROWS,
     Columns,
     Frame,
+    Originals,
     Table,
     rows_of,
     values_of,
@@ -81,11 +82,11 @@ def in_memory(source: Any) -> Table:
 
         return Scan(source, None, "")
     if library == "polars" and hasattr(source, "columns"):
-        return InMemory(_NAME, flattened((column.name, column) for column in source.clone()))
+        return _nested([(column.name, column) for column in source.clone()])
     if hasattr(source, "iloc") and hasattr(source, "columns"):
         return _from_pandas(_snapshot(source))
     if library == "pyarrow" and hasattr(source, "column_names"):
-        return InMemory(_NAME, flattened(zip(source.column_names, source.columns, strict=True)))
+        return _nested(list(zip(source.column_names, source.columns, strict=True)))
     if isinstance(source, np.ndarray) and source.dtype.names:
         source = {name: source[name] for name in source.dtype.names}
     elif isinstance(source, list) and source and all(isinstance(row, Mapping) for row in source):
@@ -93,7 +94,7 @@ def in_memory(source: Any) -> Table:
         source = {key: [row.get(key) for row in source] for key in keys}
     if isinstance(source, Mapping):
         refuse_shuffled_indexes(source)
-        return InMemory(_NAME, flattened((key, _column(key, each)) for key, each in source.items()))
+        return _nested([(key, _column(key, each)) for key, each in source.items()])
     if hasattr(source, "__arrow_c_stream__"):
         import polars as pl
 
@@ -103,6 +104,23 @@ def in_memory(source: Any) -> Table:
         "Expected a path, a pandas, Polars or Arrow table, or a dict of columns, "
         f"not a value of type {type(source).__name__}."
     )
+
+
+def _nested(columns: list[tuple[Any, Any]]) -> Table:
+    """With a column for each field of a struct. It keeps the structs, to pass them on."""
+    flat = list(flattened(columns))
+    table = InMemory(_NAME, flat)
+    if [id(each) for _, each in flat] != [id(each) for _, each in columns]:
+        whole = InMemory(_NAME, columns)
+        table.originals = Originals(table.columns, lambda _flat: polars_frames(whole))
+    return table
+
+
+def polars_frames(table: Table, columns: Sequence[str] = ()) -> "Iterator[pl.DataFrame]":
+    import polars as pl
+
+    names = columns or table.columns
+    return (pl.DataFrame([as_series(x, frame[x]) for x in names]) for frame in table.frames(names))
 
 
 def as_series(name: str, column: Any) -> Any:
@@ -149,6 +167,10 @@ def _list_type(cells: Sequence[Any]) -> Any:
     import polars as pl
 
     first = next((cell[0] for cell in cells if cell), None)
+    if isinstance(first, dict | list | bytes | bool):
+        return None
+    if type(first) is int and all(type(x) is int for cell in cells for x in cell or ()):
+        return pl.List(pl.Int64)
     return pl.List(pl.String if isinstance(first, str) else pl.Float64)
 
 
@@ -161,16 +183,16 @@ def _plain(cell: Any) -> Any:
 
 def _from_pandas(frame: Any) -> Table:
     """An index, often the id, is a column in all but name, unless it only counts the rows."""
-    index, own = frame.index, list(flattened(frame.items()))
+    index = frame.index
     is_plain = index.names == [None] and index.equals(sys.modules["pandas"].RangeIndex(len(index)))
     levels = [
         ("" if name is None else name, index.get_level_values(at).to_series())
         for at, name in enumerate(() if is_plain else index.names)
         if name is None or name not in frame.columns
     ]
-    table = InMemory(_NAME, [*own, *levels])
+    table = _nested([*frame.items(), *levels])
     table.has_plain_index = is_plain
-    added = table.columns[len(own) :]
+    added = table.columns[len(table.columns) - len(levels) :]
     if index.names == [None] and added:
         table.index_column = added[0]
     else:

@@ -1,5 +1,6 @@
 """What pandas and Spark note in a Parquet or Arrow file, and Polars does not heed."""
 
+import base64
 import json
 import mmap
 from contextlib import suppress
@@ -11,7 +12,7 @@ from typing import Any
 import polars as pl
 
 _SPARK = "org.apache.spark.sql.parquet.row.metadata"
-_PANDAS_START = b'{"index_columns": '
+_PANDAS_START = '{"index_columns": '
 
 
 @dataclass(frozen=True)
@@ -62,17 +63,24 @@ class Metadata:
         return None
 
     @cached_property
-    def _entries(self) -> dict[str, str]:
+    def arrow_schema(self) -> str:
+        """Not parsed, but its names and time zones can be searched for."""
         if self.format == "parquet":
-            return pl.read_parquet_metadata(self.path)
+            return base64.b64decode(self._entries.get("ARROW:schema", "")).decode(errors="replace")
         with self.path.open("rb") as raw, mmap.mmap(raw.fileno(), 0, access=mmap.ACCESS_READ) as at:
             # The schema is a file's footer and a stream's first message; its length is beside it.
             if self.format == "arrow":
                 schema = at[-10 - int.from_bytes(at[-10:-6], "little") :]
             else:
                 schema = at[: 8 + int.from_bytes(at[4:8], "little")]
-        _, start, rest = schema.partition(_PANDAS_START)
-        return {"pandas": (start + rest.partition(b"\0")[0]).decode(errors="replace")}
+        return schema.decode(errors="replace")
+
+    @cached_property
+    def _entries(self) -> dict[str, str]:
+        if self.format == "parquet":
+            return pl.read_parquet_metadata(self.path)
+        _, start, rest = self.arrow_schema.partition(_PANDAS_START)
+        return {"pandas": start + rest.partition("\0")[0]}
 
     @cached_property
     def _pandas(self) -> dict[str, Any]:

@@ -6,6 +6,7 @@ import polars as pl
 
 from classwise._common.errors import InputError
 from classwise._common.words import quoted
+from classwise._inputs.labels import GUARD
 from classwise._inputs.tables.base import Table
 
 BLANKS = ["", "na", "n/a", "#n/a", "<na>", "null", "none"]
@@ -56,6 +57,7 @@ def as_numbers(
             column.alias("")
             .cast(pl.String)
             .str.strip_chars()
+            .str.replace(GUARD, "$1")
             .str.replace("\u2212", "-", literal=True)
         )
     else:

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 import polars as pl
 
 from classwise._common.errors import InputError, option
 from classwise._common.words import counted, listed, quoted, visible
-from classwise._inputs.tables.base import HEAD_ROWS, Columns, Frame, Table
+from classwise._inputs.tables.base import HEAD_ROWS, Columns, Frame, Originals, Table
 from classwise._inputs.tables.columnar import open_parquet_parts
 from classwise._inputs.tables.files import File
 from classwise._inputs.tables.folders import data_files, is_parquet, is_part, partitions
@@ -29,6 +30,8 @@ class FolderTable(Table):
         self.regrouped, self.has_plain_index = bool(self._partitions), False
         own = (name for part in parts for name in part.columns)
         self.columns = tuple(dict.fromkeys((*own, *self._partitions)))
+        has_originals = all(part.originals for part in parts)
+        self.originals = Originals(self.columns, self._originals) if has_originals else None
         for part in parts:
             # A JSON record leaves out what is null, so only other parts must agree.
             is_json = part.textual and part.named and not part.header
@@ -84,6 +87,17 @@ class FolderTable(Table):
         except pl.exceptions.PolarsError:
             # A column of lists is text in a part where it is empty.
             return max(filled, key=len)
+
+    def _originals(self, flat: bool) -> Iterator[pl.DataFrame]:
+        sources = [part.originals.frames for part in self._parts if part.originals]
+        with self._folder.reading():
+            firsts = (frame.clear() for frames in sources for frame in islice(frames(flat), 1))
+            empty = pl.concat(firsts, how="diagonal_relaxed")
+            added = [name for name in self._partitions if name not in empty]
+            for at, frames in enumerate(sources):
+                for frame in frames(flat):
+                    whole = pl.concat([empty, frame], how="diagonal_relaxed")
+                    yield whole.hstack([self._constant(name, at, len(frame)) for name in added])
 
     def _constant(self, name: str, part: int, rows: int) -> pl.Series:
         value = self._partitions[name][part] if name in self._partitions else None

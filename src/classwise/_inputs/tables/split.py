@@ -157,6 +157,7 @@ class _Part(Table):
         self._whole, self._code = whole, code
         self.describe_as(whole.table)
         self.columns = tuple(name for name in self.columns if name != column)
+        self.originals = None
 
     def frames(self, columns: Sequence[str], numeric: Collection[str] = ()) -> Iterator[Frame]:
         return self._whole.frames(self._code, columns, numeric)

@@ -1,5 +1,6 @@
 """The fields of a struct are columns named `column.field`, in files and in memory alike."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any
@@ -11,6 +12,8 @@ from classwise._inputs.tables.base import HEAD_ROWS, LazyColumn, rows_of, values
 VECTOR = {"type", "size", "indices", "values"}
 # A longer sparse vector holds features, and would fill the memory.
 _LONGEST_VECTOR = 20_000
+# How Arrow and Polars print the types that `odd_types` makes text of.
+_ODD_TYPE = re.compile(r"(?i:extension)\W+pandas|[+-]\d\d:(?!00)\d\d")
 
 
 def flattened(columns: Iterable[tuple[object, Any]]) -> Iterator[tuple[object, Any]]:
@@ -24,8 +27,23 @@ def flattened(columns: Iterable[tuple[object, Any]]) -> Iterator[tuple[object, A
                 (f"{name}.{field}", LazyColumn(len(column), partial(_field, column, field)))
                 for field in fields
             )
+        elif library_of(column) in ("polars", "pyarrow") and _ODD_TYPE.search(_type(column)):
+            yield name, _readable(column)
         else:
             yield name, column
+
+
+def _type(column: Any) -> str:
+    return str(column.type if library_of(column) == "pyarrow" else column.dtype)
+
+
+def _readable(column: Any) -> Any:
+    import polars as pl
+
+    from classwise._inputs.tables.odd_types import allow_offsets, readable
+
+    allow_offsets(_type(column))
+    return readable(pl.Series(column))
 
 
 def dense(vectors: Any) -> Any:

@@ -5,11 +5,12 @@ from typing import Any
 
 from classwise._common.errors import is_on_the_command_line, option
 from classwise._common.words import counted, listed, shorten
+from classwise._inputs.tables.odd_types import flat_text
 from classwise._render.blocks import Block, Notices, Paragraph, TableBlock
 from classwise._render.csv_text import Record
 from classwise._render.text import WIDTH, cells_wide, cut
 from classwise._render.views.base import View
-from classwise._results.errors import OWN_COLUMNS, ErrorList
+from classwise._results.errors import OWN_COLUMNS, ErrorList, json_records
 
 _SHOWN = 20
 # A wider cell is text to be read, and is never cut to fit beside the others.
@@ -31,10 +32,10 @@ class ErrorsView(View[ErrorList]):
         return [Paragraph(count, "strong"), Notices(errors.findings)]
 
     def records(self) -> Iterator[Record]:
-        yield from self.result.document()["errors"]
+        yield from json_records(flat_text(self.result.table))
 
     def csv_columns(self) -> list[str]:
-        return self.result.table.columns
+        return flat_text(self.result.table.head(0)).columns
 
     def _listed(self) -> list[Block]:
         errors, is_whole = self.result, self.display.all
@@ -74,7 +75,7 @@ def shown_columns(table: Any) -> dict[str, list[str]]:
     """The cells as text, without those of the list's own columns that have nothing."""
     return {
         column.name: list(map(_cell, column))
-        for column in table.iter_columns()
+        for column in flat_text(table)
         if column.count() or column.name not in ("id", "confidence")
     }
 
