@@ -101,7 +101,7 @@ def test_groups_are_judged_by_the_figure_that_was_asked_for(asked):
         assert tags(each) == [("x", "0.300", "higher"), ("y", "0.050", "lower")]
         (finding,) = (x for x in each.findings if x.code == "group-differs")
         assert 'rate of 1 is higher in "x" (0.300; elsewhere 0.050)' in finding.text
-        assert each.to_dict()["flagged_by"] == "fpr[1]"
+        assert (each.to_dict()["flagged_by"], each.to_dict()["format"]) == ("fpr[1]", 3)
 
 
 def test_the_view_of_one_class_judges_groups_by_its_recall(command):

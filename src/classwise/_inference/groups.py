@@ -1,5 +1,7 @@
 """Which groups' figure differs from the other rows' by more than chance allows."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from classwise._common.arrays import Array, Floats, divide, sum_by
@@ -9,7 +11,7 @@ from classwise._tally.counts.cells import Cells
 
 # The per-class metrics that rise or fall with the share of right answers among some rows. Each
 # gives those rows from whether they belong to the class, and whether they are predicted as it.
-SHARES = {
+SHARES: dict[str, Callable[[Array, Array], Array]] = {
     **dict.fromkeys(("recall", "fnr"), lambda actual, _: actual),
     **dict.fromkeys(("specificity", "fpr"), lambda actual, _: ~actual),
     **dict.fromkeys(("f1", "jaccard"), lambda actual, predicted: actual | predicted),

@@ -43,7 +43,7 @@ def _is_palette(pixels: Array, options: Options) -> bool:
         return False
     inner = [x for x in values if 0 < x < 255]
     if not inner:
-        return values[-1] == 255
+        return bool(values[-1] == 255)
     return bool(np.median(inner) >= max(32, len(inner)))
 
 

@@ -231,7 +231,9 @@ class Report(Estimates):
         is_plain = not (
             self.runs or self.is_cross_validated or self.is_restated or self.classes.sets
         )
-        return stamped("report", document, max(1 if is_plain else 2, self.format_of_counts))
+        # A reader of format 2 would take any group's flag to be about its accuracy.
+        least = 3 if "flagged_by" in document else 1 if is_plain else 2
+        return stamped("report", document, max(least, self.format_of_counts))
 
     @property
     def format_of_counts(self) -> int:
@@ -336,7 +338,11 @@ def standings(report: Report, of: Measure, code: int = 0) -> list[Standing]:
     values = np.array([value(group) for _, group in groups])
     others = others_mean(values, _group_weights(report, of, code))
     order = np.argsort(values if of.metric.better == "higher" else -values, kind="stable")
-    return [Standing(*groups[at], values[at], others[at], groups[at][0] in flagged) for at in order]
+    found = [
+        Standing(name, group, own, elsewhere, name in flagged)
+        for (name, group), own, elsewhere in zip(groups, values, others, strict=True)
+    ]
+    return [found[at] for at in order]
 
 
 def _group_weights(report: Report, of: Measure, code: int) -> Floats:
