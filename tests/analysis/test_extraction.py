@@ -1,6 +1,7 @@
 """Answers inside sentences: read as the one class that they name, and else a miss."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -8,6 +9,7 @@ import pytest
 from support import codes, near, text_of
 
 import classwise as cw
+from classwise._engines import first_pass
 from classwise._tally.labels.statements import Extractor
 
 # For each set of classes, the answers by what a reader takes them for. None is a miss.
@@ -162,10 +164,121 @@ ANSWERS = {
 }
 
 
-@pytest.mark.parametrize("classes", ANSWERS, ids=range(len(ANSWERS)))
-def test_realistic_answers(classes):
+# Made-up answers whose reasons name other classes too.
+STATED = {
+    "A|B|C|D|E|I": {
+        "A": [
+            "Answer: A (closest match)",
+            "B fails. The answer is A given that mass is conserved.",
+            "A (closest match)",
+            "**A**\n\nB) is wrong, since it ignores drag.",
+            "Not C. Answer: A Paris",
+            "B is tempting. Answer: A. None of the others",
+        ],
+        "B": [
+            "A) 3\n\nThe correct answer is B) 4.",
+            "The answer is B. Option C confuses mass with weight.",
+            "At first the answer is A. Wait, no. Final answer: B",
+            "(A) is too low and (C) too high. So the answer is (B).",
+            "C is close.\n\n**Answer**: B",
+            "C is close.\n\n### Final Answer\n\n**B. 42**",
+            "C is close, but the answer is:\n\nb",
+            r"C is close. $\boxed{\textbf{(B)}\ 42}$",
+            r"C is close. The final answer is $\boxed{B}$.",
+            r"C is close. Answer: \( \text{B} \)",
+            r"C is close. The answer is (B), which is \boxed{42}",
+            '{"answer": "B", "why": "One might say that the answer is C."}',
+            "<reason>C is close</reason><answer>B</answer>",
+            "The answer is B. If the answer is C, mass is lost.",
+            "The answer is B. The answer is not C.",
+            "The answer is B. This answer is based on ruling out C.",
+            "Answer: B\nA common wrong answer: C",
+            "C is close. Answer: I think B",
+            "C is close. The correct option is **B**.",
+            "C is close, but the answer to this question is most likely option B",
+            "C is close, but I would choose B.",
+            "C is close. Therefore, B is the correct answer.",
+            "B. Option C confuses mass with weight.",
+            "Option B: friction. C ignores it.",
+            "Vitamin C prevents scurvy, so B.",
+            "ANSWER: [B]",
+            "C不对。答案是B。",
+            "The answer is B, and C is wrong.",
+            "I cannot tell from C alone. Answer: B",
+        ],
+        "I": ["C is close. Answer: I", "C is close. The answer is (I)."],
+        None: [
+            "Hepatitis D needs more history before choosing.",
+            "Using E = mc^2 we first convert the mass to",
+            "E = mc^2",
+            "E. coli grows quickly",
+            "Vitamin C is found in oranges.",
+            "The answer is A or B.",
+            "So the answer is (A) and (B).",
+            "Answer: A, E",
+            "It could be B. So the answer is (F).",
+            "The answer is B. No, final answer: none of the above",
+            "The answer is B. On reflection, the answer is not B.",
+            "I don't think the answer is B",
+            "Answer: A definite value cannot be given.",
+            "The answer is a mammal.",
+            "Answer: I do not know",
+            "A) 3\nB) 4\nC) 5",
+            "(A) 3 (B) 4 (C) 5",
+            "Answer choices: A, B, C",
+        ],
+    },
+    "positive|negative|neutral": {
+        "negative": [
+            "It starts positive but sours. Answer: negative",
+            "Negative. It starts positive, though.",
+            "Negative, although it starts positive.",
+            "**Negative** - the positive words are sarcastic",
+            "It starts positive.\n\n**Sentiment:** Negative",
+            "Label: negative\nReason: the first sentence's sentiment is positive.",
+            "It starts positive, but the overall sentiment is negative.",
+            "It starts positive, but I would classify this review as negative.",
+            '```json\n{"reason": "starts positive", "sentiment": "negative"}\n```',
+            "{'tone': 'negative', 'reason': 'hardly positive'}",
+            "It starts positive. Answer: The review is clearly negative.",
+            "The staff did not help, which makes it negative.",
+            "I can't tell for sure, but it seems negative.",
+        ],
+        None: [
+            "I can't help with that. Please keep a positive attitude.",
+            "I am unable to classify this. Try to be more positive!",
+            "As an AI, I cannot provide opinions. I stay neutral.",
+            "Positive: 0.6\nNegative: 0.4",
+            "Positive: 0.6, negative: 0.4",
+            "Positive, negative or neutral",
+            "Some of it is positive. Answer: mixed",
+            "The sentiment is positive at first and negative later.",
+        ],
+    },
+    "yes|no": {
+        "no": ["Some say yes. So the answer is no.", "No. Some say yes.", "Answer: No it is not"],
+        "yes": ["Yes, although some would say no.", "No, wait. The answer is yes"],
+        None: ["Answer: no idea", "The answer is yes and no.", "Answer yes or no."],
+    },
+    "True|False": {"False": ["not True = False. So the answer is False.", '{"answer": false}']},
+    "0|1|2|3|4|5": {
+        "0": ["2 - 2 is nothing. Answer: 0", '{"label": 0, "rank": 1}', "0\n\nIt is not 1."],
+        "4": ["1. Add 2 and 2.\n2. The answer is 4.", "Rating: 4/5", r"2 + 2 = \boxed{4}"],
+        None: ["2 + 40. The answer is 42.", "Answer: 1/2", "Answer: 3-4", "Type 2 diabetes"],
+    },
+    "card_lost|card_arrival|top up failed|Sci/Tech": {
+        "card_lost": ["It is not about card arrival.\nIntent: card lost", "Answer: `card_lost`"],
+        "top up failed": ["Card lost? No. The answer is 'Top-up failed', as it bounced."],
+        "Sci/Tech": ["Sci/Tech: nothing about card arrival", "Category: sci/tech"],
+    },
+}
+CASES = [*ANSWERS.items(), *STATED.items()]
+
+
+@pytest.mark.parametrize(("classes", "cases"), CASES, ids=range(len(CASES)))
+def test_realistic_answers(classes, cases):
     names = classes.split("|")
-    expected = {answer: name for name, answers in ANSWERS[classes].items() for answer in answers}
+    expected = {answer: name for name, answers in cases.items() for answer in answers}
     truth = [*names, *names[:1] * len(expected)]
     result = cw.evaluate(truth, [*names, *expected], extract=True)
     assert readings(result) == expected
@@ -310,3 +423,94 @@ def test_other_findings_leave_out_the_answers_that_name_a_class():
     assert found["only-predicted"] == ["fox"]
     assert sorted(found["similar-labels"]) == ["ox", "ox."]
     assert "only-predicted" in codes(cw.evaluate(truth, said, average_over="seen"))
+
+
+@pytest.mark.parametrize("unit", [" ", "_", "1.", "<a", "*", "{'a':", "answer is ", "cat_", "not "])
+def test_a_very_long_answer_of_any_kind_is_read(unit):
+    """A pattern that backtracks would take hours."""
+    extractor = Extractor((x, x) for x in ("cat", "A", "no"))
+    assert extractor.read(f"dog, no{unit * 20_000} x cat? Yes or no?") is None
+    assert extractor.read(f"no{unit * 20_000}.\nAnswer: cat") == "cat"
+
+
+def test_a_lone_name_is_found_in_a_long_answer():
+    extractor, filler = Extractor((x, x) for x in ("cat", "dog")), "It has four legs. " * 30
+    assert extractor.read(f"{filler}It looks like a CAT to me. {filler}") == "cat"
+    assert extractor.read(f"{filler}It is not a cat. {filler}") is None
+    assert extractor.read(f"{filler}It may be a cat. {filler}Or a dog.") is None
+
+
+def reasoned(rows):
+    """Every fourth answer is wrong, and every tenth gives no class."""
+    truth = ["cat", "dog"] * (rows // 2)
+    stated = ["fox" if i % 10 == 1 else "dog" if i % 4 == 0 else x for i, x in enumerate(truth)]
+    said = [f"Is pet {i} a cat or a dog? Answer: {x}" for i, x in enumerate(stated)]
+    return pl.DataFrame({"id": range(rows), "y_true": truth, "y_pred": said})
+
+
+def test_any_number_of_answers_may_differ(workspace, monkeypatch):
+    for module in ("_inputs.coding", "_tally.counts.raw"):
+        monkeypatch.setattr(f"classwise.{module}.MOST_LABELS", 100)
+    table = reasoned(200)
+    tally = cw.Tally(extract=True)
+    tally.update(table["y_true"], table["y_pred"])
+    tally.save("tally.json")
+    for result in (cw.evaluate_table(table, extract=True), cw.load("tally.json").result()):
+        assert result["accuracy"].value == near(1 - 1 / 4 - 1 / 10)
+    with pytest.raises(cw.InputError, match=r"100 distinct labels.*extract=True"):
+        cw.evaluate_table(table)
+
+
+@pytest.mark.parametrize("held_rows", [10, 10_000])
+@pytest.mark.parametrize(
+    "options", [{}, {"abstain": "fox"}, {"rename_pred": {"fox": "dog"}}, {"ignore": ["cat"]}]
+)
+def test_answers_too_many_to_hold_give_the_same_result(workspace, monkeypatch, options, held_rows):
+    reasoned(2_000).write_csv("t.csv")
+    held = cw.evaluate_table("t.csv", extract=True, **options)
+    monkeypatch.setattr(first_pass, "MOST_HELD_TEXT", 1_000)
+    monkeypatch.setattr(first_pass, "MOST_HELD_ROWS", held_rows)
+    streamed = cw.evaluate_table("t.csv", extract=True, **options)
+    for key in ("overall", "confusion", "per_class"):
+        assert streamed.to_dict()[key] == held.to_dict()[key]
+    assert sum(x["rows"] for x in streamed.to_dict()["extracted"]) == held.to_dict()["rows"]
+    assert streamed.errors().equals(held.errors())
+
+
+def test_a_report_keeps_few_answers_and_only_their_ends():
+    table = reasoned(3_000).with_columns(y_pred="Hmm. " * 500 + pl.col("y_pred"))
+    result = cw.evaluate_table(table, extract=True)
+    listed = result.to_dict()["extracted"]
+    assert sum(len(x["answer"]) for x in listed) < 100_000
+    assert sum(x["rows"] for x in listed if x["read_as"] is None) == 300
+    assert sum(x["rows"] for x in listed) == 3_000
+    assert "Answer: dog" in result.to_text()
+
+
+@pytest.mark.parametrize("extract", [True, False])
+def test_the_advice_when_nothing_can_be_read(extract):
+    said = [f"Pet {i} may be a cat, and it may be a dog." for i in range(8)]
+    text = " ".join(x.text for x in cw.evaluate(TRUTH, said, extract=extract).findings)
+    assert "extract_pattern" in text
+    assert "rename_pred" not in text
+
+
+@pytest.mark.parametrize(
+    ("options", "is_idle"),
+    [
+        ({"rename_pred": {"puppy": "dog"}}, False),
+        ({"rename": {"puppy": "dog"}}, False),
+        ({"abstain": "unsure"}, False),
+        ({"rename_pred": {"kitten": "cat"}}, True),
+        ({"abstain": "pass"}, True),
+    ],
+)
+def test_a_name_within_an_answer_has_an_effect(options, is_idle):
+    assert ("unused-option" in codes(cw.evaluate(TRUTH, SAID, extract=True, **options))) == is_idle
+
+
+def test_paragraphs_in_a_csv_are_no_blank_rows(workspace):
+    with Path("t.csv").open("w") as file:
+        file.write('y_true,y_pred\ncat,"A dog?\n\nAnswer: cat"\n,\ndog,"A cat?\n\nAnswer: dog"\n')
+    result = cw.evaluate_table("t.csv", extract=True)
+    assert readings(result) == {"A dog?\n\nAnswer: cat": "cat", "A cat?\n\nAnswer: dog": "dog"}

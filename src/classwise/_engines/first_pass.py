@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -20,8 +22,8 @@ from classwise._inputs.tables.readers import unheeded
 from classwise._inputs.weights import Weights
 from classwise._tally.counts.ids import IdSample
 from classwise._tally.counts.raw import RawCounts
-from classwise._tally.labels.extraction import Reading
-from classwise._tally.labels.labelling import label
+from classwise._tally.labels.extraction import EarlyReader, readings
+from classwise._tally.labels.labelling import early_reader, label
 from classwise._tally.labels.refusals import Places
 from classwise._tally.predictions import InputSummary, Predictions
 from classwise._tally.rows.reader import Decoder, RowMaker, RowReader
@@ -32,11 +34,18 @@ if TYPE_CHECKING:
 # A file's rows are held up to this many, and up to this many scores; past that it is read again.
 MOST_HELD_ROWS = 2_500_000
 MOST_HELD_SCORES = 16_000_000
+# Under `extract`, a file's answers are held up to this many bytes, until its classes are known.
+# Past that, one pass finds the classes, and the next reads each answer as it comes.
+MOST_HELD_TEXT = 150_000_000
+_BYTES_BESIDE_AN_ANSWER, _EXAMPLES = 400, 1_000
 
 
-def counted_batch(batch: Batch, origin: Origin, options: Options) -> tuple[Batch, RawCounts]:
+def counted_batch(
+    batch: Batch, origin: Origin, options: Options, reader: EarlyReader | None = None
+) -> tuple[Batch, RawCounts]:
     screened, screening = screen(batch, options, textual=origin.textual)
-    return screened, RawCounts.of(batch, screened, screening, options.score_kind)
+    screened = screened if reader is None else reader(screened)
+    return screened, RawCounts.of(batch, screened, screening, options)
 
 
 def from_batch(batch: Batch, origin: Origin, options: Options) -> Predictions:
@@ -76,15 +85,23 @@ def from_table(
     """`in_memory` tables are held whatever their size, so that their scores are ranked exactly."""
     origin = Origin.of(table, layout)
     origin = replace(origin, warnings=origin.warnings + unheeded(table, options))
+    origin = replace(origin, has_free_text=options.extracts)
     counter = _FrameCounter(origin, _for_workers(options))
     batches: list[Batch] | None = None
     ids = None if table.remote else _id_sample(origin)
     if table.remote:
         raw_counts = table.fold(counter.raw_counts, layout.columns(with_id=False), layout.numeric)
     else:
-        raw_counts, batches = _count_and_hold(
-            table, layout, counter, ids, hold_all=in_memory, with_id=with_ids
-        )
+        count = partial(_count_and_hold, table, layout, hold_all=in_memory, with_id=with_ids)
+        try:
+            raw_counts, batches = count(counter, ids)
+        except _TooMuchTextError as stop:
+            examples = stop.args[0]
+        else:
+            examples = None
+        if examples is not None:
+            counter, ids = _reading_early(table, counter, examples), _id_sample(origin)
+            raw_counts, batches = count(counter, ids)
     if raw_counts is None:
         raise InputError(f"{table.name} has no rows.")
 
@@ -95,6 +112,7 @@ def from_table(
         return _first_row((counter.both(*piece)[0] for piece in frames), role, label)
 
     decoder = _decoder(raw_counts, options, Places(origin, table.place, find))
+    decoder = replace(decoder, early_reader=counter.reader)
     predictions = _predictions(
         raw_counts, decoder, RowReader(RowMaker(decoder), batches, table, layout, not in_memory)
     )
@@ -112,15 +130,34 @@ def _id_sample(origin: Origin) -> IdSample | None:
 class _FrameCounter:
     origin: Origin
     options: Options
+    reader: EarlyReader | None = None
 
     def both(
         self, frame: Frame, start: int | None, with_id: bool = False
     ) -> tuple[Batch, RawCounts]:
         batch = frame_batch(frame, start, self.origin, with_id=with_id)
-        return counted_batch(batch, self.origin, self.options)
+        return counted_batch(batch, self.origin, self.options, self.reader)
 
     def raw_counts(self, frame: Frame, start: int | None) -> RawCounts:
         return self.both(frame, start)[1]
+
+
+class _TooMuchTextError(Exception):
+    """Stops a pass that would hold too many answers. Its argument is some examples of them."""
+
+
+def _reading_early(
+    table: Table, counter: _FrameCounter, examples: Iterable[Label | None]
+) -> _FrameCounter:
+    """After a pass over the columns that say which classes have rows."""
+    origin, options = counter.origin, counter.options
+    columns = {x: name for x, name in origin.columns.items() if x in ("truth", "count", "weight")}
+    of_truth = _FrameCounter(
+        Origin(origin.name, columns, textual=origin.textual, order=origin.order), options
+    )
+    raw_counts = table.fold(of_truth.raw_counts, list(columns.values()))
+    assert raw_counts is not None
+    return replace(counter, reader=early_reader(raw_counts, examples, options, Places(origin)))
 
 
 def _count_and_hold(
@@ -132,11 +169,15 @@ def _count_and_hold(
     hold_all: bool,
     with_id: bool,
 ) -> tuple[RawCounts | None, list[Batch] | None]:
-    raw_counts, store = None, _ScoreStore()
+    raw_counts, store, text = None, _ScoreStore(), 0
     batches: list[Batch] | None = []
     columns = dict.fromkeys([*layout.columns(with_id=with_id), *([ids.column] if ids else [])])
     for frame, start in numbered(table.frames(list(columns), layout.numeric)):
         batch, part = counter.both(frame, start, with_id)
+        if counter.options.extracts and batch.pred and not (hold_all or counter.reader):
+            text += sum(len(str(x)) + _BYTES_BESIDE_AN_ANSWER for x in batch.pred.values)
+            if text > MOST_HELD_TEXT:
+                raise _TooMuchTextError([*islice(batch.pred.values, _EXAMPLES)])
         if ids is not None:
             ids.add(frame[ids.column], batch.kept)
         raw_counts = part if raw_counts is None else raw_counts + part
@@ -192,7 +233,6 @@ def _predictions(raw_counts: RawCounts, decoder: Decoder, reader: RowReader | No
     sets, positive = decoder.origin.sets, labelling.positive
     cuts = decoder.options.threshold is not None and sets is None
     rows = counts.rows_by_label("pred") if labelling.extracted else {}
-    readings = (Reading(str(x), found, round(rows[x])) for x, found in labelling.extracted.items())
     predictions = Predictions(
         classes=labelling.classes,
         cells=decoder.cells(counts),
@@ -210,7 +250,7 @@ def _predictions(raw_counts: RawCounts, decoder: Decoder, reader: RowReader | No
             has_confidence=raw_counts.has_confidence,
             is_order_guessed=labelling.is_order_guessed,
             is_score_class_guessed=labelling.is_score_class_guessed,
-            extracted=sorted(readings, key=lambda each: (-each.rows, each.answer)),
+            extracted=readings(labelling.extracted, rows),
         ),
         scoring=decoder.scoring,
         group_names=tuple(map(str, labelling.codes["by"])),

@@ -258,9 +258,11 @@ def stored_state(document: Document) -> TallyState:
     options, sets = document["options"], document.get("sets")
     batches = tuple(_batch(each, bool(sets)) for each in document["batches"])
     pairs = {x: dict(options.get(x, ())) for x in _STORED if _STORED[x].value.form == "pairs"}
+    chosen = Options.of(options | pairs)
     return TallyState(
-        options=Options.of(options | pairs),
-        raw_counts=document["counts"] and _raw_counts(document["counts"], bool(sets)),
+        options=chosen,
+        raw_counts=document["counts"]
+        and _raw_counts(document["counts"], bool(sets), chosen.extracts),
         origin=Origin(
             score_columns=tuple(document["score_columns"]),
             sets=sets and SetReading(**{key: tuple(each) for key, each in sets.items()}),  # type: ignore[arg-type]
@@ -316,12 +318,17 @@ def _counts_entry(raw_counts: RawCounts) -> Document:
     }
 
 
-def _raw_counts(entry: Document, has_sets: bool) -> RawCounts:
+def _raw_counts(entry: Document, has_sets: bool, has_free_text: bool) -> RawCounts:
     coded = {x: _coded(x, key, entry["labels"][x], has_sets) for x, key in entry["keys"].items()}
     keys = {role: each.codes.astype(np.intp) for role, each in coded.items()}
     cells = Cells(keys, *(np.array(entry[name], float) for name in ("rows", "weight", "squares")))
     return RawCounts(
-        parts=(Counts.merged([(cells, {role: x.values for role, x in coded.items()})]),),
+        parts=(
+            Counts.merged(
+                [(cells, {role: x.values for role, x in coded.items()})],
+                has_free_text=has_free_text,
+            ),
+        ),
         screening=Screening(
             {(why, role): FlaggedRows(**each) for why, role, each in entry["incidents"]}
         ),
@@ -373,4 +380,6 @@ def _in_clusters(raw_counts: RawCounts, numbered: Callable[[Ints], Ints]) -> Raw
     keys = {"cluster": np.zeros(len(cells), np.intp)}
     cells = cells if "cluster" in labels else replace(cells, keys={**cells.keys, **keys})
     clusters = numbered(np.array(labels.get("cluster", [0]), np.int64)).tolist()
-    return replace(raw_counts, parts=(Counts.merged([(cells, {**labels, "cluster": clusters})]),))
+    parts = [(cells, {**labels, "cluster": clusters})]
+    counts = Counts.merged(parts, has_free_text=raw_counts.counts.has_free_text)
+    return replace(raw_counts, parts=(counts,))

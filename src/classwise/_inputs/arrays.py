@@ -96,7 +96,12 @@ def array_batch(
     if "id" in columns:
         columns["id"] = np.array(columns["id"], object if isinstance(columns["id"], list) else None)
     origin = Origin(
-        score_columns=names, notes=tuple(notes), warnings=warnings, index=index, sets=sets
+        score_columns=names,
+        notes=tuple(notes),
+        warnings=warnings,
+        index=index,
+        sets=sets,
+        has_free_text=options.extracts,
     )
     fields = assemble(columns.get, _own_matrix(scores), origin)
     if images is not None:

@@ -92,6 +92,8 @@ class Origin:
     is_drawn: bool = False
     # Whether classwise fitted the model to these labels, so that its classes cannot be mixed up.
     is_fitted_here: bool = False
+    # Under `extract`, the predictions are free text, and any number of them may differ.
+    has_free_text: bool = False
     # The index of a pandas truth column, which shows when two evaluations' rows are shuffled.
     index: Any = field(default=None, compare=False)
 
@@ -144,7 +146,7 @@ def assemble(column: Callable[[str], Any], scores: Floats | None, origin: Origin
     is_cut = sets is not None and sets.thresholds and scores is not None
     return {
         "truth": replace(truth, order=origin.order) if truth and origin.order else truth,
-        "pred": sets.cut(scores) if is_cut else coded("pred"),  # type: ignore[union-attr, arg-type]
+        "pred": sets.cut(scores) if is_cut else coded("pred", limited=not origin.has_free_text),  # type: ignore[union-attr, arg-type]
         "scores": scores,
         "confidence": numbers("confidence"),
         "weights": Weights(numbers("count"), numbers("weight")),

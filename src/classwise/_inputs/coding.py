@@ -262,7 +262,7 @@ def too_many_labels(subject: str, example: object) -> InputError:
         f"They are probably scores, which go in {option('scores')}, or a regression."
         if is_fraction(as_label(example) or "")
         else "It probably holds ids or free text. Name the column of labels instead or, if these "
-        "are a model's answers, cut them down to the part that names the class."
+        f"are a language model's answers, pass {option('extract', True)}."
     )
     return InputError(
         f"{subject} has more than {MOST_LABELS:,} distinct labels, such as {quoted(example)}. "

@@ -1,5 +1,6 @@
 """Clean one batch's spellings and find the rows that cannot count. Batches are independent."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
@@ -95,8 +96,9 @@ def screen(batch: Batch, options: Options, *, textual: bool) -> tuple[Batch, Scr
     if options.threshold is not None and batch.scores is not None and not options.multilabel:
         traits += ["predictions replaced"] * (batch.pred is not None)
         batch = replace(batch, pred=None, confidence=None)
+    is_said = _occur_in_answers([options.abstain], batch, options)
     batch, abstained = _abstaining(_respelled(batch, options, textual), options, textual)
-    traits += ["abstain"] * (options.abstain is not None and abstained is None)
+    traits += ["abstain"] * (options.abstain is not None and abstained is None and not is_said)
     if options.multilabel and options.ignore:
         traits += (f"ignore {label}" for label in _idle_ignores(batch, options, textual))
         batch = _without_ignored(batch, options, textual)
@@ -254,8 +256,18 @@ def _idle_renames(batch: Batch, options: Options, textual: bool) -> Iterator[str
     for name, columns in (("rename", (batch.truth, batch.pred)), ("rename_pred", (batch.pred,))):
         old = getattr(options, name)
         labels = (_members(x) for x in columns if x is not None)
-        if old and all(_rows_of(old, x, textual=textual) is None for x in labels):
+        is_absent = old and all(_rows_of(old, x, textual=textual) is None for x in labels)
+        if is_absent and not _occur_in_answers(old, batch, options):
             yield name
+
+
+def _occur_in_answers(names: Iterable[Label | None], batch: Batch, options: Options) -> bool:
+    """Under `extract`, a name has an effect from within a longer answer too."""
+    if not options.extracts or batch.pred is None:
+        return False
+    phrases = [re.split(r"[\s_-]+", str(x).casefold()) for x in names if x is not None]
+    answers = (str(x).casefold() for x in batch.pred.values) if phrases else ()
+    return any(all(word in text for word in words) for text in answers for words in phrases)
 
 
 def _members(column: Coded) -> Coded:

@@ -351,7 +351,7 @@ def extraction_table(report: Report, display: Display) -> Iterator[TableBlock]:
     shown = readings if display.all else [*read[: _READINGS_SHOWN - len(unclear)], *unclear]
     rows: list[list[Cell]] = [
         [
-            cut(" ".join(each.answer.split()), 300 if display.all else 48),
+            cut(_with_its_end(each.answer, 300 if display.all else 48), 300 if display.all else 48),
             ClassName(cut(each.read_as or UNCLEAR, 22)),
             Amount(each.rows),
         ]
@@ -360,6 +360,12 @@ def extraction_table(report: Report, display: Display) -> Iterator[TableBlock]:
     rest = f": {len(shown)} of {len(readings):,}{display.rest}" * (len(shown) < len(readings))
     if rows:
         yield TableBlock(["answer", "read as", "rows"], rows, f"What was read as what{rest}")
+
+
+def _with_its_end(answer: str, width: int) -> str:
+    """On one line, and without its middle where it is long: a model's answer often comes last."""
+    line, start = " ".join(answer.split()), width // 3
+    return line if len(line) <= width else f"{line[:start]}…{line[start + 1 - width :]}"
 
 
 def reliability_table(report: Report) -> TableBlock:

@@ -153,7 +153,8 @@ class Cutter:
         data = rows.encode()
         marks = data.translate(None, self._unmarked)
         lines = marks.count(b"\n")
-        checks = [pl.lit(True), *(~pl.first().str.contains(each) for each in self._not_data)]
+        not_data = self._not_data(has_quotes=b'"' in marks)
+        checks = [pl.lit(True), *(~pl.first().str.contains(each) for each in not_data)]
         if b'"' in marks:
             checks.append(pl.first().str.contains(self._quoted_rows))
         elif marks != (self.separator * (self.width - 1) + "\n").encode() * lines:
@@ -176,12 +177,13 @@ class Cutter:
         cell = rf'(?:"(?:[^"]|"")*"|[^"{between}\n]*)'
         return rf"\A(?:{cell}(?:{between}{cell}){{{self.width - 1}}}\n)*\z"
 
-    @cached_property
-    def _not_data(self) -> list[str]:
+    def _not_data(self, *, has_quotes: bool) -> list[str]:
         """Patterns for a row that is blank, and for one that may be the header."""
         filler = rf'[ \t"\xa0{pl.escape_regex(self.separator)}]*'
         names = [pl.escape_regex(name) for name in self.header[:_HEADER_NAMES] if name]
-        blank = [rf"\A{filler}\n", rf"\n{filler}\n"] * (
+        # A blank line between quotes is part of a value, as in text of several paragraphs.
+        outside = r'\A(?:[^"]|"[^"]*")*' if has_quotes else ""
+        blank = [rf"\A{filler}\n", rf"{outside}\n{filler}\n"] * (
             not self.keeps_blank_rows or self.width == 1
         )
         return [*blank, *[filler.join(names)] * bool(names)]

@@ -1,6 +1,7 @@
 """Findings about answers that are sentences: what was read from them, or what could be."""
 
 from collections.abc import Iterable, Iterator
+from statistics import median
 
 from classwise._common.errors import option
 from classwise._common.findings import Category
@@ -8,6 +9,7 @@ from classwise._common.words import apart, counted, listed, quoted
 from classwise._results.analysis import ModelAnalysis
 from classwise._results.figures import Finding, Severity
 from classwise._results.findings.naming import names_of
+from classwise._tally.labels.extraction import OTHERS
 from classwise._tally.labels.statements import Extractor
 
 # Shares of rows whose answer names no class. A model may well refuse some questions, so the first
@@ -15,6 +17,13 @@ from classwise._tally.labels.statements import Extractor
 _MANY_UNCLEAR, _TOO_MANY_UNCLEAR = 0.05, 0.25
 # Misreading this share of the rows could decide a comparison.
 TELLING_SHARE = 0.01
+# Without a pattern, and with one.
+_PATTERN_ADVICE = (
+    "If the answers follow a format, describe it with {}.",
+    "Check that the first group of {} holds the class.",
+)
+# Predictions with so many more words than the classes have are sentences, not other spellings.
+_MORE_WORDS = 2
 
 
 def findings(model: ModelAnalysis) -> Iterator[Finding]:
@@ -41,11 +50,18 @@ def no_overlap(model: ModelAnalysis) -> Iterator[Finding]:
             listed([quoted(classes.names[code]) for code in each])
             for each in (commonest, counts.support.nonzero()[0])
         )
-        text = (
-            f"No predicted label is among the actual ones: {strays} against {actual}. If they "
-            f"spell the same classes, map them with {option('rename_pred')}."
-        )
+        advice = f"If they spell the same classes, map them with {option('rename_pred')}."
+        if _words_in(model, commonest[:100]) > _MORE_WORDS + _words_in(model, model.real_classes):
+            advice = (
+                f"If they are a language model's answers, pass {option('extract', True)}, or "
+                f"{option('extract_pattern')} to say where the class stands in them."
+            )
+        text = f"No predicted label is among the actual ones: {strays} against {actual}. {advice}"
         yield Finding("no-overlap", "warning", names_of(classes, codes), text)
+
+
+def _words_in(model: ModelAnalysis, codes: Iterable[int]) -> float:
+    return median(len(model.classes.names[code].split()) for code in codes)
 
 
 def _extracted(model: ModelAnalysis) -> Iterator[Finding]:
@@ -56,9 +72,16 @@ def _extracted(model: ModelAnalysis) -> Iterator[Finding]:
     if read := sum(each.rows for each in readings) - missed:
         said.append(f"In {counted(read, 'row')}, the class was read from a longer answer.")
     if unclear:
+        examples = [quoted(each.answer) for each in unclear if each.answer != OTHERS]
         said.append(
-            f"In {counted(missed, 'row')}, the answer names no one class, and counts as a miss: "
-            f"{listed([quoted(each.answer) for each in unclear], 3)}."
+            f"In {counted(missed, 'row')}, the answer names no one class, and counts as a miss"
+            + (f", as {examples[0]} does." if examples else ".")
+        )
+    if missed > _MANY_UNCLEAR * model.rows:
+        said.append(
+            _PATTERN_ADVICE[model.options.extract_pattern is not None].format(
+                option("extract_pattern")
+            )
         )
     if said:
         severity: Severity = "warning" if missed > _MANY_UNCLEAR * model.rows else "note"

@@ -12,13 +12,14 @@ from classwise._common.errors import InputError
 from classwise._inputs.batch import Batch
 from classwise._inputs.coding import Coded, too_many_labels
 from classwise._inputs.labels import MOST_LABELS, Label
-from classwise._inputs.options import DESIGN_ROLES, ScoreKind
+from classwise._inputs.options import DESIGN_ROLES, Options, ScoreKind
 from classwise._inputs.score_kind import EVEN_ODDS
 from classwise._inputs.screening import Screening
 from classwise._inputs.sets import LabelSets
 from classwise._tally.counts.cells import Cells, count_cells
 
 _SMALL = 1 << 12
+_LONGEST_SPELLING = 100
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Counts:
 
     cells: Cells
     labels: Mapping[str, Sequence[Label | None]]
+    # Whether the predictions are free text, of which any number may differ.
+    has_free_text: bool = False
 
     @classmethod
     def merged(
@@ -37,6 +40,7 @@ class Counts:
         parts: Sequence[tuple[Cells, Mapping[str, Sequence[Label | None]]]],
         *,
         is_fresh: bool = False,
+        has_free_text: bool = False,
     ) -> "Counts":
         """One list of labels for each key, from lists with repeated or unused labels.
 
@@ -47,13 +51,14 @@ class Counts:
             merge = _merged_sets if isinstance(parts[0][1][role], LabelSets) else _merged_labels
             recoded, labels[role] = merge([(cells.keys[role], x[role]) for cells, x in parts])
             keys[role] = np.concatenate(recoded)
-            is_limited = role not in DESIGN_ROLES and merge is _merged_labels
+            is_free = role in DESIGN_ROLES or (role == "pred" and has_free_text)
+            is_limited = not is_free and merge is _merged_labels
             if is_limited and len(labels[role]) > MOST_LABELS + 1:
                 raise too_many_labels(role, labels[role][-1])
         if is_fresh and all((keys[x] == parts[0][0].keys[x]).all() for x in keys):
-            return cls(parts[0][0], labels)
+            return cls(parts[0][0], labels, has_free_text)
         sums = zip(*((cells.rows, cells.weight, cells.squares) for cells, _ in parts), strict=True)
-        return cls(Cells(keys, *map(np.concatenate, sums)).regrouped(keys), labels)
+        return cls(Cells(keys, *map(np.concatenate, sums)).regrouped(keys), labels, has_free_text)
 
     def rows_by_label(self, role: str) -> dict[Label | None, float]:
         rows = np.bincount(self.cells.keys[role], self.cells.rows).tolist()
@@ -76,11 +81,9 @@ class RawCounts:
     spellings: Mapping[str, frozenset[Label]] = field(default_factory=dict)
 
     @classmethod
-    def of(
-        cls, given: Batch, batch: Batch, screening: Screening, kind: ScoreKind | None
-    ) -> "RawCounts":
+    def of(cls, given: Batch, batch: Batch, screening: Screening, options: Options) -> "RawCounts":
         """`batch` and `screening` are what screening made of `given`."""
-        columns = coded_columns(batch, kind)
+        columns = coded_columns(batch, options.score_kind)
         kept = slice(None) if batch.kept is None else batch.kept
         cells = count_cells(
             {role: column.codes[kept] for role, column in columns.items()},
@@ -88,7 +91,7 @@ class RawCounts:
             [max(len(column.values), 1) for column in columns.values()],
         )
         labels = {role: each.values for role, each in columns.items()}
-        counts = Counts.merged([(cells, labels)], is_fresh=True)
+        counts = Counts.merged([(cells, labels)], is_fresh=True, has_free_text=options.extracts)
         scores = batch.scores
         # A piece of a list-valued column has no width when all its rows are null.
         is_blank = scores is None or (scores.shape[1] == 1 and np.isnan(scores).all())
@@ -99,7 +102,7 @@ class RawCounts:
             weighted=batch.weights.weight is not None,
             has_confidence=batch.confidence is not None,
             order=batch.truth.order,
-            spellings={} if scores is None else _spellings(given),
+            spellings={} if scores is None else _spellings(given, options),
         )
 
     def __add__(self, other: "RawCounts") -> "RawCounts":
@@ -153,15 +156,20 @@ def highest(scores: Floats, kind: ScoreKind | None) -> Coded:
     return Coded(codes, [*range(width), None])
 
 
-def _spellings(batch: Batch) -> dict[str, frozenset[Label]]:
+def _spellings(batch: Batch, options: Options) -> dict[str, frozenset[Label]]:
     if isinstance(batch.truth.values, LabelSets):
         return {}
     columns = {"truth": batch.truth, "pred": batch.pred}
+    if options.extracts and (pred := batch.pred) is not None:
+        # A long answer is no spelling of a class, and would only fill the memory.
+        short = [x if len(str(x)) <= _LONGEST_SPELLING else None for x in pred.values]
+        columns["pred"] = Coded(pred.codes, short)
     return {role: frozenset(each.used()) for role, each in columns.items() if each is not None}
 
 
 def _merged(parts: Sequence[Counts]) -> Counts:
-    return Counts.merged([(part.cells, part.labels) for part in parts])
+    pairs = [(part.cells, part.labels) for part in parts]
+    return Counts.merged(pairs, has_free_text=parts[0].has_free_text)
 
 
 _Merged = tuple[list[Ints], Sequence[Label | None]]

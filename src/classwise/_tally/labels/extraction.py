@@ -3,11 +3,13 @@
 import heapq
 from collections import Counter
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import Any, NamedTuple
 
 from classwise._common.errors import InputError, option
+from classwise._inputs.batch import Batch
+from classwise._inputs.coding import Coded
 from classwise._inputs.labels import Label
 from classwise._inputs.options import Options
 from classwise._tally.labels.names import Names
@@ -51,14 +53,26 @@ class EarlyReader:
     names: Names
     # The answers that stay as they are, for the report to list.
     examples: frozenset[Label | None]
+    _others: dict[Label | None, _Others] = field(default_factory=dict)
 
-    def __call__(self, answer: Label) -> Label:
-        if answer in self.examples or self.names.merged_case(answer) in self.classes:
+    def __call__(self, batch: Batch) -> Batch:
+        """For a batch that has been screened."""
+        assert batch.pred is not None
+        stand_ins = Coded(batch.pred.codes, [*map(self._stand_in, batch.pred.values)])
+        return replace(batch, pred=stand_ins)
+
+    def _stand_in(self, answer: Label | None) -> Label | None:
+        if (
+            answer is None
+            or answer in self.examples
+            or self.names.merged_case(answer) in self.classes
+        ):
             return answer
         label = self.extractor.read(str(answer))
-        others = _Others(f"{OTHERS} {label!r}")
-        others.label = label
-        return others
+        if label not in self._others:
+            self._others[label] = _Others(f"{OTHERS} {label!r}")
+            self._others[label].label = label
+        return self._others[label]
 
 
 def extractor_of(classes: Collection[Label], names: Names, options: Options) -> Extractor:

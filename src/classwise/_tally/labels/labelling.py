@@ -9,7 +9,7 @@ from classwise._inputs.options import DESIGN_ROLES, Options, ScoreKind
 from classwise._inputs.screening import decided_kind
 from classwise._tally.counts.raw import Counts, RawCounts
 from classwise._tally.labels.classes import Classes, declared_classes, ordered_classes
-from classwise._tally.labels.extraction import extracted_answers
+from classwise._tally.labels.extraction import EarlyReader, extracted_answers, extractor_of
 from classwise._tally.labels.names import Names, distinct
 from classwise._tally.labels.production import (
     positive_class,
@@ -125,6 +125,16 @@ def label(raw_counts: RawCounts, options: Options, places: Places) -> Labelling:
         extracted,
         scored.is_single_guessed,
     )
+
+
+def early_reader(
+    of_truth: RawCounts, examples: Iterable[Label | None], options: Options, places: Places
+) -> EarlyReader:
+    """`of_truth` counts a table's actual labels, which settle the classes to look for."""
+    actual = distinct(of_truth.counts.labels["truth"])
+    names = Names(actual, (), options, textual=places.origin.textual)
+    classes = distinct([*declared_classes(options, of_truth.order, names, places), *actual])
+    return EarlyReader(extractor_of(classes, names, options), classes, names, frozenset(examples))
 
 
 def _refuse_other_tasks(

@@ -5,8 +5,10 @@ at a bounded stretch of text, so the time grows with a text's length and no fast
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import Enum, auto
+from functools import lru_cache
+from typing import Any, TypeVar
 
 from classwise._inputs.labels import Label
 from classwise._tally.labels.mentions import (
@@ -25,7 +27,7 @@ from classwise._tally.labels.mentions import (
 
 # How many characters of a statement are read, and how many statements' readings are remembered.
 _STATEMENT, _REMEMBERED = 160, 10_000
-_ANSWER = ("answer", "antwort", "réponse", "respuesta", "resposta", "ответ", "答案", "答え", "정답")
+_ANSWER = ("answer", "réponse", "ответ", "答案", "答え", "정답")
 _FIELDS = (
     *("label", "class", "classification", "category", "prediction", "verdict", "decision"),
     *("conclusion", "result", "output", "choice", "sentiment", "rating", "intent", "topic"),
@@ -41,7 +43,8 @@ _FINAL = re.compile(
     rf"(?:{'|'.join(_ANSWER)}|(?:final|correct|best) (?:option|{_FIELD}))"
     rf"(?:{_COLON}|>|[*_]{{0,2}}(?: -|\n)|[是为は]|({_IS}))|\\boxed"
 )
-_FINAL_STARTS = (*_ANSWER, "\\boxed", "final ", "correct ", "best ")
+_ENGLISH_STARTS = ("answer", "\\boxed", "final ", "correct ", "best ")
+_FINAL_STARTS = (*_ENGLISH_STARTS, *_ANSWER[1:])
 _LABELLED = re.compile(rf"(?:{_FIELD})(?:{_COLON}|>)")
 _CHOSEN = re.compile(
     rf"(?:option|{_FIELD}){_IS}|(?:choose|pick|select|go with|classified as)\b"
@@ -70,8 +73,12 @@ _FILLER = re.compile(
 _LISTING = re.compile(r"(?:or|and|to|vs|maybe|perhaps|possibly|even|option|choice)")
 _NO_ANSWER = re.compile(
     r"(?i)\W*(?:none|neither|unknown|unclear|undetermined|n/a|not (?:listed|among|in|given)"
-    r"|i (?:do not|don't) know)\b|\W*(?-i:[A-Z])(?:\)|\W*$)"
+    r"|i (?:do not|don't) know)\b|\W*(?-i:[A-Z]{1,2})(?:\)|\W*$)"
 )
+# What "the answer is" may go on to, and give no answer.
+_COMMENT = re.compile(r"clear|obvious|simple|easy|straightforward|correct|right|final|above|below")
+_SCORE = re.compile(r"\W{0,3}: ?(?:0?\.\d|[\d.]{1,6} ?%)")
+_OPTIONS_IN_A_LINE = re.compile(r"A\. .{1,50} B\. .{1,50} C\. ")
 _ENDS_A_NAME = re.compile(
     r"[*_`\"'\]}$ ]{0,6}(?:$|[\n)(!:;\u2013\u2014]|[.,](?!\d)|[。、]|- |(?<= )(?:because|since)\b)"
 )
@@ -90,6 +97,7 @@ class _Stated(Enum):
 
 
 _Found = Label | _Stated
+_Result = TypeVar("_Result")
 
 
 class Extractor:
@@ -99,7 +107,9 @@ class Extractor:
         self._pattern = None if pattern is None else re.compile(pattern)
         self._exact = {str(name): label for name, label in reversed(names)}
         self._vocabulary = Vocabulary(names)
-        self._values: dict[tuple[str, bool], _Found] = {}
+        # The classes may be the letters of options, whose text is then no class but no fault.
+        self._has_letters = any(re.fullmatch(r"\W?[A-Za-z]\W?", x) for x in self._exact)
+        self._memory: dict[tuple[str, str, bool], Any] = {}
 
     def read(self, answer: str) -> Label | None:
         if self._pattern is None:
@@ -138,8 +148,8 @@ class Extractor:
     def _final(self, text: str, lower: str) -> _Found:
         """The last "Answer: B", "the answer is (B)" or boxed answer."""
         denied, found = set[Label | None](), _Stated.NOTHING
-        starts = _FINAL_STARTS[:1] + _FINAL_STARTS[len(_ANSWER) :] if text.isascii() else None
-        for match in _statements(_FINAL, starts or _FINAL_STARTS, lower):
+        starts = _ENGLISH_STARTS if text.isascii() else _FINAL_STARTS
+        for match in _statements(_FINAL, starts, lower):
             value, is_sentence = self._after(match, text), match[1] is not None
             stated = self._value(value, is_sentence=is_sentence)
             if not isinstance(stated, _Stated):
@@ -155,7 +165,8 @@ class Extractor:
 
     def _labelled(self, text: str, lower: str) -> _Found:
         """The last field such as "Label: spam" that holds a class."""
-        for match in _statements(_LABELLED, _FIELDS if ":" in text or ">" in text else (), lower):
+        has_fields = ":" in text or ">" in text or "=" in text
+        for match in _statements(_LABELLED, _FIELDS if has_fields else (), lower):
             value = self._after(match, text)
             found = self._value(value, is_sentence=True)
             if not isinstance(found, _Stated):
@@ -165,18 +176,18 @@ class Extractor:
     def _opening(self, text: str, _lower: str) -> _Found:
         """A class that stands alone at the start, unless it begins a list of the options."""
         first, _, rest = text.lstrip().partition("\n")
-        label = self._alone(first)
-        if label is None or LIST_NUMBER.match(first):
+        label = None if continues_as_term(first[:20].lower(), 1) else self._alone(first)
+        if label is None or LIST_NUMBER.match(first) or _OPTIONS_IN_A_LINE.match(first):
             return _Stated.NOTHING
-        lines = [line for line in rest.split("\n", 40)[:40] if line.strip()]
-        is_bare = first.strip(" \r*`\"'.()").casefold() == str(label).strip("()").casefold()
-        others = {self._alone(line) for line in (lines[:0] if is_bare else lines)}
-        if is_bare and lines and lines[0].strip(" \r*`\"'.") in self._exact:
-            others.add(self._alone(lines[0]))
+        if first.strip(" \r*`\"'.()").casefold() == str(label).strip("()").casefold():
+            # The lines below a bare name are its reasons, unless they are bare names too.
+            others = {self._exact.get(rest.lstrip().partition("\n")[0].strip(" \r*`\"'."))}
+        else:
+            others = {self._alone(line) for line in rest.split("\n", 12)[:12]}
         return label if others <= {label, None} else _Stated.NOTHING
 
     def _chosen(self, text: str, lower: str) -> _Found:
-        """ "I choose B", "the sentiment is negative." and "B is correct.", if they all agree."""
+        """Phrases such as "I choose B" and "the sentiment is negative.", if they all agree."""
         found = {
             self._alone(self._after(match, text), after_fillers=True)
             for match in _statements(_CHOSEN, _CHOSEN_STARTS, lower)
@@ -190,14 +201,27 @@ class Extractor:
         """What a statement gives as the answer: the rest of its sentence, or the next line."""
         value = text[statement.end() : statement.end() + _STATEMENT]
         value = _LEAD.sub("", value, 1).partition("\n")[0]
-        return self._vocabulary.sentence(value)
+        return self._clause(value)
+
+    def _remembered(self, read: Callable[[str, bool], _Result], text: str, flag: bool) -> _Result:
+        """Answers that all differ still state their class in few ways."""
+        if (key := (read.__name__, text, flag)) not in self._memory:
+            if len(self._memory) > _REMEMBERED:
+                self._memory.clear()
+            self._memory[key] = read(text, flag)
+        found: _Result = self._memory[key]
+        return found
 
     def _value(self, value: str, *, is_sentence: bool) -> _Found:
-        if (found := self._values.get((value, is_sentence))) is None:
-            if len(self._values) > _REMEMBERED:
-                self._values.clear()
-            found = self._values[value, is_sentence] = self._read_value(value, is_sentence)
-        return found
+        return self._remembered(self._read_value, value, is_sentence)
+
+    def _alone(self, line: str, *, after_fillers: bool = False) -> Label | None:
+        """The class that begins a line, where no sentence goes on from it."""
+        return self._remembered(self._read_alone, self._clause(line[:_STATEMENT]), after_fillers)
+
+    def _clause(self, text: str) -> str:
+        """The first sentence, without its reasons."""
+        return self._vocabulary.sentence(text).partition(" because ")[0]
 
     def _read_value(self, value: str, is_sentence: bool) -> _Found:
         value = MARKUP.sub("\n", value)
@@ -206,7 +230,8 @@ class Extractor:
         for each in _leading(mentions, words):
             word = words[each.start]
             # "The answer is A given that" has no article, but "Answer: A definite value" has.
-            is_letter = word.written == "A" and (is_sentence or each.start > 0)
+            is_article = not (is_sentence or each.start) and value[word.end :][:2].islower()
+            is_letter = word.written == "A" and not is_article
             is_no = word.text == "no" and value[word.end :].startswith((" it ", " the", " he "))
             if is_letter or is_no or stands_alone(each, words):
                 if _is_listed(each, mentions, words):
@@ -220,14 +245,16 @@ class Extractor:
         if _NO_ANSWER.match(value):
             return _Stated.NO_CLASS
         if is_sentence:
-            return _Stated.NOTHING
+            is_other = len(words) == 1 and not _COMMENT.fullmatch(words[0].text)
+            return _Stated.NO_CLASS if is_other and not self._has_letters else _Stated.NOTHING
         if (label := self._vocabulary.named(value)) is not None and not _is_refusal(value.lower()):
             return label
-        return _Stated.NO_CLASS if 0 < len(words) <= 2 else _Stated.NOTHING
+        return (
+            _Stated.NO_CLASS if 0 < len(words) <= 2 and not self._has_letters else _Stated.NOTHING
+        )
 
-    def _alone(self, line: str, *, after_fillers: bool = False) -> Label | None:
-        """The class that begins a line, where no sentence goes on from it."""
-        line = MARKUP.sub(" ", line[:_STATEMENT])
+    def _read_alone(self, line: str, after_fillers: bool) -> Label | None:
+        line = MARKUP.sub(" ", line)
         if not self._vocabulary.may_name(line[:40]):
             return None
         words, lower = words_of(line), line.lower()
@@ -237,7 +264,7 @@ class Extractor:
             if (
                 (after_fillers or not each.start or words[0].text in ("option", "choice"))
                 and _ENDS_A_NAME.match(lower, end)
-                and not (is_denied(lower, end) or continues_as_term(lower, end))
+                and not (is_denied(lower, end) or _SCORE.match(lower, end))
                 and not _is_listed(each, mentions, words)
                 # As in "Positive: 0.6, negative: 0.4" and "(A) 3 (B) 4".
                 and not any(_is_set_out_alike(x, each, words, line) for x in mentions)
@@ -255,19 +282,29 @@ def _without_thoughts(text: str) -> str:
 
 
 def _statements(
-    pattern: re.Pattern[str], starts: Iterable[str], lower: str
+    pattern: re.Pattern[str], starts: Sequence[str], lower: str
 ) -> Iterator[re.Match[str]]:
     """From the last to the first. Finding their first words is far quicker than a search."""
-    places = set()
-    for word in starts:
-        at = len(lower)
-        while (at := lower.rfind(word, 0, at)) >= 0:
-            places.add(at)
-    for at in sorted(places, reverse=True):
-        if match := pattern.match(lower, at, at + _STATEMENT):
-            is_plain = lower[at - 1 : at] in "\n\\" or lower[at] == "\\"
-            if is_plain or not _SUPPOSED.search(lower, max(at - 40, 0), at):
-                yield match
+    end = len(lower) if starts else 0
+    while end:
+        # Most texts end with a statement, so the part before it is seldom looked at.
+        start, places = max(lower.rfind(starts[0], 0, end), 0), set()
+        for word in starts:
+            at = lower.find(word, start, end)
+            while at >= 0:
+                places.add(at)
+                at = lower.find(word, at + 1, end)
+        for at in sorted(places, reverse=True):
+            if match := pattern.match(lower, at, at + _STATEMENT):
+                clause = lower[max(at - 40, 0) : at].rpartition("\n")[2].rpartition(". ")[2]
+                if lower[at] == "\\" or not _is_supposed(clause):
+                    yield match
+        end = start
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def _is_supposed(clause: str) -> bool:
+    return bool(_SUPPOSED.search(clause))
 
 
 def _leading(mentions: list[Mention], words: list[Word]) -> Iterator[Mention]:
@@ -289,7 +326,10 @@ def _is_listed(first: Mention, mentions: list[Mention], words: list[Word]) -> bo
         return other.start == first.start or (gap in (",", "/", "&", "-", "|") and not is_scale)
     # "B, and A is wrong" goes on to another matter.
     goes_on = other.end < len(words) and words[other.end].text == "is"
-    return not goes_on and all(_LISTING.fullmatch(word.text) for word in between)
+    is_joined = (
+        any(word.text not in ("option", "choice") for word in between) or "," in between[0].gap
+    )
+    return is_joined and not goes_on and all(_LISTING.fullmatch(word.text) for word in between)
 
 
 def _is_set_out_alike(other: Mention, first: Mention, words: list[Word], line: str) -> bool:

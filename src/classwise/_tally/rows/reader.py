@@ -19,6 +19,7 @@ from classwise._inputs.tables.base import Frame, Table, numbered, total
 from classwise._tally.counts.cells import Cells
 from classwise._tally.counts.ids import id_hashes
 from classwise._tally.counts.raw import Counts, coded_columns
+from classwise._tally.labels.extraction import EarlyReader
 from classwise._tally.labels.labelling import Labelling
 from classwise._tally.rows.coded import LEFT_OUT, Rows, no_score, stacked
 from classwise._tally.rows.scores import Scores, Scoring
@@ -35,6 +36,7 @@ class Decoder:
     origin: Origin
     options: Options
     width: int | None
+    early_reader: EarlyReader | None = None
 
     @cached_property
     def scoring(self) -> Scoring | None:
@@ -60,7 +62,8 @@ class Decoder:
 
     def frame_rows(self, frame: Frame, start: int | None) -> Rows:
         batch = frame_batch(frame, start, self.origin)
-        return self.rows(screen(batch, self.options, textual=self.origin.textual)[0])
+        batch = screen(batch, self.options, textual=self.origin.textual)[0]
+        return self.rows(batch if self.early_reader is None else self.early_reader(batch))
 
     def rows(self, batch: Batch) -> Rows:
         """A screened batch's rows, those left out among them."""
