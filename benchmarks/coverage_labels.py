@@ -72,7 +72,7 @@ def simulate(population, names, draws, design=PLAIN, candidate=None, seed=0):
         analysis, values = analysed(drawn)
         models = [drawn.baseline, drawn.candidate] if candidate else [drawn.baseline]
         sides = (LabelAnalysis(each, classes, LEVEL) for each in models)
-        flagged.append([any(any(sampling.findings(each, has_answers=True)) for each in sides)])
+        flagged.append([any(any(sampling.findings(each)) for each in sides)])
         for record, each, value in zip(records, measures, values, strict=True):
             bounds = analysis.bounds(each)
             record.append((value, bounds.low, bounds.high))

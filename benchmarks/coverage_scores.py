@@ -274,8 +274,7 @@ def simulate(scene, names, draws, seed=1):
 
 
 def rare_class(rows, wrong, draws):
-    """For a rare class with a share of wrong labels, how often its AUC's interval held, and how
-    often it either held or was called doubtful."""
+    """For a rare class with a share of wrong labels, how often its AUC's interval held."""
     sizes = Population.of([300, 100, rows], 0.8, 400 + rows)
     scene, rng = Scene.made_up(sizes, lift=3.2, mislabelled=(0, 0, wrong)), np.random.default_rng(1)
     true, outcomes = scene.truths([measure("auc")])[0][0][2], []
@@ -283,9 +282,8 @@ def rare_class(rows, wrong, draws):
         drawn = scene.draw(rng)[1].scored.source.held
         report = cw.evaluate(drawn.actual, scores=drawn.scores.values, classes=range(3))
         if not np.isnan((auc := report["auc", 2]).value):
-            holds = auc.low <= true <= auc.high
-            outcomes.append((holds, holds or "few-misranked" in (x.code for x in report.findings)))
-    return np.mean(outcomes, axis=0)
+            outcomes.append(auc.low <= true <= auc.high)
+    return np.mean(outcomes)
 
 
 def main():
@@ -309,11 +307,9 @@ def main():
         sides = zip(*(found[name] for found in results.values()), strict=True)
         _row(f"`{name}`", *(cell for outcomes in sides for cell in _summary(outcomes)))
     if not options.scenes or "rare" in options.scenes:
-        print(
-            "\n| Rows of a rare class | Wrong labels | Held | Held or doubted |\n|---|---|---|---|"
-        )
+        print("\n| Rows of a rare class | Wrong labels | Held |\n|---|---|---|")
         for rows, wrong in product((5, 10, 20, 40), (0.03, 0.1, 0.2)):
-            _row(rows, wrong, *rare_class(rows, wrong, options.draws).round(3))
+            _row(rows, wrong, rare_class(rows, wrong, options.draws).round(3))
 
 
 _SUMMARY = ("lowest coverage", "median coverage", "median width")

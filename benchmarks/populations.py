@@ -201,6 +201,9 @@ DESIGNS = {
     "random weights": Design(weights=lambda joint: np.ones(1), scatter=1),
     "class weights": Design(weights=lambda joint: 1 / joint.sum((1, 2), keepdims=True)),
     "heavy errors": Design(weights=lambda joint: 3 - 2 * np.eye(len(joint))[:, :, None]),
+    "heavy errors, varied": Design(
+        weights=lambda joint: 3 - 2 * np.eye(len(joint))[:, :, None], scatter=0.5
+    ),
     "small clusters": Design(cluster_rows=4, correlation=0.5),
     "ten clusters": Design(clusters=10, correlation=0.05),
 }

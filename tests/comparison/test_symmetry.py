@@ -91,3 +91,13 @@ def test_two_declared_orders_are_settled_the_same_either_way_round():
     new = cw.evaluate(list("aabbcc"), list("acbbca"), classes=list("acb"))
     up, down = (cw.compare(*pair)["linear_kappa"].value for pair in ((old, new), (new, old)))
     assert up == near(-down)
+
+
+def test_swapping_under_weights_and_prevalence():
+    rng = np.random.default_rng(4)
+    y, weight = rng.integers(0, 3, 40), rng.lognormal(0, 0.7, 40)
+    options = {"weight": weight, "prevalence": {0: 0.1}, "score_kind": "logit"}
+    logits = (rng.normal(size=(40, 3)) + lift * np.eye(3)[y] for lift in (1.5, 1))
+    old, new = (cw.evaluate(y, scores=x, **options) for x in logits)
+    there, back = cw.compare(old, new)["log_loss"], cw.compare(new, old)["log_loss"]
+    assert (there.low, there.high) == pytest.approx((-back.high, -back.low), abs=1e-12)

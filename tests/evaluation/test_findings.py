@@ -122,12 +122,12 @@ def test_a_few_rows_that_carry_the_weight(scale):
     assert "1,200 rows count as 13." in text_of(in_clusters(None, weight=weight), "heavy-rows")
 
 
-def test_too_few_errors_to_show_what_they_weigh():
-    truth = np.arange(400) % 4
-    perfect, poor = (cw.evaluate(truth, x, weight=1 + truth) for x in (truth, truth // 2))
-    assert "no row is wrong" in text_of(perfect, "few-errors")
-    assert "no row is wrong" in text_of(cw.compare(poor, perfect), "few-errors")
-    assert "few-errors" not in {*codes(poor), *codes(cw.evaluate(truth, truth))}
+def test_an_unseen_error_may_weigh_as_much_as_the_heavy_rows():
+    # A tenth of the rows weigh 3. Were 2% of all rows wrong and that heavy, accuracy would be 0.95,
+    # and 0.98 ** 100, or 13%, of test sets would show no error.
+    truth = np.arange(100) % 4
+    report = cw.evaluate(truth, truth, weight=np.where(np.arange(100) < 10, 3, 1))
+    assert 0.85 < report["accuracy"].low < 0.93
 
 
 def ranked(rows, lift, **options):
@@ -139,12 +139,5 @@ def ranked(rows, lift, **options):
 
 def test_a_rare_class_that_ranks_perfectly_may_hide_wrong_labels():
     # With a fifth of its labels wrong the AUC would be 0.9, and 0.8 ** 8 of test sets show none.
-    report = ranked(8, lift=2)
-    assert report["auc", 1].low > 0.9
-    (finding,) = (each for each in report.findings if each.code == "few-misranked")
-    assert (finding.severity, finding.classes) == ("note", ("1",))
-
-
-def test_no_doubt_about_an_auc_with_many_rows_a_wide_interval_or_no_place_in_the_report():
-    for report in (ranked(100, lift=2), ranked(8, lift=0.3), ranked(8, lift=2, metrics="f1")):
-        assert "few-misranked" not in codes(report)
+    assert 0.8 < ranked(8, lift=2)["auc", 1].low < 0.9
+    assert ranked(100, lift=2)["auc", 1].low > 0.98

@@ -151,7 +151,9 @@ def test_a_perfectly_ranked_class_of_five_rows_is_not_taken_for_a_weak_one():
     # With normal scores, an AUC of 0.9 ranks all 5 own rows above 95 others under once in 100.
     own, others = np.split(np.random.default_rng(0).normal(size=(2000, 100)), [5], axis=1)
     assert (own.min(1) + np.sqrt(2) * norm.ppf(0.9) > others.max(1)).mean() < 0.01
-    assert (analyse(rows_of(*separated(5, 20), "raw")).bounds(AUC).low > 0.9).all()
+    # With a fifth of its labels wrong the AUC would be 0.9, and a third of test sets show none.
+    low = analyse(rows_of(*separated(5, 20), "raw")).bounds(AUC).low
+    assert ((low > 0.85) & (low < 0.9)).all()
 
 
 def test_wrong_labels_in_other_classes_widen_a_class_that_shows_none():

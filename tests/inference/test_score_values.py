@@ -174,7 +174,7 @@ def test_calibration_from_a_confidence_column():
     assert [list(table[name]) for name in ("to", "rows", "confidence", "accuracy")] == [
         pytest.approx(column) for column in ([0.6, 1], [2, 4], [0.6, 0.985], [1, 0.75])
     ]
-    assert analysis.overconfidence()[:2] == pytest.approx((5.14 / 6, 5 / 6))
+    assert analysis.bins().overconfidence()[:2] == pytest.approx((5.14 / 6, 5 / 6))
 
 
 @pytest.mark.parametrize("kind", ["probability", "logit", "one column"])

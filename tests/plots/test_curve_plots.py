@@ -43,7 +43,7 @@ def test_many_classes_show_the_lowest_curves(evaluated):
 
 
 def test_calibration():
-    r = cw.evaluate(list("aaaabb"), list("aaabba"), confidence=[0.9] * 4 + [0.5] * 2)
+    r = cw.evaluate(list("aaaabc"), list("aaabba"), confidence=[0.9] * 4 + [0.5] * 2)
     ax = r.plot.calibration()
     np.testing.assert_allclose(line(ax, "accuracy").get_xydata(), [[0.5, 0.5], [0.9, 0.75]])
     assert [bar.get_height() for bar in ax.patches] == pytest.approx([2 / 6, 4 / 6])

@@ -244,7 +244,11 @@ def test_runs_and_folds_meet_every_option(command, given):
     alone = [values(f"{run}.csv") for run in range(3)]
     mean = values(*of_runs)
     assert mean == near({key: np.mean([x[key] for x in alone]) for key in alone[0]})
-    assert values(*of_folds) == near(alone[0])
+    # An AUC is ranked within the folds, so it is only close to that of the rows taken whole.
+    assert values(*of_folds) == {
+        key: pytest.approx(x, abs=0.03 if "macro_auc" in key[1] else 1e-9, nan_ok=True)
+        for key, x in alone[0].items()
+    }
     if not given.startswith(("--by", "--rule")):
         (entry,) = command.json("compare", *of_runs, "1.csv", *options)["comparisons"]
         before, after = (x["", ("", "accuracy", "value")] for x in (mean, alone[1]))

@@ -209,6 +209,7 @@ def _pooled(
     pooled["pred"] = np.concatenate([each.outputs["pred"] for each in repeat])[order]
     if all("scores" in each.outputs for each in repeat):
         pooled["scores"] = _scores([each.outputs for each in repeat], classes)[order]
+        pooled["fold"] = np.repeat(range(len(repeat)), [len(x.rows) for x in repeat])[order]
     return pooled
 
 

@@ -23,6 +23,7 @@ from classwise._results.findings.mismatch import refuse_unsupported_guess
 from classwise._results.report import Report
 from classwise._results.rows_report import RowsReport
 from classwise._results.selection import check_metrics
+from classwise._tally.folds import ranked_by_fold
 from classwise._tally.predictions import Predictions
 
 if TYPE_CHECKING:
@@ -208,6 +209,7 @@ def evaluation_of(
     check_metrics(options.metrics, predictions.classes)
     if rule := _rule_of(options):
         predictions = _ruled(predictions, rule)
+    predictions = ranked_by_fold(predictions, options.fold)
     report = RowsReport(predictions.for_population(options), options, with_misses=with_misses)
     if rule is None:
         refuse_unsupported_guess(report.analysis)

@@ -56,7 +56,8 @@ def source_evaluation(
     fold = None if options.fold is None else given(table, "fold", options.fold)
     if fold is not None and (fold == run or len(split(table, fold, "fold", on_disk=on_disk)) < 2):
         raise _no_folds(f"{table.name}: column {quoted(fold)}", is_run=fold == run)
-    inputs, single = paths_among([source, *options.files]), _for_each_run(options)
+    inputs = paths_among([source, *options.files])
+    single = replace(_for_each_run(options), fold=fold)
     if run is None and fold is None:
         return Evaluation(table_evaluation(table, single, on_disk=on_disk)._result, inputs)
     parts = (

@@ -229,16 +229,6 @@ _INTERVAL = {
         "A few rows decide the figures.",
         "Collect more of the heavy rows.",
     ),
-    "few-errors": (
-        "Under five weighted rows are wrong.",
-        "The rows cannot show what errors tend to weigh.",
-        "Collect more rows.",
-    ),
-    "few-misranked": (
-        "A rare class has a high AUC.",
-        "Its few rows may hold no wrong label by chance.",
-        "Collect more rows of the class.",
-    ),
 }
 
 _RESULT = {
@@ -292,6 +282,11 @@ _RESULT = {
         "Scores that were declared as probabilities do not sum to 1.",
         "They are used as they are.",
         "Normalise them, if they should sum to 1.",
+    ),
+    "miscalibrated-rate": (
+        "Between two classes, the mean probability is clearly off the actual rate.",
+        "The scores cannot be read as chances. Class weights and resampling do this.",
+        "Run `tune --calibrate bias`.",
     ),
     "overconfident": (
         "Mean confidence is clearly over 0.03 above the accuracy.",

@@ -36,7 +36,7 @@ def brier(a: Answers) -> Floats:
 
 @declare(Calibration, title="ECE", better="lower")
 def ece(gap: Floats) -> Floats:
-    """The expected calibration error: how far accuracy lies from confidence, over 15 bins."""
+    """The expected calibration error: how far outcomes lie from probabilities, over 15 bins."""
     return np.abs(gap)
 
 

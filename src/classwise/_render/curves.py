@@ -3,6 +3,7 @@
 import numpy as np
 
 from classwise._common.arrays import Floats
+from classwise._common.words import visible
 from classwise._metrics.catalogue import measure
 from classwise._results.report import Report
 
@@ -45,3 +46,11 @@ def thinned(x: Floats, y: Floats, most: int) -> tuple[Floats, Floats]:
 def stepped(recall: Floats, precision: Floats) -> tuple[Floats, Floats]:
     """A precision-recall curve as steps, under which the area is the average precision."""
     return np.append(0, recall.repeat(2)[:-1]), precision.repeat(2)
+
+
+def calibration_axes(report: Report) -> tuple[str, str]:
+    """What the reliability table bins, and what it holds that against."""
+    name = report.settings.get("calibrated_class")
+    if name is None:
+        return "confidence", "accuracy"
+    return f"probability of {visible(name)}", "actual rate"

@@ -23,6 +23,7 @@ from classwise._render.cells import (
     decimals_for,
     level_name,
 )
+from classwise._render.curves import calibration_axes
 from classwise._render.text import WIDTH, cells_wide, cut
 from classwise._results.confusions import answer_name, grid, mistakes, weakest_first
 from classwise._results.report import Report, Standing, standings, unanswered
@@ -375,7 +376,8 @@ def reliability_table(report: Report) -> TableBlock:
         [f"{start:.2f} to {end:.2f}", Amount(count), Figure(sure), Figure(right, low, high)]
         for start, end, count, sure, right, low, high in zip(*columns, strict=True)
     ]
-    return TableBlock(["confidence", "rows", "mean", "accuracy"], rows, "Calibration", align="<>><")
+    score, outcome = calibration_axes(report)
+    return TableBlock([score, "rows", "mean", outcome], rows, "Calibration", align="<>><")
 
 
 def group_columns(report: Report, focus: int | None) -> list[OneFigure]:

@@ -57,7 +57,22 @@ class ModelAnalysis(Estimates):
             self.level,
             has_confidence=predictions.input.has_confidence,
             groups=self.group_count,
+            positive=self.calibrated_class,
         )
+
+    @property
+    def calibrated_class(self) -> int | None:
+        """Between two classes, the one whose probability ECE bins."""
+        scoring, summary = self.predictions.scoring, self.predictions.input
+        if summary.has_confidence:
+            codes = tuple(range(len(self.classes)))
+        else:
+            codes = scoring.classes if scoring and scoring.kind != "raw" else ()
+        if len(codes) != 2 or self.classes.sets is not None:
+            return None
+        named = [code for code in codes if self.classes.names[code] == summary.positive]
+        is_lone = scoring is not None and scoring.single
+        return named[0] if named else codes[1] if is_lone else max(codes)
 
     def prepare(self, measures: Iterable[Measure], *extra: Summariser[Rows, Any]) -> None:
         """Gather what some measures need from the rows in few passes."""

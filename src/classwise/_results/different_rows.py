@@ -13,12 +13,14 @@ from classwise._inference.labels.single import LabelAnalysis
 from classwise._inputs.options import Options
 from classwise._metrics.catalogue import measure
 from classwise._metrics.registry import Measure
+from classwise._metrics.score_kinds import Calibration, Pairwise, Ranked
 from classwise._results.comparison import PairComparison
 from classwise._results.figures import Difference, Finding
 from classwise._results.recoded import Recoded, all_classes, recoded
-from classwise._results.report import Report
+from classwise._results.report import Report, Undefined
 from classwise._results.runs import has_rows, luck_of, mean_values, shared_selection
 from classwise._results.selection import Selection
+from classwise._tally.labels.classes import Classes
 from classwise._tally.population import Reweighting
 
 
@@ -27,7 +29,11 @@ class DifferentRows(PairComparison):
         self, baseline: Report, candidate: Report, options: Options, names: tuple[str, str]
     ) -> None:
         classes = all_classes([baseline, candidate])
-        super().__init__(recoded(baseline, classes), recoded(candidate, classes), names)
+        sides = [recoded(baseline, classes), recoded(candidate, classes)]
+        for at, (own, other) in enumerate([(baseline, candidate), (candidate, baseline)]):
+            if outdated := _outdated(own, other):
+                sides[at] = _Outdated(own, classes, outdated)
+        super().__init__(sides[0], sides[1], names)
         self.rows, self.level = candidate.rows, options.level
         self._options = options
         self._is_shared = (self.baseline.counts.support > 0) & (self.candidate.counts.support > 0)
@@ -102,6 +108,40 @@ class DifferentRows(PairComparison):
         found = DifferentRows(before, after, self._options, (self.baseline_name, self.name))
         found.tolerance = self.tolerance
         return found
+
+
+def _outdated(report: Report, other: Report) -> tuple[type, ...]:
+    """The kinds of metric that `report` holds under an earlier definition than `other` does."""
+    own, theirs = report.settings, other.settings
+    is_binary = len(own["score_classes"] or report.classes) == 2
+    has_scores = own["score_kind"] not in (None, "raw") or own.get("confidence")
+    # Random splits have no folds to rank within, whichever release saved them.
+    has_folds = report.is_cross_validated and (own.get("fold") or not report.runs)
+    lacking = theirs.keys() - own.keys()
+    kinds: list[type] = []
+    if is_binary and has_scores and "calibrated_class" in lacking:
+        kinds += [Calibration]
+    if has_folds and own["score_kind"] and "ranked_by_fold" in lacking:
+        kinds += [Ranked, Pairwise]
+    return tuple(kinds)
+
+
+class _Outdated(Recoded):
+    """A saved report, without the figures whose meaning has since changed."""
+
+    def __init__(self, report: Report, classes: Classes, kinds: tuple[type, ...]) -> None:
+        super().__init__(report, classes)
+        self._kinds = kinds
+        why = "an earlier classwise defined it otherwise; save the report again"
+        self._undefined = Undefined(classes, why)
+
+    def values(self, of: Measure) -> Values:
+        is_outdated = isinstance(of.metric, self._kinds)
+        return self._undefined.values(of) if is_outdated else super().values(of)
+
+    def bounds(self, of: Measure) -> Bounds:
+        is_outdated = isinstance(of.metric, self._kinds)
+        return self._undefined.bounds(of) if is_outdated else super().bounds(of)
 
 
 def at_one_mix(reports: Sequence[Report]) -> Sequence[Report]:

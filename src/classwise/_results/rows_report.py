@@ -61,7 +61,12 @@ class RowsReport(Report):
 
     @cached_property
     def settings(self) -> Mapping[str, Any]:
-        return _settings(self.predictions, self.options)
+        settings, scoring = _settings(self.predictions, self.options), self.predictions.scoring
+        if (code := self.analysis.calibrated_class) is not None:
+            settings["calibrated_class"] = self.classes.names[code]
+        if scoring is not None and scoring.by_fold:
+            settings["ranked_by_fold"] = True
+        return settings
 
     @property
     def selection(self) -> Selection:
@@ -83,13 +88,13 @@ class RowsReport(Report):
 
         of_scores = scores.findings(self.analysis) if self.classes.sets is None else ()
         found = [*labels.findings(self), *self.doubts, *of_scores, *groups.findings(self)]
-        return in_order([*found, *scores.few_misranked(self)], self.input_findings)
+        return in_order(found, self.input_findings)
 
     @cached_property
     def doubts(self) -> tuple[Finding, ...]:
         from classwise._results.findings.sampling import findings
 
-        return tuple(findings(self.analysis.labels, has_answers=self.predictions.has_answers))
+        return tuple(findings(self.analysis.labels))
 
     @cached_property
     def input_findings(self) -> tuple[Finding, ...]:

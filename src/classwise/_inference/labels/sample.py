@@ -20,6 +20,8 @@ from classwise._tally.counts.set_confusion import SetConfusion
 
 # As in Agresti and Coull's (1998) interval at 95%.
 _UNSEEN_ROWS = 2
+# From this many errors on, their own weights show what an error tends to weigh.
+_ENOUGH_ERRORS = 5
 
 
 def squared_weights(model: Confusion) -> Floats:
@@ -160,7 +162,8 @@ class LabelSample:
     @cached_property
     def row_weights(self) -> Floats:
         """The weight to allow for in one more row of each outcome and class."""
-        each = _weights_in_strata if self.design.is_stratified else _row_weights
+        each = _row_weights if self.design.has_given_shares else _with_heavy_errors
+        each = _weights_in_strata if self.design.is_stratified else each
         weights: Floats = np.max([each(model) for model in self.models], 0)
         return weights
 
@@ -232,6 +235,21 @@ def _row_weights(model: Confusion) -> Floats:
     relative = divide(np.nansum(squares[:2] / mean**2, 1), np.nansum(weight[:2] / mean, 1))
     own[0] = np.fmax(own[0], mean * np.nanmax(relative))
     return np.where(own > 0, own, squares.sum(0) / weight.sum(0)).repeat(2, 0)
+
+
+def _with_heavy_errors(model: Confusion) -> Floats:
+    """Few errors cannot show what errors weigh, so an unseen one is as heavy as the heavy rows."""
+    weights = _row_weights(model)
+    errors = model.cells.rows[~model.is_right].sum() if model.weighted else np.inf
+    if errors < _ENOUGH_ERRORS:
+        rows = model.row_counts.support
+        mean = divide(model.counts.support, rows)
+        square = divide(model.totals(model.cells.squares).support, rows)
+        # Rounding alone must not give equal weights a spread.
+        spread = np.sqrt(np.maximum(square * (1 - 1e-12) - mean**2, 0))
+        heavy = divide(square, mean) + 2 * spread
+        weights[1:3] += (1 - errors / _ENOUGH_ERRORS) * np.fmax(heavy - weights[1:3], 0)
+    return weights
 
 
 def _weights_in_strata(model: Confusion) -> Floats:

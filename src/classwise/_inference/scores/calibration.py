@@ -26,13 +26,17 @@ from classwise._tally.summaries.moments import SumTerms, distinct
 
 @dataclass(frozen=True)
 class Bins:
-    """A row's gap is 1 or 0, as it is right or wrong, less its confidence."""
+    """A row's gap is 1 or 0, as it is right or wrong, less its confidence.
+
+    With a `positive` class, it is 1 or 0, as the row is of that class, less its probability.
+    """
 
     scored: Scored
+    positive: int | None = None
 
     @property
     def count(self) -> CountConfidence:
-        return CountConfidence(self.scored.has_confidence)
+        return CountConfidence(self.scored.has_confidence, self.positive)
 
     @cached_property
     def shares(self) -> Floats:
@@ -96,6 +100,7 @@ class Bins:
         return {name: column[filled] for name, column in columns.items()}
 
     def overconfidence(self) -> tuple[float, float, float, float]:
+        """The mean confidence, the accuracy, and both bounds of the first less the second."""
         design, accuracy = self.scored.design, float((self.shares * self.accuracy).sum())
         excess = float(-(self.shares * self.gaps).sum())
         if design.obstacle:
@@ -143,7 +148,8 @@ class CalibrationFigures:
 
     def passes(self) -> Iterator[Summarisers]:
         yield []
-        yield [self.bins.count]
+        # Findings read the bins of the top score, between two classes too.
+        yield [self.bins.count, replace(self.bins.count, positive=None)]
 
     def values(self, measure: Measure) -> Values:
         value = (self.bins.shares * self.metric.formula(self.bins.gaps)).sum()

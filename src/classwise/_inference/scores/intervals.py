@@ -20,6 +20,8 @@ from classwise._inference.uncertainty import Uncertainty
 # Added to a count of misses, as in Agresti and Coull's (1998) interval at 95%.
 _PSEUDO_MISSES = 2
 _ROUNDING = 1e-13
+# The largest share of a rare class's labels that its AUC's interval allows to be wrong.
+_MOST_WRONG_LABELS = 0.25
 
 
 @dataclass(frozen=True)
@@ -121,7 +123,19 @@ def single_bounds(figure: ScoreEstimate, level: float) -> tuple[Floats, Floats]:
         return np.asarray(np.minimum(both, wilson(1 / worst)))
 
     low = figure.value - reach(figure.value) - figure.bias - figure.own_bias
+    if figure.full_size > 1:
+        low = np.minimum(low, _with_wrong_labels(figure, level))
     return low * figure.scale, (figure.value + reach(1 - figure.value)) * figure.scale
+
+
+def _with_wrong_labels(figure: ScoreEstimate, level: float) -> Floats:
+    """The AUC if as many labels were wrong as a rare class's rows could all miss by chance.
+
+    Such rows rank at random. The allowance fades out by twice the `full_size`.
+    """
+    hidden = np.minimum(1 - (1 - level) ** (1 / figure.size), _MOST_WRONG_LABELS)
+    hidden *= np.clip(2 - figure.size / figure.full_size, 0, 1)
+    return np.asarray(figure.value - hidden * (figure.value - 0.5))
 
 
 def paired_test(

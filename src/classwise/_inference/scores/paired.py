@@ -42,9 +42,10 @@ class PairedScoreAnalysis:
         if obstacle or np.isnan(change).all():
             return Bounds(missing, missing, obstacle, np.where(change == 0, 1, missing), missing)
         baseline, candidate = (side.figures(measure) for side in self._sides)
-        observed = baseline.pick(
-            measure, scored.variance(self._pairs.summary(self._changes(measure)))
-        )
+        moments = self._pairs.summary(self._changes(measure))
+        # Under weights each side sizes the strata by its own cells, so neither may decide alone.
+        variances = [side.scored.variance(moments) for side in self._sides]
+        observed = baseline.pick(measure, (variances[0] + variances[1]) / 2)
         estimates = baseline.estimate(measure), candidate.estimate(measure)
         low, high, p = paired_test(*estimates, observed, self._level)
         span = measure.metric.range[1] - measure.metric.range[0]

@@ -40,9 +40,11 @@ class ScoreAnalysis:
         *,
         has_confidence: bool = False,
         groups: int = 1,
+        positive: int | None = None,
     ) -> None:
         self.scored = Scored(source, scoring, confusion, classes, level, has_confidence, groups)
-        self._bins = Bins(self.scored)
+        self._top = Bins(self.scored)
+        self._bins = self._top if positive is None else Bins(self.scored, positive)
         self._figures: dict[tuple[str, bool], Figures] = {}
         self._by_pool: dict[tuple[int, ...] | None, RankedMetrics] = {}
 
@@ -95,9 +97,9 @@ class ScoreAnalysis:
     def reliability(self) -> dict[str, Floats] | None:
         return None if self._lack("confidence") else self._bins.table()
 
-    def overconfidence(self) -> tuple[float, float, float, float] | None:
-        """The mean confidence, the accuracy, and both bounds of the first less the second."""
-        return None if self._lack("confidence") else self._bins.overconfidence()
+    def bins(self, *, of_top: bool = False) -> Bins | None:
+        """Those of ECE, or of the top score whatever the number of classes."""
+        return None if self._lack("confidence") else self._top if of_top else self._bins
 
     def figures(self, measure: Measure) -> Figures:
         key = measure.metric.name, measure.average == "micro"

@@ -8,7 +8,7 @@ import numpy as np
 from classwise._common.arrays import Floats
 from classwise._metrics.catalogue import measure
 from classwise._render.cells import decimal
-from classwise._render.curves import stepped, thinned
+from classwise._render.curves import calibration_axes, stepped, thinned
 from classwise._render.palette import class_colour, class_dashes
 from classwise._results.report import Report
 from classwise._tuning.trade_off import TradeOff
@@ -64,7 +64,7 @@ def curve_charts(report: Report, codes: Sequence[int], points: int) -> list[Char
 
 def calibration_chart(report: Report) -> list[Chart]:
     bins = report.reliability
-    return [] if bins is None else [reliability_chart(bins, "Calibration")]
+    return [] if bins is None else [reliability_chart(report, bins, "Calibration")]
 
 
 def abstention_chart(curve: Mapping[str, Floats], abstain_below: float | None) -> Chart:
@@ -76,7 +76,7 @@ def abstention_chart(curve: Mapping[str, Floats], abstain_below: float | None) -
     return Chart("On these rows", "answer rate", "answered accuracy", lines)
 
 
-def reliability_chart(bins: Mapping[str, Floats], title: str) -> Chart:
+def reliability_chart(report: Report, bins: Mapping[str, Floats], title: str) -> Chart:
     sure, right, low, high = (
         np.asarray(bins[key], float) for key in ("confidence", "accuracy", "low", "high")
     )
@@ -84,11 +84,11 @@ def reliability_chart(bins: Mapping[str, Floats], title: str) -> Chart:
         _path(np.array([x, x]), np.array(ends)) for x, *ends in zip(sure, low, high, strict=True)
     )
     lines = [
-        Stroke(_DIAGONAL.path, label="right as often as it is sure", dashes=(2, 2), kind="guide"),
+        Stroke(_DIAGONAL.path, label="perfect calibration", dashes=(2, 2), kind="guide"),
         Stroke(bounds, class_colour(0), kind="thin"),
-        Stroke(_dots(sure, right), class_colour(0), "rows of like confidence", kind="dots"),
+        Stroke(_dots(sure, right), class_colour(0), "rows with similar scores", kind="dots"),
     ]
-    return Chart(title, "confidence", "accuracy", lines)
+    return Chart(title, *calibration_axes(report), lines)
 
 
 def trade_off_chart(trade_off: TradeOff) -> Chart:

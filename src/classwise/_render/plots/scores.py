@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from classwise._common.arrays import Floats
 from classwise._common.errors import InputError, option
 from classwise._render.cells import decimal, level_name
-from classwise._render.curves import stepped, thinned, weakest_curves
+from classwise._render.curves import calibration_axes, stepped, thinned, weakest_curves
 from classwise._render.palette import class_colour, class_dashes
 from classwise._render.plots.panel import Panel, add_legend, unit_square
 from classwise._render.plots.shown_classes import ShownClasses, chosen
@@ -58,16 +58,17 @@ def calibration(report: Report) -> Panel:
     bins, ece = report.reliability, report.estimate("ece")
     if bins is None:
         raise InputError(f"There is no calibration to plot: {ece.note}.")
+    score, outcome = calibration_axes(report)
 
     def draw(ax: Axes) -> None:
         shares, widths = bins["rows"] / bins["rows"].sum(), 0.9 * (bins["to"] - bins["from"])
         bars = ax.bar((bins["from"] + bins["to"]) / 2, shares, widths, color=QUIET, alpha=0.2)
         bars[0].set_label("share of the rows")
         ax.vlines(bins["confidence"], bins["low"], bins["high"], INK, linewidth=1, alpha=0.6)
-        label = f"accuracy, {level_name(report.level)}"
+        label = f"{outcome}, {level_name(report.level)}"
         dots = ax.plot(bins["confidence"], bins["accuracy"], "o", color=INK, ms=4.5, label=label)
         handles = [*dots, _diagonal(ax, "perfect calibration"), bars[0]]
-        unit_square(ax, "Confidence", "Accuracy")
+        unit_square(ax, *(x[0].upper() + x[1:] for x in (score, outcome)))
         entitle(ax, "Calibration" + ("" if np.isnan(ece.value) else f": ECE {decimal(ece.value)}"))
         add_legend(ax, handles, loc="best")
 

@@ -4,6 +4,7 @@ from matplotlib.axes import Axes
 
 from classwise._common.errors import InputError, option
 from classwise._render.cells import decimal
+from classwise._render.curves import calibration_axes
 from classwise._render.plots.panel import Panel, add_legend, unit_square
 from classwise._render.plots.typography import INK, QUIET, entitle
 from classwise._results.tuning import Tuned
@@ -48,7 +49,9 @@ def calibration(tuned: Tuned) -> Panel:
             sure = bins["confidence"]
             ax.vlines(sure, bins["low"], bins["high"], ink, linewidth=1, alpha=0.5)
             handles += ax.plot(sure, bins["accuracy"], "o-", color=ink, ms=4, lw=1, label=label)
-        unit_square(ax, "Confidence", "Accuracy")
+        unit_square(
+            ax, *(x[0].upper() + x[1:] for x in calibration_axes(tuned.comparison.baseline))
+        )
         entitle(ax, "Before and after calibration")
         add_legend(ax, handles, loc="upper left")
 

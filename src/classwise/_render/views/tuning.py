@@ -92,7 +92,8 @@ class TuningView(View[Tuned]):
         sections, parts = [], list["PagePart"]()
         if tuned.reliability:
             titles = "Today, on these rows", "Calibrated, expected on new rows"
-            charts = Charts(list(map(reliability_chart, tuned.reliability, titles)))
+            sides = zip(tuned.reliability, titles, strict=True)
+            charts = Charts([reliability_chart(tuned.comparison.baseline, *x) for x in sides])
             sections.append(Section("Reliability", "Before and after calibration", [charts]))
         if tuned.abstention:
             chart = abstention_chart(tuned.abstention, tuned.rule.abstain_below)

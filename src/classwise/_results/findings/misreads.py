@@ -138,7 +138,8 @@ def scores_cause(model: ModelAnalysis) -> str | None:
 def doubtful_confidence(model: ModelAnalysis) -> Iterator[Finding]:
     """Between two classes, confidences so far below a half that no threshold explains them."""
     is_suspect = model.predictions.input.has_confidence and len(model.classes) == 2
-    bins = model.scores.reliability() if is_suspect and model.scores else None
+    top = model.scores.bins(of_top=True) if is_suspect and model.scores else None
+    bins = top.table() if top else None
     if bins is not None and bins["rows"][bins["to"] <= 0.2].sum() > 0.1 * bins["rows"].sum():
         share = float(bins["rows"][bins["to"] < 0.5].sum() / bins["rows"].sum())
         text = (
@@ -230,7 +231,8 @@ def _unused_folds(model: ModelAnalysis) -> Iterator[Finding]:
         if name.casefold() in ("fold", "kfold", "cv_fold"):
             text = (
                 f"If these are out-of-fold predictions, pass {option('fold', name)}: the folds' "
-                "models share training rows, so the intervals should be wider."
+                "models share training rows, so the intervals should be wider, and their scores "
+                "should not be ranked together."
             )
             yield Finding("unused-folds", "note", (), text)
 

@@ -2,18 +2,16 @@
 
 from collections.abc import Iterator
 
-from classwise._common.words import amount, counted, percent
+from classwise._common.words import counted, percent
 from classwise._inference.design import SamplingDesign
 from classwise._inference.labels.single import LabelAnalysis
 from classwise._results.figures import Finding, Severity
-from classwise._tally.counts.confusion import Confusion
 
 # Effective numbers of independent units.
 _FEW, _VERY_FEW = 30, 10
-_FEW_ERRORS = 5
 
 
-def findings(labels: LabelAnalysis, *, has_answers: bool) -> Iterator[Finding]:
+def findings(labels: LabelAnalysis) -> Iterator[Finding]:
     confusion = labels.confusion
     if not (confusion.weighted or "cluster" in confusion.design):
         return
@@ -23,8 +21,6 @@ def findings(labels: LabelAnalysis, *, has_answers: bool) -> Iterator[Finding]:
     # The weights of strata and of given shares are known for the unseen rows too.
     if confusion.weighted and not (design.is_stratified or design.has_given_shares):
         yield from _heavy_rows(design.simple)
-        if has_answers:
-            yield from _few_errors(confusion)
 
 
 def _few_clusters(design: SamplingDesign, level: float) -> Iterator[Finding]:
@@ -55,14 +51,3 @@ def _heavy_rows(design: SamplingDesign) -> Iterator[Finding]:
             "set could fare quite differently."
         )
         yield Finding("heavy-rows", "warning", (), text)
-
-
-def _few_errors(confusion: Confusion) -> Iterator[Finding]:
-    errors = float(confusion.cells.rows[~confusion.is_right].sum())
-    if errors < _FEW_ERRORS:
-        seen = f"only {amount(errors)} {'row is' if errors == 1 else 'rows are'}"
-        text = (
-            f"The intervals are doubtful if errors tend to weigh more than right rows: "
-            f"{seen if errors else 'no row is'} wrong, so the test set cannot show what they weigh."
-        )
-        yield Finding("few-errors", "note", (), text)

@@ -1,27 +1,24 @@
-"""Findings about the scores: their kind, their calibration, and what few of them can hide."""
+"""Findings about the scores: their kind, their calibration, and what tuning could gain."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from classwise._common.errors import is_on_the_command_line, option
-from classwise._common.words import percent
-from classwise._metrics import ranking
+from classwise._common.words import percent, quoted
 from classwise._metrics.catalogue import measure
 from classwise._results.analysis import ModelAnalysis
 from classwise._results.figures import Finding
 from classwise._results.findings.misreads import doubtful_confidence, holds_throughout, scores_cause
 from classwise._results.findings.naming import all_named, names_of
-from classwise._results.report import Report
 from classwise._tally.rows.coded import Rows
 from classwise._tally.rows.scores import Scoring
 from classwise._tally.rows.source import Mapped
 
 _CLEARLY_MISCALIBRATED = 0.03
 _RANKS_WELL = 0.7
-_MOST_WRONG_LABELS = 0.2
+# For a rare class a smaller gap matters: this share of its rate.
+_CLEARLY_OFF_RATE = 0.25
 
 
 def findings(model: ModelAnalysis) -> Iterator[Finding]:
@@ -32,25 +29,9 @@ def findings(model: ModelAnalysis) -> Iterator[Finding]:
         yield from _kind(model, scoring)
         yield from _worth_tuning(model, scoring)
     if scores_cause(model) is None and not any(doubtful_confidence(model)):
-        yield from _calibration(model)
-
-
-def few_misranked(report: Report) -> Iterator[Finding]:
-    """Where an AUC's interval rules out wrong labels that so few rows could hide."""
-    of, rows = measure("auc"), report.confusion.row_counts.support
-    is_rare = (rows > 0) & (rows < ranking.auc.full_size)
-    if not (is_rare.any() and of in (each.unaliased for each in report.selection.per_class)):
-        return
-    # The share of which so many rows hold none, with a chance of 1 - level. Those rank at random.
-    hidden = np.minimum(1 - (1 - report.level) ** (1 / np.maximum(rows, 1)), _MOST_WRONG_LABELS)
-    value = report.values(of).value
-    (codes,) = (is_rare & (report.bounds(of).low > value - hidden * (value - 0.5))).nonzero()
-    if len(codes):
-        text = (
-            f"The AUC's interval is doubtful for {all_named(report.classes, codes)} if some labels "
-            "are wrong, since so few rows may hold none of those by chance."
-        )
-        yield Finding("few-misranked", "note", names_of(report.classes, codes), text)
+        off_rate = list(_off_rate(model))
+        yield from off_rate
+        yield from _calibration(model, is_advised=bool(off_rate))
 
 
 def _kind(model: ModelAnalysis, scoring: Scoring) -> Iterator[Finding]:
@@ -72,7 +53,9 @@ def _kind(model: ModelAnalysis, scoring: Scoring) -> Iterator[Finding]:
         f"are ranked as given (macro AUC {model.estimate('macro_auc'):.4f}) and get no log loss, "
         "Brier score or ECE."
     )
-    if scores_cause(model) is None:
+    if scores_cause(model) is None and scoring.by_fold:
+        text += f" If they are logits, pass {option('score_kind', 'logit')}."
+    elif scores_cause(model) is None:
         source = Mapped(predictions.source, _as_logits)
         as_logits = replace(predictions, scoring=replace(scoring, kind="logit"), source=source)
         other = ModelAnalysis(as_logits, model.options, group_count=model.group_count)
@@ -108,17 +91,39 @@ def _worth_tuning(model: ModelAnalysis, scoring: Scoring) -> Iterator[Finding]:
         yield Finding("try-tuning", "note", names_of(model.classes, codes), text)
 
 
-def _calibration(model: ModelAnalysis) -> Iterator[Finding]:
-    figures = model.scores.overconfidence() if model.scores else None
-    if figures is None:
+def _off_rate(model: ModelAnalysis) -> Iterator[Finding]:
+    """Calibration in the large: the positive class's mean probability against its share."""
+    bins = model.scores.bins() if model.scores else None
+    if bins is None or bins.positive is None:
         return
-    confidence, accuracy, low, high = figures
+    risk, rate, low, high = bins.overconfidence()
+    limit = min(_CLEARLY_MISCALIBRATED, _CLEARLY_OFF_RATE * min(risk + rate, 2 - risk - rate) / 2)
+    if low > limit or high < -limit:
+        name = model.classes.names[bins.positive]
+        text = (
+            f"The model gives {quoted(name)} a probability of {risk:.3g} on average, but its "
+            f"actual rate is {rate:.3g}. {_advice(model, 'bias')} That takes an offset as well "
+            "as a temperature."
+        )
+        yield Finding("miscalibrated-rate", "warning", (name,), text)
+
+
+def _advice(model: ModelAnalysis, method: str) -> str:
+    can_tune = model.predictions.scoring and not model.predictions.input.has_confidence
+    how = f": tune does it with {option('calibrate', method)}" if can_tune else ""
+    return f"Calibrate its scores before reading them as chances{how}."
+
+
+def _calibration(model: ModelAnalysis, *, is_advised: bool) -> Iterator[Finding]:
+    bins = model.scores.bins(of_top=True) if model.scores else None
+    if bins is None:
+        return
+    confidence, accuracy, low, high = bins.overconfidence()
     if low > _CLEARLY_MISCALIBRATED or high < -_CLEARLY_MISCALIBRATED:
         code = "overconfident" if low > 0 else "underconfident"
         text = (
             f"The model is {code}: it is {percent(confidence)} sure on average, and right "
-            f"{percent(accuracy)} of the time. Calibrate its scores before reading them as chances"
+            f"{percent(accuracy)} of the time."
         )
-        can_tune = model.predictions.scoring and not model.predictions.input.has_confidence
-        text += f": tune does it with {option('calibrate', 'temperature')}." if can_tune else "."
+        text += "" if is_advised else f" {_advice(model, 'temperature')}"
         yield Finding(code, "warning" if low > 0 else "note", (), text)

@@ -14,7 +14,7 @@ from classwise._inputs.options import DESIGN_ROLES
 from classwise._inputs.sets import LabelSets
 from classwise._tally.labels.classes import Classes
 from classwise._tally.rows.coded import LEFT_OUT, Pair, Rows, no_score
-from classwise._tally.rows.scores import Scores, Scoring
+from classwise._tally.rows.scores import Scoring
 
 
 def united(first: Classes, second: Classes) -> Classes:
@@ -68,7 +68,7 @@ class Recoding:
     def __call__(self, rows: Rows) -> Rows:
         scores = rows.scores
         if scores is not None:
-            scores = Scores(scores.values, self.scoring(scores.scoring) or scores.scoring)
+            scores = replace(scores, scoring=self.scoring(scores.scoring) or scores.scoring)
         if self.table[-2] == len(self.table) - 2 and (np.diff(self.table[:-1]) == 1).all():
             return rows if self.sets is None else replace(rows, scores=scores)
         actual, predicted = self.table[rows.actual], self.table[rows.predicted]
@@ -197,6 +197,8 @@ def filled(own: Half, other: Half, no_answer: int, *, as_miss: bool) -> Rows:
         taken.was_right[is_absent] = False
     if (scores := taken.scores) is not None:
         scores.values[is_absent] = no_score(scores.scoring, scores.values.shape[1])
+        if scores.ranked is not None:
+            scores.ranked[is_absent] = replace(scores[is_absent], ranked=None).ranking()
     return replace(taken, group=keys.pop("by", None), design=keys)
 
 

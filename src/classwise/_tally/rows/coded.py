@@ -1,7 +1,7 @@
 """Rows whose labels have become class codes, for one model or for two."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -77,7 +77,8 @@ def stacked(batches: Sequence[Rows]) -> Rows:
 
     def joined(parts: Sequence[Any]) -> Any:
         if isinstance(parts[0], Scores):
-            return replace(parts[0], values=joined([part.values for part in parts]))
+            values, ranked = (joined([vars(x)[key] for x in parts]) for key in ("values", "ranked"))
+            return Scores(values, parts[0].scoring, ranked)
         if isinstance(parts[0], dict):
             return {role: joined([part[role] for part in parts]) for role in parts[0]}
         if isinstance(parts[0], Rows | Weights):

@@ -175,6 +175,8 @@ class RowReader:
     layout: Layout | None = None
     on_disk: bool = False
     is_numbered: bool = False
+    # `Scores.ranked` for every row of the input.
+    ranked: Floats | None = None
 
     @property
     def is_remote(self) -> bool:
@@ -209,6 +211,9 @@ class RowReader:
 
     def _piece(self, rows: Rows, start: int, ids: Any) -> Piece:
         numbers = np.arange(start, start + len(rows)) if self.is_numbered else None
+        if self.ranked is not None and rows.scores is not None:
+            ranked = self.ranked[start : start + len(rows)]
+            rows = replace(rows, scores=replace(rows.scores, ranked=ranked))
         return Piece(replace(rows, number=numbers), start, ids)
 
     def checksums(self) -> dict[str, int]:

@@ -31,6 +31,8 @@ class Scoring:
     single: bool = False
     # For several labels a row, whose scores each stand alone: the sets that the rows have.
     sets: LabelSets | None = None
+    # Whether the rows are ranked within the folds of a cross-validation.
+    by_fold: bool = False
 
     def thresholds(self, column: int, ranked: Floats) -> Floats:
         """Scores from `Scores.ranking` on the user's own scale, or as probabilities for logits."""
@@ -66,13 +68,16 @@ class Scores:
     # As given, in float32 or float64. Infinities may occur, NaN does not.
     values: Floats
     scoring: Scoring
+    # Under cross-validation, what `ranking` gives: scores that can be compared across folds.
+    ranked: Floats | None = None
 
     def __getitem__(self, index: Any) -> "Scores":
-        return replace(self, values=self.values[index])
+        ranked = None if self.ranked is None else self.ranked[index]
+        return Scores(self.values[index], self.scoring, ranked)
 
     def comparable(self) -> Floats:
         """Scores that order the classes within a row: a column for each of `scoring.classes`."""
-        return self.pooled() if self._stands_for_two else self.values
+        return replace(self, ranked=None).pooled() if self._stands_for_two else self.values
 
     def reaches(self, column: int, threshold: float) -> Mask:
         """Between two classes, the rows in which one class's score is at or above a threshold."""
@@ -87,12 +92,13 @@ class Scores:
 
     def ranking(self) -> Floats:
         """Scores that order the rows within a column: a column for each of `scoring.classes`."""
-        return self._ranking
+        return self._ranking if self.ranked is None else self.ranked
 
     def pooled(self) -> Floats:
         """Scores that can be ranked across rows and columns at once."""
         if self._stands_for_two and self.scoring.kind in ("probability", "log-probability"):
-            return self.probabilities()
+            own = self if self.ranked is None else Scores(self.ranked[:, 1:], self.scoring)
+            return own.probabilities()
         return self.ranking()
 
     def narrow_probabilities(self) -> Floats:

@@ -22,6 +22,8 @@ class CountConfidence:
 
     # Whether to read the confidence column, rather than the top probability.
     given: bool
+    # Between two classes: bin this class's probability, against whether the row is of the class.
+    positive: int | None = None
 
     def __call__(self, rows: Rows) -> Each[Cells]:
         confidence, right = self.answers(rows)
@@ -32,6 +34,8 @@ class CountConfidence:
 
     def answers(self, rows: Rows) -> tuple[Floats, Mask]:
         """Each row's confidence, and whether the answer that it belongs to is right."""
+        if self.positive is not None:
+            return self._of_positive(rows, self.positive)
         if self.given:
             is_right = rows.actual == rows.predicted if rows.was_right is None else rows.was_right
             return np.asarray(rows.confidence, float), is_right
@@ -45,6 +49,14 @@ class CountConfidence:
 
         threaded(fill, spans(len(rows), BLOCK // scores.values.shape[1]), scores.values.size)
         return confidence, top == scores.scoring.columns_of(rows.actual)
+
+    def _of_positive(self, rows: Rows, code: int) -> tuple[Floats, Mask]:
+        is_positive = rows.actual == code
+        if self.given:
+            confidence, is_right = CountConfidence(given=True).answers(rows)
+            return np.where(is_right == is_positive, confidence, 1 - confidence), is_positive
+        scores = scores_of(rows)
+        return scores.probabilities()[:, scores.scoring.classes.index(code)], is_positive
 
 
 def bin_of(confidence: Floats) -> Ints:

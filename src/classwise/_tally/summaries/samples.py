@@ -92,11 +92,12 @@ class SampleRows:
 
     def __call__(self, rows: Rows) -> RowSample:
         scores = scores_of(rows)
-        length, width = scores.values.shape
+        values = scores.values if scores.ranked is None else scores.ranked
+        length, width = values.shape
         odd = _mixed(np.arange(1, width + 1, dtype=np.uint64)) | np.uint64(1)
 
         def hashed(part: slice) -> Array:
-            bits = _bits(scores.values[part])
+            bits = _bits(values[part])
             bits ^= bits >> np.uint64(32)
             return _mixed(bits @ odd)
 

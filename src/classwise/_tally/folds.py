@@ -1,0 +1,173 @@
+"""Scores from the folds of a cross-validation, put in one order that can be ranked.
+
+Each fold has its own model, whose scores may sit higher or lower than another's. Pooling them as
+they are biases an AUC downwards (Forman and Scholz, 2010; Airola et al., 2011).
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from classwise._common.arrays import Floats, Ints, Mask, renumbered, sum_by
+from classwise._inputs.coding import encode
+from classwise._tally.predictions import Predictions
+from classwise._tally.rows.coded import LEFT_OUT, Rows, stacked
+from classwise._tally.rows.reader import RowReader
+from classwise._tally.rows.scores import Scoring
+from classwise._tally.rows.source import split_by
+from classwise._tally.summaries.ranks import OneVsRest, scores_of
+
+# Rows are ranked within folds if this share of a class's rows have rivals in their own fold.
+_WITH_RIVALS = 0.8
+# Log-odds are clipped here in a regression, so that a few certain rows do not decide it.
+_CERTAIN = 8
+# A steeper fall than this is no effect of the training shares: the scores are another class's.
+_STEEPEST = 3
+
+
+def ranked_by_fold(predictions: Predictions, column: str | None) -> Predictions:
+    """Unchanged without scores or folds. A table's folds are in `column`."""
+    reader, scoring = predictions.reader, predictions.scoring
+    if reader is None or scoring is None or (fold := _folds(reader, column)) is None:
+        return predictions
+    rows = stacked([piece.rows for piece in reader.pieces()])
+    is_kept = rows.actual != LEFT_OUT
+    names, fold = renumbered(fold[is_kept])
+    if len(names) < 2:
+        return predictions
+    ranked = scores_of(rows).ranking().astype(float)
+    steepest = np.inf if predictions.input.origin.is_fitted_here else _STEEPEST
+    ranked[is_kept] = _ranked(rows[is_kept], fold, steepest)
+    reader = replace(reader, ranked=ranked)
+    scoring = replace(scoring, by_fold=True)
+    return replace(predictions, scoring=scoring, reader=reader, source=reader.source())
+
+
+def _folds(reader: RowReader, column: str | None) -> Ints | None:
+    """A code for each row of the input."""
+    table = reader.table
+    if table is None:
+        coded = [each.parts["fold"] for each in reader.batches or () if "fold" in each.parts]
+    elif column is not None and column in table.columns and not table.remote:
+        coded = [encode(frame[column], column) for frame in table.frames([column])]
+    else:
+        return None
+    names: dict[str, int] = {}
+    codes = [
+        np.array([names.setdefault(str(x).strip(), len(names)) for x in each.values])[each.codes]
+        for each in coded
+    ]
+    return np.concatenate(codes) if codes else None
+
+
+def _ranked(rows: Rows, fold: Ints, steepest: float) -> Floats:
+    scores, own = scores_of(rows), OneVsRest().own_columns(rows)
+    given, scoring = scores.ranking().astype(float), scores.scoring
+    is_own = own.astype(bool) if own.ndim == 2 else own[:, None] == np.arange(given.shape[1])
+    unknown = OneVsRest().unknown(rows)
+    mass, counts = (
+        np.ones(len(rows)) if x is None else x for x in (rows.weights.mass, rows.weights.count)
+    )
+
+    def order(column: int, known: Mask | slice = slice(None)) -> Floats:
+        score, own, count = given[known, column], is_own[known, column], counts[known]
+        folds = fold[known]
+        if own.all() or not own.any():
+            return score
+        has_rivals = sum_by(folds, count * ~own)[folds] > 0
+        if count[own & has_rivals].sum() >= _WITH_RIVALS * count[own].sum():
+            return _placements(score, mass[known] * ~own, folds)
+        return _less_shares(score, own, count, folds, scoring, column, steepest)
+
+    if given.shape[1] == 2 and scoring.sets is None and (scoring.single or scoring.kind != "raw"):
+        # Two classes are one ranking seen twice. The commoner class makes the finer yardstick.
+        rarer = int(counts @ is_own[:, 1] <= counts @ is_own[:, 0])
+        key = order(rarer) if rarer else -order(rarer)
+        keys = zip((-key, key), given.T, strict=True)
+        return np.column_stack([_on_scale(key, score, counts) for key, score in keys])
+    ranked = given.copy()
+    for at in range(given.shape[1]):
+        known = slice(None) if unknown is None else ~unknown[:, at]
+        ranked[known, at] = _on_scale(order(at, known), given[known, at], counts[known])
+    return ranked
+
+
+def _placements(score: Floats, rivals: Floats, fold: Ints) -> Floats:
+    """DeLong's placement values: the share of its own fold's rivals that each row outscores."""
+    # A fold without rivals keeps its place among those of all the folds.
+    placements = _share_below(score, rivals)
+    for _, rows in split_by(fold):
+        if rivals[rows].any():
+            placements[rows] = _share_below(score[rows], rivals[rows])
+    return placements.round(12)
+
+
+def _share_below(score: Floats, mass: Floats) -> Floats:
+    """Ties count one half."""
+    place = np.unique(score, return_inverse=True)[1]
+    tied = sum_by(place, mass)
+    shares: Floats = (tied.cumsum() - tied / 2)[place] / tied.sum()
+    return shares
+
+
+def _less_shares(
+    score: Floats,
+    own: Mask,
+    count: Floats,
+    fold: Ints,
+    scoring: Scoring,
+    column: int,
+    steepest: float,
+) -> Floats:
+    """For folds of one class, as in leave-one-out: log-odds less those of the training share.
+
+    Leaving a row out lowers its class's share, and most models lower their scores with it. A model
+    that does not, such as one with balanced class weights, would be handed the label by a full
+    correction. So the scores must show how far they follow the share.
+    """
+    inside, outside = (count @ x - sum_by(fold, count * x)[fold] + 0.5 for x in (own, ~own))
+    prior = np.log(inside / outside)
+    shift = prior - np.average(prior, weights=count)
+    odds = _log_odds(score, scoring, column)
+    clipped = np.clip(odds, -_CERTAIN, _CERTAIN)
+    spread = np.average((clipped - np.average(clipped, weights=count)) ** 2, weights=count) ** 0.5
+    slope = (count * shift) @ clipped / ((count * shift) @ shift) if np.ptp(prior) else 0
+    levels, tie = np.unique(score, return_inverse=True)
+    shares = len(np.unique(prior))
+    if slope > 0 and len(np.unique(np.c_[tie, prior], axis=0)) == shares <= count.sum() / 2:
+        # The share alone settles the score, so the model is constant, however it was rounded.
+        return np.zeros(len(score))
+    if scoring.kind != "raw":
+        mean = _logit(np.average(1 / (1 + np.exp(-clipped)), weights=count))
+        even = 0 if scoring.sets is not None else -np.log(max(len(scoring.classes) - 1, 1))
+        is_centred = abs(mean - np.average(prior, weights=count)) < min(
+            spread, abs(mean - even) / 2
+        )
+        slope = max(slope, 1) if is_centred or slope > 0.5 else slope
+    # Tied rows move together, since only their labels could tell them apart.
+    shift = (sum_by(tie, count * shift, len(levels)) / sum_by(tie, count, len(levels)))[tie]
+    return np.asarray(odds - np.clip(slope, 0, steepest) * shift)
+
+
+def _log_odds(score: Floats, scoring: Scoring, column: int) -> Floats:
+    if scoring.kind in ("raw", "logit"):
+        return score
+    given = scoring.thresholds(column, score)
+    return _logit(given if scoring.kind == "probability" else np.exp(given))
+
+
+def _logit(share: Floats) -> Floats:
+    share = np.clip(share, 0, 1)
+    with np.errstate(divide="ignore"):
+        return np.asarray(np.log(share) - np.log1p(-share))
+
+
+def _on_scale(key: Floats, score: Floats, count: Floats) -> Floats:
+    """The order of `key` in the units of `score`, by matching quantiles, for curves."""
+    is_finite = np.isfinite(score)
+    levels, first = np.unique(score[is_finite], return_index=True)
+    if len(levels) < 2:
+        return score
+    quantiles = _share_below(score, count)[is_finite][first]
+    quantiles[[0, -1]] = 0, 1
+    return np.interp(_share_below(key, count), quantiles, levels)
