@@ -392,6 +392,13 @@ def test_sparse_matrices_are_taken_for_one_label_a_row():
         cw.evaluate([0, 1], scores=sparse.coo_array((2, 1 << 30)))
 
 
+def test_an_unused_column_of_runs_is_noticed_beside_indicators():
+    columns = [f"{role}_{x}" for role in ("true", "pred") for x in NAMES]
+    rows = pd.DataFrame(np.hstack([TRUTH, PRED]), columns=columns)
+    found = cw.evaluate_table(pd.concat(rows.assign(run=x) for x in (1, 2)), multilabel=True)
+    assert [x.severity for x in found.findings if x.code == "unused-runs"] == ["warning"]
+
+
 def test_the_truth_in_several_columns_asks_for_multilabel():
     rows = pd.DataFrame({f"{x}_{role}": [0, 1] for x in NAMES for role in ("true", "pred")})
     with pytest.raises(cw.InputError, match="multilabel=True"):

@@ -252,12 +252,15 @@ def _unused_runs(model: ModelAnalysis) -> Iterator[Finding]:
 
 def _repeats_the_truth(model: ModelAnalysis, column: str) -> bool:
     """Whether each of a column's values has the same number of rows of each class."""
-    reader, truth = model.predictions.reader, model.predictions.input.origin.columns.get("truth")
-    if reader is None or reader.table is None or reader.is_remote or truth is None:
+    reader, origin = model.predictions.reader, model.predictions.input.origin
+    if reader is None or reader.table is None or reader.is_remote or "truth" not in origin.columns:
         return False
+    indicators = origin.sets.indicators.get("truth") if origin.sets else None
+    truth = [*(indicators or [origin.columns["truth"]])]
     sizes: dict[str, Counter[str]] = defaultdict(Counter)
-    for frame in reader.table.frames([column, truth]):
-        pairs = zip(values_of(frame[column]), values_of(frame[truth]), strict=True)
+    for frame in reader.table.frames([column, *truth]):
+        labels = zip(*(values_of(frame[name]) for name in truth), strict=True)
+        pairs = zip(values_of(frame[column]), labels, strict=True)
         for (run, label), rows in Counter((str(a), str(b)) for a, b in pairs).items():
             sizes[run][label] += rows
     first, *others = sizes.values()
