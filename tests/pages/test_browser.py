@@ -431,7 +431,7 @@ def newer_results():
     )
     truth, pred = list("aaaabbbb") * 5, list("aaabbbbb") * 5
     yield cw.evaluate(truth, list("aa?bbbb?") * 5, abstain="?"), ["25 of 30 answers right"]
-    yield cw.evaluate(truth, pred, confidence=[0.5] * 40, metrics="ece"), ["0.375"]
+    yield cw.evaluate(truth, pred, confidence=[0.6] * 40, metrics="ece"), ["0.275"]
     yield cw.evaluate(truth, pred, prevalence={"a": 0.2}), ["0.950", "restated at a=0.2"]
     yield cw.evaluate(truth, pred, fold=np.arange(40) % 5), ["pooled folds", "35 of 40 right"]
     yield (
