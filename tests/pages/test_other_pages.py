@@ -243,7 +243,7 @@ def test_a_check_gives_before_after_and_why_for_each_condition(on_a_phone):
     assert len(conditions) == 14
     assert all(all(cells) for cells in conditions.values())
     failures = texts(page, ".failed span")
-    assert len(failures) == 4
+    assert len(failures) == 5
     assert not [each for each in failures if "not worse" in each or "still predicted" in each]
 
 
