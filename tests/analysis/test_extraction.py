@@ -514,3 +514,14 @@ def test_paragraphs_in_a_csv_are_no_blank_rows(workspace):
         file.write('y_true,y_pred\ncat,"A dog?\n\nAnswer: cat"\n,\ndog,"A cat?\n\nAnswer: dog"\n')
     result = cw.evaluate_table("t.csv", extract=True)
     assert readings(result) == {"A dog?\n\nAnswer: cat": "cat", "A cat?\n\nAnswer: dog": "dog"}
+
+
+def test_what_extraction_would_gain_is_estimated_among_many_answers():
+    truth = ["cat", "dog"] * 3000
+    said = [
+        f"Case {row}. The answer is {x if row < 4500 else 'unknown'}."
+        for row, x in enumerate(truth)
+    ]
+    (finding,) = (x for x in cw.evaluate(truth, said).findings if x.code == "answers-in-text")
+    gain = float(finding.text.partition("accuracy of about ")[2].split()[0])
+    assert gain == pytest.approx(0.75, abs=0.01)

@@ -17,6 +17,8 @@ from classwise._tally.labels.statements import Extractor
 _MANY_UNCLEAR, _TOO_MANY_UNCLEAR = 0.05, 0.25
 # Misreading this share of the rows could decide a comparison.
 TELLING_SHARE = 0.01
+# Without `extract`, no more than twice this many answers are read to see what it would gain.
+_MOST_READ = 1000
 # Without a pattern, and with one.
 _PATTERN_ADVICE = (
     "If the answers follow a format, describe it with {}.",
@@ -99,22 +101,28 @@ def _answers_in_text(model: ModelAnalysis) -> Iterator[Finding]:
     names += [(name, code) for name, code in renamed if code is not None and code in real]
     names += ((x, len(classes)) for x in (*options.ignore, options.abstain) if x is not None)
     extractor = Extractor(names)
-    strays = ((x, classes.labels[x]) for x in set(range(len(classes))).difference(real))
-    read = {code: extractor.read(label) for code, label in strays if isinstance(label, str)}
+    strays = sorted(set(range(len(classes))).difference(real), key=lambda x: -counts.predicted[x])
+    step = -(-len(strays) // _MOST_READ)
+    # The commonest answers stand for themselves, and a systematic sample for the others.
+    sizes = dict.fromkeys(strays[_MOST_READ::step], step) | dict.fromkeys(strays[:_MOST_READ], 1)
+    labels = ((code, classes.labels[code]) for code in sizes)
+    read = {code: extractor.read(label) for code, label in labels if isinstance(label, str)}
     cells = model.confusion.matrix_cells
     pairs = zip(cells.keys["actual"].tolist(), cells.keys["predicted"].tolist(), strict=True)
-    is_right = [read.get(predicted) == actual for actual, predicted in pairs]
-    if not any(is_right):
+    gains = [sizes[said] if read.get(said) == actual else 0 for actual, said in pairs]
+    if not any(gains):
         return
     named = [code for code, found in read.items() if found not in (None, len(classes))]
     example = max(named, key=lambda code: (counts.predicted[code], -code))
     before = counts.tp.sum() / counts.total
-    after = before + cells.weight[is_right].sum() / counts.total
+    after = before + cells.weight @ gains / counts.total
+    rows = model.confusion.row_counts.predicted[named] @ [sizes[code] for code in named]
+    about = "about " if step > 1 else ""
     text = (
-        f"In {counted(model.confusion.row_counts.predicted[named].sum(), 'row')}, the answer is no "
+        f"In {about}{counted(rows, 'row')}, the answer is no "
         f"class but names one, as {quoted(classes.names[example])} does. These count as misses. "
-        f"{option('extract', True)} reads them, and gives an accuracy of {apart(after, before)} in "
-        f"place of {apart(before, after)}."
+        f"{option('extract', True)} reads them, and gives an accuracy of "
+        f"{about}{apart(min(after, 1), before)} in place of {apart(before, after)}."
     )
     category: Category | None = None if after - before >= TELLING_SHARE else "input"
     yield Finding("answers-in-text", "warning", names_of(classes, sorted(named)), text, category)
