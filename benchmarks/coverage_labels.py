@@ -12,10 +12,10 @@ import numpy as np
 import classwise as cw
 from benchmarks.populations import DESIGNS, POPULATIONS, Design, Population, real_populations
 from classwise._common.arrays import divide
+from classwise._compute.findings import sampling
 from classwise._inference.labels.paired import PairedLabelAnalysis
 from classwise._inference.labels.single import LabelAnalysis
 from classwise._metrics.catalogue import measure
-from classwise._results.findings import sampling
 from classwise._tally.labels.classes import Classes
 
 LEVEL = 0.95

@@ -115,7 +115,7 @@ def comparison_of(
     check_metrics(asked.metrics, reports[0].classes)
     options = Options(
         level=reports[0].level if level is None else asked.level,
-        metrics=tuple(reports[0].settings["metrics"]) if metrics is None else asked.metrics,
+        metrics=tuple(reports[0].settings.metrics) if metrics is None else asked.metrics,
     )
     comparisons = [
         compared(reports[0], report, options, (names[0], name), missing, unpaired=unpaired)
@@ -164,8 +164,8 @@ def compared(
         refuse_other_terms(baseline, candidate, names, have_rows=have_rows)
         baseline, candidate = unanswered_alike([baseline, candidate], names)
         return DifferentRows(baseline, candidate, options, names)
-    own = candidate.settings["missing"]
-    missing = missing or (baseline.settings["missing"] if own == "error" else own)
+    own = candidate.settings.missing
+    missing = missing or (baseline.settings.missing if own == "error" else own)
     candidate = counting_misses(candidate, names[1])
     if isinstance(baseline, RunsReport) or isinstance(candidate, RunsReport):
         return between_recipes(baseline, candidate, options, names, missing)
@@ -185,7 +185,7 @@ def as_rivals(
     reports: Sequence[Report], names: Sequence[str], missing: Missing | None
 ) -> tuple[list[Report], Missing | None]:
     """Among models that are ranked none is the baseline, so each one's blanks are its misses."""
-    if len(reports) > 1 and any((missing or x.settings["missing"]) == "drop" for x in reports):
+    if len(reports) > 1 and any((missing or x.settings.missing) == "drop" for x in reports):
         missing = "wrong"
     return list(map(counting_misses, reports, names) if len(reports) > 1 else reports), missing
 
@@ -200,7 +200,7 @@ def with_absent_rows(
 ) -> list[Report]:
     """Where an absent row is a miss, it is one in the figure by which its model is ranked too."""
     found, most = list(reports), max(range(len(reports)), key=lambda at: reports[at].rows)
-    if not unpaired and any((missing or x.settings["missing"]) == "wrong" for x in reports):
+    if not unpaired and any((missing or x.settings.missing) == "wrong" for x in reports):
         for at in (x for x in range(len(reports)) if x != most):
             with suppress(InputError):
                 sides = names[most], names[at]
@@ -230,7 +230,7 @@ def model_names(
 ) -> list[str]:
     """Their files, names in a file or columns where those tell them apart, else `parts`."""
     files, *others = (
-        [report.settings.get(key) or "" for report in reports]
+        [getattr(report.settings, key) or "" for report in reports]
         for key in ("source", "model", "pred")
     )
     choices = (file_names(files), *others)

@@ -259,7 +259,7 @@ class Evaluation(Result[Report]):
         report = self._result.accepting(accepted_codes(accept))
         # A model must not meet a condition by leaving its hard rows blank.
         checked = check_report(
-            counting_misses(report, report.settings["source"] or "The model"),
+            counting_misses(report, report.settings.source or "The model"),
             [*conditions, require],
         )
         refuse_doubtful(report.misreads)

@@ -13,13 +13,13 @@ import numpy as np
 from classwise._api.evaluation import Evaluation
 from classwise._common.errors import InputError, option
 from classwise._common.files import paths_among
+from classwise._compute.findings.mismatch import refuse_unsupported_guess
 from classwise._engines.first_pass import from_matrix, from_table
 from classwise._engines.remote import adapted_if_remote, wrapped_if_remote
 from classwise._inputs.arrays import ARRAY_ROLES
 from classwise._inputs.containers import column_names
 from classwise._inputs.options import Options
 from classwise._inputs.score_names import named_classes
-from classwise._results.findings.mismatch import refuse_unsupported_guess
 from classwise._results.report import Report
 from classwise._results.rows_report import RowsReport
 from classwise._results.selection import check_metrics

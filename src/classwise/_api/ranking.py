@@ -93,7 +93,7 @@ def rank(
             mix of the first.
         accept: Codes of findings that are meant so, besides those of the evaluations.
     """
-    from classwise._results.findings import ranking
+    from classwise._compute.findings import ranking
 
     everyone = list(models.values()) if isinstance(models, Mapping) else as_list(models)
     if not everyone or not all(isinstance(each, Evaluation) for each in everyone):

@@ -42,7 +42,7 @@ def restated(report: Report, options: Options, subject: str) -> Report:
 
 
 def _counted_again(report: Report, new: dict[str, Any]) -> Document:
-    saved, settings = terms_of(report), report.settings
+    saved, settings = terms_of(report), report.settings.entry()
     kept = {name: saved[name] for name in _KEPT if name in saved}
     options = replace(
         Options.of(kept | new), level=report.level, missing="wrong", exact_labels=True
@@ -50,7 +50,11 @@ def _counted_again(report: Report, new: dict[str, Any]) -> Document:
     batch = _as_rows(report)
     counted = evaluation_of(from_batch(batch, Origin(textual=True), options), options)._result
     document = counted.document()
-    own = {key: x for key, x in counted.settings.items() if key in (*new, "declared", "weighted")}
+    own = {
+        key: x
+        for key, x in counted.settings.entry().items()
+        if key in (*new, "declared", "weighted")
+    }
     document["settings"] = {**settings, **own, "score_kind": None, "score_classes": []}
     if "options" in settings:
         before = settings["options"]

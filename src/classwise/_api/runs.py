@@ -135,7 +135,7 @@ def listed_runs(
     is_cross_validated = recipe.is_cross_validated or folds[0]
     settings = {"source": None, "fold": options.fold} | settings
     first = next(iter(recipe.members.values()))
-    settings["remarks"] = [*first.settings["remarks"], *settings.get("remarks", ())]
+    settings["remarks"] = (*first.settings.remarks, *settings.get("remarks", ()))
     recipe = replace(recipe, settings=settings, is_cross_validated=is_cross_validated)
     return Evaluation(RunsReport(recipe), tuple(inputs))
 
@@ -200,7 +200,9 @@ def _named(runs: Iterable[Any]) -> dict[str, Any]:
     if isinstance(runs, Mapping):
         return {str(name): each for name, each in runs.items()}
     listed = as_list(runs)
-    sources = [x._result.settings["source"] if isinstance(x, Evaluation) else x for x in listed]
+    sources: list[Any] = [
+        x._result.settings.source if isinstance(x, Evaluation) else x for x in listed
+    ]
     names = [str(place) for place in range(len(listed))]
     if all(isinstance(each, str | PathLike) for each in sources):
         found = shortest_names([fsdecode(each) for each in sources], suffixes=False)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from os import PathLike, fsdecode
-from typing import Any, cast
+from typing import Any
 
 from classwise._api.evaluation import Evaluation
 from classwise._api.pipeline import is_on_disk
@@ -54,7 +54,7 @@ class Model:
                 raise
             raise InputError(f"For model {visible(self.own_name)}: {error}") from None
         if self.own_name:
-            cast("dict[str, Any]", found._result.settings)["model"] = self.own_name
+            vars(found._result)["settings"] = replace(found._result.settings, model=self.own_name)
         return Evaluation(found._result, (*found._inputs, *paths_among([given])))
 
 

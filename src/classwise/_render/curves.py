@@ -50,7 +50,7 @@ def stepped(recall: Floats, precision: Floats) -> tuple[Floats, Floats]:
 
 def calibration_axes(report: Report) -> tuple[str, str]:
     """What the reliability table bins, and what it holds that against."""
-    name = report.settings.get("calibrated_class")
+    name = report.settings.calibrated_class
     if name is None:
         return "confidence", "accuracy"
     return f"probability of {visible(name)}", "actual rate"

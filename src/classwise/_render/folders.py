@@ -63,7 +63,9 @@ def with_short_paths(parts: Iterable[_Part], short_paths: Callable[[str], str]) 
 
 def _short_names(models: Sequence[ShownModel]) -> dict[str, str]:
     """What to show for each path that has a folder."""
-    paths = [path for each in models for key in _FILES if (path := each.report.settings.get(key))]
+    paths = [
+        path for each in models for key in _FILES if (path := getattr(each.report.settings, key))
+    ]
     names = {path: PurePath(path).name or path for path in paths}
     shown = [names.get(each.name or "", each.name) for each in models]
     for (_, name, role), short in zip(models, shown, strict=True):

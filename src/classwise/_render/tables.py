@@ -82,7 +82,7 @@ def has_matrix(report: Report) -> bool:
 
 
 def remarks(report: Report) -> Paragraph:
-    return Paragraph(" ".join([*report.settings["remarks"], recipe_note(report)]).strip(), "quiet")
+    return Paragraph(" ".join([*report.settings.remarks, recipe_note(report)]).strip(), "quiet")
 
 
 def recipe_note(report: Report) -> str:
@@ -109,9 +109,9 @@ def recipe_name(report: Report) -> str:
 
 def population_name(report: Report) -> str:
     """What the figures were restated to, if anything."""
-    if sizes := report.settings.get("stratum_sizes"):
+    if sizes := report.settings.stratum_sizes:
         return f"estimated for {counted(sum(sizes.values()), 'row')}"
-    given = report.settings.get("prevalence", {})
+    given = report.settings.prevalence or {}
     shares = [f"{shorten(name, 20)}={each:.10g}" for name, each in given.items()]
     return f"restated at {listed(shares, 3)}" if shares else ""
 
@@ -134,50 +134,50 @@ def description(report: Report, display: Display, score_kind: str | None = None)
     """
     settings, classes = report.settings, int(np.count_nonzero(report.counts.support))
     items = [f"{counted(report.rows, 'row')}, {counted(classes, 'class', 'classes')}"]
-    items += ["multi-label"] * bool(settings.get("multilabel"))
+    items += ["multi-label"] * bool(settings.multilabel)
     items += (
         f"{word}: {shorten(display.short_paths(_column(report, role)))}"
         for role, word in _ROLES.items()
-        if settings.get(role)
+        if getattr(settings, role)
     )
-    kind = settings["score_kind"]
+    kind = settings.score_kind
     if score_kind := kind or score_kind:
-        names = settings["scores"]
+        names = list(settings.scores)
         names = [_column(report, "scores", names[0])] if len(names) == 1 else names
         names = [shorten(display.short_paths(name), 24) for name in names]
         span = f"{names[0]} to {names[-1]}" if len(names) > 3 else listed(names)
         what = _KINDS.get(score_kind, score_kind)
         items.append(f"scores: {span} ({what})" if span else f"scores: {what}")
-    if settings["rule"]:
+    if settings.rule:
         items.append("predictions remade by the rule")
-    elif cuts := set(settings.get("thresholds", {}).values()):
+    elif cuts := set((settings.thresholds or {}).values()):
         level = f"{min(cuts):.15g}" if len(cuts) == 1 else "their thresholds"
         items.append(f"predicted: scores from {level} up")
-    elif "threshold" in settings:
-        cut_at = repr(settings["threshold"]).removesuffix(".0")
-        items.append(f"predicted: {shorten(settings['positive'])} from {cut_at} up")
-    elif kind and settings["source"] and not settings["pred"] and has_matrix(report):
+    elif settings.threshold is not None:
+        cut_at = repr(settings.threshold).removesuffix(".0")
+        items.append(f"predicted: {shorten(str(settings.positive))} from {cut_at} up")
+    elif kind and settings.source and not settings.pred and has_matrix(report):
         items.insert(2, "predicted: highest score")
-    if "abstain" in settings:
-        items.append(f"no answer: {shorten(settings['abstain'])}")
-    if "accept" in settings:
-        items.append(f"accepted: {listed(settings['accept'])}")
+    if settings.abstain is not None:
+        items.append(f"no answer: {shorten(settings.abstain)}")
+    if settings.accept:
+        items.append(f"accepted: {listed(settings.accept)}")
     if report.is_restated:
         items.append(population_name(report))
-    elif settings["weighted"]:
+    elif settings.weighted:
         items.append("counts are weighted sums")
-    if settings["leave_out"]:
-        items.append(f"left out of averages: {listed(settings['leave_out'], 3)}")
+    if settings.leave_out:
+        items.append(f"left out of averages: {listed(settings.leave_out, 3)}")
     return items
 
 
 def _column(report: Report, role: str, name: str = "") -> str:
     """A bare number would read as a class or a count, and a lone array has only its file's name."""
-    settings, name = report.settings, name or report.settings[role]
+    settings, name = report.settings, name or getattr(report.settings, role)
     if role == "model" or not (found := re.fullmatch(r"\d+(?: in (.+))?", name)):
         return name
-    file = found[1] or settings["source"] or ""
-    is_lone = settings["truth_file"] and file.lower().endswith(".npy")
+    file = found[1] or settings.source or ""
+    is_lone = settings.truth_file and file.lower().endswith(".npy")
     return file if is_lone else f"column {name}"
 
 
@@ -221,7 +221,7 @@ def class_tables(report: Report, display: Display) -> Iterator[TableBlock]:
 
 def positive_code(report: Report, display: Display) -> int | None:
     """The class whose figures stand for both, unless others were asked for."""
-    name = report.settings.get("positive")
+    name = report.settings.positive
     is_asked = display.all or report.selection.is_named or not has_matrix(report)
     return None if name is None or is_asked else report.classes.find(name)
 
@@ -405,7 +405,7 @@ def groups_table(report: Report, display: Display, most: int = MOST_SHOWN) -> Ta
         for each in shown
     ]
     hidden = f": {len(shown)} of {len(everyone):,}{display.rest}" * (len(shown) < len(everyone))
-    header = [report.settings["by"] or "group", "rows", *titles, ""]
+    header = [report.settings.by or "group", "rows", *titles, ""]
     notes = [
         f"lower, higher: its {titles[0]} differs from the other rows' by more than chance allows"
     ]

@@ -118,7 +118,7 @@ def ranked(
             may_be_best=not isnan(own.value) and at not in beaten_by,
             beaten_by=names[beaten_by[at]] if at in beaten_by else None,
             rows=report.rows,
-            settings=dict(report.settings),
+            settings=report.settings,
         )
 
     metric = of.name if label is None else f"{of.name}[{label}]"

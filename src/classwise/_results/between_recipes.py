@@ -61,7 +61,7 @@ class BetweenRecipes(PairComparison):
 
     @cached_property
     def all_findings(self) -> tuple[Finding, ...]:
-        from classwise._results.findings.changes import comparison_findings
+        from classwise._compute.findings.changes import comparison_findings
 
         by_position = any(each.code == "paired-by-position" for each in self._pairs[0].all_findings)
         regrouped = self._pairs[0].paired.regrouped().values()

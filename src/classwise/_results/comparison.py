@@ -1,6 +1,5 @@
 """What verdicts, gates, documents and views may ask of a candidate against its baseline."""
 
-import copy
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -112,8 +111,7 @@ class PairComparison(ABC):
 
     @property
     def is_of_recipes(self) -> bool:
-        sides = self.baseline.settings, self.candidate.settings
-        return any(each.get("runs") or each.get("cross_validated") for each in sides)
+        return self.baseline.settings.is_recipe or self.candidate.settings.is_recipe
 
     @cached_property
     def groups(self) -> Mapping[str, "PairComparison"]:
@@ -362,7 +360,7 @@ def changed_classes(comparison: PairComparison, verdict: str) -> list[int]:
 
 
 def group_figures(comparison: PairComparison) -> list[OneFigure]:
-    positive = comparison.candidate.settings.get("positive")
+    positive = comparison.candidate.settings.positive
     return comparison.selection.for_groups(comparison.classes, positive)
 
 
@@ -390,7 +388,7 @@ def _side(name: str, report: Report, is_paired: bool) -> Document:
         **({} if is_paired else {"rows": report.rows}),
         "confusion": confusion_entry(report),
         "per_class": class_entries(report),
-        "settings": copy.deepcopy(dict(report.settings)),
+        "settings": report.settings.entry(),
     }
 
 

@@ -18,8 +18,8 @@ from classwise._results.conditions import (
     targets,
 )
 from classwise._results.figures import Difference
-from classwise._results.findings.naming import all_named, at_mix, named, on_average
 from classwise._results.hidden_losses import hidden_losses
+from classwise._results.naming import all_named, at_mix, named, on_average
 from classwise._results.sample_size import SMALLEST_CHANGE, to_settle
 
 # A fall of this size does not pass, even where chance may explain it. A tolerance can raise these.

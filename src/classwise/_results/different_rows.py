@@ -44,7 +44,7 @@ class DifferentRows(PairComparison):
 
     @cached_property
     def all_findings(self) -> tuple[Finding, ...]:
-        from classwise._results.findings.changes import comparison_findings, only_counts
+        from classwise._compute.findings.changes import comparison_findings, only_counts
 
         sides = self.baseline, self.candidate
         return (*comparison_findings(self, sides), *only_counts(list(map(has_rows, sides))))
@@ -113,15 +113,14 @@ class DifferentRows(PairComparison):
 def _outdated(report: Report, other: Report) -> tuple[type, ...]:
     """The kinds of metric that `report` holds under an earlier definition than `other` does."""
     own, theirs = report.settings, other.settings
-    is_binary = len(own["score_classes"] or report.classes) == 2
-    has_scores = own["score_kind"] not in (None, "raw") or own.get("confidence")
+    is_binary = len(own.score_classes or report.classes) == 2
+    has_scores = own.score_kind not in (None, "raw") or own.confidence
     # Random splits have no folds to rank within, whichever release saved them.
-    has_folds = report.is_cross_validated and (own.get("fold") or not report.runs)
-    lacking = theirs.keys() - own.keys()
+    has_folds = report.is_cross_validated and (own.fold or not report.runs)
     kinds: list[type] = []
-    if is_binary and has_scores and "calibrated_class" in lacking:
+    if is_binary and has_scores and theirs.calibrated_class and not own.calibrated_class:
         kinds += [Calibration]
-    if has_folds and own["score_kind"] and "ranked_by_fold" in lacking:
+    if has_folds and own.score_kind and theirs.ranked_by_fold and not own.ranked_by_fold:
         kinds += [Ranked, Pairwise]
     return tuple(kinds)
 

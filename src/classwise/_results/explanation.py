@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from classwise._common.words import amount, listed, sentence, shorten, visible
 from classwise._results.confusions import answer_name, mistakes
 from classwise._results.figures import Estimate
-from classwise._results.findings.naming import named, on_average
+from classwise._results.naming import named, on_average
 from classwise._results.report import Report
 
 

@@ -1,7 +1,7 @@
 """The figures that users hold: an estimate, a difference and a finding."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Literal, SupportsFloat
@@ -9,6 +9,7 @@ from typing import Any, Literal, SupportsFloat
 from classwise._common.findings import Category, category_of
 from classwise._common.private import PrivateConstructor
 from classwise._common.words import signed
+from classwise._results.settings import Settings
 
 Verdict = Literal["better", "worse", "same", "unclear"]
 Severity = Literal["warning", "note"]
@@ -184,11 +185,11 @@ def reading_warnings(findings: Iterable[Finding]) -> list[Finding]:
     return [x for x in findings if x.category == "reading" and x.severity == "warning"]
 
 
-def accepted_by(*settings: Mapping[str, Any]) -> tuple[str, ...]:
-    return tuple(sorted({code for each in settings for code in each.get("accept", ())}))
+def accepted_by(*settings: Settings) -> tuple[str, ...]:
+    return tuple(sorted({code for each in settings for code in each.accept}))
 
 
-def unaccepted(findings: Iterable[Finding], *settings: Mapping[str, Any]) -> tuple[Finding, ...]:
+def unaccepted(findings: Iterable[Finding], *settings: Settings) -> tuple[Finding, ...]:
     """Omit the findings whose code any of some reports' settings accept."""
     accepted = accepted_by(*settings)
     return tuple(each for each in findings if each.code not in accepted)

@@ -38,7 +38,7 @@ from classwise._results.documents import (
     stored_findings,
 )
 from classwise._results.figures import Finding, accepted_by
-from classwise._results.findings.naming import at_mix, on_average
+from classwise._results.naming import at_mix, on_average
 from classwise._results.report import Report
 
 # Where a value stands to its limit, when the sign does not hold and when it does.

@@ -10,7 +10,7 @@ from classwise._metrics.answers import WRONG_ANSWERS
 from classwise._metrics.catalogue import measure
 from classwise._results.comparison import PairComparison
 from classwise._results.figures import Difference
-from classwise._results.findings.naming import all_named, at_mix, on_average
+from classwise._results.naming import all_named, at_mix, on_average
 from classwise._results.report import unanswered
 
 

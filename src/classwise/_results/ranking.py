@@ -1,16 +1,14 @@
 """Models in the order of one figure, with those that may be the best."""
 
-import copy
-from collections.abc import Mapping
 from dataclasses import dataclass
 from math import nan
-from typing import Any
 
 from classwise._common.words import listed
 from classwise._metrics.catalogue import figure
 from classwise._metrics.registry import Measure
 from classwise._results.documents import Document, finding_entries, number, stamped, stored_findings
 from classwise._results.figures import Difference, Finding
+from classwise._results.settings import Settings
 
 _NUMBERS = ("value", "low", "high", "sd")
 _CHANGES = ("baseline", "candidate", "value", "low", "high", "p", "p_adjusted")
@@ -30,7 +28,7 @@ class RankedModel:
     # The model that rules it out.
     beaten_by: str | None
     rows: int
-    settings: Mapping[str, Any]
+    settings: Settings
 
     @property
     def is_defined(self) -> bool:
@@ -68,7 +66,7 @@ class Leaderboard:
         if len(best) == 1:
             among = "" if others[-1].is_defined else ", among those that have a value"
             return f"{leader.name} is the best {noun} by {title}{among}."
-        evidence = "rows and runs" if any(x.settings.get("runs") for x in self.models) else "rows"
+        evidence = "rows and runs" if any(x.settings.runs for x in self.models) else "rows"
         which = "either" if len(best) == 2 else "any"
         return (
             f"{len(best)} of {len(self.models)} {noun}s may be the best by {title}: "
@@ -106,7 +104,7 @@ def _entry(model: RankedModel) -> Document:
 
     return strict(vars(model), _NUMBERS) | {
         "behind": strict(vars(model.behind), _CHANGES),
-        "settings": copy.deepcopy(dict(model.settings)),
+        "settings": model.settings.entry(),
     }
 
 
@@ -116,5 +114,5 @@ def _stored_model(entry: Document) -> RankedModel:
         return {key: stored[key] for key in kind.__annotations__} | found
 
     behind = Difference(**fields(Difference, entry["behind"], _CHANGES))
-    own: Document = {"behind": behind, "settings": dict(entry["settings"])}
+    own: Document = {"behind": behind, "settings": Settings.stored(entry["settings"])}
     return RankedModel(**fields(RankedModel, entry, _NUMBERS) | own)

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, reduce
-from typing import Any
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from classwise._metrics.registry import Measure
 from classwise._results.figures import Finding
 from classwise._results.report import Report
 from classwise._results.selection import Selection
+from classwise._results.settings import Settings
 from classwise._tally.counts.set_confusion import SetTotals
 from classwise._tally.labels.classes import Classes
 from classwise._tally.pairs.matching import united
@@ -60,11 +60,8 @@ class Recoded(Report):
         return frozenset() if own is None else self.report.differing_groups(of, own)
 
     @property
-    def settings(self) -> Mapping[str, Any]:
-        return {
-            **self.report.settings,
-            "declared": list(self.classes.names[: self.classes.declared]),
-        }
+    def settings(self) -> Settings:
+        return replace(self.report.settings, declared=self.classes.names[: self.classes.declared])
 
     @property
     def selection(self) -> Selection:

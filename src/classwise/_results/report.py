@@ -4,7 +4,7 @@ import copy
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
 from typing import Any, Protocol, Self
@@ -21,6 +21,7 @@ from classwise._metrics.registry import Measure
 from classwise._results.documents import Document, findings_and_accepted, number, stamped
 from classwise._results.figures import Estimate, Finding, unaccepted
 from classwise._results.selection import OneFigure, Selection, figure_name
+from classwise._results.settings import Settings
 from classwise._tally.counts.confusion import ClassCounts, Confusion
 from classwise._tally.labels.classes import Classes
 from classwise._tally.labels.extraction import Reading
@@ -105,7 +106,7 @@ class Report(Estimates):
 
     @property
     @abstractmethod
-    def settings(self) -> Mapping[str, Any]:
+    def settings(self) -> Settings:
         """How it was made, as the document stores it."""
 
     @property
@@ -140,8 +141,8 @@ class Report(Estimates):
         """The same report, with more findings accepted."""
         if not codes:
             return self
-        twin, accepted = copy.copy(self), {*self.settings.get("accept", ()), *codes}
-        vars(twin)["settings"] = {**self.settings, "accept": sorted(accepted)}
+        twin, accepted = copy.copy(self), {*self.settings.accept, *codes}
+        vars(twin)["settings"] = replace(self.settings, accept=tuple(sorted(accepted)))
         return twin
 
     @property
@@ -160,7 +161,7 @@ class Report(Estimates):
 
     @property
     def group_figures(self) -> list[OneFigure]:
-        return self.selection.for_groups(self.classes, self.settings.get("positive"))
+        return self.selection.for_groups(self.classes, self.settings.positive)
 
     def differing_groups(self, of: Measure, code: int = 0) -> frozenset[str]:
         """Those whose figure differs from the other rows' by more than chance allows."""
@@ -207,9 +208,9 @@ class Report(Estimates):
             "per_class": per_class,
             "confusion": confusion_entry(self),
             **findings_and_accepted(self.findings, self.all_findings),
-            "settings": copy.deepcopy(dict(self.settings)),
+            "settings": self.settings.entry(),
         }
-        if self.unanswered_left_out and "options" in self.settings:
+        if self.unanswered_left_out and self.settings.options is not None:
             document["unanswered_left_out"] = self.unanswered_left_out
         if self.with_misses is not None:
             document["with_misses"] = self.with_misses.document()
@@ -251,16 +252,16 @@ class Report(Estimates):
     @property
     def is_restated(self) -> bool:
         """Whether the figures are for a population, at a prevalence or from strata."""
-        return bool(self.settings.get("prevalence") or self.settings.get("stratum_sizes"))
+        return bool(self.settings.prevalence or self.settings.stratum_sizes)
 
     @property
     def is_cross_validated(self) -> bool:
-        return bool(self.settings.get("cross_validated"))
+        return bool(self.settings.cross_validated)
 
     @property
     def run_count(self) -> int:
         """Known also for a side of a saved comparison, whose runs were not kept."""
-        return int(self.settings.get("runs") or 1)
+        return int(self.settings.runs or 1)
 
     def _entries(self, of: Measure) -> list[Document]:
         values, bounds = self.values(of), self.bounds(of)

@@ -20,10 +20,10 @@ from classwise._results.documents import Document
 from classwise._results.figures import Finding, in_order
 from classwise._results.report import Curves, Place, Report
 from classwise._results.selection import Selection, select
+from classwise._results.settings import Settings
 from classwise._results.terms import recorded
 from classwise._tally.labels.extraction import Reading
 from classwise._tally.predictions import Predictions
-from classwise._version import __version__
 
 
 class RowsReport(Report):
@@ -60,13 +60,8 @@ class RowsReport(Report):
         return self.analysis.bounds(of)
 
     @cached_property
-    def settings(self) -> Mapping[str, Any]:
-        settings, scoring = _settings(self.predictions, self.options), self.predictions.scoring
-        if (code := self.analysis.calibrated_class) is not None:
-            settings["calibrated_class"] = self.classes.names[code]
-        if scoring is not None and scoring.by_fold:
-            settings["ranked_by_fold"] = True
-        return settings
+    def settings(self) -> Settings:
+        return _settings(self.analysis)
 
     @property
     def selection(self) -> Selection:
@@ -84,7 +79,7 @@ class RowsReport(Report):
 
     @cached_property
     def all_findings(self) -> tuple[Finding, ...]:
-        from classwise._results.findings import groups, labels, scores
+        from classwise._compute.findings import groups, labels, scores
 
         of_scores = scores.findings(self.analysis) if self.classes.sets is None else ()
         found = [*labels.findings(self), *self.doubts, *of_scores, *groups.findings(self)]
@@ -92,13 +87,13 @@ class RowsReport(Report):
 
     @cached_property
     def doubts(self) -> tuple[Finding, ...]:
-        from classwise._results.findings.sampling import findings
+        from classwise._compute.findings.sampling import findings
 
         return tuple(findings(self.analysis.labels))
 
     @cached_property
     def input_findings(self) -> tuple[Finding, ...]:
-        from classwise._results.findings import misreads
+        from classwise._compute.findings import misreads
 
         return tuple(misreads.findings(self.analysis))
 
@@ -141,7 +136,7 @@ class RowsReport(Report):
 
     def prepare(self) -> None:
         if self.analysis.scores is not None:
-            from classwise._results.findings.mismatch import against_top, can_disagree
+            from classwise._compute.findings.mismatch import against_top, can_disagree
 
             self.analysis.prepare(
                 self.selection.all,
@@ -189,49 +184,48 @@ class RowsReport(Report):
             each.analysis.read_from(replace(each.predictions, source=None, reader=None))
 
 
-def _settings(predictions: Predictions, options: Options) -> dict[str, Any]:
+def _settings(analysis: ModelAnalysis) -> Settings:
+    predictions, options, code = analysis.predictions, analysis.options, analysis.calibrated_class
     origin, scoring, classes = predictions.input.origin, predictions.scoring, predictions.classes
-    return {
-        "version": __version__,
-        "source": origin.name,
-        "truth_file": _file_name(options.truth_file),
-        **{role: origin.columns.get(role) for role in COLUMN_ROLES},
-        "scores": list(origin.score_columns),
-        "score_classes": [classes.names[code] for code in scoring.classes] if scoring else [],
-        "score_kind": scoring.kind if scoring else None,
-        "weighted": predictions.weighted,
-        "clustered": "cluster" in predictions.cells.keys,
+    columns: dict[str, Any] = {role: origin.columns.get(role) for role in COLUMN_ROLES}
+    if options.threshold is not None:
+        columns |= {"pred": None, "confidence": None}
+    sets = origin.sets
+    thresholds = (
+        dict(zip(map(str, sets.score_classes), sets.thresholds, strict=False)) if sets else {}
+    )
+    return Settings(
+        source=origin.name,
+        truth_file=_file_name(options.truth_file),
+        **columns,
+        scores=origin.score_columns,
+        score_classes=tuple(classes.names[x] for x in scoring.classes) if scoring else (),
+        score_kind=scoring.kind if scoring else None,
+        weighted=predictions.weighted,
+        clustered="cluster" in predictions.cells.keys,
         **(predictions.population.settings if predictions.population else {}),
-        "rule": options.rule is not None,
-        **_decisions(predictions, options),
-        "declared": list(classes.names[: classes.declared]),
-        "leave_out": sorted(classes.leave_out),
-        "average_over": classes.average_over,
-        "missing": options.missing,
-        "metrics": list(options.metrics),
-        "level": options.level,
-        "seed": options.seed,
-        **({"accept": sorted(options.accept)} if options.accept else {}),
-        "remarks": list(origin.remarks),
-        **({"where": dict(options.where)} if options.where else {}),
-        "options": recorded(options),
-    }
-
-
-def _decisions(predictions: Predictions, options: Options) -> dict[str, Any]:
-    sets = predictions.input.origin.sets
-    cuts = sets and dict(zip(map(str, sets.score_classes), sets.thresholds, strict=False))
-    stated = {
-        "multilabel": options.multilabel or None,
-        "thresholds": cuts or None,
-        "threshold": None if sets else options.threshold,
-        "positive": predictions.input.positive,
-        "extract": options.extracts or None,
-        "extract_pattern": options.extract_pattern,
-        "abstain": None if options.abstain is None else str(options.abstain),
-    }
-    replaced = {} if options.threshold is None else {"pred": None, "confidence": None}
-    return {key: value for key, value in stated.items() if value is not None} | replaced
+        where=dict(options.where) or None,
+        ranked_by_fold=scoring is not None and scoring.by_fold,
+        rule=options.rule is not None,
+        multilabel=options.multilabel,
+        thresholds=thresholds or None,
+        threshold=None if sets or isinstance(options.threshold, dict) else options.threshold,
+        positive=predictions.input.positive,
+        calibrated_class=None if code is None else classes.names[code],
+        extract=options.extracts,
+        extract_pattern=options.extract_pattern,
+        abstain=None if options.abstain is None else str(options.abstain),
+        declared=classes.names[: classes.declared],
+        leave_out=tuple(sorted(classes.leave_out)),
+        average_over=classes.average_over,
+        missing=options.missing,
+        metrics=options.metrics,
+        level=options.level,
+        seed=options.seed,
+        accept=tuple(sorted(options.accept)),
+        remarks=origin.remarks,
+        options=recorded(options),
+    )
 
 
 def _file_name(source: object) -> str | None:

@@ -17,6 +17,7 @@ from classwise._inputs.options import Options, ScoreKind, choice
 from classwise._inputs.score_names import Spellings
 from classwise._inputs.tables.base import Table
 from classwise._results.documents import Document, stamped
+from classwise._results.settings import Settings
 from classwise._tally.labels.classes import Classes
 from classwise._tuning.rule import DecisionRule
 
@@ -28,14 +29,16 @@ _OF_ANSWERS = ("abstain", "rename", "rename_pred", "extract", "extract_pattern",
 _READING = (*_OF_ANSWERS, "score_kind")
 
 
-def tuned_columns(rule: DecisionRule, settings: Mapping[str, Any]) -> Columns:
+def tuned_columns(rule: DecisionRule, settings: Settings) -> Columns:
     """Several scores are in the order of the rule's classes. A bare number is only a place."""
-    given = settings.get("options", {})
+    given = settings.options or {}
     if rule.keeps_predictions:
-        found = {role: (settings[role] or "",) for role in ROLES[1:]}
+        found: dict[str, tuple[str, ...]] = {
+            role: (getattr(settings, role) or "",) for role in ROLES[1:]
+        }
         reading = {name: given[name] for name in _OF_ANSWERS if name in given}
     else:
-        found = {"scores": tuple(settings["scores"])}
+        found = {"scores": tuple(settings.scores)}
         # Probabilities that need not sum to 1 cannot be told from raw scores.
         is_stated = given.get("score_kind") in ("probability", "log-probability")
         reading = {"score_kind": rule.score_kind} if is_stated else {}

@@ -28,6 +28,7 @@ from classwise._results.report import Curves, Place, Report
 from classwise._results.rows_report import RowsReport
 from classwise._results.same_rows import SameRows
 from classwise._results.selection import Selection, select
+from classwise._results.settings import Settings
 from classwise._results.terms import refuse_other_terms
 from classwise._tally.counts.cells import Cells
 from classwise._tally.counts.confusion import Confusion
@@ -137,29 +138,29 @@ class RunsReport(Report):
         return apart
 
     @cached_property
-    def settings(self) -> Mapping[str, Any]:
+    def settings(self) -> Settings:
         recipe = self.recipe
-        return {
-            **next(iter(self._members.values())).settings,
-            "declared": list(self.classes.names[: self.classes.declared]),
+        return replace(
+            next(iter(self._members.values())).settings,
+            declared=self.classes.names[: self.classes.declared],
+            runs=len(self._members) if recipe.has_runs else None,
+            cross_validated=recipe.is_cross_validated,
             **(recipe.settings or {}),
-            "runs": len(self._members) if recipe.has_runs else None,
-            "cross_validated": recipe.is_cross_validated,
-        }
+        )
 
     @property
     def selection(self) -> Selection:
-        return shared_selection(list(self._members.values()), self.settings["metrics"])
+        return shared_selection(list(self._members.values()), self.settings.metrics)
 
     @cached_property
     def all_findings(self) -> tuple[Finding, ...]:
-        from classwise._results.findings import runs
+        from classwise._compute.findings import runs
 
         return runs.findings(self, self.recipe.members)
 
     @cached_property
     def input_findings(self) -> tuple[Finding, ...]:
-        from classwise._results.findings import runs
+        from classwise._compute.findings import runs
 
         found = runs.misreads(self.recipe.members, self.recipe.overlap, self.rows)
         # A run is read without knowing that the recipe allows for its folds.
@@ -240,7 +241,7 @@ def lined_up(runs: Iterable[tuple[str, Report]], *, is_cross_validated: bool = F
 
 
 def values_in(report: Report) -> int:
-    return len(report.confusion.cells) + report.rows * (1 + len(report.settings["score_classes"]))
+    return len(report.confusion.cells) + report.rows * (1 + len(report.settings.score_classes))
 
 
 def mean_values(runs: Mapping[str, Report], of: Measure, are_splits: bool) -> Values:
@@ -303,10 +304,10 @@ def shared_selection(reports: Sequence[Report], metrics: Sequence[str]) -> Selec
         tuple(metrics),
         has_answers=all(each.selection.has_answers for each in reports),
         is_multilabel=reports[0].classes.sets is not None,
-        has_scores=all(each["score_kind"] for each in settings),
+        has_scores=all(each.score_kind for each in settings),
         has_confidence=all(any(x.name == "ece" for x in each.selection.all) for each in reports),
         abstains=any(each.selection.answering for each in reports),
-        has_positive=any(each.get("positive") is not None for each in settings),
+        has_positive=any(each.positive is not None for each in settings),
     )
 
 
@@ -374,7 +375,7 @@ def _refuse_cut_short(runs: Sequence[NamedReader], reach: float) -> None:
 
 
 def _refuse_doubled(name: str, run: Report) -> None:
-    if isinstance(run, RowsReport) and run.settings["id"] and run.predictions.input.ids:
+    if isinstance(run, RowsReport) and run.settings.id and run.predictions.input.ids:
         rows, distinct, _ = run.predictions.input.ids.repeats()
         try:
             if distinct < rows:
@@ -391,7 +392,7 @@ def _check_alike(first_name: str, first: Report, name: str, run: Report) -> None
     for what, one, other in (
         ("level", first.level, run.level),
         ("weight", first.weighted, run.weighted),
-        ("cluster", first.settings["clustered"], run.settings["clustered"]),
+        ("cluster", first.settings.clustered, run.settings.clustered),
         ("by", bool(first.groups), bool(run.groups)),
     ):
         if one != other:

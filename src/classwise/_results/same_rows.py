@@ -60,7 +60,7 @@ class SameRows(PairComparison):
 
     @cached_property
     def all_findings(self) -> tuple[Finding, ...]:
-        from classwise._results.findings.changes import comparison_findings
+        from classwise._compute.findings.changes import comparison_findings
 
         return comparison_findings(
             self,
@@ -136,7 +136,7 @@ class SameRows(PairComparison):
 
     @property
     def misreads(self) -> tuple[Finding, ...]:
-        from classwise._results.findings.changes import about_inputs
+        from classwise._compute.findings.changes import about_inputs
 
         return tuple(
             about_inputs([*zip((self.baseline_name, self.name), self.originals, strict=False)])

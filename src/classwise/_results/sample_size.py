@@ -62,7 +62,7 @@ def to_settle(
 
 
 def _is_clustered(comparison: PairComparison) -> bool:
-    return bool(comparison.candidate.settings.get("clustered"))
+    return bool(comparison.candidate.settings.clustered)
 
 
 def _rounded(count: float) -> int:

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import combinations, islice
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -35,6 +34,7 @@ from classwise._results.documents import (
 )
 from classwise._results.figures import Finding, in_order
 from classwise._results.rows_report import RowsReport
+from classwise._results.settings import Settings
 from classwise._tally.counts.cells import Cells, count_cells
 from classwise._tally.counts.confusion import ungrouped
 from classwise._tally.predictions import count_rows
@@ -74,7 +74,7 @@ class Searched:
     tested: int
     slices: tuple[Slice, ...]
     findings: tuple[Finding, ...]
-    settings: Mapping[str, Any]
+    settings: Settings
 
     def prepare(self) -> None:
         """The search is over already."""
@@ -89,7 +89,7 @@ class Searched:
             "over": list(self.over),
             "slices": entries,
         }
-        content |= {"findings": finding_entries(self.findings), "settings": dict(self.settings)}
+        content |= {"findings": finding_entries(self.findings), "settings": self.settings.entry()}
         return stamped("slices", vars(self) | content)
 
     @classmethod
@@ -106,7 +106,7 @@ class Searched:
             document["tested"],
             tuple(slices),
             stored_findings(document),
-            document["settings"],
+            Settings.stored(document["settings"]),
         )
 
 

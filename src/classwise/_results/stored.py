@@ -24,6 +24,7 @@ from classwise._results.ranking import Leaderboard
 from classwise._results.report import Report, Undefined, without_rows
 from classwise._results.runs import mean_values
 from classwise._results.selection import Selection, figure_name
+from classwise._results.settings import Settings
 from classwise._results.terms import is_older
 from classwise._tally.counts.cells import Cells
 from classwise._tally.counts.confusion import ClassCounts, Confusion
@@ -41,20 +42,20 @@ class StoredReport(Report):
     def __init__(self, document: Document, value_key: str = "value") -> None:
         """In a comparison, `value_key` picks the side, whose intervals were not stored."""
         self._document, self._value_key = document, value_key
-        settings = document["settings"]
-        self.level, self.rows = float(settings["level"]), int(document["rows"])
+        settings = Settings.stored(document["settings"])
+        self.level, self.rows = float(settings.level), int(document["rows"])
         self.rows_left_out = int(document.get("rows_left_out", 0))
         self.classes = Classes(
             tuple(map(str, document["classes"])),
-            len(settings["declared"]),
-            frozenset(settings["leave_out"]),
-            settings["average_over"],
+            len(settings.declared),
+            frozenset(settings.leave_out),
+            settings.average_over,
         )
         per_class = [document["per_class"][name] for name in document["classes"]]
-        has_sets = bool(settings.get("multilabel"))
+        has_sets = bool(settings.multilabel)
         has_answers = has_sets or bool(document["confusion"]) or "unanswered" in per_class[0]
         cells = _cells(document, self.classes, has_answers)
-        self.confusion = Confusion(cells, len(self.classes), settings["weighted"])
+        self.confusion = Confusion(cells, len(self.classes), settings.weighted)
         tp, support, predicted = (
             stored_column(per_class, x) for x in ("tp", "support", "predicted")
         )
@@ -77,12 +78,12 @@ class StoredReport(Report):
                 np.float64(self.rows),
                 unknown * self.rows / total,
             )
-            self.confusion = SetTotals.of(self._counts, rows, cells, settings["weighted"])
+            self.confusion = SetTotals.of(self._counts, rows, cells, settings.weighted)
         figures = _figures(document)
         self._selection = Selection.of(
             (of for of, _ in figures),
-            is_named=bool(settings["metrics"]),
-            names=settings["metrics"],
+            is_named=bool(settings.metrics),
+            names=settings.metrics,
             has_answers=has_answers,
             is_multilabel=has_sets,
         )
@@ -99,8 +100,8 @@ class StoredReport(Report):
                 )
 
     @cached_property
-    def settings(self) -> Mapping[str, Any]:
-        return dict(self._document["settings"])
+    def settings(self) -> Settings:
+        return Settings.stored(self._document["settings"])
 
     @property
     def selection(self) -> Selection:
@@ -126,7 +127,7 @@ class StoredReport(Report):
 
     @property
     def unanswered_left_out(self) -> float:
-        if is_older(self) and self.settings["missing"] == "drop":
+        if is_older(self) and self.settings.missing == "drop":
             # It did not record which cell of a row was empty, so each may have been the answer.
             lost = (x for x in self.all_findings if x.code == "rows-left-out")
             return self.rows_left_out if any(x.severity == "warning" for x in lost) else 0
@@ -180,7 +181,7 @@ class StoredReport(Report):
         of = of.unaliased
         if of.name not in self._bounds:
             lost = Undefined(self.classes, "its interval was not saved with the report")
-            is_plain = not (self.weighted or any(map(self.settings.get, _NOT_PLAIN)))
+            is_plain = not (self.weighted or any(getattr(self.settings, x) for x in _NOT_PLAIN))
             if of == WRONG_ANSWERS and not is_plain:
                 self._bounds[of.name] = self._like_accuracy(of)
             else:
@@ -197,14 +198,14 @@ class StoredReport(Report):
         return Bounds(low, high, saved.note)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return StoredReport, (self._document | {"settings": self.settings}, self._value_key)
+        return StoredReport, (self._document | {"settings": self.settings.entry()}, self._value_key)
 
     def _from_matrix(self, of: Measure) -> LabelAnalysis | Undefined:
         if is_row_mean(of, self.classes) or misfit(of, self.classes):
             return Undefined(self.classes, "it was not saved with the report")
         if of.metric.needs == "labels" and self.selection.has_answers:
             return LabelAnalysis(self.confusion, self.classes, self.level)
-        return without_rows(of, self.classes, had_scores=bool(self.settings["score_kind"]))
+        return without_rows(of, self.classes, had_scores=bool(self.settings.score_kind))
 
 
 class StoredComparison(PairComparison):

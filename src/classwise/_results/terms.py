@@ -75,27 +75,27 @@ def _file(name: str, value: Any) -> Any:
 def terms_of(report: Report) -> dict[str, Any]:
     """The recorded options, and what the settings show of arrays and of older documents."""
     settings = report.settings
+    entry = settings.entry()
     shown = {
-        name: settings[key]
+        name: entry[key]
         for name, key in _IN_OLDER_SETTINGS.items()
-        if settings.get(key) not in (None, [], getattr(_DEFAULTS, name))
-        and settings[key] is not False
+        if entry.get(key) not in (None, [], getattr(_DEFAULTS, name)) and entry[key] is not False
     }
     implied = {
-        "weight": settings["weighted"] and not report.is_restated,
-        "cluster": settings.get("clustered"),
+        "weight": settings.weighted and not report.is_restated,
+        "cluster": settings.clustered,
         "by": bool(report.groups),
-        "threshold": settings.get("thresholds"),
+        "threshold": settings.thresholds,
     }
     found = {name: x for name, x in implied.items() if x} | shown
-    found |= settings.get("options") or settings.get("restated_with", {})
+    found |= settings.options or settings.restated_with or {}
     # The settings spell these as the classes do.
     return found | {name: shown[name] for name in ("leave_out", "prevalence") if name in shown}
 
 
 def is_older(report: Report) -> bool:
     """Whether it was saved before reports recorded their options."""
-    return "options" not in report.settings
+    return report.settings.options is None
 
 
 def unmet(report: Report, options: Options) -> list[str]:
@@ -151,13 +151,13 @@ def _would_change(name: str, value: Any, report: Report) -> bool:
             return saved is not None or [x for x in map(str, value) if x in actual] != actual
         case "positive":
             # Without a threshold it decides only whose score a single column is.
-            own = settings["score_classes"]
-            is_single = bool(own) and len(settings["scores"]) < 2
-            return "threshold" in settings or (
+            own = settings.score_classes
+            is_single = bool(own) and len(settings.scores) < 2
+            return settings.threshold is not None or (
                 is_single and classes.find(value) != classes.find(own[-1])
             )
         case "score_kind":
-            return settings["score_kind"] not in (None, value)
+            return settings.score_kind not in (None, value)
         case "abstain":
             return saved is not None or classes.find(value) is not None
         case "exact_labels":
@@ -183,7 +183,7 @@ def follows_from_counts(name: str, report: Report) -> bool:
         return False
     if name in ("rename", "rename_pred"):
         # Renaming comes before the other steps, and adds up the scores of the classes it joins.
-        is_from_scores = report.settings["score_kind"] and not report.settings["pred"]
+        is_from_scores = report.settings.score_kind and not report.settings.pred
         return not (is_older(report) or is_from_scores or saved.keys() & _OF_THE_LABELS)
     return name in _OF_THE_MATRIX and (name not in saved or name not in ("abstain", "extract"))
 
@@ -275,7 +275,7 @@ def _classes_lacking(one: Report, other: Report) -> list[str]:
 def counting_misses(report: Report, name: str) -> Report:
     """The report with a miss for each row that `missing="drop"` left out for want of an answer."""
     if report.with_misses is not None:
-        return report.with_misses.accepting(report.settings.get("accept", ()))
+        return report.with_misses.accepting(report.settings.accept)
     if not report.unanswered_left_out:
         return report
     raise InputError(
@@ -294,6 +294,6 @@ def unanswered_alike(reports: Sequence[Report], names: Sequence[str]) -> list[Re
     # An older report does not say which of the rows that it left out lacked an answer.
     if after > (0 if is_older(reports[0]) else before):
         return list(map(counting_misses, reports, names))
-    if reports[1].settings["missing"] == "wrong" and reports[0].with_misses is not None:
+    if reports[1].settings.missing == "wrong" and reports[0].with_misses is not None:
         return [counting_misses(reports[0], names[0]), reports[1]]
     return list(reports)

@@ -9,6 +9,7 @@ import numpy as np
 from classwise._common.arrays import Floats
 from classwise._common.errors import InputError, option
 from classwise._common.words import apart, listed, percent
+from classwise._compute.findings import tuning as checks
 from classwise._inference.analysis import Bounds
 from classwise._inference.design import SamplingDesign
 from classwise._inputs.options import Options
@@ -26,8 +27,7 @@ from classwise._results.documents import (
     stored_findings,
 )
 from classwise._results.figures import Finding, Verdict, in_order, unaccepted
-from classwise._results.findings import tuning as checks
-from classwise._results.findings.naming import named
+from classwise._results.naming import named
 from classwise._results.rows_report import RowsReport
 from classwise._results.rule import (
     Columns,

@@ -14,8 +14,8 @@ from classwise._results.comparison import (
     worse_groups,
 )
 from classwise._results.figures import Difference
-from classwise._results.findings.naming import at_mix, named, on_average
 from classwise._results.hidden_losses import hidden_losses
+from classwise._results.naming import at_mix, named, on_average
 from classwise._results.sample_size import SMALLEST_CHANGE, to_settle
 
 Outcome = Literal["better", "worse", "mixed", "same", "unclear"]

@@ -9,7 +9,7 @@ from classwise._render.blocks import Display
 from classwise._render.cells import Figure, decimal
 from classwise._render.html.parts import Tile, page_cell
 from classwise._results.confusions import weakest_first
-from classwise._results.findings.naming import named, on_average
+from classwise._results.naming import named, on_average
 from classwise._results.report import Report, unanswered
 
 _MOST_NAMED = 6

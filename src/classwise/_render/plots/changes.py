@@ -15,7 +15,7 @@ from classwise._render.plots.shown_classes import MOST_ROWS, ROWS_OF_MANY, chose
 from classwise._render.plots.typography import ALARM, INK, QUIET, entitle, literal, short_names
 from classwise._results.comparison import PairComparison
 from classwise._results.figures import Difference
-from classwise._results.findings.naming import at_mix
+from classwise._results.naming import at_mix
 from classwise._results.tuning import Tuned
 
 _VERDICT_COLOURS = {"better": INK, "worse": ALARM, "same": QUIET, "unclear": QUIET}

@@ -91,7 +91,7 @@ def groups(report: Report, display: Display, of: Measure | None = None, code: in
         short_names([text])
         for text in (
             report.classes.names[code],
-            display.short_paths(report.settings["by"] or "group"),
+            display.short_paths(report.settings.by or "group"),
         )
     )
     subject = sentence(of.title) + f" of {name}" * of.per_class

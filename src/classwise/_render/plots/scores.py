@@ -78,14 +78,14 @@ def calibration(report: Report) -> Panel:
 def _curves_to_show(
     report: Report, metric: str, asked: Sequence[int] | None
 ) -> tuple[Curves, ShownClasses]:
-    if report.curves is None and report.settings["score_kind"]:
+    if report.curves is None and report.settings.score_kind:
         if isinstance(report, RunsReport) and report.only is None:
             with_rows(report, "A curve")  # Refuses, and says how to choose a run.
         raise InputError(
             "Curves need the scores, which a loaded report and one made with "
             "keep_rows=False do not hold. Evaluate the predictions again."
         )
-    if report.curves is None or not report.settings["score_kind"]:
+    if report.curves is None or not report.settings.score_kind:
         raise InputError(f"Curves need a score for each class. Pass {option('scores')}.")
     if asked is not None:
         return report.curves, chosen(report, asked)

@@ -1,15 +1,16 @@
 """What a kind of result gives the formats. A new kind needs only `title` and `blocks`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar, cast
+from typing import TYPE_CHECKING, ClassVar, Generic, NamedTuple, Protocol, TypeVar, cast
 
 from classwise._render.blocks import Block, Display, Facts, Notices, Paragraph, TableBlock
 from classwise._render.csv_text import Record, table_records
 from classwise._results.documents import Document
 from classwise._results.report import Report
+from classwise._results.settings import Settings
 
 if TYPE_CHECKING:
     from classwise._render.html.parts import PagePart, Section
@@ -36,7 +37,7 @@ class ShownModel(NamedTuple):
     role: str = ""
 
 
-def named_by(settings: Mapping[str, Any]) -> ShownModel:
+def named_by(settings: Settings) -> ShownModel:
     """For a model that is not at hand. Its settings are all that is read of it."""
     return ShownModel(cast("Report", SimpleNamespace(settings=settings)))
 

@@ -19,7 +19,7 @@ from classwise._results.comparison import (
     PairComparison,
     changed_classes,
 )
-from classwise._results.findings.naming import named
+from classwise._results.naming import named
 
 _BROKEN_ROWS_SHOWN, _MOST_BROKEN_ROWS, _BROKEN_COLUMNS = 20, 200, 9
 

@@ -42,7 +42,7 @@ from classwise._results.comparison import (
 )
 from classwise._results.confusions import mistakes
 from classwise._results.figures import Difference
-from classwise._results.findings.naming import at_mix, on_average
+from classwise._results.naming import at_mix, on_average
 from classwise._results.selection import figure_title
 
 _MOVERS_SHOWN = 10
@@ -139,7 +139,7 @@ def groups_table(comparison: PairComparison, display: Display) -> Iterator[Table
         [x, Amount(comparison.groups[x].rows), *map(Change.of, changes[x]), Judgement(verdict(x))]
         for x in shown
     ]
-    by = comparison.baseline.settings["by"] or comparison.candidate.settings["by"] or "group"
+    by = comparison.baseline.settings.by or comparison.candidate.settings.by or "group"
     hidden = f": {len(shown)} of {len(names):,}{display.rest}" * (shown != names)
     yield TableBlock(
         [by, "rows", *(figure_title(*x, comparison.classes) for x in figures), "verdict"],

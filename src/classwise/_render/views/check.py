@@ -19,8 +19,8 @@ from classwise._render.views.report import ReportView
 from classwise._results.comparison import Comparisons
 from classwise._results.conditions import WORST_FIRST, Tested
 from classwise._results.figures import Finding
-from classwise._results.findings.naming import at_mix
 from classwise._results.gate import Gate
+from classwise._results.naming import at_mix
 from classwise._results.report import Report
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ class CheckView(View[Gate]):
         if self.result.comparisons and self._checked:
             return self._checked.heading()
         report = self.result.report
-        return (report and report.settings["source"]) or "Conditions"
+        return (report and report.settings.source) or "Conditions"
 
     def tab(self) -> str:
         return f"Check {self.result.outcome} · {self.heading()}"

@@ -52,7 +52,7 @@ from classwise._results.comparison import (
 )
 from classwise._results.documents import Document
 from classwise._results.figures import Difference, Finding
-from classwise._results.findings.naming import at_mix, on_average
+from classwise._results.naming import at_mix, on_average
 from classwise._results.report import Report
 from classwise._results.verdicts import Summary, summary, who_gained
 

@@ -25,7 +25,7 @@ def pairing_facts(comparison: PairComparison, display: Display) -> Facts:
     # Models that share a file are already named, as old and new.
     said = f"model: {comparison.baseline_name}", f"candidate's model: {comparison.name}"
     items = [each for each in items if each not in said]
-    ids = [side.settings["id"] for side in sides]
+    ids = [side.settings.id or "" for side in sides]
     if not comparison.is_paired:
         name = shorten(comparison.name) if len(comparison.rivals) > 1 else "candidate"
         items[:1] = f"baseline: {before[0]}", f"{name}: {after[0]}"
@@ -81,7 +81,7 @@ def _predicted_columns(comparison: PairComparison, display: Display) -> list[str
     rivals = comparison.rivals
     models = [("baseline", comparison.baseline)]
     models += [(each.name if len(rivals) > 1 else "candidate", each.candidate) for each in rivals]
-    columns = [(name, report.settings["pred"]) for name, report in models]
+    columns = [(name, report.settings.pred or "") for name, report in models]
     if len({column for _, column in columns}) < 2 or not all(column for _, column in columns):
         return []
     return [

@@ -64,8 +64,8 @@ class RankingView(View[Leaderboard]):
         names = {each.name for each in self.result.models}
 
         def shown(model: RankedModel) -> ShownModel:
-            own = {k: x for k, x in model.settings.items() if isinstance(x, str) and x not in names}
-            return named_by(own)
+            is_name = model.settings.source in names
+            return named_by(replace(model.settings, source=None) if is_name else model.settings)
 
         return list(map(shown, self.result.models))
 
@@ -79,11 +79,11 @@ def _facts(ranking: Leaderboard) -> list[str]:
     sizes = sorted(each.rows for each in ranking.models)
     rows = f"{sizes[0]:,} to " * (sizes[0] != sizes[-1]) + counted(sizes[-1], "row")
     facts = [f"{counted(len(sizes), 'model')}, {rows}"]
-    runs = sorted(each.settings.get("runs") or 1 for each in ranking.models)
+    runs = sorted(each.settings.runs or 1 for each in ranking.models)
     if runs[-1] > 1:
         facts.append(f"means over {f'{runs[0]} to ' * (runs[0] != runs[-1])}{runs[-1]} runs")
     for role, word in (("truth", "actual"), ("pred", "predicted"), ("id", "paired by")):
-        column, *others = {each.settings.get(role) for each in ranking.models}
+        column, *others = {getattr(each.settings, role) for each in ranking.models}
         if column and not others and (role != "id" or ranking.is_paired):
             facts.append(f"{word}{':' * (role != 'id')} {column}")
     return [*facts, *["unpaired"] * (not ranking.is_paired), f"[ ] {level_name(ranking.level)}"]

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 
 from classwise._common.arrays import divide
 from classwise._common.words import sentence
+from classwise._compute.findings import groups
+from classwise._compute.findings.one_class import about_class
 from classwise._metrics.registry import Measure
 from classwise._render import tables
 from classwise._render.blocks import Block, Facts, Notices, Paragraph, doubts_first
@@ -16,8 +18,6 @@ from classwise._render.views.base import View
 from classwise._results.confusions import two_by_two
 from classwise._results.explanation import advice, confused_with, workings
 from classwise._results.figures import in_order, unaccepted
-from classwise._results.findings import groups
-from classwise._results.findings.one_class import about_class
 from classwise._results.report import Report
 
 if TYPE_CHECKING:
@@ -58,9 +58,7 @@ class ReportView(View[Report]):
 
     def heading(self) -> str:
         settings = self.result.settings
-        return (
-            " in ".join(filter(None, (settings.get("model"), settings["source"]))) or "Predictions"
-        )
+        return " in ".join(filter(None, (settings.model, settings.source))) or "Predictions"
 
     def opening(self) -> list["PagePart"]:
         from classwise._render.html.report import verdict_parts
@@ -114,7 +112,7 @@ class ReportView(View[Report]):
         if report.groups:
             yield tables.groups_table(report, display)
         yield from (*tables.class_tables(report, display), *tables.overall_table(report))
-        is_asked = display.all or "ece" in report.settings["metrics"]
+        is_asked = display.all or "ece" in report.settings.metrics
         if is_asked and report.reliability is not None:
             yield tables.reliability_table(report)
         yield from tables.outcomes_table(report, display)

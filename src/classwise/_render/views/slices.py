@@ -25,7 +25,7 @@ class SlicesView(View[Searched]):
         found, display = self.result, self.display
         columns = listed([shorten(each, 30) for each in found.over], 8)
         facts = [counted(found.rows, "row"), f"{self._title} {decimal(found.value)}"]
-        facts += f"searched: {columns}", f"[ ] {level_name(found.settings['level'])}"
+        facts += f"searched: {columns}", f"[ ] {level_name(found.settings.level)}"
         opening: list[Block] = [Facts(facts, "quiet"), *self._verdict(), Notices(found.findings)]
         shown = found.slices[: None if display.all else _SHOWN]
         if not shown:
@@ -75,7 +75,7 @@ class SlicesView(View[Searched]):
             yield Dots(rows, ("Clearest first",), visible(self._title)).panel
 
     def heading(self) -> str:
-        return self.result.settings["source"] or "Predictions"
+        return self.result.settings.source or "Predictions"
 
     def models(self) -> list[ShownModel]:
         return [named_by(self.result.settings)]

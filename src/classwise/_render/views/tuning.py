@@ -24,7 +24,7 @@ from classwise._render.views.base import ShownModel, View
 from classwise._render.views.broken import broken_rows
 from classwise._render.views.changes import change_tables, class_tables, overall_table, page_changes
 from classwise._render.views.comparison import change_records, verdict_line
-from classwise._results.findings.naming import named
+from classwise._results.naming import named
 from classwise._results.report import Report
 from classwise._results.tuning import Tuned, tuning_summary
 from classwise._tuning.folds import FOLDS
@@ -69,7 +69,7 @@ class TuningView(View[Tuned]):
         return change_records(self.result.document()["comparison"])
 
     def heading(self) -> str:
-        return self.result.comparison.baseline.settings["source"] or sentence(self.result.goal)
+        return self.result.comparison.baseline.settings.source or sentence(self.result.goal)
 
     def tab(self) -> str:
         outcome = tuning_summary(self.result).headline.split(". ")[0].removesuffix(".")

@@ -8,13 +8,13 @@ import numpy as np
 from classwise._common.arrays import Ints
 from classwise._common.errors import option
 from classwise._common.words import amount, apart, counted, listed, percent, quoted
+from classwise._compute.findings import answers, label_sets
 from classwise._inference.labels.paired import lowest_accuracy_gain
 from classwise._inference.proportions import rows_to_pin
 from classwise._metrics.catalogue import measure
 from classwise._metrics.label_values import label_value
 from classwise._results.figures import Finding
-from classwise._results.findings import answers, label_sets
-from classwise._results.findings.naming import all_named, named, names_of
+from classwise._results.naming import all_named, named, names_of
 from classwise._results.report import Report
 from classwise._tally.counts.confusion import PairedConfusion
 from classwise._tally.labels.extraction import UNCLEAR

@@ -9,7 +9,7 @@ from classwise._common.errors import option
 from classwise._common.words import counted, percent
 from classwise._results.comparison import PairComparison
 from classwise._results.figures import Finding, Severity
-from classwise._results.findings.naming import named, names_of
+from classwise._results.naming import named, names_of
 from classwise._tuning.abstention import Abstention
 from classwise._tuning.fit import Fit
 from classwise._tuning.goal import Aim
@@ -31,7 +31,7 @@ def fit_findings(
             yield from _in_doubt(aim, lows[aim], comparison)
     if goal.is_guaranteed and not fit.is_reached:
         yield _rows_needed(fit)
-    if has_probabilities and fit.rule.bias is None and not comparison.baseline.settings["rule"]:
+    if has_probabilities and fit.rule.bias is None and not comparison.baseline.settings.rule:
         yield from _not_the_highest(fit.sample)
     if fit.sample.drawn is not None:
         text = (
@@ -89,7 +89,7 @@ def _in_doubt(aim: Aim, low: float, comparison: PairComparison) -> Iterator[Find
         "precision": f"{name} is the answer for {rows}",
         "specificity": f"The classes other than {name} have {rows}",
     }.get(aim.metric, f"The rule answers {rows}")
-    basis += " that come in clusters" if comparison.baseline.settings["clustered"] else ""
+    basis += " that come in clusters" if comparison.baseline.settings.clustered else ""
     text = (
         f"{basis}, too few to be sure of the target: on new rows its "
         f"{aim.metric.replace('_', ' ')} may be as low as {np.nan_to_num(low):.2f}. Tune "

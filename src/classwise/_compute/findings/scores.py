@@ -6,11 +6,11 @@ from typing import Any
 
 from classwise._common.errors import is_on_the_command_line, option
 from classwise._common.words import percent, quoted
+from classwise._compute.findings.misreads import doubtful_confidence, holds_throughout, scores_cause
 from classwise._metrics.catalogue import measure
 from classwise._results.analysis import ModelAnalysis
 from classwise._results.figures import Finding
-from classwise._results.findings.misreads import doubtful_confidence, holds_throughout, scores_cause
-from classwise._results.findings.naming import all_named, names_of
+from classwise._results.naming import all_named, names_of
 from classwise._tally.rows.coded import Rows
 from classwise._tally.rows.scores import Scoring
 from classwise._tally.rows.source import Mapped

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 
 from classwise._common.errors import option, to_paste
 from classwise._common.words import counted, listed, quoted
+from classwise._compute.findings import answers
 from classwise._inputs.labels import as_number
 from classwise._results.analysis import ModelAnalysis
 from classwise._results.figures import Finding
-from classwise._results.findings import answers
-from classwise._results.findings.naming import names_of
+from classwise._results.naming import names_of
 
 _PLACEHOLDERS = {"NA", "N/A", "n/a", "#N/A", "<NA>", "nan", "NaN", "None", "null", "NULL", "-", "?"}
 _TOTAL = re.compile(r"(grand |sub)?(totals?|sum|gesamt|summe):?|all", re.IGNORECASE)

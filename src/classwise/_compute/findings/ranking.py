@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from classwise._common.errors import option
 from classwise._common.words import listed
+from classwise._compute.findings.runs import few_runs
 from classwise._results.comparison import PairComparison
 from classwise._results.figures import Finding, in_order, unaccepted
-from classwise._results.findings.runs import few_runs
 from classwise._results.ranking import Leaderboard
 from classwise._results.report import Report
 
@@ -23,7 +23,7 @@ _PAIRING = {
 def about_pairing(pair: PairComparison) -> Iterator[Finding]:
     ours, theirs = pair.baseline.settings, pair.candidate.settings
     # Columns of one table are on the same rows.
-    is_one_table = ours["source"] == theirs["source"] and ours["pred"] != theirs["pred"]
+    is_one_table = ours.source == theirs.source and ours.pred != theirs.pred
     for each in pair.findings:
         is_own = each.code != "rows-left-out" or "the other model" in each.text
         is_moot = each.code == "paired-by-position" and is_one_table

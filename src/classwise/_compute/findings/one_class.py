@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from classwise._common.words import counted, quoted
+from classwise._compute.findings.labels import few_rows_text, never_predicted_text
 from classwise._results.figures import Finding
-from classwise._results.findings.labels import few_rows_text, never_predicted_text
-from classwise._results.findings.naming import named, on_average
+from classwise._results.naming import named, on_average
 from classwise._results.report import Report
 
 

@@ -9,13 +9,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from classwise._common.errors import option, to_paste
 from classwise._common.words import counted, listed, percent, quoted, visible
+from classwise._compute.findings import answers, inputs, label_sets, mismatch, repeats, spellings
 from classwise._inputs.columns.names import PRED, TRUTH, name_key
 from classwise._inputs.labels import as_integer, clean_text, is_flag, text_of
 from classwise._inputs.tables.base import values_of
 from classwise._results.analysis import ModelAnalysis
 from classwise._results.figures import Finding
-from classwise._results.findings import answers, inputs, label_sets, mismatch, repeats, spellings
-from classwise._results.findings.naming import all_named, named, names_of
+from classwise._results.naming import all_named, named, names_of
 from classwise._results.rule import remembered
 
 # What rasters, masks and surveys write where there is no label.

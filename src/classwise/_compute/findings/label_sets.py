@@ -9,11 +9,11 @@ from classwise._common.arrays import Ints, Mask, divide
 from classwise._common.errors import is_on_the_command_line, option, to_paste
 from classwise._common.shell import shell_word
 from classwise._common.words import apart, counted, listed, percent, quoted, visible
+from classwise._compute.findings.spellings import maybe_missing
 from classwise._inference.design import SamplingDesign
 from classwise._results.analysis import ModelAnalysis
 from classwise._results.figures import Finding
-from classwise._results.findings.naming import named, names_of
-from classwise._results.findings.spellings import maybe_missing
+from classwise._results.naming import named, names_of
 from classwise._results.report import Report
 from classwise._tally.counts.set_confusion import SetConfusion
 
@@ -77,7 +77,7 @@ def findings(report: Report) -> Iterator[Finding]:
 
 
 def _poor_thresholds(report: Report) -> Iterator[Finding]:
-    if report.curves is None or not report.settings.get("thresholds"):
+    if report.curves is None or not report.settings.thresholds:
         return
     f1 = np.array([report.estimate("f1", code).value for code in range(len(report.classes))])
     gains: dict[int, float] = {}

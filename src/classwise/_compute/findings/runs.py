@@ -8,9 +8,9 @@ import numpy as np
 
 from classwise._common.errors import option
 from classwise._common.words import listed, percent, visible
+from classwise._compute.findings import labels
 from classwise._results.figures import Finding, in_order
-from classwise._results.findings import labels
-from classwise._results.findings.naming import named, names_of
+from classwise._results.naming import named, names_of
 from classwise._results.report import Report
 
 # These are about the mean figures, so they are not taken from the runs.

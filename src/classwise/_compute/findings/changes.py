@@ -8,6 +8,7 @@ import numpy as np
 
 from classwise._common.errors import option
 from classwise._common.words import amount, counted, from_to, listed, percent, quoted, sentence
+from classwise._compute.findings.runs import few_runs
 from classwise._inference.components import independence_p
 from classwise._inference.design import SamplingDesign
 from classwise._metrics.catalogue import measure
@@ -18,9 +19,8 @@ from classwise._results.comparison import (
     worse_groups,
 )
 from classwise._results.figures import Finding, Severity, in_order
-from classwise._results.findings.naming import all_named, named, names_of, on_average
-from classwise._results.findings.runs import few_runs
 from classwise._results.hidden_losses import hidden_losses
+from classwise._results.naming import all_named, named, names_of, on_average
 from classwise._results.report import Report
 
 # The share of the rows that must have changed class for the mix to be worth a word.
@@ -64,9 +64,9 @@ def _doubts(comparison: PairComparison, sides: _Sides) -> Iterator[Finding]:
 def _same_scores(comparison: PairComparison) -> Iterator[Finding]:
     """Two columns of predictions, evaluated one by one, each take whatever scores the table has."""
     old, new = comparison.baseline, comparison.candidate
-    preds, scores = {old.settings["pred"], new.settings["pred"]} - {None}, old.settings["scores"]
+    preds, scores = {old.settings.pred, new.settings.pred} - {None}, old.settings.scores
     shown = [of for of in comparison.selection.all if of.metric.needs != "labels"]
-    may_share = len(preds) == 2 and shown and scores and scores == new.settings["scores"]
+    may_share = len(preds) == 2 and shown and scores and scores == new.settings.scores
     if may_share and old.values(shown[0]).value[0] == new.values(shown[0]).value[0]:
         text = (
             f"Both models were given the scores in {listed([*map(quoted, scores)], 3)}, so the "

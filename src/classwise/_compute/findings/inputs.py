@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from classwise._common.errors import option
 from classwise._common.words import counted, listed, quoted
+from classwise._compute.findings import population
 from classwise._inputs.screening import FlaggedRows, Reason
 from classwise._results.analysis import ModelAnalysis
 from classwise._results.figures import Finding
-from classwise._results.findings import population
 
 _EMPTY = {
     "truth": "no actual label",

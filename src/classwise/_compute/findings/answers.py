@@ -8,7 +8,7 @@ from classwise._common.findings import Category
 from classwise._common.words import apart, counted, listed, quoted
 from classwise._results.analysis import ModelAnalysis
 from classwise._results.figures import Finding, Severity
-from classwise._results.findings.naming import names_of
+from classwise._results.naming import names_of
 from classwise._tally.labels.extraction import OTHERS
 from classwise._tally.labels.statements import Extractor
 
@@ -116,7 +116,7 @@ def _answers_in_text(model: ModelAnalysis) -> Iterator[Finding]:
     example = max(named, key=lambda code: (counts.predicted[code], -code))
     before = counts.tp.sum() / counts.total
     after = before + cells.weight @ gains / counts.total
-    rows = model.confusion.row_counts.predicted[named] @ [sizes[code] for code in named]
+    rows = float(model.confusion.row_counts.predicted[named] @ [sizes[code] for code in named])
     about = "about " if step > 1 else ""
     text = (
         f"In {about}{counted(rows, 'row')}, the answer is no "

@@ -1,0 +1,1 @@
+"""From rows and from results to results: one model, runs, comparisons, findings and the gate."""
