@@ -6,10 +6,8 @@ from sklearn.metrics import f1_score
 from tuning.models import model
 
 import classwise as cw
-from classwise._tuning import prospects, search
+from classwise._tuning import search
 from classwise._tuning.folds import Folds
-from classwise._tuning.goal import Aim
-from classwise._tuning.prospects import Prospects
 from classwise._tuning.sample import draw
 from classwise._tuning.standings import Standings
 
@@ -47,21 +45,6 @@ def test_a_stretch_counts_every_row_after_any_moves(has_ties):
             is_won = (scores * np.exp(lifts)).argmax(axis=1) == column
             assert line.stretch.at_plain == pytest.approx(weight @ is_won)
         standings.move(column, random.normal(scale=0.3))
-
-
-def test_the_quick_look_is_near_the_true_gain():
-    truth, scores = model(3000, 60, skill=2.5)
-    sample, kept = training_rows(truth, scores)
-    truth, scores = truth[kept], scores[kept]
-    line = Standings(sample, np.zeros(60)).stretch(50, 8, 8)
-    gains = Prospects.of(sample, Aim("macro_f1")).along(line).gains
-
-    def macro_f1(log_weight):
-        weights = np.where(np.arange(60) == 50, np.exp(log_weight), 1)
-        return f1_score(truth, (scores * weights).argmax(axis=1), average="macro")
-
-    ends = line.margins.min() - 1e-9, line.margins.max() + 1e-9
-    assert gains[[0, -1]] == pytest.approx([macro_f1(end) - macro_f1(0) for end in ends], rel=0.1)
 
 
 @pytest.mark.parametrize(("classes", "skill"), [(5, 1.5), (50, 2.5)])
@@ -115,7 +98,6 @@ def test_the_leaders_after_any_moves_are_those_of_a_fresh_ranking(decimals):
 @pytest.mark.parametrize("metric", ["macro_f1", "weighted_precision", "gmean", "mcc"])
 def test_searching_nearby_copes_with_zeros_missing_scores_and_absent_classes(metric, monkeypatch):
     monkeypatch.setattr(search, "_FEW_ROWS", 0)
-    monkeypatch.setattr(prospects, "_MANY_CLASSES", 2)
     truth, scores = model(600, 5, bias=0.02)
     scores = scores.round(2)
     scores[:30], scores[30:, 0], truth[truth == 0] = np.nan, 0, 1

@@ -6,7 +6,6 @@ from classwise._common.arrays import Floats
 from classwise._tuning.goal import DECIMALS, Aim, Goal
 from classwise._tuning.guarantee import steps
 from classwise._tuning.line_search import LineSearch, Outcomes
-from classwise._tuning.prospects import Look, Prospects
 from classwise._tuning.sample import TuningRows
 from classwise._tuning.standings import Standings
 
@@ -118,13 +117,13 @@ def _near_the_best(sample: TuningRows, aim: Aim) -> Floats | None:
 def _climb_nearby(standings: Standings, aim: Aim, sweeps: int) -> float:
     """For an overall metric on many rows. Returns its gain."""
     sample, goal = standings.sample, Goal(maximize=aim)
-    prospects, row = Prospects.of(sample, aim), sample.support.sum() / sample.rows
+    row = sample.support.sum() / sample.rows
     due = movable = goal.movable(sample.scored)
     start = after = float(aim.merit(standings.counts, sample.classes, row))
     for _ in range(sweeps):
         before, answers, log_weights = after, standings.answers, standings.log_weights
         for column in due:
-            _move_nearby(standings, column, goal, prospects)
+            _move_nearby(standings, column, goal)
         after = float(aim.merit(standings.counts, sample.classes, row))
         if after - before < _LEAST_GAIN:
             break
@@ -141,9 +140,7 @@ def _weighed(line: LineSearch, goal: Goal) -> tuple[Outcomes, list[Floats]]:
     return outcomes, losses_of(goal, line, outcomes, 0)
 
 
-def _move_nearby(
-    standings: Standings, column: int, goal: Goal, prospects: Prospects | None
-) -> None:
+def _move_nearby(standings: Standings, column: int, goal: Goal) -> None:
     """Along a stretch of the line, which grows until the figure is lower at its ends than now."""
     sample = standings.sample
     code = sample.codes[column]
@@ -155,16 +152,11 @@ def _move_nearby(
     up = max(int(max(_REACH, lacking / 4) * own), _LEAST_UP)
     while True:
         line = standings.stretch(column, down, up)
-        look = prospects.along(line) if prospects and own and len(line.margins) else None
-        if look and not np.isnan(look.gains).any():
-            if not _leads_on(line, look.gains):
-                return _move_by_look(standings, line, look)
-        else:
-            outcomes, losses = _weighed(line, goal)
-            loss = losses[1] - _optimism(line, outcomes, 0)
-            if not _leads_on(line, loss[outcomes.log_weights.searchsorted(line.log_weight)] - loss):
-                _move(standings, column, outcomes, losses)
-                return None
+        outcomes, losses = _weighed(line, goal)
+        loss = losses[1] - _optimism(line, outcomes, 0)
+        if not _leads_on(line, loss[outcomes.log_weights.searchsorted(line.log_weight)] - loss):
+            _move(standings, column, outcomes, losses)
+            return
         down, up = 4 * down, 4 * up
 
 
@@ -172,16 +164,6 @@ def _leads_on(line: LineSearch, gains: Floats) -> bool:
     """Whether more may be gained beyond an end of the stretch."""
     assert line.stretch is not None
     return any(line.stretch.is_open[end] and gains[end] >= 0 for end in (0, -1))
-
-
-def _move_by_look(standings: Standings, line: LineSearch, look: Look) -> None:
-    assert line.stretch is not None
-    totals = line.stretch.totals[0]
-    changed = totals[line.code] - line.stretch.at_plain if line.log_weight else 0
-    luck = _luck(line.sample, np.abs(np.append(look.taken, 0) + changed) / totals.sum())
-    gains = look.gains - (luck[:-1] - luck[-1])
-    if gains.max() > 0 and (log_weight := look.best(gains)) is not None:
-        standings.move(line.column, log_weight)
 
 
 def losses_of(
@@ -215,12 +197,8 @@ def _optimism(line: LineSearch, outcomes: Outcomes, plain: float) -> Floats:
     else:
         at_plain = answered[np.searchsorted(outcomes.log_weights, plain)]
     total = outcomes.counts.total
-    return _luck(line.sample, np.abs(answered / total - at_plain / total))
-
-
-def _luck(sample: TuningRows, changed: Floats) -> Floats:
-    luck: Floats = _OPTIMISM * np.sqrt(changed / sample.rows)
-    return luck
+    changed = np.abs(answered / total - at_plain / total)
+    return np.asarray(_OPTIMISM * np.sqrt(changed / line.sample.rows))
 
 
 def _move(standings: Standings, column: int, outcomes: Outcomes, losses: list[Floats]) -> int:
