@@ -13,6 +13,7 @@ from classwise._common.errors import InputError, option
 from classwise._common.forks import refuse_stalled_polars
 from classwise._common.words import counted, quoted
 from classwise._inputs.options import Missing
+from classwise._tally.pairs.matching import DifferentRowsError
 from classwise._tally.rows.coded import LEFT_OUT, Rows, stacked
 from classwise._tally.rows.reader import Piece, RowReader
 
@@ -124,10 +125,11 @@ def side_by_side(
             done + sum(len(each.rows) for each in (piece, *stream) if each)
             for piece, stream in zip(pieces, streams, strict=True)
         )
-        raise InputError(
+        raise DifferentRowsError(
             f"{first.name} has {counted(ours_in_all, 'row')} and {second.name} has "
-            f"{theirs_in_all:,}, so they cannot be paired by position.\nPair the rows by id "
-            f"with {option('id', 'NAME')}, or compare other rows with {option('unpaired', True)}."
+            f"{theirs_in_all:,}, so they cannot be paired by position.",
+            f"Pair the rows by id with {option('id', 'NAME')}, or compare other rows with "
+            f"{option('unpaired', True)}.",
         )
 
 

@@ -17,6 +17,14 @@ from classwise._tally.rows.coded import LEFT_OUT, Pair, Rows, no_score
 from classwise._tally.rows.scores import Scoring
 
 
+class DifferentRowsError(InputError):
+    """Two models' rows cannot be paired by position. `fact` says why, without the advice."""
+
+    def __init__(self, fact: str, advice: str = "") -> None:
+        super().__init__(f"{fact}\n{advice}" if advice else fact)
+        self.fact = fact
+
+
 def united(first: Classes, second: Classes) -> Classes:
     if (first.leave_out, first.average_over) != (second.leave_out, second.average_over):
         raise InputError(
@@ -93,14 +101,16 @@ class Matcher:
                 quoted(self.classes.name_of(x.actual[apart[0]])) for x in (first, second)
             )
             ids = option("id", "NAME") + ("" if is_on_the_command_line() else " in each evaluation")
-            advice = (
-                f"If the rows are in another order, pair them with {ids}. If they "
-                f"are other rows, compare them with {option('unpaired', True)}."
-            )
-            raise InputError(
+            fact = (
                 f"The actual labels differ: {where(int(apart[0]))} is {ours} in {self.names[0]} "
-                f"and {theirs} in {self.names[1]} ({counted(len(apart), 'row')} or more).\n"
-                + ("Both need the same truth for the same ids." if self.by_id else advice)
+                f"and {theirs} in {self.names[1]} ({counted(len(apart), 'row')} or more)."
+            )
+            if self.by_id:
+                raise InputError(f"{fact}\nBoth need the same truth for the same ids.")
+            raise DifferentRowsError(
+                fact,
+                f"If the rows are in another order, pair them with {ids}. If they "
+                f"are other rows, compare them with {option('unpaired', True)}.",
             )
         if not is_kept.all():
             is_lost = (first.actual != LEFT_OUT) & ~is_kept
