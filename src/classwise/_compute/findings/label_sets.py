@@ -48,10 +48,10 @@ _FRAGMENT = re.compile(r"""^(\w*\()?[\[{]+['"]|['"][\]}]+\)?$|^"[^"]*$""")
 def findings(report: Report) -> Iterator[Finding]:
     if not isinstance(report.confusion, SetConfusion):
         return
-    confusion = report.confusion.by_sizes
+    confusion = report.confusion.condensed("row totals")
     design = SamplingDesign(confusion.cells)
     actual, predicted = (
-        confusion.sets.sizes[x] * 1.0 for x in (confusion.actual, confusion.predicted)
+        report.confusion.sets.sizes[x] * 1.0 for x in (confusion.actual, confusion.predicted)
     )
     gain = confusion.is_right.astype(float) - (actual == 0)
     if (actual == 0).any() and not design.mean(gain) > design.margin(gain, report.level):

@@ -214,7 +214,7 @@ class Jackknife:
     def _steps(self, measure: Measure, copies: float, hits: float) -> list[Floats]:
         """For each model. Negative copies remove real units, and positive ones add pseudo-rows."""
         if (copies, hits) not in self._replicates:
-            parts = self.sample.for_jackknife if copies < 0 else self._pseudo_rows
+            parts = self.sample.parts if copies < 0 else self._pseudo_rows
             self._replicates[copies, hits] = [
                 Replicates(model, self.classes, parts, at, copies, self._smoothed(model, hits))
                 for at, model in enumerate(self.sample.models)

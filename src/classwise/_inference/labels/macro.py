@@ -33,7 +33,7 @@ def macro_jackknife(
     measure: Measure, sample: LabelSample, model: int, classes: Classes
 ) -> tuple[float, Floats]:
     """The bias of a model's average, and each unit's influence once that is corrected."""
-    metric, parts = averaged_metric(measure), sample.for_jackknife
+    metric, parts = averaged_metric(measure), sample.parts
     counts, (copies, drawn) = sample.models[model].counts, _numbers(sample, model)
     code, size = parts.code, len(counts.support)
     whole, part = metric.formula(counts), metric.formula(parts.counts[model])
@@ -92,7 +92,7 @@ def weighted_precision_bias(sample: LabelSample, model: int, classes: Classes) -
 
     Each unit's rows therefore take their class's precision among the other units.
     """
-    parts, counts = sample.for_jackknife, sample.models[model].counts
+    parts, counts = sample.parts, sample.models[model].counts
     part, code, size = parts.counts[model], parts.code, len(counts.support)
     copies, drawn = _numbers(sample, model)
     units = np.rint(sum_by(code, drawn * (part.predicted > 0), size))
@@ -128,7 +128,7 @@ def rows_by_design(sample: LabelSample) -> float:
 
 def _numbers(sample: LabelSample, model: int) -> tuple[Floats, Floats]:
     """The effective and the true number of units that each part stands for."""
-    design, parts = sample.design, sample.for_jackknife
+    design, parts = sample.design, sample.parts
     copies = parts.by_entry(model, design.units.copies)
     if design.is_clustered or not sample.models[model].weighted:
         return copies, copies

@@ -10,6 +10,7 @@ from classwise._common.arrays import Floats, divide, sum_by
 from classwise._inference.analysis import Bounds, change_of, fitted
 from classwise._inference.labels.jackknife import Jackknife
 from classwise._inference.labels.per_class import class_difference
+from classwise._inference.labels.row_means import mean_difference
 from classwise._inference.labels.sample import LabelSample
 from classwise._inference.labels.single import LabelAnalysis, is_accuracy
 from classwise._inference.proportions import normal_quantile
@@ -19,7 +20,6 @@ from classwise._metrics.label_sets import is_row_mean
 from classwise._metrics.label_values import averaged_metric
 from classwise._metrics.per_class import recall
 from classwise._metrics.registry import Measure
-from classwise._metrics.share import share
 from classwise._tally.counts.confusion import Confusion, PairedConfusion
 from classwise._tally.labels.classes import Classes
 
@@ -41,9 +41,7 @@ class PairedLabelAnalysis:
             return recounted.bounds(Measure(metric.share))
         before, after = (side.values(measure).value for side in self._sides)
         change = change_of(before, after)
-        obstacle = self._jackknife.sample.design.obstacle
-        if measure.metric is share:
-            obstacle = "no model changes the shares of the same rows"
+        obstacle = self._jackknife.sample.obstacle(measure.metric)
         if np.isnan(change).all() or obstacle:
             bounds = Bounds.missing(change, obstacle)
             p = variance = bounds.low
@@ -63,14 +61,12 @@ class PairedLabelAnalysis:
         elif is_accuracy(measure, sample, self._jackknife.classes):
             sample, metric = sample.pooled, recall
         elif is_row_mean(measure, self._jackknife.classes):
-            from classwise._inference.labels.row_means import mean_difference
-
             return mean_difference(measure, sample, self._jackknife.classes)
         uncertainty = (
             class_difference(metric, sample) if metric else self._jackknife.of_difference(measure)
         )
         is_exact = bool(metric and _is_of_own_rows(metric) and sample.has_plain_classes)
-        equal_rows = is_exact or not (sample.models[0].weighted or sample.design.is_stratified)
+        equal_rows = is_exact or sample.has_equal_rows
         low, high = uncertainty.difference_bounds(change, sample.level, equal_rows=equal_rows)
         if not is_exact:
             return low, high, uncertainty.p(change), uncertainty.unadjusted

@@ -81,7 +81,7 @@ def _share_difference(metric: PerClass, row: Ratio, sample: LabelSample) -> Unce
         unadjusted.append(influence(unit, value, whole.bottom))
         pseudo.append(divide(weight * (row.top - share * row.bottom), bottom))
     pseudo_variance = (rows * (pseudo[1][_OPPOSITE] - pseudo[0]) ** 2).sum(0)
-    if sample.models[0].weighted and not sample.design.is_stratified:
+    if sample.may_miss_heavy_rows:
         # A row that outweighs all that a share rests on would overturn it, which no slope shows.
         excess = [np.maximum(sample.row_weights - each.bottom, 0) for each in wholes]
         upsets = [

@@ -14,9 +14,10 @@ from classwise._common.arrays import Floats, Ints, Mask, divide, renumbered, sum
 from classwise._inference.design import Domains, SamplingDesign, Units
 from classwise._metrics.label_kinds import PerClass, outcomes
 from classwise._metrics.per_class import recall
+from classwise._metrics.registry import Metric
+from classwise._metrics.share import share
 from classwise._tally.counts.cells import Cells
-from classwise._tally.counts.confusion import ClassCounts, Confusion, Decisions
-from classwise._tally.counts.set_confusion import SetConfusion
+from classwise._tally.counts.confusion import ClassCounts, Confusion, Decisions, OutcomeMatrix
 
 # As in Agresti and Coull's (1998) interval at 95%.
 _UNSEEN_ROWS = 2
@@ -77,27 +78,24 @@ class UnitCounts:
 
 @dataclass(frozen=True)
 class OutcomeCounts:
-    """As `UnitCounts`, for multi-label rows that are units of equal weight.
-
-    However many such rows there are, each class has only three kinds of entry.
-    """
+    """`UnitCounts` read from an `OutcomeMatrix`: three entries a class, however many the rows."""
 
     units: Units
-    models: Sequence[SetConfusion]
+    matrices: Sequence[OutcomeMatrix]
 
     @cached_property
     def code(self) -> Ints:
-        return np.arange(self.models[0].size).repeat(3)
+        return np.arange(len(self.counts[0].tp)) // 3
 
     @property
     def counts(self) -> Sequence[ClassCounts]:
-        return [model.kinds for model in self.models]
+        return [matrix.counts for matrix in self.matrices]
 
     def by_unit(self, model: int, amount: Floats) -> Floats:
-        return np.asarray(self.models[model].outcomes @ amount)
+        return np.asarray(self.matrices[model].indicators @ amount)
 
     def by_entry(self, model: int, amount: Floats) -> Floats:
-        return np.asarray(self.models[model].outcomes.T @ amount)
+        return np.asarray(self.matrices[model].indicators.T @ amount)
 
 
 @dataclass(frozen=True)
@@ -122,12 +120,12 @@ class LabelSample:
         return UnitCounts.of(self.design.units, decisions, self.models[0].size)
 
     @cached_property
-    def for_jackknife(self) -> UnitCounts | OutcomeCounts:
-        models = [x for x in self.models if isinstance(x, SetConfusion) and not x.weighted]
-        has_unknown = any(x.sets.unknown is not None for x in models)
-        if len(models) < len(self.models) or self.design.is_clustered or has_unknown:
+    def parts(self) -> UnitCounts | OutcomeCounts:
+        """What each unit adds to the totals, in the quickest form that the counts offer."""
+        matrices = [matrix for model in self.models if (matrix := model.outcome_matrix)]
+        if len(matrices) < len(self.models) or self.design.is_clustered:
             return self.by_unit
-        return OutcomeCounts(self.design.units, models)
+        return OutcomeCounts(self.design.units, matrices)
 
     @cached_property
     def domains(self) -> Domains:
@@ -181,6 +179,23 @@ class LabelSample:
         both = np.stack(np.broadcast_arrays(inside, outside))
         weights: Floats = self.row_weights * both.repeat(2, 0)
         return weights
+
+    @property
+    def has_equal_rows(self) -> bool:
+        """Whether every row weighs the same, including any that the sample might have held."""
+        return not (self.models[0].weighted or self.design.is_stratified)
+
+    @property
+    def may_miss_heavy_rows(self) -> bool:
+        """Whether an unseen row may outweigh a class, beyond what `row_weights` allow for."""
+        return self.models[0].weighted and not self.design.is_stratified
+
+    def obstacle(self, metric: Metric) -> str | None:
+        """Why these rows give the metric no interval, as a lower-case clause."""
+        if metric is share and len(self.models) > 1:
+            return "no model changes the shares of the same rows"
+        is_given = metric is share and self.design.has_given_shares
+        return self.design.obstacle or ("the shares were given" if is_given else None)
 
     @property
     def has_plain_classes(self) -> bool:

@@ -10,6 +10,7 @@ from classwise._common.words import counted, listed, quoted
 from classwise._inference.analysis import Bounds, Values, fitted
 from classwise._inference.labels.jackknife import Jackknife
 from classwise._inference.labels.per_class import class_bounds
+from classwise._inference.labels.row_means import mean_bounds
 from classwise._inference.labels.sample import LabelSample
 from classwise._metrics.answers import OfAnswers
 from classwise._metrics.label_kinds import Ordinal, Overall
@@ -18,9 +19,7 @@ from classwise._metrics.label_values import NO_CLASS, Formulas, averaged_metric
 from classwise._metrics.ordinal import distances, off_scale
 from classwise._metrics.per_class import recall
 from classwise._metrics.registry import Measure
-from classwise._metrics.share import share
 from classwise._tally.counts.confusion import Confusion
-from classwise._tally.counts.set_confusion import SetConfusion
 from classwise._tally.labels.classes import Classes
 
 
@@ -35,8 +34,8 @@ class LabelAnalysis:
         metric = measure.metric
         if isinstance(metric, OfAnswers):
             return self.recounted(metric, measure).values(Measure(metric.share))
-        if self._goes_by_sizes(measure) and self._by_sizes:
-            return self._by_sizes.values(measure)
+        if (condensed := self._condensed_for(measure)) is not self:
+            return condensed.values(measure)
         if is_row_mean(measure, self.classes):
             terms, is_empty = row_terms(measure, self.confusion, self.classes)
             cells = self.confusion.cells
@@ -68,20 +67,17 @@ class LabelAnalysis:
     def bounds(self, measure: Measure) -> Bounds:
         if isinstance(metric := measure.metric, OfAnswers):
             return self.recounted(metric, measure).bounds(Measure(metric.share))
-        if self._goes_by_sizes(measure) and self._by_sizes:
-            return self._by_sizes.bounds(measure)
+        if (condensed := self._condensed_for(measure)) is not self:
+            return condensed.bounds(measure)
         value, sample = self.values(measure).value, self.sample
-        if np.isnan(value).all() or sample.design.obstacle:
-            return Bounds.missing(value, sample.design.obstacle)
-        if measure.metric is share and sample.design.has_given_shares:
-            return Bounds.missing(value, "the shares were given")
+        obstacle = sample.obstacle(measure.metric)
+        if np.isnan(value).all() or obstacle:
+            return Bounds.missing(value, obstacle)
         if measure.per_class:
             low, high = class_bounds(averaged_metric(measure), sample)
         elif is_accuracy(measure, sample, self.classes):
             low, high = class_bounds(recall, sample.pooled)
         elif is_row_mean(measure, self.classes):
-            from classwise._inference.labels.row_means import mean_bounds
-
             low, high = mean_bounds(measure, sample, self.classes)
         else:
             low, high = self._jackknife.of_value(measure).bounds(value, self.level)
@@ -105,20 +101,22 @@ class LabelAnalysis:
     @cached_property
     def _jackknife(self) -> Jackknife:
         (model,) = self.sample.models
-        if isinstance(model, SetConfusion) and model.for_jackknife is not model:
-            return Jackknife(LabelSample([model.for_jackknife], self.level), self.classes)
-        return Jackknife(self.sample, self.classes)
+        condensed = model.condensed("covariance")
+        sample = self.sample if condensed is model else LabelSample([condensed], self.level)
+        return Jackknife(sample, self.classes)
+
+    def _condensed_for(self, measure: Measure) -> "LabelAnalysis":
+        """A mean over rows needs only each row's totals, unless it leaves some classes out."""
+        if is_row_mean(measure, self.classes) and (
+            not measure.average or self.classes.included.all()
+        ):
+            return self._condensed or self
+        return self
 
     @cached_property
-    def _by_sizes(self) -> "LabelAnalysis | None":
-        own = self.confusion
-        fewer = own.by_sizes if isinstance(own, SetConfusion) else own
-        return None if fewer is own else LabelAnalysis(fewer, self.classes, self.level)
-
-    def _goes_by_sizes(self, measure: Measure) -> bool:
-        """Whether it needs only how many labels a row has, is given, and has right."""
-        is_whole = not measure.average or self.classes.included.all()
-        return bool(is_row_mean(measure, self.classes) and is_whole)
+    def _condensed(self) -> "LabelAnalysis | None":
+        fewer = self.confusion.condensed("row totals")
+        return None if fewer is self.confusion else LabelAnalysis(fewer, self.classes, self.level)
 
     def _skipped(self, measure: Measure) -> str | None:
         """A note on the classes that an average passed over for want of a value."""

@@ -8,10 +8,11 @@ from typing import Any, Protocol
 import numpy as np
 
 from classwise._common.arrays import Floats, Ints, divide
+from classwise._common.errors import option
 from classwise._inference.analysis import Values
 from classwise._inference.design import EffectiveSizes, SamplingDesign
 from classwise._inference.scores.intervals import ScoreEstimate
-from classwise._metrics.registry import Measure
+from classwise._metrics.registry import Measure, Needs
 from classwise._tally.counts.confusion import Confusion
 from classwise._tally.labels.classes import Classes
 from classwise._tally.rows.coded import Rows
@@ -68,9 +69,8 @@ class Scored:
     @cached_property
     def labels_together(self) -> float:
         """How many actual labels a label's row has, on average."""
-        sets, confusion = self.classes.sets, self.confusion
-        sizes = 1.0 if sets is None else sets.sizes[confusion.actual]
-        labels = confusion.cells.squares * sizes
+        sizes = self.confusion.labels_per_row
+        labels = self.confusion.cells.squares * sizes
         return float(np.nan_to_num(divide((labels * sizes).sum(), labels.sum()), nan=1))
 
     @property
@@ -82,6 +82,23 @@ class Scored:
     def _classes_of_cells(self) -> tuple[Ints, int, Ints | slice]:
         cell, code = self.confusion.decisions.actual
         return code, self.confusion.size, cell
+
+    def lacks(self, needs: Needs) -> str | None:
+        """What the input lacks, as a lower-case clause."""
+        scoring = self.scoring
+        if not self.confusion.counts.total > 0:
+            return "there are no rows"
+        if needs != "scores" and self.classes.sets is not None:
+            return "it takes one label a row"
+        if needs == "confidence" and self.has_confidence:
+            return None
+        if scoring is None:
+            either = f" or {option('confidence')}" if needs == "confidence" else ""
+            return f"there are no scores; pass {option('scores')}{either}"
+        if needs != "scores" and scoring.kind == "raw":
+            as_logits = option("score_kind", "logit")
+            return f"the scores are not probabilities; if they are logits, pass {as_logits}"
+        return None
 
     def variance(self, moments: Moments) -> Floats:
         """Of each mean; not corrected for few units."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from classwise._common.arrays import Floats, divide
-from classwise._common.errors import InputError, option
+from classwise._common.errors import InputError
 from classwise._common.words import quoted
 from classwise._inference.analysis import Bounds, Values, fitted
 from classwise._inference.scores.calibration import Bins, CalibrationFigures
@@ -19,7 +19,7 @@ from classwise._inference.scores.rank_figures import RankedMetrics
 from classwise._inference.scores.rankings import RankSummaries
 from classwise._metrics.label_values import NO_CLASS
 from classwise._metrics.ranking import auc
-from classwise._metrics.registry import METRICS, Measure, Needs
+from classwise._metrics.registry import METRICS, Measure
 from classwise._metrics.score_kinds import Calibration, Pairwise, Ranked, RowMean
 from classwise._tally.counts.confusion import Confusion
 from classwise._tally.labels.classes import Classes
@@ -95,11 +95,11 @@ class ScoreAnalysis:
         return self._curve(code, "precision-recall").precision_recall()
 
     def reliability(self) -> dict[str, Floats] | None:
-        return None if self._lack("confidence") else self._bins.table()
+        return None if self.scored.lacks("confidence") else self._bins.table()
 
     def bins(self, *, of_top: bool = False) -> Bins | None:
         """Those of ECE, or of the top score whatever the number of classes."""
-        return None if self._lack("confidence") else self._top if of_top else self._bins
+        return None if self.scored.lacks("confidence") else self._top if of_top else self._bins
 
     def figures(self, measure: Measure) -> Figures:
         key = measure.metric.name, measure.average == "micro"
@@ -137,29 +137,12 @@ class ScoreAnalysis:
 
     def _obstacle(self, measure: Measure) -> str | None:
         scoring, is_micro = self.scored.scoring, measure.average == "micro"
-        if lack := self._lack(measure.metric.needs):
+        if lack := self.scored.lacks(measure.metric.needs):
             return lack
         crosses_columns = is_micro or isinstance(measure.metric, RowMean)
         if crosses_columns and scoring and scoring.single and scoring.kind == "raw":
             return "one column of raw scores does not rank the classes against each other"
         return NO_CLASS if is_micro and not self._pool else None
-
-    def _lack(self, needs: Needs) -> str | None:
-        """What the input lacks, as a lower-case clause."""
-        scoring = self.scored.scoring
-        if not self.scored.confusion.counts.total > 0:
-            return "there are no rows"
-        if needs != "scores" and self.scored.classes.sets is not None:
-            return "it takes one label a row"
-        if needs == "confidence" and self.scored.has_confidence:
-            return None
-        if scoring is None:
-            either = f" or {option('confidence')}" if needs == "confidence" else ""
-            return f"there are no scores; pass {option('scores')}{either}"
-        if needs != "scores" and scoring.kind == "raw":
-            as_logits = option("score_kind", "logit")
-            return f"the scores are not probabilities; if they are logits, pass {as_logits}"
-        return None
 
     def _curve(self, code: int, title: str) -> Curve:
         scored = self.scored

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -89,6 +89,18 @@ class Decisions(NamedTuple):
         return cls(CellClasses(each, actual), CellClasses(each, predicted), actual == predicted)
 
 
+class OutcomeMatrix(NamedTuple):
+    # A row for each cell, and three columns for each class: a miss, a false alarm and a hit.
+    indicators: Any
+    # What the outcome in each column adds to its class's totals.
+    counts: ClassCounts
+
+
+# "row totals" are each row's TP, FP and FN over all classes. "covariance" is the mean and the
+# covariance of the columns of the `OutcomeMatrix`.
+Statistic = Literal["row totals", "covariance"]
+
+
 @dataclass(frozen=True)
 class Confusion:
     """Cells keyed by "actual" and "predicted", and perhaps split further by the design's keys.
@@ -140,6 +152,20 @@ class Confusion:
     def matrix_cells(self) -> Cells:
         """One cell for each non-zero entry of the matrix, row by row."""
         return self.cells.over("actual", "predicted")
+
+    @property
+    def labels_per_row(self) -> Ints | int:
+        """How many actual labels the rows of each cell have."""
+        return 1
+
+    @property
+    def outcome_matrix(self) -> OutcomeMatrix | None:
+        """The cells' outcomes as a matrix, where that is quicker to work on than `decisions`."""
+        return None
+
+    def condensed(self, keeping: Statistic) -> "Confusion":
+        """Equivalent counts in fewer cells, for work that needs only one sufficient statistic."""
+        return self
 
     def totals(self, amount: Floats) -> ClassCounts:
         """Per-class totals of an amount given for each cell."""

@@ -14,7 +14,7 @@ import numpy as np
 from classwise._common.arrays import Floats, Ints, Mask, renumbered, sum_by, threaded
 from classwise._inputs.sets import LabelSets
 from classwise._tally.counts.cells import Cells
-from classwise._tally.counts.confusion import ClassCounts, Confusion
+from classwise._tally.counts.confusion import ClassCounts, Confusion, Statistic
 from classwise._tally.counts.set_confusion import SetConfusion
 
 _MOST_CLASSES, _FEWEST_CELLS = 32, 20_000
@@ -57,8 +57,11 @@ class PackedSets(SetConfusion):
         by_kind = self._rows_together.reshape(self.size, 3, self.size, 3)
         return np.asarray(by_kind[:, 1:, :, ::2].sum((1, 3))[np.ix_(codes, codes)])
 
+    def condensed(self, keeping: Statistic) -> SetConfusion:
+        return self._by_row_totals if keeping == "row totals" else self._sigma_points
+
     @cached_property
-    def by_sizes(self) -> SetConfusion:
+    def _by_row_totals(self) -> SetConfusion:
         if self.design:
             return self
         row, width = self.by_cell, self.size + 1
@@ -71,7 +74,7 @@ class PackedSets(SetConfusion):
         return SetConfusion(cells, self.size, self.weighted, sets=self.sets)
 
     @cached_property
-    def for_jackknife(self) -> SetConfusion:
+    def _sigma_points(self) -> SetConfusion:
         """A few stand-ins with the mean and covariance of the rows' outcomes, which is all that
         the jackknife sees of so many rows: Julier and Uhlmann's (1997) sigma points."""
         counts = self.counts

@@ -10,7 +10,13 @@ import numpy as np
 from classwise._common.arrays import Floats, Ints, Mask, sum_by
 from classwise._inputs.sets import LabelSets
 from classwise._tally.counts.cells import Cells
-from classwise._tally.counts.confusion import CellClasses, ClassCounts, Confusion, Decisions
+from classwise._tally.counts.confusion import (
+    CellClasses,
+    ClassCounts,
+    Confusion,
+    Decisions,
+    OutcomeMatrix,
+)
 
 # A row whose misses and false alarms make more pairs than this shows no swap of one for another.
 _MOST_SWAPS = 25
@@ -65,14 +71,14 @@ class SetConfusion(Confusion):
         return np.asarray(amount @ self.outcomes)
 
     @property
-    def by_sizes(self) -> "SetConfusion":
-        """Perhaps fewer cells, whose rows have the same `by_cell` but other classes."""
-        return self
+    def labels_per_row(self) -> Ints:
+        return self.sets.sizes[self.actual]
 
     @property
-    def for_jackknife(self) -> "SetConfusion":
-        """Perhaps fewer cells, with the same `counts` and as good `outcomes`."""
-        return self
+    def outcome_matrix(self) -> OutcomeMatrix | None:
+        if self.weighted or self.sets.unknown is not None:
+            return None
+        return OutcomeMatrix(self.outcomes, self.kinds)
 
     @cached_property
     def by_cell(self) -> ClassCounts:
