@@ -9,6 +9,7 @@ import re
 from pathlib import Path
 
 import pytest
+from snapshots.shown import body
 from support import write
 
 HERE = Path(__file__).parent
@@ -75,15 +76,6 @@ def outline(value, indent=""):
         return line
     entries = value.items() if isinstance(value, dict) else enumerate(value)
     return "".join(f"\n{indent}{key}: {outline(each, indent + ' ')}" for key, each in entries)
-
-
-def body(page):
-    """The page's words, headings, lists and tables, without attributes, pictures and code."""
-    page = page[page.index("<body") :]
-    page = re.sub(r"<(style|script|svg)\b.*?</\1>", r"[\1]", page, flags=re.DOTALL)
-    page = re.sub(r"\s+", " ", re.sub(r"</t[dh]>", " | ", page))
-    page = re.sub(r"<(h\d|p|li|tr|table|summary|figcaption|caption|dt)\b[^>]*>", r"\n\1: ", page)
-    return re.sub(r" +", " ", re.sub(r"<[^>]*>", " ", page))
 
 
 def assert_as_recorded(name, text):
