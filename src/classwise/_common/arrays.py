@@ -50,20 +50,20 @@ def threaded(work: Callable[[_Item], _Result], items: Sequence[_Item], size: int
             for at in waiting:
                 results[at] = work(items[at])
         finally:
-            # After an error or an interrupt, nobody starts another item.
+            # After an error or an interrupt, no thread starts another item.
             deque(waiting, 0)
 
     helpers = [_pool(os.getpid()).submit(take_turns) for _ in range(threads - 1)]
     take_turns()
     for helper in helpers:
-        # Taking back what has not started means that work which itself uses threads cannot hang.
+        # Cancelling tasks that have not started prevents a deadlock when `work` uses the pool too.
         if not helper.cancel():
             helper.result()
     return [results[at] for at in range(len(items))]
 
 
 def concatenated(parts: Sequence[Array]) -> Array:
-    """Without a copy, where the parts are consecutive rows of one array."""
+    """Concatenate arrays, without a copy if they are consecutive rows of one array."""
     whole, start = parts[0].base, 0
     for part in parts:
         if not isinstance(whole, np.ndarray) or part.base is not whole or not whole.ndim:
@@ -109,9 +109,9 @@ def renumbered(codes: Ints) -> tuple[Ints, Ints]:
 
 @cache
 def _pool(_process: int) -> "ThreadPoolExecutor":
-    """One for each process, since a forked child has none of its parent's threads.
+    """The thread pool of this process. A forked child has none of its parent's threads.
 
-    It lasts, because glibc gives each new thread another heap, and each heap keeps tens of MiB.
+    The pool is kept, because glibc gives each new thread another heap of tens of MiB.
     """
     from concurrent.futures import ThreadPoolExecutor
 

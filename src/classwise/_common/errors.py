@@ -27,11 +27,11 @@ class SavedResultError(InputError):
 
 
 class InputWarning(NamedTuple):
-    """A doubt about how the input was read. It becomes a warning in every view of the figures."""
+    """A sign that the input may have been misread. Every view of the figures shows it."""
 
     code: str
     text: str
-    # Where it is not the code's usual one.
+    # Overrides the category that the catalogue gives this code.
     category: Category | None = None
 
 
@@ -64,7 +64,7 @@ def option(name: str, value: str | bool | None = None) -> str:
 
 
 def csv_line(items: Sequence[object]) -> str:
-    """A list as the command takes it."""
+    """Join items with commas, quoted as the command line expects a list."""
     line = io.StringIO()
     csv.writer(line, lineterminator="").writerow(items)
     return line.getvalue()

@@ -9,7 +9,7 @@ from pathlib import Path, PurePath
 
 from classwise._common.errors import InputError
 
-# What is never read as a part of a folder, and what is not when the parts are Parquet.
+# Files that are never read as parts of a folder, and files that are skipped beside Parquet parts.
 _PAGES = (".html", ".md", ".png", ".svg", ".pdf")
 _TEXTS = (".csv", ".json", ".txt")
 
@@ -25,7 +25,7 @@ def as_path(given: str | os.PathLike[str]) -> Path:
 
 
 def paths_among(sources: Iterable[object]) -> tuple[Path, ...]:
-    """The sources that are files, in a form that outlives a change of directory."""
+    """The absolute paths of those sources that are files."""
     names = (getattr(x, "name", None) if isinstance(x, io.IOBase) else x for x in sources)
     return tuple(
         as_path("/dev/stdin" if each in ("-", "<stdin>") else each).absolute()
@@ -56,7 +56,7 @@ def write_whole(path: Path, content: bytes, inputs: Iterable[Path] = ()) -> None
 
 @contextmanager
 def whole_file(path: Path, inputs: Iterable[Path] = ()) -> Iterator[Path]:
-    """A file to write to, which takes the place of `path` unless an error comes first."""
+    """Yield a temporary file that replaces `path` atomically, unless an error is raised."""
     check_target(path, inputs)
     with _writing(path):
         target = Path(os.path.realpath(path))
@@ -118,7 +118,7 @@ def shortest_names(paths: Sequence[str], *, suffixes: bool = True) -> list[str]:
         return own
 
     tails = list(map(tail, parts))
-    # What all of them end in tells none apart.
+    # A last part that all the paths share does not distinguish them.
     while min(map(len, tails)) > 1 and len({each[-1] for each in tails}) == 1:
         tails = [each[:-1] for each in tails]
     return [PurePath(*each).as_posix() if any(each) else "" for each in tails]

@@ -433,5 +433,5 @@ FINDINGS = {
 
 
 def category_of(code: str) -> Category:
-    """A saved document may hold a code that this release no longer reports."""
+    """A finding's category. A saved document may hold a code that is no longer declared."""
     return FINDINGS[code].category if code in FINDINGS else "result"

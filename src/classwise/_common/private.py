@@ -1,4 +1,4 @@
-"""For public classes whose objects only classwise makes."""
+"""Hide the constructors of public classes that users never instantiate."""
 
 from inspect import Signature
 

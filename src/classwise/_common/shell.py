@@ -25,7 +25,7 @@ def shell_word(word: str) -> str:
 
 
 def expanded_files(names: Iterable[str]) -> list[str]:
-    """The shells of Windows pass a pattern such as `runs/*.csv` on as it is."""
+    """Expand patterns such as `runs/*.csv`, which Windows shells pass on unexpanded."""
 
     def matches(name: str) -> list[str]:
         is_pattern = _is_windows() and not os.path.exists(name)  # noqa: PTH110

@@ -27,7 +27,7 @@ def before_equals(name: str) -> str:
 
 
 def shorten(text: str, length: int = 60) -> str:
-    """Cut in the middle, since long names often differ only at the end."""
+    """Truncate text in the middle, since long names often differ only at the end."""
     tail = length // 3
     return (
         text if len(text) <= length else f"{text[: length - tail - 1]}…{text[len(text) - tail :]}"
@@ -39,7 +39,7 @@ def quoted(value: object) -> str:
 
 
 def amount(number: float) -> str:
-    """A count of rows, or a sum of weights."""
+    """Format a count of rows or a sum of weights."""
     # A mean of whole counts may be out in its last digit.
     if abs(number) < 1e15 and math.isclose(number, round(number), rel_tol=1e-13):
         return f"{round(number):,}"
@@ -60,7 +60,7 @@ def percent(share: float) -> str:
 
 
 def apart(value: float, other: float) -> str:
-    """With three decimals, or as many as it takes to tell it from the other."""
+    """Format `value` with three decimals, or as many as it takes to differ from `other`."""
     return f"{value:z.{decimals_apart(value, other)}f}"
 
 
@@ -74,7 +74,7 @@ def from_to(before: float, after: float, decimals: int = 3) -> str:
 
 
 def signed(change: float, decimals: int = 3, *, is_clear: bool = False) -> str:
-    """What rounds to zero has no sign, so a change that is clear gets the decimals to show one."""
+    """Format a change with its sign. A significant change gets enough decimals not to show as 0."""
     decimals = decimals_apart(change, 0, decimals) if is_clear else decimals
     return f"{change:+.{decimals}f}" if round(float(change), decimals) else f"{0:.{decimals}f}"
 
@@ -99,5 +99,5 @@ def suggestion(wrong: str, known: Iterable[str]) -> str:
 
 
 def sentence(text: str) -> str:
-    """With a capital first letter, and the rest as it is."""
+    """Capitalise the first letter, and leave the rest as it is."""
     return text[:1].upper() + text[1:]

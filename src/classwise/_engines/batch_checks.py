@@ -16,10 +16,11 @@ _PUNCTUATION = re.compile(r"[|;,\[({]")
 
 @dataclass(frozen=True)
 class CheckedLabels:
-    """The labels that a tally has taken. A batch of familiar or plain ones needs no new look."""
+    """The labels that a tally has validated, so that most batches need no further check."""
 
     labels: frozenset[tuple[str, Label]] = frozenset()
-    # Of "number", "text" and "odd". Only the last, or a mixture, can be refused for its spelling.
+    # Among "number", "text" and "odd" (fractions or punctuation). Only odd or mixed labels can be
+    # refused for their spelling.
     sorts: frozenset[str] = frozenset()
     # What is known of the scores: their width, and the kinds that they cannot be.
     scores: object = None
@@ -27,7 +28,7 @@ class CheckedLabels:
     def after(
         self, part: RawCounts, whole: RawCounts, options: Options, places: Places
     ) -> "CheckedLabels":
-        """`whole` is the tally's counts with the new `part` in it."""
+        """Validate the new batch `part`. `whole` is the tally's counts including it."""
         if options.multilabel:
             # Later batches may bring the first label, and the classes to leave out.
             if isinstance(sets := part.counts.labels["truth"], LabelSets) and sets.members:
@@ -42,7 +43,7 @@ class CheckedLabels:
         )
         actual = {each for role, each in new if role == "truth"}
         is_plain = checked.sorts <= {"number"} or checked.sorts == {"text"}
-        # Odd answers are misses while they are few, so each batch of them counts.
+        # Odd predictions are tolerated only while they are rare, so each such batch is checked.
         has_odd_answers = "odd" in checked.sorts and any(
             role == "pred" and _sort(each) == "odd" and ("truth", each) not in checked.labels
             for role, each in labels
@@ -59,7 +60,7 @@ class CheckedLabels:
 
 def _labels(raw_counts: RawCounts, options: Options) -> set[tuple[str, Label]]:
     found = raw_counts.counts.labels
-    # No answer is refused where a class is to be read from it.
+    # Under `extract`, any prediction is valid.
     roles = found.keys() & {"truth", "by", *["pred"] * (not options.extracts)}
     return {(role, each) for role in roles for each in found[role] if each is not None}
 
@@ -71,7 +72,7 @@ def _sort(each: Label) -> str:
 
 
 def _refuse_lasting_faults(raw_counts: RawCounts, options: Options, places: Places) -> None:
-    """What `result` would refuse, less what the rows of a class still to come may settle."""
+    """Raise what `result` would raise, except errors that later batches could resolve."""
     if not len(raw_counts.counts.cells):
         return
     positive = options.positive if raw_counts.width else None
@@ -89,7 +90,7 @@ def _refuse_lasting_faults(raw_counts: RawCounts, options: Options, places: Plac
 
 
 def _awaits_grades(raw_counts: RawCounts) -> bool:
-    """Classes such as half stars, of which one may be predicted before it has a row."""
+    """Whether labels are grades such as half stars, which may be predicted before they occur."""
     actual, predicted = (raw_counts.counts.labels.get(role, ()) for role in ("truth", "pred"))
     is_graded = all(isinstance(x, int | float) and 4 * x % 1 == 0 for x in (*actual, *predicted))
     return is_graded and not raw_counts.width and any(isinstance(x, float) for x in actual)

@@ -1,4 +1,4 @@
-"""The first pass over arrays, a table or a matrix, and the evidence that it yields."""
+"""The first pass over arrays, a table or a matrix, which yields their `Predictions`."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -82,7 +82,7 @@ def from_matrix(matrix: "LabelledMatrix", options: Options) -> Predictions:
 def from_table(
     table: Table, layout: Layout, options: Options, *, in_memory: bool, with_ids: bool
 ) -> Predictions:
-    """`in_memory` tables are held whatever their size, so that their scores are ranked exactly."""
+    """Count a table. An `in_memory` table is held whatever its size, so that its AUC is exact."""
     origin = Origin.of(table, layout)
     origin = replace(origin, warnings=origin.warnings + unheeded(table, options))
     origin = replace(origin, has_free_text=options.extracts)
@@ -120,7 +120,7 @@ def from_table(
 
 
 def _id_sample(origin: Origin) -> IdSample | None:
-    """For the column that names the rows, unless clusters already allow for repeats."""
+    """An empty sample of the id column. None without one, or if clusters allow for repeats."""
     named = (name for name in origin.unused if name_key(name) in ROW_IDS)
     column = origin.columns.get("id") or next(named, None)
     return None if column is None or "cluster" in origin.columns else IdSample(column)
@@ -149,7 +149,7 @@ class _TooMuchTextError(Exception):
 def _reading_early(
     table: Table, counter: _FrameCounter, examples: Iterable[Label | None]
 ) -> _FrameCounter:
-    """After a pass over the columns that say which classes have rows."""
+    """A counter that extracts classes as it reads. A pass over the truth finds the classes."""
     origin, options = counter.origin, counter.options
     columns = {x: name for x, name in origin.columns.items() if x in ("truth", "count", "weight")}
     of_truth = _FrameCounter(

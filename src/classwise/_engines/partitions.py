@@ -22,7 +22,7 @@ class RemoteTable(Table):
     remote = True
 
     def adapted(self, layout: Layout, options: Options) -> tuple[Layout, Options]:
-        """Allow for what the library did to the labels, once their columns are known."""
+        """Undo the library's encoding of the labels, once their columns are known."""
         return layout, options
 
     def frames(self, columns: Sequence[str], numeric: Collection[str] = ()) -> Iterator[Frame]:
@@ -34,7 +34,7 @@ class RemoteTable(Table):
 
 @dataclass(frozen=True)
 class Work:
-    """Goes to every worker. It keeps no state, so a task that is run again counts nothing twice."""
+    """The task sent to every worker. It is stateless, so a retry counts nothing twice."""
 
     summarise: Callable[[Frame, int | None], Any]
     numeric: Collection[str]
@@ -55,7 +55,7 @@ class Work:
 
 
 def added(summaries: Iterable[Any]) -> Any:
-    """Their sum, where None stands for a part without rows."""
+    """The sum of some summaries, where None stands for a partition without rows."""
     return total(each for each in summaries if each is not None)
 
 

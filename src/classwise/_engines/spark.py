@@ -33,7 +33,7 @@ _PARCELS = "part long, start long, data binary"
 _PARCEL_BYTES = 1 << 20
 # Enough of a vector to tell what it holds. One of features may have millions of entries.
 _HEAD_ENTRIES = 20
-# After the name of a column of indexes, to ask for the labels that they stand for.
+# A suffix to the name of an indexed column, which selects the labels instead of their numbers.
 _DECODED = " (decoded)"
 
 
@@ -159,7 +159,7 @@ def _count(work: Work, columns: Sequence[str], batches: Iterator[Any]) -> Iterat
 
 
 def _joined(batches: Iterator[Any]) -> Iterator[Any]:
-    """Spark's batches have 10,000 rows, too few to pay for a summary each."""
+    """Merge Spark's batches of 10,000 rows, which are too small to summarise one by one."""
     held, size = [], 0
     for batch in batches:
         held.append(batch)
@@ -176,7 +176,7 @@ def _add_up(batches: Iterator[Any]) -> Iterator[Any]:
 
 
 def _packed(summaries: Iterator[Any]) -> Iterator[Any]:
-    """Their sum as parcels, of which there are none when there is nothing to add."""
+    """The sum of some summaries, pickled and split into parcels. Nothing if there are none."""
     try:
         content = added(summaries)
     except InputError as error:

@@ -16,7 +16,7 @@ def indexed_labels(field: Any) -> list[str]:
 
 
 def indexing_of(frame: Any, truth: Any, examples: Iterable[Any]) -> tuple[int, list[Label]] | None:
-    """The place of the column that indexes the truth, rather than a feature, and its labels."""
+    """The position and labels of the indexed column that encodes the truth, if there is one."""
     actual = {as_label(each) for each in examples} - {None}
     kinds = {types.BooleanType: bool, types.NumericType: float, types.StringType: str}
     kind = next((own for spark, own in kinds.items() if isinstance(truth.dataType, spark)), None)
@@ -32,7 +32,7 @@ def indexing_of(frame: Any, truth: Any, examples: Iterable[Any]) -> tuple[int, l
 
 
 def holds_indexes(field: Any, name: str, classes: int) -> bool:
-    """Whether predictions are as a model left them. A model of another library marks nothing."""
+    """Whether predictions are class indexes. Models outside Spark ML write no metadata."""
     if marks := field.metadata.get("ml_attr"):
         return bool(marks.get("type") == "nominal" and marks.get("num_vals", classes) == classes)
     return name == "prediction" and isinstance(field.dataType, types.DoubleType)

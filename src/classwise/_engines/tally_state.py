@@ -1,4 +1,4 @@
-"""The state of a tally between batches, and its document. The keys of that are a promise."""
+"""The state of a tally between batches, the checks on each batch, and its saved document."""
 
 import json
 from collections.abc import Callable, Iterable, Mapping
@@ -31,8 +31,8 @@ from classwise._tally.labels.refusals import Places, refuse_bad_rows
 # Batches in a chain, latest first, so that adding one does not copy the list of the others.
 _Chain = tuple[tuple[Batch, ...], "_Chain"] | None
 
-# Past this many cells, images share clusters at random, which bounds memory. Sums of independent
-# images are independent too, so the intervals stay sound while the pools are many.
+# Past this many cells, images are pooled into clusters at random, which bounds memory. Sums of
+# independent images are independent too, so the intervals hold while there are many pools.
 _MOST_CELLS = 1 << 15
 _FEWEST_POOLS = 64
 _POOLED = "To bound memory, the images or sequences were dealt at random into larger clusters."
@@ -50,7 +50,7 @@ class TallyState:
     # The arguments that every batch has.
     roles: tuple[str, ...] = ()
     length: int = 0
-    # Only where there are scores or a confidence.
+    # The batches themselves, which are kept only if they have scores or a confidence.
     kept: _Chain = field(default=None, repr=False)
     # How many images or sequences there are, where those are the clusters.
     images: int = 0
@@ -90,7 +90,7 @@ class TallyState:
 
     @property
     def _is_blank(self) -> bool:
-        """A plain `Tally()`, from which any sum can start."""
+        """Whether this is an unused `Tally()`, which can be added to any other."""
         return self.raw_counts is None and self.options == Options()
 
     @property
@@ -161,10 +161,10 @@ class TallyState:
         return replace(self._renumbered(lambda numbers: numbers), images=1)._noting(_UNDIVIDED)
 
     def _bounded(self) -> "TallyState":
-        """Kept scores take far more memory than the cells do, so then nothing is pooled."""
+        """Pool images until the cells fit. A tally that keeps scores is never pooled."""
         state = self
         if self.raw_counts and self.pools and self._cells <= 2 * _MOST_CELLS:
-            # Pools meet the same cells again and again, so parts that wait would be mostly repeats.
+            # Pooled batches repeat the same cells, so merging them now saves memory.
             state = replace(
                 self, raw_counts=replace(self.raw_counts, parts=(self.raw_counts.counts,))
             )
@@ -221,7 +221,7 @@ LATEST_FORMAT = max(_WITH_UNKNOWN_LABELS, *(declared.tally for declared in _STOR
 
 
 def tally_document(state: TallyState) -> Document:
-    """With NumPy arrays in place of long lists."""
+    """The tally's document in the latest format, with NumPy arrays in place of long lists."""
     options, defaults = vars(state.options), vars(Options())
     # The earliest format whose readers would heed every option, and keep the images apart.
     needed = [each.tally for name, each in _STORED.items() if options[name] != defaults[name]]
@@ -375,7 +375,7 @@ def _batch(entry: Document, has_sets: bool) -> Batch:
 
 
 def _in_clusters(raw_counts: RawCounts, numbered: Callable[[Ints], Ints]) -> RawCounts:
-    """With new numbers for its numbered clusters. Rows without a cluster are in number 0."""
+    """Renumber the clusters of some counts. Rows without a cluster are in cluster 0."""
     cells, labels = raw_counts.counts.cells, raw_counts.counts.labels
     keys = {"cluster": np.zeros(len(cells), np.intp)}
     cells = cells if "cluster" in labels else replace(cells, keys={**cells.keys, **keys})

@@ -46,9 +46,10 @@ def array_batch(
     sequences: bool | None = False,
     earlier: SetReading | None = None,
 ) -> tuple[Batch, Origin]:
-    """`sequences` says whether truth and predictions of two axes hold a label in every element.
+    """Turn the arrays given to `evaluate` or `Tally.update` into one batch.
 
-    With None they do, unless they are one-hot. `earlier` is how the batches before were read.
+    `sequences` says whether 2-D truth and predictions hold a label in every element. With None they
+    do, unless they are one-hot. `earlier` is how previous multi-label batches were read.
     """
     columns = set_columns(given) if options.multilabel else {}
     given = {**given, "by": _groups({**given, **columns}, options)}

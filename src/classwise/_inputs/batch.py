@@ -22,7 +22,7 @@ from classwise._inputs.weights import Weights
 
 @dataclass(frozen=True)
 class Batch:
-    """Nothing here shares memory with the caller's arrays."""
+    """Consecutive input rows. No field shares memory with the caller's arrays."""
 
     truth: Coded
     pred: Coded | None = None
@@ -33,7 +33,7 @@ class Batch:
     by: Coded | None = None
     # The column for each of the `DESIGN_ROLES` that is given.
     design: Mapping[str, Coded] = field(default_factory=dict)
-    # Among arrays, those that split the rows into runs or folds.
+    # For array input, the columns that split the rows into runs or folds.
     parts: Mapping[str, Coded] = field(default_factory=dict)
     # A column in its own library's type: only pairing and the list of errors read it.
     ids: Any = None
@@ -41,7 +41,7 @@ class Batch:
     start: int | None = 0
     # Set by screening: the rows that count, or None for all of them.
     kept: Mask | None = None
-    # Whether every row was drawn to be labelled, so that none is of the unlabelled rest.
+    # Whether every row was sampled for labelling, so that a blank truth is a missing label.
     is_drawn: bool = False
 
     def __len__(self) -> int:
@@ -59,7 +59,7 @@ class Batch:
 
     @property
     def coded(self) -> dict[str, Coded]:
-        """The columns of labels, by their parts."""
+        """The coded columns, by role."""
         columns = {"truth": self.truth, "pred": self.pred, "by": self.by, **self.design}
         return {role: column for role, column in columns.items() if column is not None}
 
@@ -70,12 +70,12 @@ class Origin:
 
     # A file's or a table's name; None for arrays.
     name: str | None = None
-    # The column that plays each part.
+    # The column that has each role.
     columns: Mapping[str, str] = field(default_factory=dict)
     score_columns: tuple[str, ...] = ()
     scores_named: bool = True
     grouping: Grouping | None = None
-    # Only for several labels a row.
+    # How the label sets are read, for multi-label data.
     sets: SetReading | None = None
     textual: bool = False
     # The order of the truth's categories, where a file states it apart from the column.
@@ -125,7 +125,7 @@ class Origin:
 
 
 def assemble(column: Callable[[str], Any], scores: Floats | None, origin: Origin) -> dict[str, Any]:
-    """A batch's fields, from a function that gives the column for a part, or None."""
+    """A batch's fields. `column` gives the column that has a role, or None."""
 
     def coded(role: str, *, limited: bool = True) -> Coded | None:
         values = column(role)

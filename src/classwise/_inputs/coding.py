@@ -123,7 +123,7 @@ def _from_text(column: Array) -> Factors:
 
 
 def _completed(codes: Ints, known: list[Any], others: Ints, theirs: Factors) -> Factors:
-    """With the rows that the sample did not account for."""
+    """Add the codes of the rows whose labels the sample lacked."""
     codes = codes.astype(np.uint32, copy=False)
     codes[others] = theirs[0].astype(np.uint32) + len(known)
     return codes, known + theirs[1]
@@ -152,7 +152,7 @@ def _from_polars(column: Any) -> Factors:
     is_text = type(column.dtype).__name__ == "String"
     if not is_text or len(column) < _WORTH_HASHING:
         return _from_polars_categories(column)
-    # As for NumPy's text, but two 64-bit hashes that are equal are taken at their word.
+    # As for NumPy's text, except that equal 64-bit hashes are trusted to be equal labels.
     known = column.gather_every(len(column) // _SAMPLE_ROWS).unique()
     known_hashes, hashes = known.hash().to_numpy(), column.hash().to_numpy()
     slots = np.zeros(1 << 16, np.uint16)

@@ -13,7 +13,7 @@ _TELLING_PIXELS = 100
 
 
 def refuse_colours(truth: Array, pred: Array, options: Options) -> None:
-    """A volume may be three wide too, so the values must bear the suspicion out."""
+    """Refuse RGB masks. A volume may be three wide too, so the values must look like colours."""
     if truth.ndim < 3 or truth.shape != pred.shape or not truth.size or options.classes:
         return
     if not {truth.dtype.kind, pred.dtype.kind} <= set("iuf"):
@@ -37,7 +37,7 @@ def refuse_colours(truth: Array, pred: Array, options: Options) -> None:
 
 
 def _is_palette(pixels: Array, options: Options) -> bool:
-    """Class ids count up from 0, often with 255 for void. Colours are spread over 0 to 255."""
+    """Whether the values spread over 0 to 255 as colours do. Class ids count up from 0."""
     values = [x for x in np.unique(pixels).tolist() if not {x, f"{x:g}"} & set(options.ignore)]
     if not values or values[0] < 0 or values[-1] > 255:
         return False

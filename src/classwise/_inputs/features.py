@@ -39,12 +39,12 @@ class Feature:
     # The column's name, or such as "length of text".
     name: str
     codes: Ints
-    # Distinct, and each as `rows_where` takes it.
+    # The distinct values, spelled as `rows_where` takes them.
     values: list[str]
 
 
 def feature(column: pl.Series, repeats: Floats | None = None) -> Feature | None:
-    """None for a column such as an id. `repeats` has how many rows each row stands for."""
+    """Discretise a column; None for one such as an id. `repeats` holds the rows' counts."""
     name, column = column.name, _without_objects(column)
     if column.dtype.is_nested() or column.dtype == pl.Binary:
         return None
@@ -87,7 +87,7 @@ def _derived(table: Table, name: str) -> pl.Series:
 
 
 def _without_objects(column: pl.Series) -> pl.Series:
-    """Such as pandas' intervals and periods are read as their text."""
+    """Convert Python objects, such as pandas' intervals and periods, to text."""
     if column.dtype != pl.Object:
         return column
     return pl.Series(column.name, [text_of(each) or None for each in column], pl.String)
@@ -133,7 +133,7 @@ def _in_quantiles(name: str, values: Floats, repeats: Floats | None) -> Feature:
 
 
 def _numbers(column: pl.Series) -> Floats | None:
-    """With NaN for a blank; None if it holds anything else."""
+    """A column as numbers, with NaN for a blank. None if it holds anything else."""
     if column.dtype == pl.Duration:
         column = column.dt.total_milliseconds() / 1000
     if column.dtype == pl.String:

@@ -28,7 +28,7 @@ def like(values: Floats, edge: float) -> Floats:
 
 
 def quantile_edges(values: Floats, count: int, repeats: Floats | None = None) -> tuple[float, ...]:
-    """For about equal bins, with no more digits than keep them so. `repeats` are rows' counts."""
+    """Quantile edges, rounded as far as keeps the bins equal. `repeats` holds the rows' counts."""
     is_used = np.isfinite(values)
     if repeats is None:
         ordered = np.sort(values[is_used])
@@ -97,7 +97,7 @@ def clashing_edges(first: Iterable[str], second: Iterable[str]) -> list[float]:
 @dataclass(frozen=True)
 class Grouping:
     columns: tuple[str, ...]
-    # For those of the columns that are cut into bins.
+    # The bin edges of the columns that are binned.
     edges: Mapping[str, tuple[float, ...]]
 
     @classmethod
@@ -108,9 +108,10 @@ class Grouping:
         numbers: Callable[[str], Floats],
         repeats: Callable[[], Floats] | None = None,
     ) -> "Grouping":
-        """`samples` has some rows of each column, and `numbers` gives all the rows of one.
+        """Decide which columns to bin, and where.
 
-        `repeats` gives how many rows each row stands for, where there are counts.
+        `samples` has some rows of each column, and `numbers` gives all the rows of one. `repeats`
+        gives the rows' counts, if there are any.
         """
         if not samples:
             raise InputError(

@@ -25,7 +25,7 @@ def id_keys(ids: pl.Series, name: str) -> pl.Series:
 
 
 def check_ids(keys: pl.Series, place: Callable[[int, str], str], hint: str = "") -> None:
-    """Each must be there, and only once. `place` words a row's number and a column's name."""
+    """Refuse a blank or duplicate id. `place` describes a row and a column for the message."""
     name = keys.name
     blank = (keys.fill_null("") == "").arg_true()
     if len(blank):

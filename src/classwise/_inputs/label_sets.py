@@ -44,16 +44,16 @@ _CHUNK = 1 << 16
 
 @dataclass(frozen=True)
 class SetReading:
-    """How the sets are read. It is settled before any row is, so that all batches agree."""
+    """How label sets are read. It is decided before the rows are, so that all batches agree."""
 
-    # For "truth" or "pred", where that is one column.
+    # The notation of "truth" or "pred", where that is one column.
     notations: Mapping[str, Notation] = field(default_factory=dict)
     # For "truth" or "pred": the class of each of its columns of 0 and 1, by the column's name.
     indicators: Mapping[str, Mapping[str, Label]] = field(default_factory=dict)
     # What the places of a list of 0 and 1 are called, if not by their numbers.
     places: tuple[Label, ...] = ()
     score_classes: tuple[Label, ...] = ()
-    # For each score, where the predictions are made from them.
+    # The threshold of each score, if the predictions are made from the scores.
     thresholds: tuple[float, ...] = ()
     # Where two files were joined: a null is a row that one lacks, and "" an empty cell.
     has_gaps: bool = False
@@ -67,7 +67,7 @@ class SetReading:
     def after(
         self, heads: Mapping[str, tuple[Sequence[Any], str]], options: Options
     ) -> tuple["SetReading", dict[str, list[Items]]]:
-        """With what some columns' first cells show, and their items. Each comes with its name."""
+        """Learn each column's notation from its first cells, which are also returned parsed."""
         known = {role: self.notations.get(role, Notation()) for role in heads}
         found = separators({x: [*heads[x][0], known[x].separator] for x in heads})
         items, notations = {}, {}
@@ -80,7 +80,7 @@ class SetReading:
         return replace(self, notations={**self.notations, **notations}), items
 
     def coded(self, role: str, column: Any, subject: str) -> Coded:
-        """From a column of lists, of sets or of text."""
+        """Code a column of lists, of sets or of text."""
         if getattr(column, "ndim", 1) == 2:
             labels = unnamed_classes(column.shape[1], [self.places], subject)
             return self.from_matrix(role, np.asarray(column), labels, subject)
@@ -126,7 +126,7 @@ class SetReading:
         return self._from_marks(role, marks, labels)
 
     def _unknown(self, role: str, classes: Collection[Label]) -> Unknown:
-        """An ignored value that names a class means that class, and no cell."""
+        """The ignored values that mark an unknown label: those that do not name a class."""
         return (
             tuple(x for x in self.ignore if not is_among(x, classes)) if role == "truth" else None
         )
@@ -159,7 +159,7 @@ class SetReading:
 def marks_of(
     values: Any, subject: str, place: Callable[[int], str], unknown: Unknown = None
 ) -> Array:
-    """1, 0, `BLANK` or `UNKNOWN`. `place` words a row that counts from 0."""
+    """Parse indicators as 1, 0, `BLANK` or `UNKNOWN`. `place` describes a row, counted from 0."""
     if isinstance(values, np.ndarray) and values.dtype.kind in "biuf":
         marks = np.empty(values.shape, np.int8)
 
@@ -190,7 +190,7 @@ def marks_of(
 
 
 def from_marks(marks: Array, labels: Sequence[Label]) -> Coded:
-    """From a row of 1 and 0 for each row. One with a `BLANK` is missing."""
+    """Code the rows of an indicator matrix. A row with a `BLANK` is missing."""
     lowest = marks.min(initial=0)
     if lowest == UNKNOWN:
         has, unknown = (
@@ -212,7 +212,7 @@ def from_marks(marks: Array, labels: Sequence[Label]) -> Coded:
 
 
 def from_places(starts: Ints, columns: Ints, labels: Sequence[Label]) -> Coded:
-    """From the columns that are marked, and where each row's start, as a sparse matrix has them."""
+    """Code the rows of a sparse indicator matrix, given its CSR `indptr` and `indices`."""
     return _distinct(LabelSets.of(starts, columns, labels))
 
 
@@ -222,7 +222,7 @@ def _distinct(rows: LabelSets) -> Coded:
 
 
 def is_ignored(label: Label, options: Options, *, textual: bool) -> bool:
-    """Text matches in any letter case, as classes do."""
+    """Whether `ignore` names a label. Text matches in any letter case, as classes do."""
     if textual and not options.exact_labels:
         return is_among(str(label).casefold(), (str(each).casefold() for each in options.ignore))
     return is_among(label, options.ignore)
@@ -250,7 +250,7 @@ def class_names(
 def score_classes(
     width: int, known: Sequence[Sequence[Label]], labels: Collection[Label], source: str = ""
 ) -> tuple[Label, ...]:
-    """By the first list that is given. Else in order, where the actual `labels` are integers."""
+    """The class of each score: from the first list in `known`, or else from integer `labels`."""
     if any(known):
         return unnamed_classes(width, known, f"{source}scores")
     if found := _in_order(width, labels):
@@ -262,7 +262,7 @@ def score_classes(
 
 
 def indicator_classes(width: int, labels: Collection[Label], subject: str) -> tuple[Label, ...]:
-    """For predicted indicators without names, beside actual labels. They are read as scores are."""
+    """The class of each unnamed column of predicted indicators, inferred as for scores."""
     # A model may lack the last classes.
     has_all = set(range(width)) <= set(map(as_integer, labels))
     if found := _in_order(width, natural_order(labels)[:width] if has_all else labels):
@@ -282,14 +282,14 @@ def _in_order(width: int, labels: Collection[Label]) -> tuple[Label, ...]:
 
 
 def labels_among(items: Mapping[str, Sequence[Items]], reading: SetReading) -> list[Label]:
-    """Those in some columns' first cells, as `SetReading.after` gives them."""
+    """The labels in some columns' first cells, as `SetReading.after` gives them."""
     listed = (rows for role, rows in items.items() if not reading.notations[role].is_indicator)
     labels = map(as_label, dict.fromkeys(x for rows in listed for row in rows for x in row or ()))
     return [each for each in labels if each is not None]
 
 
 def places_of(options: Options) -> tuple[Label, ...]:
-    """What the scores' classes say of unnamed indicators. Numbers from 0 are places themselves."""
+    """The classes of unnamed indicator columns, from `score_classes`. Indexes are sorted."""
     numbers = [as_integer(each) for each in options.score_classes]
     is_places = set(numbers) == set(range(len(numbers)))
     return tuple(natural_order(options.score_classes)) if is_places else options.score_classes
@@ -317,7 +317,7 @@ def thresholds_for(classes: Sequence[Label], options: Options) -> tuple[float, .
 def unnamed_classes(
     width: int, known: Sequence[Sequence[Label]], subject: str
 ) -> tuple[Label, ...]:
-    """For columns without names: the first of some lists of classes that is given."""
+    """The classes of unnamed columns: the first list in `known` that is given, or 0, 1, 2."""
     labels = next(filter(None, known), range(width))
     if len(labels) != width:
         raise InputError(
@@ -331,7 +331,7 @@ def unnamed_classes(
 def refuse_other_classes(
     truth: Sequence[Label], pred: Sequence[Label], options: Options, naming: str = "rename_pred"
 ) -> None:
-    """Where both have a column for each class. `naming` is the option that would match them."""
+    """Refuse truth and prediction columns of different classes. `naming` is the option to use."""
     ours, theirs = (
         {text_of(x).casefold(): x for x in each if not is_ignored(x, options, textual=True)}
         for each in (truth, pred)

@@ -25,7 +25,7 @@ class Layout:
     by: str | None = None
     # Where the groups are more than one column's values. `by` is then only their name.
     grouping: Grouping | None = None
-    # For several labels a row. Where they take a column each, `truth` or `pred` only names those.
+    # For multi-label data. With a column for each class, `truth` and `pred` are only for display.
     sets: SetReading | None = None
     # The column for each of the `DESIGN_ROLES` that is given.
     design: Mapping[str, str] = field(default_factory=dict)
@@ -57,7 +57,7 @@ class Layout:
 
     @property
     def roles(self) -> dict[str, str]:
-        """The column that plays each part, the scores aside."""
+        """The column that has each role, except for the scores."""
         names = {role: vars(self).get(role, self.design.get(role)) for role in COLUMN_ROLES}
         return {role: name for role, name in names.items() if name is not None}
 

@@ -71,7 +71,7 @@ class Option:
     commands: Set[str] = EVALUATING
     # Most people need it, so `-h` shows it.
     essential: bool = False
-    # The first format of a saved tally that stores it; 0 if a tally does not take it.
+    # Whether a tally takes and saves it.
     tally: int = 0
 
 
@@ -613,7 +613,7 @@ class Options:
         return options
 
     def refuse_other_task(self, given: Mapping[str, Any]) -> None:
-        """Options that are only for one label a row, or only for several."""
+        """Refuse options that are only for single-label data, or only for multi-label data."""
         sets = option("multilabel", True)
         if self.multilabel:
             for name in _FOR_ONE_LABEL:

@@ -35,7 +35,7 @@ class _Grid:
 
 
 def score_traits(scores: Floats, kept: Mask | None, known: Collection[str]) -> Iterator[str]:
-    """What holds of every row's scores, and may show that they are not what they are taken for."""
+    """The traits that every row's scores have, which may show that their kind was misread."""
 
     def holds(test: Callable[[Floats], Mask], part: slice) -> bool:
         values = scores[part] if kept is None else scores[part][kept[part]]
@@ -52,7 +52,7 @@ def score_traits(scores: Floats, kept: Mask | None, known: Collection[str]) -> I
 
 
 def first_misfit(scores: Floats, kept: Mask | None, *, logarithms: bool) -> int | None:
-    """A row that is not a probability distribution, or not the logarithm of one."""
+    """The first row that is not a probability distribution, or not the logarithm of one."""
     width = scores.shape[1]
     if logarithms and width == 1:
         return 0 if len(scores) and (kept is None or kept.any()) else None

@@ -27,9 +27,9 @@ Reason = Literal[
     "out of range",
     "not probabilities",
     "not log-probabilities",
-    # In place of a column's part, this has a trait that every row of a batch shares.
+    # This is keyed by a trait that every row of a batch shares, in place of a role.
     "throughout",
-    # These have the name of a stratum there.
+    # These are keyed by the name of a stratum, in place of a role.
     "unlabelled in",
     "ignored in",
 ]
@@ -53,7 +53,7 @@ class FlaggedRows:
 
 @dataclass(frozen=True)
 class Screening:
-    """By reason, and by the part that the column plays."""
+    """The rows that screening flagged, by reason and by the column's role."""
 
     found: Mapping[tuple[Reason, str], FlaggedRows] = field(default_factory=dict)
 
@@ -75,7 +75,7 @@ def by_row(where: Mask) -> Mask:
 
 
 def flagged(batch: Batch, where: Mask, values: Array | None = None) -> FlaggedRows:
-    """For a mask over a batch's rows, or over its scores, in which something is set."""
+    """Summarise a non-empty mask over a batch's rows or scores."""
     rows = by_row(where)
     first = int(rows.argmax())
     column = int(where[first].argmax())
@@ -153,7 +153,7 @@ def screen(batch: Batch, options: Options, *, textual: bool) -> tuple[Batch, Scr
 def respelling(
     options: Options, *, textual: bool, predicted: bool = False
 ) -> Callable[[Label], Label | None]:
-    """From a label as it stands in the input to the label that is counted."""
+    """A function that cleans and renames a label of the input."""
     rename = _renaming(options.rename, textual)
     if not (predicted and options.rename_pred):
         return rename
@@ -203,7 +203,7 @@ def _respelled(batch: Batch, options: Options, textual: bool) -> Batch:
 
 
 def _without_ignored(batch: Batch, options: Options, textual: bool) -> Batch:
-    """With the ignored labels taken out of every set."""
+    """The batch with the ignored labels taken out of every set."""
 
     def without(coded: Coded) -> Coded:
         sets = coded.values
@@ -226,7 +226,7 @@ def _idle_ignores(batch: Batch, options: Options, textual: bool) -> Iterator[Lab
 
 
 def is_abstention(label: Label | None, options: Options, *, textual: bool) -> bool:
-    """For a label that has been renamed. Text matches in any letter case, as classes do."""
+    """Whether a renamed label is the abstention label. Text matches in any letter case."""
     if label is None or options.abstain is None:
         return False
     renamed = respelling(options, textual=textual, predicted=True)(options.abstain)
@@ -237,7 +237,7 @@ def is_abstention(label: Label | None, options: Options, *, textual: bool) -> bo
 
 
 def _abstaining(batch: Batch, options: Options, textual: bool) -> tuple[Batch, Mask | None]:
-    """With no answer in place of the label that stands for none, and the rows that had it."""
+    """The batch with None in place of the abstention label, and the rows that had it."""
     if options.abstain is None or (pred := batch.pred) is None:
         return batch, None
     flags = [is_abstention(each, options, textual=textual) for each in pred.values]
@@ -262,7 +262,7 @@ def _idle_renames(batch: Batch, options: Options, textual: bool) -> Iterator[str
 
 
 def _occur_in_answers(names: Iterable[Label | None], batch: Batch, options: Options) -> bool:
-    """Under `extract`, a name has an effect from within a longer answer too."""
+    """Whether any name occurs within an answer, where it has an effect under `extract`."""
     if not options.extracts or batch.pred is None:
         return False
     phrases = [re.split(r"[\s_-]+", str(x).casefold()) for x in names if x is not None]

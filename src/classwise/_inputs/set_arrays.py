@@ -74,7 +74,7 @@ def coded_sets(
     options: Options,
     earlier: SetReading | None = None,
 ) -> tuple[dict[str, Coded], SetReading]:
-    """`width` is the number of scores, and `earlier` how the batches before were read."""
+    """Code multi-label arrays. `width` is the number of scores; `earlier` read prior batches."""
     heads = {
         role: (values_of(rows_of(each, slice(50 * HEAD_ROWS))), role)
         for role, each in columns.items()
@@ -134,7 +134,7 @@ def _column(given: Any, role: str) -> Any:
 
 
 def _bare(names: Sequence[str], role: str, labels: Sequence[Label]) -> tuple[Label, ...]:
-    """Without a word such as `true_` that they all have, unless the `labels` have it too."""
+    """Column names as classes, without a shared word such as `true_` that `labels` lack."""
     whole = [x for x in class_families(names, role) if len(x) == len(names)]
     is_kept = not whole or not set(names).isdisjoint(labels)
     return class_names(names if is_kept else [*whole[0].values()], labels, textual=False)

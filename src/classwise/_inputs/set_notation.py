@@ -46,7 +46,7 @@ Unknown = tuple[Label, ...] | None
 
 @dataclass(frozen=True)
 class Notation:
-    """What earlier rows showed, for a batch that is too small to show it again."""
+    """How a column writes its sets, remembered for batches that are too small to show it."""
 
     separator: str | None = None
     is_indicator: bool | None = None
@@ -111,7 +111,7 @@ class Notation:
 
 
 def separators(columns: Mapping[str, Iterable[Any]]) -> dict[str, str | None]:
-    """For each column the strongest, so that a comma may be part of a label between bars."""
+    """The separator of each column. "|" beats ";" beats ",", so a label may contain a comma."""
     texts = {
         role: "".join(x for x in {x for x in cells if isinstance(x, str)} if _inside(x) is None)
         for role, cells in columns.items()
@@ -119,12 +119,12 @@ def separators(columns: Mapping[str, Iterable[Any]]) -> dict[str, str | None]:
     own = {role: _strongest([text]) for role, text in texts.items()}
     shared = _strongest(texts.values())
     within = "".join(text for role, text in texts.items() if own[role] == shared)
-    # Another column keeps a weaker one, unless that is seen to stand inside a label.
+    # A column keeps a weaker separator, unless that occurs inside another column's labels.
     return {role: x if x and x not in within else shared for role, x in own.items()}
 
 
 def mark(cell: Any, unknown: Unknown = None) -> int:
-    """0 or 1, `BLANK`, `UNKNOWN`, and 2 for anything else."""
+    """Parse an indicator cell as 0, 1, `BLANK` or `UNKNOWN`, or as 2 for anything else."""
     if is_collection(cell):
         return 2
     own = _mark(text_of(cell))
@@ -132,7 +132,7 @@ def mark(cell: Any, unknown: Unknown = None) -> int:
 
 
 def is_among(label: Any, labels: Iterable[Label]) -> bool:
-    """By their text, in which -1 and -1.0 are the same."""
+    """Whether a label is among others by their text, in which -1 and -1.0 are the same."""
     return any(clean_text(text_of(label)) == clean_text(text_of(each)) for each in labels)
 
 
@@ -168,7 +168,7 @@ def _no_list(cell: Any, subject: str) -> InputError:
 
 
 def _are_indicators(rows: Sequence[Collection[Any]], classes: int) -> bool | None:
-    """None where the rows could be read both ways, as [0, 1] can, or there are none."""
+    """Whether lists are indicators and not labels. None if they could be either, as [0, 1] can."""
     if not rows:
         return None
     if any(isinstance(row, frozenset) for row in rows):

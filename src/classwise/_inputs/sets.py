@@ -18,7 +18,7 @@ MOST_BITS = 62
 
 @dataclass(frozen=True, eq=False)
 class LabelSets(Sequence[Any]):
-    """Each item is a frozenset, but the last is None: a missing label, or no answer."""
+    """Distinct label sets. Each item is a frozenset, but the last is None for a missing one."""
 
     # A SciPy CSR array of booleans, with a row for each item and a column for each label.
     matrix: Any
@@ -33,7 +33,7 @@ class LabelSets(Sequence[Any]):
 
     @classmethod
     def of(cls, starts: Ints, columns: Ints, labels: Sequence[Label]) -> "LabelSets":
-        """From the columns that are marked, and where each set's start and the last one's end."""
+        """Build the sets from the CSR `indptr` and `indices` of their indicator matrix."""
         from scipy.sparse import csr_array
 
         narrow = np.int32 if len(columns) < 1 << 31 else np.int64
@@ -119,15 +119,14 @@ class LabelSets(Sequence[Any]):
         return None if self.unknown_sets is None else self.unknown_sets.marks(codes, classes)
 
     def including_known_parts(self, actual: Ints, predicted: Ints) -> tuple["LabelSets", Ints]:
-        """With the sets that `known_parts` gives for some rows, and the items' new codes."""
+        """Add the sets that `known_parts` gives for some rows. Also gives the items' new codes."""
         if self.unknown is None:
             return self, np.arange(len(self))
         sets, (codes, _) = self.united([self, self._known_parts(actual, predicted)[1]])
         return sets, codes
 
     def known_parts(self, actual: Ints, predicted: Ints) -> Ints:
-        """The codes of some rows' predictions, once the labels that are unknown in the actual set
-        are unknown in the predicted one too. Equal codes then still mean a right answer."""
+        """Mask each predicted set by its row's unknown labels, so that equal codes are a match."""
         if self.unknown is None:
             return predicted
         rows, parts = self._known_parts(actual, predicted)
@@ -150,7 +149,7 @@ class LabelSets(Sequence[Any]):
         return LabelSets(self.matrix[is_kept], self.labels, unknown), is_kept.cumsum() - 1
 
     def over(self, labels: Sequence[Label], places: Mapping[Any, int]) -> "LabelSets":
-        """With each label at its place among others. Two may share one, and one without is lost."""
+        """Re-index the sets over other `labels`. Labels may merge, or be absent from `places`."""
         at = np.array([places.get(label, -1) for label in self.labels], np.intp)
         if np.array_equal(at, np.arange(len(labels))):
             is_same = all(x is y for x, y in zip(labels, self.labels, strict=True))
@@ -164,13 +163,13 @@ class LabelSets(Sequence[Any]):
         return LabelSets(matrix, tuple(labels), (self.unknown @ moves).sorted_indices() > matrix)
 
     def respelled(self, labels: Sequence[Label | None]) -> "LabelSets":
-        """With a new spelling for each label, or None to leave it out."""
+        """Rename each label, or leave it out where its new name is None."""
         place = {x: at for at, x in enumerate(dict.fromkeys(x for x in labels if x is not None))}
         pairs = zip(self.labels, labels, strict=True)
         return self.over([*place], {old: place[new] for old, new in pairs if new is not None})
 
     def find(self, others: "LabelSets", absent: int) -> Ints:
-        """Among sets that were `united`, the codes of others that are over the same labels."""
+        """The codes of `others` here. These sets must come from `united`, over the same labels."""
         codes = self.keys.searchsorted(others.keys)
         return np.append(
             np.where(np.append(self.keys, -1)[codes] == others.keys, codes, absent), absent
@@ -198,7 +197,7 @@ def _hashes(matrix: Any, seed: int) -> Ints:
 
 
 def coded_as_sets(codes: Ints, sets: Sequence[Collection[Label] | None]) -> Coded:
-    """From codes that index Python's collections, in which None is a missing label."""
+    """Code a column given as indexes into Python collections, in which None is missing."""
     place: dict[Label, int] = {}
     columns = [place.setdefault(x, len(place)) for each in sets for x in each or ()]
     starts = np.cumsum([0, *(len(each or ()) for each in sets)])
@@ -208,7 +207,7 @@ def coded_as_sets(codes: Ints, sets: Sequence[Collection[Label] | None]) -> Code
 
 
 def with_unknown(sets: LabelSets, unknown: LabelSets) -> LabelSets:
-    """Given the set of unknown labels for each item."""
+    """Attach a set of unknown labels to each item."""
     labels = [*dict.fromkeys((*sets.labels, *unknown.labels))]
     places = {label: at for at, label in enumerate(labels)}
     return replace(sets.over(labels, places), unknown=unknown.over(labels, places).matrix)

@@ -73,7 +73,7 @@ class Unlabelled:
     def whole_rows(
         self, columns: Sequence[str], *, flat: bool
     ) -> Iterator[tuple[pl.DataFrame, int, pl.DataFrame]]:
-        """As `frames`, and each piece's rows as they came. Nested fields are columns if `flat`."""
+        """Like `frames`, with each piece's original rows. Nested fields are columns if `flat`."""
         if self.table.originals is None:
             return ((frame, start, frame) for frame, start in self.frames())
         originals = Reader(kept_originals(self.table, flat=flat))
@@ -101,7 +101,7 @@ class Unlabelled:
 
 
 def kept_name(name: str, added: Collection[str], columns: Collection[str]) -> str:
-    """An input column gives way to an added one of its name, and is not lost."""
+    """An input column's name, with "(input)" appended if an added column takes it."""
     keys = set(map(name_key, added))
     if name_key(name) not in keys:
         return name

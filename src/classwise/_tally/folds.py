@@ -17,16 +17,16 @@ from classwise._tally.rows.scores import Scoring
 from classwise._tally.rows.source import split_by
 from classwise._tally.summaries.ranks import OneVsRest, scores_of
 
-# Rows are ranked within folds if this share of a class's rows have rivals in their own fold.
+# Rows are ranked within folds if this share of the positives have negatives in their own fold.
 _WITH_RIVALS = 0.8
 # Log-odds are clipped here in a regression, so that a few certain rows do not decide it.
 _CERTAIN = 8
-# A steeper fall than this is no effect of the training shares: the scores are another class's.
+# The training shares cannot explain a steeper slope: the scores are probably another class's.
 _STEEPEST = 3
 
 
 def ranked_by_fold(predictions: Predictions, column: str | None) -> Predictions:
-    """Unchanged without scores or folds. A table's folds are in `column`."""
+    """Make scores comparable across folds, if there are both. A table's folds are in `column`."""
     reader, scoring = predictions.reader, predictions.scoring
     if reader is None or scoring is None or (fold := _folds(reader, column)) is None:
         return predictions
@@ -44,7 +44,7 @@ def ranked_by_fold(predictions: Predictions, column: str | None) -> Predictions:
 
 
 def _folds(reader: RowReader, column: str | None) -> Ints | None:
-    """A code for each row of the input."""
+    """The fold of each row of the input, as a code."""
     table = reader.table
     if table is None:
         coded = [each.parts["fold"] for each in reader.batches or () if "fold" in each.parts]
@@ -80,7 +80,7 @@ def _ranked(rows: Rows, fold: Ints, steepest: float) -> Floats:
         return _less_shares(score, own, count, folds, scoring, column, steepest)
 
     if given.shape[1] == 2 and scoring.sets is None and (scoring.single or scoring.kind != "raw"):
-        # Two classes are one ranking seen twice. The commoner class makes the finer yardstick.
+        # Two classes share one ranking. Placements among the commoner class are the more precise.
         rarer = int(counts @ is_own[:, 1] <= counts @ is_own[:, 0])
         key = order(rarer) if rarer else -order(rarer)
         keys = zip((-key, key), given.T, strict=True)
@@ -93,8 +93,8 @@ def _ranked(rows: Rows, fold: Ints, steepest: float) -> Floats:
 
 
 def _placements(score: Floats, rivals: Floats, fold: Ints) -> Floats:
-    """DeLong's placement values: the share of its own fold's rivals that each row outscores."""
-    # A fold without rivals keeps its place among those of all the folds.
+    """DeLong's placement values: the share of its own fold's negatives that each row outscores."""
+    # A fold without negatives is ranked against the negatives of all folds.
     placements = _share_below(score, rivals)
     for _, rows in split_by(fold):
         if rivals[rows].any():
@@ -103,7 +103,7 @@ def _placements(score: Floats, rivals: Floats, fold: Ints) -> Floats:
 
 
 def _share_below(score: Floats, mass: Floats) -> Floats:
-    """Ties count one half."""
+    """The share of the total mass below each score, with ties counted as one half."""
     place = np.unique(score, return_inverse=True)[1]
     tied = sum_by(place, mass)
     shares: Floats = (tied.cumsum() - tied / 2)[place] / tied.sum()
@@ -119,11 +119,11 @@ def _less_shares(
     column: int,
     steepest: float,
 ) -> Floats:
-    """For folds of one class, as in leave-one-out: log-odds less those of the training share.
+    """Log-odds minus those of the training prior, for folds of one class as in leave-one-out.
 
-    Leaving a row out lowers its class's share, and most models lower their scores with it. A model
-    that does not, such as one with balanced class weights, would be handed the label by a full
-    correction. So the scores must show how far they follow the share.
+    Leaving a row out lowers its class's prior, and most models lower their scores with it. For a
+    model that does not, such as one with balanced class weights, a full correction would leak the
+    label. So the correction is scaled by the slope of the scores on the prior.
     """
     inside, outside = (count @ x - sum_by(fold, count * x)[fold] + 0.5 for x in (own, ~own))
     prior = np.log(inside / outside)
@@ -135,7 +135,7 @@ def _less_shares(
     levels, tie = np.unique(score, return_inverse=True)
     shares = len(np.unique(prior))
     if slope > 0 and len(np.unique(np.c_[tie, prior], axis=0)) == shares <= count.sum() / 2:
-        # The share alone settles the score, so the model is constant, however it was rounded.
+        # The prior alone determines the score, so the model is constant up to rounding.
         return np.zeros(len(score))
     if scoring.kind != "raw":
         mean = _logit(np.average(1 / (1 + np.exp(-clipped)), weights=count))
@@ -163,7 +163,7 @@ def _logit(share: Floats) -> Floats:
 
 
 def _on_scale(key: Floats, score: Floats, count: Floats) -> Floats:
-    """The order of `key` in the units of `score`, by matching quantiles, for curves."""
+    """Map `key` to the scale of `score` by matching quantiles, so that curves have thresholds."""
     is_finite = np.isfinite(score)
     levels, first = np.unique(score[is_finite], return_index=True)
     if len(levels) < 2:

@@ -118,7 +118,7 @@ class StratumSizes:
     sizes: Mapping[str, float]
     # The strata of the labelled rows, in the order of their codes.
     names: tuple[str, ...]
-    # Labelled rows that were ignored. They stand for their part of the stratum too.
+    # Labelled rows that were ignored, by stratum. They count towards its sampling fraction.
     ignored: Mapping[str, float]
     labelled: float
 
@@ -208,7 +208,7 @@ def population_of(
 def shared_population(
     first: Population | None, second: Population | None, names: tuple[str, str]
 ) -> Population | None:
-    """What two models on the same rows both stand for."""
+    """The population of two paired models, which must be the same for both."""
     ours, theirs = ({} if each is None else each.settings for each in (first, second))
     if ours != theirs:
         way = f"{option('strata')}, from a column that is the same in both"

@@ -26,7 +26,7 @@ MOST_GROUPS = 30_000
 
 @dataclass(frozen=True)
 class InputSummary:
-    """What happened to the input on its way in, for the report to own up to."""
+    """How the input was read and what was left out, for the report to disclose."""
 
     origin: Origin = field(default_factory=Origin)
     screening: Screening = field(default_factory=Screening)
@@ -83,7 +83,7 @@ class Predictions:
         return self.input.has_answers
 
     def with_declared(self, count: int) -> "Predictions":
-        """Where only so many leading classes stand in an order that means something."""
+        """A copy in which only the first `count` classes have a meaningful order."""
         return replace(self, classes=replace(self.classes, declared=count))
 
     def refuse_too_many_groups(self) -> None:
@@ -113,7 +113,7 @@ class Predictions:
         }
 
     def for_population(self, options: Options) -> "Predictions":
-        """Weighted to the prevalence or the strata, if the options give either."""
+        """A copy weighted to the prevalence or the strata, if the options give either."""
         population = population_of(
             options, self.cells, self.classes, self.stratum_names, self.input.screening
         )

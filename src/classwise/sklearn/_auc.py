@@ -1,4 +1,4 @@
-"""scikit-learn's `roc_auc_score` from the rank summary."""
+"""scikit-learn's `roc_auc_score`, from score histograms."""
 
 from typing import Any
 

@@ -27,9 +27,10 @@ _CACHED = 1 << 15
 def _on_cells(
     original: Metric, *, totals_only: bool = True, whole: Callable[[Any], Any] | None = None
 ) -> Metric:
-    """`totals_only` metrics depend on each class's hits, misses and false alarms alone.
+    """Wrap a metric so that it runs on the confusion matrix's cells as weighted rows.
 
-    `whole` turns a result's supports back into the integers that unweighted rows give.
+    `totals_only` metrics depend only on each class's true positives, false positives and false
+    negatives. `whole` turns a result's supports back into the integers that unweighted rows give.
     """
 
     def shortcut(y_true: Any, y_pred: Any, *, sample_weight: Any, **options: Any) -> Any:
@@ -76,7 +77,7 @@ def _cells(y_true: Any, y_pred: Any, weight: Any, totals_only: bool) -> tuple[Ar
 
 
 def _few_cells(truth: Labels, pred: Labels, rows: Floats | None) -> tuple[Array, Array, Array]:
-    """From each class's totals. `rows` says how many rows each pair of codes stands for."""
+    """Few cells with the same per-class totals. `rows` counts each pair of codes."""
     length = len(truth.codes)
     support, predicted = threaded(
         lambda side: np.bincount(side.codes, rows, len(side.values)), (truth, pred), length

@@ -26,7 +26,7 @@ class Unusual(Exception):
 
 
 def with_shortcut(original: Metric, shortcut: Metric) -> Metric:
-    """`shortcut` gets the two data arguments by position, and every option by name."""
+    """Wrap a metric to try `shortcut` first, with the data by position and options by name."""
     signature = inspect.signature(original)
 
     @wraps(original)
@@ -64,7 +64,7 @@ class Labels:
 
     @classmethod
     def of(cls, given: Any, *, with_gaps: bool = False) -> "Labels":
-        """`with_gaps`, small integers are their own codes, however few of them occur."""
+        """Code a column. With `with_gaps`, small integers are their own codes, even if unused."""
         try:
             column, dtype = _vector(given)
             if dtype.kind not in "biufUO" or not len(column):

@@ -1,1 +1,1 @@
-"""Which column of a table plays which part."""
+"""Which column of a table has which role: truth, predictions, scores, weights and so on."""

@@ -49,7 +49,7 @@ def with_plain_labels(table: Table, layout: Layout, options: Options) -> tuple[T
 
 
 def one_hot_labels(width: int, options: Options) -> Sequence[Label]:
-    """The places' own numbers, unless as many classes are given by other names."""
+    """The labels of one-hot positions: 0, 1, 2, unless the options name as many classes."""
     places = range(width)
     for labels in () if options.rename else (options.score_classes, options.classes):
         if len(labels) == width and set(map(text_of, labels)) != set(map(str, places)):
@@ -111,7 +111,7 @@ def _marked(table: Table, name: str, labels: Sequence[Label], column: Any, befor
 
 
 def _in_order(table: Table, layout: Layout, options: Options) -> Layout:
-    """With the order that a file gives the truth's categories."""
+    """The layout with the order that a file gives the truth's categories."""
     if layout.truth not in table.orders or options.classes:
         return layout
     order = table.orders[layout.truth]

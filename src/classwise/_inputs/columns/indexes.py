@@ -45,7 +45,7 @@ def index_ids(predictions: Table, truth: Table) -> tuple[Table, Table, tuple[str
 
 
 def refuse_shuffled_tables(first: Table | None, second: Table | None) -> None:
-    """For two tables that are about to be paired by position."""
+    """Refuse to pair by position two tables that have the same index in different orders."""
     if first is None or second is None:
         return
     keys = _shuffled(first, _key_columns(first), second, _key_columns(second))
@@ -83,7 +83,7 @@ def _levels(table: Table) -> tuple[str, ...]:
 
 
 def _key_columns(table: Table, other: Table | None = None) -> tuple[str, ...] | None:
-    """Those of the index, or that stand for the other's. None without one; empty for 0, 1, 2."""
+    """The columns that hold the index. None without an index; empty for the default 0, 1, 2."""
     if levels := _levels(table):
         return levels
     if other is not None and len(_levels(other)) == 1:
@@ -121,7 +121,7 @@ def _keys(table: Table, columns: tuple[str, ...]) -> pl.Series:
 
 
 def _can_be_ids(level: pl.Series) -> bool:
-    """An index may also hold tuples, periods or intervals."""
+    """Whether an index level has a type fit for ids, unlike tuples, periods or intervals."""
     kind = level.dtype
     return kind.is_numeric() or kind in (pl.String, pl.Categorical, pl.Enum, pl.Date, pl.Datetime)
 

@@ -48,9 +48,9 @@ from classwise._inputs.set_notation import Notation, is_among, mark
 from classwise._inputs.tables.base import Table, values_of
 
 _TAGS = frozenset({"tags", "truetags", "goldtags", "categories", "topics"})
-# So many cells of each column, of which there may be thousands.
+# How many cells of each column are inspected. There may be thousands of columns.
 _SAMPLE = 20
-# However many of these a column has, it may be an indicator.
+# Usual marks for an unknown label. An indicator column may hold any number of them.
 _USUALLY_UNKNOWN = (-1, -100)
 
 # The class that each of some columns stands for. It is None for one column that holds them all.
@@ -64,7 +64,11 @@ def set_layout(
     roles: dict[str, str],
     options: Options,
 ) -> Layout:
-    """`outputs` are the predictions' free columns, and `truths` has any truth file's own names."""
+    """The layout of a multi-label table.
+
+    `outputs` are the predictions' unassigned columns. `truths` maps the columns of any truth file
+    to their names in that file.
+    """
     preview = Preview(table, outputs)
     truth = truth_columns(table, preview, truths, options)
     classes = [label for label in truth.values() if label is not None]
@@ -162,7 +166,7 @@ def truth_columns(
 def _inferred_truth(
     table: Table, preview: Preview, own: Mapping[str, str], options: Options, *, is_apart: bool
 ) -> Family:
-    """`own` gives each candidate's name in the table, where the truth file's may differ."""
+    """Infer the truth columns. `own` maps each candidate's original name to its name here."""
 
     flags = {name for name in own if are_flags(preview.head[own[name]])}
     names, others = list(own), [x for x in own if x not in options.by]
@@ -196,7 +200,7 @@ def _inferred_truth(
 def _output(
     table: Table, free: Sequence[str], truth: Family, labels: Sequence[Label], *, is_apart: bool
 ) -> Family:
-    """`is_apart` says that the truth is in another file, so that any name may be the model's."""
+    """Infer the prediction columns. Any name may do if the truth `is_apart` in another file."""
     family, scores = (_closest(class_families(free, x), labels) for x in ("pred", "scores"))
     members = _known(family, labels) if len(_known(family, labels)) > 1 else []
     tiers = (*PRED[1:], *(*TRUTH, _TAGS) * is_apart)
@@ -231,7 +235,7 @@ def _known(family: Family, labels: Sequence[Label]) -> list[str]:
 
 
 def _closest(families: Sequence[Family], labels: Sequence[Label]) -> Family:
-    """The one that has most of some labels, or failing that, most columns."""
+    """The family of columns that covers most of the labels or, failing that, the largest."""
     found = max(families, key=lambda each: len(_known(each, labels)), default={})
     return found if _known(found, labels) else max(families, key=len, default={})
 
@@ -250,10 +254,10 @@ def _sampled(preview: Preview, columns: Mapping[str, Family], options: Options) 
 
 
 def _are_scores(preview: Preview, pred: Family, labels: Sequence[Label], options: Options) -> bool:
-    """What a model returns is called "predictions" also when it is scores."""
+    """Whether columns that are named like predictions hold scores."""
     if None not in pred.values():
         return any(map(preview.has_fractions, pred))
-    # Neither codes such as 401.9 are, nor the two labels in 0,1.
+    # Codes such as 401.9 are not scores, and neither are the two labels in "0,1".
     _, rows = SetReading().after(_heads(preview, {"pred": pred}), options)
     items = [text_of(x) for row in rows.get("pred", ()) for x in row or ()]
     is_numeric = all(as_number(x) is not None or mark(x) < 0 for x in items)

@@ -22,7 +22,7 @@ _MEANINGS = {
 
 
 class SeveralCandidatesError(InputError):
-    """More than one column, or set of columns, could play a part."""
+    """More than one column, or set of columns, could have a role."""
 
 
 def matching(table: Table, name: str) -> list[str]:

@@ -34,7 +34,7 @@ _PLAIN_WORD = re.compile(
 
 
 class ModelColumns:
-    """No model sees another's predictions, nor any scores whose names do not say they are its."""
+    """Splits a wide table by model. Each gets its predictions and the scores named after it."""
 
     def __init__(self, table: Table, patterns: Sequence[str], options: Options) -> None:
         self._table, self._options = table, options
@@ -179,7 +179,7 @@ class ModelColumns:
 
 
 def _shared_columns(table: Table, named: Collection[str], options: Options) -> dict[str, str]:
-    """Those that describe the rows rather than a model, with their roles."""
+    """The columns that describe the rows rather than a model, with their roles."""
     roles = [x for x in (*COLUMN_ROLES, *SPLIT_ROLES) if x not in ("pred", "confidence")]
     usual = {ID, *ROW_IDS, *COUNT, *WEIGHT}
     indexes = {table.index_column, *table.index_levels}

@@ -24,7 +24,7 @@ _FRACTION = re.compile(r"\.\d*[1-9]|\de-\d")
 
 
 class Preview:
-    """The first rows of a table, and those of its columns that have no part yet."""
+    """The first rows of a table, and the columns that have no role yet."""
 
     def __init__(self, table: Table, free: Sequence[str]) -> None:
         self.table, self.free = table, list(free)

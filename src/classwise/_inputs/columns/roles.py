@@ -1,4 +1,4 @@
-"""Decide which column plays which part."""
+"""Decide which column has which role."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -50,7 +50,7 @@ from classwise._inputs.tables.selected import Selected
 
 
 def resolve(source: Any, options: Options) -> tuple[Table, Layout]:
-    """The table, joined to the truth file if there is one, and the part that each column plays."""
+    """The table, joined to the truth file if there is one, and the role of each column."""
     table, layout = _resolved(source, options)
     if table.where != options.where:
         raise InputError(f"{table.name} has no columns for {option('where')} to pick rows by.")
@@ -147,7 +147,7 @@ def _of_sets(
     options: Options,
     mark_blanks: Callable[[list[str]], None] | None,
 ) -> Layout:
-    """`mark_blanks` is given where a truth file and the predictions have different ids."""
+    """The multi-label layout. `mark_blanks` is given if a truth file has unmatched ids."""
     # Rows may be grouped by their labels.
     taken = {*(x for role, x in roles.items() if role != "by"), predictions.index_column}
     free = [name for name in predictions.columns if name not in taken and as_written(name)]
@@ -163,7 +163,7 @@ def _of_sets(
 
 
 def _grouped(table: Table, layout: Layout, options: Options) -> Layout:
-    """With the grouping, where that is more than one column as it stands."""
+    """The layout with a grouping, if `by` crosses several columns or is binned."""
     if len(options.by) < 2 and options.bins is None:
         return layout
 
@@ -192,7 +192,7 @@ def _of_masks(table: Table, options: Options) -> Layout:
 
 
 def _unused_counts(preview: Preview, layout: Layout) -> list[str]:
-    """Counts and weights are never inferred, but a column named like them is pointed out."""
+    """Notes on columns named like counts or weights, which are never inferred."""
     return [
         f"Column {quoted(name)} is not used: each row counts once. If it holds "
         f"{role}s, pass it as --{role}."
@@ -214,7 +214,7 @@ def _opened(source: Any, options: Options) -> Table:
 
 
 def _truth_table(options: Options) -> Table:
-    """`no_header` is for the predictions alone, where `truth` names a column in this header."""
+    """Open the truth file. It has a header despite `no_header` if `truth` names a column."""
     source = options.truth_file
     if options.no_header and options.truth and not options.truth.isdecimal() and is_file(source):
         options = replace(options, no_header=False)
@@ -266,7 +266,7 @@ def inferred_truth(table: Table, free: list[str]) -> str:
 
 
 def _out_of_fold(table: Table, preview: Preview, layout: Layout) -> Layout:
-    """A last resort, since beside scores or other predictions it may be another model's."""
+    """Use a column such as `oof_pred`. Beside other predictions it may be another model's."""
     name = inferred(table, "pred", [OUT_OF_FOLD], preview.free)
     if name is not None and preview.has_fractions(name):
         return replace(layout, scores=(name,), notes=())
@@ -274,7 +274,7 @@ def _out_of_fold(table: Table, preview: Preview, layout: Layout) -> Layout:
 
 
 def _from_what_is_left(predictions: Table, preview: Preview, layout: Layout) -> Layout:
-    """With the truth elsewhere, what is left holds the predictions, whatever it is called."""
+    """With a truth file, take the remaining columns as the predictions, whatever their names."""
     # pandas and R write their row numbers in a column without a name.
     left = [name for name in preview.free if as_written(name)]
     if len(left) > 1:

@@ -24,9 +24,10 @@ FEWEST_DRAWN = 2
 
 
 def allocation(sizes: Ints, size: int) -> Ints:
-    """Half in proportion to the strata, which serves accuracy, and half equally, for rare classes.
+    """The rows to draw from each stratum: half by proportional allocation, and half equally.
 
-    Neither aim has more than twice the variance that its own allocation would give it.
+    The first half serves accuracy and the second rare classes. Neither has more than twice the
+    variance that its own allocation would give it.
     """
     shares, fewest = sizes / sizes.sum() + 1 / len(sizes), np.minimum(sizes, FEWEST_DRAWN)
     low, high = 0.0, float(sizes.sum())
@@ -46,7 +47,7 @@ def allocation(sizes: Ints, size: int) -> Ints:
 
 
 def is_sample(table: Table, options: Options) -> bool:
-    """Whether it is weighted by its own column of sizes. Weights or counts take their place."""
+    """Whether a table is weighted by the stratum sizes that `sample` wrote into it."""
     if STRATUM_SIZE in options.named("weight", "count"):
         raise InputError(
             f"Column {quoted(STRATUM_SIZE)} is the size of a row's whole stratum, not its weight "
@@ -125,7 +126,7 @@ def _strata(
 def _refuse_lost_strata(
     table: Table, column: str, sizes: Mapping[Label, float], is_drawn: Mask
 ) -> None:
-    """Where the unlabelled rows are at hand, the sample's strata must account for them all."""
+    """Refuse a sample whose strata do not account for all the unlabelled rows beside it."""
     lacking = (table.predicted_rows or len(is_drawn)) - sum(sizes.values())
     if lacking <= 0:
         return

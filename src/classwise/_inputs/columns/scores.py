@@ -128,7 +128,7 @@ def _groups(preview: Preview, labels: set[str]) -> list[tuple[str, ...]]:
     used: set[str] = set()
     for affix in sorted(members, key=lambda each: (-len(members[each]), len("".join(each)))):
         matched = members[affix]
-        # Next to a larger group, one column that happens to hold a label is no rival.
+        # Beside a larger group, one column that happens to contain a label is not a candidate.
         if used.isdisjoint(matched) and (len(matched) > 1 or len(used) == len(groups)):
             group = _completed(preview, affix, matched)
             if _plausible(preview, affix, group, len(matched) / len(labels)):

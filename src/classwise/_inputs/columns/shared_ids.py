@@ -28,7 +28,7 @@ _FEWEST_ROWS = 20
 def shared_id(
     first: Table, ours: Sequence[str], second: Table, theirs: Sequence[str]
 ) -> tuple[str, str] | None:
-    """Its name in each table, of the columns `ours` and `theirs`. None means by position."""
+    """The id column's name in each table, among `ours` and `theirs`. None pairs by position."""
     others = {name_key(name): name for name in theirs if as_written(name)}
     shared = {
         key: _Shared(_Column(first, name), _Column(second, others[key]))
@@ -77,7 +77,7 @@ class _Column:
 
     @cached_property
     def hashes(self) -> Array:
-        """Of each row's id, with 0 for a blank. They take less memory than the ids."""
+        """The hash of each row's id, with 0 for a blank. Hashes take less memory than ids."""
         parts = [np.zeros(0, np.uint64)]
         for frame in self.table.frames([self.name]):
             keys = id_keys(as_series(self.name, frame[self.name]), self.table.name).fill_null("")
@@ -158,7 +158,7 @@ class _Shared:
         return bool((self.matches == other.matches)[both].all())
 
     def refuse_other_order(self) -> None:
-        """Ids that repeat cannot pair the rows, but can show that their order differs."""
+        """Refuse ids that repeat, and so cannot pair the rows, if they show different orders."""
         is_varied = len(np.unique(self.ours.ordered)) >= _FEWEST_ROWS
         if is_varied and self._is_reordered:
             raise InputError(

@@ -20,7 +20,7 @@ _UNSEEN = "__unknown"
 
 
 def typed_labels(texts: Sequence[str], kind: type) -> list[Label]:
-    """The indexer cast its labels to text. Empty if they cannot have been bool, float or str."""
+    """Parse the indexer's labels as bool, float or str. Empty if they are not of that type."""
 
     def typed(text: str) -> Label | None:
         if kind is str or text == _UNSEEN:
@@ -95,7 +95,7 @@ def _labels_behind(table: Table, indexed: str, truth: str) -> list[Label]:
 def _named(column: Any, labels: Sequence[Label]) -> Any:
     import polars as pl
 
-    # The last class is no answer beside numbers, which cannot share a column with it.
+    # The indexer's text for unseen labels cannot share a column with numbers, so it becomes null.
     known = labels if isinstance(labels[0], str) else seen(labels)
     kind = pl.Float64 if float in map(type, known) else None
     places, named = list(map(float, range(len(known)))), pl.Series(known, dtype=kind, strict=False)

@@ -85,7 +85,7 @@ class Joined(Table):
         )
 
     def check_labelled(self, column: str, options: Options) -> None:
-        """A truth file of only some rows has those drawn, so a blank is a missing label."""
+        """Refuse blank labels in a truth file that holds only the sampled rows."""
         if self._matches is None or not self._matches.has_nulls():
             return
         labels = id_keys(whole_column(self._truth, column), self._truth.name)
@@ -271,7 +271,7 @@ def _ids(predictions: Table, truth: Table, options: Options) -> tuple[str, str] 
 def _selected(
     predictions: Table, truth: Table, options: Options
 ) -> tuple[Table, Table, tuple[str, str] | None]:
-    """Both with the rows that `where` keeps, whichever has its columns, and their ids."""
+    """Apply `where` to both tables, whichever has its columns, and find their id columns."""
     wholes, sides = (predictions, truth), [predictions, truth]
     for name in options.where:
         if not any(has_feature(table, name) for table in wholes):

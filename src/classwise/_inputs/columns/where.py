@@ -134,7 +134,7 @@ def _summarised(
 
 
 def refuse_training_rows(table: Table, columns: Mapping[str, str]) -> None:
-    """They would flatter the model. `columns` has the name that each was written with."""
+    """Refuse training rows among test rows. `columns` maps names here to the original names."""
     head: Frame = table.head() if columns else None
     for name, written in columns.items():
         key = name_key(written)

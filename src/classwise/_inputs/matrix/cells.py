@@ -50,7 +50,7 @@ class RawMatrix:
         )
 
     def refuse_text(self) -> None:
-        """Left until the margins are off, since those may hold text such as `3 / 33`."""
+        """Refuse a cell that is not a number. Margins may hold text, so they are removed first."""
         if self.texts is not None and np.isnan(self.values).any():
             row, column = np.argwhere(np.isnan(self.values))[0]
             raise InputError(

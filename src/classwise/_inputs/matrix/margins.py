@@ -35,7 +35,7 @@ Align = Callable[[RawMatrix], tuple[list[Label], list[Label]]]
 
 
 def without_margins(cells: RawMatrix, align: Align) -> RawMatrix:
-    """Leave out the most lines that follow from the rest, and warn of those that only may."""
+    """Drop the rows and columns that are derived from the rest, and warn of doubtful ones."""
     for lines in _choices(cells):
         if _are_margins(cells, lines, align):
             named = [_described(cells, line) for line in lines]

@@ -118,7 +118,7 @@ def _title_words(corner: str) -> list[str]:
 
 
 def _axis(words: Sequence[str]) -> str | None:
-    """What the first telling word says an axis holds."""
+    """ "actual" or "predicted", by the first word that says which an axis holds."""
     told = (axis for word in words for axis, names in _AXIS_WORDS.items() if names.fullmatch(word))
     return next(told, None)
 

@@ -115,7 +115,7 @@ class Table(ABC):
         """The first rows of every column, for inferring columns. Text files give text."""
 
     def first_cells(self, column: str) -> list[Any]:
-        """Those of `head`, with no long list cut short."""
+        """A column's cells in `head`, with no long list cut short."""
         return values_of(self.head()[column])
 
     def fold(
@@ -143,7 +143,7 @@ class Table(ABC):
         return np.flatnonzero(np.concatenate([self.kept, added]))[rows - 1] + 1
 
     def describe_as(self, other: "Table") -> None:
-        """Take over all of the above, for a table that is made from another."""
+        """Copy another table's attributes, for a table that is derived from it."""
         for name in Table.__annotations__:
             setattr(self, name, getattr(other, name))
 

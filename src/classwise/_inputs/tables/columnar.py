@@ -151,7 +151,7 @@ def _described(query: pl.LazyFrame, file: File, kind: str, parts: Sequence[Metad
 
 
 def _range_index(parts: Sequence[Metadata], rows: int) -> pl.Expr | None:
-    """pandas stores a range as its ends. They are stale in a file that was filtered or split."""
+    """Rebuild a pandas RangeIndex. None if its ends are stale, as in a filtered or split file."""
     levels = [level for part in parts for level in part.index if isinstance(level, dict)]
     ranges = [range(each["start"], each["stop"], each["step"]) for each in levels]
     if len(ranges) != len(parts) or sum(map(len, ranges)) != rows:

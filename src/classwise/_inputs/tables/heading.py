@@ -164,7 +164,7 @@ def _has_row_names(header: Row, rows: Sequence[Row], options: Options) -> bool:
 
 
 def _fitted(header: list[str], rows: Sequence[Row]) -> list[str]:
-    """The header, mended where either it or all other rows end in a separator."""
+    """The header, corrected where either it or all other rows end in a separator."""
     widths = set(map(len, rows))
     if widths == {len(header) + 1} and not any(row[-1].strip() for row in rows):
         return [*header, ""]

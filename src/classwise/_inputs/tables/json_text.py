@@ -163,7 +163,7 @@ def open_json(file: File, options: Options) -> Table:
 
 
 def _originals(records: Callable[[], Iterable[Record]], flat: bool) -> Iterator[pl.DataFrame]:
-    """A first pass finds the keys, since any record may bring a new one."""
+    """The records as frames. A first pass finds the keys, since any record may add one."""
 
     def rows() -> Iterable[Record]:
         return map(flattened, records()) if flat else records()
@@ -204,7 +204,7 @@ def _frame(records: list[Record], columns: Sequence[str]) -> pl.DataFrame:
 
 
 def _column(values: list[Any]) -> pl.Series:
-    """Text, as in a CSV file, unless every value is a list."""
+    """JSON values as a column of text, as in a CSV file, unless every value is a list."""
     if {type(value) for value in values} - {type(None)} == {list}:
         kinds = {type(item) for value in values for item in value or ()} - {type(None)}
         with suppress(OverflowError, TypeError):

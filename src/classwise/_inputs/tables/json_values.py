@@ -52,12 +52,12 @@ def _text(value: Any) -> str:
 
 
 def json_text(column: pl.Series) -> pl.Series:
-    """Without the column's name, since Polars would take one such as "^a$" for a pattern."""
+    """The JSON text of each value, renamed because Polars takes a name like "^a$" for a pattern."""
     return column.alias("x").struct.unnest().to_series().alias("x")
 
 
 def as_cells(column: pl.Series) -> pl.Series:
-    """As in CSV: text without its quotes, and any other value as JSON."""
+    """JSON values as CSV cells: text without its quotes, and any other value as JSON."""
     cells = (
         json.loads(x).encode(errors="backslashreplace").decode() if x and x[0] == '"' else x
         for x in json_text(column).replace("null", None)
@@ -73,7 +73,7 @@ def kind_of(column: pl.Series, earlier: Any = None) -> Any:
 
 
 def as_kind(column: pl.Series, kind: Any) -> pl.Series:
-    """Values that share no type become text."""
+    """JSON values in the type of `kind`. Values that share no type become text."""
     if kind in (_MIXED, "str"):
         return as_cells(column)
     values = [_fitted(value, kind) for value in _values(column)]
@@ -81,7 +81,7 @@ def as_kind(column: pl.Series, kind: Any) -> pl.Series:
 
 
 def typed(table: pl.DataFrame) -> pl.DataFrame:
-    """For use in Python: in types that Polars can show and work with."""
+    """The table in types that Polars can show and work with."""
     return pl.DataFrame(as_kind(x, kind_of(x)) if x.dtype == JSON else readable(x) for x in table)
 
 
@@ -91,7 +91,10 @@ def _values(column: pl.Series) -> list[Any]:
 
 
 def _widened(kind: Any, value: Any, depth: int) -> Any:
-    """A kind is a key of `_TYPES`, a list of one kind, a dict of kinds, or mixed."""
+    """Widen a kind to hold `value`.
+
+    A kind is a key of `_TYPES`, a list of one kind, a dict of kinds, or mixed.
+    """
     if value is None or kind == _MIXED:
         return kind
     if isinstance(value, list | dict):

@@ -17,7 +17,10 @@ CLUSTER = "image or sequence"
 
 
 def elements(predictions: Table, truth: Table, options: Options) -> Table | None:
-    """Its columns are "truth", `CLUSTER`, and "pred" or "scores". None for other input."""
+    """Two .npy files of masks as a table with a row for each element. None for other input.
+
+    Its columns are "truth", "pred" or "scores", and `CLUSTER`.
+    """
     arrays = [
         table.array if isinstance(table, MemoryMapped) else None for table in (predictions, truth)
     ]
@@ -96,7 +99,7 @@ def _is_one_hot(array: Array, axis: int) -> bool:
 
 
 def _squeezed(array: Array) -> Array:
-    """Without a channel axis of length 1."""
+    """Drop any channel axis of length 1."""
     return array.squeeze(tuple(at for at in range(1, array.ndim) if array.shape[at] == 1))
 
 

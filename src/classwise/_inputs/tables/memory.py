@@ -107,7 +107,7 @@ def in_memory(source: Any) -> Table:
 
 
 def _nested(columns: list[tuple[Any, Any]]) -> Table:
-    """With a column for each field of a struct. It keeps the structs, to pass them on."""
+    """A table with a column for each field of a struct. It keeps the structs, to pass them on."""
     flat = list(flattened(columns))
     table = InMemory(_NAME, flat)
     if [id(each) for _, each in flat] != [id(each) for _, each in columns]:
@@ -182,7 +182,7 @@ def _plain(cell: Any) -> Any:
 
 
 def _from_pandas(frame: Any) -> Table:
-    """An index, often the id, is a column in all but name, unless it only counts the rows."""
+    """A pandas table, with its index as a column unless that only counts the rows."""
     index = frame.index
     is_plain = index.names == [None] and index.equals(sys.modules["pandas"].RangeIndex(len(index)))
     levels = [

@@ -1,4 +1,4 @@
-"""What pandas and Spark note in a Parquet or Arrow file, and Polars does not heed."""
+"""What pandas and Spark record in a Parquet or Arrow file, and Polars ignores."""
 
 import base64
 import json
@@ -64,7 +64,7 @@ class Metadata:
 
     @cached_property
     def arrow_schema(self) -> str:
-        """Not parsed, but its names and time zones can be searched for."""
+        """The raw Arrow schema as text, in which names and time zones can be searched for."""
         if self.format == "parquet":
             return base64.b64decode(self._entries.get("ARROW:schema", "")).decode(errors="replace")
         with self.path.open("rb") as raw, mmap.mmap(raw.fileno(), 0, access=mmap.ACCESS_READ) as at:

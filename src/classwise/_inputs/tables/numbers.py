@@ -37,7 +37,7 @@ def with_numbers(
 def as_numbers(
     column: pl.Series, table: Table, before: int, *, decimal_comma: bool = False
 ) -> pl.Series:
-    """Null where blank. Without `decimal_comma`, the column must show what `1,234` means."""
+    """Parse a column as numbers. Without `decimal_comma`, an ambiguous `1,234` is refused."""
 
     def refuse(wrong: pl.Series, problem: str) -> None:
         if wrong.any():

@@ -22,7 +22,7 @@ _PERIODS = {
 
 
 def allow_offsets(schema: str) -> None:
-    """Polars panics at a time zone such as +05:30, unless it is told not to validate zones."""
+    """Stop Polars from validating time zones if one is like +05:30, at which it would panic."""
     if _ODD_OFFSET.search(schema):
         os.environ["POLARS_IGNORE_TIMEZONE_PARSE_ERROR"] = "1"
 
@@ -33,7 +33,7 @@ def readable(column: pl.Series, *, for_text: bool = False) -> pl.Series:
 
 
 def readable_values(values: pl.Expr, dtype: Any, *, for_text: bool = False) -> pl.Expr | None:
-    """None if nothing needs to change. `for_text` also converts what CSV and JSON cannot hold."""
+    """Convert types that Polars cannot show, or that CSV cannot hold if `for_text`; else None."""
     if hasattr(dtype, "ext_name"):
         return _extension(values.ext.storage(), dtype, for_text)
     if isinstance(dtype, pl.Datetime) and (offset := _ODD_OFFSET.fullmatch(dtype.time_zone or "")):
@@ -74,7 +74,7 @@ def _extension(stored: pl.Expr, dtype: Any, for_text: bool) -> pl.Expr:
 
 
 def _period(count: pl.Expr, frequency: str) -> pl.Expr:
-    """As pandas prints it. It stores the number of periods since 1970."""
+    """Format a period as pandas does. It is stored as the number of periods since 1970."""
     unit, _, anchor = frequency.lstrip("0123456789").partition("-")
     if unit in ("Y", "A", "YE"):
         return (count + 1970).cast(pl.String)

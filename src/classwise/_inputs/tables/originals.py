@@ -11,14 +11,14 @@ from classwise._inputs.tables.base import Table, numbered
 
 
 def kept_originals(table: Table, *, flat: bool) -> Iterator[pl.DataFrame]:
-    """Those of the rows that the table has."""
+    """The original rows that the table has kept."""
     assert table.originals is not None
     for frame, start in numbered(table.originals.frames(flat)):
         yield frame if table.kept is None else frame.filter(table.kept[start : start + len(frame)])
 
 
 def originals_at(table: Table, places: Ints) -> pl.DataFrame:
-    """`places` are in rising order. A row that the source lacks, after a join, is null."""
+    """The original rows at some sorted positions. A row that a join added is null."""
     parts = []
     for frame, start in numbered(kept_originals(table, flat=False)):
         first, last = np.searchsorted(places, [start, start + len(frame)])
@@ -28,7 +28,7 @@ def originals_at(table: Table, places: Ints) -> pl.DataFrame:
 
 
 def stacked(frames: list[pl.DataFrame]) -> pl.DataFrame:
-    """A column of lists is text in a piece where it is empty, so such pieces set no type."""
+    """Concatenate frames. An all-null column sets no type, since it may have been read as text."""
     with suppress(pl.exceptions.PolarsError):
         return pl.concat(frames, how="vertical_relaxed")
     untyped = (

@@ -12,7 +12,7 @@ _ERROR_COLUMNS = {"row", "id", "actual", "predicted", "confidence"}
 
 
 def own_outputs(folder: Path, files: Sequence[Path], options: Options) -> dict[Path, str]:
-    """What each such file is. A folder of saved reports alone, or of samples, is meant so."""
+    """The kind of each file that classwise wrote. A folder of only reports or samples is input."""
     columns: dict[Path, set[str]] = {}
     found: dict[Path, str] = {}
     for path in files:

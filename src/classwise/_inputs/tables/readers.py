@@ -113,7 +113,7 @@ def open_file(file: File, options: Options) -> Table:
 
 
 def _open_part(file: File, options: Options) -> Table:
-    """A part of JSON holds a record on each line, even if it has only one."""
+    """Open one part of a folder. A JSON part is JSON Lines even if it has only one line."""
     if format_of(file) == "json":
         with file.text() as (stream, _):
             first = stream.readline().strip()
@@ -125,7 +125,7 @@ def _open_part(file: File, options: Options) -> Table:
 
 
 def format_of(file: File) -> str:
-    """By the first bytes where they tell, since standard input has no name; else by the name."""
+    """A file's format, from its first bytes if they tell, and else from its name."""
     if file.path.is_dir():
         return "folder"
     if file.suffix in _NOT_READ:

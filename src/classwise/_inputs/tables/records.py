@@ -137,7 +137,7 @@ class Cutter:
         return block.lines or [first for _, first, _ in rows]
 
     def _with_bare_quotes_kept(self, text: str) -> str:
-        """Many tools write tabs without quoting. If every line is a whole row, a lone " is text."""
+        """Escape lone quotes if every line is a whole row, as in TSV written without quoting."""
         separators = {line.count(self.separator) for line in text.split("\n") if line}
         if self.width == 1 or separators != {self.width - 1}:
             return text

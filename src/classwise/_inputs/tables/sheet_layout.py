@@ -33,7 +33,7 @@ class SheetLayout:
 
 
 def sheet_layout(content: bytes, name: str) -> SheetLayout:
-    """Empty for a workbook in another format than xlsx."""
+    """Read a sheet's layout. It is empty for a workbook in another format than xlsx."""
     xml = pl.Series([_sheet_xml(content, name)])
 
     def references(tag: str, reference: str = f'r="({_REFERENCE})"') -> list[str]:
@@ -73,7 +73,7 @@ def _sheet_xml(content: bytes, name: str) -> str:
 
 
 def _may_be_sparse(xml: pl.Series) -> bool:
-    """A quick bound, from the number of the last row and the letters of the widest column."""
+    """Whether a sheet may be huge but mostly empty, judged by its last row and widest column."""
     text = xml.item()
     last = re.match(r' r="[A-Z]*([0-9]{1,9})', text[text.rfind(' r="') :])
     widths = {' r="[A-Z]{3}': 16_384, ' r="[A-Z]{2}': 702, "": 26}

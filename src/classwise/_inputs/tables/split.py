@@ -22,7 +22,7 @@ _HELD_BYTES = 1 << 25
 
 
 def split(table: Table, column: str, role: str, *, on_disk: bool) -> dict[str, Table]:
-    """In the order in which the values first appear. The parts lack the column."""
+    """Split a table by a column, which the parts lack, in order of first appearance."""
     if table.remote:
         raise InputError(
             f"{option(role)} is for local tables. Save the rows as Parquet, and evaluate that."
@@ -80,7 +80,7 @@ def _part_codes(
 
 
 def split_batch(batch: Batch, role: str) -> dict[str, Mask]:
-    """The same for arrays: the rows of each part."""
+    """Split a batch of arrays by a role: the rows of each part."""
     names: dict[str, int] = {}
     codes = _part_codes(batch.parts[role], names, role, role, textual=False)
     if "" in names:

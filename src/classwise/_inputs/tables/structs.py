@@ -17,7 +17,7 @@ _ODD_TYPE = re.compile(r"(?i:extension)\W+pandas|[+-]\d\d:(?!00)\d\d")
 
 
 def flattened(columns: Iterable[tuple[object, Any]]) -> Iterator[tuple[object, Any]]:
-    """Columns in memory. A field is taken from its rows only when it is read."""
+    """Flatten the structs among columns in memory. A field is extracted only when it is read."""
     for name, column in columns:
         fields = _fields(column)
         if set(fields) == VECTOR:

@@ -18,7 +18,7 @@ DESIGN_KEYS = frozenset({*DESIGN_ROLES, GIVEN_CLASS, PARTIAL})
 
 
 def ungrouped(cells: Cells) -> Cells:
-    """Without the key "group", to be split into the groups' own cells."""
+    """Drop the key "group" from cells that are about to be split by group."""
     keys = {name: key for name, key in cells.keys.items() if name != "group"}
     if "strata" in keys or GIVEN_CLASS in keys:
         keys[PARTIAL] = np.zeros(len(cells), np.intp)
@@ -58,7 +58,7 @@ class ClassCounts:
         return np.where(rest > 1e-14 * self.total, rest, 0)
 
     def with_hits(self, weight: Any) -> "ClassCounts":
-        """With so much more weight of right rows in each class that has rows."""
+        """These counts with `weight` more true positives in each class that has rows."""
         hits = weight * (self.support > 0)
         total = self.total + hits.sum()
         sums = self.tp + hits, self.support + hits, self.predicted + hits
@@ -84,7 +84,7 @@ class Decisions(NamedTuple):
 
     @classmethod
     def of(cls, actual: Ints, predicted: Ints) -> "Decisions":
-        """For cells that have one class of each kind."""
+        """The decisions of single-label cells."""
         each = slice(None)
         return cls(CellClasses(each, actual), CellClasses(each, predicted), actual == predicted)
 
@@ -127,7 +127,7 @@ class Confusion:
 
     @cached_property
     def is_right(self) -> Mask:
-        """For each cell. A key "right" overrules the codes, where rows were counted again."""
+        """Whether each cell is right. A key "right", from a recount, overrules the codes."""
         stated = self.cells.keys.get("right")
         return np.asarray(self.actual == self.predicted if stated is None else stated > 0)
 
@@ -180,8 +180,11 @@ class Confusion:
 
 @dataclass(frozen=True)
 class PairedConfusion:
-    """Two models on the same rows: cells keyed by "actual", "baseline", "candidate" and the
-    design's keys. The cells of the two sides line up with these, so keys may repeat."""
+    """Two models' confusion on the same rows.
+
+    Its cells are keyed by "actual", "baseline", "candidate" and the design's keys. The cells of
+    each side line up with these, so their keys may repeat.
+    """
 
     cells: Cells
     size: int

@@ -29,7 +29,7 @@ class IdSample:
             self._parts = [part[part <= _LARGEST // self.step] for part in self._parts]
 
     def repeats(self) -> tuple[int, int, Array]:
-        """How many rows and how many distinct ids were sampled, and the hashes that repeat."""
+        """The numbers of sampled rows and of distinct ids, and the hashes that repeat."""
         hashes = np.sort(np.concatenate(self._parts))
         again = hashes[1:][hashes[1:] == hashes[:-1]]
         return len(hashes), len(hashes) - len(again), np.unique(again)

@@ -42,7 +42,7 @@ class Counts:
         is_fresh: bool = False,
         has_free_text: bool = False,
     ) -> "Counts":
-        """One list of labels for each key, from lists with repeated or unused labels.
+        """Merge counts whose lists of labels may differ, repeat or hold unused labels.
 
         `is_fresh` is for one part straight from `count_cells`, whose cells are distinct and sorted.
         """
@@ -67,8 +67,8 @@ class Counts:
 
 @dataclass(frozen=True)
 class RawCounts:
-    # Parts merge once they are of a like size, which keeps many small batches from each paying
-    # for all the cells before them.
+    # Parts merge only once they are of similar size, so that adding a small batch does not cost a
+    # pass over all earlier cells.
     parts: tuple[Counts, ...]
     screening: Screening = field(default_factory=Screening)
     # The number of score columns; None until a row with scores has been seen.
@@ -82,7 +82,7 @@ class RawCounts:
 
     @classmethod
     def of(cls, given: Batch, batch: Batch, screening: Screening, options: Options) -> "RawCounts":
-        """`batch` and `screening` are what screening made of `given`."""
+        """Count one batch. `batch` and `screening` are the result of screening `given`."""
         columns = coded_columns(batch, options.score_kind)
         kept = slice(None) if batch.kept is None else batch.kept
         cells = count_cells(
@@ -161,7 +161,7 @@ def _spellings(batch: Batch, options: Options) -> dict[str, frozenset[Label]]:
         return {}
     columns = {"truth": batch.truth, "pred": batch.pred}
     if options.extracts and (pred := batch.pred) is not None:
-        # A long answer is no spelling of a class, and would only fill the memory.
+        # A long answer cannot be a class name, and would only use memory.
         short = [x if len(str(x)) <= _LONGEST_SPELLING else None for x in pred.values]
         columns["pred"] = Coded(pred.codes, short)
     return {role: frozenset(each.used()) for role, each in columns.items() if each is not None}

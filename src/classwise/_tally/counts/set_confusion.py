@@ -1,4 +1,4 @@
-"""The counts of multi-label rows: each class against the rest, and which is given for which."""
+"""Multi-label counts: each class against the rest, and which label is mistaken for which."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -25,7 +25,7 @@ _MISS, _FALSE_ALARM = 1, 2
 
 @dataclass(frozen=True)
 class SetConfusion(Confusion):
-    """Its keys "actual" and "predicted" are codes of sets, and a row is right if they are equal."""
+    """Multi-label cells. "actual" and "predicted" are codes of sets, equal for an exact match."""
 
     sets: LabelSets = field(kw_only=True)
 
@@ -45,7 +45,7 @@ class SetConfusion(Confusion):
 
     @cached_property
     def kinds(self) -> ClassCounts:
-        """A miss, a false alarm and a hit of each class in turn, as what one adds to its class."""
+        """What a miss, a false alarm and a hit of each class in turn add to its counts."""
         tp, support, predicted = np.tile([[0.0, 0, 1], [1, 0, 1], [0, 1, 1]], self.size)
         return ClassCounts(tp, support, predicted, np.ones(3 * self.size))
 
@@ -135,7 +135,7 @@ class SetConfusion(Confusion):
 
 @dataclass(frozen=True)
 class SetTotals(Confusion):
-    """What is left of a `SetConfusion` once it is saved, averaged or given other classes."""
+    """The per-class totals that remain once a `SetConfusion` is saved, averaged or recoded."""
 
     sums: tuple[ClassCounts, ClassCounts] = field(kw_only=True)
     swaps: Cells = field(kw_only=True)
@@ -152,7 +152,7 @@ class SetTotals(Confusion):
     def mean(
         cls, parts: Sequence[Confusion], codes: Ints | None = None, size: int = 0
     ) -> "SetTotals":
-        """With `codes`, the classes take those places among `size`."""
+        """The mean of several counts. With `codes`, the classes move to those among `size`."""
         places = np.arange(parts[0].size) if codes is None else codes
 
         def mean(counts: Sequence[ClassCounts]) -> ClassCounts:

@@ -33,7 +33,8 @@ class Classes:
     declared: int = 0
     leave_out: frozenset[str] = frozenset()
     average_over: AverageOver = "actual"
-    # For several labels a row: the sets whose codes the rows hold in place of a class's.
+    # For multi-label data: the distinct label sets. A row's code then stands for a set, not a
+    # class.
     sets: LabelSets | None = None
 
     def __len__(self) -> int:
@@ -41,7 +42,7 @@ class Classes:
 
     @property
     def no_answer(self) -> int:
-        """The code after the last that a row can have."""
+        """The code of a row without a prediction, one past the last real code."""
         return len(self.labels) if self.sets is None else self.sets.no_answer
 
     @cached_property
@@ -108,7 +109,7 @@ class Classes:
 def declared_classes(
     options: Options, order: Sequence[Label], names: Names, places: Places
 ) -> list[Label]:
-    """A rename that joins two declared classes makes one of them repeat."""
+    """The classes that the user or the column declared. One repeats if a rename merged two."""
     if not options.classes:
         kept = (each for each in order if each not in names.ignored)
         return [x for x in kept if not is_abstention(x, options, textual=places.origin.textual)]

@@ -27,7 +27,7 @@ class _NoLabel(Enum):
     ABSTAINED = 0
 
 
-# Unlike any label, so that a model cannot answer it.
+# A sentinel that equals no label, so that no model can answer it.
 _ABSTAINED: Any = _NoLabel.ABSTAINED
 
 
@@ -39,14 +39,14 @@ class Reading(NamedTuple):
 
 
 class _Others(str):
-    """Stands for all the answers that were read as one label and then let go."""
+    """A placeholder for all the discarded answers that were read as one label."""
 
     label: Label | None
 
 
 @dataclass(frozen=True)
 class EarlyReader:
-    """Reads answers as they pass, for a file that has too many to hold until its end."""
+    """Extracts classes batch by batch, for a file whose answers are too many to hold."""
 
     extractor: Extractor
     classes: Collection[Label]
@@ -56,7 +56,7 @@ class EarlyReader:
     _others: dict[Label | None, _Others] = field(default_factory=dict)
 
     def __call__(self, batch: Batch) -> Batch:
-        """For a batch that has been screened."""
+        """Replace the long answers of a screened batch by placeholders."""
         assert batch.pred is not None
         stand_ins = Coded(batch.pred.codes, [*map(self._stand_in, batch.pred.values)])
         return replace(batch, pred=stand_ins)
@@ -104,7 +104,7 @@ def extracted_answers(
         if label not in classes
     }
     labels = {**answers, **{x: UNCLEAR if found is None else found for x, found in read.items()}}
-    # An answer that names the label for no answer is none.
+    # An answer that names the abstention label counts as no answer.
     labels = {answer: found for answer, found in labels.items() if found is not _ABSTAINED}
     return labels, {
         x: None if read[x] is None else str(labels.get(x, options.abstain)) for x in read

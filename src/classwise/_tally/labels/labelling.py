@@ -51,7 +51,7 @@ class Labelling:
 def label(raw_counts: RawCounts, options: Options, places: Places) -> Labelling:
     counts, origin = raw_counts.counts, places.origin
     if raw_counts.screening.of("empty") and origin.sets is None:
-        # Among sets of labels an empty cell is no fault, so that is the cause to name.
+        # Empty cells are valid in multi-label data, so first check whether that is the real cause.
         truths = distinct(counts.labels["truth"])
         refuse_joined_labels(
             truths, {}, places, is_declared=bool(options.classes or raw_counts.order)
@@ -130,7 +130,7 @@ def label(raw_counts: RawCounts, options: Options, places: Places) -> Labelling:
 def early_reader(
     of_truth: RawCounts, examples: Iterable[Label | None], options: Options, places: Places
 ) -> EarlyReader:
-    """`of_truth` counts a table's actual labels, which settle the classes to look for."""
+    """An extractor for the classes in `of_truth`, the counts of a table's actual labels."""
     actual = distinct(of_truth.counts.labels["truth"])
     names = Names(actual, (), options, textual=places.origin.textual)
     classes = distinct([*declared_classes(options, of_truth.order, names, places), *actual])
@@ -140,7 +140,7 @@ def early_reader(
 def _refuse_other_tasks(
     counts: Counts, answers: Mapping[Label, Label], declared: Sequence[Label], places: Places
 ) -> None:
-    """Labels that betray scores, a regression or multi-label data."""
+    """Refuse labels that look like scores, a regression or multi-label data."""
     actual = distinct(counts.labels["truth"])
     classes = {*actual, *declared}
     strays = [spelling for spelling, answer in answers.items() if answer not in classes]

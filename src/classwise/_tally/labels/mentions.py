@@ -122,7 +122,7 @@ class Vocabulary:
         return text if end is None else text[: end.end()]
 
     def mentions(self, words: list[Word], text: str) -> list[Mention]:
-        """From left to right, without those that lie inside a longer one."""
+        """The mentions of classes from left to right, except those inside a longer one."""
         longest: list[Mention] = []
         for each in self._all(words, text):
             if not (longest and each.end <= longest[-1].end and each[:2] != longest[-1][:2]):
@@ -144,7 +144,7 @@ class Vocabulary:
         return None if label is None or _is_in_doubt(found, words, lower) else label
 
     def _sentences_with_names(self, text: str) -> Iterator[str]:
-        """Splitting text into words is slow, so it is spared the other sentences."""
+        """The sentences that may name a class. Tokenising the others would be slow."""
         folded, search, end = text.casefold(), self._first_words.search, 0
         if len(folded) != len(text):
             yield text
@@ -157,7 +157,7 @@ class Vocabulary:
             yield text[start:end]
 
     def _all(self, words: list[Word], text: str) -> Iterator[Mention]:
-        """From left to right, and the longest first."""
+        """Every mention from left to right, the longest first."""
         for start, word in enumerate(words):
             for length in sorted(self._lengths.get(word.text, ()), reverse=True):
                 span = words[start : start + length]
@@ -185,7 +185,7 @@ def words_of(text: str) -> list[Word]:
 
 
 def stands_alone(mention: Mention, words: list[Word]) -> bool:
-    """False of the article in "a river" and the "no" in "no idea"."""
+    """Whether a mention is a class name, unlike the "a" in "a river" or the "no" in "no idea"."""
     word = words[mention.start]
     is_grammar = bool(_GRAMMAR.fullmatch(word.text)) and not word.written.isupper()
     if mention.end - mention.start > 1 or not (is_grammar or _EVERYDAY.fullmatch(word.text)):
@@ -209,7 +209,7 @@ def stands_alone(mention: Mention, words: list[Word]) -> bool:
 
 
 def _is_in_a_term(mention: Mention, words: list[Word], text: str) -> bool:
-    """True of the names in "Vitamin C", "E = mc^2", "Step 1" and "a positive attitude"."""
+    """Whether a mention is part of a term, as in "Vitamin C", "Step 1" or "a positive attitude"."""
     word = words[mention.start]
     if mention.end - mention.start > 1:
         return False

@@ -57,12 +57,12 @@ class Names:
         return twins[0]
 
     def renamed(self, name: Label, *, predicted: bool = False) -> Label:
-        """For a name as the input spells it, or as the model does."""
+        """Apply `rename` to a name, and `rename_pred` first if it is `predicted`."""
         new = (self._rename_pred if predicted else self._rename)(name)
         return self.known(name if new is None else new)
 
     def current(self, name: Label) -> Label:
-        """For a declared class, which may go by its new name or by its old one."""
+        """The label of a declared class, which may be given by its new name or by its old one."""
         return self.known(name) if self.known(name) in self._new_names else self.renamed(name)
 
 

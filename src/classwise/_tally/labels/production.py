@@ -41,7 +41,7 @@ def refuse_more_than_two(labels: Collection[Label], options: Options) -> None:
 def refuse_abstaining_class(
     found: dict[str, Collection[Label]], options: Options, *, textual: bool
 ) -> None:
-    """`found` has labels under a sentence that says where they are and what to do."""
+    """Refuse an abstention label that is also a class. The keys of `found` end the message."""
     for where, labels in found.items() if options.abstain is not None else ():
         for each in labels:
             if is_abstention(each, options, textual=textual):
@@ -54,7 +54,7 @@ def refuse_abstaining_class(
 def positive_class(
     classes: Classes, named: Label | None, columns: Sequence[int], width: int | None, cuts: bool
 ) -> int | None:
-    """Its code. A threshold without a `named` class cuts the score of the later one."""
+    """The positive class's code. A threshold without a `named` class applies to the later one."""
     if cuts and len(set(columns)) != 2:
         raise InputError(
             f"{option('threshold')} needs two classes, and only one is known. Name both in "

@@ -29,7 +29,7 @@ _ALLOWED = {
 
 @dataclass(frozen=True)
 class Places:
-    """Puts a place into words."""
+    """Describes a row and a column for an error message."""
 
     origin: Origin
     # From a row's number and a column's name.
@@ -98,7 +98,7 @@ def refuse_mixed_types(labels: Mapping[str, Collection[Label]], places: Places) 
 def refuse_fractions(
     actual: Collection[Label], strays: Mapping[Label, float], places: Places
 ) -> None:
-    """`strays` are the predicted labels that are not classes, with their shares of the rows."""
+    """Refuse fractions among `strays`: the predictions that are no class, with their shares."""
     fractions = {x: n for x, n in strays.items() if is_fraction(x)}
     if not fractions:
         return
@@ -115,7 +115,7 @@ def refuse_fractions(
 def refuse_joined_labels(
     actual: Collection[Label], strays: Mapping[Label, float], places: Places, *, is_declared: bool
 ) -> None:
-    """Labels such as `cat|dog` or `['cat', 'dog']`. A few among the predictions are only misses."""
+    """Refuse labels such as `cat|dog` or `['cat', 'dog']`. A few such predictions are misses."""
     if any(isinstance(label, str) and _HALF_OPEN.fullmatch(label) for label in actual):
         return
     openers = {_JOINERS.split(label)[0] for label in actual if isinstance(label, str)}

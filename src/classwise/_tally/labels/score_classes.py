@@ -31,7 +31,7 @@ class ScoreClasses:
 
     @cached_property
     def labels(self) -> list[Label]:
-        """One for each column. One column between two classes gives the other's, then its own."""
+        """The class of each column. A binary model's single score gives [negative, positive]."""
         width = self.raw_counts.width
         if not width:
             return []
@@ -44,7 +44,7 @@ class ScoreClasses:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """The order of the columns, where it was guessed."""
+        """A note on the order of the columns, if it was guessed."""
         if not self.is_guessed:
             return ()
         order, why = [quoted(each) for each in self.labels], "have no names"
@@ -71,7 +71,7 @@ class ScoreClasses:
         return is_single and not is_stated and not all(map(is_flag, self.labels))
 
     def check_coverage(self, kind: ScoreKind) -> None:
-        """A model may not know a class, but then its probabilities for the others sum to 1."""
+        """Refuse a class without a score column, unless the other probabilities sum to 1."""
         scored, actual = distinct(self.labels), self.names.actual
         if len(scored) < len(self.labels) and kind == "raw":
             raise InputError(
@@ -79,7 +79,7 @@ class ScoreClasses:
                 f"Pass {option('score_kind', 'logit')} if they are logits."
             )
         has_predictions = "pred" in self.raw_counts.counts.labels
-        # With the classes and the columns' classes both given, a gap is no slip of spelling.
+        # If the user gave both lists of classes, a missing column is deliberate.
         is_stated = self.options.classes and self.options.score_classes and has_predictions
         if not scored or (is_stated and set(scored) <= set(self.declared)):
             return
@@ -99,7 +99,7 @@ class ScoreClasses:
                 f"{option('score_classes')} names {counted(len(given), 'class', 'classes')}, "
                 f"but there are {counted(width, 'score column')}."
             )
-        # They are the classes themselves, unless only the model uses such names.
+        # Apply `rename_pred` only if none of the given names is an actual class.
         labels = self._followed(given)
         is_own = any(each in self.names.actual for each in labels)
         return labels if is_own else self._followed(given, predicted=True)
@@ -120,7 +120,7 @@ class ScoreClasses:
         return self._followed(named, predicted=True)
 
     def _by_models_numbers(self, width: int) -> list[Label]:
-        """A model that numbers its classes otherwise has its columns in that order too."""
+        """The columns' classes in the order of the model's own numbers, under `rename_pred`."""
         if not self.options.rename_pred:
             return []
         own = {str(each): each for each in (*self.options.rename_pred, *self._given("pred"))}

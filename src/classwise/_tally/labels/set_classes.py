@@ -24,7 +24,7 @@ _Codes = dict[str, Mapping[Label | None, int]]
 def set_classes(
     raw_counts: RawCounts, options: Options, places: Places
 ) -> tuple[Classes, _Codes, tuple[int, ...], ScoreKind, Mapping[str, str]]:
-    """The first fields of a `Labelling`. Both sides share the sets' codes: equal ones are right."""
+    """Label multi-label counts. Both sides share the sets' codes, so equal codes are a match."""
     reading, labels = places.origin.sets, raw_counts.counts.labels
     truths, answers = labels["truth"], labels["pred"]
     assert reading is not None

@@ -204,7 +204,7 @@ class Extractor:
         return self._clause(value)
 
     def _remembered(self, read: Callable[[str, bool], _Result], text: str, flag: bool) -> _Result:
-        """Answers that all differ still state their class in few ways."""
+        """Memoise a reader, since distinct answers state their class in few distinct ways."""
         if (key := (read.__name__, text, flag)) not in self._memory:
             if len(self._memory) > _REMEMBERED:
                 self._memory.clear()
@@ -274,7 +274,7 @@ class Extractor:
 
 
 def _without_thoughts(text: str) -> str:
-    """A model's thoughts are not its answer, and may be cut off before it gives one."""
+    """Drop <think> blocks, which are not the answer and may be cut off."""
     if "<" in text:
         for tag in ("think>", "thinking>"):
             text = text.rpartition(f"</{tag}")[2].partition(f"<{tag}")[0]
@@ -284,7 +284,7 @@ def _without_thoughts(text: str) -> str:
 def _statements(
     pattern: re.Pattern[str], starts: Sequence[str], lower: str
 ) -> Iterator[re.Match[str]]:
-    """From the last to the first. Finding their first words is far quicker than a search."""
+    """Matches from the last to the first. Finding their first words is quicker than a search."""
     end = len(lower) if starts else 0
     while end:
         # Most texts end with a statement, so the part before it is seldom looked at.
@@ -308,7 +308,7 @@ def _is_supposed(clause: str) -> bool:
 
 
 def _leading(mentions: list[Mention], words: list[Word]) -> Iterator[Mention]:
-    """Those with nothing before them but words such as "option" and "probably"."""
+    """The mentions that follow only fillers such as "option" and "probably"."""
     for each in mentions:
         if not all(_FILLER.fullmatch(word.text) for word in words[: each.start]):
             return

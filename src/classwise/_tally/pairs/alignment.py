@@ -20,7 +20,7 @@ from classwise._tally.rows.reader import Piece, RowReader
 if TYPE_CHECKING:
     import polars as pl
 
-# The hashes wait in this many files, which move to disk as they grow and are read back in turn.
+# The hashes are partitioned into this many temporary files, which are checked one at a time.
 _SHELVES = 64
 _HELD_BYTES = 1 << 18
 _STARTS = np.arange(1, _SHELVES, dtype=np.uint64) * np.uint64(2**64 // _SHELVES)
@@ -28,7 +28,7 @@ _STARTS = np.arange(1, _SHELVES, dtype=np.uint64) * np.uint64(2**64 // _SHELVES)
 
 @contextmanager
 def watching_ids(alarm: type[Exception]) -> Iterator[Callable[["pl.Series"], None]]:
-    """Gives a function that takes ids. Raises `alarm` if one is blank, or if two hash alike."""
+    """Yield a function that collects ids. It raises `alarm` for a blank or a duplicate."""
     with ExitStack() as stack:
         shelves = [stack.enter_context(SpooledTemporaryFile(_HELD_BYTES)) for _ in range(_SHELVES)]
 
@@ -91,7 +91,7 @@ class NamedReader:
 
 
 def checked_by_id(first: NamedReader, second: NamedReader) -> Iterator[tuple[Piece, Piece]]:
-    """`side_by_side`, where both must have the same distinct ids in the same order."""
+    """Like `side_by_side`, but raise OutOfOrderError unless the ids are unique and in step."""
 
     with watching_ids(OutOfOrderError) as watch:
         for ours, theirs in side_by_side(first, second, by_id=True):
@@ -136,7 +136,7 @@ def side_by_side(
 def joined(
     first: NamedReader, second: NamedReader, missing: Unmatched
 ) -> tuple[Piece, Rows, Ints, Ints]:
-    """All the rows of both, with the ids of the pairs, and for each pair its row in either.
+    """Outer-join two models by id: the rows of each, and each pair's row number in either.
 
     A side that lacks a pair's id has -1 there.
     """
@@ -185,7 +185,7 @@ def joined(
 
 
 def id_overlap(runs: Sequence[NamedReader]) -> tuple[float, float]:
-    """The share of a run's rows that another has too, and the distinct rows for each of a run's."""
+    """The mean share of rows that two runs have in common, and distinct ids over mean run size."""
     import polars as pl
 
     refuse_stalled_polars()

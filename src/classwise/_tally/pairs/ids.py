@@ -7,7 +7,7 @@ from classwise._tally.rows.reader import RowReader
 
 
 def with_shared_ids(first: RowReader, second: RowReader) -> tuple[RowReader, RowReader]:
-    """The two as they are, if ids were given for both or no column identifies their rows."""
+    """Give both readers the id column that their tables share, unless both already have ids."""
     if not (first.table and first.layout and second.table and second.layout):
         return first, second
     is_given = any(each.maker.decoder.options.id for each in (first, second))

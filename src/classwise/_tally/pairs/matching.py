@@ -89,11 +89,11 @@ class Matcher:
     names: tuple[str, str]
     recodings: tuple[Recoding, Recoding]
     by_id: bool
-    # Whether the second is a candidate, whose unanswered rows must not go uncounted.
+    # Whether the second model's unanswered rows must count as misses and not be dropped.
     counts_misses: bool = False
 
     def pair(self, first: Rows, second: Rows, where: Callable[[int], str]) -> Pair:
-        """Rows that line up and are recoded. `where` words a place among them."""
+        """Check and pair aligned, recoded rows. `where` describes a row for a message."""
         is_kept = (first.actual != LEFT_OUT) & (second.actual != LEFT_OUT)
         (apart,) = (is_kept & (first.actual != second.actual)).nonzero()
         if len(apart):
@@ -156,7 +156,7 @@ def _are_alike(first: Floats | None, second: Floats | None, role: str) -> bool:
     if first is None and second is None:
         return True
     ratio = np.atleast_1d((1 if first is None else first) / (1 if second is None else second))
-    # The scale of weights means nothing.
+    # Only the ratios between weights matter.
     return bool(np.allclose(ratio, ratio[:1] if role == "weight" else 1))
 
 
@@ -165,14 +165,14 @@ class Half:
     """One model's side of a join."""
 
     rows: Rows
-    # For each pair its row here, or -1.
+    # For each pair, its row on this side, or -1.
     places: Ints
     # For each column, its values in the order of their codes.
     codes: Mapping[str, Mapping[Any, int]]
 
 
 def filled(own: Half, other: Half, no_answer: int, *, as_miss: bool) -> Rows:
-    """A row for each pair. One that only the other has is unanswered, or else left out."""
+    """This side's row for each pair. A row that it lacks becomes a miss or is left out."""
     if np.array_equal(own.places, np.arange(len(own.rows))):
         return own.rows
     taken, is_absent = own.rows[own.places], own.places < 0

@@ -1,4 +1,4 @@
-"""Two evaluations of the same rows, as paired evidence."""
+"""Two models' predictions on the same rows, counted jointly."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -38,13 +38,13 @@ _OLD_GROUP = "old group"
 
 @dataclass(frozen=True)
 class Paired:
-    """Both sides have the same classes, and only the rows that both models kept."""
+    """Two models with the same classes, on the rows that both kept."""
 
     baseline: Predictions
     candidate: Predictions
     confusion: PairedConfusion
     source: Source[Pair]
-    # As in `confusion`, and by any group too. The groups are the candidate's, if it has any.
+    # The cells of `confusion`, also keyed by group. The candidate's groups take precedence.
     cells: Cells
     group_names: tuple[str, ...]
     # The baseline's groups, where both sides have some.
@@ -60,7 +60,7 @@ class Paired:
         classes: Classes,
         cells: Cells | None = None,
     ) -> "Paired":
-        """`source` has the codes of `classes`; the two evaluations lend their descriptions."""
+        """Count the pairs of `source`, which are coded by `classes`."""
         baseline.refuse_too_many_groups()
         candidate.refuse_too_many_groups()
         cells = source.summary(count_pairs) if cells is None else cells
@@ -186,7 +186,7 @@ def pair(
 
 
 def _naming_ids(own: Predictions, side: NamedReader) -> Predictions:
-    """With the column that pairs its rows, so that the comparison can say which that is."""
+    """Record the id column that paired the rows, so that the comparison can name it."""
     origin = replace(own.input.origin, columns=side.reader.maker.decoder.origin.columns)
     return replace(own, input=replace(own.input, origin=origin))
 
@@ -201,7 +201,7 @@ def _refuse_shuffled(first: Any, second: Any) -> None:
 
 @dataclass
 class _InOrder:
-    """Two readings, gone through side by side."""
+    """Two readers that are iterated in step."""
 
     first: NamedReader
     second: NamedReader

@@ -18,7 +18,7 @@ class Rows:
     # Class codes in a narrow signed type: widen them before any arithmetic. A source hands out
     # no row that is LEFT_OUT.
     actual: Ints
-    # The number of classes stands for no answer.
+    # `Classes.no_answer` marks a row without a prediction.
     predicted: Ints
     weights: Weights = field(default_factory=Weights)
     scores: Scores | None = None
@@ -26,11 +26,11 @@ class Rows:
     confidence: Floats | None = None
     # Whether that prediction was right, where a rule has since withheld some.
     was_right: Mask | None = None
-    # Codes from 0 that mean the same in every batch.
+    # Each row's group, as codes from 0 that are the same in every batch.
     group: Ints | None = None
     # The same for each column of the sampling design. Summaries carry these along as keys.
     design: Mapping[str, Ints] = field(default_factory=dict)
-    # Each row's place in its input, where that is asked for; -1 for one that only stands in.
+    # Each row's position in its input, if requested; -1 for a row that a join filled in.
     number: Ints | None = None
 
     def __len__(self) -> int:
@@ -57,7 +57,7 @@ class Pair:
         return self.baseline.group if self.candidate.group is None else self.candidate.group
 
     def itself(self) -> "Pair":
-        """For a source to hold. Unlike a lambda, it pickles."""
+        """Return this pair: a picklable factory for `Held`."""
         return self
 
     def __getitem__(self, index: Any) -> "Pair":
@@ -65,7 +65,7 @@ class Pair:
 
 
 def no_score(scoring: Scoring, width: int) -> float:
-    """A row without scores ranks last for every class; one column can only be undecided."""
+    """The value that fills in a missing score: the lowest possible, or even odds for one column."""
     lowest, undecided = (0.0, 0.5) if scoring.kind == "probability" else (-np.inf, 0.0)
     return undecided if width == 1 else lowest
 

@@ -30,7 +30,7 @@ _KEYS = {"truth": "actual", "pred": "predicted", "top": "predicted", "by": "grou
 
 @dataclass(frozen=True)
 class Decoder:
-    """Small enough to send to every worker."""
+    """Turns screened batches into class codes. It is small enough to send to every worker."""
 
     labelling: Labelling
     origin: Origin
@@ -66,7 +66,7 @@ class Decoder:
         return self.rows(batch if self.early_reader is None else self.early_reader(batch))
 
     def rows(self, batch: Batch) -> Rows:
-        """A screened batch's rows, those left out among them."""
+        """Decode a screened batch. Rows that do not count are marked LEFT_OUT."""
         coded: dict[str, Any] = {
             _KEYS.get(role, role): _looked_up(self._codes(role, column.values), column.codes)
             for role, column in coded_columns(batch, self.options.score_kind).items()
@@ -133,13 +133,13 @@ def _looked_up(table: Ints, codes: Ints) -> Ints:
 
 _Batch = TypeVar("_Batch")
 
-# A rank summary has millions of slots however few its rows, so it needs about as many values.
+# A score histogram has millions of bins however few its rows, so it pays only on as many values.
 BULK_VALUES = 3_000_000
 
 
 @dataclass(frozen=True)
 class Piece:
-    """Consecutive rows of the input, those left out among them."""
+    """Consecutive rows of the input, including those marked LEFT_OUT."""
 
     rows: Rows
     start: int
@@ -149,7 +149,7 @@ class Piece:
 
 @dataclass(frozen=True)
 class RowMaker:
-    """From a frame to its rows, wherever the frame is."""
+    """Turns a frame into rows, locally or on a worker."""
 
     decoder: Decoder
     # Replaces the predictions, as a tuned rule does.
@@ -217,7 +217,7 @@ class RowReader:
         return Piece(replace(rows, number=numbers), start, ids)
 
     def checksums(self) -> dict[str, int]:
-        """Of each column that says what the rows are, as against how a model answered them."""
+        """A checksum of each column that describes the rows and not a model's predictions."""
         sums: dict[str, int] = {}
         for piece in self.pieces(with_ids=True):
             rows = piece.rows
@@ -246,7 +246,7 @@ class RowReader:
 
 
 def in_bulk(batches: Iterable[_Batch], size: Callable[[_Batch], int]) -> Iterator[list[_Batch]]:
-    """Runs of consecutive batches that are worth a summary each. Text comes in small blocks."""
+    """Group consecutive batches into chunks that are large enough to summarise efficiently."""
     run, values = [], 0
     for batch in batches:
         run.append(batch)

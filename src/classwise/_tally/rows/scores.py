@@ -15,7 +15,7 @@ BLOCK = 1 << 17
 
 
 def rows_in_block(width: int) -> int:
-    """For work of many steps, whose overhead a smaller block would not repay."""
+    """The rows in a block for work of many steps, whose overhead needs larger blocks."""
     return max(2 * BLOCK // width, 128)
 
 
@@ -29,7 +29,7 @@ class Scoring:
     kind: ScoreKind
     # Whether the input had just that one column.
     single: bool = False
-    # For several labels a row, whose scores each stand alone: the sets that the rows have.
+    # For multi-label data, whose scores are independent of each other: the rows' label sets.
     sets: LabelSets | None = None
     # Whether the rows are ranked within the folds of a cross-validation.
     by_fold: bool = False
@@ -37,7 +37,8 @@ class Scoring:
     def thresholds(self, column: int, ranked: Floats) -> Floats:
         """Scores from `Scores.ranking` on the user's own scale, or as probabilities for logits."""
         if self.kind == "logit":
-            # A shade low, so that a row still reaches its own however the user's softmax rounds.
+            # Slightly low, so that a row reaches its own threshold however the user's softmax
+            # rounds.
             return np.asarray(np.exp(-np.logaddexp(0, 1e-12 - ranked)) * (1 - 1e-15))
         if not self.single or column or self.kind == "raw":
             return ranked.astype(float)
@@ -58,7 +59,7 @@ class Scoring:
 
     @cached_property
     def _columns(self) -> Ints:
-        """The last entry stands for all later classes."""
+        """The column of each class code. The last entry, -1, stands for all higher codes."""
         size = max(self.classes) + 2
         return self.columns(size).astype(np.min_scalar_type(-size))
 
@@ -158,7 +159,7 @@ def _log_odds(logits: Floats) -> Floats:
     total = np.sort(odds, axis=1).sum(axis=1, keepdims=True)
     with np.errstate(divide="ignore"):
         log_odds: Floats = gaps - np.log(total - odds)
-    # For the top class that subtraction loses every digit, so its rivals are summed afresh.
+    # For the top class that subtraction loses every digit, so the other classes are summed again.
     gaps[rows, top] = -np.inf
     rivals = np.sort(np.exp(_below_top(gaps)), axis=1).sum(axis=1)
     log_odds[rows, top] = -gaps.max(axis=1) - np.log(rivals)

@@ -1,4 +1,4 @@
-"""Rows that can be gone through again, wherever they live, to gather mergeable summaries."""
+"""Rows that can be iterated again, wherever they live, to compute mergeable summaries."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ Summariser = Callable[[Part], Summary]
 
 
 class Source(Generic[Part]):
-    """`Rows` or `Pair`s. Each summary is gathered once."""
+    """A source of `Rows` or `Pair`s, which computes each summary once and caches it."""
 
     def __init__(self) -> None:
         self._gathered: dict[Hashable, Any] = {}
@@ -34,7 +34,7 @@ class Source(Generic[Part]):
 
     @property
     def whole(self) -> "Source[Part]":
-        """The source that this is one group of. Groups share a pass by sharing its cut points."""
+        """The source that this is one group of. Groups share its thresholds, and so one pass."""
         return self
 
     @property
@@ -43,7 +43,7 @@ class Source(Generic[Part]):
         return self
 
     def expect(self, *summarisers: Summariser[Part, Any]) -> None:
-        """Have the next pass work these out too, whoever needs it."""
+        """Schedule these summaries for the next pass over the rows."""
         self._expected += summarisers
 
     def summary(self, summarise: Summariser[Part, Summary]) -> Summary:

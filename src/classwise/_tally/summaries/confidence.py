@@ -16,8 +16,10 @@ BINS = 15
 
 @dataclass(frozen=True)
 class CountConfidence:
-    """Cells keyed by "bin", "right" and the design's keys: once as the rows are weighted, and
-    once with each weight times the row's distance between confidence and outcome. The two line up.
+    """Count rows into cells keyed by "bin", "right" and the design's keys.
+
+    It gives two aligned sets of cells: one with the rows' weights, and one with each weight times
+    the distance between the row's confidence and its outcome.
     """
 
     # Whether to read the confidence column, rather than the top probability.

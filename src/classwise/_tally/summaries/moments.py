@@ -35,7 +35,7 @@ class Moments:
 
     @property
     def influence(self) -> Floats:
-        """How far the rows of each entry of the keys move each mean."""
+        """The influence on each mean of the rows of each distinct key."""
         return np.asarray((self.by_key[1:] - self.mean[:, None] * self.by_key[0]) / self.sums[0, 0])
 
     @property

@@ -1,7 +1,7 @@
-"""The rank summary: where a class's own rows and the other rows fall among some cut points.
+"""Score histograms: a class's positives and negatives counted into bins between thresholds.
 
-Slot 2j + 1 holds the scores equal to cut j, and the even slots those between, below and above the
-cuts. When every own score is a cut, the order of every pair of an own and another row is known.
+Bin 2j + 1 holds the scores equal to threshold j, and the even bins those between, below and above
+the thresholds. When every positive's score is a threshold, the AUC is exact.
 """
 
 from collections.abc import Iterator, Sequence
@@ -18,18 +18,18 @@ from classwise._inputs.weights import Weights
 from classwise._tally.rows.coded import Rows
 from classwise._tally.rows.scores import BLOCK, Scores
 
-# A coarse slot holds one in this many of the own rows beyond it.
+# A coarse bin holds one in this many of the positives beyond it.
 _FINENESS = 512
 
 
 @dataclass(frozen=True)
 class SlotCounts:
-    """What each slot holds of the own rows, or of the others."""
+    """The weight of the positives, or of the negatives, in each bin."""
 
     # The sums of the weights and, where there are weights, a second row with their squares. Plain
     # counts stay integers, whose running sums are ten times as quick.
     sums: Array
-    # A threshold that the slot's rows reach and those of lower slots do not; it may be infinite.
+    # A threshold that the bin's rows reach and those of lower bins do not; it may be infinite.
     lowest: Floats
 
     @property
@@ -63,10 +63,10 @@ class Ranks:
         return not self.own.mass[::2].any()
 
     def coarse(self) -> "Ranks":
-        """With a few thousand cuts at most, which is fine enough for a variance.
+        """This histogram with a few thousand thresholds at most, which is enough for a variance.
 
-        Misranked rows lie at the ends, so a slot holds only a small share of the own rows that
-        lie between it and the nearer end.
+        Misranked rows lie at the ends, so a bin holds only a small share of the positives that lie
+        between it and the nearer end.
         """
         count = len(self.cuts)
         if count <= 16 * _FINENESS:
@@ -83,7 +83,7 @@ class Ranks:
 
 
 def count_slots(scores: Floats, weights: Weights, cuts: Floats | None) -> tuple[Floats, SlotCounts]:
-    """Count scores into slots. Without cuts, each distinct score is one. `scores` may be sorted."""
+    """Count scores into bins, by default one for each distinct score. It may sort `scores`."""
     mass = weights.mass
     if mass is None:
         scores.sort()
@@ -108,9 +108,9 @@ def count_slots(scores: Floats, weights: Weights, cuts: Floats | None) -> tuple[
 
 
 def _sorted_together(scores: Floats, places: Ints) -> Ranks:
-    """The exact summary of plain rows with no negative score, whose own scores are at `places`.
+    """The exact histogram of unweighted, non-negative scores, with the positives at `places`.
 
-    The sign's bit makes room for one that marks the own rows, so one sort leaves nothing to search.
+    Shifting out the sign bit makes room for a bit that marks positives, so one sort is enough.
     """
     keys = np.left_shift(scores.view(f"u{scores.itemsize}"), 1, order="C").ravel()
     keys[places] |= 1
@@ -125,7 +125,7 @@ def _sorted_together(scores: Floats, places: Ints) -> Ranks:
     lowest = np.empty(2 * len(first) + 1, keys.dtype)
     lowest[0], lowest[1::2] = keys[0], keys[first]
     lowest[2::2] = keys[np.minimum(ends, size - 1)]
-    # In a tie, the other rows come just before the own rows.
+    # In a tie, the negatives come just before the positives.
     (tied,) = (keys[first - 1] == lowest[1::2] - 1).nonzero()
     ties = first[tied] - keys.searchsorted(lowest[2 * tied + 1] - 1)
     del keys
@@ -146,11 +146,11 @@ def run_starts(ordered: Array) -> Ints:
 
 
 def _edges(ordered: Floats, cuts: Floats) -> Ints:
-    """Where each slot starts among sorted scores, and where the last one ends."""
+    """Where each bin starts among sorted scores, and where the last one ends."""
     edges = np.zeros(2 * len(cuts) + 2, np.intp)
     if len(ordered):
         edges[1:-1:2] = start = ordered.searchsorted(cuts)
-        # Few cuts are met twice or more, so only those are searched for again.
+        # Few thresholds occur twice or more, so only those are searched for again.
         end = start + (ordered.take(start, mode="clip") == cuts)
         (tied,) = (ordered.take(end, mode="clip") == cuts).nonzero()
         end[tied] = ordered.searchsorted(cuts[tied], "right")
@@ -205,7 +205,7 @@ class OneVsRest:
         return scoring.columns_of(rows.actual)
 
     def unknown(self, rows: Rows) -> Mask | None:
-        """The scores that rank neither as own nor as other, since their label is unknown."""
+        """The scores that are neither positives nor negatives, since their label is unknown."""
         scoring = scores_of(rows).scoring
         if scoring.sets is None:
             return None
@@ -222,7 +222,7 @@ class OneVsRest:
         return Weights(rows.weights.count, Weights(factors, rows.weights.weight).mass)
 
     def own_scores(self, rows: Rows) -> Iterator[tuple[Ints, Floats]]:
-        """For each ranking, the places of its own rows and their scores."""
+        """For each ranking, the positions and the scores of its positives."""
         scores, own = self.entries(rows)
         if self.pool is not None:
             places, columns = own_entries(own)
@@ -235,7 +235,8 @@ class OneVsRest:
 @dataclass(frozen=True)
 class CountRanks:
     one_vs_rest: OneVsRest
-    # Without cuts, every own score is one. Such summaries are exact, and cannot be added.
+    # By default every positive's score is a threshold. Such histograms are exact, but do not add
+    # up.
     cuts: Each[Floats] | None = None
 
     def __call__(self, rows: Rows) -> Each[Ranks]:
@@ -287,7 +288,7 @@ class CountRanks:
             places, columns = own_entries(not_others[part])
             return count_slots(*_without(values, each, places * width + columns), cuts)[1]
 
-        # Each part is searched for every cut, so parts must be large beside the cuts.
+        # Each part is searched for every threshold, so it must be much longer than their list.
         count = -(-scores.size // max(32 * BLOCK, 6 * len(cuts)))
         parts = spans(length, -(-length // max(count, 1)))
         return Each([Ranks(cuts, side, reduce(add, threaded(pooled, parts, scores.size)))])
@@ -299,7 +300,7 @@ def scores_of(rows: Rows) -> Scores:
 
 
 def own_entries(own: Ints) -> tuple[Ints, ...]:
-    """The row and the column of each own score."""
+    """The row and the column of each positive's score."""
     if own.ndim > 1:
         return own.nonzero()
     (places,) = (own >= 0).nonzero()
@@ -314,7 +315,7 @@ def _places_by_column(own: Ints, width: int) -> Sequence[Ints]:
 
 
 def _without(scores: Floats, weights: Weights, places: Ints) -> tuple[Floats, Weights]:
-    """All but some places, which are in order. `scores` is overwritten."""
+    """The scores and weights without some sorted positions. `scores` is overwritten."""
     if weights.mass is not None:
         kept = np.delete(np.arange(len(scores)), places)
         return scores[kept], weights[kept]

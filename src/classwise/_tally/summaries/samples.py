@@ -1,6 +1,6 @@
-"""Samples that merge, and that depend on neither the order of the rows nor their batches.
+"""Mergeable samples that depend on neither the order of the rows nor their batches.
 
-Each keeps the distinct items whose hashes are lowest.
+They are bottom-k samples: each keeps the distinct items whose hashes are lowest.
 """
 
 from dataclasses import dataclass, replace
@@ -15,7 +15,7 @@ from classwise._tally.rows.coded import Rows, stacked
 from classwise._tally.rows.scores import BLOCK
 from classwise._tally.summaries.ranks import Each, OneVsRest, Ranks, run_starts, scores_of
 
-# A slot with this many times its fair share of the own rows is not so by chance.
+# A bin with this many times its expected share of the positives hides a large tie.
 _CROWDED = 32
 
 # The lower ends of some closed ranges of scores, and their upper ends, in order.
@@ -47,7 +47,7 @@ class CutSample:
 
 @dataclass(frozen=True)
 class SampleCuts:
-    """Up to `limit` of each ranking's own scores."""
+    """Sample up to `limit` positives' scores for each ranking, to serve as thresholds."""
 
     one_vs_rest: OneVsRest
     limit: int
@@ -61,7 +61,7 @@ class SampleCuts:
         return CutSample(Each([_sample(own, self.limit, ranges) for (_, own), ranges in owns]))
 
     def mended(self, counted: Each[Ranks]) -> "SampleCuts":
-        """This, or if it missed a score that many rows share, one that will find it."""
+        """A sampler that finds any large tie that this one missed; else this one."""
         crowded = [r.own.mass > _CROWDED / self.limit * r.own.mass.sum() for r in counted.parts]
         if not any(slots[::2].any() for slots in crowded):
             return self
@@ -86,7 +86,7 @@ class RowSample:
 
 @dataclass(frozen=True)
 class SampleRows:
-    """Up to `limit` rows of each class."""
+    """Sample up to `limit` rows of each class."""
 
     limit: int
 
@@ -105,7 +105,7 @@ class SampleRows:
         squares = rows.weights.squares
         weights = Weights(np.ones(length) if squares is None else squares)
         rows = Rows(rows.actual, rows.predicted, weights, scores)
-        # Hashes are even, so the lowest lie under a bar, unless many rows are copies of others.
+        # Hashes are uniform, so the lowest lie under a known bound unless many rows are duplicates.
         sizes, enough = np.bincount(rows.actual), 2 * self.limit + 32
         bars = ((enough << 20) // np.maximum(sizes, 1)).astype(np.uint64)
         if 2 * np.minimum(sizes, enough).sum() < length:
@@ -145,7 +145,7 @@ def _lowest_rows(rows: Rows, hashes: Array, limit: int) -> RowSample:
 
 
 def _bits(scores: Floats) -> Array:
-    """The same for equal scores: adding zero turns -0.0 into 0.0."""
+    """The bits of each score. Adding zero turns -0.0 into 0.0, so equal scores have equal bits."""
     return np.add(scores, 0.0, dtype=float, order="C").view(np.uint64)
 
 

@@ -7,18 +7,18 @@ import numpy as np
 from classwise._common.arrays import Floats, Ints
 
 _BUCKETS_A_CUT, _ALL_BUCKETS = 32, 1 << 21
-# Buckets grow with their distance from the lowest cut, over this many doublings.
+# Buckets grow with their distance from the lowest threshold, over this many doublings.
 _OCTAVES = 20
-# Where float32 can still take differences.
+# The range in which float32 can still take differences.
 _LARGEST, _SMALLEST = 1e30, 1e-30
 
 
 class SlotFinder:
-    """By a guide table (Chen and Asau, 1974).
+    """Finds the bin of each score without a sort, by a guide table (Chen and Asau, 1974).
 
-    A score's leading bits name a bucket, and most buckets lie within one slot. Only a score whose
-    bucket holds cuts is searched for, among those. Slots are numbered on from one ranking to the
-    next, with a spare one after each ranking's last.
+    A score's leading bits select a bucket, and most buckets lie within one bin. Only buckets that
+    hold thresholds need a binary search. Bins are numbered consecutively across the rankings, with
+    a spare one after each ranking's last.
     """
 
     def __init__(self, cuts: Sequence[Floats]) -> None:
@@ -29,20 +29,20 @@ class SlotFinder:
         wanted = min(_BUCKETS_A_CUT * len(self._cuts), _ALL_BUCKETS) // len(cuts)
         self._shift = min(((_OCTAVES << 23) // max(wanted, 1)).bit_length(), 30)
         lowest, highest = self._leading_bits(self._ends)
-        # The last bucket of each ranking is for its spare cut, and no score falls in it.
+        # The last bucket of each ranking is for its spare threshold, and no score falls in it.
         width = int(highest - lowest) + 2
         starts = np.arange(len(cuts)) * width
         self._starts = (starts - lowest)[:, None]
         buckets = np.where(
             np.isnan(self._cuts), width - 1, self._leading_bits(self._cuts) - lowest
         ) + starts.repeat([len(each) + 1 for each in cuts])
-        # The slot at which each bucket starts; odd for a bucket with cuts.
+        # The bin at which each bucket starts; odd for a bucket that holds thresholds.
         slots = np.arange(0, 2 * len(buckets), 2, dtype=np.int32)
         self._guide = slots.repeat(np.diff(buckets, prepend=-1))
         self._guide[buckets] |= 1
 
     def __call__(self, scores: Floats) -> Ints:
-        """For a line of scores for each ranking, or for any number of lines of a lone ranking."""
+        """The bins of a row of scores for each ranking, or of any rows for a single ranking."""
         buckets = (self._leading_bits(scores) + self._starts).ravel()
         slots = self._guide.take(buckets, mode="clip")
         (places,) = (slots & 1).astype(bool).nonzero()
@@ -60,7 +60,7 @@ class SlotFinder:
         return np.asarray(slots.reshape(scores.shape), np.intp)
 
     def _leading_bits(self, scores: Floats) -> Ints:
-        """They never fall as the score rises, since no step here does, however it rounds."""
+        """The bucket of each score. Every step is monotonic in the score, however it rounds."""
         distance = np.empty(scores.shape, np.float32)
         np.clip(scores, *self._ends, out=distance)
         distance -= self._ends[0]
