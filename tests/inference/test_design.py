@@ -20,7 +20,7 @@ def test_effective_sizes_are_kishs():
     weight, actual = np.array([1.0, 3, 2, 2]), [0, 0, 1, 1]
     design = design_of(weight, actual=actual)
     sizes = design.effective_sizes(design.cells.keys["actual"], 2)
-    assert [sizes.total, *sizes.own, *sizes.others] == near([64 / 18, 1.6, 2, 2, 1.6])
+    assert [sizes.total, *sizes.positives, *sizes.negatives] == near([64 / 18, 1.6, 2, 2, 1.6])
     clustered = design_of(weight, actual=actual, cluster=[0, 5, 5, 9])
     assert clustered.effective_size == near(64 / (1 + 25 + 4))
     assert clustered.simple.effective_size == near(64 / 18)

@@ -9,7 +9,7 @@ import classwise as cw
 from classwise._tuning import search
 from classwise._tuning.folds import Folds
 from classwise._tuning.sample import draw
-from classwise._tuning.standings import Standings
+from classwise._tuning.standings import TopTwo
 
 
 def training_rows(truth, scores, **options):
@@ -20,16 +20,16 @@ def training_rows(truth, scores, **options):
 
 
 @pytest.mark.parametrize("has_ties", [False, True])
-def test_a_stretch_counts_every_row_after_any_moves(has_ties):
+def test_a_bracket_counts_every_row_after_any_moves(has_ties):
     truth, scores = model(1500, 6)
     scores = scores.round(2) if has_ties else scores
     random = np.random.default_rng(0)
     weight = random.lognormal(size=len(truth))
     sample, kept = training_rows(truth, scores, weight=weight, score_kind="probability")
     truth, scores, weight = truth[kept], scores[kept], weight[kept]
-    standings = Standings(sample, np.zeros(6))
+    top_two = TopTwo(sample, np.zeros(6))
     for column in random.integers(0, 6, 40):
-        line, lifts = standings.stretch(column, 10, 10), standings.log_weights
+        line, lifts = top_two.bracket(column, 10, 10), top_two.log_weights
         outcomes = line.at(line.worth_trying())
         for step, lifts[column] in enumerate(outcomes.log_weights):
             answers = (scores * np.exp(lifts)).argmax(axis=1)
@@ -43,8 +43,8 @@ def test_a_stretch_counts_every_row_after_any_moves(has_ties):
         if not has_ties:
             lifts[column] = 0
             is_won = (scores * np.exp(lifts)).argmax(axis=1) == column
-            assert line.stretch.at_plain == pytest.approx(weight @ is_won)
-        standings.move(column, random.normal(scale=0.3))
+            assert line.bracket.at_plain == pytest.approx(weight @ is_won)
+        top_two.move(column, random.normal(scale=0.3))
 
 
 @pytest.mark.parametrize(("classes", "skill"), [(5, 1.5), (50, 2.5)])
@@ -84,14 +84,14 @@ def test_starting_from_a_few_rows_comes_near_the_weights_that_undo_the_bias(
 def test_the_leaders_after_any_moves_are_those_of_a_fresh_ranking(decimals):
     truth, scores = model(1000, 12)
     sample, _ = training_rows(truth, scores.round(decimals), score_kind="probability")
-    standings, random = Standings(sample, np.zeros(12)), np.random.default_rng(0)
+    top_two, random = TopTwo(sample, np.zeros(12)), np.random.default_rng(0)
     for column in random.integers(0, 12, 150):
         # Whole powers of two make ties between rounded scores.
-        standings.move(column, np.log(2) * random.integers(-3, 4))
-        lifted = sample.logs + np.append(standings.log_weights, 0)
-        assert (standings.answers == lifted.argmax(axis=1)).all()
+        top_two.move(column, np.log(2) * random.integers(-3, 4))
+        lifted = sample.logs + np.append(top_two.log_weights, 0)
+        assert (top_two.answers == lifted.argmax(axis=1)).all()
         lifted[:, column] = -np.inf
-        assert (standings.line(column).rival == sample.codes[lifted.argmax(axis=1)]).all()
+        assert (top_two.line(column).rival == sample.codes[lifted.argmax(axis=1)]).all()
 
 
 @pytest.mark.filterwarnings("error")

@@ -15,7 +15,7 @@ from classwise._common.arrays import Floats
 class Values:
     # NaN where undefined.
     value: Floats
-    # Why an entry is undefined, marked or approximate, by its index: a lower-case clause.
+    # By index: why an entry is undefined, a stand-in or approximate, as a lower-case clause.
     notes: Mapping[int, str] = field(default_factory=dict)
 
 
@@ -28,25 +28,25 @@ class Bounds:
     note: str | None = None
     # For a difference: the two-sided p-value, not corrected for the number of classes.
     p: Floats | None = None
-    # For a difference: the variance that the rows themselves show, with Bessel's correction and
-    # no pseudo-counts, in the metric's units squared. NaN where there is no interval.
+    # For a difference: the sample variance, with Bessel's correction and no pseudo-counts, in the
+    # metric's units squared. It is NaN where there is no interval.
     variance: Floats | None = None
 
     @classmethod
     def missing(cls, value: Floats, note: str | None) -> "Bounds":
-        """No interval. The note is dropped where there is no value either."""
+        """Bounds that are all NaN. The note is dropped if the value is undefined too."""
         nothing = np.full(len(value), np.nan)
         return cls(nothing, nothing, None if np.isnan(value).all() else note)
 
 
 def change_of(before: Floats, after: Floats) -> Floats:
-    """Exactly 0 where only rounding tells them apart, since a change's sign shapes its interval."""
+    """The difference, with rounding error set to 0, because its sign shapes its interval."""
     change = after - before
     return np.where(np.abs(change) < 1e-14 * np.maximum(np.abs(before + after), 1), 0, change)
 
 
 def fitted(low: Floats, high: Floats, value: Floats, limits: tuple[float, float]) -> Bounds:
-    """Bounds that hold the value and keep within the limits; NaN where the value is."""
+    """Widen the bounds to contain the value, and clip them to the metric's range."""
     return Bounds(
         np.minimum(np.maximum(low, limits[0]), value),
         np.maximum(np.minimum(high, limits[1]), value),

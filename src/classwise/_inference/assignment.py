@@ -1,4 +1,4 @@
-"""Whether another matching of the answers to the classes would gain far more than chance allows."""
+"""Test whether the predicted labels are a permutation of the classes, as after a mix-up."""
 
 import math
 
@@ -9,17 +9,17 @@ from classwise._inference.design import SamplingDesign
 from classwise._tally.counts.cells import Cells
 from classwise._tally.counts.confusion import Confusion
 
-# The size of the logarithm of the chance of a false alarm: one in a thousand.
+# Minus the logarithm of the false alarm rate, which is one in a thousand.
 _LOG_ALPHA = math.log(1000)
 # A smaller rise in the mean recall of the classes concerned is no sign of a mix-up.
 _LEAST_GAIN = 0.1
 
 
 def better_matching(confusion: Confusion) -> Ints | None:
-    """For each answer the class that it seems to stand for, or None if each stands for itself.
+    """The class that each predicted label seems to stand for, or None if none is mixed up.
 
-    The matching is the assignment with the most rows right. Each of its cycles is kept only if it
-    passes `_is_beyond_chance`, since a model can number just some of its classes otherwise.
+    The matching is the assignment that gets the most rows right. Each of its cycles is tested
+    apart, since a model may have only some of its classes in the wrong order.
     """
     size, cells = confusion.size, _independent_rows(confusion)
     actual, predicted = cells.keys["actual"], cells.keys["predicted"]
@@ -31,7 +31,7 @@ def better_matching(confusion: Confusion) -> Ints | None:
     gain = sum_by(cycle[predicted], cells.rows * (best[predicted] == actual), size)
     for each in np.unique(cycle[is_moved & (gain[cycle] * math.log(2) > _LOG_ALPHA)]):
         is_kept |= (cycle == each) & _is_beyond_chance(cells, best, np.flatnonzero(cycle == each))
-    # Cycles that are too small to tell on their own may tell together.
+    # Cycles that are not significant one by one may be significant together.
     rest = np.flatnonzero(is_moved & ~is_kept)
     is_kept[rest] = len(rest) > 0 and _is_beyond_chance(cells, best, rest)
     return np.where(is_kept, best, np.arange(size)) if is_kept.any() else None
@@ -54,10 +54,10 @@ def _assignment(cells: Cells, size: int) -> tuple[Ints, Ints]:
     actual, predicted, codes = cells.keys["actual"], cells.keys["predicted"], np.arange(size)
     # Single rows prove nothing, and are most of the cells of a weak model with many classes.
     (used,) = ((cells.rows >= 2) | (actual == predicted)).nonzero()
-    # Whole numbers, on which the solver is quick. A tie leaves an answer as it is.
+    # The solver is faster on whole numbers. A tie favours the identity.
     worth = 2 * np.ceil(cells.rows[used] * min(8, 1e6 / cells.rows.max())) + 1
     worth += actual[used] == predicted[used]
-    # Each answer also has a column of its own, for standing for no class.
+    # An extra column for each predicted label lets it stay unmatched.
     edges = np.append(predicted[used], codes), np.append(actual[used], size + codes)
     graph = csr_array(
         (np.append(worth, np.ones(size)), np.array(edges, np.int32)), (size, 2 * size)
@@ -66,7 +66,7 @@ def _assignment(cells: Cells, size: int) -> tuple[Ints, Ints]:
     is_matched = best < size
     links = np.array([codes[is_matched], best[is_matched]], np.int32)
     cycle = connected_components(csr_array((np.ones(links.shape[1]), links), (size, size)))[1]
-    # A chain has one answer and one class left over, and those close it.
+    # An open chain leaves one label and one class unmatched. Matching those makes it a cycle.
     start = np.zeros(size, np.intp)
     left_over = np.setdiff1d(codes, best)
     start[cycle[left_over]] = left_over
@@ -74,10 +74,10 @@ def _assignment(cells: Cells, size: int) -> tuple[Ints, Ints]:
 
 
 def _is_beyond_chance(cells: Cells, best: Ints, codes: Ints) -> bool:
-    """Two likelihood-ratio tests, with Bonferroni's allowance for having picked the best matching.
+    """Two likelihood-ratio tests, with a Bonferroni correction for choosing the best matching.
 
-    More rows must be right than now. And the answers must tell these classes apart, since renaming
-    alone can raise the accuracy of guesses that lean towards a rare class.
+    The matching must get more rows right. The predictions must also be associated with these
+    classes, since renaming alone can raise the accuracy of guesses that favour a rare class.
     """
     actual, predicted, size = cells.keys["actual"], cells.keys["predicted"], len(best)
     support, is_answer = sum_by(actual, cells.rows, size), np.isin(predicted, codes)
@@ -90,7 +90,7 @@ def _is_beyond_chance(cells: Cells, best: Ints, codes: Ints) -> bool:
         return False
     selection = _LOG_ALPHA + math.log(size)
     gain = _log_likelihood_ratio(then.sum(), then.sum() + now.sum(), 0.5)
-    # Answers that are no class displace none, so they are judged against all the rows.
+    # Predicted labels that are never actual labels are tested against all the rows.
     is_rivalry = support[predicted[is_answer]].any()
     among = cells.rows * (is_answer & np.isin(actual, codes) if is_rivalry else 1)
     answers = sum_by(best[predicted], among, size)[codes] / among.sum()
@@ -103,7 +103,7 @@ def _is_beyond_chance(cells: Cells, best: Ints, codes: Ints) -> bool:
 
 
 def _log_likelihood_ratio(hits: Floats, trials: Floats, chance: Floats | float) -> float:
-    """Summed over the binomial counts that exceed their chance."""
+    """The one-sided binomial log-likelihood ratio, summed over counts above their expectation."""
     from scipy.special import rel_entr
 
     ratio = rel_entr(hits, trials * chance) + rel_entr(

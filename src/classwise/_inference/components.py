@@ -1,7 +1,7 @@
-"""Intervals that are put together from parts: the luck of the rows, and the luck of the seed.
+"""Intervals from variance components: the sampling of test rows, and the training seed.
 
-The parts come from intervals that were already made, by the method of variance estimates recovery
-(Zou and Donner, 2008). So they serve any metric and any sampling design, and keep their asymmetry.
+The components are recovered from existing intervals (MOVER: Zou and Donner, 2008), so they serve
+any metric and any sampling design, and keep their asymmetry.
 """
 
 from collections.abc import Sequence
@@ -12,22 +12,21 @@ import numpy as np
 from classwise._common.arrays import Floats, divide
 from classwise._inference.analysis import Bounds, fitted
 from classwise._inference.proportions import normal_quantile
+from classwise._metrics import interval_constants as constants
 
-# Under cross-validation the training sets overlap. Twice the rows' variance covered at least 94%
-# in simulation, with a narrower interval than Nadeau and Bengio's correction gives.
-OVERLAPPING_TRAINING = 2
+OVERLAPPING_TRAINING = constants.OVERLAPPING_TRAINING
 
 
 @dataclass(frozen=True)
 class SeedSpread:
     """How a figure varies over the runs of one recipe."""
 
-    # The variance of the runs' figures, and the part of it that the rows' luck explains: each run
-    # errs on other rows, so runs would differ even if they were equally good.
+    # The variance over runs, and its run-by-row interaction: each run errs on different rows, so
+    # the runs' figures would differ even if the models were equally good.
     variance: Floats
     interaction: Floats
     runs: int
-    # 1 / runs for a mean, and one more where a single new run is judged too.
+    # The factor on these variances: 1 / runs for a mean, plus 1 to predict a single new run.
     share: float
 
 
@@ -37,7 +36,7 @@ def recovered_variances(value: Floats, bounds: Bounds, level: float) -> Floats:
 
 
 def averaged(rows: Floats, interaction: Floats, least: float) -> Floats:
-    """The rows' variances of a mean over runs, from which averaging takes some `interaction`.
+    """The sampling variances of a mean over runs, less the `interaction` that averaging removes.
 
     Both sides shrink in proportion, to no less than the share `least`, so an interval near the end
     of a metric's range keeps its short side.
@@ -84,13 +83,13 @@ def combined(
 
         parts = np.nan_to_num([each.share * each.variance for each in seeds])
         degrees = np.array([[each.runs - 1] for each in seeds])
-        # Welch's df, between the recipes.
+        # The Welch-Satterthwaite degrees of freedom of the recipes' variances.
         df = np.fmax(divide(parts.sum(0) ** 2, (parts**2 / degrees).sum(0)), degrees.min())
         t = -stdtrit(df, (1 - level) / 2)
-        trust = _trust(df)
+        subtracted = _interaction_share(df)
         interaction = np.nan_to_num([each.share * each.interaction for each in seeds])
-        excess = np.maximum(parts - trust * interaction, 0).sum(0)
-        floor = np.minimum((1 - trust) * interaction.sum(0), rows.min(0))
+        excess = np.maximum(parts - subtracted * interaction, 0).sum(0)
+        floor = np.minimum((1 - subtracted) * interaction.sum(0), rows.min(0))
     known = rows - floor
     below, above = np.sqrt(z * z * known + np.maximum(t * t * excess, z * z * floor))
     bounds = fitted(value - below, value + above, np.where(np.isnan(below), np.nan, value), limits)
@@ -101,15 +100,15 @@ def combined(
 
 
 def beyond_rows(variance: Floats, interaction: Floats, runs: int) -> Floats:
-    """The part of the variance over runs that `combined` puts down to the seed."""
-    return np.maximum(variance - _trust(np.array(runs - 1.0)) * interaction, 0)
+    """The seed's variance component: the variance over runs, less the interaction."""
+    return np.maximum(variance - _interaction_share(np.array(runs - 1.0)) * interaction, 0)
 
 
-def _trust(df: Floats) -> Floats:
-    """The share of the interaction that is taken from the variance over runs.
+def _interaction_share(df: Floats) -> Floats:
+    """The share of the interaction to subtract from the variance over runs.
 
-    The variance of a few runs often falls short of the interaction by chance, which would hide the
-    seed. So the fewer they are, the less is taken.
+    The variance of a few runs often falls below the interaction by chance, which would hide the
+    seed's effect. So less is subtracted when there are fewer runs.
     """
     from scipy.special import stdtrit
 
@@ -117,7 +116,7 @@ def _trust(df: Floats) -> Floats:
 
 
 def _p(value: Floats, known: Floats, floor: Floats, excess: Floats, df: Floats) -> Floats:
-    """One less the level at which a bound touches zero."""
+    """The p-value that agrees with the interval: 1 minus the level at which a bound is 0."""
     from scipy.special import ndtr, stdtr
 
     distance = np.abs(value)

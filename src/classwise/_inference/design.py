@@ -29,10 +29,10 @@ def kish_size(weight: Floats, squares: Floats) -> Floats:
 class Units:
     """The independent units, as groups of cells. Units that are alike are kept once."""
 
-    # For each cell: its unit, and its weight in one copy of that unit.
+    # Each cell's unit, and the cell's weight in one copy of that unit.
     of_cell: Ints
     weight: Floats
-    # For each unit: how often it occurs.
+    # How many identical units each entry stands for.
     copies: Floats
 
     @cached_property
@@ -53,30 +53,30 @@ class Units:
         return weights
 
     def bias(self, steps: Floats) -> float:
-        """Of a figure, from how it changes without each unit in turn."""
+        """The jackknife bias of a figure, from its change when each unit is left out."""
         bias = float((self.jackknife_weights * steps).sum())
         # Over trillions of rows, rounding in the steps adds up to more than any true bias.
         return bias if abs(bias) > 1e-15 * self.jackknife_weights.sum() else 0
 
 
 class EffectiveSizes(NamedTuple):
-    """In independent rows. A unit counts as one row that has the weight of all its rows."""
+    """Kish's effective sample sizes. A cluster counts as one row with its total weight."""
 
     total: float
-    # For each class: of its own rows, and of the rows outside it.
-    own: Floats
-    others: Floats
-    # The share of the whole weight to expect of one unit of the class with the heaviest.
+    # Per class: the effective number of rows in the class, and of rows outside it.
+    positives: Floats
+    negatives: Floats
+    # The largest share of the total weight that a typical unit of any class carries.
     leverage: float
     df: float | None
 
 
 @dataclass(frozen=True)
 class Domains:
-    """Figures that each belong to one class, as a survey's belong to a domain.
+    """Variances of per-class figures, with each class as a domain in the survey sense.
 
-    Arrays have an entry for each unit and class that it touches, and then entries that stand for
-    the units that do not touch a class.
+    The arrays have an entry for each pair of a unit and a class that it touches, and then one for
+    each class that stands for all the units that do not touch it.
     """
 
     code: Ints
@@ -95,7 +95,7 @@ class Domains:
         return np.asarray(np.maximum(self.total(influence**2) - self._saving(influence), 0))
 
     def strata_effect(self, residual: Floats, unseen: Floats) -> Floats:
-        """The share of a variance that the strata leave, with that of `unseen` rows added."""
+        """The design effect of stratification, after adding `unseen` to the variance."""
         whole = self.total(residual**2)
         saved = divide(np.minimum(self._saving(residual), whole), whole + unseen)
         return np.asarray(1 - np.nan_to_num(saved))
@@ -110,30 +110,32 @@ class Domains:
         )
 
     def df(self, amount: Floats) -> Floats | None:
-        """One less the effective number of units that an amount lies in."""
+        """Degrees of freedom: the effective number of clusters that hold the amount, minus 1."""
         if not self.is_clustered:
             return None
         return np.fmax(kish_size(self.total(amount), self.total(amount**2)) - 1, 1)
 
     def design_effect(
-        self, top: Floats, bottom: Floats, of_rows: tuple[Floats, Floats], level: float
+        self, numerator: Floats, denominator: Floats, of_rows: tuple[Floats, Floats], level: float
     ) -> Floats:
-        """For each class, how many rows are worth one independent row to a share (Kish's deff).
+        """Kish's design effect of clustering on each class's ratio.
 
-        `of_rows` are the sums of squares over single rows: of the residuals, and of the bottoms.
+        `of_rows` has two sums of squares over single rows: of residuals, and of denominators.
         """
-        share = np.nan_to_num(divide(self.total(top), self.total(bottom)))
-        observed = divide(self.total((top - share[self.code] * bottom) ** 2), of_rows[0])
-        # Were all rows of a cluster to fare alike.
-        worst = np.fmax(divide(self.total(bottom**2), of_rows[1]), 1)
-        df = self.df(bottom)
+        share = np.nan_to_num(divide(self.total(numerator), self.total(denominator)))
+        observed = divide(self.total((numerator - share[self.code] * denominator) ** 2), of_rows[0])
+        # Worst case: rows in a cluster are perfectly correlated.
+        worst = np.fmax(divide(self.total(denominator**2), of_rows[1]), 1)
+        df = self.df(denominator)
         assert df is not None
         # Korn and Graubard's (1998) allowance for few clusters, which the worst case does not need.
         allowance = (1 + 1 / df) * (quantile(level, df) / normal_quantile(level)) ** 2
         observed = np.fmax(np.fmin(observed * allowance, np.fmax(observed, worst)), 1)
-        # Hits or misses in only a cluster or two say little of how they clump, so shrink
-        # geometrically towards the worst case.
-        informative = np.minimum(self.total(np.sign(top)), self.total(np.sign(bottom - top)))
+        # Hits or misses in only a cluster or two say little about their correlation, so the
+        # estimate shrinks geometrically towards the worst case.
+        informative = np.minimum(
+            self.total(np.sign(numerator)), self.total(np.sign(denominator - numerator))
+        )
         shrinkage = 1 / np.maximum(informative, 1)
         effect: Floats = observed ** (1 - shrinkage) * worst**shrinkage
         return effect
@@ -141,12 +143,12 @@ class Domains:
 
 @dataclass(frozen=True)
 class SamplingDesign:
-    # All the rows, under any keys. Those of the design are among them.
+    # The counts of all rows. Their keys include those of the design.
     cells: Cells
 
     @cached_property
     def is_simple(self) -> bool:
-        """Whether the rows were drawn one by one from the whole, whatever their weights."""
+        """Whether the rows are a simple random sample, weighted or not."""
         return DESIGN_KEYS.isdisjoint(self.cells.keys)
 
     @property
@@ -181,7 +183,7 @@ class SamplingDesign:
 
     @cached_property
     def simple(self) -> "SamplingDesign":
-        """The same rows, as if they had been drawn one by one."""
+        """The same rows, treated as a simple random sample."""
         keys = {name: key for name, key in self.cells.keys.items() if name not in DESIGN_KEYS}
         return SamplingDesign(replace(self.cells, keys=keys))
 
@@ -203,13 +205,13 @@ class SamplingDesign:
 
     @property
     def df(self) -> float | None:
-        """None for rows, which are many enough or are allowed for by pseudo-counts."""
+        """The degrees of freedom of a clustered sample; None for the normal quantile."""
         return max(self.effective_size - 1, 1) if self.is_clustered else None
 
     def effective_sizes(
         self, code: Ints, size: int, cell: Ints | slice = slice(None)
     ) -> EffectiveSizes:
-        """Given the class of each cell, or pairs of a class and a cell."""
+        """The effective sizes, given each cell's class `code`, or pairs of `code` and `cell`."""
         total, cells = self._total, self.cells[cell]
         shares = sum_by(code, cells.weight, size) / total
         if self._cluster is None:
@@ -221,23 +223,23 @@ class SamplingDesign:
             inside = sum_by(code, share**2, size)
             lost = sum_by(code, share * (2 * whole[parts.keys["unit"]] - share), size)
             outside = whole @ whole - lost
-        own = np.fmax(divide(shares**2, inside), 1)
+        positives = np.fmax(divide(shares**2, inside), 1)
         if self.is_stratified:
             # A heavy stratum may hold rows of the class and show none.
             heavy = self.cells.squares.sum() / total / total
-            own = np.minimum(own, kish_size(shares + heavy, inside + heavy**2))
-        others = np.fmax(divide((1 - shares) ** 2, outside), 1)
-        leverage = max(1 / self.effective_size, float((shares / own).max()))
-        return EffectiveSizes(self.effective_size, own, others, leverage, self.df)
+            positives = np.minimum(positives, kish_size(shares + heavy, inside + heavy**2))
+        negatives = np.fmax(divide((1 - shares) ** 2, outside), 1)
+        leverage = max(1 / self.effective_size, float((shares / positives).max()))
+        return EffectiveSizes(self.effective_size, positives, negatives, leverage, self.df)
 
     def variance(self, influence: Floats) -> float:
-        """Of a figure, from each unit's influence on it."""
+        """The variance of a figure, from each unit's influence on it."""
         return max(float((self.units.copies * influence**2).sum()) - self._saving(influence), 0)
 
     def variance_from_sums(
         self, squares: Floats, keys: Mapping[str, Ints], totals: Floats
     ) -> Floats:
-        """As `variance`, for several figures whose rows are no longer at hand.
+        """The variances of several figures, from sums that were taken while the rows streamed by.
 
         For each figure, `squares` sums the squared influence of the rows, and `totals` sums their
         influence for each distinct entry of the design's `keys`.
@@ -261,7 +263,7 @@ class SamplingDesign:
 
     @cached_property
     def mean_units(self) -> Units | None:
-        """For each stratum its mean unit, as often as it has units."""
+        """The average unit of each stratum, with as many copies as the stratum has units."""
         if self._strata is None:
             return None
         _, stratum = renumbered(self._strata.of_unit)
@@ -269,7 +271,7 @@ class SamplingDesign:
         return Units(of_cell, self.cells.weight / copies[of_cell], copies)
 
     def mean(self, term: Floats) -> float:
-        """Of a term that each cell's rows have."""
+        """The weighted mean of a term that is given for each cell."""
         return float((self.cells.weight * term).sum() / self._total)
 
     def margin(self, term: Floats, level: float) -> float:
@@ -289,7 +291,7 @@ class SamplingDesign:
         return max(1, self.variance(self.units.totals(residual)) / of_rows) if of_rows else 1
 
     def domains(self, unit: Ints, code: Ints, size: int) -> Domains:
-        """Given each pair of a unit and a class that it touches."""
+        """The classes as domains, given each pair of a unit and a class that it touches."""
         copies, mass = self.units.copies, self.units.mass
 
         def untouched(amount: Floats) -> Floats:
@@ -297,7 +299,7 @@ class SamplingDesign:
             rest = whole - sum_by(code, (copies * amount)[unit], size)
             return np.where(rest > 1e-14 * whole, rest, 0)
 
-        # As in `units`: equal ones with the same sum and sum of squares.
+        # The other units are replaced by equal ones with the same sum and sum of squares.
         weight = untouched(mass)
         each = untouched(mass**2) / np.where(weight > 0, weight, np.inf)
         return Domains(
@@ -321,7 +323,7 @@ class SamplingDesign:
 
     @cached_property
     def _strata(self) -> Strata | None:
-        """None too where clusters cut across them, or their sizes are unknown, as in a group."""
+        """The strata, unless clusters cut across them or their sizes are random, as in a group."""
         stratum = _stratum(self.cells.keys)
         if stratum is None or PARTIAL in self.cells.keys:
             return None

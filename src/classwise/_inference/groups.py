@@ -1,4 +1,4 @@
-"""Which groups' figure differs from the other rows' by more than chance allows."""
+"""Test whether a figure differs between each group and the other rows."""
 
 from collections.abc import Callable
 
@@ -9,8 +9,8 @@ from classwise._inference.design import SamplingDesign, kish_size
 from classwise._inference.multiplicity import holm
 from classwise._tally.counts.cells import Cells
 
-# The per-class metrics that rise or fall with the share of right answers among some rows. Each
-# gives those rows from whether they belong to the class, and whether they are predicted as it.
+# Per-class metrics that are monotone in the accuracy on a subset of rows. Each function selects
+# that subset from two masks: the row belongs to the class, and the row is predicted as it.
 SHARES: dict[str, Callable[[Array, Array], Array]] = {
     **dict.fromkeys(("recall", "fnr"), lambda actual, _: actual),
     **dict.fromkeys(("specificity", "fpr"), lambda actual, _: ~actual),
@@ -21,7 +21,7 @@ SHARES: dict[str, Callable[[Array, Array], Array]] = {
 
 
 def class_p_values(cells: Cells, metric: str, code: int) -> Floats:
-    """As `group_p_values`, for one class's figure of a metric in `SHARES`."""
+    """The `group_p_values` of one class's metric, which must be in `SHARES`."""
     actual, predicted = (cells.keys[key] == code for key in ("actual", "predicted"))
     among = SHARES[metric](actual, predicted)
     return group_p_values(cells[among], (actual == predicted)[among])
@@ -53,8 +53,11 @@ def others_mean(values: Floats, weights: Floats) -> Floats:
 
 
 def interval_p_values(estimates: Floats, weights: Floats, whole: float, level: float) -> Floats:
-    """For any figure, from each group's value, low and high, by the method of variance estimates
-    recovery (Zou and Donner, 2008). `whole` is the figure on all rows."""
+    """A p-value for each group and any metric, from the groups' values and bounds.
+
+    It uses the method of variance estimates recovery (Zou and Donner, 2008). `whole` is the figure
+    on all rows.
+    """
     from scipy.special import ndtr, ndtri
 
     value, low, high = estimates.T
@@ -85,7 +88,7 @@ def _hypergeometric_p(events: Floats, drawn: Floats, all_events: float, total: f
     takes fractional counts and any size."""
     from scipy.special import betainc
 
-    # The match is close when the event and the side drawn are the rarer ones.
+    # The approximation is best for the rarer event and the smaller side, so swap to those.
     if 2 * all_events > total:
         events, all_events = drawn - events, total - all_events
     is_most = 2 * drawn > total

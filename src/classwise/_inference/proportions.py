@@ -14,12 +14,12 @@ _ROUNDING = 1e-9
 
 
 def normal_quantile(level: float) -> float:
-    """How many standard errors a two-sided interval reaches."""
+    """The half-width of a two-sided normal interval, in standard errors."""
     return -NormalDist().inv_cdf((1 - level) / 2)
 
 
 def proportion_bounds(hits: Any, total: Any, level: float) -> tuple[Floats, Floats]:
-    """Wilson's (1927) interval, mended near 0 and 1. Counts may be fractions; no rows give NaN."""
+    """Wilson's (1927) interval, with Poisson bounds near 0 and 1. Counts may be fractions."""
     total = np.where(total > 0, total, np.nan)
     hits = np.clip(hits, 0, total)
     return _lower(hits, total, level), 1 - _lower(total - hits, total, level)
@@ -36,8 +36,8 @@ def rows_to_pin(share: float, half_width: float, level: float) -> int:
 def _lower(hits: Floats, total: Floats, level: float) -> Floats:
     z = normal_quantile(level)
     # Wilson's lower root in a form without cancellation, which is exactly 0 for no hits.
-    reach = z * z / 2 + z * np.sqrt(hits * (1 - hits / total) + z * z / 4)
-    wilson = hits / total * hits / (hits + reach)
+    offset = z * z / 2 + z * np.sqrt(hits * (1 - hits / total) + z * z / 4)
+    wilson = hits / total * hits / (hits + offset)
     # With one or two hits, or three in over 50 rows, Wilson's bound is too high. Brown, Cai and
     # DasGupta (2001) take the Poisson bound there.
     few = np.where(total > 50 + _ROUNDING, 3, 2) + _ROUNDING
@@ -65,5 +65,5 @@ def quantile(level: float, df: Floats | float | None) -> Floats | float:
         return normal_quantile(level)
     from scipy.special import stdtrit
 
-    reach: Floats = -stdtrit(df, (1 - level) / 2)
-    return reach
+    critical: Floats = -stdtrit(df, (1 - level) / 2)
+    return critical

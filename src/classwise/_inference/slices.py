@@ -40,7 +40,7 @@ class FoundSlice(NamedTuple):
 
 @dataclass(frozen=True)
 class Residuals:
-    """Positive where a row did worse than is usual for its class."""
+    """The rows' residuals, which are positive where a row did worse than its class's mean."""
 
     # For each row: its cell, its weights and any cluster.
     cell: Ints
@@ -54,7 +54,7 @@ class Residuals:
     def of_cell(self) -> Floats:
         mean = self._by_class(self.harm, self.weights.mass)
         residual = self.harm - mean
-        # What is left of a constant is rounding.
+        # A residual this small is rounding error.
         return np.where(np.abs(residual) > 1e-6 * np.abs(self.harm).max(), residual, 0)
 
     @cached_property
@@ -104,7 +104,7 @@ class Residuals:
 
 class SliceSearch:
     def __init__(self, residuals: Residuals, features: Sequence[Ints]) -> None:
-        """Each feature has a code for each row."""
+        """Test every slice of `features`, each of which has a code for each row."""
         self._residuals, self._features = residuals, features
         self._sizes = [int(codes.max()) + 1 for codes in features]
         self._singles, self._pairs = self._counted()
@@ -119,7 +119,7 @@ class SliceSearch:
         return np.asarray(np.logical_and.reduce([self._features[at] == x for at, x in parts]))
 
     def found(self, level: float) -> Iterator[FoundSlice]:
-        """Those that stand out after Holm's correction, the clearest first."""
+        """The slices that are significant after Holm's correction, the clearest first."""
         adjusted = holm(self._p)
         (places,) = (adjusted < 1 - level).nonzero()
         shown: list[Ints] = []
@@ -135,7 +135,7 @@ class SliceSearch:
                 yield FoundSlice(parts, p)
 
     def _design_p(self, inside: Mask, parts: Sequence[Part]) -> float:
-        """Shuffling takes rows for independent, and their weights for unrelated to their errors."""
+        """A second test for clusters and weights, which the permutation test ignores."""
         residuals = self._residuals
         if residuals.cluster is None and residuals.weights.weight is None:
             return 0
@@ -209,7 +209,7 @@ class SliceSearch:
 
 
 def _is_testable(sums: Floats, whole: Floats) -> Mask:
-    """It has rows enough that can move the metric, and leaves some of those outside."""
+    """Whether a slice has enough rows, and holds some but not all of the variance."""
     has_rows = (sums[0] >= FEWEST_ROWS) & (whole[0] - sums[0] >= FEWEST_ROWS)
     return np.asarray(has_rows & (sums[2] > 0) & (sums[2] < whole[2] * (1 - 1e-9)))
 

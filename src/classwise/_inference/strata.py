@@ -21,14 +21,14 @@ class Strata:
     mass: Floats
 
     def saving(self, influence: Floats) -> float:
-        """Of a figure's variance, from each unit's influence on it."""
+        """The reduction in a figure's variance, from each unit's influence on it."""
         sums, squares = self._total(influence), self._total(influence**2)
         return max(float(self._per_pair @ (sums**2 - squares)), 0)
 
     def saving_from_sums(self, squares: Floats, stratum: Ints, totals: Floats) -> Floats:
-        """For several figures, from their sums of influence in each of some strata.
+        """The reduction for several figures, from their sums of influence in each stratum.
 
-        The squares are known only in all, so Bessel's correction is the strata's mean one.
+        Only the overall sum of squares is known, so Bessel's correction is the strata's mean one.
         """
         units, per_pair = self._units[stratum], self._per_pair[stratum]
         between = np.einsum("ij,ij,j->i", totals, totals, (per_pair > 0) / units)
@@ -36,19 +36,21 @@ class Strata:
         return np.asarray(np.maximum(squares - bessel * np.maximum(squares - between, 0), 0))
 
     def saving_by_class(self, unit: Ints, code: Ints, influence: Floats, rest: Floats) -> Floats:
-        """For a figure of each class, from the influence of each pair of a unit and a class that it
-        touches. Any other unit has the class's `rest` times its weight."""
+        """The reduction for each class's figure, given the influence of each unit that touches it.
+
+        The influence of any other unit is the class's `rest` times the unit's weight.
+        """
         size, copies, mass = len(rest), self.copies[unit], self.mass[unit]
         parts, part = np.unique(self.of_unit[unit] * size + code, return_inverse=True)
         stratum, owner = np.divmod(parts, size)
         whole, squares = self._total(self.mass), self._total(self.mass**2)
-        # First as if no unit touched the class, and then mended in the strata where one does.
+        # Start as if no unit touched the class, and then correct the strata in which one does.
         untouched = rest[code] * mass
         more = sum_by(part, copies * (influence - untouched))
         more_squares = sum_by(part, copies * (influence**2 - untouched**2))
-        mended = more * (more + 2 * rest[owner] * whole[stratum]) - more_squares
+        correction = more * (more + 2 * rest[owner] * whole[stratum]) - more_squares
         saving = rest**2 * (self._per_pair @ (whole**2 - squares))
-        return np.maximum(saving + sum_by(owner, self._per_pair[stratum] * mended, size), 0)
+        return np.maximum(saving + sum_by(owner, self._per_pair[stratum] * correction, size), 0)
 
     def _total(self, amount: Floats) -> Floats:
         return sum_by(self.of_unit, self.copies * amount)

@@ -23,7 +23,7 @@ class OfAnswers(Metric):
     also_by_class: bool = True
 
     def recounted(self, confusion: Confusion, of: Measure) -> Confusion:
-        """An answered row is predicted as its own class. Overall, all rows are of one class."""
+        """Recount so that each answered row is a hit. For an overall figure, pool the classes."""
         size = confusion.size if of.per_class else 1
         actual = confusion.actual if of.per_class else np.zeros(len(confusion.cells), np.intp)
         predicted = np.where(confusion.predicted < confusion.size, actual.astype(np.intp), size)
@@ -36,7 +36,7 @@ class OfAnswers(Metric):
 @dataclass(frozen=True, kw_only=True)
 class _OfWrongAnswers(OfAnswers):
     def recounted(self, confusion: Confusion, of: Measure) -> Confusion:
-        """Only the rows with a wrong answer count as answered."""
+        """Recount the rows so that only those with a wrong answer count as answered."""
         predicted = np.where(confusion.is_right, confusion.size, confusion.predicted)
         cells = replace(confusion.cells, keys={**confusion.cells.keys, "predicted": predicted})
         return super().recounted(replace(confusion, cells=cells), of)

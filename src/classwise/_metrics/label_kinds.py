@@ -18,9 +18,9 @@ Across = Callable[[Any], Floats]
 class Ratio(NamedTuple):
     top: Floats
     bottom: Floats
-    # Why the bottom would be zero: a lower-case clause.
+    # Why the denominator would be zero, as a lower-case clause.
     undefined: str
-    # Where a zero bottom gives 0, marked, rather than NaN.
+    # Where a zero denominator gives 0 with a note, rather than NaN.
     zero_where: Mask | None = None
 
     @property
@@ -43,7 +43,7 @@ def from_outcomes(table: Floats) -> ClassCounts:
 
 @dataclass(frozen=True, kw_only=True)
 class OfCounts(Metric):
-    """Needs only each class's totals."""
+    """A metric that needs only each class's totals."""
 
     # For a single value that is not smooth where a class has no hit, as under a root or a
     # logarithm: the right rows that its interval adds to each class. Never part of the value.
@@ -59,8 +59,10 @@ class PerClass(OfCounts):
 
     @cached_property
     def share(self) -> Ratio | None:
-        """What one row of each of the `outcomes` adds to the top and the bottom, if the formula is
-        hits over hits and misses. Such a share takes a proportion's interval."""
+        """What a TP, FN, FP and TN each add to the numerator and the denominator.
+
+        It is None unless the formula is hits over hits and misses, and so is like a proportion.
+        """
         # Linearity is tried on unrelated counts, with each outcome the largest in turn.
         probe = np.array([np.roll([2.0, 13, 47, 211], turn) for turn in range(4)])
         with np.errstate(all="ignore"):
@@ -95,7 +97,7 @@ class Balanced(OfCounts):
 
 @dataclass(frozen=True, kw_only=True)
 class Ordinal(Metric):
-    """One less the ratio of the distance between actual and predicted to that of chance."""
+    """A weighted kappa: 1 minus the observed mean distance over that expected by chance."""
 
     # From the places of the classes and a mass on each: every place's total distance to the mass.
     formula: Callable[[Floats, Floats], Floats]

@@ -16,7 +16,7 @@ from classwise._tally.labels.classes import Classes
 
 @dataclass(frozen=True, kw_only=True)
 class OfSets(Metric):
-    """Only for multi-label data."""
+    """A metric that exists only for multi-label data."""
 
 
 subset_accuracy = OfSets(
@@ -34,10 +34,10 @@ OF_SETS = {each.name: each for each in (subset_accuracy, hamming_loss)}
 
 
 def is_row_mean(of: Measure, classes: Classes) -> bool:
-    is_own = (
+    is_mean = (
         isinstance(of.metric, OfSets) or of.average == "samples" or of.metric.name == "accuracy"
     )
-    return is_own and classes.sets is not None
+    return is_mean and classes.sets is not None
 
 
 def misfit(of: Measure, classes: Classes) -> str | None:
@@ -70,7 +70,7 @@ def _wrong_shares(row: ClassCounts, weight: Floats) -> Floats:
 
 
 def row_terms(of: Measure, confusion: Confusion, classes: Classes) -> tuple[Floats, Mask]:
-    """Each cell's term, and whether that only stands in for want of any label or prediction."""
+    """Each cell's term, and whether it is a convention for no label and no prediction."""
     size = len(confusion.cells)
     if of.average is None and of.metric is not hamming_loss:
         return confusion.is_right.astype(float), np.zeros(size, bool)

@@ -19,7 +19,7 @@ NO_CLASS = "no class has a value"
 class ByClass(NamedTuple):
     ratio: Ratio
     value: Floats
-    # Whether any bottom is zero. Mostly none is, and averages are quicker for knowing it.
+    # Whether any denominator is zero. Usually none is, and averages then take a faster path.
     has_gaps: bool
 
 
@@ -39,7 +39,7 @@ class Formulas:
         # The class of each entry along the last axis.
         self.codes = codes
         self._per_class: dict[str, ByClass] = {}
-        # The bottom of each kind of average, which all metrics without gaps share.
+        # The denominator of each kind of average, which all metrics without gaps share.
         self._totals: dict[str | None, Floats] = {}
 
     def across(self, terms: Any) -> Floats:

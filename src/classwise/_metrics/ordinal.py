@@ -16,12 +16,12 @@ from classwise._tally.labels.classes import Classes
 
 @dataclass(frozen=True)
 class Distances:
-    # Between classes, given their codes.
+    # The distance between classes, given their codes.
     between: Callable[[Ints, Ints], Floats]
-    # From each class to a random prediction, and to a random actual label.
+    # The mean distance from each class to a random prediction, and to a random actual label.
     to_predicted: Floats
     to_actual: Floats
-    # The means over rows: as observed, and were predictions dealt out at random.
+    # The mean distance over rows: as observed, and as expected of shuffled predictions.
     mean: Floats
     chance: Floats
 
@@ -45,10 +45,10 @@ def off_scale(confusion: Confusion, classes: Classes) -> str | None:
 
 
 def distances(metric: Ordinal, confusion: Confusion, classes: Classes) -> Distances:
-    """For rows that are not `off_scale`."""
+    """The distances of a weighted kappa. The rows must not be `off_scale`."""
     assert classes.positions is not None
     counts = confusion.counts
-    # Measured from the largest class, so that a lone class lies at exactly zero.
+    # Places are measured from the largest class, so that a lone class lies at exactly zero.
     places = np.nan_to_num(classes.positions - classes.positions[counts.support.argmax()])
 
     def between(one: Ints, other: Ints) -> Floats:

@@ -75,6 +75,6 @@ def quadratic_kappa(places: Floats, mass: Floats) -> Floats:
 
 
 def _unlike_pairs(rows: Floats, alike: Floats) -> Floats:
-    """All pairs of rows less those alike, without the trace of rounding that weights leave."""
+    """The number of pairs of rows minus those that are alike, with rounding error set to 0."""
     unlike = rows * rows - alike
     return abs(unlike) * (unlike > 1e-14 * alike)

@@ -3,51 +3,57 @@
 import numpy as np
 
 from classwise._common.arrays import Floats
+from classwise._metrics import interval_constants as constants
 from classwise._metrics.label_kinds import declare
 from classwise._metrics.registry import register
 from classwise._metrics.score_kinds import Pairwise, Ranked, RankShares
 
 
 def _auc_slopes(s: RankShares) -> tuple[Floats, Floats]:
-    """With the own rows' credits, these are DeLong's placement values."""
-    own = s.own
-    outranked_by = 1 - own.cumsum() + own / 2
-    return np.zeros_like(own), (outranked_by - (s.others * outranked_by).sum()) / s.other_mass
+    """The slopes of AUC. With the positives' credits, they are DeLong's placement values."""
+    positives = s.positives
+    outranked_by = 1 - positives.cumsum() + positives / 2
+    return np.zeros_like(positives), (
+        outranked_by - (s.negatives * outranked_by).sum()
+    ) / s.negative_mass
 
 
 @declare(
     Ranked,
     title="AUC",
     slopes=_auc_slopes,
-    slack=lambda s: s.others / 2,
-    miss=0.215,
-    full_size=29,
+    error_bound=lambda s: s.negatives / 2,
+    miss=constants.AUC_MISS,
+    full_size=constants.AUC_FULL_SIZE,
     symmetric=True,
 )
 def auc(s: RankShares) -> Floats:
     """The chance that a row of the class scores higher for it than another row does."""
-    others = s.ranks.others.mass
-    below: Floats = others.cumsum() - others / 2
-    return below / s.other_mass
+    negatives = s.ranks.others.mass
+    below: Floats = negatives.cumsum() - negatives / 2
+    return below / s.negative_mass
 
 
 def _precision_slopes(s: RankShares) -> tuple[Floats, Floats]:
-    """A row is flagged at its own slot and at every slot below."""
-    reach, precision = s.own / s.flagged, s.found / s.flagged
-    return (reach * (1 - precision)).cumsum(), -(reach * precision).cumsum()
+    """The slopes of average precision. A row is flagged at its bin and at every bin below."""
+    per_flagged, precision = s.positives / s.flagged, s.found / s.flagged
+    return (per_flagged * (1 - precision)).cumsum(), -(per_flagged * precision).cumsum()
 
 
-def _precision_slack(s: RankShares) -> Floats:
-    """A row's precision is highest if the slot's others come after it, and lowest if it is the
-    first own row after them."""
-    own, others = s.ranks.own.mass, s.ranks.others.mass
-    highest = s.found / np.maximum(s.flagged - others, s.found)
-    lowest = (s.found - own) / np.maximum(s.flagged - own, np.finfo(float).tiny)
+def _precision_error_bound(s: RankShares) -> Floats:
+    """The error bound of a bin's precision, whose rows may come in any order.
+
+    Precision is highest if the bin's negatives rank below a positive, and lowest if that is the
+    first positive below them.
+    """
+    positives, negatives = s.ranks.own.mass, s.ranks.others.mass
+    highest = s.found / np.maximum(s.flagged - negatives, s.found)
+    lowest = (s.found - positives) / np.maximum(s.flagged - positives, np.finfo(float).tiny)
     return np.maximum(highest - s.found / s.flagged, s.found / s.flagged - lowest)
 
 
 def _precision_optimism(s: RankShares) -> Floats:
-    """Twice the first-order term, which misses the rows at the very top."""
+    """The bias of average precision: twice its first-order term, which misses the top rows."""
     return 2 * (1 - s.found / s.flagged) * s.own_mass / s.flagged
 
 
@@ -55,10 +61,9 @@ def _precision_optimism(s: RankShares) -> Floats:
     Ranked,
     title="average precision",
     slopes=_precision_slopes,
-    slack=_precision_slack,
-    miss=0.6,
-    # Another class's row at the very top lowers the precision of all the own rows.
-    sway=1.5,
+    error_bound=_precision_error_bound,
+    miss=constants.AVERAGE_PRECISION_MISS,
+    relative_leverage=constants.AVERAGE_PRECISION_LEVERAGE,
     optimism=_precision_optimism,
 )
 def average_precision(s: RankShares) -> Floats:

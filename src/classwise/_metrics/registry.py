@@ -14,10 +14,10 @@ Needs = Literal["labels", "scores", "probabilities", "confidence"]
 
 @dataclass(frozen=True, kw_only=True)
 class Metric:
-    """Each kind of metric extends this with the formula that it needs."""
+    """The fields that all metrics have. Each kind of metric adds the formula that it needs."""
 
     name: str
-    # As it stands inside a sentence: "recall", "F1", "log loss".
+    # The title is written as it stands inside a sentence: "recall", "F1", "log loss".
     title: str
     # One sentence for a reader who does not know the metric.
     meaning: str
@@ -28,7 +28,7 @@ class Metric:
     averages: tuple[Average, ...] = ()
     # Whether the name of that single value also takes a class, as in answer_rate[cat].
     also_by_class: bool = False
-    # Whether it has a value for each class all the same, whose average would mean nothing.
+    # Whether it has a value for each class but no average, which would mean nothing.
     only_per_class: bool = False
 
 
@@ -59,7 +59,7 @@ class Measure:
 
     @cached_property
     def for_classes(self) -> "Measure":
-        """What its name means beside a class."""
+        """The measure that this name stands for when a class is given, as in answer_rate[cat]."""
         metric = self.metric
         alias = Alias(metric.name, metric.title, metric.name)
         return Measure(metric, None, alias, by_class=True) if metric.also_by_class else self
@@ -88,7 +88,7 @@ class Alias(NamedTuple):
     name: str
     title: str
     metric: str
-    # Where the name stands for one average of the metric.
+    # This is set if the name stands for one average of the metric.
     average: Average | None = None
 
 

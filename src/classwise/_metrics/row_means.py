@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from classwise._common.arrays import Floats
+from classwise._metrics import interval_constants as constants
 from classwise._metrics.label_kinds import declare
 from classwise._metrics.registry import register_family
 from classwise._metrics.score_kinds import Answers, Calibration, RowMean
@@ -17,7 +18,7 @@ from classwise._metrics.score_kinds import Answers, Calibration, RowMean
     range=(0, math.inf),
     better="lower",
     ceiling=-math.log(np.finfo(float).eps),
-    miss=3.5,
+    miss=constants.LOG_LOSS_MISS,
 )
 def log_loss(a: Answers) -> Floats:
     """The mean of minus the logarithm of the probability given to the actual class."""
@@ -25,7 +26,7 @@ def log_loss(a: Answers) -> Floats:
         return -np.log(np.clip(a.at_actual(a.scores.narrow_probabilities()), 0, 1), dtype=float)
 
 
-@declare(RowMean, title="Brier score", range=(0, 2), better="lower", miss=1.2)
+@declare(RowMean, title="Brier score", range=(0, 2), better="lower", miss=constants.BRIER_MISS)
 def brier(a: Answers) -> Floats:
     """The mean squared distance between the probabilities and the truth, summed over classes."""
     errors = a.scores.narrow_probabilities().astype(float)
@@ -42,8 +43,8 @@ def ece(gap: Floats) -> Floats:
 
 def _in_top(places: float, a: Answers) -> Floats:
     scores = a.scores.comparable()
-    own = a.at_actual(scores)[:, None]
-    higher, tied = (scores > own).sum(axis=1), (scores == own).sum(axis=1)
+    actual = a.at_actual(scores)[:, None]
+    higher, tied = (scores > actual).sum(axis=1), (scores == actual).sum(axis=1)
     return np.where(a.actual < 0, 0, np.clip((places - higher) / np.maximum(tied, 1), 0, 1))
 
 

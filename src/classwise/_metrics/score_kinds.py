@@ -13,54 +13,54 @@ from classwise._tally.summaries.ranks import Ranks
 
 
 class RankShares:
-    """A rank summary as shares of each side, slot by slot from the lowest scores to the highest."""
+    """One class's positives and negatives in each score bin, from the lowest scores up."""
 
     def __init__(self, ranks: Ranks) -> None:
         self.ranks = ranks
         self.own_mass = float(ranks.own.mass.sum())
-        self.other_mass = float(ranks.others.mass.sum())
+        self.negative_mass = float(ranks.others.mass.sum())
 
     @property
-    def own(self) -> Floats:
+    def positives(self) -> Floats:
         return self.ranks.own.mass / self.own_mass
 
     @property
-    def others(self) -> Floats:
-        return self.ranks.others.mass / self.other_mass
+    def negatives(self) -> Floats:
+        return self.ranks.others.mass / self.negative_mass
 
     @cached_property
     def found(self) -> Floats:
-        """The weight of the own rows in the slot and above."""
+        """The weight of the positives in each bin and above."""
         return self.ranks.own.mass[::-1].cumsum()[::-1]
 
     @cached_property
     def flagged(self) -> Floats:
-        """The weight of all rows in the slot and above; infinite where that is none."""
+        """The weight of all rows in each bin and above; infinite where there are none."""
         flagged = self.found + self.ranks.others.mass[::-1].cumsum()[::-1]
         return np.where(flagged > 0, flagged, np.inf)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Ranked(Metric):
-    """The mean, over a class's own rows, of a credit that depends on the order of the scores."""
+    """An area under a curve: the positives' mean credit, which depends on the scores' order."""
 
-    # The credit of an own row in each slot.
+    # The credit of a positive in each bin.
     formula: Callable[[RankShares], Floats]
-    # How fast weight that is added to a slot, as own rows and as others, moves the mean by changing
-    # the credits.
+    # The derivative of the mean by the weight of a bin's positives, and of its negatives, through
+    # the change in the credits.
     slopes: Callable[[RankShares], tuple[Floats, Floats]]
-    # How far a credit may be out if the rows of a slot are not tied.
-    slack: Callable[[RankShares], Floats]
+    # The largest error in a credit if the scores in a bin are not all tied.
+    error_bound: Callable[[RankShares], Floats]
     # The credit that a misranked row typically loses. An interval allows for such rows when the
     # test set happens to hold none.
     miss: float
-    # The independent rows from which such a row is allowed for in full.
+    # The effective sample size from which that allowance is made in full.
     full_size: float = 1
     # How many times its share of the rows one row can move the figure.
-    sway: float = 1
-    # Whether the other rows have as much say as the own rows, however few they are.
+    relative_leverage: float = 1
+    # Whether the negatives count as much as the positives, however few they are.
     symmetric: bool = False
-    # How much an own row's credit gains from counting the row itself, per share of the own rows.
+    # The upward bias of a positive's credit from counting itself, per share of the positives.
     optimism: Callable[[RankShares], Floats] | None = None
     needs: Needs = "scores"
     averages: tuple[Average, ...] = ("macro", "weighted", "micro")
@@ -68,7 +68,7 @@ class Ranked(Metric):
 
 @dataclass(frozen=True, kw_only=True)
 class Pairwise(Metric):
-    """A macro average in which every class has the same weight among the other rows too."""
+    """A one-vs-one average: a macro average in which the negatives' classes weigh the same."""
 
     of: Ranked
     needs: Needs = "scores"

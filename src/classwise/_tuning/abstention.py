@@ -13,7 +13,7 @@ from classwise._tuning.units import shortest_between
 
 @dataclass(frozen=True)
 class Abstention:
-    """For each least confidence, from the highest down, the weight that is right and answered."""
+    """The right weight and the answered weight at each confidence threshold, highest first."""
 
     levels: Floats
     hits: Floats
@@ -34,7 +34,7 @@ class Abstention:
         return cls(-levels, *(np.bincount(place, each).cumsum() for each in (right, mass)))
 
     def best(self, aim: Aim) -> tuple[int, float]:
-        """The place that answers most among those nearest the target, and its shortfall."""
+        """Of the thresholds nearest the target, the one that answers most, and its shortfall."""
         count = len(self.levels)
         tried = np.arange(count) if aim.guarantee is None else steps(count - 1)
         missed = aim.missed(self.hits[tried], self.trials[tried], along=True)

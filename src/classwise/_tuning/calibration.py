@@ -13,24 +13,26 @@ from classwise._tuning.units import logits_of
 Calibration = Literal["temperature", "bias"]
 # The search covers this factor on either side of the logits' own spread, whatever their scale.
 _TEMPERATURE_RANGE = 1e6
-# Of a normal prior on each bias, which keeps that of a class without rows finite.
+# The sd of a normal prior on each bias, which keeps it finite for a class without rows.
 _BIAS_SD = 10
 
 
 def calibrated(rule: DecisionRule, sample: TuningRows, method: Calibration) -> DecisionRule:
-    """With the parameters of least log loss."""
+    """The rule with the temperature, and perhaps the biases, that minimize the log loss."""
     from scipy.optimize import minimize
     from scipy.special import log_softmax
 
     scores = sample.drawn_rows.scores
     assert scores is not None
-    logits, own = logits_of(scores), scores.scoring.columns(len(sample.classes))[sample.actual]
-    # No parameter changes the loss of a row whose class has no chance, or all of it.
-    usable = (own >= 0) & np.isfinite(logits[np.arange(len(own)), own] + logits.max(axis=1))
+    logits, column = logits_of(scores), scores.scoring.columns(len(sample.classes))[sample.actual]
+    # No parameter changes the loss of a row whose actual class has probability 0 or 1.
+    usable = (column >= 0) & np.isfinite(
+        logits[np.arange(len(column)), column] + logits.max(axis=1)
+    )
     usable &= sample.is_scored
-    logits, own, mass = logits[usable], own[usable], sample.mass[usable]
+    logits, column, mass = logits[usable], column[usable], sample.mass[usable]
     logits -= logits.max(axis=1, keepdims=True)
-    rows, finite = np.arange(len(own)), np.nan_to_num(logits, neginf=0)
+    rows, finite = np.arange(len(column)), np.nan_to_num(logits, neginf=0)
     size = len(rule.classes) * (method == "bias")
     share, ridge = mass / (mass.sum() or 1), 1 / (_BIAS_SD**2 * sample.rows)
 
@@ -38,14 +40,14 @@ def calibrated(rule: DecisionRule, sample: TuningRows, method: Calibration) -> D
         scale, bias = np.exp(-x[0]), x[1:]
         logs = log_softmax(logits * scale + (bias if size else 0), axis=1)
         residual = np.exp(logs)
-        residual[rows, own] -= 1
+        residual[rows, column] -= 1
         slope = -scale * (share @ np.einsum("ij,ij->i", residual, finite))
-        value = -share @ logs[rows, own] + ridge * (bias @ bias) / 2
+        value = -share @ logs[rows, column] + ridge * (bias @ bias) / 2
         return value, np.append(slope, (share @ residual)[:size] + ridge * bias)
 
     best = np.zeros(1 + size)
     # Without a mistake, the loss would fall for ever as the model grew surer.
-    if (logits[rows, own] < 0).any():
+    if (logits[rows, column] < 0).any():
         best[0] = np.log(finite.std() or 1)
         bounds = [best[0] + np.log(_TEMPERATURE_RANGE) * np.array([-1, 1]), *[(None, None)] * size]
         limits = {"ftol": 1e-12, "gtol": 1e-7, "maxiter": 200}

@@ -53,7 +53,7 @@ def cost_table(source: Any, predictions: Predictions, options: Options) -> Float
 
 
 def cheapest_rule(table: Floats, predictions: Predictions, shift: Floats | None) -> DecisionRule:
-    """A factor on a class's probability has the same effect as one on its row of costs."""
+    """The rule of least expected cost. A prior `shift` scales each actual class's costs."""
     assert predictions.scoring is not None
     costs = table[np.ix_(predictions.scoring.classes, predictions.scoring.classes)]
     costs = costs if shift is None else costs * shift[:, None]
@@ -69,8 +69,8 @@ def prior_shift(predictions: Predictions) -> Floats | None:
     reader, scoring = predictions.reader, predictions.scoring
     if not isinstance(predictions.population, Prevalence) or reader is None or scoring is None:
         return None
-    own = reader.reweighted(None).source().summary(count_rows)
-    factors = predictions.population.reweighting(own, predictions.classes).factors
+    column = reader.reweighted(None).source().summary(count_rows)
+    factors = predictions.population.reweighting(column, predictions.classes).factors
     shift = np.where(factors > 0, factors, 1)[list(scoring.classes)]
     gain = reader.source().summary(partial(_log_likelihood_gain, shift))
     return shift if gain[0] > 0 else None
@@ -78,20 +78,20 @@ def prior_shift(predictions: Predictions) -> Floats | None:
 
 def _log_likelihood_gain(shift: Floats, rows: Rows) -> Floats:
     assert rows.scores is not None
-    shares, own = rows.scores.probabilities(), rows.scores.scoring.columns_of(rows.actual)
-    gain = np.log(shift[own] * divide(shares.sum(axis=1), shares @ shift))
+    shares, column = rows.scores.probabilities(), rows.scores.scoring.columns_of(rows.actual)
+    gain = np.log(shift[column] * divide(shares.sum(axis=1), shares @ shift))
     mass = 1 if rows.weights.mass is None else rows.weights.mass
-    return np.array([np.nansum(gain * mass, where=own >= 0)])
+    return np.array([np.nansum(gain * mass, where=column >= 0)])
 
 
 def mean_cost(table: Floats, confusion: PairedConfusion, level: float) -> MeanCost:
-    """An answer that is not priced costs as much as the worst mistake on that class."""
+    """The mean costs and their change. An answer with no cost counts as the worst mistake."""
     priced = np.where(np.isnan(table), np.fmax.reduce(table, axis=1, keepdims=True), table)
     design = SamplingDesign(confusion.cells)
     old, new = (priced[m.actual, m.predicted] for m in (confusion.baseline, confusion.candidate))
     before, after, margin = design.mean(old), design.mean(new), design.margin(new - old, level)
-    # Student's interval, and on each side the rows that a test set can lack by chance: the rule of
-    # three. A rule pays many small costs to spare a few large ones, and there may be none of those.
+    # Student's interval, widened by the rule of three. A rule pays many small costs to avoid a few
+    # large ones, and a test set may hold none of the large ones.
     down, up = np.hypot(margin, -np.log(1 - level) * _largest_steps(priced, confusion))
     change = after - before
     return MeanCost(before, after, change, change - float(down), change + float(up))

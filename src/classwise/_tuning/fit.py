@@ -19,7 +19,7 @@ from classwise._tuning.goal import Goal
 from classwise._tuning.rule import Decide, DecisionRule
 from classwise._tuning.sample import TuningRows, draw
 from classwise._tuning.search import best_log_weights, shortfall
-from classwise._tuning.standings import Standings
+from classwise._tuning.standings import TopTwo
 from classwise._tuning.threshold import Thresholds
 
 _MOST_FITS = 5
@@ -28,15 +28,15 @@ _MOST_FITS = 5
 @dataclass(frozen=True)
 class Fit:
     rule: DecisionRule
-    # With the rule applied to all the rows.
+    # The predictions that the rule gives on all the rows.
     applied: Predictions
     # The baseline's predictions, and answers from rules that did not see the row.
     paired: Paired
-    # Calibrated as the rule was fitted on them.
+    # The rows that the rule was fitted on, after any calibration.
     sample: TuningRows
     goal: Goal
     is_reached: bool
-    # How many weights or cuts were free to fit the rows; none if every fold got the same rule.
+    # The number of fitted weights or thresholds; 0 if every fold got the same rule.
     freedom: int
 
     @property
@@ -53,7 +53,7 @@ def fit(
     level: float | None,
     seed: int,
 ) -> Fit:
-    """`start` has the parts that are not fitted. With a `level`, the targets are guaranteed."""
+    """Fit a rule and cross-fit it. `start` holds the fixed parts. A `level` guarantees targets."""
     folds = Folds.of(predictions, seed, fits_shares=calibrate == "bias")
     sample = draw(predictions, folds, by_confidence=start.keeps_predictions)
     goal = goal if level is None else goal.guaranteed(sample, level)
@@ -68,7 +68,7 @@ def fit(
 
     @cache
     def serving(fold: int | None, aimed: Goal) -> tuple[DecisionRule, float]:
-        """Without a fold, or on all the rows."""
+        """The rule fitted without `fold`, or on all rows for None, and its shortfall."""
         if fold is None:
             rule, missed = _serving(start, sample, aimed)
             return _with_short_weights(rule, sample), missed
@@ -79,13 +79,13 @@ def fit(
 
     aimed, work = goal, len(given) * FOLDS
     if not goal.targets:
-        # No target will be raised, so the folds need not wait for the whole.
+        # No target can be raised later, so the folds are fitted alongside the final rule.
         threaded(lambda fold: serving(fold, goal), [None, *range(FOLDS)], work)
     for _ in range(_MOST_FITS):
         rule, missed = serving(None, aimed)
         applied = predictions.recounted(Decide.on(predictions, rule))
         counts = applied.confusion.counts
-        # What a sample only just meets, all the rows may only just miss.
+        # A target that the sample only just meets may be missed on all rows. Then aim higher.
         if missed or goal.is_guaranteed or not goal.shortfall(counts):
             break
         aimed = aimed.raised(counts)
@@ -105,7 +105,7 @@ def fit(
 def _freedom(rule: DecisionRule, goal: Goal, sample: TuningRows) -> int:
     if rule.weights is None or rule.abstain_below is not None:
         return 1
-    # Only the weights' ratios matter, and the charge for luck holds some at 1.
+    # Only the weights' ratios matter, and the optimism penalty holds some weights at 1.
     moved = sum(rule.weights[column] != 1 for column in goal.movable(sample.scored))
     return min(moved, len(rule.weights) - 1)
 
@@ -124,7 +124,7 @@ def _serving(rule: DecisionRule, sample: TuningRows, goal: Goal) -> tuple[Decisi
         threshold, missed = Thresholds.of(sample, rule.positive).best(goal)
         return replace(rule, threshold=threshold), missed
     log_weights = best_log_weights(sample, goal)
-    missed = shortfall(Standings(sample, log_weights), goal) if goal.targets else 0
+    missed = shortfall(TopTwo(sample, log_weights), goal) if goal.targets else 0
     return replace(rule, weights=tuple(np.exp(log_weights).tolist())), missed
 
 
@@ -133,13 +133,13 @@ def _with_short_weights(rule: DecisionRule, sample: TuningRows) -> DecisionRule:
     if rule.weights is None or rule.takes_highest:
         return rule
     exact = np.log(rule.weights)
-    standings = Standings(sample, exact)
+    top_two = TopTwo(sample, exact)
     for digits in range(3, 17):
         weights = tuple(float(f"{each:.{digits}g}") for each in rule.weights)
         # Only a row whose two leading classes are closer than the rounding can change.
-        near = standings.leads <= 4 * np.abs(np.log(weights) - exact).max()
+        near = top_two.leads <= 4 * np.abs(np.log(weights) - exact).max()
         if not near.any() or np.array_equal(
-            Standings(sample[near], np.log(weights)).answers, standings.answers[near]
+            TopTwo(sample[near], np.log(weights)).answers, top_two.answers[near]
         ):
             return replace(rule, weights=weights)
     return rule

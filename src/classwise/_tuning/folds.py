@@ -27,14 +27,17 @@ class Folds:
 
     @classmethod
     def of(cls, predictions: Predictions, seed: int, *, fits_shares: bool = False) -> "Folds":
-        """Stratified folds all have the test set's class shares, which new rows will not. That
-        would flatter a rule that `fits_shares`, unless they are given or equal by design."""
+        """Folds that keep clusters whole, and are stratified by class where that is fair.
+
+        Stratified folds all have the test set's class shares, which new rows will not. That would
+        flatter a rule that `fits_shares`, unless the shares are given or equal by design.
+        """
         confusion = predictions.confusion
         design, sizes = SamplingDesign(confusion.cells), confusion.row_counts.support
         is_stratified = not fits_shares or design.has_given_shares or not np.ptp(sizes[sizes > 0])
         if (role := design.unit_role) is None:
             return cls(seed, None, is_stratified)
-        # By name, because the codes follow the order in which the rows happened to arrive.
+        # Units are sorted by name, because their codes follow the order in which rows arrived.
         labels = predictions.rows_for("Tuning").maker.decoder.labelling.codes[role]
         names, key = np.array(list(map(str, labels))), confusion.design[role]
         units, unit = np.unique(names[key], return_inverse=True)
@@ -43,7 +46,7 @@ class Folds:
                 "All the rows are in one cluster, so none is left to test a rule on. Add rows from "
                 "other clusters, images or sequences."
             )
-        # A unit goes by its rarest class, which most needs spreading over the folds.
+        # A unit is stratified by its rarest class, which most needs spreading over the folds.
         rarity = confusion.row_counts.support.argsort(kind="stable").argsort()
         strata = np.full(len(units), confusion.size)
         np.minimum.at(strata, unit, rarity[confusion.actual])
@@ -89,7 +92,7 @@ class CrossFit:
                 if scores is not None and decided.scores is not None and scores is not rows.scores:
                     scores.values[at] = decided.scores.values
 
-        # In blocks, so that the copy of a fold's scores stays in the processor's cache.
+        # Work in blocks, so that the copy of a fold's scores stays in the processor's cache.
         width = 1 if scores is None else scores.values.shape[1]
         threaded(answer, spans(len(rows), 4 * FOLDS * BLOCK // width), len(rows) * width)
         return Pair(rows, replace(rows, predicted=predicted, scores=scores))

@@ -28,7 +28,7 @@ DECIMALS = 11
 
 @dataclass(frozen=True)
 class Aim:
-    """A figure to bring up to a target or, without one, as high as it goes."""
+    """A figure to maximize or, if it has a `target`, a constraint to meet."""
 
     metric: str
     # The class, for a per-class metric.
@@ -40,25 +40,28 @@ class Aim:
         """The hits and the trials of a target's share."""
         if self.code is None:
             return counts.tp.sum(axis=-1), counts.predicted.sum(axis=-1)
-        tp, support, said = (
+        tp, support, predicted = (
             x[..., self.code] for x in (counts.tp, counts.support, counts.predicted)
         )
         if self.metric == "specificity":
-            others = counts.support.sum(axis=-1) - support
-            return others - (said - tp), others
-        return tp, support if self.metric == "recall" else said
+            negatives = counts.support.sum(axis=-1) - support
+            return negatives - (predicted - tp), negatives
+        return tp, support if self.metric == "recall" else predicted
 
     def guaranteed(self, sample: TuningRows, risk: float) -> "Aim":
-        own = sample.actual == self.code
-        can_hit = own if self.metric in ("recall", "precision") else ~own
-        can_miss = own if self.metric == "recall" else ~own
+        is_positive = sample.actual == self.code
+        can_hit = is_positive if self.metric in ("recall", "precision") else ~is_positive
+        can_miss = is_positive if self.metric == "recall" else ~is_positive
         # A share's variance comes mostly from its misses, which may weigh more than its hits.
-        missing = max(sample.heft(can_miss), sample.heft(can_miss & (sample.right_before == 0)))
-        missing = max(missing, sample.unseen_heft)
-        target, hitting = self.target or 0, sample.heft(can_hit)
-        heft = hitting + target * max(missing - hitting, 0) or 1
+        missing = max(
+            sample.effective_weight(can_miss),
+            sample.effective_weight(can_miss & (sample.right_before == 0)),
+        )
+        missing = max(missing, sample.unseen_row_weight)
+        target, hitting = self.target or 0, sample.effective_weight(can_hit)
+        row_weight = hitting + target * max(missing - hitting, 0) or 1
         room = float(sample.mass[can_hit].sum())
-        return replace(self, guarantee=Guarantee(target, risk, heft, room))
+        return replace(self, guarantee=Guarantee(target, risk, row_weight, room))
 
     def value(self, counts: ClassCounts, classes: Classes) -> Floats:
         if self.metric == "answered_accuracy":
@@ -67,7 +70,7 @@ class Aim:
         return values if self.code is None else values[..., self.code]
 
     def merit(self, counts: ClassCounts, classes: Classes, row_weight: float) -> Floats:
-        """The value, made fit for a search that moves one class at a time."""
+        """The value to search on, which is never NaN and has no plateau at 0."""
         value, metric = self.value(counts, classes), measure(self.metric).metric
         if isinstance(metric, OfCounts) and metric.pseudo_count:
             # While two classes have no hit, no single move lifts such a figure from 0.
@@ -76,11 +79,11 @@ class Aim:
         return np.nan_to_num(value, nan=-1)
 
     def shortfall(self, counts: ClassCounts, *, along: bool = False) -> Floats:
-        """How far the target is missed. `along` says that the counts are those of nested rules."""
+        """How far the target is missed. `along` means that the counts are of nested rules."""
         return self.missed(*self.parts(counts), along=along)
 
     def missed(self, hits: Floats, trials: Floats, *, along: bool) -> Floats:
-        """An undefined figure counts as 0."""
+        """The shortfall of hits over trials from the target. An undefined share counts as 0."""
         test = self.guarantee
         reached = test.bound(hits, trials) if test else np.nan_to_num(divide(hits, trials))
         missed: Floats = np.maximum((self.target or 0) - reached, 0).round(DECIMALS)
@@ -111,17 +114,17 @@ class Goal:
         return any(aim.guarantee for aim in self.targets)
 
     def guaranteed(self, sample: TuningRows, level: float) -> "Goal":
-        """The targets share the risk equally (Bonferroni)."""
+        """The goal with each target guaranteed. They share the risk equally (Bonferroni)."""
         risk = (1 - level) / len(self.targets)
         return replace(self, targets=tuple(aim.guaranteed(sample, risk) for aim in self.targets))
 
     def shortfall(self, counts: ClassCounts, along: tuple[int, ...] = ()) -> Floats:
-        """`along` are the classes whose answers grow or shrink through the counts."""
+        """The targets' total shortfall. The counts are of nested rules for the classes `along`."""
         none = np.zeros(counts.tp.shape[:-1])
         return sum((aim.shortfall(counts, along=aim.code in along) for aim in self.targets), none)
 
     def raised(self, counts: ClassCounts) -> "Goal":
-        """With each target that `counts` miss set higher, by twice the miss."""
+        """The goal with each target that `counts` miss raised by twice the shortfall."""
         misses = {aim: float(aim.shortfall(counts)) for aim in self.targets}
         targets = (
             replace(aim, target=min((aim.target or 0) + 2 * miss, 1.0))

@@ -10,13 +10,13 @@ from classwise._common.arrays import Floats, Ints, divide
 
 @dataclass(frozen=True)
 class Guarantee:
-    """For a share of hits among trials, both given as sums of weights."""
+    """A test that hits over trials meets a target. Both are sums of weights."""
 
     target: float
     # The chance allowed of passing a rule that misses the target.
     risk: float
     # The weight that counts as one independent row.
-    heft: float
+    row_weight: float
     # The most trials that a good rule can be expected to have.
     room: float
 
@@ -24,16 +24,16 @@ class Guarantee:
         """Clopper and Pearson's (1934) one-sided lower bound, at the effective size."""
         from scipy.special import betaincinv
 
-        hits, misses = hits / self.heft, np.maximum(trials - hits, 0) / self.heft
+        hits, misses = hits / self.row_weight, np.maximum(trials - hits, 0) / self.row_weight
         return np.asarray(np.nan_to_num(betaincinv(hits, misses + 1, self.risk)) * (hits > 0))
 
     def walk(self, shortfalls: Floats, trials: Floats) -> Floats:
-        """Fixed-sequence testing: from few trials to many, all fail from the first that does.
+        """Fixed-sequence testing, from few trials to many: all tests fail after the first failure.
 
-        It starts where a few misses can be borne, or the first miss would end it.
+        The sequence starts with enough trials to bear a few misses, or the first miss would end it.
         """
-        perfect = self.heft * math.log(self.risk) / math.log(max(self.target, 1e-9))
-        start = min(3 * perfect, max(perfect + self.heft, self.room / 2), trials.max())
+        perfect = self.row_weight * math.log(self.risk) / math.log(max(self.target, 1e-9))
+        start = min(3 * perfect, max(perfect + self.row_weight, self.room / 2), trials.max())
         order = np.argsort(trials, kind="stable")
         order = order[trials[order] >= start]
         walked = shortfalls + 1
@@ -41,7 +41,7 @@ class Guarantee:
         return walked
 
     def growth(self, hits: float, trials: float) -> float:
-        """How many times the rows would pass if the share stayed as it is; else infinite."""
+        """The factor by which the rows must grow for this share to pass; infinite if none does."""
         times = 1.02 ** np.arange(1, 800)
         if not divide(np.array(hits), np.array(trials)) > self.target:
             return math.inf
@@ -50,6 +50,6 @@ class Guarantee:
 
 
 def steps(count: int) -> Ints:
-    """Ranks from 0 to `count`, half a percent apart. A walk's steps must not depend on labels."""
+    """Ranks from 0 to `count`, half a percent apart. A fixed sequence must ignore the labels."""
     ranks = np.geomspace(1, count + 1, int(200 * math.log(count + 1)) + 2).round() - 1
     return np.unique(ranks.astype(np.intp))

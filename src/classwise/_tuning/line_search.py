@@ -1,4 +1,8 @@
-"""What happens to every count as one class's weight moves and the others stand still."""
+"""The exact line search: how the counts change as one class's weight moves.
+
+`TopTwo` keeps each row's two leading classes up to date, so that a search need only visit the rows
+near a decision boundary.
+"""
 
 from dataclasses import dataclass
 
@@ -15,14 +19,14 @@ _LEAST_GAP = 1e-6
 
 
 def _within(low: Floats, high: Floats) -> Floats:
-    """Midway leaves room for new rows, but in a wide gap there is no call to go far from 1."""
+    """A log weight in a gap: its middle if it is narrow, and otherwise a point nearer to 0."""
     room = np.minimum((high - low) / 2, 1)
     return np.asarray(np.clip(0, low + room, high - room))
 
 
 @dataclass(frozen=True)
 class Outcomes:
-    """Along the first axis, what each of some weights gives."""
+    """The counts that each of some log weights gives, along the first axis."""
 
     log_weights: Floats
     counts: ClassCounts
@@ -32,14 +36,14 @@ class Outcomes:
 
 
 @dataclass(frozen=True)
-class Stretch:
+class Bracket:
     """The part of a line between two log weights, and the rows that change their answer there."""
 
     rows: Ints
     ends: tuple[float, float]
     # Whether more rows of the class lie beyond each end.
     is_open: tuple[bool, bool]
-    # Of all the rows at the present weights, as `TuningRows.totals` gives them.
+    # The totals of all rows at the present weights, from `TuningRows.totals`.
     totals: Floats
     # The mass that the class would win at a log weight of 0.
     at_plain: float
@@ -54,43 +58,43 @@ class LineSearch:
     log_weight: float
     rival: Ints
     margins: Floats
-    # Where the above are for some of the rows only.
-    stretch: Stretch | None = None
+    # If this is set, `rival` and `margins` cover only its rows.
+    bracket: Bracket | None = None
 
     @property
     def _rows(self) -> Ints | slice:
-        return self.stretch.rows if self.stretch else slice(None)
+        return self.bracket.rows if self.bracket else slice(None)
 
     @property
     def code(self) -> int:
         return int(self.sample.codes[self.column])
 
     def worth_trying(self) -> Floats:
-        """In order: any 0, the present log weight, and all that end a run of the class's rows.
+        """The sorted candidates: 0, the present log weight, and the end of each run of positives.
 
-        Any other gives up one of its rows, or takes one of another class, for nothing in return.
+        Any other log weight loses a positive or takes a negative for nothing in return.
         """
-        is_own = self.sample.actual[self._rows] == self.code
-        start, end = self.stretch.ends if self.stretch else (-LIMIT, LIMIT)
+        is_positive = self.sample.actual[self._rows] == self.code
+        start, end = self.bracket.ends if self.bracket else (-LIMIT, LIMIT)
         margins = np.minimum(np.maximum(self.margins, start), end)
-        own = np.sort(margins.compress(is_own & (margins < end)))
-        others = np.append(np.sort(margins.compress(~is_own)), end)
+        positives = np.sort(margins.compress(is_positive & (margins < end)))
+        negatives = np.append(np.sort(margins.compress(~is_positive)), end)
         # Each run ends at the next row of another class. The first run is empty.
-        low = np.append(start, own)
-        high = others[np.searchsorted(others[:-1], low + _LEAST_GAP)]
+        low = np.append(start, positives)
+        high = negatives[np.searchsorted(negatives[:-1], low + _LEAST_GAP)]
         ends_run = np.append(high[1:] > high[:-1], True)
-        ends_run[0], high[0] = True, own.min(initial=high[0])
+        ends_run[0], high[0] = True, positives.min(initial=high[0])
         low, high = (edge[ends_run & (high - low >= _LEAST_GAP)] for edge in (low, high))
         marks = [0, self.log_weight] if start < 0 < end else [self.log_weight]
         return np.union1d(_within(low, high), marks)
 
     def at_ranks(self, ranks: Ints) -> Floats:
-        """In order: 0, the present log weight, and those that just win the rows of some ranks."""
+        """The sorted candidates: 0, the present log weight, and those that just win `ranks`."""
         margins = np.sort(self.margins)[ranks].clip(-LIMIT, LIMIT)
         return np.union1d(margins + _LEAST_GAP / 2, [0, self.log_weight])
 
     def at(self, log_weights: Floats) -> Outcomes:
-        """`log_weights` ascend. An infinite one always answers the class."""
+        """The outcomes at ascending `log_weights`. An infinite one always answers the class."""
         sample, code, size = self.sample, self.code, len(self.sample.classes)
         steps, width = len(log_weights), size + 1
         # The step at which each row leaves its rival for the class.
@@ -108,16 +112,16 @@ class LineSearch:
             return table[::-1].cumsum(axis=0)[-2::-1]
 
         actual, mass = sample.actual[self._rows], sample.mass[self._rows]
-        is_own, is_rival_right = actual == code, actual == self.rival
+        is_positive, is_rival_right = actual == code, actual == self.rival
         cell = step * width + self.rival
         predicted = left(mass, cell, width)[:, :size]
         tp = left(mass * is_rival_right, cell, width)[:, :size]
-        predicted[:, code], tp[:, code] = gained(mass), gained(mass * is_own)
+        predicted[:, code], tp[:, code] = gained(mass), gained(mass * is_positive)
         right = sample.right_before[self._rows]
-        kept = gained(right * is_own) + left(right * is_rival_right, step, 1)[:, 0]
-        if self.stretch:
+        kept = gained(right * is_positive) + left(right * is_rival_right, step, 1)[:, 0]
+        if self.bracket:
             answers = np.where(self.margins <= self.log_weight, code, self.rival)
-            rest = self.stretch.totals - sample.totals(self._rows, answers)
+            rest = self.bracket.totals - sample.totals(self._rows, answers)
             # Subtraction leaves a trace of rounding where no row is left.
             rest[rest < sample.lightest / 2] = 0
             predicted, tp = predicted + rest[0, :size], tp + rest[1, :size]

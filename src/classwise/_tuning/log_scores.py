@@ -8,15 +8,15 @@ import numpy as np
 from classwise._common.arrays import Floats, Ints, Mask, spans, threaded, top_columns
 from classwise._tally.rows.scores import BLOCK, Scores
 
-# Below the logarithm of any weighted probability but zero.
+# This is below the logarithm of any weighted probability but zero.
 _NO_ANSWER = -1e4
 
 
 @dataclass(frozen=True, eq=False)
 class LogScores:
-    """One table serves every fold, and is ranked once."""
+    """Log probabilities, stored by class. One table serves every fold, and is ranked once."""
 
-    # One for each class, and a last for no answer, which wins in a row without scores.
+    # There is one for each class, and a last for no answer, which wins in a row without scores.
     columns: Floats
 
     @classmethod
@@ -39,13 +39,13 @@ class LogScores:
     def plain_leaders(self) -> tuple[Ints, Floats]:
         return self.leaders(np.arange(self.columns.shape[1]), np.zeros(len(self.columns)))
 
-    def leaders(self, rows: Ints, lifts: Floats) -> tuple[Ints, Floats]:
-        """The two highest columns of some rows, and the three highest scores, with `lifts`."""
+    def leaders(self, rows: Ints, log_weights: Floats) -> tuple[Ints, Floats]:
+        """The top two columns and the top three scores of some rows, under `log_weights`."""
         columns, highest = np.empty((2, len(rows)), np.intp), np.empty((3, len(rows)))
 
         def rank(part: slice) -> None:
             scores = self.columns.take(rows[part], axis=1)
-            scores += lifts[:, None]
+            scores += log_weights[:, None]
             places = np.arange(scores.shape[1])
             for place in (0, 1):
                 best = top_columns(scores.T)
@@ -53,5 +53,5 @@ class LogScores:
                 scores[best, places] = -np.inf
             highest[2, part] = scores.max(axis=0)
 
-        threaded(rank, spans(len(rows), BLOCK // len(lifts)), len(rows) * len(lifts))
+        threaded(rank, spans(len(rows), BLOCK // len(log_weights)), len(rows) * len(log_weights))
         return columns, highest

@@ -23,7 +23,7 @@ from classwise._tally.rows.coded import Pair, Rows, no_score
 from classwise._tally.rows.scores import BLOCK, Scores, Scoring
 from classwise._tuning.units import logits_of, positive_scores, reaches, weight_at
 
-# So many scores that all lie between 0 and 1 are probabilities.
+# This many scores that all lie between 0 and 1 are taken for probabilities.
 TELLING_ROWS = 30
 KIND_NAMES = {
     "probability": "probabilities",
@@ -37,13 +37,13 @@ KIND_NAMES = {
 class DecisionRule:
     """Calibrates the scores, chooses an answer and abstains, each where it has the part for it."""
 
-    # In the order of the score columns that it was tuned on. A tie goes to the first.
+    # The classes are in the order of the score columns in tuning. A tie goes to the first.
     classes: Classes
     # A weight for each class, costs with actual classes in rows, or a threshold. With none of
     # them the rule keeps the given predictions, and reads their confidence.
     weights: tuple[float, ...] | None = None
     costs: tuple[tuple[float, ...], ...] | None = None
-    # What the scores were that it was tuned on.
+    # The kind of scores that the rule was tuned on.
     score_kind: ScoreKind = "probability"
     # In the units of `score_kind`, before any calibration.
     threshold: float | None = None
@@ -54,7 +54,7 @@ class DecisionRule:
     # Log probabilities are divided by the temperature, and then the bias is added.
     temperature: float | None = None
     bias: tuple[float, ...] | None = None
-    # For several labels a row, in place of all the above: where each class's score is cut.
+    # A multi-label rule has only this: a threshold for each class's score.
     thresholds: tuple[float, ...] | None = None
 
     @property
@@ -113,8 +113,10 @@ class DecisionRule:
 
     def _best(self, scores: Scores, columns: Sequence[int]) -> Ints:
         if self.threshold is not None:
-            own = positive_scores(scores, columns[self.positive], self.score_kind)
-            return np.where(reaches(own, self.threshold), self.positive, 1 - self.positive)
+            positive_score = positive_scores(scores, columns[self.positive], self.score_kind)
+            return np.where(
+                reaches(positive_score, self.threshold), self.positive, 1 - self.positive
+            )
         if self.weights is None:
             return top_columns(-(self.probabilities(scores, columns) @ self._factors))
         is_given = self.temperature is None and scores.scoring.kind == "probability"
@@ -127,7 +129,7 @@ class DecisionRule:
         return np.array(self.costs if self.weights is None else self.weights, float)
 
     def check_kind(self, kind: ScoreKind) -> None:
-        """Probabilities, their logarithms and logits say the same. Raw scores stand alone."""
+        """Refuse scores of the wrong kind. Only raw scores cannot be converted to the others."""
         if self.thresholds is not None:
             if kind != self.score_kind:
                 raise InputError(
@@ -208,7 +210,7 @@ class Decide:
         return Pair(rows, self(rows))
 
     def _calibrated(self, scores: Scores) -> Floats:
-        """In the columns and the kind that the scores came in."""
+        """The calibrated scores, in the same columns and of the same kind as the given ones."""
         back, kind = np.argsort(self.columns), scores.scoring.kind
         is_single = scores.values.shape[1] == 1
         if kind == "logit":
@@ -227,7 +229,7 @@ def plain_rule(predictions: Predictions) -> DecisionRule:
 
 
 def has_unscored(predictions: Predictions) -> bool:
-    """Without predictions no row has an answer, so that cannot tell a missing score from a 0."""
+    """Whether some rows may lack scores, so that `unscored` must look for them."""
     return predictions.has_answers or bool(predictions.input.screening.get("empty", "scores"))
 
 
@@ -236,7 +238,7 @@ def unscored(rows: Rows, size: int) -> Ints:
     assert rows.scores is not None
     values: Floats = rows.scores.values
     blank = no_score(rows.scores.scoring, values.shape[1])
-    # A lone column's stand-in is also a real score, so there the missing answer tells them apart.
+    # In a single column the placeholder is also a real score, so the row must lack an answer too.
     is_possible = (values[:, 0] == blank) & ((values.shape[1] > 1) | (rows.predicted == size))
     (possible,) = is_possible.nonzero()
     found: Ints = possible[(values[possible] == blank).all(axis=1)]
@@ -325,7 +327,7 @@ def bare_scores(
     low, high = SCORE_RANGES.get(kind, (-np.inf, np.inf))
     if ((values < low) | (values > high)).any():
         raise InputError(f"These scores cannot be {KIND_NAMES[kind]}. See {option('score_kind')}.")
-    # Of 0 and 1, a lone score is that of 1 by custom.
+    # With the labels 0 and 1, a single column is by custom the score of 1.
     if is_single and not named and not rule.positive and labels[1] != 1:
         warnings.warn(
             f"The one column is read as the score of {quoted(labels[1])}, but the rule's threshold "
@@ -336,7 +338,7 @@ def bare_scores(
 
 
 def _with_the_other(labels: Sequence[Label], rule: DecisionRule) -> Sequence[Label]:
-    """One column between two classes stands for the other class's, then its own."""
+    """The labels of two classes, given only that of a single score column, which goes last."""
     if len(labels) == 1 and len(rule.classes) == 2:
         return [rule.classes.labels[1 - rule.classes.code(labels[0])], *labels]
     return labels
@@ -348,7 +350,7 @@ def _kind(values: Floats, rule: DecisionRule) -> ScoreKind:
             rule.score_kind == "probability" and ((values < 0) | (values > 1 + SLACK)).any()
         )
         return "raw" if is_outside else rule.score_kind
-    # Little in a lone column shows what it is.
+    # A single column gives little evidence of its kind.
     if values.shape[1] == 1 and rule.score_kind != "probability":
         is_telling = len(values) >= TELLING_ROWS and rule.score_kind != "log-probability"
         is_share = is_telling and ((values >= 0) & (values <= 1)).all()

@@ -24,7 +24,7 @@ class TuningRows:
     classes: Classes
     # The class of each score column.
     scored: tuple[int, ...]
-    # These two are large, so the folds share them, and each has its `places` in them.
+    # These two are large, so the folds share them. `places` indexes this sample's rows in them.
     log_scores: LogScores
     all_rows: Rows
     places: Ints
@@ -117,23 +117,23 @@ class TuningRows:
         logs = LogScores.of(scores, width, self.is_scored)
         return replace(self, log_scores=logs, all_rows=rows, places=np.arange(len(self)))
 
-    def heft(self, among: Mask) -> float:
-        """The weight that counts as one independent row of these (Kish). A cluster is one row."""
+    def effective_weight(self, among: Mask) -> float:
+        """The weight of one effective row (Kish) among these rows. A cluster is one row."""
         mass, unit = self.mass * among, self.drawn_rows.design.get("cluster")
         each = self.drawn_rows.weights.weight if unit is None else np.bincount(unit, mass)[unit]
         assert each is not None
         return float((mass * each).sum() / mass.sum()) if mass.any() else 0.0
 
     @cached_property
-    def unseen_heft(self) -> float:
-        """What a miss may weigh though none was drawn: a class can hide among heavy rows."""
+    def unseen_row_weight(self) -> float:
+        """The weight to allow for an unseen miss, since a class can hide among heavy rows."""
         weight = self.drawn_rows.weights.weight
         assert weight is not None
         if "strata" in self.drawn_rows.design:
             return float(weight.max())
         of_class = np.zeros(len(self.classes))
         of_class[self.actual] = weight
-        # Where the class settles the weight, its own rows show what any other would weigh.
+        # If the weight depends only on the class, no unseen row can be heavier.
         if np.allclose(weight, of_class[self.actual], atol=0):
             return 0.0
         return float(self.mass @ weight / self.mass.sum())
@@ -142,7 +142,7 @@ class TuningRows:
 def draw(predictions: Predictions, folds: Folds, *, by_confidence: bool = False) -> TuningRows:
     classes, scoring = predictions.classes, None if by_confidence else predictions.scoring
     scored = scoring.classes if scoring else ()
-    # A source of its own, since a source keeps what it gathers.
+    # A source caches its summaries, so use a new one that can be dropped with the sample.
     source = predictions.rows_for("Tuning").source()
     sizes = source.summary(_Sizes(len(classes)))
     rates = _rates(sizes, min(MOST_ROWS, MOST_SCORES // (len(scored) or 1)))
@@ -191,7 +191,7 @@ class _Draw:
     rates: Floats
 
     def __call__(self, batch: Rows) -> list[tuple[Rows, Ints]]:
-        """A list, because adding lists joins them."""
+        """The drawn rows and their folds, in a list, because batches are merged by adding."""
         rows, fold = self.folds.split(batch)
         rate, weight = self.rates[rows.actual], rows.weights.weight
         rows = replace(

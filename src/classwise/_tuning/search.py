@@ -1,4 +1,4 @@
-"""Find the weights that serve a goal, by moving one at a time to its best place."""
+"""Find the class weights that serve a goal, by coordinate ascent."""
 
 import numpy as np
 
@@ -7,21 +7,21 @@ from classwise._tuning.goal import DECIMALS, Aim, Goal
 from classwise._tuning.guarantee import steps
 from classwise._tuning.line_search import LineSearch, Outcomes
 from classwise._tuning.sample import TuningRows
-from classwise._tuning.standings import Standings
+from classwise._tuning.standings import TopTwo
 
 _MOST_SWEEPS = 8
 # A sweep over the classes that gains less than this is the last.
 _LEAST_GAIN = 3e-4
-# A weight that changes m answers of n gains about sqrt(m) / n by luck alone. Charging most of that
-# keeps the rule from chasing noise in every class at once.
-_OPTIMISM = 0.75
-# With more rows than this, an overall metric is sought near the present weights first: past a
-# share of the class's own rows, and at least a few.
+# A weight that changes m answers of n gains about sqrt(m) / n by chance. A penalty of most of that
+# keeps the rule from fitting noise in every class.
+_OPTIMISM_PENALTY = 0.75
+# With more rows than this, an overall metric is searched in a bracket around the present weight.
+# The bracket spans a share of the class's rows, and at least a few of them downwards and upwards.
 _FEW_ROWS = 5000
-_REACH, _LEAST_DOWN, _LEAST_UP = 1 / 32, 32, 8
-# The share of the answers that a sweep changes when they have settled.
+_BRACKET_SHARE, _LEAST_DOWN, _LEAST_UP = 1 / 32, 32, 8
+# The search has settled when a sweep changes less than this share of the answers.
 _SETTLED = 0.1
-# With many rows a class, a few are fitted first. If that gains much, the search starts from there.
+# With many rows a class, a subsample is fitted first. If that gains much, it is the warm start.
 _MANY_A_CLASS, _FEW_A_CLASS, _FAR = 8000, 2000, 0.01
 _MOST_BIDS = 200
 # Bidding ends after this many rounds that bring the targets no nearer.
@@ -36,30 +36,30 @@ def best_log_weights(sample: TuningRows, goal: Goal) -> Floats:
         # One fold holds every row of a tiny input.
         return plain
     if aim is not None and aim.code is None and len(sample) > _FEW_ROWS:
-        start = _near_the_best(sample, aim)
-        standings = Standings(sample, plain if start is None else start)
-        _climb_nearby(standings, aim, _MOST_SWEEPS if start is None else 1)
+        start = _warm_start(sample, aim)
+        top_two = TopTwo(sample, plain if start is None else start)
+        _climb_nearby(top_two, aim, _MOST_SWEEPS if start is None else 1)
     else:
-        standings = Standings(sample, plain)
+        top_two = TopTwo(sample, plain)
         if aim is not None:
-            _climb(standings, Goal(maximize=aim), movable)
-    if shortfall(standings, goal) > 0:
-        standings = Standings(sample, _bid(standings, goal))
-        _climb(standings, goal, movable)
-    return standings.log_weights
+            _climb(top_two, Goal(maximize=aim), movable)
+    if shortfall(top_two, goal) > 0:
+        top_two = TopTwo(sample, _auction(top_two, goal))
+        _climb(top_two, goal, movable)
+    return top_two.log_weights
 
 
-def shortfall(standings: Standings, goal: Goal) -> float:
+def shortfall(top_two: TopTwo, goal: Goal) -> float:
     if not goal.targets:
         return 0
     if goal.is_guaranteed:
         missed = 0.0
-        for line in map(standings.line, Goal(goal.targets).movable(standings.sample.scored)):
+        for line in map(top_two.line, Goal(goal.targets).movable(top_two.sample.scored)):
             outcomes = _tried(line, goal)
             walked = goal.about(line.code).shortfall(outcomes.counts, (line.code,))
             missed += walked[np.searchsorted(outcomes.log_weights, line.log_weight)]
         return missed
-    line = standings.line(0)
+    line = top_two.line(0)
     counts = line.at(np.array([line.log_weight])).counts
     return float(goal.shortfall(counts)[0])
 
@@ -71,67 +71,65 @@ def _tried(line: LineSearch, goal: Goal) -> Outcomes:
     )
 
 
-def _bid(standings: Standings, goal: Goal) -> Floats:
-    """Each class in turn moves just far enough to meet its own targets, whoever pays.
+def _auction(top_two: TopTwo, goal: Goal) -> Floats:
+    """An auction: each class in turn moves its weight just far enough to meet its own targets.
 
-    Rivals that must rise together get there this way, where no single move would help the whole.
-    With recall targets, the weights only grow and end at the least that meet them all.
+    This raises rival classes together, where no single move would lower the total shortfall. With
+    recall targets, the weights only grow and end at the least that meet them all.
     """
-    scored = standings.sample.scored
-    best, nearest, last_gain = standings.log_weights, shortfall(standings, goal), 0
+    scored = top_two.sample.scored
+    best, nearest, last_gain = top_two.log_weights, shortfall(top_two, goal), 0
     for round in range(_MOST_BIDS):
         for column in Goal(goal.targets).movable(scored):
-            line = standings.line(column)
+            line = top_two.line(column)
             outcomes = _tried(line, goal)
             missed = goal.about(line.code).shortfall(outcomes.counts, (line.code,))
-            _move(standings, column, outcomes, [missed])
-        missing = shortfall(standings, goal)
+            _move(top_two, column, outcomes, [missed])
+        missing = shortfall(top_two, goal)
         if missing < nearest:
-            best, nearest, last_gain = standings.log_weights, missing, round
+            best, nearest, last_gain = top_two.log_weights, missing, round
         if nearest == 0 or round - last_gain >= _PATIENCE:
             break
     return best
 
 
-def _climb(standings: Standings, goal: Goal, movable: list[int]) -> None:
-    """Targets come first, then the figure to maximize, then the least harm."""
+def _climb(top_two: TopTwo, goal: Goal, movable: list[int]) -> None:
+    """Coordinate ascent on the targets first, then the objective, then the fewest broken rows."""
     before = np.inf
     for _ in range(_MOST_SWEEPS if len(movable) > 1 else 1):
         for column in movable:
-            outcomes, losses = _weighed(standings.line(column), goal)
-            chosen = _move(standings, column, outcomes, losses)
+            outcomes, losses = _weighed(top_two.line(column), goal)
+            chosen = _move(top_two, column, outcomes, losses)
         after = losses[0][chosen] + losses[1][chosen]
         if after == before or abs(before - after) < _LEAST_GAIN:
             break
         before = after
 
 
-def _near_the_best(sample: TuningRows, aim: Aim) -> Floats | None:
+def _warm_start(sample: TuningRows, aim: Aim) -> Floats | None:
     """Log weights from a few rows of each class, since long moves are slow on many rows."""
     if len(sample) < _MANY_A_CLASS * len(sample.scored):
         return None
-    few = Standings(sample.thinned(_FEW_A_CLASS), np.zeros(len(sample.scored)))
+    few = TopTwo(sample.thinned(_FEW_A_CLASS), np.zeros(len(sample.scored)))
     return few.log_weights if _climb_nearby(few, aim, _MOST_SWEEPS) > _FAR else None
 
 
-def _climb_nearby(standings: Standings, aim: Aim, sweeps: int) -> float:
-    """For an overall metric on many rows. Returns its gain."""
-    sample, goal = standings.sample, Goal(maximize=aim)
+def _climb_nearby(top_two: TopTwo, aim: Aim, sweeps: int) -> float:
+    """Coordinate ascent within brackets, for an overall metric on many rows. Returns the gain."""
+    sample, goal = top_two.sample, Goal(maximize=aim)
     row = sample.support.sum() / sample.rows
     due = movable = goal.movable(sample.scored)
-    start = after = float(aim.merit(standings.counts, sample.classes, row))
+    start = after = float(aim.merit(top_two.counts, sample.classes, row))
     for _ in range(sweeps):
-        before, answers, log_weights = after, standings.answers, standings.log_weights
+        before, answers, log_weights = after, top_two.answers, top_two.log_weights
         for column in due:
-            _move_nearby(standings, column, goal)
-        after = float(aim.merit(standings.counts, sample.classes, row))
+            _move_nearby(top_two, column, goal)
+        after = float(aim.merit(top_two.counts, sample.classes, row))
         if after - before < _LEAST_GAIN:
             break
         # Once the answers have settled, a weight that stood still has no new reason to move.
-        is_settled = np.mean(standings.answers != answers) < _SETTLED
-        due = (
-            np.flatnonzero(standings.log_weights != log_weights).tolist() if is_settled else movable
-        )
+        is_settled = np.mean(top_two.answers != answers) < _SETTLED
+        due = np.flatnonzero(top_two.log_weights != log_weights).tolist() if is_settled else movable
     return after - start
 
 
@@ -140,36 +138,38 @@ def _weighed(line: LineSearch, goal: Goal) -> tuple[Outcomes, list[Floats]]:
     return outcomes, losses_of(goal, line, outcomes, 0)
 
 
-def _move_nearby(standings: Standings, column: int, goal: Goal) -> None:
-    """Along a stretch of the line, which grows until the figure is lower at its ends than now."""
-    sample = standings.sample
+def _move_nearby(top_two: TopTwo, column: int, goal: Goal) -> None:
+    """Move one weight within a bracket, which grows until the figure is lower at both ends."""
+    sample = top_two.sample
     code = sample.codes[column]
-    own = len(sample.rows_of[code])
+    positives = len(sample.rows_of[code])
     # A class that is seldom answered has further to go, until its weight has moved.
-    is_new = own and not standings.log_weights[column]
-    lacking = 1 - standings.answered(column) / sample.support[code] if is_new else 0
-    down = max(int(_REACH * own), _LEAST_DOWN)
-    up = max(int(max(_REACH, lacking / 4) * own), _LEAST_UP)
+    is_new = positives and not top_two.log_weights[column]
+    lacking = 1 - top_two.answered(column) / sample.support[code] if is_new else 0
+    down = max(int(_BRACKET_SHARE * positives), _LEAST_DOWN)
+    up = max(int(max(_BRACKET_SHARE, lacking / 4) * positives), _LEAST_UP)
     while True:
-        line = standings.stretch(column, down, up)
+        line = top_two.bracket(column, down, up)
         outcomes, losses = _weighed(line, goal)
         loss = losses[1] - _optimism(line, outcomes, 0)
-        if not _leads_on(line, loss[outcomes.log_weights.searchsorted(line.log_weight)] - loss):
-            _move(standings, column, outcomes, losses)
+        if not _may_gain_beyond(
+            line, loss[outcomes.log_weights.searchsorted(line.log_weight)] - loss
+        ):
+            _move(top_two, column, outcomes, losses)
             return
         down, up = 4 * down, 4 * up
 
 
-def _leads_on(line: LineSearch, gains: Floats) -> bool:
-    """Whether more may be gained beyond an end of the stretch."""
-    assert line.stretch is not None
-    return any(line.stretch.is_open[end] and gains[end] >= 0 for end in (0, -1))
+def _may_gain_beyond(line: LineSearch, gains: Floats) -> bool:
+    """Whether more may be gained beyond an end of the bracket."""
+    assert line.bracket is not None
+    return any(line.bracket.is_open[end] and gains[end] >= 0 for end in (0, -1))
 
 
 def losses_of(
     goal: Goal, line: LineSearch, outcomes: Outcomes, plain: float | None
 ) -> list[Floats]:
-    """`plain` is the place on the line that takes the highest score, if there is one."""
+    """The outcomes' losses, by priority. `plain` is the point on the line that takes argmax."""
     sample, total = line.sample, line.sample.support.sum()
     losses = [
         goal.shortfall(outcomes.counts, sample.scored if len(sample.scored) == 2 else (line.code,))
@@ -192,19 +192,19 @@ def least(losses: list[Floats]) -> int:
 
 def _optimism(line: LineSearch, outcomes: Outcomes, plain: float) -> Floats:
     answered = outcomes.counts.predicted[:, line.code]
-    if line.stretch and not line.stretch.ends[0] < plain < line.stretch.ends[1]:
-        at_plain = line.stretch.at_plain
+    if line.bracket and not line.bracket.ends[0] < plain < line.bracket.ends[1]:
+        at_plain = line.bracket.at_plain
     else:
         at_plain = answered[np.searchsorted(outcomes.log_weights, plain)]
     total = outcomes.counts.total
     changed = np.abs(answered / total - at_plain / total)
-    return np.asarray(_OPTIMISM * np.sqrt(changed / line.sample.rows))
+    return np.asarray(_OPTIMISM_PENALTY * np.sqrt(changed / line.sample.rows))
 
 
-def _move(standings: Standings, column: int, outcomes: Outcomes, losses: list[Floats]) -> int:
+def _move(top_two: TopTwo, column: int, outcomes: Outcomes, losses: list[Floats]) -> int:
     """Take the outcome of least loss. Later losses settle ties, and then the shorter move."""
-    distance = np.abs(outcomes.log_weights - standings.log_weights[column])
+    distance = np.abs(outcomes.log_weights - top_two.log_weights[column])
     best = least([*losses, distance])
     if distance[best] > 0:
-        standings.move(column, outcomes.log_weights[best])
+        top_two.move(column, outcomes.log_weights[best])
     return best

@@ -36,16 +36,16 @@ class _Column:
 
     scores: Floats
     order: Ints
-    is_own: Mask
+    is_positive: Mask
 
-    def cuts(self, mass: Floats) -> tuple[Floats, ClassCounts]:
+    def curve(self, mass: Floats) -> tuple[Floats, ClassCounts]:
         """The distinct scores of the rows that have weight, and the counts from none of those
         being flagged to all."""
         (kept,) = mass[self.order].nonzero()
         scores, weight = self.scores[kept], mass[self.order[kept]]
         ends = np.append(run_starts(scores), len(scores))
         flagged, found = (
-            np.append(0, x.cumsum())[ends] for x in (weight, weight * self.is_own[kept])
+            np.append(0, x.cumsum())[ends] for x in (weight, weight * self.is_positive[kept])
         )
         return scores[ends[:-1]], ClassCounts(
             found, np.full(len(ends), found[-1]), flagged, flagged[-1]
@@ -70,8 +70,8 @@ class SetThresholds:
         self._classes = Classes(tuple(predictions.classes.labels[x] for x in scoring.classes))
         reading = predictions.input.origin.sets
         assert reading is not None
-        cuts = dict(zip(reader.maker.decoder.labelling.columns, reading.thresholds, strict=False))
-        self._today = tuple(cuts[x] for x in scoring.classes if cuts) or thresholds_for(
+        given = dict(zip(reader.maker.decoder.labelling.columns, reading.thresholds, strict=False))
+        self._today = tuple(given[x] for x in scoring.classes if given) or thresholds_for(
             self._classes.labels, options
         )
         self._rows = stacked([piece.rows.kept() for piece in reader.pieces()])
@@ -82,16 +82,16 @@ class SetThresholds:
         return DecisionRule(self._classes, score_kind=self._scoring.kind, thresholds=fitted)
 
     def freedom(self, aim: Aim) -> int:
-        """How many of the thresholds that bear on the aim were moved to fit the rows."""
-        cuts = zip(self._scoring.classes, self.rule.thresholds or (), self._today, strict=True)
-        return sum(cut != today for code, cut, today in cuts if aim.code in (None, code))
+        """How many of the thresholds that affect the objective were moved to fit the rows."""
+        pairs = zip(self._scoring.classes, self.rule.thresholds or (), self._today, strict=True)
+        return sum(new != today for code, new, today in pairs if aim.code in (None, code))
 
     def on_these_rows(self) -> Paired:
         assert self.rule.thresholds is not None
         return self._against_today(self._rows, np.array([self.rule.thresholds]))
 
     def cross_fitted(self) -> Paired:
-        """Each row is answered by thresholds that were fitted without it, or its cluster."""
+        """Answer each row by thresholds that were fitted without it, or without its cluster."""
         cluster, of_unit = self._rows.design.get("cluster"), None
         if cluster is not None:
             count = int(cluster.max()) + 1
@@ -115,25 +115,25 @@ class SetThresholds:
         return columns
 
     def _fitted(self, columns: dict[int, _Column], mass: Floats) -> tuple[float, ...]:
-        thresholds, cuts = list(self._today), {at: x.cuts(mass) for at, x in columns.items()}
-        today = {at: int((cuts[at][0] >= thresholds[at]).sum()) for at in cuts}
+        thresholds, curves = list(self._today), {at: x.curve(mass) for at, x in columns.items()}
+        today = {at: int((curves[at][0] >= thresholds[at]).sum()) for at in curves}
         chosen, highest = dict(today), self.goal.maximize
         is_micro = highest is not None and measure(highest.metric).average == "micro"
         for _ in range(_SWEEPS if is_micro else 1):
-            for at, (_, counts) in cuts.items():
+            for at, (_, counts) in curves.items():
                 code = self._scoring.classes[at]
-                # A class without rows here shows nothing of where to cut.
+                # A class without rows here keeps its threshold.
                 if counts.support[0] > 0:
-                    pooled = _pooled(cuts, chosen, at) if is_micro else counts
+                    pooled = _pooled(curves, chosen, at) if is_micro else counts
                     chosen[at] = self._best(code, counts, pooled, today[at])
         for at, flagged in chosen.items():
             thresholds[at] = (
-                thresholds[at] if flagged == today[at] else _between(cuts[at][0], flagged)
+                thresholds[at] if flagged == today[at] else _between(curves[at][0], flagged)
             )
         return tuple(thresholds)
 
     def _best(self, code: int, counts: ClassCounts, pooled: ClassCounts, today: int) -> int:
-        """Targets come first, then the figure to maximize, or else the fewest mistakes."""
+        """The threshold that best meets the targets, then the objective or the fewest mistakes."""
         shortfall = np.zeros(len(counts.tp))
         for aim in self.goal.about(code).targets:
             shortfall += np.maximum((aim.target or 0) - np.nan_to_num(_value(aim, counts)), 0)
@@ -184,15 +184,15 @@ def _value(aim: Aim, counts: ClassCounts) -> Floats:
 
 
 def _pooled(
-    cuts: dict[int, tuple[Floats, ClassCounts]], chosen: dict[int, int], at: int
+    curves: dict[int, tuple[Floats, ClassCounts]], chosen: dict[int, int], at: int
 ) -> ClassCounts:
-    """Over all classes, for each cut of one of them."""
-    own, others = cuts[at][1], [(cuts[x][1], chosen[x]) for x in cuts if x != at]
+    """The counts pooled over all classes, for each threshold of the class `at`."""
+    moving, others = curves[at][1], [(curves[x][1], chosen[x]) for x in curves if x != at]
     tp, support, predicted = (
-        getattr(own, name) + sum(getattr(counts, name)[cut] for counts, cut in others)
+        getattr(moving, name) + sum(getattr(counts, name)[place] for counts, place in others)
         for name in ("tp", "support", "predicted")
     )
-    return ClassCounts(tp, support, predicted, sum(counts.total for _, counts in cuts.values()))
+    return ClassCounts(tp, support, predicted, sum(counts.total for _, counts in curves.values()))
 
 
 def _between(scores: Floats, flagged: int) -> float:

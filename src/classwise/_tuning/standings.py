@@ -4,25 +4,25 @@ import numpy as np
 
 from classwise._common.arrays import Floats, Ints
 from classwise._tally.counts.confusion import ClassCounts
-from classwise._tuning.line_search import LIMIT, LineSearch, Stretch
+from classwise._tuning.line_search import LIMIT, Bracket, LineSearch
 from classwise._tuning.sample import TuningRows
 
 _TIE_BREAK = 1e-12
 # Scores this close may tie, so no short cut is taken with them.
 _NEAR = 1e-5
-# A stretch ends early where it would take more rows than this for each of the class's own.
-_ROWS_AN_OWN = 32
+# A bracket ends early if it would hold more than this many rows for each positive.
+_ROWS_PER_POSITIVE = 32
 
 
-class Standings:
+class TopTwo:
     """Each row's two leading columns, and the totals of the answers."""
 
     def __init__(self, sample: TuningRows, log_weights: Floats) -> None:
         self.sample = sample
         # The sample's last column, for no answer, keeps its weight.
-        self._lifts = np.append(log_weights, 0)
+        self._log_weights = np.append(log_weights, 0)
         if log_weights.any():
-            leaders = sample.log_scores.leaders(sample.places, self._lifts)
+            leaders = sample.log_scores.leaders(sample.places, self._log_weights)
         else:
             columns, scores = sample.log_scores.plain_leaders
             leaders = columns.take(sample.places, axis=1), scores.take(sample.places, axis=1)
@@ -32,7 +32,7 @@ class Standings:
 
     @property
     def log_weights(self) -> Floats:
-        return self._lifts[:-1].copy()
+        return self._log_weights[:-1].copy()
 
     @property
     def answers(self) -> Ints:
@@ -54,8 +54,8 @@ class Standings:
         return float(self._totals[0, self.sample.codes[column]])
 
     def move(self, column: int, log_weight: float) -> None:
-        logs, was = self.sample.log_column(column), self._lifts[column]
-        self._lifts[column] = log_weight
+        logs, was = self.sample.log_column(column), self._log_weights[column]
+        self._log_weights[column] = log_weight
         scores = logs + log_weight
         (rows,) = ((scores if log_weight > was else logs + was) >= self._next).nonzero()
         third = self._third[rows]
@@ -87,38 +87,42 @@ class Standings:
         # Only a tie, or a fall among the columns that were not kept, needs a row ranked afresh.
         (unclear,) = ((score == ahead) | (score <= behind)).nonzero()
         columns[:, unclear], scores[:, unclear] = self.sample.log_scores.leaders(
-            self.sample.places[rows[unclear]], self._lifts
+            self.sample.places[rows[unclear]], self._log_weights
         )
         self._first[rows], self._second[rows] = columns
         self._highest[rows], self._next[rows], self._third[rows] = scores
 
     def line(self, column: int) -> LineSearch:
         rival, margins = self._contest(column, slice(None), self.sample.log_column(column))
-        return LineSearch(self.sample, column, self._lifts[column], rival, margins)
+        return LineSearch(self.sample, column, self._log_weights[column], rival, margins)
 
-    def stretch(self, column: int, down: int, up: int) -> LineSearch:
-        """The line from the present log weight, past so many of the class's own rows each way.
+    def bracket(self, column: int, down: int, up: int) -> LineSearch:
+        """The line within a bracket that passes `down` positives below and `up` positives above.
 
-        Only the rows that change their answer along it are looked at.
+        It covers only the rows whose answer changes within the bracket.
         """
-        sample, now = self.sample, self._lifts[column]
-        logs, own = sample.log_column(column), sample.rows_of[sample.codes[column]]
-        leads = self._first[own] == column
-        turns = np.sort(np.where(leads, self._next[own], self._highest[own]) - logs[own])
+        sample, now = self.sample, self._log_weights[column]
+        logs, positives = sample.log_column(column), sample.rows_of[sample.codes[column]]
+        leads = self._first[positives] == column
+        turns = np.sort(
+            np.where(leads, self._next[positives], self._highest[positives]) - logs[positives]
+        )
         first, last, end = turns.searchsorted([now - _NEAR, now + _NEAR, LIMIT])
         is_open = bool(first >= down and turns[first - down] > -LIMIT), bool(last + up < end)
         low, ahead = turns[first - down] if is_open[0] else -LIMIT, self._highest - logs
         if is_open[1]:
             high = turns[last + up]
         else:
-            # The last run of its own rows ends at the next row of another class.
+            # The last run of positives ends at the next negative.
             furthest = max(turns[:end].max(initial=0), now) + _NEAR
             high = np.where(ahead > furthest, ahead, LIMIT).min(initial=LIMIT)
         is_inside = ahead <= high
         if is_open[0]:
             is_inside &= self._next > np.add(logs, low, out=ahead)
         (rows,) = is_inside.nonzero()
-        if len(rows) > (most := np.count_nonzero(self._first[rows] == column) + _ROWS_AN_OWN * up):
+        if len(rows) > (
+            most := np.count_nonzero(self._first[rows] == column) + _ROWS_PER_POSITIVE * up
+        ):
             gaps = self._highest[rows] - logs[rows]
             high, is_open = np.partition(gaps, most)[most], (is_open[0], True)
             rows = rows[gaps <= high]
@@ -128,8 +132,8 @@ class Standings:
             at_plain = self.answered(column) + (sample.mass[rows] * turned).sum()
         else:
             at_plain = (sample.mass * (logs > (self._next if now > 0 else self._highest))).sum()
-        stretch = Stretch(rows, (low, high), is_open, self._totals, at_plain)
-        return LineSearch(sample, column, now, rival, margins, stretch)
+        bracket = Bracket(rows, (low, high), is_open, self._totals, at_plain)
+        return LineSearch(sample, column, now, rival, margins, bracket)
 
     def _contest(self, column: int, rows: Ints | slice, logs: Floats) -> tuple[Ints, Floats]:
         """The class that each row answers if not the column's, and by what margin."""

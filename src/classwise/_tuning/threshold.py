@@ -19,14 +19,14 @@ _RANGES = {"probability": (0.0, 1.0), "log-probability": (-np.inf, 0.0)}
 
 @dataclass(frozen=True)
 class Thresholds:
-    """Cut i answers the positive class for the i highest of the distinct scores."""
+    """Every distinct binary threshold. Index i predicts the positive class for the top i scores."""
 
     line: LineSearch
     levels: Floats
     limits: tuple[float, float]
     # The threshold that takes the likelier class. Raw scores have none.
     even: float | None
-    # The cut that takes the highest score. A row at even odds then goes to the first column.
+    # The index that takes the highest score. A row at even odds then goes to the first column.
     plain: int | None
 
     @classmethod
@@ -34,11 +34,14 @@ class Thresholds:
         scores = sample.drawn_rows.scores
         assert scores is not None
         kind = scores.scoring.kind
-        own, limits = positive_scores(scores, positive, kind), _RANGES.get(kind, (-np.inf, np.inf))
+        positive_score, limits = (
+            positive_scores(scores, positive, kind),
+            _RANGES.get(kind, (-np.inf, np.inf)),
+        )
         # As with a weight, no threshold wins a row whose probability is 0.
-        can_win = sample.is_scored & (own > limits[0])
-        levels, place = np.unique(-own[can_win], return_inverse=True)
-        margins = np.full(len(own), np.inf)
+        can_win = sample.is_scored & (positive_score > limits[0])
+        levels, place = np.unique(-positive_score[can_win], return_inverse=True)
+        margins = np.full(len(positive_score), np.inf)
         margins[can_win] = place + 1
         rival = np.where(sample.is_scored, sample.scored[1 - positive], len(sample.classes))
         line = LineSearch(sample, positive, 0, rival, margins)
@@ -46,35 +49,37 @@ class Thresholds:
         plain = None if even is None else int(is_above(-levels, even).sum())
         return cls(line, -levels, limits, even, plain)
 
-    def cut_at(self, threshold: float) -> int:
+    def index_of(self, threshold: float) -> int:
         return int(reaches(self.levels, threshold).sum())
 
-    def threshold(self, cut: int) -> float:
-        high = float(self.levels[cut - 1]) if cut else self.limits[1]
-        low = float(self.levels[cut]) if cut < len(self.levels) else self.limits[0]
-        if self.even is not None and cut == self.cut_at(self.even):
-            if cut == self.plain:
+    def threshold(self, index: int) -> float:
+        high = float(self.levels[index - 1]) if index else self.limits[1]
+        low = float(self.levels[index]) if index < len(self.levels) else self.limits[0]
+        if self.even is not None and index == self.index_of(self.even):
+            if index == self.plain:
                 return self.even
-            # This cut wins the ties, so it must not pass for the rule that takes the highest score.
-            below = float(np.nextafter(self.levels[cut - 1], -np.inf))
+            # This index wins the ties, so its threshold must differ from that of argmax.
+            below = float(np.nextafter(self.levels[index - 1], -np.inf))
             high = below if below > low else high
         return shortest_between(low, high, self.levels.dtype)
 
     def outcomes(self, *, in_steps: bool = False) -> Outcomes:
         count = len(self.levels)
-        cuts = np.union1d(steps(count), count - steps(count)) if in_steps else np.arange(count + 1)
-        cuts = cuts if self.plain is None else np.union1d(cuts, [self.plain])
+        indices = (
+            np.union1d(steps(count), count - steps(count)) if in_steps else np.arange(count + 1)
+        )
+        indices = indices if self.plain is None else np.union1d(indices, [self.plain])
         # No threshold lies above the highest score that there can be.
         is_full = count and self.levels[0] >= self.limits[1]
-        return self.line.at(cuts[int(is_full) :].astype(float))
+        return self.line.at(indices[int(is_full) :].astype(float))
 
     def best(self, goal: Goal) -> tuple[float, float]:
         """The threshold, and how far it misses the targets."""
         is_walked = any(aim.metric == "precision" for aim in goal.targets)
         in_steps = goal.is_guaranteed and (is_walked or len(self.levels) > _MOST_TESTS)
         outcomes = self.outcomes(in_steps=in_steps)
-        cuts, plain = outcomes.log_weights, self.plain
-        # With no answers today to spare, a target leaves as much as it can to the other side.
+        indices, plain = outcomes.log_weights, self.plain
+        # If there are no present answers to preserve, maximize the opposite rate to the target's.
         is_free = plain is None or any(aim.metric == "specificity" for aim in goal.targets)
         if goal.maximize is None and is_free:
             first = goal.targets[0]
@@ -82,6 +87,6 @@ class Thresholds:
             goal = Goal(goal.targets, Aim(other, first.code))
         losses = losses_of(goal, self.line, outcomes, plain)
         if goal.maximize is None:
-            losses.insert(1, (cuts != plain).astype(float))
-        chosen = least([*losses, np.abs(cuts - (plain or 0))])
-        return self.threshold(int(cuts[chosen])), float(losses[0][chosen])
+            losses.insert(1, (indices != plain).astype(float))
+        chosen = least([*losses, np.abs(indices - (plain or 0))])
+        return self.threshold(int(indices[chosen])), float(losses[0][chosen])

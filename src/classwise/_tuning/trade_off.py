@@ -10,7 +10,7 @@ from classwise._tuning.goal import Aim
 from classwise._tuning.line_search import Outcomes
 from classwise._tuning.rule import DecisionRule
 from classwise._tuning.sample import TuningRows
-from classwise._tuning.standings import Standings
+from classwise._tuning.standings import TopTwo
 from classwise._tuning.threshold import Thresholds
 from classwise._tuning.units import weight_at
 
@@ -19,7 +19,7 @@ _MOST_POINTS = 100
 
 @dataclass(frozen=True)
 class TradeOff:
-    """On the rows that were tuned on."""
+    """A class's trade-off curve, on the rows that the rule was tuned on."""
 
     name: str
     # Equally long, in order of growing weight: "weight" (the class's, with the others at 1, and
@@ -40,12 +40,12 @@ class TradeOff:
 
 
 def trade_off(sample: TuningRows, column: int, weight: float) -> TradeOff:
-    line = Standings(sample, np.zeros(len(sample.scored))).line(column)
+    line = TopTwo(sample, np.zeros(len(sample.scored))).line(column)
     chosen = np.log(weight)
     tried = line.worth_trying()
     tried = tried[tried >= min(chosen, 0)]
     spread = np.linspace(0, len(tried) - 1, min(len(tried), _MOST_POINTS)).round().astype(int)
-    # With the digits that the table prints, so that each of its rows holds for the weight shown.
+    # Round to the digits that the table prints, so that each row holds for the weight shown.
     tried = np.log([float(f"{x:.3g}") for x in np.exp(tried[spread])])
     tried = tried[(tried >= min(chosen, 0)) & ~np.isclose(tried, chosen, rtol=0, atol=1e-9)]
     points = np.union1d(tried, [0, chosen, np.inf])
@@ -56,22 +56,22 @@ def trade_off(sample: TuningRows, column: int, weight: float) -> TradeOff:
 
 
 def threshold_trade_off(sample: TuningRows, rule: DecisionRule, code: int) -> TradeOff:
-    """For either class. The other's recall grows as the threshold rises."""
+    """The trade-off curve of either of two classes, along the rule's threshold."""
     assert rule.threshold is not None
     every = Thresholds.of(sample, rule.positive)
-    chosen, today, count = every.cut_at(rule.threshold), every.plain, len(every.levels)
+    chosen, today, count = every.index_of(rule.threshold), every.plain, len(every.levels)
     marked = [chosen] if today is None else [chosen, today]
-    cuts = np.union1d(np.linspace(0, count, _MOST_POINTS).round(), marked)
+    indices = np.union1d(np.linspace(0, count, _MOST_POINTS).round(), marked)
     sign = 1 if code == every.line.code else -1
     if today is not None:
-        cuts = cuts[sign * cuts >= min(sign * today, sign * chosen)]
-    thresholds = np.array([*(every.threshold(int(cut)) for cut in cuts[::sign]), np.nan])
-    ends = np.union1d(cuts, [sign * np.inf])
+        indices = indices[sign * indices >= min(sign * today, sign * chosen)]
+    thresholds = np.array([*(every.threshold(int(index)) for index in indices[::sign]), np.nan])
+    ends = np.union1d(indices, [sign * np.inf])
     columns = {key: x[::sign] for key, x in _figures(sample, code, every.line.at(ends)).items()}
     if today is not None:
         columns = {"weight": weight_at(thresholds, rule.score_kind) ** sign, **columns}
         columns["weight"][-1] = np.inf
-    place = cuts[::sign].tolist().index
+    place = indices[::sign].tolist().index
     columns["threshold"] = thresholds
     return TradeOff(
         sample.classes.names[code], columns, None if today is None else place(today), place(chosen)

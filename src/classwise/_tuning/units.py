@@ -21,9 +21,9 @@ def logits_of(scores: Scores) -> Floats:
 
 
 def positive_scores(scores: Scores, column: int, kind: ScoreKind) -> Floats:
-    """What a threshold in the units of `kind` is held against, between two classes.
+    """The values that a binary threshold in the units of `kind` is compared with.
 
-    That is the class's own score as it was given. Of two logits, it is their difference.
+    They are the class's scores as given or, for two logits, their difference.
     """
     values = scores.values
     is_single = values.shape[1] == 1
@@ -41,7 +41,7 @@ def positive_scores(scores: Scores, column: int, kind: ScoreKind) -> Floats:
 
 
 def reaches(values: Floats, threshold: float) -> Mask:
-    """Compared in the values' own precision, so that a float32 0.7 is at 0.7 and not below it."""
+    """Whether values reach a threshold, in their own precision: a float32 0.7 reaches 0.7."""
     with np.errstate(over="ignore"):
         return values >= float(threshold)
 

@@ -13,12 +13,12 @@ from classwise._metrics.label_values import averaged_metric
 from classwise._metrics.registry import Measure
 from classwise._tally.counts.confusion import ClassCounts
 
-# The share of the whole weight that is added to find a slope.
+# The step of a numerical derivative, as a share of the total weight.
 _NUDGE = 1e-7
 
 
 def influence(analysis: LabelAnalysis, of: Measure, code: int = 0) -> Floats:
-    """For each cell of the analysis, for each share of the whole weight."""
+    """The empirical influence function: a measure's derivative by each cell's share of weight."""
     if isinstance(metric := of.metric, OfAnswers):
         return influence(analysis.recounted(metric, of), Measure(metric.share), code)
     if is_row_mean(of, analysis.classes):
@@ -30,9 +30,9 @@ def influence(analysis: LabelAnalysis, of: Measure, code: int = 0) -> Floats:
         parts = UnitCounts.of(Units(cells, *np.ones((2, size))), [decisions], confusion.size)
         return Replicates(confusion, analysis.classes, parts, 0, step).steps(of) / _NUDGE
 
-    def nudged(totals: Floats, cell: Ints | slice, is_own: Floats) -> Floats:
+    def nudged(totals: Floats, cell: Ints | slice, is_of_class: Floats) -> Floats:
         # The last entry has no change, and gives the value itself.
-        return np.asarray(totals[code] + step * sum_by(cells[cell], is_own, size + 1))
+        return np.asarray(totals[code] + step * sum_by(cells[cell], is_of_class, size + 1))
 
     actual, predicted = decisions.actual, decisions.predicted
     unknown = decisions.unknown

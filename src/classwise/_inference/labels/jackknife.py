@@ -1,8 +1,12 @@
-"""The uncertainty of a measure that sums up all classes, for one model or a difference of two.
+"""The jackknife for a measure over all classes, of one model or of a difference of two.
 
-The jackknife gives the variance and the bias. It sees only what happened, so a class whose four
-rows were all found looks certain to it. A few pseudo-rows, as in Agresti and Coull's (1998)
-interval, supply what could have happened, and go where they would move the measure most.
+The jackknife gives the variance and the bias. It sees only the observed rows, so a class whose four
+rows are all right has no variance. Pseudo-rows, as in Agresti and Coull's (1998) interval, supply
+the missing outcomes, and are placed where they would move the measure most.
+
+With two or three rows a class, macro F1 is too low by as much as its standard error. The jackknife
+of the whole average misses most of that bias, since leaving out a class's only row drops the class.
+So macro averages are jackknifed class by class.
 """
 
 from collections.abc import Sequence
@@ -15,10 +19,11 @@ import numpy as np
 from classwise._common.arrays import Floats, Ints, divide
 from classwise._inference.design import Units
 from classwise._inference.labels import macro
-from classwise._inference.labels.per_class import shared_out
+from classwise._inference.labels.per_class import split_pseudo_row
 from classwise._inference.labels.sample import LabelSample, OutcomeCounts, UnitCounts
 from classwise._inference.proportions import normal_quantile
 from classwise._inference.uncertainty import Uncertainty
+from classwise._metrics import interval_constants as constants
 from classwise._metrics.label_kinds import OfCounts, Ordinal
 from classwise._metrics.label_values import Formulas, averaged_metric, label_value
 from classwise._metrics.ordinal import distances
@@ -28,8 +33,6 @@ from classwise._tally.labels.classes import Classes
 
 # The relative step of a numerical slope: far above rounding, and too small for curvature to show.
 _NUDGE = 1e-6
-# Pseudo-rows are tried two at a time, because in a small class the first overstates the rest.
-_TRIED = 2
 
 
 class Replicates(Formulas):
@@ -123,7 +126,7 @@ class Jackknife:
     _values: dict[str, Uncertainty] = field(default_factory=dict)
 
     def of_value(self, measure: Measure) -> Uncertainty:
-        """With z² / 2 pseudo-rows right and as many wrong."""
+        """The uncertainty of one model's value, with z² / 2 right pseudo-rows and as many wrong."""
         if measure.name == "balanced_accuracy" and self.classes.average_over == "actual":
             measure = Measure(averaged_metric(measure), "macro")
         if measure.name not in self._values:
@@ -132,23 +135,23 @@ class Jackknife:
 
     def _of_value(self, measure: Measure) -> Uncertainty:
         ((right, wrong),) = self._pseudo_steps(measure, 1)
-        shift, variance = shared_out(right) + shared_out(wrong)
+        shift, variance = split_pseudo_row(right) + split_pseudo_row(wrong)
         rows = normal_quantile(self.sample.level) ** 2 / 2
-        # Half their variance gives a perfect sample about the reach of Wilson's interval.
+        # With half their variance, a perfect sample gets about the width of Wilson's interval.
         return self._uncertainty(measure, rows * shift, rows * variance / 2)
 
     def of_difference(self, measure: Measure) -> Uncertainty:
-        """With half a pseudo-row that only one model gets right, for each model."""
+        """The uncertainty of a change, with half a pseudo-row that only each model gets right."""
         (old_right, old_wrong), (new_right, new_wrong) = self._pseudo_steps(measure, 1)
-        shift, variance = shared_out(new_right - old_wrong) + shared_out(new_wrong - old_right)
+        shift, variance = split_pseudo_row(new_right - old_wrong) + split_pseudo_row(
+            new_wrong - old_right
+        )
         return self._uncertainty(measure, shift / 2, variance / 2)
 
     def _uncertainty(self, measure: Measure, shift: float, pseudo: float) -> Uncertainty:
         design, hits = self.sample.design, _pseudo_count(measure)
-        bias, variance, roughness = self._bias_and_variance(measure)
-        observed = variance + (roughness * bias) ** 2
-        # Under strata one heavy row can outweigh a class: the shift is rougher, and tails longer.
-        caution = {"kept": 0.75, "far": 2.5} if design.is_stratified else {}
+        bias, variance, bias_error = self._bias_and_variance(measure)
+        observed = variance + (bias_error * bias) ** 2
         if hits:
             # The jackknife fails at a kink (Miller, 1974), so take the delta method on the smoothed
             # counts. The added hits vary as real ones do, and take the place of the bias.
@@ -162,33 +165,42 @@ class Jackknife:
             slopes, _ = _contrast(self._pseudo_steps(measure, _NUDGE))
             pseudo += hits * float((slopes[: len(slopes) // 2] ** 2).sum())
         if observed + pseudo < 1e-30:
-            # No row moves the measure, as with kappa on one class. Reach as far as Wilson's
-            # interval does on a perfect sample.
+            # No row moves the measure, as with kappa on one class. Use the half-width of Wilson's
+            # interval for a perfect sample.
             z = normal_quantile(self.sample.level)
             pseudo = (z / (design.effective_size + z * z)) ** 2
-        return Uncertainty(shift - bias, observed, pseudo, design.df, variance, **caution)
+        plain = Uncertainty(shift - bias, observed, pseudo, design.df, variance)
+        if design.is_stratified:
+            return replace(
+                plain,
+                min_half_width=constants.STRATA_MIN_HALF_WIDTH,
+                tail_factor=constants.STRATA_TAIL_FACTOR,
+            )
+        return plain
 
     def _bias_and_variance(self, measure: Measure) -> tuple[float, float, float]:
-        """And the share of the bias that counts as noise, since it is itself a rough estimate."""
+        """The bias, the variance, and the bias's own standard error as a share of it."""
         sample, design, classes = self.sample, self.sample.design, self.classes
         models = range(len(sample.models))
         has_strata = design.is_stratified or design.has_given_shares
         is_precision = measure.name == "weighted_precision"
         by_size = measure.average == "weighted" and not (is_precision or sample.models[0].weighted)
         if by_size and not has_strata and macro.rows_by_design(sample):
-            # Equal classes weigh alike, and would in any such test set.
+            # In a test set that is balanced by design, the weighted average is the macro average.
             measure = replace(measure, average="macro")
             classes = replace(classes, average_over="actual")
         if macro.is_macro_share(measure) and not has_strata:
             each = [macro.macro_jackknife(measure, sample, at, classes) for at in models]
             bias, influence = (_contrast(part) for part in zip(*each, strict=True))
-            return float(bias), design.variance(influence), 1 / 3
+            return float(bias), design.variance(influence), constants.CLASS_BIAS_ERROR
         whole, variance = design.jackknife(_contrast(self._steps(measure, -1, 0)))
         if is_precision and not has_strata:
             biases = np.array([macro.weighted_precision_bias(sample, at, classes) for at in models])
-            return float(_contrast(biases)), variance, 1 / 3
-        roughness = 1 if design.is_stratified else 1 / 2
-        return whole - self._bias_between_strata(measure), variance, roughness
+            return float(_contrast(biases)), variance, constants.CLASS_BIAS_ERROR
+        bias_error = (
+            constants.STRATA_BIAS_ERROR if design.is_stratified else constants.JACKKNIFE_BIAS_ERROR
+        )
+        return whole - self._bias_between_strata(measure), variance, bias_error
 
     def _bias_between_strata(self, measure: Measure) -> float:
         """The part of the jackknife's bias that comes from the strata's sizes, which are fixed."""
@@ -199,7 +211,7 @@ class Jackknife:
 
     @cached_property
     def _between_strata(self) -> list[Replicates]:
-        """Without the mean unit of each stratum in turn."""
+        """The replicates that leave out the average unit of each stratum in turn."""
         units, models = self.sample.design.mean_units, self.sample.models
         if units is None:
             return []
@@ -207,12 +219,12 @@ class Jackknife:
         return [Replicates(model, self.classes, parts, at, -1) for at, model in enumerate(models)]
 
     def _pseudo_steps(self, measure: Measure, copies: float) -> list[Floats]:
-        """For each model, what one more row would do: were it right, and were it wrong."""
+        """For each model, the effect of one more right row, and of one more wrong row."""
         steps = self._steps(measure, copies, _pseudo_count(measure))
-        return [each.reshape(2, -1) / (_TRIED * copies) for each in steps]
+        return [each.reshape(2, -1) / (constants.PSEUDO_ROW_STEP * copies) for each in steps]
 
     def _steps(self, measure: Measure, copies: float, hits: float) -> list[Floats]:
-        """For each model. Negative copies remove real units, and positive ones add pseudo-rows."""
+        """Each model's steps. Negative `copies` remove units, and positive ones add pseudo-rows."""
         if (copies, hits) not in self._replicates:
             parts = self.sample.parts if copies < 0 else self._pseudo_rows
             self._replicates[copies, hits] = [
@@ -227,20 +239,22 @@ class Jackknife:
 
     @cached_property
     def _pseudo_rows(self) -> UnitCounts:
-        """For each class with rows: a row of its own and one of its rival, right and then wrong."""
+        """Four pseudo-rows for each class that has rows: a TP, a TN, an FN and an FP."""
         models = self.sample.models
         support, size = models[0].counts.support, models[0].size
-        (own,) = support.nonzero()
+        (present,) = support.nonzero()
         # The rival is the largest other class, or no answer where there is none.
         largest, second, *_ = [*_largest_first(models)[:2], size]
-        rival = np.where(own == largest, second, largest)
-        source = np.where(np.append(support, 0)[rival] > 0, rival, own)
+        rival = np.where(present == largest, second, largest)
+        source = np.where(np.append(support, 0)[rival] > 0, rival, present)
         if self.classes.sets is not None:
-            # A miss of one class is then no false alarm of another.
-            rival = source = np.full(len(own), size)
-        actual = np.concatenate([own, source, own, source])
-        predicted = np.concatenate([own, source, rival, own])
-        weight = _TRIED * self.sample.pseudo_weights[[0, 3, 1, 2]][:, own].ravel()
+            # With multi-label rows, a false negative of one class is no false positive of another.
+            rival = source = np.full(len(present), size)
+        actual = np.concatenate([present, source, present, source])
+        predicted = np.concatenate([present, source, rival, present])
+        weight = (
+            constants.PSEUDO_ROW_STEP * self.sample.pseudo_weights[[0, 3, 1, 2]][:, present].ravel()
+        )
         units = Units(np.arange(len(weight)), weight, np.ones(len(weight)))
         return UnitCounts.of(units, [Decisions.of(actual, predicted)] * len(models), size)
 
@@ -250,13 +264,15 @@ def _pseudo_count(measure: Measure) -> float:
 
 
 def _contrast(by_model: Sequence[Floats] | Floats) -> Floats:
-    """One model's own, or the candidate's less the baseline's."""
+    """One model's figure, or for two models the candidate's minus the baseline's."""
     return by_model[0] if len(by_model) == 1 else by_model[1] - by_model[0]
 
 
 def _largest_first(models: Sequence[Confusion]) -> Ints:
-    """The classes that occur. Their totals break ties, so that names, rounding and the order of
-    the models play no part."""
+    """The classes that occur, largest first.
+
+    Their totals break ties, so that names, rounding and the order of the models play no part.
+    """
     totals = np.array([[model.counts.tp, model.counts.predicted] for model in models])
     support = models[0].counts.support
     keys = np.vstack([*np.sort(totals, 0), totals.sum(0), support])

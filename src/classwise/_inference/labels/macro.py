@@ -11,18 +11,15 @@ import numpy as np
 
 from classwise._common.arrays import Floats, divide, sum_by
 from classwise._inference.labels.sample import LabelSample
+from classwise._metrics import interval_constants as constants
 from classwise._metrics.label_kinds import Balanced
 from classwise._metrics.label_values import Formulas, averaged_metric
 from classwise._metrics.registry import Measure
 from classwise._tally.labels.classes import Classes
 
-# Chao's estimate is a lower bound, and a noisy one.
-_SLACK = 1.5
-_MANY_CLASSES = 10
-
 
 def is_macro_share(measure: Measure) -> bool:
-    """Whether it is a plain mean of a share that true negatives play no part in."""
+    """Whether the measure is an unweighted mean of a ratio that ignores true negatives."""
     metric = measure.metric
     is_mean = metric.formula is None if isinstance(metric, Balanced) else measure.average == "macro"
     share = averaged_metric(measure).share if is_mean else None
@@ -37,10 +34,10 @@ def macro_jackknife(
     counts, (copies, drawn) = sample.models[model].counts, _numbers(sample, model)
     code, size = parts.code, len(counts.support)
     whole, part = metric.formula(counts), metric.formula(parts.counts[model])
-    # What a class with no value counts as, if it is averaged at all.
+    # An undefined class counts as the worst value, if the average includes it.
     filler = float(metric.better == "lower")
     value = np.where(whole.bottom > 0, divide(whole.top, whole.bottom), filler)
-    # Not the effective number, which depends on how the rows fared.
+    # Count the actual units, because the effective number depends on the outcomes.
     units = np.rint(sum_by(code, drawn * (part.bottom > 0), size))
 
     # Quenouille's (1956) jackknife within each class of two units or more.
@@ -50,34 +47,38 @@ def macro_jackknife(
     steps = (part.top - value[code] * part.bottom) / rest
     kept = 1 - 1 / np.maximum(units, 1)
     corrected = value + kept * sum_by(code, copies * steps, size)
-    # The correction leans on a class's heavier units, and so adds to their influence.
+    # The bias correction depends most on a class's heavier units, which raises their influence.
     base = np.sqrt(kept) * (1 + kept * (1 - sum_by(code, copies * odds, size)))
     scale = base[code] + (kept**1.5)[code] * odds
     if len(sample.models) == 1:
-        # A share near 0 or 1 is skewed, and needs the slack of the plain jackknife.
+        # A proportion near 0 or 1 is skewed, so keep the plain jackknife's larger variance.
         scale = np.maximum(scale, 1)
 
-    # A class that is predicted but has no rows is left out of the value, and takes its errors with
-    # it. Such classes count here, as far as chance can have hidden their rows.
+    # The average leaves out a class that is predicted but has no rows, and its errors with it.
+    # Count as many such classes as may have no rows by chance.
     counted = members = Formulas(counts, classes).members(measure)
     strays = classes.included * (units > 0) * (1 - members)
     if strays.any():
         sizes = np.rint(sum_by(code, drawn * (parts.counts[model].support > 0), size))
-        counted = members + strays * min(_SLACK * _unseen(sizes, members) / strays.sum(), 1)
+        counted = members + strays * min(
+            constants.CHAO_INFLATION * _unseen(sizes, members) / strays.sum(), 1
+        )
 
-    # One unit shows nothing of a share's bias, so such classes are pooled. The pool also stands
-    # for the classes that have no unit, as far as chance explains that.
+    # The jackknife needs two units, so classes with one are pooled. The pool also stands for as
+    # many classes as may have no unit by chance.
     lone, shared, empty = counted * (units == 1), counted * (units > 1), members @ (units == 0)
     unseen = _unseen(units, counted)
-    filled = max(empty - _SLACK * unseen, 0)
+    filled = max(empty - constants.CHAO_INFLATION * unseen, 0)
     pool = lone.sum() + max(unseen, empty - filled)
     in_pool = lone * pool / (lone @ whole.bottom or 1)
     total = shared.sum() + pool + filled
     mean = (shared @ corrected + in_pool @ whole.top + filled * filler) / total
     if (rows := rows_by_design(sample)) and shared.any():
-        # The jackknife lets a class's size vary, so take back the curvature along its own rows.
-        own = metric.formula(replace(counts, predicted=counts.tp)).bottom
-        curvature = divide(own * (whole.top - value * own), rows * whole.bottom**2)
+        # The jackknife assumes random class sizes. Here they are fixed, so undo that bias term.
+        from_positives = metric.formula(replace(counts, predicted=counts.tp)).bottom
+        curvature = divide(
+            from_positives * (whole.top - value * from_positives), rows * whole.bottom**2
+        )
         mean -= np.average(np.nan_to_num(curvature), weights=shared) * (1 - filled / total)
 
     influence = shared[code] * scale * steps
@@ -88,15 +89,15 @@ def macro_jackknife(
 
 
 def weighted_precision_bias(sample: LabelSample, model: int, classes: Classes) -> float:
-    """A hit raises both its class's weight and its precision, so the value runs high.
+    """The upward bias of weighted precision: a hit raises its class's weight and its precision.
 
-    Each unit's rows therefore take their class's precision among the other units.
+    It is estimated by giving each unit's rows their class's precision among the other units.
     """
     parts, counts = sample.parts, sample.models[model].counts
     part, code, size = parts.counts[model], parts.code, len(counts.support)
     copies, drawn = _numbers(sample, model)
     units = np.rint(sum_by(code, drawn * (part.predicted > 0), size))
-    # A cell's mean row, since its effective rows may be fewer than two.
+    # Leave out a cell's average row, since the cell may hold fewer than two effective rows.
     tp, predicted = (
         each * copies / np.where(drawn > 0, drawn, 1) for each in (part.tp, part.predicted)
     )
@@ -104,25 +105,25 @@ def weighted_precision_bias(sample: LabelSample, model: int, classes: Classes) -
     value = np.nan_to_num(divide(counts.tp, counts.predicted))[code]
     rest = counts.predicted[code] - predicted
     left = (counts.tp[code] - tp) / np.where(rest > 0, rest, np.inf)
-    # Less the bias of the ratio itself, which weights and clusters bring.
+    # Remove the bias of the ratio itself, which weights and clusters cause.
     steps = (value - left) * (others > 0)
     left += ((1 - 1 / np.maximum(units, 1)) * sum_by(code, drawn * steps, size))[code]
     left *= others > 0
 
     weight = classes.included[code] * copies * part.support
     if (is_alone := others == 0).any():
-        # Rows with no other prediction go by those with one, as far as chance explains that.
+        # Where no other unit predicts the class, impute from the rows for which one does.
         rows, lone = drawn * (weight > 0), weight * (others == 1)
-        chance = min(_SLACK * _unseen(others, rows) / (rows @ is_alone or 1), 1)
+        chance = min(constants.CHAO_INFLATION * _unseen(others, rows) / (rows @ is_alone or 1), 1)
         left[is_alone] = chance * (lone @ left) / (lone.sum() or 1)
     return float(weight @ (value - left) / weight.sum())
 
 
 def rows_by_design(sample: LabelSample) -> float:
-    """The rows of each class, if too many classes have the same number for chance; else 0."""
+    """The rows per class if the test set is balanced by design, and otherwise 0."""
     support = sample.models[0].row_counts.support
     rows = support[support > 0]
-    is_balanced = len(rows) >= _MANY_CLASSES and rows.min() == rows.max()
+    is_balanced = len(rows) >= constants.BALANCED_CLASSES and rows.min() == rows.max()
     return float(rows[0]) if is_balanced and not sample.design.is_clustered else 0
 
 

@@ -33,7 +33,7 @@ class PairedLabelAnalysis:
         self._jackknife = Jackknife(LabelSample.of(models, level), classes)
 
     def bounds(self, measure: Measure) -> Bounds:
-        """Of the candidate's value less the baseline's."""
+        """The interval and the p-value of the candidate's value minus the baseline's."""
         if isinstance(metric := measure.metric, OfAnswers):
             old, new = (side.recounted(metric, measure) for side in self._sides)
             recounted = copy.copy(self)
@@ -65,7 +65,7 @@ class PairedLabelAnalysis:
         uncertainty = (
             class_difference(metric, sample) if metric else self._jackknife.of_difference(measure)
         )
-        is_exact = bool(metric and _is_of_own_rows(metric) and sample.has_plain_classes)
+        is_exact = bool(metric and _is_recall_or_fnr(metric) and sample.has_plain_classes)
         equal_rows = is_exact or sample.has_equal_rows
         low, high = uncertainty.difference_bounds(change, sample.level, equal_rows=equal_rows)
         if not is_exact:
@@ -75,7 +75,7 @@ class PairedLabelAnalysis:
 
 
 def lowest_accuracy_gain(paired: PairedConfusion, level: float) -> float:
-    """The lower bound alone, which spares a plain report the time that loading SciPy takes."""
+    """The lower bound of a change in accuracy. It skips the p-value, to avoid loading SciPy."""
     sample = LabelSample.of((paired.baseline, paired.candidate), level)
     if sample.design.obstacle:
         return np.nan
@@ -84,8 +84,8 @@ def lowest_accuracy_gain(paired: PairedConfusion, level: float) -> float:
     return float(uncertainty.difference_bounds(after - before, level)[0][0])
 
 
-def _is_of_own_rows(metric: PerClass) -> bool:
-    """Whether it is recall or its complement, which both models work out from the same rows."""
+def _is_recall_or_fnr(metric: PerClass) -> bool:
+    """Whether the metric is recall or FNR, whose denominator is the same for both models."""
     return metric.share is not None and metric.share.bottom.ravel().tolist() == [1, 1, 0, 0]
 
 
@@ -103,7 +103,7 @@ def _mcnemar(sample: LabelSample) -> Floats:
 def _agreeing(
     low: Floats, high: Floats, change: Floats, p: Floats, level: float
 ) -> tuple[Floats, Floats]:
-    """Bounds that exclude zero just when the exact test rejects, by as much as it implies."""
+    """Move the bound nearer zero, so that the interval excludes 0 only if the test rejects."""
     from scipy.special import ndtri
 
     implied = change * (1 - divide(normal_quantile(level), -ndtri(p / 2)))

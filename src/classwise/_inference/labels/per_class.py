@@ -9,12 +9,11 @@ from classwise._common.arrays import Floats, divide
 from classwise._inference.labels.sample import LabelSample, squared_weights
 from classwise._inference.proportions import normal_quantile, proportion_bounds
 from classwise._inference.uncertainty import Uncertainty
+from classwise._metrics import interval_constants as constants
 from classwise._metrics.label_kinds import PerClass, Ratio, from_outcomes, outcomes
 
-# For each outcome, the one that the same row has under a model that answers otherwise.
+# The outcome of the same row under the opposite prediction: TP and FN swap, as do FP and TN.
 _OPPOSITE = [1, 0, 3, 2]
-# Agresti and Coull's (1998) four rows, here to steady the mean weight of a few.
-_PSEUDO_ROWS = 4
 
 
 def class_bounds(metric: PerClass, sample: LabelSample) -> tuple[Floats, Floats]:
@@ -25,7 +24,7 @@ def class_bounds(metric: PerClass, sample: LabelSample) -> tuple[Floats, Floats]
 
 
 def class_difference(metric: PerClass, sample: LabelSample) -> Uncertainty:
-    """After adding half a row that only one model gets right, for each model."""
+    """The uncertainty of a change, with half a pseudo-row that only each model gets right."""
     if metric.share is not None:
         return _share_difference(metric, metric.share, sample)
     return _delta_difference(metric, sample)
@@ -42,10 +41,10 @@ def _share_bounds(metric: PerClass, row: Ratio, sample: LabelSample) -> tuple[Fl
     effect = sample.cluster_effect(metric, sample.level) * sample.strata_effect(metric)
 
     def effective(worth: Floats) -> tuple[Floats, Floats]:
-        """Kish's number of equal rows, and what each is worth."""
+        """Kish's effective number of rows, and the weight of each."""
         total, heaviest = (worth * weight).sum(0), (worth * expected).max(0)
         # The few rows that were observed may all have been light.
-        pseudo = _PSEUDO_ROWS * heaviest
+        pseudo = constants.WEIGHT_PSEUDO_ROWS * heaviest
         each = ((worth**2 * squares).sum(0) + pseudo * heaviest) / (total + pseudo)
         return total / each / effect, each
 
@@ -66,8 +65,8 @@ def _share_difference(metric: PerClass, row: Ratio, sample: LabelSample) -> Unce
     rows = divide(pull, pull.sum(0))
 
     def influence(unit: Ratio, share: Floats, bottom: Floats) -> Floats:
-        # A unit draws the share towards itself, the more so the more of the bottom it holds: Bell
-        # and McCaffrey's (2002) correction, which is Bessel's for equal units.
+        # A unit pulls the ratio towards itself, in proportion to its part of the denominator. This
+        # is Bell and McCaffrey's (2002) correction, which is Bessel's for equal units.
         bottom = bottom[domains.code]
         scale = np.sqrt(bottom * np.maximum(bottom - unit.bottom, unit.bottom))
         return divide(unit.top - share[domains.code] * unit.bottom, scale)
@@ -82,7 +81,8 @@ def _share_difference(metric: PerClass, row: Ratio, sample: LabelSample) -> Unce
         pseudo.append(divide(weight * (row.top - share * row.bottom), bottom))
     pseudo_variance = (rows * (pseudo[1][_OPPOSITE] - pseudo[0]) ** 2).sum(0)
     if sample.may_miss_heavy_rows:
-        # A row that outweighs all that a share rests on would overturn it, which no slope shows.
+        # One row that outweighs the whole denominator would overturn the ratio, which the delta
+        # method cannot show.
         excess = [np.maximum(sample.row_weights - each.bottom, 0) for each in wholes]
         upsets = [
             divide(more * (row.top - each.value * row.bottom), each.bottom + more * row.bottom)
@@ -124,14 +124,14 @@ def _delta_difference(metric: PerClass, sample: LabelSample) -> Uncertainty:
     steps = new[_OPPOSITE] - old
     # Half of it is right only under the baseline, whose outcome is then TP or TN.
     halves = [steps[[0, 3]], steps[[1, 2]]]
-    shift, pseudo = sum(shared_out(half) for half in halves) / np.array(2)
+    shift, pseudo = sum(split_pseudo_row(half) for half in halves) / np.array(2)
     old, new = (_unit_influence(metric, table, sample, at) for at, table in enumerate(tables))
     observed = sample.domains.variance(new - old)
     return Uncertainty(shift, observed, pseudo, _df(sample), observed)
 
 
-def shared_out(steps: Floats) -> Floats:
-    """The mean step and mean square of a row that is shared out in proportion to those squares."""
+def split_pseudo_row(steps: Floats) -> Floats:
+    """The mean step and mean squared step of a pseudo-row that is split by squared step."""
     squares = steps**2
     total = squares.sum(0)
     shares = squares / np.where(total > 0, total, 1)
@@ -143,8 +143,11 @@ def _unit_influence(metric: PerClass, table: Floats, sample: LabelSample, model:
 
 
 def _influence(metric: PerClass, table: Floats, part: Floats) -> Floats:
-    """By a difference over half the part. That lies midway between the slope and the jackknife,
-    which gives Bessel's correction, and never empties a count."""
+    """The influence of a part of the counts, by a finite difference over half of it.
+
+    That lies midway between the derivative and the jackknife. It gives Bessel's correction, and
+    never empties a count.
+    """
     return -2 * _step(metric, table, -part / 2)
 
 
@@ -155,7 +158,7 @@ def _step(metric: PerClass, table: Floats, change: Floats) -> Floats:
 
 
 def _df(sample: LabelSample) -> Floats | None:
-    """Of the class's own rows or of the others, whichever lie in fewer units."""
+    """The degrees of freedom of the positives or the negatives, whichever has fewer clusters."""
     counts = sample.by_domain[0]
-    own, others = map(sample.domains.df, (counts.support, counts.known - counts.support))
-    return None if own is None or others is None else np.minimum(own, others)
+    positives, negatives = map(sample.domains.df, (counts.support, counts.known - counts.support))
+    return None if positives is None or negatives is None else np.minimum(positives, negatives)

@@ -11,6 +11,7 @@ from classwise._inference.scores.intervals import (
     paired_test,
     single_bounds,
 )
+from classwise._metrics import interval_constants as constants
 from classwise._metrics.label_sets import row_terms
 from classwise._metrics.registry import Measure
 from classwise._tally.labels.classes import Classes
@@ -24,7 +25,7 @@ def mean_bounds(of: Measure, sample: LabelSample, classes: Classes) -> tuple[Flo
 
 
 def mean_difference(of: Measure, sample: LabelSample, classes: Classes) -> tuple[Floats, ...]:
-    """The bounds, the p-value and the variance."""
+    """The bounds, the p-value and the variance of a change in a mean over rows."""
     design, (old, new) = sample.design, _terms(of, sample, classes)
     before, after = (_estimate(each, of, design, classes) for each in (old, new))
     observed, span = _variance(new - old, design), of.metric.range[1] - of.metric.range[0]
@@ -46,13 +47,16 @@ def _estimate(
     terms: Floats, of: Measure, design: SamplingDesign, classes: Classes
 ) -> ScoreEstimate:
     sizes = design.effective_sizes(np.zeros(len(terms), np.intp), 1)
-    # A wrong row has a label or two wrong, of its own few or of all the classes.
-    miss = 0.5 if of.average else min(1.5 / len(classes), 1)
+    miss = (
+        constants.SAMPLES_MISS
+        if of.average
+        else min(constants.WRONG_LABELS_A_ROW / len(classes), 1)
+    )
     value = np.clip([design.mean(terms)], 0, 1)
     estimate = ScoreEstimate.of_mean(value, _variance(terms, design), miss, sizes)
-    bulk = design.simple.effective_size / sizes.total
+    cluster_size = design.simple.effective_size / sizes.total
     return (
-        estimate.in_units(_variance(terms, design.simple), bulk)
+        estimate.in_units(_variance(terms, design.simple), cluster_size)
         if design.is_clustered
         else estimate
     )

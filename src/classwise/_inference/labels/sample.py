@@ -12,6 +12,7 @@ import numpy as np
 
 from classwise._common.arrays import Floats, Ints, Mask, divide, renumbered, sum_by
 from classwise._inference.design import Domains, SamplingDesign, Units
+from classwise._metrics import interval_constants as constants
 from classwise._metrics.label_kinds import PerClass, outcomes
 from classwise._metrics.per_class import recall
 from classwise._metrics.registry import Metric
@@ -19,14 +20,9 @@ from classwise._metrics.share import share
 from classwise._tally.counts.cells import Cells
 from classwise._tally.counts.confusion import ClassCounts, Confusion, Decisions, OutcomeMatrix
 
-# As in Agresti and Coull's (1998) interval at 95%.
-_UNSEEN_ROWS = 2
-# From this many errors on, their own weights show what an error tends to weigh.
-_ENOUGH_ERRORS = 5
-
 
 def squared_weights(model: Confusion) -> Floats:
-    """Their sums by outcome and class."""
+    """The sums of the squared weights, by outcome and class."""
     is_same = np.array_equal(model.cells.squares, model.cells.weight)
     return outcomes(model.counts if is_same else model.totals(model.cells.squares))
 
@@ -38,7 +34,7 @@ class UnitCounts:
     units: Units
     unit: Ints
     code: Ints
-    # These two are for each model. The counts' `total` is the weight of the whole unit.
+    # These two have an item for each model. The counts' `total` is the weight of the whole unit.
     decisions: Sequence[Decisions]
     counts: Sequence[ClassCounts]
 
@@ -107,7 +103,7 @@ class LabelSample:
 
     @classmethod
     def of(cls, models: Sequence[Confusion], level: float) -> "LabelSample":
-        """From models whose cells line up."""
+        """Build the sample from models that have the same cells in the same order."""
         return cls([_rescaled(model) for model in models], level)
 
     @cached_property
@@ -167,10 +163,10 @@ class LabelSample:
 
     @cached_property
     def pseudo_weights(self) -> Floats:
-        """As `row_weights`, but of as many rows as amount to one independent row."""
+        """The weight of one independent pseudo-row: `row_weights` times the design effect."""
         if not self.design.is_clustered:
             return self.row_weights
-        # At a fixed level, so that p-values do not depend on the level asked for.
+        # The level is fixed, so that p-values do not depend on the level asked for.
         effects = [
             np.asarray(self.cluster_effect(recall, 0.95, at)) for at in range(len(self.models))
         ]
@@ -209,25 +205,27 @@ class LabelSample:
         return np.allclose(squares * model.row_counts.support, model.counts.support**2, 1e-9, 0)
 
     def strata_effect(self, metric: PerClass) -> Floats | float:
-        """For each class, the part of a share's variance that drawing within strata leaves."""
+        """The design effect of stratification on each class's ratio."""
         if self.design.is_simple:
             return 1
         assert metric.share is not None
         value = np.nan_to_num(metric.formula(self.models[0].counts).value)
         unit, row = metric.formula(self.by_domain[0]), metric.share
         residual = row.top - value * row.bottom
-        # A stratum whose rows all fared alike looks certain, so allow for a few that turn into
-        # errors: under another answer, or with another actual class.
+        # A stratum whose rows all have one outcome shows no variance. Allow for a few that become
+        # errors, through another prediction or another actual class.
         steps = []
         if not self.design.strata_settle(self.models[0].predicted) or self.models[0].size == 1:
             steps.append(residual[1:3] - residual[[0, 3]])
         if self.design.is_stratified and self.models[0].size > 1:
             steps.append(residual[1:3] - residual[[3, 0]])
-        unseen = _UNSEEN_ROWS * ((np.array(steps) * self.pseudo_weights[1:3]) ** 2).max((0, 1))
+        unseen = constants.UNSEEN_STRATUM_ERRORS * (
+            (np.array(steps) * self.pseudo_weights[1:3]) ** 2
+        ).max((0, 1))
         return self.domains.strata_effect(unit.top - value[self.domains.code] * unit.bottom, unseen)
 
     def cluster_effect(self, metric: PerClass, level: float, model: int = 0) -> Floats | float:
-        """For each class, how many rows are worth one independent row to a share."""
+        """The design effect of clustering on each class's ratio."""
         if not self.design.is_clustered:
             return 1
         assert metric.share is not None
@@ -242,33 +240,33 @@ def _row_weights(model: Confusion) -> Floats:
     if not model.weighted:
         return np.ones((4, model.size))
     weight, squares = outcomes(model.counts), squared_weights(model)
-    # Heavy rows matter most, so each row's weight counts in proportion to itself.
-    own = divide(squares[::2] + squares[1::2], weight[::2] + weight[1::2])
-    # A small class may have drawn no heavy row, so borrow how heavy the hits or the misses of all
-    # classes are against their class's mean.
+    # Heavy rows matter most, so this is the size-biased mean weight.
+    typical = divide(squares[::2] + squares[1::2], weight[::2] + weight[1::2])
+    # A small class may have drawn no heavy row. Borrow from all classes how heavy hits or misses
+    # are, relative to their class's mean.
     mean = divide(model.counts.support, model.row_counts.support)
     relative = divide(np.nansum(squares[:2] / mean**2, 1), np.nansum(weight[:2] / mean, 1))
-    own[0] = np.fmax(own[0], mean * np.nanmax(relative))
-    return np.where(own > 0, own, squares.sum(0) / weight.sum(0)).repeat(2, 0)
+    typical[0] = np.fmax(typical[0], mean * np.nanmax(relative))
+    return np.where(typical > 0, typical, squares.sum(0) / weight.sum(0)).repeat(2, 0)
 
 
 def _with_heavy_errors(model: Confusion) -> Floats:
-    """Few errors cannot show what errors weigh, so an unseen one is as heavy as the heavy rows."""
+    """`_row_weights`, but with few errors an unseen one is as heavy as the heavy rows."""
     weights = _row_weights(model)
     errors = model.cells.rows[~model.is_right].sum() if model.weighted else np.inf
-    if errors < _ENOUGH_ERRORS:
+    if errors < constants.ENOUGH_ERRORS:
         rows = model.row_counts.support
         mean = divide(model.counts.support, rows)
         square = divide(model.totals(model.cells.squares).support, rows)
         # Rounding alone must not give equal weights a spread.
         spread = np.sqrt(np.maximum(square * (1 - 1e-12) - mean**2, 0))
-        heavy = divide(square, mean) + 2 * spread
-        weights[1:3] += (1 - errors / _ENOUGH_ERRORS) * np.fmax(heavy - weights[1:3], 0)
+        heavy = divide(square, mean) + constants.HEAVY_ROW_SDS * spread
+        weights[1:3] += (1 - errors / constants.ENOUGH_ERRORS) * np.fmax(heavy - weights[1:3], 0)
     return weights
 
 
 def _weights_in_strata(model: Confusion) -> Floats:
-    """An error may lie unseen in any stratum that can hold it, and matters most in a heavy one."""
+    """`_row_weights` under strata, where an unseen error may lie in a heavy stratum."""
     weight, squares = outcomes(model.counts), squared_weights(model)
     overall = squares.sum(0) / weight.sum(0)
     if model.size > 1 and SamplingDesign(model.cells).strata_settle(model.predicted):
@@ -281,12 +279,13 @@ def _weights_in_strata(model: Confusion) -> Floats:
 
 def _rescaled(model: Confusion) -> Confusion:
     if not model.weighted and type(model) is not Confusion:
-        # Its decisions took time to work out.
+        # There is nothing to rescale, and a copy would lose the subclass's cached work.
         return model
     cells = model.cells[model.cells.weight > 1e-100 * model.counts.total]
     scale = cells.weight.sum() / cells.rows.sum() if len(cells) else 1
     weight = cells.weight / scale
-    # The limits hold in exact arithmetic, and stand in where squares left the range of floats.
+    # These limits always hold in exact arithmetic. They repair squares that overflowed or
+    # underflowed.
     squares = np.clip(cells.squares / scale / scale, weight**2 / cells.rows, weight**2)
     unequal = model.weighted and not np.allclose(squares, cells.rows, rtol=1e-9)
     return replace(model, cells=Cells(cells.keys, cells.rows, weight, squares), weighted=unequal)

@@ -89,7 +89,7 @@ class LabelAnalysis:
         return LabelAnalysis(metric.recounted(self.confusion, measure), classes, self.level)
 
     def is_marked(self, measure: Measure) -> Any:
-        """Where a value stands in for an undefined one, and so has no interval."""
+        """Where a value only stands in for an undefined one, and so has no interval."""
         if isinstance(measure.metric, Ordinal) or is_row_mean(measure, self.classes):
             return False
         return self.formulas.ratio(measure).bottom == 0
@@ -119,7 +119,7 @@ class LabelAnalysis:
         return None if fewer is self.confusion else LabelAnalysis(fewer, self.classes, self.level)
 
     def _skipped(self, measure: Measure) -> str | None:
-        """A note on the classes that an average passed over for want of a value."""
+        """A note on the classes that an average skipped because their value is undefined."""
         if measure.average == "micro" or isinstance(measure.metric, (Overall, Ordinal)):
             return None
         ratio, values, has_gaps = self.formulas.per_class(averaged_metric(measure))

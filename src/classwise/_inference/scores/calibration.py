@@ -13,6 +13,7 @@ from classwise._inference.labels.single import LabelAnalysis
 from classwise._inference.proportions import quantile
 from classwise._inference.scores.figures import Scored, Summarisers
 from classwise._inference.scores.intervals import ScoreEstimate
+from classwise._metrics import interval_constants as constants
 from classwise._metrics.per_class import recall
 from classwise._metrics.registry import Measure
 from classwise._metrics.score_kinds import Calibration
@@ -26,9 +27,10 @@ from classwise._tally.summaries.moments import SumTerms, distinct
 
 @dataclass(frozen=True)
 class Bins:
-    """A row's gap is 1 or 0, as it is right or wrong, less its confidence.
+    """The bins of a reliability diagram. A row's gap is its outcome minus its confidence.
 
-    With a `positive` class, it is 1 or 0, as the row is of that class, less its probability.
+    The outcome is 1 if the row is right and 0 if not. With a `positive` class, the outcome is
+    whether the row belongs to that class, and the confidence is that class's probability.
     """
 
     scored: Scored
@@ -40,7 +42,7 @@ class Bins:
 
     @cached_property
     def shares(self) -> Floats:
-        """Of the whole weight."""
+        """Each bin's share of the total weight."""
         return self._summed(self._cells, self._cells.weight) / self._total
 
     @cached_property
@@ -67,7 +69,7 @@ class Bins:
         return errors
 
     def variance(self, factors: Floats) -> float:
-        """Of the mean over all rows of the gap times its bin's factor."""
+        """The variance of the mean, over all rows, of the gap times its bin's factor."""
         cells, mean = self._distances, (self.shares * self.gaps * factors).sum()
         factor = factors[cells.keys["bin"]]
         design, total = self.scored.design, self._total
@@ -105,10 +107,10 @@ class Bins:
         excess = float(-(self.shares * self.gaps).sum())
         if design.obstacle:
             return accuracy + excess, accuracy, math.nan, math.nan
-        reach = quantile(self.scored.level, design.df)
-        # One pseudo-row, for a sample whose gaps happen to be alike.
+        critical = quantile(self.scored.level, design.df)
+        # One pseudo-row keeps the error above zero when all the gaps happen to be equal.
         error = math.sqrt(self.variance(np.ones(BINS)) + 1 / design.effective_size**2)
-        margin = float(reach * error)
+        margin = float(critical * error)
         return accuracy + excess, accuracy, excess - margin, excess + margin
 
     @property
@@ -158,13 +160,14 @@ class CalibrationFigures:
     def estimate(self, measure: Measure) -> ScoreEstimate:
         bins, value = self.bins, self.values(measure).value
         observed = np.array([bins.variance(self._factors)])
-        # Noise alone gives a gap of 0.8 standard errors, the mean of a half-normal. It adds
-        # less to a true gap, and nothing to one that stands well clear of it.
+        # Noise biases ECE upwards, except in bins whose gap is many standard errors.
         errors = bins.errors
         clearance = np.nan_to_num(divide(bins.shares * bins.gaps, errors))
-        bias = (0.8 * errors * np.exp(-(np.minimum(np.abs(clearance), 99) ** 2) / 8)).sum()
+        decay = np.exp(-(np.minimum(np.abs(clearance), 99) ** 2) / constants.ECE_BIAS_DECAY)
+        bias = (constants.ECE_NOISE_BIAS * errors * decay).sum()
         return replace(
-            ScoreEstimate.of_mean(value, observed, 0.5, bins.scored.sizes), own_bias=bias
+            ScoreEstimate.of_mean(value, observed, constants.ECE_MISS, bins.scored.sizes),
+            own_bias=bias,
         )
 
     @cached_property

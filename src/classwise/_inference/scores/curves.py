@@ -11,11 +11,11 @@ from classwise._tally.summaries.ranks import Ranks
 
 @dataclass(frozen=True)
 class Curve:
-    """From the highest threshold down, the weight of the rows that reach it."""
+    """The cumulative weight of positives and of negatives, from the highest threshold down."""
 
     threshold: Floats
-    own: Floats
-    others: Floats
+    positives: Floats
+    negatives: Floats
 
     @classmethod
     def of(cls, ranks: Ranks, scoring: Scoring, column: int) -> "Curve":
@@ -30,13 +30,13 @@ class Curve:
     def roc(self) -> dict[str, Floats]:
         return {
             "threshold": np.append(np.inf, self.threshold),
-            "fpr": np.append(0, self.others / self.others[-1]),
-            "tpr": np.append(0, self.own / self.own[-1]),
+            "fpr": np.append(0, self.negatives / self.negatives[-1]),
+            "tpr": np.append(0, self.positives / self.positives[-1]),
         }
 
     def precision_recall(self) -> dict[str, Floats]:
         return {
             "threshold": self.threshold,
-            "precision": self.own / (self.own + self.others),
-            "recall": self.own / self.own[-1],
+            "precision": self.positives / (self.positives + self.negatives),
+            "recall": self.positives / self.positives[-1],
         }

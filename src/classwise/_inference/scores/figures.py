@@ -1,4 +1,4 @@
-"""What the analyses of every kind of score metric stand on, and what they provide."""
+"""The rows that score metrics are computed on, and the interface of each kind of metric."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,6 +12,7 @@ from classwise._common.errors import option
 from classwise._inference.analysis import Values
 from classwise._inference.design import EffectiveSizes, SamplingDesign
 from classwise._inference.scores.intervals import ScoreEstimate
+from classwise._metrics import interval_constants as constants
 from classwise._metrics.registry import Measure, Needs
 from classwise._tally.counts.confusion import Confusion
 from classwise._tally.labels.classes import Classes
@@ -25,7 +26,7 @@ Summarisers = list[Summariser[Rows, Any]]
 
 @dataclass(frozen=True, eq=False)
 class Scored:
-    """One model's rows."""
+    """One model's rows and scores, with their sampling design."""
 
     source: Source[Rows]
     scoring: Scoring | None
@@ -46,12 +47,12 @@ class Scored:
 
     @cached_property
     def row_sizes(self) -> EffectiveSizes:
-        """As if the rows were independent."""
+        """The effective sizes if the rows were independent."""
         return self.design.simple.effective_sizes(*self._classes_of_cells)
 
     @cached_property
     def error_weight(self) -> float:
-        """How many right rows of its class a wrong row weighs, within 1 to 2."""
+        """The weight of a wrong row relative to a right row of its class; at least 1."""
         confusion, cells = self.confusion, self.confusion.cells
         if not confusion.weighted or self.classes.sets is not None:
             return 1
@@ -59,15 +60,15 @@ class Scored:
         usual = divide(confusion.totals(cells.squares).support, confusion.counts.support)
         rows = np.nan_to_num(divide(cells.weight, usual[confusion.actual]))
         weight = rows * np.nan_to_num(divide(cells.squares, cells.weight * usual[confusion.actual]))
-        # A few rows of the usual weight on each side keep one odd weight from deciding.
         wrong, right = (
-            (weight[side].sum() + 4) / (rows[side].sum() + 4)
+            (weight[side].sum() + constants.ERROR_WEIGHT_PSEUDO_ROWS)
+            / (rows[side].sum() + constants.ERROR_WEIGHT_PSEUDO_ROWS)
             for side in (~confusion.is_right, confusion.is_right)
         )
-        return float(np.clip(wrong / right, 1, 2))
+        return float(np.clip(wrong / right, 1, constants.MOST_ERROR_WEIGHT))
 
     @cached_property
-    def labels_together(self) -> float:
+    def labels_per_row(self) -> float:
         """How many actual labels a label's row has, on average."""
         sizes = self.confusion.labels_per_row
         labels = self.confusion.cells.squares * sizes
@@ -101,7 +102,7 @@ class Scored:
         return None
 
     def variance(self, moments: Moments) -> Floats:
-        """Of each mean; not corrected for few units."""
+        """The variance of each mean, without Bessel's correction."""
         return self.design.variance_from_sums(moments.row_variance, moments.keys, moments.influence)
 
     @cached_property
@@ -115,17 +116,20 @@ class Figures(Protocol):
     """The measures of one metric that come from the same summaries."""
 
     def passes(self) -> Iterator[Summarisers]:
-        """What values and intervals need from up to three passes in turn: cut points from the whole
-        source, counts, and unless the design is simple the terms. Each may read the earlier."""
+        """The summaries to gather in each of up to three passes over the rows.
+
+        The first finds thresholds, the second counts, and the third sums the `terms` unless the
+        design is simple. Each pass may read the results of earlier ones.
+        """
 
     def values(self, measure: Measure) -> Values: ...
 
     def estimate(self, measure: Measure) -> ScoreEstimate:
-        """For a measure that has a value."""
+        """What the interval needs. The measure must have a value."""
 
     @property
     def terms(self) -> SumTerms:
-        """Terms of the rows whose means vary from one test set to the next as the figures do."""
+        """The linearisation: row terms whose means have the same variance as the figures."""
 
     def pick(self, measure: Measure, by_term: Floats) -> Floats:
-        """A measure's entries, from one for each of the terms."""
+        """Select a measure's entries from an array with one entry for each term."""

@@ -1,9 +1,8 @@
-"""From what the rows show of a score metric to its interval, and to the test of a difference.
+"""Intervals and paired tests for score metrics, from a value and its observed variance.
 
-A score metric near its best value falls short by a few bad rows, and a small test set may hold none
-of them. So an interval adds an allowance for unseen misses to the variance that the rows show,
-which outweighs it as real ones turn up. The constants are from simulation: see
-benchmarks/coverage_scores.py.
+A nearly perfect score metric falls short because of a few bad rows, here called misses, and a small
+test set may hold none. So an allowance for unseen misses is added to the observed variance, and
+fades as real misses turn up.
 """
 
 from dataclasses import dataclass, replace
@@ -16,37 +15,33 @@ from classwise._inference.analysis import change_of
 from classwise._inference.design import EffectiveSizes
 from classwise._inference.proportions import normal_quantile, proportion_bounds, quantile
 from classwise._inference.uncertainty import Uncertainty
+from classwise._metrics import interval_constants as constants
 
-# Added to a count of misses, as in Agresti and Coull's (1998) interval at 95%.
-_PSEUDO_MISSES = 2
 _ROUNDING = 1e-13
-# The largest share of a rare class's labels that its AUC's interval allows to be wrong.
-_MOST_WRONG_LABELS = 0.25
 
 
 @dataclass(frozen=True)
 class ScoreEstimate:
-    """What the interval of a figure needs, or of one for each class, as shares of `scale`."""
+    """The inputs to a figure's interval, or to each class's. Values are divided by `scale`."""
 
     value: Floats
-    # The variance that the rows show.
+    # The observed variance.
     observed: Floats
     # What a typical miss costs the row that makes it.
     miss: Any
-    # The independent rows that the figure rests on, and the largest share that one has in it.
+    # The figure's effective sample size, and the largest share that one unit has in it.
     size: Any
     leverage: Any
     # The independent rows behind a typical term, for Bessel's correction.
     rows: Any
     # The degrees of freedom, unless the design is simple.
     df: Any
-    # How much too high the value may be: in a way that two models share, and in one that they
-    # need not.
+    # Upward biases: one that may cancel between two models, and one that need not.
     bias: Any = 0.0
     own_bias: Any = 0.0
     scale: float = 1.0
-    # As in `Ranked`.
-    sway: float = 1
+    # These two are explained in `Ranked`.
+    relative_leverage: float = 1
     full_size: float = 1
 
     @classmethod
@@ -57,38 +52,46 @@ class ScoreEstimate:
 
     @property
     def binomial(self) -> Floats:
-        """The most that a row's variance can be: that of rows that are either right or wrong."""
+        """The Bernoulli variance, which is the largest that a term between 0 and 1 can have."""
         variance = self.value * (1 - self.value)
-        # Sums of weights leave a perfect figure a hair from its end, and ratios of that are noise.
+        # Rounding leaves a perfect weighted figure just short of 1, so treat that as 0.
         return variance * (variance > _ROUNDING)
 
     @property
     def unseen_miss(self) -> Floats:
-        """The miss to allow for, whether or not the rows show one."""
+        """The size of the miss to allow for, whether or not the rows show one."""
         # Wrong labels seldom spare a class, so large misses in any class count for all of them.
         typical = divide(
             np.nansum(self.observed / self.leverage**2), np.nansum(self.binomial / self.leverage)
         )
-        miss = np.clip(0.85 * np.nan_to_num(typical), self.miss, 1.4 * self.miss)
-        # In full, it would take much of a tiny class to be bad though all its rows look perfect.
-        share = np.sqrt(self.size / self.full_size) + 1.4 * np.sqrt(self.binomial)
-        # Many real misses make it needless, unless a rare row can cost far more than they did.
-        seen = self.observed * (self.size / self.miss) ** 2 if self.sway == 1 else 0
-        return np.asarray(miss * np.minimum(share, 1) / np.sqrt(1 + seen / 10))
+        miss = np.clip(
+            constants.SHARED_MISS * np.nan_to_num(typical),
+            self.miss,
+            constants.LARGEST_MISS * self.miss,
+        )
+        # A tiny class gets only part of it, or most of the class would be assumed bad.
+        share = np.sqrt(self.size / self.full_size) + constants.SMALL_CLASS_MISS * np.sqrt(
+            self.binomial
+        )
+        # Observed misses replace the allowance, unless a rare row can cost far more than they did.
+        seen = self.observed * (self.size / self.miss) ** 2 if self.relative_leverage == 1 else 0
+        return np.asarray(miss * np.minimum(share, 1) / np.sqrt(1 + seen / constants.FADING_MISSES))
 
-    def in_units(self, row_variance: Floats, bulk: Any) -> "ScoreEstimate":
-        """With a miss that hits as much of a unit of `bulk` rows as the real misses suggest."""
-        bulk = np.maximum(bulk, 1)
-        together = np.clip(np.nan_to_num(divide(self.observed, row_variance), nan=np.inf), 1, bulk)
-        # A few misses say little of how they clump, so then a miss is a whole unit's.
-        misses = self.binomial * self.size * bulk / together / self.miss
-        shrinkage = 0.75 * misses / (misses + _PSEUDO_MISSES)
-        return replace(self, miss=self.miss * (together / bulk) ** shrinkage)
+    def in_units(self, row_variance: Floats, cluster_size: Any) -> "ScoreEstimate":
+        """Scale the miss to the part of a cluster that observed misses tend to affect."""
+        cluster_size = np.maximum(cluster_size, 1)
+        together = np.clip(
+            np.nan_to_num(divide(self.observed, row_variance), nan=np.inf), 1, cluster_size
+        )
+        # Few misses say little about their correlation, so assume a whole cluster is missed.
+        misses = self.binomial * self.size * cluster_size / together / self.miss
+        shrinkage = constants.CLUSTER_SHRINKAGE * misses / (misses + constants.PSEUDO_MISSES)
+        return replace(self, miss=self.miss * (together / cluster_size) ** shrinkage)
 
-    def corrected(self, observed: Floats, binomial: Floats, caution: float) -> Floats:
+    def corrected(self, observed: Floats, binomial: Floats, inflation: float) -> Floats:
         """A variance, raised for the few rows and the few misses that it was estimated from."""
-        misses = binomial * self.size / self.miss + _PSEUDO_MISSES
-        raised: Floats = observed * bessel_factor(self.rows) * (1 + caution / misses)
+        misses = binomial * self.size / self.miss + constants.PSEUDO_MISSES
+        raised: Floats = observed * bessel_factor(self.rows) * (1 + inflation / misses)
         return raised
 
 
@@ -97,22 +100,22 @@ def bessel_factor(rows: Any) -> Any:
 
 
 def single_bounds(figure: ScoreEstimate, level: float) -> tuple[Floats, Floats]:
-    """What the rows show and what they may hide, combined as two independent errors are.
+    """One model's interval: the observed error and the unseen misses, added in quadrature.
 
     For AUC it is DeLong's interval with many misranked rows, and like the rule of three with none.
     """
     binomial, z, t = figure.binomial, normal_quantile(level), quantile(level, figure.df)
-    variance = figure.corrected(figure.observed, binomial, caution=0.6)
-    variance += 1.6 * figure.leverage**2 * figure.miss * binomial
-    # The most variance to expect for each unit of `binomial`: that of right-or-wrong rows.
+    variance = figure.corrected(figure.observed, binomial, constants.VARIANCE_INFLATION)
+    variance += constants.PSEUDO_VARIANCE * figure.leverage**2 * figure.miss * binomial
+    # Worst case: the variance per unit of `binomial` if every row were either right or wrong.
     worst = np.fmax(divide(figure.observed, binomial), np.fmax(figure.leverage, 1 / figure.size))
-    worst *= figure.sway
+    worst *= figure.relative_leverage
     # Wilson's skew suits right-or-wrong rows, and is too strong for a sum of unequal losses.
-    skew = np.clip(divide(variance, binomial * worst), 0.5, 1)
+    skew = np.clip(divide(variance, binomial * worst), constants.MIN_SKEW, 1)
     unseen = z**2 * figure.unseen_miss / figure.size
 
-    def reach(room: Floats) -> Floats:
-        """From the value towards an end of the range that lies `room` away."""
+    def half_width(room: Floats) -> Floats:
+        """The half-width towards an end of the range that lies `room` from the value."""
 
         def wilson(size: Floats) -> Floats:
             size = size * (z / t) ** 2
@@ -122,10 +125,10 @@ def single_bounds(figure: ScoreEstimate, level: float) -> tuple[Floats, Floats]:
         both = np.hypot(np.nan_to_num(seen), room * unseen / (1 + unseen))
         return np.asarray(np.minimum(both, wilson(1 / worst)))
 
-    low = figure.value - reach(figure.value) - figure.bias - figure.own_bias
+    low = figure.value - half_width(figure.value) - figure.bias - figure.own_bias
     if figure.full_size > 1:
         low = np.minimum(low, _with_wrong_labels(figure, level))
-    return low * figure.scale, (figure.value + reach(1 - figure.value)) * figure.scale
+    return low * figure.scale, (figure.value + half_width(1 - figure.value)) * figure.scale
 
 
 def _with_wrong_labels(figure: ScoreEstimate, level: float) -> Floats:
@@ -133,7 +136,7 @@ def _with_wrong_labels(figure: ScoreEstimate, level: float) -> Floats:
 
     Such rows rank at random. The allowance fades out by twice the `full_size`.
     """
-    hidden = np.minimum(1 - (1 - level) ** (1 / figure.size), _MOST_WRONG_LABELS)
+    hidden = np.minimum(1 - (1 - level) ** (1 / figure.size), constants.MOST_WRONG_LABELS)
     hidden *= np.clip(2 - figure.size / figure.full_size, 0, 1)
     return np.asarray(figure.value - hidden * (figure.value - 0.5))
 
@@ -143,18 +146,23 @@ def paired_test(
 ) -> tuple[Floats, Floats, Floats]:
     """The bounds of a change with an `observed` variance, and the p-value that agrees."""
     change, binomial = change_of(before.value, after.value), (before.binomial + after.binomial) / 2
-    # Midway between the two, so that it does not matter which is the baseline.
+    # Average the two models' inputs, so that swapping them only flips the sign.
     shared = ("miss", "size", "leverage", "rows", *(() if before.df is None else ("df",)))
     both = replace(before, **{x: (getattr(before, x) + getattr(after, x)) / 2 for x in shared})
-    observed = both.corrected(observed / both.scale**2, binomial, caution=0.5)
-    # One more row: a miss of one model alone, or a change as large as these models' others.
+    observed = both.corrected(
+        observed / both.scale**2, binomial, constants.PAIRED_VARIANCE_INFLATION
+    )
+    # The pseudo-row is a miss by one model alone, or a change of the size already observed.
     unlike = np.fmin(divide(observed, before.observed + after.observed), 1)
-    pseudo = both.leverage**2 * both.miss * (both.miss / 4 + binomial * (0.2 + 0.7 * unlike))
+    typical = binomial * (
+        constants.PAIRED_PSEUDO_VARIANCE + constants.PAIRED_UNLIKE_VARIANCE * unlike
+    )
+    pseudo = both.leverage**2 * both.miss * (constants.PAIRED_LONE_MISS * both.miss + typical)
     # When one model makes most of the misses, the change has that model's long tail, on the side
     # away from zero.
     lopsided = np.nan_to_num(divide(np.abs(after.binomial - before.binomial), 2 * binomial))
     step = both.miss * both.leverage * lopsided
-    tail = step * (step + 1.5 * np.sqrt(observed))
+    tail = step * (step + constants.PAIRED_TAIL * np.sqrt(observed))
     near, far = (Uncertainty(0.0, observed, each, both.df) for each in (pseudo, pseudo + tail))
     (low, high), (far_low, far_high) = near.bounds(change, level), far.bounds(change, level)
     down, up = _excess_bias(after, before), _excess_bias(before, after)
@@ -166,6 +174,9 @@ def paired_test(
 
 
 def _excess_bias(figure: ScoreEstimate, other: ScoreEstimate) -> Any:
-    """How much more than the other a figure may be too high. At least half an own bias is real."""
+    """How much more upward bias a figure may have than the other.
+
+    At least half of the other's `own_bias` is taken to be real.
+    """
     shared, own = figure.bias - other.bias, figure.own_bias - other.own_bias / 2
     return np.maximum(shared, 0) + np.maximum(own, 0)

@@ -58,7 +58,7 @@ class MeanFigures:
 class _RowTerms:
     """Each row's term, and a line whose weighted sum is the number of clipped rows."""
 
-    # A name, because a declared formula does not pickle.
+    # The metric is held by name, because a declared formula does not pickle.
     metric: str
 
     def __call__(self, rows: Rows) -> Floats:

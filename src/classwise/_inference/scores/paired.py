@@ -27,14 +27,14 @@ class PairedScoreAnalysis:
         measures = list(measures)
         plans = [(side.scored.source, side.passes(measures)) for side in self._sides]
         for is_last in (False, False, True):
-            # Planning reads summaries, which would set off a pass for what is already expected.
+            # Plan both sides first: planning reads summaries, which would start a pass too early.
             for source, wanted in [(source, next(passes)) for source, passes in plans]:
                 source.expect(*wanted)
             shared = [m for m in measures if is_last and all(s.can_give(m) for s in self._sides)]
             self._pairs.gather(*map(self._changes, shared))
 
     def bounds(self, measure: Measure) -> Bounds:
-        """Of the candidate's value less the baseline's."""
+        """The interval and the p-value of the candidate's value minus the baseline's."""
         before, after = (side.values(measure).value for side in self._sides)
         change = change_of(before, after)
         scored, missing = self._sides[0].scored, change * np.nan
@@ -43,7 +43,7 @@ class PairedScoreAnalysis:
             return Bounds(missing, missing, obstacle, np.where(change == 0, 1, missing), missing)
         baseline, candidate = (side.figures(measure) for side in self._sides)
         moments = self._pairs.summary(self._changes(measure))
-        # Under weights each side sizes the strata by its own cells, so neither may decide alone.
+        # Under weights the two sides estimate the strata's sizes differently, so average them.
         variances = [side.scored.variance(moments) for side in self._sides]
         observed = baseline.pick(measure, (variances[0] + variances[1]) / 2)
         estimates = baseline.estimate(measure), candidate.estimate(measure)

@@ -12,8 +12,8 @@ from classwise._inference.analysis import Values
 from classwise._inference.design import EffectiveSizes
 from classwise._inference.scores.figures import Summarisers
 from classwise._inference.scores.intervals import ScoreEstimate
-from classwise._inference.scores.rank_terms import Influence, RankAverage
-from classwise._inference.scores.rankings import RankedValues, RankSummaries
+from classwise._inference.scores.rank_terms import CurveAverage, Influence
+from classwise._inference.scores.rankings import CurveSummaries, CurveValues
 from classwise._metrics.registry import Measure
 from classwise._metrics.score_kinds import Ranked
 from classwise._tally.summaries.moments import SumTerms
@@ -21,10 +21,7 @@ from classwise._tally.summaries.ranks import CountRanks
 
 
 class _FigureSizes(NamedTuple):
-    """How many independent rows a figure rests on, as in `ScoreEstimate`.
-
-    For each ranking, and then for each average.
-    """
+    """The sizes that `ScoreEstimate` needs, for each curve and then for each average."""
 
     size: Floats
     leverage: Floats
@@ -34,19 +31,19 @@ class _FigureSizes(NamedTuple):
 
 def _figure_sizes(
     metric: Ranked,
-    rankings: RankSummaries,
-    weightings: Sequence[RankAverage],
+    curves: CurveSummaries,
+    weightings: Sequence[CurveAverage],
     sizes: EffectiveSizes,
 ) -> _FigureSizes:
-    (own, others), (own_mass, other_mass) = rankings.sizes(sizes), rankings.masses
-    say = 1 if metric.symmetric else divide(other_mass, own_mass)
-    leverage = np.minimum(np.fmax(1 / own, say / others), 1)
-    inverse = 1 / own + 1 / others if metric.symmetric else leverage
-    rows = np.minimum(own, others)
+    (positives, negatives), (own_mass, negative_mass) = curves.sizes(sizes), curves.masses
+    negative_weight = 1 if metric.symmetric else divide(negative_mass, own_mass)
+    leverage = np.minimum(np.fmax(1 / positives, negative_weight / negatives), 1)
+    inverse = 1 / positives + 1 / negatives if metric.symmetric else leverage
+    rows = np.minimum(positives, negatives)
     df = np.maximum(rows - 1, 1)
 
     def averaged(shares: Floats) -> _FigureSizes:
-        # Every row takes part in every ranking: two classes are one ranking seen twice.
+        # Every row is in every curve, so the curves are correlated. Two classes have the same one.
         overlap = 1 + 1 / (np.count_nonzero(shares) - 1 or np.inf)
         parts = shares**2 * inverse
         satterthwaite = divide(parts.sum() ** 2, (parts**2 / df).sum())
@@ -63,15 +60,15 @@ def _figure_sizes(
     )
 
 
-class RankedMetrics:
-    """Some metrics on the same rankings, which share the work on the rows."""
+class SharedCurves:
+    """Several metrics of the same curves, which share the work on the rows."""
 
-    def __init__(self, metrics: Sequence[Ranked], rankings: RankSummaries) -> None:
-        self.rankings = rankings
-        self.each = [RankedValues(metric, rankings) for metric in metrics]
+    def __init__(self, metrics: Sequence[Ranked], curves: CurveSummaries) -> None:
+        self.curves = curves
+        self.each = [CurveValues(metric, curves) for metric in metrics]
 
-    def figures(self, metric: Ranked) -> "RankedFigures":
-        return RankedFigures(self, [each.metric.name for each in self.each].index(metric.name))
+    def figures(self, metric: Ranked) -> "CurveFigures":
+        return CurveFigures(self, [each.metric.name for each in self.each].index(metric.name))
 
     @cached_property
     def terms(self) -> SumTerms:
@@ -79,34 +76,34 @@ class RankedMetrics:
 
     @cached_property
     def variances(self) -> Floats:
-        scored = self.rankings.scored
-        sample = scored.source.summary(self.rankings.sample_rows)
+        scored = self.curves.scored
+        sample = scored.source.summary(self.curves.sample_rows)
         return self._influence().variances(sample.rows, scored.confusion)
 
     def _influence(self) -> Influence:
         averages = {each.metric: each.averages for each in self.each}
-        rankings, total = self.rankings, self.rankings.scored.confusion.counts.total
+        curves, total = self.curves, self.curves.scored.confusion.counts.total
         lines = self.each[0].lines
-        return Influence.of(rankings.one_vs_rest, rankings.coarse, averages, lines, total)
+        return Influence.of(curves.one_vs_rest, curves.coarse, averages, lines, total)
 
 
 @dataclass(frozen=True)
-class RankedFigures:
-    among: RankedMetrics
+class CurveFigures:
+    among: SharedCurves
     place: int
 
     def passes(self) -> Iterator[Summarisers]:
-        rankings, source = self.among.rankings, self.among.rankings.scored.source
+        curves, source = self.among.curves, self.among.curves.scored.source
         if source.held is not None:
             yield []
-            wanted: Summarisers = [CountRanks(rankings.one_vs_rest)]
+            wanted: Summarisers = [CountRanks(curves.one_vs_rest)]
         else:
-            yield [rankings.sample_cuts]
-            wanted = [rankings.count_ranks]
+            yield [curves.sample_cuts]
+            wanted = [curves.count_ranks]
             if source.alone is source:
-                wanted.append(replace(rankings.count_ranks, one_vs_rest=rankings.one_vs_rest))
-        if rankings.scored.samples_rows:
-            yield [*wanted, rankings.sample_rows]
+                wanted.append(replace(curves.count_ranks, one_vs_rest=curves.one_vs_rest))
+        if curves.scored.samples_rows:
+            yield [*wanted, curves.sample_rows]
         else:
             yield wanted
             yield [self.terms]
@@ -115,20 +112,20 @@ class RankedFigures:
         return self.among.each[self.place].values(measure)
 
     def estimate(self, measure: Measure) -> ScoreEstimate:
-        own, scored = self.among.each[self.place], self.among.rankings.scored
-        value, picked = own.values(measure).value, partial(own.of, measure)
-        sizes = partial(_figure_sizes, own.metric, own.rankings, own.averages)
+        values, scored = self.among.each[self.place], self.among.curves.scored
+        value, picked = values.values(measure).value, partial(values.of, measure)
+        sizes = partial(_figure_sizes, values.metric, values.curves, values.averages)
         on = sizes(scored.sizes)
         size, leverage, rows, df = map(picked, on)
         known = partial(
             ScoreEstimate,
-            miss=own.metric.miss * scored.error_weight,
+            miss=values.metric.miss * scored.error_weight,
             size=size,
             leverage=leverage,
             rows=rows,
-            bias=picked(own.bias(on.leverage)),
-            sway=own.metric.sway,
-            full_size=own.metric.full_size,
+            bias=picked(values.bias(on.leverage)),
+            relative_leverage=values.metric.relative_leverage,
+            full_size=values.metric.full_size,
         )
         if scored.samples_rows:
             return known(value, picked(self.among.variances[self.place]), df=None)
@@ -136,13 +133,13 @@ class RankedFigures:
         observed, apart = (
             self.pick(measure, v) for v in (scored.variance(moments), moments.row_variance)
         )
-        bulk = picked(sizes(scored.row_sizes).size)
-        return known(value, observed, df=df).in_units(apart, bulk / size)
+        unclustered = picked(sizes(scored.row_sizes).size)
+        return known(value, observed, df=df).in_units(apart, unclustered / size)
 
     @property
     def terms(self) -> SumTerms:
         return self.among.terms
 
     def pick(self, measure: Measure, by_term: Floats) -> Floats:
-        own = by_term.reshape(len(self.among.each), -1)[self.place]
-        return self.among.each[self.place].pick(measure, own)
+        of_metric = by_term.reshape(len(self.among.each), -1)[self.place]
+        return self.among.each[self.place].pick(measure, of_metric)

@@ -15,28 +15,28 @@ from classwise._tally.summaries.slots import SlotFinder
 
 
 @dataclass(frozen=True)
-class RankAverage:
-    """An average of the rankings."""
+class CurveAverage:
+    """An average over the classes' curves."""
 
     shares: Floats
-    # What an own row of each ranking adds besides.
+    # The extra influence of each curve's positives, through their class's weight in the average.
     pull: Floats
 
 
 @dataclass(frozen=True, eq=False)
 class Influence:
-    """The rows' terms in several metrics at once, since finding the slots is most of the work.
+    """Each row's influence on several metrics at once, since binning is most of the work.
 
-    A metric's figures are its rankings and then their averages.
+    A metric's figures are those of its curves, and then their averages.
     """
 
     one_vs_rest: OneVsRest
-    find_slots: SlotFinder
-    # For each metric and slot: a line for the other rows, then one for the own rows.
+    find_bins: SlotFinder
+    # By metric and bin: the influence of a negative, and then that of a positive.
     tables: Floats
-    # For each metric and ranking, the sum of the squared terms of its scores.
+    # By metric and curve: the sum of the rows' squared influence.
     squares: Floats
-    averages: Sequence[Sequence[RankAverage]]
+    averages: Sequence[Sequence[CurveAverage]]
     # The figures that are wanted of each metric.
     lines: Ints
 
@@ -45,17 +45,17 @@ class Influence:
         cls,
         one_vs_rest: OneVsRest,
         ranks: Sequence[Ranks],
-        averages: Mapping[Ranked, Sequence[RankAverage]],
+        averages: Mapping[Ranked, Sequence[CurveAverage]],
         lines: Ints,
         total: float,
     ) -> "Influence":
-        """For a source whose rows weigh `total`."""
+        """Tabulate the influence in each bin, for rows whose weights sum to `total`."""
         ends = np.cumsum([2 * len(each.cuts) + 2 for each in ranks])
         tables, weights = np.zeros((len(averages), 2, ends[-1])), np.zeros((2, ends[-1]))
         starts = np.append(0, ends[:-1])
         for each, start, end in zip(ranks, starts.tolist(), (ends - 1).tolist(), strict=True):
             shares = RankShares(each)
-            if shares.own_mass > 0 and shares.other_mass > 0:
+            if shares.own_mass > 0 and shares.negative_mass > 0:
                 weights[:, start:end] = each.others.squares, each.own.squares
                 tables[:, :, start:end] = [_slopes(metric, shares) for metric in averages]
         tables *= total
@@ -68,10 +68,10 @@ class Influence:
         return terms.reshape(len(self.tables) * len(self.lines), len(rows))
 
     def variances(self, sample: Rows, confusion: Confusion) -> Floats:
-        """Of each metric's figures, when the rows are independent (DeLong et al., 1988, for AUC).
+        """The variances of each metric's figures on independent rows (DeLong et al., 1988).
 
-        The counts give every variance as if a row's scores were independent too. How far they move
-        together is one ratio for each figure, which a sample of the rows gives without a pass.
+        The counts give each variance as if a row's scores were independent of each other. A sample
+        of rows gives the factor that corrects for their correlation, which saves a pass.
         """
         assert sample.weights.count is not None
         total = confusion.counts.total
@@ -95,16 +95,16 @@ class Influence:
 
     def _by_column(self, rows: Rows) -> Floats:
         """For each metric, a line of terms for each score column and then for each average."""
-        scores, own = self.one_vs_rest.entries(rows)
-        slots, width = self.find_slots(transposed(scores)), scores.shape[1]
-        places, columns = own_entries(own)
-        slots[columns, places] += self.tables.shape[2]
+        scores, positives = self.one_vs_rest.entries(rows)
+        bins, width = self.find_bins(transposed(scores)), scores.shape[1]
+        places, columns = own_entries(positives)
+        bins[columns, places] += self.tables.shape[2]
         factors = self.one_vs_rest.factors(rows)
         if (unknown := self.one_vs_rest.unknown(rows)) is not None:
             factors = ~unknown.T * (1.0 if factors is None else factors)
         terms = np.empty((len(self.tables), width + len(self.averages[0]), len(rows)))
         for lines, table, averages in zip(terms, self.tables, self.averages, strict=True):
-            by_column = table.take(slots, out=lines[:width], mode="clip")
+            by_column = table.take(bins, out=lines[:width], mode="clip")
             if factors is not None:
                 by_column *= factors
             for line, average in zip(lines[width:], averages, strict=True):
@@ -116,5 +116,5 @@ class Influence:
 
 def _slopes(metric: Ranked, s: RankShares) -> tuple[Floats, Floats]:
     credit = metric.formula(s)
-    own, others = metric.slopes(s)
-    return others, own + (credit - (s.own * credit).sum()) / s.own_mass
+    positives, negatives = metric.slopes(s)
+    return negatives, positives + (credit - (s.positives * credit).sum()) / s.own_mass

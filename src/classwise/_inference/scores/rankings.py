@@ -14,22 +14,23 @@ from classwise._common.words import listed, quoted
 from classwise._inference.analysis import Values
 from classwise._inference.design import EffectiveSizes
 from classwise._inference.scores.figures import Scored
-from classwise._inference.scores.rank_terms import RankAverage
+from classwise._inference.scores.rank_terms import CurveAverage
+from classwise._metrics import interval_constants as constants
 from classwise._metrics.label_values import NO_CLASS
 from classwise._metrics.registry import Measure
 from classwise._metrics.score_kinds import Ranked, RankShares
 from classwise._tally.summaries.ranks import CountRanks, OneVsRest, Ranks
 from classwise._tally.summaries.samples import SampleCuts, SampleRows
 
-# Limits on memory: for one ranking of a streamed source.
-_MOST_CUTS, _FEWEST_CUTS = 1 << 16, 1 << 6
-# Over all classes and groups.
-_ALL_CUTS = 1 << 21
+# Limits on memory: the thresholds of one curve of a streamed source.
+_MOST_THRESHOLDS, _FEWEST_THRESHOLDS = 1 << 16, 1 << 6
+# The limits over all classes and groups together.
+_ALL_THRESHOLDS = 1 << 21
 _SAMPLED_SCORES, _FEWEST_SAMPLED_ROWS = 1 << 18, 1 << 11
 
 
 @dataclass(frozen=True)
-class RankSummaries:
+class CurveSummaries:
     scored: Scored
     one_vs_rest: OneVsRest
 
@@ -48,27 +49,30 @@ class RankSummaries:
 
     @cached_property
     def coarse(self) -> list[Ranks]:
-        return threaded(Ranks.coarse, self.ranks, self.slots)
+        return threaded(Ranks.coarse, self.ranks, self.bins)
 
     @cached_property
     def masses(self) -> Floats:
-        """The weight of each ranking's own rows, and of its others."""
+        """The weight of each curve's positives, and of its negatives."""
         return np.array([(each.own.mass.sum(), each.others.mass.sum()) for each in self.ranks]).T
 
     @property
-    def slots(self) -> int:
+    def bins(self) -> int:
         return sum(2 * len(ranks.cuts) for ranks in self.ranks)
 
     @property
     def sample_cuts(self) -> SampleCuts:
         count = len(self._codes) if self.one_vs_rest.pool is None else 1
-        limit = min(max(_ALL_CUTS // (count * self.scored.groups), _FEWEST_CUTS), _MOST_CUTS)
+        limit = min(
+            max(_ALL_THRESHOLDS // (count * self.scored.groups), _FEWEST_THRESHOLDS),
+            _MOST_THRESHOLDS,
+        )
         # Weights play no part in the sample, so one serves however the classes are balanced.
         return SampleCuts(OneVsRest(self.one_vs_rest.pool), limit)
 
     @property
     def count_ranks(self) -> CountRanks:
-        """The first count of a streamed source. It is the only one unless the cuts need mending."""
+        """The first count of a streamed source. A second follows only if a bin is too crowded."""
         sample = self.sample_cuts
         return CountRanks(sample.one_vs_rest, self.scored.source.whole.summary(sample).cuts)
 
@@ -80,27 +84,30 @@ class RankSummaries:
 
     @property
     def averaged(self) -> Mask:
-        """The rankings that averages may run over."""
+        """The curves that averages may include."""
         if self.one_vs_rest.pool is None:
             return self.scored.classes.included[self._codes]
         return np.ones(1, bool)
 
     def sizes(self, sizes: EffectiveSizes) -> tuple[Floats, Floats]:
-        """For each ranking, the independent rows on its own side and on the other."""
+        """The effective number of positives and of negatives, for each curve."""
         counts = self.scored.confusion.counts
-        # The share of each class's other rows whose label for it is known.
+        # The share of each class's negatives whose label is known.
         known = 1 - np.nan_to_num(divide(counts.unknown, counts.total - counts.support))
         if self.one_vs_rest.pool is None:
-            return sizes.own[self._codes], np.fmax(sizes.others * known, 1)[self._codes]
+            return sizes.positives[self._codes], np.fmax(sizes.negatives * known, 1)[self._codes]
         pooled = self._codes[list(self.one_vs_rest.pool)]
-        # A row's labels fare partly alike: midway between counting them apart and as one.
-        own = min(sizes.own[pooled].sum() / self.scored.labels_together**0.5, 1 / sizes.leverage)
-        return np.array([own]), np.array(
+        # A row's labels are correlated, so they count as fewer independent ones.
+        positives = min(
+            sizes.positives[pooled].sum() / self.scored.labels_per_row**constants.LABEL_CORRELATION,
+            1 / sizes.leverage,
+        )
+        return np.array([positives]), np.array(
             [sizes.total * max(len(pooled) - 1, 1) * known[pooled].mean()]
         )
 
     def obstacle(self, code: int) -> str:
-        """Why a class that has no value has none."""
+        """Why a class's value is undefined."""
         if self.scored.columns[code] < 0:
             return "the class has no score column"
         if self.scored.confusion.counts.support[code] > 0:
@@ -115,25 +122,25 @@ class RankSummaries:
 
 
 @dataclass(frozen=True)
-class RankedValues:
-    """One metric's figures, which are each ranking's and then their averages."""
+class CurveValues:
+    """One metric's figures: one for each curve, and then their averages."""
 
     metric: Ranked
-    rankings: RankSummaries
+    curves: CurveSummaries
 
     def values(self, measure: Measure) -> Values:
         value, error = (self.of(measure, self._with_averages(each)) for each in self._values)
         notes = {at: _approximate(error[at]) for at in np.flatnonzero(error > 0).tolist()}
         if measure.per_class:
             undefined = np.flatnonzero(np.isnan(value)).tolist()
-            return Values(value, notes | {at: self.rankings.obstacle(at) for at in undefined})
+            return Values(value, notes | {at: self.curves.obstacle(at) for at in undefined})
         said = [note for note in (self._skipped(), notes.get(0)) if note]
         if np.isnan(value[0]) and not said:
             said = [NO_CLASS]
         return Values(np.clip(value, 0, 1), {0: "; ".join(said)} if said else {})
 
     def of(self, measure: Measure, by_figure: Floats) -> Floats:
-        """A measure's entries, from one for each figure."""
+        """Select a measure's entries from an array with one entry for each figure."""
         return self.pick(measure, by_figure[self.lines])
 
     def bias(self, leverage: Floats) -> Floats:
@@ -142,62 +149,64 @@ class RankedValues:
     def pick(self, measure: Measure, by_term: Floats) -> Floats:
         if not measure.per_class:
             return by_term[[-1 if measure.average == "weighted" else -len(self.averages)]]
-        columns, found = self.rankings.scored.columns, np.zeros(len(self.rankings.scored.classes))
+        columns, found = self.curves.scored.columns, np.zeros(len(self.curves.scored.classes))
         found[self._has_rows] = by_term[: -len(self.averages)]
         return np.where((columns >= 0) & self._defined[columns], found, np.nan)
 
     @property
     def _has_rows(self) -> Mask:
-        return self.rankings.scored.confusion.counts.support > 0
+        return self.curves.scored.confusion.counts.support > 0
 
     @cached_property
     def lines(self) -> Ints:
         """The figure behind each term. Two models' terms line up, whatever their columns."""
         averages = np.arange(-len(self.averages), 0)
-        if not self.rankings.is_plain:
+        if not self.curves.is_plain:
             return averages
-        return np.append(self.rankings.scored.columns[self._has_rows], averages)
+        return np.append(self.curves.scored.columns[self._has_rows], averages)
 
     @cached_property
     def _values(self) -> Floats:
-        """Each ranking's value and the bound of its error; 0 where it has none."""
+        """Each curve's value and its error bound; 0 where the value is undefined."""
 
         def value(s: RankShares) -> tuple[float, float]:
-            own = s.ranks.own.mass
-            mean = min((own * self.metric.formula(s)).sum() / s.own_mass, 1)
+            positives = s.ranks.own.mass
+            mean = min((positives * self.metric.formula(s)).sum() / s.own_mass, 1)
             if s.ranks.exact:
                 return mean, 0
-            return mean, (s.own * self.metric.slack(s))[::2].sum()
+            return mean, (s.positives * self.metric.error_bound(s))[::2].sum()
 
-        return self._each(value, self.rankings.ranks, 2).T
+        return self._each(value, self.curves.ranks, 2).T
 
     @cached_property
     def _defined(self) -> Mask:
-        return np.asarray(self.rankings.masses.all(axis=0))
+        return np.asarray(self.curves.masses.all(axis=0))
 
     @cached_property
-    def averages(self) -> list[RankAverage]:
+    def averages(self) -> list[CurveAverage]:
         """The macro average, then the weighted one."""
-        members = self._defined & self.rankings.averaged
-        mass = members * self.rankings.masses[0]
+        members = self._defined & self.curves.averaged
+        mass = members * self.curves.masses[0]
         macro, weighted = (each / (each.sum() or 1) for each in (members, mass))
-        if not self.rankings.is_plain:
-            return [RankAverage(macro, np.zeros(len(macro)))]
+        if not self.curves.is_plain:
+            return [CurveAverage(macro, np.zeros(len(macro)))]
         # A row also moves the weighted average by giving its class more weight.
-        values, total = self._values[0], self.rankings.scored.confusion.counts.total
+        values, total = self._values[0], self.curves.scored.confusion.counts.total
         pull = members * (values - weighted @ values) * (total / (mass.sum() or total))
-        return [RankAverage(macro, np.zeros(len(macro))), RankAverage(weighted, pull)]
+        return [CurveAverage(macro, np.zeros(len(macro))), CurveAverage(weighted, pull)]
 
-    def _with_averages(self, by_ranking: Floats) -> Floats:
-        means = [divide((m.shares * by_ranking).sum(), m.shares.sum()) for m in self.averages]
-        return np.append(by_ranking, means)
+    def _with_averages(self, by_curve: Floats) -> Floats:
+        means = [divide((m.shares * by_curve).sum(), m.shares.sum()) for m in self.averages]
+        return np.append(by_curve, means)
 
     @cached_property
     def _optimism(self) -> Floats:
         optimism = self.metric.optimism
         if optimism is None:
             return np.zeros(len(self._defined))
-        return self._each(lambda s: ((s.own * optimism(s)).sum(),), self.rankings.coarse, 1)[:, 0]
+        return self._each(lambda s: ((s.positives * optimism(s)).sum(),), self.curves.coarse, 1)[
+            :, 0
+        ]
 
     def _each(
         self, work: Callable[[RankShares], tuple[float, ...]], ranks: list[Ranks], width: int
@@ -205,16 +214,14 @@ class RankedValues:
         found = np.zeros((len(self._defined), width))
         ranks = [r for r, ok in zip(ranks, self._defined, strict=True) if ok]
         if ranks:
-            found[self._defined] = threaded(
-                lambda r: work(RankShares(r)), ranks, self.rankings.slots
-            )
+            found[self._defined] = threaded(lambda r: work(RankShares(r)), ranks, self.curves.bins)
         return found
 
     def _skipped(self) -> str | None:
-        """A note on the classes with rows that an average passed over."""
-        scored = self.rankings.scored
+        """A note on the classes with rows that an average skipped."""
+        scored = self.curves.scored
         lacking = scored.columns < 0
-        if self.rankings.one_vs_rest.pool is None:
+        if self.curves.one_vs_rest.pool is None:
             lacking |= ~self._defined[scored.columns]
         codes = np.flatnonzero(lacking & scored.classes.included & self._has_rows).tolist()
         if not codes:
@@ -224,6 +231,6 @@ class RankedValues:
 
 
 def _approximate(error: float) -> str:
-    # Rounded up, so that the printed bound holds too.
+    # The bound is rounded up, so that it still holds as printed.
     unit = 10 ** (np.floor(np.log10(error)) - 1)
     return f"approximate, within {np.ceil(error / unit) * unit:.2g} of the exact value"

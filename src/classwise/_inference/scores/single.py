@@ -15,8 +15,8 @@ from classwise._inference.scores.curves import Curve
 from classwise._inference.scores.figures import Figures, Scored, Summarisers
 from classwise._inference.scores.intervals import single_bounds
 from classwise._inference.scores.means import MeanFigures
-from classwise._inference.scores.rank_figures import RankedMetrics
-from classwise._inference.scores.rankings import RankSummaries
+from classwise._inference.scores.rank_figures import SharedCurves
+from classwise._inference.scores.rankings import CurveSummaries
 from classwise._metrics.label_values import NO_CLASS
 from classwise._metrics.ranking import auc
 from classwise._metrics.registry import METRICS, Measure
@@ -46,7 +46,7 @@ class ScoreAnalysis:
         self._top = Bins(self.scored)
         self._bins = self._top if positive is None else Bins(self.scored, positive)
         self._figures: dict[tuple[str, bool], Figures] = {}
-        self._by_pool: dict[tuple[int, ...] | None, RankedMetrics] = {}
+        self._by_pool: dict[tuple[int, ...] | None, SharedCurves] = {}
 
     def values(self, measure: Measure) -> Values:
         if reason := self._obstacle(measure):
@@ -70,11 +70,11 @@ class ScoreAnalysis:
             passes = self.passes(measures)
             source.whole.gather(*next(passes))
             source.gather(*next(passes), *extra)
-            # Left for the next pass, which the other groups may then share.
+            # These wait for the next pass, which other groups may then share.
             source.alone.expect(*next(passes))
 
     def work_ahead(self, measures: Iterable[Measure]) -> None:
-        """For measures that will all be read: summarise held rows side by side, on threads."""
+        """Summarise in-memory rows on threads, for measures that will all be needed."""
         if self.scored.source.held is not None:
             for wanted in self.passes(measures):
                 self.scored.source.gather(*wanted)
@@ -98,7 +98,7 @@ class ScoreAnalysis:
         return None if self.scored.lacks("confidence") else self._bins.table()
 
     def bins(self, *, of_top: bool = False) -> Bins | None:
-        """Those of ECE, or of the top score whatever the number of classes."""
+        """The bins of ECE or, with `of_top`, those of the top score even for two classes."""
         return None if self.scored.lacks("confidence") else self._top if of_top else self._bins
 
     def figures(self, measure: Measure) -> Figures:
@@ -116,16 +116,18 @@ class ScoreAnalysis:
         if isinstance(metric, Pairwise):
             counts = scored.confusion.counts
             balance = np.nan_to_num(divide(scored.classes.included * counts.total, counts.support))
-            rankings = RankSummaries(scored, OneVsRest(balance=tuple(balance)))
-            return RankedMetrics([metric.of], rankings).figures(metric.of)
+            curves = CurveSummaries(scored, OneVsRest(balance=tuple(balance)))
+            return SharedCurves([metric.of], curves).figures(metric.of)
         assert isinstance(metric, Ranked)
-        return self._ranked(self._pool if measure.average == "micro" else None).figures(metric)
+        return self._shared_curves(self._pool if measure.average == "micro" else None).figures(
+            metric
+        )
 
-    def _ranked(self, pool: tuple[int, ...] | None) -> RankedMetrics:
+    def _shared_curves(self, pool: tuple[int, ...] | None) -> SharedCurves:
         if pool not in self._by_pool:
             metrics = [metric for metric in METRICS.values() if isinstance(metric, Ranked)]
-            self._by_pool[pool] = RankedMetrics(
-                metrics, RankSummaries(self.scored, OneVsRest(pool))
+            self._by_pool[pool] = SharedCurves(
+                metrics, CurveSummaries(self.scored, OneVsRest(pool))
             )
         return self._by_pool[pool]
 
@@ -151,4 +153,4 @@ class ScoreAnalysis:
             name = quoted(scored.classes.names[code])
             raise InputError(f"Class {name} has no {title} curve: {values.notes[code]}.")
         column = int(scored.columns[code])
-        return Curve.of(self._ranked(None).rankings.ranks[column], scored.scoring, column)
+        return Curve.of(self._shared_curves(None).curves.ranks[column], scored.scoring, column)
