@@ -107,7 +107,7 @@ def test_the_errors_are_the_same(saved, stream, kind):
 
 
 def test_an_approximate_auc_is_within_its_stated_bound(saved, stream, monkeypatch):
-    monkeypatch.setattr("classwise._inference.scores.rankings._MOST_THRESHOLDS", 64)
+    monkeypatch.setattr("classwise._inference.scores.curves._MOST_THRESHOLDS", 64)
     stream()
     found = cw.evaluate_table(saved(OLD, "a.parquet"))["auc", "cat"]
     bound = float(found.note.partition("within ")[2].split()[0])

@@ -8,8 +8,8 @@ from tuning.models import model
 import classwise as cw
 from classwise._tuning import search
 from classwise._tuning.folds import Folds
+from classwise._tuning.line_search import TopTwo
 from classwise._tuning.sample import draw
-from classwise._tuning.standings import TopTwo
 
 
 def training_rows(truth, scores, **options):

@@ -1,12 +1,18 @@
-"""Label metrics that have one value for all classes."""
+"""Label metrics that have one value for all classes, with the distances of weighted kappas."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
-from classwise._common.arrays import Floats
+from classwise._common.arrays import Floats, Ints
+from classwise._common.errors import option
+from classwise._common.words import quoted
 from classwise._metrics.label_kinds import Across, Balanced, Ordinal, Overall, Ratio, declare
 from classwise._metrics.per_class import recall
 from classwise._metrics.registry import register
-from classwise._tally.counts.confusion import ClassCounts
+from classwise._tally.counts.confusion import ClassCounts, Confusion
+from classwise._tally.labels.classes import Classes
 
 ONE_CLASS = "every row belongs to one class and is predicted as it"
 
@@ -78,3 +84,55 @@ def _unlike_pairs(rows: Floats, alike: Floats) -> Floats:
     """The number of pairs of rows minus those that are alike, with rounding error set to 0."""
     unlike = rows * rows - alike
     return abs(unlike) * (unlike > 1e-14 * alike)
+
+
+@dataclass(frozen=True)
+class Distances:
+    # The distance between classes, given their codes.
+    between: Callable[[Ints, Ints], Floats]
+    # The mean distance from each class to a random prediction, and to a random actual label.
+    to_predicted: Floats
+    to_actual: Floats
+    # The mean distance over rows: as observed, and as expected of shuffled predictions.
+    mean: Floats
+    chance: Floats
+
+    @property
+    def ratio(self) -> Ratio:
+        return Ratio(self.chance - self.mean, self.chance, ONE_CLASS)
+
+
+def off_scale(confusion: Confusion, classes: Classes) -> str | None:
+    """Why the rows cannot be placed on a scale, if they cannot."""
+    if classes.positions is None:
+        return f"the classes have no order; give one with {option('classes')}"
+    counts = confusion.counts
+    (strays,) = (np.isnan(classes.positions) & (counts.support + counts.predicted > 0)).nonzero()
+    if len(strays):
+        stray = quoted(classes.names[strays[0]])
+        return f"{stray} has no place on the scale; give the whole order with {option('classes')}"
+    if (confusion.predicted == confusion.size).any():
+        return "a row with no answer has no place on the scale"
+    return None if counts.total > 0 else "there are no rows"
+
+
+def distances(metric: Ordinal, confusion: Confusion, classes: Classes) -> Distances:
+    """The distances of a weighted kappa. The rows must not be `off_scale`."""
+    assert classes.positions is not None
+    counts = confusion.counts
+    # Places are measured from the largest class, so that a lone class lies at exactly zero.
+    places = np.nan_to_num(classes.positions - classes.positions[counts.support.argmax()])
+
+    def between(one: Ints, other: Ints) -> Floats:
+        return metric.distance(places[one] - places[other])
+
+    actual = counts.support / counts.total
+    to_predicted = metric.formula(places, counts.predicted / counts.total)
+    return Distances(
+        between,
+        to_predicted,
+        to_actual=metric.formula(places, actual),
+        mean=between(confusion.actual, confusion.predicted)
+        @ (confusion.cells.weight / counts.total),
+        chance=actual @ to_predicted,
+    )

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from classwise._common.arrays import Floats
-from classwise._tuning.goal import Aim
-from classwise._tuning.guarantee import steps
+from classwise._tuning.goal import Aim, steps
 from classwise._tuning.sample import TuningRows
 from classwise._tuning.units import shortest_between
 

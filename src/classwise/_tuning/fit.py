@@ -16,10 +16,10 @@ from classwise._tuning.abstention import Abstention
 from classwise._tuning.calibration import Calibration, calibrated
 from classwise._tuning.folds import FOLDS, CrossFit, Folds
 from classwise._tuning.goal import Goal
+from classwise._tuning.line_search import TopTwo
 from classwise._tuning.rule import Decide, DecisionRule
 from classwise._tuning.sample import TuningRows, draw
 from classwise._tuning.search import best_log_weights, shortfall
-from classwise._tuning.standings import TopTwo
 from classwise._tuning.threshold import Thresholds
 
 _MOST_FITS = 5

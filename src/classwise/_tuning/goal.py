@@ -1,12 +1,13 @@
 """What a rule is tuned for: targets to meet, and perhaps a figure to maximize."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, get_args
 
 import numpy as np
 
-from classwise._common.arrays import Floats, divide
+from classwise._common.arrays import Floats, Ints, divide
 from classwise._common.errors import InputError, option
 from classwise._common.words import quoted
 from classwise._inputs.labels import as_number
@@ -19,8 +20,55 @@ from classwise._tally.counts.confusion import ClassCounts
 from classwise._tally.labels.classes import Classes
 from classwise._tally.predictions import Predictions
 from classwise._tuning.calibration import Calibration
-from classwise._tuning.guarantee import Guarantee
 from classwise._tuning.sample import TuningRows
+
+
+@dataclass(frozen=True)
+class Guarantee:
+    """An exact binomial test that hits over trials, both sums of weights, meets a target."""
+
+    target: float
+    # The chance allowed of passing a rule that misses the target.
+    risk: float
+    # The weight that counts as one independent row.
+    row_weight: float
+    # The most trials that a good rule can be expected to have.
+    room: float
+
+    def bound(self, hits: Floats, trials: Floats) -> Floats:
+        """Clopper and Pearson's (1934) one-sided lower bound, at the effective size."""
+        from scipy.special import betaincinv
+
+        hits, misses = hits / self.row_weight, np.maximum(trials - hits, 0) / self.row_weight
+        return np.asarray(np.nan_to_num(betaincinv(hits, misses + 1, self.risk)) * (hits > 0))
+
+    def walk(self, shortfalls: Floats, trials: Floats) -> Floats:
+        """Fixed-sequence testing, from few trials to many: all tests fail after the first failure.
+
+        The sequence starts with enough trials to bear a few misses, or the first miss would end it.
+        """
+        perfect = self.row_weight * math.log(self.risk) / math.log(max(self.target, 1e-9))
+        start = min(3 * perfect, max(perfect + self.row_weight, self.room / 2), trials.max())
+        order = np.argsort(trials, kind="stable")
+        order = order[trials[order] >= start]
+        walked = shortfalls + 1
+        walked[order] = np.maximum.accumulate(shortfalls[order])
+        return walked
+
+    def growth(self, hits: float, trials: float) -> float:
+        """The factor by which the rows must grow for this share to pass; infinite if none does."""
+        times = 1.02 ** np.arange(1, 800)
+        if not divide(np.array(hits), np.array(trials)) > self.target:
+            return math.inf
+        passes = self.bound(hits * times, trials * times) >= self.target
+        return float(times[passes].min(initial=math.inf))
+
+
+def steps(count: int) -> Ints:
+    """Ranks from 0 to `count`, half a percent apart. A fixed sequence must ignore the labels."""
+    ranks = np.geomspace(1, count + 1, int(200 * math.log(count + 1)) + 2).round() - 1
+    return np.unique(ranks.astype(np.intp))
+
 
 # Sums of weights differ in their last digits with the order of adding, which must decide nothing.
 DECIMALS = 11

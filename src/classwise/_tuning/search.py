@@ -3,11 +3,9 @@
 import numpy as np
 
 from classwise._common.arrays import Floats
-from classwise._tuning.goal import DECIMALS, Aim, Goal
-from classwise._tuning.guarantee import steps
-from classwise._tuning.line_search import LineSearch, Outcomes
+from classwise._tuning.goal import DECIMALS, Aim, Goal, steps
+from classwise._tuning.line_search import LineSearch, Outcomes, TopTwo
 from classwise._tuning.sample import TuningRows
-from classwise._tuning.standings import TopTwo
 
 _MOST_SWEEPS = 8
 # A sweep over the classes that gains less than this is the last.

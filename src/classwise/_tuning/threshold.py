@@ -6,8 +6,7 @@ import numpy as np
 
 from classwise._common.arrays import Floats
 from classwise._inputs.score_kind import EVEN_ODDS
-from classwise._tuning.goal import Aim, Goal
-from classwise._tuning.guarantee import steps
+from classwise._tuning.goal import Aim, Goal, steps
 from classwise._tuning.line_search import LineSearch, Outcomes
 from classwise._tuning.sample import TuningRows
 from classwise._tuning.search import least, losses_of

@@ -7,10 +7,9 @@ import numpy as np
 
 from classwise._common.arrays import Floats, divide
 from classwise._tuning.goal import Aim
-from classwise._tuning.line_search import Outcomes
+from classwise._tuning.line_search import Outcomes, TopTwo
 from classwise._tuning.rule import DecisionRule
 from classwise._tuning.sample import TuningRows
-from classwise._tuning.standings import TopTwo
 from classwise._tuning.threshold import Thresholds
 from classwise._tuning.units import weight_at
 

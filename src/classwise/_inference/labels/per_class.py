@@ -7,8 +7,7 @@ import numpy as np
 
 from classwise._common.arrays import Floats, divide
 from classwise._inference.labels.sample import LabelSample, squared_weights
-from classwise._inference.proportions import normal_quantile, proportion_bounds
-from classwise._inference.uncertainty import Uncertainty
+from classwise._inference.proportions import Uncertainty, normal_quantile, proportion_bounds
 from classwise._metrics import interval_constants as constants
 from classwise._metrics.label_kinds import PerClass, Ratio, from_outcomes, outcomes
 

@@ -16,7 +16,7 @@ from classwise._metrics.answers import OfAnswers
 from classwise._metrics.label_kinds import Ordinal, Overall
 from classwise._metrics.label_sets import is_row_mean, row_terms
 from classwise._metrics.label_values import NO_CLASS, Formulas, averaged_metric
-from classwise._metrics.ordinal import distances, off_scale
+from classwise._metrics.overall import distances, off_scale
 from classwise._metrics.per_class import recall
 from classwise._metrics.registry import Measure
 from classwise._tally.counts.confusion import Confusion

@@ -1,12 +1,26 @@
-"""ROC and precision-recall curves, with a point for each slot of a rank summary that has rows."""
+"""ROC and precision-recall curves, and the areas under them, from counts in score bins.
 
+A curve sets one class's rows against the rest, or pools all the classes for a micro average.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from classwise._common.arrays import Floats
+from classwise._common.arrays import Floats, Ints, Mask, divide, threaded
+from classwise._common.words import listed, quoted
+from classwise._inference.analysis import Values
+from classwise._inference.design import EffectiveSizes
+from classwise._inference.scores.figures import Scored
+from classwise._metrics import interval_constants as constants
+from classwise._metrics.label_values import NO_CLASS
+from classwise._metrics.registry import Measure
+from classwise._metrics.score_kinds import Ranked, RankShares
 from classwise._tally.rows.scores import Scoring
-from classwise._tally.summaries.ranks import Ranks
+from classwise._tally.summaries.ranks import CountRanks, OneVsRest, Ranks
+from classwise._tally.summaries.samples import SampleCuts, SampleRows
 
 
 @dataclass(frozen=True)
@@ -40,3 +54,226 @@ class Curve:
             "precision": self.positives / (self.positives + self.negatives),
             "recall": self.positives / self.positives[-1],
         }
+
+
+# Limits on memory: the thresholds of one curve of a streamed source.
+_MOST_THRESHOLDS, _FEWEST_THRESHOLDS = 1 << 16, 1 << 6
+# The limits over all classes and groups together.
+_ALL_THRESHOLDS = 1 << 21
+_SAMPLED_SCORES, _FEWEST_SAMPLED_ROWS = 1 << 18, 1 << 11
+
+
+@dataclass(frozen=True)
+class CurveSummaries:
+    scored: Scored
+    one_vs_rest: OneVsRest
+
+    @property
+    def is_plain(self) -> bool:
+        return self.one_vs_rest == OneVsRest()
+
+    @cached_property
+    def ranks(self) -> list[Ranks]:
+        source, whole = self.scored.source, self.scored.source.whole
+        if source.held is not None:
+            return source.summary(CountRanks(self.one_vs_rest)).parts
+        sample = self.sample_cuts.mended(whole.summary(self.count_ranks))
+        source = source if self.one_vs_rest.balance is None else source.alone
+        return source.summary(CountRanks(self.one_vs_rest, whole.summary(sample).cuts)).parts
+
+    @cached_property
+    def coarse(self) -> list[Ranks]:
+        return threaded(Ranks.coarse, self.ranks, self.bins)
+
+    @cached_property
+    def masses(self) -> Floats:
+        """The weight of each curve's positives, and of its negatives."""
+        return np.array([(each.own.mass.sum(), each.others.mass.sum()) for each in self.ranks]).T
+
+    @property
+    def bins(self) -> int:
+        return sum(2 * len(ranks.cuts) for ranks in self.ranks)
+
+    @property
+    def sample_cuts(self) -> SampleCuts:
+        count = len(self._codes) if self.one_vs_rest.pool is None else 1
+        limit = min(
+            max(_ALL_THRESHOLDS // (count * self.scored.groups), _FEWEST_THRESHOLDS),
+            _MOST_THRESHOLDS,
+        )
+        # Weights play no part in the sample, so one serves however the classes are balanced.
+        return SampleCuts(OneVsRest(self.one_vs_rest.pool), limit)
+
+    @property
+    def count_ranks(self) -> CountRanks:
+        """The first count of a streamed source. A second follows only if a bin is too crowded."""
+        sample = self.sample_cuts
+        return CountRanks(sample.one_vs_rest, self.scored.source.whole.summary(sample).cuts)
+
+    @property
+    def sample_rows(self) -> SampleRows:
+        width = len(self._codes)
+        rows = max(_SAMPLED_SCORES // (width * self.scored.groups), _FEWEST_SAMPLED_ROWS)
+        return SampleRows(-(-rows // width))
+
+    @property
+    def averaged(self) -> Mask:
+        """The curves that averages may include."""
+        if self.one_vs_rest.pool is None:
+            return self.scored.classes.included[self._codes]
+        return np.ones(1, bool)
+
+    def sizes(self, sizes: EffectiveSizes) -> tuple[Floats, Floats]:
+        """The effective number of positives and of negatives, for each curve."""
+        counts = self.scored.confusion.counts
+        # The share of each class's negatives whose label is known.
+        known = 1 - np.nan_to_num(divide(counts.unknown, counts.total - counts.support))
+        if self.one_vs_rest.pool is None:
+            return sizes.positives[self._codes], np.fmax(sizes.negatives * known, 1)[self._codes]
+        pooled = self._codes[list(self.one_vs_rest.pool)]
+        # A row's labels are correlated, so they count as fewer independent ones.
+        positives = min(
+            sizes.positives[pooled].sum() / self.scored.labels_per_row**constants.LABEL_CORRELATION,
+            1 / sizes.leverage,
+        )
+        return np.array([positives]), np.array(
+            [sizes.total * max(len(pooled) - 1, 1) * known[pooled].mean()]
+        )
+
+    def obstacle(self, code: int) -> str:
+        """Why a class's value is undefined."""
+        if self.scored.columns[code] < 0:
+            return "the class has no score column"
+        if self.scored.confusion.counts.support[code] > 0:
+            return "every row belongs to the class"
+        return "the class has no rows"
+
+    @cached_property
+    def _codes(self) -> Ints:
+        """The class of each score column."""
+        assert self.scored.scoring is not None
+        return np.array(self.scored.scoring.classes)
+
+
+@dataclass(frozen=True)
+class CurveAverage:
+    """An average over the classes' curves."""
+
+    shares: Floats
+    # The extra influence of each curve's positives, through their class's weight in the average.
+    pull: Floats
+
+
+@dataclass(frozen=True)
+class CurveValues:
+    """One metric's figures: one for each curve, and then their averages."""
+
+    metric: Ranked
+    curves: CurveSummaries
+
+    def values(self, measure: Measure) -> Values:
+        value, error = (self.of(measure, self._with_averages(each)) for each in self._values)
+        notes = {at: _approximate(error[at]) for at in np.flatnonzero(error > 0).tolist()}
+        if measure.per_class:
+            undefined = np.flatnonzero(np.isnan(value)).tolist()
+            return Values(value, notes | {at: self.curves.obstacle(at) for at in undefined})
+        said = [note for note in (self._skipped(), notes.get(0)) if note]
+        if np.isnan(value[0]) and not said:
+            said = [NO_CLASS]
+        return Values(np.clip(value, 0, 1), {0: "; ".join(said)} if said else {})
+
+    def of(self, measure: Measure, by_figure: Floats) -> Floats:
+        """Select a measure's entries from an array with one entry for each figure."""
+        return self.pick(measure, by_figure[self.lines])
+
+    def bias(self, leverage: Floats) -> Floats:
+        return self._with_averages(self._optimism * leverage[: len(self._optimism)])
+
+    def pick(self, measure: Measure, by_term: Floats) -> Floats:
+        if not measure.per_class:
+            return by_term[[-1 if measure.average == "weighted" else -len(self.averages)]]
+        columns, found = self.curves.scored.columns, np.zeros(len(self.curves.scored.classes))
+        found[self._has_rows] = by_term[: -len(self.averages)]
+        return np.where((columns >= 0) & self._defined[columns], found, np.nan)
+
+    @property
+    def _has_rows(self) -> Mask:
+        return self.curves.scored.confusion.counts.support > 0
+
+    @cached_property
+    def lines(self) -> Ints:
+        """The figure behind each term. Two models' terms line up, whatever their columns."""
+        averages = np.arange(-len(self.averages), 0)
+        if not self.curves.is_plain:
+            return averages
+        return np.append(self.curves.scored.columns[self._has_rows], averages)
+
+    @cached_property
+    def _values(self) -> Floats:
+        """Each curve's value and its error bound; 0 where the value is undefined."""
+
+        def value(s: RankShares) -> tuple[float, float]:
+            positives = s.ranks.own.mass
+            mean = min((positives * self.metric.formula(s)).sum() / s.own_mass, 1)
+            if s.ranks.exact:
+                return mean, 0
+            return mean, (s.positives * self.metric.error_bound(s))[::2].sum()
+
+        return self._each(value, self.curves.ranks, 2).T
+
+    @cached_property
+    def _defined(self) -> Mask:
+        return np.asarray(self.curves.masses.all(axis=0))
+
+    @cached_property
+    def averages(self) -> list[CurveAverage]:
+        """The macro average, then the weighted one."""
+        members = self._defined & self.curves.averaged
+        mass = members * self.curves.masses[0]
+        macro, weighted = (each / (each.sum() or 1) for each in (members, mass))
+        if not self.curves.is_plain:
+            return [CurveAverage(macro, np.zeros(len(macro)))]
+        # A row also moves the weighted average by giving its class more weight.
+        values, total = self._values[0], self.curves.scored.confusion.counts.total
+        pull = members * (values - weighted @ values) * (total / (mass.sum() or total))
+        return [CurveAverage(macro, np.zeros(len(macro))), CurveAverage(weighted, pull)]
+
+    def _with_averages(self, by_curve: Floats) -> Floats:
+        means = [divide((m.shares * by_curve).sum(), m.shares.sum()) for m in self.averages]
+        return np.append(by_curve, means)
+
+    @cached_property
+    def _optimism(self) -> Floats:
+        optimism = self.metric.optimism
+        if optimism is None:
+            return np.zeros(len(self._defined))
+        return self._each(lambda s: ((s.positives * optimism(s)).sum(),), self.curves.coarse, 1)[
+            :, 0
+        ]
+
+    def _each(
+        self, work: Callable[[RankShares], tuple[float, ...]], ranks: list[Ranks], width: int
+    ) -> Floats:
+        found = np.zeros((len(self._defined), width))
+        ranks = [r for r, ok in zip(ranks, self._defined, strict=True) if ok]
+        if ranks:
+            found[self._defined] = threaded(lambda r: work(RankShares(r)), ranks, self.curves.bins)
+        return found
+
+    def _skipped(self) -> str | None:
+        """A note on the classes with rows that an average skipped."""
+        scored = self.curves.scored
+        lacking = scored.columns < 0
+        if self.curves.one_vs_rest.pool is None:
+            lacking |= ~self._defined[scored.columns]
+        codes = np.flatnonzero(lacking & scored.classes.included & self._has_rows).tolist()
+        if not codes:
+            return None
+        names = listed([quoted(scored.classes.names[at]) for at in codes])
+        return f"leaves out {names}: {self.rankings.obstacle(codes[0])}"
+
+
+def _approximate(error: float) -> str:
+    # The bound is rounded up, so that it still holds as printed.
+    unit = 10 ** (np.floor(np.log10(error)) - 1)
+    return f"approximate, within {np.ceil(error / unit) * unit:.2g} of the exact value"

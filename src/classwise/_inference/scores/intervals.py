@@ -13,8 +13,12 @@ import numpy as np
 from classwise._common.arrays import Floats, divide
 from classwise._inference.analysis import change_of
 from classwise._inference.design import EffectiveSizes
-from classwise._inference.proportions import normal_quantile, proportion_bounds, quantile
-from classwise._inference.uncertainty import Uncertainty
+from classwise._inference.proportions import (
+    Uncertainty,
+    normal_quantile,
+    proportion_bounds,
+    quantile,
+)
 from classwise._metrics import interval_constants as constants
 
 _ROUNDING = 1e-13

@@ -11,12 +11,10 @@ from classwise._common.errors import InputError
 from classwise._common.words import quoted
 from classwise._inference.analysis import Bounds, Values, fitted
 from classwise._inference.scores.calibration import Bins, CalibrationFigures
-from classwise._inference.scores.curves import Curve
-from classwise._inference.scores.figures import Figures, Scored, Summarisers
+from classwise._inference.scores.curve_variances import SharedCurves
+from classwise._inference.scores.curves import Curve, CurveSummaries
+from classwise._inference.scores.figures import Figures, MeanFigures, Scored, Summarisers
 from classwise._inference.scores.intervals import single_bounds
-from classwise._inference.scores.means import MeanFigures
-from classwise._inference.scores.rank_figures import SharedCurves
-from classwise._inference.scores.rankings import CurveSummaries
 from classwise._metrics.label_values import NO_CLASS
 from classwise._metrics.ranking import auc
 from classwise._metrics.registry import METRICS, Measure
