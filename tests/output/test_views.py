@@ -18,13 +18,14 @@ from classwise._render.cells import Amount, Change, Figure, Judgement, PValue
 from classwise._render.formats import FORMATS, file_content
 from classwise._render.html.pages import fragment
 from classwise._render.html.parts import page_cell
+from classwise._render.sections import Section, Where
 from classwise._render.views.base import View
 
 
 class RankingView(View):
     title = "Ranking"
 
-    def blocks(self):
+    def sections(self):
         rows = [
             ["<a>", Amount(1200), Figure(0.91234, 0.85, 0.95), Change(0), PValue(1), ""],
             [
@@ -41,13 +42,16 @@ class RankingView(View):
             Notices(
                 [cw.Finding("x", "warning", (), "Beware."), cw.Finding("y", "note", (), "Aside.")]
             ),
-            TableBlock(["model", "rows", "macro F1", "change", "p", "verdict"], rows),
-            TableBlock(["model", "wins"], [["b", Amount(7)]], "Wins"),
+            Section(
+                ~Where.BRIEF,
+                TableBlock(["model", "rows", "macro F1", "change", "p", "verdict"], rows),
+                TableBlock(["model", "wins"], [["b", Amount(7)]], "Wins"),
+            ),
         ]
 
 
 @pytest.mark.parametrize("suffix", ["txt", "md", "tex", "html", "svg"])
-def test_a_title_and_blocks_are_enough_for_every_format(suffix):
+def test_a_title_and_sections_are_enough_for_every_format(suffix):
     def written(**display):
         return file_content(RankingView(None, Display(**display)), Path(f"x.{suffix}")).decode()
 
@@ -63,13 +67,31 @@ def test_a_title_and_blocks_are_enough_for_every_format(suffix):
     assert ("<a>" in written()) == (suffix == "txt")
 
 
-def test_a_title_and_blocks_are_enough_for_csv_and_a_notebook():
+def test_a_title_and_sections_are_enough_for_csv_and_a_notebook():
     view = RankingView(None, Display())
     first, second, third = csv.DictReader(io.StringIO(FORMATS["csv"].write(view)))
     assert (first["rows"], first["macro F1"], first["macro F1 low"]) == ("1200", "0.91234", "0.85")
     assert (second["change high"], second["verdict"]) == ("-0.3", "worse")
     assert (third["table"], third["wins"]) == ("Wins", "7")
     assert '<tr class="bad"><th>b</th>' in fragment(view)
+
+
+def test_a_section_is_computed_only_where_it_appears():
+    computed = []
+
+    def words(text):
+        return lambda: computed.append(text) or Paragraph(text)
+
+    class Placed(View):
+        title = "Placed"
+
+        def sections(self):
+            yield Section(Where.TEXT, words("text"), Section(Where.TERMINAL_ALL, words("all")))
+            yield Section(Where.PAGE, words("page"))
+
+    assert FORMATS["text"].write(Placed(None, Display())) == "text\n"
+    assert FORMATS["text"].write(Placed(None, Display(all=True))) == "text\n\nall\n"
+    assert computed == ["text", "text", "all"]
 
 
 def test_a_negative_figure_is_not_drawn_as_a_change():

@@ -7,7 +7,7 @@ from typing import Literal, TypeVar
 from classwise._common.errors import InputError, is_on_the_command_line, option
 from classwise._render.cells import Cell, Figure, Words
 from classwise._results.confusions import Normalize
-from classwise._results.figures import Finding, reading_warnings
+from classwise._results.figures import Finding
 
 Tone = Literal["plain", "strong", "quiet", "good", "bad"]
 _Item = TypeVar("_Item")
@@ -65,8 +65,6 @@ class Paragraph:
     tone: Tone = "plain"
     # A line that stands out above the text.
     lead: str = ""
-    # It tells how to get more text, which is no use on a picture.
-    is_hint: bool = False
 
 
 @dataclass(frozen=True)
@@ -139,20 +137,3 @@ def _side(cells: Sequence[Cell]) -> str:
 
 
 Block = Paragraph | Facts | Notices | Commands | TableBlock
-
-
-_Part = TypeVar("_Part")
-
-
-def doubts_first(parts: Sequence[_Part | Notices]) -> list[_Part | Notices]:
-    """Put any warning about the reading above the figures that it casts doubt on."""
-    doubts = reading_warnings(
-        x for each in parts if isinstance(each, Notices) for x in each.findings
-    )
-    rest = (
-        Notices([x for x in each.findings if x not in doubts])
-        if isinstance(each, Notices)
-        else each
-        for each in parts
-    )
-    return [*([Notices(doubts)] if doubts else []), *rest]

@@ -14,17 +14,17 @@ from classwise._render.html.parts import (
     ClassPanels,
     Folded,
     Linked,
-    Section,
     Tile,
     Tiles,
 )
+from classwise._render.sections import Heading
 from classwise._render.views.base import ShownModel, View
 from classwise._results.figures import Finding
 
 _Part = TypeVar("_Part")
 _FILES = ("source", "truth_file")
 # What may name a file. Classes, figures, matrices and charts do not.
-_WORDY = Block | Finding | Term | Section | Folded | Linked | Tiles | Tile
+_WORDY = Block | Finding | Term | Heading | Folded | Linked | Tiles | Tile
 
 
 def without_folders(view: View[Any]) -> View[Any]:
@@ -51,7 +51,7 @@ def with_short_paths(parts: Iterable[_Part], short_paths: Callable[[str], str]) 
             case list() | tuple():
                 return list(map(short, part))
             case ClassPanels():
-                return ClassPanels(short(part.panels))
+                return replace(part, panels=short(part.panels))
             case ClassPanel():
                 return replace(part, notices=short(part.notices))
         if not isinstance(part, _WORDY):
@@ -63,9 +63,7 @@ def with_short_paths(parts: Iterable[_Part], short_paths: Callable[[str], str]) 
 
 def _short_names(models: Sequence[ShownModel]) -> dict[str, str]:
     """What to show for each path that has a folder."""
-    paths = [
-        path for each in models for key in _FILES if (path := getattr(each.report.settings, key))
-    ]
+    paths = [path for each in models for key in _FILES if (path := getattr(each.settings, key))]
     names = {path: PurePath(path).name or path for path in paths}
     shown = [names.get(each.name or "", each.name) for each in models]
     for (_, name, role), short in zip(models, shown, strict=True):

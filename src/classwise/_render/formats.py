@@ -25,11 +25,11 @@ class Format:
 
 # By the names that --format takes.
 FORMATS = {
-    "text": Format(".txt", lambda view: as_text(view.shown(), colour=view.display.colour)),
+    "text": Format(".txt", lambda view: as_text(view.blocks(), colour=view.display.colour)),
     "json": Format(".json", lambda view: as_json(view.result.document())),
-    "markdown": Format(".md", lambda view: as_markdown(view.shown())),
+    "markdown": Format(".md", lambda view: as_markdown(view.blocks())),
     "csv": Format(".csv", lambda view: as_csv(list(view.records()), view.csv_columns())),
-    "latex": Format(".tex", lambda view: as_latex(view.shown())),
+    "latex": Format(".tex", lambda view: as_latex(view.blocks())),
 }
 if TYPE_CHECKING:
     TextFormat = str
@@ -43,7 +43,7 @@ SUFFIXES = (*_BY_SUFFIX, PAGE, *_PICTURES)
 
 
 def findings_text(view: View[Any]) -> str:
-    return as_text([each for each in view.shown() if isinstance(each, Notices)]).lstrip()
+    return as_text([each for each in view.blocks() if isinstance(each, Notices)]).lstrip()
 
 
 def as_json(content: Document) -> str:

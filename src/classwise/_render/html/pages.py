@@ -18,8 +18,8 @@ from classwise._render.advice import without_advice
 from classwise._render.blocks import SHARES
 from classwise._render.folders import with_short_paths, without_folders
 from classwise._render.html.glossary import Glossary
-from classwise._render.html.parts import link_of, page_rows, verdict_column
-from classwise._render.html.report import ReportSections
+from classwise._render.html.parts import ClassPanels, PagePart, link_of, page_rows, verdict_column
+from classwise._render.sections import Heading, Where
 from classwise._render.text import cut
 from classwise._render.views.base import View
 from classwise._version import __version__
@@ -34,24 +34,24 @@ _JOINT = re.compile(r"(?<=[_/|])(?=[^_/|])|(?<=\w)(?=\[)|(?<=[a-z][.:])(?=\w)|(?
 def page(view: View[Any]) -> str:
     view = without_folders(view)
     display, short = view.display, view.display.short_paths
-    report = None if display.brief else view.subject()
-    own = ReportSections(report, display) if report else None
-    glossary = Glossary(report)
+    parts = with_short_paths(view.parts(Where.PAGE), short)
+    opening, chapters = _chapters(parts)
+    glossary = Glossary(None if display.brief else view.subject())
     macros = _macros(glossary, is_page=True)
     body = _render(
         "body.html",
         kind=view.title,
         heading=short(view.heading()),
         macros=macros,
-        opening=with_short_paths(view.shown() if display.brief else view.opening(), short),
-        sections=with_short_paths(() if display.brief else view.sections(), short),
-        subject=short(view.subject_name()) if own else "",
-        own_sections=with_short_paths(own.sections() if own else (), short),
+        opening=opening,
+        chapters=chapters,
         definitions=glossary.entries(),
     )
+    class_panels = [each for each in parts if isinstance(each, ClassPanels)]
     panels = (
-        (each.code, macros.part(*with_short_paths([each], short)))
-        for each in (own.packed_panels() if own else ())
+        (code, macros.part(*with_short_paths([each.make_panel(code)], short)))
+        for each in class_panels
+        for code in each.packed
     )
     packed, count = _packed(panels, _FULL_PAGE - (0 if display.all else len(body.encode())))
     script = _static("page.js", "tables.js", "terms.js", "matrix.js", "panels.js")
@@ -60,7 +60,7 @@ def page(view: View[Any]) -> str:
         tab=short(view.tab()),
         body=Markup(body),
         packed=packed,
-        left_out=own.packed_count - count if own else 0,
+        left_out=sum(len(each.packed) for each in class_panels) - count,
         style=_static("parts.css", "matrix.css", "charts.css", "page.css"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -70,12 +70,27 @@ def page(view: View[Any]) -> str:
 
 def fragment(view: View[Any]) -> str:
     view = without_folders(view)
+    parts = [each for each in view.parts(Where.NOTEBOOK) if not isinstance(each, Heading)]
     return _render(
         "fragment.html",
         macros=_macros(Glossary(view.subject()), is_page=False),
-        parts=with_short_paths(view.notebook(), view.display.short_paths),
+        parts=with_short_paths(parts, view.display.short_paths),
         style=_static("parts.css", "matrix.css", "charts.css"),
     )
+
+
+def _chapters(
+    parts: Iterable[PagePart | Heading],
+) -> tuple[list[PagePart], list[tuple[Heading, list[PagePart]]]]:
+    """Split the parts into the page's opening and the chapters that are not empty."""
+    opening: list[PagePart] = []
+    chapters: list[tuple[Heading, list[PagePart]]] = []
+    for each in parts:
+        if isinstance(each, Heading):
+            chapters.append((each, []))
+        else:
+            (chapters[-1][1] if chapters else opening).append(each)
+    return opening, [(heading, own) for heading, own in chapters if own]
 
 
 def _packed(panels: Iterable[tuple[int, str]], room: int) -> tuple[str, int]:

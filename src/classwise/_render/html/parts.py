@@ -1,7 +1,7 @@
 """What a page holds besides blocks. As in blocks, every string is plain text."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from classwise._render.blocks import Block, TableBlock
@@ -168,23 +168,11 @@ class ClassPanel:
 class ClassPanels:
     """The page shows one at a time, and the first until another is chosen."""
 
+    # These are written out, so they can be read with scripts off.
     panels: Sequence[ClassPanel]
+    # The codes of the other classes, whose panels the page compresses for as long as it has room.
+    packed: Sequence[int]
+    make_panel: Callable[[int], ClassPanel]
 
 
 PagePart = Block | Tiles | Heatmap | Charts | Folded | Linked | ClassPanel | ClassPanels
-
-
-@dataclass(frozen=True)
-class Section:
-    # Its name in the page's menu.
-    name: str
-    title: str
-    parts: Sequence[PagePart]
-    # The model or the rows that its figures belong to. It stays in view while the section does.
-    whose: str = ""
-    # Its address, where its name is a user's text.
-    anchor: str = ""
-
-    @property
-    def id(self) -> str:
-        return self.anchor or self.name.lower().replace(" ", "-")

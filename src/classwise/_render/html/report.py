@@ -1,7 +1,7 @@
-"""A report's parts: the verdict, then the classes, the matrix, the scores and the groups."""
+"""The parts of a report that only HTML can show: tiles, linked tables, heatmaps and charts."""
 
-from collections.abc import Container, Iterator
-from dataclasses import replace
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,33 +9,30 @@ import numpy as np
 from classwise._common.words import counted, sentence
 from classwise._metrics.registry import Measure
 from classwise._render import tables
-from classwise._render.blocks import Display, Facts, Notices, Paragraph, TableBlock, doubts_first
-from classwise._render.cells import Cell, Figure, level_name
+from classwise._render.blocks import Display, Paragraph, TableBlock
+from classwise._render.cells import Cell, Figure
 from classwise._render.curves import weakest_curves
 from classwise._render.html.charts import Charts, calibration_chart, curve_charts
-from classwise._render.html.headline import headline_tiles
 from classwise._render.html.heatmap import matrix, shown_axes
 from classwise._render.html.panels import PanelMaker
 from classwise._render.html.parts import (
-    ClassPanel,
     ClassPanels,
     Folded,
     Link,
     Linked,
     PagePart,
-    Section,
     Tile,
     Tiles,
     page_cell,
 )
-from classwise._render.tables import MOST_SHOWN, groups_table, has_matrix, matrix_table
+from classwise._render.tables import MOST_SHOWN, groups_table, matrix_table
 from classwise._results.confusions import weakest_first
 from classwise._results.report import Report
 
 # Without --all, the class table stops at this many figures: 1,000 classes with scores fit.
 _MOST_FIGURES = 6_000
 _MATRIX_CLASSES, _MATRIX_CLASSES_ON_REQUEST = 30, 120
-# ClassPanels that are written out, and so can be read with scripts off. The others are packed.
+# So many class panels are written out, for readers with scripts off. The others are compressed.
 _PLAIN_PANELS = 20
 _PANELS_WITH_IDS = 100
 _MOST_GROUPS, _MOST_GROUP_ROWS = 30, 450
@@ -44,79 +41,63 @@ _CURVES_TOGETHER = 10
 _FINE_POINTS, _COARSE_POINTS = 120, 24
 
 
-def verdict_parts(report: Report, display: Display) -> list[PagePart]:
-    tiles = Tiles(headline_tiles(report))
-    return doubts_first([*_heading(report, display), tiles, Notices(report.findings)])
+def notebook_panel(report: Report, display: Display, code: int) -> PagePart:
+    return PanelMaker(report, display).panel(code, _FINE_POINTS)
 
 
-def compact_parts(report: Report, display: Display) -> list[PagePart]:
-    """For a notebook."""
-    runs = tables.runs_table(report, display)
-    if display.focus is not None:
-        panel = PanelMaker(report, display).panel(display.focus, _FINE_POINTS)
-        return [*_heading(report, display), panel, *runs, *_groups(report, display)]
-    parts = [*verdict_parts(report, display), *runs, *_groups(report, display)]
+def notebook_classes(report: Report, display: Display) -> TableBlock:
     codes, title = tables.tabled_classes(report, display), ""
     if len(codes) > MOST_SHOWN:
         title = f"The 10 weakest of {len(codes):,} classes"
         codes = weakest_first(report)[:10].tolist()
-    parts.append(_class_table(report, display, codes, title))
-    parts += tables.outcomes_table(report, display)
-    if has_matrix(report):
-        parts.append(
-            matrix(report, shown_axes(report, MOST_SHOWN), display, {})
-            if len(report.classes) <= MOST_SHOWN and report.classes.sets is None
-            else matrix_table(report, display)
-        )
-    return [*parts, Folded("Other figures", _other_figures(report))]
+    return _class_table(report, display, codes, title)
 
 
-class ReportSections:
-    def __init__(self, report: Report, display: Display) -> None:
-        self.report, self._display = report, display
-        self._tabled = tables.tabled_classes(report, display)
-        most = _MATRIX_CLASSES_ON_REQUEST if display.all else _MATRIX_CLASSES
-        self._axes = actual, predicted = shown_axes(report, most)
-        self._links = frozenset(self._listed)
-        self._maker = maker = PanelMaker(report, display, self._links)
+def notebook_matrix(report: Report, display: Display) -> PagePart:
+    if len(report.classes) <= MOST_SHOWN and report.classes.sets is None:
+        return matrix(report, shown_axes(report, MOST_SHOWN), display, {})
+    return matrix_table(report, display)
+
+
+@dataclass
+class ReportPage:
+    """The parts of a page that link to one another's classes. Nothing is computed until used."""
+
+    report: Report
+    display: Display
+
+    def class_panels(self) -> ClassPanels:
+        plain, packed = self._listed[:_PLAIN_PANELS], self._listed[_PLAIN_PANELS:]
+        points = _FINE_POINTS if len(packed) < _PANELS_WITH_IDS else _COARSE_POINTS
+        panels = [self._maker.panel(code, _FINE_POINTS) for code in plain]
+        return ClassPanels(panels, packed, lambda code: self._maker.panel(code, points))
+
+    @cached_property
+    def _tabled(self) -> list[int]:
+        return tables.tabled_classes(self.report, self.display)
+
+    @cached_property
+    def _links(self) -> frozenset[int]:
+        return frozenset(self._listed)
+
+    @cached_property
+    def _axes(self) -> tuple[Sequence[int], Sequence[int]]:
+        most = _MATRIX_CLASSES_ON_REQUEST if self.display.all else _MATRIX_CLASSES
+        return shown_axes(self.report, most)
+
+    @cached_property
+    def _maker(self) -> PanelMaker:
+        """One pass over the rows finds the example ids for both the panels and the matrix."""
+        maker, (actual, predicted) = PanelMaker(self.report, self.display, self._links), self._axes
         places = [place for code in self._listed[:_PANELS_WITH_IDS] for place in maker.places(code)]
         places += [(row, column) for row in actual for column in predicted]
-        maker.examples = report.example_ids(places, _IDS_IN_CELL)
-
-    def sections(self) -> list[Section]:
-        report, display = self.report, self._display
-        plain = [self._maker.panel(code, _FINE_POINTS) for code in self._listed[:_PLAIN_PANELS]]
-        one = Section("One class", "One class against the rest", [ClassPanels(plain)])
-        groups = Section("Groups", "Group by group", list(self._groups()))
-        others = [
-            Section("Classes", "Class by class", self._classes()),
-            Section(
-                "Mistakes" if report.classes.sets else "Matrix",
-                "What is mistaken for what",
-                list(self._matrix()),
-            ),
-        ]
-        ordered = [groups, *others, one] if display.focus is None else [one, groups, *others]
-        answers = list(tables.extraction_table(report, display))
-        ordered.append(Section("Answers", "Answers inside sentences", answers))
-        ordered.append(Section("Runs", "The runs behind each mean", list(self._runs())))
-        ordered.append(Section("Scores", "Scores", list(self._scores())))
-        ordered.append(Section("Other figures", "Other figures", _other_figures(report)))
-        return [each for each in ordered if each.parts]
-
-    @property
-    def packed_count(self) -> int:
-        return len(self._listed[_PLAIN_PANELS:])
-
-    def packed_panels(self) -> Iterator[ClassPanel]:
-        """Those that `sections` leaves out, weakest first."""
-        points = _FINE_POINTS if self.packed_count < _PANELS_WITH_IDS else _COARSE_POINTS
-        return (self._maker.panel(code, points) for code in self._listed[_PLAIN_PANELS:])
+        maker.examples = self.report.example_ids(places, _IDS_IN_CELL)
+        return maker
 
     @cached_property
     def _listed(self) -> list[int]:
         """The classes of the table, weakest first, after the one that was asked about."""
-        report, display, tabled = self.report, self._display, set(self._tabled)
+        report, display, tabled = self.report, self.display, set(self._tabled)
         first = [] if display.focus is None else [display.focus]
         codes = [code for code in weakest_first(report).tolist() if code in tabled]
         columns = max(3, sum(map(len, tables.shown_measures(report, Display()))))
@@ -124,35 +105,33 @@ class ReportSections:
             : None if display.all else _MOST_FIGURES // columns
         ]
 
-    def _classes(self) -> list[PagePart]:
+    def classes(self) -> list[PagePart]:
         listed, size, title = self._listed, len(self._tabled), ""
         if len(listed) < size:
             title = f"The {len(listed):,} weakest of {size:,} classes"
         elif size > MOST_SHOWN:
             title = f"{size:,} classes, weakest first"
         codes = listed if title else sorted(listed)
-        return [_class_table(self.report, self._display, codes, title, self._links)]
+        return [_class_table(self.report, self.display, codes, title, self._links)]
 
-    def _matrix(self) -> Iterator[PagePart]:
+    def matrix(self) -> Iterator[PagePart]:
         report, size = self.report, len(self.report.classes)
-        if not has_matrix(report):
-            return
         if report.classes.sets is not None:
-            yield from tables.outcomes_table(report, self._display, self._links)
+            yield from tables.outcomes_table(report, self.display, self._links)
             yield matrix_table(report, Display(), self._links)
             return
         shown = sum(code < size for code in self._axes[1])
         if shown < size:
             text = f"The matrix shows {shown} of {size:,} labels, chosen by the largest mistakes."
             yield Paragraph(text, "quiet")
-        yield matrix(report, self._axes, self._display, self._maker.examples)
+        yield matrix(report, self._axes, self.display, self._maker.examples)
         if size > MOST_SHOWN:
             yield tables.mistakes_table(report, Display(), self._links)
 
-    def _groups(self) -> Iterator[PagePart]:
-        report, display = self.report, self._display
-        if not (report.groups and _usual(report)):
-            yield from _groups(report, display)
+    def groups(self) -> Iterator[PagePart]:
+        report, display = self.report, self.display
+        if not _usual(report):
+            yield groups_table(report, display)
             return
         table = groups_table(report, display, _MOST_GROUPS)
         names = [str(row[0]) for row in table.rows]
@@ -185,7 +164,7 @@ class ReportSections:
         header = [*table.header[:3], "in all groups", *table.header[3:]]
         return replace(table, header=header, rows=rows, totals=(), align=table.align + "<")
 
-    def _runs(self) -> Iterator[PagePart]:
+    def runs(self) -> Iterator[PagePart]:
         report, runs = self.report, self.report.runs
         if len(runs) < 2:
             return
@@ -211,12 +190,12 @@ class ReportSections:
                 Figure.of(report.estimate(of, code)),
                 *(Figure(float(each[code])) for each in columns),
             ]
-            for code in codes[: None if self._display.all else MOST_SHOWN]
+            for code in codes[: None if self.display.all else MOST_SHOWN]
         ]
         header = ["class", of.title, "sd", "lowest run", "highest run"]
         yield TableBlock(header, rows, "The classes that swing most")
 
-    def _scores(self) -> Iterator[PagePart]:
+    def scores(self) -> Iterator[PagePart]:
         report = self.report
         weakest = weakest_curves(report, "auc", len(report.classes))
         if len(weakest) > _CURVES_TOGETHER:
@@ -233,11 +212,6 @@ class ReportSections:
             )
 
 
-def _heading(report: Report, display: Display) -> list[PagePart]:
-    facts = [*tables.description(report, display), f"[ ] {level_name(report.level)}"]
-    return [Facts(facts, "quiet"), tables.remarks(report)]
-
-
 def _class_table(
     report: Report, display: Display, codes: list[int], title: str, links: Container[int] = ()
 ) -> TableBlock:
@@ -250,11 +224,7 @@ def _usual(report: Report) -> list[Measure]:
     return [each for each in dict.fromkeys(usual) if report.selection.can_give(each)]
 
 
-def _groups(report: Report, display: Display) -> list[PagePart]:
-    return [groups_table(report, display)] if report.groups else []
-
-
-def _other_figures(report: Report) -> list[PagePart]:
+def other_figures(report: Report) -> list[PagePart]:
     parts: list[PagePart] = []
     for table in tables.overall_table(report):
         tiles = [Tile(sentence(str(title)), page_cell(cell)) for title, cell in table.rows]

@@ -16,6 +16,7 @@ from classwise._render.folders import with_short_paths, without_folders
 from classwise._render.plots.dots import table_panels
 from classwise._render.plots.panel import Panel, arrange
 from classwise._render.plots.typography import ALARM, INK, QUIET, literal
+from classwise._render.sections import Where
 from classwise._render.views.base import View
 
 # Text stays text in SVG, and nothing in the file depends on the run or the user's style.
@@ -41,7 +42,7 @@ def picture(view: View[Any], format: str) -> bytes:
 def overview(view: View[Any]) -> Figure:
     view = without_folders(view)
     is_brief, short = view.display.brief, view.display.short_paths
-    said = with_short_paths(view.shown() if is_brief else view.caption(), short)
+    said = with_short_paths(view.blocks(Where.PICTURE), short)
     words = _caption(said, view.title)
     panels = list(table_panels(said) if is_brief else view.panels())
     figure = Figure(dpi=150)
@@ -68,7 +69,7 @@ def _sentences(block: Block) -> Iterator[tuple[str, Tone]]:
     match block:
         case Facts():
             yield " · ".join(block.items), block.tone
-        case Paragraph(is_hint=False):
+        case Paragraph():
             yield from ((block.lead, "strong"), (block.text, block.tone))
         case Notices():
             warnings, _ = block.apart()

@@ -1,19 +1,19 @@
-"""What a kind of result gives the formats. A new kind needs only `title` and `blocks`."""
+"""The base of every view. A new kind of result needs only `title` and `sections`."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from types import SimpleNamespace
-from typing import TYPE_CHECKING, ClassVar, Generic, NamedTuple, Protocol, TypeVar, cast
+from typing import TYPE_CHECKING, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
-from classwise._render.blocks import Block, Display, Facts, Notices, Paragraph, TableBlock
+from classwise._render.blocks import Block, Display, Notices, TableBlock
 from classwise._render.csv_text import Record, table_records
+from classwise._render.html.parts import PagePart
+from classwise._render.sections import Content, Heading, Where, walk
 from classwise._results.documents import Document
 from classwise._results.report import Report
 from classwise._results.settings import Settings
 
 if TYPE_CHECKING:
-    from classwise._render.html.parts import PagePart, Section
     from classwise._render.plots.panel import Panel
 
 # These notes say what the figures are, so the brief form keeps them.
@@ -30,16 +30,11 @@ _Result = TypeVar("_Result", bound=Showable)
 
 
 class ShownModel(NamedTuple):
-    report: Report
+    settings: Settings
     # What the view calls it, which may be a path.
     name: str | None = None
     # Such as "baseline". It tells apart models whose files differ only in their folders.
     role: str = ""
-
-
-def named_by(settings: Settings) -> ShownModel:
-    """For a model that is not at hand. Its settings are all that is read of it."""
-    return ShownModel(cast("Report", SimpleNamespace(settings=settings)))
 
 
 @dataclass(frozen=True)
@@ -53,40 +48,35 @@ class View(ABC, Generic[_Result]):
     is_text_only: ClassVar[bool] = False
 
     @abstractmethod
-    def blocks(self) -> Sequence[Block]:
-        """All that the text formats show. The headline has a strong, good or bad tone."""
+    def sections(self) -> Content:
+        """Return the tree that every format draws. Content outside a `Section` appears anywhere."""
 
-    def brief(self) -> Sequence[Block]:
-        """The headline, or else the first table, and the findings."""
-        blocks = self.blocks()
-        headline = [
-            each
-            for each in blocks
-            if isinstance(each, Paragraph | Facts) and each.tone not in ("plain", "quiet")
-        ]
-        notices = [each for each in blocks if isinstance(each, Notices)]
-        return [*(headline or _tables(blocks)[:1]), *notices]
-
-    def shown(self) -> Sequence[Block]:
-        """What the display asks for. Views leave this as it is."""
+    def parts(self, place: Where) -> list[PagePart | Heading]:
+        """Return what appears in a place, or the brief form if the display asks for that."""
         if not self.display.brief:
-            return self.blocks()
+            return list(walk(self.sections, place))
         return [
             Notices([x for x in each.findings if x.severity == "warning" or x.code in _ALWAYS])
             if isinstance(each, Notices)
             else each
-            for each in self.brief()
+            for each in walk(self.sections, Where.BRIEF)
         ]
+
+    def blocks(self, place: Where | None = None) -> list[Block]:
+        """Return the parts for a format without HTML; by default, those of the terminal."""
+        place = place or (Where.TERMINAL_ALL if self.display.all else Where.TERMINAL)
+        return [each for each in self.parts(place) if isinstance(each, Block)]
 
     def records(self) -> Iterable[Record]:
         """The rows of the CSV, which no display cuts short."""
-        tables = _tables(type(self)(self.result, Display(all=True)).blocks())
+        blocks = type(self)(self.result, Display(all=True)).blocks()
+        tables = [each for each in blocks if isinstance(each, TableBlock)]
         for table in tables:
             leading = {"table": table.title} if len(tables) > 1 else {}
             yield from (leading | each for each in table_records(table))
 
     def csv_columns(self) -> Sequence[str]:
-        """Those that head the CSV even when there are no records."""
+        """Return the columns that head the CSV even when there are no records."""
         return ()
 
     def heading(self) -> str:
@@ -97,40 +87,17 @@ class View(ABC, Generic[_Result]):
         """The title in a browser's tab, where little but its first words can be read."""
         return ": ".join(dict.fromkeys([self.title, self.heading()]))
 
-    def opening(self) -> Sequence["PagePart"]:
-        """The top of the page."""
-        return self.blocks()
-
-    def sections(self) -> Sequence["Section"]:
-        """The rest of the page."""
-        return ()
-
     def subject(self) -> Report | None:
-        """The model whose own report ends the page."""
+        """Return the model whose own report ends the page, and whose metrics the page explains."""
         return None
 
-    def subject_name(self) -> str:
-        """Whose figures the subject's are, where the page has more than one model's."""
-        return ""
-
     def models(self) -> Sequence[ShownModel]:
-        """Those whose files pages and pictures name, and so must name without folders."""
+        """Return the models whose files are named, so that a page can leave out their folders."""
         report = self.subject()
-        return [ShownModel(report)] if report else []
-
-    def notebook(self) -> Sequence["PagePart"]:
-        return self.blocks()
-
-    def caption(self) -> Sequence[Block]:
-        """The words above the picture. Tables among them are passed over."""
-        return self.blocks()
+        return [ShownModel(report.settings)] if report else []
 
     def panels(self) -> Iterable["Panel"]:
         """The plots of the picture. Import `_render.plots` in here, since it loads Matplotlib."""
         from classwise._render.plots.dots import table_panels
 
-        return table_panels(self.blocks(), self.display.short_paths)
-
-
-def _tables(blocks: Sequence[Block]) -> list[TableBlock]:
-    return [each for each in blocks if isinstance(each, TableBlock)]
+        return table_panels(self.blocks(Where.PICTURE), self.display.short_paths)

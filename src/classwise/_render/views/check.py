@@ -3,14 +3,15 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from classwise._common.words import counted, listed
 from classwise._metrics.catalogue import measure
-from classwise._render.blocks import Block, Facts, Notices, Paragraph, TableBlock
+from classwise._render.blocks import Facts, Notices, Paragraph, TableBlock
 from classwise._render.cells import Cell, Figure, Judgement, Reason, Term
 from classwise._render.csv_text import Record
-from classwise._render.html.parts import Folded, PagePart, Section
+from classwise._render.html.parts import Folded
+from classwise._render.sections import Content, Section, Where
 from classwise._render.tables import MOST_SHOWN, description, recipe_note
 from classwise._render.views.base import ShownModel, View
 from classwise._render.views.comparison import ComparisonView
@@ -38,16 +39,17 @@ _TOO_FEW = '"too few" marks a figure that cannot tell, and does not stop the che
 class CheckView(View[Gate]):
     title = "Check"
 
-    def blocks(self) -> list[Block]:
-        tested = self._worst_first()
-        shown = tested[: None if self.display.all else MOST_SHOWN]
-        table = self._table(shown, [*self._meanings(shown), *self._more(len(tested) - len(shown))])
-        return [*self._outcome(tested), table, *self._facts(), Notices(self.result.findings)]
-
-    def brief(self) -> list[Block]:
-        """Its words on runs are kept, since a pass means something else for a recipe."""
-        notes = [x for x in self.blocks() if isinstance(x, Paragraph) and x.tone == "quiet"]
-        return [*super().brief(), *notes]
+    def sections(self) -> Iterator[Content]:
+        tested, findings = self._worst_first(), Notices(self.result.findings)
+        warnings, notes = findings.apart()
+        yield self._outcome(tested)
+        # The note on runs stays in the brief form, since a pass means something else for a recipe.
+        yield Section(Where.BRIEF, findings, self._facts)
+        yield Section(Where.PLAIN | Where.NOTEBOOK, self._text_table(tested), self._facts, findings)
+        yield Section(Where.PICTURE, self._ticks)
+        yield Section(Where.PAGE, warnings, self._page_tables(tested), notes, self._facts)
+        if self._checked:
+            yield Section(Where.PAGE, self._checked.details)
 
     def records(self) -> Iterable[Record]:
         yield from self.result.document()["conditions"]
@@ -61,51 +63,17 @@ class CheckView(View[Gate]):
     def tab(self) -> str:
         return f"Check {self.result.outcome} · {self.heading()}"
 
-    def opening(self) -> list[PagePart]:
-        tested, (warnings, notes) = self._worst_first(), Notices(self.result.findings).apart()
-        first = tested[:MOST_SHOWN]
-        others = tested[MOST_SHOWN : None if self.display.all else _MOST_ON_A_PAGE]
-        rest = self._table(others, self._more(len(tested) - len(first) - len(others)))
-        # Without a definition on each of what may be a thousand rows.
-        rest = replace(rest, rows=[[str(name), *cells] for name, *cells in rest.rows])
-        return [
-            *self._outcome(tested),
-            warnings,
-            self._table(first, self._meanings(tested)),
-            Folded(counted(len(others), "more condition"), [rest] * bool(others)),
-            notes,
-            *self._facts(),
-        ]
-
-    def sections(self) -> Sequence[Section]:
-        return self._checked.sections() if self._checked else ()
-
     def subject(self) -> Report | None:
         return self._checked.subject() if self._checked else None
 
-    def subject_name(self) -> str:
-        return self._checked.subject_name() if self._checked else ""
-
     def models(self) -> Sequence[ShownModel]:
         return self._checked.models() if self._checked else ()
-
-    def caption(self) -> list[Block]:
-        conditions = self.result.tested
-        few = conditions if len(conditions) <= _FEW_CONDITIONS else ()
-        return [
-            *self.blocks(),
-            *(
-                Paragraph(f"✓ {c.condition}: {c.text}.")
-                for c in few
-                if c.passed and not c.is_too_few
-            ),
-        ]
 
     def panels(self) -> Iterable["Panel"]:
         return self._checked.panels() if self._checked else ()
 
     @property
-    def _checked(self) -> View[Any] | None:
+    def _checked(self) -> ComparisonView | ReportView | None:
         """A loaded check has only its conditions."""
         gate = self.result
         if gate.comparisons:
@@ -118,12 +86,12 @@ class CheckView(View[Gate]):
             key=lambda each: (WORST_FIRST.index(each.outcome), each.margin),
         )
 
-    def _outcome(self, tested: Sequence[Tested]) -> list[Block]:
+    def _outcome(self, tested: Sequence[Tested]) -> list[Content]:
         conditions = counted(len(tested), "condition")
         unmet = [Finding("failed", "warning", (), f"{x.text}.") for x in tested if not x.passed]
         if not unmet:
             passed = Paragraph(f"Check passed: {len(tested):,} of {conditions} met.", "good")
-            return [passed, Paragraph(self._ruled_out())]
+            return [passed, Section(~Where.BRIEF, Paragraph(self._ruled_out()))]
         failed = sum(each.outcome == "failed" for each in tested)
         if failed:
             unsure = f", and {len(unmet) - failed:,} inconclusive" if unmet[failed:] else ""
@@ -141,6 +109,26 @@ class CheckView(View[Gate]):
             for name, fall in self.result.ruled_out.items()
         ]
         return f"This rules out {listed(falls)}." if falls else ""
+
+    def _text_table(self, tested: Sequence[Tested]) -> Iterator[Content]:
+        shown = tested[: None if self.display.all else MOST_SHOWN]
+        yield self._table(shown, [*self._meanings(shown), *self._more(len(tested) - len(shown))])
+
+    def _page_tables(self, tested: Sequence[Tested]) -> Iterator[Content]:
+        first = tested[:MOST_SHOWN]
+        others = tested[MOST_SHOWN : None if self.display.all else _MOST_ON_A_PAGE]
+        rest = self._table(others, self._more(len(tested) - len(first) - len(others)))
+        # Plain names save a definition on each of what may be a thousand rows.
+        rest = replace(rest, rows=[[str(name), *cells] for name, *cells in rest.rows])
+        yield self._table(first, self._meanings(tested))
+        yield Folded(counted(len(others), "more condition"), [rest] if others else [])
+
+    def _ticks(self) -> Iterator[Content]:
+        """A picture has no table, so it lists the conditions that passed if they are few."""
+        tested = self.result.tested
+        for each in tested if len(tested) <= _FEW_CONDITIONS else ():
+            if each.passed and not each.is_too_few:
+                yield Paragraph(f"✓ {each.condition}: {each.text}.")
 
     def _table(self, tested: Sequence[Tested], notes: Sequence[str]) -> TableBlock:
         gate = self.result
@@ -171,9 +159,10 @@ class CheckView(View[Gate]):
     def _more(self, hidden: int) -> list[str]:
         return [self.display.more(counted(hidden, "more condition"))] if hidden else []
 
-    def _facts(self) -> Iterator[Block]:
+    def _facts(self) -> Iterator[Content]:
         for each in self.result.comparisons[:1]:
-            yield from (pairing_facts(each, self.display), method_note(each))
+            yield Section(~Where.BRIEF, pairing_facts(each, self.display))
+            yield method_note(each)
         if report := self.result.report:
-            yield Facts(description(report, self.display), "quiet")
+            yield Section(~Where.BRIEF, Facts(description(report, self.display), "quiet"))
             yield Paragraph(recipe_note(report), "quiet")

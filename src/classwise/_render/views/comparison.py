@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import starmap
 from typing import TYPE_CHECKING
 
@@ -28,12 +29,12 @@ from classwise._render.csv_text import Record, figure_records, recipe_fields
 from classwise._render.html.parts import (
     Folded,
     PagePart,
-    Section,
     Tile,
     Tiles,
     page_cell,
     page_cells,
 )
+from classwise._render.sections import Content, Heading, Section, Where
 from classwise._render.tables import (
     brief_measures,
     recipe_name,
@@ -46,6 +47,7 @@ from classwise._render.views.changes import (
     page_changes,
 )
 from classwise._render.views.pairing import method_facts, method_note, pairing_facts
+from classwise._render.views.report import ReportView
 from classwise._results.comparison import (
     Comparisons,
     PairComparison,
@@ -67,33 +69,23 @@ _WARNINGS_SHOWN = 3
 class ComparisonView(View[Comparisons]):
     title = "Comparison"
 
-    def blocks(self) -> list[Block]:
-        (first, *others), display = self.result.comparisons, self.display
-        facts: list[Block] = [pairing_facts(first, display), method_note(first)]
-        if not others:
-            hint = broken_rows(first, display)
-            return [*facts, *_verdict_blocks(first), *change_tables(first, display), *hint]
-        blocks: list[Block] = [*facts, _ranking_table(self.result)]
-        said: set[Finding] = set()
-        for comparison in self.result.ranked():
-            blocks += _verdict_blocks(comparison, said)
-            blocks += change_tables(comparison, display) if display.all else ()
-        more = "" if display.all else display.more("each candidate's metrics and classes")
-        return [*blocks, Paragraph(more, "quiet", is_hint=True)]
+    def sections(self) -> Iterator[Content]:
+        first, *others = self.result.comparisons
+        yield self._opening_of_several if others else self._opening(first)
+        yield self.details
 
-    def brief(self) -> list[Block]:
-        blocks: list[Block] = []
-        for each in self.result.ranked():
-            changes = _leading_changes(each, brief_measures(each.selection))
-            figures = [
-                f"{sentence(title)} {_from_to(moved)}: {Change.of(moved)}"
-                for title, moved in changes.items()
-            ]
-            sides = {"baseline": each.baseline, "candidate": each.candidate}
-            recipes = [f"{role}: {recipe_name(x) or 'one run'}" for role, x in sides.items()]
-            facts = Facts([*figures, *(recipes if each.is_of_recipes else ()), *method_facts(each)])
-            blocks += verdict_line(summary(each)), facts, Notices(each.findings)
-        return blocks
+    def details(self) -> Iterator[Content]:
+        """Yield the evidence that follows the verdict. A check's page ends with it too."""
+        (best, *others), display = self.result.ranked(), self.display
+        if others:
+            yield Section(Where.PAGE, starmap(self._candidate, enumerate((best, *others), 1)))
+        else:
+            yield Heading("Changes", "What changed", self._whose(best))
+            yield Section(Where.TEXT | Where.NOTEBOOK, lambda: change_tables(best, display))
+            yield Section(Where.PLAIN, broken_rows(best, display))
+            yield Section(Where.PAGE, lambda: page_changes(best, display), self._broken(best))
+        whose = f"New: {_short(best.name, display)}, on its own"
+        yield Section(Where.PAGE, ReportView(best.candidate, display).details(whose))
 
     def records(self) -> Iterator[Record]:
         for entry in self.result.document()["comparisons"]:
@@ -113,46 +105,16 @@ class ComparisonView(View[Comparisons]):
         new = f"{best.name}{f', the best of {len(others) + 1},' * bool(others)}"
         return f"{sentence(summary(best).outcome)}: {new} against {best.baseline_name}"
 
-    def opening(self) -> list[PagePart]:
-        best, *others = ranked = self.result.ranked()
-        facts = pairing_facts(best, self.display), method_note(best)
-        if not others:
-            return [*_answer(best), *facts]
-        table = _ranking_table(self.result).with_verdict_first()
-        return [verdict_line(summary(best)), _warnings_of_each(ranked), table, *facts]
-
-    def sections(self) -> list[Section]:
-        (best, *others), display = self.result.ranked(), self.display
-        if others:
-            return list(starmap(self._candidate, enumerate((best, *others), 1)))
-        changes, whose = page_changes(best, display), self._whose(best)
-        said = [*broken_rows(best, display)]
-        if not (rows := [*broken_table(best, display)]):
-            return [Section("Changes", "What changed", [*changes, *said], whose)]
-        return [
-            Section("Changes", "What changed", changes, whose),
-            Section("Broken rows", "The rows that broke", [*said, *rows], whose),
-        ]
-
     def subject(self) -> Report:
         return self.result.ranked()[0].candidate
 
-    def subject_name(self) -> str:
-        return f"New: {_short(self.result.ranked()[0].name, self.display)}, on its own"
-
     def models(self) -> list[ShownModel]:
         first = self.result.comparisons[0]
-        models = [ShownModel(first.baseline, first.baseline_name, "baseline")]
+        models = [ShownModel(first.baseline.settings, first.baseline_name, "baseline")]
         for at, each in enumerate(first.rivals, 1):
             role = f"candidate {at}" if len(first.rivals) > 1 else "candidate"
-            models.append(ShownModel(each.candidate, each.name, role))
+            models.append(ShownModel(each.candidate.settings, each.name, role))
         return models
-
-    def notebook(self) -> list[PagePart]:
-        first, *others = self.result.comparisons
-        return (
-            [*self.blocks()] if others else [*self.opening(), *change_tables(first, self.display)]
-        )
 
     def panels(self) -> Iterator["Panel"]:
         from classwise._render.plots import changes, dots
@@ -162,10 +124,43 @@ class ComparisonView(View[Comparisons]):
             yield changes.changes(each, self.display, each.selection.leading("recall"))
             yield from dots.table_panels([*groups_table(each, self.display)])
 
-    def _candidate(self, place: int, of: PairComparison) -> Section:
-        parts = [*_answer(of), Folded(f"What {of.name} changed", page_changes(of, self.display))]
+    def _opening(self, of: PairComparison) -> Iterator[Content]:
+        yield Section(Where.BRIEF, _in_brief(of))
+        yield Section(Where.PLAIN, self._facts(of), lambda: _verdict_blocks(of))
+        yield Section(Where.HTML, lambda: _answer(of), self._facts(of))
+
+    def _opening_of_several(self) -> Iterator[Content]:
+        best, *_ = ranked = self.result.ranked()
+        yield Section(Where.BRIEF, map(_in_brief, ranked))
+        yield Section(Where.PLAIN | Where.NOTEBOOK, self._each_verdict)
+        yield Section(
+            Where.PAGE,
+            lambda: (verdict_line(summary(best)), _warnings_of_each(ranked)),
+            lambda: _ranking_table(self.result).with_verdict_first(),
+            self._facts(best),
+        )
+
+    def _each_verdict(self) -> Iterator[Content]:
+        display, said = self.display, set[Finding]()
+        yield self._facts(self.result.comparisons[0]), _ranking_table(self.result)
+        for each in self.result.ranked():
+            yield _verdict_blocks(each, said)
+            yield Section(Where.TERMINAL_ALL, partial(change_tables, each, display))
+        more = display.more("each candidate's metrics and classes")
+        yield Section(Where.TERMINAL | Where.NOTEBOOK, Paragraph(more, "quiet"))
+
+    def _facts(self, of: PairComparison) -> Iterator[Block]:
+        yield from (pairing_facts(of, self.display), method_note(of))
+
+    def _broken(self, of: PairComparison) -> Iterator[Content]:
+        if rows := [*broken_table(of, self.display)]:
+            yield Heading("Broken rows", "The rows that broke", self._whose(of))
+        yield broken_rows(of, self.display), rows
+
+    def _candidate(self, place: int, of: PairComparison) -> Iterator[Content]:
         name = _short(of.name, self.display)
-        return Section(name, name, parts, self._whose(of), f"candidate-{place}")
+        yield Heading(name, name, self._whose(of), f"candidate-{place}")
+        yield _answer(of), Folded(f"What {of.name} changed", page_changes(of, self.display))
 
     def _whose(self, of: PairComparison) -> str:
         new, old = (_short(each, self.display) for each in (of.name, of.baseline_name))
@@ -174,6 +169,19 @@ class ComparisonView(View[Comparisons]):
 
 def _short(name: str, display: Display) -> str:
     return shorten(display.short_paths(name), 40)
+
+
+def _in_brief(of: PairComparison) -> Iterator[Block]:
+    changes = _leading_changes(of, brief_measures(of.selection))
+    figures = [
+        f"{sentence(title)} {_from_to(moved)}: {Change.of(moved)}"
+        for title, moved in changes.items()
+    ]
+    sides = {"baseline": of.baseline, "candidate": of.candidate}
+    recipes = [f"{role}: {recipe_name(x) or 'one run'}" for role, x in sides.items()]
+    yield verdict_line(summary(of))
+    yield Facts([*figures, *(recipes if of.is_of_recipes else ()), *method_facts(of)])
+    yield Notices(of.findings)
 
 
 def _answer(comparison: PairComparison) -> list[PagePart]:

@@ -8,6 +8,7 @@ from classwise._common.words import counted, listed, shorten
 from classwise._inputs.tables.odd_types import flat_text
 from classwise._render.blocks import Block, Notices, Paragraph, TableBlock
 from classwise._render.csv_text import Record
+from classwise._render.sections import Content, Section, Where
 from classwise._render.text import WIDTH, cells_wide, cut
 from classwise._render.views.base import View
 from classwise._results.errors import OWN_COLUMNS, ErrorList, json_records
@@ -23,13 +24,12 @@ class ErrorsView(View[ErrorList]):
     title = "Errors"
     is_text_only = True
 
-    def blocks(self) -> list[Block]:
-        return [*self._listed(), Notices(self.result.findings)]
-
-    def brief(self) -> list[Block]:
+    def sections(self) -> Iterator[Content]:
         errors = self.result
         count = f"{counted(len(errors.table), errors.noun)} in {counted(errors.rows, 'row')}"
-        return [Paragraph(count, "strong"), Notices(errors.findings)]
+        yield Section(Where.BRIEF, Paragraph(count, "strong"))
+        yield Section(~Where.BRIEF, self._listed)
+        yield Notices(errors.findings)
 
     def records(self) -> Iterator[Record]:
         yield from json_records(flat_text(self.result.table))

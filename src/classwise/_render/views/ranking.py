@@ -9,8 +9,9 @@ from classwise._common.words import counted, listed, sentence
 from classwise._render.blocks import Block, Facts, Notices, Paragraph, TableBlock
 from classwise._render.cells import Cell, Change, Figure, Judgement, level_name
 from classwise._render.csv_text import Record
+from classwise._render.sections import Content, Section, Where
 from classwise._render.tables import Footnotes
-from classwise._render.views.base import ShownModel, View, named_by
+from classwise._render.views.base import ShownModel, View
 from classwise._results.ranking import Leaderboard, RankedModel
 
 if TYPE_CHECKING:
@@ -22,22 +23,20 @@ _MOST_SHOWN = 20
 class RankingView(View[Leaderboard]):
     title = "Ranking"
 
-    def blocks(self) -> list[Block]:
-        ranking = self.result
-        shown = [
-            each
-            for at, each in enumerate(ranking.models)
-            if at < _MOST_SHOWN or each.may_be_best or self.display.all
-        ]
-        hidden = len(ranking.models) - len(shown)
-        more = self.display.more(f"the other {counted(hidden, 'model')}") if hidden else ""
-        return [
-            Facts(_facts(ranking), "quiet"),
-            Paragraph(ranking.headline(), "strong"),
-            Notices(ranking.findings),
-            _table(ranking, shown),
-            Paragraph(more, "quiet", is_hint=True),
-        ]
+    def sections(self) -> Iterator[Content]:
+        ranking, findings = self.result, Notices(self.result.findings)
+        facts, (warnings, notes) = Facts(_facts(ranking), "quiet"), findings.apart()
+        yield Section(Where.PLAIN | Where.NOTEBOOK, facts)
+        yield Paragraph(ranking.headline(), "strong")
+        yield Section(~Where.PAGE, findings)
+        yield Section(Where.TEXT | Where.NOTEBOOK, self._leaders)
+        yield Section(
+            Where.PAGE,
+            warnings,
+            lambda: _table(ranking, list(ranking.models)).with_verdict_first(),
+            notes,
+            facts,
+        )
 
     def records(self) -> Iterator[Record]:
         for each in self.result.document()["models"]:
@@ -53,19 +52,13 @@ class RankingView(View[Leaderboard]):
     def heading(self) -> str:
         return f"{counted(len(self.result.models), 'model')} by {self.result.title}"
 
-    def opening(self) -> list[Block]:
-        ranking, (warnings, notes) = self.result, Notices(self.result.findings).apart()
-        table = _table(ranking, list(ranking.models)).with_verdict_first()
-        facts = Facts(_facts(ranking), "quiet")
-        return [Paragraph(ranking.headline(), "strong"), warnings, table, notes, facts]
-
     def models(self) -> list[ShownModel]:
         # A name keeps the folders that tell it apart.
         names = {each.name for each in self.result.models}
 
         def shown(model: RankedModel) -> ShownModel:
             is_name = model.settings.source in names
-            return named_by(replace(model.settings, source=None) if is_name else model.settings)
+            return ShownModel(replace(model.settings, source=None) if is_name else model.settings)
 
         return list(map(shown, self.result.models))
 
@@ -73,6 +66,17 @@ class RankingView(View[Leaderboard]):
         from classwise._render.plots.ranking import standings
 
         yield standings(self.result)
+
+    def _leaders(self) -> list[Block]:
+        ranking = self.result
+        shown = [
+            each
+            for at, each in enumerate(ranking.models)
+            if at < _MOST_SHOWN or each.may_be_best or self.display.all
+        ]
+        hidden = len(ranking.models) - len(shown)
+        more = self.display.more(f"the other {counted(hidden, 'model')}") if hidden else ""
+        return [_table(ranking, shown), Paragraph(more, "quiet")]
 
 
 def _facts(ranking: Leaderboard) -> list[str]:

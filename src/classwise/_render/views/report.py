@@ -1,7 +1,7 @@
 """The report: the verdict first, then the evidence. With a focus, one class against the rest."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from classwise._common.arrays import divide
@@ -10,18 +10,21 @@ from classwise._compute.findings import groups
 from classwise._compute.findings.one_class import about_class
 from classwise._metrics.registry import Measure
 from classwise._render import tables
-from classwise._render.blocks import Block, Facts, Notices, Paragraph, doubts_first
+from classwise._render.blocks import Block, Facts, Notices, Paragraph
 from classwise._render.cells import Figure, decimal, level_name
 from classwise._render.csv_text import Record, figure_records, recipe_fields
 from classwise._render.curves import weakest_curves
+from classwise._render.html import report as html
+from classwise._render.html.headline import headline_tiles
+from classwise._render.html.parts import Folded, Tiles
+from classwise._render.sections import Content, Heading, Section, Where
 from classwise._render.views.base import View
 from classwise._results.confusions import two_by_two
 from classwise._results.explanation import advice, confused_with, workings
-from classwise._results.figures import in_order, unaccepted
+from classwise._results.figures import Finding, in_order, reading_warnings, unaccepted
 from classwise._results.report import Report
 
 if TYPE_CHECKING:
-    from classwise._render.html.parts import PagePart
     from classwise._render.plots.panel import Panel
 
 _WORKED_OUT = ("recall", "precision", "f1", "specificity")
@@ -31,22 +34,40 @@ _MOST_CLASSES_PLOTTED = 120
 class ReportView(View[Report]):
     title = "Report"
 
-    def blocks(self) -> list[Block]:
-        report, display = self.result, self.display
-        rest = self._whole() if display.focus is None else self._one_class(display.focus)
-        opening = Facts(tables.description(report, display), "quiet"), tables.remarks(report)
-        return doubts_first([*opening, *rest])
-
-    def brief(self) -> list[Block]:
-        selection, code = self.result.selection, self.display.focus
+    def sections(self) -> Iterator[Content]:
+        report, code = self.result, self.display.focus
         if code is None:
-            figures = self._figures(tables.brief_measures(selection))
-            notices = Notices(self.result.findings)
-            return doubts_first([Facts([*figures, *self._key()], "strong"), notices])
-        usual = map(selection.leading, ("recall", "precision", "f1"))
-        measures = [*usual, *(selection.per_class if selection.is_named else ())]
-        name, notices = self._class_opening(code)
-        return doubts_first([name, Facts(self._figures(measures, code)), notices])
+            yield self._opening(report.findings, self._headline)
+        else:
+            concerning = self._class_findings(code)
+            yield Section(~Where.HTML, self._opening(concerning, lambda: self._class_name(code)))
+            yield Section(Where.NOTEBOOK, self._description)
+            yield Section(Where.PAGE, self._opening(report.findings, self._headline))
+        yield self.details
+
+    def details(self, whose: str | None = None) -> Iterator[Content]:
+        """Yield the evidence that follows the headline. Other results' pages end with it too."""
+        report, display, code = self.result, self.display, self.display.focus
+        page, inline = html.ReportPage(report, display), Where.TEXT | Where.NOTEBOOK
+        whose = sentence(tables.recipe_name(report)) if whose is None else whose
+        one_class = (
+            Heading("One class", "One class against the rest", whose),
+            Section(Where.PAGE, page.class_panels),
+        )
+        if code is not None:
+            yield one_class
+            yield Section(Where.PLAIN, self._class_figures(code))
+            yield Section(Where.NOTEBOOK, lambda: html.notebook_panel(report, display, code))
+        yield Section(inline, tables.runs_table(report, display))
+        if report.groups:
+            yield Heading("Groups", "Group by group", whose)
+            yield Section(inline, lambda: tables.groups_table(report, display))
+            yield Section(Where.PAGE, page.groups)
+        # With a focus, only a page goes on to the other classes.
+        yield Section(Where.ANYWHERE if code is None else Where.PAGE, self._classes(page, whose))
+        if code is None:
+            yield one_class
+        yield Section(Where.ANYWHERE if code is None else Where.PAGE, self._extras(page, whose))
 
     def records(self) -> Iterator[Record]:
         document = self.result.document()
@@ -60,22 +81,8 @@ class ReportView(View[Report]):
         settings = self.result.settings
         return " in ".join(filter(None, (settings.model, settings.source))) or "Predictions"
 
-    def opening(self) -> list["PagePart"]:
-        from classwise._render.html.report import verdict_parts
-
-        return verdict_parts(self.result, self.display)
-
     def subject(self) -> Report:
         return self.result
-
-    def subject_name(self) -> str:
-        """Only figures that are not plain counts of one model's rows need it."""
-        return sentence(tables.recipe_name(self.result))
-
-    def notebook(self) -> list["PagePart"]:
-        from classwise._render.html.report import compact_parts
-
-        return compact_parts(self.result, self.display)
 
     def panels(self) -> Iterator["Panel"]:
         from classwise._render.plots import estimates, matrix, scores
@@ -101,37 +108,83 @@ class ReportView(View[Report]):
         if not math.isnan(report.estimate(of, own).value):
             yield estimates.groups(report, display, of, own)
 
-    def _whole(self) -> Iterator[Block]:
-        report, display = self.result, self.display
-        figures = self._figures(report.selection.headline)
-        yield Facts([*figures, f"[ ] {level_name(report.level)}"], "strong")
-        if report.selection.answering:
-            yield Facts(self._figures(report.selection.answering), "strong")
-        yield Notices(report.findings)
-        yield from tables.runs_table(report, display)
-        if report.groups:
-            yield tables.groups_table(report, display)
-        yield from (*tables.class_tables(report, display), *tables.overall_table(report))
-        is_asked = display.all or "ece" in report.settings.metrics
-        if is_asked and report.reliability is not None:
-            yield tables.reliability_table(report)
-        yield from tables.outcomes_table(report, display)
-        if tables.has_matrix(report):
-            yield tables.matrix_table(report, display)
-        yield from tables.extraction_table(report, display)
+    def _opening(self, findings: Sequence[Finding], headline: Content) -> Iterator[Content]:
+        """A warning that the input was misread comes above the figures that it casts doubt on."""
+        if misread := reading_warnings(findings):
+            yield Notices(misread)
+        yield Section(~Where.BRIEF, self._description)
+        yield headline
+        yield Notices([each for each in findings if each not in misread])
 
-    def _one_class(self, code: int) -> Iterator[Block]:
-        report = self.result
-        yield from self._class_opening(code)
+    def _description(self) -> Iterator[Content]:
+        facts = tables.description(self.result, self.display)
+        yield Section(Where.PLAIN, Facts(facts, "quiet"))
+        yield Section(Where.HTML, Facts([*facts, self._level], "quiet"))
+        yield tables.remarks(self.result)
+
+    def _headline(self) -> Iterator[Content]:
+        report, selection = self.result, self.result.selection
+
+        def line(measures: Iterable[Measure], *key: str) -> Content:
+            return lambda: Facts([*self._figures(measures), *key], "strong")
+
+        yield Section(Where.BRIEF, line(tables.brief_measures(selection), *self._key()))
+        yield Section(Where.PLAIN, line(selection.headline, self._level))
+        if selection.answering:
+            yield Section(Where.PLAIN, line(selection.answering))
+        yield Section(Where.HTML, lambda: Tiles(headline_tiles(report)))
+
+    def _classes(self, page: html.ReportPage, whose: str) -> Iterator[Content]:
+        report, display = self.result, self.display
+        yield Heading("Classes", "Class by class", whose)
+        yield Section(
+            Where.TEXT, tables.class_tables(report, display), tables.overall_table(report)
+        )
+        yield Section(Where.NOTEBOOK, lambda: html.notebook_classes(report, display))
+        yield Section(Where.PAGE, page.classes)
+        is_asked = "ece" in report.settings.metrics
+        yield Section(Where.TEXT if is_asked else Where.TERMINAL_ALL, self._calibration)
+        name = "Mistakes" if report.classes.sets else "Matrix"
+        yield Heading(name, "What is mistaken for what", whose)
+        yield Section(Where.TEXT | Where.NOTEBOOK, tables.outcomes_table(report, display))
         if tables.has_matrix(report):
-            yield from self._worked_out(code)
+            yield Section(Where.TEXT, lambda: tables.matrix_table(report, display))
+            yield Section(Where.NOTEBOOK, lambda: html.notebook_matrix(report, display))
+            yield Section(Where.PAGE, page.matrix)
+
+    def _calibration(self) -> Content:
+        return () if self.result.reliability is None else tables.reliability_table(self.result)
+
+    def _extras(self, page: html.ReportPage, whose: str) -> Iterator[Content]:
+        report = self.result
+        yield Heading("Answers", "Answers inside sentences", whose)
+        yield Section(Where.TEXT | Where.PAGE, tables.extraction_table(report, self.display))
+        yield Section(Where.PAGE, Heading("Runs", "The runs behind each mean", whose), page.runs)
+        yield Section(Where.PAGE, Heading("Scores", "Scores", whose), page.scores)
+        yield Heading("Other figures", "Other figures", whose)
+        yield Section(Where.PAGE, lambda: html.other_figures(report))
+        yield Section(Where.NOTEBOOK, lambda: Folded("Other figures", html.other_figures(report)))
+
+    def _class_name(self, code: int) -> Iterator[Content]:
+        selection = self.result.selection
+        title = f"{self.result.classes.names[code]} against the rest"
+        usual = map(selection.leading, ("recall", "precision", "f1"))
+        measures = [*usual, *(selection.per_class if selection.is_named else ())]
+        yield Section(Where.PLAIN, Facts([title, self._level], "strong"))
+        yield Section(
+            Where.BRIEF,
+            Facts([title, *self._key()], "strong"),
+            lambda: Facts(self._figures(measures, code)),
+        )
+
+    def _class_figures(self, code: int) -> Iterator[Content]:
+        report = self.result
+        if tables.has_matrix(report):
+            yield self._worked_out(code)
         others = (m for m in report.selection.per_class if m.unaliased.name not in _WORKED_OUT)
         yield Facts(self._figures(others, code))
-        yield from tables.runs_table(report, self.display)
-        if report.groups:
-            yield tables.groups_table(report, self.display)
 
-    def _class_opening(self, code: int) -> tuple[Facts, Notices]:
+    def _class_findings(self, code: int) -> list[Finding]:
         report, name = self.result, self.result.classes.names[code]
         concerning = [
             about_class(report, each, code) if name in each.classes else each
@@ -140,9 +193,7 @@ class ReportView(View[Report]):
             if each.code != "group-differs"
         ]
         of_groups = groups.findings(report, tables.group_columns(report, code)[0])
-        concerning = list(in_order([*concerning, *unaccepted(of_groups, report.settings)]))
-        key = self._key() if self.display.brief else [f"[ ] {level_name(report.level)}"]
-        return Facts([f"{name} against the rest", *key], "strong"), Notices(concerning)
+        return list(in_order([*concerning, *unaccepted(of_groups, report.settings)]))
 
     def _worked_out(self, code: int) -> Iterator[Block]:
         report, display = self.result, self.display
@@ -157,6 +208,10 @@ class ReportView(View[Report]):
             yield Paragraph(step.words, lead=lead)
         yield Paragraph(" ".join(confused_with(report, code)))
         yield Paragraph(advice(report, code))
+
+    @property
+    def _level(self) -> str:
+        return f"[ ] {level_name(self.result.level)}"
 
     def _key(self) -> list[str]:
         """The brief form has no other place to say what its figures are."""

@@ -9,7 +9,8 @@ from classwise._render.blocks import Block, Commands, Facts, Notices, Paragraph,
 from classwise._render.cells import Amount, Cell, Figure, PValue, decimal, level_name
 from classwise._render.csv_text import Record
 from classwise._render.hints import errors_call
-from classwise._render.views.base import ShownModel, View, named_by
+from classwise._render.sections import Content, Section, Where
+from classwise._render.views.base import ShownModel, View
 from classwise._results.slices import MOST_LISTED, Searched, Slice
 
 if TYPE_CHECKING:
@@ -21,33 +22,18 @@ _SHOWN = 10
 class SlicesView(View[Searched]):
     title = "Slices"
 
-    def blocks(self) -> list[Block]:
-        found, display = self.result, self.display
+    def sections(self) -> Iterator[Content]:
+        found = self.result
         columns = listed([shorten(each, 30) for each in found.over], 8)
         facts = [counted(found.rows, "row"), f"{self._title} {decimal(found.value)}"]
         facts += f"searched: {columns}", f"[ ] {level_name(found.settings.level)}"
-        opening: list[Block] = [Facts(facts, "quiet"), *self._verdict(), Notices(found.findings)]
-        shown = found.slices[: None if display.all else _SHOWN]
-        if not shown:
-            return opening
-        rows: list[list[Cell]] = [
-            [_short_name(x), Amount(x.rows), Figure.of(x), Figure(x.expected), PValue(x.p_adjusted)]
-            for x in shown
-        ]
-        notes = [
-            "expected: what the slice's mix of classes would give. p is corrected for the slices "
-            "tested. The intervals are not, so a slice that was picked as bad may be less so. A "
-            "pair's p also tests it against each of its parts."
-        ]
-        if hidden := len(found.slices) - len(shown):
-            notes.append(display.more(counted(hidden, "more slice")))
-        header = ["slice", "rows", self._title, "expected", "p"]
-        calls = [errors_call(display, where=each.where) for each in shown]
-        return [
-            *opening,
-            TableBlock(header, rows, "Clearest first", notes=notes, align="<><>>"),
-            Commands("To list the errors in each", calls),
-        ]
+        verdict, reason = self._verdict()
+        yield Section(~Where.BRIEF, Facts(facts, "quiet"))
+        yield verdict
+        yield Section(~Where.BRIEF, reason)
+        yield Notices(found.findings)
+        if found.slices:
+            yield Section(Where.TEXT | Where.HTML, self._table)
 
     def records(self) -> Iterator[Record]:
         entries = self.result.document()["slices"]
@@ -78,12 +64,33 @@ class SlicesView(View[Searched]):
         return self.result.settings.source or "Predictions"
 
     def models(self) -> list[ShownModel]:
-        return [named_by(self.result.settings)]
+        return [ShownModel(self.result.settings)]
 
     @property
     def _title(self) -> str:
         of, label = figure(self.result.metric)
         return of.title if label is None else f"{of.title} of {shorten(label, 20)}"
+
+    def _table(self) -> list[Block]:
+        found, display = self.result, self.display
+        shown = found.slices[: None if display.all else _SHOWN]
+        rows: list[list[Cell]] = [
+            [_short_name(x), Amount(x.rows), Figure.of(x), Figure(x.expected), PValue(x.p_adjusted)]
+            for x in shown
+        ]
+        notes = [
+            "expected: what the slice's mix of classes would give. p is corrected for the slices "
+            "tested. The intervals are not, so a slice that was picked as bad may be less so. A "
+            "pair's p also tests it against each of its parts."
+        ]
+        if hidden := len(found.slices) - len(shown):
+            notes.append(display.more(counted(hidden, "more slice")))
+        header = ["slice", "rows", self._title, "expected", "p"]
+        calls = [errors_call(display, where=each.where) for each in shown]
+        return [
+            TableBlock(header, rows, "Clearest first", notes=notes, align="<><>>"),
+            Commands("To list the errors in each", calls),
+        ]
 
     def _verdict(self) -> Iterator[Paragraph]:
         found = self.result

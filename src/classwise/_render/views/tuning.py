@@ -18,12 +18,14 @@ from classwise._render.html.charts import (
     reliability_chart,
     trade_off_chart,
 )
-from classwise._render.html.parts import Folded, PageCell, PagePart, Section, Tile, Tiles, page_cell
+from classwise._render.html.parts import Folded, PageCell, PagePart, Tile, Tiles, page_cell
+from classwise._render.sections import Content, Heading, Section, Where
 from classwise._render.tables import description
 from classwise._render.views.base import ShownModel, View
 from classwise._render.views.broken import broken_rows
 from classwise._render.views.changes import change_tables, class_tables, overall_table, page_changes
 from classwise._render.views.comparison import change_records, verdict_line
+from classwise._render.views.report import ReportView
 from classwise._results.naming import named
 from classwise._results.report import Report
 from classwise._results.tuning import Tuned, tuning_summary
@@ -47,23 +49,24 @@ _OF_CHANGES = ("never-predicted", "class-worse", "group-worse", "missing-answers
 class TuningView(View[Tuned]):
     title = "Tuned rule"
 
-    def blocks(self) -> list[Block]:
-        tuned, display = self.result, self.display
-        comparison, blocks = tuned.comparison, [self._facts(), *self.brief()]
-        if tuned.trade_off is not None:
-            blocks.append(_trade_table(tuned, tuned.trade_off, display))
-        changes: list[Block] = []
-        if comparison.selection.has_answers and display.all:
-            changes += change_tables(comparison, display)
-        elif (comparison.fixed or comparison.broken) and not tuned.abstention:
-            changes += overall_table(comparison, display), *class_tables(comparison, display)
-        return [*blocks, *_abstention_table(tuned), *map(_as_expected, changes)]
-
-    def brief(self) -> list[Block]:
-        tuned, said = self.result, tuning_summary(self.result)
-        rule = Paragraph(_in_words(tuned.rule, self.display))
-        aims = _aims_table(tuned, self.display)
-        return [verdict_line(said), rule, *aims, *_expected(tuned), _notices(tuned)]
+    def sections(self) -> Iterator[Content]:
+        tuned, display, comparison = self.result, self.display, self.result.comparison
+        trade, inline = tuned.trade_off, Where.TEXT | Where.NOTEBOOK
+        yield Section(Where.PLAIN | Where.NOTEBOOK, self._facts)
+        yield verdict_line(tuning_summary(tuned))
+        rule = Paragraph(_in_words(tuned.rule, display))
+        aims = _aims_table(tuned, display)
+        yield Section(~Where.PAGE, rule, aims, _expected(tuned), _notices(tuned))
+        yield Section(Where.PAGE, self._page_opening, self._charts)
+        if trade is not None:
+            where = inline if tuned.abstention else inline | Where.PAGE
+            yield Section(where, lambda: _trade_table(tuned, trade, display))
+        yield Section(inline | Where.PAGE, _abstention_table(tuned))
+        if comparison.selection.has_answers:
+            yield Heading("Changes", "What the rule changes", _NEW)
+            yield Section(Where.PAGE, self._changes)
+        yield Section(inline, map(_as_expected, self._text_changes()))
+        yield Section(Where.PAGE, ReportView(comparison.candidate, display).details(_NEW))
 
     def records(self) -> Iterator[Record]:
         return change_records(self.result.document()["comparison"])
@@ -75,45 +78,11 @@ class TuningView(View[Tuned]):
         outcome = tuning_summary(self.result).headline.split(". ")[0].removesuffix(".")
         return f"{outcome} · {self.heading()}"
 
-    def opening(self) -> list[PagePart]:
-        tuned, display = self.result, self.display
-        rule, whole = (_in_words(tuned.rule, x) for x in (display, Display(all=True)))
-        parts: list[PagePart] = [verdict_line(tuning_summary(tuned)), Paragraph(rule, "strong")]
-        parts.append(Folded("The whole rule", [Paragraph(whole)] * (whole != rule)))
-        if len(tuned.attained) > _AIMS_AS_TILES:
-            parts += (replace(each, notes=()) for each in _aims_table(tuned, display))
-        elif tiles := list(_tiles(tuned)):
-            parts.append(Tiles(tiles))
-        notes = Paragraph(" ".join(_aims_notes(tuned, display)), "quiet")
-        return [*parts, _notices(tuned), *_expected(tuned), notes, self._facts()]
-
-    def sections(self) -> list[Section]:
-        tuned, trade = self.result, self.result.trade_off
-        sections, parts = [], list["PagePart"]()
-        if tuned.reliability:
-            titles = "Today, on these rows", "Calibrated, expected on new rows"
-            sides = zip(tuned.reliability, titles, strict=True)
-            charts = Charts([reliability_chart(tuned.comparison.baseline, *x) for x in sides])
-            sections.append(Section("Reliability", "Before and after calibration", [charts]))
-        if tuned.abstention:
-            chart = abstention_chart(tuned.abstention, tuned.rule.abstain_below)
-            parts = [Charts([chart]), *_abstention_table(tuned)]
-        elif trade is not None:
-            parts = [Charts([trade_off_chart(trade)]), _trade_table(tuned, trade, self.display)]
-        if parts:
-            sections.append(Section("Trade-off", "What more would cost", parts, _HERE))
-        if tuned.comparison.selection.has_answers:
-            sections.append(Section("Changes", "What the rule changes", self._changes(), _NEW))
-        return sections
-
     def subject(self) -> Report:
         return self.result.comparison.candidate
 
-    def subject_name(self) -> str:
-        return _NEW
-
     def models(self) -> list[ShownModel]:
-        return [ShownModel(self.result.comparison.baseline)]
+        return [ShownModel(self.result.comparison.baseline.settings)]
 
     def panels(self) -> Iterator["Panel"]:
         from classwise._render.plots import changes, tuning
@@ -132,6 +101,39 @@ class TuningView(View[Tuned]):
         ):
             recall = comparison.selection.leading("recall")
             yield changes.changes(comparison, display, recall, _EXPECTED)
+
+    def _page_opening(self) -> Iterator[Content]:
+        tuned, display = self.result, self.display
+        rule, whole = (_in_words(tuned.rule, x) for x in (display, Display(all=True)))
+        yield Paragraph(rule, "strong")
+        yield Folded("The whole rule", [Paragraph(whole)] if whole != rule else [])
+        if len(tuned.attained) > _AIMS_AS_TILES:
+            yield (replace(each, notes=()) for each in _aims_table(tuned, display))
+        elif tiles := list(_tiles(tuned)):
+            yield Tiles(tiles)
+        notes = Paragraph(" ".join(_aims_notes(tuned, display)), "quiet")
+        yield _notices(tuned), _expected(tuned), notes, self._facts()
+
+    def _charts(self) -> Iterator[Content]:
+        tuned = self.result
+        if tuned.reliability:
+            titles = "Today, on these rows", "Calibrated, expected on new rows"
+            sides = zip(tuned.reliability, titles, strict=True)
+            yield Heading("Reliability", "Before and after calibration")
+            yield Charts([reliability_chart(tuned.comparison.baseline, *x) for x in sides])
+        yield Heading("Trade-off", "What more would cost", _HERE)
+        if tuned.abstention:
+            yield Charts([abstention_chart(tuned.abstention, tuned.rule.abstain_below)])
+        elif tuned.trade_off is not None:
+            yield Charts([trade_off_chart(tuned.trade_off)])
+
+    def _text_changes(self) -> Iterator[Block]:
+        comparison, display = self.result.comparison, self.display
+        if comparison.selection.has_answers and display.all:
+            yield from change_tables(comparison, display)
+        elif (comparison.fixed or comparison.broken) and not self.result.abstention:
+            yield overall_table(comparison, display)
+            yield from class_tables(comparison, display)
 
     def _facts(self) -> Facts:
         comparison, rule = self.result.comparison, self.result.rule
