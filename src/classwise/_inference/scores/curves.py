@@ -270,7 +270,7 @@ class CurveValues:
         if not codes:
             return None
         names = listed([quoted(scored.classes.names[at]) for at in codes])
-        return f"leaves out {names}: {self.rankings.obstacle(codes[0])}"
+        return f"leaves out {names}: {self.curves.obstacle(codes[0])}"
 
 
 def _approximate(error: float) -> str:
