@@ -10,8 +10,8 @@ import pytest
 from support import near
 
 import classwise as cw
+from classwise._compute.terms import recorded
 from classwise._inputs.options import DECLARED, Options
-from classwise._results.terms import recorded
 
 pytestmark = pytest.mark.usefixtures("workspace")
 

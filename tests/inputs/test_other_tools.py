@@ -95,7 +95,8 @@ R_TABLES = {
     "caret's `fit$pred`": (
         {"mtry": 2, "pred": NAMES[PRED], "obs": NAMES[TRUTH], **SCORES}
         | {"rowIndex": [4, 1, 6, 2, 5, 3], "Resample": ["Fold1", "Fold2"] * 3},
-        7 / 8,
+        # The one misranked pair lies across the two folds.
+        1,
     ),
     "That table as a data frame": (
         {"Prediction": [*NAMES] * 2, "Reference": NAMES.repeat(2), "Freq": COUNTS.ravel()},

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 from classwise._api.arguments import (
@@ -16,24 +15,17 @@ from classwise._api.evaluation import Evaluation
 from classwise._api.restating import restated
 from classwise._common.errors import InputError
 from classwise._common.files import shortest_names
+from classwise._compute.comparing import as_rivals, compared, judged, with_absent_rows
+from classwise._compute.ranking import ranked
+from classwise._compute.terms import (
+    refuse_other_groups,
+    shared_options,
+)
 from classwise._inputs.options import TOLERANCE, Missing, Options
-from classwise._results.best_set import ranked
-from classwise._results.between_recipes import between_recipes
 from classwise._results.comparison import Comparisons, PairComparison
-from classwise._results.different_rows import DifferentRows
 from classwise._results.figures import accepted_by
 from classwise._results.report import Report
-from classwise._results.runs import RunsReport, has_rows, with_rows
-from classwise._results.same_rows import SameRows
 from classwise._results.selection import check_metrics
-from classwise._results.terms import (
-    counting_misses,
-    refuse_other_groups,
-    refuse_other_terms,
-    shared_options,
-    unanswered_alike,
-)
-from classwise._tally.pairs.paired import pair
 
 
 def compare(
@@ -106,10 +98,10 @@ def comparison_of(
     # Programs read these names, and have always found each file's path as it was given.
     names = model_names(reports, given, parts, file_names=list)
     asked = Options.of({"missing": missing, "metrics": metrics, "level": level})
-    if not has_rows(reports[0]) and all(map(has_rows, reports[1:])):
+    if not reports[0].has_rows and all(each.has_rows for each in reports[1:]):
         reports[0] = restated(reports[0], shared_options(reports[1]), names[0])
     for name, report in zip(names[1:], reports[1:], strict=True):
-        have_rows = has_rows(reports[0]) and has_rows(report)
+        have_rows = reports[0].has_rows and report.has_rows
         if unpaired or not have_rows:
             refuse_other_groups(reports[0], report, (names[0], name), have_rows=have_rows)
     check_metrics(asked.metrics, reports[0].classes)
@@ -123,9 +115,8 @@ def comparison_of(
     ]
     if decides:
         refuse_doubtful_models(names, reports, is_paired=all(x.is_paired for x in comparisons))
-    for each in comparisons:
-        each.accept = accepted_by(*(report.settings for report in reports))
-        each.tolerance = None if tolerance is None else TOLERANCE.check("tolerance", tolerance)
+    tolerance = None if tolerance is None else TOLERANCE.check("tolerance", tolerance)
+    comparisons = judged(comparisons, tolerance, accepted_by(*(x.settings for x in reports)))
     inputs = tuple(path for each in everyone for path in each._inputs)
 
     rivals, missing = as_rivals(reports[1:], names[1:], missing)
@@ -141,73 +132,12 @@ def comparison_of(
     ranking = None
     if len(comparisons) > 1:
         of = comparisons[0].selection.headline[-1]
-        judged = with_absent_rows([reports[0], *rivals], names, options, missing, unpaired=unpaired)
+        whole = with_absent_rows([reports[0], *rivals], names, options, missing, unpaired=unpaired)
         first = names[0], reports[0]
         ranking = ranked(
-            names[1:], judged[1:], of, None, options.level, between, first, unpaired=unpaired
+            names[1:], whole[1:], of, None, options.level, between, first, unpaired=unpaired
         )
-    return Comparison(Comparisons.among(comparisons, ranking), inputs)
-
-
-def compared(
-    baseline: Report,
-    candidate: Report,
-    options: Options,
-    names: tuple[str, str],
-    missing: Missing | None = None,
-    *,
-    unpaired: bool = False,
-) -> PairComparison:
-    """By the method that suits the two."""
-    have_rows = has_rows(baseline) and has_rows(candidate)
-    if unpaired or not have_rows:
-        refuse_other_terms(baseline, candidate, names, have_rows=have_rows)
-        baseline, candidate = unanswered_alike([baseline, candidate], names)
-        return DifferentRows(baseline, candidate, options, names)
-    own = candidate.settings.missing
-    missing = missing or (baseline.settings.missing if own == "error" else own)
-    candidate = counting_misses(candidate, names[1])
-    if isinstance(baseline, RunsReport) or isinstance(candidate, RunsReport):
-        return between_recipes(baseline, candidate, options, names, missing)
-    before, after = (with_rows(each, "A comparison") for each in (baseline, candidate))
-    paired = pair(before.predictions, after.predictions, names, missing)
-    options = replace(before.options, level=options.level, metrics=options.metrics)
-    comparison = SameRows(paired, options, names, (baseline, candidate))
-    comparison.missing = missing
-    if after.predictions.rows_for("A comparison").is_remote:
-        # The cluster may be gone by the time that the figures are read.
-        for each in (comparison, *comparison.groups.values()):
-            each.prepare()
-    return comparison
-
-
-def as_rivals(
-    reports: Sequence[Report], names: Sequence[str], missing: Missing | None
-) -> tuple[list[Report], Missing | None]:
-    """Among models that are ranked none is the baseline, so each one's blanks are its misses."""
-    if len(reports) > 1 and any((missing or x.settings.missing) == "drop" for x in reports):
-        missing = "wrong"
-    return list(map(counting_misses, reports, names) if len(reports) > 1 else reports), missing
-
-
-def with_absent_rows(
-    reports: Sequence[Report],
-    names: Sequence[str],
-    options: Options,
-    missing: Missing | None,
-    *,
-    unpaired: bool,
-) -> list[Report]:
-    """Where an absent row is a miss, it is one in the figure by which its model is ranked too."""
-    found, most = list(reports), max(range(len(reports)), key=lambda at: reports[at].rows)
-    if not unpaired and any((missing or x.settings.missing) == "wrong" for x in reports):
-        for at in (x for x in range(len(reports)) if x != most):
-            with suppress(InputError):
-                sides = names[most], names[at]
-                both = compared(reports[most], reports[at], options, sides, missing)
-                for place, side in ((most, both.baseline), (at, both.candidate)):
-                    found[place] = side if side.rows > found[place].rows else found[place]
-    return found
+    return Comparison(Comparisons(tuple(comparisons), ranking), inputs)
 
 
 def _named(candidates: Sequence[Any]) -> list[tuple[str | None, Any]]:

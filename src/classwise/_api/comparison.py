@@ -15,11 +15,11 @@ from classwise._api.kinds import Kind, declare
 from classwise._api.lookup import ByText, Key, class_table, figure_keys, finds, located
 from classwise._api.result import Result
 from classwise._common.errors import InputError
+from classwise._compute.gate import check_comparisons
 from classwise._inputs.options import ErrorOrder
 from classwise._metrics.registry import Measure
 from classwise._results.comparison import Comparisons, PairComparison
 from classwise._results.figures import Difference, Finding
-from classwise._results.gate import check_comparisons
 from classwise._results.stored import stored_comparisons
 
 if TYPE_CHECKING:
@@ -44,7 +44,6 @@ class Comparison(Result[Comparisons]):
                 stored_comparisons(document["comparisons"], document.get("ranking"))
             ),
             view="comparison",
-            format=3,
         )
     )
     __iter__ = None

@@ -18,9 +18,9 @@ from classwise._common.arrays import Floats, Ints
 from classwise._common.errors import InputError, InputWarning, option, require_extra
 from classwise._common.files import paths_among
 from classwise._common.words import counted
+from classwise._compute.runs import align_runs, recipe_report
 from classwise._inputs.arrays import ARRAY_ROLES, by_columns, refuse_shuffled_indexes
 from classwise._inputs.containers import as_column, library_of
-from classwise._results.runs import RunsReport, lined_up
 
 # A logit this far below all others is a probability of 0, and any margin so low ranks last.
 _FAR_BELOW = 100
@@ -101,9 +101,9 @@ def evaluate_cv(
     runs = [in_model_order(shared | _pooled(each, classes, columns)) for each in _repeats(folds)]
     if len(folds) == 1:
         return runs[0]
-    recipe = lined_up(((str(i), x._result) for i, x in enumerate(runs)), is_cross_validated=True)
+    recipe = align_runs(((str(i), x._result) for i, x in enumerate(runs)), is_cross_validated=True)
     return Evaluation(
-        RunsReport(replace(recipe, has_runs=len(runs) > 1)), paths_among(settled.files)
+        recipe_report(replace(recipe, has_runs=len(runs) > 1)), paths_among(settled.files)
     )
 
 

@@ -261,7 +261,7 @@ def evaluate_runs(
     check_keywords("evaluate_runs", options, RunKeywords)
     if isinstance(runs, str | PathLike):
         return source_evaluation(runs, Options.of({**options, "run_per_file": True}))
-    return listed_runs(runs, Options.of(options), unheeded=list(options))
+    return listed_runs(runs, Options.of(options), ignored=list(options))
 
 
 @showing(EachKeywords, evaluate_table)

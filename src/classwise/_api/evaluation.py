@@ -21,16 +21,15 @@ from classwise._api.result import Result
 from classwise._common.arrays import Array
 from classwise._common.errors import InputError
 from classwise._common.files import paths_among
+from classwise._compute.terms import counting_misses
 from classwise._inputs.labels import Label
 from classwise._inputs.options import COLUMNS, ErrorOrder, Options
 from classwise._metrics.registry import Measure
 from classwise._results.confusions import grid
-from classwise._results.documents import Document
 from classwise._results.figures import Estimate, Finding, accepted_by
 from classwise._results.flat import flat_figures
 from classwise._results.report import Report
-from classwise._results.rows_report import RowsReport
-from classwise._results.terms import counting_misses
+from classwise._results.stored import stored_report
 
 if TYPE_CHECKING:
     import polars as pl
@@ -41,12 +40,6 @@ if TYPE_CHECKING:
     from classwise._api.tuning import Tuning
 
 
-def _loaded(document: Document) -> Evaluation:
-    from classwise._results.stored import StoredReport
-
-    return Evaluation(StoredReport(document))
-
-
 class Evaluation(Result[Report]):
     """How good one model is, class by class. It cannot be changed.
 
@@ -55,7 +48,7 @@ class Evaluation(Result[Report]):
 
     __module__ = "classwise"
     __slots__ = ()
-    _kind = declare(Kind("report", _loaded, view="report", format=3))
+    _kind = declare(Kind("report", lambda saved: Evaluation(stored_report(saved)), "report"))
     __iter__ = None
 
     def __getitem__(self, key: Key) -> Estimate:
@@ -113,10 +106,8 @@ class Evaluation(Result[Report]):
     @property
     def runs(self) -> Mapping[str, Evaluation]:
         """For a recipe, the evaluation of each training run, by the text of its name."""
-        from classwise._results.recoded import own_classes
-
         runs = self._result.runs.items()
-        return ByText({name: Evaluation(own_classes(x), self._inputs) for name, x in runs}, "run")
+        return ByText({name: Evaluation(x.original or x, self._inputs) for name, x in runs}, "run")
 
     @property
     def plot(self) -> EvaluationPlots:
@@ -155,10 +146,9 @@ class Evaluation(Result[Report]):
                 other, which are the likeliest to be mislabelled.
         """
         from classwise._results.errors import Wanted, list_errors
-        from classwise._results.runs import with_rows
 
         wanted = Wanted.of(where_actual, where_predicted, where, sort)
-        return list_errors(with_rows(self._result, "The list of errors").predictions, wanted)
+        return list_errors(self._result.with_rows("The list of errors").predictions, wanted)
 
     def slices(self, over: Names | TableLike | None = None, metric: Key = "accuracy") -> Slices:
         """Search for rows on which the model does worse than their mix of classes explains.
@@ -169,12 +159,11 @@ class Evaluation(Result[Report]):
             metric: Any metric of the predicted labels, such as "macro_f1" or "fpr[cat]".
         """
         from classwise._api.slices import Slices
+        from classwise._compute.slices import search
         from classwise._inputs.arrays import is_shuffled
         from classwise._inputs.tables.memory import in_memory
-        from classwise._results.runs import with_rows
-        from classwise._results.slices import search
 
-        report = with_rows(self._result, "The search for slices")
+        report = self._result.with_rows("The search for slices")
         is_table = isinstance(over, Mapping) or hasattr(over, "columns")
         names = () if is_table or over is None else COLUMNS.check("over", over)
         table, index = in_memory(over) if is_table else None, report.predictions.input.origin.index
@@ -219,8 +208,7 @@ class Evaluation(Result[Report]):
             accept: Codes of findings that are meant so, besides the evaluation's.
         """
         from classwise._api.tuning import Tuning
-        from classwise._results.runs import with_rows
-        from classwise._results.tuning import tune
+        from classwise._compute.tuning import tune
         from classwise._tuning.goal import Request
 
         request = Request.of(
@@ -233,11 +221,7 @@ class Evaluation(Result[Report]):
             calibrate=calibrate,
             guarantee=guarantee,
         )
-        report = (
-            self._result
-            if isinstance(self._result, RowsReport)
-            else with_rows(self._result, "Tuning")
-        )
+        report = self._result if self._result.analysis else self._result.with_rows("Tuning")
         report = report.accepting(accepted_codes(accept))
         refuse_doubtful(report.misreads)
         options = replace(report.options, accept=accepted_by(report.settings))
@@ -254,7 +238,7 @@ class Evaluation(Result[Report]):
         input was read is refused, unless `accept` has its code.
         """
         from classwise._api.check import Check
-        from classwise._results.gate import check_report
+        from classwise._compute.gate import check_report
 
         report = self._result.accepting(accepted_codes(accept))
         # A model must not meet a condition by leaving its hard rows blank.

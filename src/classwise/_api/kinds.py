@@ -9,7 +9,7 @@ from typing import Any
 from classwise._common.errors import InputError
 from classwise._common.files import as_path
 from classwise._common.words import quoted
-from classwise._results.documents import Document
+from classwise._results.documents import FORMATS, Document, migrated
 
 StrPath = str | PathLike[str]
 
@@ -22,8 +22,6 @@ class Kind:
     read: Callable[[Document], Any]
     # Its module in `_render.views`, which is imported when it is first shown.
     view: str | None = None
-    # The latest format of its document.
-    format: int = 1
 
 
 KINDS: dict[str, Kind] = {}
@@ -55,14 +53,14 @@ def restored(document: Document, path: StrPath) -> Any:
     """The result in a document, which came from `path`."""
     name, format = document["kind"], document["format"]
     kind = KINDS.get(name)
-    if kind is None or format > kind.format:
-        known = f"it up to format {kind.format}" if kind else ", ".join(sorted(KINDS))
+    if kind is None or format > FORMATS[name]:
+        known = f"it up to format {FORMATS[name]}" if kind else ", ".join(sorted(KINDS))
         raise InputError(
             f"{path} is a {quoted(name)} in format {format}, from a newer classwise. This one "
             f"reads {known}. Upgrade classwise to open it."
         )
     try:
-        result = kind.read(document)
+        result = kind.read(migrated(document))
         if hasattr(result, "_kind"):
             # Writing it anew reads every part, so a broken one is refused here.
             result._result.document()

@@ -14,6 +14,7 @@ from classwise._api.evaluation import Evaluation
 from classwise._common.errors import InputError, option
 from classwise._common.files import paths_among
 from classwise._compute.findings.mismatch import refuse_unsupported_guess
+from classwise._compute.model import drop_rows, model_report, settle
 from classwise._engines.first_pass import from_matrix, from_table
 from classwise._engines.remote import adapted_if_remote, wrapped_if_remote
 from classwise._inputs.arrays import ARRAY_ROLES
@@ -21,7 +22,6 @@ from classwise._inputs.containers import column_names
 from classwise._inputs.options import Options
 from classwise._inputs.score_names import named_classes
 from classwise._results.report import Report
-from classwise._results.rows_report import RowsReport
 from classwise._results.selection import check_metrics
 from classwise._tally.folds import ranked_by_fold
 from classwise._tally.predictions import Predictions
@@ -210,12 +210,12 @@ def evaluation_of(
     if rule := _rule_of(options):
         predictions = _ruled(predictions, rule)
     predictions = ranked_by_fold(predictions, options.fold)
-    report = RowsReport(predictions.for_population(options), options, with_misses=with_misses)
-    if rule is None:
+    report = model_report(predictions.for_population(options), options, with_misses=with_misses)
+    if rule is None and report.analysis:
         refuse_unsupported_guess(report.analysis)
     if not options.keep_rows:
-        report.drop_rows()
+        drop_rows(report)
     elif predictions.reader is not None and predictions.reader.is_remote:
         # The cluster may be gone by the time that the figures are read.
-        report.settle()
+        settle(report)
     return Evaluation(report, inputs + paths_among(options.files))

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from classwise._api.arguments import Names
-from classwise._api.compare import as_rivals, compared, model_names, with_absent_rows
+from classwise._api.compare import model_names
 from classwise._api.doubtful import accepted_codes, refuse_doubtful_models
 from classwise._api.evaluation import Evaluation
 from classwise._api.kinds import Kind, declare
@@ -15,13 +15,13 @@ from classwise._api.lookup import Key, located
 from classwise._api.result import Result
 from classwise._common.errors import InputError, option
 from classwise._common.words import quoted
+from classwise._compute.comparing import as_rivals, compared, judged, with_absent_rows
+from classwise._compute.ranking import ranked
+from classwise._compute.recoding import all_classes
 from classwise._inputs.options import Missing, Options, as_list
-from classwise._results.best_set import ranked
 from classwise._results.comparison import PairComparison
 from classwise._results.figures import Finding
 from classwise._results.ranking import Leaderboard
-from classwise._results.recoded import all_classes
-from classwise._results.runs import has_rows
 
 if TYPE_CHECKING:
     import polars as pl
@@ -105,15 +105,17 @@ def rank(
     given = [*map(str, models)] if isinstance(models, Mapping) else [None] * len(reports)
     names = model_names(reports, given, [f"model {at + 1}" for at in range(len(reports))])
     _check_alike(names, [each.level for each in reports])
-    refuse_doubtful_models(names, reports, is_paired=not unpaired and all(map(has_rows, reports)))
+    refuse_doubtful_models(
+        names, reports, is_paired=not unpaired and all(x.has_rows for x in reports)
+    )
     reports, missing = as_rivals(reports, names, missing)
     classes = all_classes(reports)
     has_answers = any(each.selection.has_answers for each in reports)
     default = "macro_f1" if has_answers else "macro_auc"
     of, code = located(default if metric is None else metric, classes)
     options = Options.of({"level": reports[0].level, "missing": missing})
-    judged = with_absent_rows(reports, names, options, missing, unpaired=unpaired)
-    pairing = list(ranking.about_absent_rows(names, reports, judged))
+    whole = with_absent_rows(reports, names, options, missing, unpaired=unpaired)
+    pairing = list(ranking.about_absent_rows(names, reports, whole))
     leader: list[int] = []
 
     def compare(first: int, second: int) -> PairComparison:
@@ -121,12 +123,12 @@ def rank(
         pair = compared(reports[first], reports[second], options, sides, missing, unpaired=unpaired)
         leader[:] = leader or [first]
         if first in leader:
-            pairing.extend(ranking.about_pairing(pair))
+            pairing.extend(ranking.about_pairing(judged([pair])[0]))
         return pair
 
     label = classes.names[code] if of.per_class else None
-    first = names[0], judged[0]
-    found = ranked(names, judged, of, label, options.level, compare, first, unpaired=unpaired)
+    first = names[0], whole[0]
+    found = ranked(names, whole, of, label, options.level, compare, first, unpaired=unpaired)
     if found.findings:
         pairing = [*(x for x in pairing if x.code != "class-mix-changed"), *found.findings]
     if not (best := found.models[0]).is_defined:

@@ -7,6 +7,7 @@ import numpy as np
 
 from classwise._api.pipeline import evaluation_of
 from classwise._common.errors import InputError
+from classwise._compute.terms import cannot_apply, follows_from_counts, recorded, terms_of, unmet
 from classwise._engines.first_pass import from_batch
 from classwise._inputs.batch import Batch, Origin
 from classwise._inputs.coding import Coded
@@ -14,8 +15,7 @@ from classwise._inputs.options import Options
 from classwise._inputs.weights import Weights
 from classwise._results.documents import Document, finding_entries
 from classwise._results.report import Report
-from classwise._results.stored import StoredReport
-from classwise._results.terms import cannot_apply, follows_from_counts, recorded, terms_of, unmet
+from classwise._results.stored import stored_report
 
 # These say how a matrix is summed up, so they hold again when it is counted again.
 _KEPT = ("classes", "leave_out", "average_over", "positive", "abstain")
@@ -36,7 +36,7 @@ def restated(report: Report, options: Options, subject: str) -> Report:
         return report
     given = recorded(options)
     try:
-        return StoredReport(_counted_again(report, {name: given[name] for name in names}))
+        return stored_report(_counted_again(report, {name: given[name] for name in names}))
     except InputError as error:
         raise InputError(f"For {subject}: {error}") from None
 

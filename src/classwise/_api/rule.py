@@ -162,7 +162,7 @@ class Rule(metaclass=PrivateConstructor):
         return f"<Rule {', '.join(parts)}>"
 
 
-declare(Kind("rule", lambda saved: Rule(stored_rule(saved), stored_columns(saved)), format=3))
+declare(Kind("rule", lambda saved: Rule(stored_rule(saved), stored_columns(saved))))
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,11 @@ from typing import Any
 from classwise._api.evaluation import Evaluation
 from classwise._api.kinds import restored
 from classwise._api.pipeline import evaluation_from, is_on_disk, table_evaluation, with_rule_read
+from classwise._api.restating import restated
 from classwise._common.errors import InputError, SavedResultError, option
 from classwise._common.files import as_path, paths_among, shortest_names
 from classwise._common.words import quoted, visible
+from classwise._compute.runs import align_runs, recipe_report
 from classwise._engines.first_pass import from_batch
 from classwise._engines.remote import wrapped_if_remote
 from classwise._inputs.batch import Batch, Origin
@@ -95,19 +97,17 @@ def array_evaluation(batch: Batch, origin: Origin, options: Options) -> Evaluati
 
 
 def listed_runs(
-    runs: Any, options: Options, *, unheeded: Sequence[str] = (), **settings: Any
+    runs: Any, options: Options, *, ignored: Sequence[str] = (), **settings: Any
 ) -> Evaluation:
-    """`unheeded` are the options that were given, which evaluations cannot take any more."""
-    from classwise._results.runs import RunsReport, lined_up
-
+    """`ignored` are the options that were given, which evaluations cannot take any more."""
     if hasattr(runs, "columns") or not isinstance(runs, Iterable) or not (given := _named(runs)):
         raise InputError(
             "evaluate_runs takes a list of evaluations or files, one for each run. For one table "
             f"that holds all the runs, pass {option('run')} to evaluate_table."
         )
-    if unheeded and any(isinstance(each, Evaluation) for each in given.values()):
+    if ignored and any(isinstance(each, Evaluation) for each in given.values()):
         raise InputError(
-            f"{option(unheeded[0])} cannot change a run that is already evaluated. Pass it when "
+            f"{option(ignored[0])} cannot change a run that is already evaluated. Pass it when "
             "you evaluate each run."
         )
     inputs = list(paths_among(options.files))
@@ -124,10 +124,10 @@ def listed_runs(
                     f"Run {name} is itself of {len(report.runs)} runs. List those instead."
                 )
             folds.append(report.is_cross_validated)
-            yield name, (report.only or report) if isinstance(report, RunsReport) else report
+            yield name, report.only_run or report
 
     single = replace(_for_each_run(with_rule_read(options)), fold=options.fold)
-    recipe = lined_up(reports())
+    recipe = align_runs(reports())
     if len(set(folds)) > 1:
         raise InputError(
             f"Some runs are cross-validated and others are not. Give all a {option('fold')}."
@@ -137,7 +137,7 @@ def listed_runs(
     first = next(iter(recipe.members.values()))
     settings["remarks"] = (*first.settings.remarks, *settings.get("remarks", ()))
     recipe = replace(recipe, settings=settings, is_cross_validated=is_cross_validated)
-    return Evaluation(RunsReport(recipe), tuple(inputs))
+    return Evaluation(recipe_report(recipe), tuple(inputs))
 
 
 def evaluated_or_loaded(source: Any, options: Options, **how: bool) -> Evaluation:
@@ -147,8 +147,6 @@ def evaluated_or_loaded(source: Any, options: Options, **how: bool) -> Evaluatio
     except SavedResultError as error:
         if error.document["kind"] != "report":
             raise
-        from classwise._api.restating import restated
-
         report: Report = restored(error.document, source)._result
         subject = visible(fsdecode(source)) if isinstance(source, str | PathLike) else "The report"
         report = restated(report, with_rule_read(options), subject).accepting(options.accept)
@@ -162,10 +160,8 @@ def _recipe(
     *,
     has_runs: bool,
 ) -> Evaluation:
-    from classwise._results.runs import RunsReport, lined_up
-
-    recipe = lined_up(runs, is_cross_validated=settings["fold"] is not None)
-    return Evaluation(RunsReport(replace(recipe, settings=settings, has_runs=has_runs)), inputs)
+    recipe = align_runs(runs, is_cross_validated=settings["fold"] is not None)
+    return Evaluation(recipe_report(replace(recipe, settings=settings, has_runs=has_runs)), inputs)
 
 
 def _for_each_run(options: Options) -> Options:

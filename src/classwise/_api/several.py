@@ -16,6 +16,7 @@ from classwise._engines.remote import wrapped_if_remote
 from classwise._inputs.labels import clean_text
 from classwise._inputs.options import COLUMN_ROLES, SPLIT_ROLES, Options
 from classwise._inputs.tables.base import Table
+from classwise._results.deferred import changed
 
 
 @dataclass(frozen=True)
@@ -53,9 +54,10 @@ class Model:
             if not self.own_name:
                 raise
             raise InputError(f"For model {visible(self.own_name)}: {error}") from None
+        report = found._result
         if self.own_name:
-            vars(found._result)["settings"] = replace(found._result.settings, model=self.own_name)
-        return Evaluation(found._result, (*found._inputs, *paths_among([given])))
+            report = changed(report, settings=replace(report.settings, model=self.own_name))
+        return Evaluation(report, (*found._inputs, *paths_among([given])))
 
 
 def models_of(

@@ -20,7 +20,7 @@ from classwise._api.pipeline import evaluation_of
 from classwise._common.errors import InputError
 from classwise._common.files import as_path, write_whole
 from classwise._engines.first_pass import from_raw_counts
-from classwise._engines.tally_state import LATEST_FORMAT, TallyState
+from classwise._engines.tally_state import TallyState
 from classwise._inputs.options import AverageOver, Missing, Options, ScoreKind
 from classwise._results.selection import check_metrics
 
@@ -139,4 +139,4 @@ def _holding(state: TallyState) -> Tally:
     return tally
 
 
-declare(Kind("tally", tally_from, format=LATEST_FORMAT))
+declare(Kind("tally", tally_from))

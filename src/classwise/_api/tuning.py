@@ -24,9 +24,7 @@ class Tuning(Result[Tuned]):
 
     __module__ = "classwise"
     __slots__ = ()
-    _kind = declare(
-        Kind("tuning", lambda document: Tuning(stored_tuning(document)), view="tuning", format=3)
-    )
+    _kind = declare(Kind("tuning", lambda document: Tuning(stored_tuning(document)), view="tuning"))
 
     @property
     def reached(self) -> bool:

@@ -1,15 +1,22 @@
-"""The machine behind a report of rows: it works each figure out once, when first asked."""
+"""The evaluator behind a report: it holds the rows, and works out each figure once."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from classwise._common.errors import option
 from classwise._inference.analysis import Bounds, Values
 from classwise._inference.labels.single import LabelAnalysis
 from classwise._inputs.options import Options
+from classwise._metrics.catalogue import measure
 from classwise._metrics.label_sets import misfit
 from classwise._metrics.registry import Measure
-from classwise._results.report import Estimates, Undefined, without_rows
+from classwise._results.figures import Estimate
+from classwise._tally.counts.confusion import ClassCounts, Confusion
+from classwise._tally.labels.classes import Classes
 from classwise._tally.predictions import Predictions
 from classwise._tally.rows.coded import Rows
 from classwise._tally.rows.source import Summariser
@@ -18,11 +25,84 @@ if TYPE_CHECKING:
     from classwise._inference.scores.single import ScoreAnalysis
 
 
+class Estimates(ABC):
+    """Counts, and the value and interval of any measure."""
+
+    classes: Classes
+    confusion: Confusion
+
+    @abstractmethod
+    def values(self, of: Measure) -> Values: ...
+
+    @abstractmethod
+    def bounds(self, of: Measure) -> Bounds: ...
+
+    def estimate(self, of: Measure | str, code: int = 0) -> Estimate:
+        """`code` is the class, for a per-class measure."""
+        wanted = measure(of) if isinstance(of, str) else of
+        value = float(self.values(wanted).value[code])
+        return Estimate(value, lambda: self._interval(wanted, code), self._sd(wanted, code))
+
+    def _sd(self, of: Measure, code: int) -> float:
+        return np.nan
+
+    def _interval(self, of: Measure, code: int) -> tuple[float, float, str | None]:
+        bounds = self.bounds(of)
+        low, high = float(bounds.low[code]), float(bounds.high[code])
+        return low, high, self.values(of).notes.get(code) or (bounds.note if low != low else None)
+
+    @property
+    def counts(self) -> ClassCounts:
+        """Weighted sums where there are weights; `confusion.row_counts` has plain rows."""
+        return self.confusion.counts
+
+    @property
+    def weighted(self) -> bool:
+        return self.confusion.weighted
+
+    @cached_property
+    def real_classes(self) -> list[int]:
+        """Those that have rows or are declared, as against labels that are only predicted."""
+        is_declared = np.arange(len(self.classes)) < self.classes.declared
+        return np.flatnonzero((self.counts.support > 0) | is_declared).tolist()
+
+
+class Undefined:
+    """Stands in for an analysis, and can say only why there is no figure."""
+
+    def __init__(self, classes: Classes, reason: str) -> None:
+        self._size, self._reason = len(classes), reason
+
+    def values(self, measure: Measure) -> Values:
+        size = self._size if measure.per_class else 1
+        return Values(np.full(size, np.nan), dict.fromkeys(range(size), self._reason))
+
+    def bounds(self, measure: Measure) -> Bounds:
+        nothing = self.values(measure).value
+        return Bounds(nothing, nothing, self._reason, nothing)
+
+
+def without_rows(of: Measure, classes: Classes, *, had_scores: bool) -> Undefined:
+    """For a measure that the counts alone cannot give."""
+    if of.metric.needs == "labels":
+        reason = (
+            f"one raw score gives no predictions; pass them, {option('threshold')} or "
+            f"{option('score_kind', 'logit')}"
+        )
+    elif had_scores:
+        reason = (
+            f"the scores were not kept; name this metric in {option('metrics')} when evaluating"
+        )
+    else:
+        reason = "there are no scores"
+    return Undefined(classes, reason)
+
+
 class ModelAnalysis(Estimates):
     def __init__(self, predictions: Predictions, options: Options, *, group_count: int = 1) -> None:
         self.predictions, self.options, self.group_count = predictions, options, group_count
         self.classes, self.confusion = predictions.classes, predictions.confusion
-        self.level = options.level
+        self.level, self.rows = options.level, round(float(self.confusion.cells.rows.sum()))
         self._values: dict[str, Values] = {}
         self._bounds: dict[str, Bounds] = {}
 

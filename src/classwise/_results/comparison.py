@@ -1,24 +1,25 @@
-"""What verdicts, gates, documents and views may ask of a candidate against its baseline."""
+"""A candidate against its baseline, as a frozen value."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from classwise._common.arrays import Floats, Ints, divide
 from classwise._inference.analysis import Bounds
-from classwise._inference.components import beyond_rows
+from classwise._inference.components import beyond_rows, recovered_variances
 from classwise._inference.multiplicity import holm
-from classwise._metrics.answers import WRONG_ANSWERS
+from classwise._inputs.options import Missing
 from classwise._metrics.catalogue import measure
 from classwise._metrics.registry import Measure
+from classwise._results.deferred import Deferred, Later
 from classwise._results.documents import Document, findings_and_accepted, number, stamped
 from classwise._results.figures import Difference, Finding, Verdict
 from classwise._results.ranking import Leaderboard
-from classwise._results.report import Report, class_entries, confusion_entry, unanswered
+from classwise._results.report import Report, class_entries, codes_in, confusion_entry, placed
 from classwise._results.selection import OneFigure, Selection, figure_title
+from classwise._tally.labels.classes import Classes
+from classwise._tally.pairs.paired import Paired
 
 # A class is lost when the baseline found this many of its rows and the candidate never predicts it.
 FOUND_BEFORE = 5
@@ -57,53 +58,83 @@ class Moves:
         }
 
 
-class PairComparison(ABC):
-    """`baseline` and `candidate` are reports on the compared rows, with the same classes."""
+@dataclass(frozen=True)
+class Pairing:
+    """A handle on two models' paired rows, which is never saved."""
+
+    paired: Paired
+    # The two reports as they were before pairing, where the rows can be read again from them.
+    originals: Sequence[Report] = ()
+    # What became of an id that only one of them has.
+    missing: Missing = "error"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PairComparison:
+    """Paired rows, recipes, different rows and saved documents all give this one kind of value."""
+
+    # Reports on the compared rows, with the same classes.
+    baseline: Report
+    candidate: Report
+    baseline_name: str
+    name: str
+    selection: Selection
+    level: float
+    rows: int
+    # The interval and the p-value of the candidate's value less the baseline's.
+    bounds: Callable[[Measure], Bounds]
+    # The p-values after Holm's correction, where that runs over more than this one's classes.
+    adjusted_p: Callable[[Measure], Floats] | None = None
+    # The smallest change that matters.
+    tolerance: float | None = None
 
     # The rows that only the candidate gets right, and those that only the baseline does. They are
     # means over runs, and None for different rows.
     fixed: int | None = None
     broken: int | None = None
-    _tolerance: float | None = None
-    # The codes of the findings that either side accepts.
+    # Only for two single models on the same rows.
+    moves: Deferred[Moves | None] = Deferred(None)
+    # On different rows, the same comparison at the baseline's class mix.
+    at_mix: "Deferred[PairComparison | None]" = Deferred(None)
+    # Changes that the headline figures cannot show, where there is cause to look for them.
+    hidden_changes: Deferred[Mapping[str, Difference]] = Deferred(Later(dict))
+    # The candidate on its own rows and in its own groups, if pairing changed either.
+    unpaired_candidate: Deferred[Report | None] = Deferred(None)
+
+    # These include the accepted findings. `accept` has the codes that either side accepts.
+    all_findings: Deferred[tuple[Finding, ...]] = Deferred(())
     accept: tuple[str, ...] = ()
+    # The findings about how either input was read.
+    misreads: Deferred[tuple[Finding, ...]] = Deferred(())
+    # Makes `all_findings`, which depend on the tolerance and on the corrected p-values.
+    find: "Callable[[PairComparison], tuple[Finding, ...]] | None" = None
 
-    def __init__(self, baseline: Report, candidate: Report, names: tuple[str, str]) -> None:
-        self.baseline, self.candidate = baseline, candidate
-        self.baseline_name, self.name = names
-        self.classes, self.level, self.rows = baseline.classes, baseline.level, baseline.rows
-        # Every candidate that was tried against this baseline, this one among them.
-        self.rivals: Sequence[PairComparison] = [self]
-        # For a group, the comparison of all the rows.
-        self.whole: PairComparison | None = None
-        self._bounds: dict[str, Bounds] = {}
-        self._adjusted: dict[str, Floats] = {}
+    groups: "Deferred[Mapping[str, PairComparison]]" = Deferred(Later(dict))
+    # For a group, the comparison of all the rows, and otherwise all the baseline's candidates.
+    # Both are as they were before correction, so they serve for names, sides and counts.
+    whole: "PairComparison | None" = None
+    candidates: "Sequence[PairComparison]" = ()
+
+    # What a document holds in place of the runs and the rows that these are worked out from.
+    saved_at_mix: Mapping[str, Difference] = field(default_factory=dict)
+    saved_seed_variance: Mapping[str, Floats] = field(default_factory=dict)
+    saved_lost: frozenset[str] | None = None
+
+    pairing: Pairing | None = None
+    preparation: Callable[[], None] | None = None
 
     @property
-    @abstractmethod
-    def selection(self) -> Selection: ...
+    def classes(self) -> Classes:
+        return self.baseline.classes
 
     @property
-    @abstractmethod
-    def all_findings(self) -> tuple[Finding, ...]:
-        """The accepted ones too."""
+    def rivals(self) -> "Sequence[PairComparison]":
+        """Every candidate that was tried against this baseline, this one among them."""
+        return [self if x.bounds is self.bounds else x for x in self.candidates] or [self]
 
     @property
     def findings(self) -> tuple[Finding, ...]:
-        return tuple(x for x in self.all_findings if x.code not in (self.whole or self).accept)
-
-    @abstractmethod
-    def _test(self, of: Measure) -> Bounds:
-        """The interval and the p-value of the candidate's value less the baseline's."""
-
-    @property
-    def tolerance(self) -> float | None:
-        """The smallest change that matters."""
-        return self._tolerance if self.whole is None else self.whole.tolerance
-
-    @tolerance.setter
-    def tolerance(self, amount: float | None) -> None:
-        self._tolerance = amount
+        return tuple(each for each in self.all_findings if each.code not in self.accept)
 
     @property
     def is_paired(self) -> bool:
@@ -113,54 +144,22 @@ class PairComparison(ABC):
     def is_of_recipes(self) -> bool:
         return self.baseline.settings.is_recipe or self.candidate.settings.is_recipe
 
-    @cached_property
-    def groups(self) -> Mapping[str, "PairComparison"]:
-        groups = self._groups()
-        for each in groups.values():
-            each.whole = self
-        return groups
-
-    @property
-    def family(self) -> Sequence["PairComparison"]:
-        """Those whose tests are corrected together: the candidates, or else all their groups."""
-        if self.whole is None:
-            return self.rivals
-        return [each for rival in self.whole.rivals for each in rival.groups.values()]
-
-    def _groups(self) -> Mapping[str, "PairComparison"]:
-        return {}
-
-    @property
-    def misreads(self) -> tuple[Finding, ...]:
-        """Those of the findings that are about how either input was read."""
-        return ()
-
     @property
     def candidate_alone(self) -> Report:
-        """The candidate on its own rows and in its own groups, on which requirements are tested."""
-        return self.candidate
-
-    @property
-    def moves(self) -> Moves | None:
-        """Only for two single models on the same rows."""
-        return None
+        """The report on which requirements are tested."""
+        return self.unpaired_candidate or self.candidate
 
     def at_same_mix(self, of: Measure, code: int = 0) -> Difference:
         """The change in the model alone: on different rows, at the baseline's shares of classes."""
-        return self.difference(of, code)
-
-    @cached_property
-    def hidden_changes(self) -> Mapping[str, Difference]:
-        """What the headline figures cannot show, where there is cause to look: see `HiddenLoss`."""
-        if not self.selection.has_answers or not unanswered(self.baseline.confusion).any():
-            return {}
-        wrong = self.at_same_mix(WRONG_ANSWERS)
-        # The change in the share of rows that got an answer.
-        answered = wrong.value + self.at_same_mix(measure("accuracy")).value
-        return {"wrong_answers": wrong} if answered > 1e-12 else {}
+        if of.name in self.saved_at_mix:
+            return self.saved_at_mix[of.name]
+        follows_mix = of.metric.needs == "labels" and of.unaliased.name != "recall"
+        return ((follows_mix and self.at_mix) or self).difference(of, code)
 
     def seed_variance(self, of: Measure) -> Floats:
         """For each side, how much a run's figure varies with its seed alone; 0 without runs."""
+        if of.name in self.saved_seed_variance:
+            return self.saved_seed_variance[of.name]
         none = np.zeros(len(self.classes) if of.per_class else 1)
         own = [
             beyond_rows(x.sd(of) ** 2, x.interaction(of), len(x.runs)) if len(x.runs) > 1 else none
@@ -177,6 +176,8 @@ class PairComparison(ABC):
         runs = self.baseline.runs.values() or [self.baseline]
         was_found = (after.support > 0) & (found >= found_before)
         was_found &= np.all([run.counts.predicted > 0 for run in runs], axis=0)
+        if self.saved_lost is not None:
+            was_found &= [name in self.saved_lost for name in self.classes.names]
         return np.flatnonzero(was_found & (after.predicted == 0) & self.selection.has_answers)
 
     def verdict(self, of: Measure, change: Difference, p: float) -> Verdict:
@@ -186,14 +187,9 @@ class PairComparison(ABC):
             return "better" if (change.low > 0) == (of.metric.better == "higher") else "worse"
         return "same" if -tolerance < change.low and change.high < tolerance else "unclear"
 
-    def prepare(self) -> None:  # noqa: B027 (most results have nothing to prepare)
-        """As `Report.prepare`."""
-
-    def bounds(self, of: Measure) -> Bounds:
-        of = of.unaliased
-        if of.name not in self._bounds:
-            self._bounds[of.name] = self._test(of)
-        return self._bounds[of.name]
+    def prepare(self) -> None:
+        if self.preparation is not None:
+            self.preparation()
 
     def p(self, of: Measure) -> Floats:
         p = self.bounds(of).p
@@ -244,8 +240,19 @@ class PairComparison(ABC):
             if growth[at] > 0 and self.selection.has_answers
         ]
 
+    def change_variances(self, of: Measure, classes: Classes) -> Floats:
+        """The variances that a change's interval implies below and above, and the sample's own."""
+        bounds = self.bounds(of)
+        change = self.candidate.values(of).value - self.baseline.values(of).value
+        observed = change * np.nan if bounds.variance is None else bounds.variance
+        lines = [*recovered_variances(change, bounds, self.level), observed]
+        codes = codes_in(classes, self.classes) if of.per_class else None
+        return np.array([x if codes is None else placed(x, codes, len(classes)) for x in lines])
+
     def entry(self) -> Document:
         """Its part of a document."""
+        for side in (self.baseline, self.candidate) if self.pairing else ():
+            side.work_ahead(self.selection)
         self.prepare()
         selection = self.selection
         # The verdict and the default gate rest on these, whatever metrics were named.
@@ -291,15 +298,7 @@ class PairComparison(ABC):
         }
 
     def _corrected(self, of: Measure) -> Floats:
-        """Holm's correction over the classes, the candidates and, for a group, the groups."""
-        name = of.unaliased.name
-        if name not in self._adjusted:
-            family = self.family
-            tests = [each.p(of) for each in family]
-            adjusted = np.split(holm(np.concatenate(tests)), np.cumsum([len(p) for p in tests]))
-            for each, own in zip(family, adjusted, strict=False):
-                each._adjusted.setdefault(name, own)
-        return self._adjusted[name]
+        return holm(self.p(of)) if self.adjusted_p is None else self.adjusted_p(of)
 
 
 @dataclass(frozen=True)
@@ -309,14 +308,6 @@ class Comparisons:
     comparisons: tuple[PairComparison, ...]
     # The candidates against each other, where there are several. Early documents lack it.
     ranking: Leaderboard | None = None
-
-    @classmethod
-    def among(
-        cls, comparisons: Sequence[PairComparison], ranking: Leaderboard | None = None
-    ) -> "Comparisons":
-        for each in comparisons:
-            each.rivals = comparisons
-        return cls(tuple(comparisons), ranking)
 
     def ranked(self) -> list[PairComparison]:
         """Best first: as in the ranking, or else by the gain in macro F1."""
@@ -333,21 +324,13 @@ class Comparisons:
 
     def document(self) -> Document:
         entries = [each.entry() for each in self.comparisons]
-        # A reader of format 1 knows only two single models on the same rows, without a tolerance.
-        is_plain = all(
-            each.is_paired
-            and each.tolerance is None
-            and not each.is_of_recipes
-            and each.classes.sets is None
-            and not (each.baseline.is_restated or each.candidate.is_restated)
-            for each in self.comparisons
-        )
         ranking = {} if self.ranking is None else {"ranking": self.ranking.document()}
-        needed = (
-            x.format_of_counts for each in self.comparisons for x in (each.baseline, each.candidate)
-        )
-        format = max(1 if is_plain else 2, *needed)
-        return stamped("comparison", {"comparisons": entries, **ranking}, format)
+        return stamped("comparison", {"comparisons": entries, **ranking})
+
+
+def prepare_each(results: Iterable[Report | PairComparison]) -> None:
+    for each in results:
+        each.prepare()
 
 
 def changed_classes(comparison: PairComparison, verdict: str) -> list[int]:

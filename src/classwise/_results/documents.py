@@ -1,4 +1,7 @@
-"""What all JSON documents share. Their keys are a promise: add to them, never change them."""
+"""What all JSON documents share, and the migrations from earlier formats.
+
+A document's keys are a promise: add to them, never change them.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -11,9 +14,50 @@ from classwise._results.figures import Finding
 Document = dict[str, Any]
 
 
-def stamped(kind: str, content: Mapping[str, Any], format: int = 1) -> Document:
-    """A document takes a later format only when an older reader would misread what it holds."""
-    return {"kind": kind, "format": format, **content}
+# The latest format of each kind. It rises when an earlier release would misread the document.
+FORMATS = dict.fromkeys(("report", "comparison", "tuning", "rule", "tally"), 3) | dict.fromkeys(
+    ("check", "ranking", "slices", "errors"), 1
+)
+
+
+def stamped(kind: str, content: Mapping[str, Any], format: int = 0) -> Document:
+    return {"kind": kind, "format": format or FORMATS[kind], **content}
+
+
+def migrated(document: Document) -> Document:
+    """A document of any released format, with what the readers of the latest one expect."""
+    match document["kind"]:
+        case "report" if document["format"] < 3:
+            return _migrated_report(document)
+        case "comparison":
+            return document | {"comparisons": [*map(_migrated_entry, document["comparisons"])]}
+        case "tuning":
+            return document | {"comparison": _migrated_entry(document["comparison"])}
+        case "check":
+            outcomes = {True: "passed", False: "failed"}
+            conditions = [{"outcome": outcomes[x["passed"]]} | x for x in document["conditions"]]
+            return document | {"conditions": conditions}
+    return document
+
+
+def _migrated_report(document: Document) -> Document:
+    settings, found = document["settings"], dict(document)
+    for key in {"groups", "runs"} & document.keys():
+        found[key] = {name: _migrated_report(each) for name, each in document[key].items()}
+    if "groups" in document:
+        # Groups were always flagged by their accuracy.
+        found["flagged_by"] = "subset_accuracy" if settings.get("multilabel") else "accuracy"
+    warnings = {x["code"] for x in document["findings"] if x["severity"] == "warning"}
+    if settings["missing"] == "drop" and "rows-left-out" in warnings:
+        # It did not record which cell of a row was empty, so each may have been the answer.
+        found["unanswered_left_out"] = document["rows_left_out"]
+    return found
+
+
+def _migrated_entry(entry: Document) -> Document:
+    """In format 1 every comparison was paired, and did not say so."""
+    groups = {name: _migrated_entry(each) for name, each in entry.get("groups", {}).items()}
+    return {"paired": True} | entry | ({"groups": groups} if groups else {})
 
 
 def number(value: float) -> float | None:

@@ -21,8 +21,6 @@ from classwise._inputs.tables.originals import originals_at, stacked
 from classwise._results.comparison import PairComparison
 from classwise._results.documents import Document, findings_entry, stamped
 from classwise._results.figures import Finding
-from classwise._results.runs import with_rows
-from classwise._results.same_rows import SameRows
 from classwise._tally.labels.classes import Classes
 from classwise._tally.pairs.paired import pair
 from classwise._tally.predictions import Predictions
@@ -87,10 +85,12 @@ def list_changes(comparison: PairComparison, wanted: Wanted, *, fixed: bool) -> 
             "Broken and fixed rows are those of two single models on the same rows, with the rows "
             "at hand. This comparison is of runs, of different rows, of one group or of counts."
         )
-    assert isinstance(comparison, SameRows)
-    sides = (with_rows(each, "The list of errors").predictions for each in comparison.originals)
+    assert comparison.pairing is not None
+    sides = (
+        each.with_rows("The list of errors").predictions for each in comparison.pairing.originals
+    )
     old, new = (replace(x, reader=replace(_local_reader(x), is_numbered=True)) for x in sides)
-    names, missing = (comparison.baseline_name, comparison.name), comparison.missing
+    names, missing = (comparison.baseline_name, comparison.name), comparison.pairing.missing
     paired = pair(old, new, names, missing)
     classes = paired.baseline.classes
     ours, theirs, answers = np.hstack(paired.source.summary(_Changed(wanted, classes, fixed)))
@@ -113,8 +113,8 @@ def list_changes(comparison: PairComparison, wanted: Wanted, *, fixed: bool) -> 
 
 
 def can_list(comparison: PairComparison) -> bool:
-    is_plain = type(comparison) is SameRows and comparison.whole is None
-    return is_plain and comparison.selection.has_answers
+    pairing = comparison.pairing
+    return pairing is not None and bool(pairing.originals) and comparison.selection.has_answers
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,21 +3,22 @@
 from collections.abc import Iterable
 
 import numpy as np
-import polars as pl
 
-from classwise._inputs.tables.memory import as_series
-from classwise._results.report import Place
 from classwise._tally.predictions import Predictions
 
 
 def example_ids(
-    predictions: Predictions, places: Iterable[Place], most: int
-) -> dict[Place, list[str]]:
+    predictions: Predictions, places: Iterable[tuple[int, int]], most: int
+) -> dict[tuple[int, int], list[str]]:
     """The first ids of each cell. There are none unless the rows are at hand and have ids."""
     reader, width = predictions.reader, len(predictions.classes) + 1
-    if reader is None or reader.is_remote or not reader.has_ids:
+    if reader is None or reader.is_remote or not reader.has_ids or predictions.classes.sets:
         return {}
-    found: dict[Place, list[str]] = {}
+    import polars as pl
+
+    from classwise._inputs.tables.memory import as_series
+
+    found: dict[tuple[int, int], list[str]] = {}
     wanted = {actual * width + predicted for actual, predicted in places}
     for piece in reader.pieces(with_ids=True):
         # A row that is left out gets a key below zero, which no cell has.

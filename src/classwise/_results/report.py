@@ -1,64 +1,132 @@
-"""What findings, documents and views may ask of one model's result, wherever that came from."""
+"""One model's result as a frozen value: its counts, estimates, findings and settings."""
 
-import copy
-from abc import ABC, abstractmethod
+from classwise._metrics.catalogue import figure
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import compress
-from typing import Any, Protocol, Self
+from typing import Any, Protocol
 
 import numpy as np
 
-from classwise._common.arrays import Floats, divide, sum_by
-from classwise._common.errors import option
+from classwise._common.arrays import Floats, Ints, divide, sum_by
+from classwise._common.errors import InputError
+from classwise._common.words import quoted
 from classwise._inference.analysis import Bounds, Values
 from classwise._inference.groups import interval_p_values, others_mean
-from classwise._metrics.catalogue import measure
+from classwise._inputs.options import Options
 from classwise._metrics.label_kinds import PerClass
 from classwise._metrics.registry import Measure
+from classwise._results.analysis import Estimates, ModelAnalysis
+from classwise._results.deferred import Deferred, Later, changed
 from classwise._results.documents import Document, findings_and_accepted, number, stamped
-from classwise._results.figures import Estimate, Finding, unaccepted
+from classwise._results.examples import example_ids
+from classwise._results.figures import Finding, unaccepted
 from classwise._results.selection import OneFigure, Selection, figure_name
 from classwise._results.settings import Settings
 from classwise._tally.counts.confusion import ClassCounts, Confusion
 from classwise._tally.labels.classes import Classes
 from classwise._tally.labels.extraction import Reading
+from classwise._tally.predictions import Predictions, only_counts
 
 # A cell of the matrix: the codes of the actual and of the predicted class.
 Place = tuple[int, int]
 
 
-class Estimates(ABC):
-    """Counts, and the value and interval of any measure."""
+class Curves(Protocol):
+    def roc(self, code: int) -> dict[str, Floats]: ...
+
+    def precision_recall(self, code: int) -> dict[str, Floats]: ...
+
+
+class RunPair(Protocol):
+    """Two runs compared on the rows that they share."""
+
+    def change_variances(self, of: Measure, classes: Classes) -> Floats: ...
+
+    def prepare(self) -> None: ...
+
+    @property
+    def groups(self) -> Mapping[str, "RunPair"]: ...
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The training runs or the folds behind a report."""
+
+    members: Mapping[str, "Report"]
+    # Each run against the one before it.
+    links: Sequence[RunPair] = ()
+    # The fields of `Settings` that describe the whole recipe, such as its source and `run` column.
+    settings: Mapping[str, Any] | None = None
+    # False for folds alone, which are pooled into one run.
+    has_runs: bool = True
+    is_cross_validated: bool = False
+    # Where runs scored different rows: the share of a run's rows that another has too, and the
+    # number of distinct rows in all the runs for each row of one run.
+    overlap: float = 1
+    distinct_ratio: float = 1
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Report(Estimates):
+    """One model's result. Rows, runs and saved documents all give this one kind of value."""
 
     classes: Classes
     confusion: Confusion
-    level: float
+    selection: Selection
+    rows: int
+    settings: Deferred[Settings] = Deferred()
 
-    @abstractmethod
-    def values(self, of: Measure) -> Values: ...
+    # The table of estimates. It has any measure, not only the selected ones.
+    values_of: Callable[[Measure], Values]
+    bounds_of: Callable[[Measure], Bounds]
+    interaction_of: Callable[[Measure], Floats] | None = None
+    # The totals as they were saved, since sums of weights depend on the order of adding.
+    saved_counts: ClassCounts | None = None
+    # The columns of the calibration table, where there are probabilities or a confidence.
+    reliability: Deferred[Mapping[str, Floats] | None] = Deferred(None)
+    # The answers from which a class was to be read, commonest first.
+    extracted: Sequence[Reading] = ()
 
-    @abstractmethod
-    def bounds(self, of: Measure) -> Bounds: ...
+    # These include the accepted findings, since accepting one must change no figure or verdict.
+    all_findings: Deferred[tuple[Finding, ...]] = Deferred(())
+    # Two of their subsets, which are far cheaper to find than the whole.
+    input_findings: Deferred[tuple[Finding, ...]] = Deferred(())
+    interval_findings: Deferred[tuple[Finding, ...]] = Deferred(())
 
-    def estimate(self, of: Measure | str, code: int = 0) -> Estimate:
-        """`code` is the class, for a per-class measure."""
-        wanted = measure(of) if isinstance(of, str) else of
-        value = float(self.values(wanted).value[code])
-        sd = float(self.sd(wanted)[code]) if self.runs else np.nan
-        return Estimate(value, lambda: self._interval(wanted, code), sd)
+    rows_left_out: int = 0
+    # How many of those lacked only the model's answer, and the report that counts them as misses.
+    unanswered_left_out: float = 0
+    with_misses: "Deferred[Report | None]" = Deferred(None)
 
-    def _interval(self, of: Measure, code: int) -> tuple[float, float, str | None]:
-        bounds = self.bounds(of)
-        low, high = float(bounds.low[code]), float(bounds.high[code])
-        return low, high, self.values(of).notes.get(code) or (bounds.note if low != low else None)
+    # Where the figures are means over training runs, each run's report, with these classes.
+    runs: "Deferred[Mapping[str, Report]]" = Deferred(Later(dict))
+    groups: "Deferred[Mapping[str, Report]]" = Deferred(Later(dict))
+    # An exact test of which groups differ in a figure. It gives None where it has none.
+    group_test: Callable[[Measure, int], frozenset[str] | None] | None = None
+    # The figure by which a saved report's groups were flagged, if not the first of `group_figures`.
+    flagged_by: str | None = None
 
-    @property
-    def runs(self) -> Mapping[str, "Report"]:
-        """Where the figures are means over training runs, each run's report, with these classes."""
-        return {}
+    # Handles on the rows, which are never saved. A report has at most one of them.
+    analysis: ModelAnalysis | None = None
+    recipe: Recipe | None = None
+    # The report that this one was derived from, such as by giving it other class codes.
+    original: "Report | None" = None
+    # Says that the whole selection is about to be read, which may save passes over a file.
+    preparation: Callable[[], None] | None = None
+
+    def values(self, of: Measure) -> Values:
+        return self.values_of(of)
+
+    def bounds(self, of: Measure) -> Bounds:
+        return self.bounds_of(of)
+
+    def interaction(self, of: Measure) -> Floats:
+        """The variance over runs that sampling the rows explains; 0 where it is not known."""
+        if self.interaction_of is None:
+            return np.zeros(len(self.classes) if of.per_class else 1)
+        return self.interaction_of(of)
 
     def sd(self, of: Measure) -> Floats:
         """Over the runs; NaN with fewer than two."""
@@ -69,185 +137,16 @@ class Estimates(ABC):
         sd = np.sqrt(divide(squares, np.maximum((~np.isnan(values)).sum(axis=0) - 1, 0)))
         return np.where(np.isnan(self.values(of).value), np.nan, sd)
 
-    def interaction(self, of: Measure) -> Floats:
-        """The variance over runs that the luck of the rows explains; 0 where it is not known."""
-        return np.zeros(len(self.classes) if of.per_class else 1)
+    def _sd(self, of: Measure, code: int) -> float:
+        return float(self.sd(of)[code]) if self.runs else np.nan
 
     @property
     def counts(self) -> ClassCounts:
-        """Weighted sums where there are weights; `confusion.row_counts` has plain rows."""
-        return self.confusion.counts
+        return self.saved_counts or self.confusion.counts
 
     @property
-    def weighted(self) -> bool:
-        return self.confusion.weighted
-
-    @cached_property
-    def rows(self) -> int:
-        return round(float(self.confusion.cells.rows.sum()))
-
-    @cached_property
-    def real_classes(self) -> list[int]:
-        """Those that have rows or are declared, as against labels that are only predicted."""
-        is_declared = np.arange(len(self.classes)) < self.classes.declared
-        return np.flatnonzero((self.counts.support > 0) | is_declared).tolist()
-
-
-class Curves(Protocol):
-    def roc(self, code: int) -> dict[str, Floats]: ...
-
-    def precision_recall(self, code: int) -> dict[str, Floats]: ...
-
-
-class Report(Estimates):
-    """Rows and saved documents implement this, and nothing that reads it can tell which."""
-
-    rows_left_out: int
-
-    @property
-    @abstractmethod
-    def settings(self) -> Settings:
-        """How it was made, as the document stores it."""
-
-    @property
-    @abstractmethod
-    def selection(self) -> Selection: ...
-
-    @property
-    @abstractmethod
-    def all_findings(self) -> tuple[Finding, ...]:
-        """The accepted ones too, since accepting a finding must change no figure or verdict."""
-
-    @property
-    def input_findings(self) -> tuple[Finding, ...]:
-        """Those of `all_findings` about the input, which may be far cheaper to find."""
-        return tuple(x for x in self.all_findings if x.category in ("reading", "input"))
-
-    @property
-    def findings(self) -> tuple[Finding, ...]:
-        return unaccepted(self.all_findings, self.settings)
-
-    @property
-    def misreads(self) -> tuple[Finding, ...]:
-        """The findings about how the input was read."""
-        return unaccepted(self.input_findings, self.settings)
-
-    @property
-    def doubts(self) -> tuple[Finding, ...]:
-        """The findings that say why the intervals may not hold."""
-        return tuple(each for each in self.findings if each.category == "interval")
-
-    def accepting(self, codes: Sequence[str]) -> Self:
-        """The same report, with more findings accepted."""
-        if not codes:
-            return self
-        twin, accepted = copy.copy(self), {*self.settings.accept, *codes}
-        vars(twin)["settings"] = replace(self.settings, accept=tuple(sorted(accepted)))
-        return twin
-
-    @property
-    def unanswered_left_out(self) -> float:
-        """How many of the rows left out lacked only the model's answer."""
-        return 0
-
-    @property
-    def with_misses(self) -> "Report | None":
-        """The report with those rows counted as misses, where there are any and it is known."""
-        return None
-
-    @property
-    def groups(self) -> Mapping[str, "Report"]:
-        return {}
-
-    @property
-    def group_figures(self) -> list[OneFigure]:
-        return self.selection.for_groups(self.classes, self.settings.positive)
-
-    def differing_groups(self, of: Measure, code: int = 0) -> frozenset[str]:
-        """Those whose figure differs from the other rows' by more than chance allows."""
-        if len(self.groups) < 2 or np.isnan(whole := self.estimate(of, code).value):
-            return frozenset()
-        found = [group.estimate(of, code) for group in self.groups.values()]
-        estimates = np.array([(each.value, each.low, each.high) for each in found])
-        p = interval_p_values(estimates, _group_weights(self, of, code), whole, self.level)
-        return frozenset(compress(self.groups, p < 1 - self.level))
-
-    @property
-    def reliability(self) -> Mapping[str, Floats] | None:
-        """The columns of the calibration table, where there are probabilities or a confidence."""
-        return None
-
-    @property
-    def extracted(self) -> Sequence[Reading]:
-        """The answers from which a class was to be read, commonest first."""
-        return ()
-
-    @property
-    def curves(self) -> Curves | None:
-        """Only while the scores themselves are at hand."""
-        return None
-
-    def example_ids(self, places: Iterable[Place], most: int) -> Mapping[Place, list[str]]:
-        """The first ids in some cells of the matrix, where the rows are at hand."""
-        return {}
-
-    def prepare(self) -> None:
-        """Hear that all of the selection is about to be read, which may save passes over rows."""
-
-    def document(self) -> Document:
-        self.prepare()
-        per_class = class_entries(self)
-        for each in self.selection.per_class:
-            for entry, figure in zip(per_class.values(), self._entries(each), strict=True):
-                entry[each.name] = figure
-        document = {
-            "rows": self.rows,
-            "rows_left_out": self.rows_left_out,
-            "classes": list(self.classes.names),
-            "overall": {each.name: self._entries(each)[0] for each in self.selection.overall},
-            "per_class": per_class,
-            "confusion": confusion_entry(self),
-            **findings_and_accepted(self.findings, self.all_findings),
-            "settings": self.settings.entry(),
-        }
-        if self.unanswered_left_out and self.settings.options is not None:
-            document["unanswered_left_out"] = self.unanswered_left_out
-        if self.with_misses is not None:
-            document["with_misses"] = self.with_misses.document()
-        if self.reliability is not None:
-            document["reliability"] = [
-                dict(zip(self.reliability, map(number, map(float, row)), strict=True))
-                for row in zip(*self.reliability.values(), strict=True)
-            ]
-        if self.extracted:
-            document["extracted"] = [each._asdict() for each in self.extracted]
-        if self.groups:
-            for group in self.groups.values():
-                group.prepare()
-            document["groups"] = {name: each.document() for name, each in self.groups.items()}
-            document |= self._flag_entries()
-        if self.runs:
-            document["runs"] = {name: run.document() for name, run in self.runs.items()}
-        # A reader of format 1 would take mean, pooled or restated counts for those of one test set.
-        is_plain = not (
-            self.runs or self.is_cross_validated or self.is_restated or self.classes.sets
-        )
-        # A reader of format 2 would take any group's flag to be about its accuracy.
-        least = 3 if "flagged_by" in document else 1 if is_plain else 2
-        return stamped("report", document, max(least, self.format_of_counts))
-
-    @property
-    def format_of_counts(self) -> int:
-        """A reader of format 2 would count a class's unknown cells as true negatives."""
-        return 3 if np.any(self.counts.unknown) else 1
-
-    def _flag_entries(self) -> Document:
-        of, code = self.group_figures[0]
-        flagged = self.differing_groups(of, code)
-        entries: Document = {"flagged_groups": [x for x in self.groups if x in flagged]}
-        if flagged and of.name not in ("accuracy", "subset_accuracy"):
-            entries["flagged_by"] = figure_name(of, code, self.classes)
-        return entries
+    def level(self) -> float:
+        return self.analysis.level if self.analysis else self.settings.level
 
     @property
     def is_restated(self) -> bool:
@@ -262,6 +161,143 @@ class Report(Estimates):
     def run_count(self) -> int:
         """Known also for a side of a saved comparison, whose runs were not kept."""
         return int(self.settings.runs or 1)
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return unaccepted(self.all_findings, self.settings)
+
+    @property
+    def misreads(self) -> tuple[Finding, ...]:
+        """The findings about how the input was read."""
+        found = self.input_findings
+        return found and unaccepted(found, self.settings)
+
+    @property
+    def doubts(self) -> tuple[Finding, ...]:
+        return self.interval_findings
+
+    def accepting(self, codes: Sequence[str]) -> "Report":
+        """The same report, with more findings accepted."""
+        if not codes:
+            return self
+        accept = tuple(sorted({*self.settings.accept, *codes}))
+        return changed(self, settings=replace(self.settings, accept=accept))
+
+    @property
+    def group_figures(self) -> list[OneFigure]:
+        return self.selection.for_groups(self.classes, self.settings.positive)
+
+    def differing_groups(self, of: Measure, code: int = 0) -> frozenset[str]:
+        """Those whose figure differs from the other rows' by more than chance allows."""
+        if self.group_test and (flagged := self.group_test(of, code)) is not None:
+            return flagged
+        if len(self.groups) < 2 or np.isnan(whole := self.estimate(of, code).value):
+            return frozenset()
+        found = [group.estimate(of, code) for group in self.groups.values()]
+        estimates = np.array([(each.value, each.low, each.high) for each in found])
+        p = interval_p_values(estimates, _group_weights(self, of, code), whole, self.level)
+        return frozenset(compress(self.groups, p < 1 - self.level))
+
+    @property
+    def has_rows(self) -> bool:
+        if self.recipe is not None:
+            return all(each.has_rows for each in self.recipe.members.values())
+        if self.original is not None:
+            return self.original.has_rows
+        return self.analysis is not None and self.analysis.predictions.reader is not None
+
+    @property
+    def only_run(self) -> "Report | None":
+        """The one run of a recipe that has no other."""
+        first, *others = self.recipe.members.values() if self.recipe else [None]
+        return None if others else first
+
+    def with_rows(self, purpose: str) -> "Report":
+        """The report that holds this model's rows. `purpose` names what needs them."""
+        if self.recipe is not None and self.only_run is None:
+            raise InputError(
+                f"{purpose} is for one trained model, and this evaluation is of "
+                f"{len(self.runs)} runs. Choose one, as in .runs[{quoted(next(iter(self.runs)))}]."
+            )
+        if (inner := self.only_run or self.original) is not None:
+            return inner.with_rows(purpose)
+        if not self.has_rows:
+            raise only_counts(purpose)
+        return self
+
+    @property
+    def predictions(self) -> Predictions:
+        """Only for a report that has an `analysis`."""
+        assert self.analysis is not None
+        return self.analysis.predictions
+
+    @property
+    def options(self) -> Options:
+        assert self.analysis is not None
+        return self.analysis.options
+
+    @property
+    def curves(self) -> Curves | None:
+        """Only while the scores themselves are at hand."""
+        if only := self.only_run:
+            return only.curves
+        return self.analysis.scores if self.analysis else None
+
+    def example_ids(self, places: Iterable[Place], most: int) -> Mapping[Place, list[str]]:
+        """The first ids in some cells of the matrix, where the rows are at hand."""
+        if only := self.only_run:
+            return only.example_ids(places, most)
+        return example_ids(self.predictions, places, most) if self.analysis else {}
+
+    def prepare(self) -> None:
+        if self.preparation is not None:
+            self.preparation()
+
+    def work_ahead(self, selection: Selection) -> None:
+        """Work out the score metrics of held rows side by side, on threads."""
+        if self.analysis is not None and self.analysis.scores is not None:
+            self.analysis.scores.work_ahead(selection.all)
+
+    def document(self) -> Document:
+        self.work_ahead(self.selection)
+        self.prepare()
+        per_class = class_entries(self)
+        for each in self.selection.per_class:
+            for entry, own in zip(per_class.values(), self._entries(each), strict=True):
+                entry[each.name] = own
+        document = {
+            "rows": self.rows,
+            "rows_left_out": self.rows_left_out,
+            "classes": list(self.classes.names),
+            "overall": {each.name: self._entries(each)[0] for each in self.selection.overall},
+            "per_class": per_class,
+            "confusion": confusion_entry(self),
+            **findings_and_accepted(self.findings, self.all_findings),
+            "settings": self.settings.entry(),
+        }
+        if self.unanswered_left_out:
+            document["unanswered_left_out"] = self.unanswered_left_out
+        if self.with_misses is not None:
+            document["with_misses"] = self.with_misses.document()
+        if self.reliability is not None:
+            document["reliability"] = [
+                dict(zip(self.reliability, map(number, map(float, row)), strict=True))
+                for row in zip(*self.reliability.values(), strict=True)
+            ]
+        if self.extracted:
+            document["extracted"] = [each._asdict() for each in self.extracted]
+        if self.groups:
+            for group in self.groups.values():
+                group.prepare()
+            document["groups"] = {name: each.document() for name, each in self.groups.items()}
+            name = self.flagged_by or figure_name(*self.group_figures[0], self.classes)
+            of, label = figure(name)
+            flagged = self.differing_groups(of, 0 if label is None else self.classes.codes[label])
+            document["flagged_groups"] = [x for x in self.groups if x in flagged]
+            document["flagged_by"] = name
+        if self.runs:
+            document["runs"] = {name: run.document() for name, run in self.runs.items()}
+        return stamped("report", document)
 
     def _entries(self, of: Measure) -> list[Document]:
         values, bounds = self.values(of), self.bounds(of)
@@ -282,35 +318,35 @@ class Report(Estimates):
         return entries
 
 
-class Undefined:
-    """Stands in for an analysis, and can say only why there is no figure."""
-
-    def __init__(self, classes: Classes, reason: str) -> None:
-        self._size, self._reason = len(classes), reason
-
-    def values(self, measure: Measure) -> Values:
-        size = self._size if measure.per_class else 1
-        return Values(np.full(size, np.nan), dict.fromkeys(range(size), self._reason))
-
-    def bounds(self, measure: Measure) -> Bounds:
-        nothing = self.values(measure).value
-        return Bounds(nothing, nothing, self._reason, nothing)
-
-
-def without_rows(of: Measure, classes: Classes, *, had_scores: bool) -> Undefined:
-    """For a measure that the counts alone cannot give."""
-    if of.metric.needs == "labels":
-        reason = (
-            f"one raw score gives no predictions; pass them, {option('threshold')} or "
-            f"{option('score_kind', 'logit')}"
+def mean_values(runs: Mapping[str, Report], of: Measure, are_splits: bool) -> Values:
+    """Undefined where any run's is, unless that run merely has no rows of the class."""
+    each = {name: run.values(of) for name, run in runs.items()}
+    values = np.array([own.value for own in each.values()])
+    mean = mean_of(values) if are_splits else values.mean(axis=0)
+    notes: dict[int, str] = {}
+    for code in {code for own in each.values() for code in own.notes}:
+        said = {name: own.notes[code] for name, own in each.items() if code in own.notes}
+        name, note = next(iter(said.items()))
+        notes[code] = (
+            note if list(said.values()) == [note] * len(runs) else f"in run {name}, {note}"
         )
-    elif had_scores:
-        reason = (
-            f"the scores were not kept; name this metric in {option('metrics')} when evaluating"
-        )
-    else:
-        reason = "there are no scores"
-    return Undefined(classes, reason)
+    return Values(mean, notes)
+
+
+def mean_of(figures: Any) -> Floats:
+    """Along the first axis, over those that are defined."""
+    return divide(np.nansum(figures, axis=0), (~np.isnan(figures)).sum(axis=0))
+
+
+def codes_in(classes: Classes, own: Classes) -> Ints:
+    return np.array(list(map(classes.code, own.labels)))
+
+
+def placed(figures: Floats, codes: Ints, size: int) -> Floats:
+    """A figure for each of `size` classes, NaN for those that have none."""
+    found = np.full(size, np.nan)
+    found[codes] = figures
+    return found
 
 
 @dataclass(frozen=True)

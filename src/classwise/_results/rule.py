@@ -129,9 +129,9 @@ def rule_document(rule: DecisionRule, columns: Columns) -> Document:
     content: Document = {"classes": list(rule.classes.names)}
     if rule.classes.labels != rule.classes.names:
         content["labels"] = list(rule.classes.labels)
-    first = {"weights": rule.class_weights, "costs": rule.costs}
-    # A reader of format 1 would pass over these, and answer otherwise.
-    later = {
+    parts = {
+        "weights": rule.class_weights,
+        "costs": rule.costs,
         "threshold": rule.threshold,
         "positive": None if rule.threshold is None else rule.classes.names[rule.positive],
         "abstain_below": rule.abstain_below,
@@ -139,17 +139,13 @@ def rule_document(rule: DecisionRule, columns: Columns) -> Document:
         "bias": rule.bias,
         "thresholds": rule.thresholds,
     }
-    content |= {key: np.array(x).tolist() for key, x in (first | later).items() if x is not None}
-    format = 1 if content.keys().isdisjoint(later) else 2
+    content |= {key: np.array(x).tolist() for key, x in parts.items() if x is not None}
     content["score_kind"] = rule.score_kind
-    # A reader that passes over these asks for the columns or infers them, as it always did.
     if named := {role: list(columns[role]) for role in ROLES if role in columns}:
         content["columns"] = named
     if reading := {name: columns[name] for name in _READING if name in columns}:
         content["reading"] = deepcopy(reading)
-    # A reader of format 2 would pass on the answers as the model wrote them.
-    format = format if reading.keys().isdisjoint(_OF_ANSWERS) else 3
-    return stamped("rule", content, format)
+    return stamped("rule", content)
 
 
 def stored_rule(document: Document) -> DecisionRule:

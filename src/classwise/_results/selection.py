@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 from classwise._common.words import shorten
 from classwise._metrics.catalogue import figure, forms, measure
@@ -82,6 +83,11 @@ class Selection:
     def all(self) -> tuple[Measure, ...]:
         return (*self.overall, *self.per_class)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A metric holds its formula, which does not pickle, so each goes by its name.
+        names = [[each.name for each in some] for some in (self.overall, self.per_class)]
+        return _unpickled, (*names, self.is_named, self.has_answers, self.is_multilabel, self.names)
+
     @classmethod
     def of(
         cls,
@@ -101,6 +107,11 @@ class Selection:
             is_multilabel=is_multilabel,
             names=tuple(names),
         )
+
+
+def _unpickled(overall: list[str], per_class: list[str], *rest: Any) -> Selection:
+    by_class = tuple(measure(name).for_classes for name in per_class)
+    return Selection(tuple(map(measure, overall)), by_class, *rest)
 
 
 @lru_cache(maxsize=64)

@@ -16,7 +16,6 @@ from classwise._render.plots.panel import Panel, add_legend, unit_square
 from classwise._render.plots.shown_classes import ShownClasses, chosen
 from classwise._render.plots.typography import INK, QUIET, entitle
 from classwise._results.report import Curves, Report
-from classwise._results.runs import RunsReport, with_rows
 
 _SIDE = 3.6
 _MOST_CURVES, _CURVES_OF_MANY = 12, 8
@@ -79,8 +78,8 @@ def _curves_to_show(
     report: Report, metric: str, asked: Sequence[int] | None
 ) -> tuple[Curves, ShownClasses]:
     if report.curves is None and report.settings.score_kind:
-        if isinstance(report, RunsReport) and report.only is None:
-            with_rows(report, "A curve")  # Refuses, and says how to choose a run.
+        if report.recipe and report.only_run is None:
+            report.with_rows("A curve")  # Refuses, and says how to choose a run.
         raise InputError(
             "Curves need the scores, which a loaded report and one made with "
             "keep_rows=False do not hold. Evaluate the predictions again."

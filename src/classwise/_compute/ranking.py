@@ -11,17 +11,14 @@ from math import isnan, nan
 import numpy as np
 
 from classwise._common.arrays import Array
+from classwise._compute.recoding import all_classes, at_one_mix, recoded
+from classwise._compute.unpaired import compare_unpaired
 from classwise._inputs.options import Options
 from classwise._metrics.registry import Measure
 from classwise._results.comparison import PairComparison
-from classwise._results.different_rows import DifferentRows, at_one_mix
 from classwise._results.figures import Difference, Finding
 from classwise._results.ranking import Leaderboard, RankedModel
-from classwise._results.recoded import all_classes, recoded
 from classwise._results.report import Report
-from classwise._results.runs import has_rows
-from classwise._results.same_rows import SameRows
-from classwise._tally.rows.source import Held
 
 # Up to this many pairs, all are tested. Beyond, each model meets the leader and the few rivals that
 # are likeliest to beat it. A test that is left out can only keep a model in the set.
@@ -46,7 +43,7 @@ def ranked(
     classes = all_classes([*reports, baseline[1]])
     measured = [recoded(each, classes) for each in (baseline[1], *reports)]
     has_mix = of.metric.needs == "labels" and of.unaliased.name != "recall"
-    are_apart = unpaired or not all(map(has_rows, measured))
+    are_apart = unpaired or not all(each.has_rows for each in measured)
     restated = at_one_mix(measured) if has_mix and are_apart else measured
     is_restated, judged = restated is not measured, restated[1:]
     code = 0 if label is None else classes.code(label)
@@ -65,7 +62,7 @@ def ranked(
     def tested(first: int, second: int, pair: PairComparison | None) -> Difference:
         if is_restated:
             sides = names[first], names[second]
-            pair = DifferentRows(judged[first], judged[second], Options(level=level), sides)
+            pair = compare_unpaired(judged[first], judged[second], Options(level=level), sides)
         own = 0 if label is None or pair is None else pair.classes.find(label)
         if pair is None or own is None:
             return untested(first, second)
@@ -132,9 +129,9 @@ def ranked(
 
 def _answers(pair: PairComparison | None, label: str | None) -> Array | None:
     """A bit for each of the leader's rows: whether the other model is right, or says the class."""
-    if not isinstance(pair, SameRows) or not isinstance(pair.paired.source, Held):
+    if pair is None or pair.pairing is None or (held := pair.pairing.paired.source.held) is None:
         return None
-    rows = pair.paired.source.held.candidate
+    rows = held.candidate
     if rows.predicted is None:
         return None
     return np.packbits(
