@@ -1,6 +1,5 @@
 """One model's result as a frozen value: its counts, estimates, findings and settings."""
 
-from classwise._metrics.catalogue import figure
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -15,6 +14,7 @@ from classwise._common.words import quoted
 from classwise._inference.analysis import Bounds, Values
 from classwise._inference.groups import interval_p_values, others_mean
 from classwise._inputs.options import Options
+from classwise._metrics.catalogue import figure
 from classwise._metrics.label_kinds import PerClass
 from classwise._metrics.registry import Measure
 from classwise._results.analysis import Estimates, ModelAnalysis
