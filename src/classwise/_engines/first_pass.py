@@ -230,8 +230,7 @@ def _decoder(raw_counts: RawCounts, options: Options, places: Places) -> Decoder
 
 def _predictions(raw_counts: RawCounts, decoder: Decoder, reader: RowReader | None) -> Predictions:
     labelling, counts = decoder.labelling, raw_counts.counts
-    sets, positive = decoder.origin.sets, labelling.positive
-    cuts = decoder.options.threshold is not None and sets is None
+    positive, has_threshold = labelling.positive, decoder.threshold is not None
     rows = counts.rows_by_label("pred") if labelling.extracted else {}
     predictions = Predictions(
         classes=labelling.classes,
@@ -243,8 +242,8 @@ def _predictions(raw_counts: RawCounts, decoder: Decoder, reader: RowReader | No
             rows_left_out=decoder.origin.unselected
             + sum(each.rows for each in raw_counts.screening.found.values() if each.left_out),
             merged=labelling.merged,
-            has_predictions="pred" in counts.labels and not (sets and sets.thresholds),
-            has_answers=cuts or "pred" in counts.labels or bool(labelling.codes["top"]),
+            has_predictions="pred" in counts.labels and not decoder.origin.has_thresholded_labels,
+            has_answers=has_threshold or "pred" in counts.labels or bool(labelling.codes["top"]),
             abstains=decoder.options.abstain is not None and "pred" in counts.labels,
             positive=None if positive is None else labelling.classes.names[positive],
             has_confidence=raw_counts.has_confidence,
@@ -258,7 +257,7 @@ def _predictions(raw_counts: RawCounts, decoder: Decoder, reader: RowReader | No
         source=None if reader is None else reader.source(),
         reader=reader,
     )
-    return predictions.recounted() if cuts or decoder.adds_columns else predictions
+    return predictions.recounted() if has_threshold or decoder.adds_columns else predictions
 
 
 def _first_row(batches: Iterable[Batch], role: str, label: Label) -> int | None:

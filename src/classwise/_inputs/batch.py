@@ -116,6 +116,15 @@ class Origin:
             is_drawn=bool(layout.stratum_sizes),
         )
 
+    @property
+    def has_thresholded_labels(self) -> bool:
+        """Whether the predicted labels were made from scores as the rows were read."""
+        return bool(self.sets and self.sets.thresholds)
+
+    def has_indicators(self, role: str) -> bool:
+        """Whether a role has a column of 0 and 1 for each class."""
+        return self.sets is not None and role in self.sets.indicators
+
     def subject(self, role: str) -> str:
         """What a message calls a column, or the argument that stands for it."""
         return f"column {quoted(self.columns[role])}" if role in self.columns else role
@@ -143,10 +152,13 @@ def assemble(column: Callable[[str], Any], scores: Floats | None, origin: Origin
         return floats
 
     truth, sets = coded("truth"), origin.sets
-    is_cut = sets is not None and sets.thresholds and scores is not None
+    if sets is not None and sets.thresholds and scores is not None:
+        pred: Coded | None = sets.cut(scores)
+    else:
+        pred = coded("pred", limited=not origin.has_free_text)
     return {
         "truth": replace(truth, order=origin.order) if truth and origin.order else truth,
-        "pred": sets.cut(scores) if is_cut else coded("pred", limited=not origin.has_free_text),  # type: ignore[union-attr, arg-type]
+        "pred": pred,
         "scores": scores,
         "confidence": numbers("confidence"),
         "weights": Weights(numbers("count"), numbers("weight")),

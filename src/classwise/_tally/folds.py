@@ -79,7 +79,7 @@ def _ranked(rows: Rows, fold: Ints, steepest: float) -> Floats:
             return _placements(score, mass[known] * ~own, folds)
         return _less_shares(score, own, count, folds, scoring, column, steepest)
 
-    if given.shape[1] == 2 and scoring.sets is None and (scoring.single or scoring.kind != "raw"):
+    if scoring.is_one_ranking:
         # Two classes share one ranking. Placements among the commoner class are the more precise.
         rarer = int(counts @ is_own[:, 1] <= counts @ is_own[:, 0])
         key = order(rarer) if rarer else -order(rarer)
@@ -139,9 +139,8 @@ def _less_shares(
         return np.zeros(len(score))
     if scoring.kind != "raw":
         mean = _logit(np.average(1 / (1 + np.exp(-clipped)), weights=count))
-        even = 0 if scoring.sets is not None else -np.log(max(len(scoring.classes) - 1, 1))
         is_centred = abs(mean - np.average(prior, weights=count)) < min(
-            spread, abs(mean - even) / 2
+            spread, abs(mean - scoring.uniform_log_odds) / 2
         )
         slope = max(slope, 1) if is_centred or slope > 0.5 else slope
     # Tied rows move together, since only their labels could tell them apart.

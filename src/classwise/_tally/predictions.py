@@ -11,7 +11,6 @@ from classwise._inputs.screening import Screening
 from classwise._tally.counts.cells import Cells, count_cells
 from classwise._tally.counts.confusion import Confusion, ungrouped
 from classwise._tally.counts.ids import IdSample
-from classwise._tally.counts.packed_sets import confusion_of
 from classwise._tally.labels.classes import Classes
 from classwise._tally.labels.extraction import Reading
 from classwise._tally.population import Population, population_of
@@ -76,7 +75,7 @@ class Predictions:
     def confusion(self) -> Confusion:
         keys = [key for key in self.cells.keys if key != "group"]
         cells = self.cells.over(*keys) if "group" in self.cells.keys else self.cells
-        return confusion_of(cells, len(self.classes), self.weighted, self.classes.sets)
+        return self.classes.confusion(cells, self.weighted)
 
     @property
     def has_answers(self) -> bool:

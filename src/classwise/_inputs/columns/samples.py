@@ -57,6 +57,11 @@ def is_sample(table: Table, options: Options) -> bool:
     return STRATUM_SIZE in table.columns and not (table.remote or options.multilabel or has_own)
 
 
+def has_strata(table: Table, options: Options) -> bool:
+    """Whether the labelled rows were drawn within strata, so that others may lack a label."""
+    return options.strata is not None or is_sample(table, options)
+
+
 def with_design(
     table: Table, layout: Layout, columns: dict[str, str], options: Options
 ) -> tuple[Table, Layout]:

@@ -23,7 +23,7 @@ from classwise._inputs.columns.lookup import (
 )
 from classwise._inputs.columns.names import ID, TRUTH, as_written, distinct_names, name_key
 from classwise._inputs.columns.preview import labels_in
-from classwise._inputs.columns.samples import is_sample, refuse_part_of_sample
+from classwise._inputs.columns.samples import has_strata, is_sample, refuse_part_of_sample
 from classwise._inputs.columns.shared_ids import shared_id
 from classwise._inputs.columns.where import narrowed
 from classwise._inputs.features import has_feature, rows_where
@@ -202,8 +202,7 @@ class Joined(Table):
         )
         for table, keys, lonely, other in sides:
             # Under strata, predictions without truth are the unlabelled rest.
-            has_strata = options.strata is not None or is_sample(self._truth, options)
-            is_allowed = has_strata and table is self._predictions
+            is_allowed = has_strata(self._truth, options) and table is self._predictions
             if options.missing == "error" and len(lonely) and not is_allowed:
                 wrong = f", or {option('missing', 'wrong')} to count them as misses"
                 raise InputError(

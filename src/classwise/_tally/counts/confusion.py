@@ -189,8 +189,8 @@ class PairedConfusion:
     cells: Cells
     size: int
     weighted: bool = False
-    # Makes a side's confusion from its cells, the size and whether it is weighted.
-    make: Callable[[Cells, int, bool], Confusion] = Confusion
+    # Makes a side's confusion from its cells and whether they are weighted.
+    make: Callable[[Cells, bool], Confusion] | None = None
 
     @cached_property
     def baseline(self) -> Confusion:
@@ -206,4 +206,6 @@ class PairedConfusion:
         side = Cells(
             {**keys, "predicted": cells.keys[name]}, cells.rows, cells.weight, cells.squares
         )
-        return self.make(side, self.size, self.weighted)
+        if self.make is None:
+            return Confusion(side, self.size, self.weighted)
+        return self.make(side, self.weighted)

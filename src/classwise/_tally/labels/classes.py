@@ -1,7 +1,7 @@
 """The classes of an evaluation: their order, their lookup and which of them are averaged."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -22,6 +22,9 @@ from classwise._inputs.labels import (
 from classwise._inputs.options import AverageOver, Options
 from classwise._inputs.screening import is_abstention
 from classwise._inputs.sets import LabelSets
+from classwise._tally.counts.cells import Cells
+from classwise._tally.counts.confusion import Confusion
+from classwise._tally.counts.packed_sets import confusion_of
 from classwise._tally.labels.names import Names, distinct
 from classwise._tally.labels.refusals import Places
 
@@ -58,6 +61,28 @@ class Classes:
         if self.sets is not None:
             return self.sets.name(code)
         return self.names[code] if code < len(self) else None
+
+    def confusion(self, cells: Cells, weighted: bool) -> Confusion:
+        """The counts of cells that are coded by these classes."""
+        return confusion_of(cells, len(self), weighted, self.sets)
+
+    def row_codes(
+        self, values: Sequence[Label | None], codes: Mapping[Label | None, int], absent: int
+    ) -> Sequence[int] | Ints:
+        """The row code of each of a column's distinct values, given each label's code."""
+        if isinstance(values, LabelSets) and self.sets is not None:
+            return self.sets.find(values.over(self.sets.labels, codes), absent)
+        return [codes.get(each, absent) for each in values]
+
+    def judged(self, actual: Ints, predicted: Ints) -> Ints:
+        """Row codes of predictions, without the labels whose truth is unknown in their row."""
+        return predicted if self.sets is None else self.sets.known_parts(actual, predicted)
+
+    def row_codes_in(self, other: "Classes") -> list[int]:
+        """For each row code here, the code among `other`, which include these classes."""
+        if other.sets is None:
+            return [*map(other.code, self.labels)]
+        return list(other.sets.find(_sets_in(self, other), other.no_answer)[:-1].tolist())
 
     def find(self, label: object) -> int | None:
         plain = as_label(label)
@@ -104,6 +129,32 @@ class Classes:
             return None
         lowest = min(value for value in values if value is not None)
         return np.array([np.nan if value is None else float(value - lowest) for value in values])
+
+
+def united(first: Classes, second: Classes) -> Classes:
+    """The classes of two evaluations together."""
+    if (first.leave_out, first.average_over) != (second.leave_out, second.average_over):
+        raise InputError(
+            f"The two were evaluated with different {option('leave_out')} or "
+            f"{option('average_over')}, so their averages cannot be compared."
+        )
+    if (first.sets is None) != (second.sets is None):
+        raise InputError(f"Only one of the two was evaluated with {option('multilabel', True)}.")
+    # The longer declared order leads. Between equals, being the baseline must not decide.
+    first, second = sorted((first, second), key=lambda x: (-x.declared, x.names[: x.declared]))
+    others = [label for label in second.labels if first.find(label) is None]
+    rest = natural_order([*first.labels[first.declared :], *others])
+    both = replace(first, labels=(*first.labels[: first.declared], *rest))
+    if first.sets is None:
+        return both
+    sets, _ = LabelSets.united([_sets_in(first, both), _sets_in(second, both)])
+    return replace(both, sets=sets)
+
+
+def _sets_in(own: Classes, classes: Classes) -> LabelSets:
+    """The label sets of `own`, re-indexed over other classes."""
+    assert own.sets is not None
+    return own.sets.over(classes.labels, {label: classes.code(label) for label in own.labels})
 
 
 def declared_classes(

@@ -66,8 +66,8 @@ def refuse_bad_rows(screening: Screening, options: Options, places: Places) -> N
         if role in ("pred", "scores", "confidence"):
             ways = f"{option('missing', 'wrong')} to count {them} as {misses}, or {ways}"
         state = "is empty or NaN" if role in ("scores", "confidence") else "is empty"
-        if (sets := places.origin.sets) is not None and role in ("truth", "pred"):
-            ways += ". A blank is not read as 0" if role in sets.indicators else ""
+        if places.origin.has_indicators(role):
+            ways += ". A blank is not read as 0"
         raise InputError(
             f"{places.of(role, each.row, each.column)} {state} {_in_all(each)}.\nPass {ways}."
         )

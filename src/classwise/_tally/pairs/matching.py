@@ -9,10 +9,9 @@ import numpy as np
 from classwise._common.arrays import Floats, Ints
 from classwise._common.errors import InputError, is_on_the_command_line, option
 from classwise._common.words import counted, quoted
-from classwise._inputs.labels import natural_order
 from classwise._inputs.options import DESIGN_ROLES
-from classwise._inputs.sets import LabelSets
 from classwise._tally.labels.classes import Classes
+from classwise._tally.labels.classes import united as united
 from classwise._tally.rows.coded import LEFT_OUT, Pair, Rows, no_score
 from classwise._tally.rows.scores import Scoring
 
@@ -25,62 +24,33 @@ class DifferentRowsError(InputError):
         self.fact = fact
 
 
-def united(first: Classes, second: Classes) -> Classes:
-    if (first.leave_out, first.average_over) != (second.leave_out, second.average_over):
-        raise InputError(
-            f"The two were evaluated with different {option('leave_out')} or "
-            f"{option('average_over')}, so their averages cannot be compared."
-        )
-    if (first.sets is None) != (second.sets is None):
-        raise InputError(f"Only one of the two was evaluated with {option('multilabel', True)}.")
-    # The longer declared order leads. Between equals, being the baseline must not decide.
-    first, second = sorted((first, second), key=lambda x: (-x.declared, x.names[: x.declared]))
-    others = [label for label in second.labels if first.find(label) is None]
-    rest = natural_order([*first.labels[first.declared :], *others])
-    both = replace(first, labels=(*first.labels[: first.declared], *rest))
-    if first.sets is None:
-        return both
-    sets, _ = LabelSets.united([_sets_in(first, both), _sets_in(second, both)])
-    return replace(both, sets=sets)
-
-
-def _sets_in(own: Classes, classes: Classes) -> LabelSets:
-    """Its sets, over the labels of other classes."""
-    assert own.sets is not None
-    return own.sets.over(classes.labels, {label: classes.code(label) for label in own.labels})
-
-
 @dataclass(frozen=True, eq=False)
 class Recoding:
     """From one evaluation's class codes to those of the united classes."""
 
     # The last two entries serve "no answer" and LEFT_OUT.
     table: Ints
-    # For each class. Only with several labels a row is that not `table`, which is then for sets.
-    classes: Ints
-    sets: LabelSets | None
+    # The new code of each class, where `table` has that of each row code.
+    codes: Ints
+    target: Classes
 
     @classmethod
     def of(cls, own: Classes, classes: Classes) -> "Recoding":
-        codes = of_classes = [*map(classes.code, own.labels)]
-        if classes.sets is not None:
-            codes = classes.sets.find(_sets_in(own, classes), classes.no_answer)[:-1].tolist()
         narrow = np.min_scalar_type(-classes.no_answer - 1)
-        table = np.array([*codes, classes.no_answer, LEFT_OUT], narrow)
-        return cls(table, np.array(of_classes), classes.sets)
+        table = np.array([*own.row_codes_in(classes), classes.no_answer, LEFT_OUT], narrow)
+        return cls(table, np.array([*map(classes.code, own.labels)]), classes)
 
     def scoring(self, own: Scoring | None) -> Scoring | None:
-        codes = own and tuple(self.classes[list(own.classes)].tolist())
-        return own and replace(own, classes=codes or (), sets=self.sets)
+        return own and own.recoded(self.codes, self.target)
 
     def __call__(self, rows: Rows) -> Rows:
-        scores = rows.scores
-        if scores is not None:
-            scores = replace(scores, scoring=self.scoring(scores.scoring) or scores.scoring)
+        if (scores := rows.scores) is not None:
+            scoring = scores.scoring.recoded(self.codes, self.target)
+            if scoring != scores.scoring:
+                rows = replace(rows, scores=replace(scores, scoring=scoring))
         if self.table[-2] == len(self.table) - 2 and (np.diff(self.table[:-1]) == 1).all():
-            return rows if self.sets is None else replace(rows, scores=scores)
-        actual, predicted = self.table[rows.actual], self.table[rows.predicted]
-        return replace(rows, actual=actual, predicted=predicted, scores=scores)
+            return rows
+        return replace(rows, actual=self.table[rows.actual], predicted=self.table[rows.predicted])
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,6 @@ from classwise._inputs.arrays import is_shuffled
 from classwise._inputs.tables.base import Frame, total
 from classwise._tally.counts.cells import Cells, count_cells
 from classwise._tally.counts.confusion import PairedConfusion, ungrouped
-from classwise._tally.counts.packed_sets import confusion_of
 from classwise._tally.labels.classes import Classes
 from classwise._tally.pairs.alignment import (
     NamedReader,
@@ -70,9 +69,7 @@ class Paired:
         names = names if "group" in cells.keys else ()
         if names:
             cells = cells.over(*(key for key in cells.keys if key not in ("group", _OLD_GROUP)))
-        confusion = PairedConfusion(
-            cells, len(classes), baseline.weighted, partial(confusion_of, sets=classes.sets)
-        )
+        confusion = PairedConfusion(cells, len(classes), baseline.weighted, classes.confusion)
 
         def side(own: Predictions, name: str) -> Predictions:
             split: Cells = getattr(confusion, name).cells

@@ -14,7 +14,6 @@ from classwise._inputs.labels import Label
 from classwise._inputs.layout import Layout
 from classwise._inputs.options import Options
 from classwise._inputs.screening import screen
-from classwise._inputs.sets import LabelSets
 from classwise._inputs.tables.base import Frame, Table, numbered, total
 from classwise._tally.counts.cells import Cells
 from classwise._tally.counts.ids import id_hashes
@@ -41,9 +40,14 @@ class Decoder:
     @cached_property
     def scoring(self) -> Scoring | None:
         columns = tuple(dict.fromkeys(x for x in self.labelling.columns if x != LEFT_OUT))
-        sets = self.labelling.classes.sets
-        is_single = self.width == 1 and sets is None
-        return Scoring(columns, self.labelling.kind, is_single, sets) if columns else None
+        kind, classes = self.labelling.kind, self.labelling.classes
+        return Scoring.of(columns, kind, self.width, classes) if columns else None
+
+    @property
+    def threshold(self) -> float | None:
+        """The threshold on the positive class's score, if that makes the predictions."""
+        given = self.options.threshold
+        return given if isinstance(given, float) and self.labelling.positive is not None else None
 
     @property
     def adds_columns(self) -> bool:
@@ -56,9 +60,8 @@ class Decoder:
         return counts.cells.regrouped(self._on_known_labels(coded))
 
     def _on_known_labels(self, coded: dict[str, Any]) -> dict[str, Any]:
-        if (sets := self.labelling.classes.sets) is None:
-            return coded
-        return coded | {"predicted": sets.known_parts(coded["actual"], coded["predicted"])}
+        predicted = self.labelling.classes.judged(coded["actual"], coded["predicted"])
+        return coded | {"predicted": predicted}
 
     def frame_rows(self, frame: Frame, start: int | None) -> Rows:
         batch = frame_batch(frame, start, self.origin)
@@ -79,19 +82,15 @@ class Decoder:
             best = np.array(scores.scoring.classes)[scores.values.argmax(axis=1)]
             is_answered = coded["predicted"] < len(self.labelling.classes)
             coded["predicted"][is_answered] = best[is_answered]
-        if (
-            scores is not None
-            and isinstance(self.options.threshold, float)
-            and not self.origin.sets
-        ):
-            coded["predicted"] = self._cut(scores, batch, self.options.threshold)
+        if scores is not None and self.threshold is not None:
+            coded["predicted"] = self._thresholded(scores, batch, self.threshold)
         confidence = None if batch.confidence is None else np.nan_to_num(batch.confidence)
         design = {role: coded.pop(role) for role in batch.design}
         return Rows(
             **coded, weights=batch.weights, scores=scores, confidence=confidence, design=design
         )
 
-    def _cut(self, scores: Scores, batch: Batch, threshold: float) -> Ints:
+    def _thresholded(self, scores: Scores, batch: Batch, threshold: float) -> Ints:
         assert batch.scores is not None
         classes, size = scores.scoring.classes, len(self.labelling.classes)
         column = classes.index(self.labelling.positive)
@@ -104,9 +103,7 @@ class Decoder:
         codes, size = self.labelling.codes[role], self.labelling.classes.no_answer
         other = size if role in ("pred", "top") else LEFT_OUT
         narrow = np.min_scalar_type(-max(size, len(codes)) - 1)
-        if isinstance(labels, LabelSets) and (sets := self.labelling.classes.sets) is not None:
-            return sets.find(labels.over(sets.labels, codes), other).astype(narrow)
-        return np.array([codes.get(each, other) for each in labels], narrow)
+        return np.array(self.labelling.classes.row_codes(labels, codes, other), narrow)
 
     def _scores(self, values: Floats) -> Scores | None:
         if self.scoring is None or self.width is None:

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from classwise._common.arrays import Floats, Ints, Mask, spans, threaded
+from classwise._common.arrays import Array, Floats, Ints, Mask, spans, threaded
 from classwise._inputs.options import ScoreKind
 from classwise._inputs.sets import LabelSets
+from classwise._tally.labels.classes import Classes
 
 # Scores are worked on in blocks of about this many, which stay in the processor's cache.
 BLOCK = 1 << 17
@@ -33,6 +34,37 @@ class Scoring:
     sets: LabelSets | None = None
     # Whether the rows are ranked within the folds of a cross-validation.
     by_fold: bool = False
+
+    @classmethod
+    def of(
+        cls, columns: tuple[int, ...], kind: ScoreKind, width: int | None, classes: Classes
+    ) -> "Scoring":
+        return cls(columns, kind, width == 1 and classes.sets is None, classes.sets)
+
+    def recoded(self, codes: Ints, classes: Classes) -> "Scoring":
+        """The same columns among other `classes`, given each old class's new code."""
+        return replace(self, classes=tuple(codes[list(self.classes)].tolist()), sets=classes.sets)
+
+    @property
+    def is_one_ranking(self) -> bool:
+        """Whether there are two columns, each of which orders the rows in the other's reverse."""
+        is_binary = len(self.classes) == 2 and self.sets is None
+        return is_binary and (self.single or self.kind != "raw")
+
+    @property
+    def uniform_log_odds(self) -> float:
+        """A class's log-odds under a uniform prior."""
+        return 0 if self.sets is not None else -float(np.log(max(len(self.classes) - 1, 1)))
+
+    def positives(self, actual: Ints) -> Array:
+        """The column of each row's class, or -1. For multi-label rows, a mask over the columns."""
+        return (
+            self.columns_of(actual) if self.sets is None else self.sets.marks(actual, self.classes)
+        )
+
+    def unknown(self, actual: Ints) -> Mask | None:
+        """A mask of the scores whose label is unknown. None if all are known."""
+        return None if self.sets is None else self.sets.unknown_marks(actual, self.classes)
 
     def thresholds(self, column: int, ranked: Floats) -> Floats:
         """Scores from `Scores.ranking` on the user's own scale, or as probabilities for logits."""

@@ -16,7 +16,7 @@ import numpy as np
 from classwise._common.arrays import Array, Floats, Ints, Mask, spans, threaded
 from classwise._inputs.weights import Weights
 from classwise._tally.rows.coded import Rows
-from classwise._tally.rows.scores import BLOCK, Scores
+from classwise._tally.rows.scores import BLOCK, Scores, Scoring
 
 # A coarse bin holds one in this many of the positives beyond it.
 _FINENESS = 512
@@ -195,22 +195,19 @@ class OneVsRest:
     def own_columns(self, rows: Rows) -> Ints:
         """Among the scores that take part, the column of each row's class, or -1.
 
-        For several labels a row, a mark in each of its columns instead.
+        For multi-label rows, a mask over the columns instead.
         """
-        scoring = scores_of(rows).scoring
-        if self.pool is not None and len(self.pool) < len(scoring.classes):
-            scoring = replace(scoring, classes=tuple(scoring.classes[at] for at in self.pool))
-        if scoring.sets is not None:
-            return scoring.sets.marks(rows.actual, scoring.classes)  # type: ignore[return-value]
-        return scoring.columns_of(rows.actual)
+        return self._scoring(rows).positives(rows.actual)
 
     def unknown(self, rows: Rows) -> Mask | None:
         """The scores that are neither positives nor negatives, since their label is unknown."""
+        return self._scoring(rows).unknown(rows.actual)
+
+    def _scoring(self, rows: Rows) -> Scoring:
         scoring = scores_of(rows).scoring
-        if scoring.sets is None:
-            return None
-        columns = range(len(scoring.classes)) if self.pool is None else self.pool
-        return scoring.sets.unknown_marks(rows.actual, [scoring.classes[at] for at in columns])
+        if self.pool is None or len(self.pool) == len(scoring.classes):
+            return scoring
+        return replace(scoring, classes=tuple(scoring.classes[at] for at in self.pool))
 
     def factors(self, rows: Rows) -> Floats | None:
         return None if self.balance is None else np.array(self.balance)[rows.actual]
