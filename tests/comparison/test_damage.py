@@ -56,7 +56,7 @@ def test_damage_does_not_turn_a_failure_into_a_pass(setting):
         try:
             return cw.compare(old, cw.evaluate_table(rows, **options)).check().passed
         except cw.InputError:
-            return False
+            return None
 
     for _ in range(TRIALS):
         truth = rng.integers(3, size=ROWS)
@@ -67,4 +67,6 @@ def test_damage_does_not_turn_a_failure_into_a_pass(setting):
         new = predictions(truth, [0.7] * runs, rng)
         assert cw.compare(old, cw.evaluate_table(new, **options)).check().outcome == "failed"
         passes += (passed(old, rows) for rows in damaged(new, rng))
-    assert np.mean(passes) <= 0.05
+    # More wrong answers must get a verdict. The other kinds of damage may be refused.
+    assert None not in passes[::4]
+    assert passes.count(True) <= 0.05 * len(passes)

@@ -1,4 +1,4 @@
-"""Each option for production meets every other: the pair works, or is refused by name."""
+"""Each option for production meets every other: every pair works, but for the three in REFUSED."""
 
 import json
 from itertools import combinations
@@ -33,6 +33,7 @@ GOALS = [
     {"calibrate": "temperature", "answered_accuracy": 0.9, "guarantee": True},
 ]
 PAIRS = [pair for pair in combinations([*NEW, *OLD], 2) if pair[0] in NEW]
+REFUSED = [("threshold", "abstain"), ("threshold", "rule"), ("prevalence", "strata")]
 
 
 def keywords(names):
@@ -44,26 +45,26 @@ def keywords(names):
     return given
 
 
-def works_or_names(names, make, folder):
-    try:
-        result = make()
-    except cw.InputError as error:
-        result = error
-    if isinstance(result, cw.InputError):
-        assert any(name in str(result) for name in names)
-        return None
+def works(result, folder):
     assert str(result)
     result.save(folder / "saved.json")
     assert cw.load(folder / "saved.json").to_dict() == json.loads(json.dumps(result.to_dict()))
     return result
 
 
-@pytest.mark.parametrize("names", PAIRS, ids="-".join)
+@pytest.mark.parametrize("names", REFUSED, ids="-".join)
+def test_options_that_conflict_are_refused_by_name(names):
+    with pytest.raises(cw.InputError) as refusal:
+        cw.evaluate(TRUTH, **keywords(names))
+    assert all(f"{name}=" in str(refusal.value) for name in names)
+
+
+@pytest.mark.parametrize("names", [x for x in PAIRS if x not in REFUSED], ids="-".join)
 def test_two_options_meet_each_goal(names, tmp_path):
-    result = works_or_names(names, lambda: cw.evaluate(TRUTH, **keywords(names)), tmp_path)
-    for goal in GOALS if result else ():
-        tuning = works_or_names([*names, *goal], lambda g=goal: result.tune(**g), tmp_path)
-        assert tuning is None or len(tuning.rule.apply(SCORES["scores"])) == ROWS
+    result = works(cw.evaluate(TRUTH, **keywords(names)), tmp_path)
+    for goal in GOALS:
+        tuning = works(result.tune(**goal), tmp_path)
+        assert len(tuning.rule.apply(SCORES["scores"])) == ROWS
 
 
 @pytest.mark.parametrize("name", NEW)
@@ -88,7 +89,7 @@ def test_an_option_meets_each_job(name, tmp_path):
         lambda: cw.compare(result, other).check(),
         *([tallied] if name in ("positive", "abstain", "prevalence") else []),
     ):
-        works_or_names([name], job, tmp_path)
+        works(job(), tmp_path)
     assert 0 < len(result.errors()) < ROWS
 
 
