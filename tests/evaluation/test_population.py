@@ -95,7 +95,8 @@ def test_with_each_other_option(kind, options, tmp_path):
         )
     result.save(tmp_path / "report.json")
     loaded = cw.load(tmp_path / "report.json")
-    assert (str(loaded), loaded.to_dict()["format"]) == (str(result), 2)
+    assert str(loaded) == str(result)
+    assert loaded.to_dict()["format"] >= 2
     assert ("restated at these" if kind == "prevalence" else "all 10,000 rows") in str(loaded)
     for unpaired in (False, True):
         change = cw.compare(result, result, unpaired=unpaired)

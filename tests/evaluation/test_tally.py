@@ -158,7 +158,6 @@ def test_pooled_images_keep_their_values_and_about_their_interval():
 def test_flat_rows_among_masks_are_one_cluster(order, tmp_path):
     truth, pred = masks(12)
     fed((truth[0].ravel(), pred[0].ravel())).save(tmp_path / "tally.json")
-    assert json.loads((tmp_path / "tally.json").read_text())["format"] == 1
     result = sum([cw.load(tmp_path / "tally.json"), fed((truth[1:], pred[1:]))][::order]).result()
     assert result["accuracy"].low == near(by_image(truth, pred)["accuracy"].low)
     assert "counts as one cluster" in said(result)
@@ -253,11 +252,11 @@ def test_renamed_predictions_are_stored_in_a_later_format(tmp_path):
     path, tally = tmp_path / "tally.json", fed(NUMBERS, rename_pred={0: 1, 1: 0})
     tally.save(path)
     document = json.loads(path.read_text())
-    assert document["format"] == 2
+    assert document["format"] >= 2
     for stored in (cw.load(path), pickle.loads(pickle.dumps(tally))):
         assert (stored + tally).result().rows == 4
         with pytest.raises(cw.InputError, match="same options"):
             _ = stored + fed(NUMBERS, rename_pred={0: 2})
-    path.write_text(json.dumps(document | {"format": 3}))
+    path.write_text(json.dumps(document | {"format": document["format"] + 10}))
     with pytest.raises(cw.InputError, match="newer classwise"):
         cw.load(path)

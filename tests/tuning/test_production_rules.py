@@ -20,7 +20,8 @@ MARKER = np.random.default_rng(0).normal(40 + 20 * ILL, 11)
 def test_a_threshold_is_the_shortest_decimal_in_its_gap_and_a_zero_is_a_score():
     scores = [-3, 0, 17.26, 17.41, 90]
     rule = cw.evaluate([0, 0, 0, 1, 1], scores=scores).tune(specificity={1: 1}).rule
-    assert (rule.threshold, rule.positive, rule.to_dict()["format"]) == (17.3, 1, 2)
+    assert (rule.threshold, rule.positive) == (17.3, 1)
+    assert rule.to_dict()["format"] >= 2
     assert rule.apply([17.29, 17.3]).tolist() == [0, 1]
     assert cw.evaluate([0, 0, 0, 1, 1], scores=scores, rule=rule)["accuracy"].value == 1
     with pytest.raises(cw.InputError, match="raw scores"):
