@@ -216,49 +216,44 @@ def _row_of(batch: Batch, role: str, label: Label) -> int | None:
 
 
 _STORED = {name: declared for name, declared in DECLARED.items() if declared.tally}
-_WITH_UNKNOWN_LABELS = 3
-LATEST_FORMAT = max(_WITH_UNKNOWN_LABELS, *(declared.tally for declared in _STORED.values()))
+_PAIRS = [name for name, declared in _STORED.items() if declared.value.form == "pairs"]
+LATEST_FORMAT = 3
 
 
 def tally_document(state: TallyState) -> Document:
     """The tally's document in the latest format, with NumPy arrays in place of long lists."""
-    options, defaults = vars(state.options), vars(Options())
-    # The earliest format whose readers would heed every option, and keep the images apart.
-    needed = [each.tally for name, each in _STORED.items() if options[name] != defaults[name]]
-    if state.raw_counts and state.raw_counts.screening.get("unknown", "truth"):
-        needed.append(_WITH_UNKNOWN_LABELS)
-    format = max([2 if state.images else 1, *needed])
+    options, sets = {name: getattr(state.options, name) for name in _STORED}, state.origin.sets
     content: Document = {
-        "options": {
-            name: list(options[name].items()) if each.value.form == "pairs" else options[name]
-            for name, each in _STORED.items()
-            if each.tally <= format
-        },
+        "options": options | {name: list(options[name].items()) for name in _PAIRS},
         "arguments": state.roles,
         "length": state.length,
         "score_columns": state.origin.score_columns,
         "notes": state.origin.notes,
         "counts": state.raw_counts and _counts_entry(state.raw_counts),
         "batches": [_batch_entry(batch) for batch in state.batches() or ()],
+        "warnings": [[each.code, each.text] for each in state.origin.warnings],
+        "sets": sets and {"score_classes": sets.score_classes, "thresholds": sets.thresholds},
+        "images": state.images,
+        "pools": state.pools,
     }
-    if state.origin.warnings:
-        content["warnings"] = [[each.code, each.text] for each in state.origin.warnings]
-    if sets := state.origin.sets:
-        content["sets"] = {"score_classes": sets.score_classes, "thresholds": sets.thresholds}
-    if format > 1:
-        content |= {"images": state.images, "pools": state.pools}
-    return stamped("tally", content, format)
+    return stamped("tally", content, LATEST_FORMAT)
 
 
 def tally_json(state: TallyState) -> str:
     return json.dumps(tally_document(state), default=_listed) + "\n"
 
 
+def _migrated(document: Document) -> Document:
+    """Fill in the keys that formats 1 and 2 may lack. An absent option takes its default."""
+    options = dict.fromkeys(_PAIRS, ()) | document["options"]
+    return {"warnings": [], "sets": None, "images": 0, "pools": 0, **document, "options": options}
+
+
 def stored_state(document: Document) -> TallyState:
-    options, sets = document["options"], document.get("sets")
+    document = _migrated(document)
+    options, sets = document["options"], document["sets"]
     batches = tuple(_batch(each, bool(sets)) for each in document["batches"])
-    pairs = {x: dict(options.get(x, ())) for x in _STORED if _STORED[x].value.form == "pairs"}
-    chosen = Options.of(options | pairs)
+    chosen = Options.of(options | {name: dict(options[name]) for name in _PAIRS})
     return TallyState(
         options=chosen,
         raw_counts=document["counts"]
@@ -267,13 +262,13 @@ def stored_state(document: Document) -> TallyState:
             score_columns=tuple(document["score_columns"]),
             sets=sets and SetReading(**{key: tuple(each) for key, each in sets.items()}),  # type: ignore[arg-type]
             notes=tuple(document["notes"]),
-            warnings=tuple(InputWarning(*each) for each in document.get("warnings", ())),
+            warnings=tuple(InputWarning(*each) for each in document["warnings"]),
         ),
         roles=tuple(document["arguments"]),
         length=document["length"],
         kept=(batches, None) if batches else None,
-        images=document.get("images", 0),
-        pools=document.get("pools", 0),
+        images=document["images"],
+        pools=document["pools"],
     )
 
 

@@ -72,7 +72,7 @@ class Option:
     # Most people need it, so `-h` shows it.
     essential: bool = False
     # Whether a tally takes and saves it.
-    tally: int = 0
+    tally: bool = False
 
 
 def as_list(value: Any) -> list[Any]:
@@ -424,19 +424,21 @@ class Options:
             ORDERED_LABELS,
             "The classes in order. Any other actual label is refused.",
             "Labels",
-            tally=1,
+            tally=True,
         ),
     ] = ()
     score_classes: Annotated[
         tuple[Label, ...],
-        Option(ORDERED_LABELS, "The class of each score column.", "Labels", _APPLYING, tally=1),
+        Option(ORDERED_LABELS, "The class of each score column.", "Labels", _APPLYING, tally=True),
     ] = ()
     rename: Annotated[
-        Mapping[Label, Label], Option(RENAMES, "Read one label as another.", "Labels", tally=1)
+        Mapping[Label, Label], Option(RENAMES, "Read one label as another.", "Labels", tally=True)
     ] = field(default_factory=dict)
     rename_pred: Annotated[
         Mapping[Label, Label],
-        Option(RENAMES, "Read one label as another, in the predictions alone.", "Labels", tally=2),
+        Option(
+            RENAMES, "Read one label as another, in the predictions alone.", "Labels", tally=True
+        ),
     ] = field(default_factory=dict)
     ignore: Annotated[
         tuple[Label, ...],
@@ -444,7 +446,7 @@ class Options:
             LABELS,
             "Drop the rows with this actual label. With --multilabel, drop the label or cell.",
             "Labels",
-            tally=1,
+            tally=True,
         ),
     ] = ()
     leave_out: Annotated[
@@ -454,7 +456,7 @@ class Options:
             "Keep this class's rows, but leave it out of the averages.",
             "Labels",
             MEASURING,
-            tally=1,
+            tally=True,
         ),
     ] = ()
     average_over: Annotated[
@@ -464,7 +466,7 @@ class Options:
             "Average over the classes that have rows, or over every label seen.",
             "Labels",
             MEASURING,
-            tally=1,
+            tally=True,
         ),
     ] = "actual"
     missing: Annotated[
@@ -474,7 +476,7 @@ class Options:
             "Whether an empty value or unmatched id is refused, left out or a miss.",
             "Labels",
             _APPLYING,
-            tally=1,
+            tally=True,
         ),
     ] = "error"
     exact_labels: Annotated[
@@ -482,7 +484,7 @@ class Options:
     ] = False
 
     multilabel: Annotated[
-        bool, Option(SWITCH, "A row can have several labels, or none.", "Labels", tally=2)
+        bool, Option(SWITCH, "A row can have several labels, or none.", "Labels", tally=True)
     ] = False
     label_separator: Annotated[
         str | None,
@@ -490,13 +492,13 @@ class Options:
             Value("CHAR", "one", _separator),
             "What stands between a row's labels; else inferred.",
             "Labels",
-            tally=2,
+            tally=True,
         ),
     ] = None
     extract: Annotated[
         bool,
         Option(
-            SWITCH, "Read an answer that is a sentence as the class it names.", "Labels", tally=2
+            SWITCH, "Read an answer that is a sentence as the class it names.", "Labels", tally=True
         ),
     ] = False
     extract_pattern: Annotated[
@@ -505,7 +507,7 @@ class Options:
             Value("REGEX", "one", _pattern),
             "As --extract, but within this regular expression's first group.",
             "Labels",
-            tally=2,
+            tally=True,
         ),
     ] = None
 
@@ -516,7 +518,7 @@ class Options:
             "What the scores are; else inferred.",
             "Numbers",
             _APPLYING,
-            tally=1,
+            tally=True,
         ),
     ] = None
     rule: Annotated[
@@ -525,7 +527,7 @@ class Options:
     metrics: Annotated[
         tuple[str, ...],
         Option(
-            FIGURES, "The metrics to show, such as recall,f2,mcc.", "Numbers", DETAILING, tally=1
+            FIGURES, "The metrics to show, such as recall,f2,mcc.", "Numbers", DETAILING, tally=True
         ),
     ] = ()
     level: Annotated[
@@ -535,7 +537,7 @@ class Options:
             "The confidence level of the intervals.",
             "Numbers",
             MEASURING | {"slices"},
-            tally=1,
+            tally=True,
         ),
     ] = 0.95
     seed: Annotated[
@@ -545,7 +547,7 @@ class Options:
             "Settles the folds on which the gain is measured.",
             "Numbers",
             {"tune"},
-            tally=1,
+            tally=True,
         ),
     ] = 0
 
@@ -555,16 +557,16 @@ class Options:
             Value("X", "list", _threshold),
             "Answer the positive class from this score up. With --multilabel, also CLASS=X.",
             "Production",
-            tally=2,
+            tally=True,
         ),
     ] = None
     positive: Annotated[
         Label | None,
-        Option(LABEL, "The class that a single score belongs to.", "Production", tally=2),
+        Option(LABEL, "The class that a single score belongs to.", "Production", tally=True),
     ] = None
     abstain: Annotated[
         Label | None,
-        Option(LABEL, "The prediction that means no answer.", "Production", tally=2),
+        Option(LABEL, "The prediction that means no answer.", "Production", tally=True),
     ] = None
     prevalence: Annotated[
         Mapping[Label, float],
@@ -573,7 +575,7 @@ class Options:
             "Restate the figures at these shares of the classes, such as fraud=0.01.",
             "Production",
             MEASURING,
-            tally=2,
+            tally=True,
         ),
     ] = field(default_factory=dict)
     strata: Annotated[
@@ -594,7 +596,7 @@ class Options:
             CODES,
             "The input is meant so: silence the finding with this code, and decide despite it.",
             "Output",
-            tally=2,
+            tally=True,
         ),
     ] = ()
     keep_rows: Annotated[bool, Option(SWITCH, "False frees the rows.", commands=set())] = True
