@@ -71,9 +71,10 @@ def figure(name: str) -> tuple[Measure, str | None]:
 
 def check_form(found: Measure, has_class: bool) -> None:
     if found.per_class and not has_class:
+        average = f", or an average, as in macro_{found.name}" if found.metric.averages else ""
         raise InputError(
             f"{found.name} has a value for each class. Name a class, as in {found.name}[cat]"
-            f"{f', or an average, as in macro_{found.name}' * bool(found.metric.averages)}."
+            f"{average}."
         )
     if has_class and not found.per_class:
         raise InputError(f"{found.name} is one value for all classes, so it takes no class.")

@@ -97,9 +97,7 @@ class Formulas:
         c, across = self.counts, self.across
         seen = (self.classes.included[self.codes] & (c.support + c.predicted > 0)).astype(float)
         tp, support, predicted = (across(each * seen) for each in (c.tp, c.support, c.predicted))
-        if self.classes.sets is not None:
-            return ClassCounts(tp, support, predicted, total=across(c.known * seen))
-        return ClassCounts(tp, support, predicted, total=across(c.support) * across(seen))
+        return ClassCounts(tp, support, predicted, total=across(c.known * seen))
 
     @cached_property
     def _scaled(self) -> ClassCounts:
