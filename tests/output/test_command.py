@@ -116,8 +116,8 @@ def test_a_report_loads_no_other_job(workspace):
     words = [sys.executable, "-c", script, "report", "animals.csv"]
     loaded = set(subprocess.check_output(words, text=True).split())
     assert "classwise._results.report" in loaded
-    others = "_results.comparison _results.gate _results.runs _tuning _api.tally _inputs.matrix"
-    assert not loaded & {f"classwise.{name}" for name in others.split()}
+    assert not loaded & {"matplotlib", "jinja2", "scipy.stats", "scipy.optimize", "sklearn"}
+    assert not loaded & {"classwise._compute.tuning", "classwise._compute.slices"}
 
 
 def test_import_and_tallies_load_numpy_only():

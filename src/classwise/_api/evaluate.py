@@ -25,6 +25,7 @@ from classwise._api.arguments import (
 from classwise._api.evaluation import Evaluation
 from classwise._api.kinds import StrPath
 from classwise._api.pipeline import array_options, evaluation_of, read_if_file, with_rule_read
+from classwise._api.rule import as_rule
 from classwise._api.runs import array_evaluation, listed_runs, source_evaluation
 from classwise._api.several import ModelSource, models_of
 from classwise._common.errors import InputError, option
@@ -132,8 +133,6 @@ def evaluate(
     """
     given = dict(locals())
     if rule is not None and scores is not None:
-        from classwise._api.rule import as_rule
-
         given["rule"] = read_if_file(rule)
         if not as_rule(given["rule"])._rule.keeps_predictions:
             given |= {"pred": None, "confidence": None}

@@ -13,6 +13,7 @@ from classwise._api.arguments import (
     Names,
     TableLike,
 )
+from classwise._api.check import Check
 from classwise._api.doubtful import accepted_codes, refuse_doubtful, warn_if_doubtful
 from classwise._api.kinds import Kind, declare
 from classwise._api.lookup import ByText, Key, class_table, figure_keys, finds, located
@@ -21,7 +22,9 @@ from classwise._api.result import Result
 from classwise._common.arrays import Array
 from classwise._common.errors import InputError
 from classwise._common.files import paths_among
+from classwise._compute.gate import check_report
 from classwise._compute.terms import counting_misses
+from classwise._inputs.arrays import is_shuffled
 from classwise._inputs.labels import Label
 from classwise._inputs.options import COLUMNS, ErrorOrder, Options
 from classwise._metrics.registry import Measure
@@ -34,7 +37,6 @@ from classwise._results.stored import stored_report
 if TYPE_CHECKING:
     import polars as pl
 
-    from classwise._api.check import Check
     from classwise._api.plots import EvaluationPlots
     from classwise._api.slices import Slices
     from classwise._api.tuning import Tuning
@@ -160,7 +162,6 @@ class Evaluation(Result[Report]):
         """
         from classwise._api.slices import Slices
         from classwise._compute.slices import search
-        from classwise._inputs.arrays import is_shuffled
         from classwise._inputs.tables.memory import in_memory
 
         report = self._result.with_rows("The search for slices")
@@ -237,9 +238,6 @@ class Evaluation(Result[Report]):
         Pass them one by one as `conditions`, or in a list as `require`. A warning about how the
         input was read is refused, unless `accept` has its code.
         """
-        from classwise._api.check import Check
-        from classwise._compute.gate import check_report
-
         report = self._result.accepting(accepted_codes(accept))
         # A model must not meet a condition by leaving its hard rows blank.
         checked = check_report(

@@ -11,6 +11,7 @@ from classwise._common.errors import InputError
 from classwise._common.private import PrivateConstructor
 from classwise._inputs.labels import Label
 from classwise._render.blocks import Display
+from classwise._render.formats import FORMATS
 from classwise._results.confusions import two_by_two
 from classwise._results.figures import Estimate
 from classwise._results.report import Curves, Report
@@ -81,8 +82,6 @@ class ClassView(metaclass=PrivateConstructor):
         return pl.DataFrame(self._scores().precision_recall(self._code))
 
     def __repr__(self) -> str:
-        from classwise._render.formats import FORMATS
-
         return FORMATS["text"].write(self._view()).rstrip("\n")
 
     def _repr_html_(self) -> str:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from classwise._api.evaluation import Evaluation
+from classwise._api.rule import RuleFile, as_rule
 from classwise._common.errors import InputError, option
 from classwise._common.files import paths_among
 from classwise._compute.findings.mismatch import refuse_unsupported_guess
@@ -18,13 +19,18 @@ from classwise._compute.model import drop_rows, model_report, settle
 from classwise._engines.first_pass import from_matrix, from_table
 from classwise._engines.remote import adapted_if_remote, wrapped_if_remote
 from classwise._inputs.arrays import ARRAY_ROLES
+from classwise._inputs.columns.roles import resolve
 from classwise._inputs.containers import column_names
+from classwise._inputs.matrix.reading import read_matrix
 from classwise._inputs.options import Options
 from classwise._inputs.score_names import named_classes
+from classwise._inputs.tables.readers import is_file, open_table
 from classwise._results.report import Report
+from classwise._results.rule import with_columns, with_reading
 from classwise._results.selection import check_metrics
 from classwise._tally.folds import ranked_by_fold
 from classwise._tally.predictions import Predictions
+from classwise._tuning.rule import Decide
 
 if TYPE_CHECKING:
     from classwise._tuning.rule import DecisionRule
@@ -61,8 +67,6 @@ def _for_single_score(options: Options, names: Sequence[str]) -> Options:
     """Unless something says otherwise, it is the score that the rule was made for."""
     if options.rule is None or options.positive is not None or options.score_classes:
         return options
-    from classwise._api.rule import as_rule
-
     saved = as_rule(options.rule)
     rule, is_lone = saved._rule, len(saved._columns.get("scores", ())) == 1
     if len(rule.classes) != 2 or rule.keeps_predictions or named_classes(names, rule.classes.names):
@@ -79,8 +83,6 @@ def table_evaluation(
     source: Any, options: Options, *, with_ids: bool = True, on_disk: bool = False
 ) -> Evaluation:
     """Of one model. `on_disk` says that a table which is already open comes from a file."""
-    from classwise._inputs.columns.roles import resolve
-
     check_metrics(options.metrics)
     source = wrapped_if_remote(source)
     opened, options = with_rules_columns(source, with_rule_read(options))
@@ -88,8 +90,6 @@ def table_evaluation(
     rule = _rule_of(options)
     if options.matrix:
         _refuse_column_options(options)
-        from classwise._inputs.matrix.reading import read_matrix
-
         predictions = from_matrix(read_matrix(source, options), options)
     elif options.rows:
         raise InputError(
@@ -113,8 +113,6 @@ def table_evaluation(
 
 
 def is_on_disk(source: Any) -> bool:
-    from classwise._inputs.tables.readers import is_file
-
     return is_file(source) or type(source).__name__ == "LazyFrame"
 
 
@@ -132,8 +130,6 @@ def read_if_file(rule: Any) -> Any:
     """The value of the `rule` option, in a form that later steps need not read again."""
     if not isinstance(rule, str | PathLike):
         return rule
-    from classwise._api.rule import RuleFile, as_rule
-
     return rule if isinstance(rule, RuleFile) else RuleFile(rule, as_rule(rule))
 
 
@@ -144,17 +140,12 @@ def with_rule_read(options: Options) -> Options:
 def _rule_of(options: Options) -> "DecisionRule | None":
     if options.rule is None:
         return None
-    from classwise._api.rule import as_rule
-
     return as_rule(options.rule)._rule
 
 
 def _with_rules_reading(options: Options) -> Options:
     if options.rule is None:
         return options
-    from classwise._api.rule import as_rule
-    from classwise._results.rule import with_reading
-
     return with_reading(options, as_rule(options.rule)._columns)
 
 
@@ -162,17 +153,11 @@ def with_rules_columns(source: Any, options: Options) -> tuple[Any, Options]:
     """The source comes back open if its columns had to be seen, since a pipe opens only once."""
     if options.rule is None or options.matrix:
         return source, options
-    from classwise._api.rule import as_rule
-    from classwise._inputs.tables.readers import open_table
-    from classwise._results.rule import with_columns
-
     table, saved = open_table(source, options), as_rule(options.rule)
     return table, _with_rules_reading(with_columns(options, saved._rule, saved._columns, table))
 
 
 def _ruled(predictions: Predictions, rule: "DecisionRule") -> Predictions:
-    from classwise._tuning.rule import Decide
-
     summary, classes = predictions.input, predictions.classes
     predictions = predictions.recounted(Decide.on(predictions, rule))
     positive = summary.positive

@@ -16,6 +16,7 @@ from classwise._api.result import Result
 from classwise._common.errors import InputError, option
 from classwise._common.words import quoted
 from classwise._compute.comparing import as_rivals, compared, judged, with_absent_rows
+from classwise._compute.findings import ranking
 from classwise._compute.ranking import ranked
 from classwise._compute.recoding import all_classes
 from classwise._inputs.options import Missing, Options, as_list
@@ -93,8 +94,6 @@ def rank(
             mix of the first.
         accept: Codes of findings that are meant so, besides those of the evaluations.
     """
-    from classwise._compute.findings import ranking
-
     everyone = list(models.values()) if isinstance(models, Mapping) else as_list(models)
     if not everyone or not all(isinstance(each, Evaluation) for each in everyone):
         raise InputError(

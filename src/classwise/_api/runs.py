@@ -19,7 +19,10 @@ from classwise._compute.runs import align_runs, recipe_report
 from classwise._engines.first_pass import from_batch
 from classwise._engines.remote import wrapped_if_remote
 from classwise._inputs.batch import Batch, Origin
+from classwise._inputs.columns.lookup import given, matching
 from classwise._inputs.options import Options, as_list
+from classwise._inputs.tables.folders import data_files
+from classwise._inputs.tables.readers import open_table
 from classwise._inputs.tables.split import in_natural_order, split, split_batch
 from classwise._results.report import Report
 
@@ -47,9 +50,6 @@ def source_evaluation(
             )
     if options.matrix or (options.run is None and options.fold is None):
         return table_evaluation(source, options, with_ids=with_ids, on_disk=on_disk)
-    from classwise._inputs.columns.lookup import given, matching
-    from classwise._inputs.tables.readers import open_table
-
     on_disk = on_disk or is_on_disk(source)
     table = open_table(wrapped_if_remote(source), options)
     run = None
@@ -173,7 +173,6 @@ def _for_each_run(options: Options) -> Options:
 
 
 def _of_folder(folder: str | PathLike[str], options: Options) -> Evaluation:
-    from classwise._inputs.tables.folders import data_files
     from classwise._inputs.tables.outputs import own_outputs
 
     name, path = visible(fsdecode(folder)), as_path(folder)

@@ -14,6 +14,7 @@ from classwise._common.arrays import Ints
 from classwise._common.errors import InputError, option
 from classwise._common.words import counted, quoted
 from classwise._inputs.coding import Coded, encode
+from classwise._inputs.columns.lookup import given, not_found
 from classwise._inputs.columns.samples import FEWEST_DRAWN, STRATUM, STRATUM_SIZE, allocation
 from classwise._inputs.labels import clean_text, natural_order
 from classwise._inputs.options import WHOLE_NUMBER, Options
@@ -145,8 +146,6 @@ class _Strata:
 
     @classmethod
     def of(cls, rows: Unlabelled, options: Options) -> _Strata:
-        from classwise._inputs.columns.lookup import given, not_found
-
         column = (
             rows.pred if options.strata is None else given(rows.table, "strata", options.strata)
         )

@@ -13,9 +13,11 @@ from classwise._common.errors import InputError, SavedResultError, option
 from classwise._common.files import paths_among, shortest_names
 from classwise._common.words import listed, quoted, suggestion, visible
 from classwise._engines.remote import wrapped_if_remote
+from classwise._inputs.columns.lookup import given, is_pattern, matching
 from classwise._inputs.labels import clean_text
 from classwise._inputs.options import COLUMN_ROLES, SPLIT_ROLES, Options
 from classwise._inputs.tables.base import Table
+from classwise._inputs.tables.readers import open_table
 from classwise._results.deferred import changed
 
 
@@ -112,8 +114,6 @@ def _inside(
     source: ModelSource, column: str | None, only: Sequence[str], *, may_lack: bool
 ) -> tuple[list[str], list[Model]]:
     """The names of the models that share a source, and those of them that may be wanted."""
-    from classwise._inputs.columns.lookup import given, is_pattern, matching
-
     preds = list(dict.fromkeys(source.preds))
     options = replace(source.options, pred=preds[0] if preds else None)
     whole = Model(source, options)
@@ -123,7 +123,6 @@ def _inside(
     if column is None and not is_wide:
         return [], [whole]
     from classwise._inputs.columns.models import ModelColumns
-    from classwise._inputs.tables.readers import open_table
     from classwise._inputs.tables.split import split
 
     for name in ("matrix", "run_per_file"):

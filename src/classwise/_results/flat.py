@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from zlib import crc32
 
 from classwise._results.report import Report
 
@@ -40,8 +41,6 @@ def trainer_figures(report: Report) -> dict[str, float]:
 
 def _safe_names(names: Sequence[str]) -> list[str]:
     """A name that had to change carries a checksum, so that keys are distinct and stay the same."""
-    from zlib import crc32
-
     safe = [_UNSAFE.sub("_", name)[:_LONGEST_NAME] for name in names]
     return [
         new if new == old else f"{new.strip('_')}_{crc32(old.encode(errors='replace')):08x}"
