@@ -66,14 +66,12 @@ def test_a_command_offers_only_what_it_uses(command, flag, offering):
     assert {name for name in COMMANDS if f"\n  {flag} " in command.text(name, "--help")} == offering
 
 
-def test_an_old_flag_does_what_it_did_with_a_warning(command):
-    done = command("errors", "animals.csv", "--level", "0.9")
-    assert done.out == command.text("errors", "animals.csv")
-    assert done.err == "warning: errors has no use for --level. Leave it out.\n"
-    assert command.json("report", "animals.csv", "--seed", "7")["settings"]["seed"] == 7
-    assert "between 0 and 1" in command.refusal("errors", "animals.csv", "--level", "95")
-    assert "No such option" in command.refusal("errors", "animals.csv", "--by", "site")
-    assert command("report", "animals.csv", "--level", "0.9").err == ""
+@pytest.mark.parametrize(
+    "arguments", ["report --seed 7", "tune --rows actual", "errors --level 0.9", "errors --by site"]
+)
+def test_a_flag_that_a_command_does_not_use_is_refused(command, arguments):
+    name, flag, value = arguments.split()
+    assert f"No such option: {flag}" in command.refusal(name, "animals.csv", flag, value)
 
 
 TWO_VALUES = {

@@ -10,7 +10,7 @@ import typer
 
 import classwise as cw
 import classwise.sklearn
-from classwise._cli.main import app_for
+from classwise._cli.main import application
 from classwise._metrics.catalogue import all_metrics, forms
 
 
@@ -51,7 +51,7 @@ def python():
 
 
 def flags():
-    for name, command in typer.main.get_command(app_for([])).commands.items():
+    for name, command in typer.main.get_command(application()).commands.items():
         for each in command.params:
             yield f"classwise {name} {each.opts[0]}"
 

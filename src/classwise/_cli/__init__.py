@@ -2,5 +2,5 @@
 
 import gc
 
-# Imports make many objects and no garbage, so this comes before them.
+# Imports make many objects and no garbage, so the collector is slowed before they run.
 gc.set_threshold(100_000)

@@ -1,14 +1,14 @@
 """The application, and how a function becomes one of its commands."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from itertools import chain
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperCommand
 
-from classwise._cli.flags import among, declared_in, taken_by
+from classwise._cli.flags import among, declared_in
 from classwise._cli.help import long_help, short_help
 from classwise._cli.run import SHARED_FLAGS, Run, UnmetError
 from classwise._cli.streams import print_aside, print_result
@@ -18,7 +18,7 @@ COMMANDS: dict[str, Callable[..., None]] = {}
 
 
 def _printing(flag: str, text: Callable[[], str], help: str) -> Any:
-    """A flag that prints something and ends, whatever else was typed."""
+    """Make a flag that prints something and exits, whatever else was typed."""
 
     def callback(is_asked: bool) -> None:
         if is_asked:
@@ -48,11 +48,8 @@ def command(function: Callable[..., None]) -> None:
     COMMANDS[function.__name__] = function
 
 
-def app_for(arguments: Sequence[str]) -> typer.Typer:
-    """With only what the arguments name, since Typer takes a millisecond to build each flag.
-
-    Where they name something unknown it has everything, to list or to suggest.
-    """
+def application(first_word: str = "") -> typer.Typer:
+    """Build the command that the word names, or else all of them, which takes Typer 70 ms."""
     # Without markup, so that help and usage errors show `recall[cat]` as it is.
     app = typer.Typer(
         no_args_is_help=True,
@@ -61,28 +58,18 @@ def app_for(arguments: Sequence[str]) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     app.callback()(_about)
-    if arguments and arguments[0] in COMMANDS:
-        named = {each.partition("=")[0] for each in arguments if each.startswith("-")}
-        _add(app, COMMANDS[arguments[0]], named - {"-", "-h", "--help"})
-    else:
-        for function in COMMANDS.values():
-            _add(app, function, None)
+    for function in [COMMANDS[first_word]] if first_word in COMMANDS else COMMANDS.values():
+        _add(app, function)
     return app
 
 
-def _add(app: typer.Typer, function: Callable[..., None], named: set[str] | None) -> None:
+def _add(app: typer.Typer, function: Callable[..., None]) -> None:
     name, about = function.__name__, inspect.getdoc(function) or "\n\n"
     own = declared_in(function)
-    flags = [*own, *taken_by(name, SHARED_FLAGS)]
-    shown = [each for each in flags if not each.is_retired]
-    if named is not None and named <= {each.spelling for each in flags if not each.is_positional}:
-        flags = [each for each in flags if each.is_positional or each.spelling in named]
+    flags = [*own, *(each for each in SHARED_FLAGS if name in each.option.commands)]
 
     def invoke(**typed: Any) -> None:
         given = [each for each in flags if typed[each.name] not in (None, [])]
-        for each in given:
-            if each.is_retired:
-                print_aside(f"warning: {name} has no use for {each.spelling}. Leave it out.\n")
         run = Run(given, typed)
         with run.progress.shown():
             function(run, **among(own, run.values))
@@ -95,9 +82,9 @@ def _add(app: typer.Typer, function: Callable[..., None], named: set[str] | None
 
     class Helped(TyperCommand):
         def get_help(self, ctx: Any) -> str:
-            return long_help(name, about, shown)
+            return long_help(name, about, flags)
 
-    short = _printing("-h", lambda: short_help(name, about, shown), "Show the main options.")
+    short = _printing("-h", lambda: short_help(name, about, flags), "Show the main options.")
     parameters = [each.parameter() for each in flags]
     parameters.append(
         inspect.Parameter(

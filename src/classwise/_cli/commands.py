@@ -5,22 +5,36 @@ from dataclasses import replace
 from typing import Annotated, Any
 
 import classwise
+from classwise._api.errors import Errors
+from classwise._api.rule import as_rule
+from classwise._api.sample import Draw, draw
+from classwise._cli import lists
 from classwise._cli.app import command
-from classwise._cli.run import ModelFile, Run, only_model
-from classwise._common.errors import InputError
+from classwise._cli.run import ROWS_OUTPUT, ModelFile, Run, is_csv, only_model
+from classwise._common.errors import InputError, to_paste
 from classwise._common.files import as_path
-from classwise._common.words import quoted
+from classwise._common.shell import shell_line
+from classwise._common.words import counted, listed, quoted, shorten, visible
+from classwise._inputs.columns.names import TRUTH, name_key
 from classwise._inputs.options import (
+    COLUMN,
+    COLUMNS,
     INPUT_FILE,
     MODEL_FILE,
     OUTPUT_FILE,
     SWITCH,
     TOLERANCE,
+    WHOLE_NUMBER,
+    ErrorOrder,
     Option,
     Value,
+    one_of,
 )
+from classwise._inputs.tables.readers import READING_OPTIONS
 from classwise._metrics.catalogue import figure
 from classwise._render.formats import as_json
+from classwise._results.conditions import allowed_drops, requirements
+from classwise._tuning.goal import Request
 
 _TARGETS = Value("CLASS=SHARE", "pairs", in_words="a class and a share, such as cat=0.9")
 _Unpaired = Annotated[
@@ -167,8 +181,6 @@ def check(
       classwise check new.csv --baseline old.csv --format markdown
       classwise check new.csv --baseline old.csv --max-drop macro_f1=0.01
     """
-    from classwise._results.conditions import allowed_drops, requirements
-
     is_stated = any([requirements([require]), allowed_drops(max_drop)])
     is_relative = bool(max_drop or gate or unpaired or tolerance is not None or not is_stated)
     models = run.models_after(baseline, file)
@@ -251,8 +263,6 @@ def tune(
       classwise tune binary.csv --scores risk --positive ill --recall ill=0.9
       classwise tune predictions.csv --answered-accuracy 0.98 --guarantee
     """
-    from classwise._tuning.goal import Request
-
     goal: dict[str, Any] = {
         "recall": recall,
         "precision": precision,
@@ -271,3 +281,212 @@ def tune(
     rule = as_json(result.rule.to_dict()).encode()
     also = {} if save_rule is None else {as_path(save_rule): rule}
     run.show(result, also=also, is_met=result.reached)
+
+
+@command
+def apply(
+    run: Run,
+    file: Annotated[str, Option(MODEL_FILE, "The model's scores; - is standard input.")],
+    rule: Annotated[
+        str | None, Option(INPUT_FILE, "The rule that tune saved.", essential=True)
+    ] = None,
+    output: Annotated[str | None, ROWS_OUTPUT] = None,
+) -> None:
+    """What does a tuned rule answer for new rows?
+
+    Needs no actual labels. Writes the rows as they are, with the column prediction, which is empty
+    where the rule abstains. A rule that calibrates also adds the probabilities. It reads the
+    columns that it was tuned on, unless others are named.
+
+    Examples:
+      classwise apply new.csv --rule rule.json
+      classwise apply new.csv --rule rule.json --scores risk --output out.csv
+    """
+    from classwise._api.applying import Application
+
+    if rule is None:
+        raise InputError("Name the rule that tune saved, such as --rule rule.json.")
+    applied = Application(as_rule(rule), file, run.one_models_options())
+    run.progress.step("Applying the rule")
+    run.write_rows(applied.frames(as_text=is_csv(output)), output)
+    run.aside = applied.account()
+
+
+@command
+def sample(
+    run: Run,
+    file: Annotated[str, Option(MODEL_FILE, "Unlabelled predictions; - is standard input.")],
+    size: Annotated[
+        int | None, Option(WHOLE_NUMBER, "How many rows to label.", essential=True)
+    ] = None,
+    strata: Annotated[
+        str | None,
+        Option(COLUMN, "Draw within this column, not the predicted class.", essential=True),
+    ] = None,
+    seed: Annotated[int, Option(WHOLE_NUMBER, "The seed of the random draw.")] = 0,
+    id: Annotated[
+        str | None, Option(COLUMN, "The ids that join labels to rows.", "Columns")
+    ] = None,
+    output: Annotated[str | None, ROWS_OUTPUT] = None,
+) -> None:
+    """Which rows should I label, to learn the most from few?
+
+    Draws rows at random within each predicted class, more than their share of the rare ones, and
+    prints the command that turns their labels into figures for all the rows.
+
+    Examples:
+      classwise sample live.csv --size 400 --output todo.csv
+      classwise sample live.csv --size 200 --strata judge --output todo.csv
+    """
+    if size is None:
+        raise InputError("Say how many rows to label, such as --size 400.")
+    options = run.one_models_options()
+    run.progress.step("Drawing rows")
+    chosen = draw(file, size, options, flat=is_csv(output))
+    run.progress.step("Writing")
+    run.write_rows([chosen.rows], output, for_people=True)
+
+    saved = output or "sample.csv"
+    # The options for reading a file would apply to the labelled rows too.
+    can_join = chosen.can_join and file != "-" and not run.values.keys() & READING_OPTIONS
+    words = ["classwise", "report", *([file, "--truth-file"] if can_join else ()), saved]
+    if sum(name_key(name) in TRUTH[0] for name in chosen.rows.columns) > 1:
+        words += "--truth", "label"
+    for flag, values in (("--pred", [options.pred]), ("--scores", options.scores), ("--id", [id])):
+        words += (word for x in values if x for word in (flag, chosen.moved.get(x, x)))
+    for name, value in options.where.items() if can_join else ():
+        words += "--where", f"{name}={value}"
+    line = shell_line([*words, "--strata", chosen.strata])
+    line += "" if can_join else f" {to_paste('stratum_sizes', chosen.sizes)}"
+    step = "Fill in the label column" if output else f"Save them as {saved}, fill in label"
+    caution = "Rare strata get more than their share, so keep the column stratum_size."
+    said = f"{_account(chosen)}\n{caution}\n{step}, then run:\n  {visible(line)}\n"
+    run.printed, run.aside = (said, "") if output else ("", said)
+
+
+def _account(chosen: Draw) -> str:
+    shares = [
+        f"{chosen.drawn[name]:,} of {size:,} {visible(shorten(name, 24))}"
+        for name, size in sorted(chosen.sizes.items(), key=lambda each: -each[1])
+    ]
+    rest = f" --where left out {counted(chosen.left_out, 'row')}." if chosen.left_out else ""
+    return f"Drew {counted(len(chosen.rows), 'row')}: {listed(shares, 4)}.{rest}"
+
+
+# These are split at commas only once the classes are known, since a class's name may hold one.
+_CLASSES = Value("LABEL", "texts")
+
+
+@command
+def errors(
+    run: Run,
+    file: ModelFile,
+    where_actual: Annotated[
+        Sequence[str], Option(_CLASSES, "Only rows of this class.", essential=True)
+    ] = (),
+    where_predicted: Annotated[
+        Sequence[str], Option(_CLASSES, "Only rows predicted as this class.", essential=True)
+    ] = (),
+    baseline: Annotated[
+        str | None,
+        Option(MODEL_FILE, "Only rows that this older model got right.", essential=True),
+    ] = None,
+    fixed: Annotated[
+        bool, Option(SWITCH, "With --baseline, the rows that only the new model gets right.")
+    ] = False,
+    sort: Annotated[
+        ErrorOrder,
+        Option(
+            one_of(ErrorOrder, "ORDER"), "The order: margin puts the likeliest wrong labels first."
+        ),
+    ] = "confidence",
+) -> None:
+    """Which rows went wrong? The most confident come first.
+
+    The list is saved in the formats that can be printed, not as a page or a picture. Where FILE
+    holds two models, --only OLD,NEW makes the first the baseline.
+
+    Examples:
+      classwise errors predictions.csv
+      classwise errors predictions.csv --where-actual cat --output relabel.csv
+      classwise errors new.csv --baseline old.csv
+    """
+    from classwise._results.errors import ErrorList
+
+    def evaluated() -> tuple[Any, bool]:
+        models = run.models_after(baseline, file)
+        if len(models) > 2 or (len(models) == 2 and baseline is None and "only" not in run.values):
+            only_model(models, other_way="or two with --only OLD,NEW")
+        if len(models) == 1 and fixed:
+            raise InputError("--fixed needs two models: pass NEW --baseline OLD.")
+        return (
+            (models[0].evaluation(), True)
+            if len(models) == 1
+            else (run.compare(models, decides=False), False)
+        )
+
+    where: Mapping[str, str] = {}
+    try:
+        result, is_single = evaluated()
+    except InputError as error:
+        if not (where := run.options.where):
+            raise
+        # A slice may be unreadable alone: it has one class, or the baseline lacks its column.
+        run.options = replace(run.options, where={})
+        try:
+            result, is_single = evaluated()
+        except InputError:
+            raise error from None
+    run.progress.step("Finding the rows")
+    shown = result._result if is_single else result._only
+    actual, predicted = (
+        [
+            label
+            for each in given
+            for label in (lists.items([each]) if shown.classes.find(each) is None else [each])
+        ]
+        for given in (where_actual, where_predicted)
+    )
+    asked = {"where_actual": actual, "where_predicted": predicted, "where": where}
+    if is_single:
+        table, noun, found = result.errors(**asked, sort=sort), "error", shown.misreads
+    else:
+        table = result.errors(**asked, sort=sort, fixed=fixed)
+        noun, found = "fixed row" if fixed else "broken row", shown.misreads
+    doubts = tuple(
+        each for each in found if each.severity == "warning" or each.code == "rows-left-out"
+    )
+    run.show(Errors(ErrorList(table, result.rows, doubts, noun, sort)), has_intervals=False)
+
+
+@command
+def slices(
+    run: Run,
+    file: ModelFile,
+    over: Annotated[
+        Sequence[str],
+        Option(COLUMNS, "The columns to search; else all that are not in use.", essential=True),
+    ] = (),
+    metric: Annotated[
+        str,
+        Option(
+            Value("METRIC", "one"),
+            "The figure to judge by, such as 'fpr[cat]'. The default is accuracy.",
+            essential=True,
+        ),
+    ] = "accuracy",
+) -> None:
+    """For whom does the model fail?
+
+    Searches the values of the other columns, and their pairs, for rows on which the model does
+    worse than their mix of classes explains.
+
+    Examples:
+      classwise slices predictions.csv
+      classwise slices predictions.csv --over region,device --metric 'recall[cat]'
+    """
+    # A mistake in it is refused before a large file is read.
+    figure(metric)
+    model = run.evaluate(file, with_ids=False)
+    run.progress.step("Searching the slices")
+    run.show(model.slices(over=over or None, metric=metric), errors_of=[file])

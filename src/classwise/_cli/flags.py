@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar, get_args, get_origin
 
 import typer
@@ -14,12 +14,6 @@ from classwise._common.words import listed, quoted
 from classwise._inputs.options import Option
 
 _Typed = TypeVar("_Typed")
-# Every one of these commands once took all of these options, so scripts may still pass them.
-_FIRST_COMMANDS = {"report", "compare", "check", "tune", "errors"}
-_ONCE_SHARED = {
-    *("matrix", "rows", "leave_out", "average_over", "metrics", "level", "seed"),
-    *("transpose", "normalize"),
-}
 
 
 @dataclass(frozen=True)
@@ -30,15 +24,13 @@ class Flag:
     option: Option
     default: Any
     is_positional: bool = False
-    # The command has no use for it and does not show it, but it still parses.
-    is_retired: bool = False
 
     @property
     def spelling(self) -> str:
         return "--" + self.name.rstrip("_").replace("_", "-")
 
     def parameter(self) -> inspect.Parameter:
-        """As Typer takes it. What is not typed is None, so defaults stay with the declarations."""
+        """Return the parameter for Typer. Its default is None, so that the declared one applies."""
         value = self.option.value
         if self.is_positional:
             kind: Any = list[str] if value.form == "texts" else str
@@ -49,7 +41,7 @@ class Flag:
             )
         # Typer keeps only the last value of an option, unless it is declared as a list.
         kind = value.type if value.form == "switch" else list[value.type]  # type: ignore[name-defined]
-        info = typer.Option(self.spelling, help=self.option.help, hidden=self.is_retired)
+        info = typer.Option(self.spelling, help=self.option.help)
         return inspect.Parameter(
             self.name,
             inspect.Parameter.KEYWORD_ONLY,
@@ -75,14 +67,14 @@ class Flag:
         return typed
 
     def list_files(self, typed: Any) -> list[str]:
-        """The files behind `@file` arguments."""
+        """Return the files behind `@file` arguments."""
         value = self.option.value
         is_list = value.form not in ("switch", "one", "each") and not value.file
         return [each[1:] for each in typed if each.startswith("@")] if is_list else []
 
 
 def declared_in(holder: Callable[..., Any]) -> list[Flag]:
-    """The declarations among a function's parameters or a dataclass's fields."""
+    """Return the options declared among a function's parameters or a dataclass's fields."""
 
     def flag(parameter: inspect.Parameter) -> Flag:
         option: Option = get_args(parameter.annotation)[1]
@@ -97,17 +89,8 @@ def declared_in(holder: Callable[..., Any]) -> list[Flag]:
     ]
 
 
-def taken_by(command: str, shared: Iterable[Flag]) -> list[Flag]:
-    return [
-        each if command in each.option.commands else replace(each, is_retired=True)
-        for each in shared
-        if command in each.option.commands
-        or (command in _FIRST_COMMANDS and each.name in _ONCE_SHARED)
-    ]
-
-
 def among(flags: Iterable[Flag], values: Mapping[str, Any]) -> dict[str, Any]:
-    """The checked values of those of the flags that were given."""
+    """Check and return the values of the flags that were given."""
     return {
         each.name: each.option.value.check(each.name, values[each.name])
         for each in flags
@@ -116,7 +99,7 @@ def among(flags: Iterable[Flag], values: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def only_value(flag: str, values: list[_Typed]) -> _Typed | None:
-    """Of an option that may be repeated, but not with another value."""
+    """Return the value of an option that may be repeated, but only with the same value."""
     distinct = list(dict.fromkeys(values))
     if len(distinct) > 1:
         raise InputError(

@@ -7,9 +7,8 @@ import traceback
 from contextlib import suppress
 from typing import NoReturn
 
-# They register their commands, which the help lists in this order.
-from classwise._cli import commands, apply, sample, analysis  # noqa: F401  # isort: skip
-from classwise._cli.app import app_for
+from classwise._cli import commands  # noqa: F401 (importing it registers the commands)
+from classwise._cli.app import application
 from classwise._cli.run import UnmetError
 from classwise._cli.streams import print_aside, print_result
 from classwise._common.errors import InputError, on_the_command_line
@@ -17,12 +16,11 @@ from classwise._common.words import visible
 
 
 def run(arguments: list[str] | None = None) -> None:
+    app = application(*(sys.argv[1:] if arguments is None else arguments)[:1])
     try:
         with on_the_command_line():
             # On Windows, Typer would expand `p_*` and `$name` in every option's value.
-            app_for(sys.argv[1:] if arguments is None else arguments)(
-                arguments, prog_name="classwise", windows_expand_args=False
-            )
+            app(arguments, prog_name="classwise", windows_expand_args=False)
     except InputError as error:
         _refuse(str(error))
     except UnmetError:
@@ -54,7 +52,7 @@ def _unforeseen(error: BaseException) -> str:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-    # What was imported is never garbage, so searching it, now and at exit, is time lost.
+    # Imported objects are never garbage, so the collector can skip them, now and at exit.
     gc.freeze()
     try:
         run()

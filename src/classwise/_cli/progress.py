@@ -22,7 +22,7 @@ class Progress:
         self._step, self._file = "Reading", ""
 
     def step(self, name: str) -> None:
-        """What is being done from here on."""
+        """Name the step that starts now."""
         self._step, self._file = name, ""
 
     @contextmanager
@@ -81,7 +81,7 @@ class _Line:
             self._replace("")
 
     def _replace(self, text: str) -> None:
-        """With no escape codes, so that a command that is killed leaves the terminal as it was."""
+        """Redraw without escape codes, so that a killed command leaves the terminal as it was."""
         if text != self._shown:
             blanks = " " * (cells_wide(self._shown) - cells_wide(text))
             self._shown = text

@@ -7,6 +7,8 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
+from classwise._api.compare import comparison_of
+from classwise._api.comparison import Comparison
 from classwise._api.evaluation import Evaluation
 from classwise._api.pipeline import with_rule_read
 from classwise._api.result import Result
@@ -40,8 +42,6 @@ from classwise._results.figures import reading_warnings
 
 if TYPE_CHECKING:
     import polars as pl
-
-    from classwise._api.comparison import Comparison
 
 ModelFile = Annotated[str, Option(MODEL_FILE, "The predictions; - is standard input.")]
 
@@ -93,7 +93,7 @@ class Choice:
     only: Annotated[Sequence[str], Option(NAMES, "The models to take, in order.", "Models")] = ()
 
 
-# For the commands that write rows, not a result.
+# The --output of the commands that write rows, not a result.
 ROWS_OUTPUT = Option(
     OUTPUT_FILE,
     "Save the rows as .csv, .jsonl or .parquet. Else CSV is printed.",
@@ -115,7 +115,7 @@ class Run:
         self._typed = [(each, typed[each.name]) for each in flags]
         self.output = Output(**among([x for x in flags if x in _OUTPUT_FLAGS], self.values))
         self.printed = self.aside = ""
-        # What is printed after that, where it may be too long to hold.
+        # Further output, which may be too long to hold in memory.
         self.streamed: Iterable[str] = ()
         self.is_met = True
 
@@ -131,13 +131,13 @@ class Run:
         sources = [*models, *files("input"), *lists]
         if sources.count("-") > 1:
             raise InputError("Standard input can be read only once, so only one file can be -.")
-        # It would be drawn over rows that are being typed in.
+        # The progress line would be drawn over rows that are being typed in.
         self.progress = Progress(is_wanted=not ("-" in sources and is_terminal(sys.stdin)))
         self._inputs = paths_among(sources)
         self._outputs = [as_path(each) for each in self.output.output]
         self._check_targets([as_path(each) for each in files("output")])
         if self.values.get("truth_file") == "-":
-            # It serves every model, and can be read only once.
+            # The truth file serves every model, and can be read only once.
             self.options = replace(self.options, truth_file=open_table("-", self.options))
 
     def _check_targets(self, targets: Sequence[Path]) -> None:
@@ -160,13 +160,13 @@ class Run:
         return any(path.suffix.lower() == ".html" for path in self._outputs)
 
     def models(self, files: Mapping[int, str], **changes: Any) -> list[Model]:
-        """`files` has each file under its place among those that the command declares."""
+        """Return the models in the files, which are keyed by their order in the command."""
         options = with_rule_read(replace(self.options, **changes))
         sources = [ModelSource(file, options, self._preds[at]) for at, file in files.items()]
         return models_of(sources, self._choice.model, self._choice.only)
 
     def models_after(self, baseline: str | None, file: str) -> list[Model]:
-        """For a command whose baseline is an option. Any baseline comes first."""
+        """Return the models of a command that takes --baseline, with any baseline first."""
         if baseline is None:
             return self.models({0: file})
         models = self.models({1: baseline, 0: file})
@@ -185,10 +185,10 @@ class Run:
         return only_model(self.models({model: file}, **changes)).evaluation(with_ids=with_ids)
 
     def evaluations(self, models: Sequence[Model]) -> list[Evaluation]:
-        """Of models that are set side by side. One may be a saved report, or a single run."""
+        """Evaluate models to be compared. Any of them may be a saved report or a single run."""
         found = [each.evaluation(may_be_saved=True, may_be_single=True) for each in models]
         if (self.options.run or self.options.run_per_file) and not any(x.runs for x in found):
-            # This says what is missing.
+            # No model has runs, so this raises the error that says what is missing.
             models[0].evaluation()
         self.progress.step("Comparing")
         return found
@@ -200,17 +200,15 @@ class Run:
         unpaired: bool = False,
         tolerance: float | None = None,
         decides: bool = True,
-    ) -> "Comparison":
-        """The first is the baseline."""
-        from classwise._api.compare import comparison_of
-
+    ) -> Comparison:
+        """Compare the models with the first, which is the baseline."""
         # A rule belongs to the new models.
         baseline = replace(models[0], options=replace(models[0].options, rule=None))
         is_named = any(each.own_name for each in models)
         return comparison_of(
             self.evaluations([baseline, *models[1:]]),
             [each.name if is_named else None for each in models],
-            # The command's, rather than those of a baseline that was saved.
+            # The command's level and metrics override those of a saved baseline.
             level=self.options.level,
             metrics=self.options.metrics,
             unpaired=unpaired,
@@ -220,13 +218,13 @@ class Run:
         )
 
     def one_models_options(self) -> Options:
-        """For a command that reads one file as it is."""
+        """Return the options for a command that reads one file without evaluating it."""
         return replace(self.options, pred=only_value("--pred", list(self._preds[0])))
 
     def write_rows(
         self, frames: "Iterable[pl.DataFrame]", output: str | None, *, for_people: bool = False
     ) -> None:
-        """To a file, or as CSV to standard output: all of them, or none."""
+        """Write all the rows or none, to a file or as CSV to standard output."""
         from classwise._render.row_files import as_csv_text, guarded, save_rows
 
         frames = map(guarded, frames) if for_people and is_csv(output) else frames
@@ -279,7 +277,7 @@ class Run:
         )
 
     def _errors_command(self, files: Sequence[str], only: Sequence[str]) -> list[str]:
-        """With the options that were typed and that `errors` takes too."""
+        """Build the `errors` command, with those of the typed options that it also takes."""
         words = ["classwise", "errors", *files[:1]]
         words += ["--baseline", files[1]] if files[1:] else []
         for flag, typed in self._typed:
