@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from classwise._inputs.weights import Weights
+from classwise._inputs.batch import Weights
 from classwise._tally.counts.cells import Cells, count_cells
 from classwise._tally.counts.confusion import PairedConfusion
 

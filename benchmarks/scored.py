@@ -7,7 +7,7 @@ import numpy as np
 
 from classwise._inference.scores.paired import PairedScoreAnalysis
 from classwise._inference.scores.single import ScoreAnalysis
-from classwise._inputs.weights import Weights
+from classwise._inputs.batch import Weights
 from classwise._metrics.catalogue import all_metrics, forms
 from classwise._tally.counts.cells import count_cells
 from classwise._tally.counts.confusion import Confusion

@@ -4,7 +4,7 @@ import numpy as np
 
 from classwise._inference.labels.paired import PairedLabelAnalysis
 from classwise._inference.labels.single import LabelAnalysis
-from classwise._inputs.weights import Weights
+from classwise._inputs.batch import Weights
 from classwise._metrics.catalogue import all_metrics, forms, measure
 from classwise._metrics.label_kinds import OfCounts, Ordinal
 from classwise._tally.counts.cells import count_cells

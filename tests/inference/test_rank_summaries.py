@@ -10,8 +10,8 @@ from sklearn import metrics
 import classwise as cw
 from benchmarks.scored import analyse, analyse_pair, made_up, rows_of
 from classwise._metrics.catalogue import measure
+from classwise._tally.summaries.ranks import SlotFinder
 from classwise._tally.summaries.samples import SampleRows
-from classwise._tally.summaries.slots import SlotFinder
 from classwise.sklearn import roc_auc_score
 
 any_scores = st.lists(

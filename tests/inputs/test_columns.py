@@ -4,7 +4,7 @@ import classwise as cw
 from classwise._common.errors import InputError
 from classwise._inputs.columns.roles import resolve
 from classwise._inputs.options import Options
-from classwise._inputs.score_names import named_classes
+from classwise._inputs.score_columns import named_classes
 
 
 @pytest.fixture

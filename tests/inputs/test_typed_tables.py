@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import classwise as cw
-from classwise._inputs.columns.indexes import refuse_shuffled_tables
+from classwise._inputs.columns.ids import refuse_shuffled_tables
 from classwise._inputs.options import Options
 from classwise._inputs.tables.readers import open_table
 

@@ -6,7 +6,7 @@ from sklearn import metrics
 from support import near
 
 import classwise as cw
-from classwise._tally.counts import packed_sets
+from classwise._tally.counts import set_confusion
 
 ROWS = 4000
 
@@ -25,7 +25,7 @@ def drawn(size, rarest=2):
 
 def both_ways(monkeypatch, make):
     sparse = make().to_dict()
-    monkeypatch.setattr(packed_sets, "_FEWEST_CELLS", 0)
+    monkeypatch.setattr(set_confusion, "_FEWEST_CELLS", 0)
     return sparse, make().to_dict()
 
 

@@ -14,7 +14,7 @@ import pytest
 from support import write
 
 import classwise as cw
-from classwise._inputs.tables import json_text, json_values
+from classwise._inputs.tables import json_text, originals
 
 RULE = {"kind": "rule", "format": 1, "classes": ["a", "b"], "weights": [1, 1]}
 ROWS = {"label": list("abab"), "p_a": [0.25, 0.75] * 2, "p_b": [0.75, 0.25] * 2}
@@ -54,7 +54,7 @@ def records(rows=1200):
 @pytest.fixture(params=["new.jsonl", "new.json", "parts"])
 def source(request, monkeypatch):
     monkeypatch.setattr(json_text, "BLOCK_SIZE", 30_000)
-    monkeypatch.setattr(json_values, "_BATCH_RECORDS", 500)
+    monkeypatch.setattr(originals, "_BATCH_RECORDS", 500)
     texts = list(map(json.dumps, records()))
     if request.param == "parts":
         Path("parts").mkdir()

@@ -15,16 +15,14 @@ from classwise._common.arrays import Floats, Mask
 from classwise._common.errors import InputError, option
 from classwise._common.words import counted, listed, percent, quoted, shorten, visible
 from classwise._inputs.columns.lookup import not_found
-from classwise._inputs.label_sets import from_marks
+from classwise._inputs.label_sets import SEPARATORS, from_marks
 from classwise._inputs.labels import Label
 from classwise._inputs.options import Options, ScoreKind
-from classwise._inputs.score_kind import first_misfit
-from classwise._inputs.score_names import named_classes
+from classwise._inputs.score_columns import first_misfit, named_classes
 from classwise._inputs.screening import SCORE_RANGES
-from classwise._inputs.set_notation import SEPARATORS
 from classwise._inputs.unlabelled import Unlabelled, with_added
 from classwise._results.rule import ROLES
-from classwise._tally.labels.kept_answers import needs_reading, read_answers
+from classwise._tally.labels.extraction import needs_reading, read_answers
 from classwise._tally.rows.scores import Scores, Scoring
 from classwise._tuning.rule import KIND_NAMES, TELLING_ROWS
 from classwise._tuning.units import reaches

@@ -25,10 +25,10 @@ from classwise._common.errors import InputError, option
 from classwise._engines.first_pass import counted_batch, from_raw_counts
 from classwise._inputs.arrays import array_batch
 from classwise._inputs.containers import as_column, as_numbers
+from classwise._inputs.label_sets import mark
 from classwise._inputs.labels import natural_order
-from classwise._inputs.score_kind import first_misfit
+from classwise._inputs.score_columns import first_misfit
 from classwise._inputs.screening import respelling
-from classwise._inputs.set_notation import mark
 from classwise._metrics.catalogue import figure
 
 SCORE_METHODS = ("predict_proba", "decision_function")

@@ -16,14 +16,18 @@ from classwise._common.errors import InputError, option
 from classwise._common.files import paths_among
 from classwise._compute.findings.mismatch import refuse_unsupported_guess
 from classwise._compute.model import drop_rows, model_report, settle
-from classwise._engines.first_pass import from_matrix, from_table
-from classwise._engines.remote import adapted_if_remote, wrapped_if_remote
+from classwise._engines.first_pass import (
+    adapted_if_remote,
+    from_matrix,
+    from_table,
+    wrapped_if_remote,
+)
 from classwise._inputs.arrays import ARRAY_ROLES
 from classwise._inputs.columns.roles import resolve
 from classwise._inputs.containers import column_names
 from classwise._inputs.matrix.reading import read_matrix
 from classwise._inputs.options import Options
-from classwise._inputs.score_names import named_classes
+from classwise._inputs.score_columns import named_classes
 from classwise._inputs.tables.readers import is_file, open_table
 from classwise._results.report import Report
 from classwise._results.rule import with_columns, with_reading

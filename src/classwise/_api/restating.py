@@ -9,10 +9,9 @@ from classwise._api.pipeline import evaluation_of
 from classwise._common.errors import InputError
 from classwise._compute.terms import cannot_apply, follows_from_counts, recorded, terms_of, unmet
 from classwise._engines.first_pass import from_batch
-from classwise._inputs.batch import Batch, Origin
+from classwise._inputs.batch import Batch, Origin, Weights
 from classwise._inputs.coding import Coded
 from classwise._inputs.options import Options
-from classwise._inputs.weights import Weights
 from classwise._results.documents import Document, finding_entries
 from classwise._results.report import Report
 from classwise._results.stored import stored_report

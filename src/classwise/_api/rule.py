@@ -30,7 +30,7 @@ from classwise._results.rule import (
     tuned_classes,
     with_reading,
 )
-from classwise._tally.labels.kept_answers import needs_reading, read_answers
+from classwise._tally.labels.extraction import needs_reading, read_answers
 from classwise._tuning.rule import DecisionRule, answers, bare_scores, kept_answers
 
 

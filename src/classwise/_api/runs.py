@@ -16,8 +16,7 @@ from classwise._common.errors import InputError, SavedResultError, option
 from classwise._common.files import as_path, paths_among, shortest_names
 from classwise._common.words import quoted, visible
 from classwise._compute.runs import align_runs, recipe_report
-from classwise._engines.first_pass import from_batch
-from classwise._engines.remote import wrapped_if_remote
+from classwise._engines.first_pass import from_batch, wrapped_if_remote
 from classwise._inputs.batch import Batch, Origin
 from classwise._inputs.columns.lookup import given, matching
 from classwise._inputs.options import Options, as_list

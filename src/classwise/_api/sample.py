@@ -55,7 +55,7 @@ def sample(
         where: Draw only from the rows with these values, such as {"split": "test"}.
     """
     rows = draw(source, size, Options.of(locals())).rows
-    from classwise._inputs.tables.json_values import typed
+    from classwise._inputs.tables.originals import typed
 
     return typed(rows)
 

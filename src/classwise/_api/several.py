@@ -12,7 +12,7 @@ from classwise._api.runs import evaluated_or_loaded, source_evaluation
 from classwise._common.errors import InputError, SavedResultError, option
 from classwise._common.files import paths_among, shortest_names
 from classwise._common.words import listed, quoted, suggestion, visible
-from classwise._engines.remote import wrapped_if_remote
+from classwise._engines.first_pass import wrapped_if_remote
 from classwise._inputs.columns.lookup import given, is_pattern, matching
 from classwise._inputs.labels import clean_text
 from classwise._inputs.options import COLUMN_ROLES, SPLIT_ROLES, Options

@@ -13,15 +13,19 @@ from classwise._common.words import counted, listed, quoted
 from classwise._inference.labels.influence import influence
 from classwise._inference.labels.single import LabelAnalysis
 from classwise._inference.slices import FEWEST_ROWS, Residuals, SliceSearch
-from classwise._inputs.columns.indexes import refuse_shuffled_tables
+from classwise._inputs.columns.ids import (
+    check_ids,
+    id_keys,
+    matching_rows,
+    refuse_shuffled_tables,
+    shared_id,
+)
 from classwise._inputs.columns.lookup import fitting, given, matching
 from classwise._inputs.columns.names import ID, as_written
-from classwise._inputs.columns.shared_ids import matching_rows, shared_id
 from classwise._inputs.features import Feature, feature
-from classwise._inputs.ids import check_ids, id_keys
 from classwise._inputs.tables.base import Table
+from classwise._inputs.tables.derived import Selected
 from classwise._inputs.tables.memory import InMemory, as_series, whole_column, whole_columns
-from classwise._inputs.tables.selected import Selected
 from classwise._metrics.registry import Measure
 from classwise._metrics.share import share
 from classwise._results.figures import Finding, in_order

@@ -14,7 +14,7 @@ from classwise._compute.paired import PairedTests, compare_paired, paired_findin
 from classwise._inference.analysis import Bounds
 from classwise._inference.design import SamplingDesign
 from classwise._inputs.options import Options
-from classwise._inputs.score_kind import EVEN_ODDS
+from classwise._inputs.score_columns import EVEN_ODDS
 from classwise._metrics.catalogue import measure
 from classwise._metrics.registry import Measure
 from classwise._results.comparison import PairComparison

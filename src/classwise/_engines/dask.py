@@ -11,9 +11,9 @@ from dask.base import tokenize
 
 from classwise._common.arrays import spans
 from classwise._engines.partitions import RemoteTable, Work, added
+from classwise._inputs.batch import Layout
 from classwise._inputs.columns.names import distinct_names
 from classwise._inputs.labels import as_integer, as_label, clean_text
-from classwise._inputs.layout import Layout
 from classwise._inputs.options import Options
 from classwise._inputs.tables.base import HEAD_ROWS, Frame, Summary, Table
 

@@ -4,22 +4,20 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from classwise._common.arrays import Floats
-from classwise._common.errors import InputError
-from classwise._inputs.batch import Batch, Origin, frame_batch
+from classwise._common.errors import InputError, require_extra
+from classwise._inputs.batch import Batch, Layout, Origin, Weights, frame_batch
 from classwise._inputs.coding import Coded
 from classwise._inputs.columns.names import ROW_IDS, name_key
 from classwise._inputs.labels import Label
-from classwise._inputs.layout import Layout
 from classwise._inputs.options import Options
 from classwise._inputs.screening import screen
 from classwise._inputs.tables.base import Frame, Table, numbered
 from classwise._inputs.tables.readers import unheeded
-from classwise._inputs.weights import Weights
 from classwise._tally.counts.ids import IdSample
 from classwise._tally.counts.raw import RawCounts
 from classwise._tally.labels.extraction import EarlyReader, readings
@@ -267,3 +265,34 @@ def _first_row(batches: Iterable[Batch], role: str, label: Label) -> int | None:
         if rows is not None and batch.start is not None:
             return batch.start + int(rows.argmax()) + 1
     return None
+
+
+# Recognise a DataFrame that lives on a cluster, without importing its library.
+
+
+def wrapped_if_remote(source: Any) -> Any:
+    """A Dask or a Spark DataFrame as a `Table`, and anything else as it is."""
+    libraries = {
+        kind.__module__.partition(".")[0]
+        for kind in type(source).__mro__
+        if kind.__name__ == "DataFrame"
+    }
+    if "dask" in libraries:
+        from classwise._engines.dask import DaskTable
+
+        return DaskTable(source)
+    if "pyspark" in libraries:
+        # PySpark installs neither, and needs both to hand a partition to Python.
+        for module in ("pandas", "pyarrow"):
+            require_extra("spark", module=module, package=module, purpose="A Spark DataFrame")
+        from classwise._engines.spark import SparkTable
+
+        return SparkTable(source)
+    return source
+
+
+def adapted_if_remote(table: Any, layout: Layout, options: Options) -> tuple[Layout, Options]:
+    adapted: tuple[Layout, Options] = (
+        table.adapted(layout, options) if table.remote and not layout.sets else (layout, options)
+    )
+    return adapted

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from classwise._common.arrays import spans
 from classwise._common.errors import InputError
-from classwise._inputs.layout import Layout
+from classwise._inputs.batch import Layout
 from classwise._inputs.options import Options
 from classwise._inputs.tables.base import FRAME_VALUES, Columns, Frame, Table, rows_of, total
 

@@ -13,16 +13,16 @@ from typing import Any
 
 import pyarrow as pa
 from pyspark import TaskContext
-from pyspark.sql import functions
+from pyspark.sql import functions, types
 
 from classwise._common.arrays import spans
 from classwise._common.errors import InputError
 from classwise._common.words import listed, quoted
-from classwise._engines import spark_indexes
 from classwise._engines.partitions import RemoteTable, Work, added
+from classwise._inputs.batch import Layout
+from classwise._inputs.columns.encoded_labels import seen, typed_labels
 from classwise._inputs.columns.names import distinct_names
-from classwise._inputs.labels import Label, text_of
-from classwise._inputs.layout import Layout
+from classwise._inputs.labels import Label, as_label, text_of
 from classwise._inputs.options import Options
 from classwise._inputs.tables.base import FRAME_VALUES, HEAD_ROWS, Columns, Frame, Summary, Table
 
@@ -54,12 +54,12 @@ class SparkTable(RemoteTable):
 
     def adapted(self, layout: Layout, options: Options) -> tuple[Layout, Options]:
         truth, pred = self._fields[layout.truth], self._fields.get(layout.pred or "")
-        if labels := spark_indexes.indexed_labels(truth):
+        if labels := indexed_labels(truth):
             self._labels, indexed = labels, layout.truth
             if pred is None or pred.dataType.typeName() != "string":
                 note = (
                     f"The classes are the numbers that a StringIndexer gave in column "
-                    f"{quoted(indexed)}: {spark_indexes.in_words(labels)}."
+                    f"{quoted(indexed)}: {in_words(labels)}."
                 )
                 return replace(layout, notes=(*layout.notes, note)), options
             # IndexToString has turned the predictions back into labels.
@@ -73,7 +73,7 @@ class SparkTable(RemoteTable):
             if (
                 layout.pred is not None
                 and not is_renamed
-                and spark_indexes.holds_indexes(pred, layout.pred, len(self._labels))
+                and holds_indexes(pred, layout.pred, len(self._labels))
             ):
                 read, layout = [layout.pred], replace(layout, pred=layout.pred + _DECODED)
         else:
@@ -84,14 +84,14 @@ class SparkTable(RemoteTable):
             read += layout.scores
         note = (
             f"Read {listed([*map(quoted, read)])} by the numbers that a StringIndexer gave in "
-            f"column {quoted(indexed)}: {spark_indexes.in_words(self._labels)}."
+            f"column {quoted(indexed)}: {in_words(self._labels)}."
         )
         return replace(layout, notes=(*layout.notes, *[note] * bool(read))), options
 
     def _indexing_of(self, truth: str) -> tuple[int, list[Label]] | None:
-        if not any(map(spark_indexes.indexed_labels, self._fields.values())):
+        if not any(map(indexed_labels, self._fields.values())):
             return None
-        return spark_indexes.indexing_of(self._numbered, self._fields[truth], self._head[truth])
+        return indexing_of(self._numbered, self._fields[truth], self._head[truth])
 
     def head(self) -> Frame:
         return self._head
@@ -135,7 +135,7 @@ class SparkTable(RemoteTable):
             [
                 _plain(self._fields[name], entries)
                 if name in self._fields
-                else spark_indexes.decoded(self._fields[name.removesuffix(_DECODED)], self._labels)
+                else decoded(self._fields[name.removesuffix(_DECODED)], self._labels)
                 for name in columns
             ]
         )
@@ -195,3 +195,51 @@ def _unpacked(parcels: Iterable[Any]) -> Iterator[Any]:
         if isinstance(content, InputError):
             raise content
         yield content
+
+
+# A StringIndexer's numbers in a DataFrame on the cluster, read with Spark's own expressions.
+
+
+def indexed_labels(field: Any) -> list[str]:
+    """The text of the label that each number stands for, if an indexer made this column."""
+    return list(field.metadata.get("ml_attr", {}).get("vals", ()))
+
+
+def indexing_of(frame: Any, truth: Any, examples: Iterable[Any]) -> tuple[int, list[Label]] | None:
+    """The position and labels of the indexed column that encodes the truth, if there is one."""
+    actual = {as_label(each) for each in examples} - {None}
+    kinds = {types.BooleanType: bool, types.NumericType: float, types.StringType: str}
+    kind = next((own for spark, own in kinds.items() if isinstance(truth.dataType, spark)), None)
+    for at, field in enumerate(frame.schema.fields):
+        labels = typed_labels(indexed_labels(field), kind) if kind else []
+        if not actual.isdisjoint(seen(labels)):
+            differs = decoded(field, labels) != functions.col(truth.name).cast(
+                _wide(truth.dataType)
+            )
+            if frame.where(differs).isEmpty():
+                return at, labels
+    return None
+
+
+def holds_indexes(field: Any, name: str, classes: int) -> bool:
+    """Whether predictions are class indexes. Models outside Spark ML write no metadata."""
+    if marks := field.metadata.get("ml_attr"):
+        return bool(marks.get("type") == "nominal" and marks.get("num_vals", classes) == classes)
+    return name == "prediction" and isinstance(field.dataType, types.DoubleType)
+
+
+def decoded(field: Any, labels: Sequence[Label]) -> Any:
+    """The column's numbers as labels; null for a number that stands for none."""
+    known = seen(labels)
+    number = functions.col(field.name)
+    table = functions.array(*map(functions.lit, known))
+    label = functions.element_at(table, number.cast("int") + 1)
+    return functions.when(number.between(0, len(known) - 1), label).alias(field.name)
+
+
+def in_words(labels: Sequence[Label]) -> str:
+    return listed([f"{at} is {quoted(each)}" for at, each in enumerate(labels)])
+
+
+def _wide(kind: Any) -> Any:
+    return types.DoubleType() if isinstance(kind, types.FractionalType) else kind

@@ -1,6 +1,7 @@
 """The state of a tally between batches, the checks on each batch, and its saved document."""
 
 import json
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
@@ -12,21 +13,120 @@ import numpy as np
 from classwise._common.arrays import Array, Ints, code_type
 from classwise._common.errors import InputError, InputWarning
 from classwise._common.words import listed
-from classwise._engines.batch_checks import CheckedLabels
 from classwise._engines.first_pass import counted_batch
 from classwise._inputs.arrays import ARRAY_ROLES, ONE_HOT, ONE_IMAGE, array_batch
-from classwise._inputs.batch import Batch, Origin
+from classwise._inputs.batch import Batch, Origin, Weights
 from classwise._inputs.coding import Coded
 from classwise._inputs.label_sets import SetReading
-from classwise._inputs.labels import Label, natural_order
+from classwise._inputs.labels import MOST_LABELS, Label, as_integer, is_fraction, natural_order
 from classwise._inputs.options import DECLARED, DESIGN_ROLES, Options
 from classwise._inputs.screening import FlaggedRows, Screening
 from classwise._inputs.sets import LabelSets, coded_as_sets, with_unknown
-from classwise._inputs.weights import Weights
 from classwise._results.documents import Document, stamped
 from classwise._tally.counts.cells import Cells
 from classwise._tally.counts.raw import Counts, RawCounts
+from classwise._tally.labels.labelling import label
 from classwise._tally.labels.refusals import Places, refuse_bad_rows
+
+# Refuse a batch that would spoil a tally, at a cost that does not grow with the tally.
+
+
+_PUNCTUATION = re.compile(r"[|;,\[({]")
+
+
+@dataclass(frozen=True)
+class CheckedLabels:
+    """The labels that a tally has validated, so that most batches need no further check."""
+
+    labels: frozenset[tuple[str, Label]] = frozenset()
+    # Among "number", "text" and "odd" (fractions or punctuation). Only odd or mixed labels can be
+    # refused for their spelling.
+    sorts: frozenset[str] = frozenset()
+    # What is known of the scores: their width, and the kinds that they cannot be.
+    scores: object = None
+
+    def after(
+        self, part: RawCounts, whole: RawCounts, options: Options, places: Places
+    ) -> "CheckedLabels":
+        """Validate the new batch `part`. `whole` is the tally's counts including it."""
+        if options.multilabel:
+            # Later batches may bring the first label, and the classes to leave out.
+            if isinstance(sets := part.counts.labels["truth"], LabelSets) and sets.members:
+                label(part, replace(options, leave_out=()), places)
+            return self
+        labels = _labels(part if self.labels else whole, options)
+        new = labels - self.labels
+        checked = CheckedLabels(
+            self.labels | new if new else self.labels,
+            self.sorts | {_sort(each) for _, each in new},
+            (whole.width, [*whole.screening.found]),
+        )
+        actual = {each for role, each in new if role == "truth"}
+        is_plain = checked.sorts <= {"number"} or checked.sorts == {"text"}
+        # Odd predictions are tolerated only while they are rare, so each such batch is checked.
+        has_odd_answers = "odd" in checked.sorts and any(
+            role == "pred" and _sort(each) == "odd" and ("truth", each) not in checked.labels
+            for role, each in labels
+        )
+        if (
+            checked.scores != self.scores
+            or (new and (whole.width or not is_plain or len(checked.labels) > MOST_LABELS))
+            or (actual and options.classes and not actual.issubset(options.classes))
+            or has_odd_answers
+        ):
+            _refuse_lasting_faults(whole, options, places)
+        return checked
+
+
+def _labels(raw_counts: RawCounts, options: Options) -> set[tuple[str, Label]]:
+    found = raw_counts.counts.labels
+    # Under `extract`, any prediction is valid.
+    roles = found.keys() & {"truth", "by", *["pred"] * (not options.extracts)}
+    return {(role, each) for role in roles for each in found[role] if each is not None}
+
+
+def _sort(each: Label) -> str:
+    if isinstance(each, str):
+        return "odd" if _PUNCTUATION.search(each) or is_fraction(each) else "text"
+    return "odd" if isinstance(each, float) else "number"
+
+
+def _refuse_lasting_faults(raw_counts: RawCounts, options: Options, places: Places) -> None:
+    """Raise what `result` would raise, except errors that later batches could resolve."""
+    if not len(raw_counts.counts.cells):
+        return
+    positive = options.positive if raw_counts.width else None
+    options = replace(options, leave_out=(), positive=positive)
+    try:
+        label(raw_counts, options, places)
+    except InputError:
+        if options.classes:
+            raise
+        if _awaits_grades(raw_counts):
+            return
+        if not _awaits_scored_classes(raw_counts, options, places):
+            raise
+        label(replace(raw_counts, width=None), replace(options, positive=None), places)
+
+
+def _awaits_grades(raw_counts: RawCounts) -> bool:
+    """Whether labels are grades such as half stars, which may be predicted before they occur."""
+    actual, predicted = (raw_counts.counts.labels.get(role, ()) for role in ("truth", "pred"))
+    is_graded = all(isinstance(x, int | float) and 4 * x % 1 == 0 for x in (*actual, *predicted))
+    return is_graded and not raw_counts.width and any(isinstance(x, float) for x in actual)
+
+
+def _awaits_scored_classes(raw_counts: RawCounts, options: Options, places: Places) -> bool:
+    """Whether score columns that match no classes yet could match once all have rows."""
+    actual, width = raw_counts.counts.labels["truth"], raw_counts.width
+    if not width:
+        return False
+    if stated := options.score_classes:
+        return len(stated) == width and not set(stated).issubset(actual)
+    are_integers = all(each is not None and as_integer(each) is not None for each in actual)
+    can_match = width == 1 or are_integers or bool(places.origin.score_columns)
+    return can_match and len(actual) < max(width, 2)
+
 
 # Batches in a chain, latest first, so that adding one does not copy the list of the others.
 _Chain = tuple[tuple[Batch, ...], "_Chain"] | None

@@ -18,7 +18,7 @@ import numpy as np
 from classwise._common.arrays import Floats, Ints, Mask, code_type, divide, sum_by, threaded
 from classwise._inference.design import SamplingDesign, kish_size
 from classwise._inference.multiplicity import holm
-from classwise._inputs.weights import Weights
+from classwise._inputs.batch import Weights
 from classwise._tally.counts.cells import count_cells
 
 FEWEST_ROWS = 10

@@ -24,7 +24,7 @@ from classwise._inputs.grouping import (
 from classwise._inputs.labels import clean_text, text_of
 from classwise._inputs.tables.base import Table
 from classwise._inputs.tables.memory import whole_column
-from classwise._inputs.tables.numbers import BLANKS
+from classwise._inputs.tables.values import BLANKS
 
 _QUANTILES = 4
 _SAMPLE = 20_000

@@ -8,15 +8,14 @@ from typing import Literal
 import numpy as np
 
 from classwise._common.arrays import Array, Floats, Mask
-from classwise._inputs.batch import Batch
+from classwise._inputs.batch import HEAVIEST, Batch
 from classwise._inputs.coding import Coded
 from classwise._inputs.grouping import NO_GROUP
 from classwise._inputs.label_sets import is_ignored
 from classwise._inputs.labels import Label, as_integer, by_text, clean_text, look_up
 from classwise._inputs.options import Options, ScoreKind
-from classwise._inputs.score_kind import SLACK, first_misfit, score_traits
+from classwise._inputs.score_columns import SLACK, first_misfit, score_traits
 from classwise._inputs.sets import LabelSets
-from classwise._inputs.weights import HEAVIEST
 
 Reason = Literal[
     "ignored",

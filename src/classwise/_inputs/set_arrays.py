@@ -23,7 +23,9 @@ from classwise._inputs.label_sets import (
     class_names,
     from_places,
     indicator_classes,
+    is_among,
     labels_among,
+    mark,
     places_of,
     refuse_other_classes,
     score_classes,
@@ -32,8 +34,7 @@ from classwise._inputs.label_sets import (
 )
 from classwise._inputs.labels import Label
 from classwise._inputs.options import Options
-from classwise._inputs.score_names import named_classes
-from classwise._inputs.set_notation import is_among, mark
+from classwise._inputs.score_columns import named_classes
 from classwise._inputs.sets import members_of
 from classwise._inputs.tables.base import HEAD_ROWS, rows_of, values_of
 

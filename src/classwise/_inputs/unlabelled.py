@@ -10,18 +10,17 @@ import polars as pl
 from classwise._common.arrays import Floats
 from classwise._common.errors import InputError, option
 from classwise._common.words import listed, quoted
-from classwise._inputs.columns.lookup import given, given_scores, inferred, matching
+from classwise._inputs.batch import Layout
+from classwise._inputs.columns.lookup import Preview, given, given_scores, inferred, matching
 from classwise._inputs.columns.names import CONFIDENCE, ID, PRED, name_key
-from classwise._inputs.columns.preview import Preview
 from classwise._inputs.columns.scores import with_scores, without_classes
 from classwise._inputs.containers import as_numbers
-from classwise._inputs.layout import Layout
 from classwise._inputs.options import Options
-from classwise._inputs.tables import numbers
 from classwise._inputs.tables.base import Table, numbered
 from classwise._inputs.tables.memory import polars_frames
 from classwise._inputs.tables.originals import Reader, kept_originals
 from classwise._inputs.tables.readers import open_table, unheeded
+from classwise._inputs.tables.values import parse_numbers
 
 
 class Unlabelled:
@@ -88,7 +87,7 @@ class Unlabelled:
                 plain = column.cast(pl.Float64, strict=False)
                 column = plain if plain.null_count() == column.null_count() else column
             subject = f"{self.table.name}: column {quoted(column.name)}"
-            return as_numbers(numbers.as_numbers(column, self.table, start), subject)
+            return as_numbers(parse_numbers(column, self.table, start), subject)
 
         return np.column_stack([read(frame[name]) for name in columns])
 

@@ -14,8 +14,8 @@ from classwise._common.errors import InputError
 from classwise._common.words import listed
 from classwise._inputs.columns.names import as_written
 from classwise._inputs.filled_labels import file_keeping_labels
-from classwise._inputs.tables.json_values import JSON, as_cells, as_kind, json_text, kind_of
-from classwise._inputs.tables.odd_types import readable
+from classwise._inputs.tables.originals import JSON, as_cells, as_kind, json_text, kind_of
+from classwise._inputs.tables.values import readable
 from classwise._render.csv_text import with_guard
 
 

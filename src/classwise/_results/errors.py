@@ -14,10 +14,9 @@ from classwise._inputs.columns.names import as_written
 from classwise._inputs.features import rows_where
 from classwise._inputs.options import ErrorOrder, as_list, choice
 from classwise._inputs.tables.base import Table, numbered
-from classwise._inputs.tables.json_values import typed
 from classwise._inputs.tables.memory import as_series
-from classwise._inputs.tables.odd_types import readable
-from classwise._inputs.tables.originals import originals_at, stacked
+from classwise._inputs.tables.originals import originals_at, stacked, typed
+from classwise._inputs.tables.values import readable
 from classwise._results.comparison import PairComparison
 from classwise._results.documents import Document, findings_entry, stamped
 from classwise._results.figures import Finding

@@ -10,11 +10,11 @@ import numpy as np
 
 from classwise._common.errors import InputError, option
 from classwise._common.words import listed, quoted
+from classwise._inputs.columns.lookup import Preview
 from classwise._inputs.columns.names import RECOGNISED, name_key
-from classwise._inputs.columns.preview import Preview
 from classwise._inputs.labels import Label
 from classwise._inputs.options import Options, ScoreKind, choice
-from classwise._inputs.score_names import Spellings
+from classwise._inputs.score_columns import Spellings
 from classwise._inputs.tables.base import Table
 from classwise._results.documents import Document, stamped
 from classwise._results.settings import Settings

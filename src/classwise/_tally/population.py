@@ -13,10 +13,10 @@ import numpy as np
 from classwise._common.arrays import Floats, Ints, divide, sum_by
 from classwise._common.errors import InputError, option
 from classwise._common.words import counted, listed, quoted, suggestion
+from classwise._inputs.batch import Weights
 from classwise._inputs.labels import Label, by_text, look_up
 from classwise._inputs.options import Options
 from classwise._inputs.screening import Screening
-from classwise._inputs.weights import Weights
 from classwise._tally.counts.cells import Cells
 from classwise._tally.counts.confusion import GIVEN_CLASS, PARTIAL
 from classwise._tally.labels.classes import Classes

@@ -14,8 +14,7 @@ from classwise._common.words import counted, listed, quoted
 from classwise._inputs.containers import as_column, as_numbers, column_names
 from classwise._inputs.labels import Label
 from classwise._inputs.options import Options, ScoreKind
-from classwise._inputs.score_kind import EVEN_ODDS, SLACK, first_misfit
-from classwise._inputs.score_names import named_classes
+from classwise._inputs.score_columns import EVEN_ODDS, SLACK, first_misfit, named_classes
 from classwise._inputs.screening import SCORE_RANGES
 from classwise._tally.labels.classes import Classes
 from classwise._tally.predictions import Predictions

@@ -16,7 +16,7 @@ from classwise._common.arrays import (
     threaded,
     top_columns,
 )
-from classwise._inputs.weights import Weights
+from classwise._inputs.batch import Weights
 from classwise._tally.labels.classes import Classes
 from classwise._tally.predictions import Predictions
 from classwise._tally.rows.coded import Rows, stacked

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from classwise._common.arrays import Floats
-from classwise._inputs.score_kind import EVEN_ODDS
+from classwise._inputs.score_columns import EVEN_ODDS
 from classwise._tuning.goal import Aim, Goal, steps
 from classwise._tuning.line_search import LineSearch, Outcomes
 from classwise._tuning.sample import TuningRows

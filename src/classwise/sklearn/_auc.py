@@ -6,7 +6,7 @@ import numpy as np
 from sklearn import __version__, metrics
 
 from classwise._common.arrays import Array, Floats, Ints, threaded
-from classwise._inputs.weights import Weights
+from classwise._inputs.batch import Weights
 from classwise._metrics.ranking import auc
 from classwise._metrics.score_kinds import RankShares
 from classwise._tally.rows.coded import Rows

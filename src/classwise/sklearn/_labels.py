@@ -13,7 +13,7 @@ import numpy as np
 from sklearn import metrics
 
 from classwise._common.arrays import Array, Floats, Ints, spans, sum_by, threaded
-from classwise._inputs.weights import Weights
+from classwise._inputs.batch import Weights
 from classwise._tally.counts.cells import count_cells
 from classwise.sklearn._shortcut import Labels, Metric, Unusual, sample_weights, with_shortcut
 

@@ -21,8 +21,7 @@ from classwise._tally.counts.cells import Cells
 from classwise._tally.counts.confusion import DESIGN_KEYS, Confusion
 from classwise._tally.labels.classes import Classes
 from classwise._tally.rows.coded import Rows
-from classwise._tally.summaries.confidence import BINS, CountConfidence, bin_of
-from classwise._tally.summaries.moments import SumTerms, distinct
+from classwise._tally.summaries.moments import BINS, CountConfidence, SumTerms, bin_of, distinct
 
 
 @dataclass(frozen=True)

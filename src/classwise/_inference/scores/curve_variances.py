@@ -19,8 +19,14 @@ from classwise._tally.counts.confusion import Confusion
 from classwise._tally.rows.coded import Rows
 from classwise._tally.rows.scores import rows_in_block
 from classwise._tally.summaries.moments import SumTerms
-from classwise._tally.summaries.ranks import CountRanks, OneVsRest, Ranks, own_entries, transposed
-from classwise._tally.summaries.slots import SlotFinder
+from classwise._tally.summaries.ranks import (
+    CountRanks,
+    OneVsRest,
+    Ranks,
+    SlotFinder,
+    own_entries,
+    transposed,
+)
 
 
 @dataclass(frozen=True, eq=False)

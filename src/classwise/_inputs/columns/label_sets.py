@@ -8,7 +8,9 @@ from typing import Any
 
 from classwise._common.errors import option
 from classwise._common.words import listed, quoted
+from classwise._inputs.batch import Layout
 from classwise._inputs.columns.lookup import (
+    Preview,
     absent,
     fitting,
     given,
@@ -27,13 +29,15 @@ from classwise._inputs.columns.names import (
     name_key,
     prediction_names,
 )
-from classwise._inputs.columns.preview import Preview
 from classwise._inputs.containers import as_numbers
 from classwise._inputs.label_sets import (
+    Notation,
     SetReading,
     class_names,
     indicator_classes,
+    is_among,
     labels_among,
+    mark,
     places_of,
     refuse_other_classes,
     score_classes,
@@ -41,10 +45,8 @@ from classwise._inputs.label_sets import (
     unnamed_classes,
 )
 from classwise._inputs.labels import Label, as_integer, as_number, clean_text, is_fraction, text_of
-from classwise._inputs.layout import Layout
 from classwise._inputs.options import DESIGN_ROLES, Options
-from classwise._inputs.score_names import named_classes
-from classwise._inputs.set_notation import Notation, is_among, mark
+from classwise._inputs.score_columns import named_classes
 from classwise._inputs.tables.base import Table, values_of
 
 _TAGS = frozenset({"tags", "truetags", "goldtags", "categories", "topics"})

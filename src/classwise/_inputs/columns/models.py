@@ -10,18 +10,19 @@ from classwise._common.errors import InputError, option
 from classwise._common.words import listed, quoted
 from classwise._inputs.columns.label_sets import are_flags, truth_columns
 from classwise._inputs.columns.lookup import (
+    Preview,
     absent,
     fitting,
     given,
     given_scores,
     is_pattern,
+    labels_in,
     matching,
 )
 from classwise._inputs.columns.names import CONFIDENCE, COUNT, ID, ROW_IDS, SCORES, WEIGHT, name_key
-from classwise._inputs.columns.preview import Preview, labels_in
 from classwise._inputs.columns.roles import inferred_truth
 from classwise._inputs.options import COLUMN_ROLES, SPLIT_ROLES, Options
-from classwise._inputs.score_names import Affix, Spellings
+from classwise._inputs.score_columns import Affix, Spellings
 from classwise._inputs.tables.base import Frame, Table
 
 # A file with more values than this is read again for each model, so that memory stays bounded.

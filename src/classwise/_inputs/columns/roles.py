@@ -10,10 +10,12 @@ import numpy as np
 from classwise._common.arrays import Floats
 from classwise._common.errors import InputError, option
 from classwise._common.words import quoted
+from classwise._inputs.batch import Layout
 from classwise._inputs.coding import multi_label
 from classwise._inputs.columns.encoded_labels import with_plain_labels
 from classwise._inputs.columns.label_sets import set_layout
 from classwise._inputs.columns.lookup import (
+    Preview,
     SeveralCandidatesError,
     given,
     given_scores,
@@ -36,17 +38,15 @@ from classwise._inputs.columns.names import (
     name_key,
     prediction_names,
 )
-from classwise._inputs.columns.preview import Preview
 from classwise._inputs.columns.samples import is_sample, refuse_part_of_sample, with_design
 from classwise._inputs.columns.scores import with_scores
 from classwise._inputs.columns.where import refuse_training_rows
 from classwise._inputs.containers import as_numbers
 from classwise._inputs.grouping import Grouping
-from classwise._inputs.layout import Layout
 from classwise._inputs.options import COLUMN_ROLES, DESIGN_ROLES, Options
 from classwise._inputs.tables.base import Table, values_of
+from classwise._inputs.tables.derived import Selected
 from classwise._inputs.tables.readers import is_file, open_table
-from classwise._inputs.tables.selected import Selected
 
 
 def resolve(source: Any, options: Options) -> tuple[Table, Layout]:
@@ -74,7 +74,7 @@ def _resolved(source: Any, options: Options) -> tuple[Table, Layout]:
     truths, mark_blanks = dict[str, str](), None
     if options.truth_file is not None:
         from classwise._inputs.columns.truth_file import joined
-        from classwise._inputs.tables.masks import elements
+        from classwise._inputs.tables.npy import elements
 
         truth = _truth_table(options)
         if not options.multilabel and (masks := elements(predictions, truth, options)) is not None:
@@ -207,7 +207,7 @@ def _opened(source: Any, options: Options) -> Table:
     if not table.columns:
         raise InputError(f"{table.name} is empty: it has no rows and no columns.")
     if options.id == "index":
-        from classwise._inputs.columns.indexes import with_index
+        from classwise._inputs.columns.ids import with_index
 
         return with_index(table)
     return table

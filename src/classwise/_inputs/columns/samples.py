@@ -8,15 +8,15 @@ import numpy as np
 from classwise._common.arrays import Floats, Ints, Mask
 from classwise._common.errors import InputError, option
 from classwise._common.words import counted, listed, quoted
+from classwise._inputs.batch import Layout
 from classwise._inputs.coding import encode
+from classwise._inputs.columns.lookup import Preview, all_labels
 from classwise._inputs.columns.names import PRED, name_key
-from classwise._inputs.columns.preview import Preview, all_labels
 from classwise._inputs.labels import Label, clean_text, natural_order, text_of
-from classwise._inputs.layout import Layout
 from classwise._inputs.options import Options
 from classwise._inputs.tables.base import Table
+from classwise._inputs.tables.derived import Selected
 from classwise._inputs.tables.memory import whole_column
-from classwise._inputs.tables.selected import Selected
 
 STRATUM, STRATUM_SIZE = "stratum", "stratum_size"
 # One row does not show how much a stratum's rows differ.

@@ -8,13 +8,18 @@ from functools import cached_property
 
 from classwise._common.errors import option
 from classwise._common.words import listed, quoted
-from classwise._inputs.columns.lookup import SeveralCandidatesError, inferred
+from classwise._inputs.batch import Layout
+from classwise._inputs.columns.lookup import (
+    Preview,
+    SeveralCandidatesError,
+    all_labels,
+    inferred,
+    labels_in,
+)
 from classwise._inputs.columns.names import SCORES, as_written, name_key
-from classwise._inputs.columns.preview import Preview, all_labels, labels_in
 from classwise._inputs.labels import as_number, by_text, clean_text, text_of
-from classwise._inputs.layout import Layout
 from classwise._inputs.options import Options
-from classwise._inputs.score_names import Affix, Spellings
+from classwise._inputs.score_columns import Affix, Spellings
 from classwise._inputs.screening import is_abstention
 from classwise._inputs.tables.base import Table
 

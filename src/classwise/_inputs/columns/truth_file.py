@@ -11,30 +11,27 @@ from classwise._common.errors import InputError, InputWarning, option
 from classwise._common.words import counted, listed, quoted
 from classwise._inputs.coding import encode
 from classwise._inputs.columns.encoded_labels import one_hot_labels
-from classwise._inputs.columns.indexes import index_ids
+from classwise._inputs.columns.ids import check_ids, id_keys, index_ids, shared_id
 from classwise._inputs.columns.lookup import (
     absent,
     given,
     inferred,
     is_mere_index,
+    labels_in,
     matching,
     not_found,
     sole,
 )
 from classwise._inputs.columns.names import ID, TRUTH, as_written, distinct_names, name_key
-from classwise._inputs.columns.preview import labels_in
 from classwise._inputs.columns.samples import has_strata, is_sample, refuse_part_of_sample
-from classwise._inputs.columns.shared_ids import shared_id
 from classwise._inputs.columns.where import narrowed
 from classwise._inputs.features import has_feature, rows_where
-from classwise._inputs.ids import check_ids, id_keys
 from classwise._inputs.labels import Label, as_integer, clean_text, text_of
 from classwise._inputs.options import Options
-from classwise._inputs.score_names import shared_start
+from classwise._inputs.score_columns import shared_start
 from classwise._inputs.tables.base import Columns, Frame, Table, numbered, values_of
-from classwise._inputs.tables.computed_columns import ComputedColumn, WithColumns
+from classwise._inputs.tables.derived import ComputedColumn, Selected, WithColumns
 from classwise._inputs.tables.memory import as_series, whole_column
-from classwise._inputs.tables.selected import Selected
 
 
 class Joined(Table):

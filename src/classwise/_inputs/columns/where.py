@@ -11,16 +11,15 @@ import numpy as np
 from classwise._common.arrays import Mask
 from classwise._common.errors import InputError, option, to_paste
 from classwise._common.words import listed, quoted
+from classwise._inputs.batch import Layout
 from classwise._inputs.coding import encode
-from classwise._inputs.columns.lookup import given
+from classwise._inputs.columns.lookup import all_labels, given
 from classwise._inputs.columns.names import name_key
-from classwise._inputs.columns.preview import all_labels
 from classwise._inputs.grouping import NO_GROUP
 from classwise._inputs.labels import clean_text, text_of
-from classwise._inputs.layout import Layout
 from classwise._inputs.options import Options
 from classwise._inputs.tables.base import Frame, Summary, Table, rows_of, total, values_of
-from classwise._inputs.tables.selected import Selected, taken
+from classwise._inputs.tables.derived import Selected, taken
 
 _TRAINING = re.compile(r"train(ing)?(set|data|split)?\d*")
 _HELD_OUT = re.compile(

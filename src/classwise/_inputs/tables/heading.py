@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from classwise._common.errors import InputError, option
 from classwise._common.words import counted, quoted
 from classwise._inputs.columns.names import PRED, RECOGNISED, TRUTH, distinct_names, name_key
+from classwise._inputs.label_sets import mark
 from classwise._inputs.options import COLUMN_ROLES, Options
-from classwise._inputs.set_notation import mark
 from classwise._inputs.tables.base import Table
 
 Row = Sequence[str]
@@ -29,7 +29,7 @@ class Headed(Table):
 
 
 @dataclass(frozen=True)
-class Heading:
+class Header:
     # The header's cells, one per column; blank where there is no header.
     cells: tuple[str, ...]
     # How many of the sampled rows come before the data, the header among them.
@@ -59,13 +59,13 @@ class Heading:
             )
 
 
-def find_heading(sample: Sequence[Row], options: Options) -> Heading:
+def find_heading(sample: Sequence[Row], options: Options) -> Header:
     """The row with the most known column names, else the first that spans the table.
 
     The sample holds at least one row, and no blank ones.
     """
     if options.no_header:
-        return Heading(("",) * len(sample[0]), 0)
+        return Header(("",) * len(sample[0]), 0)
     width = usual_width(sample)
     given = {name_key(name) for name in options.named(*COLUMN_ROLES, "scores") if name}
 
@@ -83,10 +83,10 @@ def find_heading(sample: Sequence[Row], options: Options) -> Heading:
     below = sample[index + 1 :]
     has_row_names = _has_row_names(cells, below, options)
     cells = ["", *cells] if has_row_names else _fitted(cells, below)
-    return Heading(tuple(cells), index + 1, merits[index][0], has_row_names)
+    return Header(tuple(cells), index + 1, merits[index][0], has_row_names)
 
 
-def blank_rows_count(heading: Heading, sample: Sequence[Row], options: Options) -> bool:
+def blank_rows_count(heading: Header, sample: Sequence[Row], options: Options) -> bool:
     """Whether every column seems to hold sets of labels, so that a row may have nothing in it."""
     rows = [row for row in sample[heading.rows :] if len(row) == len(heading.cells)]
     columns = [{cell.strip() for cell in each} for each in zip(*rows, strict=True)]

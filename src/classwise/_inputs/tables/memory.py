@@ -69,9 +69,9 @@ class InMemory(Table):
         for holder in (column, *rows_of(column, slice(1))):
             if getattr(getattr(holder, "dtype", None), "kind", "O") in "biuf" and np.ndim(holder):
                 return column
-        from classwise._inputs.tables.numbers import as_numbers
+        from classwise._inputs.tables.values import parse_numbers
 
-        return as_numbers(as_series(name, column), self, before)
+        return parse_numbers(as_series(name, column), self, before)
 
 
 def in_memory(source: Any) -> Table:

@@ -14,7 +14,7 @@ from classwise._inputs.tables.columnar import open_parquet_parts
 from classwise._inputs.tables.files import File
 from classwise._inputs.tables.folders import data_files, is_parquet, is_part, partitions
 from classwise._inputs.tables.memory import as_series
-from classwise._inputs.tables.numbers import as_numbers
+from classwise._inputs.tables.values import parse_numbers
 
 
 class FolderTable(Table):
@@ -51,7 +51,7 @@ class FolderTable(Table):
                 for frame in part.frames(own or part.columns[:1], set(own) & set(numeric)):
                     added = {n: self._constant(n, at, len(frame)) for n in columns if n not in own}
                     for name in added.keys() & numeric:
-                        added[name] = as_numbers(added[name], self, before)
+                        added[name] = parse_numbers(added[name], self, before)
                     yield Columns({name: frame[name] for name in own} | added, len(frame))
                     before += len(frame)
 

@@ -4,8 +4,7 @@ import os
 from typing import Any, Protocol
 
 from classwise._common.errors import InputError, InputWarning, option
-from classwise._common.forks import refuse_stalled_polars
-from classwise._inputs.containers import library_of
+from classwise._inputs.containers import library_of, refuse_stalled_polars
 from classwise._inputs.options import Options
 from classwise._inputs.tables.base import Table
 from classwise._inputs.tables.files import File

@@ -15,7 +15,7 @@ from classwise._inputs.batch import Batch
 from classwise._inputs.coding import Coded, encode
 from classwise._inputs.labels import clean_text, natural_order, text_of
 from classwise._inputs.tables.base import Columns, Frame, Table, numbered
-from classwise._inputs.tables.selected import Selected, taken
+from classwise._inputs.tables.derived import Selected, taken
 
 MOST_PARTS = 1_000
 _HELD_BYTES = 1 << 25

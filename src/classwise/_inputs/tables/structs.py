@@ -12,7 +12,7 @@ from classwise._inputs.tables.base import HEAD_ROWS, LazyColumn, rows_of, values
 VECTOR = {"type", "size", "indices", "values"}
 # A longer sparse vector holds features, and would fill the memory.
 _LONGEST_VECTOR = 20_000
-# How Arrow and Polars print the types that `odd_types` makes text of.
+# How Arrow and Polars print the types that `readable` makes text of.
 _ODD_TYPE = re.compile(r"(?i:extension)\W+pandas|[+-]\d\d:(?!00)\d\d")
 
 
@@ -40,7 +40,7 @@ def _type(column: Any) -> str:
 def _readable(column: Any) -> Any:
     import polars as pl
 
-    from classwise._inputs.tables.odd_types import allow_offsets, readable
+    from classwise._inputs.tables.values import allow_offsets, readable
 
     allow_offsets(_type(column))
     return readable(pl.Series(column))

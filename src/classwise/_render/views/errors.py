@@ -5,7 +5,7 @@ from typing import Any
 
 from classwise._common.errors import is_on_the_command_line, option
 from classwise._common.words import counted, listed, shorten
-from classwise._inputs.tables.odd_types import flat_text
+from classwise._inputs.tables.values import flat_text
 from classwise._render.blocks import Block, Notices, Paragraph, TableBlock
 from classwise._render.csv_text import Record
 from classwise._render.sections import Content, Section, Where

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from classwise._common.arrays import Floats, Ints, code_type, spans, threaded
-from classwise._inputs.weights import Weights
+from classwise._inputs.batch import Weights
 
 # Small enough that a chunk's keys stay in the processor's cache while they are counted.
 _CHUNK = 1 << 16

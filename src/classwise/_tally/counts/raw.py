@@ -13,7 +13,7 @@ from classwise._inputs.batch import Batch
 from classwise._inputs.coding import Coded, too_many_labels
 from classwise._inputs.labels import MOST_LABELS, Label
 from classwise._inputs.options import DESIGN_ROLES, Options, ScoreKind
-from classwise._inputs.score_kind import EVEN_ODDS
+from classwise._inputs.score_columns import EVEN_ODDS
 from classwise._inputs.screening import Screening
 from classwise._inputs.sets import LabelSets
 from classwise._tally.counts.cells import Cells, count_cells

@@ -7,12 +7,16 @@ from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from classwise._common.arrays import Array
 from classwise._common.errors import InputError, option
 from classwise._inputs.batch import Batch
-from classwise._inputs.coding import Coded
+from classwise._inputs.coding import Coded, encode
 from classwise._inputs.labels import Label
 from classwise._inputs.options import Options
-from classwise._tally.labels.names import Names
+from classwise._inputs.screening import is_abstention, respelling
+from classwise._tally.labels.classes import Classes, Names, distinct
 from classwise._tally.labels.statements import Extractor
 
 # What the answers that name no class, or several, are counted as.
@@ -133,3 +137,32 @@ def readings(read: Mapping[Label, str | None], rows: Mapping[Label | None, float
 
 def _shortened(answer: str) -> str:
     return answer if len(answer) <= _START + _END else f"{answer[:_START]}…{answer[-_END:]}"
+
+
+# A model's own answers as a rule's classes, read as they were when the rule was tuned.
+
+
+def needs_reading(options: Options) -> bool:
+    is_renamed = bool(options.rename or options.rename_pred)
+    return is_renamed or options.extracts or options.abstain is not None
+
+
+def read_answers(column: Any, classes: Classes, options: Options, *, textual: bool) -> Array:
+    """A label for each row, and None where the model abstains or its answer cannot be read."""
+    coded = encode(column, "pred", limited=False)
+    respell = respelling(options, textual=textual, predicted=True)
+    spelled = [None if each is None else respell(each) for each in coded.values]
+    given = [x for x in distinct(spelled) if not is_abstention(x, options, textual=textual)]
+    known = distinct(
+        x if textual else y for x, y in zip(classes.names, classes.labels, strict=True)
+    )
+    known.pop(UNCLEAR, None)
+    names = Names(known, given, options, textual=textual)
+    answers = {each: names.merged_case(each) for each in given}
+    answers = extracted_answers(answers, known, names, options)[0] if answers else {}
+    labels: dict[Any, Any] = {
+        answer: label if (code := classes.find(label)) is None else classes.labels[code]
+        for answer, label in answers.items()
+        if label != UNCLEAR
+    }
+    return np.array([labels.get(each) for each in spelled], object)[coded.codes]

@@ -1,22 +1,27 @@
 """From counts of spellings to classes: merge letter case, validate, order, match the scores."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import filterfalse
 
 from classwise._common.errors import InputError, option
-from classwise._inputs.labels import Label, natural_order
+from classwise._common.words import counted, listed, quoted
+from classwise._inputs.coding import too_many_labels
+from classwise._inputs.label_sets import is_ignored
+from classwise._inputs.labels import MOST_LABELS, Label, is_fraction, natural_order
 from classwise._inputs.options import DESIGN_ROLES, Options, ScoreKind
-from classwise._inputs.screening import decided_kind
+from classwise._inputs.screening import decided_kind, is_abstention
+from classwise._inputs.sets import LabelSets
 from classwise._tally.counts.raw import Counts, RawCounts
-from classwise._tally.labels.classes import Classes, declared_classes, ordered_classes
-from classwise._tally.labels.extraction import EarlyReader, extracted_answers, extractor_of
-from classwise._tally.labels.names import Names, distinct
-from classwise._tally.labels.production import (
-    positive_class,
-    refuse_abstaining_class,
-    refuse_clashes,
-    refuse_more_than_two,
+from classwise._tally.labels.classes import (
+    Classes,
+    Names,
+    declared_classes,
+    distinct,
+    ordered_classes,
 )
+from classwise._tally.labels.extraction import EarlyReader, extracted_answers, extractor_of
 from classwise._tally.labels.refusals import (
     Places,
     refuse_bad_rows,
@@ -26,7 +31,7 @@ from classwise._tally.labels.refusals import (
     refuse_mixed_types,
 )
 from classwise._tally.labels.score_classes import ScoreClasses
-from classwise._tally.labels.set_classes import set_classes
+from classwise._tally.rows.coded import LEFT_OUT
 
 
 @dataclass(frozen=True)
@@ -153,3 +158,136 @@ def _refuse_other_tasks(
 
 def _numbered(labels: Iterable[Label | None]) -> dict[Label | None, int]:
     return {each: i for i, each in enumerate(labels)}
+
+
+# What the positive class, a threshold and a label for no answer ask of the classes.
+
+
+def refuse_clashes(options: Options, *, has_scores: bool) -> None:
+    if options.threshold is None:
+        return
+    if not has_scores:
+        raise InputError(
+            f"{option('threshold')} cuts a score, and there is none. Give the positive class's "
+            f"score as {option('scores')}."
+        )
+    for other in ("rule", "abstain"):
+        if getattr(options, other) is not None:
+            raise InputError(
+                f"{option('threshold')} makes every prediction from the score, so it cannot be "
+                f"used with {option(other)}. Leave out one of them."
+            )
+
+
+def refuse_more_than_two(labels: Collection[Label], options: Options) -> None:
+    name = "positive" if options.threshold is None else "threshold"
+    if len(labels) > 2 and getattr(options, name) is not None:
+        raise InputError(
+            f"{option(name)} is for two classes, and there are "
+            f"{counted(len(labels), 'class', 'classes')}: {listed([*map(quoted, labels)])}. Join "
+            f"classes with {option('rename')}, or drop them with {option('ignore')}."
+            + " Among more classes, tune finds a rule."
+            * (name == "threshold")
+        )
+
+
+def refuse_abstaining_class(
+    found: dict[str, Collection[Label]], options: Options, *, textual: bool
+) -> None:
+    """Refuse an abstention label that is also a class. The keys of `found` end the message."""
+    for where, labels in found.items() if options.abstain is not None else ():
+        for each in labels:
+            if is_abstention(each, options, textual=textual):
+                raise InputError(
+                    f"{option('abstain')} makes {quoted(each)} no answer, and so no class, but "
+                    f"{where}"
+                )
+
+
+def positive_class(
+    classes: Classes, named: Label | None, columns: Sequence[int], width: int | None, cuts: bool
+) -> int | None:
+    """The positive class's code. A threshold without a `named` class applies to the later one."""
+    if cuts and len(set(columns)) != 2:
+        raise InputError(
+            f"{option('threshold')} needs two classes, and only one is known. Name both in "
+            f"{option('classes')}."
+        )
+    if named is None:
+        return None if not cuts else columns[-1] if width == 1 else max(columns)
+    code = classes.code(named)
+    if cuts and width == 1 and code != columns[-1]:
+        own = quoted(classes.names[columns[-1]])
+        raise InputError(
+            f"{option('threshold')} cuts the score of the positive class, {quoted(named)}, but the "
+            f"score is that of {own}. Make {own} the {option('positive')} class, or give the "
+            "other class's score."
+        )
+    return code
+
+
+# The classes of rows that have several labels, and the sets that those rows hold.
+
+
+_Codes = dict[str, Mapping[Label | None, int]]
+
+
+def set_classes(
+    raw_counts: RawCounts, options: Options, places: Places
+) -> tuple[Classes, _Codes, tuple[int, ...], ScoreKind, Mapping[str, str]]:
+    """Label multi-label counts. Both sides share the sets' codes, so equal codes are a match."""
+    reading, labels = places.origin.sets, raw_counts.counts.labels
+    truths, answers = labels["truth"], labels["pred"]
+    assert reading is not None
+    assert isinstance(truths, LabelSets)
+    assert isinstance(answers, LabelSets)
+    actual, predicted = distinct(truths.members), distinct(answers.members)
+    if len(actual | predicted) > MOST_LABELS:
+        raise too_many_labels(places.origin.name or "The input", next(iter(actual | predicted)))
+    refuse_mixed_types({"truth": actual, "pred": predicted}, places)
+    if not any(map(is_fraction, (*actual, *options.classes, *reading.score_classes))):
+        refuse_fractions(actual, dict.fromkeys(predicted, 1 / max(len(predicted), 1)), places)
+    names = Names(natural_order(actual), predicted, options, textual=places.origin.textual)
+    is_out = partial(is_ignored, options=options, textual=places.origin.textual)
+    declared = [*filterfalse(is_out, declared_classes(options, raw_counts.order, names, places))]
+    # Scores that the user named follow `rename_pred` only where the answers are made from them.
+    follows = bool(reading.thresholds) or not options.score_classes
+    owners = [names.merged_case(names.renamed(x, predicted=follows)) for x in reading.score_classes]
+    scored = [*filterfalse(is_out, owners)]
+    if len(set(scored)) < len(scored):
+        raise InputError(f"Under {option('multilabel', True)}, a class cannot have two scores.")
+    if options.threshold is not None and not scored:
+        raise InputError(
+            f"{option('threshold')} has no scores to cut. Name them with {option('scores')}."
+        )
+    kind = options.score_kind or decided_kind(raw_counts.screening)
+    is_stated = isinstance(options.threshold, float) or len(options.threshold or ()) >= len(scored)
+    if reading.thresholds and kind == "raw" and not is_stated:
+        odd = raw_counts.screening.get("not probabilities", "scores")
+        cause = odd and f"{places.of('scores', odd.row, odd.column)} holds {odd.value:g}"
+        raise InputError(
+            f"{cause or 'The scores are raw'}, so nothing says where to cut the scores. If they "
+            "should be probabilities, mend that. Else pass "
+            f"{option('score_kind', 'logit')} if they are logits, or a {option('threshold')}."
+        )
+    same = {x: names.merged_case(x) for x in predicted}
+    classes = ordered_classes(
+        distinct([*actual, *same.values(), *scored]), declared, options, names
+    )
+    if not len(classes):
+        raise InputError(f"{places.origin.name or 'The input'} has no label in any row.")
+    code = {each: at for at, each in enumerate(classes.labels)}
+    codes: _Codes = {
+        "truth": {x: code[x] for x in actual},
+        "pred": {x: code[same[x]] for x in predicted},
+    }
+    sides = [
+        truths.over(classes.labels, codes["truth"]),
+        answers.over(classes.labels, codes["pred"]),
+    ]
+    sets, (of_truths, of_answers) = LabelSets.united(sides)
+    if sets.unknown is not None:
+        keys = raw_counts.counts.cells.keys
+        sets, _ = sets.including_known_parts(of_truths[keys["truth"]], of_answers[keys["pred"]])
+    columns = tuple(LEFT_OUT if is_out(x) else classes.code(x) for x in owners)
+    return replace(classes, sets=sets), codes, columns, kind, names.merged

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 
 from classwise._common.errors import InputError, option
 from classwise._common.words import counted, quoted
-from classwise._inputs.batch import Origin
+from classwise._inputs.batch import HEAVIEST, LIGHTEST_TOTAL, Origin
 from classwise._inputs.coding import multi_label
 from classwise._inputs.labels import Label, as_integer, as_number, is_fraction
 from classwise._inputs.options import Options
 from classwise._inputs.screening import FlaggedRows, Screening
-from classwise._inputs.weights import HEAVIEST, LIGHTEST_TOTAL
 
 _LIST_LITERAL = re.compile(
     r"[\[({]\s*(?:['\"].*['\"]|[-0-9.]+)[ ,]+(?:['\"].*['\"]|[-0-9., ]+)[\])}]"

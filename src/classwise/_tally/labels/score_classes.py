@@ -13,11 +13,10 @@ from classwise._common.words import counted, listed, quoted
 from classwise._inputs.batch import Origin
 from classwise._inputs.labels import Label, as_integer, clean_text, is_flag, natural_order
 from classwise._inputs.options import Options, ScoreKind
-from classwise._inputs.score_names import named_classes
+from classwise._inputs.score_columns import named_classes
 from classwise._inputs.screening import is_abstention
 from classwise._tally.counts.raw import RawCounts
-from classwise._tally.labels.classes import Classes
-from classwise._tally.labels.names import Names, distinct
+from classwise._tally.labels.classes import Classes, Names, distinct
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ import numpy as np
 
 from classwise._common.arrays import Ints
 from classwise._common.errors import InputError, option
-from classwise._common.forks import refuse_stalled_polars
 from classwise._common.words import counted, quoted
+from classwise._inputs.containers import refuse_stalled_polars
 from classwise._inputs.options import Missing
 from classwise._tally.pairs.matching import DifferentRowsError
 from classwise._tally.rows.coded import LEFT_OUT, Rows, stacked
@@ -85,7 +85,7 @@ class NamedReader:
         return ids
 
     def keys(self, ids: "pl.Series") -> "pl.Series":
-        from classwise._inputs.ids import id_keys
+        from classwise._inputs.columns.ids import id_keys
 
         return id_keys(ids, self.name)
 
@@ -202,7 +202,7 @@ def scored_ids(run: NamedReader) -> "pl.Series":
 def _whole(side: NamedReader) -> tuple[Rows, "pl.Series"]:
     import polars as pl
 
-    from classwise._inputs.ids import check_ids
+    from classwise._inputs.columns.ids import check_ids
 
     refuse_stalled_polars()
     pieces = list(_filled(side, by_id=True))

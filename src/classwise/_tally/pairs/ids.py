@@ -15,7 +15,7 @@ def with_shared_ids(first: RowReader, second: RowReader) -> tuple[RowReader, Row
         return first, second
     if first.table is second.table:
         return first, second
-    from classwise._inputs.columns.shared_ids import shared_id
+    from classwise._inputs.columns.ids import shared_id
 
     ours, theirs = (
         [layout.id] if layout.id and each.maker.decoder.options.id else layout.may_be_ids

@@ -159,7 +159,7 @@ def pair(
     if not by_id:
         _refuse_shuffled(baseline.input.origin.index, candidate.input.origin.index)
         if first.reader.table and second.reader.table and not is_remote:
-            from classwise._inputs.columns.indexes import refuse_shuffled_tables
+            from classwise._inputs.columns.ids import refuse_shuffled_tables
 
             refuse_shuffled_tables(first.reader.table, second.reader.table)
     matcher = Matcher(classes, names, recodings, by_id, missing in ("drop", "wrong"))

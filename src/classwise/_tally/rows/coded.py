@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from classwise._common.arrays import Floats, Ints, Mask, concatenated
-from classwise._inputs.weights import Weights
+from classwise._inputs.batch import Weights
 from classwise._tally.rows.scores import Scores, Scoring
 
 LEFT_OUT = -1

@@ -9,9 +9,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from classwise._common.arrays import Floats, Ints
-from classwise._inputs.batch import Batch, Origin, frame_batch
+from classwise._inputs.batch import Batch, Layout, Origin, frame_batch
 from classwise._inputs.labels import Label
-from classwise._inputs.layout import Layout
 from classwise._inputs.options import Options
 from classwise._inputs.screening import screen
 from classwise._inputs.tables.base import Frame, Table, numbered, total

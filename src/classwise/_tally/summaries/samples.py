@@ -10,7 +10,7 @@ from itertools import repeat
 import numpy as np
 
 from classwise._common.arrays import Array, Floats, spans, threaded
-from classwise._inputs.weights import Weights
+from classwise._inputs.batch import Weights
 from classwise._tally.rows.coded import Rows, stacked
 from classwise._tally.rows.scores import BLOCK
 from classwise._tally.summaries.ranks import Each, OneVsRest, Ranks, run_starts, scores_of
