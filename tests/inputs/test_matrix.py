@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from classwise._common.errors import InputError
-from classwise._inputs.matrix.reading import array_matrix, read_costs, read_matrix
+from classwise._inputs.matrix import array_matrix, read_costs, read_matrix
 from classwise._inputs.options import Options
 
 ACTUAL = Options(rows="actual")

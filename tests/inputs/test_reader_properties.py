@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 
 from classwise._common.errors import InputError
 from classwise._inputs.columns.roles import resolve
-from classwise._inputs.matrix.reading import read_matrix
+from classwise._inputs.matrix import read_matrix
 from classwise._inputs.options import Options
 from classwise._inputs.tables import delimited, json_text
 

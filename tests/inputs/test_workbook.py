@@ -2,7 +2,7 @@ import openpyxl
 import pytest
 
 from classwise._common.errors import InputError
-from classwise._inputs.matrix.reading import read_matrix
+from classwise._inputs.matrix import read_matrix
 from classwise._inputs.options import Options
 
 pytestmark = pytest.mark.usefixtures("write")

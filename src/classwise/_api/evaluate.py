@@ -31,7 +31,7 @@ from classwise._api.several import ModelSource, models_of
 from classwise._common.errors import InputError, option
 from classwise._engines.first_pass import from_matrix
 from classwise._inputs.arrays import array_batch
-from classwise._inputs.matrix.reading import array_matrix
+from classwise._inputs.matrix import array_matrix
 from classwise._inputs.options import (
     COLUMN,
     COLUMNS,

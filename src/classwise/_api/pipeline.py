@@ -25,7 +25,7 @@ from classwise._engines.first_pass import (
 from classwise._inputs.arrays import ARRAY_ROLES
 from classwise._inputs.columns.roles import resolve
 from classwise._inputs.containers import column_names
-from classwise._inputs.matrix.reading import read_matrix
+from classwise._inputs.matrix import read_matrix
 from classwise._inputs.options import Options
 from classwise._inputs.score_columns import named_classes
 from classwise._inputs.tables.readers import is_file, open_table

@@ -27,7 +27,7 @@ from classwise._tally.predictions import InputSummary, Predictions
 from classwise._tally.rows.reader import Decoder, RowMaker, RowReader
 
 if TYPE_CHECKING:
-    from classwise._inputs.matrix.reading import LabelledMatrix
+    from classwise._inputs.matrix import LabelledMatrix
 
 # A file's rows are held up to this many, and up to this many scores; past that it is read again.
 MOST_HELD_ROWS = 2_500_000

@@ -10,7 +10,7 @@ from classwise._common.arrays import Floats, divide
 from classwise._common.errors import InputError
 from classwise._common.words import listed, quoted
 from classwise._inference.design import SamplingDesign
-from classwise._inputs.matrix.reading import read_costs
+from classwise._inputs.matrix import read_costs
 from classwise._inputs.options import Options
 from classwise._tally.counts.confusion import PairedConfusion
 from classwise._tally.population import Prevalence

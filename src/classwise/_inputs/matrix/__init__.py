@@ -1,1 +1,0 @@
-"""Confusion and cost matrices: their cells, their margins and their classes."""
