@@ -7,7 +7,8 @@ import pytest
 
 from classwise._common.errors import InputError
 from classwise._inputs.options import Options
-from classwise._inputs.tables import delimited, progress
+from classwise._inputs.tables import delimited
+from classwise._inputs.tables.files import watching
 from classwise._inputs.tables.readers import open_table
 
 CLEAN = "y_true,y_pred,p\ncat,cat,0.9\ncat,léo,0.4\nléo,léo,0.25\n"
@@ -190,7 +191,7 @@ def test_a_name_is_neither_a_pattern_nor_an_address(read, write):
 
 def test_progress_ends_at_the_size_of_the_file(read, write):
     calls = []
-    with progress.watching(lambda *call: calls.append(call)):
+    with watching(lambda *call: calls.append(call)):
         read(write(CLEAN))
     assert calls[-1] == ("run.csv", len(CLEAN.encode()), len(CLEAN.encode()))
 

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import classwise as cw
-from classwise._inputs.tables.folders import data_files
+from classwise._inputs.tables.files import data_files
 
 pytestmark = pytest.mark.usefixtures("write")
 

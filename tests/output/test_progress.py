@@ -12,7 +12,7 @@ from support import write
 
 from classwise._cli import progress
 from classwise._cli.progress import Progress
-from classwise._inputs.tables.progress import report
+from classwise._inputs.tables.files import report
 
 pytestmark = pytest.mark.usefixtures("workspace")
 

@@ -9,8 +9,8 @@ from classwise._api.doubtful import warn_if_doubtful
 from classwise._api.kinds import Kind, StrPath
 from classwise._common.files import as_path
 from classwise._common.private import PrivateConstructor
-from classwise._inputs.filled_labels import write_keeping_labels
 from classwise._inputs.options import choice
+from classwise._inputs.own_files import write_keeping_labels
 from classwise._render.blocks import Display
 from classwise._results.confusions import Normalize
 from classwise._results.figures import Finding

@@ -20,7 +20,7 @@ from classwise._engines.first_pass import from_batch, wrapped_if_remote
 from classwise._inputs.batch import Batch, Origin
 from classwise._inputs.columns.lookup import given, matching
 from classwise._inputs.options import Options, as_list
-from classwise._inputs.tables.folders import data_files
+from classwise._inputs.tables.files import data_files
 from classwise._inputs.tables.readers import open_table
 from classwise._inputs.tables.split import in_natural_order, split, split_batch
 from classwise._results.report import Report
@@ -172,7 +172,7 @@ def _for_each_run(options: Options) -> Options:
 
 
 def _of_folder(folder: str | PathLike[str], options: Options) -> Evaluation:
-    from classwise._inputs.tables.outputs import own_outputs
+    from classwise._inputs.own_files import own_outputs
 
     name, path = visible(fsdecode(folder)), as_path(folder)
     # The truth, a rule or an earlier report may lie among the runs.

@@ -9,7 +9,7 @@ from contextlib import contextmanager, redirect_stderr, suppress
 from typing import Any, TextIO, cast
 
 from classwise._cli.streams import is_terminal
-from classwise._inputs.tables.progress import watching
+from classwise._inputs.tables.files import watching
 from classwise._render.text import WIDTH, cells_wide, cut
 
 _PATIENCE_SECONDS = 0.7

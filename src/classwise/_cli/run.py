@@ -19,7 +19,6 @@ from classwise._cli.streams import is_terminal
 from classwise._common.errors import InputError, csv_line
 from classwise._common.files import as_path, check_target, paths_among
 from classwise._common.words import counted, listed, quoted, visible
-from classwise._inputs.filled_labels import write_keeping_labels
 from classwise._inputs.options import (
     COLUMN,
     DETAILING,
@@ -33,6 +32,7 @@ from classwise._inputs.options import (
     as_list,
     one_of,
 )
+from classwise._inputs.own_files import write_keeping_labels
 from classwise._inputs.tables.readers import open_table
 from classwise._render.blocks import HOLDS_ROWS, Display
 from classwise._render.csv_text import visible_lines

@@ -13,7 +13,7 @@ import polars as pl
 from classwise._common.errors import InputError
 from classwise._common.words import listed
 from classwise._inputs.columns.names import as_written
-from classwise._inputs.filled_labels import file_keeping_labels
+from classwise._inputs.own_files import file_keeping_labels
 from classwise._inputs.tables.originals import JSON, as_cells, as_kind, json_text, kind_of
 from classwise._inputs.tables.values import readable
 from classwise._render.csv_text import with_guard

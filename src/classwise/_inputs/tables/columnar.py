@@ -15,10 +15,8 @@ import polars as pl
 
 from classwise._inputs.columns.names import distinct_names
 from classwise._inputs.labels import as_number
-from classwise._inputs.tables import progress
 from classwise._inputs.tables.base import FRAME_VALUES, HEAD_ROWS, Frame, Originals, Table, numbered
-from classwise._inputs.tables.files import File
-from classwise._inputs.tables.folders import partitions
+from classwise._inputs.tables.files import File, partitions, report_progress
 from classwise._inputs.tables.structs import VECTOR, dense
 from classwise._inputs.tables.values import allow_offsets, readable_values, with_numbers
 
@@ -148,7 +146,7 @@ class Scan(Table):
             for frame, before in numbered(query.collect_batches(chunk_size=step)):
                 yield with_numbers(_densified(frame), numeric, self, before)
                 if rows:
-                    progress.report(self.name, before + len(frame), rows)
+                    report_progress(self.name, before + len(frame), rows)
 
     def head(self) -> Frame:
         return self._head

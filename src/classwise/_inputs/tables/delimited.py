@@ -16,9 +16,8 @@ import polars as pl
 from classwise._common.errors import InputError, option
 from classwise._common.words import counted, quoted
 from classwise._inputs.options import Options
-from classwise._inputs.tables.ahead import mapped_ahead
 from classwise._inputs.tables.base import HEAD_ROWS, Frame
-from classwise._inputs.tables.files import File
+from classwise._inputs.tables.files import File, mapped_ahead
 from classwise._inputs.tables.heading import (
     SAMPLE_ROWS,
     Headed,

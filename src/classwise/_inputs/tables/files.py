@@ -1,22 +1,26 @@
-"""A local file or folder that can be read again, and that must not change meanwhile."""
+"""Local files and folders that can be read again, with progress reports and parsing ahead."""
 
 import gzip
 import io
 import os
+import re
 import shutil
 import sys
 import tempfile
 import weakref
 import zlib
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
+from itertools import chain, islice, takewhile
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
+from urllib.parse import unquote
 
 from classwise._common.errors import InputError, option
 from classwise._common.words import quoted, suggestion, visible
-from classwise._inputs.tables import progress
-from classwise._inputs.tables.folders import data_files
+from classwise._inputs.labels import natural_order
 
 _GZIP = b"\x1f\x8b"
 
@@ -80,7 +84,7 @@ class File:
                 ) from None
             try:
                 with stream:
-                    yield stream, lambda: progress.report(self.name, raw.tell(), size)
+                    yield stream, lambda: report_progress(self.name, raw.tell(), size)
             except UnicodeError as error:
                 raise self.undecodable(error) from error
 
@@ -156,3 +160,159 @@ class File:
         return InputError(
             f"{self.name} cannot be read{kind and ' as ' + kind}: {visible(cause).rstrip('.')}."
         )
+
+
+# Which files of a folder hold its rows, and what their paths say about them.
+
+
+_PARQUET = (".parquet", ".parq", ".pq")
+_TABLES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".jsonlines", ".ndjson")
+_TABLES_TYPED = (".arrow", ".feather", ".npy", ".xlsx")
+# What writers put after a part's own suffix, or in its place.
+_TAIL = re.compile(r"(\.(gz|gzip|bz2|xz|snappy|zstd?|lz4|deflate|part|c?\d+))+$")
+_PART = re.compile(r"(^|[-_.])(part|shard|chunk)(?![a-z])|\d-of-\d|^\d{6}_\d")
+# A log says which of such a table's files are current.
+_LOGS = {
+    "_delta_log": "a Delta",
+    ".hoodie": "a Hudi",
+    "metadata/*.metadata.json*": "an Iceberg",
+}
+_NULL = "__HIVE_DEFAULT_PARTITION__"
+
+
+def data_files(folder: Path, name: str) -> list[Path]:
+    """Each file that may hold a table, once, in natural order and relative to the folder.
+
+    Markers, checksums and unfinished parts, whose names start with "." or "_", are not among them.
+    """
+    # A partition, or Iceberg's `data`, has its log further up.
+    here = folder.resolve()
+    for inner in takewhile(lambda at: "=" in at.name or at.name == "data", (here, *here.parents)):
+        _refuse_logged(inner.parent, f"{name} is part of")
+    found = {str(path.relative_to(folder)): path for path in _walk(folder, name, (here,))}
+    ordered = [str(each) for each in natural_order(found)]
+    # Of several ways to one file, the one without a link is kept.
+    kept: dict[Path, str] = {}
+    for each in ordered:
+        real = found[each].resolve()
+        if real not in kept or real == here / each:
+            kept[real] = each
+    chosen = set(kept.values())
+    return [Path(each) for each in ordered if each in chosen]
+
+
+def is_parquet(path: Path) -> bool:
+    if _suffix(path):
+        return _suffix(path) in _PARQUET
+    with path.open("rb") as raw:
+        return raw.read(4) == b"PAR1"
+
+
+def is_part(path: Path) -> bool:
+    """Whether a relative path is that of a piece of a table, rather than of a whole one."""
+    return bool(_PART.search(path.name.lower()) or _partition(path))
+
+
+def partitions(paths: Sequence[Path], name: str) -> dict[str, list[str | None]]:
+    """The columns that Hive's folders `column=value` stand for, with a value for each path."""
+    found = list(map(_partition, paths))
+    for path, each in zip(paths, found, strict=True):
+        if each.keys() != found[0].keys():
+            raise InputError(
+                f"{name}: {visible(str(paths[0]))} and {visible(str(path))} are partitioned in "
+                "different ways, so they may be two copies of the rows. Remove one."
+            )
+    return {key: [each[key] for each in found] for key in found[0]}
+
+
+def _partition(path: Path) -> dict[str, str | None]:
+    pairs = (part.split("=", 1) for part in path.parent.parts if "=" in part)
+    return {unquote(key): None if value == _NULL else unquote(value) for key, value in pairs}
+
+
+def _walk(folder: Path, name: str, above: tuple[Path, ...]) -> Iterator[Path]:
+    _refuse_logged(folder, f"{name} {'is' if len(above) == 1 else 'holds'}")
+    with os.scandir(folder) as entries:
+        listed = list(entries)
+    for entry in listed:
+        path = Path(entry.path)
+        is_partition = "=" in entry.name and entry.is_dir()
+        if entry.name.startswith(".") or (entry.name.startswith("_") and not is_partition):
+            continue
+        if entry.is_dir():
+            if path.resolve() not in above:
+                yield from _walk(path, name, (*above, path.resolve()))
+        elif _suffix(path) in (*_PARQUET, *_TABLES, *_TABLES_TYPED) or (
+            entry.is_file() and not _suffix(path) and (is_part(Path(path.name)) or is_parquet(path))
+        ):
+            # A link that leads nowhere is a lost part, and raises here.
+            entry.stat()
+            yield path
+
+
+def _suffix(path: Path) -> str:
+    return Path(_TAIL.sub("", path.name.lower())).suffix
+
+
+def _refuse_logged(folder: Path, subject: str) -> None:
+    for log, kind in _LOGS.items():
+        if any(folder.glob(log)):
+            raise InputError(
+                f"{subject} {kind} table, whose files include rows that were since replaced or "
+                "deleted.\nRead it with Spark or Polars and evaluate that table in Python, or "
+                "save its rows as plain Parquet."
+            )
+
+
+# How far the readers have come, for whoever wants to show it.
+
+
+Watcher = Callable[[str, int, int], object]
+
+_watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
+
+
+@contextmanager
+def watching(callback: Watcher) -> Iterator[None]:
+    """Have readers call `callback(name, done, total)`, in bytes or rows. Each pass starts anew."""
+    token = _watcher.set(callback)
+    try:
+        yield
+    finally:
+        _watcher.reset(token)
+
+
+def report_progress(name: str, done: int, total: int) -> None:
+    if callback := _watcher.get():
+        callback(name, done, total)
+
+
+# Parse the next blocks of a file on other threads while the present one is being counted.
+
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+_AHEAD = 3
+_LARGE_BUFFER = 30 << 20
+
+
+def mapped_ahead(work: Callable[[_Item], _Result], items: Iterator[_Item]) -> Iterator[_Result]:
+    """Like `map`, but a few items ahead. A single item starts no thread."""
+    first = list(islice(items, 2))
+    if len(first) < 2:
+        yield from map(work, first)
+        return
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    # Freeing one large, untouched buffer makes glibc reuse smaller ones instead of mapping fresh
+    # pages for every block, which would take a third of the time.
+    bytes(_LARGE_BUFFER)
+    pending: deque[Future[_Result]] = deque()
+    with ThreadPoolExecutor(_AHEAD) as pool:
+        for item in chain(first, items):
+            pending.append(pool.submit(work, item))
+            if len(pending) > _AHEAD:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()

@@ -14,10 +14,9 @@ from classwise._common.errors import InputError, InputWarning, SavedResultError,
 from classwise._common.words import listed, quoted, visible
 from classwise._inputs.columns.names import ID, RECOGNISED, name_key
 from classwise._inputs.options import COLUMN_ROLES, Options
-from classwise._inputs.tables.ahead import mapped_ahead
 from classwise._inputs.tables.base import HEAD_ROWS, Frame, Originals, Table, numbered
 from classwise._inputs.tables.delimited import skip
-from classwise._inputs.tables.files import File
+from classwise._inputs.tables.files import File, mapped_ahead
 from classwise._inputs.tables.heading import nothing_left
 from classwise._inputs.tables.memory import InMemory
 from classwise._inputs.tables.originals import json_frames

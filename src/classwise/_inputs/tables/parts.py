@@ -11,8 +11,7 @@ from classwise._common.errors import InputError, option
 from classwise._common.words import counted, listed, quoted, visible
 from classwise._inputs.tables.base import HEAD_ROWS, Columns, Frame, Originals, Table
 from classwise._inputs.tables.columnar import open_parquet_parts
-from classwise._inputs.tables.files import File
-from classwise._inputs.tables.folders import data_files, is_parquet, is_part, partitions
+from classwise._inputs.tables.files import File, data_files, is_parquet, is_part, partitions
 from classwise._inputs.tables.memory import as_series
 from classwise._inputs.tables.values import parse_numbers
 
