@@ -11,7 +11,7 @@ import numpy as np
 
 from classwise._common.arrays import Floats
 from classwise._common.words import visible
-from classwise._compute.findings import groups, labels, misreads, sampling, scores
+from classwise._compute.findings import labels, reading, sampling, scores
 from classwise._compute.findings.mismatch import against_top, can_disagree
 from classwise._compute.terms import recorded
 from classwise._inference.groups import SHARES, class_p_values, group_p_values
@@ -20,6 +20,7 @@ from classwise._metrics.registry import Measure
 from classwise._results.analysis import ModelAnalysis
 from classwise._results.deferred import Later, changed
 from classwise._results.figures import Finding, in_order
+from classwise._results.naming import group_findings
 from classwise._results.report import Report
 from classwise._results.selection import Selection, select
 from classwise._results.settings import Settings
@@ -104,11 +105,11 @@ def drop_rows(report: Report) -> None:
 def _findings(report: Report, analysis: ModelAnalysis) -> tuple[Finding, ...]:
     of_scores = scores.findings(analysis) if report.classes.sets is None else ()
     found = [*labels.findings(report), *report.interval_findings, *of_scores]
-    return in_order([*found, *groups.findings(report)], report.input_findings)
+    return in_order([*found, *group_findings(report)], report.input_findings)
 
 
 def _input_findings(analysis: ModelAnalysis) -> tuple[Finding, ...]:
-    return tuple(misreads.findings(analysis))
+    return tuple(reading.input_findings(analysis))
 
 
 def _interval_findings(analysis: ModelAnalysis) -> tuple[Finding, ...]:

@@ -125,7 +125,7 @@ def _with_misses(recipe: Recipe) -> Report | None:
 
 
 def _input_findings(recipe: Recipe, rows: int) -> tuple[Finding, ...]:
-    found = run_findings.misreads(recipe.members, recipe.overlap, rows)
+    found = run_findings.input_findings(recipe.members, recipe.overlap, rows)
     # A run is read without knowing that the recipe allows for its folds.
     return tuple(x for x in found if x.code != "unused-folds" or not recipe.is_cross_validated)
 

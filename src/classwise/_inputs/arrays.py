@@ -27,10 +27,10 @@ ONE_IMAGE = (
     "others would differ. Evaluate several together."
 )
 _BY_ELEMENT = "Every element of the arrays counts as a row."
-_BY_IMAGE = (
-    "Each image or sequence along the first axis is a cluster, which the intervals allow for. "
-    "cluster= gives other clusters."
+BY_IMAGE_FACT = (
+    "Each image or sequence along the first axis is a cluster, which the intervals allow for."
 )
+BY_IMAGE = f"{BY_IMAGE_FACT} cluster= gives other clusters."
 _BY_SEQUENCE = (
     "Arrays of two axes are read as a sequence in each row. Pass a single image as mask[None]."
 )
@@ -85,7 +85,7 @@ def array_batch(
         if "cluster" not in columns:
             codes = np.arange(shape[0], dtype=code_type(shape[0]))
             images = Coded(codes.repeat(math.prod(shape[1:])), range(shape[0]))
-            notes.append(_BY_IMAGE)
+            notes.append(BY_IMAGE)
             notes += [_BY_SEQUENCE] * (len(shape) == 2 and "pred" in columns)
             notes += [ONE_IMAGE] * (shape[0] == 1)
     for role, column in columns.items():

@@ -3,6 +3,7 @@
 A document's keys are a promise: add to them, never change them.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -41,7 +42,7 @@ def migrated(document: Document) -> Document:
 
 
 def _migrated_report(document: Document) -> Document:
-    settings, found = document["settings"], dict(document)
+    settings, found = document["settings"], _migrated_findings(document)
     for key in {"groups", "runs"} & document.keys():
         found[key] = {name: _migrated_report(each) for name, each in document[key].items()}
     if "groups" in document:
@@ -57,7 +58,21 @@ def _migrated_report(document: Document) -> Document:
 def _migrated_entry(entry: Document) -> Document:
     """In format 1 every comparison was paired, and did not say so."""
     groups = {name: _migrated_entry(each) for name, each in entry.get("groups", {}).items()}
-    return {"paired": True} | entry | ({"groups": groups} if groups else {})
+    return {"paired": True} | _migrated_findings(entry) | ({"groups": groups} if groups else {})
+
+
+def _migrated_findings(document: Document) -> Document:
+    """Formats 1 and 2 named a finding's model or unused option only in its text."""
+
+    def migrate(entry: Document) -> Document:
+        if found := re.match(r"For (.+?): ", entry["text"]):
+            return {"model": found[1]} | entry
+        if found := re.match(r"-*([\w-]+)=? has no effect: ", entry["text"]):
+            return {"option": found[1].replace("-", "_")} | entry
+        return entry
+
+    keys = {"findings", "accepted"} & document.keys()
+    return document | {key: [*map(migrate, document[key])] for key in keys}
 
 
 def number(value: float) -> float | None:
@@ -66,7 +81,14 @@ def number(value: float) -> float | None:
 
 
 def finding_entries(findings: Sequence[Finding]) -> list[Document]:
-    return [vars(finding) | {"classes": list(finding.classes)} for finding in findings]
+    return [*map(_finding_entry, findings)]
+
+
+def _finding_entry(finding: Finding) -> Document:
+    """Omit the fields that the constructor would restore."""
+    defaults = {"fact": finding.text, "model": "", "option": ""}
+    entry = {key: value for key, value in vars(finding).items() if value != defaults.get(key)}
+    return entry | {"classes": list(finding.classes)}
 
 
 def findings_and_accepted(shown: Sequence[Finding], everything: Sequence[Finding]) -> Document:
@@ -80,7 +102,16 @@ def stored_column(entries: Sequence[Document], key: str) -> Floats:
 
 def stored_findings(document: Document) -> tuple[Finding, ...]:
     return tuple(
-        Finding(x["code"], x["severity"], tuple(x["classes"]), x["text"], x.get("category"))
+        Finding(
+            x["code"],
+            x["severity"],
+            tuple(x["classes"]),
+            x["text"],
+            x.get("category"),
+            fact=x.get("fact", ""),
+            model=x.get("model", ""),
+            option=x.get("option", ""),
+        )
         for x in (*document.get("findings", ()), *document.get("accepted", ()))
     )
 

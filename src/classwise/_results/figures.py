@@ -1,14 +1,14 @@
-"""The figures that users hold: an estimate, a difference and a finding."""
+"""The values that results return to users: an estimate, a difference and a finding."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any, Literal, SupportsFloat
 
 from classwise._common.findings import Category, category_of
 from classwise._common.private import PrivateConstructor
-from classwise._common.words import signed
+from classwise._common.words import listed, signed
 from classwise._results.settings import Settings
 
 Verdict = Literal["better", "worse", "same", "unclear"]
@@ -17,7 +17,7 @@ _Interval = tuple[float, float, str | None]
 
 
 class _Number:
-    """Stands in for its value in `float`, `format`, `round` and comparisons."""
+    """A base for objects that act as their value in formatting, rounding and comparisons."""
 
     __slots__ = ()
 
@@ -155,6 +155,10 @@ class Finding:
         text: The finding in words, which a later release may change.
         category: "reading", "input", "interval" or "result". A warning about the reading stops
             any decision until it is settled or accepted.
+        fact: The text without advice on which options to pass, as pages and pictures show it. A
+            warning about the reading keeps its advice.
+        model: The model or models that it concerns, where it holds for only some; else empty.
+        option: The option that had no effect, for "unused-option"; else empty.
     """
 
     __module__ = "classwise"
@@ -164,6 +168,10 @@ class Finding:
     classes: tuple[str, ...]
     text: str
     category: Category
+    # The text already says these, and older documents lack them, so equality ignores them.
+    fact: str = field(compare=False, repr=False)
+    model: str = field(compare=False, repr=False)
+    option: str = field(compare=False, repr=False)
 
     def __init__(
         self,
@@ -172,16 +180,33 @@ class Finding:
         classes: tuple[str, ...],
         text: str,
         category: Category | None = None,
+        *,
+        advice: str = "",
+        fact: str = "",
+        model: str = "",
+        option: str = "",
     ) -> None:
-        vars(self).update(code=code, severity=severity, classes=classes, text=text)
-        vars(self)["category"] = category or category_of(code)
+        # `advice` follows the text. Where advice is inside a sentence, `fact` rewords it instead.
+        vars(self).update(code=code, severity=severity, classes=classes, model=model, option=option)
+        vars(self).update(text=f"{text} {advice}" if advice else text, fact=fact or text)
+        vars(self).update(category=category or category_of(code))
 
     def __str__(self) -> str:
         return self.text
 
 
+def prefixed(finding: Finding, opening: str) -> Finding:
+    return replace(finding, text=f"{opening}: {finding.text}", fact=f"{opening}: {finding.fact}")
+
+
+def for_models(finding: Finding, names: Sequence[str], most: int = 4) -> Finding:
+    """Say which models a finding concerns, unless it already does."""
+    model = listed(names, most)
+    return finding if finding.model else replace(prefixed(finding, f"For {model}"), model=model)
+
+
 def reading_warnings(findings: Iterable[Finding]) -> list[Finding]:
-    """The findings that stop a decision."""
+    """Select the findings that stop a decision."""
     return [x for x in findings if x.category == "reading" and x.severity == "warning"]
 
 
@@ -190,14 +215,14 @@ def accepted_by(*settings: Settings) -> tuple[str, ...]:
 
 
 def unaccepted(findings: Iterable[Finding], *settings: Settings) -> tuple[Finding, ...]:
-    """Omit the findings whose code any of some reports' settings accept."""
+    """Omit the findings whose code is accepted in any of the settings."""
     accepted = accepted_by(*settings)
     return tuple(each for each in findings if each.code not in accepted)
 
 
-def in_order(findings: Iterable[Finding], misreads: Sequence[Finding] = ()) -> tuple[Finding, ...]:
+def in_order(findings: Iterable[Finding], of_input: Sequence[Finding] = ()) -> tuple[Finding, ...]:
     """Warnings come first, led by those about the input. Notes about the input come last."""
-    warnings = [each for each in misreads if each.severity == "warning"]
-    everything = [*warnings, *findings, *(each for each in misreads if each not in warnings)]
+    warnings = [each for each in of_input if each.severity == "warning"]
+    everything = [*warnings, *findings, *(each for each in of_input if each not in warnings)]
     leading = reading_warnings(everything)
     return tuple(sorted(everything, key=lambda x: (x.severity != "warning", x not in leading)))

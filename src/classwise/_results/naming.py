@@ -1,21 +1,29 @@
-"""How sentences name classes, and say what their figures rest on."""
+"""Wording that findings and views share: names of classes, qualifiers and whole sentences."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from classwise._common.words import listed, shorten, visible
+from classwise._common.arrays import Floats, Ints
+from classwise._common.words import amount, counted, listed, quoted, sentence, shorten, visible
+from classwise._inference.proportions import rows_to_pin
 from classwise._metrics.registry import Measure
-from classwise._results.report import Report
+from classwise._results.figures import Finding
+from classwise._results.report import Report, standings
+from classwise._results.selection import OneFigure, figure_title
 from classwise._tally.labels.classes import Classes
 
 if TYPE_CHECKING:
     from classwise._results.comparison import PairComparison
 
+# A class has enough rows when the interval of its recall has this half-width.
+WANTED_HALF_WIDTH = 0.1
+
 
 def named(classes: Classes, code: int) -> str:
-    """A bare number would read as a count, so it is called a class."""
+    """Name a class in a sentence. A bare number would read as a count, so it gets "class"."""
     name = visible(shorten(classes.names[code], 40))
     return f"class {name}" if name.lstrip("-").replace(".", "").isdigit() else name
 
@@ -32,21 +40,100 @@ def names_of(classes: Classes, codes: Iterable[int]) -> tuple[str, ...]:
 
 
 def on_average(*reports: Report) -> str:
-    """Why a count of rows may be a fraction. Two reports are a baseline and a candidate."""
+    """Qualify a count that is a mean over runs. Two reports are a baseline and a candidate."""
     has_runs = [each.run_count > 1 for each in reports]
     whose = "" if all(has_runs) else "baseline's " if has_runs[0] else "candidate's "
-    return f" on average over the {whose}runs" * any(has_runs)
+    return f" on average over the {whose}runs" if any(has_runs) else ""
+
+
+def class_mixes(comparison: "PairComparison") -> Floats | None:
+    """Return each side's share of rows in each class, or None if a row can have several classes."""
+    if comparison.classes.sets is not None:
+        return None
+    sides = comparison.baseline, comparison.candidate
+    return np.array([side.counts.support / side.counts.total for side in sides])
 
 
 def at_mix(comparison: "PairComparison", of: Measure) -> str:
-    """Words for the figure of `at_same_mix`, where that is not the figure as it was measured."""
+    """Qualify a figure from `at_same_mix`, if it differs from the figure that was measured."""
     if comparison.is_paired or of.metric.needs != "labels" or of.unaliased.name == "recall":
         return ""
-    if comparison.classes.sets is not None:
+    if (mixes := class_mixes(comparison)) is None:
         return ""
-    before, after = (
-        side.counts.support / side.counts.total
-        for side in (comparison.baseline, comparison.candidate)
-    )
+    before, after = mixes
     is_restated = (before * after).any() and not np.allclose(before, after)
     return " at the baseline's class mix" if is_restated else ""
+
+
+def never_predicted_text(report: Report, codes: Ints) -> str:
+    return (
+        f"{all_named(report.classes, codes)} {'is' if len(codes) == 1 else 'are'} never "
+        f"predicted: 0 of {amount(report.confusion.row_counts.support[codes].sum())} found."
+    )
+
+
+def few_rows_text(report: Report, code: int) -> str:
+    rows, recall = report.confusion.row_counts.support[code], report.estimate("recall", code)
+    low, high = recall.low, recall.high
+    # A recall of 0 or 1 on a few rows is unlikely to last, so use the interval's midpoint.
+    needed = rows_to_pin((low + high) / 2, WANTED_HALF_WIDTH, report.level)
+    needed = max(needed, int(rows * ((high - low) / 2 / WANTED_HALF_WIDTH) ** 2))
+    return (
+        f"The recall of {named(report.classes, code)} rests on {counted(rows, 'row')} "
+        f"and could be anywhere from {low:.2f} to {high:.2f}; about "
+        f"{amount(-(-needed // 10) * 10)} rows would pin it to within {WANTED_HALF_WIDTH}."
+    )
+
+
+def about_class(report: Report, finding: Finding, code: int) -> Finding:
+    """Reword a finding about several classes with the figures of just one.
+
+    A finding that gives each class its own figure, or is about the whole input, is unchanged.
+    """
+    name = report.classes.names[code]
+    text = _class_text(report, finding.code, code) if finding.classes != (name,) else None
+    return replace(finding, classes=(name,), text=text, fact=text) if text else finding
+
+
+def _class_text(report: Report, kind: str, code: int) -> str | None:
+    predicted = report.confusion.row_counts.predicted[code]
+    match kind:
+        case "few-rows" if report.estimate("recall", code).low >= 0:
+            return few_rows_text(report, code)
+        # If only some runs never predict the class, the original finding names those runs.
+        case "never-predicted" if not predicted:
+            return never_predicted_text(report, np.array([code]))
+        case "only-predicted":
+            return (
+                f"{quoted(report.classes.names[code])} is predicted ({counted(predicted, 'row')}"
+                f"{on_average(report)}) but never the actual label. Such answers are misses."
+            )
+        case "try-tuning" if report.classes.sets is None and not predicted:
+            auc = report.estimate("auc", code).value
+            well = "well" + f" (AUC {auc:.2f})" * (auc > 0)
+            return (
+                f"The scores rank {named(report.classes, code)} {well}, yet never highest. Tuning "
+                "can change the decision rule to catch more, without retraining."
+            )
+    return None
+
+
+def group_findings(report: Report, figure: OneFigure | None = None) -> Iterator[Finding]:
+    """Report the groups that differ from the other rows, in `figure` or the leading one."""
+    if not report.groups:
+        return
+    of, code = figure or report.group_figures[0]
+    differing = [each for each in standings(report, of, code) if each.differs]
+    is_higher_better = of.metric.better == "higher"
+    worse = [each for each in differing if (each.value < each.elsewhere) == is_higher_better]
+    if differing:
+        shown = [
+            f"{quoted(each.name)} ({each.value:.3f}; elsewhere {each.elsewhere:.3f})"
+            for each in worse or differing
+        ]
+        text = (
+            f"{sentence(figure_title(of, code, report.classes))} is "
+            f"{'lower' if bool(worse) == is_higher_better else 'higher'} in {listed(shown, 4)}, by "
+            f"more than chance allows among {len(report.groups):,} groups."
+        )
+        yield Finding("group-differs", "warning" if worse else "note", (), text)

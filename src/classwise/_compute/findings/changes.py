@@ -2,13 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from classwise._common.errors import option
 from classwise._common.words import amount, counted, from_to, listed, percent, quoted, sentence
-from classwise._compute.findings.runs import few_runs
+from classwise._compute.findings.runs import about_compared_runs, first_run
 from classwise._inference.components import independence_p
 from classwise._inference.design import SamplingDesign
 from classwise._metrics.catalogue import measure
@@ -18,12 +17,12 @@ from classwise._results.comparison import (
     group_figures,
     worse_groups,
 )
-from classwise._results.figures import Finding, Severity, in_order
+from classwise._results.figures import Finding, Severity, for_models, in_order
 from classwise._results.hidden_losses import hidden_losses
-from classwise._results.naming import all_named, named, names_of, on_average
+from classwise._results.naming import all_named, class_mixes, named, names_of, on_average
 from classwise._results.report import Report
 
-# The share of the rows that must have changed class for the mix to be worth a word.
+# A change in class mix is reported from this total variation distance up.
 _MIX_MOVED = 0.02
 _Sides = Sequence[tuple[str, Report]]
 
@@ -43,26 +42,28 @@ def comparison_findings(
     found += (
         _pairing(comparison, sides, by_position) if comparison.is_paired else _class_mix(comparison)
     )
-    found += [*_regrouped(comparison, regrouped), *_doubts(comparison, sides)]
-    return in_order([*about_inputs(sides), *found, *(_seeds(sides) if offers_runs else ())])
+    found += [*_regrouped(comparison, regrouped), *_interval_findings(comparison, sides)]
+    return in_order(
+        [*about_inputs(sides), *found, *(about_compared_runs(sides) if offers_runs else ())]
+    )
 
 
-def _doubts(comparison: PairComparison, sides: _Sides) -> Iterator[Finding]:
+def _interval_findings(comparison: PairComparison, sides: _Sides) -> Iterator[Finding]:
     if comparison.is_paired:
-        # Pairing may have left out rows, or lent one side the other's clusters.
+        # Pairing may have left out rows, or given one side the other's clusters.
         sides = (
             (comparison.baseline_name, comparison.baseline),
             (comparison.name, comparison.candidate),
         )
-    # The runs of a recipe share their sampling, so the first speaks for all.
-    doubts = [(name, next(iter(each.runs.values()), each).doubts) for name, each in sides]
-    for finding in dict.fromkeys(x for _, found in doubts for x in found):
-        first, *others = (name for name, found in doubts if finding in found)
-        yield finding if others else replace(finding, text=f"For {first}: {finding.text}")
+    # The runs of a recipe share their sampling, so the first run represents them all.
+    by_side = [(name, first_run(each).interval_findings) for name, each in sides]
+    for finding in dict.fromkeys(x for _, found in by_side for x in found):
+        first, *others = (name for name, found in by_side if finding in found)
+        yield finding if others else for_models(finding, [first])
 
 
 def _same_scores(comparison: PairComparison) -> Iterator[Finding]:
-    """Two columns of predictions, evaluated one by one, each take whatever scores the table has."""
+    """Warn if two prediction columns of one table were both evaluated with the same scores."""
     old, new = comparison.baseline, comparison.candidate
     preds, scores = {old.settings.pred, new.settings.pred} - {None}, old.settings.scores
     shown = [of for of in comparison.selection.all if of.metric.needs != "labels"]
@@ -75,20 +76,8 @@ def _same_scores(comparison: PairComparison) -> Iterator[Finding]:
         yield Finding("misread-scores", "warning", (), text, "input")
 
 
-def _seeds(sides: _Sides) -> Iterator[Finding]:
-    if sides and all(len(each.runs) < 2 and not each.is_cross_validated for _, each in sides):
-        text = (
-            "This speaks of these two trained models, not of their recipes: another seed alone can "
-            "pass for a change. To judge a recipe, train it a few times and pass the runs with "
-            f"{option('run')} or {option('run_per_file', True)}."
-        )
-        yield Finding("one-run", "note", (), text)
-    for name, each in sides:
-        yield from few_runs(each, name) if len(each.runs) == 2 else ()
-
-
 def only_counts(have_rows: Sequence[bool]) -> Iterator[Finding]:
-    # By their parts, since a saved report goes by the name of its predictions, which do have rows.
+    # Name each side by its role: a saved report is named after its predictions, which have rows.
     parts = zip(("the baseline", "the candidate"), have_rows, strict=True)
     if without := [part for part, has_rows in parts if not has_rows]:
         text = (
@@ -101,36 +90,37 @@ def only_counts(have_rows: Sequence[bool]) -> Iterator[Finding]:
 
 def _class_mix(comparison: PairComparison) -> Iterator[Finding]:
     sides = comparison.baseline, comparison.candidate
-    if comparison.classes.sets is not None:
+    if (shares := class_mixes(comparison)) is None:
         text = "Figures on different multi-label rows also move with how common each label is."
         yield Finding("different-rows", "note", (), text)
         return
-    before, after = shares = np.array([x.counts.support / x.counts.total for x in sides])
-    (lonely,) = ((before > 0) != (after > 0)).nonzero()
+    before, after = shares
+    (one_sided,) = ((before > 0) != (after > 0)).nonzero()
     code, moved = int(np.abs(after - before).argmax()), np.abs(after - before).sum() / 2
     p = independence_p(shares * np.array([[_independent_rows(x, code)] for x in sides]))
-    if not (len(lonely) or (p < 1 - comparison.level and moved >= _MIX_MOVED)):
+    if not (len(one_sided) or (p < 1 - comparison.level and moved >= _MIX_MOVED)):
         return
     text = (
         f"The class mix changed: {named(comparison.classes, code)} went from "
         f"{percent(before[code])} to {percent(after[code])} of the rows."
     )
-    if len(lonely):
-        text += f" Only one side has rows of {all_named(comparison.classes, lonely)}."
+    if len(one_sided):
+        text += f" Only one side has rows of {all_named(comparison.classes, one_sided)}."
     if comparison.selection.has_answers:
         accuracy, at_mix = measure("accuracy"), comparison.at_same_mix(measure("accuracy"))
         text += (
             f" Accuracy is {comparison.candidate.estimate(accuracy):.3f}; at the baseline's mix"
-            f"{' of the other classes' * bool(len(lonely))} it would be {at_mix.candidate:.3f}, "
-            f"against {at_mix.baseline:.3f}. The verdict and the default gate rest on that"
+            f"{' of the other classes' if len(one_sided) else ''} it would be "
+            f"{at_mix.candidate:.3f}, against {at_mix.baseline:.3f}. The verdict and the default "
+            "gate rest on that"
         )
         text += ", and on the new rows." if "with_new_classes" in comparison.hidden_changes else "."
-    codes = dict.fromkeys([code, *lonely.tolist()])
+    codes = dict.fromkeys([code, *one_sided.tolist()])
     yield Finding("class-mix-changed", "warning", names_of(comparison.classes, codes), text)
 
 
 def _independent_rows(report: Report, code: int) -> float:
-    """For a class's share: Rao and Scott's (1981) first-order correction of Kish's size."""
+    """Return Kish's effective size for a class's share, with Rao and Scott's (1981) correction."""
     design = SamplingDesign(report.confusion.cells)
     effect = design.design_effect((report.confusion.actual == code).astype(float))
     return design.simple.effective_size / effect
@@ -181,11 +171,11 @@ def _groups(comparison: PairComparison) -> Iterator[Finding]:
         )
         yield Finding("group-worse", "warning", (), text)
     sides = comparison.baseline.groups, comparison.candidate.groups
-    if lonely := sorted({*sides[0], *sides[1]} - comparison.groups.keys()):
+    if one_sided := sorted({*sides[0], *sides[1]} - comparison.groups.keys()):
         text = (
-            f"Only one side has the {'groups' if lonely[1:] else 'group'} "
-            f"{listed([*map(quoted, lonely)], 4)}, so nothing is tested there. Evaluate both with "
-            f"the same {option('by')}, and give any {option('bins')} as edges."
+            f"Only one side has the {'groups' if one_sided[1:] else 'group'} "
+            f"{listed([*map(quoted, one_sided)], 4)}, so nothing is tested there. Evaluate both "
+            f"with the same {option('by')}, and give any {option('bins')} as edges."
         )
         yield Finding("groups-unmatched", "warning", (), text)
 
@@ -228,7 +218,7 @@ def _unanswered(comparison: PairComparison) -> Iterator[Finding]:
     selection = comparison.selection
     if (were or are) and selection.has_answers:
         text = f"Rows without an answer {_went(comparison, were, are)}. They count as misses."
-        # Abstaining is meant, and has figures of its own.
+        # Deliberate abstention has its own metrics, so it gets no warning here.
         has_grown = not selection.answering and (
             are / comparison.candidate.rows > were / comparison.baseline.rows
         )
@@ -244,8 +234,9 @@ def _went(comparison: PairComparison, were: float, are: float) -> str:
 
 def _pairing(comparison: PairComparison, sides: _Sides, by_position: bool) -> Iterator[Finding]:
     if by_position:
-        text = f"The rows are paired by position. To pair them by id, pass {option('id', 'NAME')}."
-        yield Finding("paired-by-position", "note", (), text)
+        text = "The rows are paired by position."
+        advice = f"To pair them by id, pass {option('id', 'NAME')}."
+        yield Finding("paired-by-position", "note", (), text, advice=advice)
     dropped = [
         f"{counted(original.rows - comparison.rows, 'row')} of {name}"
         for name, original in sides
@@ -257,16 +248,16 @@ def _pairing(comparison: PairComparison, sides: _Sides, by_position: bool) -> It
 
 
 def about_inputs(sides: _Sides) -> Iterator[Finding]:
-    """What was odd about either input; what was odd about both is said once."""
+    """Yield each side's findings about its input. A finding that both have is given once."""
     seen: dict[Finding, list[str]] = {}
     for name, original in sides:
         for finding in original.misreads:
             if finding.code != "missing-answers":
                 seen.setdefault(finding, []).append(name)
     # The command's options serve every file, and may be meant for just one.
-    unused = Counter(each.text.split()[0] for each in seen if each.code == "unused-option")
+    unused = Counter(each.option for each in seen if each.code == "unused-option")
     for finding, names in seen.items():
         if len(names) > 1:
             yield finding
-        elif finding.code != "unused-option" or unused[finding.text.split()[0]] > 1:
-            yield replace(finding, text=f"For {names[0]}: {finding.text}")
+        elif finding.code != "unused-option" or unused[finding.option] > 1:
+            yield for_models(finding, names)

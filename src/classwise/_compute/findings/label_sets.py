@@ -17,14 +17,14 @@ from classwise._results.naming import named, names_of
 from classwise._results.report import Report
 from classwise._tally.counts.set_confusion import SetConfusion
 
-# The predicted labels a row may differ from the actual by this share before it is worth a word.
+# The mean number of predicted labels is reported if it is off by more than this share.
 _OFF_BY = 0.15
 _WORTH_TUNING, _ENOUGH_ROWS, _CLASSES_STUDIED = 0.1, 10, 30
 _ENOUGH_TO_TELL = 20
-# A class with a higher F1 is not mixed up, nor are those whose recall would rise by less.
+# Classes count as mismatched only below this F1, and if rematching adds this much recall.
 _SOUND_F1, _WORTH_MATCHING = 0.75, 0.1
 _MOST_MATCHED, _MOST_TO_PASTE = 2000, 100
-# With the numbers that pad lists to one length.
+# These include -1 and -100, which pad lists to one length.
 _PLACEHOLDERS = (
     "NA",
     "N/A",
@@ -87,22 +87,21 @@ def _poor_thresholds(report: Report) -> Iterator[Finding]:
             curve = report.curves.precision_recall(code)
             precision, recall = curve["precision"], curve["recall"]
             best = float(np.nanmax(divide(2 * precision * recall, precision + recall)))
-            # The best of many thresholds gains a little by luck alone.
-            luck = 0.5 / np.sqrt(report.confusion.row_counts.support[code])
-            gains |= {code: best} if best - f1[code] > max(_WORTH_TUNING, luck) else {}
+            # The best of many thresholds gains a little by chance alone.
+            noise = 0.5 / np.sqrt(report.confusion.row_counts.support[code])
+            gains |= {code: best} if best - f1[code] > max(_WORTH_TUNING, noise) else {}
     if gains:
         said = [
             f"{named(report.classes, x)} (F1 {f1[x]:.2f}, at best {gains[x]:.2f})" for x in gains
         ]
-        text = (
-            f"The threshold suits {listed(said, 4)} badly. Tuning with "
-            f"{option('maximize', 'macro_f1')} fits one for each class, and measures the gain on "
-            "other rows."
-        )
-        yield Finding("try-tuning", "warning", names_of(report.classes, gains), text)
+        opening = f"The threshold suits {listed(said, 4)} badly. Tuning"
+        effect = "fits one for each class, and measures the gain on other rows."
+        text = f"{opening} with {option('maximize', 'macro_f1')} {effect}"
+        names = names_of(report.classes, gains)
+        yield Finding("try-tuning", "warning", names, text, fact=f"{opening} {effect}")
 
 
-def misreads(model: ModelAnalysis) -> Iterator[Finding]:
+def reading_findings(model: ModelAnalysis) -> Iterator[Finding]:
     # Labels that were split wrongly may look mismatched too, so only the first cause is given.
     yield from [*_joined(model)] or [*_mismatch(model)] or _one_label_a_row(model)
     yield from _placeholders(model)
@@ -112,8 +111,9 @@ def misreads(model: ModelAnalysis) -> Iterator[Finding]:
         given is None or (isinstance(given, dict) and len(given) < len(reading.thresholds))
     ):
         which = "A class" if given is None else "A class that has no threshold of its own"
-        text = f"{which} is given from a probability of 0.5 up. {option('threshold')} moves that."
-        yield Finding("default-threshold", "note", (), text)
+        text = f"{which} is given from a probability of 0.5 up."
+        advice = f"{option('threshold')} moves that."
+        yield Finding("default-threshold", "note", (), text, advice=advice)
     found = model.predictions.input.screening.get("throughout", "sum to 1")
     if found and found.rows >= model.rows >= _ENOUGH_TO_TELL and len(reading.score_classes) > 1:
         text = (
@@ -147,9 +147,9 @@ def _mismatch(model: ModelAnalysis) -> Iterator[Finding]:
 
 
 def _better_matching(confusion: SetConfusion) -> tuple[Ints, float]:
-    """The class that each answer seems to stand for, and how many more labels that finds.
+    """Return the class that each predicted label seems to mean, and the true positives gained.
 
-    The matching is the assignment with the most hits beyond those that independence would give.
+    The matching is the linear assignment with the most true positives in excess of chance.
     """
     counts, meant = confusion.row_counts, np.arange(confusion.size)
     (codes,) = (2 * counts.tp < _SOUND_F1 * (counts.support + counts.predicted)).nonzero()
@@ -163,24 +163,24 @@ def _better_matching(confusion: SetConfusion) -> tuple[Ints, float]:
     from scipy.sparse import eye_array
     from scipy.sparse.csgraph import connected_components
 
-    own, best = linear_sum_assignment(excess + 1e-6 * np.eye(len(codes)), maximize=True)
+    current, best = linear_sum_assignment(excess + 1e-6 * np.eye(len(codes)), maximize=True)
     _, cycle = connected_components(eye_array(len(codes), format="csr")[best])
-    now, then, support = hits.diagonal(), hits[own, best], counts.support[codes]
-    gain = excess[own, best] - excess.diagonal()
-    rows_a_unit = counts.total / SamplingDesign(confusion.cells).units.copies.sum()
+    now, then, support = hits.diagonal(), hits[current, best], counts.support[codes]
+    gain = excess[current, best] - excess.diagonal()
+    rows_per_unit = counts.total / SamplingDesign(confusion.cells).units.copies.sum()
 
     def is_clear(part: Mask) -> bool:
-        # One false alarm in a thousand, with Bonferroni's allowance for having picked the best.
+        # Test at a level of 0.001, with a Bonferroni correction for choosing the best matching.
         bound = 2 * (np.log(1000) + np.count_nonzero(support[part]) * np.log(len(codes)))
-        is_real = gain[part].sum() > np.sqrt(bound * (now + then)[part].sum() * rows_a_unit)
+        is_real = gain[part].sum() > np.sqrt(bound * (now + then)[part].sum() * rows_per_unit)
         return bool(is_real and (then - now)[part].sum() > _WORTH_MATCHING * support[part].sum())
 
-    is_moved, is_kept = best != own, np.zeros(len(codes), bool)
+    is_moved, is_kept = best != current, np.zeros(len(codes), bool)
     for each in np.unique(cycle[is_moved]):
         is_kept |= (cycle == each) & is_clear(cycle == each)
-    # Cycles that are too small to tell on their own may tell together.
+    # Cycles of the permutation that are not significant alone may be significant together.
     is_kept |= is_moved & is_clear(is_moved & ~is_kept)
-    meant[codes] = codes[np.where(is_kept, best, own)]
+    meant[codes] = codes[np.where(is_kept, best, current)]
     return meant, float((then - now)[is_kept].sum())
 
 
@@ -203,7 +203,7 @@ def _joined(model: ModelAnalysis) -> Iterator[Finding]:
 
 
 def _one_label_a_row(model: ModelAnalysis) -> Iterator[Finding]:
-    """Labels that were never split, or two classes of which the 0 became a label."""
+    """Warn if no row has two labels: they may be unsplit, or the task may be single-label."""
     sets = model.classes.sets
     assert sets is not None
     # Columns of 0 and 1, and declared classes, leave no doubt about what a label is.

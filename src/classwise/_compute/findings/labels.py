@@ -5,23 +5,29 @@ from dataclasses import replace
 
 import numpy as np
 
-from classwise._common.arrays import Ints
 from classwise._common.errors import option
-from classwise._common.words import amount, apart, counted, listed, percent, quoted
-from classwise._compute.findings import answers, label_sets
+from classwise._common.words import apart, counted, listed, percent, quoted
+from classwise._compute.findings import label_sets
+from classwise._compute.findings.sampling import what_is_counted
+from classwise._compute.findings.spellings import answers_naming_a_class
 from classwise._inference.labels.paired import lowest_accuracy_gain
-from classwise._inference.proportions import rows_to_pin
 from classwise._metrics.catalogue import measure
 from classwise._metrics.label_values import label_value
 from classwise._results.figures import Finding
-from classwise._results.naming import all_named, named, names_of
+from classwise._results.naming import (
+    WANTED_HALF_WIDTH,
+    all_named,
+    few_rows_text,
+    named,
+    names_of,
+    never_predicted_text,
+)
 from classwise._results.report import Report
 from classwise._tally.counts.confusion import PairedConfusion
 from classwise._tally.labels.extraction import UNCLEAR
 
 _DOMINANT_SHARE = 0.75
 _FEW_ROWS = 30
-_WANTED_HALF_WIDTH = 0.1
 
 
 def findings(report: Report) -> Iterator[Finding]:
@@ -61,7 +67,7 @@ def _majority(report: Report) -> Iterator[Finding]:
         how = "worse than" if accuracy < share * (1 - 1e-12) else "no better than"
         text = f"Accuracy {apart(accuracy, share)} is {how} {always}."
     elif not (confusion.weighted or confusion.design) and accuracy - share > 10 / counts.total**0.5:
-        # That is ten standard errors at least, which needs no test.
+        # The gap is at least ten standard errors, so no test is needed.
         return
     else:
         keys = {name: key for name, key in confusion.cells.keys.items() if name != "predicted"}
@@ -87,21 +93,20 @@ def _imbalance(report: Report) -> Iterator[Finding]:
     smallest = int(np.where(counts.support > 0, counts.support, np.inf).argmin())
     big, small = counts.support[[largest, smallest]] / counts.total
     gap = report.estimate("accuracy").value - report.estimate("balanced_accuracy").value
-    # Equal classes differ by chance too, the more so the more of them there are.
+    # Equally common classes also differ by chance, so require a gap of five standard errors.
     is_beyond_chance = (big - small) ** 2 * report.rows > 25 * (big + small)
     is_uneven = is_beyond_chance and big >= small * (3 if gap >= 0.05 else 10)
     macro = f"macro F1 {report.estimate('macro_f1').value:.2f}"
-    share_of = "weight is on" if report.weighted else "rows are"
-    share_of = "population is" if report.is_restated else share_of
+    whole, verb = what_is_counted(report)
     if big >= _DOMINANT_SHARE:
         text = (
-            f"{percent(big)} of the {share_of} {named(classes, largest)}, so accuracy and the "
-            f"weighted averages measure little else. Read the macro averages ({macro}): they "
+            f"{percent(big)} of the {whole} {verb} {named(classes, largest)}, so accuracy and "
+            f"the weighted averages measure little else. Read the macro averages ({macro}): they "
             "count every class equally."
         )
     elif is_uneven:
         text = (
-            f"The classes differ in size, from {percent(big)} of the {share_of.split()[0]} "
+            f"The classes differ in size, from {percent(big)} of the {whole} "
             f"({named(classes, largest)}) to {percent(small)} ({named(classes, smallest)}). "
             f"Accuracy follows the large ones; the macro averages ({macro}) count all equally."
         )
@@ -135,9 +140,9 @@ def _least_answered(report: Report) -> Iterator[Finding]:
         least = [f"{named(report.classes, code)} ({percent(rates[code])})" for code in codes]
         text += f", and least often those of {listed(least)}"
     text += ". The rest count as misses in every figure but answered accuracy."
-    is_shunned = bool((high[codes] < overall / 2).any())
+    is_avoided = bool((high[codes] < overall / 2).any())
     yield Finding(
-        "least-answered", "warning" if is_shunned else "note", names_of(report.classes, codes), text
+        "least-answered", "warning" if is_avoided else "note", names_of(report.classes, codes), text
     )
 
 
@@ -149,21 +154,18 @@ def _never_predicted(report: Report) -> Iterator[Finding]:
         yield Finding("never-predicted", "warning", names_of(report.classes, codes), text)
 
 
-def never_predicted_text(report: Report, codes: Ints) -> str:
-    return (
-        f"{all_named(report.classes, codes)} {'is' if len(codes) == 1 else 'are'} never "
-        f"predicted: 0 of {amount(report.confusion.row_counts.support[codes].sum())} found."
-    )
-
-
 def _only_predicted(report: Report) -> Iterator[Finding]:
     classes, counts = report.classes, report.confusion.row_counts
     (codes,) = ((counts.support == 0) & (counts.predicted > 0)).nonzero()
     is_averaged = classes.average_over == "seen"
-    # Where they are averaged, they cost more than the finding on answers in text tells.
-    if len(codes) and not is_averaged and (explained := answers.explained(report.input_findings)):
+    # "answers-in-text" covers some of these labels, but not their effect on the macro averages.
+    if (
+        len(codes)
+        and not is_averaged
+        and (explained := answers_naming_a_class(report.input_findings))
+    ):
         codes = codes[[classes.names[code] not in explained for code in codes]]
-    # The finding on extraction speaks of the answers that it could not read.
+    # "extracted" already reports the answers that could not be read.
     if names_of(classes, codes[:2]) in ((), (UNCLEAR,)):
         return
     commonest = codes[np.argsort(-counts.predicted[codes], kind="stable")]
@@ -171,21 +173,23 @@ def _only_predicted(report: Report) -> Iterator[Finding]:
     rows = counts.predicted[codes].sum()
     other = replace(classes, average_over="actual" if is_averaged else "seen")
     figure = float(label_value(measure("macro_f1"), report.counts, other))
-    text = (
+    opening = (
         f"{strays} {'is' if len(codes) == 1 else 'are'} predicted ({counted(rows, 'row')}) but "
         f"never the actual label. Such answers are misses, {'and' if is_averaged else 'but not'} "
-        f"classes to average; {option('average_over', other.average_over)} gives macro F1 "
-        f"{figure:.3f}."
+        "classes to average;"
     )
-    yield Finding("only-predicted", "warning", names_of(classes, codes), text)
+    effect = f"gives macro F1 {figure:.3f}."
+    text = f"{opening} {option('average_over', other.average_over)} {effect}"
+    fact = f"{opening} {'leaving them out' if is_averaged else 'averaging over them too'} {effect}"
+    yield Finding("only-predicted", "warning", names_of(classes, codes), text, fact=fact)
 
 
 def _few_rows(report: Report) -> Iterator[Finding]:
     classes, rows = report.classes, report.confusion.row_counts.support
     bounds = report.bounds(measure("recall"))
     half_width = (bounds.high - bounds.low) / 2
-    # Weights and clusters can leave many rows with the certainty of a few.
-    is_few = half_width > np.where(rows < _FEW_ROWS, _WANTED_HALF_WIDTH, 2 * _WANTED_HALF_WIDTH)
+    # With weights or clusters, many rows can have a small effective sample size.
+    is_few = half_width > np.where(rows < _FEW_ROWS, WANTED_HALF_WIDTH, 2 * WANTED_HALF_WIDTH)
     (codes,) = is_few.nonzero()
     if not len(codes):
         return
@@ -193,16 +197,3 @@ def _few_rows(report: Report) -> Iterator[Finding]:
     others = f"Few rows for {all_named(classes, codes)}. " if len(codes) > 1 else ""
     text = others + few_rows_text(report, worst)
     yield Finding("few-rows", "warning", names_of(classes, codes), text)
-
-
-def few_rows_text(report: Report, code: int) -> str:
-    rows, recall = report.confusion.row_counts.support[code], report.estimate("recall", code)
-    low, high = recall.low, recall.high
-    # A recall of 0 or 1 on a few rows will not stay there, so plan for the interval's middle.
-    needed = rows_to_pin((low + high) / 2, _WANTED_HALF_WIDTH, report.level)
-    needed = max(needed, int(rows * ((high - low) / 2 / _WANTED_HALF_WIDTH) ** 2))
-    return (
-        f"The recall of {named(report.classes, code)} rests on {counted(rows, 'row')} "
-        f"and could be anywhere from {low:.2f} to {high:.2f}; about "
-        f"{amount(-(-needed // 10) * 10)} rows would pin it to within {_WANTED_HALF_WIDTH}."
-    )

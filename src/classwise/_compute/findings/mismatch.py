@@ -28,7 +28,7 @@ _FAR_BELOW_CHANCE = 3.1
 
 def findings(model: ModelAnalysis) -> Iterator[Finding]:
     if model.options.rule is not None or model.predictions.input.origin.is_fitted_here:
-        # A rule's answers are the work of its own weights.
+        # A tuned rule departs from the highest score on purpose.
         return
     top = _by_top_score(model)
     columns = _better_columns(model, top)
@@ -46,7 +46,7 @@ def findings(model: ModelAnalysis) -> Iterator[Finding]:
 
 
 def _other_scale(model: ModelAnalysis) -> Ints | None:
-    """Masks of 0 and 255 against 0 and 1 need no test: the labels tell, however weak the model."""
+    """Match masks of 0 and 255 to masks of 0 and 1. The labels suffice, so no test is needed."""
     counts, codes = model.counts, model.classes.codes
     pair = [codes[name] for name in codes if name in ("1", "True", "255")]
     if len(pair) != 2 or len(codes.keys() - {"0", "False"}) != 2:
@@ -60,43 +60,43 @@ def _other_scale(model: ModelAnalysis) -> Ints | None:
 
 
 def refuse_unsupported_guess(model: ModelAnalysis) -> None:
-    """Between names with no conventional order, a lone score's class must show in the scores."""
+    """Refuse a lone score column if its class was guessed and the data do not bear that out."""
     scoring, classes = model.predictions.scoring, model.classes
     if scoring is None or not model.predictions.input.is_score_class_guessed:
         return
-    other, own = scoring.classes
-    rows = model.confusion.row_counts.support[[other, own]]
+    negative, positive = scoring.classes
+    rows = model.confusion.row_counts.support[[negative, positive]]
     if not rows.all():
         return
-    lead = model.estimate("auc", own).value - 0.5
+    lead = model.estimate("auc", positive).value - 0.5
     is_clear = lead > _FAR_BELOW_CHANCE * _null_auc_error(rows)
-    # A weak score of a rare class ranks about as well either way, but its answers tell.
+    # A weak score for a rare class has an AUC near 0.5 either way, so check the accuracy too.
     answers_agree = not model.predictions.has_answers or _accuracy(model.confusion) >= 0.5
     if not (is_clear or (lead > 0 and answers_agree)):
-        first, second = (quoted(classes.names[code]) for code in (other, own))
+        first, second = (quoted(classes.names[code]) for code in (negative, positive))
         name = model.predictions.input.origin.name
         raise InputError(
             f"{name or 'The input'} has one score between {first} and {second}, and does not say "
             f"whose it is. Read as that of {second} it has an AUC of "
             f"{0.5 + lead:.3f}, and as that of {first} {0.5 - lead:.3f}. Name its class with "
-            f"{visible(option('positive', classes.names[other]))} or "
-            f"{visible(option('positive', classes.names[own]))}."
+            f"{visible(option('positive', classes.names[negative]))} or "
+            f"{visible(option('positive', classes.names[positive]))}."
         )
 
 
 def _null_auc_error(rows: Floats) -> float:
-    """The standard error of Mann and Whitney's statistic for scores that say nothing."""
+    """Return the standard error of the AUC under the Mann-Whitney null hypothesis."""
     return math.sqrt((rows.sum() + 1) / (12 * rows.prod()))
 
 
 def against_top(rows: Rows) -> Cells:
-    """Rows by the class with the highest score, which is the predicted one where that ties."""
+    """Count rows by actual, predicted and top-scoring class. Ties go to the predicted class."""
     assert rows.scores is not None
     values, classes = rows.scores.comparable(), np.array(rows.scores.scoring.classes)
-    own, top = rows.scores.scoring.columns_of(rows.predicted), values.argmax(axis=1)
-    (differ,) = ((own != top) & (own >= 0)).nonzero()
-    tied = differ[values[differ, own[differ]] >= values[differ, top[differ]]]
-    top[tied] = own[tied]
+    predicted, top = rows.scores.scoring.columns_of(rows.predicted), values.argmax(axis=1)
+    (differ,) = ((predicted != top) & (predicted >= 0)).nonzero()
+    tied = differ[values[differ, predicted[differ]] >= values[differ, top[differ]]]
+    top[tied] = predicted[tied]
     keys = {"actual": rows.actual, "predicted": rows.predicted, "top": classes[top]}
     return count_cells({**keys, **rows.design}, rows.weights)
 
@@ -115,7 +115,7 @@ def can_disagree(model: ModelAnalysis) -> bool:
 def _by_top_score(model: ModelAnalysis) -> Confusion | None:
     predictions = model.predictions
     if model.options.threshold is not None:
-        # A badly placed threshold says nothing about whose score it cuts.
+        # Low accuracy may come from a poor threshold, so it is no evidence about the columns.
         return None
     if not predictions.input.has_predictions:
         return model.confusion if predictions.has_answers else None
@@ -185,14 +185,14 @@ def _columns(model: ModelAnalysis, top: Confusion | None, matching: Ints) -> Fin
     scoring, gains = model.predictions.scoring, []
     assert scoring is not None
     if top is not None:
-        whose = "the highest score's " * model.predictions.input.has_predictions
+        whose = "the highest score's " if model.predictions.input.has_predictions else ""
         gains.append(f"{whose}accuracy would be {_gain(top, matching)}")
     if len(scoring.classes) == 2 and (auc := model.estimate("auc", scoring.classes[1]).value) < 0.5:
         gains.append(f"AUC would be {1 - auc:.3f}, not {auc:.3f}")
     doubt = "The score columns may be in another order"
     if scoring.single:
-        other, own = (named(model.classes, code) for code in scoring.classes)
-        doubt = f"The score is read as that of {own}, but may be that of {other}"
+        negative, positive = (named(model.classes, code) for code in scoring.classes)
+        doubt = f"The score is read as that of {positive}, but may be that of {negative}"
     text = f"{doubt}: then {', and '.join(gains)}. If so, pass {_score_classes(model, matching)}"
     return Finding("labels-mismatched", "warning", _moved(model, matching), text)
 
@@ -255,7 +255,7 @@ def _score_classes(model: ModelAnalysis, matching: Ints) -> str:
 
 
 def _spellings(model: ModelAnalysis, code: int, *, predicted: bool = False) -> list[Label]:
-    """What a class is called before the renames that were asked for."""
+    """List the labels in the input that become this class once renames are applied."""
     label, options, summary = model.classes.labels[code], model.options, model.predictions.input
     respell = respelling(options, textual=summary.origin.textual, predicted=predicted)
     known = [label, *options.rename, *(options.rename_pred if predicted else ())]

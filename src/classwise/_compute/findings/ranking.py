@@ -1,13 +1,12 @@
 """Findings about the models of a ranking."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 
 from classwise._common.errors import option
 from classwise._common.words import listed
-from classwise._compute.findings.runs import few_runs
+from classwise._compute.findings.runs import about_ranked_runs, few_runs
 from classwise._results.comparison import PairComparison
-from classwise._results.figures import Finding, in_order, unaccepted
+from classwise._results.figures import Finding, for_models, in_order, unaccepted
 from classwise._results.ranking import Leaderboard
 from classwise._results.report import Report
 
@@ -25,16 +24,15 @@ def about_pairing(pair: PairComparison) -> Iterator[Finding]:
     # Columns of one table are on the same rows.
     is_one_table = ours.source == theirs.source and ours.pred != theirs.pred
     for each in pair.findings:
-        is_own = each.code != "rows-left-out" or "the other model" in each.text
         is_moot = each.code == "paired-by-position" and is_one_table
-        if each.code in _PAIRING and is_own and not is_moot:
-            yield replace(each, classes=(), text=_PAIRING[each.code])
+        if each.code in _PAIRING and not is_moot and each not in pair.misreads:
+            yield Finding(each.code, each.severity, (), _PAIRING[each.code], each.category)
 
 
 def about_absent_rows(
     names: Sequence[str], reports: Sequence[Report], judged: Sequence[Report]
 ) -> Iterator[Finding]:
-    """`judged` are the reports with a miss for each row that they lack."""
+    """`judged` are the same reports, with each absent row added as a miss."""
     sides = zip(names, reports, judged, strict=True)
     if lacking := [f"{new.rows - x.rows:,} for {name}" for name, x, new in sides if new is not x]:
         text = f"Rows that a model lacks count as its misses: {listed(lacking, 4)}."
@@ -54,26 +52,13 @@ def findings(
         for each in (*report.misreads, *few_runs(report)):
             owners.setdefault(each, []).append(name)
     found = [
-        each if len(own) == len(names) else replace(each, text=f"For {listed(own, 4)}: {each.text}")
-        for each, own in owners.items()
+        each if len(own) == len(names) else for_models(each, own) for each, own in owners.items()
     ]
     found += dict.fromkeys(pairing)
     if lacking := [each.name for each in ranking.models if not each.is_defined]:
         text = f"Ranked last and not tested, as the figure is undefined: {listed(lacking, 4)}."
         found.append(Finding("undefined-figure", "warning", (), text))
-    single = [
-        name
-        for name, each in zip(names, reports, strict=True)
-        if len(each.runs) < 2 and not each.is_cross_validated
-    ]
-    if len(single) > 1:
-        which = "these trained models" if len(single) == len(names) else listed(single, 4)
-        text = (
-            f"This speaks of {which}, not of their recipes: another seed alone can change the "
-            "order. To rank recipes, train each a few times and pass the runs with "
-            f"{option('run')} or {option('run_per_file', True)}."
-        )
-        found.append(Finding("one-run", "note", (), text))
+    found += about_ranked_runs(names, reports)
     if len(names) == 1:
         text = f"If a column says which model a row belongs to, name it with {option('model')}."
         found.append(Finding("input", "note", (), f"There is only one model to rank. {text}"))

@@ -1,21 +1,20 @@
-"""Findings about a recipe: what its runs have in common, and how far they swing."""
+"""Findings about training runs: what they share, how much they vary, and whether they suffice."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from classwise._common.errors import option
 from classwise._common.words import listed, percent, visible
 from classwise._compute.findings import labels
-from classwise._results.figures import Finding, in_order
+from classwise._results.figures import Finding, in_order, prefixed
 from classwise._results.naming import named, names_of
 from classwise._results.report import Report
 
 # These are about the mean figures, so they are not taken from the runs.
 _OF_THE_MEAN = ("no-better-than-majority", "imbalance")
-# A collapse matters even if only one seed has it.
+# These are reported even if only one run has them.
 _IN_ANY_RUN = ("never-predicted", "one-answer", "only-predicted")
 _SWINGS_NAMED = 3
 
@@ -36,7 +35,7 @@ def findings(report: Report, members: Mapping[str, Report]) -> tuple[Finding, ..
     return in_order([*few_runs(report), *_swings(report), *found], report.input_findings)
 
 
-def misreads(members: Mapping[str, Report], overlap: float, rows: int) -> tuple[Finding, ...]:
+def input_findings(members: Mapping[str, Report], overlap: float, rows: int) -> tuple[Finding, ...]:
     found = [each for each, _ in _gathered({name: x.input_findings for name, x in members.items()})]
     if overlap < 1:
         text = (
@@ -44,7 +43,7 @@ def misreads(members: Mapping[str, Report], overlap: float, rows: int) -> tuple[
             "for random splits of one data set, and the intervals allow for the overlap of their "
             "training sets. "
         )
-        # No random split tests every row, so beside a run that does, the others are cut short.
+        # No random split tests every row, so if one run does, the other runs lack rows.
         seems_short = overlap > 0.9 or any(each.rows >= rows for each in members.values())
         if seems_short:
             text += "If they should be the same rows, some are missing."
@@ -71,6 +70,43 @@ def few_runs(report: Report, name: str = "") -> Iterator[Finding]:
         yield Finding("few-runs", "warning", (), text)
 
 
+def about_compared_runs(sides: Sequence[tuple[str, Report]]) -> Iterator[Finding]:
+    if sides and all(_is_one_model(each) for _, each in sides):
+        text = (
+            "This speaks of these two trained models, not of their recipes: another seed alone can "
+            "pass for a change."
+        )
+        advice = f"To judge a recipe, train it a few times and {_pass_the_runs()}"
+        yield Finding("one-run", "note", (), text, advice=advice)
+    for name, each in sides:
+        yield from few_runs(each, name) if len(each.runs) == 2 else ()
+
+
+def about_ranked_runs(names: Sequence[str], reports: Sequence[Report]) -> Iterator[Finding]:
+    single = [name for name, each in zip(names, reports, strict=True) if _is_one_model(each)]
+    if len(single) > 1:
+        which = "these trained models" if len(single) == len(names) else listed(single, 4)
+        text = (
+            f"This speaks of {which}, not of their recipes: another seed alone can change the "
+            "order."
+        )
+        advice = f"To rank recipes, train each a few times and {_pass_the_runs()}"
+        yield Finding("one-run", "note", (), text, advice=advice)
+
+
+def first_run(report: Report) -> Report:
+    """Return the first of a report's runs, or the report itself if it has none."""
+    return next(iter(report.runs.values()), report)
+
+
+def _is_one_model(report: Report) -> bool:
+    return len(report.runs) < 2 and not report.is_cross_validated
+
+
+def _pass_the_runs() -> str:
+    return f"pass the runs with {option('run')} or {option('run_per_file', True)}."
+
+
 def _swings(report: Report) -> Iterator[Finding]:
     of = report.selection.leading("recall")
     sd, values = np.nan_to_num(report.sd(of)), [x.values(of).value for x in report.runs.values()]
@@ -86,7 +122,7 @@ def _swings(report: Report) -> Iterator[Finding]:
 
 
 def _gathered(by_run: Mapping[str, Sequence[Finding]]) -> Iterator[tuple[Finding, int]]:
-    """What all the runs say, then one example of each other code, with the runs that have it."""
+    """Yield the findings of all runs, then one example of each other code, with counts of runs."""
     first, *others = by_run.values()
     shared = [each for each in first if all(each in other for other in others)]
     yield from ((each, len(by_run)) for each in shared)
@@ -97,5 +133,7 @@ def _gathered(by_run: Mapping[str, Sequence[Finding]]) -> Iterator[tuple[Finding
                 by_code[each.code].setdefault(name, each)
     for runs in by_code.values():
         name, example = next(iter(runs.items()))
-        alike = f" ({len(runs) - 1} more of the {len(by_run)} runs are alike)" * (len(runs) > 1)
-        yield replace(example, text=f"In run {visible(name)}{alike}: {example.text}"), len(runs)
+        alike = (
+            f" ({len(runs) - 1} more of the {len(by_run)} runs are alike)" if len(runs) > 1 else ""
+        )
+        yield prefixed(example, f"In run {visible(name)}{alike}"), len(runs)

@@ -6,7 +6,7 @@ from typing import Any
 
 from classwise._common.errors import is_on_the_command_line, option
 from classwise._common.words import percent, quoted
-from classwise._compute.findings.misreads import doubtful_confidence, holds_throughout, scores_cause
+from classwise._compute.findings.reading import doubtful_confidence, holds_throughout, scores_cause
 from classwise._metrics.catalogue import measure
 from classwise._results.analysis import ModelAnalysis
 from classwise._results.figures import Finding
@@ -17,8 +17,9 @@ from classwise._tally.rows.source import Mapped
 
 _CLEARLY_MISCALIBRATED = 0.03
 _RANKS_WELL = 0.7
-# For a rare class a smaller gap matters: this share of its rate.
+# For a rare class, a gap of this share of its rate counts as miscalibration.
 _CLEARLY_OFF_RATE = 0.25
+_CALIBRATE = "Calibrate its scores before reading them as chances"
 
 
 def findings(model: ModelAnalysis) -> Iterator[Finding]:
@@ -53,19 +54,21 @@ def _kind(model: ModelAnalysis, scoring: Scoring) -> Iterator[Finding]:
         f"are ranked as given (macro AUC {model.estimate('macro_auc'):.4f}) and get no log loss, "
         "Brier score or ECE."
     )
+    fact, if_logits = text, f" If they are logits, pass {option('score_kind', 'logit')}"
     if scores_cause(model) is None and scoring.by_fold:
-        text += f" If they are logits, pass {option('score_kind', 'logit')}."
+        fact = text = f"{text}{if_logits}."
     elif scores_cause(model) is None:
         source = Mapped(predictions.source, _as_logits)
         as_logits = replace(predictions, scoring=replace(scoring, kind="logit"), source=source)
         other = ModelAnalysis(as_logits, model.options, group_count=model.group_count)
-        text += (
-            f" If they are logits, pass {option('score_kind', 'logit')} (macro AUC "
-            f"{other.estimate('macro_auc'):.4f})."
-        )
+        auc = f"macro AUC {other.estimate('macro_auc'):.4f}"
+        text += f"{if_logits} ({auc})."
+        fact += f" Read as logits, they give {auc}."
     if not predictions.has_answers:
         text += f" To judge its answers, say where to cut it with {option('threshold')}."
-    yield Finding("raw-scores", "note" if predictions.has_answers else "warning", (), text)
+    yield Finding(
+        "raw-scores", "note" if predictions.has_answers else "warning", (), text, fact=fact
+    )
 
 
 def _as_logits(rows: Rows) -> Rows:
@@ -82,17 +85,18 @@ def _worth_tuning(model: ModelAnalysis, scoring: Scoring) -> Iterator[Finding]:
     (codes,) = (is_missed & (auc >= _RANKS_WELL) & ~(bounds.low <= 0.5)).nonzero()
     if len(codes):
         best = int(codes[auc[codes].argmax()])
-        text = (
+        opening = (
             f"The scores rank {all_named(model.classes, codes)} well (AUC "
-            f"{'up to ' * (len(codes) > 1)}{auc[best]:.2f}), yet never highest. "
-            f"{'classwise tune' if is_on_the_command_line() else 'The method tune'} "
-            "can change the decision rule to catch more, without retraining."
+            f"{'up to ' if len(codes) > 1 else ''}{auc[best]:.2f}), yet never highest."
         )
-        yield Finding("try-tuning", "note", names_of(model.classes, codes), text)
+        tune = "classwise tune" if is_on_the_command_line() else "The method tune"
+        effect = "can change the decision rule to catch more, without retraining."
+        text, fact = f"{opening} {tune} {effect}", f"{opening} Tuning {effect}"
+        yield Finding("try-tuning", "note", names_of(model.classes, codes), text, fact=fact)
 
 
 def _off_rate(model: ModelAnalysis) -> Iterator[Finding]:
-    """Calibration in the large: the positive class's mean probability against its share."""
+    """Test calibration in the large: the positive class's mean probability against its rate."""
     bins = model.scores.bins() if model.scores else None
     if bins is None or bins.positive is None:
         return
@@ -102,16 +106,17 @@ def _off_rate(model: ModelAnalysis) -> Iterator[Finding]:
         name = model.classes.names[bins.positive]
         text = (
             f"The model gives {quoted(name)} a probability of {risk:.3g} on average, but its "
-            f"actual rate is {rate:.3g}. {_advice(model, 'bias')} That takes an offset as well "
-            "as a temperature."
+            f"actual rate is {rate:.3g}. {_CALIBRATE}"
         )
-        yield Finding("miscalibrated-rate", "warning", (name,), text)
+        how = _how_to_calibrate(model, "bias")
+        whole = f"{text}{how}. That takes an offset as well as a temperature."
+        fact = f"{text}." if how else whole
+        yield Finding("miscalibrated-rate", "warning", (name,), whole, fact=fact)
 
 
-def _advice(model: ModelAnalysis, method: str) -> str:
+def _how_to_calibrate(model: ModelAnalysis, method: str) -> str:
     can_tune = model.predictions.scoring and not model.predictions.input.has_confidence
-    how = f": tune does it with {option('calibrate', method)}" if can_tune else ""
-    return f"Calibrate its scores before reading them as chances{how}."
+    return f": tune does it with {option('calibrate', method)}" if can_tune else ""
 
 
 def _calibration(model: ModelAnalysis, *, is_advised: bool) -> Iterator[Finding]:
@@ -125,5 +130,8 @@ def _calibration(model: ModelAnalysis, *, is_advised: bool) -> Iterator[Finding]
             f"The model is {code}: it is {percent(confidence)} sure on average, and right "
             f"{percent(accuracy)} of the time."
         )
-        text += "" if is_advised else f" {_advice(model, 'temperature')}"
-        yield Finding(code, "warning" if low > 0 else "note", (), text)
+        fact = text
+        if not is_advised:
+            fact = f"{text} {_CALIBRATE}."
+            text += f" {_CALIBRATE}{_how_to_calibrate(model, 'temperature')}."
+        yield Finding(code, "warning" if low > 0 else "note", (), text, fact=fact)

@@ -16,7 +16,9 @@ from classwise._tuning.goal import Aim
 from classwise._tuning.sample import TuningRows
 
 # A target is in doubt when new rows may fall further below it than this.
-_SLACK = 0.05
+_ALLOWED_SHORTFALL = 0.05
+# Predictions that differ from the highest score in over this share of the rows get a warning.
+_MANY_DISAGREE = 0.05
 
 
 def fit_findings(
@@ -79,7 +81,7 @@ def cost_findings(table: Floats, comparison: PairComparison) -> Iterator[Finding
 
 
 def _in_doubt(aim: Aim, low: float, comparison: PairComparison) -> Iterator[Finding]:
-    if low >= (aim.target or 0) - _SLACK:
+    if low >= (aim.target or 0) - _ALLOWED_SHORTFALL:
         return
     codes = [] if aim.code is None else [aim.code]
     name = named(comparison.classes, aim.code or 0)
@@ -92,10 +94,10 @@ def _in_doubt(aim: Aim, low: float, comparison: PairComparison) -> Iterator[Find
     basis += " that come in clusters" if comparison.baseline.settings.clustered else ""
     text = (
         f"{basis}, too few to be sure of the target: on new rows its "
-        f"{aim.metric.replace('_', ' ')} may be as low as {np.nan_to_num(low):.2f}. Tune "
-        f"on more rows, or pass {option('guarantee', True)}."
+        f"{aim.metric.replace('_', ' ')} may be as low as {np.nan_to_num(low):.2f}."
     )
-    yield Finding("few-rows", "warning", names_of(comparison.classes, codes), text)
+    advice = f"Tune on more rows, or pass {option('guarantee', True)}."
+    yield Finding("few-rows", "warning", names_of(comparison.classes, codes), text, advice=advice)
 
 
 def _zeros(aim: Aim, sample: TuningRows) -> Iterator[Finding]:
@@ -121,5 +123,5 @@ def _not_the_highest(sample: TuningRows) -> Iterator[Finding]:
             f"Today's prediction is not the highest score in {percent(share)} of the rows. The "
             "rule starts from the scores alone, so part of the change comes from that."
         )
-        severity: Severity = "warning" if share > _SLACK else "note"
+        severity: Severity = "warning" if share > _MANY_DISAGREE else "note"
         yield Finding("scores-disagree", severity, (), text)

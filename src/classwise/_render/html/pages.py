@@ -14,7 +14,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from classwise._common.words import visible
-from classwise._render.advice import without_advice
 from classwise._render.blocks import SHARES
 from classwise._render.folders import with_short_paths, without_folders
 from classwise._render.html.glossary import Glossary
@@ -144,7 +143,6 @@ def _templates() -> Environment:
         "verdict_column": verdict_column,
         "link_of": link_of,
         "cut": cut,
-        "without_advice": without_advice,
         "breakable": _breakable,
     }
     templates.tests["cut_short"] = re.compile(r" and [\d,]+ more").search

@@ -8,7 +8,6 @@ import numpy as np
 
 from classwise._common.arrays import Ints
 from classwise._common.words import amount, counted, sentence
-from classwise._compute.findings.one_class import about_class
 from classwise._render.blocks import Display, Notices
 from classwise._render.cells import Figure
 from classwise._render.curves import weakest_curves
@@ -18,6 +17,7 @@ from classwise._render.html.parts import Bar, Bars, ClassPanel, Step, page_cell
 from classwise._render.tables import class_name, has_matrix
 from classwise._results.explanation import advice, workings
 from classwise._results.figures import Finding
+from classwise._results.naming import about_class
 from classwise._results.report import Place, Report
 
 _BARS = 5

@@ -10,7 +10,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from classwise._common.words import visible
-from classwise._render.advice import without_advice
 from classwise._render.blocks import Block, Facts, Notices, Paragraph, Tone
 from classwise._render.folders import with_short_paths, without_folders
 from classwise._render.plots.dots import table_panels
@@ -73,7 +72,7 @@ def _sentences(block: Block) -> Iterator[tuple[str, Tone]]:
             yield from ((block.lead, "strong"), (block.text, block.tone))
         case Notices():
             warnings, _ = block.apart()
-            yield from ((f"! {without_advice(x.text)}", "plain") for x in warnings.findings)
+            yield from ((f"! {x.fact}", "plain") for x in warnings.findings)
 
 
 def _wrapped(text: str) -> list[str]:

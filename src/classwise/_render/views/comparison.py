@@ -1,12 +1,11 @@
 """A comparison: the verdict in words, then each change."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import starmap
 from typing import TYPE_CHECKING
 
-from classwise._common.words import amount, counted, listed, sentence, shorten
+from classwise._common.words import amount, counted, sentence, shorten
 from classwise._metrics.catalogue import measure
 from classwise._metrics.registry import Measure
 from classwise._render.blocks import (
@@ -53,7 +52,7 @@ from classwise._results.comparison import (
     PairComparison,
 )
 from classwise._results.documents import Document
-from classwise._results.figures import Difference, Finding
+from classwise._results.figures import Difference, Finding, for_models
 from classwise._results.naming import at_mix, on_average
 from classwise._results.report import Report
 from classwise._results.verdicts import Summary, summary, who_gained
@@ -206,12 +205,7 @@ def _warnings_of_each(candidates: Sequence[PairComparison]) -> Notices:
         for finding in each.findings:
             if finding.severity == "warning":
                 names.setdefault(finding, []).append(each.name)
-    return Notices(
-        [
-            x if x.text.startswith("For ") else replace(x, text=f"For {listed(names[x])}: {x.text}")
-            for x in list(names)[:_WARNINGS_SHOWN]
-        ]
-    )
+    return Notices([for_models(x, names[x], 5) for x in list(names)[:_WARNINGS_SHOWN]])
 
 
 def change_records(entry: Document) -> Iterator[Record]:

@@ -6,8 +6,6 @@ from typing import TYPE_CHECKING
 
 from classwise._common.arrays import divide
 from classwise._common.words import sentence
-from classwise._compute.findings import groups
-from classwise._compute.findings.one_class import about_class
 from classwise._metrics.registry import Measure
 from classwise._render import tables
 from classwise._render.blocks import Block, Facts, Notices, Paragraph
@@ -22,6 +20,7 @@ from classwise._render.views.base import View
 from classwise._results.confusions import two_by_two
 from classwise._results.explanation import advice, confused_with, workings
 from classwise._results.figures import Finding, in_order, reading_warnings, unaccepted
+from classwise._results.naming import about_class, group_findings
 from classwise._results.report import Report
 
 if TYPE_CHECKING:
@@ -192,7 +191,7 @@ class ReportView(View[Report]):
             if name in each.classes or not each.classes or each in report.misreads
             if each.code != "group-differs"
         ]
-        of_groups = groups.findings(report, tables.group_columns(report, code)[0])
+        of_groups = group_findings(report, tables.group_columns(report, code)[0])
         return list(in_order([*concerning, *unaccepted(of_groups, report.settings)]))
 
     def _worked_out(self, code: int) -> Iterator[Block]:

@@ -26,6 +26,7 @@ from classwise._render.views.broken import broken_rows
 from classwise._render.views.changes import change_tables, class_tables, overall_table, page_changes
 from classwise._render.views.comparison import change_records, verdict_line
 from classwise._render.views.report import ReportView
+from classwise._results.figures import prefixed
 from classwise._results.naming import named
 from classwise._results.report import Report
 from classwise._results.tuning import Tuned, tuning_summary
@@ -182,7 +183,7 @@ def _expected(tuned: Tuned) -> Iterator[Paragraph]:
 def _notices(tuned: Tuned) -> Notices:
     return Notices(
         [
-            replace(x, text=f"Expected on new rows: {x.text}") if x.code in _OF_CHANGES else x
+            prefixed(x, "Expected on new rows") if x.code in _OF_CHANGES else x
             for x in tuned.findings
         ]
     )

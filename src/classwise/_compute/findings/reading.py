@@ -1,37 +1,53 @@
-"""Suspect the reading before the model: input that may be something else than it was taken for.
+"""Findings about how the input was read, and whether it may have been misread.
 
-To add a check, write a function from a report to its findings and list it in `CHECKS`. Every view
-shows what these find, and comparisons repeat it. A check must cost a clean input next to nothing.
+To add a check, write a function from a model to its findings and list it in `CHECKS`. Every view
+shows what these find, and comparisons repeat it. A check must be cheap on a clean input.
 """
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
+import numpy as np
+
+from classwise._common.arrays import Array
 from classwise._common.errors import option, to_paste
 from classwise._common.words import counted, listed, percent, quoted, visible
-from classwise._compute.findings import answers, inputs, label_sets, mismatch, repeats, spellings
+from classwise._compute.findings import label_sets, mismatch, spellings
+from classwise._compute.findings.sampling import population_findings
+from classwise._inputs.arrays import BY_IMAGE, BY_IMAGE_FACT
 from classwise._inputs.columns.names import PRED, TRUTH, name_key
 from classwise._inputs.labels import as_integer, clean_text, is_flag, text_of
-from classwise._inputs.tables.base import values_of
+from classwise._inputs.screening import FlaggedRows, Reason
+from classwise._inputs.tables.base import Table, values_of
 from classwise._results.analysis import ModelAnalysis
 from classwise._results.figures import Finding
 from classwise._results.naming import all_named, named, names_of
 from classwise._results.rule import remembered
+from classwise._tally.counts.ids import id_hashes
+from classwise._tally.rows.reader import RowReader
 
-# What rasters, masks and surveys write where there is no label.
+# Rasters, masks and surveys use these values for a missing label.
 _NO_DATA = frozenset({99, 255, 999, 9999, 32767, 65535, -1, -99, -100, -128, -999, -9999, -32768})
 _LABEL_NAMES = frozenset().union(*TRUTH, *PRED)
 _COLUMNS_STUDIED = 500
-# From this Cohen's kappa with the truth, a column of yes and no may be more than a feature.
-_FOLLOWS_TRUTH = 0.3
+# A yes/no column whose Cohen's kappa with the truth exceeds this may hold predictions.
+_FEATURE_KAPPA = 0.3
 # Fewer logits than this may all lie between 0 and 1 by chance.
 _ENOUGH_LOGITS = 20
+_IDS_STUDIED = 200
+_RUN_COLUMNS_STUDIED = 50
+_EMPTY = {
+    "truth": "no actual label",
+    "pred": "no prediction",
+    "scores": "no scores",
+    "confidence": "no confidence",
+}
 
 
-def findings(model: ModelAnalysis) -> Iterator[Finding]:
+def input_findings(model: ModelAnalysis) -> Iterator[Finding]:
     return (
         finding
-        for check in (CHECKS if model.classes.sets is None else _OF_SETS)
+        for check in (CHECKS if model.classes.sets is None else _MULTILABEL_CHECKS)
         for finding in check(model)
     )
 
@@ -43,7 +59,7 @@ def holds_throughout(model: ModelAnalysis, trait: str) -> bool:
 
 
 def _unused_labels(model: ModelAnalysis) -> Iterator[Finding]:
-    """A file that holds its predictions under a name that was taken for the truth, or not taken."""
+    """Find unused columns that may hold the predictions, or the real truth."""
     predictions, classes = model.predictions, model.classes
     origin, table = predictions.input.origin, predictions.reader and predictions.reader.table
     is_remade = model.options.rule or model.options.threshold is not None
@@ -55,7 +71,7 @@ def _unused_labels(model: ModelAnalysis) -> Iterator[Finding]:
     ]
     known = {*truth, *(name.casefold() for name in classes.names)}
     options, are_flags = model.options, all(map(is_flag, classes.labels))
-    # Columns of the classes, and those of them that could as well be yes/no features.
+    # `columns` hold class labels. `features` are those that could equally be yes/no features.
     columns, features = [], set()
     for name in origin.unused[:_COLUMNS_STUDIED]:
         cells = [clean_text(text_of(cell)).casefold() for cell in values_of(head[name])]
@@ -63,7 +79,7 @@ def _unused_labels(model: ModelAnalysis) -> Iterator[Finding]:
         if is_labels and (len(set(cells)) > 1 or name_key(name) in _LABEL_NAMES):
             columns.append(name)
             if are_flags and name_key(name) not in _LABEL_NAMES:
-                features |= {name} if _kappa(cells, truth) <= _FOLLOWS_TRUTH else set()
+                features |= {name} if _kappa(cells, truth) <= _FEATURE_KAPPA else set()
     # A user who named both the truth and the scores has said what to judge.
     is_stated = bool(options.truth and options.scores)
     columns = [name for name in columns if not (is_stated and name in features)]
@@ -98,13 +114,13 @@ def _kappa(first: Sequence[str], second: Sequence[str]) -> float:
 
 def _other_kind_of_scores(model: ModelAnalysis) -> Iterator[Finding]:
     if cause := scores_cause(model):
-        # Hard answers and percentages say little, but no figure is wrong for them.
+        # Scores of 0 and 1, and percentages, give fewer useful figures but no wrong ones.
         is_read_rightly = any(holds_throughout(model, x) for x in ("0 or 1", "sum to 100"))
         yield Finding("misread-scores", "warning", (), cause, "input" if is_read_rightly else None)
 
 
 def scores_cause(model: ModelAnalysis) -> str | None:
-    """What the scores seem to be, where that is not what they are taken for."""
+    """Explain what kind the scores seem to be, if that is not the kind that they were read as."""
     scoring, declared = model.predictions.scoring, model.options.score_kind
     if scoring is None:
         return None
@@ -136,7 +152,7 @@ def scores_cause(model: ModelAnalysis) -> str | None:
 
 
 def doubtful_confidence(model: ModelAnalysis) -> Iterator[Finding]:
-    """Between two classes, confidences so far below a half that no threshold explains them."""
+    """Warn if two-class confidences are too far below a half for a threshold to explain."""
     is_suspect = model.predictions.input.has_confidence and len(model.classes) == 2
     top = model.scores.bins(of_top=True) if is_suspect and model.scores else None
     bins = top.table() if top else None
@@ -154,14 +170,11 @@ def _score_columns(model: ModelAnalysis) -> Iterator[Finding]:
     classes, scoring = model.classes, model.predictions.scoring
     if scoring is None:
         return
-    options = model.options
+    options, advice = model.options, f"{option('positive')} names another class."
     if scoring.single and not options.score_classes and options.positive is None:
-        own = scoring.classes[-1]
-        text = (
-            f"The one score column is read as the score of {named(classes, own)}. "
-            f"{option('positive')} names another class."
-        )
-        yield Finding("single-score", "note", names_of(classes, [own]), text)
+        positive = scoring.classes[-1]
+        text = f"The one score column is read as the score of {named(classes, positive)}."
+        yield Finding("single-score", "note", names_of(classes, [positive]), text, advice=advice)
     (unscored,) = ((scoring.columns(len(classes)) < 0) & (model.counts.support > 0)).nonzero()
     if len(unscored):
         text = (
@@ -176,22 +189,22 @@ def _threshold(model: ModelAnalysis) -> Iterator[Finding]:
     if options.threshold is None or scoring is None:
         return
     if holds_throughout(model, "predictions replaced"):
-        text = f"{option('threshold')} replaces the predictions that were given."
-        yield Finding("input", "note", (), text)
+        effect = "replaces the predictions that were given."
+        text = f"{option('threshold')} {effect}"
+        yield Finding("input", "note", (), text, fact=f"The threshold {effect}")
     code = model.classes.code(model.predictions.input.positive)
     if options.positive is None and not scoring.single:
-        text = (
-            f"The threshold cuts the score of {named(model.classes, code)}. "
-            f"{option('positive')} names another class."
+        text = f"The threshold cuts the score of {named(model.classes, code)}."
+        yield Finding(
+            "input", "note", (), text, advice=f"{option('positive')} names another class."
         )
-        yield Finding("input", "note", (), text)
     if scoring.kind == "logit" and not scoring.single:
         text = "Of two logits, the threshold cuts the positive class's less the other's."
         yield Finding("input", "note", (), text)
 
 
 def _no_data(model: ModelAnalysis) -> Iterator[Finding]:
-    """A usual no-data value that stands apart from the other classes' numbers."""
+    """Find a conventional no-data value, such as 255, far from the other numeric labels."""
     classes, rows = model.classes, model.confusion.row_counts.support
     suspects = [classes.codes[name] for name in map(str, _NO_DATA) if name in classes.codes]
     for code in sorted(each for each in suspects if rows[each] and each >= classes.declared):
@@ -202,7 +215,7 @@ def _no_data(model: ModelAnalysis) -> Iterator[Finding]:
         value, low, high = int(classes.names[code]), min(others), max(others)
         gap = max(value - high, low - value)
         is_apart = gap >= 10 and (2 * len(others) > high - low or gap > 2 * (high - low))
-        # With 0 and 1 alone, -1 is the third step of a scale.
+        # Beside only 0 and 1, a label of -1 is probably part of a three-point scale.
         if is_apart or (value == -1 and low >= 0 and high > 1):
             text = (
                 f"The actual label {value} ({counted(rows[code], 'row')}) stands apart from the "
@@ -213,7 +226,7 @@ def _no_data(model: ModelAnalysis) -> Iterator[Finding]:
 
 
 def _unweighted_sample(model: ModelAnalysis) -> Iterator[Finding]:
-    """The rows that `sample` drew, evaluated as if each had had the same chance."""
+    """Warn if a stratified sample from `sample` is evaluated without its weights."""
     origin = model.predictions.input.origin
     if "stratum_size" in origin.unused and not (
         model.options.stratum_sizes or model.options.weight
@@ -238,7 +251,7 @@ def _unused_folds(model: ModelAnalysis) -> Iterator[Finding]:
 
 
 def _unused_runs(model: ModelAnalysis) -> Iterator[Finding]:
-    """With ids, it is their repeats that tell."""
+    """Find an unused column of training runs. If there are ids, "repeated-ids" covers this."""
     origin = model.predictions.input.origin
     for name in () if origin.columns.get("id") or origin.columns.get("cluster") else origin.unused:
         if name.casefold() in ("seed", "run"):
@@ -284,40 +297,169 @@ def _unused_options(model: ModelAnalysis) -> Iterator[Finding]:
     if holds_throughout(model, "abstain"):
         reasons["abstain"] = f"no prediction is {quoted(options.abstain)}"
     if predictions.scoring is None:
-        # A model's own classes stand in for `score_classes` among arrays.
+        # For arrays, `score_classes` may have come from the model rather than from the user.
         stated = ["score_kind", *["score_classes"] * bool(predictions.input.origin.name)]
         reasons |= {name: "there are no scores" for name in stated if getattr(options, name)}
     for name, why in reasons.items():
         if name not in remembered(options.rule):
-            yield Finding("unused-option", "warning", (), f"{option(name)} has no effect: {why}.")
+            text = f"{option(name)} has no effect: {why}."
+            yield Finding("unused-option", "warning", (), text, option=name)
+
+
+def _repeated_ids(model: ModelAnalysis) -> Iterator[Finding]:
+    predictions = model.predictions
+    reader, sample, origin = predictions.reader, predictions.input.ids, predictions.input.origin
+    if reader is None or "cluster" in model.confusion.design:
+        return
+    if reader.table is None:
+        rows, distinct = _count_array_ids(reader)
+        if distinct < rows:
+            yield _repeats_finding(f"{rows:,} rows have only {counted(distinct, 'id')}", "id", None)
+    elif sample is not None:
+        rows, distinct, repeated = sample.repeats()
+        if distinct < rows:
+            others = [*origin.unused, *(reader.layout.by_columns if reader.layout else ())]
+            apart = _distinguishing_column(
+                reader.table, sample.column, others, repeated[:_IDS_STUDIED]
+            )
+            size = f"{rows:,} {'sampled ' if sample.step > 1 else ''}rows"
+            what = f"{size} have only {counted(distinct, 'id')} in column {quoted(sample.column)}"
+            yield _repeats_finding(what, sample.column, apart, has_others=len(others) > 1)
+
+
+def _repeats_finding(
+    what: str, column: str, apart: str | None, *, has_others: bool = False
+) -> Finding:
+    text = f"{what}. Each copy counts as a new row, so the intervals are too narrow. "
+    if apart is not None:
+        text += (
+            f"Column {quoted(apart)} tells the copies apart: keep one of its values, or see each "
+            f"with {option('by', visible(apart))}. If they are training runs, pass "
+            f"{option('run', visible(apart))}. "
+        )
+    elif has_others:
+        text += (
+            "If the file holds several models or training runs, name their columns with "
+            f"{option('model')} and {option('run')}. "
+        )
+    text += f"If rows that share an id belong together, pass {option('cluster', visible(column))}."
+    return Finding("repeated-ids", "warning", (), text)
+
+
+def _count_array_ids(reader: RowReader) -> tuple[int, int]:
+    """Count the rows that have an id, and the distinct ids."""
+    if not reader.batches or not reader.has_ids:
+        return 0, 0
+    ids = np.concatenate([b.ids if b.kept is None else b.ids[b.kept] for b in reader.batches])
+    if ids.dtype.kind in "iu":
+        return len(ids), len(ids) - int(np.count_nonzero(np.diff(np.sort(ids)) == 0))
+    times = [n for each, n in Counter(ids.tolist()).items() if type(each) is str or text_of(each)]
+    return sum(times), len(times)
+
+
+def _distinguishing_column(
+    table: Table, column: str, others: Sequence[str], hashes: Array
+) -> str | None:
+    """Find the column with the fewest values that differs between all copies of the given ids."""
+    others = [name for name in others if name != column][:_RUN_COLUMNS_STUDIED]
+    ids: list[int] = []
+    values: dict[str, list[str]] = {name: [] for name in others}
+    for frame in table.frames([column, *others]) if others else ():
+        own = id_hashes(frame[column])[0]
+        (places,) = np.isin(own, hashes).nonzero()
+        ids += own[places].tolist()
+        for name in others if len(places) else ():
+            cells = values_of(frame[name])
+            values[name] += (str(cells[at]) for at in places)
+    fitting = [name for name in others if len({*zip(ids, values[name], strict=True)}) == len(ids)]
+    best = min(fitting, key=lambda name: len(set(values[name])), default=None)
+    # A column with a value for each row, such as a time, tells any rows apart.
+    is_meaningful = best is not None and (len(set(values[best])) < len(ids) or len(hashes) == 1)
+    return best if is_meaningful else None
+
+
+def _preprocessing(model: ModelAnalysis) -> Iterator[Finding]:
+    """Report what was done to the input: rows left out, labels merged and the reader's notes."""
+    yield from population_findings(model.predictions)
+    summary = model.predictions.input
+    found = summary.screening.found
+    left_out = {key: each for key, each in found.items() if each.left_out and each.rows}
+    causes = {_reason(*key): each.rows for key, each in left_out.items()}
+    if unselected := summary.origin.unselected:
+        wanted = (
+            f"{quoted(x)} in column {quoted(name)}" for name, x in model.options.where.items()
+        )
+        causes[f"values other than {' and '.join(wanted)}"] = unselected
+    if causes:
+        reasons = [f"{rows:,.0f} with {cause}" for cause, rows in causes.items()]
+        why = f": {listed(reasons)}" if len(reasons) > 1 else f" with {next(iter(causes))}"
+        text = f"Left out {counted(model.predictions.input.rows_left_out, 'row')}{why}."
+        is_loss = any(reason == "empty" for reason, _ in left_out)
+        yield Finding("rows-left-out", "warning" if is_loss else "note", (), text)
+    for role, each in summary.screening.of("empty").items():
+        if not each.left_out:
+            yield _counted_as_misses(role, each, has_predictions=summary.has_predictions)
+    if (unknown := summary.screening.get("unknown", "truth")) and unknown.rows:
+        text = (
+            f"Left out {counted(unknown.rows, 'cell')} whose label is unknown. Their rows still "
+            "count for the other classes."
+        )
+        yield Finding("input", "note", (), text)
+    if summary.merged:
+        pairs = [f"{quoted(old)} as {quoted(new)}" for old, new in summary.merged.items()]
+        is_case = all(old.casefold() == new.casefold() for old, new in summary.merged.items())
+        how = "letter case" if is_case else "how they write true and false"
+        text = f"Read {listed(pairs, 4)}, which differ only in {how}."
+        advice = f"{option('exact_labels', True)} keeps them apart."
+        names = tuple(dict.fromkeys(summary.merged.values()))
+        yield Finding("merged-labels", "note", names, text, advice=advice)
+    for code, text, category in summary.origin.warnings:
+        yield Finding(code, "warning", (), text, category)
+    for note in summary.origin.notes:
+        yield Finding("input", "note", (), note, fact=BY_IMAGE_FACT if note == BY_IMAGE else note)
+
+
+def _reason(reason: Reason, role: str) -> str:
+    chosen = {"ignored": "an ignored label", "zero weight": "a weight of 0"}
+    return chosen.get(reason) or _EMPTY.get(role, f"no {role}")
+
+
+def _counted_as_misses(role: str, each: FlaggedRows, *, has_predictions: bool) -> Finding:
+    effect = {
+        "pred": "counted as a miss",
+        "confidence": "counted as a confidence of 0",
+        "scores": "ranked last for every class" + ("" if has_predictions else " and a miss"),
+    }[role]
+    text = f"{counted(each.rows, 'row')} with {_EMPTY[role]}: each is {effect}."
+    return Finding("missing-answers", "warning", (), text)
 
 
 CHECKS: tuple[Callable[[ModelAnalysis], Iterable[Finding]], ...] = (
-    answers.findings,
+    spellings.answer_findings,
     mismatch.findings,
-    answers.no_overlap,
+    spellings.no_overlap,
     _unused_labels,
     _other_kind_of_scores,
     doubtful_confidence,
-    repeats.findings,
+    _repeated_ids,
     _no_data,
-    spellings.findings,
+    spellings.spelling_findings,
     _score_columns,
     _threshold,
     _unweighted_sample,
     _unused_folds,
     _unused_runs,
     _unused_options,
-    inputs.findings,
+    _preprocessing,
 )
-_OF_SETS = (
-    label_sets.misreads,
+_MULTILABEL_CHECKS = (
+    label_sets.reading_findings,
     _other_kind_of_scores,
-    repeats.findings,
-    spellings.twins,
+    _repeated_ids,
+    spellings.similar_labels,
     _score_columns,
     _unused_folds,
     _unused_runs,
     _unused_options,
-    inputs.findings,
+    _preprocessing,
 )
