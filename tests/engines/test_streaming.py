@@ -50,7 +50,7 @@ def stream(monkeypatch):
     def start():
         monkeypatch.setattr(first_pass, "MOST_HELD_ROWS", 100)
         monkeypatch.setattr(first_pass, "MOST_HELD_SCORES", 100)
-        monkeypatch.setattr(reader, "BULK_VALUES", 700)
+        monkeypatch.setattr(reader, "CHUNK_VALUES", 700)
         monkeypatch.setattr(delimited, "BLOCK_SIZE", 4_000)
         monkeypatch.setattr(json_text, "BLOCK_SIZE", 20_000)
         monkeypatch.setattr(columnar, "FRAME_VALUES", 700)

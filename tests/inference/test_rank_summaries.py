@@ -10,7 +10,7 @@ from sklearn import metrics
 import classwise as cw
 from benchmarks.scored import analyse, analyse_pair, made_up, rows_of
 from classwise._metrics.catalogue import measure
-from classwise._tally.summaries.ranks import SlotFinder
+from classwise._tally.summaries.ranks import BinFinder
 from classwise._tally.summaries.samples import SampleRows
 from classwise.sklearn import roc_auc_score
 
@@ -24,7 +24,7 @@ any_scores = st.lists(
 def test_the_guide_table_finds_the_slot_that_a_search_finds(cuts, others):
     cuts = [np.unique(each) for each in cuts]
     scores = np.concatenate([*cuts, others])
-    found, start = SlotFinder(cuts)(np.tile(scores, (len(cuts), 1))), 0
+    found, start = BinFinder(cuts)(np.tile(scores, (len(cuts), 1))), 0
     for own, slots in zip(cuts, found, strict=True):
         assert (slots - start == own.searchsorted(scores) + own.searchsorted(scores, "right")).all()
         start += 2 * len(own) + 2

@@ -74,10 +74,10 @@ def concatenated(parts: Sequence[Array]) -> Array:
     return np.asarray(whole)[:start]
 
 
-def divide(top: Any, bottom: Any) -> Floats:
-    """`top / bottom`, with NaN where `bottom` is zero."""
+def divide(numerator: Any, denominator: Any) -> Floats:
+    """The quotient, with NaN where the denominator is zero."""
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        return np.where(bottom == 0, np.nan, np.true_divide(top, bottom))
+        return np.where(denominator == 0, np.nan, np.true_divide(numerator, denominator))
 
 
 def top_columns(block: Floats) -> Ints:

@@ -17,8 +17,7 @@ from classwise._results.deferred import Later, PerMeasure, changed
 from classwise._results.report import Report, codes_in, mean_values, placed
 from classwise._tally.counts.confusion import Confusion
 from classwise._tally.counts.set_confusion import SetTotals
-from classwise._tally.labels.classes import Classes
-from classwise._tally.pairs.matching import united
+from classwise._tally.labels.classes import Classes, united
 from classwise._tally.population import Reweighting
 
 _ABSENT = "the class has no rows and is never predicted"

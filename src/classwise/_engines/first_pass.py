@@ -17,7 +17,7 @@ from classwise._inputs.labels import Label
 from classwise._inputs.options import Options
 from classwise._inputs.screening import screen
 from classwise._inputs.tables.base import Frame, Table, numbered
-from classwise._inputs.tables.readers import unheeded
+from classwise._inputs.tables.readers import ignored_options
 from classwise._tally.counts.ids import IdSample
 from classwise._tally.counts.raw import RawCounts
 from classwise._tally.labels.extraction import EarlyReader, readings
@@ -70,7 +70,7 @@ def from_matrix(matrix: "LabelledMatrix", options: Options) -> Predictions:
         weights=Weights(count=matrix.counts[actual, predicted].astype(float)),
         start=None,
     )
-    warnings = matrix.warnings + unheeded(matrix, options)
+    warnings = matrix.warnings + ignored_options(matrix, options)
     origin = Origin(name=matrix.name, textual=matrix.textual, notes=matrix.notes, warnings=warnings)
     predictions = from_raw_counts(counted_batch(batch, origin, options)[1], None, origin, options)
     # Most matrices are sorted by name, which is no scale for weighted kappa to measure along.
@@ -82,7 +82,7 @@ def from_table(
 ) -> Predictions:
     """Count a table. An `in_memory` table is held whatever its size, so that its AUC is exact."""
     origin = Origin.of(table, layout)
-    origin = replace(origin, warnings=origin.warnings + unheeded(table, options))
+    origin = replace(origin, warnings=origin.warnings + ignored_options(table, options))
     origin = replace(origin, has_free_text=options.extracts)
     counter = _FrameCounter(origin, _for_workers(options))
     batches: list[Batch] | None = None

@@ -100,17 +100,17 @@ def _from_text(column: Array) -> Factors:
 
     # A common prefix, or the padding, tells no labels apart.
     (varying,) = (known_words != known_words[0]).any(axis=0).nonzero()
-    telling = slice(varying.min(initial=width - 1), varying.max(initial=0) + 1)
+    informative = slice(varying.min(initial=width - 1), varying.max(initial=0) + 1)
 
     def hashed(rows: Array) -> Array:
-        return np.asarray(rows[:, telling] @ factors[telling] >> bits - 16, np.uint16)
+        return np.asarray(rows[:, informative] @ factors[informative] >> bits - 16, np.uint16)
 
-    slots = np.zeros(1 << 16, np.uint32)
-    slots[hashed(known_words)] = np.arange(len(known))
+    buckets = np.zeros(1 << 16, np.uint32)
+    buckets[hashed(known_words)] = np.arange(len(known))
     codes = np.empty(len(column), np.uint32)
 
     def match(part: slice) -> Ints:
-        codes[part] = guess = slots.take(hashed(words[part]))
+        codes[part] = guess = buckets.take(hashed(words[part]))
         # NumPy's `any` is slow along short rows.
         rows = np.flatnonzero(known_words.take(guess, axis=0) != words[part]) // width
         return np.append(rows[:1], rows[1:][rows[1:] > rows[:-1]]) + int(part.start)
@@ -155,9 +155,9 @@ def _from_polars(column: Any) -> Factors:
     # As for NumPy's text, except that equal 64-bit hashes are trusted to be equal labels.
     known = column.gather_every(len(column) // _SAMPLE_ROWS).unique()
     known_hashes, hashes = known.hash().to_numpy(), column.hash().to_numpy()
-    slots = np.zeros(1 << 16, np.uint16)
-    slots[known_hashes.astype(np.uint16)] = np.arange(len(known))
-    codes = slots.take(hashes.astype(np.uint16))
+    buckets = np.zeros(1 << 16, np.uint16)
+    buckets[known_hashes.astype(np.uint16)] = np.arange(len(known))
+    codes = buckets.take(hashes.astype(np.uint16))
     (others,) = (known_hashes.take(codes) != hashes).nonzero()
     if not len(others):
         return codes, known.to_list()

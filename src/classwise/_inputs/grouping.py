@@ -46,11 +46,11 @@ def quantile_edges(values: Floats, count: int, repeats: Floats | None = None) ->
         place = place or int(ordered.searchsorted(edge, "right"))
         if place < len(ordered):
             rounded = (float(f"{ordered[place]:.{digits}g}") for digits in range(2, 18))
-            slack = rows // (50 * count)
+            tolerance = rows // (50 * count)
             edges[place] = next(
                 x
                 for x in rounded
-                if abs(before[ordered.searchsorted(like(ordered, x))] - before[place]) <= slack
+                if abs(before[ordered.searchsorted(like(ordered, x))] - before[place]) <= tolerance
             )
     return tuple(sorted(set(edges.values())))
 

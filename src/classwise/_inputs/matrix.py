@@ -85,8 +85,8 @@ def source_cells(source: Any, options: Options) -> RawMatrix:
             from classwise._inputs.tables.json_text import load_document
 
             cells = array_cells(load_document(file, options.skip_lines), file.name)
-            heeded = frozenset({"encoding", "skip_lines"})
-            return replace(cells, textual=True, reading_options=heeded)
+            used = frozenset({"encoding", "skip_lines"})
+            return replace(cells, textual=True, reading_options=used)
         case _:
             return _table_cells(open_file(file, replace(options, matrix=True)))
 

@@ -15,13 +15,13 @@ from classwise._inputs.labels import as_integer, clean_text
 # The threshold at which a score stands for a probability of one half.
 EVEN_ODDS = {"probability": 0.5, "log-probability": float(np.log(0.5)), "logit": 0.0}
 # float32 arithmetic leaves a sum this far from 1, or a probability this far outside its range.
-SLACK = 1e-5
+FLOAT_ERROR = 1e-5
 _CHUNK = 1 << 17
 # Coarse rounding of many classes could explain any sum, so it gets no more than this.
 _MOST_ERROR = 0.25
 _TRAITS: dict[str, Callable[[Floats], Any]] = {
     "0 or 1": lambda rows: ((rows == 0) | (rows == 1)).all(axis=1),
-    "0 to 1": lambda rows: ((rows >= 0) & (rows <= 1 + SLACK)).all(axis=1),
+    "0 to 1": lambda rows: ((rows >= 0) & (rows <= 1 + FLOAT_ERROR)).all(axis=1),
     "sum to 1": lambda rows: np.abs(rows.sum(axis=1) - 1) < 0.05,
     "sum to 100": lambda rows: (np.abs(rows.sum(axis=1) - 100) < 5) & (rows >= 0).all(axis=1),
 }
@@ -34,7 +34,7 @@ class _Grid:
     # The distance between neighbouring values, at each value.
     step: Callable[[Floats], Floats]
     # How far arithmetic in the type that is rounded so leaves a sum from 1.
-    arithmetic: float = SLACK
+    arithmetic: float = FLOAT_ERROR
 
 
 def score_traits(scores: Floats, kept: Mask | None, known: Collection[str]) -> Iterator[str]:
@@ -65,9 +65,9 @@ def first_misfit(scores: Floats, kept: Mask | None, *, logarithms: bool) -> int 
         with np.errstate(over="ignore", invalid="ignore"):
             shares = np.exp(values) if logarithms else values
             error = np.einsum("ij,j->i", shares, ones) - 1 if width > 1 else np.zeros(len(values))
-        if not (shares.min(initial=0) >= 0 and shares.max(initial=0) <= 1 + SLACK):
-            error[~((shares >= 0) & (shares <= 1 + SLACK)).all(axis=1)] = np.inf
-        is_off = np.abs(error) > SLACK * max(1, width**0.5 / 10)
+        if not (shares.min(initial=0) >= 0 and shares.max(initial=0) <= 1 + FLOAT_ERROR):
+            error[~((shares >= 0) & (shares <= 1 + FLOAT_ERROR)).all(axis=1)] = np.inf
+        is_off = np.abs(error) > FLOAT_ERROR * max(1, width**0.5 / 10)
         pending = np.flatnonzero(is_off if kept is None else is_off & kept[part])
         while len(pending):
             # Whatever rounding explains one row probably explains the rest.
@@ -98,7 +98,7 @@ def _grids() -> Iterator[_Grid]:
         yield _Grid(partial(np.full_like, fill_value=10.0**-decimals))
     for digits in range(2, 6):
         # float16 is written with four or five digits.
-        yield _Grid(partial(_floating_step, 10, digits), 2**-10 if digits >= 4 else SLACK)
+        yield _Grid(partial(_floating_step, 10, digits), 2**-10 if digits >= 4 else FLOAT_ERROR)
     # float16 and bfloat16, which may arrive in a wider type.
     for bits in (11, 8):
         yield _Grid(partial(_floating_step, 2, bits), 2.0 ** (1 - bits))

@@ -14,7 +14,7 @@ from classwise._inputs.grouping import NO_GROUP
 from classwise._inputs.label_sets import is_ignored
 from classwise._inputs.labels import Label, as_integer, by_text, clean_text, look_up
 from classwise._inputs.options import Options, ScoreKind
-from classwise._inputs.score_columns import SLACK, first_misfit, score_traits
+from classwise._inputs.score_columns import FLOAT_ERROR, first_misfit, score_traits
 from classwise._inputs.sets import LabelSets
 
 Reason = Literal[
@@ -87,11 +87,11 @@ def flagged(batch: Batch, where: Mask, values: Array | None = None) -> FlaggedRo
     )
 
 
-SCORE_RANGES = {"probability": (0, 1 + SLACK), "log-probability": (-np.inf, SLACK)}
+SCORE_RANGES = {"probability": (0, 1 + FLOAT_ERROR), "log-probability": (-np.inf, FLOAT_ERROR)}
 
 
 def screen(batch: Batch, options: Options, *, textual: bool) -> tuple[Batch, Screening]:
-    traits = list(_idle_renames(batch, options, textual))
+    traits = list(_unused_renames(batch, options, textual))
     if options.threshold is not None and batch.scores is not None and not options.multilabel:
         traits += ["predictions replaced"] * (batch.pred is not None)
         batch = replace(batch, pred=None, confidence=None)
@@ -99,54 +99,54 @@ def screen(batch: Batch, options: Options, *, textual: bool) -> tuple[Batch, Scr
     batch, abstained = _abstaining(_respelled(batch, options, textual), options, textual)
     traits += ["abstain"] * (options.abstain is not None and abstained is None and not is_said)
     if options.multilabel and options.ignore:
-        traits += (f"ignore {label}" for label in _idle_ignores(batch, options, textual))
+        traits += (f"ignore {label}" for label in _unused_ignores(batch, options, textual))
         batch = _without_ignored(batch, options, textual)
-    sieve = _Sieve(batch)
+    checks = _RowFilter(batch)
     count, weight = batch.weights.count, batch.weights.weight
     ignored = {
         label: _rows_of([label], batch.truth) for label in options.ignore if not options.multilabel
     }
     traits += (f"ignore {label}" for label, rows in ignored.items() if rows is None)
     if matched := [rows for rows in ignored.values() if rows is not None]:
-        sieve.count_by_stratum("ignored in", np.logical_or.reduce(matched))
-        sieve.drop("ignored", "truth", np.logical_or.reduce(matched))
+        checks.count_by_stratum("ignored in", np.logical_or.reduce(matched))
+        checks.drop("ignored", "truth", np.logical_or.reduce(matched))
     unknown = None
     if isinstance(sets := batch.truth.values, LabelSets) and sets.unknown is not None:
         unknown = sets.unknown_sizes[batch.truth.codes]
-        sieve.drop("ignored", "truth", unknown == len(sets.labels))
+        checks.drop("ignored", "truth", unknown == len(sets.labels))
     if (mass := batch.weights.mass) is not None:
-        sieve.drop("zero weight", "weight", mass == 0)
+        checks.drop("zero weight", "weight", mass == 0)
     gaps = _gaps(batch, has_sets=options.multilabel)
     unlabelled = gaps.pop("truth") if "strata" in batch.design and not batch.is_drawn else None
     for role, where in gaps.items():
         if where is not None and abstained is not None and role in ("pred", "confidence"):
             where = where & ~abstained
         is_a_miss = options.missing == "wrong" and role in ("pred", "scores", "confidence")
-        (sieve.note if is_a_miss else sieve.drop)("empty", role, where)
+        (checks.note if is_a_miss else checks.drop)("empty", role, where)
     if count is not None:
         is_whole = np.isfinite(count) & (count >= 0) & (count == np.floor(count))
-        sieve.drop("out of range", "count", ~is_whole, count)
+        checks.drop("out of range", "count", ~is_whole, count)
     if unlabelled is not None:
-        sieve.count_by_stratum("unlabelled in", unlabelled)
-        sieve.kept = ~unlabelled if sieve.kept is None else sieve.kept & ~unlabelled
+        checks.count_by_stratum("unlabelled in", unlabelled)
+        checks.kept = ~unlabelled if checks.kept is None else checks.kept & ~unlabelled
     if weight is not None:
-        sieve.drop("out of range", "weight", ~((weight >= 0) & (weight <= HEAVIEST)), weight)
+        checks.drop("out of range", "weight", ~((weight >= 0) & (weight <= HEAVIEST)), weight)
     if batch.confidence is not None:
-        sieve.check_range("confidence", batch.confidence, *SCORE_RANGES["probability"])
+        checks.check_range("confidence", batch.confidence, *SCORE_RANGES["probability"])
     if batch.scores is not None:
-        sieve.check_scores(batch.scores, options)
-        fits = not options.score_kind and ("not probabilities", "scores") not in sieve.found
+        checks.check_scores(batch.scores, options)
+        fits = not options.score_kind and ("not probabilities", "scores") not in checks.found
         known = ("0 to 1",) if options.multilabel else ("0 to 1", "sum to 1")
-        traits += score_traits(batch.scores, sieve.kept, known if fits else ())
+        traits += score_traits(batch.scores, checks.kept, known if fits else ())
     if unknown is not None:
         cells = (unknown if count is None else unknown * count)[
-            slice(None) if sieve.kept is None else sieve.kept
+            slice(None) if checks.kept is None else checks.kept
         ]
-        sieve.found["unknown", "truth"] = FlaggedRows(None, float(cells.sum()))
+        checks.found["unknown", "truth"] = FlaggedRows(None, float(cells.sum()))
     for trait in traits:
         size = len(batch) if count is None else np.nansum(count)
-        sieve.found["throughout", trait] = FlaggedRows(None, float(size))
-    return replace(batch, kept=sieve.kept), Screening(sieve.found)
+        checks.found["throughout", trait] = FlaggedRows(None, float(size))
+    return replace(batch, kept=checks.kept), Screening(checks.found)
 
 
 def respelling(
@@ -215,7 +215,7 @@ def _without_ignored(batch: Batch, options: Options, textual: bool) -> Batch:
     return replace(batch, truth=without(batch.truth), pred=pred)
 
 
-def _idle_ignores(batch: Batch, options: Options, textual: bool) -> Iterator[Label]:
+def _unused_ignores(batch: Batch, options: Options, textual: bool) -> Iterator[Label]:
     sides = [x.values for x in batch.coded.values() if isinstance(x.values, LabelSets)]
     labels = [label for each in sides for label in each.labels]
     for name in options.ignore if sides[0].unknown is None else ():
@@ -251,7 +251,7 @@ def _rows_of(labels: Iterable[Label], column: Coded, *, textual: bool = False) -
     return column.rows_where([x is not None and bool(look_up(named, x)) for x in values])
 
 
-def _idle_renames(batch: Batch, options: Options, textual: bool) -> Iterator[str]:
+def _unused_renames(batch: Batch, options: Options, textual: bool) -> Iterator[str]:
     for name, columns in (("rename", (batch.truth, batch.pred)), ("rename_pred", (batch.pred,))):
         old = getattr(options, name)
         labels = (_members(x) for x in columns if x is not None)
@@ -294,7 +294,7 @@ def _gaps(batch: Batch, *, has_sets: bool) -> dict[str, Mask | None]:
     return gaps
 
 
-class _Sieve:
+class _RowFilter:
     """Records each finding on the rows that are still in, so that no row is counted twice."""
 
     def __init__(self, batch: Batch) -> None:
@@ -343,7 +343,7 @@ class _Sieve:
             for why in (
                 ("not probabilities", "not log-probabilities") if not options.score_kind else ()
             ):
-                self.note(why, "scores", (scores < 0) | (scores > 1 + SLACK), scores)
+                self.note(why, "scores", (scores < 0) | (scores > 1 + FLOAT_ERROR), scores)
             return
         judged = self.kept
         if ("empty", "scores") in self.found:

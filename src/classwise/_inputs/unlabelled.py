@@ -19,7 +19,7 @@ from classwise._inputs.options import Options
 from classwise._inputs.tables.base import Table, numbered
 from classwise._inputs.tables.memory import polars_frames
 from classwise._inputs.tables.originals import Reader, kept_originals
-from classwise._inputs.tables.readers import open_table, unheeded
+from classwise._inputs.tables.readers import ignored_options, open_table
 from classwise._inputs.tables.values import parse_numbers
 
 
@@ -27,8 +27,8 @@ class Unlabelled:
     def __init__(self, source: Any, options: Options) -> None:
         self.table: Table = open_table(source, options)
         self._options = options
-        for doubt in unheeded(self.table, options):
-            raise InputError(f"{doubt.text} Leave it out.")
+        for warning in ignored_options(self.table, options):
+            raise InputError(f"{warning.text} Leave it out.")
         if not self.table.columns or not len(self.table.head()):
             raise InputError(f"{self.table.name} has no rows.")
 

@@ -39,7 +39,7 @@ def _auc_slopes(s: RankShares) -> tuple[Floats, Floats]:
 )
 def auc(s: RankShares) -> Floats:
     """The chance that a row of the class scores higher for it than another row does."""
-    negatives = s.ranks.others.mass
+    negatives = s.ranks.negatives.mass
     below: Floats = negatives.cumsum() - negatives / 2
     return below / s.negative_mass
 
@@ -56,7 +56,7 @@ def _precision_error_bound(s: RankShares) -> Floats:
     Precision is highest if the bin's negatives rank below a positive, and lowest if that is the
     first positive below them.
     """
-    positives, negatives = s.ranks.own.mass, s.ranks.others.mass
+    positives, negatives = s.ranks.positives.mass, s.ranks.negatives.mass
     highest = s.found / np.maximum(s.flagged - negatives, s.found)
     lowest = (s.found - positives) / np.maximum(s.flagged - positives, np.finfo(float).tiny)
     return np.maximum(highest - s.found / s.flagged, s.found / s.flagged - lowest)
@@ -64,7 +64,7 @@ def _precision_error_bound(s: RankShares) -> Floats:
 
 def _precision_optimism(s: RankShares) -> Floats:
     """The bias of average precision: twice its first-order term, which misses the top rows."""
-    return 2 * (1 - s.found / s.flagged) * s.own_mass / s.flagged
+    return 2 * (1 - s.found / s.flagged) * s.positive_mass / s.flagged
 
 
 @declare(

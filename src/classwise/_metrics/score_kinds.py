@@ -9,34 +9,34 @@ import numpy as np
 from classwise._common.arrays import Floats, Ints
 from classwise._metrics.registry import Average, Metric, Needs
 from classwise._tally.rows.scores import Scores
-from classwise._tally.summaries.ranks import Ranks
+from classwise._tally.summaries.ranks import ScoreHistogram
 
 
 class RankShares:
     """One class's positives and negatives in each score bin, from the lowest scores up."""
 
-    def __init__(self, ranks: Ranks) -> None:
+    def __init__(self, ranks: ScoreHistogram) -> None:
         self.ranks = ranks
-        self.own_mass = float(ranks.own.mass.sum())
-        self.negative_mass = float(ranks.others.mass.sum())
+        self.positive_mass = float(ranks.positives.mass.sum())
+        self.negative_mass = float(ranks.negatives.mass.sum())
 
     @property
     def positives(self) -> Floats:
-        return self.ranks.own.mass / self.own_mass
+        return self.ranks.positives.mass / self.positive_mass
 
     @property
     def negatives(self) -> Floats:
-        return self.ranks.others.mass / self.negative_mass
+        return self.ranks.negatives.mass / self.negative_mass
 
     @cached_property
     def found(self) -> Floats:
         """The weight of the positives in each bin and above."""
-        return self.ranks.own.mass[::-1].cumsum()[::-1]
+        return self.ranks.positives.mass[::-1].cumsum()[::-1]
 
     @cached_property
     def flagged(self) -> Floats:
         """The weight of all rows in each bin and above; infinite where there are none."""
-        flagged = self.found + self.ranks.others.mass[::-1].cumsum()[::-1]
+        flagged = self.found + self.ranks.negatives.mass[::-1].cumsum()[::-1]
         return np.where(flagged > 0, flagged, np.inf)
 
 

@@ -18,7 +18,7 @@ from classwise._tally.rows.source import split_by
 from classwise._tally.summaries.ranks import OneVsRest, scores_of
 
 # Rows are ranked within folds if this share of the positives have negatives in their own fold.
-_WITH_RIVALS = 0.8
+_WITH_NEGATIVES = 0.8
 # Log-odds are clipped here in a regression, so that a few certain rows do not decide it.
 _CERTAIN = 8
 # The training shares cannot explain a steeper slope: the scores are probably another class's.
@@ -61,27 +61,31 @@ def _folds(reader: RowReader, column: str | None) -> Ints | None:
 
 
 def _ranked(rows: Rows, fold: Ints, steepest: float) -> Floats:
-    scores, own = scores_of(rows), OneVsRest().own_columns(rows)
+    scores, positives = scores_of(rows), OneVsRest().positive_columns(rows)
     given, scoring = scores.ranking().astype(float), scores.scoring
-    is_own = own.astype(bool) if own.ndim == 2 else own[:, None] == np.arange(given.shape[1])
+    is_positive = (
+        positives.astype(bool)
+        if positives.ndim == 2
+        else positives[:, None] == np.arange(given.shape[1])
+    )
     unknown = OneVsRest().unknown(rows)
     mass, counts = (
         np.ones(len(rows)) if x is None else x for x in (rows.weights.mass, rows.weights.count)
     )
 
     def order(column: int, known: Mask | slice = slice(None)) -> Floats:
-        score, own, count = given[known, column], is_own[known, column], counts[known]
+        score, positives, count = given[known, column], is_positive[known, column], counts[known]
         folds = fold[known]
-        if own.all() or not own.any():
+        if positives.all() or not positives.any():
             return score
-        has_rivals = sum_by(folds, count * ~own)[folds] > 0
-        if count[own & has_rivals].sum() >= _WITH_RIVALS * count[own].sum():
-            return _placements(score, mass[known] * ~own, folds)
-        return _less_shares(score, own, count, folds, scoring, column, steepest)
+        has_negatives = sum_by(folds, count * ~positives)[folds] > 0
+        if count[positives & has_negatives].sum() >= _WITH_NEGATIVES * count[positives].sum():
+            return _placements(score, mass[known] * ~positives, folds)
+        return _less_prior(score, positives, count, folds, scoring, column, steepest)
 
     if scoring.is_one_ranking:
         # Two classes share one ranking. Placements among the commoner class are the more precise.
-        rarer = int(counts @ is_own[:, 1] <= counts @ is_own[:, 0])
+        rarer = int(counts @ is_positive[:, 1] <= counts @ is_positive[:, 0])
         key = order(rarer) if rarer else -order(rarer)
         keys = zip((-key, key), given.T, strict=True)
         return np.column_stack([_on_scale(key, score, counts) for key, score in keys])
@@ -92,13 +96,13 @@ def _ranked(rows: Rows, fold: Ints, steepest: float) -> Floats:
     return ranked
 
 
-def _placements(score: Floats, rivals: Floats, fold: Ints) -> Floats:
+def _placements(score: Floats, negatives: Floats, fold: Ints) -> Floats:
     """DeLong's placement values: the share of its own fold's negatives that each row outscores."""
     # A fold without negatives is ranked against the negatives of all folds.
-    placements = _share_below(score, rivals)
+    placements = _share_below(score, negatives)
     for _, rows in split_by(fold):
-        if rivals[rows].any():
-            placements[rows] = _share_below(score[rows], rivals[rows])
+        if negatives[rows].any():
+            placements[rows] = _share_below(score[rows], negatives[rows])
     return placements.round(12)
 
 
@@ -110,9 +114,9 @@ def _share_below(score: Floats, mass: Floats) -> Floats:
     return shares
 
 
-def _less_shares(
+def _less_prior(
     score: Floats,
-    own: Mask,
+    positives: Mask,
     count: Floats,
     fold: Ints,
     scoring: Scoring,
@@ -125,7 +129,9 @@ def _less_shares(
     model that does not, such as one with balanced class weights, a full correction would leak the
     label. So the correction is scaled by the slope of the scores on the prior.
     """
-    inside, outside = (count @ x - sum_by(fold, count * x)[fold] + 0.5 for x in (own, ~own))
+    inside, outside = (
+        count @ x - sum_by(fold, count * x)[fold] + 0.5 for x in (positives, ~positives)
+    )
     prior = np.log(inside / outside)
     shift = prior - np.average(prior, weights=count)
     odds = _log_odds(score, scoring, column)

@@ -14,7 +14,7 @@ from classwise._common.words import counted, listed, quoted
 from classwise._inputs.containers import as_column, as_numbers, column_names
 from classwise._inputs.labels import Label
 from classwise._inputs.options import Options, ScoreKind
-from classwise._inputs.score_columns import EVEN_ODDS, SLACK, first_misfit, named_classes
+from classwise._inputs.score_columns import EVEN_ODDS, FLOAT_ERROR, first_misfit, named_classes
 from classwise._inputs.screening import SCORE_RANGES
 from classwise._tally.labels.classes import Classes
 from classwise._tally.predictions import Predictions
@@ -289,7 +289,7 @@ def kept_answers(rule: DecisionRule, confidence: Any, pred: Any) -> Array:
     labels = np.array(as_column(pred, "pred"), object)
     if values.size != len(values) or labels.size != len(values):
         raise InputError("The rule takes one confidence and one prediction for each row.")
-    if (is_odd := ~((values >= 0) & (values <= 1 + SLACK))).any():
+    if (is_odd := ~((values >= 0) & (values <= 1 + FLOAT_ERROR))).any():
         raise InputError(f"scores, row {is_odd.argmax() + 1}: a confidence lies between 0 and 1.")
     labels = labels.ravel()
     labels[~reaches(values.ravel(), rule.abstain_below or 0)] = None
@@ -346,7 +346,7 @@ def _with_the_other(labels: Sequence[Label], rule: DecisionRule) -> Sequence[Lab
 def _kind(values: Floats, rule: DecisionRule) -> ScoreKind:
     if rule.thresholds is not None:
         is_outside = (
-            rule.score_kind == "probability" and ((values < 0) | (values > 1 + SLACK)).any()
+            rule.score_kind == "probability" and ((values < 0) | (values > 1 + FLOAT_ERROR)).any()
         )
         return "raw" if is_outside else rule.score_kind
     # A single column gives little evidence of its kind.

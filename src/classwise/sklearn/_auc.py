@@ -11,7 +11,12 @@ from classwise._metrics.ranking import auc
 from classwise._metrics.score_kinds import RankShares
 from classwise._tally.rows.coded import Rows
 from classwise._tally.rows.scores import Scores, Scoring
-from classwise._tally.summaries.ranks import CountRanks, OneVsRest, Ranks, count_slots
+from classwise._tally.summaries.histogram import (
+    CountHistograms,
+    OneVsRest,
+    ScoreHistogram,
+    count_bins,
+)
 from classwise.sklearn._shortcut import Labels, Unusual, numbers, sample_weights, with_shortcut
 
 # The averages that scikit-learn takes with a column of scores for each class.
@@ -93,8 +98,11 @@ def _one_against_one(actual: Ints, scores: Floats, support: Array, average: str)
 
     def against_each(own: int) -> list[float]:
         by_class = np.split(scores[:, own][order], starts)
-        cuts, side = count_slots(by_class[own], Weights(), None)
-        return [_area(Ranks(cuts, side, count_slots(x, Weights(), cuts)[1])) for x in by_class]
+        thresholds, side = count_bins(by_class[own], Weights(), None)
+        return [
+            _area(ScoreHistogram(thresholds, side, count_bins(x, Weights(), thresholds)[1]))
+            for x in by_class
+        ]
 
     areas = np.array(threaded(against_each, range(len(support)), scores.size))
     is_pair = ~np.eye(len(support), dtype=bool)
@@ -103,12 +111,14 @@ def _one_against_one(actual: Ints, scores: Floats, support: Array, average: str)
 
 
 def _areas(rows: Rows, one_vs_rest: OneVsRest) -> Floats:
-    return np.array([_area(ranks) for ranks in CountRanks(one_vs_rest)(rows).parts])
+    return np.array([_area(histogram) for histogram in CountHistograms(one_vs_rest)(rows).parts])
 
 
-def _area(ranks: Ranks) -> float:
-    shares = RankShares(ranks)
-    return min(float((ranks.own.mass * auc.formula(shares)).sum()) / shares.own_mass, 1.0)
+def _area(histogram: ScoreHistogram) -> float:
+    shares = RankShares(histogram)
+    return min(
+        float((histogram.positives.mass * auc.formula(shares)).sum()) / shares.positive_mass, 1.0
+    )
 
 
 roc_auc_score = with_shortcut(metrics.roc_auc_score, _shortcut)

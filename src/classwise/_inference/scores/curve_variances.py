@@ -20,11 +20,11 @@ from classwise._tally.rows.coded import Rows
 from classwise._tally.rows.scores import rows_in_block
 from classwise._tally.summaries.moments import SumTerms
 from classwise._tally.summaries.ranks import (
-    CountRanks,
+    BinFinder,
+    CountHistograms,
     OneVsRest,
-    Ranks,
-    SlotFinder,
-    own_entries,
+    ScoreHistogram,
+    positive_entries,
     transposed,
 )
 
@@ -37,7 +37,7 @@ class Influence:
     """
 
     one_vs_rest: OneVsRest
-    find_bins: SlotFinder
+    find_bins: BinFinder
     # By metric and bin: the influence of a negative, and then that of a positive.
     tables: Floats
     # By metric and curve: the sum of the rows' squared influence.
@@ -50,23 +50,23 @@ class Influence:
     def of(
         cls,
         one_vs_rest: OneVsRest,
-        ranks: Sequence[Ranks],
+        ranks: Sequence[ScoreHistogram],
         averages: Mapping[Ranked, Sequence[CurveAverage]],
         lines: Ints,
         total: float,
     ) -> "Influence":
         """Tabulate the influence in each bin, for rows whose weights sum to `total`."""
-        ends = np.cumsum([2 * len(each.cuts) + 2 for each in ranks])
+        ends = np.cumsum([2 * len(each.thresholds) + 2 for each in ranks])
         tables, weights = np.zeros((len(averages), 2, ends[-1])), np.zeros((2, ends[-1]))
         starts = np.append(0, ends[:-1])
         for each, start, end in zip(ranks, starts.tolist(), (ends - 1).tolist(), strict=True):
             shares = RankShares(each)
-            if shares.own_mass > 0 and shares.negative_mass > 0:
-                weights[:, start:end] = each.others.squares, each.own.squares
+            if shares.positive_mass > 0 and shares.negative_mass > 0:
+                weights[:, start:end] = each.negatives.squares, each.positives.squares
                 tables[:, :, start:end] = [_slopes(metric, shares) for metric in averages]
         tables *= total
         squares = np.add.reduceat(np.einsum("mij,mij,ij->mj", tables, tables, weights), starts, 1)
-        finder = SlotFinder([each.cuts for each in ranks])
+        finder = BinFinder([each.thresholds for each in ranks])
         return cls(one_vs_rest, finder, tables, squares, list(averages.values()), lines)
 
     def __call__(self, rows: Rows) -> Floats:
@@ -103,7 +103,7 @@ class Influence:
         """For each metric, a line of terms for each score column and then for each average."""
         scores, positives = self.one_vs_rest.entries(rows)
         bins, width = self.find_bins(transposed(scores)), scores.shape[1]
-        places, columns = own_entries(positives)
+        places, columns = positive_entries(positives)
         bins[columns, places] += self.tables.shape[2]
         factors = self.one_vs_rest.factors(rows)
         if (unknown := self.one_vs_rest.unknown(rows)) is not None:
@@ -123,7 +123,7 @@ class Influence:
 def _slopes(metric: Ranked, s: RankShares) -> tuple[Floats, Floats]:
     credit = metric.formula(s)
     positives, negatives = metric.slopes(s)
-    return negatives, positives + (credit - (s.positives * credit).sum()) / s.own_mass
+    return negatives, positives + (credit - (s.positives * credit).sum()) / s.positive_mass
 
 
 class _FigureSizes(NamedTuple):
@@ -141,8 +141,8 @@ def _figure_sizes(
     weightings: Sequence[CurveAverage],
     sizes: EffectiveSizes,
 ) -> _FigureSizes:
-    (positives, negatives), (own_mass, negative_mass) = curves.sizes(sizes), curves.masses
-    negative_weight = 1 if metric.symmetric else divide(negative_mass, own_mass)
+    (positives, negatives), (positive_mass, negative_mass) = curves.sizes(sizes), curves.masses
+    negative_weight = 1 if metric.symmetric else divide(negative_mass, positive_mass)
     leverage = np.minimum(np.fmax(1 / positives, negative_weight / negatives), 1)
     inverse = 1 / positives + 1 / negatives if metric.symmetric else leverage
     rows = np.minimum(positives, negatives)
@@ -202,12 +202,12 @@ class CurveFigures:
         curves, source = self.among.curves, self.among.curves.scored.source
         if source.held is not None:
             yield []
-            wanted: Summarisers = [CountRanks(curves.one_vs_rest)]
+            wanted: Summarisers = [CountHistograms(curves.one_vs_rest)]
         else:
-            yield [curves.sample_cuts]
-            wanted = [curves.count_ranks]
+            yield [curves.sample_thresholds]
+            wanted = [curves.count_histograms]
             if source.alone is source:
-                wanted.append(replace(curves.count_ranks, one_vs_rest=curves.one_vs_rest))
+                wanted.append(replace(curves.count_histograms, one_vs_rest=curves.one_vs_rest))
         if curves.scored.samples_rows:
             yield [*wanted, curves.sample_rows]
         else:

@@ -19,8 +19,8 @@ from classwise._metrics.label_values import NO_CLASS
 from classwise._metrics.registry import Measure
 from classwise._metrics.score_kinds import Ranked, RankShares
 from classwise._tally.rows.scores import Scoring
-from classwise._tally.summaries.ranks import CountRanks, OneVsRest, Ranks
-from classwise._tally.summaries.samples import SampleCuts, SampleRows
+from classwise._tally.summaries.ranks import CountHistograms, OneVsRest, ScoreHistogram
+from classwise._tally.summaries.samples import SampleRows, SampleThresholds
 
 
 @dataclass(frozen=True)
@@ -32,13 +32,13 @@ class Curve:
     negatives: Floats
 
     @classmethod
-    def of(cls, ranks: Ranks, scoring: Scoring, column: int) -> "Curve":
-        filled = np.flatnonzero(ranks.own.mass + ranks.others.mass)[::-1]
-        threshold = np.minimum(ranks.own.lowest, ranks.others.lowest)[filled]
+    def of(cls, ranks: ScoreHistogram, scoring: Scoring, column: int) -> "Curve":
+        filled = np.flatnonzero(ranks.positives.mass + ranks.negatives.mass)[::-1]
+        threshold = np.minimum(ranks.positives.lowest, ranks.negatives.lowest)[filled]
         return cls(
             scoring.thresholds(column, threshold),
-            ranks.own.mass[filled].cumsum(),
-            ranks.others.mass[filled].cumsum(),
+            ranks.positives.mass[filled].cumsum(),
+            ranks.negatives.mass[filled].cumsum(),
         )
 
     def roc(self) -> dict[str, Floats]:
@@ -73,42 +73,48 @@ class CurveSummaries:
         return self.one_vs_rest == OneVsRest()
 
     @cached_property
-    def ranks(self) -> list[Ranks]:
+    def ranks(self) -> list[ScoreHistogram]:
         source, whole = self.scored.source, self.scored.source.whole
         if source.held is not None:
-            return source.summary(CountRanks(self.one_vs_rest)).parts
-        sample = self.sample_cuts.mended(whole.summary(self.count_ranks))
+            return source.summary(CountHistograms(self.one_vs_rest)).parts
+        sample = self.sample_thresholds.refined(whole.summary(self.count_histograms))
         source = source if self.one_vs_rest.balance is None else source.alone
-        return source.summary(CountRanks(self.one_vs_rest, whole.summary(sample).cuts)).parts
+        return source.summary(
+            CountHistograms(self.one_vs_rest, whole.summary(sample).thresholds)
+        ).parts
 
     @cached_property
-    def coarse(self) -> list[Ranks]:
-        return threaded(Ranks.coarse, self.ranks, self.bins)
+    def coarse(self) -> list[ScoreHistogram]:
+        return threaded(ScoreHistogram.coarse, self.ranks, self.bins)
 
     @cached_property
     def masses(self) -> Floats:
         """The weight of each curve's positives, and of its negatives."""
-        return np.array([(each.own.mass.sum(), each.others.mass.sum()) for each in self.ranks]).T
+        return np.array(
+            [(each.positives.mass.sum(), each.negatives.mass.sum()) for each in self.ranks]
+        ).T
 
     @property
     def bins(self) -> int:
-        return sum(2 * len(ranks.cuts) for ranks in self.ranks)
+        return sum(2 * len(ranks.thresholds) for ranks in self.ranks)
 
     @property
-    def sample_cuts(self) -> SampleCuts:
+    def sample_thresholds(self) -> SampleThresholds:
         count = len(self._codes) if self.one_vs_rest.pool is None else 1
         limit = min(
             max(_ALL_THRESHOLDS // (count * self.scored.groups), _FEWEST_THRESHOLDS),
             _MOST_THRESHOLDS,
         )
         # Weights play no part in the sample, so one serves however the classes are balanced.
-        return SampleCuts(OneVsRest(self.one_vs_rest.pool), limit)
+        return SampleThresholds(OneVsRest(self.one_vs_rest.pool), limit)
 
     @property
-    def count_ranks(self) -> CountRanks:
+    def count_histograms(self) -> CountHistograms:
         """The first count of a streamed source. A second follows only if a bin is too crowded."""
-        sample = self.sample_cuts
-        return CountRanks(sample.one_vs_rest, self.scored.source.whole.summary(sample).cuts)
+        sample = self.sample_thresholds
+        return CountHistograms(
+            sample.one_vs_rest, self.scored.source.whole.summary(sample).thresholds
+        )
 
     @property
     def sample_rows(self) -> SampleRows:
@@ -213,8 +219,8 @@ class CurveValues:
         """Each curve's value and its error bound; 0 where the value is undefined."""
 
         def value(s: RankShares) -> tuple[float, float]:
-            positives = s.ranks.own.mass
-            mean = min((positives * self.metric.formula(s)).sum() / s.own_mass, 1)
+            positives = s.ranks.positives.mass
+            mean = min((positives * self.metric.formula(s)).sum() / s.positive_mass, 1)
             if s.ranks.exact:
                 return mean, 0
             return mean, (s.positives * self.metric.error_bound(s))[::2].sum()
@@ -252,7 +258,10 @@ class CurveValues:
         ]
 
     def _each(
-        self, work: Callable[[RankShares], tuple[float, ...]], ranks: list[Ranks], width: int
+        self,
+        work: Callable[[RankShares], tuple[float, ...]],
+        ranks: list[ScoreHistogram],
+        width: int,
     ) -> Floats:
         found = np.zeros((len(self._defined), width))
         ranks = [r for r, ok in zip(ranks, self._defined, strict=True) if ok]

@@ -248,7 +248,7 @@ def index_ids(predictions: Table, truth: Table) -> tuple[Table, Table, tuple[str
     """The two tables, and the columns that pair them if their indexes are in different orders."""
     ours, theirs = _key_columns(predictions, truth), _key_columns(truth, predictions)
     if theirs is None and _shuffled(predictions, ours, truth, ()) is not None:
-        return _with_doubt(predictions, truth), truth, None
+        return _with_warning(predictions, truth), truth, None
     keys = _shuffled(predictions, ours, truth, theirs)
     if keys is None or ours is None or theirs is None:
         return predictions, truth, None
@@ -271,15 +271,15 @@ def refuse_shuffled_tables(first: Table | None, second: Table | None) -> None:
         raise _ambiguous(first, second, by_index=bool(keys.is_unique().all()))
 
 
-def _with_doubt(predictions: Table, truth: Table) -> Table:
-    doubted = WithColumns(predictions, {})
+def _with_warning(predictions: Table, truth: Table) -> Table:
+    warned = WithColumns(predictions, {})
     text = (
         f"The index of {predictions.name} shows that its rows were shuffled, but {truth.name} has "
         "no index, so they are paired by position. Unless both were shuffled alike, put the "
         "predictions back in order with sort_index()."
     )
-    doubted.warnings += (InputWarning("order-lost", text),)
-    return doubted
+    warned.warnings += (InputWarning("order-lost", text),)
+    return warned
 
 
 def _ambiguous(first: Table, second: Table, *, by_index: bool) -> InputError:

@@ -123,9 +123,11 @@ def set_layout(
         scored = score_classes(width, ways, known, f"{table.name}: ")
         pred = pred if options.threshold is None else {}
         refuse_other_classes(ordered["truth"], () if pred else scored, options, "score_classes")
-        cuts = () if pred else thresholds_for(scored, options)
+        thresholds = () if pred else thresholds_for(scored, options)
         indicators = {role: own for role, own in indicators.items() if role == "truth" or pred}
-        reading = replace(reading, indicators=indicators, score_classes=scored, thresholds=cuts)
+        reading = replace(
+            reading, indicators=indicators, score_classes=scored, thresholds=thresholds
+        )
     design = {role: roles.pop(role) for role in DESIGN_ROLES if role in roles}
     shown: dict[str, Any] = {
         "truth": _shown([truths.get(x, x) if truth[x] else x for x in truth]),

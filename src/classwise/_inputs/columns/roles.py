@@ -96,11 +96,11 @@ def _resolved(source: Any, options: Options) -> tuple[Table, Layout]:
     if not layout.scores and table.named:
         try:
             layout = with_scores(table, preview, layout, options)
-        except SeveralCandidatesError as doubt:
+        except SeveralCandidatesError as error:
             # Predictions that were asked for by name can be judged without any scores.
             if options.pred is None:
                 raise
-            layout = replace(layout, notes=(f"No scores are used. {' '.join(str(doubt).split())}",))
+            layout = replace(layout, notes=(f"No scores are used. {' '.join(str(error).split())}",))
     if layout.pred is None and not layout.scores and options.truth_file is not None:
         layout = _from_what_is_left(predictions, preview, layout)
     if layout.pred is None and not layout.scores:

@@ -64,7 +64,7 @@ class Joined(Table):
         if ids and ids[0] == predictions.index_column:
             how = "on their pandas index"
         if not ids and predictions.regrouped != truth.regrouped:
-            self.warnings += (_order_doubt(predictions if predictions.regrouped else truth),)
+            self.warnings += (_order_warning(predictions if predictions.regrouped else truth),)
         paired = f"Paired {predictions.name} with {truth.name} {how}."
         self.notes = (*predictions.notes, *truth.notes, paired)
         self._marked: Collection[str] = ()
@@ -210,7 +210,7 @@ class Joined(Table):
                 )
 
 
-def _order_doubt(folder: Table) -> InputWarning:
+def _order_warning(folder: Table) -> InputWarning:
     return InputWarning(
         "order-lost",
         f"{folder.name} is partitioned, which changes the order of its rows, and they are paired "

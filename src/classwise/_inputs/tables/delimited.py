@@ -124,7 +124,7 @@ def _well_quoted(separator: str, inside: str) -> re.Pattern[str]:
 
 
 @dataclass(frozen=True)
-class Cutter:
+class Chunker:
     separator: str
     width: int
     # The header, where meeting it again would be a fault.
@@ -280,16 +280,16 @@ class Delimited(Headed):
         heading.describe(self, sample.rows)
         self._skipped = sample.ends[heading.rows]
         self._head: pl.DataFrame | None = None
-        self._cutter = Cutter(
+        self._chunker = Chunker(
             sample.separator,
             len(self.columns),
             heading.cells if heading.known else (),
             blank_rows_count(heading, sample.rows, options),
         )
-        self.notes += (blank_rows_note(self.name),) * self._cutter.keeps_blank_rows
+        self.notes += (blank_rows_note(self.name),) * self._chunker.keeps_blank_rows
 
     def frames(self, columns: Sequence[str], numeric: Collection[str] = ()) -> Iterator[Frame]:
-        european = self._cutter.separator == ";"
+        european = self._chunker.separator == ";"
         for _, frame, before in self._pieces(columns, set(numeric)):
             yield with_numbers(frame, numeric, self, before, decimal_comma=european)
 
@@ -307,7 +307,7 @@ class Delimited(Headed):
         with suppress(InputError):
             for block, frame, before in self._pieces(self.columns[:1], ()):
                 if row <= before + len(frame):
-                    return self._place(row, self._cutter.first_lines(block)[row - before - 1])
+                    return self._place(row, self._chunker.first_lines(block)[row - before - 1])
         return super().place(row, column)
 
     def _place(self, row: int, line: int) -> str:
@@ -320,12 +320,12 @@ class Delimited(Headed):
 
     def _notes_hint(self) -> str:
         """Offer to skip the first lines, if they give way to regular rows of another width."""
-        if self._cutter.header:
+        if self._chunker.header:
             return ""
         rows: list[tuple[int, int]] = []
         with self._file.text() as (stream, _), suppress(BadRow):
             skip(stream, self._skipped)
-            found = islice(records(stream, self._cutter.separator, self._skipped), _MOST_NOTES)
+            found = islice(records(stream, self._chunker.separator, self._skipped), _MOST_NOTES)
             rows += ((len(cells), line) for cells, line, _ in found if not is_blank(cells))
         regular = list(takewhile(lambda row: row[0] == rows[-1][0], reversed(rows)))
         if len(regular) < 2 or regular[0][0] in (1, len(self.columns)):
@@ -361,7 +361,7 @@ class Delimited(Headed):
 
     def _blocks(self, stream: IO[str], size: int) -> Iterator[Block]:
         skip(stream, self._skipped)
-        blocks = self._cutter.blocks(stream, size, self._skipped)
+        blocks = self._chunker.blocks(stream, size, self._skipped)
         return (block for block in blocks if block.data or block.fault)
 
     def _parse(
@@ -369,7 +369,7 @@ class Delimited(Headed):
     ) -> pl.DataFrame:
         if not data:
             return pl.DataFrame(schema=dict.fromkeys(columns, pl.String))
-        wanted, separator = set(columns), self._cutter.separator
+        wanted, separator = set(columns), self._chunker.separator
         positions = [at for at, name in enumerate(self.columns) if name in wanted]
         # Polars would take a name such as "^a$" or "*" for a pattern, so it gets numbers.
         schema = {

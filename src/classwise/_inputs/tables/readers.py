@@ -68,7 +68,7 @@ def _whole_table(source: Any, options: Options) -> Table:
     return in_memory(source)
 
 
-def unheeded(source: _Read, options: Options) -> tuple[InputWarning, ...]:
+def ignored_options(source: _Read, options: Options) -> tuple[InputWarning, ...]:
     return tuple(
         InputWarning(
             "unused-option", f"{option(name)} has no effect on {source.name}, since {why}."

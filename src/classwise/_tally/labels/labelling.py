@@ -114,8 +114,8 @@ def label(raw_counts: RawCounts, options: Options, places: Places) -> Labelling:
     }
     # The score of one class among several can only rank.
     kind = "raw" if len(columns) == 1 else kind
-    cuts = options.threshold is not None
-    positive = positive_class(classes, names.positive, columns, raw_counts.width, cuts)
+    has_threshold = options.threshold is not None
+    positive = positive_class(classes, names.positive, columns, raw_counts.width, has_threshold)
     if positive is not None:
         refuse_more_than_two(distinct([*declared, *actual, classes.labels[positive]]), options)
     return Labelling(
@@ -205,18 +205,22 @@ def refuse_abstaining_class(
 
 
 def positive_class(
-    classes: Classes, named: Label | None, columns: Sequence[int], width: int | None, cuts: bool
+    classes: Classes,
+    named: Label | None,
+    columns: Sequence[int],
+    width: int | None,
+    has_threshold: bool,
 ) -> int | None:
     """The positive class's code. A threshold without a `named` class applies to the later one."""
-    if cuts and len(set(columns)) != 2:
+    if has_threshold and len(set(columns)) != 2:
         raise InputError(
             f"{option('threshold')} needs two classes, and only one is known. Name both in "
             f"{option('classes')}."
         )
     if named is None:
-        return None if not cuts else columns[-1] if width == 1 else max(columns)
+        return None if not has_threshold else columns[-1] if width == 1 else max(columns)
     code = classes.code(named)
-    if cuts and width == 1 and code != columns[-1]:
+    if has_threshold and width == 1 and code != columns[-1]:
         own = quoted(classes.names[columns[-1]])
         raise InputError(
             f"{option('threshold')} cuts the score of the positive class, {quoted(named)}, but the "

@@ -21,29 +21,31 @@ if TYPE_CHECKING:
     import polars as pl
 
 # The hashes are partitioned into this many temporary files, which are checked one at a time.
-_SHELVES = 64
+_PARTITIONS = 64
 _HELD_BYTES = 1 << 18
-_STARTS = np.arange(1, _SHELVES, dtype=np.uint64) * np.uint64(2**64 // _SHELVES)
+_STARTS = np.arange(1, _PARTITIONS, dtype=np.uint64) * np.uint64(2**64 // _PARTITIONS)
 
 
 @contextmanager
 def watching_ids(alarm: type[Exception]) -> Iterator[Callable[["pl.Series"], None]]:
     """Yield a function that collects ids. It raises `alarm` for a blank or a duplicate."""
     with ExitStack() as stack:
-        shelves = [stack.enter_context(SpooledTemporaryFile(_HELD_BYTES)) for _ in range(_SHELVES)]
+        partitions = [
+            stack.enter_context(SpooledTemporaryFile(_HELD_BYTES)) for _ in range(_PARTITIONS)
+        ]
 
         def add(keys: "pl.Series") -> None:
             if keys.has_nulls() or (not keys.dtype.is_integer() and (keys == "").any()):
                 raise alarm
             hashes = np.sort(keys.hash().to_numpy())
             parts = np.split(hashes, hashes.searchsorted(_STARTS))
-            for shelf, part in zip(shelves, parts, strict=True):
-                shelf.write(part.data)
+            for partition, part in zip(partitions, parts, strict=True):
+                partition.write(part.data)
 
         yield add
-        for shelf in shelves:
-            shelf.seek(0)
-            if not np.diff(np.sort(np.frombuffer(shelf.read(), np.uint64))).all():
+        for partition in partitions:
+            partition.seek(0)
+            if not np.diff(np.sort(np.frombuffer(partition.read(), np.uint64))).all():
                 raise alarm
 
 
@@ -172,11 +174,11 @@ def joined(
         (first, ours, here, second, there),
         (second, theirs, there, first, here),
     ):
-        lonely = np.flatnonzero((places < 0) & (rows.actual[own] != LEFT_OUT))
-        if len(lonely) and missing == "error":
+        alone = np.flatnonzero((places < 0) & (rows.actual[own] != LEFT_OUT))
+        if len(alone) and missing == "error":
             raise DifferentIdsError(
-                f"{side.place(int(own[lonely[0]]) + 1)}: id {quoted(pairs['id'][int(lonely[0])])} "
-                f"is not in {other.name} ({counted(len(lonely), 'row')} in all).\nPass "
+                f"{side.place(int(own[alone[0]]) + 1)}: id {quoted(pairs['id'][int(alone[0])])} "
+                f"is not in {other.name} ({counted(len(alone), 'row')} in all).\nPass "
                 f"{option('missing', 'wrong')} to count an absent row as a miss, or "
                 f"{option('missing', 'drop')} to leave out those that the baseline lacks.",
                 shared,

@@ -11,7 +11,6 @@ from classwise._common.errors import InputError, is_on_the_command_line, option
 from classwise._common.words import counted, quoted
 from classwise._inputs.options import DESIGN_ROLES
 from classwise._tally.labels.classes import Classes
-from classwise._tally.labels.classes import united as united
 from classwise._tally.rows.coded import LEFT_OUT, Pair, Rows, no_score
 from classwise._tally.rows.scores import Scoring
 

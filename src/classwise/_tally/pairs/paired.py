@@ -14,7 +14,7 @@ from classwise._inputs.arrays import is_shuffled
 from classwise._inputs.tables.base import Frame, total
 from classwise._tally.counts.cells import Cells, count_cells
 from classwise._tally.counts.confusion import PairedConfusion, ungrouped
-from classwise._tally.labels.classes import Classes
+from classwise._tally.labels.classes import Classes, united
 from classwise._tally.pairs.alignment import (
     NamedReader,
     OutOfOrderError,
@@ -24,11 +24,11 @@ from classwise._tally.pairs.alignment import (
     side_by_side,
 )
 from classwise._tally.pairs.ids import with_shared_ids
-from classwise._tally.pairs.matching import Half, Matcher, Recoding, filled, united
+from classwise._tally.pairs.matching import Half, Matcher, Recoding, filled
 from classwise._tally.population import shared_population
 from classwise._tally.predictions import Predictions
 from classwise._tally.rows.coded import Pair, stacked
-from classwise._tally.rows.reader import Piece, RowMaker, in_bulk, values_in
+from classwise._tally.rows.reader import Piece, RowMaker, in_chunks, values_in
 from classwise._tally.rows.source import Group, Held, Mapped, Source, Streamed, Summariser, split_by
 
 # The key of the baseline's groups, where the candidate has its own.
@@ -215,7 +215,7 @@ class _InOrder:
         self.checks_ids = False
 
     def fold(self, summarise: Summariser[Pair, Any]) -> Any:
-        runs = in_bulk(
+        runs = in_chunks(
             self.pairs(), lambda each: values_in(each.baseline) + values_in(each.candidate)
         )
         return total(map(summarise, map(_stacked, runs)))

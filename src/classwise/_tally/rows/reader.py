@@ -130,7 +130,7 @@ def _looked_up(table: Ints, codes: Ints) -> Ints:
 _Batch = TypeVar("_Batch")
 
 # A score histogram has millions of bins however few its rows, so it pays only on as many values.
-BULK_VALUES = 3_000_000
+CHUNK_VALUES = 3_000_000
 
 
 @dataclass(frozen=True)
@@ -229,7 +229,7 @@ class RowReader:
 
     def _fold(self, summarise: Summariser[Rows, Any]) -> Any:
         if not self.is_remote:
-            runs = in_bulk((piece.rows.kept() for piece in self.pieces()), values_in)
+            runs = in_chunks((piece.rows.kept() for piece in self.pieces()), values_in)
             return total(map(summarise, map(stacked, runs)))
         assert self.table is not None
         assert self.layout is not None
@@ -241,13 +241,13 @@ class RowReader:
         )
 
 
-def in_bulk(batches: Iterable[_Batch], size: Callable[[_Batch], int]) -> Iterator[list[_Batch]]:
+def in_chunks(batches: Iterable[_Batch], size: Callable[[_Batch], int]) -> Iterator[list[_Batch]]:
     """Group consecutive batches into chunks that are large enough to summarise efficiently."""
     run, values = [], 0
     for batch in batches:
         run.append(batch)
         values += size(batch)
-        if values >= BULK_VALUES:
+        if values >= CHUNK_VALUES:
             yield run
             run, values = [], 0
     if run:

@@ -23,7 +23,7 @@ _FINENESS = 512
 
 
 @dataclass(frozen=True)
-class SlotCounts:
+class BinCounts:
     """The weight of the positives, or of the negatives, in each bin."""
 
     # The sums of the weights and, where there are weights, a second row with their squares. Plain
@@ -42,47 +42,53 @@ class SlotCounts:
         squares: Floats = self.sums[-1]
         return squares
 
-    def __add__(self, other: "SlotCounts") -> "SlotCounts":
-        return SlotCounts(self.sums + other.sums, np.minimum(self.lowest, other.lowest))
+    def __add__(self, other: "BinCounts") -> "BinCounts":
+        return BinCounts(self.sums + other.sums, np.minimum(self.lowest, other.lowest))
 
-    def merged(self, starts: Ints) -> "SlotCounts":
-        return SlotCounts(np.add.reduceat(self.sums, starts, axis=1), self.lowest[starts])
+    def merged(self, starts: Ints) -> "BinCounts":
+        return BinCounts(np.add.reduceat(self.sums, starts, axis=1), self.lowest[starts])
 
 
 @dataclass(frozen=True)
-class Ranks:
-    cuts: Floats
-    own: SlotCounts
-    others: SlotCounts
+class ScoreHistogram:
+    thresholds: Floats
+    positives: BinCounts
+    negatives: BinCounts
 
-    def __add__(self, other: "Ranks") -> "Ranks":
-        return Ranks(self.cuts, self.own + other.own, self.others + other.others)
+    def __add__(self, other: "ScoreHistogram") -> "ScoreHistogram":
+        return ScoreHistogram(
+            self.thresholds, self.positives + other.positives, self.negatives + other.negatives
+        )
 
     @property
     def exact(self) -> bool:
-        return not self.own.mass[::2].any()
+        return not self.positives.mass[::2].any()
 
-    def coarse(self) -> "Ranks":
+    def coarse(self) -> "ScoreHistogram":
         """This histogram with a few thousand thresholds at most, which is enough for a variance.
 
         Misranked rows lie at the ends, so a bin holds only a small share of the positives that lie
         between it and the nearer end.
         """
-        count = len(self.cuts)
+        count = len(self.thresholds)
         if count <= 16 * _FINENESS:
             return self
-        below = self.own.mass.cumsum()
+        below = self.positives.mass.cumsum()
         shares = np.geomspace(0.5 / count, 0.5, int(_FINENESS * np.log(count)))
-        slots = below.searchsorted(
+        bins = below.searchsorted(
             (np.append(shares, 1 - shares[::-1]) * below[-1]).astype(below.dtype)
         )
-        kept = np.minimum(slots // 2, count - 1)
+        kept = np.minimum(bins // 2, count - 1)
         kept = kept[run_starts(kept)]
         starts = np.append(0, (2 * kept[:, None] + [1, 2]).ravel())
-        return Ranks(self.cuts[kept], self.own.merged(starts), self.others.merged(starts))
+        return ScoreHistogram(
+            self.thresholds[kept], self.positives.merged(starts), self.negatives.merged(starts)
+        )
 
 
-def count_slots(scores: Floats, weights: Weights, cuts: Floats | None) -> tuple[Floats, SlotCounts]:
+def count_bins(
+    scores: Floats, weights: Weights, thresholds: Floats | None
+) -> tuple[Floats, BinCounts]:
     """Count scores into bins, by default one for each distinct score. It may sort `scores`."""
     mass = weights.mass
     if mass is None:
@@ -90,24 +96,24 @@ def count_slots(scores: Floats, weights: Weights, cuts: Floats | None) -> tuple[
     else:
         order = scores.argsort()
         scores = scores[order]
-    if cuts is None:
+    if thresholds is None:
         starts = run_starts(scores)
-        cuts, edges = scores[starts], np.append(starts, len(scores)).repeat(2)
+        thresholds, edges = scores[starts], np.append(starts, len(scores)).repeat(2)
     else:
-        edges = _edges(scores, cuts)
+        edges = _edges(scores, thresholds)
     starts, sizes = edges[:-1], edges[1:] - edges[:-1]
     lowest = np.full(len(starts), np.inf, scores.dtype)
     within = starts.searchsorted(len(scores))
     scores.take(starts[:within], out=lowest[:within], mode="clip")
     if mass is None:
-        return cuts, SlotCounts(sizes[None], lowest)
+        return thresholds, BinCounts(sizes[None], lowest)
     sums, (filled,) = np.zeros((1 if weights.weight is None else 2, len(sizes))), sizes.nonzero()
     for line, amount in zip(sums, (mass, np.asarray(weights.squares)), strict=False):
         line[filled] = np.add.reduceat(amount[order], starts[filled])
-    return cuts, SlotCounts(sums, lowest)
+    return thresholds, BinCounts(sums, lowest)
 
 
-def _sorted_together(scores: Floats, places: Ints) -> Ranks:
+def _sorted_together(scores: Floats, places: Ints) -> ScoreHistogram:
     """The exact histogram of unweighted, non-negative scores, with the positives at `places`.
 
     Shifting out the sign bit makes room for a bit that marks positives, so one sort is enough.
@@ -116,12 +122,12 @@ def _sorted_together(scores: Floats, places: Ints) -> Ranks:
     keys[places] |= 1
     keys.sort()
     size, narrow = len(keys), np.int32 if len(keys) < 1 << 31 else np.int64
-    is_own = np.bitwise_and(keys, 1, out=np.empty(size, bool).view(np.uint8), casting="unsafe")
-    own = is_own.view(bool).nonzero()[0].astype(narrow)
-    del is_own
-    starts = run_starts(keys[own])
-    first, ends = own[starts], np.append(own[starts[1:] - 1], own[-1]) + 1
-    del own, starts
+    is_positive = np.bitwise_and(keys, 1, out=np.empty(size, bool).view(np.uint8), casting="unsafe")
+    marked = is_positive.view(bool).nonzero()[0].astype(narrow)
+    del is_positive
+    starts = run_starts(keys[marked])
+    first, ends = marked[starts], np.append(marked[starts[1:] - 1], marked[-1]) + 1
+    del marked, starts
     lowest = np.empty(2 * len(first) + 1, keys.dtype)
     lowest[0], lowest[1::2] = keys[0], keys[first]
     lowest[2::2] = keys[np.minimum(ends, size - 1)]
@@ -129,13 +135,15 @@ def _sorted_together(scores: Floats, places: Ints) -> Ranks:
     (tied,) = (keys[first - 1] == lowest[1::2] - 1).nonzero()
     ties = first[tied] - keys.searchsorted(lowest[2 * tied + 1] - 1)
     del keys
-    owns, others = np.zeros((2, len(lowest)), narrow)
-    owns[1::2], others[2 * tied + 1] = ends - first, ties
-    others[:-1:2], others[-1] = first - others[1::2], size
-    others[2::2] -= ends
+    positives, negatives = np.zeros((2, len(lowest)), narrow)
+    positives[1::2], negatives[2 * tied + 1] = ends - first, ties
+    negatives[:-1:2], negatives[-1] = first - negatives[1::2], size
+    negatives[2::2] -= ends
     lowest >>= 1
     lowest = lowest.view(scores.dtype)
-    return Ranks(lowest[1::2], SlotCounts(owns[None], lowest), SlotCounts(others[None], lowest))
+    return ScoreHistogram(
+        lowest[1::2], BinCounts(positives[None], lowest), BinCounts(negatives[None], lowest)
+    )
 
 
 def run_starts(ordered: Array) -> Ints:
@@ -145,15 +153,15 @@ def run_starts(ordered: Array) -> Ints:
     return is_new.nonzero()[0]
 
 
-def _edges(ordered: Floats, cuts: Floats) -> Ints:
+def _edges(ordered: Floats, thresholds: Floats) -> Ints:
     """Where each bin starts among sorted scores, and where the last one ends."""
-    edges = np.zeros(2 * len(cuts) + 2, np.intp)
+    edges = np.zeros(2 * len(thresholds) + 2, np.intp)
     if len(ordered):
-        edges[1:-1:2] = start = ordered.searchsorted(cuts)
+        edges[1:-1:2] = start = ordered.searchsorted(thresholds)
         # Few thresholds occur twice or more, so only those are searched for again.
-        end = start + (ordered.take(start, mode="clip") == cuts)
-        (tied,) = (ordered.take(end, mode="clip") == cuts).nonzero()
-        end[tied] = ordered.searchsorted(cuts[tied], "right")
+        end = start + (ordered.take(start, mode="clip") == thresholds)
+        (tied,) = (ordered.take(end, mode="clip") == thresholds).nonzero()
+        end[tied] = ordered.searchsorted(thresholds[tied], "right")
         edges[2:-1:2] = end
         edges[-1] = len(ordered)
     return edges
@@ -185,14 +193,14 @@ class OneVsRest:
     balance: tuple[float, ...] | None = None
 
     def entries(self, rows: Rows) -> tuple[Floats, Ints]:
-        """The scores that take part, and `own_columns`."""
-        scores, own = scores_of(rows), self.own_columns(rows)
+        """The scores that take part, and `positive_columns`."""
+        scores, positives = scores_of(rows), self.positive_columns(rows)
         if self.pool is None:
-            return scores.ranking(), own
+            return scores.ranking(), positives
         is_all = len(self.pool) == len(scores.scoring.classes)
-        return scores.pooled()[:, slice(None) if is_all else list(self.pool)], own
+        return scores.pooled()[:, slice(None) if is_all else list(self.pool)], positives
 
-    def own_columns(self, rows: Rows) -> Ints:
+    def positive_columns(self, rows: Rows) -> Ints:
         """Among the scores that take part, the column of each row's class, or -1.
 
         For multi-label rows, a mask over the columns instead.
@@ -218,77 +226,80 @@ class OneVsRest:
             return rows.weights
         return Weights(rows.weights.count, Weights(factors, rows.weights.weight).mass)
 
-    def own_scores(self, rows: Rows) -> Iterator[tuple[Ints, Floats]]:
+    def positive_scores(self, rows: Rows) -> Iterator[tuple[Ints, Floats]]:
         """For each ranking, the positions and the scores of its positives."""
-        scores, own = self.entries(rows)
+        scores, positives = self.entries(rows)
         if self.pool is not None:
-            places, columns = own_entries(own)
+            places, columns = positive_entries(positives)
             yield places, scores[places, columns]
             return
-        for column, its_own in enumerate(_places_by_column(own, scores.shape[1])):
-            yield its_own, scores[:, column][its_own]
+        for column, places in enumerate(_places_by_column(positives, scores.shape[1])):
+            yield places, scores[:, column][places]
 
 
 @dataclass(frozen=True)
-class CountRanks:
+class CountHistograms:
     one_vs_rest: OneVsRest
-    # By default every positive's score is a threshold. Such histograms are exact, but do not add
-    # up.
-    cuts: Each[Floats] | None = None
+    # By default every positive's score is a threshold. Such histograms are exact but cannot merge.
+    thresholds: Each[Floats] | None = None
 
-    def __call__(self, rows: Rows) -> Each[Ranks]:
-        scores, own = self.one_vs_rest.entries(rows)
+    def __call__(self, rows: Rows) -> Each[ScoreHistogram]:
+        scores, positives = self.one_vs_rest.entries(rows)
         weights = self.one_vs_rest.weights(rows)
         length, width = scores.shape
         unknown = self.one_vs_rest.unknown(rows)
-        not_others = own if unknown is None else own | unknown
+        not_negative = positives if unknown is None else positives | unknown
 
-        def own_side(ranking: int, places: Ints, values: Floats) -> tuple[Floats, SlotCounts]:
-            cuts = None if self.cuts is None else self.cuts.parts[ranking]
-            return count_slots(values, weights[places], cuts)
+        def positive_bins(ranking: int, places: Ints, values: Floats) -> tuple[Floats, BinCounts]:
+            thresholds = None if self.thresholds is None else self.thresholds.parts[ranking]
+            return count_bins(values, weights[places], thresholds)
 
         def is_quicker_together(values: Floats, places: Ints) -> bool:
             has_usual_bits = values.dtype in (np.float32, np.float64)
-            is_plain = self.cuts is None and weights.mass is None and has_usual_bits
+            is_plain = self.thresholds is None and weights.mass is None and has_usual_bits
             is_plain = is_plain and unknown is None
             return bool(is_plain and 0 < values.size <= 32 * len(places) and values.min() >= 0)
 
-        def against_the_rest(column: int, values: Floats) -> Ranks:
-            if is_quicker_together(values, owns[column]):
-                return _sorted_together(values, owns[column])
-            cuts, side = own_side(column, owns[column], values[owns[column]])
-            apart = owns[column] if unknown is None else np.flatnonzero(not_others[:, column])
-            return Ranks(cuts, side, count_slots(*_without(values, weights, apart), cuts)[1])
+        def against_the_rest(column: int, values: Floats) -> ScoreHistogram:
+            places = positive_rows[column]
+            if is_quicker_together(values, places):
+                return _sorted_together(values, places)
+            thresholds, side = positive_bins(column, places, values[places])
+            apart = places if unknown is None else np.flatnonzero(not_negative[:, column])
+            _, negatives = count_bins(*_without(values, weights, apart), thresholds)
+            return ScoreHistogram(thresholds, side, negatives)
 
-        def of_columns(part: slice) -> list[Ranks]:
+        def of_columns(part: slice) -> list[ScoreHistogram]:
             return list(
                 starmap(against_the_rest, enumerate(transposed(scores[:, part]), part.start))
             )
 
         if self.one_vs_rest.pool is None:
-            owns = _places_by_column(own, width)
+            positive_rows = _places_by_column(positives, width)
             step = min(
                 _COLUMNS_AT_ONCE, 128 * BLOCK // max(scores[:, 0].nbytes, 1) or 1, -(-width // 2)
             )
             blocks = threaded(of_columns, spans(width, step), scores.size)
-            return Each([ranks for block in blocks for ranks in block])
-        places = np.ravel_multi_index(own_entries(own), scores.shape)
+            return Each([histogram for block in blocks for histogram in block])
+        places = np.ravel_multi_index(positive_entries(positives), scores.shape)
         if is_quicker_together(scores, places):
             return Each([_sorted_together(scores, places)])
-        own_rows, own_columns = np.divmod(places, width)
-        cuts, side = own_side(0, own_rows, scores[own_rows, own_columns])
+        at, columns = np.divmod(places, width)
+        thresholds, side = positive_bins(0, at, scores[at, columns])
 
-        def pooled(part: slice) -> SlotCounts:
+        def pooled(part: slice) -> BinCounts:
             values, each = scores[part].flatten(), weights[part]
             if each.mass is not None:
                 each = each[np.arange(len(values)) // width]
-            places, columns = own_entries(not_others[part])
-            return count_slots(*_without(values, each, places * width + columns), cuts)[1]
+            places, columns = positive_entries(not_negative[part])
+            return count_bins(*_without(values, each, places * width + columns), thresholds)[1]
 
         # Each part is searched for every threshold, so it must be much longer than their list.
-        count = -(-scores.size // max(32 * BLOCK, 6 * len(cuts)))
+        count = -(-scores.size // max(32 * BLOCK, 6 * len(thresholds)))
         parts = spans(length, -(-length // max(count, 1)))
-        return Each([Ranks(cuts, side, reduce(add, threaded(pooled, parts, scores.size)))])
+        return Each(
+            [ScoreHistogram(thresholds, side, reduce(add, threaded(pooled, parts, scores.size)))]
+        )
 
 
 def scores_of(rows: Rows) -> Scores:
@@ -296,19 +307,19 @@ def scores_of(rows: Rows) -> Scores:
     return rows.scores
 
 
-def own_entries(own: Ints) -> tuple[Ints, ...]:
+def positive_entries(positives: Ints) -> tuple[Ints, ...]:
     """The row and the column of each positive's score."""
-    if own.ndim > 1:
-        return own.nonzero()
-    (places,) = (own >= 0).nonzero()
-    return places, own[places]
+    if positives.ndim > 1:
+        return positives.nonzero()
+    (places,) = (positives >= 0).nonzero()
+    return places, positives[places]
 
 
-def _places_by_column(own: Ints, width: int) -> Sequence[Ints]:
-    if own.ndim > 1:
-        return [np.flatnonzero(marks) for marks in np.ascontiguousarray(own.T)]
-    order = own.argsort(kind="stable")
-    return np.split(order, own[order].searchsorted(np.arange(width)))[1:]
+def _places_by_column(positives: Ints, width: int) -> Sequence[Ints]:
+    if positives.ndim > 1:
+        return [np.flatnonzero(marks) for marks in np.ascontiguousarray(positives.T)]
+    order = positives.argsort(kind="stable")
+    return np.split(order, positives[order].searchsorted(np.arange(width)))[1:]
 
 
 def _without(scores: Floats, weights: Weights, places: Ints) -> tuple[Floats, Weights]:
@@ -331,17 +342,14 @@ def transposed(scores: Floats) -> Floats:
     return columns
 
 
-# The slot of each score among its ranking's cuts, found without a sort.
-
-
-_BUCKETS_A_CUT, _ALL_BUCKETS = 32, 1 << 21
+_BUCKETS_A_THRESHOLD, _ALL_BUCKETS = 32, 1 << 21
 # Buckets grow with their distance from the lowest threshold, over this many doublings.
 _OCTAVES = 20
 # The range in which float32 can still take differences.
 _LARGEST, _SMALLEST = 1e30, 1e-30
 
 
-class SlotFinder:
+class BinFinder:
     """Finds the bin of each score without a sort, by a guide table (Chen and Asau, 1974).
 
     A score's leading bits select a bucket, and most buckets lie within one bin. Only buckets that
@@ -349,43 +357,45 @@ class SlotFinder:
     a spare one after each ranking's last.
     """
 
-    def __init__(self, cuts: Sequence[Floats]) -> None:
-        self._cuts = np.concatenate([part for each in cuts for part in (each, [np.nan])])
-        inside = self._cuts[np.abs(self._cuts) < _LARGEST]
+    def __init__(self, thresholds: Sequence[Floats]) -> None:
+        self._thresholds = np.concatenate(
+            [part for each in thresholds for part in (each, [np.nan])]
+        )
+        inside = self._thresholds[np.abs(self._thresholds) < _LARGEST]
         self._ends = np.array([inside.min(), inside.max()] if len(inside) else [0, 0], np.float32)
         self._offset = np.float32(max(np.ptp(self._ends) / 2**_OCTAVES, _SMALLEST))
-        wanted = min(_BUCKETS_A_CUT * len(self._cuts), _ALL_BUCKETS) // len(cuts)
+        wanted = min(_BUCKETS_A_THRESHOLD * len(self._thresholds), _ALL_BUCKETS) // len(thresholds)
         self._shift = min(((_OCTAVES << 23) // max(wanted, 1)).bit_length(), 30)
         lowest, highest = self._leading_bits(self._ends)
         # The last bucket of each ranking is for its spare threshold, and no score falls in it.
         width = int(highest - lowest) + 2
-        starts = np.arange(len(cuts)) * width
+        starts = np.arange(len(thresholds)) * width
         self._starts = (starts - lowest)[:, None]
         buckets = np.where(
-            np.isnan(self._cuts), width - 1, self._leading_bits(self._cuts) - lowest
-        ) + starts.repeat([len(each) + 1 for each in cuts])
+            np.isnan(self._thresholds), width - 1, self._leading_bits(self._thresholds) - lowest
+        ) + starts.repeat([len(each) + 1 for each in thresholds])
         # The bin at which each bucket starts; odd for a bucket that holds thresholds.
-        slots = np.arange(0, 2 * len(buckets), 2, dtype=np.int32)
-        self._guide = slots.repeat(np.diff(buckets, prepend=-1))
+        bins = np.arange(0, 2 * len(buckets), 2, dtype=np.int32)
+        self._guide = bins.repeat(np.diff(buckets, prepend=-1))
         self._guide[buckets] |= 1
 
     def __call__(self, scores: Floats) -> Ints:
         """The bins of a row of scores for each ranking, or of any rows for a single ranking."""
         buckets = (self._leading_bits(scores) + self._starts).ravel()
-        slots = self._guide.take(buckets, mode="clip")
-        (places,) = (slots & 1).astype(bool).nonzero()
+        bins = self._guide.take(buckets, mode="clip")
+        (places,) = (bins & 1).astype(bool).nonzero()
         wanted = scores.take(places)
-        low, high = slots[places] >> 1, self._guide[buckets[places] + 1] >> 1
+        low, high = bins[places] >> 1, self._guide[buckets[places] + 1] >> 1
         while len(places):
             middle = (low + high) >> 1
-            cut = self._cuts.take(middle)
-            is_above, is_below = wanted > cut, wanted < cut
-            slots[places] = 2 * middle + 1 + is_above - is_below
+            threshold = self._thresholds.take(middle)
+            is_above, is_below = wanted > threshold, wanted < threshold
+            bins[places] = 2 * middle + 1 + is_above - is_below
             low += is_above * (middle + 1 - low)
             high += is_below * (middle - high)
             (left,) = ((low < high) & (is_above | is_below)).nonzero()
             places, wanted, low, high = (each.take(left) for each in (places, wanted, low, high))
-        return np.asarray(slots.reshape(scores.shape), np.intp)
+        return np.asarray(bins.reshape(scores.shape), np.intp)
 
     def _leading_bits(self, scores: Floats) -> Ints:
         """The bucket of each score. Every step is monotonic in the score, however it rounds."""

@@ -13,7 +13,13 @@ from classwise._common.arrays import Array, Floats, spans, threaded
 from classwise._inputs.batch import Weights
 from classwise._tally.rows.coded import Rows, stacked
 from classwise._tally.rows.scores import BLOCK
-from classwise._tally.summaries.ranks import Each, OneVsRest, Ranks, run_starts, scores_of
+from classwise._tally.summaries.histogram import (
+    Each,
+    OneVsRest,
+    ScoreHistogram,
+    run_starts,
+    scores_of,
+)
 
 # A bin with this many times its expected share of the positives hides a large tie.
 _CROWDED = 32
@@ -34,19 +40,19 @@ class ScoreSample:
 
 
 @dataclass(frozen=True, eq=False)
-class CutSample:
+class ThresholdSample:
     samples: Each[ScoreSample]
 
-    def __add__(self, other: "CutSample") -> "CutSample":
-        return CutSample(self.samples + other.samples)
+    def __add__(self, other: "ThresholdSample") -> "ThresholdSample":
+        return ThresholdSample(self.samples + other.samples)
 
     @cached_property
-    def cuts(self) -> Each[Floats]:
+    def thresholds(self) -> Each[Floats]:
         return Each([sample.scores for sample in self.samples.parts])
 
 
 @dataclass(frozen=True)
-class SampleCuts:
+class SampleThresholds:
     """Sample up to `limit` positives' scores for each ranking, to serve as thresholds."""
 
     one_vs_rest: OneVsRest
@@ -54,21 +60,25 @@ class SampleCuts:
     # For each ranking, where scores are a thousand times likelier to be kept.
     favoured: tuple[Ranges, ...] = ()
 
-    def __call__(self, rows: Rows) -> CutSample:
-        owns = zip(
-            self.one_vs_rest.own_scores(rows), self.favoured or repeat(((), ())), strict=False
+    def __call__(self, rows: Rows) -> ThresholdSample:
+        rankings = zip(
+            self.one_vs_rest.positive_scores(rows), self.favoured or repeat(((), ())), strict=False
         )
-        return CutSample(Each([_sample(own, self.limit, ranges) for (_, own), ranges in owns]))
+        return ThresholdSample(
+            Each([_sample(positives, self.limit, ranges) for (_, positives), ranges in rankings])
+        )
 
-    def mended(self, counted: Each[Ranks]) -> "SampleCuts":
+    def refined(self, counted: Each[ScoreHistogram]) -> "SampleThresholds":
         """A sampler that finds any large tie that this one missed; else this one."""
-        crowded = [r.own.mass > _CROWDED / self.limit * r.own.mass.sum() for r in counted.parts]
-        if not any(slots[::2].any() for slots in crowded):
+        crowded = [
+            r.positives.mass > _CROWDED / self.limit * r.positives.mass.sum() for r in counted.parts
+        ]
+        if not any(bins[::2].any() for bins in crowded):
             return self
         favoured = []
-        for ranks, is_crowded in zip(counted.parts, crowded, strict=True):
-            ends, (slots,) = np.r_[-np.inf, ranks.cuts, np.inf], is_crowded.nonzero()
-            favoured.append((tuple(ends[(slots + 1) // 2]), tuple(ends[slots // 2 + 1])))
+        for histogram, is_crowded in zip(counted.parts, crowded, strict=True):
+            ends, (bins,) = np.r_[-np.inf, histogram.thresholds, np.inf], is_crowded.nonzero()
+            favoured.append((tuple(ends[(bins + 1) // 2]), tuple(ends[bins // 2 + 1])))
         return replace(self, favoured=tuple(favoured))
 
 
