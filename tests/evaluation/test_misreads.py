@@ -12,7 +12,7 @@ from sklearn import metrics
 from support import PUBLIC, codes, made_up, near, needs_public_data, text_of, write
 
 import classwise as cw
-from classwise._tally.counts import ids
+from classwise._tally.counts import raw
 
 
 def keywords(result, code="labels-mismatched"):
@@ -135,7 +135,7 @@ def test_a_feature_of_zeros_and_ones_is_only_a_note():
 @pytest.mark.parametrize("column", ["id", "doc_id"])
 @pytest.mark.parametrize("most", [10**6, 500], ids=["all", "sampled"])
 def test_each_id_once_for_each_filter(column, most, monkeypatch):
-    monkeypatch.setattr(ids, "_MOST_HELD", most)
+    monkeypatch.setattr(raw, "_MOST_HELD", most)
     table = pd.DataFrame({column: [f"q{i % 1000}" for i in range(2000)], "time": range(2000)})
     table = table.assign(task="t", filter=np.repeat(["a", "b"], 1000), label=[0, 1] * 1000, pred=0)
     assert 'Column "filter" tells' in text_of(cw.evaluate_table(table), "repeated-ids")

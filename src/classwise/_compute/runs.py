@@ -35,8 +35,13 @@ from classwise._tally.counts.cells import Cells
 from classwise._tally.counts.confusion import Confusion
 from classwise._tally.counts.set_confusion import SetTotals
 from classwise._tally.labels.classes import Classes
-from classwise._tally.pairs.alignment import DifferentIdsError, NamedReader, id_overlap, scored_ids
-from classwise._tally.pairs.ids import with_shared_ids
+from classwise._tally.pairs.alignment import (
+    DifferentIdsError,
+    NamedReader,
+    id_overlap,
+    scored_ids,
+    with_shared_ids,
+)
 from classwise._tally.pairs.matching import DifferentRowsError
 from classwise._tally.pairs.paired import pair
 from classwise._tally.rows.reader import RowReader

@@ -18,8 +18,7 @@ from classwise._inputs.options import Options
 from classwise._inputs.screening import screen
 from classwise._inputs.tables.base import Frame, Table, numbered
 from classwise._inputs.tables.readers import ignored_options
-from classwise._tally.counts.ids import IdSample
-from classwise._tally.counts.raw import RawCounts
+from classwise._tally.counts.raw import IdSample, RawCounts
 from classwise._tally.labels.extraction import EarlyReader, readings
 from classwise._tally.labels.labelling import early_reader, label
 from classwise._tally.labels.refusals import Places

@@ -10,7 +10,7 @@ from classwise._inputs.options import Options
 from classwise._inputs.screening import Screening
 from classwise._tally.counts.cells import Cells, count_cells
 from classwise._tally.counts.confusion import Confusion, ungrouped
-from classwise._tally.counts.ids import IdSample
+from classwise._tally.counts.raw import IdSample
 from classwise._tally.labels.classes import Classes
 from classwise._tally.labels.extraction import Reading
 from classwise._tally.population import Population, population_of

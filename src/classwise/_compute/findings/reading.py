@@ -23,7 +23,7 @@ from classwise._results.analysis import ModelAnalysis
 from classwise._results.figures import Finding
 from classwise._results.naming import all_named, named, names_of
 from classwise._results.rule import remembered
-from classwise._tally.counts.ids import id_hashes
+from classwise._tally.counts.raw import id_hashes
 from classwise._tally.rows.reader import RowReader
 
 # Rasters, masks and surveys use these values for a missing label.

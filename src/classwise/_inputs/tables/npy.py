@@ -11,7 +11,7 @@ import numpy as np
 
 from classwise._common.arrays import Array
 from classwise._common.errors import InputError, option
-from classwise._inputs.colours import refuse_colours
+from classwise._inputs.arrays import refuse_colours
 from classwise._inputs.options import Options
 from classwise._inputs.tables.base import Frame, LazyColumn, Table
 from classwise._inputs.tables.files import File

@@ -22,8 +22,8 @@ from classwise._tally.pairs.alignment import (
     checked_by_id,
     joined,
     side_by_side,
+    with_shared_ids,
 )
-from classwise._tally.pairs.ids import with_shared_ids
 from classwise._tally.pairs.matching import Half, Matcher, Recoding, filled
 from classwise._tally.population import shared_population
 from classwise._tally.predictions import Predictions
