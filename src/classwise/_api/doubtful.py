@@ -2,12 +2,11 @@
 
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 
 from classwise._common.errors import InputError, option, to_paste
 from classwise._common.words import listed
 from classwise._inputs.options import CODES
-from classwise._results.figures import Finding, reading_warnings, unaccepted
+from classwise._results.figures import Finding, for_models, reading_warnings, unaccepted
 from classwise._results.report import Report
 
 _MOST_SHOWN = 3
@@ -34,7 +33,7 @@ def refuse_doubtful_models(
     for name, report in zip(names, reports, strict=True):
         for each in reading_warnings(report.misreads):
             owners.setdefault(each, []).append(name)
-    found = [replace(x, text=f"For {listed(own, 4)}: {x.text}") for x, own in owners.items()]
+    found = [for_models(x, own) for x, own in owners.items()]
     # Paired rows share one set of weights.
     found += () if is_paired else _weights_differ(names, reports)
     refuse_doubtful(unaccepted(found, *(each.settings for each in reports)))

@@ -16,7 +16,11 @@ from classwise._api.result import Result
 from classwise._common.errors import InputError, option
 from classwise._common.words import quoted
 from classwise._compute.comparing import as_rivals, compared, judged, with_absent_rows
-from classwise._compute.findings import ranking
+from classwise._compute.findings.comparisons import (
+    about_absent_rows,
+    about_pairing,
+    ranking_findings,
+)
 from classwise._compute.ranking import ranked
 from classwise._compute.recoding import all_classes
 from classwise._inputs.options import Missing, Options, as_list
@@ -114,7 +118,7 @@ def rank(
     of, code = located(default if metric is None else metric, classes)
     options = Options.of({"level": reports[0].level, "missing": missing})
     whole = with_absent_rows(reports, names, options, missing, unpaired=unpaired)
-    pairing = list(ranking.about_absent_rows(names, reports, whole))
+    pairing = list(about_absent_rows(names, reports, whole))
     leader: list[int] = []
 
     def compare(first: int, second: int) -> PairComparison:
@@ -122,7 +126,7 @@ def rank(
         pair = compared(reports[first], reports[second], options, sides, missing, unpaired=unpaired)
         leader[:] = leader or [first]
         if first in leader:
-            pairing.extend(ranking.about_pairing(judged([pair])[0]))
+            pairing.extend(about_pairing(judged([pair])[0]))
         return pair
 
     label = classes.names[code] if of.per_class else None
@@ -135,7 +139,7 @@ def rank(
             f"No model has a value of {found.metric}: {best.note}. Choose another figure with "
             f"{option('metric')}."
         )
-    found = replace(found, findings=ranking.findings(found, names, reports, pairing))
+    found = replace(found, findings=ranking_findings(found, names, reports, pairing))
     return Ranking(found, tuple(path for each in everyone for path in each._inputs))
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from classwise._common.arrays import Floats
 from classwise._common.words import visible
-from classwise._compute.findings import labels, reading, sampling, scores
+from classwise._compute.findings import one_model, reading, sampling
 from classwise._compute.findings.mismatch import against_top, can_disagree
 from classwise._compute.terms import recorded
 from classwise._inference.groups import SHARES, class_p_values, group_p_values
@@ -103,8 +103,8 @@ def drop_rows(report: Report) -> None:
 
 
 def _findings(report: Report, analysis: ModelAnalysis) -> tuple[Finding, ...]:
-    of_scores = scores.findings(analysis) if report.classes.sets is None else ()
-    found = [*labels.findings(report), *report.interval_findings, *of_scores]
+    of_scores = one_model.score_findings(analysis)
+    found = [*one_model.label_findings(report), *report.interval_findings, *of_scores]
     return in_order([*found, *group_findings(report)], report.input_findings)
 
 

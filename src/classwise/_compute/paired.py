@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from classwise._common.arrays import sum_by
-from classwise._compute.findings.changes import about_inputs, comparison_findings
+from classwise._compute.findings.comparisons import about_inputs, comparison_findings
 from classwise._compute.model import model_report
 from classwise._compute.recoding import all_classes, recoded
 from classwise._inference.analysis import Bounds

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from classwise._compute.findings.changes import comparison_findings, only_counts
+from classwise._compute.findings.comparisons import comparison_findings, only_counts
 from classwise._compute.recoding import all_classes, recoded, reweighted, without_outdated
 from classwise._compute.runs import shared_selection, variance_components
 from classwise._inference.analysis import Bounds

@@ -172,10 +172,6 @@ class Report(Estimates):
         found = self.input_findings
         return found and unaccepted(found, self.settings)
 
-    @property
-    def doubts(self) -> tuple[Finding, ...]:
-        return self.interval_findings
-
     def accepting(self, codes: Sequence[str]) -> "Report":
         """The same report, with more findings accepted."""
         if not codes:

@@ -7,7 +7,7 @@ import numpy as np
 
 from classwise._common.errors import option
 from classwise._common.words import listed, percent, visible
-from classwise._compute.findings import labels
+from classwise._compute.findings.one_model import label_findings
 from classwise._results.figures import Finding, in_order, prefixed
 from classwise._results.naming import named, names_of
 from classwise._results.report import Report
@@ -26,7 +26,7 @@ def findings(report: Report, members: Mapping[str, Report]) -> tuple[Finding, ..
     }
     if len(members) == 1:
         return in_order([*few_runs(report), *next(iter(own.values()))], report.input_findings)
-    found = [each for each in labels.findings(report) if each.code in _OF_THE_MEAN]
+    found = [each for each in label_findings(report) if each.code in _OF_THE_MEAN]
     found += (
         each
         for each, runs in _gathered(own)
