@@ -12,7 +12,7 @@ from classwise._results.figures import Finding
 Tone = Literal["plain", "strong", "quiet", "good", "bad"]
 _Item = TypeVar("_Item")
 SHARES = {"actual": "each actual class", "predicted": "each predicted class", "all": "all rows"}
-# Said on a page that holds more of the user's rows than ids and labels.
+# The warning on a page that holds more of the user's rows than ids and labels.
 HOLDS_ROWS = "This table holds data from the rows themselves."
 
 
@@ -27,22 +27,22 @@ class Display:
     brief: bool = False
     # The code of one class to explain.
     focus: int | None = None
-    # For a terminal.
+    # Whether to use terminal colours.
     colour: bool = False
     # Takes the folders out of a text. A view needs it only for text that it cuts short.
     short_paths: Callable[[str], str] = str
     # On the command line, the words of the command that lists the rows behind the result.
     errors_command: Sequence[str] = ()
-    # A page or a picture, whose reader has no option to pass.
+    # True for a page or a picture, whose reader cannot rerun the command with other options.
     is_sent_on: bool = False
 
     @property
     def rest(self) -> str:
-        """To end the title of a table that is cut short."""
+        """The words that end the title of a table that is cut short."""
         return "" if self.is_sent_on else f" ({_all()} shows the rest)"
 
     def more(self, hidden: str) -> str:
-        """A sentence on what is left out."""
+        """Say what is left out, and how to see it."""
         if self.is_sent_on:
             return f"Not shown: {hidden}."
         return f"{_all()} shows {hidden}."
@@ -80,7 +80,7 @@ class Notices:
     findings: Sequence[Finding]
 
     def apart(self) -> tuple["Notices", "Notices"]:
-        """The warnings, which a page puts above its figures, and the notes, which go below."""
+        """Split into the warnings, which a page puts above its figures, and the notes."""
         warnings = [each for each in self.findings if each.severity == "warning"]
         return Notices(warnings), Notices([x for x in self.findings if x.severity != "warning"])
 
@@ -95,7 +95,7 @@ class Commands:
 
 @dataclass(frozen=True)
 class TableBlock:
-    """The first column names the rows."""
+    """A table whose first column names the rows."""
 
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
@@ -114,7 +114,7 @@ class TableBlock:
         return self.align or "".join(_side(cells) for _, *cells in columns)
 
     def with_verdict_first(self) -> "TableBlock":
-        """The last column moved beside the names, where a phone shows it without a swipe."""
+        """Move the last column beside the names, where a phone shows it without a swipe."""
 
         def moved(row: Sequence[_Item]) -> list[_Item]:
             return [row[0], row[-1], *row[1:-1]]

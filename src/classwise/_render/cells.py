@@ -28,7 +28,7 @@ class _Bounded(Protocol):
 
 @dataclass(frozen=True)
 class Words:
-    """Text whose part in a table is known. Any other text is a plain `str`."""
+    """Text with a known role in a table. Any other text is a plain `str`."""
 
     value: str
 
@@ -43,11 +43,11 @@ class ClassName(Words):
 
 
 class Term(Words):
-    """It is about a metric, which a page explains."""
+    """Text that names a metric, which a page defines on hover."""
 
 
 class Reason(Words):
-    """Why its row has its verdict. It ends the row, and is wrapped to fit."""
+    """The reason for a row's verdict. It is the last cell, and wraps to fit."""
 
 
 class Judgement(Words):
@@ -140,20 +140,20 @@ Cell = str | Words | Amount | Percentage | PValue | Figure
 
 
 def decimal(value: float, decimals: int = 3) -> str:
-    """Rounding never claims a perfect 1."""
+    """Format a figure, without rounding it up to a perfect 1."""
     text = _fixed(value, f"z.{decimals}f")
     return f">.{'9' * decimals}" if value < 1 and float(text) == 1 else text
 
 
 def decimals_for(estimates: Sequence[Estimate]) -> int:
-    """Two, unless that would hide the width of many intervals or pass a figure for perfect."""
+    """Use two decimals, or three if many intervals are narrow or a figure would round to 1."""
     narrow = sum(each.high - each.low < 0.03 for each in estimates)
     is_near_one = any(0.995 <= each.value < 1 for each in estimates)
     return 3 if is_near_one or 2 * narrow > len(estimates) else 2
 
 
 def short_percent(share: float) -> str:
-    """For a cell of a plot, where there is no room for many decimals."""
+    """Format a share for a plot's cell, which has no room for many decimals."""
     return "<0.1%" if 0 < share < 0.001 else ">99.9%" if 0.999 < share < 1 else percent(share)
 
 

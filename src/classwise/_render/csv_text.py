@@ -48,7 +48,7 @@ def figure_records(entry: Document, leading: Record) -> Iterator[Record]:
 
 
 def recipe_fields(settings: Document, prefix: str = "") -> Record:
-    """Columns that only means over runs, pooled folds or figures for a population have."""
+    """Return the extra columns for means over runs, pooled folds and population estimates."""
     keys = ("runs", "cross_validated", "prevalence", "stratum_sizes")
     return {prefix + key: settings[key] for key in keys if settings.get(key)}
 
@@ -59,7 +59,7 @@ def with_guard(text: str) -> str:
 
 
 def visible_lines(text: str) -> str:
-    """With escape codes spelled out, but not line breaks and tabs."""
+    """Spell out control codes, except line breaks and tabs."""
     return "\n".join("\t".join(map(visible, line.split("\t"))) for line in text.split("\n"))
 
 

@@ -1,4 +1,6 @@
-"""Which curves to draw, and with how few points."""
+"""Which curves to draw, with how few points and in which colours, for both plots and pages."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -7,6 +9,20 @@ from classwise._common.words import visible
 from classwise._metrics.catalogue import measure
 from classwise._results.report import Report
 
+# Petroff's ten colours, which readers with any common colour blindness can tell apart
+# (arXiv:2107.02270), with the greys and the palest last.
+_COLOURS = (
+    "#3f90da",
+    "#ffa90e",
+    "#bd1f01",
+    "#832db6",
+    "#a96b59",
+    "#717581",
+    "#e76300",
+    "#b9ac70",
+    "#92dadd",
+    "#94a4a2",
+)
 # A third of a pixel on a plot that is 1,500 pixels wide.
 _UNSEEN = 2e-4
 
@@ -49,8 +65,21 @@ def stepped(recall: Floats, precision: Floats) -> tuple[Floats, Floats]:
 
 
 def calibration_axes(report: Report) -> tuple[str, str]:
-    """What the reliability table bins, and what it holds that against."""
+    """Name the reliability diagram's axes: the binned score and the observed rate."""
     name = report.settings.calibrated_class
     if name is None:
         return "confidence", "accuracy"
     return f"probability of {visible(name)}", "actual rate"
+
+
+def class_colour(code: int) -> str:
+    return _COLOURS[code % len(_COLOURS)]
+
+
+def class_dashes(code: int, among: Sequence[int]) -> tuple[float, ...]:
+    """Lengths of ink and gap, in line widths, that set a class apart from those drawn with it.
+
+    Empty, for a solid line, unless an earlier class has the same colour.
+    """
+    repeats = sum(other < code and class_colour(other) == class_colour(code) for other in among)
+    return (4.0, 1.5, *(1.0, 1.5) * (repeats - 1)) if repeats else ()

@@ -9,21 +9,14 @@ from typing import Any, TypeVar
 from classwise._common.words import shorten
 from classwise._render.blocks import Block
 from classwise._render.cells import Term
-from classwise._render.html.parts import (
-    ClassPanel,
-    ClassPanels,
-    Folded,
-    Linked,
-    Tile,
-    Tiles,
-)
+from classwise._render.html.parts import ClassPanel, ClassPanels, Folded, Linked, Tile, Tiles
 from classwise._render.sections import Heading
 from classwise._render.views.base import ShownModel, View
 from classwise._results.figures import Finding
 
 _Part = TypeVar("_Part")
 _FILES = ("source", "truth_file")
-# What may name a file. Classes, figures, matrices and charts do not.
+# These parts may name a file. Classes, figures, matrices and charts do not.
 _WORDY = Block | Finding | Term | Heading | Folded | Linked | Tiles | Tile
 
 
@@ -62,12 +55,12 @@ def with_short_paths(parts: Iterable[_Part], short_paths: Callable[[str], str]) 
 
 
 def _short_names(models: Sequence[ShownModel]) -> dict[str, str]:
-    """What to show for each path that has a folder."""
+    """Map each path that has a folder to the name to show for it."""
     paths = [path for each in models for key in _FILES if (path := getattr(each.settings, key))]
     names = {path: PurePath(path).name or path for path in paths}
     shown = [names.get(each.name or "", each.name) for each in models]
     for (_, name, role), short in zip(models, shown, strict=True):
-        # Where only their folders told two models apart, their roles do.
+        # Two files with the same name are told apart by their roles, such as baseline.
         if name in names and shown.count(short) > 1 and short != name:
             names[name] = f"{short} ({role})"
     return {path: name for path, name in names.items() if path != name}

@@ -12,7 +12,7 @@ from classwise._render.blocks import Display
 def errors_call(
     display: Display, *, where: Mapping[str, str] | None = None, where_actual: str | None = None
 ) -> str:
-    """That lists some errors of an evaluation `r`, or some broken rows of a comparison `d`."""
+    """Return the call that lists the errors of an evaluation `r` or a comparison `d`."""
     if not display.errors_command and is_on_the_command_line():
         return ""
     if not display.errors_command:

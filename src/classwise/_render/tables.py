@@ -1,7 +1,7 @@
 """The tables of one model's figures, which views and pages are put together from."""
 
 import re
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -32,10 +32,27 @@ from classwise._tally.labels.extraction import UNCLEAR
 
 MOST_SHOWN = 15
 _MOST_NOTES = 6
+_MOST_ON_REQUEST = 40
+_MISTAKES_SHOWN = 8
+_WEAKEST_SHOWN = _RUNS_SHOWN = 10
+_READINGS_SHOWN = 8
+_ROLES = {
+    "model": "model",
+    "truth": "actual",
+    "pred": "predicted",
+    "confidence": "confidence",
+    "weight": "weight",
+    "count": "count",
+    **{role: role for role in DESIGN_ROLES},
+    "by": "groups",
+    "run": "run",
+    "fold": "fold",
+}
+_KINDS = {"probability": "probabilities", "log-probability": "log-probabilities", "logit": "logits"}
 
 
 class Footnotes:
-    """The words that some figures of a table need."""
+    """The notes on a table's figures, each given once."""
 
     def __init__(self) -> None:
         # For each note, the metrics and the classes that it concerns.
@@ -56,29 +73,22 @@ class Footnotes:
             f"* {listed(list(metrics))}{' of ' + listed(list(labels), 3) if labels else ''}: {note}"
             for note, (metrics, labels) in self._notes.items()
         ]
-        more = ["* The JSON has the other notes."] * (len(lines) > _MOST_NOTES)
+        more = ["* The JSON has the other notes."] if len(lines) > _MOST_NOTES else []
         return lines[:_MOST_NOTES] + more
-
-
-_WEAKEST_SHOWN = _RUNS_SHOWN = 10
-_READINGS_SHOWN = 8
-_ROLES = {
-    "model": "model",
-    "truth": "actual",
-    "pred": "predicted",
-    "confidence": "confidence",
-    "weight": "weight",
-    "count": "count",
-    **{role: role for role in DESIGN_ROLES},
-    "by": "groups",
-    "run": "run",
-    "fold": "fold",
-}
-_KINDS = {"probability": "probabilities", "log-probability": "log-probabilities", "logit": "logits"}
 
 
 def has_matrix(report: Report) -> bool:
     return report.selection.has_answers
+
+
+def has_single_answers(report: Report) -> bool:
+    """Whether each row has one predicted class, so that the confusion matrix is a true grid."""
+    return has_matrix(report) and report.classes.sets is None
+
+
+def is_recipe(report: Report) -> bool:
+    """Whether the figures describe a way of training, and not one trained model."""
+    return report.run_count > 1 or report.is_cross_validated
 
 
 def remarks(report: Report) -> Paragraph:
@@ -86,29 +96,45 @@ def remarks(report: Report) -> Paragraph:
 
 
 def recipe_note(report: Report) -> str:
-    """What the figures are, where they are not one model's on one test set."""
+    """Explain figures that are means over runs or pooled folds."""
     said = []
     if report.run_count > 1:
         said.append(f"Figures and counts are means over {report.run_count:,} runs.")
     elif report.is_cross_validated:
         said.append("Figures and counts are those of the pooled folds.")
-    return (
-        " ".join([*said, f"The intervals allow for the luck of {_allowed_for([report])}."])
-        if said
-        else ""
-    )
+    if said:
+        said.append(f"The intervals allow for the luck of {_allowed_for([report])}.")
+    return " ".join(said)
+
+
+def runs_note(models: Mapping[str, Report]) -> str:
+    """Say how many runs each of some named models has, and how a single run is judged."""
+    runs = [f"{x.run_count:,} of {name}" for name, x in models.items() if x.run_count > 1]
+    singles = [name for name, x in models.items() if x.run_count == 1]
+    folded = [name for name, x in models.items() if x.is_cross_validated]
+    said = []
+    if runs:
+        said.append(f"Figures and counts are means over runs: {listed(runs)}.")
+    if runs and singles:
+        said.append(
+            f"{listed(singles)} {'have' if singles[1:] else 'has'} one run. Against a recipe, one "
+            "run is judged by what one more run of that recipe would give."
+        )
+    if folded:
+        said.append(f"Taken as cross-validated, with any folds pooled: {listed(folded)}.")
+    return " ".join(said)
 
 
 def recipe_name(report: Report) -> str:
-    """The same in a few words."""
-    name = "pooled folds" * report.is_cross_validated
+    """Name the runs, folds or population behind the figures, in a few words."""
+    name = "pooled folds" if report.is_cross_validated else ""
     if report.run_count > 1:
         name = f"mean of {report.run_count:,}{' cross-validated' * report.is_cross_validated} runs"
     return ", ".join(filter(None, [name, population_name(report)]))
 
 
 def population_name(report: Report) -> str:
-    """What the figures were restated to, if anything."""
+    """Name the population or class shares that the figures were reweighted to, if any."""
     if sizes := report.settings.stratum_sizes:
         return f"estimated for {counted(sum(sizes.values()), 'row')}"
     given = report.settings.prevalence or {}
@@ -118,12 +144,14 @@ def population_name(report: Report) -> str:
 
 def interval_name(level: float, *reports: Report) -> str:
     allowed = _allowed_for(reports)
-    return level_name(level) + f", allowing for {allowed}" * bool(allowed)
+    return level_name(level) + (f", allowing for {allowed}" if allowed else "")
 
 
 def _allowed_for(reports: Sequence[Report]) -> str:
-    sources = ["seeds"] * any(each.run_count > 1 for each in reports)
-    sources += ["overlapping training sets"] * any(each.is_cross_validated for each in reports)
+    sources = ["seeds"] if any(each.run_count > 1 for each in reports) else []
+    sources += (
+        ["overlapping training sets"] if any(each.is_cross_validated for each in reports) else []
+    )
     return listed(["rows", *sources]) if sources else ""
 
 
@@ -134,7 +162,7 @@ def description(report: Report, display: Display, score_kind: str | None = None)
     """
     settings, classes = report.settings, int(np.count_nonzero(report.counts.support))
     items = [f"{counted(report.rows, 'row')}, {counted(classes, 'class', 'classes')}"]
-    items += ["multi-label"] * bool(settings.multilabel)
+    items += ["multi-label"] if settings.multilabel else []
     items += (
         f"{word}: {shorten(display.short_paths(_column(report, role)))}"
         for role, word in _ROLES.items()
@@ -150,8 +178,8 @@ def description(report: Report, display: Display, score_kind: str | None = None)
         items.append(f"scores: {span} ({what})" if span else f"scores: {what}")
     if settings.rule:
         items.append("predictions remade by the rule")
-    elif cuts := set((settings.thresholds or {}).values()):
-        level = f"{min(cuts):.15g}" if len(cuts) == 1 else "their thresholds"
+    elif levels := set((settings.thresholds or {}).values()):
+        level = f"{min(levels):.15g}" if len(levels) == 1 else "their thresholds"
         items.append(f"predicted: scores from {level} up")
     elif settings.threshold is not None:
         cut_at = repr(settings.threshold).removesuffix(".0")
@@ -172,7 +200,7 @@ def description(report: Report, display: Display, score_kind: str | None = None)
 
 
 def _column(report: Report, role: str, name: str = "") -> str:
-    """A bare number would read as a class or a count, and a lone array has only its file's name."""
+    """Name a column: a number gets the word column, and a .npy array gets its file's name."""
     settings, name = report.settings, name or getattr(report.settings, role)
     if role == "model" or not (found := re.fullmatch(r"\d+(?: in (.+))?", name)):
         return name
@@ -199,7 +227,9 @@ def shown_measures(report: Report, display: Display) -> list[list[Measure]]:
     ]
     answering = [each for each in shown if each.by_class]
     shown = [each for each in shown if not each.by_class]
-    return [shown[at : at + 3] for at in range(0, len(shown), 3)] + [answering] * bool(answering)
+    return [shown[at : at + 3] for at in range(0, len(shown), 3)] + (
+        [answering] if answering else []
+    )
 
 
 def tabled_classes(report: Report, display: Display) -> list[int]:
@@ -220,7 +250,7 @@ def class_tables(report: Report, display: Display) -> Iterator[TableBlock]:
 
 
 def positive_code(report: Report, display: Display) -> int | None:
-    """The class whose figures stand for both, unless others were asked for."""
+    """Return the positive class of two, unless figures for every class were asked for."""
     name = report.settings.positive
     is_asked = display.all or report.selection.is_named or not has_matrix(report)
     return None if name is None or is_asked else report.classes.find(name)
@@ -237,13 +267,13 @@ def positive_shares(report: Report, code: int) -> list[tuple[Measure, str, str]]
         "npv": ("NPV", tn, tn + fn, "cleared are right"),
     }
     return [
-        (measure(key), title, f"{amount(top)} of {amount(bottom)} {words}")
-        for key, (title, top, bottom, words) in shares.items()
+        (measure(key), title, f"{amount(part)} of {amount(whole)} {words}")
+        for key, (title, part, whole, words) in shares.items()
     ]
 
 
 def positive_tables(report: Report, code: int) -> Iterator[TableBlock]:
-    """Between two classes, each one's figures are the other's under other names."""
+    """Show only the positive class, since the other's figures are the same ones renamed."""
     footnotes, name, lines = Footnotes(), report.classes.names[code], positive_shares(report, code)
     shares = [each.name for each, _, _ in lines]
     others = (x for x in report.selection.per_class if x.name not in shares and not x.by_class)
@@ -283,7 +313,9 @@ def class_table(
 
     by_rows = [x for x in report.selection.overall if x.average == "samples"]
     averages = ["macro", "weighted", "micro"]
-    averages += ["samples"] * any(x.metric is each.metric for x in by_rows for each in measures)
+    averages += (
+        ["samples"] if any(x.metric is each.metric for x in by_rows for each in measures) else []
+    )
 
     def class_row(code: int) -> list[Cell]:
         name = class_name(report, code, links)
@@ -328,7 +360,7 @@ def overall_table(report: Report) -> Iterator[TableBlock]:
 
 
 def runs_table(report: Report, display: Display) -> Iterator[TableBlock]:
-    """A column for each run, which keeps it to a few lines."""
+    """Give each run a column, which keeps the table to a few lines."""
     if len(report.runs) < 2:
         return
     runs = dict(list(report.runs.items())[: None if display.all else _RUNS_SHOWN])
@@ -358,13 +390,15 @@ def extraction_table(report: Report, display: Display) -> Iterator[TableBlock]:
         ]
         for each in shown
     ]
-    rest = f": {len(shown)} of {len(readings):,}{display.rest}" * (len(shown) < len(readings))
+    rest = (
+        f": {len(shown)} of {len(readings):,}{display.rest}" if len(shown) < len(readings) else ""
+    )
     if rows:
         yield TableBlock(["answer", "read as", "rows"], rows, f"What was read as what{rest}")
 
 
 def _with_its_end(answer: str, width: int) -> str:
-    """On one line, and without its middle where it is long: a model's answer often comes last."""
+    """Shorten an answer by cutting its middle, since a model's choice often comes last."""
     line, start = " ".join(answer.split()), width // 3
     return line if len(line) <= width else f"{line[:start]}…{line[start + 1 - width :]}"
 
@@ -381,7 +415,7 @@ def reliability_table(report: Report) -> TableBlock:
 
 
 def group_columns(report: Report, focus: int | None) -> list[OneFigure]:
-    """The first is the figure that groups are ordered and tested by."""
+    """Return the figures to show for each group. Groups are ordered and tested by the first."""
     selection = report.selection
     if focus is None:
         return report.group_figures
@@ -404,7 +438,9 @@ def groups_table(report: Report, display: Display, most: int = MOST_SHOWN) -> Ta
         ]
         for each in shown
     ]
-    hidden = f": {len(shown)} of {len(everyone):,}{display.rest}" * (len(shown) < len(everyone))
+    hidden = (
+        f": {len(shown)} of {len(everyone):,}{display.rest}" if len(shown) < len(everyone) else ""
+    )
     header = [report.settings.by or "group", "rows", *titles, ""]
     notes = [
         f"lower, higher: its {titles[0]} differs from the other rows' by more than chance allows"
@@ -422,10 +458,6 @@ def _flag(standing: Standing) -> str:
     if not standing.differs:
         return ""
     return "lower" if standing.value < standing.elsewhere else "higher"
-
-
-_MOST_ON_REQUEST = 40
-_MISTAKES_SHOWN = 8
 
 
 def matrix_table(report: Report, display: Display, links: Container[int] = ()) -> TableBlock:
@@ -456,7 +488,7 @@ def matrix_table(report: Report, display: Display, links: Container[int] = ()) -
 def outcomes_table(
     report: Report, display: Display, links: Container[int] = ()
 ) -> Iterator[TableBlock]:
-    """For several labels a row, where there is no matrix."""
+    """List each label's hits and mistakes, since multi-label data has no confusion matrix."""
     if report.classes.sets is None:
         return
     counts = report.counts
@@ -469,7 +501,7 @@ def outcomes_table(
         ]
         for at in shown
     ]
-    rest = f": {len(shown)} of {len(codes):,}{display.rest}" * (shown != codes)
+    rest = f": {len(shown)} of {len(codes):,}{display.rest}" if shown != codes else ""
     yield TableBlock(
         ["class", "found", "missed", "false alarms"], rows, f"Most mistakes first{rest}"
     )

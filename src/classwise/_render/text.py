@@ -28,7 +28,7 @@ def cells_wide(text: str) -> int:
 
 
 def cut(text: str, width: int) -> str:
-    """Shortened to so many cells of a terminal."""
+    """Shorten a text to a width in terminal cells."""
     text = visible(text)
     shown = shorten(text, width)
     while cells_wide(shown) > width:
@@ -108,7 +108,7 @@ def _with_reasons_wrapped(table: TableBlock) -> TableBlock:
 
 
 def column_runs(widths: Sequence[int]) -> list[list[int]]:
-    """The columns after the first, in runs that fit beside it."""
+    """Split the columns after the first into groups that fit beside it."""
 
     def fit(columns: Iterable[int], names: int) -> bool:
         return min(widths[0], names) + sum(widths[at] + len(_GAP) for at in columns) <= WIDTH

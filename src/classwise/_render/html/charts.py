@@ -8,8 +8,7 @@ import numpy as np
 from classwise._common.arrays import Floats
 from classwise._metrics.catalogue import measure
 from classwise._render.cells import decimal
-from classwise._render.curves import calibration_axes, stepped, thinned
-from classwise._render.palette import class_colour, class_dashes
+from classwise._render.curves import calibration_axes, class_colour, class_dashes, stepped, thinned
 from classwise._results.report import Report
 from classwise._tuning.trade_off import TradeOff
 
@@ -132,5 +131,5 @@ def _path(x: Floats, y: Floats) -> str:
 
 
 def _dots(x: Floats, y: Floats) -> str:
-    """Strokes of no length, which round caps turn into dots."""
+    """Draw dots as strokes of no length with round caps."""
     return "".join(f"M{point}h0" for point in _points(x, y))

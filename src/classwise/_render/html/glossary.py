@@ -6,6 +6,7 @@ from functools import cached_property
 from classwise._metrics.catalogue import all_metrics, forms, measure
 from classwise._metrics.registry import Metric
 from classwise._render.cells import level_name
+from classwise._render.tables import is_recipe
 from classwise._results.report import Report
 
 _AVERAGES = {
@@ -36,16 +37,15 @@ class Glossary:
         self._metrics = [each.metric for each in shown]
 
     def entries(self) -> dict[str, str]:
-        """For the foot of a page, where they can be printed."""
+        """Return the definitions for the foot of a page, where they can be printed."""
         if self._report is None:
             return {}
         metrics = {each.title: _meaning(each) for each in self._metrics}
-        is_recipe = self._report.run_count > 1 or self._report.is_cross_validated
-        interval = _RECIPE_INTERVAL if is_recipe else _INTERVAL
+        interval = _RECIPE_INTERVAL if is_recipe(self._report) else _INTERVAL
         return {level_name(self._report.level): interval, **metrics, **_AVERAGES}
 
     def meaning_of(self, text: str) -> str | None:
-        """Of the metric that a text such as `Macro F1` or `recall[cat]>=0.8` is about."""
+        """Define the metric that a text such as `Macro F1` or `recall[cat]>=0.8` is about."""
         return self._meanings.get(_AROUND.sub("", text.lower()))
 
     @cached_property
@@ -59,4 +59,4 @@ class Glossary:
 
 
 def _meaning(metric: Metric) -> str:
-    return metric.meaning + " Lower is better." * (metric.better == "lower")
+    return metric.meaning + (" Lower is better." if metric.better == "lower" else "")

@@ -56,7 +56,7 @@ def shown_axes(report: Report, most: int) -> tuple[list[int], list[int]]:
         wanted = dict.fromkeys([*first, *confused, *weakest_first(report).tolist()])
         codes = [code for code in wanted if code < size][: max(len(first) + 5, most * 2 // 3)]
     rows = [code for code in codes if code in actual]
-    return rows, codes + [size] * bool(unanswered(report.confusion).any())
+    return rows, codes + ([size] if unanswered(report.confusion).any() else [])
 
 
 def matrix(

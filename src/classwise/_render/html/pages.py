@@ -93,9 +93,9 @@ def _chapters(
 
 
 def _packed(panels: Iterable[tuple[int, str]], room: int) -> tuple[str, int]:
-    """As many panels as fit, and how many that is: a line of JSON each, deflated, in base 64.
+    """Pack as many panels as fit, as deflated JSON lines in base 64, and count them.
 
-    ClassPanels differ in little but their figures, so they shrink to about a tenth.
+    Panels differ in little but their figures, so they shrink to about a tenth.
     """
     deflater, packed, count = zlib.compressobj(), bytearray(), 0
     for panel in panels:

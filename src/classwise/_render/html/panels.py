@@ -14,14 +14,14 @@ from classwise._render.curves import weakest_curves
 from classwise._render.html.charts import Charts, curve_charts
 from classwise._render.html.heatmap import class_matrix, id_list
 from classwise._render.html.parts import Bar, Bars, ClassPanel, Step, page_cell
-from classwise._render.tables import class_name, has_matrix
+from classwise._render.tables import class_name, has_matrix, has_single_answers
 from classwise._results.explanation import advice, workings
 from classwise._results.figures import Finding
 from classwise._results.naming import about_class
 from classwise._results.report import Place, Report
 
 _BARS = 5
-# For all the panels together, folded away under the largest.
+# The limit, over all panels, on the bars that are folded under the largest ones.
 _MOST_FOLDED_BARS = 20_000
 _IDS_IN_BAR = 3
 _SIDES = {"actual": "Its rows are mistaken for", "predicted": "Mistaken for it"}
@@ -50,7 +50,7 @@ class PanelMaker:
             class_matrix(report, code, self.display) if is_counted else None,
             self._steps(code),
             {title: self._bars(side, code) for side, title in _SIDES.items() if is_counted},
-            Charts(curve_charts(report, [code] * (code in self._with_curves), points)),
+            Charts(curve_charts(report, [code] if code in self._with_curves else [], points)),
             advice(report, code) if is_counted else "",
         )
 
@@ -79,7 +79,7 @@ class PanelMaker:
         count, more, left_out = starts[code + 1] - starts[code], "", ""
         if count > _BARS:
             more = f"{count - _BARS:,} more"
-        if more and report.classes.sets is None:
+        if more and has_single_answers(report):
             total = (counts.fn if side == "actual" else counts.fp)[code]
             rest = round(total - sum(list(sizes.values())[:_BARS]), 9)
             more += (

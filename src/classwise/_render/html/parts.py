@@ -56,7 +56,7 @@ def page_rows(table: TableBlock) -> list[PageRow]:
 
 
 def verdict_column(rows: Sequence[PageRow]) -> int | None:
-    """The last that holds verdicts. It stays in sight while the others scroll."""
+    """Find the last column of verdicts, which stays in sight while the others scroll."""
     found = (at for row in rows for at, cell in enumerate(row.cells, 1) if cell.tone)
     return max(found, default=None)
 
@@ -68,14 +68,14 @@ def page_cell(cell: Cell) -> PageCell:
 def page_cells(column: Sequence[Cell]) -> list[PageCell]:
     """Changes share a scale that is centred on zero, and other figures one from 0 to 1."""
     ends = (abs(x) for each in column if isinstance(each, Change) for x in _as_written(each)[::2])
-    reach = max(filter(math.isfinite, ends), default=0) or 1
+    half_width = max(filter(math.isfinite, ends), default=0) or 1
 
     def drawn(cell: Cell) -> PageCell:
         if not isinstance(cell, Figure):
             tone = cell.tone if isinstance(cell, Judgement) else ""
             return PageCell(str(cell), tone=tone, link=link_of(cell))
         is_change = isinstance(cell, Change)
-        places = [0.5 + 0.5 * x / reach if is_change else x for x in _as_written(cell)]
+        places = [0.5 + 0.5 * x / half_width if is_change else x for x in _as_written(cell)]
         fits = all(0 <= place <= 1 for place in places)
         whisker = tuple(round(100 * place) for place in places) if fits else ()
         return PageCell(cell.text + cell.mark, cell.interval, whisker, is_change)
@@ -84,7 +84,7 @@ def page_cells(column: Sequence[Cell]) -> list[PageCell]:
 
 
 def _as_written(figure: Figure) -> list[float]:
-    """Rounded, so that equal figures get equal whiskers."""
+    """Round the figure as it is printed, so that equal figures get equal whiskers."""
     return [round(float(x), figure.decimals) for x in (figure.low, figure.value, figure.high)]
 
 
@@ -137,7 +137,7 @@ class Bars:
     # The others are folded under these words.
     more: str
     others: Sequence[Bar]
-    # What there was no room for even there.
+    # A sentence on the bars that did not fit even when unfolded.
     left_out: str
 
 
@@ -158,7 +158,7 @@ class ClassPanel:
     notices: Block
     two_by_two: Heatmap | None
     steps: Sequence[Step]
-    # By their titles.
+    # The bars, keyed by title.
     confusions: dict[str, Bars]
     curves: Charts
     advice: str
@@ -166,7 +166,7 @@ class ClassPanel:
 
 @dataclass(frozen=True)
 class ClassPanels:
-    """The page shows one at a time, and the first until another is chosen."""
+    """The panels of all classes. The page shows one at a time, starting with the first."""
 
     # These are written out, so they can be read with scripts off.
     panels: Sequence[ClassPanel]

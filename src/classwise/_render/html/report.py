@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from classwise._common.words import counted, sentence
+from classwise._common.words import amount, counted, sentence
 from classwise._metrics.registry import Measure
 from classwise._render import tables
 from classwise._render.blocks import Display, Paragraph, TableBlock
-from classwise._render.cells import Cell, Figure
+from classwise._render.cells import Cell, Figure, decimal
 from classwise._render.curves import weakest_curves
 from classwise._render.html.charts import Charts, calibration_chart, curve_charts
 from classwise._render.html.heatmap import matrix, shown_axes
@@ -27,7 +27,8 @@ from classwise._render.html.parts import (
 )
 from classwise._render.tables import MOST_SHOWN, groups_table, matrix_table
 from classwise._results.confusions import weakest_first
-from classwise._results.report import Report
+from classwise._results.naming import named, on_average
+from classwise._results.report import Report, unanswered
 
 # Without --all, the class table stops at this many figures: 1,000 classes with scores fit.
 _MOST_FIGURES = 6_000
@@ -36,6 +37,7 @@ _MATRIX_CLASSES, _MATRIX_CLASSES_ON_REQUEST = 30, 120
 _PLAIN_PANELS = 20
 _PANELS_WITH_IDS = 100
 _MOST_GROUPS, _MOST_GROUP_ROWS = 30, 450
+_MOST_NAMED = 6
 _IDS_IN_CELL = 5
 _CURVES_TOGETHER = 10
 _FINE_POINTS, _COARSE_POINTS = 120, 24
@@ -54,7 +56,7 @@ def notebook_classes(report: Report, display: Display) -> TableBlock:
 
 
 def notebook_matrix(report: Report, display: Display) -> PagePart:
-    if len(report.classes) <= MOST_SHOWN and report.classes.sets is None:
+    if len(report.classes) <= MOST_SHOWN and tables.has_single_answers(report):
         return matrix(report, shown_axes(report, MOST_SHOWN), display, {})
     return matrix_table(report, display)
 
@@ -116,7 +118,7 @@ class ReportPage:
 
     def matrix(self) -> Iterator[PagePart]:
         report, size = self.report, len(self.report.classes)
-        if report.classes.sets is not None:
+        if not tables.has_single_answers(report):
             yield from tables.outcomes_table(report, self.display, self._links)
             yield matrix_table(report, Display(), self._links)
             return
@@ -147,7 +149,7 @@ class ReportPage:
             yield Linked(f"group-{at}", title, [self._group_classes(group, most)])
 
     def _group_classes(self, group: Report, most: int | None) -> TableBlock:
-        """Beside each class's figures stands its recall on all rows, to hold them against."""
+        """Show a group's classes, each beside its recall on all rows for comparison."""
         whole, size = self.report, np.count_nonzero(group.counts.support)
         codes = weakest_first(group)[:size][:most].tolist()
         title = f"The {len(codes):,} weakest of its {size:,} classes"
@@ -230,3 +232,73 @@ def other_figures(report: Report) -> list[PagePart]:
         tiles = [Tile(sentence(str(title)), page_cell(cell)) for title, cell in table.rows]
         parts += [Tiles(tiles, is_small=True), *(Paragraph(note, "quiet") for note in table.notes)]
     return parts
+
+
+def headline_tiles(report: Report) -> list[Tile]:
+    """What was asked about comes first: a threshold's two errors, or the rows that are answered."""
+    selection, words = report.selection, _counts_in_words(report)
+    positive = tables.positive_code(report, Display())
+    usual = [*selection.answering, *selection.headline]
+    asked = [x for x in tables.brief_measures(selection) if x not in usual][:_MOST_NAMED]
+    tiles = [_tile(report, x, x.title, words.get(x.name, "")) for x in (*usual, *asked)]
+    if positive is None:
+        return [*tiles, *_weakest_tile(report)]
+    whose = dict.fromkeys(("recall", "precision"), f"{named(report.classes, positive)}: ")
+    shares = [
+        _tile(report, of, title, whose.get(of.name, "") + _or_population(report, counts), positive)
+        for of, title, counts in tables.positive_shares(report, positive)
+    ]
+    return [*shares, *tiles]
+
+
+def _counts_in_words(report: Report) -> dict[str, str]:
+    """Return the counts behind each headline figure, keyed by the figure's name."""
+    if not tables.has_matrix(report):
+        return {}
+    first, second = (each.name for each in report.selection.headline[:2])
+    hits, total = report.counts.tp.sum(), report.counts.total
+    answered = total - unanswered(report.confusion).sum()
+    right = f"{amount(hits)} of {amount(total)} right"
+    if not tables.has_single_answers(report):
+        hits = round(report.estimate("accuracy").value * total, 6)
+        right = f"{amount(hits)} of {amount(total)} right in every label"
+    right = _or_population(report, right)
+    return {
+        first: right + ("; no answer counts as wrong" if answered < total else ""),
+        second: "every class counts the same",
+        "answer_rate": _or_population(report, f"{amount(answered)} of {amount(total)} answered"),
+        "answered_accuracy": _or_population(
+            report, f"{amount(hits)} of {amount(answered)} answers right"
+        ),
+    }
+
+
+def _weakest_tile(report: Report) -> Iterator[Tile]:
+    counts = report.counts
+    if tables.has_matrix(report) and counts.fn.any():
+        code = int(weakest_first(report)[0])
+        found = _or_population(
+            report, f"{amount(counts.tp[code])} of {amount(counts.support[code])} found"
+        )
+        if report.is_restated:
+            found = f"rests on {counted(report.confusion.row_counts.support[code], 'row')}"
+        f1 = report.selection.leading("f1")
+        yield _tile(report, f1, "lowest F1", f"{named(report.classes, code)}: {found}", code)
+
+
+def _or_population(report: Report, counts: str) -> str:
+    """Reweighted counts are not observed rows, so the population is named in their place."""
+    if report.is_restated:
+        return tables.population_name(report)
+    return counts + (" by weight" if report.weighted else "") + on_average(report)
+
+
+def _tile(report: Report, of: Measure, title: str, words: str, code: int = 0) -> Tile:
+    estimate = report.estimate(of, code)
+    words = words or ("lower is better" if of.metric.better == "lower" else "")
+    said = (
+        words,
+        f"sd {decimal(estimate.sd)} between runs" if estimate.sd >= 0 else "",
+        estimate.note,
+    )
+    return Tile(sentence(title), page_cell(Figure.of(estimate)), "; ".join(filter(None, said)))

@@ -8,10 +8,10 @@ from classwise._metrics.catalogue import measure
 from classwise._metrics.registry import Measure
 from classwise._render.blocks import Display
 from classwise._render.cells import decimal, level_name
-from classwise._render.palette import class_colour
+from classwise._render.curves import class_colour
 from classwise._render.plots.dots import DotRow, Dots
+from classwise._render.plots.estimates import MOST_ROWS, ROWS_OF_MANY, chosen
 from classwise._render.plots.panel import Panel, add_legend, unit_square
-from classwise._render.plots.shown_classes import MOST_ROWS, ROWS_OF_MANY, chosen
 from classwise._render.plots.typography import ALARM, INK, QUIET, entitle, literal, short_names
 from classwise._results.comparison import PairComparison
 from classwise._results.figures import Difference

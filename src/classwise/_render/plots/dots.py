@@ -140,12 +140,14 @@ class Dots:
 def table_panels(
     blocks: Sequence[Block], short_paths: Callable[[str], str] = str
 ) -> Iterator[Panel]:
-    """Any view's tables: a plot for each column of intervals, and the others as they are typed."""
+    """Plot each column of intervals. A table that has none is drawn as text."""
     for table in blocks:
         if not isinstance(table, TableBlock) or not table.rows:
             continue
         names = short_names(short_paths(str(row[0])) for row in table.rows[:_MOST_LINES])
-        hidden = f"the first {len(names)} of {len(table.rows):,}" * (len(names) < len(table.rows))
+        hidden = (
+            f"the first {len(names)} of {len(table.rows):,}" if len(names) < len(table.rows) else ""
+        )
         panels = []
         for title, *cells in zip(table.header, *table.rows, strict=True):
             rows = [

@@ -1,6 +1,7 @@
 """One model's figures with their intervals: by class, by run and by group."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,18 +11,16 @@ from classwise._metrics.catalogue import check_form, measure
 from classwise._metrics.registry import Measure
 from classwise._render.blocks import Display
 from classwise._render.cells import decimal, level_name
-from classwise._render.palette import class_colour
+from classwise._render.curves import class_colour
 from classwise._render.plots.dots import DotRow, Dots
 from classwise._render.plots.panel import Panel
-from classwise._render.plots.shown_classes import (
-    MOST_ROWS,
-    ROWS_OF_MANY,
-    asked_or_weakest,
-    hidden_note,
-)
 from classwise._render.plots.typography import INK, short_names
 from classwise._render.tables import recipe_name
+from classwise._results.confusions import weakest_first
 from classwise._results.report import Report, standings
+
+# A plot shows every row up to MOST_ROWS. With more, it shows only ROWS_OF_MANY.
+MOST_ROWS, ROWS_OF_MANY = 30, 20
 
 
 def per_class(
@@ -108,7 +107,7 @@ def class_measure(name: str) -> Measure:
 
 
 def _usual_measures(report: Report) -> list[Measure]:
-    """Those named when evaluating, if any has a value."""
+    """Prefer the metrics that were named when evaluating, if any has a value."""
     named = report.selection.per_class if report.selection.is_named else ()
     usual = {m.name: m for m in map(report.selection.leading, ("precision", "recall", "f1"))}
     return [each for each in named if _has_value(report, each)] or list(usual.values())
@@ -121,3 +120,32 @@ def _has_value(report: Report, of: Measure) -> bool:
 def _need_value(report: Report, of: Measure) -> None:
     if not _has_value(report, of):
         raise InputError(f"There is no {of.title} to plot: {report.estimate(of).note}.")
+
+
+@dataclass(frozen=True)
+class ShownClasses:
+    codes: Sequence[int]
+    names: Sequence[str]
+    # A line for the title; empty when no class is hidden.
+    note: str
+
+
+def chosen(report: Report, codes: Sequence[int], which: str = "") -> ShownClasses:
+    """`which` is what picked them, such as "weakest"."""
+    has_rows = report.counts.support > 0
+    note = hidden_note(int(has_rows[list(codes)].sum()), int(has_rows.sum()), "classes", which)
+    return ShownClasses(codes, short_names(report.classes.names[code] for code in codes), note)
+
+
+def asked_or_weakest(report: Report, asked: Sequence[int] | None) -> ShownClasses:
+    if asked is not None:
+        return chosen(report, asked)
+    with_rows = np.flatnonzero(report.counts.support).tolist()
+    if len(with_rows) <= MOST_ROWS:
+        return chosen(report, with_rows)
+    return chosen(report, weakest_first(report)[:ROWS_OF_MANY].tolist(), "weakest")
+
+
+def hidden_note(shown: int, total: int, things: str, which: str) -> str:
+    some = f"the {shown:,} {which}" if which else f"{shown:,}"
+    return f"{some} of {total:,} {things}, {total - shown:,} hidden" if shown < total else ""

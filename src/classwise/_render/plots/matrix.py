@@ -14,8 +14,8 @@ from classwise._common.errors import InputError
 from classwise._common.words import amount
 from classwise._render.blocks import SHARES, Display
 from classwise._render.cells import decimal, short_percent
+from classwise._render.plots.estimates import MOST_ROWS, asked_or_weakest
 from classwise._render.plots.panel import Panel
-from classwise._render.plots.shown_classes import MOST_ROWS, asked_or_weakest
 from classwise._render.plots.typography import (
     entitle,
     literal,

@@ -20,7 +20,7 @@ _MARGIN, _GAP = 0.15, 0.35
 
 @dataclass(frozen=True)
 class Panel:
-    """The size is what the axes would like, in inches, without their labels."""
+    """One plot, with the preferred size of its axes in inches, not counting their labels."""
 
     width: float
     height: float

@@ -16,11 +16,13 @@ def standings(ranking: Leaderboard) -> Panel:
             name,
             [Figure.of(each)],
             INK if each.may_be_best else QUIET,
-            "may be best  " * each.may_be_best + Figure.of(each).text,
+            ("may be best  " if each.may_be_best else "") + Figure.of(each).text,
             is_hollow=not each.may_be_best,
         )
         for name, each in zip(short_names(x.name for x in models), models, strict=True)
     ]
-    some = f"the first {len(models)} of {len(ranking.models):,}; " * (models != ranking.models)
+    some = (
+        f"the first {len(models)} of {len(ranking.models):,}; " if models != ranking.models else ""
+    )
     about = f"{some}{ranking.measure.metric.better} is better; {level_name(ranking.level)}s"
     return Dots(rows, (f"Models by {ranking.title}", about), ranking.title).panel

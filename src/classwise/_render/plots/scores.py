@@ -10,10 +10,16 @@ from matplotlib.lines import Line2D
 from classwise._common.arrays import Floats
 from classwise._common.errors import InputError, option
 from classwise._render.cells import decimal, level_name
-from classwise._render.curves import calibration_axes, stepped, thinned, weakest_curves
-from classwise._render.palette import class_colour, class_dashes
+from classwise._render.curves import (
+    calibration_axes,
+    class_colour,
+    class_dashes,
+    stepped,
+    thinned,
+    weakest_curves,
+)
+from classwise._render.plots.estimates import ShownClasses, chosen
 from classwise._render.plots.panel import Panel, add_legend, unit_square
-from classwise._render.plots.shown_classes import ShownClasses, chosen
 from classwise._render.plots.typography import INK, QUIET, entitle
 from classwise._results.report import Curves, Report
 

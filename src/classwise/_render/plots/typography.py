@@ -77,7 +77,7 @@ def name_ticks(ax: Axes, side: Literal["x", "y"], names: Sequence[str], pitch: f
 
 
 def widest(texts: Iterable[Text]) -> float:
-    """In points."""
+    """Return the width of the widest text, in points."""
     return max(72 * text.get_window_extent().width / text.figure.dpi for text in texts)
 
 

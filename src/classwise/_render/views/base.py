@@ -33,7 +33,7 @@ class ShownModel(NamedTuple):
     settings: Settings
     # What the view calls it, which may be a path.
     name: str | None = None
-    # Such as "baseline". It tells apart models whose files differ only in their folders.
+    # A role such as "baseline" tells apart models whose files differ only in their folders.
     role: str = ""
 
 
@@ -68,7 +68,7 @@ class View(ABC, Generic[_Result]):
         return [each for each in self.parts(place) if isinstance(each, Block)]
 
     def records(self) -> Iterable[Record]:
-        """The rows of the CSV, which no display cuts short."""
+        """Yield the rows of the CSV, which is never cut short."""
         blocks = type(self)(self.result, Display(all=True)).blocks()
         tables = [each for each in blocks if isinstance(each, TableBlock)]
         for table in tables:
@@ -80,7 +80,7 @@ class View(ABC, Generic[_Result]):
         return ()
 
     def heading(self) -> str:
-        """What the page is about, such as a file."""
+        """Name what the page is about, such as a file."""
         return self.title
 
     def tab(self) -> str:
@@ -97,7 +97,7 @@ class View(ABC, Generic[_Result]):
         return [ShownModel(report.settings)] if report else []
 
     def panels(self) -> Iterable["Panel"]:
-        """The plots of the picture. Import `_render.plots` in here, since it loads Matplotlib."""
+        """Yield the picture's plots. `_render.plots` loads Matplotlib, so it is imported late."""
         from classwise._render.plots.dots import table_panels
 
         return table_panels(self.blocks(Where.PICTURE), self.display.short_paths)

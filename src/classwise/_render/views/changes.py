@@ -1,18 +1,15 @@
-"""The tables of what changed: overall, by group, by class and by confusion."""
+"""The tables of what changed: overall, by group, by class, by confusion and row by row."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from classwise._common.words import amount, counted, sentence
+from classwise._common.errors import InputError
+from classwise._common.words import amount, counted, listed, sentence, shorten
 from classwise._metrics.catalogue import measure
 from classwise._metrics.registry import Measure
-from classwise._render.blocks import (
-    Block,
-    Display,
-    TableBlock,
-)
+from classwise._render.blocks import HOLDS_ROWS, Block, Commands, Display, Paragraph, TableBlock
 from classwise._render.cells import (
     Amount,
     Cell,
@@ -24,28 +21,24 @@ from classwise._render.cells import (
     PValue,
     Term,
 )
-from classwise._render.html.parts import (
-    Folded,
-    PagePart,
-)
-from classwise._render.tables import (
-    MOST_SHOWN,
-    Footnotes,
-    confused_pair,
-)
+from classwise._render.hints import errors_call
+from classwise._render.html.parts import Folded, PagePart
+from classwise._render.tables import MOST_SHOWN, Footnotes, confused_pair
 from classwise._render.text import WIDTH, measured
 from classwise._results.comparison import (
     PairComparison,
     Shift,
+    changed_classes,
     group_change,
     group_figures,
 )
 from classwise._results.confusions import mistakes
 from classwise._results.figures import Difference
-from classwise._results.naming import at_mix, on_average
+from classwise._results.naming import at_mix, named, on_average
 from classwise._results.selection import figure_title
 
 _MOVERS_SHOWN = 10
+_BROKEN_ROWS_SHOWN, _MOST_BROKEN_ROWS, _BROKEN_COLUMNS = 20, 200, 9
 _CONFUSIONS_SHOWN = 5
 # Without --all, a page's tables of changes by class stop at this many rows between them.
 _MOST_ROWS = 1_200
@@ -108,7 +101,7 @@ def overall_table(comparison: PairComparison, display: Display) -> TableBlock:
     if comparison.fixed is not None and comparison.broken is not None:
         title = f"{counted(comparison.fixed, 'row')} fixed, {amount(comparison.broken)} broken"
         title += on_average(comparison.baseline, comparison.candidate)
-    notes = [_SAME_MIX] * bool(restated) + footnotes.lines()
+    notes = ([_SAME_MIX] if restated else []) + footnotes.lines()
     header = ["", "before", "after", "change", "p", "verdict"]
     return TableBlock(header, rows, title, notes=notes, align="<>><><")
 
@@ -140,7 +133,7 @@ def groups_table(comparison: PairComparison, display: Display) -> Iterator[Table
         for x in shown
     ]
     by = comparison.baseline.settings.by or comparison.candidate.settings.by or "group"
-    hidden = f": {len(shown)} of {len(names):,}{display.rest}" * (shown != names)
+    hidden = f": {len(shown)} of {len(names):,}{display.rest}" if shown != names else ""
     yield TableBlock(
         [by, "rows", *(figure_title(*x, comparison.classes) for x in figures), "verdict"],
         rows,
@@ -156,7 +149,7 @@ def class_tables(comparison: PairComparison, display: Display) -> Iterator[Table
     default = selection.leading("recall")
     for each in selection.per_class if display.all or selection.is_named else [default]:
         table = _class_table(comparison, each, most, display)
-        # The fixed and broken rows give way to the classes' names.
+        # The fixed and broken columns are dropped if the class names need the room.
         is_wide = sum(width + 2 for width in measured(table)[1]) > WIDTH + 2
         if is_wide and not display.all:
             table = _class_table(comparison, each, most, display, with_moves=False)
@@ -176,12 +169,12 @@ def _class_table(
     changes = {code: comparison.difference(of, code) for code in with_rows.tolist()}
     sizes = {"rows": before} if comparison.is_paired else {"old rows": before, "new rows": after}
     is_counted = of.name == "recall" and comparison.is_paired
-    # Those are rows, which would not add up beside sums of weights.
+    # Fixed and broken count rows, so they would not add up beside sums of weights.
     with_moves &= is_counted and not comparison.baseline.weighted
     moves = comparison.moves if with_moves else None
     codes, title = list(changes), f"{sentence(of.title)} by class"
     if is_counted:
-        title = "Rows found" + " in each class" * (len(codes) <= most)
+        title = "Rows found" + (" in each class" if len(codes) <= most else "")
     if len(codes) > most:
         title += f": the {most:,} clearest changes of {len(codes):,}{display.rest}"
         codes = comparison.clearest_changes(of)[:most]
@@ -197,7 +190,14 @@ def _class_table(
         rows.append([name, *size, *figures, *tested])
     sides = ["before", "after"]
     sides += ["fixed", "broken"] if moves else []
-    header = ["class", *sizes, *sides, "change" + " in recall" * is_counted, "p", "verdict"]
+    header = [
+        "class",
+        *sizes,
+        *sides,
+        "change" + (" in recall" if is_counted else ""),
+        "p",
+        "verdict",
+    ]
     notes = ["p and verdicts are corrected for the number of classes; the intervals are not."]
     if moves and comparison.classes.sets is not None:
         notes[0] += " Fixed and broken go by the class alone, not the whole set."
@@ -243,3 +243,61 @@ def _grown_shares(comparison: PairComparison) -> list[Shift]:
 
 def _before_and_after(moved: Difference) -> list[Cell]:
     return [Figure(moved.baseline), Figure(moved.candidate)]
+
+
+def _most_broken(comparison: PairComparison) -> int | None:
+    """Return the class that clearly got worse, or else that lost the most rows."""
+    moves = comparison.moves
+    if moves is None or not moves.broken.any():
+        return None
+    worse = [code for code in changed_classes(comparison, "worse") if moves.broken[code]]
+    loss = np.where(moves.broken > 0, moves.broken - moves.fixed, -np.inf)
+    return worse[0] if worse else int(loss.argmax())
+
+
+def broken_rows(comparison: PairComparison, display: Display) -> Iterator[Block]:
+    from classwise._results.errors import can_list
+
+    if (code := _most_broken(comparison)) is None or comparison.moves is None:
+        return
+    moves, name = comparison.moves, comparison.classes.names[code]
+    if comparison.classes.sets is not None:
+        yield Paragraph(
+            f"The change lost {named(comparison.classes, code)} in "
+            f"{counted(moves.broken[code], 'row')} and gained it in {amount(moves.fixed[code])}."
+        )
+        # The list counts whole label sets, so narrowing it to a class would change the count.
+        if can_list(comparison) and comparison.broken:
+            title = f"To list the {counted(comparison.broken, 'row')} whose whole set broke"
+            yield Commands(title, [*filter(None, [errors_call(display)])])
+        return
+    went = [f"{shorten(to, 30)} ({rows:,})" for to, rows in moves.went_to.get(name, {}).items()]
+    text = f"The change broke {counted(moves.broken[code], 'row')} of "
+    text += f"{named(comparison.classes, code)} and fixed {amount(moves.fixed[code])}."
+    yield Paragraph(text + (f" What broke is now predicted as {listed(went, 4)}." if went else ""))
+    if can_list(comparison):
+        yield Commands("To list them", [*filter(None, [errors_call(display, where_actual=name)])])
+
+
+def broken_table(comparison: PairComparison, display: Display) -> Iterator[TableBlock]:
+    """List broken rows. Pages get shared, so the rows' own columns come only with --all."""
+    from classwise._render.views.errors import OWN, shown_columns
+    from classwise._results.errors import Wanted, can_list, list_changes
+
+    if (code := _most_broken(comparison)) is None or not can_list(comparison):
+        return
+    if not comparison.broken:
+        return
+    label = comparison.classes.labels[code] if comparison.classes.sets is None else None
+    try:
+        table = list_changes(comparison, Wanted(label), fixed=False)
+    except InputError:
+        # The rows are on a cluster, or their file has changed since.
+        return
+    shown = table.head(_MOST_BROKEN_ROWS if display.all else _BROKEN_ROWS_SHOWN)
+    wanted = [name for name in shown.columns if display.all or name in OWN]
+    columns = dict(list(shown_columns(shown[wanted]).items())[:_BROKEN_COLUMNS])
+    rows = [[shorten(x, 400) for x in row] for row in zip(*columns.values(), strict=True)]
+    title = f"The first {len(shown)} of {len(table):,}" if len(shown) < len(table) else ""
+    notes = [HOLDS_ROWS] if any(name not in OWN for name in columns) else []
+    yield TableBlock(list(columns), rows, title, notes=notes, align="<" * len(columns))

@@ -14,8 +14,7 @@ from classwise._render.html.parts import Folded
 from classwise._render.sections import Content, Section, Where
 from classwise._render.tables import MOST_SHOWN, description, recipe_note
 from classwise._render.views.base import ShownModel, View
-from classwise._render.views.comparison import ComparisonView
-from classwise._render.views.pairing import method_note, pairing_facts
+from classwise._render.views.comparison import ComparisonView, method_note, pairing_facts
 from classwise._render.views.report import ReportView
 from classwise._results.comparison import Comparisons
 from classwise._results.conditions import WORST_FIRST, Tested
@@ -152,8 +151,8 @@ class CheckView(View[Gate]):
     def _meanings(self, tested: Sequence[Tested]) -> list[str]:
         if not any(each.condition.endswith(" not worse") for each in tested):
             return []
-        is_restated = any(at_mix(each, measure("accuracy")) for each in self.result.comparisons)
-        mix = " It takes the new model at the baseline's class mix." if is_restated else ""
+        is_at_mix = any(at_mix(each, measure("accuracy")) for each in self.result.comparisons)
+        mix = " It takes the new model at the baseline's class mix." if is_at_mix else ""
         return [_NOT_WORSE + mix, *([_TOO_FEW] if any(x.is_too_few for x in tested) else [])]
 
     def _more(self, hidden: int) -> list[str]:

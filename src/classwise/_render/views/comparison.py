@@ -5,52 +5,31 @@ from functools import partial
 from itertools import starmap
 from typing import TYPE_CHECKING
 
-from classwise._common.words import amount, counted, sentence, shorten
+from classwise._common.words import amount, counted, listed, sentence, shorten
 from classwise._metrics.catalogue import measure
 from classwise._metrics.registry import Measure
-from classwise._render.blocks import (
-    Block,
-    Display,
-    Facts,
-    Notices,
-    Paragraph,
-    TableBlock,
-    Tone,
-)
-from classwise._render.cells import (
-    Amount,
-    Cell,
-    Change,
-    Judgement,
-    decimal,
-)
+from classwise._render.blocks import Block, Display, Facts, Notices, Paragraph, TableBlock, Tone
+from classwise._render.cells import Amount, Cell, Change, Judgement, decimal
 from classwise._render.csv_text import Record, figure_records, recipe_fields
-from classwise._render.html.parts import (
-    Folded,
-    PagePart,
-    Tile,
-    Tiles,
-    page_cell,
-    page_cells,
-)
+from classwise._render.html.parts import Folded, PagePart, Tile, Tiles, page_cell, page_cells
 from classwise._render.sections import Content, Heading, Section, Where
 from classwise._render.tables import (
     brief_measures,
+    description,
+    interval_name,
     recipe_name,
+    runs_note,
 )
 from classwise._render.views.base import ShownModel, View
-from classwise._render.views.broken import broken_rows, broken_table
 from classwise._render.views.changes import (
+    broken_rows,
+    broken_table,
     change_tables,
     groups_table,
     page_changes,
 )
-from classwise._render.views.pairing import method_facts, method_note, pairing_facts
 from classwise._render.views.report import ReportView
-from classwise._results.comparison import (
-    Comparisons,
-    PairComparison,
-)
+from classwise._results.comparison import Comparisons, PairComparison
 from classwise._results.documents import Document
 from classwise._results.figures import Difference, Finding, for_models
 from classwise._results.naming import at_mix, on_average
@@ -184,7 +163,7 @@ def _in_brief(of: PairComparison) -> Iterator[Block]:
 
 
 def _answer(comparison: PairComparison) -> list[PagePart]:
-    """What was lost comes before the figures: in the warnings, or else in a sentence."""
+    """Put any losses above the figures, as warnings or else as a sentence."""
     said, (warnings, notes) = summary(comparison), Notices(comparison.findings).apart()
     is_named = any(each.code in ("never-predicted", "class-worse") for each in warnings.findings)
     losses = who_gained(comparison)[0] * (said.outcome in ("worse", "mixed") and not is_named)
@@ -199,7 +178,7 @@ def _answer(comparison: PairComparison) -> list[PagePart]:
 
 
 def _warnings_of_each(candidates: Sequence[PairComparison]) -> Notices:
-    """The first few. Each candidate's section has all of its own."""
+    """Gather the first few warnings. Each candidate's chapter has all of its own."""
     names: dict[Finding, list[str]] = {}
     for each in candidates:
         for finding in each.findings:
@@ -228,7 +207,7 @@ def verdict_line(said: Summary) -> Paragraph:
 def _leading_changes(
     comparison: PairComparison, measures: Sequence[Measure]
 ) -> dict[str, Difference]:
-    """By their titles. The headline figures are those that the verdict rests on."""
+    """Key the changes by title. Headline figures are taken at the class mix of the verdict."""
     changes = {}
     for each in measures:
         words = at_mix(comparison, each) if each in comparison.selection.headline else ""
@@ -297,3 +276,65 @@ def _tiles(comparison: PairComparison) -> Tiles:
         caption += f"{on_average(comparison.baseline, comparison.candidate)}."
         tiles.append(Tile(title, fixed, caption, steps=[("broken", broken)], label="fixed"))
     return Tiles(tiles)
+
+
+def pairing_facts(comparison: PairComparison, display: Display) -> Facts:
+    """Say which models were compared, on which rows, and how."""
+    sides = comparison.baseline, comparison.candidate
+    before, after = (description(side, display) for side in sides)
+    items = [*before, *(f"candidate's {item}" for item in after[1:] if item not in before)]
+    if columns := _predicted_columns(comparison, display):
+        others = [x for x in items if not x.removeprefix("candidate's ").startswith("predicted: ")]
+        items = [*others[:2], *columns, *others[2:]]
+    # Models that share a file are already named, as old and new.
+    said = f"model: {comparison.baseline_name}", f"candidate's model: {comparison.name}"
+    items = [each for each in items if each not in said]
+    ids = [side.settings.id or "" for side in sides]
+    if not comparison.is_paired:
+        name = shorten(comparison.name) if len(comparison.rivals) > 1 else "candidate"
+        items[:1] = f"baseline: {before[0]}", f"{name}: {after[0]}"
+        items[2:2] = (
+            f"{shorten(each.name)}: {description(each.candidate, display)[0]}"
+            for each in comparison.rivals
+            if each is not comparison
+        )
+    elif all(ids):
+        items.append(f"paired by {shorten(display.short_paths(ids[0]))}")
+    return Facts([*_old_and_new(comparison, display), *items, *method_facts(comparison)], "quiet")
+
+
+def _old_and_new(comparison: PairComparison, display: Display) -> list[str]:
+    names = comparison.baseline_name, *(each.name for each in comparison.rivals)
+    if names == ("the baseline", "the candidate"):
+        return []
+    old, *new = (shorten(display.short_paths(name)) for name in names)
+    return [f"old (baseline): {old}", f"new (candidate{'s' * bool(new[1:])}): {listed(new, 4)}"]
+
+
+def method_note(comparison: PairComparison) -> Paragraph:
+    """Explain any means over runs and pooled folds."""
+    models = {comparison.baseline_name: comparison.baseline}
+    models |= {each.name: each.candidate for each in comparison.rivals}
+    return Paragraph(runs_note(models), "quiet")
+
+
+def method_facts(comparison: PairComparison) -> list[str]:
+    items = [] if comparison.is_paired else ["unpaired"]
+    if items and any(each.code == "only-counts" for each in comparison.findings):
+        items[0] += ", for want of rows to pair"
+    items += [f"tolerance: {comparison.tolerance:g}"] if comparison.tolerance else []
+    interval = interval_name(comparison.level, comparison.baseline, comparison.candidate)
+    return [*items, f"[ ] {interval}"]
+
+
+def _predicted_columns(comparison: PairComparison, display: Display) -> list[str]:
+    """Which column is whose, where the models' columns have different names."""
+    rivals = comparison.rivals
+    models = [("baseline", comparison.baseline)]
+    models += [(each.name if len(rivals) > 1 else "candidate", each.candidate) for each in rivals]
+    columns = [(name, report.settings.pred or "") for name, report in models]
+    if len({column for _, column in columns}) < 2 or not all(column for _, column in columns):
+        return []
+    return [
+        f"{name}'s predicted: {shorten(display.short_paths(column))}" for name, column in columns
+    ]

@@ -49,7 +49,9 @@ class ErrorsView(View[ErrorList]):
         columns = shown_columns(table)
         widths = {x: max(map(cells_wide, (cut(x, _WIDEST_CELL), *columns[x]))) for x in columns}
         texts = [x for x in columns if x not in OWN and widths[x] > _WIDEST_CELL]
-        more = [f"{len(errors.table) - len(table):,} more"] * (len(table) < len(errors.table))
+        more = (
+            [f"{len(errors.table) - len(table):,} more"] if len(table) < len(errors.table) else []
+        )
         needed = widths if texts else [x for x in widths if x in OWN]
         if sum(widths[x] + 2 for x in needed) > WIDTH + 2:
             facts = [x for x in columns if x not in texts][: None if is_whole else _MOST_FACTS]
@@ -72,7 +74,7 @@ class ErrorsView(View[ErrorList]):
 
 
 def shown_columns(table: Any) -> dict[str, list[str]]:
-    """The cells as text, without those of the list's own columns that have nothing."""
+    """Return the cells as text, leaving out the id and confidence columns if they are empty."""
     return {
         column.name: list(map(_cell, column))
         for column in flat_text(table)
@@ -84,7 +86,7 @@ def _paragraph(
     columns: dict[str, list[str]], at: int, facts: list[str], texts: list[str]
 ) -> Paragraph:
     read = (
-        f"{name}: " * (len(texts) > 1) + text
+        (f"{name}: " if len(texts) > 1 else "") + text
         for name in texts
         if (text := " ".join(columns[name][at].split()))
     )
@@ -94,7 +96,7 @@ def _paragraph(
 
 def _left(hidden: list[str]) -> str:
     saving = option("output", "errors.csv") if is_on_the_command_line() else 'save("errors.csv")'
-    return f"Not shown: {listed(hidden, 8)}. {saving} saves everything." * bool(hidden)
+    return f"Not shown: {listed(hidden, 8)}. {saving} saves everything." if hidden else ""
 
 
 def _cell(value: Any) -> str:

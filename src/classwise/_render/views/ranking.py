@@ -81,7 +81,7 @@ class RankingView(View[Leaderboard]):
 
 def _facts(ranking: Leaderboard) -> list[str]:
     sizes = sorted(each.rows for each in ranking.models)
-    rows = f"{sizes[0]:,} to " * (sizes[0] != sizes[-1]) + counted(sizes[-1], "row")
+    rows = (f"{sizes[0]:,} to " if sizes[0] != sizes[-1] else "") + counted(sizes[-1], "row")
     facts = [f"{counted(len(sizes), 'model')}, {rows}"]
     runs = sorted(each.settings.runs or 1 for each in ranking.models)
     if runs[-1] > 1:
@@ -90,7 +90,11 @@ def _facts(ranking: Leaderboard) -> list[str]:
         column, *others = {getattr(each.settings, role) for each in ranking.models}
         if column and not others and (role != "id" or ranking.is_paired):
             facts.append(f"{word}{':' * (role != 'id')} {column}")
-    return [*facts, *["unpaired"] * (not ranking.is_paired), f"[ ] {level_name(ranking.level)}"]
+    return [
+        *facts,
+        *(["unpaired"] if not ranking.is_paired else []),
+        f"[ ] {level_name(ranking.level)}",
+    ]
 
 
 def _table(ranking: Leaderboard, shown: list[RankedModel]) -> TableBlock:

@@ -13,7 +13,6 @@ from classwise._render.cells import Figure, decimal, level_name
 from classwise._render.csv_text import Record, figure_records, recipe_fields
 from classwise._render.curves import weakest_curves
 from classwise._render.html import report as html
-from classwise._render.html.headline import headline_tiles
 from classwise._render.html.parts import Folded, Tiles
 from classwise._render.sections import Content, Heading, Section, Where
 from classwise._render.views.base import View
@@ -89,7 +88,7 @@ class ReportView(View[Report]):
         report, display, code = self.result, self.display, self.display.focus
         size, focused = len(report.classes), None if code is None else [code]
         everyone = range(size) if display.all and size <= _MOST_CLASSES_PLOTTED else None
-        if tables.has_matrix(report) and (code is not None or report.classes.sets is None):
+        if tables.has_single_answers(report) if code is None else tables.has_matrix(report):
             yield (
                 matrix.matrix(report, display, everyone)
                 if code is None
@@ -131,7 +130,7 @@ class ReportView(View[Report]):
         yield Section(Where.PLAIN, line(selection.headline, self._level))
         if selection.answering:
             yield Section(Where.PLAIN, line(selection.answering))
-        yield Section(Where.HTML, lambda: Tiles(headline_tiles(report)))
+        yield Section(Where.HTML, lambda: Tiles(html.headline_tiles(report)))
 
     def _classes(self, page: html.ReportPage, whose: str) -> Iterator[Content]:
         report, display = self.result, self.display
@@ -143,7 +142,7 @@ class ReportView(View[Report]):
         yield Section(Where.PAGE, page.classes)
         is_asked = "ece" in report.settings.metrics
         yield Section(Where.TEXT if is_asked else Where.TERMINAL_ALL, self._calibration)
-        name = "Mistakes" if report.classes.sets else "Matrix"
+        name = "Matrix" if tables.has_single_answers(report) else "Mistakes"
         yield Heading(name, "What is mistaken for what", whose)
         yield Section(Where.TEXT | Where.NOTEBOOK, tables.outcomes_table(report, display))
         if tables.has_matrix(report):
@@ -213,7 +212,7 @@ class ReportView(View[Report]):
         return f"[ ] {level_name(self.result.level)}"
 
     def _key(self) -> list[str]:
-        """The brief form has no other place to say what its figures are."""
+        """Describe the figures and intervals for the brief form, which has no description."""
         report = self.result
         interval = tables.interval_name(report.level, report)
         return [*filter(None, [tables.recipe_name(report)]), f"[ ] {interval}"]
@@ -221,6 +220,7 @@ class ReportView(View[Report]):
     def _figures(self, measures: Iterable[Measure], code: int = 0) -> list[str]:
         found = {each.title: self.result.estimate(each, code) for each in measures}
         return [
-            f"{sentence(title)} {Figure.of(each)}" + f" sd {decimal(each.sd)}" * (each.sd >= 0)
+            f"{sentence(title)} {Figure.of(each)}"
+            + (f" sd {decimal(each.sd)}" if each.sd >= 0 else "")
             for title, each in found.items()
         ]

@@ -109,7 +109,7 @@ class SlicesView(View[Searched]):
             )
         else:
             first, count = found.slices[0], len(found.slices)
-            amount = "At least " * (count == MOST_LISTED) + counted(count, "slice")
+            amount = ("At least " if count == MOST_LISTED else "") + counted(count, "slice")
             yield Paragraph(
                 f"{amount} of {tested} {'does' if count == 1 else 'do'} worse "
                 f"than {'its' if count == 1 else 'their'} mix of classes explains.",

@@ -22,8 +22,13 @@ from classwise._render.html.parts import Folded, PageCell, PagePart, Tile, Tiles
 from classwise._render.sections import Content, Heading, Section, Where
 from classwise._render.tables import description
 from classwise._render.views.base import ShownModel, View
-from classwise._render.views.broken import broken_rows
-from classwise._render.views.changes import change_tables, class_tables, overall_table, page_changes
+from classwise._render.views.changes import (
+    broken_rows,
+    change_tables,
+    class_tables,
+    overall_table,
+    page_changes,
+)
 from classwise._render.views.comparison import change_records, verdict_line
 from classwise._render.views.report import ReportView
 from classwise._results.figures import prefixed
@@ -166,8 +171,8 @@ def _tiles(tuned: Tuned) -> Iterator[Tile]:
         today = comparison.difference(aim.metric, aim.code or 0).baseline
         goal = "" if aim.target is None else f"The goal is at least {aim.target:g}."
         yield tile(tuned.title(aim), new, decimal(today), decimal(each.tuned), caption=goal)
-    others = ["answer_rate"] * (tuned.rule.abstain_below is not None)
-    others += ["log_loss", "ece"] * (tuned.rule.temperature is not None)
+    others = ["answer_rate"] if tuned.rule.abstain_below is not None else []
+    others += ["log_loss", "ece"] if tuned.rule.temperature is not None else []
     for of in map(measure, others):
         moved = comparison.difference(of)
         yield tile(of.title, PageCell(decimal(moved.candidate)), decimal(moved.baseline))
@@ -217,7 +222,7 @@ def _abstention_table(tuned: Tuned) -> Iterator[TableBlock]:
 
 
 def _typed(value: float) -> str:
-    """With every digit, so that it gives the same answers when it is typed back in."""
+    """Keep every digit, so that the number gives the same answers when it is typed back in."""
     return repr(float(value)).removesuffix(".0")
 
 
@@ -242,7 +247,7 @@ def _aims_notes(tuned: Tuned, display: Display) -> list[str]:
         "A rule tends to do best on the rows that it was tuned on. For what to expect, "
         f"each row is answered by a rule that was tuned without it ({FOLDS} folds)."
     )
-    notes = [note] * bool(tuned.attained and (tuned.abstention or not tuned.rule.is_plain))
+    notes = [note] if tuned.attained and (tuned.abstention or not tuned.rule.is_plain) else []
     if tuned.guarantee and any(x.is_met and x.low < (x.aim.target or 0) for x in tuned.attained):
         notes.append(
             "The interval is two-sided, so it can reach below a target that is guaranteed."
@@ -252,7 +257,7 @@ def _aims_notes(tuned: Tuned, display: Display) -> list[str]:
         is_offered = not display.is_sent_on and tuned.rule.thresholds is None
         notes.append(
             "A target that is just met here is missed on new rows about half the time."
-            + f" {option('guarantee', True)} makes it hold." * is_offered
+            + (f" {option('guarantee', True)} makes it hold." if is_offered else "")
         )
     return notes
 
@@ -261,7 +266,7 @@ def _in_words(rule: DecisionRule, display: Display) -> str:
     steps = [_choice(rule, display)]
     if rule.temperature is not None:
         scaled = f"calibrate with a temperature of {_typed(rule.temperature)}"
-        steps.insert(0, scaled + " and a bias for each class" * bool(rule.bias))
+        steps.insert(0, scaled + (" and a bias for each class" if rule.bias else ""))
     if rule.abstain_below:
         basis = "confidence" if rule.keeps_predictions else "probability"
         steps.append(f"abstain if its {basis} is below {_typed(rule.abstain_below)}")
@@ -272,16 +277,16 @@ def _in_words(rule: DecisionRule, display: Display) -> str:
 
 def _choice(rule: DecisionRule, display: Display) -> str:
     if rule.thresholds is not None:
-        cuts = [
+        labels = [
             f"{named(rule.classes, at)} from {_typed(x)}" for at, x in enumerate(rule.thresholds)
         ]
-        return f"give {listed(cuts, len(cuts) if display.all else _WEIGHTS_SHOWN)}"
+        return f"give {listed(labels, len(labels) if display.all else _WEIGHTS_SHOWN)}"
     if rule.keeps_predictions:
         return "keep the model's prediction"
     if rule.threshold is not None:
         own, other = (named(rule.classes, at) for at in (rule.positive, 1 - rule.positive))
         unit = {"raw": "score", "logit": "logit"}.get(rule.score_kind, rule.score_kind)
-        unit = "uncalibrated " * bool(rule.temperature) + unit
+        unit = ("uncalibrated " if rule.temperature else "") + unit
         return f"answer {own} if its {unit} is at least {_typed(rule.threshold)}, else {other}"
     if rule.weights is None:
         return "give the answer with the least expected cost"
