@@ -15,12 +15,12 @@ from classwise._api.arguments import (
     Renames,
 )
 from classwise._api.evaluation import Evaluation
-from classwise._api.kinds import Kind, StrPath, declare
+from classwise._api.kinds import Kind, StrPath, declare, restored
 from classwise._api.pipeline import evaluation_of
 from classwise._common.errors import InputError
 from classwise._common.files import as_path, write_whole
 from classwise._engines.first_pass import from_raw_counts
-from classwise._engines.tally_state import TallyState
+from classwise._engines.tally_state import TallyState, stored_state, tally_document, tally_json
 from classwise._inputs.options import AverageOver, Missing, Options, ScoreKind
 from classwise._results.selection import check_metrics
 
@@ -96,8 +96,6 @@ class Tally:
 
     def save(self, path: StrPath) -> None:
         """Write the tally at `path` as JSON, for `classwise.load` to carry on from."""
-        from classwise._engines.tally_state import tally_json
-
         write_whole(as_path(path), tally_json(self._state).encode())
 
     def __add__(self, other: Tally) -> Tally:
@@ -110,17 +108,12 @@ class Tally:
         return _holding(self._state) if other == 0 else NotImplemented
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # Through the saved form, so that a pickle in a checkpoint outlives this release too.
-        from classwise._engines.tally_state import tally_document
-
-        document = tally_document(self._state)
-        # Releases that read only format 1 do not check a pickle's, but they lack `tally_from`.
-        return (Tally, (), document) if document["format"] == 1 else (tally_from, (document,))
+        # A pickle holds the saved document, so that later releases can migrate it too.
+        return tally_from, (tally_document(self._state),)
 
     def __setstate__(self, document: dict[str, Any]) -> None:
-        from classwise._engines.tally_state import stored_state
-
-        self._state = stored_state(document)
+        # Pickles of format 1 call `Tally()` and then this method.
+        self._state = tally_from(document)._state
 
     def __repr__(self) -> str:
         return f"<Tally of {self._state.length:,} rows>"
@@ -128,8 +121,7 @@ class Tally:
 
 def tally_from(document: dict[str, Any]) -> Tally:
     """Pickles name this function, so it keeps its name and its place."""
-    tally = Tally()
-    tally.__setstate__(document)
+    tally: Tally = restored(document, "The pickle")
     return tally
 
 
@@ -139,4 +131,4 @@ def _holding(state: TallyState) -> Tally:
     return tally
 
 
-declare(Kind("tally", tally_from))
+declare(Kind("tally", lambda document: _holding(stored_state(document))))

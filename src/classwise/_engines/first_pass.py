@@ -53,7 +53,7 @@ def from_batch(batch: Batch, origin: Origin, options: Options) -> Predictions:
 def from_raw_counts(
     raw_counts: RawCounts, batches: Sequence[Batch] | None, origin: Origin, options: Options
 ) -> Predictions:
-    places = Places(origin, find=lambda role, label: _first_row(batches or (), role, label))
+    places = Places(origin, find=partial(first_row, batches or ()))
     decoder = _decoder(raw_counts, options, places)
     return _predictions(
         raw_counts, decoder, None if batches is None else RowReader(RowMaker(decoder), batches)
@@ -104,9 +104,9 @@ def from_table(
 
     def find(role: str, label: Label) -> int | None:
         if batches is not None or table.remote:
-            return _first_row(batches or (), role, label)
+            return first_row(batches or (), role, label)
         frames = numbered(table.frames(layout.columns(with_id=False), layout.numeric))
-        return _first_row((counter.both(*piece)[0] for piece in frames), role, label)
+        return first_row((counter.both(*piece)[0] for piece in frames), role, label)
 
     decoder = _decoder(raw_counts, options, Places(origin, table.place, find))
     decoder = replace(decoder, early_reader=counter.reader)
@@ -257,7 +257,8 @@ def _predictions(raw_counts: RawCounts, decoder: Decoder, reader: RowReader | No
     return predictions.recounted() if has_threshold or decoder.adds_columns else predictions
 
 
-def _first_row(batches: Iterable[Batch], role: str, label: Label) -> int | None:
+def first_row(batches: Iterable[Batch], role: str, label: Label) -> int | None:
+    """The number of the first row whose column for `role` holds a label."""
     for batch in batches:
         column: Coded = getattr(batch, role)
         rows = column.rows_where([each == label for each in column.values])

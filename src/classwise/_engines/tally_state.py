@@ -13,7 +13,7 @@ import numpy as np
 from classwise._common.arrays import Array, Ints, code_type
 from classwise._common.errors import InputError, InputWarning
 from classwise._common.words import listed
-from classwise._engines.first_pass import counted_batch
+from classwise._engines.first_pass import counted_batch, first_row
 from classwise._inputs.arrays import ARRAY_ROLES, ONE_HOT, ONE_IMAGE, array_batch
 from classwise._inputs.batch import Batch, Origin, Weights
 from classwise._inputs.coding import Coded
@@ -166,7 +166,7 @@ class TallyState:
             return self
         origin = replace(origin, index=None)
         batch, raw_counts = counted_batch(replace(batch, start=self.length), origin, self.options)
-        places = Places(origin, find=partial(_row_of, batch))
+        places = Places(origin, find=partial(first_row, [batch]))
         refuse_bad_rows(raw_counts.screening, self.options, places)
         roles = tuple(role for role in ARRAY_ROLES if given.get(role) is not None)
         kept = ((batch,), None) if {"scores", "confidence"} & set(roles) else None
@@ -309,15 +309,8 @@ def _scrambled(numbers: Ints) -> Ints:
     return (bits >> np.uint64(1)).astype(np.int64)
 
 
-def _row_of(batch: Batch, role: str, label: Label) -> int | None:
-    column: Coded = getattr(batch, role)
-    rows = column.rows_where([each == label for each in column.values])
-    return None if rows is None else (batch.start or 0) + int(rows.argmax()) + 1
-
-
 _STORED = {name: declared for name, declared in DECLARED.items() if declared.tally}
 _PAIRS = [name for name, declared in _STORED.items() if declared.value.form == "pairs"]
-LATEST_FORMAT = 3
 
 
 def tally_document(state: TallyState) -> Document:
@@ -336,21 +329,14 @@ def tally_document(state: TallyState) -> Document:
         "images": state.images,
         "pools": state.pools,
     }
-    return stamped("tally", content, LATEST_FORMAT)
+    return stamped("tally", content)
 
 
 def tally_json(state: TallyState) -> str:
     return json.dumps(tally_document(state), default=_listed) + "\n"
 
 
-def _migrated(document: Document) -> Document:
-    """Fill in the keys that formats 1 and 2 may lack. An absent option takes its default."""
-    options = dict.fromkeys(_PAIRS, ()) | document["options"]
-    return {"warnings": [], "sets": None, "images": 0, "pools": 0, **document, "options": options}
-
-
 def stored_state(document: Document) -> TallyState:
-    document = _migrated(document)
     options, sets = document["options"], document["sets"]
     batches = tuple(_batch(each, bool(sets)) for each in document["batches"])
     chosen = Options.of(options | {name: dict(options[name]) for name in _PAIRS})

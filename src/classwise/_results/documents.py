@@ -34,6 +34,10 @@ def migrated(document: Document) -> Document:
             return document | {"comparisons": [*map(_migrated_entry, document["comparisons"])]}
         case "tuning":
             return document | {"comparison": _migrated_entry(document["comparison"])}
+        case "tally" if document["format"] < 3:
+            options = {"rename_pred": [], "prevalence": []} | document["options"]
+            added = {"warnings": [], "sets": None, "images": 0, "pools": 0}
+            return {**added, **document, "options": options}
         case "check":
             outcomes = {True: "passed", False: "failed"}
             conditions = [{"outcome": outcomes[x["passed"]]} | x for x in document["conditions"]]

@@ -11,7 +11,7 @@ from classwise._metrics.ranking import auc
 from classwise._metrics.score_kinds import RankShares
 from classwise._tally.rows.coded import Rows
 from classwise._tally.rows.scores import Scores, Scoring
-from classwise._tally.summaries.histogram import (
+from classwise._tally.summaries.ranks import (
     CountHistograms,
     OneVsRest,
     ScoreHistogram,
