@@ -2,6 +2,7 @@
 
 from classwise._api.kinds import Kind, declare
 from classwise._api.result import Result
+from classwise._render.views.check import CheckView
 from classwise._results.conditions import Condition, Outcome
 from classwise._results.gate import Gate
 
@@ -11,7 +12,8 @@ class Check(Result[Gate]):
 
     __module__ = "classwise"
     __slots__ = ()
-    _kind = declare(Kind("check", lambda document: Check(Gate.stored(document)), view="check"))
+    _view_type = CheckView
+    _kind = declare(Kind("check", lambda document: Check(Gate.stored(document))))
 
     @property
     def outcome(self) -> Outcome:

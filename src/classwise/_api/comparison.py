@@ -18,6 +18,7 @@ from classwise._common.errors import InputError
 from classwise._compute.gate import check_comparisons
 from classwise._inputs.options import ErrorOrder
 from classwise._metrics.registry import Measure
+from classwise._render.views.comparison import ComparisonView
 from classwise._results.comparison import Comparisons, PairComparison
 from classwise._results.figures import Difference, Finding
 from classwise._results.stored import stored_comparisons
@@ -37,13 +38,13 @@ class Comparison(Result[Comparisons]):
 
     __module__ = "classwise"
     __slots__ = ()
+    _view_type = ComparisonView
     _kind = declare(
         Kind(
             "comparison",
             lambda document: Comparison(
                 stored_comparisons(document["comparisons"], document.get("ranking"))
             ),
-            view="comparison",
         )
     )
     __iter__ = None

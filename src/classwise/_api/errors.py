@@ -4,12 +4,14 @@ from typing import TYPE_CHECKING
 
 from classwise._api.kinds import Kind, declare
 from classwise._api.result import Result
+from classwise._render.blocks import Display
+from classwise._render.views.base import View
 from classwise._results.documents import Document
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from classwise._results.errors import ErrorList  # noqa: F401 (a type argument below)
+    from classwise._results.errors import ErrorList
 
 
 def _table(document: Document) -> "pl.DataFrame":
@@ -20,4 +22,9 @@ def _table(document: Document) -> "pl.DataFrame":
 
 class Errors(Result["ErrorList"]):
     __slots__ = ()
-    _kind = declare(Kind("errors", _table, view="errors"))
+    _kind = declare(Kind("errors", _table))
+
+    def _view(self, display: Display) -> View["ErrorList"]:
+        from classwise._render.views.errors import ErrorsView  # It loads Polars.
+
+        return ErrorsView(self._result, display)

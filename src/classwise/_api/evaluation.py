@@ -28,6 +28,7 @@ from classwise._inputs.arrays import is_shuffled
 from classwise._inputs.labels import Label
 from classwise._inputs.options import COLUMNS, ErrorOrder, Options
 from classwise._metrics.registry import Measure
+from classwise._render.views.report import ReportView
 from classwise._results.confusions import grid
 from classwise._results.figures import Estimate, Finding, accepted_by
 from classwise._results.flat import flat_figures
@@ -50,7 +51,8 @@ class Evaluation(Result[Report]):
 
     __module__ = "classwise"
     __slots__ = ()
-    _kind = declare(Kind("report", lambda saved: Evaluation(stored_report(saved)), "report"))
+    _view_type = ReportView
+    _kind = declare(Kind("report", lambda saved: Evaluation(stored_report(saved))))
     __iter__ = None
 
     def __getitem__(self, key: Key) -> Estimate:

@@ -20,8 +20,6 @@ class Kind:
     name: str
     # From its document to what `load` returns.
     read: Callable[[Document], Any]
-    # Its module in `_render.views`, which is imported when it is first shown.
-    view: str | None = None
 
 
 KINDS: dict[str, Kind] = {}

@@ -5,21 +5,19 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from classwise._api.lookup import located
-from classwise._api.result import prepared_view
 from classwise._common.arrays import Array
 from classwise._common.errors import InputError
 from classwise._common.private import PrivateConstructor
 from classwise._inputs.labels import Label
 from classwise._render.blocks import Display
 from classwise._render.formats import FORMATS
+from classwise._render.views.report import ReportView
 from classwise._results.confusions import two_by_two
 from classwise._results.figures import Estimate
 from classwise._results.report import Curves, Report
 
 if TYPE_CHECKING:
     import polars as pl
-
-    from classwise._render.views.base import View
 
 
 class ClassView(metaclass=PrivateConstructor):
@@ -89,8 +87,9 @@ class ClassView(metaclass=PrivateConstructor):
 
         return fragment(self._view())
 
-    def _view(self) -> "View[Report]":
-        return prepared_view("report", self._report, Display(focus=self._code))
+    def _view(self) -> ReportView:
+        self._report.prepare()
+        return ReportView(self._report, Display(focus=self._code))
 
     def _cell(self, actual: int, predicted: int) -> float:
         amount: float = self.matrix[actual, predicted].item()

@@ -24,6 +24,7 @@ from classwise._compute.findings.comparisons import (
 from classwise._compute.ranking import ranked
 from classwise._compute.recoding import all_classes
 from classwise._inputs.options import Missing, Options, as_list
+from classwise._render.views.ranking import RankingView
 from classwise._results.comparison import PairComparison
 from classwise._results.figures import Finding
 from classwise._results.ranking import Leaderboard
@@ -39,6 +40,7 @@ class Ranking(Result[Leaderboard]):
 
     __module__ = "classwise"
     __slots__ = ()
+    _view_type = RankingView
     _kind = declare(Kind("ranking", lambda document: Ranking(Leaderboard.stored(document))))
 
     @property

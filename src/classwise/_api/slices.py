@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from classwise._api.kinds import Kind, declare
 from classwise._api.result import Result
+from classwise._render.views.slices import SlicesView
 from classwise._results.figures import Finding
 from classwise._results.slices import Searched
 
@@ -16,6 +17,7 @@ class Slices(Result[Searched]):
 
     __module__ = "classwise"
     __slots__ = ()
+    _view_type = SlicesView
     _kind = declare(Kind("slices", lambda document: Slices(Searched.stored(document))))
 
     @property

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from classwise._api.kinds import Kind, declare
 from classwise._api.result import Result
 from classwise._api.rule import Rule
+from classwise._render.views.tuning import TuningView
 from classwise._results.comparison import Comparisons
 from classwise._results.figures import Finding
 from classwise._results.tuning import Tuned, stored_tuning
@@ -24,7 +25,8 @@ class Tuning(Result[Tuned]):
 
     __module__ = "classwise"
     __slots__ = ()
-    _kind = declare(Kind("tuning", lambda document: Tuning(stored_tuning(document)), view="tuning"))
+    _view_type = TuningView
+    _kind = declare(Kind("tuning", lambda document: Tuning(stored_tuning(document))))
 
     @property
     def reached(self) -> bool:
