@@ -11,8 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from classwise._inputs.batch import Weights
-from classwise._tally.counts.cells import Cells, count_cells
-from classwise._tally.counts.confusion import PairedConfusion
+from classwise._tally.counts.confusion import Cells, PairedConfusion, count_cells
 
 PUBLIC = Path(__file__).resolve().parents[2] / "shared" / "data" / "public"
 

@@ -9,11 +9,9 @@ from classwise._inference.scores.paired import PairedScoreAnalysis
 from classwise._inference.scores.single import ScoreAnalysis
 from classwise._inputs.batch import Weights
 from classwise._metrics.catalogue import all_metrics, forms
-from classwise._tally.counts.cells import count_cells
-from classwise._tally.counts.confusion import Confusion
+from classwise._tally.counts.confusion import Confusion, count_cells
 from classwise._tally.labels.classes import Classes
-from classwise._tally.rows.coded import Pair, Rows
-from classwise._tally.rows.scores import Scores, Scoring
+from classwise._tally.rows.coded import Pair, Rows, Scores, Scoring
 from classwise._tally.rows.source import Held, Mapped
 
 SCORE_MEASURES = [form for each in all_metrics() if each.needs != "labels" for form in forms(each)]

@@ -9,7 +9,7 @@ import classwise as cw
 from classwise._engines import first_pass
 from classwise._inference.design import SamplingDesign
 from classwise._inputs.batch import Weights
-from classwise._tally.counts.cells import count_cells
+from classwise._tally.counts.confusion import count_cells
 
 SHARES = {"a": 0.9, "b": 0.07, "c": 0.03}
 SIZES = {"x": 9000, "y": 800, "z": 200}

@@ -7,8 +7,7 @@ from classwise._inference.labels.single import LabelAnalysis
 from classwise._inputs.batch import Weights
 from classwise._metrics.catalogue import all_metrics, forms, measure
 from classwise._metrics.label_kinds import OfCounts, Ordinal
-from classwise._tally.counts.cells import count_cells
-from classwise._tally.counts.confusion import Confusion, PairedConfusion
+from classwise._tally.counts.confusion import Confusion, PairedConfusion, count_cells
 from classwise._tally.labels.classes import Classes
 
 MEASURES = [form for each in all_metrics() if each.needs == "labels" for form in forms(each)]

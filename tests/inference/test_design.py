@@ -7,8 +7,7 @@ from support import near
 from classwise._inference.design import SamplingDesign, Units
 from classwise._inference.labels.sample import UnitCounts
 from classwise._inputs.batch import Weights
-from classwise._tally.counts.cells import count_cells
-from classwise._tally.counts.confusion import CellClasses, Decisions
+from classwise._tally.counts.confusion import CellClasses, Decisions, count_cells
 
 
 def design_of(weight=None, **keys):

@@ -22,7 +22,7 @@ from classwise._results.deferred import Later, PerMeasure
 from classwise._results.figures import Finding
 from classwise._results.report import Report
 from classwise._results.selection import Selection, select
-from classwise._tally.counts.cells import Cells
+from classwise._tally.counts.confusion import Cells
 from classwise._tally.pairs.paired import Paired
 
 if TYPE_CHECKING:

@@ -31,8 +31,7 @@ from classwise._results.deferred import Later, PerMeasure, changed
 from classwise._results.figures import Finding
 from classwise._results.report import Recipe, Report, mean_of, mean_values
 from classwise._results.selection import Selection, select
-from classwise._tally.counts.cells import Cells
-from classwise._tally.counts.confusion import Confusion
+from classwise._tally.counts.confusion import Cells, Confusion
 from classwise._tally.counts.set_confusion import SetTotals
 from classwise._tally.labels.classes import Classes
 from classwise._tally.pairs.alignment import (

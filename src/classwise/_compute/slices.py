@@ -31,8 +31,7 @@ from classwise._metrics.share import share
 from classwise._results.figures import Finding, in_order
 from classwise._results.report import Report
 from classwise._results.slices import MOST_LISTED, Searched, Slice
-from classwise._tally.counts.cells import Cells, count_cells
-from classwise._tally.counts.confusion import ungrouped
+from classwise._tally.counts.confusion import Cells, count_cells, ungrouped
 from classwise._tally.predictions import count_rows
 from classwise._tally.rows.coded import LEFT_OUT, Rows, stacked
 from classwise._tally.rows.reader import RowReader

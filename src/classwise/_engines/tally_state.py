@@ -23,7 +23,7 @@ from classwise._inputs.options import DECLARED, DESIGN_ROLES, Options
 from classwise._inputs.screening import FlaggedRows, Screening
 from classwise._inputs.sets import LabelSets, coded_as_sets, with_unknown
 from classwise._results.documents import Document, stamped
-from classwise._tally.counts.cells import Cells
+from classwise._tally.counts.confusion import Cells
 from classwise._tally.counts.raw import Counts, RawCounts
 from classwise._tally.labels.labelling import label
 from classwise._tally.labels.refusals import Places, refuse_bad_rows

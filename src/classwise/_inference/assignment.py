@@ -6,8 +6,7 @@ import numpy as np
 
 from classwise._common.arrays import Floats, Ints, divide, sum_by
 from classwise._inference.design import SamplingDesign
-from classwise._tally.counts.cells import Cells
-from classwise._tally.counts.confusion import Confusion
+from classwise._tally.counts.confusion import Cells, Confusion
 
 # Minus the logarithm of the false alarm rate, which is one in a thousand.
 _LOG_ALPHA = math.log(1000)

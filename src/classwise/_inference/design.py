@@ -15,8 +15,7 @@ import numpy as np
 
 from classwise._common.arrays import Floats, Ints, divide, renumbered, sum_by
 from classwise._inference.proportions import normal_quantile, quantile
-from classwise._tally.counts.cells import Cells
-from classwise._tally.counts.confusion import DESIGN_KEYS, GIVEN_CLASS, PARTIAL
+from classwise._tally.counts.confusion import DESIGN_KEYS, GIVEN_CLASS, PARTIAL, Cells
 
 
 @dataclass(frozen=True)

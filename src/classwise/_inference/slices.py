@@ -19,7 +19,7 @@ from classwise._common.arrays import Floats, Ints, Mask, code_type, divide, sum_
 from classwise._inference.design import SamplingDesign, kish_size
 from classwise._inference.multiplicity import holm
 from classwise._inputs.batch import Weights
-from classwise._tally.counts.cells import count_cells
+from classwise._tally.counts.confusion import count_cells
 
 FEWEST_ROWS = 10
 # Features are counted together while their values make no more combinations than this, so that

@@ -8,7 +8,7 @@ import numpy as np
 
 from classwise._common.arrays import Floats, Ints
 from classwise._metrics.registry import Average, Metric, Needs
-from classwise._tally.rows.scores import Scores
+from classwise._tally.rows.coded import Scores
 from classwise._tally.summaries.ranks import ScoreHistogram
 
 

@@ -23,8 +23,7 @@ from classwise._results.ranking import Leaderboard
 from classwise._results.report import Report, mean_values
 from classwise._results.selection import Selection, figure_name
 from classwise._results.settings import Settings
-from classwise._tally.counts.cells import Cells
-from classwise._tally.counts.confusion import ClassCounts, Confusion
+from classwise._tally.counts.confusion import Cells, ClassCounts, Confusion
 from classwise._tally.counts.set_confusion import SetTotals
 from classwise._tally.labels.classes import Classes
 from classwise._tally.labels.extraction import Reading

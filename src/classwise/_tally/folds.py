@@ -11,9 +11,8 @@ import numpy as np
 from classwise._common.arrays import Floats, Ints, Mask, renumbered, sum_by
 from classwise._inputs.coding import encode
 from classwise._tally.predictions import Predictions
-from classwise._tally.rows.coded import LEFT_OUT, Rows, stacked
+from classwise._tally.rows.coded import LEFT_OUT, Rows, Scoring, stacked
 from classwise._tally.rows.reader import RowReader
-from classwise._tally.rows.scores import Scoring
 from classwise._tally.rows.source import split_by
 from classwise._tally.summaries.ranks import OneVsRest, scores_of
 

@@ -17,8 +17,7 @@ from classwise._inputs.batch import Weights
 from classwise._inputs.labels import Label, by_text, look_up
 from classwise._inputs.options import Options
 from classwise._inputs.screening import Screening
-from classwise._tally.counts.cells import Cells
-from classwise._tally.counts.confusion import GIVEN_CLASS, PARTIAL
+from classwise._tally.counts.confusion import GIVEN_CLASS, PARTIAL, Cells
 from classwise._tally.labels.classes import Classes
 from classwise._tally.rows.coded import Pair, Rows
 

@@ -8,15 +8,13 @@ from classwise._common.errors import InputError, option
 from classwise._inputs.batch import Origin
 from classwise._inputs.options import Options
 from classwise._inputs.screening import Screening
-from classwise._tally.counts.cells import Cells, count_cells
-from classwise._tally.counts.confusion import Confusion, ungrouped
+from classwise._tally.counts.confusion import Cells, Confusion, count_cells, ungrouped
 from classwise._tally.counts.raw import IdSample
 from classwise._tally.labels.classes import Classes
 from classwise._tally.labels.extraction import Reading
 from classwise._tally.population import Population, population_of
-from classwise._tally.rows.coded import Rows
+from classwise._tally.rows.coded import Rows, Scoring
 from classwise._tally.rows.reader import RowReader
-from classwise._tally.rows.scores import Scoring
 from classwise._tally.rows.source import Group, Source, split_by
 
 # Each group is a whole report, and takes its time however few its rows are.

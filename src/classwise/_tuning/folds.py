@@ -9,8 +9,7 @@ from classwise._common.arrays import Ints, spans, threaded
 from classwise._common.errors import InputError
 from classwise._inference.design import SamplingDesign
 from classwise._tally.predictions import Predictions
-from classwise._tally.rows.coded import Pair, Rows
-from classwise._tally.rows.scores import BLOCK
+from classwise._tally.rows.coded import BLOCK, Pair, Rows
 from classwise._tuning.rule import Decide
 
 FOLDS = 5

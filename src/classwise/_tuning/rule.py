@@ -18,8 +18,7 @@ from classwise._inputs.score_columns import EVEN_ODDS, FLOAT_ERROR, first_misfit
 from classwise._inputs.screening import SCORE_RANGES
 from classwise._tally.labels.classes import Classes
 from classwise._tally.predictions import Predictions
-from classwise._tally.rows.coded import Pair, Rows, no_score
-from classwise._tally.rows.scores import BLOCK, Scores, Scoring
+from classwise._tally.rows.coded import BLOCK, Pair, Rows, Scores, Scoring, no_score
 from classwise._tuning.units import logits_of, positive_scores, reaches, weight_at
 
 # This many scores that all lie between 0 and 1 are taken for probabilities.

@@ -19,8 +19,7 @@ from classwise._common.arrays import (
 from classwise._inputs.batch import Weights
 from classwise._tally.labels.classes import Classes
 from classwise._tally.predictions import Predictions
-from classwise._tally.rows.coded import Rows, stacked
-from classwise._tally.rows.scores import BLOCK, Scores
+from classwise._tally.rows.coded import BLOCK, Rows, Scores, stacked
 from classwise._tuning.folds import Folds
 from classwise._tuning.rule import DecisionRule, has_unscored, unscored
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from classwise._common.arrays import Floats, Mask
 from classwise._inputs.options import ScoreKind
-from classwise._tally.rows.scores import Scores
+from classwise._tally.rows.coded import Scores
 
 
 def logits_of(scores: Scores) -> Floats:

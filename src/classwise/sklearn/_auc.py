@@ -9,8 +9,7 @@ from classwise._common.arrays import Array, Floats, Ints, threaded
 from classwise._inputs.batch import Weights
 from classwise._metrics.ranking import auc
 from classwise._metrics.score_kinds import RankShares
-from classwise._tally.rows.coded import Rows
-from classwise._tally.rows.scores import Scores, Scoring
+from classwise._tally.rows.coded import Rows, Scores, Scoring
 from classwise._tally.summaries.ranks import (
     CountHistograms,
     OneVsRest,

@@ -14,7 +14,7 @@ from sklearn import metrics
 
 from classwise._common.arrays import Array, Floats, Ints, spans, sum_by, threaded
 from classwise._inputs.batch import Weights
-from classwise._tally.counts.cells import count_cells
+from classwise._tally.counts.confusion import count_cells
 from classwise.sklearn._shortcut import Labels, Metric, Unusual, sample_weights, with_shortcut
 
 # The end of a report's row: after a figure or nan, a count that weights have made a float.

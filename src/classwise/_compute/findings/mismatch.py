@@ -16,8 +16,7 @@ from classwise._metrics.catalogue import measure
 from classwise._results.analysis import ModelAnalysis
 from classwise._results.figures import Finding
 from classwise._results.naming import all_named, named, names_of
-from classwise._tally.counts.cells import Cells, count_cells
-from classwise._tally.counts.confusion import Confusion
+from classwise._tally.counts.confusion import Cells, Confusion, count_cells
 from classwise._tally.rows.coded import Rows
 
 _MOST_TO_PASTE = 100

@@ -28,8 +28,7 @@ from classwise._results.naming import (
 from classwise._results.report import Report
 from classwise._tally.counts.confusion import PairedConfusion
 from classwise._tally.labels.extraction import UNCLEAR
-from classwise._tally.rows.coded import Rows
-from classwise._tally.rows.scores import Scoring
+from classwise._tally.rows.coded import Rows, Scoring
 from classwise._tally.rows.source import Mapped
 
 _DOMINANT_SHARE = 0.75

@@ -17,8 +17,13 @@ from classwise._metrics.label_kinds import PerClass, outcomes
 from classwise._metrics.per_class import recall
 from classwise._metrics.registry import Metric
 from classwise._metrics.share import share
-from classwise._tally.counts.cells import Cells
-from classwise._tally.counts.confusion import ClassCounts, Confusion, Decisions, OutcomeMatrix
+from classwise._tally.counts.confusion import (
+    Cells,
+    ClassCounts,
+    Confusion,
+    Decisions,
+    OutcomeMatrix,
+)
 
 
 def squared_weights(model: Confusion) -> Floats:

@@ -17,8 +17,7 @@ from classwise._metrics import interval_constants as constants
 from classwise._metrics.per_class import recall
 from classwise._metrics.registry import Measure
 from classwise._metrics.score_kinds import Calibration
-from classwise._tally.counts.cells import Cells
-from classwise._tally.counts.confusion import DESIGN_KEYS, Confusion
+from classwise._tally.counts.confusion import DESIGN_KEYS, Cells, Confusion
 from classwise._tally.labels.classes import Classes
 from classwise._tally.rows.coded import Rows
 from classwise._tally.summaries.moments import BINS, CountConfidence, SumTerms, bin_of, distinct

@@ -16,8 +16,7 @@ from classwise._inference.scores.intervals import ScoreEstimate
 from classwise._metrics.registry import Measure
 from classwise._metrics.score_kinds import Ranked, RankShares
 from classwise._tally.counts.confusion import Confusion
-from classwise._tally.rows.coded import Rows
-from classwise._tally.rows.scores import rows_in_block
+from classwise._tally.rows.coded import Rows, rows_in_block
 from classwise._tally.summaries.moments import SumTerms
 from classwise._tally.summaries.ranks import (
     BinFinder,

@@ -18,7 +18,7 @@ from classwise._metrics import interval_constants as constants
 from classwise._metrics.label_values import NO_CLASS
 from classwise._metrics.registry import Measure
 from classwise._metrics.score_kinds import Ranked, RankShares
-from classwise._tally.rows.scores import Scoring
+from classwise._tally.rows.coded import Scoring
 from classwise._tally.summaries.ranks import CountHistograms, OneVsRest, ScoreHistogram
 from classwise._tally.summaries.samples import SampleRows, SampleThresholds
 

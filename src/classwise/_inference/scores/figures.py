@@ -19,8 +19,7 @@ from classwise._metrics.registry import Measure, Needs
 from classwise._metrics.score_kinds import Answers, RowMean
 from classwise._tally.counts.confusion import Confusion
 from classwise._tally.labels.classes import Classes
-from classwise._tally.rows.coded import Rows
-from classwise._tally.rows.scores import Scoring
+from classwise._tally.rows.coded import Rows, Scoring
 from classwise._tally.rows.source import Source, Summariser
 from classwise._tally.summaries.moments import Moments, SumTerms
 from classwise._tally.summaries.ranks import scores_of

@@ -26,7 +26,7 @@ from classwise._inputs.options import DESIGN_ROLES, Options, ScoreKind
 from classwise._inputs.score_columns import EVEN_ODDS
 from classwise._inputs.screening import Screening
 from classwise._inputs.sets import LabelSets
-from classwise._tally.counts.cells import Cells, count_cells
+from classwise._tally.counts.confusion import Cells, count_cells
 
 _SMALL = 1 << 12
 _LONGEST_SPELLING = 100

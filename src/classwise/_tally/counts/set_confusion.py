@@ -10,9 +10,9 @@ import numpy as np
 
 from classwise._common.arrays import Floats, Ints, Mask, renumbered, sum_by, threaded
 from classwise._inputs.sets import LabelSets
-from classwise._tally.counts.cells import Cells
 from classwise._tally.counts.confusion import (
     CellClasses,
+    Cells,
     ClassCounts,
     Confusion,
     Decisions,

@@ -23,8 +23,7 @@ from classwise._inputs.labels import (
 from classwise._inputs.options import AverageOver, Options
 from classwise._inputs.screening import is_abstention, respelling
 from classwise._inputs.sets import LabelSets
-from classwise._tally.counts.cells import Cells
-from classwise._tally.counts.confusion import Confusion
+from classwise._tally.counts.confusion import Cells, Confusion
 from classwise._tally.counts.set_confusion import confusion_of
 from classwise._tally.labels.refusals import Places
 

@@ -11,8 +11,7 @@ from classwise._common.errors import InputError, is_on_the_command_line, option
 from classwise._common.words import counted, quoted
 from classwise._inputs.options import DESIGN_ROLES
 from classwise._tally.labels.classes import Classes
-from classwise._tally.rows.coded import LEFT_OUT, Pair, Rows, no_score
-from classwise._tally.rows.scores import Scoring
+from classwise._tally.rows.coded import LEFT_OUT, Pair, Rows, Scoring, no_score
 
 
 class DifferentRowsError(InputError):

@@ -12,8 +12,7 @@ from classwise._common.errors import InputError
 from classwise._common.words import quoted
 from classwise._inputs.arrays import is_shuffled
 from classwise._inputs.tables.base import Frame, total
-from classwise._tally.counts.cells import Cells, count_cells
-from classwise._tally.counts.confusion import PairedConfusion, ungrouped
+from classwise._tally.counts.confusion import Cells, PairedConfusion, count_cells, ungrouped
 from classwise._tally.labels.classes import Classes, united
 from classwise._tally.pairs.alignment import (
     NamedReader,

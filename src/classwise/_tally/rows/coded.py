@@ -1,14 +1,207 @@
-"""Rows whose labels have become class codes, for one model or for two."""
+"""Rows whose labels have become class codes, with their scores, for one model or for two."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from classwise._common.arrays import Floats, Ints, Mask, concatenated
+from classwise._common.arrays import Array, Floats, Ints, Mask, concatenated, spans, threaded
 from classwise._inputs.batch import Weights
-from classwise._tally.rows.scores import Scores, Scoring
+from classwise._inputs.options import ScoreKind
+from classwise._inputs.sets import LabelSets
+from classwise._tally.labels.classes import Classes
+
+# Score columns that are matched to classes, read as ranks or as probabilities.
+
+
+# Scores are worked on in blocks of about this many, which stay in the processor's cache.
+BLOCK = 1 << 17
+
+
+def rows_in_block(width: int) -> int:
+    """The rows in a block for work of many steps, whose overhead needs larger blocks."""
+    return max(2 * BLOCK // width, 128)
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """What the score columns mean."""
+
+    # The class code of each column. One column that separates two classes stands for two
+    # columns: the other class's, then its own.
+    classes: tuple[int, ...]
+    kind: ScoreKind
+    # Whether the input had just that one column.
+    single: bool = False
+    # For multi-label data, whose scores are independent of each other: the rows' label sets.
+    sets: LabelSets | None = None
+    # Whether the rows are ranked within the folds of a cross-validation.
+    by_fold: bool = False
+
+    @classmethod
+    def of(
+        cls, columns: tuple[int, ...], kind: ScoreKind, width: int | None, classes: Classes
+    ) -> "Scoring":
+        return cls(columns, kind, width == 1 and classes.sets is None, classes.sets)
+
+    def recoded(self, codes: Ints, classes: Classes) -> "Scoring":
+        """The same columns among other `classes`, given each old class's new code."""
+        return replace(self, classes=tuple(codes[list(self.classes)].tolist()), sets=classes.sets)
+
+    @property
+    def is_one_ranking(self) -> bool:
+        """Whether there are two columns, each of which orders the rows in the other's reverse."""
+        is_binary = len(self.classes) == 2 and self.sets is None
+        return is_binary and (self.single or self.kind != "raw")
+
+    @property
+    def uniform_log_odds(self) -> float:
+        """A class's log-odds under a uniform prior."""
+        return 0 if self.sets is not None else -float(np.log(max(len(self.classes) - 1, 1)))
+
+    def positives(self, actual: Ints) -> Array:
+        """The column of each row's class, or -1. For multi-label rows, a mask over the columns."""
+        return (
+            self.columns_of(actual) if self.sets is None else self.sets.marks(actual, self.classes)
+        )
+
+    def unknown(self, actual: Ints) -> Mask | None:
+        """A mask of the scores whose label is unknown. None if all are known."""
+        return None if self.sets is None else self.sets.unknown_marks(actual, self.classes)
+
+    def thresholds(self, column: int, ranked: Floats) -> Floats:
+        """Scores from `Scores.ranking` on the user's own scale, or as probabilities for logits."""
+        if self.kind == "logit":
+            # Slightly low, so that a row reaches its own threshold however the user's softmax
+            # rounds.
+            return np.asarray(np.exp(-np.logaddexp(0, 1e-12 - ranked)) * (1 - 1e-15))
+        if not self.single or column or self.kind == "raw":
+            return ranked.astype(float)
+        if self.kind == "probability":
+            return (1 + ranked).astype(float)
+        with np.errstate(divide="ignore"):
+            return np.asarray(np.log(np.maximum(1 - np.exp(-ranked), 0)), float)
+
+    def columns(self, size: int) -> Ints:
+        """The column of each of `size` classes, or -1 for a class that has none."""
+        columns = np.full(size, -1)
+        columns[list(self.classes)] = np.arange(len(self.classes))
+        return columns
+
+    def columns_of(self, codes: Ints) -> Ints:
+        """The column of each row's class, or -1."""
+        return self._columns.take(codes, mode="clip")
+
+    @cached_property
+    def _columns(self) -> Ints:
+        """The column of each class code. The last entry, -1, stands for all higher codes."""
+        size = max(self.classes) + 2
+        return self.columns(size).astype(np.min_scalar_type(-size))
+
+
+@dataclass(frozen=True)
+class Scores:
+    # As given, in float32 or float64. Infinities may occur, NaN does not.
+    values: Floats
+    scoring: Scoring
+    # Under cross-validation, what `ranking` gives: scores that can be compared across folds.
+    ranked: Floats | None = None
+
+    def __getitem__(self, index: Any) -> "Scores":
+        ranked = None if self.ranked is None else self.ranked[index]
+        return Scores(self.values[index], self.scoring, ranked)
+
+    def comparable(self) -> Floats:
+        """Scores that order the classes within a row: a column for each of `scoring.classes`."""
+        return replace(self, ranked=None).pooled() if self._stands_for_two else self.values
+
+    def reaches(self, column: int, threshold: float) -> Mask:
+        """Between two classes, the rows in which one class's score is at or above a threshold."""
+        own = self.values[:, 0 if self._stands_for_two else column]
+        if self.scoring.kind == "logit" and not self._stands_for_two:
+            # One logit of two means nothing without the other, so it is their difference.
+            gaps = _below_top(self.values.astype(float))
+            own = gaps[:, column] - gaps[:, 1 - column]
+        # In the scores' own type, so that a float32 0.7 is at a threshold of 0.7.
+        with np.errstate(over="ignore"):
+            return np.asarray(own >= own.dtype.type(threshold))
+
+    def ranking(self) -> Floats:
+        """Scores that order the rows within a column: a column for each of `scoring.classes`."""
+        return self._ranking if self.ranked is None else self.ranked
+
+    def pooled(self) -> Floats:
+        """Scores that can be ranked across rows and columns at once."""
+        if self._stands_for_two and self.scoring.kind in ("probability", "log-probability"):
+            own = self if self.ranked is None else Scores(self.ranked[:, 1:], self.scoring)
+            return own.probabilities()
+        return self.ranking()
+
+    def narrow_probabilities(self) -> Floats:
+        """`probabilities`, but left in float32 where they came so, to pick entries from."""
+        are_given = self.scoring.kind == "probability" and not self._stands_for_two
+        return self.values if are_given else self.probabilities()
+
+    def probabilities(self) -> Floats:
+        """A float64 column for each of `scoring.classes`. Raw scores have none."""
+        values = self.values.astype(float, copy=False)
+        if self.scoring.kind == "logit" and self.scoring.sets is not None:
+            return np.asarray(np.exp(-np.logaddexp(0, -values)))
+        if self.scoring.kind == "logit":
+            if self._stands_for_two:
+                values = np.hstack([np.zeros_like(values), values])
+            odds = np.exp(_below_top(values))
+            shares: Floats = odds / odds.sum(axis=1, keepdims=True)
+            return shares
+        if self.scoring.kind == "log-probability":
+            values = np.exp(values)
+        return np.hstack([1 - values, values]) if self._stands_for_two else values
+
+    @cached_property
+    def _ranking(self) -> Floats:
+        values, kind = self.values, self.scoring.kind
+        if self._stands_for_two:
+            # Negation keeps apart the tiny probabilities that 1 - p would tie.
+            return np.hstack([-values, values])
+        if kind != "logit" or self.scoring.sets is not None:
+            return values
+        log_odds = np.empty(values.shape)
+
+        def fill(part: slice) -> None:
+            log_odds[part] = _log_odds(values[part])
+
+        threaded(fill, spans(len(values), BLOCK // values.shape[1]), values.size)
+        return log_odds
+
+    @property
+    def _stands_for_two(self) -> bool:
+        return bool(self.values.shape[1] < len(self.scoring.classes))
+
+
+def _below_top(logits: Floats) -> Floats:
+    top = logits.max(axis=1, keepdims=True)
+    # Infinite logits equal their row's top, and their difference from it is not a number.
+    gaps: Floats = np.subtract(logits, top, out=np.zeros_like(logits), where=logits != top)
+    return gaps
+
+
+def _log_odds(logits: Floats) -> Floats:
+    """Each class's logit less the log-sum-exp of the others, which cannot saturate."""
+    gaps = _below_top(logits.astype(float))
+    rows, top = np.arange(len(gaps)), gaps.argmax(axis=1)
+    odds = np.exp(gaps)
+    # Summed in sorted order, so that rows with the same logits in other places tie exactly.
+    total = np.sort(odds, axis=1).sum(axis=1, keepdims=True)
+    with np.errstate(divide="ignore"):
+        log_odds: Floats = gaps - np.log(total - odds)
+    # For the top class that subtraction loses every digit, so the other classes are summed again.
+    gaps[rows, top] = -np.inf
+    rivals = np.sort(np.exp(_below_top(gaps)), axis=1).sum(axis=1)
+    log_odds[rows, top] = -gaps.max(axis=1) - np.log(rivals)
+    return log_odds
+
 
 LEFT_OUT = -1
 

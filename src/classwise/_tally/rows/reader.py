@@ -14,12 +14,11 @@ from classwise._inputs.labels import Label
 from classwise._inputs.options import Options
 from classwise._inputs.screening import screen
 from classwise._inputs.tables.base import Frame, Table, numbered, total
-from classwise._tally.counts.cells import Cells
+from classwise._tally.counts.confusion import Cells
 from classwise._tally.counts.raw import Counts, coded_columns, id_hashes
 from classwise._tally.labels.extraction import EarlyReader
 from classwise._tally.labels.labelling import Labelling
-from classwise._tally.rows.coded import LEFT_OUT, Rows, no_score, stacked
-from classwise._tally.rows.scores import Scores, Scoring
+from classwise._tally.rows.coded import LEFT_OUT, Rows, Scores, Scoring, no_score, stacked
 from classwise._tally.rows.source import Held, Source, Streamed, Summariser
 
 _KEYS = {"truth": "actual", "pred": "predicted", "top": "predicted", "by": "group"}

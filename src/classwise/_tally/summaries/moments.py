@@ -7,9 +7,8 @@ import numpy as np
 
 from classwise._common.arrays import Floats, Ints, Mask, spans, threaded, top_columns
 from classwise._inputs.batch import Weights
-from classwise._tally.counts.cells import Cells, count_cells
-from classwise._tally.rows.coded import Pair, Rows
-from classwise._tally.rows.scores import BLOCK, rows_in_block
+from classwise._tally.counts.confusion import Cells, count_cells
+from classwise._tally.rows.coded import BLOCK, Pair, Rows, rows_in_block
 from classwise._tally.summaries.ranks import Each, run_starts, scores_of
 
 # From some rows to a table with a line for each figure and an entry for each row. It must pickle.

@@ -15,8 +15,7 @@ import numpy as np
 
 from classwise._common.arrays import Array, Floats, Ints, Mask, spans, threaded
 from classwise._inputs.batch import Weights
-from classwise._tally.rows.coded import Rows
-from classwise._tally.rows.scores import BLOCK, Scores, Scoring
+from classwise._tally.rows.coded import BLOCK, Rows, Scores, Scoring
 
 # A coarse bin holds one in this many of the positives beyond it.
 _FINENESS = 512

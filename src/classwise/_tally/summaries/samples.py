@@ -11,8 +11,7 @@ import numpy as np
 
 from classwise._common.arrays import Array, Floats, spans, threaded
 from classwise._inputs.batch import Weights
-from classwise._tally.rows.coded import Rows, stacked
-from classwise._tally.rows.scores import BLOCK
+from classwise._tally.rows.coded import BLOCK, Rows, stacked
 from classwise._tally.summaries.ranks import (
     Each,
     OneVsRest,
