@@ -17,13 +17,12 @@ from classwise._common.files import paths_among
 from classwise._compute.findings.mismatch import refuse_unsupported_guess
 from classwise._compute.model import drop_rows, model_report, settle
 from classwise._engines.first_pass import (
-    adapted_if_remote,
     from_matrix,
     from_table,
     wrapped_if_remote,
 )
 from classwise._inputs.arrays import ARRAY_ROLES
-from classwise._inputs.columns.roles import resolve
+from classwise._inputs.columns.roles import adapted_if_remote, resolve
 from classwise._inputs.containers import column_names
 from classwise._inputs.matrix import read_matrix
 from classwise._inputs.options import Options

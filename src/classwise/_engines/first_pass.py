@@ -289,10 +289,3 @@ def wrapped_if_remote(source: Any) -> Any:
 
         return SparkTable(source)
     return source
-
-
-def adapted_if_remote(table: Any, layout: Layout, options: Options) -> tuple[Layout, Options]:
-    adapted: tuple[Layout, Options] = (
-        table.adapted(layout, options) if table.remote and not layout.sets else (layout, options)
-    )
-    return adapted

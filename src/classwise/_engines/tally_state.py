@@ -28,15 +28,15 @@ from classwise._tally.counts.raw import Counts, RawCounts
 from classwise._tally.labels.labelling import label
 from classwise._tally.labels.refusals import Places, refuse_bad_rows
 
-# Refuse a batch that would spoil a tally, at a cost that does not grow with the tally.
-
-
 _PUNCTUATION = re.compile(r"[|;,\[({]")
 
 
 @dataclass(frozen=True)
 class CheckedLabels:
-    """The labels that a tally has validated, so that most batches need no further check."""
+    """The labels that a tally has validated, so that most batches need no further check.
+
+    A batch that would spoil the tally is refused at a cost that does not grow with the tally.
+    """
 
     labels: frozenset[tuple[str, Label]] = frozenset()
     # Among "number", "text" and "odd" (fractions or punctuation). Only odd or mixed labels can be
@@ -308,6 +308,8 @@ def _scrambled(numbers: Ints) -> Ints:
         bits ^= bits >> np.uint64(32)
     return (bits >> np.uint64(1)).astype(np.int64)
 
+
+# The saved document. Its keys are a promise.
 
 _STORED = {name: declared for name, declared in DECLARED.items() if declared.tally}
 _PAIRS = [name for name, declared in _STORED.items() if declared.value.form == "pairs"]

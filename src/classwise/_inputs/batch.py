@@ -17,9 +17,6 @@ from classwise._inputs.labels import Label
 from classwise._inputs.options import COLUMN_ROLES, DESIGN_ROLES, SPLIT_ROLES
 from classwise._inputs.tables.base import Frame, Table
 
-# How much each row counts.
-
-
 # Beyond these, squared weights leave the range of a float.
 LIGHTEST_TOTAL, HEAVIEST = 1e-140, 1e140
 
@@ -47,11 +44,10 @@ class Weights:
         return Weights(*(None if part is None else part[index] for part in vars(self).values()))
 
 
-# Which column plays which part.
-
-
 @dataclass(frozen=True)
 class Layout:
+    """Which column has which role."""
+
     truth: str
     pred: str | None = None
     # Several numeric columns, one numeric column, or one list-valued column.

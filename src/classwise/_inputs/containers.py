@@ -143,7 +143,7 @@ def _nested(items: list[Any], subject: str) -> Any:
     return np.array(rows, object) if values.dtype.kind in "SU" else values
 
 
-# Polars waits for ever in a process that was forked after its threads had started.
+# Polars hangs in a process that was forked after its threads had started.
 
 
 _FIRST_PROCESS = os.getpid()

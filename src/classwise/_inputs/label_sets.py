@@ -31,9 +31,6 @@ from classwise._inputs.score_columns import EVEN_ODDS, Spellings
 from classwise._inputs.sets import MOST_BITS, LabelSets, coded_as_sets, with_unknown
 from classwise._inputs.tables.base import HEAD_ROWS, values_of
 
-# How one column writes its rows' sets: as lists, as text, or as lists of 0 and 1.
-
-
 SEPARATORS = "|;,"
 _STRING = r"""'((?:[^'\\]|\\.)*+)'|"((?:[^"\\]|\\.)*+)\""""
 _QUOTED = re.compile(_STRING)

@@ -20,6 +20,7 @@ from classwise._inputs.score_columns import named_classes, shared_start
 from classwise._inputs.tables.base import Table, values_of
 from classwise._inputs.tables.files import File
 from classwise._inputs.tables.heading import Headed
+from classwise._inputs.tables.npy import load_array
 from classwise._inputs.tables.readers import format_of, is_file, open_file, open_table
 
 # Split a matrix, however it is held, into its numbers and the names along its two edges.
@@ -78,8 +79,6 @@ def source_cells(source: Any, options: Options) -> RawMatrix:
     file = File(source, options.encoding)
     match format_of(file):
         case "npy":
-            from classwise._inputs.tables.npy import load_array
-
             return array_cells(load_array(file), file.name)
         case "json":
             from classwise._inputs.tables.json_text import load_document
@@ -398,6 +397,8 @@ def _adds_up(cells: RawMatrix, lines: list[Line], align: Align) -> bool:
             return True
     return False
 
+
+# Check the numbers, and match the two axes to classes.
 
 # The words by which a matrix says what an axis holds.
 _AXIS_WORDS = {

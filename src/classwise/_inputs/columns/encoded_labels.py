@@ -17,6 +17,7 @@ from classwise._inputs.labels import Label, as_label, as_number, text_of
 from classwise._inputs.options import Options
 from classwise._inputs.tables.base import Table, values_of
 from classwise._inputs.tables.derived import ComputedColumn, WithColumns
+from classwise._inputs.tables.memory import as_series
 
 # A list as Python and JSON write it: an item needs quotes, or "[invalid]" would be one.
 _ITEM = r"""'[^'\\]*'|"[^"\\]*"|-?\d+(?:\.0+)?|[Tt]rue|[Ff]alse"""
@@ -57,8 +58,6 @@ def one_hot_labels(width: int, options: Options) -> Sequence[Label]:
 
 
 def _only_items(subject: str, column: Any, _before: int) -> Any:
-    from classwise._inputs.tables.memory import as_series
-
     text = as_series("", column).cast(str)
     items = text.str.extract(_ONE_ITEM)
     if (is_several := items.is_null() & text.str.contains(_ITEMS)).any():
@@ -187,8 +186,6 @@ def without_indexer(table: Table, layout: Layout, options: Options) -> tuple[Tab
 def _labels_behind(table: Table, indexed: str, truth: str) -> list[Label]:
     """The labels that a column's numbers stand for, as the truth has them, if it is the truth."""
     import polars as pl
-
-    from classwise._inputs.tables.memory import as_series
 
     labels: list[Label] = []
     for frame in table.frames([indexed, truth]):

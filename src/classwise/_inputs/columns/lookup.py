@@ -20,9 +20,6 @@ from classwise._inputs.containers import is_collection
 from classwise._inputs.labels import MOST_LABELS, as_number, clean_text, text_of
 from classwise._inputs.tables.base import HEAD_ROWS, Frame, Table, rows_of, values_of
 
-# What the first rows, and if need be the labels of all rows, show about a table.
-
-
 _SAMPLE_VALUES = 200_000
 # Wide enough for probabilities that were rounded to two decimals.
 _TOLERANCE = 0.021

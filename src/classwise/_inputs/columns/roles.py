@@ -46,6 +46,8 @@ from classwise._inputs.grouping import Grouping
 from classwise._inputs.options import COLUMN_ROLES, DESIGN_ROLES, Options
 from classwise._inputs.tables.base import Table, values_of
 from classwise._inputs.tables.derived import Selected
+from classwise._inputs.tables.memory import whole_column
+from classwise._inputs.tables.npy import elements
 from classwise._inputs.tables.readers import is_file, open_table
 
 
@@ -66,6 +68,14 @@ def resolve(source: Any, options: Options) -> tuple[Table, Layout]:
     return table, layout
 
 
+def adapted_if_remote(table: Any, layout: Layout, options: Options) -> tuple[Layout, Options]:
+    """Let a table on a cluster undo its library's encoding of single labels."""
+    adapted: tuple[Layout, Options] = (
+        table.adapted(layout, options) if table.remote and not layout.sets else (layout, options)
+    )
+    return adapted
+
+
 def _resolved(source: Any, options: Options) -> tuple[Table, Layout]:
     table = predictions = _opened(source, options)
     if options.truth_file is None:
@@ -74,7 +84,6 @@ def _resolved(source: Any, options: Options) -> tuple[Table, Layout]:
     truths, mark_blanks = dict[str, str](), None
     if options.truth_file is not None:
         from classwise._inputs.columns.truth_file import joined
-        from classwise._inputs.tables.npy import elements
 
         truth = _truth_table(options)
         if not options.multilabel and (masks := elements(predictions, truth, options)) is not None:
@@ -170,8 +179,6 @@ def _grouped(table: Table, layout: Layout, options: Options) -> Layout:
     def numbers(name: str) -> Floats:
         if table.remote:
             raise InputError(f"On a cluster, {option('bins')} takes edges, such as [18, 65].")
-        from classwise._inputs.tables.memory import whole_column
-
         return as_numbers(whole_column(table, name, numeric=True), f"column {quoted(name)}")
 
     head, names = table.head(), [given(table, "by", name) for name in options.by]

@@ -20,6 +20,7 @@ from classwise._inputs.labels import clean_text, text_of
 from classwise._inputs.options import Options
 from classwise._inputs.tables.base import Frame, Summary, Table, rows_of, total, values_of
 from classwise._inputs.tables.derived import Selected, taken
+from classwise._inputs.tables.memory import whole_column
 
 _TRAINING = re.compile(r"train(ing)?(set|data|split)?\d*")
 _HELD_OUT = re.compile(
@@ -41,8 +42,6 @@ def with_rows_where(table: Table, wanted: Mapping[str, str], options: Options) -
 
 def narrowed(table: Table, mask: Mask, options: Options) -> Table:
     """The rows of the mask. The table records that `where` left out the others."""
-    from classwise._inputs.tables.memory import whole_column
-
     if not mask.any():
         raise _no_rows(table, options.where)
     some = Selected(table, mask)

@@ -20,15 +20,14 @@ from classwise._inputs.tables.files import File, partitions, report_progress
 from classwise._inputs.tables.structs import VECTOR, dense
 from classwise._inputs.tables.values import allow_offsets, readable_values, with_numbers
 
-# What pandas and Spark record in a Parquet or Arrow file, and Polars ignores.
-
-
 _SPARK = "org.apache.spark.sql.parquet.row.metadata"
 _PANDAS_START = '{"index_columns": '
 
 
 @dataclass(frozen=True)
 class Metadata:
+    """What pandas and Spark record in a Parquet or Arrow file, and Polars ignores."""
+
     path: Path
     format: str
 

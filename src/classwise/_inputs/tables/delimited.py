@@ -260,6 +260,8 @@ def _rest_of_cell(text: str, stream: IO[str], quotes: Callable[[str], int] = _qu
     return "".join(lines)
 
 
+# Find the separator and the header, and parse the blocks.
+
 BLOCK_SIZE = 1 << 22
 _HEAD_SIZE = 1 << 16
 _SAMPLE_SIZE = 1 << 20

@@ -54,9 +54,6 @@ def taken(frame: Frame, columns: Sequence[str], places: Ints) -> Frame:
     return Columns({name: some(frame[name]) for name in columns}, len(places))
 
 
-# A table with some columns replaced or added, each made from one of its own.
-
-
 class ComputedColumn(NamedTuple):
     source: str
     # Takes some rows of the source, and the number of rows before them.
@@ -65,6 +62,8 @@ class ComputedColumn(NamedTuple):
 
 
 class WithColumns(Table):
+    """A table with some columns replaced or added, each made from one of its own."""
+
     def __init__(self, table: Table, computed: Mapping[str, ComputedColumn], *notes: str) -> None:
         self._table, self._computed = table, computed
         self.describe_as(table)

@@ -22,9 +22,6 @@ from classwise._inputs.tables.memory import InMemory
 from classwise._inputs.tables.originals import json_frames
 from classwise._inputs.tables.values import with_numbers
 
-# The ways in which JSON can hold a table.
-
-
 # A bare list is one column without a name: labels, or rows of scores.
 UNNAMED = "1"
 # An index has no name, as in the CSV that pandas writes.
@@ -34,6 +31,8 @@ Record = dict[str, Any]
 
 
 class Shape(NamedTuple):
+    """The columns of a JSON document, in whichever way it holds a table."""
+
     columns: dict[str, list[Any]]
     # The column that may hold a pandas index without a name of its own.
     index_column: str | None = None

@@ -4,10 +4,13 @@ import os
 from typing import Any, Protocol
 
 from classwise._common.errors import InputError, InputWarning, option
+from classwise._inputs.columns.where import with_rows_where
 from classwise._inputs.containers import library_of, refuse_stalled_polars
 from classwise._inputs.options import Options
 from classwise._inputs.tables.base import Table
 from classwise._inputs.tables.files import File
+from classwise._inputs.tables.memory import in_memory
+from classwise._inputs.tables.npy import open_npy
 
 _SIGNATURES = {
     b"PAR1": "parquet",
@@ -51,8 +54,6 @@ def open_table(source: Any, options: Options) -> Table:
     # With a truth file, either table may have the column, so the join picks the rows.
     if not options.where or table.where or options.truth_file is not None:
         return table
-    from classwise._inputs.columns.where import with_rows_where
-
     return with_rows_where(table, options.where, options)
 
 
@@ -61,8 +62,6 @@ def _whole_table(source: Any, options: Options) -> Table:
         return source
     if is_file(source):
         return open_file(File(source, options.encoding), options)
-    from classwise._inputs.tables.memory import in_memory
-
     if library_of(source) == "polars":
         refuse_stalled_polars()
     return in_memory(source)
@@ -94,8 +93,6 @@ def open_file(file: File, options: Options) -> Table:
 
             return open_columnar(file, kind)
         case "npy":
-            from classwise._inputs.tables.npy import open_npy
-
             return open_npy(file, options)
         case "workbook":
             from classwise._inputs.tables.workbook import Worksheet

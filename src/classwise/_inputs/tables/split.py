@@ -16,6 +16,7 @@ from classwise._inputs.coding import Coded, encode
 from classwise._inputs.labels import clean_text, natural_order, text_of
 from classwise._inputs.tables.base import Columns, Frame, Table, numbered
 from classwise._inputs.tables.derived import Selected, taken
+from classwise._inputs.tables.memory import as_series
 
 MOST_PARTS = 1_000
 _HELD_BYTES = 1 << 25
@@ -134,8 +135,6 @@ class _Spooled(_Whole):
         self, columns: Sequence[str], numeric: Collection[str]
     ) -> dict[int, list[tuple[int, int]]]:
         import polars as pl
-
-        from classwise._inputs.tables.memory import as_series
 
         spans = defaultdict(list)
         for frame, start in numbered(self.table.frames(columns, numeric)):

@@ -29,9 +29,6 @@ from classwise._inputs.tables.heading import (
 )
 from classwise._inputs.tables.values import with_numbers
 
-# What an xlsx sheet's XML says and fastexcel does not: its extent, errors and merged cells.
-
-
 # What a damaged archive can raise.
 FAILURES = (zipfile.BadZipFile, ElementTree.ParseError, KeyError, RuntimeError, ValueError)
 
@@ -47,6 +44,8 @@ Cell = tuple[int, int]
 
 @dataclass(frozen=True)
 class SheetLayout:
+    """What an xlsx sheet's XML says and fastexcel does not: its extent, errors and merged cells."""
+
     # The cells that hold an error, such as #N/A.
     errors: list[Cell] = field(default_factory=list)
     # The first and the last cell of each merged range.

@@ -12,9 +12,6 @@ from classwise._common.arrays import Floats, Ints, Mask, code_type, spans, sum_b
 from classwise._inputs.batch import Weights
 from classwise._inputs.options import DESIGN_ROLES
 
-# Rows counted into sparse cells, one for each combination of keys that occurs.
-
-
 # Small enough that a chunk's keys stay in the processor's cache while they are counted.
 _CHUNK = 1 << 16
 _ALWAYS_DENSE = 1 << 12
@@ -22,6 +19,8 @@ _ALWAYS_DENSE = 1 << 12
 
 @dataclass(frozen=True)
 class Cells:
+    """Rows counted into sparse cells, one for each combination of keys that occurs."""
+
     keys: Mapping[str, Ints]
     rows: Floats
     # The sums of the rows' weights and of their squares. Without weights both equal `rows`.

@@ -26,6 +26,7 @@ from classwise._inputs.options import DESIGN_ROLES, Options, ScoreKind
 from classwise._inputs.score_columns import EVEN_ODDS
 from classwise._inputs.screening import Screening
 from classwise._inputs.sets import LabelSets
+from classwise._inputs.tables.memory import as_series
 from classwise._tally.counts.confusion import Cells, count_cells
 
 _SMALL = 1 << 12
@@ -237,8 +238,6 @@ class IdSample:
 def id_hashes(ids: Any) -> tuple[Array, Mask]:
     """A hash for each row, and which rows have an id."""
     import polars as pl
-
-    from classwise._inputs.tables.memory import as_series
 
     is_arrow = library_of(ids) == "pandas" and getattr(ids.dtype, "storage", None) == "pyarrow"
     column = pl.Series(ids) if is_arrow else as_series("id", ids)

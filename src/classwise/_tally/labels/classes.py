@@ -27,13 +27,12 @@ from classwise._tally.counts.confusion import Cells, Confusion
 from classwise._tally.counts.set_confusion import confusion_of
 from classwise._tally.labels.refusals import Places
 
-# Find the label, as the rows have it, that a name from an option or a column stands for.
-
-
 _FLAGS = {"true": "1", "false": "0"}
 
 
 class Names:
+    """Resolves a name from an option or a column to the label that the rows use."""
+
     def __init__(
         self,
         actual: Collection[Label],

@@ -160,7 +160,7 @@ def _numbered(labels: Iterable[Label | None]) -> dict[Label | None, int]:
     return {each: i for i, each in enumerate(labels)}
 
 
-# What the positive class, a threshold and a label for no answer ask of the classes.
+# Checks of `positive`, `threshold` and `abstain` against the classes.
 
 
 def refuse_clashes(options: Options, *, has_scores: bool) -> None:

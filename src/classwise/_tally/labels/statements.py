@@ -14,9 +14,6 @@ from typing import Any, NamedTuple, TypeVar
 
 from classwise._inputs.labels import Label
 
-# Find the names of classes in a text, except those in a negation or in a term.
-
-
 # Chinese and Japanese put no spaces between words, so each of their characters is one.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 # Accents, and the vowel signs of Hebrew, Arabic, Indic scripts and Thai, which \w leaves out.
@@ -103,6 +100,8 @@ class Mention(NamedTuple):
 
 
 class Vocabulary:
+    """Finds the names of classes in a text, except those in a negation or in a term."""
+
     def __init__(self, names: Iterable[tuple[Label, Label]]) -> None:
         """`names` pairs each name that may occur with its class."""
         self._phrases: dict[tuple[str, ...], set[tuple[Label, str, str]]] = defaultdict(set)

@@ -14,6 +14,7 @@ from classwise._common.words import counted, quoted
 from classwise._inputs.containers import refuse_stalled_polars
 from classwise._inputs.options import Missing
 from classwise._inputs.tables.base import rows_of
+from classwise._inputs.tables.memory import as_series, whole_column
 from classwise._tally.pairs.matching import DifferentRowsError
 from classwise._tally.rows.coded import LEFT_OUT, Rows, stacked
 from classwise._tally.rows.reader import Piece, RowReader
@@ -80,8 +81,6 @@ class NamedReader:
         return f"{self.name}, row {row}" if table is None else table.place(row, column)
 
     def ids(self, piece: Piece) -> "pl.Series":
-        from classwise._inputs.tables.memory import as_series
-
         ids: pl.Series = as_series(
             self.reader.maker.decoder.origin.columns.get("id", "id"), piece.ids
         )
@@ -257,8 +256,6 @@ def with_shared_ids(first: RowReader, second: RowReader) -> tuple[RowReader, Row
 
 
 def _with_id(reader: RowReader, name: str) -> RowReader:
-    from classwise._inputs.tables.memory import whole_column
-
     assert reader.table is not None
     assert reader.layout is not None
     if reader.layout.id == name and reader.has_ids:

@@ -13,9 +13,6 @@ from classwise._inputs.options import ScoreKind
 from classwise._inputs.sets import LabelSets
 from classwise._tally.labels.classes import Classes
 
-# Score columns that are matched to classes, read as ranks or as probabilities.
-
-
 # Scores are worked on in blocks of about this many, which stay in the processor's cache.
 BLOCK = 1 << 17
 
@@ -103,6 +100,8 @@ class Scoring:
 
 @dataclass(frozen=True)
 class Scores:
+    """Score columns that are matched to classes, read as ranks or as probabilities."""
+
     # As given, in float32 or float64. Infinities may occur, NaN does not.
     values: Floats
     scoring: Scoring
