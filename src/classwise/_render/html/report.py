@@ -1,6 +1,6 @@
 """The parts of a report that only HTML can show: tiles, linked tables, heatmaps and charts."""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -83,7 +83,7 @@ class ReportPage:
         return frozenset(self._listed)
 
     @cached_property
-    def _axes(self) -> tuple[Sequence[int], Sequence[int]]:
+    def _axes(self) -> tuple[list[int], list[int]]:
         most = _MATRIX_CLASSES_ON_REQUEST if self.display.all else _MATRIX_CLASSES
         return shown_axes(self.report, most)
 
