@@ -13,8 +13,7 @@ import classwise as cw
 from benchmarks.populations import DESIGNS, POPULATIONS, Design, Population, real_populations
 from classwise._common.arrays import divide
 from classwise._compute.findings import sampling
-from classwise._inference.labels.paired import PairedLabelAnalysis
-from classwise._inference.labels.single import LabelAnalysis
+from classwise._inference.labels.analysis import LabelAnalysis, PairedLabelAnalysis
 from classwise._metrics.catalogue import measure
 from classwise._tally.labels.classes import Classes
 

@@ -5,8 +5,7 @@ from operator import attrgetter
 
 import numpy as np
 
-from classwise._inference.scores.paired import PairedScoreAnalysis
-from classwise._inference.scores.single import ScoreAnalysis
+from classwise._inference.scores.analysis import PairedScoreAnalysis, ScoreAnalysis
 from classwise._inputs.batch import Weights
 from classwise._metrics.catalogue import all_metrics, forms
 from classwise._tally.counts.confusion import Confusion, count_cells

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from classwise._inference.labels.paired import PairedLabelAnalysis
-from classwise._inference.labels.single import LabelAnalysis
+from classwise._inference.labels.analysis import LabelAnalysis, PairedLabelAnalysis
 from classwise._inputs.batch import Weights
 from classwise._metrics.catalogue import all_metrics, forms, measure
-from classwise._metrics.label_kinds import OfCounts, Ordinal
+from classwise._metrics.kinds import OfCounts, Ordinal
 from classwise._tally.counts.confusion import Confusion, PairedConfusion, count_cells
 from classwise._tally.labels.classes import Classes
 

@@ -10,7 +10,7 @@ from support import made_up, near
 
 import classwise as cw
 from classwise._metrics.catalogue import all_metrics, measure
-from classwise._metrics.label_kinds import PerClass, Ratio
+from classwise._metrics.kinds import PerClass, Ratio
 from classwise._metrics.registry import Measure
 
 TRUTH, PRED, SCORES = made_up(300, 4)

@@ -6,7 +6,7 @@ from inference.labelled import NAMES, OF_A_MODEL, analyse, interval, width
 from scipy import stats
 from support import made_up, near
 
-from classwise._inference.multiplicity import holm
+from classwise._inference.significance import holm
 from classwise._metrics.catalogue import measure
 
 TRUTH, OLD, _ = made_up(400, signal=1)

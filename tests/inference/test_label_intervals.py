@@ -17,13 +17,13 @@ from inference.labelled import (
 from scipy import stats
 from support import made_up, near
 
+from classwise._inference.intervals import proportion_bounds, rows_to_pin
 from classwise._inference.labels.jackknife import (
     Replicates,
     macro_jackknife,
     weighted_precision_bias,
 )
 from classwise._inference.labels.sample import LabelSample
-from classwise._inference.proportions import proportion_bounds, rows_to_pin
 from classwise._metrics.catalogue import measure
 
 TRUTH, PRED, _ = made_up(240)

@@ -11,7 +11,7 @@ from support import PUBLIC, made_up, near, needs_public_data
 
 import classwise as cw
 from classwise._metrics.catalogue import measure
-from classwise._metrics.label_kinds import Ordinal
+from classwise._metrics.kinds import Ordinal
 from classwise._metrics.label_values import label_value
 from classwise._tally.counts.confusion import ClassCounts
 

@@ -24,8 +24,7 @@ from classwise._inputs.unlabelled import Unlabelled, with_added
 from classwise._results.rule import ROLES
 from classwise._tally.labels.extraction import needs_reading, read_answers
 from classwise._tally.rows.coded import Scores, Scoring
-from classwise._tuning.rule import KIND_NAMES, TELLING_ROWS
-from classwise._tuning.units import reaches
+from classwise._tuning.rule import KIND_NAMES, TELLING_ROWS, reaches
 
 
 class Application:

@@ -15,7 +15,7 @@ from classwise._compute.recipes import compare_recipes
 from classwise._compute.recoding import at_one_mix
 from classwise._compute.terms import counting_misses, refuse_other_terms, unanswered_alike
 from classwise._compute.unpaired import compare_unpaired
-from classwise._inference.multiplicity import holm
+from classwise._inference.significance import holm
 from classwise._inputs.options import Missing, Options
 from classwise._metrics.answers import WRONG_ANSWERS
 from classwise._metrics.catalogue import measure

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from classwise._common.words import amount, decimals_apart, from_to
-from classwise._inference.multiplicity import holm
+from classwise._inference.significance import holm
 from classwise._results.comparison import FOUND_BEFORE, PairComparison
 from classwise._results.conditions import (
     Target,

@@ -10,7 +10,7 @@ from classwise._common.errors import InputError, option
 from classwise._common.words import amount, apart, decimals_apart, from_to
 from classwise._compute.default_gate import default_gate, groups_match, possible_fall
 from classwise._compute.recoding import at_one_mix
-from classwise._inference.proportions import normal_quantile
+from classwise._inference.intervals import normal_quantile
 from classwise._metrics.registry import Measure
 from classwise._results.comparison import PairComparison
 from classwise._results.conditions import (

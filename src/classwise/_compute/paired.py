@@ -11,7 +11,7 @@ from classwise._compute.findings.comparisons import about_inputs, comparison_fin
 from classwise._compute.model import model_report
 from classwise._compute.recoding import all_classes, recoded
 from classwise._inference.analysis import Bounds
-from classwise._inference.labels.paired import PairedLabelAnalysis
+from classwise._inference.labels.analysis import PairedLabelAnalysis
 from classwise._inputs.options import Missing, Options
 from classwise._metrics.label_sets import misfit
 from classwise._metrics.registry import Measure
@@ -26,7 +26,7 @@ from classwise._tally.counts.confusion import Cells
 from classwise._tally.pairs.paired import Paired
 
 if TYPE_CHECKING:
-    from classwise._inference.scores.paired import PairedScoreAnalysis
+    from classwise._inference.scores.analysis import PairedScoreAnalysis
 
 
 def compare_paired(
@@ -106,7 +106,7 @@ class PairedTests:
         before, after = (side.analysis.scores if side.analysis else None for side in sides)
         if before is None or after is None:
             return None
-        from classwise._inference.scores.paired import PairedScoreAnalysis
+        from classwise._inference.scores.analysis import PairedScoreAnalysis
 
         return PairedScoreAnalysis(self._paired.source, before, after, self._baseline.level)
 

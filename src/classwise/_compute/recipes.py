@@ -18,8 +18,9 @@ from classwise._compute.runs import (
     values_in,
 )
 from classwise._inference.analysis import Bounds
-from classwise._inference.components import OVERLAPPING_TRAINING, averaged, combined
+from classwise._inference.components import averaged, combined
 from classwise._inputs.options import Missing, Options
+from classwise._metrics.interval_constants import OVERLAPPING_TRAINING
 from classwise._metrics.registry import Measure
 from classwise._results.comparison import PairComparison, prepare_each
 from classwise._results.deferred import Later, PerMeasure, changed

@@ -9,9 +9,9 @@ import numpy as np
 
 from classwise._common.arrays import Floats, Ints, divide
 from classwise._inference.analysis import Bounds, Values
-from classwise._inference.labels.single import LabelAnalysis
+from classwise._inference.labels.analysis import LabelAnalysis
+from classwise._metrics.kinds import Calibration, CurveMetric, Pairwise
 from classwise._metrics.registry import Measure
-from classwise._metrics.score_kinds import Calibration, Pairwise, Ranked
 from classwise._results.analysis import Undefined
 from classwise._results.deferred import Later, PerMeasure, changed
 from classwise._results.report import Report, codes_in, mean_values, placed
@@ -100,7 +100,7 @@ def without_outdated(report: Report, other: Report) -> Report:
     if is_binary and has_scores and theirs.calibrated_class and not own.calibrated_class:
         kinds += [Calibration]
     if has_folds and own.score_kind and theirs.ranked_by_fold and not own.ranked_by_fold:
-        kinds += [Ranked, Pairwise]
+        kinds += [CurveMetric, Pairwise]
     if not kinds:
         return report
     why = "an earlier classwise defined it otherwise; save the report again"

@@ -17,7 +17,6 @@ from classwise._compute.recoding import all_classes, recoded
 from classwise._compute.terms import refuse_other_terms
 from classwise._inference.analysis import Bounds
 from classwise._inference.components import (
-    OVERLAPPING_TRAINING,
     SeedSpread,
     averaged,
     combined,
@@ -25,6 +24,7 @@ from classwise._inference.components import (
     recovered_variances,
 )
 from classwise._inputs.grouping import clashing_edges
+from classwise._metrics.interval_constants import OVERLAPPING_TRAINING
 from classwise._metrics.registry import Measure
 from classwise._results.comparison import PairComparison
 from classwise._results.deferred import Later, PerMeasure, changed

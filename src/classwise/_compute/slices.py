@@ -10,8 +10,7 @@ import polars as pl
 from classwise._common.arrays import Mask, code_type, divide, renumbered, sum_by
 from classwise._common.errors import InputError, option
 from classwise._common.words import counted, listed, quoted
-from classwise._inference.labels.influence import influence
-from classwise._inference.labels.single import LabelAnalysis
+from classwise._inference.labels.analysis import LabelAnalysis, influence
 from classwise._inference.slices import FEWEST_ROWS, Residuals, SliceSearch
 from classwise._inputs.columns.ids import (
     check_ids,

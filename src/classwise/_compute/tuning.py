@@ -28,15 +28,14 @@ from classwise._results.rule import (
 from classwise._results.selection import Selection, select
 from classwise._results.tuning import Attained, Tuned
 from classwise._tally.pairs.paired import Paired
-from classwise._tuning.abstention import Abstention
 from classwise._tuning.costs import cheapest_rule, cost_table, mean_cost, prior_shift
-from classwise._tuning.expected import Promise, when_calibrated, when_maximized, when_targeted
+from classwise._tuning.expected import Expectation, when_calibrated, when_maximized, when_targeted
 from classwise._tuning.fit import Fit, against_baseline, fit
-from classwise._tuning.goal import DECIMALS, Aim, Goal, Request
-from classwise._tuning.rule import Decide, DecisionRule, plain_rule, usable_scoring
+from classwise._tuning.goal import DECIMALS, Goal, Objective, Request
+from classwise._tuning.rule import Decide, DecisionRule, plain_rule, reaches, usable_scoring
 from classwise._tuning.set_thresholds import SetThresholds
+from classwise._tuning.threshold import Abstention
 from classwise._tuning.trade_off import TradeOff, threshold_trade_off, trade_off
-from classwise._tuning.units import reaches
 
 _OF_ABSTAINING = ("missing-answers", "class-worse")
 _OF_CALIBRATION = ("log_loss", "ece", "brier")
@@ -78,7 +77,9 @@ def _with_one_answer(report: Report, request: Request, options: Options) -> Tune
         is_expected = request.answered_accuracy is not None
         found = (x for x in comparison.findings if not (is_expected and x.code in _OF_ABSTAINING))
         sides = (comparison.baseline, comparison.candidate) if request.calibrate else ()
-        attained = tuple(_attained(aim, fitted, comparison, options) for aim in fitted.goal.aims)
+        attained = tuple(
+            _attained(aim, fitted, comparison, options) for aim in fitted.goal.objectives
+        )
         lows = {each.aim: each.low for each in attained}
         tuned = Tuned(
             fitted.rule,
@@ -100,7 +101,7 @@ def _with_thresholds(report: Report, request: Request, options: Options) -> Tune
     fitted = SetThresholds(report.predictions, request, options)
     comparison = _against_today(report, fitted.cross_fitted(), fitted.goal, options)
     here, attained = model_report(fitted.on_these_rows().candidate, options), []
-    for aim in fitted.goal.aims:
+    for aim in fitted.goal.objectives:
         tuned = here.estimate(aim.metric, aim.code or 0).value
         is_met = aim.target is None or holds(tuned, ">=", aim.target)
         new = _expected(aim, comparison, here, fitted.freedom(aim))
@@ -148,7 +149,9 @@ def _start(report: Report, request: Request, options: Options) -> DecisionRule:
     return plain
 
 
-def _attained(aim: Aim, fitted: Fit, comparison: PairComparison, options: Options) -> Attained:
+def _attained(
+    aim: Objective, fitted: Fit, comparison: PairComparison, options: Options
+) -> Attained:
     is_met = aim.target is None or fitted.is_reached
     is_met = is_met or not (aim.guarantee or aim.shortfall(fitted.counts))
     tuned = float(aim.value(fitted.counts, comparison.classes))
@@ -156,17 +159,21 @@ def _attained(aim: Aim, fitted: Fit, comparison: PairComparison, options: Option
     return Attained(aim, tuned, is_met, *new)
 
 
-def _expected(aim: Aim, comparison: PairComparison, here: Report, freedom: int) -> Promise:
+def _expected(
+    aim: Objective, comparison: PairComparison, here: Report, freedom: int
+) -> Expectation:
     """`here` has the rule applied to the rows that it was tuned on."""
     new, tuned = (x.estimate(aim.metric, aim.code or 0) for x in (comparison.candidate, here))
-    folds = Promise(new.value, new.low, new.high)
+    folds = Expectation(new.value, new.low, new.high)
     if not freedom:
         return folds
     if aim.target is None:
         return when_maximized(
             folds, tuned.value, freedom, here.level, measure(aim.metric).metric.range
         )
-    return when_targeted(folds, Promise(tuned.value, tuned.low, tuned.high), freedom, here.level)
+    return when_targeted(
+        folds, Expectation(tuned.value, tuned.low, tuned.high), freedom, here.level
+    )
 
 
 def _trade_off(fitted: Fit) -> TradeOff | None:
@@ -205,7 +212,7 @@ def _against_today(
     found = compare_paired(paired, options, ("today's rule", "the tuned rule"))
     has_sets = found.classes.sets is not None
     # The goal's own metrics are always shown, and none that the rule cannot change.
-    aimed = ["recall", *(aim.metric for aim in goal.aims)]
+    aimed = ["recall", *(aim.metric for aim in goal.objectives)]
     aimed += ["answer_rate"] if "answered_accuracy" in aimed else []
     aimed += _OF_CALIBRATION if paired.candidate.scoring and not has_sets else ()
     asked = select(options.metrics, is_multilabel=has_sets)

@@ -11,10 +11,7 @@ import numpy as np
 
 from classwise._common.arrays import Floats, divide
 from classwise._inference.analysis import Bounds, fitted
-from classwise._inference.proportions import normal_quantile
-from classwise._metrics import interval_constants as constants
-
-OVERLAPPING_TRAINING = constants.OVERLAPPING_TRAINING
+from classwise._inference.intervals import normal_quantile
 
 
 @dataclass(frozen=True)
@@ -132,13 +129,3 @@ def _p(value: Floats, known: Floats, floor: Floats, excess: Floats, df: Floats) 
             of_seeds = stdtr(df, -distance * np.sin(angle) / np.sqrt(excess))
             low, high = np.where(of_seeds > of_rows, (angle, high), (low, angle))
     return np.maximum(p, np.where(excess > 0, 2 * of_seeds, 0))
-
-
-def independence_p(counts: Floats) -> float:
-    """Pearson's chi-squared test that the rows of a table share one distribution."""
-    from scipy.special import chdtrc
-
-    counts = counts[:, counts.any(axis=0)]
-    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
-    df = (counts.shape[0] - 1) * (counts.shape[1] - 1)
-    return float(chdtrc(df, ((counts - expected) ** 2 / expected).sum())) if df else 1.0

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from classwise._common.arrays import Floats, Ints, divide, renumbered, sum_by
-from classwise._inference.proportions import normal_quantile, quantile
+from classwise._inference.intervals import normal_quantile, quantile
 from classwise._tally.counts.confusion import DESIGN_KEYS, GIVEN_CLASS, PARTIAL, Cells
 
 

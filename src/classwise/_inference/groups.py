@@ -6,7 +6,7 @@ import numpy as np
 
 from classwise._common.arrays import Array, Floats, divide, sum_by
 from classwise._inference.design import SamplingDesign, kish_size
-from classwise._inference.multiplicity import holm
+from classwise._inference.significance import holm
 from classwise._tally.counts.confusion import Cells
 
 # Per-class metrics that are monotone in the accuracy on a subset of rows. Each function selects

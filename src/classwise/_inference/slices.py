@@ -17,7 +17,7 @@ import numpy as np
 
 from classwise._common.arrays import Floats, Ints, Mask, code_type, divide, sum_by, threaded
 from classwise._inference.design import SamplingDesign, kish_size
-from classwise._inference.multiplicity import holm
+from classwise._inference.significance import holm
 from classwise._inputs.batch import Weights
 from classwise._tally.counts.confusion import count_cells
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from classwise._metrics.label_kinds import PerClass, Ratio
+from classwise._metrics.kinds import PerClass, Ratio
 from classwise._metrics.per_class import recall
 from classwise._metrics.registry import Measure, Metric, register
 from classwise._tally.counts.confusion import ClassCounts, Confusion

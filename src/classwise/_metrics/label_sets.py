@@ -6,9 +6,8 @@ import numpy as np
 
 from classwise._common.arrays import Floats, Mask, sum_by
 from classwise._common.errors import InputError, option
-from classwise._metrics.label_kinds import PerClass
+from classwise._metrics.kinds import CurveMetric, PerClass
 from classwise._metrics.registry import Measure, Metric
-from classwise._metrics.score_kinds import Ranked
 from classwise._tally.counts.confusion import ClassCounts, Confusion
 from classwise._tally.counts.set_confusion import SetConfusion
 from classwise._tally.labels.classes import Classes
@@ -49,7 +48,7 @@ def misfit(of: Measure, classes: Classes) -> str | None:
             if is_for_sets
             else None
         )
-    fits = is_row_mean(of, classes) or isinstance(of.metric, PerClass | Ranked)
+    fits = is_row_mean(of, classes) or isinstance(of.metric, PerClass | CurveMetric)
     return None if fits else "it takes one label a row, and these rows are multi-label"
 
 

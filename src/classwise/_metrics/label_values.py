@@ -8,7 +8,7 @@ import numpy as np
 
 from classwise._common.arrays import Floats, Ints, divide
 from classwise._common.errors import InputError
-from classwise._metrics.label_kinds import Balanced, Overall, PerClass, Ratio
+from classwise._metrics.kinds import Balanced, Overall, PerClass, Ratio
 from classwise._metrics.registry import Measure
 from classwise._tally.counts.confusion import ClassCounts
 from classwise._tally.labels.classes import Classes
@@ -77,8 +77,8 @@ class Formulas:
     def per_class(self, metric: PerClass) -> ByClass:
         if metric.name not in self._per_class:
             ratio = metric.formula(self.counts)
-            has_gaps = int(np.count_nonzero(ratio.bottom)) < ratio.bottom.size
-            value = ratio.value if has_gaps else ratio.top / ratio.bottom
+            has_gaps = int(np.count_nonzero(ratio.denominator)) < ratio.denominator.size
+            value = ratio.value if has_gaps else ratio.numerator / ratio.denominator
             self._per_class[metric.name] = ByClass(ratio, value, has_gaps)
         return self._per_class[metric.name]
 

@@ -8,7 +8,7 @@ import numpy as np
 from classwise._common.arrays import Floats, Ints
 from classwise._common.errors import option
 from classwise._common.words import quoted
-from classwise._metrics.label_kinds import Across, Balanced, Ordinal, Overall, Ratio, declare
+from classwise._metrics.kinds import Across, Balanced, Ordinal, Overall, Ratio, declare
 from classwise._metrics.per_class import recall
 from classwise._metrics.registry import register
 from classwise._tally.counts.confusion import ClassCounts, Confusion

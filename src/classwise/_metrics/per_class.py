@@ -1,6 +1,6 @@
 """Label metrics that have a value for each class, taken against the rest."""
 
-from classwise._metrics.label_kinds import PerClass, Ratio, declare
+from classwise._metrics.kinds import PerClass, Ratio, declare
 from classwise._metrics.registry import register_family
 from classwise._tally.counts.confusion import ClassCounts
 
@@ -56,8 +56,8 @@ def fnr(c: ClassCounts) -> Ratio:
 def youden(c: ClassCounts) -> Ratio:
     """Recall less the false positive rate: 1 is perfect and 0 is chance."""
     rate = fpr.formula(c)
-    top, bottom = c.tp - c.support * rate.value, c.support * (rate.bottom > 0)
-    return Ratio(top, bottom, "the class has no rows, or has every row")
+    numerator, denominator = c.tp - c.support * rate.value, c.support * (rate.denominator > 0)
+    return Ratio(numerator, denominator, "the class has no rows, or has every row")
 
 
 @declare(PerClass, title="Jaccard index")
@@ -70,8 +70,8 @@ def _f_beta(beta: str) -> PerClass:
     squared = float(beta) ** 2
 
     def formula(c: ClassCounts) -> Ratio:
-        top = (1 + squared) * c.tp
-        return Ratio(top, top + squared * c.fn + c.fp, _UNSEEN)
+        numerator = (1 + squared) * c.tp
+        return Ratio(numerator, numerator + squared * c.fn + c.fp, _UNSEEN)
 
     return PerClass(
         name=f"f{beta}",

@@ -1,6 +1,6 @@
 """How common each class is. It describes the rows, whatever the model answered."""
 
-from classwise._metrics.label_kinds import PerClass, Ratio, declare
+from classwise._metrics.kinds import PerClass, Ratio, declare
 from classwise._tally.counts.confusion import ClassCounts
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from classwise._common.errors import option
 from classwise._inference.analysis import Bounds, Values
-from classwise._inference.labels.single import LabelAnalysis
+from classwise._inference.labels.analysis import LabelAnalysis
 from classwise._inputs.options import Options
 from classwise._metrics.catalogue import measure
 from classwise._metrics.label_sets import misfit
@@ -22,7 +22,7 @@ from classwise._tally.rows.coded import Rows
 from classwise._tally.rows.source import Summariser
 
 if TYPE_CHECKING:
-    from classwise._inference.scores.single import ScoreAnalysis
+    from classwise._inference.scores.analysis import ScoreAnalysis
 
 
 class Estimates(ABC):
@@ -127,7 +127,7 @@ class ModelAnalysis(Estimates):
         predictions = self.predictions
         if predictions.source is None or not self._had_scores:
             return None
-        from classwise._inference.scores.single import ScoreAnalysis
+        from classwise._inference.scores.analysis import ScoreAnalysis
 
         return ScoreAnalysis(
             predictions.source,

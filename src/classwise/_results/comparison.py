@@ -8,7 +8,7 @@ import numpy as np
 from classwise._common.arrays import Floats, Ints, divide
 from classwise._inference.analysis import Bounds
 from classwise._inference.components import beyond_rows, recovered_variances
-from classwise._inference.multiplicity import holm
+from classwise._inference.significance import holm
 from classwise._inputs.options import Missing
 from classwise._metrics.catalogue import measure
 from classwise._metrics.registry import Measure

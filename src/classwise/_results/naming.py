@@ -8,7 +8,7 @@ import numpy as np
 
 from classwise._common.arrays import Floats, Ints
 from classwise._common.words import amount, counted, listed, quoted, sentence, shorten, visible
-from classwise._inference.proportions import rows_to_pin
+from classwise._inference.intervals import rows_to_pin
 from classwise._metrics.registry import Measure
 from classwise._results.figures import Finding
 from classwise._results.report import Report, standings

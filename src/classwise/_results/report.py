@@ -15,7 +15,7 @@ from classwise._inference.analysis import Bounds, Values
 from classwise._inference.groups import interval_p_values, others_mean
 from classwise._inputs.options import Options
 from classwise._metrics.catalogue import figure
-from classwise._metrics.label_kinds import PerClass
+from classwise._metrics.kinds import PerClass
 from classwise._metrics.registry import Measure
 from classwise._results.analysis import Estimates, ModelAnalysis
 from classwise._results.deferred import Deferred, Later, changed
@@ -382,7 +382,9 @@ def _group_weights(report: Report, of: Measure, code: int) -> Floats:
     """A ratio's denominator in each group, or else the group's rows."""
     groups = report.groups.values()
     if of.per_class and isinstance(of.metric, PerClass):
-        return np.array([of.metric.formula(each.counts).bottom[code] for each in groups], float)
+        return np.array(
+            [of.metric.formula(each.counts).denominator[code] for each in groups], float
+        )
     return np.array([each.confusion.cells.weight.sum() for each in groups], float)
 
 

@@ -10,7 +10,7 @@ from statistics import harmonic_mean
 import numpy as np
 
 from classwise._common.arrays import Floats, divide
-from classwise._inference.proportions import normal_quantile
+from classwise._inference.intervals import normal_quantile
 from classwise._metrics.registry import Measure
 from classwise._results.comparison import PairComparison
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from classwise._common.arrays import Floats, divide
 from classwise._inference.analysis import Bounds, Values
-from classwise._inference.labels.single import LabelAnalysis
+from classwise._inference.labels.analysis import LabelAnalysis
 from classwise._inputs.sets import LabelSets
 from classwise._metrics.answers import WRONG_ANSWERS
 from classwise._metrics.catalogue import measure

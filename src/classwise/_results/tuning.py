@@ -30,7 +30,7 @@ from classwise._results.rule import (
 from classwise._results.stored import stored_comparisons
 from classwise._results.verdicts import Summary, what_changed, who_gained
 from classwise._tuning.costs import MeanCost
-from classwise._tuning.goal import Aim
+from classwise._tuning.goal import Objective
 from classwise._tuning.rule import DecisionRule
 from classwise._tuning.trade_off import TradeOff
 
@@ -39,7 +39,7 @@ from classwise._tuning.trade_off import TradeOff
 class Attained:
     """What the rule gives for one aim."""
 
-    aim: Aim
+    aim: Objective
     # On the rows that it was tuned on.
     tuned: float
     is_met: bool
@@ -85,7 +85,7 @@ class Tuned:
         aims += ["the least cost"] * (self.cost is not None)
         return listed(aims) or "calibration"
 
-    def title(self, aim: Aim) -> str:
+    def title(self, aim: Objective) -> str:
         title = measure(aim.metric).title
         return (
             title if aim.code is None else f"{title} of {named(self.comparison.classes, aim.code)}"
@@ -224,7 +224,7 @@ def stored_tuning(document: Document) -> Tuned:
     attained = []
     for entry in document["aims"]:
         code = None if entry["class"] is None else comparison.classes.codes[entry["class"]]
-        aim = Aim(entry["metric"], code, entry["target"])
+        aim = Objective(entry["metric"], code, entry["target"])
         tuned, *expected = (
             stored_column([entry], key).item() for key in ("tuned", "value", "low", "high")
         )

@@ -6,9 +6,8 @@ from typing import Literal
 import numpy as np
 
 from classwise._common.arrays import Floats
-from classwise._tuning.rule import DecisionRule
+from classwise._tuning.rule import DecisionRule, logits_of
 from classwise._tuning.sample import TuningRows
-from classwise._tuning.units import logits_of
 
 Calibration = Literal["temperature", "bias"]
 # The search covers this factor on either side of the logits' own spread, whatever their scale.

@@ -14,20 +14,20 @@ import numpy as np
 
 from classwise._common.arrays import Floats
 from classwise._inference.analysis import Bounds
-from classwise._inference.proportions import normal_quantile
+from classwise._inference.intervals import normal_quantile
 from classwise._metrics import interval_constants as constants
 from classwise._tuning.folds import FOLDS
 
 
-class Promise(NamedTuple):
+class Expectation(NamedTuple):
     value: float
     low: float
     high: float
 
 
 def when_maximized(
-    folds: Promise, tuned: float, fitted: int, level: float, limits: tuple[float, float]
-) -> Promise:
+    folds: Expectation, tuned: float, fitted: int, level: float, limits: tuple[float, float]
+) -> Expectation:
     """The interval of a maximized figure, from the cross-fitted `folds` and `fitted` weights."""
     if math.isinf(limits[1] - limits[0]):
         # The formula for optimism needs a metric with a bounded range.
@@ -47,7 +47,7 @@ def when_maximized(
     return _around(folds, low, high)
 
 
-def when_targeted(folds: Promise, tuned: Promise, fitted: int, level: float) -> Promise:
+def when_targeted(folds: Expectation, tuned: Expectation, fitted: int, level: float) -> Expectation:
     """The interval of a targeted share.
 
     A threshold at the h-th of n rows gives a share that is Beta(h, n + 1 - h) (Wilks, 1941).
@@ -83,7 +83,7 @@ def _trust(fitted: int) -> float:
     return constants.TUNING_EQUAL_TRUST / (constants.TUNING_EQUAL_TRUST + fitted)
 
 
-def _effective_rows(share: Promise, level: float) -> float:
+def _effective_rows(share: Expectation, level: float) -> float:
     """The effective sample size, by solving Wilson's interval for it on its longer side."""
     bound = max(share.low, share.high, key=lambda each: abs(each - share.value))
     if bound == share.value or not 0 < bound < 1:
@@ -91,7 +91,7 @@ def _effective_rows(share: Promise, level: float) -> float:
     return float(normal_quantile(level) ** 2 * bound * (1 - bound) / (bound - share.value) ** 2)
 
 
-def _around(folds: Promise, low: float, high: float) -> Promise:
+def _around(folds: Expectation, low: float, high: float) -> Expectation:
     if math.isnan(folds.low + low + high):
         return folds
-    return Promise(folds.value, min(float(low), folds.value), max(float(high), folds.value))
+    return Expectation(folds.value, min(float(low), folds.value), max(float(high), folds.value))

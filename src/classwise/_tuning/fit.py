@@ -12,7 +12,6 @@ from classwise._tally.pairs.paired import Paired
 from classwise._tally.predictions import Predictions
 from classwise._tally.rows.coded import Pair, Rows
 from classwise._tally.rows.source import Mapped
-from classwise._tuning.abstention import Abstention
 from classwise._tuning.calibration import Calibration, calibrated
 from classwise._tuning.folds import FOLDS, CrossFit, Folds
 from classwise._tuning.goal import Goal
@@ -20,7 +19,7 @@ from classwise._tuning.line_search import TopTwo
 from classwise._tuning.rule import Decide, DecisionRule
 from classwise._tuning.sample import TuningRows, draw
 from classwise._tuning.search import best_log_weights, shortfall
-from classwise._tuning.threshold import Thresholds
+from classwise._tuning.threshold import Abstention, Thresholds
 
 _MOST_FITS = 5
 
@@ -112,13 +111,13 @@ def _freedom(rule: DecisionRule, goal: Goal, sample: TuningRows) -> int:
 
 def _serving(rule: DecisionRule, sample: TuningRows, goal: Goal) -> tuple[DecisionRule, float]:
     """The rule that serves the goal on these rows, and how far it misses the targets."""
-    if not goal.aims or not len(sample):
+    if not goal.objectives or not len(sample):
         return rule, 0
-    if goal.aims[0].metric == "answered_accuracy":
+    if goal.objectives[0].metric == "answered_accuracy":
         curve = Abstention.of(sample)
         if not len(curve.levels):
             return replace(rule, abstain_below=0.0), 1
-        place, missed = curve.best(goal.aims[0])
+        place, missed = curve.best(goal.objectives[0])
         return replace(rule, abstain_below=curve.below(place)), missed
     if rule.threshold is not None:
         threshold, missed = Thresholds.of(sample, rule.positive).best(goal)

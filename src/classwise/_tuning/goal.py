@@ -13,7 +13,7 @@ from classwise._common.words import quoted
 from classwise._inputs.labels import as_number
 from classwise._inputs.options import choice
 from classwise._metrics.catalogue import figure, measure
-from classwise._metrics.label_kinds import OfCounts
+from classwise._metrics.kinds import OfCounts
 from classwise._metrics.label_values import label_value
 from classwise._metrics.registry import Measure
 from classwise._tally.counts.confusion import ClassCounts
@@ -75,7 +75,7 @@ DECIMALS = 11
 
 
 @dataclass(frozen=True)
-class Aim:
+class Objective:
     """A figure to maximize or, if it has a `target`, a constraint to meet."""
 
     metric: str
@@ -96,7 +96,7 @@ class Aim:
             return negatives - (predicted - tp), negatives
         return tp, support if self.metric == "recall" else predicted
 
-    def guaranteed(self, sample: TuningRows, risk: float) -> "Aim":
+    def guaranteed(self, sample: TuningRows, risk: float) -> "Objective":
         is_positive = sample.actual == self.code
         can_hit = is_positive if self.metric in ("recall", "precision") else ~is_positive
         can_miss = is_positive if self.metric == "recall" else ~is_positive
@@ -142,41 +142,49 @@ class Aim:
 
 @dataclass(frozen=True)
 class Goal:
-    targets: tuple[Aim, ...] = ()
-    maximize: Aim | None = None
+    targets: tuple[Objective, ...] = ()
+    maximize: Objective | None = None
 
     @property
-    def aims(self) -> tuple[Aim, ...]:
+    def objectives(self) -> tuple[Objective, ...]:
         return self.targets if self.maximize is None else (self.maximize, *self.targets)
 
     def movable(self, scored: tuple[int, ...]) -> list[int]:
         """The score columns whose weights may change: those of the classes that are named."""
-        named = {aim.code for aim in self.aims}
+        named = {objective.code for objective in self.objectives}
         return [column for column, code in enumerate(scored) if named & {code, None}]
 
     def about(self, code: int) -> "Goal":
-        return Goal(tuple(aim for aim in self.targets if aim.code == code))
+        return Goal(tuple(objective for objective in self.targets if objective.code == code))
 
     @property
     def is_guaranteed(self) -> bool:
-        return any(aim.guarantee for aim in self.targets)
+        return any(objective.guarantee for objective in self.targets)
 
     def guaranteed(self, sample: TuningRows, level: float) -> "Goal":
         """The goal with each target guaranteed. They share the risk equally (Bonferroni)."""
         risk = (1 - level) / len(self.targets)
-        return replace(self, targets=tuple(aim.guaranteed(sample, risk) for aim in self.targets))
+        return replace(
+            self, targets=tuple(objective.guaranteed(sample, risk) for objective in self.targets)
+        )
 
     def shortfall(self, counts: ClassCounts, along: tuple[int, ...] = ()) -> Floats:
         """The targets' total shortfall. The counts are of nested rules for the classes `along`."""
         none = np.zeros(counts.tp.shape[:-1])
-        return sum((aim.shortfall(counts, along=aim.code in along) for aim in self.targets), none)
+        return sum(
+            (
+                objective.shortfall(counts, along=objective.code in along)
+                for objective in self.targets
+            ),
+            none,
+        )
 
     def raised(self, counts: ClassCounts) -> "Goal":
         """The goal with each target that `counts` miss raised by twice the shortfall."""
-        misses = {aim: float(aim.shortfall(counts)) for aim in self.targets}
+        misses = {objective: float(objective.shortfall(counts)) for objective in self.targets}
         targets = (
-            replace(aim, target=min((aim.target or 0) + 2 * miss, 1.0))
-            for aim, miss in misses.items()
+            replace(objective, target=min((objective.target or 0) + 2 * miss, 1.0))
+            for objective, miss in misses.items()
         )
         return replace(self, targets=tuple(targets))
 
@@ -247,14 +255,14 @@ class Request:
 
     def goal(self, predictions: Predictions) -> Goal:
         if self.answered_accuracy is not None:
-            return Goal((Aim("answered_accuracy", None, self.answered_accuracy),))
+            return Goal((Objective("answered_accuracy", None, self.answered_accuracy),))
         targets = tuple(
-            Aim(metric, _tunable(label, predictions), target)
+            Objective(metric, _tunable(label, predictions), target)
             for metric, label, target in self.targets
         )
         support = predictions.confusion.counts.support
-        for aim in targets:
-            if aim.metric == "specificity" and np.count_nonzero(support) == 1:
+        for objective in targets:
+            if objective.metric == "specificity" and np.count_nonzero(support) == 1:
                 raise InputError(
                     f"{option('specificity')} is about the rows of the other classes, and there "
                     "are none."
@@ -263,7 +271,7 @@ class Request:
             return Goal(targets)
         wanted, label = self.maximize
         return Goal(
-            targets, Aim(wanted.name, None if label is None else _tunable(label, predictions))
+            targets, Objective(wanted.name, None if label is None else _tunable(label, predictions))
         )
 
 

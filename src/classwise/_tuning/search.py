@@ -3,7 +3,7 @@
 import numpy as np
 
 from classwise._common.arrays import Floats
-from classwise._tuning.goal import DECIMALS, Aim, Goal, steps
+from classwise._tuning.goal import DECIMALS, Goal, Objective, steps
 from classwise._tuning.line_search import LineSearch, Outcomes, TopTwo
 from classwise._tuning.sample import TuningRows
 
@@ -29,18 +29,18 @@ _PATIENCE = 10
 def best_log_weights(sample: TuningRows, goal: Goal) -> Floats:
     """The logarithm of a weight for each score column."""
     movable = goal.movable(sample.scored)
-    plain, aim = np.zeros(len(sample.scored)), goal.maximize
+    plain, objective = np.zeros(len(sample.scored)), goal.maximize
     if not len(sample):
         # One fold holds every row of a tiny input.
         return plain
-    if aim is not None and aim.code is None and len(sample) > _FEW_ROWS:
-        start = _warm_start(sample, aim)
+    if objective is not None and objective.code is None and len(sample) > _FEW_ROWS:
+        start = _warm_start(sample, objective)
         top_two = TopTwo(sample, plain if start is None else start)
-        _climb_nearby(top_two, aim, _MOST_SWEEPS if start is None else 1)
+        _climb_nearby(top_two, objective, _MOST_SWEEPS if start is None else 1)
     else:
         top_two = TopTwo(sample, plain)
-        if aim is not None:
-            _climb(top_two, Goal(maximize=aim), movable)
+        if objective is not None:
+            _climb(top_two, Goal(maximize=objective), movable)
     if shortfall(top_two, goal) > 0:
         top_two = TopTwo(sample, _auction(top_two, goal))
         _climb(top_two, goal, movable)
@@ -63,7 +63,9 @@ def shortfall(top_two: TopTwo, goal: Goal) -> float:
 
 
 def _tried(line: LineSearch, goal: Goal) -> Outcomes:
-    is_walked = any(aim.guarantee and aim.metric == "precision" for aim in goal.targets)
+    is_walked = any(
+        objective.guarantee and objective.metric == "precision" for objective in goal.targets
+    )
     return line.at(
         line.at_ranks(steps(len(line.margins) - 1)) if is_walked else line.worth_trying()
     )
@@ -104,25 +106,25 @@ def _climb(top_two: TopTwo, goal: Goal, movable: list[int]) -> None:
         before = after
 
 
-def _warm_start(sample: TuningRows, aim: Aim) -> Floats | None:
+def _warm_start(sample: TuningRows, objective: Objective) -> Floats | None:
     """Log weights from a few rows of each class, since long moves are slow on many rows."""
     if len(sample) < _MANY_A_CLASS * len(sample.scored):
         return None
     few = TopTwo(sample.thinned(_FEW_A_CLASS), np.zeros(len(sample.scored)))
-    return few.log_weights if _climb_nearby(few, aim, _MOST_SWEEPS) > _FAR else None
+    return few.log_weights if _climb_nearby(few, objective, _MOST_SWEEPS) > _FAR else None
 
 
-def _climb_nearby(top_two: TopTwo, aim: Aim, sweeps: int) -> float:
+def _climb_nearby(top_two: TopTwo, objective: Objective, sweeps: int) -> float:
     """Coordinate ascent within brackets, for an overall metric on many rows. Returns the gain."""
-    sample, goal = top_two.sample, Goal(maximize=aim)
+    sample, goal = top_two.sample, Goal(maximize=objective)
     row = sample.support.sum() / sample.rows
     due = movable = goal.movable(sample.scored)
-    start = after = float(aim.merit(top_two.counts, sample.classes, row))
+    start = after = float(objective.merit(top_two.counts, sample.classes, row))
     for _ in range(sweeps):
         before, answers, log_weights = after, top_two.answers, top_two.log_weights
         for column in due:
             _move_nearby(top_two, column, goal)
-        after = float(aim.merit(top_two.counts, sample.classes, row))
+        after = float(objective.merit(top_two.counts, sample.classes, row))
         if after - before < _LEAST_GAIN:
             break
         # Once the answers have settled, a weight that stood still has no new reason to move.

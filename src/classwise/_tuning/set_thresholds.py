@@ -12,7 +12,7 @@ from classwise._inputs.label_sets import SetReading, thresholds_for
 from classwise._inputs.options import Options
 from classwise._inputs.sets import LabelSets
 from classwise._metrics.catalogue import measure
-from classwise._metrics.label_kinds import PerClass
+from classwise._metrics.kinds import PerClass
 from classwise._metrics.label_values import averaged_metric
 from classwise._tally.counts.confusion import ClassCounts
 from classwise._tally.labels.classes import Classes
@@ -23,7 +23,7 @@ from classwise._tally.rows.coded import Pair, Rows, stacked
 from classwise._tally.rows.source import Held
 from classwise._tally.summaries.ranks import run_starts, scores_of
 from classwise._tuning.folds import FOLDS, Folds
-from classwise._tuning.goal import DECIMALS, Aim, Goal, Request
+from classwise._tuning.goal import DECIMALS, Goal, Objective, Request
 from classwise._tuning.rule import DecisionRule
 
 # A micro average ties the classes together, so they are fitted in turn, a few times over.
@@ -81,10 +81,10 @@ class SetThresholds:
         fitted = self._fitted(self._columns(self._rows), _mass(self._rows))
         return DecisionRule(self._classes, score_kind=self._scoring.kind, thresholds=fitted)
 
-    def freedom(self, aim: Aim) -> int:
+    def freedom(self, objective: Objective) -> int:
         """How many of the thresholds that affect the objective were moved to fit the rows."""
         pairs = zip(self._scoring.classes, self.rule.thresholds or (), self._today, strict=True)
-        return sum(new != today for code, new, today in pairs if aim.code in (None, code))
+        return sum(new != today for code, new, today in pairs if objective.code in (None, code))
 
     def on_these_rows(self) -> Paired:
         assert self.rule.thresholds is not None
@@ -135,8 +135,10 @@ class SetThresholds:
     def _best(self, code: int, counts: ClassCounts, pooled: ClassCounts, today: int) -> int:
         """The threshold that best meets the targets, then the objective or the fewest mistakes."""
         shortfall = np.zeros(len(counts.tp))
-        for aim in self.goal.about(code).targets:
-            shortfall += np.maximum((aim.target or 0) - np.nan_to_num(_value(aim, counts)), 0)
+        for objective in self.goal.about(code).targets:
+            shortfall += np.maximum(
+                (objective.target or 0) - np.nan_to_num(_value(objective, counts)), 0
+            )
         highest, merit = self.goal.maximize, -(counts.fp + counts.fn) / counts.total
         if highest is not None and highest.code in (None, code):
             merit = np.nan_to_num(_value(highest, pooled), nan=-2)
@@ -162,7 +164,9 @@ class SetThresholds:
 
 
 def _goal(request: Request, classes: Classes, scored: tuple[int, ...]) -> Goal:
-    aims = [Aim(name, classes.code(label), target) for name, label, target in request.targets]
+    objectives = [
+        Objective(name, classes.code(label), target) for name, label, target in request.targets
+    ]
     highest = None
     if request.maximize is not None:
         of, label = request.maximize
@@ -171,16 +175,16 @@ def _goal(request: Request, classes: Classes, scored: tuple[int, ...]) -> Goal:
                 f"A threshold for each class cannot be fitted for {of.name}. Maximize a class's "
                 "metric or an average of it, such as macro_f1 or micro_f1."
             )
-        highest = Aim(of.name, None if label is None else classes.code(label))
-    goal = Goal(tuple(aims), highest)
-    for aim in goal.aims:
-        if aim.code is not None and aim.code not in scored:
-            raise InputError(f"Class {quoted(classes.names[aim.code])} has no score to cut.")
+        highest = Objective(of.name, None if label is None else classes.code(label))
+    goal = Goal(tuple(objectives), highest)
+    for objective in goal.objectives:
+        if objective.code is not None and objective.code not in scored:
+            raise InputError(f"Class {quoted(classes.names[objective.code])} has no score to cut.")
     return goal
 
 
-def _value(aim: Aim, counts: ClassCounts) -> Floats:
-    return averaged_metric(measure(aim.metric)).formula(counts).value
+def _value(objective: Objective, counts: ClassCounts) -> Floats:
+    return averaged_metric(measure(objective.metric)).formula(counts).value
 
 
 def _pooled(

@@ -1,4 +1,4 @@
-"""Between two classes: what every threshold gives, and the one that serves a goal."""
+"""Choose one threshold: on the score of one of two classes, or on confidence, to abstain."""
 
 from dataclasses import dataclass
 
@@ -6,11 +6,11 @@ import numpy as np
 
 from classwise._common.arrays import Floats
 from classwise._inputs.score_columns import EVEN_ODDS
-from classwise._tuning.goal import Aim, Goal, steps
+from classwise._tuning.goal import Goal, Objective, steps
 from classwise._tuning.line_search import LineSearch, Outcomes
+from classwise._tuning.rule import positive_scores, reaches, shortest_between
 from classwise._tuning.sample import TuningRows
 from classwise._tuning.search import least, losses_of
-from classwise._tuning.units import positive_scores, reaches, shortest_between
 
 _MOST_TESTS = 20_000
 _RANGES = {"probability": (0.0, 1.0), "log-probability": (-np.inf, 0.0)}
@@ -74,18 +74,56 @@ class Thresholds:
 
     def best(self, goal: Goal) -> tuple[float, float]:
         """The threshold, and how far it misses the targets."""
-        is_walked = any(aim.metric == "precision" for aim in goal.targets)
+        is_walked = any(objective.metric == "precision" for objective in goal.targets)
         in_steps = goal.is_guaranteed and (is_walked or len(self.levels) > _MOST_TESTS)
         outcomes = self.outcomes(in_steps=in_steps)
         indices, plain = outcomes.log_weights, self.plain
         # If there are no present answers to preserve, maximize the opposite rate to the target's.
-        is_free = plain is None or any(aim.metric == "specificity" for aim in goal.targets)
+        is_free = plain is None or any(
+            objective.metric == "specificity" for objective in goal.targets
+        )
         if goal.maximize is None and is_free:
             first = goal.targets[0]
             other = "specificity" if first.metric == "recall" else "recall"
-            goal = Goal(goal.targets, Aim(other, first.code))
+            goal = Goal(goal.targets, Objective(other, first.code))
         losses = losses_of(goal, self.line, outcomes, plain)
         if goal.maximize is None:
             losses.insert(1, (indices != plain).astype(float))
         chosen = least([*losses, np.abs(indices - (plain or 0))])
         return self.threshold(int(indices[chosen])), float(losses[0][chosen])
+
+
+@dataclass(frozen=True)
+class Abstention:
+    """The right weight and the answered weight at each confidence threshold, highest first."""
+
+    levels: Floats
+    hits: Floats
+    trials: Floats
+
+    @classmethod
+    def of(cls, sample: TuningRows) -> "Abstention":
+        given = sample.drawn_rows.confidence
+        if given is None:
+            answer, confidence = sample.codes[sample.logs.argmax(axis=1)], sample.logs.max(axis=1)
+            confidence = np.exp(confidence)
+        else:
+            answer, confidence = sample.baseline, given
+        is_answered = (answer < len(sample.classes)) & ~np.isnan(confidence)
+        levels, place = np.unique(-confidence[is_answered], return_inverse=True)
+        mass = sample.mass[is_answered]
+        right = mass * (answer == sample.actual)[is_answered]
+        return cls(-levels, *(np.bincount(place, each).cumsum() for each in (right, mass)))
+
+    def best(self, objective: Objective) -> tuple[int, float]:
+        """Of the thresholds nearest the target, the one that answers most, and its shortfall."""
+        count = len(self.levels)
+        tried = np.arange(count) if objective.guarantee is None else steps(count - 1)
+        missed = objective.missed(self.hits[tried], self.trials[tried], along=True)
+        return int(tried[missed == missed.min()][-1]), float(missed.min())
+
+    def below(self, place: int) -> float:
+        if place == len(self.levels) - 1:
+            return 0.0
+        high, low = self.levels[place : place + 2].tolist()
+        return shortest_between(low, high, self.levels.dtype)

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from classwise._common.arrays import Floats, divide
-from classwise._tuning.goal import Aim
+from classwise._tuning.goal import Objective
 from classwise._tuning.line_search import Outcomes, TopTwo
-from classwise._tuning.rule import DecisionRule
+from classwise._tuning.rule import DecisionRule, weight_at
 from classwise._tuning.sample import TuningRows
 from classwise._tuning.threshold import Thresholds
-from classwise._tuning.units import weight_at
 
 _MOST_POINTS = 100
 
@@ -80,12 +79,12 @@ def threshold_trade_off(sample: TuningRows, rule: DecisionRule, code: int) -> Tr
 def _figures(sample: TuningRows, code: int, outcomes: Outcomes) -> dict[str, Floats]:
     classes = sample.classes
     others = (sample.support > 0) & (np.arange(len(classes)) != code)
-    recalls = Aim("recall").value(outcomes.counts, classes)
+    recalls = Objective("recall").value(outcomes.counts, classes)
     return {
         "recall": recalls[:, code],
-        "precision": Aim("precision", code).value(outcomes.counts, classes),
+        "precision": Objective("precision", code).value(outcomes.counts, classes),
         "others_recall": divide(recalls[:, others].sum(axis=1), others.sum()),
-        "accuracy": Aim("accuracy").value(outcomes.counts, classes),
+        "accuracy": Objective("accuracy").value(outcomes.counts, classes),
         "fixed": outcomes.fixed.clip(0),
         "broken": outcomes.broken.clip(0),
     }

@@ -7,8 +7,8 @@ from sklearn import __version__, metrics
 
 from classwise._common.arrays import Array, Floats, Ints, threaded
 from classwise._inputs.batch import Weights
-from classwise._metrics.ranking import auc
-from classwise._metrics.score_kinds import RankShares
+from classwise._metrics.kinds import CurveShares
+from classwise._metrics.scores import auc
 from classwise._tally.rows.coded import Rows, Scores, Scoring
 from classwise._tally.summaries.ranks import (
     CountHistograms,
@@ -114,7 +114,7 @@ def _areas(rows: Rows, one_vs_rest: OneVsRest) -> Floats:
 
 
 def _area(histogram: ScoreHistogram) -> float:
-    shares = RankShares(histogram)
+    shares = CurveShares(histogram)
     return min(
         float((histogram.positives.mass * auc.formula(shares)).sum()) / shares.positive_mass, 1.0
     )

@@ -13,8 +13,8 @@ from classwise._compute.findings.runs import (
     few_runs,
     first_run,
 )
-from classwise._inference.components import independence_p
 from classwise._inference.design import SamplingDesign
+from classwise._inference.significance import independence_p
 from classwise._metrics.catalogue import measure
 from classwise._results.comparison import (
     PairComparison,

@@ -12,7 +12,7 @@ from classwise._compute.findings import label_sets
 from classwise._compute.findings.reading import doubtful_confidence, holds_throughout, scores_cause
 from classwise._compute.findings.sampling import what_is_counted
 from classwise._compute.findings.spellings import answers_naming_a_class
-from classwise._inference.labels.paired import lowest_accuracy_gain
+from classwise._inference.labels.analysis import lowest_accuracy_gain
 from classwise._metrics.catalogue import measure
 from classwise._metrics.label_values import label_value
 from classwise._results.analysis import ModelAnalysis

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from classwise._common.words import amount, counted, listed, percent, quoted
 from classwise._inference.design import SamplingDesign
-from classwise._inference.labels.single import LabelAnalysis
+from classwise._inference.labels.analysis import LabelAnalysis
 from classwise._results.figures import Finding, Severity
 from classwise._results.report import Report
 from classwise._tally.population import Prevalence, StratumSizes

@@ -10,10 +10,10 @@ from classwise._common.words import counted, percent
 from classwise._results.comparison import PairComparison
 from classwise._results.figures import Finding, Severity
 from classwise._results.naming import named, names_of
-from classwise._tuning.abstention import Abstention
 from classwise._tuning.fit import Fit
-from classwise._tuning.goal import Aim
+from classwise._tuning.goal import Objective
 from classwise._tuning.sample import TuningRows
+from classwise._tuning.threshold import Abstention
 
 # A target is in doubt when new rows may fall further below it than this.
 _ALLOWED_SHORTFALL = 0.05
@@ -22,7 +22,7 @@ _MANY_DISAGREE = 0.05
 
 
 def fit_findings(
-    fit: Fit, comparison: PairComparison, lows: Mapping[Aim, float]
+    fit: Fit, comparison: PairComparison, lows: Mapping[Objective, float]
 ) -> Iterator[Finding]:
     """`lows` has the lower bound of each aim on new rows."""
     goal, has_probabilities = fit.goal, fit.sample.scored and fit.rule.score_kind != "raw"
@@ -80,7 +80,7 @@ def cost_findings(table: Floats, comparison: PairComparison) -> Iterator[Finding
         yield Finding("costs-reversed", "warning", (), text)
 
 
-def _in_doubt(aim: Aim, low: float, comparison: PairComparison) -> Iterator[Finding]:
+def _in_doubt(aim: Objective, low: float, comparison: PairComparison) -> Iterator[Finding]:
     if low >= (aim.target or 0) - _ALLOWED_SHORTFALL:
         return
     codes = [] if aim.code is None else [aim.code]
@@ -100,7 +100,7 @@ def _in_doubt(aim: Aim, low: float, comparison: PairComparison) -> Iterator[Find
     yield Finding("few-rows", "warning", names_of(comparison.classes, codes), text, advice=advice)
 
 
-def _zeros(aim: Aim, sample: TuningRows) -> Iterator[Finding]:
+def _zeros(aim: Objective, sample: TuningRows) -> Iterator[Finding]:
     assert aim.code is not None
     is_hopeless = np.isinf(sample.logs[:, sample.scored.index(aim.code)])
     share = sample.mass @ (is_hopeless & (sample.actual == aim.code)) / sample.support[aim.code]

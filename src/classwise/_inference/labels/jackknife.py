@@ -18,11 +18,11 @@ import numpy as np
 
 from classwise._common.arrays import Floats, Ints, divide, sum_by
 from classwise._inference.design import Units
+from classwise._inference.intervals import Uncertainty, normal_quantile
 from classwise._inference.labels.per_class import split_pseudo_row
 from classwise._inference.labels.sample import LabelSample, OutcomeCounts, UnitCounts
-from classwise._inference.proportions import Uncertainty, normal_quantile
 from classwise._metrics import interval_constants as constants
-from classwise._metrics.label_kinds import Balanced, OfCounts, Ordinal
+from classwise._metrics.kinds import Balanced, OfCounts, Ordinal
 from classwise._metrics.label_values import Formulas, averaged_metric, label_value
 from classwise._metrics.overall import distances
 from classwise._metrics.registry import Measure
@@ -282,7 +282,7 @@ def is_macro_share(measure: Measure) -> bool:
     metric = measure.metric
     is_mean = metric.formula is None if isinstance(metric, Balanced) else measure.average == "macro"
     share = averaged_metric(measure).share if is_mean else None
-    return share is not None and not share.bottom[3].any()
+    return share is not None and not share.denominator[3].any()
 
 
 def macro_jackknife(
@@ -295,15 +295,15 @@ def macro_jackknife(
     whole, part = metric.formula(counts), metric.formula(parts.counts[model])
     # An undefined class counts as the worst value, if the average includes it.
     filler = float(metric.better == "lower")
-    value = np.where(whole.bottom > 0, divide(whole.top, whole.bottom), filler)
+    value = np.where(whole.denominator > 0, divide(whole.numerator, whole.denominator), filler)
     # Count the actual units, because the effective number depends on the outcomes.
-    units = np.rint(sum_by(code, drawn * (part.bottom > 0), size))
+    units = np.rint(sum_by(code, drawn * (part.denominator > 0), size))
 
     # Quenouille's (1956) jackknife within each class of two units or more.
-    rest = whole.bottom[code] - part.bottom
-    rest[(units < 2)[code] | (rest <= 1e-12 * part.bottom)] = np.inf
-    odds = part.bottom / rest
-    steps = (part.top - value[code] * part.bottom) / rest
+    rest = whole.denominator[code] - part.denominator
+    rest[(units < 2)[code] | (rest <= 1e-12 * part.denominator)] = np.inf
+    odds = part.denominator / rest
+    steps = (part.numerator - value[code] * part.denominator) / rest
     kept = 1 - 1 / np.maximum(units, 1)
     corrected = value + kept * sum_by(code, copies * steps, size)
     # The bias correction depends most on a class's heavier units, which raises their influence.
@@ -329,20 +329,20 @@ def macro_jackknife(
     unseen = _unseen(units, counted)
     filled = max(empty - constants.CHAO_INFLATION * unseen, 0)
     pool = lone.sum() + max(unseen, empty - filled)
-    in_pool = lone * pool / (lone @ whole.bottom or 1)
+    in_pool = lone * pool / (lone @ whole.denominator or 1)
     total = shared.sum() + pool + filled
-    mean = (shared @ corrected + in_pool @ whole.top + filled * filler) / total
+    mean = (shared @ corrected + in_pool @ whole.numerator + filled * filler) / total
     if (rows := rows_by_design(sample)) and shared.any():
         # The jackknife assumes random class sizes. Here they are fixed, so undo that bias term.
-        from_positives = metric.formula(replace(counts, predicted=counts.tp)).bottom
+        from_positives = metric.formula(replace(counts, predicted=counts.tp)).denominator
         curvature = divide(
-            from_positives * (whole.top - value * from_positives), rows * whole.bottom**2
+            from_positives * (whole.numerator - value * from_positives), rows * whole.denominator**2
         )
         mean -= np.average(np.nan_to_num(curvature), weights=shared) * (1 - filled / total)
 
     influence = shared[code] * scale * steps
     if pool:
-        influence += in_pool[code] * (part.top - mean * part.bottom)
+        influence += in_pool[code] * (part.numerator - mean * part.denominator)
     bias = float(members @ value / members.sum() - mean)
     return bias, parts.by_unit(model, influence) / total
 

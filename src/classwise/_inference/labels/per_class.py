@@ -6,10 +6,10 @@ A share of hits takes the methods of a proportion. Any other formula takes the d
 import numpy as np
 
 from classwise._common.arrays import Floats, divide
+from classwise._inference.intervals import Uncertainty, normal_quantile, proportion_bounds
 from classwise._inference.labels.sample import LabelSample, squared_weights
-from classwise._inference.proportions import Uncertainty, normal_quantile, proportion_bounds
 from classwise._metrics import interval_constants as constants
-from classwise._metrics.label_kinds import PerClass, Ratio, from_outcomes, outcomes
+from classwise._metrics.kinds import PerClass, Ratio, from_outcomes, outcomes
 
 # The outcome of the same row under the opposite prediction: TP and FN swap, as do FP and TN.
 _OPPOSITE = [1, 0, 3, 2]
@@ -47,7 +47,10 @@ def _share_bounds(metric: PerClass, row: Ratio, sample: LabelSample) -> tuple[Fl
         each = ((worth**2 * squares).sum(0) + pseudo * heaviest) / (total + pseudo)
         return total / each / effect, each
 
-    (hits, hit), (misses, miss) = effective(row.top), effective(row.bottom - row.top)
+    (hits, hit), (misses, miss) = (
+        effective(row.numerator),
+        effective(row.denominator - row.numerator),
+    )
     low, high = proportion_bounds(hits, hits + misses, sample.level)
     return low * hit / (low * hit + (1 - low) * miss), high * hit / (high * hit + (1 - high) * miss)
 
@@ -58,33 +61,41 @@ def _share_difference(metric: PerClass, row: Ratio, sample: LabelSample) -> Unce
     wholes = [metric.formula(model.counts) for model in sample.models]
     units = [metric.formula(counts) for counts in sample.by_domain]
     # The pseudo-row is shared among the outcomes by how much each would move the difference.
-    common = divide(wholes[0].top + wholes[1].top, wholes[0].bottom + wholes[1].bottom)
-    residual = weight * (row.top - common * row.bottom)
+    common = divide(
+        wholes[0].numerator + wholes[1].numerator, wholes[0].denominator + wholes[1].denominator
+    )
+    residual = weight * (row.numerator - common * row.denominator)
     pull = (residual - residual[_OPPOSITE]) ** 2
     rows = divide(pull, pull.sum(0))
 
-    def influence(unit: Ratio, share: Floats, bottom: Floats) -> Floats:
+    def influence(unit: Ratio, share: Floats, denominator: Floats) -> Floats:
         # A unit pulls the ratio towards itself, in proportion to its part of the denominator. This
         # is Bell and McCaffrey's (2002) correction, which is Bessel's for equal units.
-        bottom = bottom[domains.code]
-        scale = np.sqrt(bottom * np.maximum(bottom - unit.bottom, unit.bottom))
-        return divide(unit.top - share[domains.code] * unit.bottom, scale)
+        denominator = denominator[domains.code]
+        scale = np.sqrt(denominator * np.maximum(denominator - unit.denominator, unit.denominator))
+        return divide(unit.numerator - share[domains.code] * unit.denominator, scale)
 
     shifts, observed, pseudo, unadjusted = [], [], [], []
     for whole, unit in zip(wholes, units, strict=True):
-        value, bottom = whole.value, whole.bottom + (rows * weight * row.bottom).sum(0)
-        share = divide(whole.top + (rows * weight * row.top).sum(0), bottom)
+        value, denominator = (
+            whole.value,
+            whole.denominator + (rows * weight * row.denominator).sum(0),
+        )
+        share = divide(whole.numerator + (rows * weight * row.numerator).sum(0), denominator)
         shifts.append(share - value)
-        observed.append(influence(unit, share, bottom))
-        unadjusted.append(influence(unit, value, whole.bottom))
-        pseudo.append(divide(weight * (row.top - share * row.bottom), bottom))
+        observed.append(influence(unit, share, denominator))
+        unadjusted.append(influence(unit, value, whole.denominator))
+        pseudo.append(divide(weight * (row.numerator - share * row.denominator), denominator))
     pseudo_variance = (rows * (pseudo[1][_OPPOSITE] - pseudo[0]) ** 2).sum(0)
     if sample.may_miss_heavy_rows:
         # One row that outweighs the whole denominator would overturn the ratio, which the delta
         # method cannot show.
-        excess = [np.maximum(sample.row_weights - each.bottom, 0) for each in wholes]
+        excess = [np.maximum(sample.row_weights - each.denominator, 0) for each in wholes]
         upsets = [
-            divide(more * (row.top - each.value * row.bottom), each.bottom + more * row.bottom)
+            divide(
+                more * (row.numerator - each.value * row.denominator),
+                each.denominator + more * row.denominator,
+            )
             for each, more in zip(wholes, excess, strict=True)
         ]
         pseudo_variance = np.maximum(pseudo_variance, np.square(upsets).max((0, 1)))
@@ -92,7 +103,7 @@ def _share_difference(metric: PerClass, row: Ratio, sample: LabelSample) -> Unce
         shift=shifts[1] - shifts[0],
         observed=domains.variance(observed[1] - observed[0]),
         pseudo=pseudo_variance,
-        df=domains.df(units[0].bottom + units[1].bottom),
+        df=domains.df(units[0].denominator + units[1].denominator),
         unadjusted=domains.variance(unadjusted[1] - unadjusted[0]),
     )
 

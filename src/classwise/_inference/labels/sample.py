@@ -13,7 +13,7 @@ import numpy as np
 from classwise._common.arrays import Floats, Ints, Mask, divide, renumbered, sum_by
 from classwise._inference.design import Domains, SamplingDesign, Units
 from classwise._metrics import interval_constants as constants
-from classwise._metrics.label_kinds import PerClass, outcomes
+from classwise._metrics.kinds import PerClass, outcomes
 from classwise._metrics.per_class import recall
 from classwise._metrics.registry import Metric
 from classwise._metrics.share import share
@@ -216,7 +216,7 @@ class LabelSample:
         assert metric.share is not None
         value = np.nan_to_num(metric.formula(self.models[0].counts).value)
         unit, row = metric.formula(self.by_domain[0]), metric.share
-        residual = row.top - value * row.bottom
+        residual = row.numerator - value * row.denominator
         # A stratum whose rows all have one outcome shows no variance. Allow for a few that become
         # errors, through another prediction or another actual class.
         steps = []
@@ -227,7 +227,9 @@ class LabelSample:
         unseen = constants.UNSEEN_STRATUM_ERRORS * (
             (np.array(steps) * self.pseudo_weights[1:3]) ** 2
         ).max((0, 1))
-        return self.domains.strata_effect(unit.top - value[self.domains.code] * unit.bottom, unseen)
+        return self.domains.strata_effect(
+            unit.numerator - value[self.domains.code] * unit.denominator, unseen
+        )
 
     def cluster_effect(self, metric: PerClass, level: float, model: int = 0) -> Floats | float:
         """The design effect of clustering on each class's ratio."""
@@ -236,9 +238,12 @@ class LabelSample:
         assert metric.share is not None
         row, unit = metric.share, metric.formula(self.by_domain[model])
         value = np.nan_to_num(metric.formula(self.models[model].counts).value)
-        squares, residual = squared_weights(self.models[model]), row.top - value * row.bottom
-        of_rows = (squares * residual**2).sum(0), (squares * row.bottom**2).sum(0)
-        return self.domains.design_effect(unit.top, unit.bottom, of_rows, level)
+        squares, residual = (
+            squared_weights(self.models[model]),
+            row.numerator - value * row.denominator,
+        )
+        of_rows = (squares * residual**2).sum(0), (squares * row.denominator**2).sum(0)
+        return self.domains.design_effect(unit.numerator, unit.denominator, of_rows, level)
 
 
 def _row_weights(model: Confusion) -> Floats:

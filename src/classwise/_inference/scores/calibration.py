@@ -9,14 +9,14 @@ import numpy as np
 
 from classwise._common.arrays import Array, Floats, Ints, divide, sum_by
 from classwise._inference.analysis import Values
-from classwise._inference.labels.single import LabelAnalysis
-from classwise._inference.proportions import quantile
+from classwise._inference.intervals import quantile
+from classwise._inference.labels.analysis import LabelAnalysis
 from classwise._inference.scores.figures import Scored, Summarisers
 from classwise._inference.scores.intervals import ScoreEstimate
 from classwise._metrics import interval_constants as constants
+from classwise._metrics.kinds import Calibration
 from classwise._metrics.per_class import recall
 from classwise._metrics.registry import Measure
-from classwise._metrics.score_kinds import Calibration
 from classwise._tally.counts.confusion import DESIGN_KEYS, Cells, Confusion
 from classwise._tally.labels.classes import Classes
 from classwise._tally.rows.coded import Rows

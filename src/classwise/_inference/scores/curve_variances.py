@@ -13,8 +13,8 @@ from classwise._inference.design import EffectiveSizes
 from classwise._inference.scores.curves import CurveAverage, CurveSummaries, CurveValues
 from classwise._inference.scores.figures import Summarisers
 from classwise._inference.scores.intervals import ScoreEstimate
+from classwise._metrics.kinds import CurveMetric, CurveShares
 from classwise._metrics.registry import Measure
-from classwise._metrics.score_kinds import Ranked, RankShares
 from classwise._tally.counts.confusion import Confusion
 from classwise._tally.rows.coded import Rows, rows_in_block
 from classwise._tally.summaries.moments import SumTerms
@@ -50,7 +50,7 @@ class Influence:
         cls,
         one_vs_rest: OneVsRest,
         ranks: Sequence[ScoreHistogram],
-        averages: Mapping[Ranked, Sequence[CurveAverage]],
+        averages: Mapping[CurveMetric, Sequence[CurveAverage]],
         lines: Ints,
         total: float,
     ) -> "Influence":
@@ -59,7 +59,7 @@ class Influence:
         tables, weights = np.zeros((len(averages), 2, ends[-1])), np.zeros((2, ends[-1]))
         starts = np.append(0, ends[:-1])
         for each, start, end in zip(ranks, starts.tolist(), (ends - 1).tolist(), strict=True):
-            shares = RankShares(each)
+            shares = CurveShares(each)
             if shares.positive_mass > 0 and shares.negative_mass > 0:
                 weights[:, start:end] = each.negatives.squares, each.positives.squares
                 tables[:, :, start:end] = [_slopes(metric, shares) for metric in averages]
@@ -119,7 +119,7 @@ class Influence:
         return terms
 
 
-def _slopes(metric: Ranked, s: RankShares) -> tuple[Floats, Floats]:
+def _slopes(metric: CurveMetric, s: CurveShares) -> tuple[Floats, Floats]:
     credit = metric.formula(s)
     positives, negatives = metric.slopes(s)
     return negatives, positives + (credit - (s.positives * credit).sum()) / s.positive_mass
@@ -135,7 +135,7 @@ class _FigureSizes(NamedTuple):
 
 
 def _figure_sizes(
-    metric: Ranked,
+    metric: CurveMetric,
     curves: CurveSummaries,
     weightings: Sequence[CurveAverage],
     sizes: EffectiveSizes,
@@ -168,11 +168,11 @@ def _figure_sizes(
 class SharedCurves:
     """Several metrics of the same curves, which share the work on the rows."""
 
-    def __init__(self, metrics: Sequence[Ranked], curves: CurveSummaries) -> None:
+    def __init__(self, metrics: Sequence[CurveMetric], curves: CurveSummaries) -> None:
         self.curves = curves
         self.each = [CurveValues(metric, curves) for metric in metrics]
 
-    def figures(self, metric: Ranked) -> "CurveFigures":
+    def figures(self, metric: CurveMetric) -> "CurveFigures":
         return CurveFigures(self, [each.metric.name for each in self.each].index(metric.name))
 
     @cached_property

@@ -15,9 +15,9 @@ from classwise._inference.analysis import Values
 from classwise._inference.design import EffectiveSizes
 from classwise._inference.scores.figures import Scored
 from classwise._metrics import interval_constants as constants
+from classwise._metrics.kinds import CurveMetric, CurveShares
 from classwise._metrics.label_values import NO_CLASS
 from classwise._metrics.registry import Measure
-from classwise._metrics.score_kinds import Ranked, RankShares
 from classwise._tally.rows.coded import Scoring
 from classwise._tally.summaries.ranks import CountHistograms, OneVsRest, ScoreHistogram
 from classwise._tally.summaries.samples import SampleRows, SampleThresholds
@@ -174,7 +174,7 @@ class CurveAverage:
 class CurveValues:
     """One metric's figures: one for each curve, and then their averages."""
 
-    metric: Ranked
+    metric: CurveMetric
     curves: CurveSummaries
 
     def values(self, measure: Measure) -> Values:
@@ -218,7 +218,7 @@ class CurveValues:
     def _values(self) -> Floats:
         """Each curve's value and its error bound; 0 where the value is undefined."""
 
-        def value(s: RankShares) -> tuple[float, float]:
+        def value(s: CurveShares) -> tuple[float, float]:
             positives = s.ranks.positives.mass
             mean = min((positives * self.metric.formula(s)).sum() / s.positive_mass, 1)
             if s.ranks.exact:
@@ -259,14 +259,14 @@ class CurveValues:
 
     def _each(
         self,
-        work: Callable[[RankShares], tuple[float, ...]],
+        work: Callable[[CurveShares], tuple[float, ...]],
         ranks: list[ScoreHistogram],
         width: int,
     ) -> Floats:
         found = np.zeros((len(self._defined), width))
         ranks = [r for r, ok in zip(ranks, self._defined, strict=True) if ok]
         if ranks:
-            found[self._defined] = threaded(lambda r: work(RankShares(r)), ranks, self.curves.bins)
+            found[self._defined] = threaded(lambda r: work(CurveShares(r)), ranks, self.curves.bins)
         return found
 
     def _skipped(self) -> str | None:

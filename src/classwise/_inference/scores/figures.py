@@ -15,8 +15,8 @@ from classwise._inference.design import EffectiveSizes, SamplingDesign
 from classwise._inference.scores.intervals import ScoreEstimate
 from classwise._metrics import interval_constants as constants
 from classwise._metrics.catalogue import measure as find_measure
+from classwise._metrics.kinds import Answers, RowMean
 from classwise._metrics.registry import Measure, Needs
-from classwise._metrics.score_kinds import Answers, RowMean
 from classwise._tally.counts.confusion import Confusion
 from classwise._tally.labels.classes import Classes
 from classwise._tally.rows.coded import Rows, Scoring

@@ -13,7 +13,7 @@ import numpy as np
 from classwise._common.arrays import Floats, divide
 from classwise._inference.analysis import change_of
 from classwise._inference.design import EffectiveSizes
-from classwise._inference.proportions import (
+from classwise._inference.intervals import (
     Uncertainty,
     normal_quantile,
     proportion_bounds,
@@ -44,7 +44,7 @@ class ScoreEstimate:
     bias: Any = 0.0
     own_bias: Any = 0.0
     scale: float = 1.0
-    # These two are explained in `Ranked`.
+    # These two are explained in `CurveMetric`.
     relative_leverage: float = 1
     full_size: float = 1
 

@@ -7,19 +7,19 @@ import numpy as np
 
 from classwise._common.arrays import Floats
 from classwise._metrics import interval_constants as constants
-from classwise._metrics.label_kinds import declare
-from classwise._metrics.registry import register, register_family
-from classwise._metrics.score_kinds import (
+from classwise._metrics.kinds import (
     Answers,
     Calibration,
+    CurveMetric,
+    CurveShares,
     Pairwise,
-    Ranked,
-    RankShares,
     RowMean,
+    declare,
 )
+from classwise._metrics.registry import register, register_family
 
 
-def _auc_slopes(s: RankShares) -> tuple[Floats, Floats]:
+def _auc_slopes(s: CurveShares) -> tuple[Floats, Floats]:
     """The slopes of AUC. With the positives' credits, they are DeLong's placement values."""
     positives = s.positives
     outranked_by = 1 - positives.cumsum() + positives / 2
@@ -29,7 +29,7 @@ def _auc_slopes(s: RankShares) -> tuple[Floats, Floats]:
 
 
 @declare(
-    Ranked,
+    CurveMetric,
     title="AUC",
     slopes=_auc_slopes,
     error_bound=lambda s: s.negatives / 2,
@@ -37,20 +37,20 @@ def _auc_slopes(s: RankShares) -> tuple[Floats, Floats]:
     full_size=constants.AUC_FULL_SIZE,
     symmetric=True,
 )
-def auc(s: RankShares) -> Floats:
+def auc(s: CurveShares) -> Floats:
     """The chance that a row of the class scores higher for it than another row does."""
     negatives = s.ranks.negatives.mass
     below: Floats = negatives.cumsum() - negatives / 2
     return below / s.negative_mass
 
 
-def _precision_slopes(s: RankShares) -> tuple[Floats, Floats]:
+def _precision_slopes(s: CurveShares) -> tuple[Floats, Floats]:
     """The slopes of average precision. A row is flagged at its bin and at every bin below."""
     per_flagged, precision = s.positives / s.flagged, s.found / s.flagged
     return (per_flagged * (1 - precision)).cumsum(), -(per_flagged * precision).cumsum()
 
 
-def _precision_error_bound(s: RankShares) -> Floats:
+def _precision_error_bound(s: CurveShares) -> Floats:
     """The error bound of a bin's precision, whose rows may come in any order.
 
     Precision is highest if the bin's negatives rank below a positive, and lowest if that is the
@@ -62,13 +62,13 @@ def _precision_error_bound(s: RankShares) -> Floats:
     return np.maximum(highest - s.found / s.flagged, s.found / s.flagged - lowest)
 
 
-def _precision_optimism(s: RankShares) -> Floats:
+def _precision_optimism(s: CurveShares) -> Floats:
     """The bias of average precision: twice its first-order term, which misses the top rows."""
     return 2 * (1 - s.found / s.flagged) * s.positive_mass / s.flagged
 
 
 @declare(
-    Ranked,
+    CurveMetric,
     title="average precision",
     slopes=_precision_slopes,
     error_bound=_precision_error_bound,
@@ -76,7 +76,7 @@ def _precision_optimism(s: RankShares) -> Floats:
     relative_leverage=constants.AVERAGE_PRECISION_LEVERAGE,
     optimism=_precision_optimism,
 )
-def average_precision(s: RankShares) -> Floats:
+def average_precision(s: CurveShares) -> Floats:
     """The precision when the threshold is a row's own score, averaged over the class's rows."""
     return s.found / s.flagged
 

@@ -1,6 +1,7 @@
-"""Values, intervals and curves of the score metrics of one model."""
+"""Values, intervals and paired tests of the score metrics: which `Figures` each measure takes."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import zip_longest
 from typing import Any
 
@@ -9,24 +10,27 @@ import numpy as np
 from classwise._common.arrays import Floats, divide
 from classwise._common.errors import InputError
 from classwise._common.words import quoted
-from classwise._inference.analysis import Bounds, Values, fitted
+from classwise._inference.analysis import Bounds, Values, change_of, fitted
 from classwise._inference.scores.calibration import Bins, CalibrationFigures
 from classwise._inference.scores.curve_variances import SharedCurves
 from classwise._inference.scores.curves import Curve, CurveSummaries
 from classwise._inference.scores.figures import Figures, MeanFigures, Scored, Summarisers
-from classwise._inference.scores.intervals import single_bounds
+from classwise._inference.scores.intervals import bessel_factor, paired_test, single_bounds
+from classwise._metrics.kinds import Calibration, CurveMetric, Pairwise, RowMean
 from classwise._metrics.label_values import NO_CLASS
-from classwise._metrics.ranking import auc
 from classwise._metrics.registry import METRICS, Measure
-from classwise._metrics.score_kinds import Calibration, Pairwise, Ranked, RowMean
+from classwise._metrics.scores import auc
 from classwise._tally.counts.confusion import Confusion
 from classwise._tally.labels.classes import Classes
-from classwise._tally.rows.coded import Rows, Scoring
+from classwise._tally.rows.coded import Pair, Rows, Scoring
 from classwise._tally.rows.source import Source, Summariser
+from classwise._tally.summaries.moments import SumChanges
 from classwise._tally.summaries.ranks import OneVsRest
 
 
 class ScoreAnalysis:
+    """The values, intervals and curves of one model."""
+
     def __init__(
         self,
         source: Source[Rows],
@@ -115,14 +119,14 @@ class ScoreAnalysis:
             balance = np.nan_to_num(divide(scored.classes.included * counts.total, counts.support))
             curves = CurveSummaries(scored, OneVsRest(balance=tuple(balance)))
             return SharedCurves([metric.of], curves).figures(metric.of)
-        assert isinstance(metric, Ranked)
+        assert isinstance(metric, CurveMetric)
         return self._shared_curves(self._pool if measure.average == "micro" else None).figures(
             metric
         )
 
     def _shared_curves(self, pool: tuple[int, ...] | None) -> SharedCurves:
         if pool not in self._by_pool:
-            metrics = [metric for metric in METRICS.values() if isinstance(metric, Ranked)]
+            metrics = [metric for metric in METRICS.values() if isinstance(metric, CurveMetric)]
             self._by_pool[pool] = SharedCurves(
                 metrics, CurveSummaries(self.scored, OneVsRest(pool))
             )
@@ -151,3 +155,49 @@ class ScoreAnalysis:
             raise InputError(f"Class {name} has no {title} curve: {values.notes[code]}.")
         column = int(scored.columns[code])
         return Curve.of(self._shared_curves(None).curves.ranks[column], scored.scoring, column)
+
+
+class PairedScoreAnalysis:
+    """The intervals and tests of the change between two models on the same rows."""
+
+    def __init__(
+        self, pairs: Source[Pair], baseline: ScoreAnalysis, candidate: ScoreAnalysis, level: float
+    ) -> None:
+        self._pairs, self._sides, self._level = pairs, (baseline, candidate), level
+
+    def prepare(self, measures: Iterable[Measure]) -> None:
+        """Gather what some measures need of a streamed source, in as few passes as can be."""
+        if self._pairs.held is not None:
+            return
+        measures = list(measures)
+        plans = [(side.scored.source, side.passes(measures)) for side in self._sides]
+        for is_last in (False, False, True):
+            # Plan both sides first: planning reads summaries, which would start a pass too early.
+            for source, wanted in [(source, next(passes)) for source, passes in plans]:
+                source.expect(*wanted)
+            shared = [m for m in measures if is_last and all(s.can_give(m) for s in self._sides)]
+            self._pairs.gather(*map(self._changes, shared))
+
+    def bounds(self, measure: Measure) -> Bounds:
+        """The interval and the p-value of the candidate's value minus the baseline's."""
+        before, after = (side.values(measure).value for side in self._sides)
+        change = change_of(before, after)
+        scored, missing = self._sides[0].scored, change * np.nan
+        obstacle = scored.design.obstacle
+        if obstacle or np.isnan(change).all():
+            return Bounds(missing, missing, obstacle, np.where(change == 0, 1, missing), missing)
+        baseline, candidate = (side.figures(measure) for side in self._sides)
+        moments = self._pairs.summary(self._changes(measure))
+        # Under weights the two sides estimate the strata's sizes differently, so average them.
+        variances = [side.scored.variance(moments) for side in self._sides]
+        observed = baseline.pick(measure, (variances[0] + variances[1]) / 2)
+        estimates = baseline.estimate(measure), candidate.estimate(measure)
+        low, high, p = paired_test(*estimates, observed, self._level)
+        span = measure.metric.range[1] - measure.metric.range[0]
+        bounds = fitted(low, high, change, (-span, span))
+        bessel = bessel_factor((estimates[0].rows + estimates[1].rows) / 2)
+        variance = np.where(np.isnan(change), np.nan, observed * bessel)
+        return replace(bounds, p=np.where(change == 0, 1, p), variance=variance)
+
+    def _changes(self, measure: Measure) -> SumChanges:
+        return SumChanges(*(side.figures(measure).terms for side in self._sides))
