@@ -5,8 +5,8 @@ import pytest
 from scipy import stats
 
 import classwise as cw
+from classwise._compute import runs
 from classwise._inference.components import moderated
-from classwise._results import runs
 
 ROWS = 4000
 TRUTH = np.arange(ROWS) % 2
