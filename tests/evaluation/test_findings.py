@@ -141,3 +141,13 @@ def test_a_rare_class_that_ranks_perfectly_may_hide_wrong_labels():
     # With a fifth of its labels wrong the AUC would be 0.9, and 0.8 ** 8 of test sets show none.
     assert 0.8 < ranked(8, lift=2)["auc", 1].low < 0.9
     assert ranked(100, lift=2)["auc", 1].low > 0.98
+
+
+def test_a_saved_finding_keeps_its_fact_apart_from_its_advice(tmp_path):
+    live = cw.evaluate(["a", "b", "b"] * 10, ["a", "b", "c"] * 10)
+    live.save(tmp_path / "report.json")
+    for result in (live, cw.load(tmp_path / "report.json")):
+        (finding,) = (each for each in result.findings if each.code == "only-predicted")
+        assert 'average_over="seen" gives' in finding.text
+        assert "averaging over them too gives" in finding.fact
+        assert "average_over" not in finding.fact

@@ -33,6 +33,8 @@ class InputWarning(NamedTuple):
     text: str
     # Overrides the category that the catalogue gives this code.
     category: Category | None = None
+    # The option that had no effect, for "unused-option".
+    option: str = ""
 
 
 _spell_as_flags = False

@@ -326,7 +326,7 @@ def tally_document(state: TallyState) -> Document:
         "notes": state.origin.notes,
         "counts": state.raw_counts and _counts_entry(state.raw_counts),
         "batches": [_batch_entry(batch) for batch in state.batches() or ()],
-        "warnings": [[each.code, each.text] for each in state.origin.warnings],
+        "warnings": [list(each) for each in state.origin.warnings],
         "sets": sets and {"score_classes": sets.score_classes, "thresholds": sets.thresholds},
         "images": state.images,
         "pools": state.pools,

@@ -413,8 +413,8 @@ def _preprocessing(model: ModelAnalysis) -> Iterator[Finding]:
         advice = f"{option('exact_labels', True)} keeps them apart."
         names = tuple(dict.fromkeys(summary.merged.values()))
         yield Finding("merged-labels", "note", names, text, advice=advice)
-    for code, text, category in summary.origin.warnings:
-        yield Finding(code, "warning", (), text, category)
+    for code, text, category, unused in summary.origin.warnings:
+        yield Finding(code, "warning", (), text, category, option=unused)
     for note in summary.origin.notes:
         yield Finding("input", "note", (), note, fact=BY_IMAGE_FACT if note == BY_IMAGE else note)
 

@@ -70,7 +70,9 @@ def _whole_table(source: Any, options: Options) -> Table:
 def ignored_options(source: _Read, options: Options) -> tuple[InputWarning, ...]:
     return tuple(
         InputWarning(
-            "unused-option", f"{option(name)} has no effect on {source.name}, since {why}."
+            "unused-option",
+            f"{option(name)} has no effect on {source.name}, since {why}.",
+            option=name,
         )
         for name, why in READING_OPTIONS.items()
         if getattr(options, name) not in (None, 0) and name not in source.reading_options
