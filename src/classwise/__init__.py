@@ -7,8 +7,7 @@ from classwise._version import __version__
 
 if TYPE_CHECKING:
     from classwise._api.check import Check
-    from classwise._api.compare import compare
-    from classwise._api.comparison import Comparison
+    from classwise._api.compare import Comparison, compare
     from classwise._api.cross_validation import evaluate_cv
     from classwise._api.evaluate import (
         evaluate,
@@ -29,14 +28,13 @@ if TYPE_CHECKING:
     from classwise._api.training import compute_metrics
     from classwise._api.tuning import Tuning
     from classwise._common.errors import InputError
-    from classwise._results.conditions import Condition
     from classwise._results.figures import Difference, Estimate, Finding
+    from classwise._results.gate import Condition
 else:
     # Each is imported when it is first used, so that no job waits for the code of the others.
     _HOMES = {
         "_api.check": "Check",
-        "_api.compare": "compare",
-        "_api.comparison": "Comparison",
+        "_api.compare": "Comparison compare",
         "_api.cross_validation": "evaluate_cv",
         "_api.evaluate": "evaluate evaluate_each evaluate_matrix evaluate_runs evaluate_table",
         "_api.evaluation": "Evaluation",
@@ -52,7 +50,7 @@ else:
         "_api.tuning": "Tuning",
         "_common.errors": "InputError",
         "_results.figures": "Difference Estimate Finding",
-        "_results.conditions": "Condition",
+        "_results.gate": "Condition",
     }
     # How Python does the job of each command that has no function of its name.
     _COMMANDS = {

@@ -44,6 +44,7 @@ def saved(table, *, as_older=False, **options):
         del document["settings"]["options"]
         for key in ("with_misses", "unanswered_left_out"):
             document.pop(key, None)
+        document["format"] = 2
         Path("old.json").write_text(json.dumps(document))
     return cw.load("old.json")
 

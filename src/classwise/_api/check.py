@@ -3,8 +3,7 @@
 from classwise._api.kinds import Kind, declare
 from classwise._api.result import Result
 from classwise._render.views.check import CheckView
-from classwise._results.conditions import Condition, Outcome
-from classwise._results.gate import Gate
+from classwise._results.gate import Condition, Gate, Outcome
 
 
 class Check(Result[Gate]):

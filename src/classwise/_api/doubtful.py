@@ -31,7 +31,7 @@ def refuse_doubtful_models(
 ) -> None:
     owners: dict[Finding, list[str]] = {}
     for name, report in zip(names, reports, strict=True):
-        for each in reading_warnings(report.misreads):
+        for each in reading_warnings(report.about_input):
             owners.setdefault(each, []).append(name)
     found = [for_models(x, own) for x, own in owners.items()]
     # Paired rows share one set of weights.

@@ -226,7 +226,7 @@ class Evaluation(Result[Report]):
         )
         report = self._result if self._result.analysis else self._result.with_rows("Tuning")
         report = report.accepting(accepted_codes(accept))
-        refuse_doubtful(report.misreads)
+        refuse_doubtful(report.about_input)
         options = replace(report.options, accept=accepted_by(report.settings))
         if seed is not None:
             options = replace(options, seed=Options.of({"seed": seed}).seed)
@@ -246,7 +246,7 @@ class Evaluation(Result[Report]):
             counting_misses(report, report.settings.source or "The model"),
             [*conditions, require],
         )
-        refuse_doubtful(report.misreads)
+        refuse_doubtful(report.about_input)
         return Check(checked, self._inputs)
 
     def flat(self, *, prefix: str = "", intervals: bool = False) -> dict[str, float]:
@@ -257,11 +257,11 @@ class Evaluation(Result[Report]):
             intervals: Add the bounds, as `macro_f1_low` and `recall_high__cat`.
         """
         figures = flat_figures(self._result, prefix, intervals=intervals)
-        warn_if_doubtful(self._result.misreads)
+        warn_if_doubtful(self._result.about_input)
         return figures
 
     def _input_findings(self) -> tuple[Finding, ...]:
-        return self._result.misreads
+        return self._result.about_input
 
     def _counted(self, amounts: Array) -> Array:
         return amounts if self._result.weighted or self._result.runs else amounts.astype(np.int64)

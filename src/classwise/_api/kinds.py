@@ -9,7 +9,7 @@ from typing import Any
 from classwise._common.errors import InputError
 from classwise._common.files import as_path
 from classwise._common.words import quoted
-from classwise._results.documents import FORMATS, Document, migrated
+from classwise._results.documents import Document, latest_format, migrated
 
 StrPath = str | PathLike[str]
 
@@ -51,8 +51,8 @@ def restored(document: Document, path: StrPath) -> Any:
     """The result in a document, which came from `path`."""
     name, format = document["kind"], document["format"]
     kind = KINDS.get(name)
-    if kind is None or format > FORMATS[name]:
-        known = f"it up to format {FORMATS[name]}" if kind else ", ".join(sorted(KINDS))
+    if kind is None or format > latest_format(name):
+        known = f"it up to format {latest_format(name)}" if kind else ", ".join(sorted(KINDS))
         raise InputError(
             f"{path} is a {quoted(name)} in format {format}, from a newer classwise. This one "
             f"reads {known}. Upgrade classwise to open it."

@@ -100,7 +100,7 @@ class _Scorer:
         """The value alone: a search has no use for the interval."""
         measure, label = figure(self.metric)
         report = in_model_order(given)._result
-        warn_if_doubtful(report.misreads)
+        warn_if_doubtful(report.about_input)
         return float(
             report.values(measure).value[0 if label is None else report.classes.code(label)]
         )

@@ -33,7 +33,7 @@ from classwise._inputs.options import (
 from classwise._inputs.tables.readers import READING_OPTIONS
 from classwise._metrics.catalogue import figure
 from classwise._render.formats import as_json
-from classwise._results.conditions import allowed_drops, requirements
+from classwise._results.gate import allowed_drops, requirements
 from classwise._tuning.goal import Request
 
 _TARGETS = Value("CLASS=SHARE", "pairs", in_words="a class and a share, such as cat=0.9")
@@ -449,10 +449,10 @@ def errors(
     )
     asked = {"where_actual": actual, "where_predicted": predicted, "where": where}
     if is_single:
-        table, noun, found = result.errors(**asked, sort=sort), "error", shown.misreads
+        table, noun, found = result.errors(**asked, sort=sort), "error", shown.about_input
     else:
         table = result.errors(**asked, sort=sort, fixed=fixed)
-        noun, found = "fixed row" if fixed else "broken row", shown.misreads
+        noun, found = "fixed row" if fixed else "broken row", shown.about_input
     doubts = tuple(
         each for each in found if each.severity == "warning" or each.code == "rows-left-out"
     )

@@ -8,7 +8,8 @@ import numpy as np
 from classwise._common.words import amount, decimals_apart, from_to
 from classwise._inference.significance import holm
 from classwise._results.comparison import FOUND_BEFORE, PairComparison
-from classwise._results.conditions import (
+from classwise._results.figures import Difference
+from classwise._results.gate import (
     Target,
     Tested,
     holds,
@@ -17,10 +18,8 @@ from classwise._results.conditions import (
     outcome_of,
     targets,
 )
-from classwise._results.figures import Difference
-from classwise._results.hidden_losses import hidden_losses
 from classwise._results.naming import all_named, at_mix, named, on_average
-from classwise._results.sample_size import SMALLEST_CHANGE, to_settle
+from classwise._results.verdicts import SMALLEST_CHANGE, hidden_losses, to_settle
 
 # A fall of this size does not pass, even where chance may explain it. A tolerance can raise these.
 LARGE_FALL = {"accuracy": 0.05, "macro_f1": 0.1, "recall": 0.5}

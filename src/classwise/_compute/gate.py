@@ -13,8 +13,10 @@ from classwise._compute.recoding import at_one_mix
 from classwise._inference.intervals import normal_quantile
 from classwise._metrics.registry import Measure
 from classwise._results.comparison import PairComparison
-from classwise._results.conditions import (
+from classwise._results.figures import Finding, accepted_by
+from classwise._results.gate import (
     WORST_FIRST,
+    Gate,
     Requirement,
     Target,
     Tested,
@@ -27,8 +29,6 @@ from classwise._results.conditions import (
     requirements,
     targets,
 )
-from classwise._results.figures import Finding, accepted_by
-from classwise._results.gate import Gate
 from classwise._results.naming import at_mix, on_average
 from classwise._results.report import Report
 

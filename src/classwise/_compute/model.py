@@ -79,7 +79,7 @@ def settle(report: Report) -> None:
         for measure in each.selection.all:
             each.values(measure), each.bounds(measure)
         _ = each.findings, each.reliability
-    _ = report.misreads
+    _ = report.about_input
 
 
 def release_rows(report: Report) -> None:

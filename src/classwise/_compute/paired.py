@@ -62,7 +62,7 @@ def compare_paired(
         broken=int(_changed_cells(paired, fixed=False).rows.sum()),
         moves=Later(_moves, paired) if selection.has_answers else None,
         unpaired_candidate=Later(unpaired_candidate, paired, after, originals),
-        misreads=Later(_misreads, names, originals),
+        about_input=Later(_about_input, names, originals),
         find=partial(paired_findings, paired, originals),
         groups=Later(_groups, paired, options, names),
         pairing=Pairing(paired, originals, missing),
@@ -141,7 +141,7 @@ def _groups(paired: Paired, options: Options, names: tuple[str, str]) -> dict[st
     return {name: compare_paired(each, options, names) for name, each in paired.groups().items()}
 
 
-def _misreads(names: tuple[str, str], originals: Sequence[Report]) -> tuple[Finding, ...]:
+def _about_input(names: tuple[str, str], originals: Sequence[Report]) -> tuple[Finding, ...]:
     return tuple(about_inputs([*zip(names, originals, strict=False)]))
 
 

@@ -77,7 +77,7 @@ def search(
     )
     slices = tuple(islice(filter(None, found), MOST_LISTED))
     notes = [Finding("columns-skipped", "note", (), _not_searched(skipped))] * bool(skipped)
-    doubts = [x for x in report.misreads if x.severity == "warning" or x.code == "rows-left-out"]
+    doubts = [x for x in report.about_input if x.severity == "warning" or x.code == "rows-left-out"]
     over = tuple(each.name for each in features)
     findings = in_order(notes, doubts)
     return Searched(

@@ -18,9 +18,9 @@ from classwise._inputs.score_columns import EVEN_ODDS
 from classwise._metrics.catalogue import measure
 from classwise._metrics.registry import Measure
 from classwise._results.comparison import PairComparison
-from classwise._results.conditions import holds
 from classwise._results.deferred import PerMeasure, changed
 from classwise._results.figures import in_order, unaccepted
+from classwise._results.gate import holds
 from classwise._results.report import Report
 from classwise._results.rule import (
     tuned_columns,

@@ -105,7 +105,7 @@ class PairComparison:
     all_findings: Deferred[tuple[Finding, ...]] = Deferred(())
     accept: tuple[str, ...] = ()
     # The findings about how either input was read.
-    misreads: Deferred[tuple[Finding, ...]] = Deferred(())
+    about_input: Deferred[tuple[Finding, ...]] = Deferred(())
     # Makes `all_findings`, which depend on the tolerance and on the corrected p-values.
     find: "Callable[[PairComparison], tuple[Finding, ...]] | None" = None
 

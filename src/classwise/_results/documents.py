@@ -15,14 +15,16 @@ from classwise._results.figures import Finding
 Document = dict[str, Any]
 
 
-# The latest format of each kind. It rises when an earlier release would misread the document.
-FORMATS = dict.fromkeys(("report", "comparison", "tuning", "rule", "tally"), 3) | dict.fromkeys(
-    ("check", "ranking", "slices", "errors"), 1
-)
+# A kind's format rises from 1 when an earlier release would misread its document.
+_FORMATS = dict.fromkeys(("report", "comparison", "tuning", "rule", "tally"), 3)
 
 
-def stamped(kind: str, content: Mapping[str, Any], format: int = 0) -> Document:
-    return {"kind": kind, "format": format or FORMATS[kind], **content}
+def latest_format(kind: str) -> int:
+    return _FORMATS.get(kind, 1)
+
+
+def stamped(kind: str, content: Mapping[str, Any]) -> Document:
+    return {"kind": kind, "format": latest_format(kind), **content}
 
 
 def migrated(document: Document) -> Document:
@@ -36,7 +38,7 @@ def migrated(document: Document) -> Document:
             return document | {"comparison": _migrated_entry(document["comparison"])}
         case "tally" if document["format"] < 3:
             options = {"rename_pred": [], "prevalence": []} | document["options"]
-            added = {"warnings": [], "sets": None, "images": 0, "pools": 0}
+            added: Document = {"warnings": [], "sets": None, "images": 0, "pools": 0}
             return {**added, **document, "options": options}
         case "check":
             outcomes = {True: "passed", False: "failed"}

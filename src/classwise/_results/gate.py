@@ -1,15 +1,19 @@
-"""The result of a check: each condition with its outcome."""
+"""The conditions of a check, which are parsed and never run, and their outcomes."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+import math
+import operator
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Literal
 
+from classwise._common.errors import InputError, option
+from classwise._common.words import quoted
+from classwise._inputs.options import as_list
+from classwise._metrics.catalogue import figure
+from classwise._metrics.label_sets import refuse_misfit
+from classwise._metrics.registry import Measure
 from classwise._results.comparison import PairComparison
-from classwise._results.conditions import (
-    WORST_FIRST,
-    Condition,
-    Outcome,
-    Tested,
-)
 from classwise._results.documents import (
     Document,
     findings_entry,
@@ -20,6 +24,181 @@ from classwise._results.documents import (
 )
 from classwise._results.figures import Finding
 from classwise._results.report import Report
+
+# The conditions of a check, which are parsed and never run as code, and their outcomes.
+
+
+Outcome = Literal["failed", "inconclusive", "passed"]
+WORST_FIRST: tuple[Outcome, ...] = ("failed", "inconclusive", "passed")
+
+_REQUIREMENT = re.compile(
+    r"(?P<figure>.+?)(?:\.(?P<part>value|low|high))?\s*(?P<sign>[<>]=?|==)\s*(?P<limit>[^<>=\]]+)",
+    re.DOTALL,
+)
+_SIGNS: dict[str, Callable[[float, float], bool]] = {
+    ">=": operator.ge,
+    ">": operator.gt,
+    "<=": operator.le,
+    "<": operator.lt,
+    "==": operator.eq,
+}
+
+
+@dataclass(frozen=True)
+class Target:
+    """One figure of a report."""
+
+    measure: Measure
+    code: int
+    name: str
+
+
+@dataclass(frozen=True)
+class Requirement:
+    figure: str
+    part: str
+    sign: str
+    limit: float
+
+    def holds_for(self, value: float) -> bool:
+        return holds(value, self.sign, self.limit)
+
+
+def holds(value: float, sign: str, limit: float) -> bool:
+    """NaN fails. Rounding error does not decide: a drop from 0.8 to 0.7 is a drop of 0.1."""
+    is_at_limit = math.isclose(value, limit, rel_tol=1e-12, abs_tol=1e-12)
+    return _SIGNS[sign](limit if is_at_limit else value, limit)
+
+
+def requirements(arguments: Iterable[Any]) -> list[Requirement]:
+    """Each argument is a condition, a list of them, or None."""
+    return [
+        _requirement(each) for given in arguments if given is not None for each in as_list(given)
+    ]
+
+
+def allowed_drops(given: Any) -> list[tuple[str, float]]:
+    """From a mapping, or from texts such as `macro_f1=0.01`."""
+    if isinstance(given, Mapping):
+        pairs = [(str(name), amount) for name, amount in given.items()]
+    else:
+        pairs = [
+            str(each).rpartition("=")[::2] for each in ([] if given is None else as_list(given))
+        ]
+    drops = []
+    for name, text in pairs:
+        amount = _number(text)
+        if not name or amount is None or amount < 0:
+            raise InputError(
+                f"{option('max_drop')} takes a metric and an amount from 0, such as "
+                f"macro_f1=0.01, not {quoted(f'{name}={text}' if name else text)}."
+            )
+        low, high = figure(name)[0].metric.range
+        if amount > high - low:
+            raise InputError(f"{name} cannot drop by {amount:g}. Drops are absolute, such as 0.01.")
+        drops.append((name, amount))
+    return drops
+
+
+def targets(name: str, report: Report) -> list[Target]:
+    """The figures that a name stands for: `recall[*]` is every class, declared or with rows."""
+    measure, label = figure(name)
+    classes = report.classes
+    refuse_misfit(measure, classes)
+    if label is None:
+        return [Target(measure, 0, measure.name)]
+    codes = report.real_classes if label == "*" else [classes.code(label)]
+    return [Target(measure, code, f"{measure.name}[{classes.names[code]}]") for code in codes]
+
+
+def _number(text: Any) -> float | None:
+    try:
+        value = float(text)
+    except (TypeError, ValueError):
+        return None
+    return value if math.isfinite(value) else None
+
+
+def _requirement(text: Any) -> Requirement:
+    match = _REQUIREMENT.fullmatch(text.strip()) if isinstance(text, str) else None
+    limit = _number(match["limit"]) if match else None
+    if match is None or limit is None:
+        raise InputError(
+            f"Cannot read the condition {quoted(text)}. Write a metric, one of >=, >, <=, < and "
+            "==, and a number, as in 'recall[cat]>=0.8' or 'macro_f1.low>0.7'. In a shell, keep "
+            "the quotes."
+        )
+    measure = figure(match["figure"])[0]
+    low, high = measure.metric.range
+    if not low <= limit <= high:
+        raise InputError(
+            f"The condition {quoted(text)} decides nothing: {measure.name} lies between "
+            f"{low:g} and {high:g}."
+        )
+    return Requirement(match["figure"], match["part"] or "value", match["sign"], limit)
+
+
+@dataclass(frozen=True)
+class Condition:
+    """One test of a check.
+
+    Attributes:
+        condition: What was asked, such as "recall[cat]>=0.8".
+        value: The figure or the change that was tested.
+        passed: Whether the condition is met.
+        text: What was found, in words.
+        outcome: "passed", "failed", or "inconclusive" when the rows cannot tell.
+    """
+
+    __module__ = "classwise"
+
+    condition: str
+    value: float
+    passed: bool
+    text: str
+    outcome: Outcome
+
+
+@dataclass(frozen=True)
+class Tested:
+    """A condition with its line in a table, which a document does not keep."""
+
+    condition: str
+    value: float
+    outcome: Outcome
+    text: str
+    # A few words on the reason for the outcome.
+    reason: str
+    # The figure of the baseline and that of the model, where the condition has them.
+    before: float | None = None
+    after: float | None = None
+    decimals: int = 3
+    # For one class among many, how well it did: the worst are shown first.
+    margin: float = -math.inf
+    # It does not stop the check, but a large fall is not ruled out, so it is not shown as a pass.
+    is_too_few: bool = False
+
+    @property
+    def passed(self) -> bool:
+        return self.outcome == "passed"
+
+
+def outcome_of(is_met: bool) -> Outcome:
+    return "passed" if is_met else "failed"
+
+
+def margin_of(target: Target, gain: float) -> float:
+    return gain if target.measure.per_class and gain == gain else -math.inf
+
+
+def in_group(name: str, conditions: Iterable[Tested]) -> Iterator[Tested]:
+    return about(name, f"in {quoted(name)}", conditions)
+
+
+def about(name: str, opening: str, conditions: Iterable[Tested]) -> Iterator[Tested]:
+    for each in conditions:
+        yield replace(each, condition=f"{name}: {each.condition}", text=f"{opening}, {each.text}")
+
 
 _SAID_BY_CONDITIONS = (
     "never-predicted",
@@ -69,7 +248,7 @@ class Gate:
         else:
             found = tuple(x for each in self.comparisons for x in each.findings)
         said = () if self.report or self.passed else _SAID_BY_CONDITIONS
-        read = self.report.misreads if self.report else ()
+        read = self.report.about_input if self.report else ()
         doubts = (x for x in found if x.severity == "warning" or not x.classes or x in read)
         own = (x for x in self.own_findings if x.code not in self.accept)
         return (*own, *dict.fromkeys(x for x in doubts if x.code not in said))

@@ -17,10 +17,9 @@ from classwise._inputs.options import Options
 from classwise._metrics.catalogue import figure
 from classwise._metrics.kinds import PerClass
 from classwise._metrics.registry import Measure
-from classwise._results.analysis import Estimates, ModelAnalysis
+from classwise._results.analysis import Estimates, ModelAnalysis, example_ids
 from classwise._results.deferred import Deferred, Later, changed
 from classwise._results.documents import Document, findings_and_accepted, number, stamped
-from classwise._results.examples import example_ids
 from classwise._results.figures import Finding, unaccepted
 from classwise._results.selection import OneFigure, Selection, figure_name
 from classwise._results.settings import Settings
@@ -167,7 +166,7 @@ class Report(Estimates):
         return unaccepted(self.all_findings, self.settings)
 
     @property
-    def misreads(self) -> tuple[Finding, ...]:
+    def about_input(self) -> tuple[Finding, ...]:
         """The findings about how the input was read."""
         found = self.input_findings
         return found and unaccepted(found, self.settings)

@@ -10,7 +10,6 @@ from classwise._common.arrays import Floats
 from classwise._common.words import apart, listed, percent
 from classwise._metrics.catalogue import measure
 from classwise._results.comparison import PairComparison
-from classwise._results.conditions import holds
 from classwise._results.documents import (
     Document,
     finding_entries,
@@ -20,6 +19,7 @@ from classwise._results.documents import (
     stored_findings,
 )
 from classwise._results.figures import Finding, Verdict
+from classwise._results.gate import holds
 from classwise._results.naming import named
 from classwise._results.rule import (
     Columns,

@@ -1,12 +1,19 @@
-"""A comparison's verdict in words."""
+"""A comparison's verdict in words, with the losses that it must not hide and the rows it needs."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from statistics import harmonic_mean
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from classwise._common.words import amount, counted, from_to, listed, sentence, signed
+from classwise._common.arrays import Floats, divide
+from classwise._common.words import amount, counted, from_to, listed, percent, sentence, signed
+from classwise._inference.intervals import normal_quantile
+from classwise._metrics.answers import WRONG_ANSWERS
 from classwise._metrics.catalogue import measure
+from classwise._metrics.registry import Measure
 from classwise._results.comparison import (
     FOUND_BEFORE,
     PairComparison,
@@ -14,9 +21,113 @@ from classwise._results.comparison import (
     worse_groups,
 )
 from classwise._results.figures import Difference
-from classwise._results.hidden_losses import hidden_losses
-from classwise._results.naming import at_mix, named, on_average
-from classwise._results.sample_size import SMALLEST_CHANGE, to_settle
+from classwise._results.naming import all_named, at_mix, named, on_average
+from classwise._results.report import unanswered
+
+# Two ways to get worse that accuracy at the baseline's class mix does not show.
+
+
+class HiddenLoss(NamedTuple):
+    # The code of its finding, and the name of its condition in the default gate.
+    code: str
+    condition: str
+    change: Difference
+    # Whether it is beyond chance and the tolerance.
+    is_clear: bool
+    cause: str
+    text: str
+
+
+def hidden_losses(comparison: PairComparison) -> Iterator[HiddenLoss]:
+    changes, sides = comparison.hidden_changes, (comparison.baseline, comparison.candidate)
+    # Bonferroni's correction, over the groups.
+    tests = 1 if comparison.whole is None else len(comparison.whole.groups)
+    if (change := changes.get("wrong_answers")) and change.value > 0:
+        were, are = (percent(unanswered(x.confusion).sum() / x.counts.total) for x in sides)
+        text = (
+            f"wrong answers grew {from_to(change.baseline, change.candidate)} of the rows"
+            f"{at_mix(comparison, WRONG_ANSWERS)}{on_average(*sides)}, as the model abstains less: "
+            f"it leaves {are} of the rows unanswered, against {were}"
+        )
+        is_clear = comparison.verdict(WRONG_ANSWERS, change, change.p * tests) == "worse"
+        names = "more-wrong-answers", "no more wrong answers"
+        yield HiddenLoss(*names, change, is_clear, "it abstains less", text)
+    if (change := changes.get("with_new_classes")) and change.value < 0:
+        counts = comparison.candidate.confusion.row_counts
+        new = np.flatnonzero((counts.support > 0) & (comparison.baseline.counts.support == 0))
+        text = (
+            f"rows of {all_named(comparison.classes, new)}, which the baseline never had, pull "
+            f"accuracy down {from_to(change.baseline, change.candidate)} "
+            f"({amount(counts.tp[new].sum())} of {amount(counts.support[new].sum())} found)"
+        )
+        is_clear = comparison.verdict(measure("accuracy"), change, change.p * tests) == "worse"
+        names = "new-classes", "accuracy with new classes"
+        yield HiddenLoss(*names, change, is_clear, "new rows are missed", text)
+
+
+# About how many rows or runs would settle a comparison: a power calculation from its interval.
+#
+# The rows' part of an interval shrinks with the square root of their number. The seeds' part
+# shrinks
+# only with more runs.
+
+
+# No plan is made for a smaller change, since the rows needed grow without limit.
+SMALLEST_CHANGE = 0.01
+# The normal quantile that gives a test 80% power.
+_POWER = 0.84
+_RUNS = np.arange(2.0, 1001)
+
+
+def to_settle(
+    comparison: PairComparison, of: Measure, code: int, reach: float, gap: float, tests: int = 1
+) -> str:
+    """Such as "400 rows": enough for an interval that now extends by `reach` to stay within `gap`.
+
+    `tests` is the number of tests that are corrected together.
+    """
+    from scipy.special import stdtrit
+
+    level, sides = comparison.level, (comparison.baseline, comparison.candidate)
+    alpha, z = (1 - level) / tests, normal_quantile(level)
+    variance = comparison.seed_variance(of)[:, code]
+    counts = np.array([side.run_count for side in sides], float)
+    # A single model is taken to vary as the other side's runs do.
+    variance = np.where(counts > 1, variance, variance.max())
+
+    def of_seeds(runs: Floats, alpha: float, power: float) -> Floats:
+        """The square of the seeds' reach, with so many runs on each side (Welch's t)."""
+        parts = variance / runs * (runs > 1)
+        df = divide(parts.sum(-1) ** 2, (parts**2 / np.maximum(runs - 1, 1)).sum(-1))
+        t = -stdtrit(np.fmax(df, 1), alpha / 2)
+        return np.asarray((t + power) ** 2 * (variance / runs).sum(-1))
+
+    of_rows = max(reach**2 - float(of_seeds(counts, 1 - level, 0)), 0)
+    of_rows *= ((normal_quantile(1 - alpha) + _POWER) / z) ** 2
+
+    def rows(room: float) -> str:
+        now = harmonic_mean([side.rows for side in sides])
+        count = _rounded(now * max(of_rows / room, 1.2))
+        where = "" if comparison.is_paired else " on each side"
+        return f"{count:,} rows{where}{' in more clusters' if _is_clustered(comparison) else ''}"
+
+    if (seeds := float(of_seeds(counts, alpha, _POWER))) <= gap**2 / 2:
+        return rows(gap**2 - seeds)
+    planned = of_seeds(np.maximum(_RUNS[:, None], counts), alpha, _POWER)
+    at = min(int((planned > gap**2 - min(of_rows, gap**2 / 2)).sum()), len(_RUNS) - 1)
+    runs = f"{_rounded(_RUNS[at]):,} runs of each model"
+    return runs if of_rows <= gap**2 / 2 else f"{runs} and {rows(gap**2 / 2)}"
+
+
+def _is_clustered(comparison: PairComparison) -> bool:
+    return bool(comparison.candidate.settings.clustered)
+
+
+def _rounded(count: float) -> int:
+    """Up, to two significant digits."""
+    step = 10 ** max(int(math.log10(count)) - 1, 0)
+    return int(math.ceil(count / step) * step)
+
 
 Outcome = Literal["better", "worse", "mixed", "same", "unclear"]
 

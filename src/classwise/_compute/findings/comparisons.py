@@ -23,10 +23,10 @@ from classwise._results.comparison import (
     worse_groups,
 )
 from classwise._results.figures import Finding, Severity, for_models, in_order, unaccepted
-from classwise._results.hidden_losses import hidden_losses
 from classwise._results.naming import all_named, class_mixes, named, names_of, on_average
 from classwise._results.ranking import Leaderboard
 from classwise._results.report import Report
+from classwise._results.verdicts import hidden_losses
 
 # A change in class mix is reported from this total variation distance up.
 _MIX_MOVED = 0.02
@@ -265,7 +265,7 @@ def about_inputs(sides: _Sides) -> Iterator[Finding]:
     """Yield each side's findings about its input. A finding that both have is given once."""
     seen: dict[Finding, list[str]] = {}
     for name, original in sides:
-        for finding in original.misreads:
+        for finding in original.about_input:
             if finding.code != "missing-answers":
                 seen.setdefault(finding, []).append(name)
     # The command's options serve every file, and may be meant for just one.
@@ -283,7 +283,7 @@ def about_pairing(pair: PairComparison) -> Iterator[Finding]:
     is_one_table = ours.source == theirs.source and ours.pred != theirs.pred
     for each in pair.findings:
         is_moot = each.code == "paired-by-position" and is_one_table
-        if each.code in _PAIRING and not is_moot and each not in pair.misreads:
+        if each.code in _PAIRING and not is_moot and each not in pair.about_input:
             yield Finding(each.code, each.severity, (), _PAIRING[each.code], each.category)
 
 
@@ -307,7 +307,7 @@ def ranking_findings(
 ) -> tuple[Finding, ...]:
     owners: dict[Finding, list[str]] = {}
     for name, report in zip(names, reports, strict=True):
-        for each in (*report.misreads, *few_runs(report)):
+        for each in (*report.about_input, *few_runs(report)):
             owners.setdefault(each, []).append(name)
     found = [
         each if len(own) == len(names) else for_models(each, own) for each, own in owners.items()

@@ -77,7 +77,13 @@ class Metadata:
     def arrow_schema(self) -> str:
         """The raw Arrow schema as text, in which names and time zones can be searched for."""
         if self.format == "parquet":
-            return base64.b64decode(self._entries.get("ARROW:schema", "")).decode(errors="replace")
+            try:
+                return base64.b64decode(self._entries.get("ARROW:schema", "")).decode(
+                    errors="replace"
+                )
+            except ValueError:
+                # The file is damaged, which Polars says when it reads it.
+                return ""
         with self.path.open("rb") as raw, mmap.mmap(raw.fileno(), 0, access=mmap.ACCESS_READ) as at:
             # The schema is a file's footer and a stream's first message; its length is beside it.
             if self.format == "arrow":

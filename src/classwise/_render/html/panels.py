@@ -15,7 +15,7 @@ from classwise._render.html.charts import Charts, curve_charts
 from classwise._render.html.heatmap import class_matrix, id_list
 from classwise._render.html.parts import Bar, Bars, ClassPanel, Step, page_cell
 from classwise._render.tables import class_name, has_matrix, has_single_answers
-from classwise._results.explanation import advice, workings
+from classwise._results.confusions import advice, workings
 from classwise._results.figures import Finding
 from classwise._results.naming import about_class
 from classwise._results.report import Place, Report

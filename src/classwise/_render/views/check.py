@@ -17,9 +17,8 @@ from classwise._render.views.base import ShownModel, View
 from classwise._render.views.comparison import ComparisonView, method_note, pairing_facts
 from classwise._render.views.report import ReportView
 from classwise._results.comparison import Comparisons
-from classwise._results.conditions import WORST_FIRST, Tested
 from classwise._results.figures import Finding
-from classwise._results.gate import Gate
+from classwise._results.gate import WORST_FIRST, Gate, Tested
 from classwise._results.naming import at_mix
 from classwise._results.report import Report
 

@@ -16,8 +16,7 @@ from classwise._render.html import report as html
 from classwise._render.html.parts import Folded, Tiles
 from classwise._render.sections import Content, Heading, Section, Where
 from classwise._render.views.base import View
-from classwise._results.confusions import two_by_two
-from classwise._results.explanation import advice, confused_with, workings
+from classwise._results.confusions import advice, confused_with, two_by_two, workings
 from classwise._results.figures import Finding, in_order, reading_warnings, unaccepted
 from classwise._results.naming import about_class, group_findings
 from classwise._results.report import Report
@@ -187,7 +186,7 @@ class ReportView(View[Report]):
         concerning = [
             about_class(report, each, code) if name in each.classes else each
             for each in report.findings
-            if name in each.classes or not each.classes or each in report.misreads
+            if name in each.classes or not each.classes or each in report.about_input
             if each.code != "group-differs"
         ]
         of_groups = group_findings(report, tables.group_columns(report, code)[0])
