@@ -12,7 +12,7 @@ from support import write
 
 from classwise._cli import progress
 from classwise._cli.progress import Progress
-from classwise._inputs.tables.files import report
+from classwise._inputs.tables.files import report_progress
 
 pytestmark = pytest.mark.usefixtures("workspace")
 
@@ -97,9 +97,9 @@ def test_every_command_names_its_steps_and_leaves_only_its_own_words(
 
 def test_a_file_shows_how_much_of_it_is_read_and_its_name_stays_text(on_terminal):
     with on_terminal() as terminal, Progress().shown():
-        report("\x1b[2J.csv", 3, 4)
+        report_progress("\x1b[2J.csv", 3, 4)
         terminal.wait_for(r"Reading: \x1b[2J.csv, 75%")
-        report("\x1b[2J.csv", 4, 4)
+        report_progress("\x1b[2J.csv", 4, 4)
         terminal.wait_for("Reading   ")
 
 
@@ -123,7 +123,7 @@ def test_the_line_fits_a_narrow_terminal(on_terminal):
     with on_terminal() as terminal:
         termios.tcsetwinsize(terminal.stream, (24, 20))
         with Progress().shown():
-            report("a long name for a file.csv", 1, 2)
+            report_progress("a long name for a file.csv", 1, 2)
             terminal.wait_for("50%")
         assert max(map(len, terminal.everything().split("\r"))) == 19
 
