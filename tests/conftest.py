@@ -9,6 +9,8 @@ from support import EXAMPLES
 
 from classwise._cli.main import run
 
+pytest.register_assert_rewrite("engines.contract", "engines.made_up")
+
 settings.register_profile(
     "seeded",
     derandomize=True,

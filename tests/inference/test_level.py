@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from comparison.changes import mcnemar, models
+from compute.changes import mcnemar, models
 from scipy import stats
 from support import figures, made_up, near
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from matplotlib import pyplot
 from matplotlib.figure import Figure
-from plots.drawn import cells, collisions, dots, legend, ticks
+from render.plots.drawn import cells, collisions, dots, legend, ticks
 
 import classwise as cw
 

@@ -1,7 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from plots.drawn import legend, line
+from render.plots.drawn import legend, line
 from sklearn.metrics import average_precision_score, roc_auc_score
 from support import EXAMPLES
 

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import matplotlib
 import numpy as np
 import pytest
-from plots.drawn import collisions
+from render.plots.drawn import collisions
 
 import classwise as cw
 from classwise._render.blocks import Display

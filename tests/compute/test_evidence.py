@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from comparison.changes import models
+from compute.changes import models
 from support import codes, near
 
 import classwise as cw

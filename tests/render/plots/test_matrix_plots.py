@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from plots.drawn import cells, ticks
+from render.plots.drawn import cells, ticks
 
 import classwise as cw
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from comparison.changes import mcnemar, models
+from compute.changes import mcnemar, models
 from support import near, write
 
 import classwise as cw

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from plots.drawn import dots, legend, ticks
+from render.plots.drawn import dots, legend, ticks
 from scipy.stats import binomtest
 from support import EXAMPLES
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from comparison.changes import models
+from compute.changes import models
 from support import codes, figures, made_up, near
 
 import classwise as cw

@@ -1,6 +1,6 @@
 """Holm's correction, over the classes and over the candidates."""
 
-from comparison.changes import mcnemar, models
+from compute.changes import mcnemar, models
 from support import near
 
 import classwise as cw
