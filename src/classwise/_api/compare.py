@@ -65,12 +65,12 @@ class Comparison(Result[Comparisons]):
     __iter__ = None
 
     def __getitem__(self, key: Key) -> Difference:
-        return self._only.difference(*located(key, self._only.classes))
+        return self._only.difference(*located(key, self._only.classes, self._only.positive))
 
     def __contains__(self, key: object) -> bool:
         """Whether `d[key]` gives a difference. It does for more metrics than `keys` lists."""
         only = self._only
-        return finds(lambda key: only.difference(*located(key, only.classes)), key)
+        return finds(lambda key: only.difference(*located(key, only.classes, only.positive)), key)
 
     def keys(self) -> list[str]:
         """The differences that the comparison stores, such as "macro_f1" and "recall[cat]"."""

@@ -27,6 +27,7 @@ from classwise._compute.terms import counting_misses
 from classwise._inputs.arrays import is_shuffled
 from classwise._inputs.labels import Label
 from classwise._inputs.options import COLUMNS, ErrorOrder, Options
+from classwise._metrics.catalogue import figure_for
 from classwise._metrics.registry import Measure
 from classwise._render.views.report import ReportView
 from classwise._results.confusions import grid
@@ -46,7 +47,8 @@ if TYPE_CHECKING:
 class Evaluation(Result[Report]):
     """How good one model is, class by class. It cannot be changed.
 
-    Print it for the report. `r["macro_f1"]` and `r["recall", "cat"]` give an `Estimate`.
+    Print it for the report. `r["macro_f1"]` and `r["recall", "cat"]` give an `Estimate`. Between
+    two classes, `r["recall"]` is that of the positive one.
     """
 
     __module__ = "classwise"
@@ -56,7 +58,7 @@ class Evaluation(Result[Report]):
     __iter__ = None
 
     def __getitem__(self, key: Key) -> Estimate:
-        return self._result.estimate(*located(key, self._result.classes))
+        return self._result.estimate(*located(key, self._result.classes, self._result.positive))
 
     def __contains__(self, key: object) -> bool:
         """Whether `r[key]` gives a figure. It does for more metrics than `keys` lists."""
@@ -177,7 +179,8 @@ class Evaluation(Result[Report]):
                     "truth and over have the same index in different orders. Pass "
                     "over.loc[truth.index] to pair them by index."
                 )
-        return Slices(search(report, *located(metric, report.classes), table, names), self._inputs)
+        of, code = located(metric, report.classes, report.positive)
+        return Slices(search(report, of, code, table, names), self._inputs)
 
     def tune(
         self,
@@ -218,7 +221,7 @@ class Evaluation(Result[Report]):
             recall=recall,
             precision=precision,
             specificity=specificity,
-            maximize=maximize,
+            maximize=maximize and figure_for(maximize, self._result.positive),
             costs=costs,
             answered_accuracy=answered_accuracy,
             calibrate=calibrate,

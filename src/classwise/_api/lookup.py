@@ -18,7 +18,7 @@ Key = str | tuple[str, object]
 _Part = TypeVar("_Part")
 
 
-def located(key: Key, classes: Classes) -> tuple[Measure, int]:
+def located(key: Key, classes: Classes, positive: str | None = None) -> tuple[Measure, int]:
     """The measure, and the class's code or else 0."""
     match key:
         case (name, label) if isinstance(name, str):
@@ -27,7 +27,7 @@ def located(key: Key, classes: Classes) -> tuple[Measure, int]:
             refuse_misfit(found, classes)
             return found, classes.code(label)
         case str():
-            found, label = figure(key)
+            found, label = figure(key, positive)
             refuse_misfit(found, classes)
             return found, 0 if label is None else classes.code(label)
     raise InputError('Look up a figure as r["macro_f1"], r["recall[cat]"] or r["recall", "cat"].')

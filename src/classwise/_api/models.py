@@ -29,7 +29,7 @@ from classwise._inputs.label_sets import mark
 from classwise._inputs.labels import natural_order
 from classwise._inputs.score_columns import first_misfit
 from classwise._inputs.screening import respelling
-from classwise._metrics.catalogue import figure
+from classwise._metrics.catalogue import figure, measure_in
 
 SCORE_METHODS = ("predict_proba", "decision_function")
 _NOT_LOGITS = (
@@ -60,7 +60,7 @@ def scorer(metric: str, **options: Unpack[ScorerKeywords]) -> _Scorer:
     """
     if not isinstance(metric, str):
         raise InputError('scorer takes the name of a figure, such as "macro_f1" or "recall[cat]".')
-    if figure(metric)[1] == "*":
+    if figure(metric, positive="")[1] == "*":
         raise InputError(f"A scorer gives one figure. Name a class in {metric}, or an average.")
     check_keywords("scorer", options, ScorerKeywords)
     array_options(options)
@@ -75,7 +75,7 @@ class _Scorer:
     requests: dict[str, bool | str | None] = field(default_factory=lambda: {"sample_weight": True})
 
     def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
-        measure = figure(self.metric)[0]
+        measure = measure_in(self.metric)
         needs = measure.metric.needs
         can_score = hasattr(estimator, "predict_proba") or (
             hasattr(estimator, "decision_function")
@@ -98,8 +98,8 @@ class _Scorer:
 
     def _value(self, given: Mapping[str, Any]) -> float:
         """The value alone: a search has no use for the interval."""
-        measure, label = figure(self.metric)
         report = in_model_order(given)._result
+        measure, label = figure(self.metric, report.positive)
         warn_if_doubtful(report.about_input)
         return float(
             report.values(measure).value[0 if label is None else report.classes.code(label)]
@@ -121,14 +121,14 @@ class _Scorer:
 
     @property
     def _sign(self) -> int:
-        return 1 if figure(self.metric)[0].metric.better == "higher" else -1
+        return 1 if measure_in(self.metric).metric.better == "higher" else -1
 
     @property
     def _kwargs(self) -> dict[str, Any]:
         return {}
 
     def _score_func(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> float:
-        if figure(self.metric)[0].metric.needs != "labels":
+        if measure_in(self.metric).metric.needs != "labels":
             raise InputError(
                 f"{self.metric} is worked out from scores, so no threshold changes it. Tune for a "
                 'figure of labels, such as "macro_f1".'

@@ -75,7 +75,8 @@ class EvaluationPlots(metaclass=PrivateConstructor):
 
     def groups(self, ax: Axes | None = None, *, metric: Key | None = None) -> Axes:
         """Each group's first figure, or another `metric` such as "macro_f1" or "recall[cat]"."""
-        figure = (None, 0) if metric is None else located(metric, self._report.classes)
+        report = self._report
+        figure = (None, 0) if metric is None else located(metric, report.classes, report.positive)
         return shown(estimates.groups(self._report, Display(), *figure), ax)
 
     def runs(self, ax: Axes | None = None, *, metric: Key | None = None) -> Axes:

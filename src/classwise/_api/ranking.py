@@ -28,6 +28,7 @@ from classwise._render.views.ranking import RankingView
 from classwise._results.comparison import PairComparison
 from classwise._results.figures import Finding
 from classwise._results.ranking import Leaderboard
+from classwise._results.report import shared_positive
 
 if TYPE_CHECKING:
     import polars as pl
@@ -117,7 +118,7 @@ def rank(
     classes = all_classes(reports)
     has_answers = any(each.selection.has_answers for each in reports)
     default = "macro_f1" if has_answers else "macro_auc"
-    of, code = located(default if metric is None else metric, classes)
+    of, code = located(default if metric is None else metric, classes, shared_positive(reports))
     options = Options.of({"level": reports[0].level, "missing": missing})
     whole = with_absent_rows(reports, names, options, missing, unpaired=unpaired)
     pairing = list(about_absent_rows(names, reports, whole))

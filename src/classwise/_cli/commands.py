@@ -31,7 +31,7 @@ from classwise._inputs.options import (
     one_of,
 )
 from classwise._inputs.tables.readers import READING_OPTIONS
-from classwise._metrics.catalogue import figure
+from classwise._metrics.catalogue import measure_in
 from classwise._render.formats import as_json
 from classwise._results.gate import allowed_drops, requirements
 from classwise._tuning.goal import Request
@@ -128,7 +128,7 @@ def rank(
     """
     if metric is not None:
         # A mistake in it is refused before many files are read.
-        figure(metric)
+        measure_in(metric)
     models = run.models(dict(enumerate(files)))
     named = {each.name: x for each, x in zip(models, run.evaluations(models), strict=True)}
     if len(named) < len(models):
@@ -486,7 +486,7 @@ def slices(
       classwise slices predictions.csv --over region,device --metric 'recall[cat]'
     """
     # A mistake in it is refused before a large file is read.
-    figure(metric)
+    measure_in(metric)
     model = run.evaluate(file, with_ids=False)
     run.progress.step("Searching the slices")
     run.show(model.slices(over=over or None, metric=metric), errors_of=[file])

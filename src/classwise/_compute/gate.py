@@ -117,7 +117,7 @@ def _required(
     """
     restated = _at_one_mix(comparison)[1] if comparison and wanted else report
     for each in wanted:
-        for target in targets(each.figure, report):
+        for target in targets(each.figure, report, (comparison or report).positive):
             if among and _is_absent(target, report):
                 continue
             of, value, before, mix = (
@@ -193,7 +193,7 @@ def _dropped(
     sides = comparison.baseline, comparison.candidate
     restated = _at_one_mix(comparison) if drops else sides
     for name, allowed in drops:
-        for target in targets(name, comparison.baseline):
+        for target in targets(name, comparison.baseline, whole.positive):
             if comparison is not whole and any(_is_absent(target, side) for side in sides):
                 continue
             mix = _mix_words(comparison, target.measure)

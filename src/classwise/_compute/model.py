@@ -157,6 +157,8 @@ def _settings(analysis: ModelAnalysis) -> Settings:
     if options.threshold is not None:
         columns |= {"pred": None, "confidence": None}
     sets = origin.sets
+    # A fitted model's margin comes with both classes, and favours neither.
+    is_lone = scoring and scoring.single and len(options.score_classes) < 2 and not sets
     thresholds = (
         dict(zip(map(str, sets.score_classes), sets.thresholds, strict=False)) if sets else {}
     )
@@ -177,6 +179,7 @@ def _settings(analysis: ModelAnalysis) -> Settings:
         thresholds=thresholds or None,
         threshold=None if sets or isinstance(options.threshold, dict) else options.threshold,
         positive=predictions.input.positive,
+        scored_class=classes.names[scoring.classes[-1]] if scoring and is_lone else None,
         calibrated_class=None if code is None else classes.names[code],
         extract=options.extracts,
         extract_pattern=options.extract_pattern,

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import get_args
 
-from classwise._common.errors import InputError
+from classwise._common.errors import InputError, option
 from classwise._common.words import listed, quoted, suggestion
 from classwise._metrics import answers, overall, per_class, scores, share  # noqa: F401 (they register)
 from classwise._metrics.label_sets import OF_SETS
@@ -57,10 +57,15 @@ def measure(name: str) -> Measure:
 
 
 @lru_cache(maxsize=1024)
-def figure(name: str) -> tuple[Measure, str | None]:
-    """The measure and the class that a name such as `macro_f1` or `recall[cat]` stands for."""
+def figure(name: str, positive: str | None = None) -> tuple[Measure, str | None]:
+    """The measure and the class that a name such as `macro_f1` or `recall[cat]` stands for.
+
+    A per-class name without a class means the `positive` one, if there is one.
+    """
     with_class = _WITH_CLASS.fullmatch(name)
     found = measure(with_class[1] if with_class else name.strip())
+    if positive is not None and found.per_class and not with_class:
+        return found, positive
     if found.name == "roc_auc" and not with_class:
         # As in scikit-learn's `scoring`, where it is one figure.
         found = measure("macro_roc_auc")
@@ -69,12 +74,23 @@ def figure(name: str) -> tuple[Measure, str | None]:
     return found, with_class[2] if with_class else None
 
 
+def measure_in(name: str) -> Measure:
+    """The measure of a figure's name, before the classes are known."""
+    return figure(name, positive="")[0]
+
+
+def figure_for(name: object, positive: str | None) -> str:
+    """The name with its class written out."""
+    found, label = figure(str(name), positive)
+    return found.name if label is None else f"{found.name}[{label}]"
+
+
 def check_form(found: Measure, has_class: bool) -> None:
     if found.per_class and not has_class:
         average = f", or an average, as in macro_{found.name}" if found.metric.averages else ""
         raise InputError(
             f"{found.name} has a value for each class. Name a class, as in {found.name}[cat]"
-            f"{average}."
+            f"{average}. Between two classes, {option('positive')} can name it."
         )
     if has_class and not found.per_class:
         raise InputError(f"{found.name} is one value for all classes, so it takes no class.")

@@ -16,7 +16,14 @@ from classwise._results.deferred import Deferred, Later
 from classwise._results.documents import Document, findings_and_accepted, number, stamped
 from classwise._results.figures import Difference, Finding, Verdict
 from classwise._results.ranking import Leaderboard
-from classwise._results.report import Report, class_entries, codes_in, confusion_entry, placed
+from classwise._results.report import (
+    Report,
+    class_entries,
+    codes_in,
+    confusion_entry,
+    placed,
+    shared_positive,
+)
 from classwise._results.selection import OneFigure, Selection, figure_title
 from classwise._tally.labels.classes import Classes
 from classwise._tally.pairs.paired import Paired
@@ -126,6 +133,10 @@ class PairComparison:
     @property
     def classes(self) -> Classes:
         return self.baseline.classes
+
+    @property
+    def positive(self) -> str | None:
+        return shared_positive((self.baseline, self.candidate))
 
     @property
     def rivals(self) -> "Sequence[PairComparison]":
@@ -343,8 +354,7 @@ def changed_classes(comparison: PairComparison, verdict: str) -> list[int]:
 
 
 def group_figures(comparison: PairComparison) -> list[OneFigure]:
-    positive = comparison.candidate.settings.positive
-    return comparison.selection.for_groups(comparison.classes, positive)
+    return comparison.selection.for_groups(comparison.classes, comparison.positive)
 
 
 def group_change(group: PairComparison, of: Measure, code: int) -> Difference:

@@ -1,11 +1,15 @@
 """The values that results return to users: an estimate, a difference and a finding."""
 
 import math
+import operator
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any, Literal, SupportsFloat
 
+import numpy as np
+
+from classwise._common.arrays import Array
 from classwise._common.findings import Category, category_of
 from classwise._common.private import PrivateConstructor
 from classwise._common.words import listed, signed
@@ -16,10 +20,38 @@ Severity = Literal["warning", "note"]
 _Interval = tuple[float, float, str | None]
 
 
+_Operation = Callable[[Any, Any], Any]
+
+
+def _both_ways(operation: _Operation) -> tuple[_Operation, _Operation]:
+    """An operator's method and its reflection. The result is a plain number, with no interval."""
+    return lambda x, other: operation(float(x), other), lambda x, other: operation(other, float(x))
+
+
 class _Number:
-    """A base for objects that act as their value in formatting, rounding and comparisons."""
+    """A base for objects that act as their value in formatting, comparisons and arithmetic."""
 
     __slots__ = ()
+
+    __add__, __radd__ = _both_ways(operator.add)
+    __sub__, __rsub__ = _both_ways(operator.sub)
+    __mul__, __rmul__ = _both_ways(operator.mul)
+    __truediv__, __rtruediv__ = _both_ways(operator.truediv)
+    __floordiv__, __rfloordiv__ = _both_ways(operator.floordiv)
+    __mod__, __rmod__ = _both_ways(operator.mod)
+    __pow__, __rpow__ = _both_ways(operator.pow)
+
+    def __neg__(self) -> float:
+        return -float(self)
+
+    def __pos__(self) -> float:
+        return float(self)
+
+    def __abs__(self) -> float:
+        return abs(float(self))
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(float(self), dtype)
 
     def __float__(self) -> float:
         raise NotImplementedError
@@ -52,8 +84,8 @@ class _Number:
 class Estimate(_Number, metaclass=PrivateConstructor):
     """A metric's value and its interval, which is worked out when first read.
 
-    It stands for its value in `float`, `format`, `round` and comparisons. What is undefined is NaN,
-    and `note` says why.
+    It stands for its value in `float`, `format`, `round`, comparisons and arithmetic, which gives a
+    plain float. What is undefined is NaN, and `note` says why.
     """
 
     __module__ = "classwise"

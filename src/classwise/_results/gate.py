@@ -10,7 +10,7 @@ from typing import Any, Literal
 from classwise._common.errors import InputError, option
 from classwise._common.words import quoted
 from classwise._inputs.options import as_list
-from classwise._metrics.catalogue import figure
+from classwise._metrics.catalogue import figure, measure_in
 from classwise._metrics.label_sets import refuse_misfit
 from classwise._metrics.registry import Measure
 from classwise._results.comparison import PairComparison
@@ -93,16 +93,16 @@ def allowed_drops(given: Any) -> list[tuple[str, float]]:
                 f"{option('max_drop')} takes a metric and an amount from 0, such as "
                 f"macro_f1=0.01, not {quoted(f'{name}={text}' if name else text)}."
             )
-        low, high = figure(name)[0].metric.range
+        low, high = measure_in(name).metric.range
         if amount > high - low:
             raise InputError(f"{name} cannot drop by {amount:g}. Drops are absolute, such as 0.01.")
         drops.append((name, amount))
     return drops
 
 
-def targets(name: str, report: Report) -> list[Target]:
+def targets(name: str, report: Report, positive: str | None = None) -> list[Target]:
     """The figures that a name stands for: `recall[*]` is every class, declared or with rows."""
-    measure, label = figure(name)
+    measure, label = figure(name, positive)
     classes = report.classes
     refuse_misfit(measure, classes)
     if label is None:
@@ -128,7 +128,7 @@ def _requirement(text: Any) -> Requirement:
             "==, and a number, as in 'recall[cat]>=0.8' or 'macro_f1.low>0.7'. In a shell, keep "
             "the quotes."
         )
-    measure = figure(match["figure"])[0]
+    measure = measure_in(match["figure"])
     low, high = measure.metric.range
     if not low <= limit <= high:
         raise InputError(

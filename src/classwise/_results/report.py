@@ -30,6 +30,7 @@ from classwise._tally.predictions import Predictions, only_counts
 
 # A cell of the matrix: the codes of the actual and of the predicted class.
 Place = tuple[int, int]
+_NO_AND_YES = (("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes"))
 
 
 class Curves(Protocol):
@@ -179,8 +180,27 @@ class Report(Estimates):
         return changed(self, settings=replace(self.settings, accept=accept))
 
     @property
+    def positive(self) -> str | None:
+        """The class that a bare per-class name, such as `recall`, means.
+
+        It is the stated one, else that of a lone score, else 1, true or yes.
+        """
+        settings, names = self.settings, self.classes.names
+        if settings.positive is not None or settings.multilabel:
+            return settings.positive
+        if len(names) > 2:
+            names = tuple(names[code] for code in self.real_classes)
+        if len(names) != 2:
+            return None
+        if len(settings.scores) == 1 and len(settings.score_classes) == 2:
+            return settings.score_classes[-1]
+        folded = {name.casefold(): name for name in names}
+        usual = (folded[yes] for no, yes in _NO_AND_YES if folded.keys() == {no, yes})
+        return settings.scored_class or next(usual, None)
+
+    @property
     def group_figures(self) -> list[OneFigure]:
-        return self.selection.for_groups(self.classes, self.settings.positive)
+        return self.selection.for_groups(self.classes, self.positive)
 
     def differing_groups(self, of: Measure, code: int = 0) -> frozenset[str]:
         """Those whose figure differs from the other rows' by more than chance allows."""
@@ -311,6 +331,14 @@ class Report(Estimates):
             for entry, sd, sd_rows in zip(entries, *spreads, strict=True):
                 entry |= {"sd": number(sd), "sd_rows": number(sd_rows)}
         return entries
+
+
+def shared_positive(reports: Sequence[Report]) -> str | None:
+    """The positive class on which the reports agree. A stated one overrules those implied."""
+    found = {x.settings.positive for x in reports} - {None} or {x.positive for x in reports} - {
+        None
+    }
+    return found.pop() if len(found) == 1 else None
 
 
 def mean_values(runs: Mapping[str, Report], of: Measure, are_splits: bool) -> Values:

@@ -57,6 +57,8 @@ class Settings:
     thresholds: Mapping[str, float] | None = _optional()
     threshold: float | None = _optional()
     positive: str | None = _optional()
+    # Between two classes, the one that a lone score column belongs to.
+    scored_class: str | None = _optional()
     # Between two classes, the one whose probability ECE bins.
     calibrated_class: str | None = _optional()
     extract: bool = _optional(False)

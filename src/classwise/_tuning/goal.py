@@ -290,7 +290,7 @@ def _share(given: Any, subject: str) -> float:
 
 
 def _maximized(name: Any) -> tuple[Measure, str | None]:
-    wanted, label = figure(str(name))
+    wanted, label = figure(str(name), positive="")
     metric = wanted.metric
     if metric.needs != "labels":
         problem = "comes from the scores, which a rule leaves as they are"
