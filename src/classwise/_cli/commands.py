@@ -43,6 +43,10 @@ _Unpaired = Annotated[
 _Tolerance = Annotated[
     float | None, Option(TOLERANCE, "The smallest change that matters, in the metric's units.")
 ]
+_BaselineRule = Annotated[
+    str | None,
+    Option(INPUT_FILE, "The baseline's tuned rule. --rule is the new model's.", "Numbers"),
+]
 
 
 @command
@@ -75,13 +79,15 @@ def compare(
         Sequence[str],
         Option(Value("[NEW...]", "texts", file="model"), "Predictions for the same rows."),
     ] = (),
+    baseline_rule: _BaselineRule = None,
     unpaired: _Unpaired = False,
     tolerance: _Tolerance = None,
 ) -> None:
     """Did the model get better, and for which classes?
 
-    Give --pred once for all files, or once for each in their order, BASE first. One file can hold
-    all the models, in a --model column or as several --pred columns. The first is the baseline.
+    Give --pred, --scores, --score-kind and --threshold once for all files, or once for each in
+    their order, BASE first. One file can hold all the models, in a --model column or as several
+    --pred columns. The first is the baseline.
 
     Examples:
       classwise compare old.csv new.csv
@@ -168,13 +174,15 @@ def check(
         ),
     ] = (),
     gate: Annotated[bool, Option(SWITCH, "Run the default gate beside --max-drop.")] = False,
+    baseline_rule: _BaselineRule = None,
     unpaired: _Unpaired = False,
     tolerance: _Tolerance = None,
 ) -> None:
     """May the model ship? The exit status is 1 when it fails or the rows cannot tell.
 
-    Give --pred once for both files, or twice: first for FILE, then for the baseline. Where FILE
-    holds both models, --only OLD,NEW makes the first the baseline.
+    Give --pred, --scores, --score-kind and --threshold once for both files, or twice: first for
+    FILE, then for the baseline. Where FILE holds both models, --only OLD,NEW makes the first the
+    baseline.
 
     Examples:
       classwise check new.csv --require 'recall[cat]>=0.8'
@@ -391,6 +399,7 @@ def errors(
         str | None,
         Option(MODEL_FILE, "Only rows that this older model got right.", essential=True),
     ] = None,
+    baseline_rule: _BaselineRule = None,
     fixed: Annotated[
         bool, Option(SWITCH, "With --baseline, the rows that only the new model gets right.")
     ] = False,

@@ -9,15 +9,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from classwise._api.compare import Comparison, comparison_of
 from classwise._api.evaluation import Evaluation
-from classwise._api.pipeline import with_rule_read
+from classwise._api.pipeline import read_if_file, with_rule_read
 from classwise._api.result import Result
 from classwise._api.several import Model, ModelSource, models_of
+from classwise._cli.each_file import preds_for_each, scores_for_each, values_for_each
 from classwise._cli.flags import Flag, among, declared_in, only_value
 from classwise._cli.progress import Progress
 from classwise._cli.streams import is_terminal
 from classwise._common.errors import InputError, csv_line
 from classwise._common.files import as_path, check_target, paths_among
-from classwise._common.words import counted, listed, quoted, visible
+from classwise._common.words import listed, quoted, visible
 from classwise._inputs.options import (
     COLUMN,
     DETAILING,
@@ -124,8 +125,20 @@ class Run:
 
         models = files("model")
         self._choice = Choice(**among(_CHOICE_FLAGS, self.values))
-        self._preds = _for_each_file(self.values.get("pred", []), len(models))
-        self.options = Options.of(self.values | {"pred": None})
+        self._preds = preds_for_each(self.values.get("pred", []), len(models))
+        # For each option that differs between the files, its values in their order.
+        self._each = values_for_each(self.values, typed, len(models))
+        shared = self.values | dict.fromkeys(("pred", *self._each))
+        if shared.get("score_kind"):
+            shared["score_kind"] = only_value("--score-kind", shared["score_kind"])
+        self.options = Options.of(shared)
+        for name, own in self._each.items():
+            for value in own:
+                Options.of(shared | {name: value})
+        if "scores" in self.values and len(models) > 1:
+            first = replace(self.options, **{name: own[0] for name, own in self._each.items()})
+            if (own := scores_for_each(typed["scores"], models, first))[0] != first.scores:
+                self._each["scores"] = own
         lists = [file for each in flags for file in each.list_files(typed[each.name])]
         sources = [*models, *files("input"), *lists]
         if sources.count("-") > 1:
@@ -161,13 +174,23 @@ class Run:
     def models(self, files: Mapping[int, str], **changes: Any) -> list[Model]:
         """Return the models in the files, which are keyed by their order in the command."""
         options = with_rule_read(replace(self.options, **changes))
-        sources = [ModelSource(file, options, self._preds[at]) for at, file in files.items()]
+        sources = [
+            ModelSource(
+                file,
+                replace(options, **{name: own[at] for name, own in self._each.items()}),
+                self._preds[at],
+            )
+            for at, file in files.items()
+        ]
         return models_of(sources, self._choice.model, self._choice.only)
 
     def models_after(self, baseline: str | None, file: str) -> list[Model]:
         """Return the models of a command that takes --baseline, with any baseline first."""
         if baseline is None:
-            return self.models({0: file})
+            models = self.models({0: file})
+            if len(models) == 1 and "baseline_rule" in self.values:
+                raise InputError("--baseline-rule needs a baseline: pass --baseline OLD.")
+            return models
         models = self.models({1: baseline, 0: file})
         # Each file must give just one, or a model could be taken for the other side's.
         if [each.source.given for each in models] != [baseline, file]:
@@ -201,11 +224,17 @@ class Run:
         decides: bool = True,
     ) -> Comparison:
         """Compare the models with the first, which is the baseline."""
-        # A rule belongs to the new models.
-        baseline = replace(models[0], options=replace(models[0].options, rule=None))
+        rule = read_if_file(self.values.get("baseline_rule"))
+        models = [replace(models[0], options=replace(models[0].options, rule=rule)), *models[1:]]
+        if "threshold" not in self._each and (rule is None) != (self.options.rule is None):
+            # A single threshold is for the side that has no rule.
+            models = [
+                replace(x, options=replace(x.options, threshold=None)) if x.options.rule else x
+                for x in models
+            ]
         is_named = any(each.own_name for each in models)
         return comparison_of(
-            self.evaluations([baseline, *models[1:]]),
+            self.evaluations(models),
             [each.name if is_named else None for each in models],
             # The command's level and metrics override those of a saved baseline.
             level=self.options.level,
@@ -281,10 +310,12 @@ class Run:
         words += ["--baseline", files[1]] if files[1:] else []
         for flag, typed in self._typed:
             is_shared = flag in SHARED_FLAGS and "errors" in flag.option.commands
+            is_shared = is_shared or flag.name == "baseline_rule"
             if not is_shared or flag in _OUTPUT_FLAGS or (only and flag.name == "only"):
                 continue
             # `compare` names the baseline first, and `errors` last.
-            for value in as_list(typed)[:: -1 if flag.name == "pred" and files[1:] else 1]:
+            is_turned = files[1:] and flag.name in ("pred", *self._each)
+            for value in as_list(typed)[:: -1 if is_turned else 1]:
                 words += [flag.spelling] if value is True else [flag.spelling, str(value)]
         return words + (["--only", csv_line(only)] if only else []) if files else []
 
@@ -301,14 +332,3 @@ def only_model(models: Sequence[Model], *, other_way: str = "") -> Model:
             f"{other_way or 'or see them side by side with classwise rank'}."
         )
     return models[0]
-
-
-def _for_each_file(preds: list[str], files: int) -> Sequence[Sequence[str]]:
-    if len(preds) == files:
-        return [[each] for each in preds]
-    if files > 1 and len(set(preds)) > 1:
-        raise InputError(
-            f"--pred was given {len(preds)} times for {counted(files, 'file')}. Give it once "
-            "for all of them, or once for each, in order."
-        )
-    return [preds] * files

@@ -514,7 +514,7 @@ class Options:
     score_kind: Annotated[
         ScoreKind | None,
         Option(
-            one_of(ScoreKind, "KIND"),
+            replace(one_of(ScoreKind, "KIND"), form="each"),
             "What the scores are; else inferred.",
             "Numbers",
             _APPLYING,
