@@ -1,5 +1,7 @@
 """Between two classes, names, headlines and verdicts are about the positive one."""
 
+import re
+
 import numpy as np
 import pytest
 from sklearn import metrics
@@ -75,3 +77,35 @@ def test_figures_do_arithmetic():
     assert np.array([share, change]).dtype == float
     assert np.sqrt(change) == 0.5
     assert (share * np.array([4, 8])).tolist() == (np.array([4, 8]) * share).tolist() == [3, 6]
+
+
+def test_a_trade_is_mixed_and_leads_with_the_gain(tmp_path):
+    live = cw.compare(churn(0.5), churn(0.15))
+    live.save(tmp_path / "d.json")
+    text = live.to_text()
+    assert "Mixed" in text
+    assert text.index("Recall of churn rose") < text.index("Precision of churn fell")
+    (line,) = (x for x in text.splitlines() if x.strip().startswith("average precision"))
+    assert f"{metrics.average_precision_score(TRUTH, RISK):.3f}" in line
+    assert not re.search("micro|weighted", live.to_text(all=True))
+    assert cw.load(tmp_path / "d.json").to_text(brief=True) == live.to_text(brief=True)
+    assert not live.check().passed
+
+
+def test_a_saved_comparison_of_different_rows_keeps_the_precision_at_one_mix(tmp_path):
+    some = (TRUTH == 1) | (np.arange(1500) % 3 == 0)
+    options = {"positive": "churn", "threshold": 0.5, "metrics": "mcc"}
+    new = cw.evaluate(spelt(TRUTH[some]), scores=RISK[some], **options)
+    live = cw.compare(churn(0.5, metrics="mcc"), new, unpaired=True)
+    live.save(tmp_path / "d.json")
+    assert "Better" not in live.to_text()
+    assert cw.load(tmp_path / "d.json").to_text(brief=True) == live.to_text(brief=True)
+
+
+def test_headlines_groups_and_rankings_lead_with_the_positive_class():
+    grouped = churn(0.5, by=np.arange(1500) % 2)
+    assert grouped.to_text(brief=True).startswith(f"churn: Recall {RECALL:.3f}")
+    assert grouped.to_dict()["flagged_by"] == "recall[churn]"
+    assert cw.rank([churn(0.5), churn(0.3)]).metric == "f1[churn]"
+    several = cw.compare(churn(0.5), churn(0.3), churn(0.2))
+    assert several.to_dict()["ranking"]["metric"] == "f1[churn]"

@@ -31,7 +31,7 @@ from classwise._metrics.registry import Measure
 from classwise._render.views.comparison import ComparisonView
 from classwise._results.comparison import Comparisons, PairComparison
 from classwise._results.figures import Difference, Finding, accepted_by
-from classwise._results.report import Report
+from classwise._results.report import Report, ranking_figure
 from classwise._results.selection import check_metrics
 from classwise._results.stored import stored_comparisons
 
@@ -285,11 +285,11 @@ def comparison_of(
 
     ranking = None
     if len(comparisons) > 1:
-        of = comparisons[0].selection.headline[-1]
+        of, label = ranking_figure(reports, comparisons[0].selection.headline[-1])
         whole = with_absent_rows([reports[0], *rivals], names, options, missing, unpaired=unpaired)
         first = names[0], reports[0]
         ranking = ranked(
-            names[1:], whole[1:], of, None, options.level, between, first, unpaired=unpaired
+            names[1:], whole[1:], of, label, options.level, between, first, unpaired=unpaired
         )
     return Comparison(Comparisons(tuple(comparisons), ranking), inputs)
 

@@ -24,11 +24,12 @@ from classwise._compute.findings.comparisons import (
 from classwise._compute.ranking import ranked
 from classwise._compute.recoding import all_classes
 from classwise._inputs.options import Missing, Options, as_list
+from classwise._metrics.catalogue import measure
 from classwise._render.views.ranking import RankingView
 from classwise._results.comparison import PairComparison
 from classwise._results.figures import Finding
 from classwise._results.ranking import Leaderboard
-from classwise._results.report import shared_positive
+from classwise._results.report import ranking_figure, shared_positive
 
 if TYPE_CHECKING:
     import polars as pl
@@ -95,7 +96,7 @@ def rank(
         models: Evaluations of the same rows, or a mapping from their names, as `evaluate_each`
             gives. Evaluations of runs are ranked as recipes.
         metric: Such as "accuracy", "log_loss" or "recall[cat]". The default is macro F1, or macro
-            AUC where there are only scores.
+            AUC where there are only scores. With `positive`, it is that class's F1 or AUC.
         missing: How to treat an id that only some models have, as in `compare`.
         unpaired: The evaluations are of different rows. Label metrics are then taken at the class
             mix of the first.
@@ -118,7 +119,8 @@ def rank(
     classes = all_classes(reports)
     has_answers = any(each.selection.has_answers for each in reports)
     default = "macro_f1" if has_answers else "macro_auc"
-    of, code = located(default if metric is None else metric, classes, shared_positive(reports))
+    usual = ranking_figure(reports, measure(default))[0].name
+    of, code = located(usual if metric is None else metric, classes, shared_positive(reports))
     options = Options.of({"level": reports[0].level, "missing": missing})
     whole = with_absent_rows(reports, names, options, missing, unpaired=unpaired)
     pairing = list(about_absent_rows(names, reports, whole))

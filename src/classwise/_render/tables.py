@@ -256,6 +256,13 @@ def positive_code(report: Report, display: Display) -> int | None:
     return None if name is None or is_asked else report.classes.find(name)
 
 
+def is_needless_average(of: Measure, report: Report, show_all: bool) -> bool:
+    """Beside a positive class, an average is shown if it was named or is in the headline."""
+    if of.average is None or of.name in report.settings.metrics:
+        return False
+    return of not in report.selection.headline and not (show_all and of.average == "macro")
+
+
 def positive_shares(report: Report, code: int) -> list[tuple[Measure, str, str]]:
     """The four figures of a test between two classes, each with its title and its counts."""
     counts = report.counts
@@ -313,6 +320,8 @@ def class_table(
 
     by_rows = [x for x in report.selection.overall if x.average == "samples"]
     averages = ["macro", "weighted", "micro"]
+    if report.settings.positive is not None:
+        averages = [x for x in averages if x == "macro" or x in "".join(report.settings.metrics)]
     averages += (
         ["samples"] if any(x.metric is each.metric for x in by_rows for each in measures) else []
     )

@@ -24,7 +24,7 @@ from classwise._results.report import (
     placed,
     shared_positive,
 )
-from classwise._results.selection import OneFigure, Selection, figure_title
+from classwise._results.selection import OneFigure, Selection, figure_name, figure_title
 from classwise._tally.labels.classes import Classes
 from classwise._tally.pairs.paired import Paired
 
@@ -139,6 +139,19 @@ class PairComparison:
         return shared_positive((self.baseline, self.candidate))
 
     @property
+    def positive_figures(self) -> list[OneFigure]:
+        is_stated = self.baseline.settings.positive or self.candidate.settings.positive
+        return self.selection.of_positive(self.classes, self.positive if is_stated else None)
+
+    @property
+    def leading(self) -> list[OneFigure]:
+        """The figures on which the verdict rests: a positive class's, and then the headline."""
+        own = self.positive_figures
+        # Between two classes, macro AUC is the positive class's.
+        overall = () if own and not self.selection.has_answers else self.selection.headline
+        return [*own, *((of, 0) for of in overall)]
+
+    @property
     def rivals(self) -> "Sequence[PairComparison]":
         """Every candidate that was tried against this baseline, this one among them."""
         return [self if x.bounds is self.bounds else x for x in self.candidates] or [self]
@@ -162,8 +175,8 @@ class PairComparison:
 
     def at_same_mix(self, of: Measure, code: int = 0) -> Difference:
         """The change in the model alone: on different rows, at the baseline's shares of classes."""
-        if of.name in self.saved_at_mix:
-            return self.saved_at_mix[of.name]
+        if (name := figure_name(of, code, self.classes)) in self.saved_at_mix:
+            return self.saved_at_mix[name]
         follows_mix = of.metric.needs == "labels" and of.unaliased.name != "recall"
         return ((follows_mix and self.at_mix) or self).difference(of, code)
 
@@ -267,10 +280,12 @@ class PairComparison:
         self.prepare()
         selection = self.selection
         # The verdict and the default gate rest on these, whatever metrics were named.
-        basis = (*selection.headline, measure("recall"))
+        basis = (*selection.headline, measure("recall"), *(of for of, _ in self.positive_figures))
         named = {each.name for each in selection.all}
         unnamed = Selection.of((each for each in basis if each.name not in named), is_named=False)
-        at_mix = {each.name: _fields(self.at_same_mix(each)) for each in selection.headline}
+        at_mix = {
+            figure_name(*x, self.classes): _fields(self.at_same_mix(*x)) for x in self.leading
+        }
         hidden = {name: _fields(change) for name, change in self.hidden_changes.items()}
         has_runs = max(self.baseline.run_count, self.candidate.run_count) > 1
         seeds = {each.name: self.seed_variance(each).tolist() for each in basis if has_runs}
@@ -354,12 +369,16 @@ def changed_classes(comparison: PairComparison, verdict: str) -> list[int]:
 
 
 def group_figures(comparison: PairComparison) -> list[OneFigure]:
-    return comparison.selection.for_groups(comparison.classes, comparison.positive)
+    return comparison.selection.for_groups(
+        comparison.classes, comparison.positive, comparison.positive_figures
+    )
 
 
 def group_change(group: PairComparison, of: Measure, code: int) -> Difference:
     """A headline figure is taken at the baseline's class mix, as in the verdict."""
-    return group.at_same_mix(of) if of in group.selection.headline else group.difference(of, code)
+    return (
+        group.at_same_mix(of, code) if (of, code) in group.leading else group.difference(of, code)
+    )
 
 
 def worse_groups(

@@ -200,7 +200,11 @@ class Report(Estimates):
 
     @property
     def group_figures(self) -> list[OneFigure]:
-        return self.selection.for_groups(self.classes, self.positive)
+        return self.selection.for_groups(self.classes, self.positive, self.positive_figures)
+
+    @property
+    def positive_figures(self) -> list[OneFigure]:
+        return self.selection.of_positive(self.classes, self.settings.positive)
 
     def differing_groups(self, of: Measure, code: int = 0) -> frozenset[str]:
         """Those whose figure differs from the other rows' by more than chance allows."""
@@ -339,6 +343,13 @@ def shared_positive(reports: Sequence[Report]) -> str | None:
         None
     }
     return found.pop() if len(found) == 1 else None
+
+
+def ranking_figure(reports: Sequence[Report], usual: Measure) -> tuple[Measure, str | None]:
+    """What models are ranked by, unless asked: a stated positive class replaces a macro average."""
+    is_stated = any(each.settings.positive is not None for each in reports)
+    positive = shared_positive(reports) if is_stated and usual.average == "macro" else None
+    return (usual, None) if positive is None else (Measure(usual.metric), positive)
 
 
 def mean_values(runs: Mapping[str, Report], of: Measure, are_splits: bool) -> Values:

@@ -1,6 +1,6 @@
 """Which measures a result shows and stores."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -56,8 +56,18 @@ class Selection:
         """For a model that abstains, the two figures that follow the headline."""
         return tuple(each for each in self.overall if each.name in _ANSWERING)
 
-    def for_groups(self, classes: Classes, positive: str | None) -> list[OneFigure]:
-        """The figures that were asked for, or else the headline. Groups are judged by the first."""
+    def of_positive(self, classes: Classes, positive: str | None) -> list[OneFigure]:
+        """The figures of a stated positive class, which come before the headline."""
+        code = None if positive is None else classes.find(positive)
+        if code is None or any(each.name == "cost" for each in self.headline):
+            return []
+        names = ("recall", "precision") if self.has_answers else ("auc",)
+        return [(measure(name), code) for name in names]
+
+    def for_groups(
+        self, classes: Classes, positive: str | None, leading: Sequence[OneFigure]
+    ) -> list[OneFigure]:
+        """The figures asked for, else those `leading`, else the headline. The first is tested."""
         found: list[OneFigure] = []
         for name in self.names:
             bare = measure(name.partition("[")[0].strip())
@@ -69,7 +79,7 @@ class Selection:
                 found.append((of, classes.code(label)))
             else:
                 found += ((x, 0) for x in forms(of.metric, of.alias) if x.average == "macro")
-        found = found or [(of, 0) for of in self.headline]
+        found = found or [*leading] or [(of, 0) for of in self.headline]
         return list(dict.fromkeys([*found, *((of, 0) for of in self.answering if self.names)]))
 
     def leading(self, name: str) -> Measure:

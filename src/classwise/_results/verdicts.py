@@ -23,6 +23,7 @@ from classwise._results.comparison import (
 from classwise._results.figures import Difference
 from classwise._results.naming import all_named, at_mix, named, on_average
 from classwise._results.report import unanswered
+from classwise._results.selection import figure_title
 
 # Two ways to get worse that accuracy at the baseline's class mix does not show.
 
@@ -142,8 +143,10 @@ class Summary:
 
 def summary(comparison: PairComparison) -> Summary:
     changes = {
-        each.title + at_mix(comparison, each): comparison.at_same_mix(each)
-        for each in comparison.selection.headline
+        figure_title(of, code, comparison.classes) + at_mix(comparison, of): comparison.at_same_mix(
+            of, code
+        )
+        for of, code in comparison.leading
     }
     has_runs = max(comparison.baseline.run_count, comparison.candidate.run_count) > 1
     verdicts = {each.verdict for each in changes.values()}
@@ -177,8 +180,10 @@ def summary(comparison: PairComparison) -> Summary:
         rows += " and these runs" * has_runs
         outcome, headline = "unclear", f"{rows} cannot settle whether {new} is better than {old}."
         more = _what_would_settle(comparison)
-    losses_first = sorted(changes, key=lambda title: changes[title].verdict != "worse")
-    said = (what_changed(title, changes[title], comparison.tolerance) for title in losses_first)
+    titles = list(changes)
+    if not comparison.positive_figures:
+        titles.sort(key=lambda title: changes[title].verdict != "worse")
+    said = (what_changed(title, changes[title], comparison.tolerance) for title in titles)
     sentences = [*said, more, *who_gained(comparison)]
     return Summary(outcome, f"{sentence(outcome)}: {headline}", tuple(filter(None, sentences)))
 

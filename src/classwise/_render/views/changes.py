@@ -23,7 +23,7 @@ from classwise._render.cells import (
 )
 from classwise._render.hints import errors_call
 from classwise._render.html.parts import Folded, PagePart
-from classwise._render.tables import MOST_SHOWN, Footnotes, confused_pair
+from classwise._render.tables import MOST_SHOWN, Footnotes, confused_pair, is_needless_average
 from classwise._render.text import WIDTH, measured
 from classwise._results.comparison import (
     PairComparison,
@@ -76,13 +76,18 @@ def page_changes(comparison: PairComparison, display: Display) -> list[PagePart]
 
 def overall_table(comparison: PairComparison, display: Display) -> TableBlock:
     selection, footnotes = comparison.selection, Footnotes()
-    restated = [each for each in selection.headline if at_mix(comparison, each)]
+    restated = [(of, code) for of, code in comparison.leading if at_mix(comparison, of)]
     rows: list[list[Cell]] = []
-    for each in restated:
-        moved = comparison.at_same_mix(each)
+    for each, code in restated:
+        moved = comparison.at_same_mix(each, code)
         tested = Change.of(moved), PValue(moved.p), Judgement(moved.verdict)
         rows.append([f"{each.title}, same mix", *_before_and_after(moved), *tested])
-    for each in selection.overall:
+    # A positive class's figures stand in for the averages over it and its opposite.
+    own = [(of, code) for _, code in comparison.positive_figures[:1] for of in selection.per_class]
+    own.sort(key=lambda figure: figure not in comparison.leading)
+    for each, code in [*own, *((of, 0) for of in selection.overall)]:
+        if own and is_needless_average(each, comparison.candidate, display.all):
+            continue
         is_minor = each.average not in (None, "macro") or each.name in (
             "macro_specificity",
             "balanced_accuracy",
@@ -91,18 +96,24 @@ def overall_table(comparison: PairComparison, display: Display) -> TableBlock:
             is_minor = (is_minor and each.name != "micro_f1") or each.name == "accuracy"
         if is_minor and not (display.all or selection.is_named):
             continue
-        moved = comparison.difference(each)
+        moved = comparison.difference(each, code)
         if selection.is_named or not (np.isnan(moved.baseline) and np.isnan(moved.candidate)):
-            name = Term(each.title + "*" * footnotes.add(moved.note, each.title))
+            title = figure_title(each, code, comparison.classes) if each.by_class else each.title
+            name = Term(title + "*" * footnotes.add(moved.note, each.title))
             verdict = "" if at_mix(comparison, each) else moved.verdict
-            tested = Change.of(moved), PValue(moved.p), Judgement(verdict)
+            tested = (
+                Change.of(moved),
+                PValue(moved.p_adjusted if each.per_class else moved.p),
+                Judgement(verdict),
+            )
             rows.append([name, *_before_and_after(moved), *tested])
     title = "Overall"
     if comparison.fixed is not None and comparison.broken is not None:
         title = f"{counted(comparison.fixed, 'row')} fixed, {amount(comparison.broken)} broken"
         title += on_average(comparison.baseline, comparison.candidate)
     notes = ([_SAME_MIX] if restated else []) + footnotes.lines()
-    header = ["", "before", "after", "change", "p", "verdict"]
+    whose = f"positive: {shorten(str(comparison.positive), 12)}" if own else ""
+    header = [whose, "before", "after", "change", "p", "verdict"]
     return TableBlock(header, rows, title, notes=notes, align="<>><><")
 
 

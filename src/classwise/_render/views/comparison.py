@@ -34,6 +34,7 @@ from classwise._results.documents import Document
 from classwise._results.figures import Difference, Finding, for_models
 from classwise._results.naming import at_mix, on_average
 from classwise._results.report import Report
+from classwise._results.selection import figure_title
 from classwise._results.verdicts import Summary, summary, who_gained
 
 if TYPE_CHECKING:
@@ -208,7 +209,12 @@ def _leading_changes(
     comparison: PairComparison, measures: Sequence[Measure]
 ) -> dict[str, Difference]:
     """Key the changes by title. Headline figures are taken at the class mix of the verdict."""
-    changes = {}
+    changes = {
+        figure_title(of, code, comparison.classes) + at_mix(comparison, of): comparison.at_same_mix(
+            of, code
+        )
+        for of, code in comparison.positive_figures
+    }
     for each in measures:
         words = at_mix(comparison, each) if each in comparison.selection.headline else ""
         change = comparison.at_same_mix if words else comparison.difference
@@ -226,28 +232,36 @@ def _verdict_blocks(comparison: PairComparison, noted: set[Finding] | None = Non
 
 def _ranking_table(compared: Comparisons) -> TableBlock:
     first, ranking = compared.comparisons[0], compared.ranking
-    measures = first.selection.headline[::-1]
+    figures = first.positive_figures or first.leading[::-1]
     rows: list[list[Cell]] = [
         [
             each.name,
-            *(Change.of(each.at_same_mix(of)) for of in measures),
+            *(
+                Change.of(each.at_same_mix(of, _code_in(each, first, of, code)))
+                for of, code in figures
+            ),
             Judgement(summary(each).outcome),
         ]
         for each in compared.ranked()
     ]
     by = "macro F1" if ranking is None else ranking.title
     notes = [f"Verdicts are corrected for trying {len(rows)} candidates; the intervals are not."]
-    if any(at_mix(each, measures[0]) for each in compared.comparisons):
+    if any(at_mix(each, of) for each in compared.comparisons for of, _ in figures):
         notes.append("The changes are at the baseline's class mix.")
     if ranking is not None and ranking.may_be_best:
         notes.insert(0, ranking.headline("candidate"))
     return TableBlock(
-        ["candidate", *(f"change in {of.title}" for of in measures), "verdict"],
+        ["candidate", *(f"change in {of.title}" for of, _ in figures), "verdict"],
         rows,
         f"{len(rows)} candidates against {first.baseline_name}, best first by {by}",
         notes=notes,
-        align="<" * (len(measures) + 2),
+        align="<" * (len(figures) + 2),
     )
+
+
+def _code_in(own: PairComparison, first: PairComparison, of: Measure, code: int) -> int:
+    """A candidate's stray labels can shift the codes of the classes."""
+    return own.classes.code(first.classes.names[code]) if of.per_class else 0
 
 
 def _from_to(moved: Difference) -> str:
@@ -268,7 +282,8 @@ def _tiles(comparison: PairComparison) -> Tiles:
         )
         for (title, moved), cell in zip(changes.items(), cells, strict=True)
     ]
-    tiles.sort(key=lambda each: each.verdict != "worse")
+    if not comparison.positive_figures:
+        tiles.sort(key=lambda each: each.verdict != "worse")
     if comparison.selection.can_give(measure("accuracy")) and comparison.fixed is not None:
         title = f"Of {counted(comparison.rows, 'row')}"
         fixed, broken = page_cell(Amount(comparison.fixed)), amount(comparison.broken or 0)

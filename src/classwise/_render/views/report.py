@@ -18,7 +18,7 @@ from classwise._render.sections import Content, Heading, Section, Where
 from classwise._render.views.base import View
 from classwise._results.confusions import advice, confused_with, two_by_two, workings
 from classwise._results.figures import Finding, in_order, reading_warnings, unaccepted
-from classwise._results.naming import about_class, group_findings
+from classwise._results.naming import about_class, group_findings, named
 from classwise._results.report import Report
 
 if TYPE_CHECKING:
@@ -125,11 +125,18 @@ class ReportView(View[Report]):
         def line(measures: Iterable[Measure], *key: str) -> Content:
             return lambda: Facts([*self._figures(measures), *key], "strong")
 
+        if report.positive_figures:
+            yield Section(Where.BRIEF | Where.PLAIN, self._positive_line)
         yield Section(Where.BRIEF, line(tables.brief_measures(selection), *self._key()))
         yield Section(Where.PLAIN, line(selection.headline, self._level))
         if selection.answering:
             yield Section(Where.PLAIN, line(selection.answering))
         yield Section(Where.HTML, lambda: Tiles(html.headline_tiles(report)))
+
+    def _positive_line(self) -> Facts:
+        figures = self.result.positive_figures
+        first, *others = self._figures((of for of, _ in figures), figures[0][1])
+        return Facts([f"{named(self.result.classes, figures[0][1])}: {first}", *others], "strong")
 
     def _classes(self, page: html.ReportPage, whose: str) -> Iterator[Content]:
         report, display = self.result, self.display
