@@ -6,7 +6,14 @@ from typing import get_args
 
 from classwise._common.errors import InputError, option
 from classwise._common.words import listed, quoted, suggestion
-from classwise._metrics import answers, overall, per_class, scores, share  # noqa: F401 (they register)
+from classwise._metrics import (  # noqa: F401 (they register)
+    answers,
+    operating_points,
+    overall,
+    per_class,
+    scores,
+    share,
+)
 from classwise._metrics.label_sets import OF_SETS
 from classwise._metrics.registry import FAMILIES, METRICS, Alias, Average, Measure, Metric
 

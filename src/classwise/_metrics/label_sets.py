@@ -7,6 +7,7 @@ import numpy as np
 from classwise._common.arrays import Floats, Mask, sum_by
 from classwise._common.errors import InputError, option
 from classwise._metrics.kinds import CurveMetric, PerClass
+from classwise._metrics.operating_points import OperatingPoint
 from classwise._metrics.registry import Measure, Metric
 from classwise._tally.counts.confusion import ClassCounts, Confusion
 from classwise._tally.counts.set_confusion import SetConfusion
@@ -48,7 +49,9 @@ def misfit(of: Measure, classes: Classes) -> str | None:
             if is_for_sets
             else None
         )
-    fits = is_row_mean(of, classes) or isinstance(of.metric, PerClass | CurveMetric)
+    fits = is_row_mean(of, classes) or isinstance(
+        of.metric, PerClass | CurveMetric | OperatingPoint
+    )
     return None if fits else "it takes one label a row, and these rows are multi-label"
 
 

@@ -16,8 +16,10 @@ from classwise._inference.scores.curve_variances import SharedCurves
 from classwise._inference.scores.curves import Curve, CurveSummaries
 from classwise._inference.scores.figures import Figures, MeanFigures, Scored, Summarisers
 from classwise._inference.scores.intervals import bessel_factor, paired_test, single_bounds
+from classwise._inference.scores.operating_points import PointFigures
 from classwise._metrics.kinds import Calibration, CurveMetric, Pairwise, RowMean
 from classwise._metrics.label_values import NO_CLASS
+from classwise._metrics.operating_points import OperatingPoint
 from classwise._metrics.registry import METRICS, Measure
 from classwise._metrics.scores import auc
 from classwise._tally.counts.confusion import Confusion
@@ -46,7 +48,7 @@ class ScoreAnalysis:
         self.scored = Scored(source, scoring, confusion, classes, level, has_confidence, groups)
         self._top = Bins(self.scored)
         self._bins = self._top if positive is None else Bins(self.scored, positive)
-        self._figures: dict[tuple[str, bool], Figures] = {}
+        self._figures: dict[tuple[str, bool], Figures | PointFigures] = {}
         self._by_pool: dict[tuple[int, ...] | None, SharedCurves] = {}
 
     def values(self, measure: Measure) -> Values:
@@ -61,7 +63,10 @@ class ScoreAnalysis:
             return Bounds(value, value)
         if obstacle := self.scored.design.obstacle:
             return Bounds.missing(value, obstacle)
-        low, high = single_bounds(self.figures(measure).estimate(measure), self.scored.level)
+        figures = self.figures(measure)
+        if isinstance(figures, PointFigures):
+            return figures.bounds(measure)
+        low, high = single_bounds(figures.estimate(measure), self.scored.level)
         return fitted(low, high, value, measure.metric.range)
 
     def prepare(self, measures: Iterable[Measure], *extra: Summariser[Rows, Any]) -> None:
@@ -102,13 +107,13 @@ class ScoreAnalysis:
         """The bins of ECE or, with `of_top`, those of the top score even for two classes."""
         return None if self.scored.lacks("confidence") else self._top if of_top else self._bins
 
-    def figures(self, measure: Measure) -> Figures:
+    def figures(self, measure: Measure) -> Figures | PointFigures:
         key = measure.metric.name, measure.average == "micro"
         if key not in self._figures:
             self._figures[key] = self._new_figures(measure)
         return self._figures[key]
 
-    def _new_figures(self, measure: Measure) -> Figures:
+    def _new_figures(self, measure: Measure) -> Figures | PointFigures:
         metric, scored = measure.metric, self.scored
         if isinstance(metric, RowMean):
             return MeanFigures(metric, scored)
@@ -119,10 +124,11 @@ class ScoreAnalysis:
             balance = np.nan_to_num(divide(scored.classes.included * counts.total, counts.support))
             curves = CurveSummaries(scored, OneVsRest(balance=tuple(balance)))
             return SharedCurves([metric.of], curves).figures(metric.of)
+        shared = self._shared_curves(self._pool if measure.average == "micro" else None)
+        if isinstance(metric, OperatingPoint):
+            return PointFigures(metric, shared.curves)
         assert isinstance(metric, CurveMetric)
-        return self._shared_curves(self._pool if measure.average == "micro" else None).figures(
-            metric
-        )
+        return shared.figures(metric)
 
     def _shared_curves(self, pool: tuple[int, ...] | None) -> SharedCurves:
         if pool not in self._by_pool:
@@ -140,7 +146,9 @@ class ScoreAnalysis:
 
     def _obstacle(self, measure: Measure) -> str | None:
         scoring, is_micro = self.scored.scoring, measure.average == "micro"
-        if lack := self.scored.lacks(measure.metric.needs):
+        # A cut at a probability reads one column at a time, so it suits multi-label rows too.
+        is_cut = isinstance(measure.metric, OperatingPoint) and scoring and scoring.kind != "raw"
+        if lack := self.scored.lacks("scores" if is_cut else measure.metric.needs):
             return lack
         crosses_columns = is_micro or isinstance(measure.metric, RowMean)
         if crosses_columns and scoring and scoring.single and scoring.kind == "raw":
@@ -188,6 +196,10 @@ class PairedScoreAnalysis:
             return Bounds(missing, missing, obstacle, np.where(change == 0, 1, missing), missing)
         baseline, candidate = (side.figures(measure) for side in self._sides)
         moments = self._pairs.summary(self._changes(measure))
+        if isinstance(baseline, PointFigures) or isinstance(candidate, PointFigures):
+            assert isinstance(baseline, PointFigures)
+            assert isinstance(candidate, PointFigures)
+            return baseline.change_bounds(candidate, measure, moments)
         # Under weights the two sides estimate the strata's sizes differently, so average them.
         variances = [side.scored.variance(moments) for side in self._sides]
         observed = baseline.pick(measure, (variances[0] + variances[1]) / 2)

@@ -13,6 +13,7 @@ from classwise._common.arrays import Floats, Ints, Mask, divide, threaded
 from classwise._common.words import listed, quoted
 from classwise._inference.analysis import Values
 from classwise._inference.design import EffectiveSizes
+from classwise._inference.scores.cuts import Cuts
 from classwise._inference.scores.figures import Scored
 from classwise._metrics import interval_constants as constants
 from classwise._metrics.kinds import CurveMetric, CurveShares
@@ -86,6 +87,10 @@ class CurveSummaries:
     @cached_property
     def coarse(self) -> list[ScoreHistogram]:
         return threaded(ScoreHistogram.coarse, self.ranks, self.bins)
+
+    @cached_property
+    def cuts(self) -> list[Cuts]:
+        return threaded(Cuts.of, self.ranks, self.bins)
 
     @cached_property
     def masses(self) -> Floats:
@@ -179,7 +184,7 @@ class CurveValues:
 
     def values(self, measure: Measure) -> Values:
         value, error = (self.of(measure, self._with_averages(each)) for each in self._values)
-        notes = {at: _approximate(error[at]) for at in np.flatnonzero(error > 0).tolist()}
+        notes = {at: approximate(error[at]) for at in np.flatnonzero(error > 0).tolist()}
         if measure.per_class:
             undefined = np.flatnonzero(np.isnan(value)).tolist()
             return Values(value, notes | {at: self.curves.obstacle(at) for at in undefined})
@@ -282,7 +287,7 @@ class CurveValues:
         return f"leaves out {names}: {self.curves.obstacle(codes[0])}"
 
 
-def _approximate(error: float) -> str:
+def approximate(error: float) -> str:
     # The bound is rounded up, so that it still holds as printed.
     unit = 10 ** (np.floor(np.log10(error)) - 1)
     return f"approximate, within {np.ceil(error / unit) * unit:.2g} of the exact value"
