@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain
 from numbers import Integral
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
@@ -21,6 +23,9 @@ from classwise._common.words import counted
 from classwise._compute.runs import align_runs, recipe_report
 from classwise._inputs.arrays import ARRAY_ROLES, by_columns, refuse_shuffled_indexes
 from classwise._inputs.containers import as_column, library_of
+
+if TYPE_CHECKING:
+    import polars as pl
 
 # A logit this far below all others is a probability of 0, and any margin so low ranks last.
 _FAR_BELOW = 100
@@ -39,6 +44,39 @@ class _Fold:
     shares_groups: bool
 
 
+@dataclass(frozen=True)
+class _ScoredFolds:
+    """For each run and each of its folds, the rows' places and their arguments of `evaluate`."""
+
+    runs: Sequence[Sequence[tuple[Ints, Mapping[str, Any]]]]
+    shared: Mapping[str, Any]
+
+    @cached_property
+    def evaluations(self) -> dict[str, Evaluation]:
+        folds = enumerate(chain.from_iterable(self.runs))
+        return {str(at): in_model_order({**self.shared, **x, "fold": None}) for at, (_, x) in folds}
+
+    def table(self) -> pl.DataFrame:
+        import polars as pl
+
+        parts: list[pl.DataFrame] = []
+        for run, folds in enumerate(self.runs):
+            for places, each in folds:
+                id_, actual, predicted = (
+                    np.ravel(each[x]).tolist() for x in ("id", "truth", "pred")
+                )
+                columns = {"id": id_, "run": run, "fold": len(parts)}
+                columns |= {"actual": actual, "predicted": predicted}
+                if "scores" in each:
+                    scores = each["scores"].reshape(len(id_), -1).T
+                    # A single margin is that of the later class.
+                    names = self.shared["score_classes"][-len(scores) :]
+                    columns |= {f"score_{name}": x for name, x in zip(names, scores, strict=True)}
+                parts.append(pl.DataFrame(columns).with_columns(_place=pl.Series(np.sort(places))))
+        table = pl.concat(parts, how="vertical_relaxed").sort("run", "_place")
+        return table.drop("_place", *([] if self.runs[1:] else ["run"]))
+
+
 @showing(ModelKeywords, like=evaluate)
 def evaluate_cv(
     estimator: Classifier,
@@ -54,6 +92,7 @@ def evaluate_cv(
 
     Folds are pooled, and each repeat is a run, as is each of some random splits. The intervals
     allow for the overlap of the training sets. Evaluations made with one splitter can be compared.
+    The result's `folds` has each split's figures, and `predictions` the out-of-fold predictions.
 
     Args:
         X: The features, as the estimator takes them.
@@ -99,11 +138,15 @@ def evaluate_cv(
     if "score_kind" in folds[0].outputs:
         shared["score_kind"] = folds[0].outputs["score_kind"]
     runs = [in_model_order(shared | _pooled(each, classes, columns)) for each in _repeats(folds)]
+    kept = _ScoredFolds(
+        [[(x.rows, _pooled([x], classes, columns)) for x in each] for each in _repeats(folds)],
+        shared,
+    )
     if len(folds) == 1:
-        return runs[0]
+        return Evaluation(runs[0]._result, runs[0]._inputs, kept)
     recipe = align_runs(((str(i), x._result) for i, x in enumerate(runs)), is_cross_validated=True)
     return Evaluation(
-        recipe_report(replace(recipe, has_runs=len(runs) > 1)), paths_among(settled.files)
+        recipe_report(replace(recipe, has_runs=len(runs) > 1)), paths_among(settled.files), kept
     )
 
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Literal
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 import numpy as np
 
@@ -42,6 +43,16 @@ if TYPE_CHECKING:
     from classwise._api.plots import EvaluationPlots
     from classwise._api.slices import Slices
     from classwise._api.tuning import Tuning
+    from classwise._inputs.tables.base import Table
+
+
+class ScoredFolds(Protocol):
+    """What `evaluate_cv` keeps of each split."""
+
+    @property
+    def evaluations(self) -> Mapping[str, Evaluation]: ...
+
+    def table(self) -> pl.DataFrame: ...
 
 
 class Evaluation(Result[Report]):
@@ -52,10 +63,18 @@ class Evaluation(Result[Report]):
     """
 
     __module__ = "classwise"
-    __slots__ = ()
+    __slots__ = ("_folds", "_searched")
     _view_type = ReportView
     _kind = declare(Kind("report", lambda saved: Evaluation(stored_report(saved))))
     __iter__ = None
+
+    def __init__(
+        self, result: Report, inputs: tuple[Path, ...] = (), folds: ScoredFolds | None = None
+    ) -> None:
+        super().__init__(result, inputs)
+        self._folds = folds
+        # The tables that `slices` has searched, latest first, so that `errors` finds their columns.
+        self._searched: tuple[Table, ...] = ()
 
     def __getitem__(self, key: Key) -> Estimate:
         return self._result.estimate(*located(key, self._result.classes, self._result.positive))
@@ -116,6 +135,20 @@ class Evaluation(Result[Report]):
         return ByText({name: Evaluation(x.original or x, self._inputs) for name, x in runs}, "run")
 
     @property
+    def folds(self) -> Mapping[str, Evaluation]:
+        """From `evaluate_cv`, the evaluation of each split's test rows: "0", "1" and so on."""
+        return ByText(self._scored_folds().evaluations, "fold")
+
+    @property
+    def predictions(self) -> pl.DataFrame:
+        """From `evaluate_cv`, what the models said of their test rows, before any option.
+
+        The columns are `id`, `run` if rows were scored again, `fold`, `actual`, `predicted`, and
+        `score_` with each class.
+        """
+        return self._scored_folds().table()
+
+    @property
     def plot(self) -> EvaluationPlots:
         """Matplotlib plots, such as `r.plot.matrix()` and `r.plot.roc()`."""
         from classwise._api.plots import EvaluationPlots
@@ -148,12 +181,17 @@ class Evaluation(Result[Report]):
             where_actual: Only rows of this class, or of these.
             where_predicted: Only rows predicted as this class, or as these.
             where: Only rows with these values of a table's columns, as `slices` names them.
+                The columns of a table that was passed to `slices` count too, the latest first.
             sort: "margin" puts first the rows whose actual class scores furthest below the best
                 other, which are the likeliest to be mislabelled.
         """
+        from classwise._inputs.features import has_feature
         from classwise._results.errors import Wanted, list_errors
 
+        names = [*map(str, where)] if isinstance(where, Mapping) else []
+        fitting = (x for x in self._searched if all(has_feature(x, name) for name in names))
         wanted = Wanted.of(where_actual, where_predicted, where, sort)
+        wanted = replace(wanted, over=next(fitting, None))
         return list_errors(self._result.with_rows("The list of errors").predictions, wanted)
 
     def slices(self, over: Names | TableLike | None = None, metric: Key = "accuracy") -> Slices:
@@ -165,13 +203,14 @@ class Evaluation(Result[Report]):
             metric: Any metric of the predicted labels, such as "macro_f1" or "fpr[cat]".
         """
         from classwise._api.slices import Slices
-        from classwise._compute.slices import search
+        from classwise._compute.slices import lined_up, search
         from classwise._inputs.tables.memory import in_memory
 
         report = self._result.with_rows("The search for slices")
         is_table = isinstance(over, Mapping) or hasattr(over, "columns")
         names = () if is_table or over is None else COLUMNS.check("over", over)
-        table, index = in_memory(over) if is_table else None, report.predictions.input.origin.index
+        table: Table | None = in_memory(over) if is_table else None
+        index = report.predictions.input.origin.index
         parts: list[Any] = [*over.values()] if isinstance(over, Mapping) else [over]
         for part in parts:
             if index is not None and hasattr(part, "iloc") and is_shuffled(index, part.index):
@@ -180,7 +219,13 @@ class Evaluation(Result[Report]):
                     "over.loc[truth.index] to pair them by index."
                 )
         of, code = located(metric, report.classes, report.positive)
-        return Slices(search(report, of, code, table, names), self._inputs)
+        reader = report.predictions.rows_for("The search for slices")
+        if table is not None and not reader.is_remote:
+            table = lined_up(table, reader)
+        found = search(report, of, code, table, names)
+        if (searched := reader.table if table is None else table) is not None:
+            self._searched = searched, *(x for x in self._searched if x.columns != searched.columns)
+        return Slices(found, self._inputs)
 
     def tune(
         self,
@@ -262,6 +307,11 @@ class Evaluation(Result[Report]):
         figures = flat_figures(self._result, prefix, intervals=intervals)
         warn_if_doubtful(self._result.about_input)
         return figures
+
+    def _scored_folds(self) -> ScoredFolds:
+        if self._folds is None:
+            raise InputError("Only the result of evaluate_cv itself has folds and predictions.")
+        return self._folds
 
     def _input_findings(self) -> tuple[Finding, ...]:
         return self._result.about_input

@@ -29,7 +29,7 @@ class Tally:
     """Running counts, which add up with `+`. The options are those of `evaluate`.
 
     Labels take bounded memory. Scores are kept, because exact AUC needs them all. Threads may
-    share a tally.
+    share a tally. Where no class is a number, integer labels are places in `classes`, from 0.
     """
 
     __module__ = "classwise"

@@ -42,7 +42,7 @@ MOST_SLICES = 2_000_000
 def search(
     report: Report, of: Measure, code: int, table: Table | None, names: Sequence[str]
 ) -> Searched:
-    """`table` has the columns to search, if they are not in the evaluation's own."""
+    """`table` has the columns to search, if they are not the evaluation's own, `lined_up`."""
     metric = of.name + f"[{report.classes.names[code]}]" * of.per_class
     whole = report.estimate(of, code)
     if of.metric.needs != "labels" or of.metric is share:
@@ -58,7 +58,6 @@ def search(
             f"locally, or split the rows by one column with {option('by')}."
         )
     rows = stacked([replace(x.rows, scores=None, confidence=None) for x in reader.pieces()])
-    table = None if table is None else _lined_up(table, reader)
     features, skipped = _features(report, table, names, rows)
     kept = slice(None) if rows.actual.min() != LEFT_OUT else rows.actual != LEFT_OUT
     rows = rows[kept]
@@ -135,7 +134,7 @@ class _ClassMixes:
         return LabelAnalysis(replace(report.confusion, cells=cells), report.classes, report.level)
 
 
-def _lined_up(over: Table, reader: RowReader) -> Table:
+def lined_up(over: Table, reader: RowReader) -> Table:
     """The rows of `over` in the order of the predictions, if ids say what that is."""
     own, layout = reader.table, reader.layout
     if own is None or layout is None:

@@ -18,7 +18,14 @@ from classwise._inputs.arrays import ARRAY_ROLES, ONE_HOT, ONE_IMAGE, array_batc
 from classwise._inputs.batch import Batch, Origin, Weights
 from classwise._inputs.coding import Coded
 from classwise._inputs.label_sets import SetReading
-from classwise._inputs.labels import MOST_LABELS, Label, as_integer, is_fraction, natural_order
+from classwise._inputs.labels import (
+    MOST_LABELS,
+    Label,
+    as_integer,
+    as_number,
+    is_fraction,
+    natural_order,
+)
 from classwise._inputs.options import DECLARED, DESIGN_ROLES, Options
 from classwise._inputs.screening import FlaggedRows, Screening
 from classwise._inputs.sets import LabelSets, coded_as_sets, with_unknown
@@ -142,6 +149,26 @@ _UNDIVIDED = (
 )
 
 
+def _by_place(batch: Batch, options: Options) -> Batch:
+    """Read integer labels as places in `classes`, unless a class is itself a number."""
+    classes = options.classes
+    if options.multilabel or options.extracts or not classes:
+        return batch
+    if not all(isinstance(x, str) and as_number(x) is None for x in classes):
+        return batch
+    # An integer that an option names keeps the meaning that the option gives it.
+    named = {*map(str, (*options.rename, *options.ignore, options.abstain))}
+
+    def read(column: Coded, kept: set[str]) -> Coded:
+        names: dict[Any, Label] = {at: x for at, x in enumerate(classes) if str(at) not in kept}
+        return replace(column, values=[names.get(x, x) for x in column.values])
+
+    pred = (
+        None if batch.pred is None else read(batch.pred, {*named, *map(str, options.rename_pred)})
+    )
+    return replace(batch, truth=read(batch.truth, named), pred=pred)
+
+
 @dataclass(frozen=True)
 class TallyState:
     options: Options
@@ -164,7 +191,7 @@ class TallyState:
         )
         if not len(batch):
             return self
-        origin = replace(origin, index=None)
+        origin, batch = replace(origin, index=None), _by_place(batch, self.options)
         batch, raw_counts = counted_batch(replace(batch, start=self.length), origin, self.options)
         places = Places(origin, find=partial(first_row, [batch]))
         refuse_bad_rows(raw_counts.screening, self.options, places)

@@ -101,12 +101,13 @@ class Balanced(OfCounts):
 
 @dataclass(frozen=True, kw_only=True)
 class Ordinal(Metric):
-    """A weighted kappa: 1 minus the observed mean distance over that expected by chance."""
+    """A mean distance along a scale, or a weighted kappa: 1 minus its ratio to chance."""
 
     # From the places of the classes and a mass on each: every place's total distance to the mass.
     formula: Callable[[Floats, Floats], Floats]
     # The distance that a difference of places stands for.
     distance: Callable[[Floats], Floats]
+    is_kappa: bool = True
 
 
 _Kind = TypeVar("_Kind", bound=Metric)

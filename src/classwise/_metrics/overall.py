@@ -1,7 +1,7 @@
 """Label metrics that have one value for all classes, with the distances of weighted kappas."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -80,6 +80,19 @@ def quadratic_kappa(places: Floats, mass: Floats) -> Floats:
     return distances
 
 
+register(
+    replace(
+        linear_kappa,
+        name="mae",
+        title="MAE",
+        meaning="For ordered classes, the mean distance between actual and predicted class.",
+        range=(0, np.inf),
+        better="lower",
+        is_kappa=False,
+    )
+)
+
+
 def _unlike_pairs(rows: Floats, alike: Floats) -> Floats:
     """The number of pairs of rows minus those that are alike, with rounding error set to 0."""
     unlike = rows * rows - alike
@@ -97,8 +110,9 @@ class Distances:
     mean: Floats
     chance: Floats
 
-    @property
-    def ratio(self) -> Ratio:
+    def ratio(self, metric: Ordinal) -> Ratio:
+        if not metric.is_kappa:
+            return Ratio(self.mean, np.ones_like(self.mean), "there are no rows")
         return Ratio(self.chance - self.mean, self.chance, ONE_CLASS)
 
 
@@ -117,7 +131,7 @@ def off_scale(confusion: Confusion, classes: Classes) -> str | None:
 
 
 def distances(metric: Ordinal, confusion: Confusion, classes: Classes) -> Distances:
-    """The distances of a weighted kappa. The rows must not be `off_scale`."""
+    """The distances behind an ordinal metric. The rows must not be `off_scale`."""
     assert classes.positions is not None
     counts = confusion.counts
     # Places are measured from the largest class, so that a lone class lies at exactly zero.

@@ -63,6 +63,8 @@ class Wanted:
     predicted: Any = None
     where: Mapping[str, object] | None = None
     sort: ErrorOrder = "confidence"
+    # The table that `where` speaks of, row for row, if it is not the input.
+    over: Table | None = None
 
     @classmethod
     def of(cls, actual: Any, predicted: Any, where: Any, sort: Any) -> "Wanted":
@@ -156,9 +158,10 @@ def _listed(predictions: Predictions, wanted: Wanted, places: Ints | None = None
         )
     is_where = None
     if wanted.where:
-        if reader.table is None or not hasattr(wanted.where, "items"):
+        source = reader.table if wanted.over is None else wanted.over
+        if source is None or not hasattr(wanted.where, "items"):
             raise InputError(f"{option('where')} takes columns of a table, and a value for each.")
-        is_where = rows_where(reader.table, wanted.where)
+        is_where = rows_where(source, wanted.where)
     parts = []
     for piece in reader.pieces(with_ids=reader.has_ids):
         rows, span = piece.rows, np.arange(piece.start, piece.start + len(piece.rows))

@@ -62,7 +62,7 @@ class LabelAnalysis:
         elif reason := off_scale(self.confusion, self.classes):
             return Values(np.array([np.nan]), {0: reason})
         else:
-            ratio = distances(metric, self.confusion, self.classes).ratio
+            ratio = distances(metric, self.confusion, self.classes).ratio(metric)
         if ratio.denominator > 0:
             low, high = metric.range
             value = min(max(float(ratio.numerator / ratio.denominator), low), high)

@@ -113,6 +113,8 @@ class Replicates(Formulas):
         # The chance distance is moved to first order, since pairs within a unit are too many.
         chance_pull = found.to_predicted[actual] + found.to_actual[predicted] - 2 * found.chance
         mean = moved(found.mean, found.between(actual, predicted) - found.mean)
+        if not metric.is_kappa:
+            return mean
         return 1 - divide(mean, np.maximum(moved(found.chance, chance_pull), 0))
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from classwise._common.arrays import Floats, Ints, Mask, divide, renumbered, sum_by
 from classwise._inference.design import Domains, SamplingDesign, Units
 from classwise._metrics import interval_constants as constants
-from classwise._metrics.kinds import PerClass, outcomes
+from classwise._metrics.kinds import Ordinal, PerClass, outcomes
 from classwise._metrics.per_class import recall
 from classwise._metrics.registry import Metric
 from classwise._metrics.share import share
@@ -195,6 +195,8 @@ class LabelSample:
         """Why these rows give the metric no interval, as a lower-case clause."""
         if metric is share and len(self.models) > 1:
             return "no model changes the shares of the same rows"
+        if isinstance(metric, Ordinal) and self.models[0].size < 2:
+            return "with one class, the size of a miss is not known"
         is_given = metric is share and self.design.has_given_shares
         return self.design.obstacle or ("the shares were given" if is_given else None)
 
