@@ -81,7 +81,7 @@ def test_mae_of_one_class_has_no_interval():
     assert result["mae"] == 0
     assert np.isnan(result["mae"].high)
     assert cw.compare(result, result)["mae"].verdict == "unclear"
-    assert cw.evaluate([1] * 9, [1] * 9, classes=[1, 2, 3])["mae"].high > 0
+    assert "one class" in cw.evaluate([1] * 9, [1] * 9, classes=[1, 2, 3])["mae"].note
     assert cw.evaluate([1] * 9, [1] * 8 + [2])["mae"].high > 1 / 9
 
 

@@ -195,7 +195,8 @@ class LabelSample:
         """Why these rows give the metric no interval, as a lower-case clause."""
         if metric is share and len(self.models) > 1:
             return "no model changes the shares of the same rows"
-        if isinstance(metric, Ordinal) and self.models[0].size < 2:
+        seen = (np.count_nonzero(x.counts.support + x.counts.predicted) for x in self.models)
+        if isinstance(metric, Ordinal) and min(seen) < 2:
             return "with one class, the size of a miss is not known"
         is_given = metric is share and self.design.has_given_shares
         return self.design.obstacle or ("the shares were given" if is_given else None)
