@@ -94,7 +94,7 @@ class _Scorer:
         elif keeps_answers and needs == "scores" and len(_classes(estimator)) == 2:
             # As scikit-learn's roc_auc does: probabilities may be rounded into ties.
             methods = methods[::-1]
-        return self._sign * self._value(model_outputs(estimator, X, y, given, methods))
+        return measure.metric.merit(self._value(model_outputs(estimator, X, y, given, methods)))
 
     def _value(self, given: Mapping[str, Any]) -> float:
         """The value alone: a search has no use for the interval."""

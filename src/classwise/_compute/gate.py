@@ -200,8 +200,8 @@ def _dropped(
             before, after = (
                 side.estimate(target.measure, target.code) for side in (restated if mix else sides)
             )
-            change = after.value - before.value
-            drop = -change if target.measure.metric.better == "higher" else change
+            merit = target.measure.metric.merit
+            drop = merit(before.value) - merit(after.value)
             passed, reason = holds(drop, "<=", allowed), "undefined"
             if drop != drop:
                 text = f"{target.name} is undefined: {after.note or before.note}"

@@ -11,6 +11,7 @@ from math import isnan, nan
 import numpy as np
 
 from classwise._common.arrays import Array
+from classwise._common.errors import InputError
 from classwise._compute.recoding import all_classes, at_one_mix, recoded
 from classwise._compute.unpaired import compare_unpaired
 from classwise._inputs.options import Options
@@ -40,6 +41,11 @@ def ranked(
 
     On different rows, label metrics are taken at the class mix of `baseline`.
     """
+    if of.metric.better == "nearer 1":
+        raise InputError(
+            f"{of.name} is best at 1, neither higher nor lower, so it cannot rank models. Rank "
+            "them by macro_class_ece, class_ece of one class, or log_loss."
+        )
     classes = all_classes([*reports, baseline[1]])
     measured = [recoded(each, classes) for each in (baseline[1], *reports)]
     has_mix = of.metric.needs == "labels" and of.unaliased.name != "recall"

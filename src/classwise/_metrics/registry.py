@@ -6,8 +6,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple, TypeVar
 
+from classwise._common.arrays import Floats
+
+_Value = TypeVar("_Value", float, Floats)
 Average = Literal["macro", "weighted", "micro", "samples"]
-Better = Literal["higher", "lower"]
+Better = Literal["higher", "lower", "nearer 1"]
 # "confidence" is met by a confidence column or by probabilities.
 Needs = Literal["labels", "scores", "probabilities", "confidence"]
 
@@ -30,6 +33,12 @@ class Metric:
     also_by_class: bool = False
     # Whether it has a value for each class but no average, which would mean nothing.
     only_per_class: bool = False
+
+    def merit(self, value: _Value) -> _Value:
+        """A value restated so that higher is better."""
+        if self.better == "nearer 1":
+            return -abs(value - 1)
+        return value if self.better == "higher" else -value
 
 
 @dataclass(frozen=True)

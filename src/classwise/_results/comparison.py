@@ -8,6 +8,7 @@ import numpy as np
 from classwise._common.arrays import Floats, Ints, divide
 from classwise._inference.analysis import Bounds
 from classwise._inference.components import beyond_rows, recovered_variances
+from classwise._inference.intervals import normal_quantile
 from classwise._inference.significance import holm
 from classwise._inputs.options import Missing
 from classwise._metrics.catalogue import measure
@@ -204,12 +205,28 @@ class PairComparison:
             was_found &= [name in self.saved_lost for name in self.classes.names]
         return np.flatnonzero(was_found & (after.predicted == 0) & self.selection.has_answers)
 
-    def verdict(self, of: Measure, change: Difference, p: float) -> Verdict:
+    def verdict(self, of: Measure, change: Difference, p: float, code: int = 0) -> Verdict:
         """`p` is the difference's p-value after whatever correction applies."""
         tolerance = self.tolerance or 0
-        if p < 1 - self.level and (change.low > tolerance or change.high < -tolerance):
-            return "better" if (change.low > 0) == (of.metric.better == "higher") else "worse"
+        is_clear = p < 1 - self.level and (change.low > tolerance or change.high < -tolerance)
+        if is_clear and (better := self._better_way(of, code)):
+            return "better" if (change.low > 0) == (better == "higher") else "worse"
         return "same" if -tolerance < change.low and change.high < tolerance else "unclear"
+
+    def _better_way(self, of: Measure, code: int) -> str | None:
+        """Whether the higher or the lower of the two figures is better; None if that is unclear."""
+        if of.metric.better != "nearer 1":
+            return of.metric.better
+        # The lower figure is the nearer to 1 when their sum is above 2. Adding the margins holds
+        # under any correlation, and Bonferroni's correction allows for the number of classes.
+        tests = len(self.classes) if of.per_class else 1
+        reach = normal_quantile(1 - (1 - self.level) / tests) / normal_quantile(self.level)
+        sides = [side.estimate(of, code) for side in (self.baseline, self.candidate)]
+        excess = sum(side.value for side in sides) - 2
+        margin = sum(abs(x.value - (x.low if excess > 0 else x.high)) for x in sides)
+        if abs(excess) - reach * margin > (self.tolerance or 0):
+            return "lower" if excess > 0 else "higher"
+        return None
 
     def prepare(self) -> None:
         if self.preparation is not None:
@@ -238,7 +255,7 @@ class PairComparison:
             verdict="unclear",
             note=note or (bounds.note if low != low else None),
         )
-        return replace(difference, verdict=self.verdict(wanted, difference, p))
+        return replace(difference, verdict=self.verdict(wanted, difference, p, code))
 
     def clearest_changes(self, of: Measure) -> list[int]:
         """The classes that have rows, by rising p-value; among equals, the larger loss first."""

@@ -36,7 +36,13 @@ def trainer_figures(report: Report) -> dict[str, float]:
             key if is_lower == key.endswith("loss") else key + ("_loss" if is_lower else "_score")
         )
 
-    return {renamed(key): x for key, x in flat_figures(report, "", intervals=False).items()}
+    figures = flat_figures(report, "", intervals=False)
+    at_one = {m.name for m in report.selection.all if m.metric.better == "nearer 1"}
+    # A trainer can only raise or lower a figure, so one that is best at 1 gives its distance.
+    distances = {key: abs(x - 1) for key, x in figures.items() if key.partition("__")[0] in at_one}
+    return {renamed(key): x for key, x in figures.items() if key not in distances} | {
+        f"{key}_distance_loss": x for key, x in distances.items()
+    }
 
 
 def _safe_names(names: Sequence[str]) -> list[str]:

@@ -124,8 +124,12 @@ def group_findings(report: Report, figure: OneFigure | None = None) -> Iterator[
         return
     of, code = figure or report.group_figures[0]
     differing = [each for each in standings(report, of, code) if each.differs]
-    is_higher_better = of.metric.better == "higher"
-    worse = [each for each in differing if (each.value < each.elsewhere) == is_higher_better]
+    merit = of.metric.merit
+    worse = [each for each in differing if merit(each.value) < merit(each.elsewhere)]
+    if of.metric.better == "nearer 1":
+        how = "further from 1" if worse else "nearer 1"
+    else:
+        how = "lower" if bool(worse) == (of.metric.better == "higher") else "higher"
     if differing:
         shown = [
             f"{quoted(each.name)} ({each.value:.3f}; elsewhere {each.elsewhere:.3f})"
@@ -133,7 +137,7 @@ def group_findings(report: Report, figure: OneFigure | None = None) -> Iterator[
         ]
         text = (
             f"{sentence(figure_title(of, code, report.classes))} is "
-            f"{'lower' if bool(worse) == is_higher_better else 'higher'} in {listed(shown, 4)}, by "
+            f"{how} in {listed(shown, 4)}, by "
             f"more than chance allows among {len(report.groups):,} groups."
         )
         yield Finding("group-differs", "warning" if worse else "note", (), text)

@@ -38,6 +38,8 @@ class Curves(Protocol):
 
     def precision_recall(self, code: int) -> dict[str, Floats]: ...
 
+    def calibrations(self, codes: Sequence[int]) -> list[dict[str, Floats]]: ...
+
 
 class RunPair(Protocol):
     """Two runs compared on the rows that they share."""
@@ -408,7 +410,7 @@ def standings(report: Report, of: Measure, code: int = 0) -> list[Standing]:
     groups, flagged = list(report.groups.items()), report.differing_groups(of, code)
     values = np.array([value(group) for _, group in groups])
     others = others_mean(values, _group_weights(report, of, code))
-    order = np.argsort(values if of.metric.better == "higher" else -values, kind="stable")
+    order = np.argsort(of.metric.merit(values), kind="stable")
     found = [
         Standing(name, group, own, elsewhere, name in flagged)
         for (name, group), own, elsewhere in zip(groups, values, others, strict=True)

@@ -141,6 +141,13 @@ class Bins:
         return np.bincount(cells.keys["bin"], amount, BINS)
 
 
+def noise_bias(gaps: Floats, errors: Floats) -> Floats:
+    """Noise biases ECE upwards, except in bins whose gap is many standard errors."""
+    clearance = np.nan_to_num(divide(gaps, errors))
+    decay = np.exp(-(np.minimum(np.abs(clearance), 99) ** 2) / constants.ECE_BIAS_DECAY)
+    return np.asarray((constants.ECE_NOISE_BIAS * errors * decay).sum(axis=0))
+
+
 @dataclass(frozen=True)
 class CalibrationFigures:
     metric: Calibration
@@ -158,11 +165,7 @@ class CalibrationFigures:
     def estimate(self, measure: Measure) -> ScoreEstimate:
         bins, value = self.bins, self.values(measure).value
         observed = np.array([bins.variance(self._factors)])
-        # Noise biases ECE upwards, except in bins whose gap is many standard errors.
-        errors = bins.errors
-        clearance = np.nan_to_num(divide(bins.shares * bins.gaps, errors))
-        decay = np.exp(-(np.minimum(np.abs(clearance), 99) ** 2) / constants.ECE_BIAS_DECAY)
-        bias = (constants.ECE_NOISE_BIAS * errors * decay).sum()
+        bias = noise_bias(bins.shares * bins.gaps, bins.errors)
         return replace(
             ScoreEstimate.of_mean(value, observed, constants.ECE_MISS, bins.scored.sizes),
             own_bias=bias,

@@ -13,6 +13,7 @@ from classwise._common.words import counted
 from classwise._inference.analysis import Values
 from classwise._inference.design import EffectiveSizes, SamplingDesign
 from classwise._inference.scores.intervals import ScoreEstimate
+from classwise._inference.scores.wald import WaldEstimate
 from classwise._metrics import interval_constants as constants
 from classwise._metrics.catalogue import measure as find_measure
 from classwise._metrics.kinds import Answers, RowMean
@@ -127,7 +128,7 @@ class Figures(Protocol):
 
     def values(self, measure: Measure) -> Values: ...
 
-    def estimate(self, measure: Measure) -> ScoreEstimate:
+    def estimate(self, measure: Measure) -> ScoreEstimate | WaldEstimate:
         """What the interval needs. The measure must have a value."""
 
     @property

@@ -59,4 +59,5 @@ class Glossary:
 
 
 def _meaning(metric: Metric) -> str:
-    return metric.meaning + (" Lower is better." if metric.better == "lower" else "")
+    better = "" if metric.better == "higher" else f" {metric.better.capitalize()} is better."
+    return metric.meaning + better

@@ -295,7 +295,7 @@ def _or_population(report: Report, counts: str) -> str:
 
 def _tile(report: Report, of: Measure, title: str, words: str, code: int = 0) -> Tile:
     estimate = report.estimate(of, code)
-    words = words or ("lower is better" if of.metric.better == "lower" else "")
+    words = words or ("" if of.metric.better == "higher" else f"{of.metric.better} is better")
     said = (
         words,
         f"sd {decimal(estimate.sd)} between runs" if estimate.sd >= 0 else "",
