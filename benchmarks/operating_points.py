@@ -14,7 +14,9 @@ from scipy.special import softmax
 from sklearn.metrics import precision_recall_curve, roc_curve
 
 import classwise as cw
+from benchmarks.scored import analyse_pair, rows_of
 from benchmarks.timing import best_of
+from classwise._metrics.catalogue import measure
 
 POINTS = (
     "precision_at_recall_0.8",
@@ -27,7 +29,7 @@ POINTS = (
 )
 
 
-def simulated(shares, separation, rows=200_000):
+def simulated(shares, separation, rows=100_000):
     rng = np.random.default_rng(0)
     truth = rng.choice(len(shares), rows, p=shares)
     evidence = rng.normal(size=(rows, len(shares))) + separation * np.eye(len(shares))[truth]
@@ -51,10 +53,13 @@ def populations(data):
 
 def measured(truth, models, keys):
     """By key: the value and bounds of the first model's figure, and of the change to the second."""
-    first, second = (cw.evaluate(truth, scores=each) for each in models)
-    change = cw.compare(first, second, metrics=POINTS, accept="labels-mismatched")
-    found = [[result[key] for result in (first, change)] for key in keys]
-    return np.array([[(x.value, x.low, x.high) for x in each] for each in found])
+    change, first, second = analyse_pair(*(rows_of(truth, each) for each in models))
+    found = {}
+    for of in dict.fromkeys(of for of, _ in keys):
+        before, after = (side.values(of).value for side in (first, second))
+        pairs = (before, first.bounds(of)), (after - before, change.bounds(of))
+        found[of] = np.array([(value, bounds.low, bounds.high) for value, bounds in pairs])
+    return np.array([found[of][..., code] for of, code in keys])
 
 
 def coverage(data, draws):
@@ -63,8 +68,8 @@ def coverage(data, draws):
         rng, width = np.random.default_rng(1), logits.shape[1]
         noise = rng.normal(size=logits.shape) * 0.4 * (logits - logits.mean(0)).clip(-5, 5).std()
         models = [softmax(each, axis=1) for each in (logits, logits + noise)]
-        forms = [f"{{}}[{code}]" for code in range(width == 2, width)] + ["macro_{}"] * (width > 2)
-        keys = [form.format(point) for point in POINTS for form in forms]
+        forms = [("", code) for code in range(width == 2, width)] + [("macro_", 0)] * (width > 2)
+        keys = [(measure(prefix + point), code) for point in POINTS for prefix, code in forms]
         true = measured(truth, models, keys)[..., 0]
         samples = rng.integers(len(truth), size=(draws, rows))
         found = np.array([measured(truth[at], [x[at] for x in models], keys) for at in samples])
@@ -73,8 +78,8 @@ def coverage(data, draws):
         for at, side in zip(*np.nonzero(~np.isnan(value + true).all(axis=0)), strict=True):
             ideal = 2 * np.nanquantile(np.abs(value[:, at, side] - true[at, side]), 0.95)
             ratio = np.nanmedian((high - low)[:, at, side]) / ideal if ideal > 1e-9 else np.nan
-            kind = ("macro " * keys[at].startswith("macro")) + ("value", "change")[side]
-            case = np.nanmean(covered[:, at, side]), ratio, f"{name}, {keys[at]}"
+            kind = ("macro " * bool(keys[at][0].average)) + ("value", "change")[side]
+            case = np.nanmean(covered[:, at, side]), ratio, f"{name}, class {keys[at][1]}"
             cases[POINTS[at // len(forms)], kind].append(case)
     print("| Metric | Of | Mean coverage | Lowest | Median width | Lowest case |")
     print("|---|---|---|---|---|---|")

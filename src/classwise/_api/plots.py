@@ -11,7 +11,15 @@ from classwise._common.private import PrivateConstructor
 from classwise._inputs.options import as_list
 from classwise._metrics.catalogue import measure
 from classwise._render.blocks import Display
-from classwise._render.plots import changes, estimates, matrix, ranking, scores, tuning
+from classwise._render.plots import (
+    changes,
+    estimates,
+    matrix,
+    operating_points,
+    ranking,
+    scores,
+    tuning,
+)
 from classwise._render.plots.panel import shown
 from classwise._results.comparison import PairComparison
 from classwise._results.confusions import Normalize, refuse_sets
@@ -68,6 +76,14 @@ class EvaluationPlots(metaclass=PrivateConstructor):
     def precision_recall(self, ax: Axes | None = None, *, classes: Any = None) -> Axes:
         """Each class's precision-recall curve, with its average precision."""
         return shown(scores.precision_recall(self._report, self._codes(classes)), ax)
+
+    def gain(self, ax: Axes | None = None, *, classes: Any = None) -> Axes:
+        """The share of each class that is found in the top share of the rows, with a band."""
+        return shown(operating_points.gain(self._report, self._codes(classes)), ax)
+
+    def decision(self, ax: Axes | None = None, *, classes: Any = None) -> Axes:
+        """Each class's net benefit by threshold, with a band, against flagging all or none."""
+        return shown(operating_points.decision(self._report, self._codes(classes)), ax)
 
     def calibration(self, ax: Axes | None = None) -> Axes:
         """How often the model is right at each level of confidence."""

@@ -19,8 +19,8 @@ from classwise._metrics import interval_constants as constants
 from classwise._metrics.kinds import CurveMetric, CurveShares
 from classwise._metrics.label_values import NO_CLASS
 from classwise._metrics.registry import Measure
-from classwise._tally.rows.coded import Scoring
-from classwise._tally.summaries.ranks import CountHistograms, OneVsRest, ScoreHistogram
+from classwise._tally.rows.coded import BLOCK, Scoring
+from classwise._tally.summaries.ranks import CountHistograms, OneVsRest, ScoreHistogram, scores_of
 from classwise._tally.summaries.samples import SampleRows, SampleThresholds
 
 
@@ -90,6 +90,12 @@ class CurveSummaries:
 
     @cached_property
     def cuts(self) -> list[Cuts]:
+        scored, rows = self.scored, self.scored.source.held
+        if rows is not None and self.is_plain and rows.weights.mass is None:
+            scores = scores_of(rows)
+            is_lone = scores.scoring.single and scores.ranked is None and len(scored.classes) == 2
+            if is_lone and len(rows) > BLOCK:
+                return Cuts.of_lone_score(scores.values[:, 0], rows.actual == self._codes[1])
         return threaded(Cuts.of, self.ranks, self.bins)
 
     @cached_property

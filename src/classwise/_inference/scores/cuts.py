@@ -6,16 +6,18 @@ from math import isqrt
 
 import numpy as np
 
-from classwise._common.arrays import Floats, Ints, divide
+from classwise._common.arrays import Floats, Ints, Mask, divide
 from classwise._metrics.operating_points import OperatingPoint
 from classwise._tally.counts.confusion import ClassCounts
-from classwise._tally.summaries.ranks import ScoreHistogram
+from classwise._tally.summaries.ranks import ScoreHistogram, run_starts
 
 # A target that is met up to rounding is met.
 _ROUNDING = 1e-12
-# The offsets from the cut at which an interval looks at the curve, each 3% beyond the last.
-_OFFSETS = np.unique(np.geomspace(1, 2**32, 750).astype(np.int64))
-_OFFSETS = np.r_[-_OFFSETS[::-1], 0, _OFFSETS]
+# How many positives from the cut an interval looks at the curve, each 4% beyond the last.
+_OFFSETS = np.unique(np.geomspace(1, 2**32, 560).astype(np.int64)) - 0.499
+_OFFSETS = np.r_[-_OFFSETS[::-1], _OFFSETS]
+# A curve with more cuts than this is searched in blocks.
+_LONG = 4096
 
 
 def _directions() -> Floats:
@@ -35,8 +37,9 @@ class Cuts:
 
     tp: Floats
     fp: Floats
-    # The histogram behind the cuts, unless the only cut is at a given probability.
+    # What lies between the cuts: the bins of a histogram, or else distinct scores, highest first.
     ranks: ScoreHistogram | None = None
+    scores: Floats | None = None
 
     @classmethod
     def of(cls, ranks: ScoreHistogram) -> "Cuts":
@@ -45,6 +48,21 @@ class Cuts:
         for line, mass in zip(sums, sides, strict=True):
             np.cumsum(mass[::-1], out=line[1:], dtype=line.dtype)
         return cls(sums[0], sums[1], ranks)
+
+    @classmethod
+    def of_lone_score(cls, scores: Floats, is_own: Mask) -> list["Cuts"]:
+        """The cuts of the other class and of the score's own, which share one sort."""
+        distinct, below = np.sort(scores), np.arange(len(scores) + 1)
+        if (distinct[1:] == distinct[:-1]).any():
+            below = np.append(run_starts(distinct), len(scores))
+            distinct = distinct[below[:-1]]
+        places = distinct.searchsorted(np.sort(scores.compress(is_own)), "right")
+        own = np.bincount(places, minlength=len(below))
+        other = np.subtract(below, own.cumsum(out=own), out=below)
+        return [
+            cls(other, own, scores=-distinct),
+            cls(own[-1] - own[::-1], other[-1] - other[::-1], scores=distinct[::-1]),
+        ]
 
     @cached_property
     def is_exact(self) -> bool:
@@ -59,6 +77,8 @@ class Cuts:
         """The cut that meets a target, as an index. A fraction shares a tie."""
         if metric.held is None:
             return 1
+        if len(self.tp) <= _LONG:
+            return float(_place(metric, target, self.counts(self.tp, self.fp)))
         # Searching blocks first spares a long curve most of the work. Precision is not monotonic,
         # so each block is also tried with all its positives first.
         last = len(self.tp) - 1
@@ -123,7 +143,7 @@ class Point:
         to a Wilson bound, by a total of `z` standard errors, and the cut is found again.
         """
         metric, cuts, steps = self.metric, self.cuts, z * _DIRECTIONS
-        near: Ints = np.unique(np.clip(int(self.place) + _OFFSETS, 0, len(cuts.tp) - 1))
+        near = np.arange(3) if metric.held is None else self._near
         share = float(self.counts.support)
         rows = 1 / (share * (1 - share) * (1 / self.positives + 1 / self.negatives))
         prevalence = _wilson(np.asarray(share), rows, steps[2])
@@ -141,6 +161,15 @@ class Point:
             _counts(_between(tp, places), _between(fp, places), prevalence[:, 0])
         )
         return min(float(found.min()), self.value), max(float(found.max()), self.value)
+
+    @property
+    def _near(self) -> Ints:
+        """The cuts on each side of some positives: all near this cut, and fewer further off."""
+        tp = self.cuts.tp
+        found = _between(tp, np.asarray(self.place)) + _OFFSETS * tp[-1] / self.positives
+        found = np.clip(found, tp[-1] / self.positives / 2, tp[-1])
+        after = tp.searchsorted(found if tp.dtype.kind == "f" else np.ceil(found).astype(tp.dtype))
+        return np.unique(np.r_[0, after - 1, after, len(tp) - 1])
 
     @cached_property
     def influence(self) -> Floats:
@@ -184,10 +213,11 @@ class Point:
     def flagging(self) -> tuple[float, float, float]:
         """The lowest and highest score of the last flagged bin, and the share that is flagged."""
         ranks, whole = self.cuts.ranks, int(np.ceil(self.place))
-        if ranks is None:
-            return 1, 1, 1
         if not whole:
             return np.inf, np.inf, 0
+        if ranks is None:
+            score = 1.0 if self.cuts.scores is None else float(self.cuts.scores[whole - 1])
+            return score, score, self.place - whole + 1
         at, is_tie = divmod(len(self.cuts.tp) - 1 - whole, 2)
         low = float(ranks.thresholds[at - 1]) if at else -np.inf
         high = float(ranks.thresholds[at]) if at < len(ranks.thresholds) else np.inf

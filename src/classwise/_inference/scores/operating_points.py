@@ -22,7 +22,7 @@ from classwise._metrics.operating_points import OperatingPoint
 from classwise._metrics.registry import Measure
 from classwise._tally.rows.coded import Rows
 from classwise._tally.summaries.moments import Moments, SumTerms
-from classwise._tally.summaries.ranks import CountHistograms, OneVsRest, positive_entries, scores_of
+from classwise._tally.summaries.ranks import OneVsRest, positive_entries, scores_of
 
 # The rows that a change's interval adds, on which only one of the two models crosses its cut.
 _PAIRED_PSEUDO_ROWS = 1.0
@@ -99,16 +99,13 @@ class PointFigures:
         curves, is_held = self.curves, self.curves.scored.source.held is not None
         if self.metric.held is None:
             yield from ([], [self._outcomes])
-        elif is_held:
-            yield from ([], [CountHistograms(curves.one_vs_rest)])
-        else:
+        elif not is_held:
             yield [curves.sample_thresholds]
             yield [curves.count_histograms]
         yield [] if is_held else [self.terms]
 
     def values(self, measure: Measure) -> Values:
-        value = self.pick(measure, self._averaged(self._each(lambda p: p.value)))
-        error = self.pick(measure, self._averaged(self._each(lambda p: p.error)))
+        value, error = (self.pick(measure, each) for each in self._values)
         notes = {at: approximate(error[at]) for at in np.flatnonzero(error > 0).tolist()}
         is_missed = self._each(lambda p: not p.is_reached) > 0
         missed = f"no cut of the scores reaches {self.metric.title.partition(' at ')[2]}"
@@ -224,8 +221,11 @@ class PointFigures:
             mass *= self.curves.scored.classes.included
         return np.array([each / (each.sum() or 1) for each in (mass > 0, mass)])
 
-    def _averaged(self, by_line: Floats) -> Floats:
-        return np.append(by_line, self._shares @ np.nan_to_num(by_line))
+    @cached_property
+    def _values(self) -> Floats:
+        """Each line's value, and its error bound."""
+        lines = np.array([self._each(lambda p: p.value), self._each(lambda p: p.error)])
+        return np.hstack([lines, np.nan_to_num(lines) @ self._shares.T])
 
     def _names(self, marked: Mask) -> str:
         return listed([quoted(self.curves.scored.classes.names[at]) for at in marked.nonzero()[0]])

@@ -23,29 +23,29 @@ from classwise._render.plots.panel import Panel, add_legend, unit_square
 from classwise._render.plots.typography import INK, QUIET, entitle
 from classwise._results.report import Curves, Report
 
-_SIDE = 3.6
+SIDE = 3.6
 _MOST_CURVES, _CURVES_OF_MANY = 12, 8
 _MOST_POINTS = 2_000
 _LEGEND_ROWS = 18
 
 
 def roc(report: Report, asked: Sequence[int] | None = None) -> Panel:
-    scores, choice = _curves_to_show(report, "auc", asked)
+    scores, choice = curves_to_show(report, "auc", asked)
     curves = [scores.roc(code) for code in choice.codes]
     lines = _lines(report, choice, "auc", "AUC", [(c["fpr"], c["tpr"]) for c in curves])
 
     def draw(ax: Axes) -> None:
-        handles = [*lines(ax), _diagonal(ax, "chance")]
+        handles = [*lines(ax), diagonal(ax, "chance")]
         unit_square(ax, "False positive rate", "True positive rate (recall)")
         entitle(ax, f"ROC, one against the rest{_macro(report, 'auc', 'AUC')}", choice.note)
-        _curve_legend(ax, handles, "lower right")
+        curve_legend(ax, handles, "lower right")
 
-    return Panel(_SIDE, _SIDE, draw, legend_aside=True)
+    return Panel(SIDE, SIDE, draw, legend_aside=True)
 
 
 def precision_recall(report: Report, asked: Sequence[int] | None = None) -> Panel:
     metric = "average_precision"
-    scores, choice = _curves_to_show(report, metric, asked)
+    scores, choice = curves_to_show(report, metric, asked)
     curves = [scores.precision_recall(code) for code in choice.codes]
     steps = [stepped(each["recall"], each["precision"]) for each in curves]
     lines = _lines(report, choice, metric, "AP", steps)
@@ -54,9 +54,9 @@ def precision_recall(report: Report, asked: Sequence[int] | None = None) -> Pane
         handles = lines(ax)
         unit_square(ax, "Recall", "Precision")
         entitle(ax, f"Precision and recall{_macro(report, metric, 'AP')}", choice.note)
-        _curve_legend(ax, handles, "lower left")
+        curve_legend(ax, handles, "lower left")
 
-    return Panel(_SIDE, _SIDE, draw, legend_aside=True)
+    return Panel(SIDE, SIDE, draw, legend_aside=True)
 
 
 def calibration(report: Report) -> Panel:
@@ -72,15 +72,15 @@ def calibration(report: Report) -> Panel:
         ax.vlines(bins["confidence"], bins["low"], bins["high"], INK, linewidth=1, alpha=0.6)
         label = f"{outcome}, {level_name(report.level)}"
         dots = ax.plot(bins["confidence"], bins["accuracy"], "o", color=INK, ms=4.5, label=label)
-        handles = [*dots, _diagonal(ax, "perfect calibration"), bars[0]]
+        handles = [*dots, diagonal(ax, "perfect calibration"), bars[0]]
         unit_square(ax, *(x[0].upper() + x[1:] for x in (score, outcome)))
         entitle(ax, "Calibration" + ("" if np.isnan(ece.value) else f": ECE {decimal(ece.value)}"))
         add_legend(ax, handles, loc="best")
 
-    return Panel(_SIDE, _SIDE, draw, legend_aside=True)
+    return Panel(SIDE, SIDE, draw, legend_aside=True)
 
 
-def _curves_to_show(
+def curves_to_show(
     report: Report, metric: str, asked: Sequence[int] | None
 ) -> tuple[Curves, ShownClasses]:
     if report.curves is None and report.settings.score_kind:
@@ -120,12 +120,12 @@ def _lines(
     ]
 
 
-def _curve_legend(ax: Axes, lines: Sequence[Line2D], corner: str) -> None:
+def curve_legend(ax: Axes, lines: Sequence[Line2D], corner: str) -> None:
     # The samples are long enough to show a whole pattern of dashes.
     add_legend(ax, lines, ceil(len(lines) / _LEGEND_ROWS), loc=corner, handlelength=2.8)
 
 
-def _diagonal(ax: Axes, label: str) -> Line2D:
+def diagonal(ax: Axes, label: str) -> Line2D:
     return ax.plot([0, 1], [0, 1], ":", color=QUIET, linewidth=1, label=label, zorder=1)[0]
 
 
