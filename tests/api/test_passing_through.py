@@ -67,7 +67,9 @@ def source(request, monkeypatch):
 
 def test_json_records_pass_through_unchanged(command, source):
     command.text("apply", source, *MORE["apply"], "--output", "out.jsonl")
-    assert lines("out.jsonl") == [each | {"prediction": "b"} for each in records()]
+    reading = '{"scores":["p_a","p_b"],"score_kind":"probability"}'
+    added = {"classwise_reading": reading, "prediction": "b"}
+    assert lines("out.jsonl") == [each | added for each in records()]
     command.text("sample", source, "--size", "1200", "--output", "todo.jsonl")
     drawn = sorted(lines("todo.jsonl"), key=lambda each: each["id"])
     assert [{key: x[key] for key in y} for x, y in zip(drawn, records(), strict=True)] == records()

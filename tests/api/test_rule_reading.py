@@ -58,7 +58,7 @@ def test_scores_are_of_the_kind_that_was_stated(command, kind, shift):
     asked = "--scores", "s_*", "--score-kind", kind, "--recall", "a=0.9"
     command.text("tune", "a.csv", *asked, "--save-rule", "r.json")
     assert cw.evaluate_table("a.csv", rule="r.json")["accuracy"].value == 1
-    assert command.text("apply", "a.csv", "--rule", "r.json").endswith(",c,c\n")
+    assert command.text("apply", "a.csv", "--rule", "r.json").endswith('}",c\n')
 
 
 def rule(scores, kind, **parts):

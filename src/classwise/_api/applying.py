@@ -14,13 +14,21 @@ from classwise._api.rule import Rule
 from classwise._common.arrays import Floats, Mask
 from classwise._common.errors import InputError, option
 from classwise._common.words import counted, listed, percent, quoted, shorten, visible
+from classwise._inputs.columns.applied import (
+    ABSTAINED,
+    NO_ANSWER,
+    PREDICTION,
+    READING,
+    has_labels,
+    reading_text,
+)
 from classwise._inputs.columns.lookup import not_found
 from classwise._inputs.label_sets import SEPARATORS, from_marks
 from classwise._inputs.labels import Label
 from classwise._inputs.options import Options, ScoreKind
 from classwise._inputs.score_columns import first_misfit, named_classes
 from classwise._inputs.screening import SCORE_RANGES
-from classwise._inputs.unlabelled import Unlabelled, with_added
+from classwise._inputs.unlabelled import Unlabelled, kept_name, with_added
 from classwise._results.rule import ROLES
 from classwise._tally.labels.extraction import needs_reading, read_answers
 from classwise._tally.rows.coded import Scores, Scoring
@@ -34,6 +42,8 @@ class Application:
         self._rule, self._rows, self._options = rule, rows, options
         self._kind: ScoreKind = options.score_kind or rule.score_kind
         self._pred: str | None = None
+        # The class of each score column, once a piece has shown it.
+        self._scored: Sequence[Label] = options.score_classes or rule.classes.labels
         self._notes = [
             f"The rule was tuned on {visible(listed([*map(quoted, names)]))}, which the file lacks."
             for role, names in saved._columns.items()
@@ -72,7 +82,12 @@ class Application:
                 )
             self._total += len(frame)
             self._blank += int(is_blank.sum())
-            self._answered += added["prediction"].count()
+            self._answered += added[PREDICTION].count()
+            if self._abstains:
+                added = {ABSTAINED: self._abstained(frame, added[PREDICTION], is_blank), **added}
+            if len(added) > 1 or self._rule.thresholds is not None or has_labels(self._table):
+                reading = self._reading([*original.columns], [READING, *added])
+                added = {READING: pl.repeat(reading, len(frame), eager=True), **added}
             whole = with_added(original, added)
             yield whole.filter(~is_blank) if self._options.missing == "drop" else whole
         self._check_whole()
@@ -92,6 +107,47 @@ class Application:
             said.append(f"{option('where')} left out {counted(left_out, 'row')}.")
         return "\n".join([*said, *dict.fromkeys(self._notes)]) + "\n"
 
+    @property
+    def _abstains(self) -> bool:
+        return self._rule.abstain_below is not None
+
+    def _abstained(self, frame: pl.DataFrame, answers: pl.Series, is_blank: Mask) -> pl.Series:
+        """Whether a row has no answer by choice, and not for want of a score or prediction."""
+        if self._pred is None:
+            return answers.is_null() & pl.Series(~is_blank)
+        given = frame[self._pred].cast(pl.String).str.strip_chars().fill_null("")
+        said = str(self._options.abstain).casefold()
+        is_own = (given.str.to_lowercase() == said) & (self._options.abstain is not None)
+        return answers.is_null() & (given != "") & (pl.Series(~is_blank) | is_own)
+
+    def _reading(self, columns: Sequence[str], added: Sequence[str]) -> str:
+        """The options that read the output as the rule read the input."""
+        rule, options, names = self._rule, self._options, self._rule.classes.names
+        read = [kept_name(name, added, columns) for name in self._columns]
+        stated: dict[str, Any] = {
+            "multilabel": True if rule.thresholds is not None else None,
+            "abstain": NO_ANSWER if self._abstains else None,
+            "missing": "wrong" if options.missing == "wrong" else None,
+            "exact_labels": options.exact_labels or None,
+        }
+        if self._pred is not None:
+            # The answers are renamed already, and a second renaming must not move them on.
+            renames = {str(old): str(new) for old, new in options.rename.items()}
+            is_settled = renames.keys().isdisjoint(renames.values())
+            stated |= {"confidence": read[0], "rename": renames if is_settled else None}
+            return reading_text(stated, columns)
+        scored, kind = [*self._scored], self._kind
+        if rule.temperature is not None:
+            scored = scored[-1:] if self._is_single and len(scored) == 2 else [*rule.classes.labels]
+            read, kind = (
+                [f"calibrated_{names[rule.classes.code(x)]}" for x in scored],
+                "probability",
+            )
+        is_named = named_classes(read, names) == [names[rule.classes.code(x)] for x in scored]
+        stated |= {"scores": read, "score_classes": () if is_named else scored, "score_kind": kind}
+        stated["positive"] = None if rule.threshold is None else rule.classes.labels[rule.positive]
+        return reading_text(stated, [*(kept_name(x, added, columns) for x in columns), *added])
+
     def _answers(self, frame: pl.DataFrame, values: Floats, is_blank: Mask) -> dict[str, pl.Series]:
         rule = self._rule
         if self._pred is not None:
@@ -102,9 +158,7 @@ class Application:
                     answers, rule.classes, self._options, textual=self._table.textual
                 )
                 answers = pl.Series(read.tolist(), strict=False)
-            return {
-                "prediction": pl.select(pl.when(pl.Series(~is_unsure)).then(answers)).to_series()
-            }
+            return {PREDICTION: pl.select(pl.when(pl.Series(~is_unsure)).then(answers)).to_series()}
         # A piece of a list-valued column has no width when all its rows are null.
         values = (
             values.repeat(len(rule.classes), 1)[:, : len(rule.classes)]
@@ -125,11 +179,11 @@ class Application:
             has_separator = any(each in "".join(rule.classes.names) for each in SEPARATORS)
             written = partial(json.dumps, ensure_ascii=False) if has_separator else "|".join
             joined = pl.Series([*map(written, names), None], dtype=pl.String)
-            return {"prediction": joined.gather(np.where(is_blank, len(joined) - 1, sets.codes))}
+            return {PREDICTION: joined.gather(np.where(is_blank, len(joined) - 1, sets.codes))}
         places = np.where(is_blank, len(columns), rule.choose(scores, columns))
         is_uniform = len(set(map(type, rule.classes.labels))) == 1
         labels = pl.Series([*(rule.classes.labels if is_uniform else rule.classes.names), None])
-        added = {"prediction": labels.gather(places)}
+        added = {PREDICTION: labels.gather(places)}
         if rule.temperature is not None:
             shares = np.where(is_blank[:, None], np.nan, rule.probabilities(scores, columns))
             for name, column in zip(rule.classes.names, shares.T, strict=True):
@@ -162,6 +216,7 @@ class Application:
         if width == 1 and len(labels) == 1 and len(classes) == 2 and rule.thresholds is None:
             labels = [classes.labels[1 - classes.code(labels[0])], *labels]
         columns = rule.columns_among(labels)
+        self._scored = labels
         if width != len(columns) and (width, len(columns)) != (1, 2):
             raise InputError(
                 f"{self._table.name} has {counted(width, 'score')} in a row, but the rule has "
@@ -187,6 +242,7 @@ class Application:
             if self._pred is not None or self._options.score_kind:
                 raise InputError(f"{problem}, which is no {kind}.")
             raise self._other_kind(problem)
+        self._is_single = values.shape[1] == 1
         if self._options.score_kind or self._pred is not None:
             return
         if kind not in SCORE_RANGES:
@@ -198,7 +254,6 @@ class Application:
             if misfit is not None:
                 where = self._table.place(start + misfit + 1, self._columns[0])
                 raise self._other_kind(f"{where}: the probabilities do not sum to 1")
-        self._is_single = values.shape[1] == 1
 
     def _check_whole(self) -> None:
         """Some rows of logits may look like probabilities, but not all of them."""

@@ -236,6 +236,7 @@ class Evaluation(Result[Report]):
         maximize: str | None = None,
         costs: TableLike | None = None,
         answered_accuracy: float | None = None,
+        answer_rate: float | None = None,
         calibrate: Literal["temperature", "bias"] | None = None,
         guarantee: bool = False,
         seed: int | None = None,
@@ -253,6 +254,8 @@ class Evaluation(Result[Report]):
             costs: In place of targets, the cost of each answer, with actual classes in rows: a
                 file, a table, nested dicts or an array.
             answered_accuracy: Abstain on the least sure rows until the rest are this accurate.
+            answer_rate: Answer this share of the rows, and abstain on the least sure. Either way
+                of abstaining keeps any `recall` targets.
             calibrate: "temperature" rescales the probabilities; "bias" also shifts each class's.
             guarantee: Make the targets hold on new rows, at the evaluation's `level`.
             seed: Settles the folds on which the gain is measured; else the evaluation's.
@@ -269,6 +272,7 @@ class Evaluation(Result[Report]):
             maximize=maximize and figure_for(maximize, self._result.positive),
             costs=costs,
             answered_accuracy=answered_accuracy,
+            answer_rate=answer_rate,
             calibrate=calibrate,
             guarantee=guarantee,
         )

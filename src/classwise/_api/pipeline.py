@@ -22,6 +22,7 @@ from classwise._engines.first_pass import (
     wrapped_if_remote,
 )
 from classwise._inputs.arrays import ARRAY_ROLES
+from classwise._inputs.columns.applied import as_applied, with_own_reading
 from classwise._inputs.columns.roles import adapted_if_remote, resolve
 from classwise._inputs.containers import column_names
 from classwise._inputs.matrix import read_matrix
@@ -89,6 +90,9 @@ def table_evaluation(
     check_metrics(options.metrics)
     source = wrapped_if_remote(source)
     opened, options = with_rules_columns(source, with_rule_read(options))
+    if not options.matrix and not options.rows:
+        opened = open_table(opened, options)
+        options = with_own_reading(opened, options)
     options = _with_thresholds(options)
     rule = _rule_of(options)
     if options.matrix:
@@ -101,7 +105,7 @@ def table_evaluation(
     else:
         truth_file = wrapped_if_remote(options.truth_file)
         table, layout = resolve(opened, replace(options, truth_file=truth_file))
-        layout, options = adapted_if_remote(table, layout, options)
+        layout, options = adapted_if_remote(table, as_applied(table, layout, options), options)
         options = replace(options, stratum_sizes=layout.stratum_sizes or options.stratum_sizes)
         if rule is not None and layout.scores and not rule.keeps_predictions:
             # The rule replaces the predictions, so whatever is wrong with them does not matter.

@@ -78,6 +78,11 @@ class Rule(metaclass=PrivateConstructor):
         return self._rule.abstain_below
 
     @property
+    def answer_from(self) -> dict[Label, float]:
+        """For each class with a recall target, the probability from which it never abstains."""
+        return {self.classes[at]: floor for at, floor in self._rule.answer_from}
+
+    @property
     def temperature(self) -> float | None:
         """What the log probabilities are divided by, to calibrate them."""
         return self._rule.temperature
@@ -158,6 +163,7 @@ class Rule(metaclass=PrivateConstructor):
             parts.append(f"with weights {dict(zip(self.classes, rule.weights, strict=True))}")
         names = ("positive", "threshold", "thresholds", "temperature", "bias", "abstain_below")
         parts += (f"{name}={x!r}" for name in names if (x := getattr(self, name)) is not None)
+        parts += [f"answer_from={self.answer_from}"] if self.answer_from else []
         return f"<Rule {', '.join(parts)}>"
 
 

@@ -246,6 +246,10 @@ def tune(
     answered_accuracy: Annotated[
         str | None, Option(Value("SHARE", "one"), "Abstain until the answers are this accurate.")
     ] = None,
+    answer_rate: Annotated[
+        str | None,
+        Option(Value("SHARE", "one"), "Answer this share, and abstain on the least sure."),
+    ] = None,
     calibrate: Annotated[
         str | None,
         Option(
@@ -278,6 +282,7 @@ def tune(
         "costs": costs,
         "specificity": specificity,
         "answered_accuracy": answered_accuracy,
+        "answer_rate": answer_rate,
         "calibrate": calibrate,
         "guarantee": guarantee,
     }
@@ -302,9 +307,10 @@ def apply(
 ) -> None:
     """What does a tuned rule answer for new rows?
 
-    Needs no actual labels. Writes the rows as they are, with the column prediction, which is empty
-    where the rule abstains. A rule that calibrates also adds the probabilities. It reads the
-    columns that it was tuned on, unless others are named.
+    Needs no actual labels. Writes the rows as they are, with the column prediction. Where the rule
+    abstains, that is empty and the column abstained is true. A rule that calibrates also adds the
+    probabilities. It reads the columns that it was tuned on, unless others are named. The other
+    commands read the output with no option.
 
     Examples:
       classwise apply new.csv --rule rule.json

@@ -74,7 +74,7 @@ def _with_one_answer(report: Report, request: Request, options: Options) -> Tune
         paired, parameters = fitted.paired, bool(request.calibrate) + len(fitted.rule.bias or ())
         comparison = _against_today(report, paired, goal, options, parameters)
         # Rows without an answer are what was asked for.
-        is_expected = request.answered_accuracy is not None
+        is_expected = request.abstains
         found = (x for x in comparison.findings if not (is_expected and x.code in _OF_ABSTAINING))
         sides = (comparison.baseline, comparison.candidate) if request.calibrate else ()
         attained = tuple(
@@ -123,9 +123,10 @@ def _start(report: Report, request: Request, options: Options) -> DecisionRule:
             f"Tuning starts from the model's own scores, so it takes no {option('rule')} that "
             "calibrates or abstains. Leave it out, and give all the goals to one tuning."
         )
-    abstains = request.answered_accuracy is not None
-    if abstains and predictions.input.has_confidence and not request.calibrate:
-        return DecisionRule(predictions.classes, abstain_below=0.0)
+    if request.abstains and predictions.input.has_confidence and not request.calibrate:
+        if not request.targets:
+            return DecisionRule(predictions.classes, abstain_below=0.0)
+        usable_scoring(predictions, f"Abstaining beside {option('recall')}")
     plain = plain_rule(predictions)
     is_weighing = bool(request.targets or request.maximize)
     if len(plain.classes) == 2 and is_weighing:
@@ -134,8 +135,8 @@ def _start(report: Report, request: Request, options: Options) -> DecisionRule:
         named.append(request.maximize and request.maximize[1])
         places = [at for x in named if x is not None and (at := plain.classes.find(x)) is not None]
         positive = 1 if predictions.scoring.single or not places else places[0]
-        if request.calibrate:
-            usable_scoring(predictions, "Calibration")
+        if request.calibrate or request.abstains:
+            usable_scoring(predictions, "Calibration" if request.calibrate else "Abstaining")
         return replace(
             plain, weights=None, threshold=EVEN_ODDS.get(plain.score_kind, 0.0), positive=positive
         )
@@ -155,7 +156,9 @@ def _attained(
     is_met = aim.target is None or fitted.is_reached
     is_met = is_met or not (aim.guarantee or aim.shortfall(fitted.counts))
     tuned = float(aim.value(fitted.counts, comparison.classes))
-    new = _expected(aim, comparison, model_report(fitted.applied, options), fitted.freedom)
+    # A cut at an answer rate is not fitted to the accuracy of the answers.
+    freedom = 0 if aim.target is None and fitted.goal.abstaining else fitted.freedom
+    new = _expected(aim, comparison, model_report(fitted.applied, options), freedom)
     return Attained(aim, tuned, is_met, *new)
 
 
@@ -178,6 +181,8 @@ def _expected(
 
 def _trade_off(fitted: Fit) -> TradeOff | None:
     rule, sample = fitted.rule, fitted.sample
+    if fitted.goal.abstaining:
+        return None
     movable = fitted.goal.movable(sample.scored)
     if rule.threshold is not None:
         column = movable[0] if len(movable) == 1 else rule.positive
@@ -190,7 +195,7 @@ def _trade_off(fitted: Fit) -> TradeOff | None:
 def _abstention(fitted: Fit) -> dict[str, Floats] | None:
     if fitted.rule.abstain_below is None:
         return None
-    curve = Abstention.of(fitted.sample)
+    curve = Abstention.of(fitted.sample, fitted.rule)
     if not len(curve.levels):
         return None
     rates = (curve.trials / fitted.sample.mass.sum()).round(DECIMALS)

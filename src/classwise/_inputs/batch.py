@@ -74,6 +74,10 @@ class Layout:
     # What the reader should know about the choice, as sentences for the report.
     notes: tuple[str, ...] = ()
     warnings: tuple[InputWarning, ...] = ()
+    # Whether `apply` wrote the predictions.
+    is_applied: bool = False
+    # A column that is true where the rule abstained, and the label that those rows get.
+    abstention: tuple[str, Label] | None = None
 
     @property
     def numeric(self) -> tuple[str, ...]:
@@ -106,6 +110,7 @@ class Layout:
             if role not in unread
             for x in marks.get(role, [name])
         ]
+        names += self.abstention[:1] if self.abstention else ()
         return tuple(dict.fromkeys((*names, *self.by_columns, *self.scores)))
 
 
@@ -181,6 +186,9 @@ class Origin:
     is_drawn: bool = False
     # Whether classwise fitted the model to these labels, so that its classes cannot be mixed up.
     is_fitted_here: bool = False
+    # These two are as in `Layout`.
+    is_applied: bool = False
+    abstention: tuple[str, Label] | None = None
     # Under `extract`, the predictions are free text, and any number of them may differ.
     has_free_text: bool = False
     # The index of a pandas truth column, which shows when two evaluations' rows are shuffled.
@@ -203,6 +211,8 @@ class Origin:
             remarks=table.notes,
             unselected=table.left_out,
             is_drawn=bool(layout.stratum_sizes),
+            is_applied=layout.is_applied,
+            abstention=layout.abstention,
         )
 
     @property
@@ -258,6 +268,18 @@ def assemble(column: Callable[[str], Any], scores: Floats | None, origin: Origin
     }
 
 
+def _with_abstentions(frame: Frame, origin: Origin, column: str, label: Label) -> Coded:
+    """The predictions, with `label` for each blank one that `column` marks as an abstention."""
+    pred = encode(frame[origin.columns["pred"]], origin.located("pred"))
+    marks = encode(frame[column], f"{origin.name}: column {quoted(column)}")
+    is_marked = marks.rows_where([str(x).lower() in ("true", "1") for x in marks.values])
+    is_blank = pred.rows_where([x is None or x == "" for x in pred.values])
+    if is_marked is None or is_blank is None:
+        return pred
+    codes = np.where(is_marked & is_blank, len(pred.values), pred.codes.astype(np.intp))
+    return Coded(codes, [*pred.values, label])
+
+
 def frame_batch(frame: Frame, start: int | None, origin: Origin, *, with_id: bool = False) -> Batch:
     def place(row: int) -> str:
         return f"{origin.name}: " if start is None else f"{origin.name}, row {start + row + 1}: "
@@ -269,6 +291,8 @@ def frame_batch(frame: Frame, start: int | None, origin: Origin, *, with_id: boo
             return origin.sets.from_columns(role, frame.__getitem__, place)
         if origin.sets is not None and role in ("truth", "pred") and role in origin.columns:
             return origin.sets.coded(role, frame[origin.columns[role]], origin.located(role))
+        if role == "pred" and role in origin.columns and origin.abstention:
+            return _with_abstentions(frame, origin, *origin.abstention)
         is_read = role in origin.columns and (with_id or role != "id")
         return frame[origin.columns[role]] if is_read else None
 

@@ -39,8 +39,8 @@ def tuned_columns(rule: DecisionRule, settings: Settings) -> Columns:
         reading = {name: given[name] for name in _OF_ANSWERS if name in given}
     else:
         found = {"scores": tuple(settings.scores)}
-        # Probabilities that need not sum to 1 cannot be told from raw scores.
-        is_stated = given.get("score_kind") in ("probability", "log-probability")
+        # Probabilities and raw scores can look like each other.
+        is_stated = given.get("score_kind") in ("probability", "log-probability", "raw")
         reading = {"score_kind": rule.score_kind} if is_stated else {}
     return reading | {
         role: names
@@ -140,6 +140,8 @@ def rule_document(rule: DecisionRule, columns: Columns) -> Document:
         "thresholds": rule.thresholds,
     }
     content |= {key: np.array(x).tolist() for key, x in parts.items() if x is not None}
+    if rule.answer_from:
+        content["answer_from"] = {rule.classes.names[at]: x for at, x in rule.answer_from}
     content["score_kind"] = rule.score_kind
     if named := {role: list(columns[role]) for role in ROLES if role in columns}:
         content["columns"] = named
@@ -182,6 +184,12 @@ def stored_rule(document: Document) -> DecisionRule:
         bias,
         part("thresholds", "a number for each class", size),
     )
+    floors = dict(document.get("answer_from") or {})
+    if not all(name in classes.codes and 0 <= float(x) <= 1 for name, x in floors.items()):
+        raise ValueError('"answer_from" needs a probability for some of the classes')
+    if floors and rule.keeps_predictions:
+        raise ValueError('"answer_from" needs weights or a threshold')
+    rule = replace(rule, answer_from=tuple((classes.codes[k], float(x)) for k, x in floors.items()))
     if rule.thresholds is not None and rule != DecisionRule(
         classes, score_kind=kind, thresholds=rule.thresholds
     ):

@@ -19,7 +19,7 @@ from classwise._tuning.line_search import TopTwo
 from classwise._tuning.rule import Decide, DecisionRule
 from classwise._tuning.sample import TuningRows, draw
 from classwise._tuning.search import best_log_weights, shortfall
-from classwise._tuning.threshold import Abstention, Thresholds
+from classwise._tuning.threshold import Abstention, Thresholds, recall_floors
 
 _MOST_FITS = 5
 
@@ -113,12 +113,16 @@ def _serving(rule: DecisionRule, sample: TuningRows, goal: Goal) -> tuple[Decisi
     """The rule that serves the goal on these rows, and how far it misses the targets."""
     if not goal.objectives or not len(sample):
         return rule, 0
-    if goal.objectives[0].metric == "answered_accuracy":
-        curve = Abstention.of(sample)
+    if aim := goal.abstaining:
+        # The recall targets choose the answers, and then the least sure of the others are withheld.
+        recalls = Goal(tuple(each for each in goal.targets if each is not aim))
+        rule, lacking = _serving(rule, sample, recalls)
+        rule = replace(rule, answer_from=recall_floors(sample, rule, recalls.targets))
+        curve = Abstention.of(sample, rule)
         if not len(curve.levels):
             return replace(rule, abstain_below=0.0), 1
-        place, missed = curve.best(goal.objectives[0])
-        return replace(rule, abstain_below=curve.below(place)), missed
+        place, missed = curve.best(aim)
+        return replace(rule, abstain_below=curve.below(place)), missed + lacking
     if rule.threshold is not None:
         threshold, missed = Thresholds.of(sample, rule.positive).best(goal)
         return replace(rule, threshold=threshold), missed

@@ -72,6 +72,8 @@ def steps(count: int) -> Ints:
 
 # Sums of weights differ in their last digits with the order of adding, which must decide nothing.
 DECIMALS = 11
+# The targets that a rule meets by abstaining. Each is also an option of `tune`.
+OF_ABSTAINING = ("answered_accuracy", "answer_rate")
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,8 @@ class Objective:
 
     def parts(self, counts: ClassCounts) -> tuple[Floats, Floats]:
         """The hits and the trials of a target's share."""
+        if self.metric == "answer_rate":
+            return counts.predicted.sum(axis=-1), counts.support.sum(axis=-1)
         if self.code is None:
             return counts.tp.sum(axis=-1), counts.predicted.sum(axis=-1)
         tp, support, predicted = (
@@ -112,7 +116,7 @@ class Objective:
         return replace(self, guarantee=Guarantee(target, risk, row_weight, room))
 
     def value(self, counts: ClassCounts, classes: Classes) -> Floats:
-        if self.metric == "answered_accuracy":
+        if self.metric in OF_ABSTAINING:
             return divide(*self.parts(counts))
         values = label_value(measure(self.metric), counts, classes)
         return values if self.code is None else values[..., self.code]
@@ -135,8 +139,8 @@ class Objective:
         test = self.guarantee
         reached = test.bound(hits, trials) if test else np.nan_to_num(divide(hits, trials))
         missed: Floats = np.maximum((self.target or 0) - reached, 0).round(DECIMALS)
-        # Recall and specificity only move one way, so their tests are in sequence already.
-        is_walked = along and self.metric not in ("recall", "specificity")
+        # These shares only move one way, so their tests are in sequence already.
+        is_walked = along and self.metric not in ("recall", "specificity", "answer_rate")
         return test.walk(missed, trials) if test and is_walked else missed
 
 
@@ -148,6 +152,11 @@ class Goal:
     @property
     def objectives(self) -> tuple[Objective, ...]:
         return self.targets if self.maximize is None else (self.maximize, *self.targets)
+
+    @property
+    def abstaining(self) -> Objective | None:
+        """The target that is met by abstaining."""
+        return next((each for each in self.targets if each.metric in OF_ABSTAINING), None)
 
     def movable(self, scored: tuple[int, ...]) -> list[int]:
         """The score columns whose weights may change: those of the classes that are named."""
@@ -199,6 +208,11 @@ class Request:
     answered_accuracy: float | None
     calibrate: Calibration | None
     guarantee: bool
+    answer_rate: float | None = None
+
+    @property
+    def abstains(self) -> bool:
+        return self.answered_accuracy is not None or self.answer_rate is not None
 
     @classmethod
     def of(
@@ -212,26 +226,41 @@ class Request:
         answered_accuracy: Any,
         calibrate: Any,
         guarantee: Any,
+        answer_rate: Any = None,
     ) -> "Request":
         shares = {"recall": recall, "precision": precision, "specificity": specificity}
         targets = tuple(each for name, x in shares.items() for each in _targets(name, x))
         is_weighing = bool(targets) or maximize is not None
-        if not is_weighing and all(x is None for x in (costs, answered_accuracy, calibrate)):
+        if not is_weighing and all(
+            x is None for x in (costs, answered_accuracy, answer_rate, calibrate)
+        ):
             raise InputError(
                 f"Say what to tune for: a target for a class with {option('recall')}, "
                 f"{option('precision')} or {option('specificity')}, a metric such as "
                 f"{option('maximize', 'macro_f1')}, the cost of each mistake with "
-                f"{option('costs')}, when to abstain with {option('answered_accuracy')}, or "
-                f"{option('calibrate', 'temperature')}."
+                f"{option('costs')}, when to abstain with {option('answered_accuracy')} or "
+                f"{option('answer_rate')}, or {option('calibrate', 'temperature')}."
             )
         levels = [target for *_, target in targets]
         if answered_accuracy is not None:
             answered_accuracy = _share(answered_accuracy, option("answered_accuracy"))
             levels.append(answered_accuracy)
-            others = {x: shares[x] or None for x in shares} | {"maximize": maximize, "costs": costs}
+        if answer_rate is not None:
+            levels.append(answer_rate := _share(answer_rate, option("answer_rate")))
+            if not answer_rate:
+                raise InputError(f"{option('answer_rate')} lies above 0, such as 0.8.")
+            if answered_accuracy is not None:
+                raise InputError(
+                    f"{option('answer_rate')} does not go with {option('answered_accuracy')}: each "
+                    "settles where the rule abstains, and the other follows from it. Choose one."
+                )
+        if answered_accuracy is not None or answer_rate is not None:
+            own = "answered_accuracy" if answer_rate is None else "answer_rate"
+            others = {"precision": precision or None, "specificity": specificity or None}
+            others |= {"maximize": maximize, "costs": costs}
             for name in (name for name, x in others.items() if x is not None):
                 raise InputError(
-                    f"{option('answered_accuracy')} does not go with {option(name)}: a row that "
+                    f"{option(own)} does not go with {option(name)}: a row that "
                     "is not answered is a miss, so each would undo the other. Choose one."
                 )
         if not isinstance(guarantee, bool | np.bool_):
@@ -241,7 +270,8 @@ class Request:
         if guarantee and max(levels, default=1) == 1:
             raise InputError(
                 f"{option('guarantee', True)} needs targets below 1, from {option('recall')}, "
-                f"{option('precision')}, {option('specificity')} or {option('answered_accuracy')}."
+                f"{option('precision')}, {option('specificity')}, {option('answered_accuracy')} "
+                f"or {option('answer_rate')}."
             )
         if calibrate is not None:
             calibrate = choice("calibrate", calibrate, get_args(Calibration))
@@ -251,15 +281,20 @@ class Request:
                 "of a class, raise the costs in its row."
             )
         highest = None if maximize is None else _maximized(maximize)
-        return cls(targets, highest, costs, answered_accuracy, calibrate, bool(guarantee))
+        return cls(
+            targets, highest, costs, answered_accuracy, calibrate, bool(guarantee), answer_rate
+        )
 
     def goal(self, predictions: Predictions) -> Goal:
-        if self.answered_accuracy is not None:
-            return Goal((Objective("answered_accuracy", None, self.answered_accuracy),))
         targets = tuple(
             Objective(metric, _tunable(label, predictions), target)
             for metric, label, target in self.targets
         )
+        if self.answered_accuracy is not None:
+            return Goal((Objective("answered_accuracy", None, self.answered_accuracy), *targets))
+        if self.answer_rate is not None:
+            budget = Objective("answer_rate", None, self.answer_rate)
+            return Goal((budget, *targets), Objective("answered_accuracy"))
         support = predictions.confusion.counts.support
         for objective in targets:
             if objective.metric == "specificity" and np.count_nonzero(support) == 1:

@@ -54,6 +54,8 @@ class DecisionRule:
     bias: tuple[float, ...] | None = None
     # A multi-label rule has only this: a threshold for each class's score.
     thresholds: tuple[float, ...] | None = None
+    # Places in `classes`, each with a probability from which that answer is never withheld.
+    answer_from: tuple[tuple[int, float], ...] = ()
 
     @property
     def keeps_predictions(self) -> bool:
@@ -97,7 +99,10 @@ class DecisionRule:
             places = self._best(scores[part], columns)
             if self.abstain_below:
                 shares = self.probabilities(scores[part], columns)
-                is_unsure = shares[np.arange(len(places)), places] < self.abstain_below
+                own = shares[np.arange(len(places)), places]
+                is_unsure = own < self.abstain_below
+                for place, floor in self.answer_from:
+                    is_unsure &= (places != place) | (own < floor)
                 places[is_unsure] = len(self.classes)
             return places
 

@@ -54,7 +54,7 @@ class _Column:
 
 class SetThresholds:
     def __init__(self, predictions: Predictions, request: Request, options: Options) -> None:
-        for name in ("costs", "answered_accuracy", "calibrate", "guarantee"):
+        for name in ("costs", "answered_accuracy", "answer_rate", "calibrate", "guarantee"):
             if getattr(request, name) is not None and getattr(request, name) is not False:
                 raise InputError(
                     f"{option(name)} is for one label a row, and these are multi-label."

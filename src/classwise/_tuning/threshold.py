@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from classwise._common.arrays import Floats
+from classwise._common.arrays import Floats, Ints
 from classwise._inputs.score_columns import EVEN_ODDS
 from classwise._tuning.goal import Goal, Objective, steps
 from classwise._tuning.line_search import LineSearch, Outcomes
-from classwise._tuning.rule import positive_scores, reaches, shortest_between
+from classwise._tuning.rule import DecisionRule, positive_scores, reaches, shortest_between
 from classwise._tuning.sample import TuningRows
 from classwise._tuning.search import least, losses_of
 
@@ -100,30 +100,86 @@ class Abstention:
     levels: Floats
     hits: Floats
     trials: Floats
+    # The weight of all the rows.
+    total: float
 
     @classmethod
-    def of(cls, sample: TuningRows) -> "Abstention":
-        given = sample.drawn_rows.confidence
-        if given is None:
-            answer, confidence = sample.codes[sample.logs.argmax(axis=1)], sample.logs.max(axis=1)
-            confidence = np.exp(confidence)
-        else:
-            answer, confidence = sample.baseline, given
+    def of(cls, sample: TuningRows, rule: DecisionRule) -> "Abstention":
+        answer, confidence = _answers(sample, rule)
+        for place, floor in rule.answer_from:
+            is_kept = (answer == sample.scored[place]) & (confidence >= floor)
+            confidence = np.where(is_kept, np.inf, confidence)
         is_answered = (answer < len(sample.classes)) & ~np.isnan(confidence)
         levels, place = np.unique(-confidence[is_answered], return_inverse=True)
         mass = sample.mass[is_answered]
         right = mass * (answer == sample.actual)[is_answered]
-        return cls(-levels, *(np.bincount(place, each).cumsum() for each in (right, mass)))
+        hits, trials = (np.bincount(place, each).cumsum() for each in (right, mass))
+        return cls(-levels, hits, trials, float(sample.mass.sum()))
+
+    def parts(self, objective: Objective) -> tuple[Floats, Floats]:
+        """The hits and the trials of a target's share, at each threshold."""
+        if objective.metric == "answer_rate":
+            return self.trials, np.full(len(self.levels), self.total)
+        return self.hits, self.trials
 
     def best(self, objective: Objective) -> tuple[int, float]:
-        """Of the thresholds nearest the target, the one that answers most, and its shortfall."""
-        count = len(self.levels)
+        """The place and its shortfall: the most answers at an accuracy, the fewest at a rate."""
+        count, is_rate = len(self.levels), objective.metric == "answer_rate"
         tried = np.arange(count) if objective.guarantee is None else steps(count - 1)
-        missed = objective.missed(self.hits[tried], self.trials[tried], along=True)
-        return int(tried[missed == missed.min()][-1]), float(missed.min())
+        if is_rate and objective.guarantee:
+            tried = np.unique(np.linspace(0, count - 1, _MOST_TESTS).astype(np.intp))
+        elif objective.guarantee and np.isinf(self.levels[0]):
+            # Answers that are never withheld come first and may be poor. A sequence of tests that
+            # began with them alone would end at once, so it begins with as many others again.
+            forced = self.trials[0]
+            tried = tried[
+                self.trials[tried] >= forced + min(forced, (self.trials[-1] - forced) / 2)
+            ]
+        hits, trials = self.parts(objective)
+        missed = objective.missed(hits[tried], trials[tried], along=True)
+        return int(tried[missed == missed.min()][0 if is_rate else -1]), float(missed.min())
 
     def below(self, place: int) -> float:
         if place == len(self.levels) - 1:
             return 0.0
         high, low = self.levels[place : place + 2].tolist()
         return shortest_between(low, high, self.levels.dtype)
+
+
+def _answers(sample: TuningRows, rule: DecisionRule) -> tuple[Ints, Floats]:
+    """The class that the rule chooses for each row before it abstains, and its confidence."""
+    rows = sample.drawn_rows
+    if rows.confidence is not None:
+        return sample.baseline, rows.confidence
+    logs = sample.logs
+    if rule.threshold is None:
+        places = (logs + np.log([*(rule.weights or ()), 1])).argmax(axis=1)
+    else:
+        assert rows.scores is not None
+        values = positive_scores(rows.scores, rule.positive, rule.score_kind)
+        places = np.where(reaches(values, rule.threshold), rule.positive, 1 - rule.positive)
+        places[~sample.is_scored] = len(sample.scored)
+    return sample.codes[places], np.exp(logs[np.arange(len(places)), places])
+
+
+def recall_floors(
+    sample: TuningRows, rule: DecisionRule, recalls: tuple[Objective, ...]
+) -> tuple[tuple[int, float], ...]:
+    """For each class with a recall target, the confidence from which it must be answered."""
+    if not recalls:
+        return ()
+    (answer, confidence), floors = _answers(sample, rule), []
+    for aim in recalls:
+        assert aim.code is not None
+        is_hit = (answer == aim.code) & (sample.actual == aim.code)
+        levels, place = np.unique(-confidence[is_hit], return_inverse=True)
+        hits = np.bincount(place, sample.mass[is_hit]).cumsum()
+        missed = aim.missed(hits, np.full(len(hits), sample.support[aim.code]), along=False)
+        # The last level leaves no answer to spare, and nor does a rule that only just reaches it.
+        (met,) = (missed[:-1] == 0).nonzero()
+        floor = 0.0
+        if len(met) and rule.takes_highest:
+            high, low = (-levels[met[0] : met[0] + 2]).tolist()
+            floor = shortest_between(low, high, levels.dtype)
+        floors.append((sample.scored.index(aim.code), floor))
+    return tuple(floors)

@@ -26,7 +26,8 @@ _FAR_BELOW_CHANCE = 3.1
 
 
 def findings(model: ModelAnalysis) -> Iterator[Finding]:
-    if model.options.rule is not None or model.predictions.input.origin.is_fitted_here:
+    origin = model.predictions.input.origin
+    if model.options.rule is not None or origin.is_applied or origin.is_fitted_here:
         # A tuned rule departs from the highest score on purpose.
         return
     top = _by_top_score(model)

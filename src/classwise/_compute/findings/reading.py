@@ -294,7 +294,7 @@ def _unused_options(model: ModelAnalysis) -> Iterator[Finding]:
         ):
             what = "prediction is" if name == "rename_pred" else "row has the label"
             reasons[name] = f"no {what} {listed([*map(quoted, renames)], last='or')}"
-    if holds_throughout(model, "abstain"):
+    if holds_throughout(model, "abstain") and not predictions.input.origin.is_applied:
         reasons["abstain"] = f"no prediction is {quoted(options.abstain)}"
     if predictions.scoring is None:
         # For arrays, `score_classes` may have come from the model rather than from the user.

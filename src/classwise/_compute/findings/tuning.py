@@ -48,9 +48,8 @@ def _rows_needed(fit: Fit) -> Finding:
     for aim in fit.goal.targets:
         assert aim.guarantee is not None
         hits, trials = aim.parts(fit.counts)
-        if aim.code is None and len((curve := Abstention.of(fit.sample)).levels):
-            place = curve.best(aim)[0]
-            hits, trials = curve.hits[place], curve.trials[place]
+        if aim.code is None and len((curve := Abstention.of(fit.sample, fit.rule)).levels):
+            hits, trials = (each[curve.best(aim)[0]] for each in curve.parts(aim))
         times = max(times, aim.guarantee.growth(float(hits), float(trials)))
     rows = fit.sample.rows
     text = "Even the safest rule is no better than the target here, so more rows may not help."
@@ -89,6 +88,7 @@ def _in_doubt(aim: Objective, low: float, comparison: PairComparison) -> Iterato
     basis = {
         "recall": f"{name} has {rows}",
         "precision": f"{name} is the answer for {rows}",
+        "answer_rate": f"There are {rows}",
         "specificity": f"The classes other than {name} have {rows}",
     }.get(aim.metric, f"The rule answers {rows}")
     basis += " that come in clusters" if comparison.baseline.settings.clustered else ""

@@ -171,7 +171,8 @@ def _tiles(tuned: Tuned) -> Iterator[Tile]:
         today = comparison.difference(aim.metric, aim.code or 0).baseline
         goal = "" if aim.target is None else f"The goal is at least {aim.target:g}."
         yield tile(tuned.title(aim), new, decimal(today), decimal(each.tuned), caption=goal)
-    others = ["answer_rate"] if tuned.rule.abstain_below is not None else []
+    is_aim = any(each.aim.metric == "answer_rate" for each in tuned.attained)
+    others = ["answer_rate"] if tuned.rule.abstain_below is not None and not is_aim else []
     others += ["log_loss", "ece"] if tuned.rule.temperature is not None else []
     for of in map(measure, others):
         moved = comparison.difference(of)
@@ -270,6 +271,12 @@ def _in_words(rule: DecisionRule, display: Display) -> str:
     if rule.abstain_below:
         basis = "confidence" if rule.keeps_predictions else "probability"
         steps.append(f"abstain if its {basis} is below {_typed(rule.abstain_below)}")
+        if kept := [
+            named(rule.classes, at) + (f" at {_typed(floor)} or more" if floor else "")
+            for at, floor in rule.answer_from
+            if floor < rule.abstain_below
+        ]:
+            steps[-1] += f", unless the answer is {listed(kept, len(kept), 'or')}"
     elif rule.abstain_below is not None:
         steps[-1] += ", and never abstain"
     return f"The rule: {', then '.join(steps)}."
