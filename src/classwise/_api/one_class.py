@@ -79,6 +79,17 @@ class ClassView(metaclass=PrivateConstructor):
 
         return pl.DataFrame(self._scores().precision_recall(self._code))
 
+    def calibration(self) -> "pl.DataFrame":
+        """The calibration curve: for each bin of the class's probability, its actual rate.
+
+        The columns are `from`, `to`, `rows`, the mean `probability`, and the `rate` with its
+        bounds `low` and `high`.
+        """
+        import polars as pl
+
+        (bins,) = self._scores().calibrations([self._code])
+        return pl.DataFrame(bins).rename({"confidence": "probability", "accuracy": "rate"})
+
     def __repr__(self) -> str:
         return FORMATS["text"].write(self._view()).rstrip("\n")
 

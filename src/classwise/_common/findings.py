@@ -288,6 +288,12 @@ _RESULT = {
         "The scores cannot be read as chances. Class weights and resampling do this.",
         "Run `tune --calibrate bias`.",
     ),
+    "miscalibrated-class": (
+        "Among three or more classes, a class's mean probability is clearly off its actual rate, "
+        "after correction for the number of classes.",
+        "Its scores cannot be read as chances. Class weights and a changed class mix do this.",
+        "Run `tune --calibrate bias`.",
+    ),
     "overconfident": (
         "Mean confidence is clearly over 0.03 above the accuracy.",
         "The scores cannot be read as chances.",

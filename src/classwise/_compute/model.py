@@ -25,6 +25,7 @@ from classwise._results.report import Report
 from classwise._results.selection import Selection, select
 from classwise._results.settings import Settings
 from classwise._tally.predictions import Predictions
+from classwise._tally.summaries.probabilities import sum_probabilities
 
 
 def model_report(
@@ -147,7 +148,10 @@ def _exact_group_test(
 def _prepare(analysis: ModelAnalysis, selection: Selection) -> None:
     if analysis.scores is not None:
         is_checked = not analysis.classes.sets and can_disagree(analysis)
-        analysis.prepare(selection.all, *([against_top] if is_checked else []))
+        extra: list[Any] = [against_top] if is_checked else []
+        if not analysis.scores.scored.lacks("probabilities") and analysis.calibrated_class is None:
+            extra.append(sum_probabilities)
+        analysis.prepare(selection.all, *extra)
 
 
 def _settings(analysis: ModelAnalysis) -> Settings:

@@ -8,6 +8,7 @@ from classwise._common.errors import InputError, option
 from classwise._common.words import listed, quoted, suggestion
 from classwise._metrics import (  # noqa: F401 (they register)
     answers,
+    calibration,
     operating_points,
     overall,
     per_class,

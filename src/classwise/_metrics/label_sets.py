@@ -6,6 +6,7 @@ import numpy as np
 
 from classwise._common.arrays import Floats, Mask, sum_by
 from classwise._common.errors import InputError, option
+from classwise._metrics.calibration import ClassCalibration
 from classwise._metrics.kinds import CurveMetric, PerClass
 from classwise._metrics.operating_points import OperatingPoint
 from classwise._metrics.registry import Measure, Metric
@@ -50,7 +51,7 @@ def misfit(of: Measure, classes: Classes) -> str | None:
             else None
         )
     fits = is_row_mean(of, classes) or isinstance(
-        of.metric, PerClass | CurveMetric | OperatingPoint
+        of.metric, PerClass | ClassCalibration | CurveMetric | OperatingPoint
     )
     return None if fits else "it takes one label a row, and these rows are multi-label"
 

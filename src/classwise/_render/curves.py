@@ -64,9 +64,9 @@ def stepped(recall: Floats, precision: Floats) -> tuple[Floats, Floats]:
     return np.append(0, recall.repeat(2)[:-1]), precision.repeat(2)
 
 
-def calibration_axes(report: Report) -> tuple[str, str]:
+def calibration_axes(report: Report, name: str | None = None) -> tuple[str, str]:
     """Name the reliability diagram's axes: the binned score and the observed rate."""
-    name = report.settings.calibrated_class
+    name = report.settings.calibrated_class if name is None else name
     if name is None:
         return "confidence", "accuracy"
     return f"probability of {visible(name)}", "actual rate"

@@ -217,7 +217,7 @@ def score_findings(model: ModelAnalysis) -> Iterator[Finding]:
         yield from _kind(model, scoring)
         yield from _worth_tuning(model, scoring)
     if scores_cause(model) is None and not any(doubtful_confidence(model)):
-        off_rate = list(_off_rate(model))
+        off_rate = [*_off_rate(model), *_off_classes(model)]
         yield from off_rate
         yield from _calibration(model, is_advised=bool(off_rate))
 
@@ -288,7 +288,7 @@ def _off_rate(model: ModelAnalysis) -> Iterator[Finding]:
     if bins is None or bins.positive is None:
         return
     risk, rate, low, high = bins.overconfidence()
-    limit = min(_CLEARLY_MISCALIBRATED, _CLEARLY_OFF_RATE * min(risk + rate, 2 - risk - rate) / 2)
+    limit = _rate_limit(risk, rate)
     if low > limit or high < -limit:
         name = model.classes.names[bins.positive]
         text = (
@@ -299,6 +299,43 @@ def _off_rate(model: ModelAnalysis) -> Iterator[Finding]:
         whole = f"{text}{how}. That takes an offset as well as a temperature."
         fact = f"{text}." if how else whole
         yield Finding("miscalibrated-rate", "warning", (name,), whole, fact=fact)
+
+
+def _rate_limit(risk: Any, rate: Any) -> Any:
+    """The gap between a class's mean probability and its rate from which it matters."""
+    rarer = np.minimum(risk + rate, 2 - risk - rate) / 2
+    return np.minimum(_CLEARLY_MISCALIBRATED, _CLEARLY_OFF_RATE * rarer)
+
+
+def _off_classes(model: ModelAnalysis) -> Iterator[Finding]:
+    """Test each of three or more classes as `_off_rate` does, with Bonferroni's correction."""
+    scores, counts = model.scores, model.counts
+    if scores is None or model.calibrated_class is not None or scores.scored.design.obstacle:
+        return
+    rate = counts.support / counts.total
+    ratio = model.values(measure("calibration_ratio")).value
+    risk, tests = ratio * rate, np.count_nonzero(~np.isnan(ratio))
+    if tests < 2:
+        return
+    excess = np.abs(risk - rate) - _rate_limit(risk, rate)
+    codes = scores.off_rate(risk, excess, 1 - (1 - model.level) / tests)
+    if not len(codes):
+        return
+    codes = codes[np.argsort(-excess[codes], kind="stable")]
+    sides = [
+        f"{verb} {all_named(model.classes, some)}"
+        for verb, is_over in (("over-predict", True), ("under-predict", False))
+        if len(some := codes[(ratio[codes] > 1) == is_over])
+    ]
+    worst = int(codes[0])
+    text = (
+        f"The probabilities {', and '.join(sides)}. On average {named(model.classes, worst)} gets "
+        f"{risk[worst]:.3g}, but its actual rate is {rate[worst]:.3g}. Calibrate the scores with "
+        "an offset for each class"
+    )
+    whole = f"{text}{_how_to_calibrate(model, 'bias')}."
+    names = names_of(model.classes, codes)
+    yield Finding("miscalibrated-class", "warning", names, whole, fact=f"{text}.")
 
 
 def _how_to_calibrate(model: ModelAnalysis, method: str) -> str:

@@ -1,22 +1,25 @@
 """Values, intervals and paired tests of the score metrics: which `Figures` each measure takes."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 
-from classwise._common.arrays import Floats, divide
+from classwise._common.arrays import Floats, Ints, divide
 from classwise._common.errors import InputError
 from classwise._common.words import quoted
 from classwise._inference.analysis import Bounds, Values, change_of, fitted
 from classwise._inference.scores.calibration import Bins, CalibrationFigures
+from classwise._inference.scores.class_calibration import CLASS_FIGURES, ClassBins, RatioFigures
 from classwise._inference.scores.curve_variances import SharedCurves
 from classwise._inference.scores.curves import Curve, CurveSummaries
 from classwise._inference.scores.figures import Figures, MeanFigures, Scored, Summarisers
 from classwise._inference.scores.intervals import bessel_factor, paired_test, single_bounds
 from classwise._inference.scores.operating_points import PointFigures
+from classwise._inference.scores.wald import WaldEstimate
+from classwise._metrics.calibration import ClassCalibration, calibration_ratio
 from classwise._metrics.kinds import Calibration, CurveMetric, Pairwise, RowMean
 from classwise._metrics.label_values import NO_CLASS
 from classwise._metrics.operating_points import OperatingPoint
@@ -66,7 +69,12 @@ class ScoreAnalysis:
         figures = self.figures(measure)
         if isinstance(figures, PointFigures):
             return figures.bounds(measure)
-        low, high = single_bounds(figures.estimate(measure), self.scored.level)
+        estimate, level = figures.estimate(measure), self.scored.level
+        low, high = (
+            estimate.bounds(level)
+            if isinstance(estimate, WaldEstimate)
+            else single_bounds(estimate, level)
+        )
         return fitted(low, high, value, measure.metric.range)
 
     def prepare(self, measures: Iterable[Measure], *extra: Summariser[Rows, Any]) -> None:
@@ -100,6 +108,24 @@ class ScoreAnalysis:
     def precision_recall(self, code: int) -> dict[str, Floats]:
         return self._curve(code, "precision-recall").precision_recall()
 
+    def calibrations(self, codes: Sequence[int]) -> list[dict[str, Floats]]:
+        """The reliability tables of some classes, from one pass over the rows."""
+        scored = self.scored
+        for code in codes:
+            reason = scored.lacks("probabilities", by_column=True)
+            if reason or scored.columns[code] < 0:
+                name, why = quoted(scored.classes.names[code]), reason or "it has no scores"
+                raise InputError(f"Class {name} has no calibration curve: {why}.")
+        bins = [ClassBins(scored, code) for code in codes]
+        scored.source.gather(*(each.count for each in bins))
+        return [each.table() for each in bins]
+
+    def off_rate(self, risk: Floats, excess: Floats, level: float) -> Ints:
+        """The classes whose mean probability, `risk`, misses their rate by a clear `excess`."""
+        figures = self.figures(Measure(calibration_ratio))
+        assert isinstance(figures, RatioFigures)
+        return figures.clearly_off(risk, excess, level)
+
     def reliability(self) -> dict[str, Floats] | None:
         return None if self.scored.lacks("confidence") else self._bins.table()
 
@@ -119,6 +145,8 @@ class ScoreAnalysis:
             return MeanFigures(metric, scored)
         if isinstance(metric, Calibration):
             return CalibrationFigures(metric, self._bins)
+        if isinstance(metric, ClassCalibration):
+            return CLASS_FIGURES[metric.name](scored, is_pooled=measure.average == "micro")
         if isinstance(metric, Pairwise):
             counts = scored.confusion.counts
             balance = np.nan_to_num(divide(scored.classes.included * counts.total, counts.support))
@@ -146,9 +174,8 @@ class ScoreAnalysis:
 
     def _obstacle(self, measure: Measure) -> str | None:
         scoring, is_micro = self.scored.scoring, measure.average == "micro"
-        # A cut at a probability reads one column at a time, so it suits multi-label rows too.
-        is_cut = isinstance(measure.metric, OperatingPoint) and scoring and scoring.kind != "raw"
-        if lack := self.scored.lacks("scores" if is_cut else measure.metric.needs):
+        by_column = isinstance(measure.metric, OperatingPoint | ClassCalibration)
+        if lack := self.scored.lacks(measure.metric.needs, by_column=by_column):
             return lack
         crosses_columns = is_micro or isinstance(measure.metric, RowMean)
         if crosses_columns and scoring and scoring.single and scoring.kind == "raw":
@@ -204,7 +231,13 @@ class PairedScoreAnalysis:
         variances = [side.scored.variance(moments) for side in self._sides]
         observed = baseline.pick(measure, (variances[0] + variances[1]) / 2)
         estimates = baseline.estimate(measure), candidate.estimate(measure)
-        low, high, p = paired_test(*estimates, observed, self._level)
+        first, second = estimates
+        if isinstance(first, WaldEstimate):
+            assert isinstance(second, WaldEstimate)
+            low, high, p = first.change_to(second, observed, self._level)
+        else:
+            assert not isinstance(second, WaldEstimate)
+            low, high, p = paired_test(first, second, observed, self._level)
         span = measure.metric.range[1] - measure.metric.range[0]
         bounds = fitted(low, high, change, (-span, span))
         bessel = bessel_factor((estimates[0].rows + estimates[1].rows) / 2)

@@ -88,12 +88,12 @@ class Scored:
         cell, code = self.confusion.decisions.actual
         return code, self.confusion.size, cell
 
-    def lacks(self, needs: Needs) -> str | None:
-        """What the input lacks, as a lower-case clause."""
+    def lacks(self, needs: Needs, *, by_column: bool = False) -> str | None:
+        """What the input lacks, as a lower-case clause. Figures `by_column` suit label sets too."""
         scoring = self.scoring
         if not self.confusion.counts.total > 0:
             return "there are no rows"
-        if needs != "scores" and self.classes.sets is not None:
+        if needs != "scores" and self.classes.sets is not None and not by_column:
             return "it takes one label a row"
         if needs == "confidence" and self.has_confidence:
             return None

@@ -75,7 +75,10 @@ def abstention_chart(curve: Mapping[str, Floats], abstain_below: float | None) -
     return Chart("On these rows", "answer rate", "answered accuracy", lines)
 
 
-def reliability_chart(report: Report, bins: Mapping[str, Floats], title: str) -> Chart:
+def reliability_chart(
+    report: Report, bins: Mapping[str, Floats], title: str, name: str | None = None
+) -> Chart:
+    """`name` is the class whose probability is binned, unless the bins are the report's own."""
     sure, right, low, high = (
         np.asarray(bins[key], float) for key in ("confidence", "accuracy", "low", "high")
     )
@@ -87,7 +90,7 @@ def reliability_chart(report: Report, bins: Mapping[str, Floats], title: str) ->
         Stroke(bounds, class_colour(0), kind="thin"),
         Stroke(_dots(sure, right), class_colour(0), "rows with similar scores", kind="dots"),
     ]
-    return Chart(title, *calibration_axes(report), lines)
+    return Chart(title, *calibration_axes(report, name), lines)
 
 
 def trade_off_chart(trade_off: TradeOff) -> Chart:

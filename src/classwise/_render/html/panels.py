@@ -11,7 +11,7 @@ from classwise._common.words import amount, counted, sentence
 from classwise._render.blocks import Display, Notices
 from classwise._render.cells import Figure
 from classwise._render.curves import weakest_curves
-from classwise._render.html.charts import Charts, curve_charts
+from classwise._render.html.charts import Chart, Charts, curve_charts, reliability_chart
 from classwise._render.html.heatmap import class_matrix, id_list
 from classwise._render.html.parts import Bar, Bars, ClassPanel, Step, page_cell
 from classwise._render.tables import class_name, has_matrix, has_single_answers
@@ -24,6 +24,8 @@ _BARS = 5
 # The limit, over all panels, on the bars that are folded under the largest ones.
 _MOST_FOLDED_BARS = 20_000
 _IDS_IN_BAR = 3
+# With more classes than this, only some panels have a calibration curve.
+_MOST_CALIBRATIONS = 30
 _SIDES = {"actual": "Its rows are mistaken for", "predicted": "Mistaken for it"}
 
 
@@ -43,6 +45,7 @@ class PanelMaker:
         """`points` is the most that a curve may have."""
         report, name = self.report, self.report.classes.names[code]
         is_counted = has_matrix(report)
+        charts = curve_charts(report, [code] if code in self._with_curves else [], points)
         return ClassPanel(
             code,
             name,
@@ -50,7 +53,7 @@ class PanelMaker:
             class_matrix(report, code, self.display) if is_counted else None,
             self._steps(code),
             {title: self._bars(side, code) for side, title in _SIDES.items() if is_counted},
-            Charts(curve_charts(report, [code] if code in self._with_curves else [], points)),
+            Charts([*charts, *self._calibrations.get(code, ())]),
             advice(report, code) if is_counted else "",
         )
 
@@ -112,6 +115,23 @@ class PanelMaker:
     @cached_property
     def _findings(self) -> list[tuple[Finding, frozenset[str]]]:
         return [(each, frozenset(each.classes)) for each in self.report.findings]
+
+    @cached_property
+    def _calibrations(self) -> Mapping[int, list[Chart]]:
+        """The curves of the class in focus, of those found miscalibrated, and of the weakest."""
+        report, names, focus = self.report, self.report.classes.names, self.display.focus
+        if report.curves is None or report.settings.score_kind in (None, "raw"):
+            return {}
+        off = {
+            name for x in report.findings if x.code == "miscalibrated-class" for name in x.classes
+        }
+        codes = weakest_curves(report, "auc", len(names))
+        codes.sort(key=lambda code: (code != focus, names[code] not in off))
+        codes = codes[:_MOST_CALIBRATIONS]
+        return {
+            code: [reliability_chart(report, bins, "Calibration", names[code])]
+            for code, bins in zip(codes, report.curves.calibrations(codes), strict=True)
+        }
 
     @cached_property
     def _with_curves(self) -> frozenset[int]:

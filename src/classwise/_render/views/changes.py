@@ -125,7 +125,7 @@ def groups_table(comparison: PairComparison, display: Display) -> Iterator[Table
         name: [group_change(group, *each) for each in figures]
         for name, group in comparison.groups.items()
     }
-    sign = 1 if figures[0][0].metric.better == "higher" else -1
+    merit = figures[0][0].metric.merit
 
     def verdict(name: str) -> str:
         found = {each.verdict for each in changes[name]}
@@ -135,7 +135,8 @@ def groups_table(comparison: PairComparison, display: Display) -> Iterator[Table
 
     def rank(name: str) -> tuple[bool, float]:
         is_worse = verdict(name) in ("worse", "mixed")
-        return not is_worse, sign * np.nan_to_num(changes[name][0].value)
+        first = changes[name][0]
+        return not is_worse, np.nan_to_num(merit(first.candidate) - merit(first.baseline))
 
     names = sorted(changes, key=rank)
     shown = names if display.all else names[:MOST_SHOWN]
