@@ -85,8 +85,13 @@ class EvaluationPlots(metaclass=PrivateConstructor):
         """Each class's net benefit by threshold, with a band, against flagging all or none."""
         return shown(operating_points.decision(self._report, self._codes(classes)), ax)
 
-    def calibration(self, ax: Axes | None = None) -> Axes:
-        """How often the model is right at each level of confidence."""
+    def calibration(self, ax: Axes | None = None, *, classes: Any = None) -> Axes:
+        """How often the model is right at each level of confidence.
+
+        With `classes`, it shows each one's actual rate at each level of its probability.
+        """
+        if codes := self._codes(classes):
+            return shown(scores.class_calibration(self._report, codes), ax)
         return shown(scores.calibration(self._report), ax)
 
     def groups(self, ax: Axes | None = None, *, metric: Key | None = None) -> Axes:

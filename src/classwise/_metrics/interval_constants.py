@@ -111,10 +111,12 @@ MOST_ERROR_WEIGHT = 2
 ECE_NOISE_BIAS = 0.8
 # That bias falls as exp(-z² / ECE_BIAS_DECAY) for a gap of z standard errors.
 ECE_BIAS_DECAY = 8
+# The share of that bias in a class's ECE that cancels between two models.
+CLASS_ECE_SHARED_BIAS = 0.6
 # The confident mistakes that a calibration ratio's variance allows for beyond those seen.
 RATIO_PSEUDO_ROWS = 1
 # A ratio's bounds lie within this distance of it on the logarithmic scale.
-LARGEST_LOG_MARGIN = 5
+LARGEST_LOG_MARGIN = 2
 # A calibration slope rests on the rows that its fit is unsure of, counted as the sum of p (1 - p).
 # Its variance allows for this many more, and each of them gives this many degrees of freedom.
 SLOPE_PSEUDO_ROWS = 1

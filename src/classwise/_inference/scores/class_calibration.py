@@ -192,7 +192,8 @@ class EceFigures(ClassFigures):
         miss = constants.ECE_MISS * (1 if measure.per_class else min(2 * self._shares.max(), 1))
         observed, value = self.pick(measure, self._observed), self.values(measure).value
         estimate = ScoreEstimate.of_mean(value, observed, miss, scored.sizes)
-        return replace(estimate, own_bias=self.pick(measure, bias))
+        bias, shared = self.pick(measure, bias), constants.CLASS_ECE_SHARED_BIAS
+        return replace(estimate, bias=bias * shared, own_bias=bias * (1 - shared))
 
     @property
     def _sums(self) -> Floats:
