@@ -206,8 +206,8 @@ class Point:
 
     @property
     def lone_row(self) -> float:
-        """The variance that comes of one row's crossing the cut, averaged over the two sides."""
-        return float(np.mean((np.diff(self.influence)[::2] * self._row_shares[::2]) ** 2))
+        """The variance that comes of one row crossing the cut, on the side where it moves most."""
+        return float(np.max((np.diff(self.influence)[::2] * self._row_shares[::2]) ** 2))
 
     @property
     def flagging(self) -> tuple[float, float, float]:
