@@ -5,6 +5,7 @@ Run `python -m benchmarks.coverage_labels`. docs/coverage.md sums up its tables.
 
 import argparse
 from dataclasses import replace
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from benchmarks.populations import DESIGNS, POPULATIONS, Design, Population, rea
 from classwise._common.arrays import divide
 from classwise._compute.findings import sampling
 from classwise._inference.labels.analysis import LabelAnalysis, PairedLabelAnalysis
+from classwise._inputs.costs import Costs
 from classwise._metrics.catalogue import measure
 from classwise._tally.labels.classes import Classes
 
@@ -47,13 +49,15 @@ class Result(NamedTuple):
     covered_or_flagged: float
 
 
-def simulate(population, names, draws, design=PLAIN, candidate=None, seed=0):
+def simulate(population, names, draws, design=PLAIN, candidate=None, seed=0, costs=None):
     """How each metric's interval fares: that of one model, or of its difference to `candidate`."""
     alike, mends = candidate or (1, 0)
     joint = population.against(population.improved(mends), alike)
     if candidate == RELATIVE and population.pair is not None:
         joint = population.pair
     classes, rng = Classes(tuple(range(population.size))), np.random.default_rng(seed)
+    if costs is not None:
+        classes = replace(classes, costs=Costs.of(classes.names, classes.names, costs, "costs"))
     measures = [measure(name) for name in names]
 
     def analysed(paired):
@@ -178,6 +182,26 @@ def designs_table(draws):
             yield title, kind, f"{100 * coverage:.1f}", f"{width:.2f}", "; ".join(short)
 
 
+def cost_table(draws):
+    """At 400 rows. Missing the rarest class costs 10 times another mistake, or else 50 times."""
+    yield "Design", "Of", "Median coverage", "Lowest", "Median width", "Widest"
+    made_up = [each for each in POPULATIONS.values() if each.size <= 10]
+    real = [each for each in real_populations().values() if each.size <= 10]
+    designs = ("plain rows", "random weights", "small clusters")
+    cases = [(name, DESIGNS[name], made_up) for name in designs] + [("real models", PLAIN, real)]
+    for title, design, populations in cases:
+        for kind, candidate in {"one model": None, "a change": RELATIVE}.items():
+            every = []
+            for population, miss in product(populations, (10, 50) if design is PLAIN else (10,)):
+                costs, drawn = 1 - np.eye(population.size), replace(population, rows=400)
+                costs[population.matrix.sum(1).argmin()] *= miss
+                every += simulate(drawn, ["cost"], draws, design, candidate, costs=costs).values()
+            if every:
+                held, width, _ = np.transpose(every)
+                figures = f"{100 * np.median(held):.1f}", f"{100 * held.min():.1f}"
+                yield title, kind, *figures, f"{np.median(width):.2f}", f"{width.max():.2f}"
+
+
 def gate_table(draws):
     yield "Classes", "Equal and independent", "Equal and 70% alike", "One class collapses"
     for classes in (2, 5, 10, 50):
@@ -192,6 +216,7 @@ TABLES = {
     "small-classes": small_classes_table,
     "formulas": formulas_table,
     "designs": designs_table,
+    "cost": cost_table,
     "gate": gate_table,
 }
 

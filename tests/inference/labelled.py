@@ -9,7 +9,8 @@ from classwise._metrics.kinds import OfCounts, Ordinal
 from classwise._tally.counts.confusion import Confusion, PairedConfusion, count_cells
 from classwise._tally.labels.classes import Classes
 
-MEASURES = [form for each in all_metrics() if each.needs == "labels" for form in forms(each)]
+_OF_LABELS = [each for each in all_metrics() if each.needs == "labels" and each.name != "cost"]
+MEASURES = [form for each in _OF_LABELS for form in forms(each)]
 NAMES = [each.name for each in MEASURES]
 # The others are worked out from the rows, counted in another way.
 OF_TOTALS = [each for each in MEASURES if isinstance(each.metric, OfCounts | Ordinal)]

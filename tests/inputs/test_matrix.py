@@ -4,7 +4,8 @@ import polars as pl
 import pytest
 
 from classwise._common.errors import InputError
-from classwise._inputs.matrix import array_matrix, read_costs, read_matrix
+from classwise._inputs.costs import read_costs
+from classwise._inputs.matrix import array_matrix, read_matrix
 from classwise._inputs.options import Options
 
 ACTUAL = Options(rows="actual")
@@ -110,7 +111,7 @@ def test_the_orientation_is_never_assumed():
 
 def test_costs_may_be_fractions_and_ignore_how_the_predictions_are_read(write):
     matrix = read_costs(write(";a;b\na;0;2,5\nb;-1;0\n"), Options(separator=",", no_header=True))
-    assert cells(matrix) == {("a", "b"): 2.5, ("b", "a"): -1}
+    assert matrix.entry() == {"a": {"a": 0, "b": 2.5}, "b": {"a": -1, "b": 0}}
 
 
 def test_the_line_that_names_the_rows_axis_is_no_class(write):

@@ -12,8 +12,13 @@ TRUTH, PRED, SCORES = made_up(120, 4)
 TIMES = np.random.default_rng(1).integers(0, 4, 120)
 
 
+def needed_by(name):
+    costs = (1 - np.eye(4)) * [[1], [2], [3], [9]]
+    return {"costs": costs} if name == "cost" else {}
+
+
 def measured(name, truth=TRUTH, pred=PRED, scores=SCORES, keys=("value", "low", "high"), **options):
-    result = cw.evaluate(truth, pred, scores=scores, metrics=name, **options)
+    result = cw.evaluate(truth, pred, scores=scores, metrics=name, **options, **needed_by(name))
     found = figures(result.to_dict(), keys)
     assert not np.isnan([value for key, value in found.items() if key[-1] == "value"]).any()
     return found
@@ -34,7 +39,7 @@ def test_renamed_classes(name):
 
 
 def test_chunks_equal_the_whole(name):
-    tallies = [cw.Tally(metrics=name) for _ in range(2)]
+    tallies = [cw.Tally(metrics=name, **needed_by(name)) for _ in range(2)]
     for i, part in enumerate(np.array_split(np.argsort(TRUTH), 5)):
         tallies[i % 2].update(TRUTH[part], PRED[part], scores=SCORES[part])
     assert figures(sum(tallies).result().to_dict()) == near(measured(name))
@@ -64,17 +69,17 @@ def test_a_better_model_moves_it_in_its_own_direction(name):
         assert list(shares) == near([np.mean(TRUTH == 0)] * 2)
         return
     key = forms(metric)[bool(metric.averages)].name
-    perfect = cw.evaluate(TRUTH, scores=np.eye(4)[TRUTH])[key]
+    perfect = cw.evaluate(TRUTH, scores=np.eye(4)[TRUTH], **needed_by(name))[key]
     answers = SCORES.argmax(axis=1)
     answers[: 5 * (name == "answer_rate")] = -1
-    noisy = cw.evaluate(TRUTH, answers, scores=SCORES, abstain=-1)[key]
+    noisy = cw.evaluate(TRUTH, answers, scores=SCORES, abstain=-1, **needed_by(name))[key]
     assert (perfect > noisy) == (metric.better == "higher")
     assert metric.range[0] <= noisy.low < noisy.high <= metric.range[1]
     assert noisy.low <= noisy.value <= noisy.high
 
 
 def test_a_model_does_not_differ_from_itself(name):
-    result = cw.evaluate(TRUTH, PRED, scores=SCORES, metrics=name)
+    result = cw.evaluate(TRUTH, PRED, scores=SCORES, metrics=name, **needed_by(name))
     (same,) = cw.compare(result, result).to_dict()["comparisons"]
     assert set(figures(same, ["value"]).values()) == {0}
     assert set(figures(same, ["p"]).values()) == {1}

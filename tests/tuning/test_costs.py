@@ -66,7 +66,8 @@ def test_a_stray_answer_costs_the_most_that_its_row_can():
 
 
 def test_gains_given_as_costs_are_noticed():
-    assert "costs-reversed" in codes(RESULT.tune(costs=np.eye(3)))
+    with pytest.raises(cw.InputError, match="costs-reversed"):
+        RESULT.tune(costs=np.eye(3))
     assert "costs-reversed" not in codes(RESULT.tune(costs=COSTS))
 
 

@@ -82,6 +82,7 @@ class TallyKeywords(TypedDict, total=False):
     positive: OneLabel | None
     abstain: OneLabel | None
     prevalence: Amounts | None
+    costs: TableLike | None
     accept: Names | None
 
 

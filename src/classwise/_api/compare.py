@@ -9,16 +9,17 @@ from typing import TYPE_CHECKING, Any
 from classwise._api.arguments import (
     Labels,
     Names,
+    TableLike,
 )
 from classwise._api.check import Check
 from classwise._api.doubtful import accepted_codes, refuse_doubtful, refuse_doubtful_models
 from classwise._api.evaluation import Evaluation
 from classwise._api.kinds import Kind, declare
 from classwise._api.lookup import ByText, Key, class_table, figure_keys, finds, located
-from classwise._api.restating import restated
+from classwise._api.restating import restated, under_costs
 from classwise._api.result import Result
-from classwise._common.errors import InputError
-from classwise._common.files import shortest_names
+from classwise._common.errors import InputError, option
+from classwise._common.files import paths_among, shortest_names
 from classwise._compute.comparing import as_rivals, compared, judged, with_absent_rows
 from classwise._compute.gate import check_comparisons
 from classwise._compute.ranking import ranked
@@ -34,6 +35,7 @@ from classwise._results.figures import Difference, Finding, accepted_by
 from classwise._results.report import Report, ranking_figure
 from classwise._results.selection import check_metrics
 from classwise._results.stored import stored_comparisons
+from classwise._tally.labels.classes import refuse_other_costs
 
 # The result of comparing models.
 
@@ -190,6 +192,7 @@ def compare(
     level: float | None = None,
     unpaired: bool = False,
     tolerance: float | None = None,
+    costs: TableLike | None = None,
     accept: Names | None = None,
 ) -> Comparison:
     """Say what changed from a baseline to each candidate, and whether that is more than chance.
@@ -208,6 +211,7 @@ def compare(
         unpaired: The evaluations are of different rows. That is assumed where one holds only
             counts, as a saved report or a matrix does.
         tolerance: The smallest change that matters. An interval within it has the verdict "same".
+        costs: Judge by cost, with these costs in place of any that the evaluations have.
         accept: Codes of findings that are meant so, besides those of the evaluations.
     """
     named = _named(candidates)
@@ -226,6 +230,7 @@ def compare(
         level=level,
         unpaired=unpaired,
         tolerance=tolerance,
+        costs=costs,
         accept=accepted_codes(accept),
     )
 
@@ -240,6 +245,7 @@ def comparison_of(
     unpaired: bool,
     tolerance: float | None,
     accept: Sequence[str],
+    costs: TableLike | None = None,
     decides: bool = True,
 ) -> Comparison:
     """The first is the baseline. `given` has the name of each, or None.
@@ -252,6 +258,9 @@ def comparison_of(
     # Programs read these names, and have always found each file's path as it was given.
     names = model_names(reports, given, parts, file_names=list)
     asked = Options.of({"missing": missing, "metrics": metrics, "level": level})
+    reports = under_costs(reports, costs, names)
+    if reports[0].classes.costs is not None:
+        refuse_other_costs(reports[0].classes, reports[1].classes)
     if not reports[0].has_rows and all(each.has_rows for each in reports[1:]):
         reports[0] = restated(reports[0], shared_options(reports[1]), names[0])
     for name, report in zip(names[1:], reports[1:], strict=True):
@@ -270,8 +279,12 @@ def comparison_of(
     if decides:
         refuse_doubtful_models(names, reports, is_paired=all(x.is_paired for x in comparisons))
     tolerance = None if tolerance is None else TOLERANCE.check("tolerance", tolerance)
+    if tolerance and tolerance >= 1 and not comparisons[0].selection.has_costs:
+        raise InputError(
+            f"{option('tolerance')} is an absolute change from 0, such as 0.01, not {tolerance:g}."
+        )
     comparisons = judged(comparisons, tolerance, accepted_by(*(x.settings for x in reports)))
-    inputs = tuple(path for each in everyone for path in each._inputs)
+    inputs = tuple(path for each in everyone for path in each._inputs) + paths_among([costs])
 
     rivals, missing = as_rivals(reports[1:], names[1:], missing)
 

@@ -81,6 +81,7 @@ def evaluate(
     positive: OneLabel | None = None,
     abstain: OneLabel | None = None,
     prevalence: Amounts | None = None,
+    costs: TableLike | None = None,
     stratum_sizes: Amounts | None = None,
     accept: Names | None = None,
     keep_rows: bool = True,
@@ -124,6 +125,8 @@ def evaluate(
         positive: The class that a single score belongs to.
         abstain: The prediction that means no answer. It is a miss, and no class.
         prevalence: The share or count of each class in production, at which figures are restated.
+        costs: The cost of each answer, with actual classes in rows: a file, a table, nested dicts
+            or an array. A column "abstain" prices giving no answer. Decisions then rest on cost.
         stratum_sizes: Each stratum's rows in the population; else its rows here, labelled or not.
         accept: Codes of findings that are meant so. They are silenced, and stop no decision.
         keep_rows: False frees the rows, which `compare`, `tune`, `errors` and curves need.
@@ -188,6 +191,7 @@ def evaluate_table(
     positive: OneLabel | None = None,
     abstain: OneLabel | None = None,
     prevalence: Amounts | None = None,
+    costs: TableLike | None = None,
     stratum_sizes: Amounts | None = None,
     accept: Names | None = None,
     keep_rows: bool = True,
@@ -230,6 +234,7 @@ def evaluate_matrix(
     positive: OneLabel | None = None,
     abstain: OneLabel | None = None,
     prevalence: Amounts | None = None,
+    costs: TableLike | None = None,
     accept: Names | None = None,
 ) -> Evaluation:
     """Evaluate a confusion matrix. Arguments from `rename` on are as in `evaluate`.

@@ -24,6 +24,7 @@ from classwise._common.arrays import Array
 from classwise._common.errors import InputError
 from classwise._common.files import paths_among
 from classwise._compute.gate import check_report
+from classwise._compute.model import priced_report
 from classwise._compute.terms import counting_misses
 from classwise._inputs.arrays import is_shuffled
 from classwise._inputs.labels import Label
@@ -251,8 +252,8 @@ class Evaluation(Result[Report]):
             precision: The least precision for each of some classes.
             specificity: The least share of other rows that are not given the class.
             maximize: A metric, such as "macro_f1" or "f1[cat]", to raise within the targets.
-            costs: In place of targets, the cost of each answer, with actual classes in rows: a
-                file, a table, nested dicts or an array.
+            costs: In place of targets, the cost of each answer, as in `evaluate`. With no goal
+                at all, the evaluation's own costs are the goal.
             answered_accuracy: Abstain on the least sure rows until the rest are this accurate.
             answer_rate: Answer this share of the rows, and abstain on the least sure. Either way
                 of abstaining keeps any `recall` targets.
@@ -265,6 +266,9 @@ class Evaluation(Result[Report]):
         from classwise._compute.tuning import tune
         from classwise._tuning.goal import Request
 
+        goals = recall, precision, specificity, maximize, answered_accuracy, calibrate
+        if costs is None and all(each is None for each in goals):
+            costs = self._result.classes.costs
         request = Request.of(
             recall=recall,
             precision=precision,
@@ -277,6 +281,7 @@ class Evaluation(Result[Report]):
             guarantee=guarantee,
         )
         report = self._result if self._result.analysis else self._result.with_rows("Tuning")
+        report = report if costs is None else priced_report(report, costs)
         report = report.accepting(accepted_codes(accept))
         refuse_doubtful(report.about_input)
         options = replace(report.options, accept=accepted_by(report.settings))

@@ -25,6 +25,7 @@ from classwise._common.errors import InputError, option
 from classwise._engines.first_pass import counted_batch, from_raw_counts
 from classwise._inputs.arrays import array_batch
 from classwise._inputs.containers import as_column, as_numbers
+from classwise._inputs.costs import with_costs_read
 from classwise._inputs.label_sets import mark
 from classwise._inputs.labels import natural_order
 from classwise._inputs.score_columns import first_misfit
@@ -63,7 +64,11 @@ def scorer(metric: str, **options: Unpack[ScorerKeywords]) -> _Scorer:
     if figure(metric, positive="")[1] == "*":
         raise InputError(f"A scorer gives one figure. Name a class in {metric}, or an average.")
     check_keywords("scorer", options, ScorerKeywords)
-    array_options(options)
+    if metric.strip() == "cost" and options.get("costs") is None:
+        raise InputError(f"A scorer of cost needs the cost of each answer, from {option('costs')}.")
+    if (costs := with_costs_read(array_options(options)).costs) is not None:
+        # A search may run in other processes, or outlast the file.
+        options["costs"] = costs.entry()
     return _Scorer(metric, options)
 
 

@@ -15,7 +15,7 @@ from classwise._api.rule import RuleFile, as_rule
 from classwise._common.errors import InputError, option
 from classwise._common.files import paths_among
 from classwise._compute.findings.mismatch import refuse_unsupported_guess
-from classwise._compute.model import drop_rows, model_report, settle
+from classwise._compute.model import drop_rows, model_report, priced, settle
 from classwise._engines.first_pass import (
     from_matrix,
     from_table,
@@ -170,7 +170,8 @@ def _ruled(predictions: Predictions, rule: "DecisionRule") -> Predictions:
     positive = summary.positive
     if positive is None and rule.threshold is not None:
         positive = classes.names[classes.code(rule.classes.labels[rule.positive])]
-    abstains = rule.abstain_below is not None or (summary.abstains and rule.keeps_predictions)
+    abstains = rule.abstain_below is not None or rule.prices_abstaining
+    abstains |= summary.abstains and rule.keeps_predictions
     summary = replace(predictions.input, has_answers=True, abstains=abstains, positive=positive)
     return replace(predictions, input=summary)
 
@@ -198,6 +199,8 @@ def evaluation_of(
     inputs: tuple[Path, ...] = (),
     with_misses: Report | None = None,
 ) -> Evaluation:
+    inputs += paths_among(options.files)
+    predictions, options = priced(predictions, options)
     check_metrics(options.metrics, predictions.classes)
     if rule := _rule_of(options):
         predictions = _ruled(predictions, rule)
@@ -210,4 +213,4 @@ def evaluation_of(
     elif predictions.reader is not None and predictions.reader.is_remote:
         # The cluster may be gone by the time that the figures are read.
         settle(report)
-    return Evaluation(report, inputs + paths_among(options.files))
+    return Evaluation(report, inputs)

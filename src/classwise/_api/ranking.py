@@ -6,14 +6,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from classwise._api.arguments import Names
+from classwise._api.arguments import Names, TableLike
 from classwise._api.compare import model_names
 from classwise._api.doubtful import accepted_codes, refuse_doubtful_models
 from classwise._api.evaluation import Evaluation
 from classwise._api.kinds import Kind, declare
 from classwise._api.lookup import Key, located
+from classwise._api.restating import under_costs
 from classwise._api.result import Result
 from classwise._common.errors import InputError, option
+from classwise._common.files import paths_among
 from classwise._common.words import quoted
 from classwise._compute.comparing import as_rivals, compared, judged, with_absent_rows
 from classwise._compute.findings.comparisons import (
@@ -88,6 +90,7 @@ def rank(
     *,
     missing: Missing | None = None,
     unpaired: bool = False,
+    costs: TableLike | None = None,
     accept: Names | None = None,
 ) -> Ranking:
     """Order evaluations by one figure, and mark every model that may be the best.
@@ -97,9 +100,11 @@ def rank(
             gives. Evaluations of runs are ranked as recipes.
         metric: Such as "accuracy", "log_loss" or "recall[cat]". The default is macro F1, or macro
             AUC where there are only scores. With `positive`, it is that class's F1 or AUC.
+            With costs, it is cost.
         missing: How to treat an id that only some models have, as in `compare`.
         unpaired: The evaluations are of different rows. Label metrics are then taken at the class
             mix of the first.
+        costs: Rank by cost, with these costs in place of any that the evaluations have.
         accept: Codes of findings that are meant so, besides those of the evaluations.
     """
     everyone = list(models.values()) if isinstance(models, Mapping) else as_list(models)
@@ -111,6 +116,7 @@ def rank(
     reports = [each._result.accepting(accepted_codes(accept)) for each in everyone]
     given = [*map(str, models)] if isinstance(models, Mapping) else [None] * len(reports)
     names = model_names(reports, given, [f"model {at + 1}" for at in range(len(reports))])
+    reports = under_costs(reports, costs, names)
     _check_alike(names, [each.level for each in reports])
     refuse_doubtful_models(
         names, reports, is_paired=not unpaired and all(x.has_rows for x in reports)
@@ -119,6 +125,7 @@ def rank(
     classes = all_classes(reports)
     has_answers = any(each.selection.has_answers for each in reports)
     default = "macro_f1" if has_answers else "macro_auc"
+    default = "cost" if has_answers and classes.costs else default
     usual = ranking_figure(reports, measure(default))[0].name
     of, code = located(usual if metric is None else metric, classes, shared_positive(reports))
     options = Options.of({"level": reports[0].level, "missing": missing})
@@ -145,7 +152,8 @@ def rank(
             f"{option('metric')}."
         )
     found = replace(found, findings=ranking_findings(found, names, reports, pairing))
-    return Ranking(found, tuple(path for each in everyone for path in each._inputs))
+    inputs = tuple(path for each in everyone for path in each._inputs)
+    return Ranking(found, inputs + paths_among([costs]))
 
 
 def _check_alike(names: Sequence[str], levels: Sequence[float]) -> None:

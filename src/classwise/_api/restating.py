@@ -1,5 +1,6 @@
 """Apply options to a report that has only its counts, by counting its matrix again."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -7,21 +8,25 @@ import numpy as np
 
 from classwise._api.pipeline import evaluation_of
 from classwise._common.errors import InputError
+from classwise._compute.model import priced_report
+from classwise._compute.runs import align_runs, recipe_report
 from classwise._compute.terms import cannot_apply, follows_from_counts, recorded, terms_of, unmet
 from classwise._engines.first_pass import from_batch
 from classwise._inputs.batch import Batch, Origin, Weights
 from classwise._inputs.coding import Coded
+from classwise._inputs.costs import with_costs_read
 from classwise._inputs.options import Options
+from classwise._results.deferred import changed
 from classwise._results.documents import Document, finding_entries
 from classwise._results.report import Report
 from classwise._results.stored import stored_report
 
 # These say how a matrix is summed up, so they hold again when it is counted again.
-_KEPT = ("classes", "leave_out", "average_over", "positive", "abstain")
+_KEPT = ("classes", "leave_out", "average_over", "positive", "abstain", "costs")
 # These findings are made from the counts of labels, so the new count has the last word on them.
 _OF_LABELS = (
     *("labels-mismatched", "answers-in-text", "no-overlap"),
-    *("similar-labels", "maybe-missing", "total-row"),
+    *("similar-labels", "maybe-missing", "total-row", "unpriced-answers", "costs-reversed"),
 )
 
 
@@ -40,6 +45,27 @@ def restated(report: Report, options: Options, subject: str) -> Report:
         raise InputError(f"For {subject}: {error}") from None
 
 
+def under_costs(reports: Sequence[Report], costs: Any, names: Sequence[str]) -> list[Report]:
+    """The reports as if they had been made with these costs, if there are any."""
+    if costs is None:
+        return list(reports)
+    abstain = next((x for each in reports if (x := each.settings.abstain) is not None), None)
+    options = with_costs_read(Options(costs=costs, abstain=abstain))
+
+    def priced(report: Report, name: str) -> Report:
+        if report.analysis is not None:
+            return priced_report(report, options.costs)
+        if (recipe := report.recipe) is None:
+            return restated(report, Options(costs=options.costs), name)
+        runs = ((run, priced(each, name)) for run, each in recipe.members.items())
+        found = align_runs(runs, is_cross_validated=recipe.is_cross_validated)
+        whole = recipe_report(replace(found, settings=recipe.settings, has_runs=recipe.has_runs))
+        own = replace(report.settings, options=whole.settings.options)
+        return changed(whole, settings=own)
+
+    return list(map(priced, reports, names))
+
+
 def _counted_again(report: Report, new: dict[str, Any]) -> Document:
     saved, settings = terms_of(report), report.settings.entry()
     kept = {name: saved[name] for name in _KEPT if name in saved}
@@ -49,6 +75,9 @@ def _counted_again(report: Report, new: dict[str, Any]) -> Document:
     batch = _as_rows(report)
     counted = evaluation_of(from_batch(batch, Origin(textual=True), options), options)._result
     document = counted.document()
+    if "costs" in new:
+        # A bare grid has the names of its classes by now.
+        new = new | {"costs": terms_of(counted)["costs"]}
     own = {
         key: x
         for key, x in counted.settings.entry().items()

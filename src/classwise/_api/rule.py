@@ -94,7 +94,7 @@ class Rule(metaclass=PrivateConstructor):
 
     @property
     def costs(self) -> Array | None:
-        """For a rule of least expected cost, the costs, with actual classes in rows."""
+        """For a rule of least expected cost, the costs: actual classes in rows, abstaining last."""
         return None if self._rule.costs is None else np.array(self._rule.costs)
 
     def apply(

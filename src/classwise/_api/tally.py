@@ -13,6 +13,7 @@ from classwise._api.arguments import (
     Names,
     OneLabel,
     Renames,
+    TableLike,
 )
 from classwise._api.evaluation import Evaluation
 from classwise._api.kinds import Kind, StrPath, declare, restored
@@ -21,6 +22,7 @@ from classwise._common.errors import InputError
 from classwise._common.files import as_path, write_whole
 from classwise._engines.first_pass import from_raw_counts
 from classwise._engines.tally_state import TallyState, stored_state, tally_document, tally_json
+from classwise._inputs.costs import with_costs_read
 from classwise._inputs.options import AverageOver, Missing, Options, ScoreKind
 from classwise._results.selection import check_metrics
 
@@ -57,9 +59,10 @@ class Tally:
         positive: OneLabel | None = None,
         abstain: OneLabel | None = None,
         prevalence: Amounts | None = None,
+        costs: TableLike | None = None,
         accept: Names | None = None,
     ) -> None:
-        self._state = TallyState(Options.of(locals()))
+        self._state = TallyState(with_costs_read(Options.of(locals())))
         self._lock = Lock()
         check_metrics(self._state.options.metrics)
 

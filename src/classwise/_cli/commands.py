@@ -240,9 +240,6 @@ def tune(
             essential=True,
         ),
     ] = None,
-    costs: Annotated[
-        str | None, Option(INPUT_FILE, "The cost of each answer, with actual classes in rows.")
-    ] = None,
     answered_accuracy: Annotated[
         str | None, Option(Value("SHARE", "one"), "Abstain until the answers are this accurate.")
     ] = None,
@@ -279,7 +276,7 @@ def tune(
         "recall": recall,
         "precision": precision,
         "maximize": maximize,
-        "costs": costs,
+        "costs": run.options.costs,
         "specificity": specificity,
         "answered_accuracy": answered_accuracy,
         "answer_rate": answer_rate,

@@ -19,6 +19,7 @@ from classwise._cli.streams import is_terminal
 from classwise._common.errors import InputError, csv_line
 from classwise._common.files import as_path, check_target, paths_among
 from classwise._common.words import listed, quoted, visible
+from classwise._inputs.costs import with_costs_read
 from classwise._inputs.options import (
     COLUMN,
     DETAILING,
@@ -148,6 +149,7 @@ class Run:
         self._inputs = paths_among(sources)
         self._outputs = [as_path(each) for each in self.output.output]
         self._check_targets([as_path(each) for each in files("output")])
+        self.options = with_costs_read(self.options)
         if self.values.get("truth_file") == "-":
             # The truth file serves every model, and can be read only once.
             self.options = replace(self.options, truth_file=open_table("-", self.options))

@@ -148,9 +148,19 @@ _READING = {
         "Predictions may meet the wrong actual labels.",
         "Pair the rows with `--id`, or order the classes with `--classes`.",
     ),
+    "costs-reversed": (
+        "For every class, a wrong answer costs less than the right one.",
+        "The numbers may be gains.",
+        "Change their signs.",
+    ),
 }
 
 _INPUT = {
+    "unpriced-answers": (
+        "The costs lack some of the answers.",
+        "Those are charged the highest cost for their actual class.",
+        "Add them to the costs.",
+    ),
     "input": (
         "Something about the input was inferred.",
         "The figures rest on it.",
@@ -413,15 +423,10 @@ _RESULT = {
         "The rule comes from a sample, though its figures count every row.",
         "Nothing needs doing.",
     ),
-    "unpriced-answers": (
-        "The costs lack some of the answers.",
-        "Those are charged the highest cost for their actual class.",
-        "Add them to the costs.",
-    ),
-    "costs-reversed": (
-        "For every class, a wrong answer costs less than the right one.",
-        "The numbers may be gains.",
-        "Change their signs.",
+    "no-better-than-constant": (
+        "The model is not clearly cheaper than giving every row the best single answer.",
+        "Under these costs the model may save nothing.",
+        "Find the cheapest rule with `tune --costs`.",
     ),
 }
 

@@ -150,7 +150,8 @@ def _hidden_changes(comparison: PairComparison) -> Mapping[str, Difference]:
     sides, accuracy = (comparison.baseline, comparison.candidate), measure("accuracy")
     if not comparison.selection.has_answers or comparison.classes.sets is not None:
         return found
-    if unanswered(sides[0].confusion).any():
+    costs = comparison.classes.costs
+    if unanswered(sides[0].confusion).any() and not (costs and costs.prices_abstaining):
         wrong = comparison.at_same_mix(WRONG_ANSWERS)
         # The sum is the change in the share of rows that got an answer.
         if wrong.value + comparison.at_same_mix(accuracy).value > 1e-12:

@@ -7,6 +7,8 @@ import numpy as np
 
 from classwise._common.words import amount, decimals_apart, from_to
 from classwise._inference.significance import holm
+from classwise._metrics.catalogue import measure
+from classwise._metrics.cost import COST, cell_costs, cost_at_stake
 from classwise._results.comparison import FOUND_BEFORE, PairComparison
 from classwise._results.figures import Difference
 from classwise._results.gate import (
@@ -19,7 +21,8 @@ from classwise._results.gate import (
     targets,
 )
 from classwise._results.naming import all_named, at_mix, named, on_average
-from classwise._results.verdicts import SMALLEST_CHANGE, hidden_losses, to_settle
+from classwise._results.report import unanswered
+from classwise._results.verdicts import SMALLEST_CHANGE, hidden_losses, smallest_change, to_settle
 
 # A fall of this size does not pass, even where chance may explain it. A tolerance can raise these.
 LARGE_FALL = {"accuracy": 0.05, "macro_f1": 0.1, "recall": 0.5}
@@ -27,12 +30,16 @@ LARGE_FALL = {"accuracy": 0.05, "macro_f1": 0.1, "recall": 0.5}
 ROWS_LOST = 6
 # A pass must rule out a fall in accuracy of this size.
 MUST_RULE_OUT = 0.25
+# The same two limits for a rise in cost, as shares of the cost at stake. They equal those of
+# accuracy for two classes of one size whose mistakes cost the same.
+LARGE_RISE, MUST_RULE_OUT_RISE = 0.1, 0.5
 
 
 def default_gate(comparison: PairComparison) -> Iterator[Tested]:
     """The whole, and then all the groups, each as one family of tests."""
     yield from (condition for _, condition in _not_worse([comparison]))
-    yield from _none_lost(comparison)
+    if not comparison.is_cheaper:
+        yield from _none_lost(comparison)
     yield from _no_hidden_loss(comparison)
     names = {id(group): name for name, group in comparison.groups.items()}
     for group, condition in _not_worse(list(comparison.groups.values())):
@@ -41,11 +48,21 @@ def default_gate(comparison: PairComparison) -> Iterator[Tested]:
         yield from in_group(name, _no_hidden_loss(group))
 
 
+def _gated(comparison: PairComparison) -> list[str]:
+    if not comparison.selection.has_costs:
+        return list(LARGE_FALL)
+    # A blank has the price of abstaining, but is a miss for a model that is not meant to abstain.
+    sides = comparison.baseline, comparison.candidate
+    before, after = (unanswered(x.confusion).sum() / x.counts.total for x in sides)
+    has_blanks = after > before and not comparison.selection.answering
+    return ["cost", "accuracy"] if has_blanks else ["cost"]
+
+
 def _not_worse(family: Sequence[PairComparison]) -> Iterator[tuple[PairComparison, Tested]]:
     tests = [
         (each, name, target, each.at_same_mix(target.measure, target.code))
         for each in family
-        for name in LARGE_FALL
+        for name in _gated(each)
         for target in targets("recall[*]" if name == "recall" else name, each.baseline)
         if not target.measure.per_class
         or (
@@ -55,7 +72,9 @@ def _not_worse(family: Sequence[PairComparison]) -> Iterator[tuple[PairCompariso
     corrected = holm(np.array([change.p for *_, change in tests]))
     for (comparison, name, target, change), p in zip(tests, corrected, strict=True):
         tested = _tested(comparison, target, change, p)
-        if tested.outcome == "passed":
+        if tested.outcome == "passed" and target.measure == COST:
+            tested = _cost_on_evidence(tested, comparison, change, len(tests))
+        elif tested.outcome == "passed":
             tested = _on_evidence(tested, comparison, name, target, change, len(tests))
         # A group may be too small for a test, which is no fault of the model's.
         if p == p or comparison.whole is None or _has_collapsed(comparison, target, change):
@@ -65,18 +84,19 @@ def _not_worse(family: Sequence[PairComparison]) -> Iterator[tuple[PairCompariso
 def _tested(comparison: PairComparison, target: Target, change: Difference, p: float) -> Tested:
     """Whether the figure is clearly worse, given its corrected p-value."""
     is_worse = comparison.verdict(target.measure, change, p) == "worse"
-    outcome = outcome_of(not is_worse)
+    outcome, tolerance = outcome_of(not is_worse), comparison.tolerance_of(target.measure)
+    moved = "rose" if change.value > 0 else "fell"
     text = f"{target.name} went {from_to(change.baseline, change.candidate)}"
     text += at_mix(comparison, target.measure)
     text += on_average(comparison.baseline, comparison.candidate)
     if p != p:
         text, reason = f"{target.name} cannot be tested: {change.note}", "cannot be tested"
         outcome = "inconclusive" if change.value == change.value else "failed"
-    elif holds(change.value, ">=", 0):
-        reason = "unchanged" if holds(change.value, "==", 0) else "rose"
-    elif p < 1 - comparison.level and comparison.tolerance:
-        how_far = f"{'' if is_worse else 'not '}clearly by more than {comparison.tolerance:g}"
-        text, reason = f"{text}, {how_far}", f"fell, {how_far}"
+    elif holds(change.value, "<=" if target.measure == COST else ">=", 0):
+        reason = "unchanged" if holds(change.value, "==", 0) else moved
+    elif p < 1 - comparison.level and tolerance:
+        how_far = f"{'' if is_worse else 'not '}clearly by more than {tolerance:g}"
+        text, reason = f"{text}, {how_far}", f"{moved}, {how_far}"
     else:
         shown = "p<0.001" if p < 0.001 else f"p={p:.3f}"
         text += f", {'beyond' if is_worse else 'within'} chance (corrected p = {p:.2g})"
@@ -95,7 +115,7 @@ def _on_evidence(
     tests: int,
 ) -> Tested:
     """A figure that is not clearly worse is inconclusive if it fell far, or may have."""
-    of, tolerance = target.measure, comparison.tolerance or 0
+    of, tolerance = target.measure, comparison.tolerance_of(target.measure)
     is_large = _fell_by(LARGE_FALL[name], comparison, change)
     if of.per_class:
         is_doubtful = _has_collapsed(comparison, target, change)
@@ -127,6 +147,46 @@ def _on_evidence(
     return replace(tested, is_too_few=is_large or is_vague)
 
 
+def _cost_on_evidence(
+    tested: Tested, comparison: PairComparison, change: Difference, tests: int
+) -> Tested:
+    """A cost that is not clearly higher is inconclusive if it rose far, or may have."""
+    stake = cost_at_stake(comparison.baseline.confusion, comparison.classes)
+    tolerance, least = comparison.tolerance_of(COST), smallest_change(comparison, COST)
+    is_large = change.value > 0 and change.value >= max(LARGE_RISE * stake, tolerance)
+    # Among many small groups one rises this far by chance, so a one-sided test must back it up.
+    whole = comparison.whole
+    if is_large and (whole is None or change.p / 2 * len(whole.groups) < 1 - comparison.level):
+        gap = max(change.value - tolerance, least)
+        more = to_settle(comparison, COST, 0, change.value - change.low, gap, tests)
+        text = f"{tested.text}, but too far to pass. About {more} would settle it"
+        return replace(tested, outcome="inconclusive", text=text)
+    limit, rise = max(MUST_RULE_OUT_RISE * stake, tolerance), possible_rise(comparison, change)
+    if rise > limit and _must_rule_out(comparison):
+        if change.high > limit:
+            gap = max(limit - change.value, least)
+            more = f"About {to_settle(comparison, COST, 0, change.high - change.value, gap)}"
+        else:
+            absent = all_named(comparison.classes, _absent_classes(comparison))
+            more = f"Rows of {absent}, which only the baseline has,"
+        text = f"{tested.text}, but a rise of {rise:.3g} is not ruled out. {more} would settle it"
+        reason = f"may have risen by {rise:.3g}"
+        return replace(tested, outcome="inconclusive", text=text, reason=reason)
+    return replace(tested, is_too_few=is_large or rise > limit)
+
+
+def possible_rise(comparison: PairComparison, change: Difference) -> float:
+    """The largest rise in cost that the rows allow, with absent classes at their highest cost."""
+    before, classes = comparison.baseline.confusion, comparison.classes
+    assert classes.costs is not None
+    shares = before.cells.weight * np.isin(before.actual, _absent_classes(comparison))
+    shares /= before.counts.total
+    highest = classes.costs.table[classes.cost_places[0][before.actual], -1]
+    return float(
+        shares @ (highest - cell_costs(before, classes)) + (1 - shares.sum()) * change.high
+    )
+
+
 def possible_fall(comparison: PairComparison, change: Difference) -> float:
     """The largest fall in a headline figure that the rows allow.
 
@@ -151,8 +211,12 @@ def _must_rule_out(comparison: PairComparison) -> bool:
     return comparison.candidate.rows < expected / 4 - ROWS_LOST
 
 
+def _share_tolerance(comparison: PairComparison) -> float:
+    return comparison.tolerance_of(measure("accuracy"))
+
+
 def _fell_by(limit: float, comparison: PairComparison, change: Difference) -> bool:
-    return holds(-change.value, ">=", max(limit, comparison.tolerance or 0))
+    return holds(-change.value, ">=", max(limit, _share_tolerance(comparison)))
 
 
 def _has_collapsed(comparison: PairComparison, target: Target, change: Difference) -> bool:
@@ -170,13 +234,13 @@ def _no_hidden_loss(comparison: PairComparison) -> Iterator[Tested]:
         change, text = each.change, each.text
         outcome, reason = outcome_of(not each.is_clear), each.cause
         worsening = abs(change.value)
-        limit = max(LARGE_FALL["accuracy"], comparison.tolerance or 0)
+        limit = max(LARGE_FALL["accuracy"], _share_tolerance(comparison))
         if not each.is_clear:
             if comparison.whole is not None or holds(worsening, "<", limit):
                 continue
             outcome, text = "inconclusive", f"{text}. That may be chance, but is too much to pass"
             if (reach := (change.high - change.low) / 2) == reach:
-                gap = max(worsening - (comparison.tolerance or 0), SMALLEST_CHANGE)
+                gap = max(worsening - _share_tolerance(comparison), SMALLEST_CHANGE)
                 accuracy = comparison.selection.headline[0]
                 text += f". About {to_settle(comparison, accuracy, 0, reach, gap)} would settle it"
         sizes = change.baseline, change.candidate

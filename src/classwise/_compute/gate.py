@@ -8,9 +8,10 @@ import numpy as np
 
 from classwise._common.errors import InputError, option
 from classwise._common.words import amount, apart, decimals_apart, from_to
-from classwise._compute.default_gate import default_gate, groups_match, possible_fall
+from classwise._compute.default_gate import default_gate, groups_match, possible_fall, possible_rise
 from classwise._compute.recoding import at_one_mix
 from classwise._inference.intervals import normal_quantile
+from classwise._metrics.cost import COST, range_of
 from classwise._metrics.registry import Measure
 from classwise._results.comparison import PairComparison
 from classwise._results.figures import Finding, accepted_by
@@ -76,7 +77,7 @@ def check_comparisons(
         found += groups_match(each)
         conditions += about(each.name, f"for {each.name}", found) if comparisons[1:] else found
         for of in each.selection.headline:
-            fall = possible_fall(each, each.at_same_mix(of))
+            fall = (possible_rise if of == COST else possible_fall)(each, each.at_same_mix(of))
             ruled_out[of.name] = float(np.maximum(fall, ruled_out.get(of.name, 0)))
     own = []
     if ignored:
@@ -184,7 +185,7 @@ def _part(report: Report, target: Target, part: str, among: int) -> float:
         return value
     reach = normal_quantile(1 - (1 - report.level) / among) / normal_quantile(report.level)
     widened = estimate.value + reach * (value - estimate.value)
-    return float(np.clip(widened, *target.measure.metric.range))
+    return float(np.clip(widened, *range_of(target.measure, report.classes)))
 
 
 def _dropped(

@@ -12,9 +12,11 @@ import numpy as np
 from classwise._common.arrays import Floats
 from classwise._common.words import visible
 from classwise._compute.findings import one_model, reading, sampling
+from classwise._compute.findings.costs import about_costs
 from classwise._compute.findings.mismatch import against_top, can_disagree
 from classwise._compute.terms import recorded
 from classwise._inference.groups import SHARES, class_p_values, group_p_values
+from classwise._inputs.costs import read_costs
 from classwise._inputs.options import COLUMN_ROLES, Options
 from classwise._metrics.registry import Measure
 from classwise._results.analysis import ModelAnalysis
@@ -24,6 +26,7 @@ from classwise._results.naming import group_findings
 from classwise._results.report import Report
 from classwise._results.selection import Selection, select
 from classwise._results.settings import Settings
+from classwise._tally.labels.pricing import with_costs
 from classwise._tally.predictions import Predictions
 from classwise._tally.summaries.probabilities import sum_probabilities
 
@@ -45,6 +48,7 @@ def model_report(
         has_confidence=predictions.input.has_confidence,
         has_strata=bool(predictions.stratum_names),
         abstains=predictions.input.abstains,
+        has_costs=predictions.classes.costs is not None,
         has_positive=predictions.input.positive is not None,
     )
     report = Report(
@@ -68,6 +72,25 @@ def model_report(
         preparation=partial(_prepare, analysis, selection),
     )
     return changed(report, all_findings=Later(_findings, report, analysis))
+
+
+def priced(predictions: Predictions, options: Options) -> tuple[Predictions, Options]:
+    """Both, with any costs among the options read and matched to the classes."""
+    if options.costs is None:
+        return predictions, options
+    options.refuse_other_task({"costs": True})
+    present = predictions.confusion.counts.support.nonzero()[0].tolist()
+    scored = list(predictions.scoring.classes) if predictions.scoring else []
+    classes = with_costs(predictions.classes, read_costs(options.costs, options), present, scored)
+    return replace(predictions, classes=classes), replace(options, costs=classes.costs)
+
+
+def priced_report(report: Report, costs: Any) -> Report:
+    """A report that has its `analysis`, as if it had been made with these costs."""
+    with_misses = report.with_misses and priced_report(report.with_misses, costs)
+    predictions, options = priced(report.predictions, replace(report.options, costs=costs))
+    found = model_report(predictions, options, with_misses=with_misses)
+    return changed(found, settings=replace(report.settings, options=recorded(options)))
 
 
 def settle(report: Report) -> None:
@@ -110,7 +133,7 @@ def _findings(report: Report, analysis: ModelAnalysis) -> tuple[Finding, ...]:
 
 
 def _input_findings(analysis: ModelAnalysis) -> tuple[Finding, ...]:
-    return tuple(reading.input_findings(analysis))
+    return (*reading.input_findings(analysis), *about_costs(analysis.predictions))
 
 
 def _interval_findings(analysis: ModelAnalysis) -> tuple[Finding, ...]:

@@ -46,6 +46,7 @@ def compare_paired(
         has_scores=all(side.scoring for side in sides),
         has_confidence=all(side.scoring or side.input.has_confidence for side in sides),
         abstains=any(side.input.abstains for side in sides),
+        has_costs=before.classes.costs is not None,
         has_positive=any(side.input.positive is not None for side in sides),
     )
     tests = PairedTests(paired, before, after)

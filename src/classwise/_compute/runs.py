@@ -24,6 +24,7 @@ from classwise._inference.components import (
     recovered_variances,
 )
 from classwise._inputs.grouping import clashing_edges
+from classwise._metrics.cost import range_of
 from classwise._metrics.interval_constants import OVERLAPPING_TRAINING
 from classwise._metrics.registry import Measure
 from classwise._results.comparison import PairComparison
@@ -105,7 +106,8 @@ def _bounds(report: Report, first: Report, of: Measure) -> Bounds:
     else:
         own = recovered_variances(first.values(of).value, first.bounds(of), report.level)
         rows, seeds = OVERLAPPING_TRAINING * own, []
-    found = combined(report.values(of).value, rows, seeds, report.level, of.metric.range)
+    limits = range_of(of, report.classes)
+    found = combined(report.values(of).value, rows, seeds, report.level, limits)
     return replace(found, note=first.bounds(of).note)
 
 
@@ -234,6 +236,7 @@ def shared_selection(reports: Sequence[Report], metrics: Sequence[str]) -> Selec
         has_scores=all(each.score_kind for each in settings),
         has_confidence=all(any(x.name == "ece" for x in each.selection.all) for each in reports),
         abstains=any(each.selection.answering for each in reports),
+        has_costs=reports[0].classes.costs is not None,
         has_positive=any(each.positive is not None for each in settings),
     )
 

@@ -12,6 +12,7 @@ from typing import Any
 
 from classwise._common.errors import InputError, option, to_paste
 from classwise._common.words import counted, listed, quoted
+from classwise._inputs.costs import with_costs_read
 from classwise._inputs.grouping import clashing_edges
 from classwise._inputs.options import DECLARED, Options
 from classwise._results.report import Report
@@ -42,12 +43,13 @@ _IN_OLDER_SETTINGS = {
 }
 # These act on the labels, which a matrix holds.
 _OF_THE_LABELS = ("rename", "rename_pred", "ignore", "extract", "abstain")
-_OF_THE_MATRIX = (*_OF_THE_LABELS, "classes", "leave_out", "average_over", "prevalence")
+_OF_THE_MATRIX = (*_OF_THE_LABELS, "classes", "leave_out", "average_over", "prevalence", "costs")
 _DEFAULTS = Options()
 
 
 def recorded(options: Options) -> dict[str, Any]:
     """Each option that is not at its default, as a document holds it."""
+    options = with_costs_read(options)
     given = ((name, getattr(options, name), getattr(_DEFAULTS, name)) for name in DECLARED)
     return {
         name: _file(name, value) if DECLARED[name].value.file else _plain(value)
@@ -65,7 +67,9 @@ def _plain(value: Any) -> Any:
 
 
 def _file(name: str, value: Any) -> Any:
-    """A rule goes by a checksum of its content, since its file may be renamed or rewritten."""
+    """Costs and rules go by their content, since a file may be renamed or rewritten."""
+    if name == "costs":
+        return value.entry()
     if name == "rule":
         rule = getattr(value, "rule", value)
         return f"{zlib.crc32(json.dumps(rule.to_dict(), sort_keys=True).encode()):08x}"
@@ -165,6 +169,10 @@ def _would_change(name: str, value: Any, report: Report) -> bool:
         case "missing":
             has_misses = any(each.code == "missing-answers" for each in report.input_findings)
             return value == "drop" and has_misses
+        case "costs" if saved and isinstance(value, list):
+            # A bare grid follows the order of the classes.
+            names = [each for each in classes.names if each in saved]
+            return value != [[saved[row].get(column) for column in names] for row in names]
         case "fold":
             return not report.is_cross_validated
         case "bins":

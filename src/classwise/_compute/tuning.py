@@ -16,6 +16,7 @@ from classwise._inference.design import SamplingDesign
 from classwise._inputs.options import Options
 from classwise._inputs.score_columns import EVEN_ODDS
 from classwise._metrics.catalogue import measure
+from classwise._metrics.cost import COST
 from classwise._metrics.registry import Measure
 from classwise._results.comparison import PairComparison
 from classwise._results.deferred import PerMeasure, changed
@@ -28,7 +29,7 @@ from classwise._results.rule import (
 from classwise._results.selection import Selection, select
 from classwise._results.tuning import Attained, Tuned
 from classwise._tally.pairs.paired import Paired
-from classwise._tuning.costs import cheapest_rule, cost_table, mean_cost, prior_shift
+from classwise._tuning.costs import cheapest_rule, prior_shift
 from classwise._tuning.expected import Expectation, when_calibrated, when_maximized, when_targeted
 from classwise._tuning.fit import Fit, against_baseline, fit
 from classwise._tuning.goal import DECIMALS, Goal, Objective, Request
@@ -49,10 +50,9 @@ def tune(report: Report, request: Request, options: Options) -> Tuned:
 
 
 def _with_one_answer(report: Report, request: Request, options: Options) -> Tuned:
-    predictions, table = report.predictions, None
+    predictions = report.predictions
     start = _start(report, request, options)
     if request.costs is not None:
-        table = cost_table(request.costs, predictions, options)
         # A bias is fitted at the stated prevalence, so it makes the shift by itself.
         shift = None if request.calibrate == "bias" else prior_shift(predictions)
         if shift is not None and request.calibrate:
@@ -60,9 +60,10 @@ def _with_one_answer(report: Report, request: Request, options: Options) -> Tune
                 f"A temperature cannot move the probabilities to another {option('prevalence')}, "
                 f"as {option('costs')} needs. Pass {option('calibrate', 'bias')}."
             )
-        start = cheapest_rule(table, predictions, shift)
+        start = cheapest_rule(predictions, shift)
     goal, level = request.goal(predictions), options.level if request.guarantee else None
-    if table is not None and not request.calibrate:
+    if request.costs is not None and not request.calibrate:
+        start = replace(start, threshold=start.break_even)
         # Nothing is fitted, so every row is as good as new.
         paired = against_baseline(predictions, Decide.on(predictions, start).paired, start)
         comparison = _against_today(report, paired, goal, options)
@@ -91,10 +92,11 @@ def _with_one_answer(report: Report, request: Request, options: Options) -> Tune
             abstention=_abstention(fitted),
             reliability=tuple(bins for side in sides if (bins := side.reliability)),
         )
-    if table is None:
+    if request.costs is None:
         return tuned
-    findings = in_order([*checks.cost_findings(table, comparison), *tuned.findings])
-    return replace(tuned, findings=findings, cost=mean_cost(table, paired.confusion, options.level))
+    rule = replace(tuned.rule, threshold=tuned.rule.break_even)
+    found = (x for x in tuned.findings if not (rule.prices_abstaining and x.code in _OF_ABSTAINING))
+    return replace(tuned, rule=rule, findings=tuple(found), cost=comparison.difference(COST))
 
 
 def _with_thresholds(report: Report, request: Request, options: Options) -> Tuned:
@@ -219,8 +221,10 @@ def _against_today(
     # The goal's own metrics are always shown, and none that the rule cannot change.
     aimed = ["recall", *(aim.metric for aim in goal.objectives)]
     aimed += ["answer_rate"] if "answered_accuracy" in aimed else []
+    costs = found.classes.costs
+    aimed += ["answer_rate"] if costs and costs.prices_abstaining else []
     aimed += _OF_CALIBRATION if paired.candidate.scoring and not has_sets else ()
-    asked = select(options.metrics, is_multilabel=has_sets)
+    asked = select(options.metrics, is_multilabel=has_sets, has_costs=costs is not None)
     selection = Selection.of(
         [*(each for each in asked.all if each.metric.needs == "labels"), *select(tuple(aimed)).all],
         is_named=asked.is_named,

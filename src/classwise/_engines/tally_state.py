@@ -17,6 +17,7 @@ from classwise._engines.first_pass import counted_batch, first_row
 from classwise._inputs.arrays import ARRAY_ROLES, ONE_HOT, ONE_IMAGE, array_batch
 from classwise._inputs.batch import Batch, Origin, Weights
 from classwise._inputs.coding import Coded
+from classwise._inputs.costs import with_costs_read
 from classwise._inputs.label_sets import SetReading
 from classwise._inputs.labels import (
     MOST_LABELS,
@@ -345,6 +346,8 @@ _PAIRS = [name for name, declared in _STORED.items() if declared.value.form == "
 def tally_document(state: TallyState) -> Document:
     """The tally's document in the latest format, with NumPy arrays in place of long lists."""
     options, sets = {name: getattr(state.options, name) for name in _STORED}, state.origin.sets
+    if costs := options.pop("costs"):
+        options["costs"] = costs.entry()
     content: Document = {
         "options": options | {name: list(options[name].items()) for name in _PAIRS},
         "arguments": state.roles,
@@ -370,7 +373,7 @@ def stored_state(document: Document) -> TallyState:
     batches = tuple(_batch(each, bool(sets)) for each in document["batches"])
     chosen = Options.of(options | {name: dict(options[name]) for name in _PAIRS})
     return TallyState(
-        options=chosen,
+        options=with_costs_read(chosen),
         raw_counts=document["counts"]
         and _raw_counts(document["counts"], bool(sets), chosen.extracts),
         origin=Origin(

@@ -1,4 +1,4 @@
-"""A confusion matrix or a cost matrix, from a file, a table or an array."""
+"""A confusion matrix, from a file, a table or an array."""
 
 import re
 from collections import Counter
@@ -431,15 +431,6 @@ def array_matrix(counts: Any, options: Options) -> LabelledMatrix:
     return _counts(array_cells(counts), options)
 
 
-def read_costs(source: Any, options: Options) -> LabelledMatrix:
-    """A matrix of costs, with actual classes in rows. A bare one follows `options.classes`."""
-    # The other reading options describe the predictions' file.
-    cells = source_cells(source, Options(encoding=options.encoding))
-    cells.refuse_text()
-    _refuse(cells, ~np.isfinite(cells.values), "is not a cost")
-    return _labelled(cells, options)
-
-
 def _counts(cells: RawMatrix, options: Options) -> LabelledMatrix:
     cells = without_margins(cells, _aligned)
     cells.refuse_text()
@@ -449,20 +440,20 @@ def _counts(cells: RawMatrix, options: Options) -> LabelledMatrix:
             f"Pass {option('rows', 'actual')} or {option('rows', 'predicted')}."
         )
     values = cells.values
-    _refuse(cells, ~np.isfinite(values) | (values < 0) | (values >= 2**53), "is not a count")
-    _refuse(
+    refuse_cells(cells, ~np.isfinite(values) | (values < 0) | (values >= 2**53), "is not a count")
+    refuse_cells(
         cells,
         values % 1 != 0,
         "is a fraction. A matrix needs counts of rows, since shares do not say how many there were",
     )
-    matrix = _labelled(replace(cells, values=values.astype(np.int64)), options)
+    matrix = labelled(replace(cells, values=values.astype(np.int64)), options)
     matrix = replace(matrix, warnings=(*_contradiction(cells, options.rows), *matrix.warnings))
     if options.rows == "actual":
         return matrix
     return replace(matrix, actual=matrix.predicted, predicted=matrix.actual, counts=matrix.counts.T)
 
 
-def _refuse(cells: RawMatrix, wrong: Array, problem: str) -> None:
+def refuse_cells(cells: RawMatrix, wrong: Array, problem: str) -> None:
     if wrong.any():
         row, column = np.unravel_index(wrong.argmax(), wrong.shape)
         place = cells.place(int(row), int(column))
@@ -506,7 +497,7 @@ def _axis(words: Sequence[str]) -> str | None:
     return next(told, None)
 
 
-def _labelled(cells: RawMatrix, options: Options) -> LabelledMatrix:
+def labelled(cells: RawMatrix, options: Options) -> LabelledMatrix:
     down, across = cells.down, cells.across
     if down and across:
         down, across = _aligned(cells)

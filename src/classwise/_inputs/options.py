@@ -155,7 +155,7 @@ def _share(name: str, value: Any) -> float:
 
 
 def _tolerance(name: str, value: Any) -> float:
-    if not isinstance(value, Real) or not 0 <= float(value) < 1:
+    if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
         raise InputError(f"{option(name)} is an absolute change from 0, such as 0.01, not {value}.")
     return float(value)
 
@@ -578,6 +578,16 @@ class Options:
             tally=True,
         ),
     ] = field(default_factory=dict)
+    costs: Annotated[
+        Any,
+        Option(
+            INPUT_FILE,
+            "The cost of each answer, with actual classes in rows. Decisions then rest on cost.",
+            "Production",
+            MEASURING,
+            tally=True,
+        ),
+    ] = None
     strata: Annotated[
         str | None,
         Option(COLUMN, "The strata within which the labelled rows were drawn.", "Production"),
@@ -649,7 +659,7 @@ class Options:
 
 _FOR_ONE_LABEL = (
     *("confidence", "matrix", "extract", "extract_pattern", "positive", "abstain"),
-    *("prevalence", "strata", "stratum_sizes"),
+    *("prevalence", "costs", "strata", "stratum_sizes"),
 )
 DECLARED: dict[str, Option] = {each.name: get_args(each.type)[1] for each in fields(Options)}
 _FILES = [name for name, declared in DECLARED.items() if declared.value.file]

@@ -7,6 +7,7 @@ import numpy as np
 from classwise._common.arrays import Floats, Mask, sum_by
 from classwise._common.errors import InputError, option
 from classwise._metrics.calibration import ClassCalibration
+from classwise._metrics.cost import COST
 from classwise._metrics.kinds import CurveMetric, PerClass
 from classwise._metrics.operating_points import OperatingPoint
 from classwise._metrics.registry import Measure, Metric
@@ -44,6 +45,8 @@ def is_row_mean(of: Measure, classes: Classes) -> bool:
 def misfit(of: Measure, classes: Classes) -> str | None:
     """Why a measure means nothing for this kind of data, as a lower-case clause."""
     if classes.sets is None:
+        if of.metric is COST.metric and classes.costs is None:
+            return f"it needs the cost of each answer, from {option('costs')}"
         is_for_sets = isinstance(of.metric, OfSets) or of.average == "samples"
         return (
             f"it is for several labels a row, as {option('multilabel', True)} reads"

@@ -11,6 +11,7 @@ from classwise._common.errors import option
 from classwise._common.words import amount, counted, listed, shorten
 from classwise._inputs.options import DESIGN_ROLES
 from classwise._metrics.catalogue import forms, measure
+from classwise._metrics.cost import best_constant
 from classwise._metrics.registry import Measure
 from classwise._render.blocks import SHARES, Display, Paragraph, TableBlock
 from classwise._render.cells import (
@@ -20,12 +21,14 @@ from classwise._render.cells import (
     Figure,
     Judgement,
     Percentage,
+    decimal,
     decimals_for,
     level_name,
 )
 from classwise._render.curves import calibration_axes
 from classwise._render.text import WIDTH, cells_wide, cut
 from classwise._results.confusions import answer_name, grid, mistakes, weakest_first
+from classwise._results.naming import always
 from classwise._results.report import Report, Standing, standings, unanswered
 from classwise._results.selection import OneFigure, Selection, figure_title
 from classwise._tally.labels.extraction import UNCLEAR
@@ -209,6 +212,13 @@ def _column(report: Report, role: str, name: str = "") -> str:
     return file if is_lone else f"column {name}"
 
 
+def constant_cost(report: Report) -> str:
+    answer, cost = best_constant(report.counts.support, report.classes)
+    return (
+        f"Without a model, {always(report.classes, answer)} is cheapest, at {decimal(cost)} a row"
+    )
+
+
 def brief_measures(selection: Selection) -> list[Measure]:
     """The headline, and any metrics that were asked for by name."""
     named = [m for m in selection.overall if selection.is_named and m.average in (None, "macro")]
@@ -353,14 +363,13 @@ def class_table(
 def overall_table(report: Report) -> Iterator[TableBlock]:
     selection, footnotes = report.selection, Footnotes()
     tabled = {each.metric.name for each in selection.per_class}
+    said = ("cost",) if selection.has_costs else ("accuracy", "subset_accuracy")
     cells: list[list[Cell]] = []
     for each in selection.overall:
         estimate = report.estimate(each)
         # The headline has the accuracy, and a finding says why a whole kind of figure is absent.
         is_absent = each.metric.needs != "labels" or not selection.can_give(each)
-        is_said = each.name in ("accuracy", "subset_accuracy") or (
-            is_absent and np.isnan(estimate.value)
-        )
+        is_said = each.name in said or (is_absent and np.isnan(estimate.value))
         if each.metric.name not in tabled and (selection.is_named or not is_said):
             is_marked = footnotes.add(estimate.note, each.title)
             cells.append([each.title, replace(Figure.of(estimate), is_marked=is_marked)])

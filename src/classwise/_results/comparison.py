@@ -12,6 +12,7 @@ from classwise._inference.intervals import normal_quantile
 from classwise._inference.significance import holm
 from classwise._inputs.options import Missing
 from classwise._metrics.catalogue import measure
+from classwise._metrics.cost import COST
 from classwise._metrics.registry import Measure
 from classwise._results.deferred import Deferred, Later
 from classwise._results.documents import Document, findings_and_accepted, number, stamped
@@ -205,9 +206,18 @@ class PairComparison:
             was_found &= [name in self.saved_lost for name in self.classes.names]
         return np.flatnonzero(was_found & (after.predicted == 0) & self.selection.has_answers)
 
+    @property
+    def is_cheaper(self) -> bool:
+        """Whether cost fell, so that any trade between the classes is what the costs asked for."""
+        return self.selection.has_costs and self.at_same_mix(COST).value < 0
+
+    def tolerance_of(self, of: Measure) -> float:
+        """Where there are costs the tolerance is in their units, which no other metric shares."""
+        return 0 if self.selection.has_costs and of != COST else self.tolerance or 0
+
     def verdict(self, of: Measure, change: Difference, p: float, code: int = 0) -> Verdict:
         """`p` is the difference's p-value after whatever correction applies."""
-        tolerance = self.tolerance or 0
+        tolerance = self.tolerance_of(of)
         is_clear = p < 1 - self.level and (change.low > tolerance or change.high < -tolerance)
         if is_clear and (better := self._better_way(of, code)):
             return "better" if (change.low > 0) == (better == "higher") else "worse"

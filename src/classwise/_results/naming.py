@@ -28,6 +28,12 @@ def named(classes: Classes, code: int) -> str:
     return f"class {name}" if name.lstrip("-").replace(".", "").isdigit() else name
 
 
+def always(classes: Classes, code: int) -> str:
+    """A constant answer, in words."""
+    is_class = code < len(classes)
+    return f"always answering {named(classes, code)}" if is_class else "always abstaining"
+
+
 def all_named(classes: Classes, codes: Iterable[int]) -> str:
     names = [named(classes, code) for code in codes]
     if len(names) > 1 and all(name.startswith("class ") for name in names):

@@ -130,7 +130,7 @@ def rule_document(rule: DecisionRule, columns: Columns) -> Document:
     if rule.classes.labels != rule.classes.names:
         content["labels"] = list(rule.classes.labels)
     parts = {
-        "weights": rule.class_weights,
+        "weights": None if rule.costs else rule.class_weights,
         "costs": rule.costs,
         "threshold": rule.threshold,
         "positive": None if rule.threshold is None else rule.classes.names[rule.positive],
@@ -169,7 +169,9 @@ def stored_rule(document: Document) -> DecisionRule:
         return tuple(map(tuple, plain) if len(shape) > 1 else plain) if shape else plain
 
     threshold = part("threshold", "a number")
-    costs = part("costs", "a row and a column of numbers for each class", size, size)
+    # A last column is the cost of abstaining.
+    width = size + (np.shape(document.get("costs")) == (size, size + 1))
+    costs = part("costs", "a row and a column of numbers for each class", size, width)
     weights = part("weights", "a number from 0 for each class", size, least=0)
     bias = part("bias", "a number for each class", size)
     rule = DecisionRule(
@@ -194,8 +196,14 @@ def stored_rule(document: Document) -> DecisionRule:
         classes, score_kind=kind, thresholds=rule.thresholds
     ):
         raise ValueError("a threshold for each class goes with no other part")
-    if threshold is not None and (size != 2 or costs is not None):
-        raise ValueError("a threshold needs two classes, and no costs")
+    if threshold is not None and size != 2:
+        raise ValueError("a threshold needs two classes")
+    if (
+        costs
+        and threshold is not None
+        and not np.isclose(threshold, np.array(rule.break_even, float))
+    ):
+        raise ValueError("the threshold is not the one that the costs imply; keep one of them")
     if rule.keeps_predictions and (rule.abstain_below is None or rule.temperature):
         raise ValueError("it needs weights, costs or a threshold")
     if kind == "raw" and threshold is not None and (rule.abstain_below or rule.temperature):

@@ -7,6 +7,7 @@ from typing import Any
 
 from classwise._common.words import shorten
 from classwise._metrics.catalogue import figure, forms, measure
+from classwise._metrics.cost import COST
 from classwise._metrics.label_sets import refuse_misfit
 from classwise._metrics.registry import Measure
 from classwise._tally.labels.classes import Classes
@@ -46,8 +47,15 @@ class Selection:
     names: tuple[str, ...] = ()
 
     @property
+    def has_costs(self) -> bool:
+        """Whether decisions rest on cost, which is selected whenever there are costs."""
+        return self.has_answers and COST in self.overall
+
+    @property
     def headline(self) -> tuple[Measure, ...]:
         """The figures that every view and verdict leads with."""
+        if self.has_costs:
+            return (COST,)
         accuracy = "subset_accuracy" if self.is_multilabel else "accuracy"
         return tuple(map(measure, (accuracy, "macro_f1") if self.has_answers else ("macro_auc",)))
 
@@ -133,6 +141,7 @@ def select(
     has_confidence: bool = False,
     has_strata: bool = False,
     abstains: bool = False,
+    has_costs: bool = False,
     has_positive: bool = False,
     is_multilabel: bool = False,
 ) -> Selection:
@@ -143,6 +152,7 @@ def select(
     if is_multilabel:
         default = (*_OF_SETS, *_SCORES[: 2 * has_scores])
     named = [measure(name.partition("[")[0].strip()) for name in names or default]
+    named = [COST, *named] if has_costs else named
     if abstains or any(each.name in _ANSWERING for each in named):
         named = [each for each in named if each.name not in _ANSWERING]
         named += map(measure, _ANSWERING)

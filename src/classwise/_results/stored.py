@@ -9,6 +9,8 @@ import numpy as np
 from classwise._common.arrays import Floats, divide
 from classwise._inference.analysis import Bounds, Values
 from classwise._inference.labels.analysis import LabelAnalysis
+from classwise._inputs.costs import read_costs
+from classwise._inputs.options import Options
 from classwise._inputs.sets import LabelSets
 from classwise._metrics.answers import WRONG_ANSWERS
 from classwise._metrics.catalogue import measure
@@ -142,11 +144,13 @@ def _stored_comparison(entry: Document) -> PairComparison:
 def _counts(
     document: Document, settings: Settings, has_answers: bool
 ) -> tuple[Classes, Confusion, ClassCounts]:
+    costs = (settings.options or settings.restated_with or {}).get("costs")
     classes = Classes(
         tuple(map(str, document["classes"])),
         len(settings.declared),
         frozenset(settings.leave_out),
         settings.average_over,
+        costs=costs and read_costs(costs, Options()),
     )
     per_class = [document["per_class"][name] for name in document["classes"]]
     has_sets, size = settings.multilabel, int(document["rows"])

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from classwise._results.documents import (
     stored_column,
     stored_findings,
 )
-from classwise._results.figures import Finding, Verdict
+from classwise._results.figures import Difference, Finding, Verdict
 from classwise._results.gate import holds
 from classwise._results.naming import named
 from classwise._results.rule import (
@@ -29,7 +29,6 @@ from classwise._results.rule import (
 )
 from classwise._results.stored import stored_comparisons
 from classwise._results.verdicts import Summary, what_changed, who_gained
-from classwise._tuning.costs import MeanCost
 from classwise._tuning.goal import Objective
 from classwise._tuning.rule import DecisionRule
 from classwise._tuning.trade_off import TradeOff
@@ -55,9 +54,9 @@ class Tuned:
     # Against today's predictions, each row answered by a rule that was tuned without it.
     comparison: PairComparison
     findings: tuple[Finding, ...]
-    # Either the aims, or the mean cost.
+    # Either the aims, or the change in cost.
     attained: tuple[Attained, ...] = ()
-    cost: MeanCost | None = None
+    cost: Difference | None = None
     # For a goal about one class.
     trade_off: TradeOff | None = None
     # The level at which the targets were to be guaranteed.
@@ -98,6 +97,7 @@ class Tuned:
         return _document(self)
 
 
+_OF_COST = ("baseline", "candidate", "value", "low", "high")
 _GAINS = {
     "better": "Better: the rule tuned for {} beats today's.",
     "unclear": "No clear gain from tuning for {}.",
@@ -141,7 +141,7 @@ def tuning_summary(tuned: Tuned) -> Summary:
     said = [gain]
     if tuned.rule.temperature is not None:
         said = [*(_changed(comparison, name)[1] for name in ("log_loss", "ece")), *said]
-    if tuned.rule.abstain_below is not None:
+    if tuned.rule.abstain_below is not None or tuned.rule.prices_abstaining:
         said.append(_answered(comparison))
     elif comparison.selection.has_answers:
         said += who_gained(comparison)
@@ -187,7 +187,7 @@ def _gain(tuned: Tuned) -> tuple[Verdict, str]:
     return _changed(comparison, aim.metric, aim.code or 0, tuned.title(aim))
 
 
-def _saving(cost: MeanCost) -> tuple[Verdict, str]:
+def _saving(cost: Difference) -> tuple[Verdict, str]:
     text = f"The mean cost of a row goes from {cost.baseline:.4g} to {cost.candidate:.4g}"
     if cost.low < cost.high:
         text += f", a change of {cost.value:+z.3g} [{cost.low:+z.3g}, {cost.high:+z.3g}]"
@@ -210,7 +210,7 @@ def _document(tuned: Tuned) -> Document:
             "reached": tuned.reached,
             "rule": rule,
             "aims": [_aim_entry(tuned, each) for each in tuned.attained],
-            "cost": cost and {key: number(each) for key, each in asdict(cost).items()},
+            "cost": cost and {key: number(getattr(cost, key)) for key in _OF_COST},
             "findings": finding_entries(tuned.findings),
             "comparison": tuned.comparison.entry(),
             "trade_off": trade and _trade_entry(trade),
@@ -235,13 +235,19 @@ def stored_tuning(document: Document) -> Tuned:
         comparison,
         stored_findings(document),
         tuple(attained),
-        cost and MeanCost(*(stored_column([cost], key).item() for key in cost)),
+        cost and _stored_cost(cost),
         trade and _stored_trade(trade),
         document.get("guarantee"),
         _columns(document["abstention"]) if document.get("abstention") else None,
         tuple(map(_columns, (document.get("reliability") or {}).values())),
         stored_columns(document["rule"]),
     )
+
+
+def _stored_cost(entry: Document) -> Difference:
+    """Earlier releases kept cost only here, and not in the comparison."""
+    figures = {key: stored_column([entry], key).item() for key in _OF_COST}
+    return Difference(**figures, p=math.nan, p_adjusted=math.nan, verdict="unclear", note=None)
 
 
 def _aim_entry(tuned: Tuned, attained: Attained) -> Document:

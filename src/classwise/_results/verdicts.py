@@ -13,6 +13,7 @@ from classwise._common.words import amount, counted, from_to, listed, percent, s
 from classwise._inference.intervals import normal_quantile
 from classwise._metrics.answers import WRONG_ANSWERS
 from classwise._metrics.catalogue import measure
+from classwise._metrics.cost import COST, cost_at_stake
 from classwise._metrics.registry import Measure
 from classwise._results.comparison import (
     FOUND_BEFORE,
@@ -78,6 +79,11 @@ SMALLEST_CHANGE = 0.01
 # The normal quantile that gives a test 80% power.
 _POWER = 0.84
 _RUNS = np.arange(2.0, 1001)
+
+
+def smallest_change(comparison: PairComparison, of: Measure) -> float:
+    scale = cost_at_stake(comparison.baseline.confusion, comparison.classes) if of == COST else 1
+    return SMALLEST_CHANGE * (scale or 1)
 
 
 def to_settle(
@@ -152,9 +158,12 @@ def summary(comparison: PairComparison) -> Summary:
     verdicts = {each.verdict for each in changes.values()}
     # One class's gain makes a loss mixed, but does not by itself make the model better.
     has_gain = "better" in verdicts
-    has_loss = "worse" in verdicts or len(comparison.lost_classes(FOUND_BEFORE)) > 0
+    has_costs = comparison.selection.has_costs
+    has_lost = len(comparison.lost_classes(FOUND_BEFORE)) > 0 and not comparison.is_cheaper
+    has_loss = "worse" in verdicts or has_lost
     has_loss |= any(each.is_clear for each in hidden_losses(comparison))
-    has_fallen = bool(changed_classes(comparison, "worse"))
+    has_fallen = not has_costs and bool(changed_classes(comparison, "worse"))
+    has_risen = not has_costs and bool(changed_classes(comparison, "better"))
     has_trade = has_fallen or bool(worse_groups(comparison))
     has_trade |= any(x.is_clear for each in comparison.groups.values() for x in hidden_losses(each))
     new, old = comparison.name, comparison.baseline_name
@@ -162,7 +171,7 @@ def summary(comparison: PairComparison) -> Summary:
     more = ""
     if has_gain and not (has_loss or has_trade):
         outcome, headline = "better", f"{new} is better than {old}."
-    elif has_gain or (not has_loss and has_trade and changed_classes(comparison, "better")):
+    elif has_gain or (not has_loss and has_trade and has_risen):
         outcome, headline = "mixed", f"{new} is better than {old} in some ways and worse in others."
     elif has_loss or has_trade:
         where = "" if has_loss else " for some classes" if has_fallen else " in some groups"
@@ -199,7 +208,7 @@ def _what_would_settle(comparison: PairComparison) -> str:
     if not plans:
         return ""
     _, of, reach, gap = max(plans, key=lambda plan: plan[0])
-    least = min(SMALLEST_CHANGE, reach / 2)
+    least = min(smallest_change(comparison, of), reach / 2)
     more = to_settle(comparison, of, 0, reach, max(gap, least), len(comparison.rivals))
     if gap < least:
         return f"About {more} would show a change of {least:.2g} in {of.title}."

@@ -38,7 +38,8 @@ class DecisionRule:
     # The classes are in the order of the score columns in tuning. A tie goes to the first.
     classes: Classes
     # A weight for each class, costs with actual classes in rows, or a threshold. With none of
-    # them the rule keeps the given predictions, and reads their confidence.
+    # them the rule keeps the given predictions, and reads their confidence. Costs may have a last
+    # column for abstaining. Between two classes they stand beside the threshold that they imply.
     weights: tuple[float, ...] | None = None
     costs: tuple[tuple[float, ...], ...] | None = None
     # The kind of scores that the rule was tuned on.
@@ -60,6 +61,26 @@ class DecisionRule:
     @property
     def keeps_predictions(self) -> bool:
         return all(x is None for x in (self.weights, self.costs, self.threshold, self.thresholds))
+
+    @property
+    def prices_abstaining(self) -> bool:
+        return self.costs is not None and len(self.costs[0]) > len(self.classes)
+
+    @property
+    def break_even(self) -> float | None:
+        """The score at which two classes' answers cost the same (Elkan, 2001), if there is one."""
+        if self.costs is None or len(self.costs[0]) != 2:
+            return None
+        costs, own, other = self.costs, self.positive, 1 - self.positive
+        alarm, miss = costs[other][own] - costs[other][other], costs[own][other] - costs[own][own]
+        if min(alarm, miss) <= 0:
+            return None
+        if self.score_kind == "probability" and self.temperature is None:
+            return alarm / (alarm + miss)
+        bias = self.bias[own] - self.bias[other] if self.bias else 0
+        logit = (math.log(alarm / miss) - bias) * (self.temperature or 1)
+        log = -float(np.logaddexp(0, -logit))
+        return {"logit": logit, "log-probability": log}.get(self.score_kind, math.exp(log))
 
     @property
     def takes_highest(self) -> bool:
@@ -281,7 +302,7 @@ def answers(rule: DecisionRule, scores: Any, options: Options) -> Array:
     if rule.thresholds is not None:
         return rule.marks(found.values, columns).astype(np.int8)
     places = rule.choose(found, columns)
-    if rule.abstain_below is not None:
+    if rule.abstain_below is not None or rule.prices_abstaining:
         return np.array([*rule.classes.labels, None], object)[places]
     is_mixed = len(set(map(type, rule.classes.labels))) > 1
     return np.array(rule.classes.labels, object if is_mixed else None)[places]

@@ -121,9 +121,11 @@ def _class_mix(comparison: PairComparison) -> Iterator[Finding]:
     if len(one_sided):
         text += f" Only one side has rows of {all_named(comparison.classes, one_sided)}."
     if comparison.selection.has_answers:
-        accuracy, at_mix = measure("accuracy"), comparison.at_same_mix(measure("accuracy"))
+        of = measure("cost" if comparison.selection.has_costs else "accuracy")
+        at_mix = comparison.at_same_mix(of)
         text += (
-            f" Accuracy is {comparison.candidate.estimate(accuracy):.3f}; at the baseline's mix"
+            f" {sentence(of.title)} is {comparison.candidate.estimate(of):.3f}; at the baseline's "
+            "mix"
             f"{' of the other classes' if len(one_sided) else ''} it would be "
             f"{at_mix.candidate:.3f}, against {at_mix.baseline:.3f}. The verdict and the default "
             "gate rest on that"
@@ -142,7 +144,7 @@ def _independent_rows(report: Report, code: int) -> float:
 
 def _lost(comparison: PairComparison) -> Iterator[Finding]:
     codes, before = comparison.lost_classes(), comparison.baseline.confusion.row_counts
-    if len(codes):
+    if len(codes) and not comparison.is_cheaper:
         text = (
             f"{all_named(comparison.classes, codes)} {'is' if len(codes) == 1 else 'are'} no "
             f"longer predicted. The baseline found {amount(before.tp[codes].sum())} of "
@@ -163,7 +165,7 @@ def _hidden(comparison: PairComparison) -> Iterator[Finding]:
 
 def _fallen(comparison: PairComparison) -> Iterator[Finding]:
     codes = changed_classes(comparison, "worse")
-    if codes:
+    if codes and not comparison.is_cheaper:
         changes = ((code, comparison.difference("recall", code)) for code in codes)
         falls = [
             f"{named(comparison.classes, code)} ({from_to(change.baseline, change.candidate, 2)})"

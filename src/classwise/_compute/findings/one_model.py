@@ -9,6 +9,7 @@ import numpy as np
 from classwise._common.errors import is_on_the_command_line, option
 from classwise._common.words import apart, counted, listed, percent, quoted
 from classwise._compute.findings import label_sets
+from classwise._compute.findings.costs import against_constant
 from classwise._compute.findings.reading import doubtful_confidence, holds_throughout, scores_cause
 from classwise._compute.findings.sampling import what_is_counted
 from classwise._compute.findings.spellings import answers_naming_a_class
@@ -47,6 +48,8 @@ def label_findings(report: Report) -> Iterator[Finding]:
         yield from label_sets.findings(report)
     elif np.count_nonzero(report.counts.support) == 1:
         yield _one_class(report)
+    elif report.selection.has_costs:
+        yield from against_constant(report)
     else:
         yield from _majority(report)
         yield from _imbalance(report)

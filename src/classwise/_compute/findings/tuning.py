@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from classwise._common.arrays import Floats
 from classwise._common.errors import option
 from classwise._common.words import counted, percent
 from classwise._results.comparison import PairComparison
@@ -60,23 +59,6 @@ def _rows_needed(fit: Fit) -> Finding:
             "would, with the safest rule; more would allow a milder one."
         )
     return Finding("guarantee-needs-rows", "warning", (), text)
-
-
-def cost_findings(table: Floats, comparison: PairComparison) -> Iterator[Finding]:
-    cells = comparison.baseline.confusion.cells
-    if rows := cells.rows[np.isnan(table[cells.keys["actual"], cells.keys["predicted"]])].sum():
-        text = (
-            f"Today's answer is missing or has no cost in {counted(rows, 'row')}. Each is charged "
-            "the highest cost for its actual class."
-        )
-        yield Finding("unpriced-answers", "note", (), text)
-    (classes,) = comparison.baseline.counts.support.nonzero()
-    if (table[classes, classes] > np.nanmin(table[classes], axis=1)).all():
-        text = (
-            "For every class a wrong answer costs less than the right one. If these numbers are "
-            "gains, change their signs."
-        )
-        yield Finding("costs-reversed", "warning", (), text)
 
 
 def _in_doubt(aim: Objective, low: float, comparison: PairComparison) -> Iterator[Finding]:

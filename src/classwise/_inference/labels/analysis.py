@@ -14,11 +14,13 @@ from classwise._common.words import counted, listed, quoted
 from classwise._inference.analysis import Bounds, Values, change_of, fitted
 from classwise._inference.design import Units
 from classwise._inference.intervals import normal_quantile
+from classwise._inference.labels.cost import cost_bounds, cost_difference
 from classwise._inference.labels.jackknife import Jackknife, Replicates
 from classwise._inference.labels.per_class import class_bounds, class_difference
 from classwise._inference.labels.row_means import mean_bounds, mean_difference
 from classwise._inference.labels.sample import LabelSample, UnitCounts
 from classwise._metrics.answers import OfAnswers
+from classwise._metrics.cost import Priced, cell_costs, mean_cost, range_of
 from classwise._metrics.kinds import Ordinal, Overall, PerClass
 from classwise._metrics.label_sets import is_row_mean, row_terms
 from classwise._metrics.label_values import NO_CLASS, Formulas, averaged_metric
@@ -42,6 +44,8 @@ class LabelAnalysis:
         metric = measure.metric
         if isinstance(metric, OfAnswers):
             return self.recounted(metric, measure).values(Measure(metric.share))
+        if isinstance(metric, Priced):
+            return Values(np.array([mean_cost(self.confusion, self.classes)]))
         if (condensed := self._condensed_for(measure)) is not self:
             return condensed.values(measure)
         if is_row_mean(measure, self.classes):
@@ -83,6 +87,8 @@ class LabelAnalysis:
             return Bounds.missing(value, obstacle)
         if measure.per_class:
             low, high = class_bounds(averaged_metric(measure), sample)
+        elif isinstance(metric, Priced):
+            low, high = cost_bounds(value, sample, self.classes)
         elif is_accuracy(measure, sample, self.classes):
             low, high = class_bounds(recall, sample.pooled)
         elif is_row_mean(measure, self.classes):
@@ -90,7 +96,7 @@ class LabelAnalysis:
         else:
             low, high = self._jackknife.of_value(measure).bounds(value, self.level)
         sound = np.where(self.is_marked(measure), np.nan, value)
-        return fitted(low, high, sound, measure.metric.range)
+        return fitted(low, high, sound, range_of(measure, self.classes))
 
     def recounted(self, metric: OfAnswers, measure: Measure) -> "LabelAnalysis":
         classes = self.classes if measure.per_class else Classes(("all",))
@@ -98,7 +104,7 @@ class LabelAnalysis:
 
     def is_marked(self, measure: Measure) -> Any:
         """Where a value only stands in for an undefined one, and so has no interval."""
-        if isinstance(measure.metric, Ordinal) or is_row_mean(measure, self.classes):
+        if isinstance(measure.metric, Ordinal | Priced) or is_row_mean(measure, self.classes):
             return False
         return self.formulas.ratio(measure).denominator == 0
 
@@ -191,6 +197,8 @@ class PairedLabelAnalysis:
         sample, metric = self._jackknife.sample, None
         if measure.per_class:
             metric = averaged_metric(measure)
+        elif isinstance(measure.metric, Priced):
+            return cost_difference(change, sample, self._jackknife.classes)
         elif is_accuracy(measure, sample, self._jackknife.classes):
             sample, metric = sample.pooled, recall
         elif is_row_mean(measure, self._jackknife.classes):
@@ -257,6 +265,8 @@ def influence(analysis: LabelAnalysis, of: Measure, code: int = 0) -> Floats:
     """The empirical influence function: a measure's derivative by each cell's share of weight."""
     if isinstance(metric := of.metric, OfAnswers):
         return influence(analysis.recounted(metric, of), Measure(metric.share), code)
+    if isinstance(metric, Priced):
+        return cell_costs(analysis.confusion, analysis.classes)
     if is_row_mean(of, analysis.classes):
         return row_terms(of, analysis.confusion, analysis.classes)[0]
     confusion, size = analysis.confusion, len(analysis.confusion.cells)

@@ -255,7 +255,7 @@ def _counts_in_words(report: Report) -> dict[str, str]:
     """Return the counts behind each headline figure, keyed by the figure's name."""
     if not tables.has_matrix(report):
         return {}
-    first, second = (each.name for each in report.selection.headline[:2])
+    first = "subset_accuracy" if report.selection.is_multilabel else "accuracy"
     hits, total = report.counts.tp.sum(), report.counts.total
     answered = total - unanswered(report.confusion).sum()
     right = f"{amount(hits)} of {amount(total)} right"
@@ -265,7 +265,8 @@ def _counts_in_words(report: Report) -> dict[str, str]:
     right = _or_population(report, right)
     return {
         first: right + ("; no answer counts as wrong" if answered < total else ""),
-        second: "every class counts the same",
+        "macro_f1": "every class counts the same",
+        "cost": tables.constant_cost(report) if report.selection.has_costs else "",
         "answer_rate": _or_population(report, f"{amount(answered)} of {amount(total)} answered"),
         "answered_accuracy": _or_population(
             report, f"{amount(hits)} of {amount(answered)} answers right"

@@ -28,8 +28,8 @@ if TYPE_CHECKING:
 _FEW_CONDITIONS = 8
 _MOST_ON_A_PAGE = 1_200
 _NOT_WORSE = (
-    '"not worse" fails only on a fall beyond chance, with p corrected for the number of tests. '
-    "A large fall that may be chance is inconclusive."
+    '"not worse" fails only on a {0} beyond chance, with p corrected for the number of tests. '
+    "A large {0} that may be chance is inconclusive."
 )
 _TOO_FEW = '"too few" marks a figure that cannot tell, and does not stop the check.'
 
@@ -100,12 +100,12 @@ class CheckView(View[Gate]):
         return [said, Notices(unmet[: None if self.display.all else _FEW_CONDITIONS])]
 
     def _ruled_out(self) -> str:
-        falls = [
+        falls = []
+        for name, fall in self.result.ruled_out.items():
+            way = "rise" if measure(name).metric.better == "lower" else "fall"
             # Rounded up, so as to claim no more than the interval does.
-            f"{f'a fall of over {math.ceil(fall * 1000) / 1000:.3f}' if fall else 'any fall'} in "
-            f"{measure(name).title}"
-            for name, fall in self.result.ruled_out.items()
-        ]
+            size = f"a {way} of over {math.ceil(fall * 1000) / 1000:.3f}" if fall else f"any {way}"
+            falls.append(f"{size} in {measure(name).title}")
         return f"This rules out {listed(falls)}." if falls else ""
 
     def _text_table(self, tested: Sequence[Tested]) -> Iterator[Content]:
@@ -152,7 +152,11 @@ class CheckView(View[Gate]):
             return []
         is_at_mix = any(at_mix(each, measure("accuracy")) for each in self.result.comparisons)
         mix = " It takes the new model at the baseline's class mix." if is_at_mix else ""
-        return [_NOT_WORSE + mix, *([_TOO_FEW] if any(x.is_too_few for x in tested) else [])]
+        way = "rise" if any(x.selection.has_costs for x in self.result.comparisons) else "fall"
+        return [
+            _NOT_WORSE.format(way) + mix,
+            *([_TOO_FEW] if any(x.is_too_few for x in tested) else []),
+        ]
 
     def _more(self, hidden: int) -> list[str]:
         return [self.display.more(counted(hidden, "more condition"))] if hidden else []

@@ -129,6 +129,8 @@ class ReportView(View[Report]):
             yield Section(Where.BRIEF | Where.PLAIN, self._positive_line)
         yield Section(Where.BRIEF, line(tables.brief_measures(selection), *self._key()))
         yield Section(Where.PLAIN, line(selection.headline, self._level))
+        if selection.has_costs:
+            yield Section(Where.PLAIN, lambda: Facts([tables.constant_cost(report)], "quiet"))
         if selection.answering:
             yield Section(Where.PLAIN, line(selection.answering))
         yield Section(Where.HTML, lambda: Tiles(html.headline_tiles(report)))

@@ -296,7 +296,8 @@ def _choice(rule: DecisionRule, display: Display) -> str:
         unit = ("uncalibrated " if rule.temperature else "") + unit
         return f"answer {own} if its {unit} is at least {_typed(rule.threshold)}, else {other}"
     if rule.weights is None:
-        return "give the answer with the least expected cost"
+        otherwise = ", or abstain where that costs less" if rule.prices_abstaining else ""
+        return f"give the answer with the least expected cost{otherwise}"
     if rule.takes_highest:
         return "take the highest probability"
     largest_first = sorted(enumerate(rule.weights), key=lambda each: -each[1])

@@ -4,12 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from classwise._common.arrays import Floats, Ints, Mask
 from classwise._common.errors import InputError, option
 from classwise._common.words import listed, quoted, suggestion
+from classwise._inputs.costs import ABSTAIN, Costs
 from classwise._inputs.labels import (
     Label,
     as_integer,
@@ -102,6 +104,7 @@ class Classes:
     # For multi-label data: the distinct label sets. A row's code then stands for a set, not a
     # class.
     sets: LabelSets | None = None
+    costs: Costs | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -181,6 +184,28 @@ class Classes:
         seen = support + predicted if self.average_over == "seen" else support
         return self.included[codes] & (seen > 0)
 
+    def cost_of(self, actual: Any, answer: Any) -> Floats:
+        """The cost of answers for rows of some classes, by their codes, which broadcast."""
+        assert self.costs is not None
+        rows, columns = self.cost_places
+        return np.asarray(self.costs.table[rows[actual], columns[answer]])
+
+    @cached_property
+    def cost_places(self) -> tuple[Ints, Ints]:
+        """Each class's row among the costs, and each answer's column; -1 where it has none."""
+        assert self.costs is not None
+        rows, columns = np.full(len(self), -1), np.full(len(self) + 1, -1)
+        answers = self.costs.answers
+        if self.costs.prices_abstaining:
+            columns[-1] = len(answers)
+            # A prediction of "abstain" takes that column, even when it was not declared as such.
+            answers += ABSTAIN[: ABSTAIN[0] not in answers]
+        for places, names in ((rows, self.costs.actual), (columns, answers)):
+            for at, name in enumerate(names):
+                if (code := self.find(name)) is not None:
+                    places[code] = at
+        return rows, columns
+
     @cached_property
     def positions(self) -> Floats | None:
         """Where each class lies on a scale, NaN for one off it; None when there is no order."""
@@ -201,6 +226,7 @@ def united(first: Classes, second: Classes) -> Classes:
             f"The two were evaluated with different {option('leave_out')} or "
             f"{option('average_over')}, so their averages cannot be compared."
         )
+    refuse_other_costs(first, second)
     if (first.sets is None) != (second.sets is None):
         raise InputError(f"Only one of the two was evaluated with {option('multilabel', True)}.")
     # The longer declared order leads. Between equals, being the baseline must not decide.
@@ -212,6 +238,14 @@ def united(first: Classes, second: Classes) -> Classes:
         return both
     sets, _ = LabelSets.united([_sets_in(first, both), _sets_in(second, both)])
     return replace(both, sets=sets)
+
+
+def refuse_other_costs(first: Classes, second: Classes) -> None:
+    if first.costs != second.costs:
+        raise InputError(
+            f"The models were evaluated with different {option('costs')}, so their figures cannot "
+            f"be compared. Give all of them the same {option('costs')}."
+        )
 
 
 def _sets_in(own: Classes, classes: Classes) -> LabelSets:
