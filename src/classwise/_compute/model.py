@@ -202,6 +202,7 @@ def _settings(analysis: ModelAnalysis) -> Settings:
         where=dict(options.where) or None,
         ranked_by_fold=scoring is not None and scoring.by_fold,
         rule=options.rule is not None,
+        rule_file=_file_name(options.rule),
         multilabel=options.multilabel,
         thresholds=thresholds or None,
         threshold=None if sets or isinstance(options.threshold, dict) else options.threshold,

@@ -15,7 +15,7 @@ from classwise._render.views.base import ShownModel, View
 from classwise._results.figures import Finding
 
 _Part = TypeVar("_Part")
-_FILES = ("source", "truth_file")
+_FILES = ("source", "truth_file", "rule_file")
 # These parts may name a file. Classes, figures, matrices and charts do not.
 _WORDY = Block | Finding | Term | Heading | Folded | Linked | Tiles | Tile
 

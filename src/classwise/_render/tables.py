@@ -180,7 +180,8 @@ def description(report: Report, display: Display, score_kind: str | None = None)
         what = _KINDS.get(score_kind, score_kind)
         items.append(f"scores: {span} ({what})" if span else f"scores: {what}")
     if settings.rule:
-        items.append("predictions remade by the rule")
+        file = shorten(display.short_paths(settings.rule_file or ""))
+        items.append(f"predictions remade by the rule {file}".strip())
     elif levels := set((settings.thresholds or {}).values()):
         level = f"{min(levels):.15g}" if len(levels) == 1 else "their thresholds"
         items.append(f"predicted: scores from {level} up")

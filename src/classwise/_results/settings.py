@@ -53,6 +53,7 @@ class Settings:
 
     # How the model's output became answers.
     rule: bool = False
+    rule_file: str | None = _optional()
     multilabel: bool = _optional(False)
     thresholds: Mapping[str, float] | None = _optional()
     threshold: float | None = _optional()

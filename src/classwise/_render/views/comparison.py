@@ -43,6 +43,7 @@ if TYPE_CHECKING:
 _TONES: dict[str, Tone] = {"better": "good", "same": "good", "worse": "bad"}
 _CANDIDATES_PLOTTED = 8
 _WARNINGS_SHOWN = 3
+_HOW_ANSWERED = ("predictions remade", "predicted: ")
 
 
 class ComparisonView(View[Comparisons]):
@@ -304,6 +305,10 @@ def pairing_facts(comparison: PairComparison, display: Display) -> Facts:
     # Models that share a file are already named, as old and new.
     said = f"model: {comparison.baseline_name}", f"candidate's model: {comparison.name}"
     items = [each for each in items if each not in said]
+    if sides[0].settings.rule or sides[0].settings.threshold is not None:
+        # Without an owner, the baseline's rule or threshold would be taken for both sides'.
+        own = [x for x in before if x.startswith(_HOW_ANSWERED) and x not in after]
+        items = [f"baseline's {x}" if x in own else x for x in items]
     ids = [side.settings.id or "" for side in sides]
     if not comparison.is_paired:
         name = shorten(comparison.name) if len(comparison.rivals) > 1 else "candidate"
