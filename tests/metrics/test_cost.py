@@ -229,3 +229,14 @@ def test_a_rule_abstains_where_that_is_cheapest():
         np.array([[0, 1, 0.6], [9, 0, 0.6]])[TRUTH, cheapest].mean()
     )
     assert "answer_rate" in report.keys()  # noqa: SIM118
+
+
+def test_what_an_abstaining_rule_writes_reads_back_at_its_cost(command):
+    pd.DataFrame(REFERRING).T.to_csv("costs.csv")
+    pd.DataFrame({"label": TRUTH, "score": RISK}).to_csv("risk.csv", index=False)
+    command.text("tune", "risk.csv", "--costs", "costs.csv", "--save-rule", "rule.json")
+    command.text("apply", "risk.csv", "--rule", "rule.json", "--output", "out.csv")
+    ruled = cw.evaluate(TRUTH, scores=RISK, rule="rule.json", costs=REFERRING)
+    assert cw.evaluate_table("out.csv", costs="costs.csv")["cost"].value == near(
+        ruled["cost"].value
+    )

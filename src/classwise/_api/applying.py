@@ -109,7 +109,7 @@ class Application:
 
     @property
     def _abstains(self) -> bool:
-        return self._rule.abstain_below is not None
+        return self._rule.may_abstain
 
     def _abstained(self, frame: pl.DataFrame, answers: pl.Series, is_blank: Mask) -> pl.Series:
         """Whether a row has no answer by choice, and not for want of a score or prediction."""

@@ -78,7 +78,7 @@ def _for_single_score(options: Options, names: Sequence[str]) -> Options:
     if rule.threshold is not None:
         return replace(options, positive=rule.classes.labels[rule.positive])
     # Plain weights or costs may be for two columns, whose order says nothing of a lone one.
-    if is_lone or rule.temperature or rule.abstain_below is not None:
+    if is_lone or rule.temperature or rule.may_abstain:
         return replace(options, score_classes=rule.classes.labels)
     return options
 
@@ -170,8 +170,7 @@ def _ruled(predictions: Predictions, rule: "DecisionRule") -> Predictions:
     positive = summary.positive
     if positive is None and rule.threshold is not None:
         positive = classes.names[classes.code(rule.classes.labels[rule.positive])]
-    abstains = rule.abstain_below is not None or rule.prices_abstaining
-    abstains |= summary.abstains and rule.keeps_predictions
+    abstains = rule.may_abstain or (summary.abstains and rule.keeps_predictions)
     summary = replace(predictions.input, has_answers=True, abstains=abstains, positive=positive)
     return replace(predictions, input=summary)
 

@@ -120,7 +120,7 @@ def _start(report: Report, request: Request, options: Options) -> DecisionRule:
         if predictions.reader
         else None
     )
-    if today is not None and (today.temperature or today.abstain_below):
+    if today is not None and (today.temperature or today.abstain_below or today.prices_abstaining):
         raise InputError(
             f"Tuning starts from the model's own scores, so it takes no {option('rule')} that "
             "calibrates or abstains. Leave it out, and give all the goals to one tuning."

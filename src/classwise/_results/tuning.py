@@ -141,7 +141,7 @@ def tuning_summary(tuned: Tuned) -> Summary:
     said = [gain]
     if tuned.rule.temperature is not None:
         said = [*(_changed(comparison, name)[1] for name in ("log_loss", "ece")), *said]
-    if tuned.rule.abstain_below is not None or tuned.rule.prices_abstaining:
+    if tuned.rule.may_abstain:
         said.append(_answered(comparison))
     elif comparison.selection.has_answers:
         said += who_gained(comparison)

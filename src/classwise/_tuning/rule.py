@@ -67,6 +67,10 @@ class DecisionRule:
         return self.costs is not None and len(self.costs[0]) > len(self.classes)
 
     @property
+    def may_abstain(self) -> bool:
+        return self.abstain_below is not None or self.prices_abstaining
+
+    @property
     def break_even(self) -> float | None:
         """The score at which two classes' answers cost the same (Elkan, 2001), if there is one."""
         if self.costs is None or len(self.costs[0]) != 2:
@@ -302,7 +306,7 @@ def answers(rule: DecisionRule, scores: Any, options: Options) -> Array:
     if rule.thresholds is not None:
         return rule.marks(found.values, columns).astype(np.int8)
     places = rule.choose(found, columns)
-    if rule.abstain_below is not None or rule.prices_abstaining:
+    if rule.may_abstain:
         return np.array([*rule.classes.labels, None], object)[places]
     is_mixed = len(set(map(type, rule.classes.labels))) > 1
     return np.array(rule.classes.labels, object if is_mixed else None)[places]
