@@ -14,6 +14,7 @@ from classwise._api.evaluation import Evaluation
 from classwise._api.rule import RuleFile, as_rule
 from classwise._common.errors import InputError, option
 from classwise._common.files import paths_among
+from classwise._common.words import listed, quoted
 from classwise._compute.findings.mismatch import refuse_unsupported_guess
 from classwise._compute.model import drop_rows, model_report, priced, settle
 from classwise._engines.first_pass import (
@@ -175,11 +176,33 @@ def _ruled(predictions: Predictions, rule: "DecisionRule") -> Predictions:
     return replace(predictions, input=summary)
 
 
+def _refuse_other_classes(
+    read: Callable[[Options], Predictions], options: Options, rule: "DecisionRule"
+) -> None:
+    """The rule named the classes of the scores. If the rows have others, blame the rule."""
+    try:
+        found = read(replace(options, positive=None, score_classes=()))
+    except InputError:
+        return
+    if any(found.classes.find(label) is None for label in rule.classes.labels):
+        own, theirs = (listed([*map(quoted, x.names)]) for x in (rule.classes, found.classes))
+        raise InputError(
+            f"The rule is for the classes {own}, but {found.input.origin.name or 'the input'} has "
+            f"{theirs}. Tune a rule for this model, or map its labels with {option('rename')}."
+        ) from None
+
+
 def evaluation_from(
     read: Callable[[Options], Predictions], options: Options, inputs: tuple[Path, ...] = ()
 ) -> Evaluation:
     """Rows that were dropped for want of an answer are misses in a decision, so count both ways."""
-    predictions, with_misses, rule = read(options), None, _rule_of(options)
+    with_misses, rule = None, _rule_of(options)
+    try:
+        predictions = read(options)
+    except InputError:
+        if rule is not None and (options.positive is not None or options.score_classes):
+            _refuse_other_classes(read, options, rule)
+        raise
     is_raw = predictions.scoring and predictions.scoring.kind == "raw" and not options.score_kind
     if is_raw and rule is not None and rule.score_kind == "logit":
         # Nothing in logits shows what they are, but the rule knows.
