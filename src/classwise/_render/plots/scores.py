@@ -80,6 +80,28 @@ def calibration(report: Report) -> Panel:
     return Panel(SIDE, SIDE, draw, legend_aside=True)
 
 
+def class_calibration(report: Report, asked: Sequence[int]) -> Panel:
+    scores, choice = curves_to_show(report, "auc", asked)
+    curves = scores.calibrations(choice.codes)
+
+    def curve(ax: Axes, code: int, name: str, bins: dict[str, Floats]) -> Line2D:
+        label = f"{name} (ECE {decimal(report.estimate('class_ece', code).value)})"
+        colour, probability = class_colour(code), bins["confidence"]
+        ax.vlines(probability, bins["low"], bins["high"], colour, linewidth=1, alpha=0.45)
+        (line,) = ax.plot(probability, bins["accuracy"], "o-", color=colour, ms=3.5, label=label)
+        line.set_dashes(class_dashes(code, choice.codes))
+        return line
+
+    def draw(ax: Axes) -> None:
+        lines = [curve(ax, *each) for each in zip(choice.codes, choice.names, curves, strict=True)]
+        handles = [*lines, diagonal(ax, "perfect calibration")]
+        unit_square(ax, "Probability of the class", "Actual rate")
+        entitle(ax, "Calibration, one against the rest", f"bars: {level_name(report.level)}s")
+        curve_legend(ax, handles, "best")
+
+    return Panel(SIDE, SIDE, draw, legend_aside=True)
+
+
 def curves_to_show(
     report: Report, metric: str, asked: Sequence[int] | None
 ) -> tuple[Curves, ShownClasses]:
