@@ -226,6 +226,12 @@ _OTHERS = [
     "log_loss",
     "brier",
     "ece",
+    "class_ece",
+    "macro_class_ece",
+    "calibration_slope",
+    "macro_calibration_slope",
+    "calibration_ratio",
+    "macro_calibration_ratio",
 ]
 
 

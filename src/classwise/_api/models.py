@@ -56,8 +56,9 @@ def evaluate_model(
 def scorer(metric: str, **options: Unpack[ScorerKeywords]) -> _Scorer:
     """A `metric` such as `"macro_f1"` or `"recall[cat]"`, for scikit-learn's `scoring=`.
 
-    Higher is better, so a metric such as `log_loss` is negated. A fold on which the figure is
-    undefined scores NaN. The options are those of `evaluate`, less those given for each row.
+    Higher is better, so a metric such as `log_loss` is negated, and one that is best at 1 gives
+    minus its distance from 1. A fold on which the figure is undefined scores NaN.
+    The options are those of `evaluate`, less those given for each row.
     """
     if not isinstance(metric, str):
         raise InputError('scorer takes the name of a figure, such as "macro_f1" or "recall[cat]".')

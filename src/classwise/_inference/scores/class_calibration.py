@@ -220,6 +220,13 @@ class RatioFigures(ClassFigures):
         scale = divide(self.total, self._pooled(self.support))
         return partial(_ratio_influence, self.by_column, scale)
 
+    def values(self, measure: Measure) -> Values:
+        values = super().values(measure)
+        if measure.per_class or np.isnan(values.value[0]):
+            return values
+        cancel = "over- and under-predicted classes cancel in this average"
+        return Values(values.value, {0: "; ".join([cancel, *values.notes.values()])})
+
     def estimate(self, measure: Measure) -> WaldEstimate:
         unseen = (
             constants.RATIO_PSEUDO_ROWS * divide(np.fmax(self.by_column, 1), self._positives) ** 2

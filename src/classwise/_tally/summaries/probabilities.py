@@ -15,6 +15,7 @@ from classwise._tally.summaries.moments import BINS, CountConfidence, bin_of
 from classwise._tally.summaries.ranks import Each, scores_of
 
 _Summary = TypeVar("_Summary")
+_SAFE_EXPONENT = 200
 # Probabilities are clipped here, as for log loss.
 _EPSILON = float(np.finfo(float).eps)
 LARGEST_LOG_ODDS = float(np.log1p(-_EPSILON) - np.log(_EPSILON))
@@ -65,6 +66,12 @@ def sum_probabilities(rows: Rows) -> Floats:
 
     def summed(block: Rows) -> Floats:
         scores, mass = scores_of(block), block.weights.mass
+        scoring, values = scores.scoring, scores.values
+        is_softmax = scoring.kind == "logit" and not scoring.single and scoring.sets is None
+        if is_softmax and np.abs(values).max(initial=0) < _SAFE_EXPONENT:
+            # These cannot overflow, which spares the slow search for each row's highest logit.
+            odds = np.exp(values, dtype=float)
+            return _summed(odds, _weights(block)[0] / np.einsum("ij->i", odds))
         table = scores.narrow_probabilities()
         if (unknown := scores.scoring.unknown(block.actual)) is not None:
             table = table * ~unknown
