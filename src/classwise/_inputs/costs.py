@@ -8,8 +8,9 @@ import numpy as np
 
 from classwise._common.arrays import Floats
 from classwise._inputs.labels import text_of
-from classwise._inputs.matrix import labelled, refuse_cells, source_cells
+from classwise._inputs.matrix import array_cells, labelled, refuse_cells, source_cells
 from classwise._inputs.options import Options
+from classwise._inputs.tables.readers import is_file
 
 # The names of the column that prices abstaining. The second is for when a class has the first.
 ABSTAIN = ("abstain", "(abstain)")
@@ -56,8 +57,8 @@ def read_costs(source: Any, options: Options) -> Costs:
     if isinstance(source, Costs):
         return source
     # The other reading options describe the predictions' file.
-    cells = source_cells(source, Options(encoding=options.encoding))
-    cells = replace(cells, name=Costs.name) if cells.name == "the matrix" else cells
+    reading = Options(encoding=options.encoding)
+    cells = source_cells(source, reading) if is_file(source) else array_cells(source, Costs.name)
     cells.refuse_text()
     refuse_cells(cells, ~np.isfinite(cells.values), "is not a cost")
     classes = {text_of(each).casefold() for each in cells.down}

@@ -14,7 +14,8 @@ from classwise._inference.labels.sample import LabelSample
 from classwise._metrics.cost import cell_costs
 from classwise._tally.labels.classes import Classes
 
-# Fewer changed rows than this do not show which answers the candidate gives in place of which.
+# When this many answers changed and none changed back, as when a threshold moves, an unseen row is
+# taken to change only as some seen row did.
 _TELLING_CHANGES = 20
 _SMALLEST_P = 1e-100
 
@@ -64,11 +65,12 @@ def cost_bounds(value: Floats, sample: LabelSample, classes: Classes) -> tuple[F
 def cost_difference(change: Floats, sample: LabelSample, classes: Classes) -> tuple[Floats, ...]:
     """The bounds, the p-value and the variance of a change in cost."""
     old, new = sample.models
-    is_changed = old.predicted != new.predicted
-    if old.cells.rows[is_changed].sum() < _TELLING_CHANGES:
+    before, after = np.unique([old.predicted, new.predicted], axis=1)
+    moves = {each for each in zip(before, after, strict=True) if each[0] != each[1]}
+    is_one_way = not any(each[::-1] in moves for each in moves)
+    if not is_one_way or old.cells.rows[old.predicted != new.predicted].sum() < _TELLING_CHANGES:
         unseen = np.ptp(_extremes(classes), axis=0) * [[-1], [1]]
     else:
-        before, after = np.unique([old.predicted, new.predicted], axis=1)
         unseen = np.zeros((2, len(classes)))
         for code in np.flatnonzero(classes.cost_places[0] >= 0):
             steps = classes.cost_of(code, after) - classes.cost_of(code, before)
