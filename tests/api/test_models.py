@@ -201,14 +201,14 @@ def test_a_scorer_takes_options():
 def test_a_scorer_refuses_mistakes():
     with pytest.raises(cw.InputError, match='Did you mean "macro_f1"'):
         cw.scorer("macro_f")
-    with pytest.raises(cw.InputError, match="Name a class"):
-        cw.scorer("recall")
     with pytest.raises(cw.InputError, match="average_over"):
         cw.scorer("macro_f1", average_over="all")
     with pytest.raises(TypeError, match="weight"):
         cw.scorer("macro_f1", weight=[1, 2])
     X, y = blobs()
     model = RidgeClassifier().fit(X, y)
+    with pytest.raises(cw.InputError, match="Name a class"):
+        cw.scorer("recall")(model, X, y)
     with pytest.raises(cw.InputError, match='no class "cta"'):
         cw.scorer("recall[cta]")(model, X, y)
     with pytest.raises(cw.InputError, match="needs predict_proba"):

@@ -143,7 +143,10 @@ class PairComparison:
     @property
     def positive_figures(self) -> list[OneFigure]:
         is_stated = self.baseline.settings.positive or self.candidate.settings.positive
-        return self.selection.of_positive(self.classes, self.positive if is_stated else None)
+        found = self.selection.of_positive(self.classes, self.positive if is_stated else None)
+        # An earlier release did not save them at the baseline's class mix.
+        saved = self.saved_at_mix
+        return [x for x in found if not saved or figure_name(*x, self.classes) in saved]
 
     @property
     def leading(self) -> list[OneFigure]:
