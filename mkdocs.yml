@@ -37,7 +37,7 @@ nav:
       - Compare seeds: recipes/seeds.md
       - Cross-validate: recipes/cross-validate.md
       - Pick among models: recipes/pick.md
-      - Set a threshold: recipes/threshold.md
+      - Thresholds and costs: recipes/threshold.md
       - Catch more of a class: recipes/tune.md
       - Calibrate: recipes/calibrate.md
       - Abstain: recipes/abstain.md
