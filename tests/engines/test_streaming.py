@@ -97,6 +97,22 @@ def test_the_report_is_the_same(saved, stream, kind, table, options, most_passes
     assert 0 < passes.total() <= most_passes
 
 
+@pytest.mark.parametrize("options", [{}, {"by": "site", "cluster": "patient"}])
+def test_operating_points_are_the_same(saved, stream, options):
+    path = saved(OLD.join(TABLE[list(options.values())]), "a.parquet")
+    options = {
+        "metrics": [
+            "precision_at_recall_0.8",
+            "recall_at_specificity_0.9",
+            "lift_at_top_0.1",
+            "net_benefit_0.2",
+        ]
+    } | options
+    held = cw.evaluate_table(path, **options)
+    stream()
+    assert_same(cw.evaluate_table(path, **options), held)
+
+
 @every_format
 def test_the_errors_are_the_same(saved, stream, kind):
     path = saved(TABLE, f"a.{kind}")

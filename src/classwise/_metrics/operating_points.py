@@ -35,11 +35,11 @@ def _recall(c: ClassCounts) -> Floats:
 
 
 def _specificity(c: ClassCounts) -> Floats:
-    return 1 - c.fp / (c.total - c.support)
+    return divide(c.tn, c.total - c.support)
 
 
 def _flagged(c: ClassCounts) -> Floats:
-    return c.predicted / c.total
+    return divide(c.predicted, c.total)
 
 
 def _lift(c: ClassCounts) -> Floats:
@@ -48,7 +48,7 @@ def _lift(c: ClassCounts) -> Floats:
 
 def _net_benefit(probability: float, c: ClassCounts) -> Floats:
     """Vickers and Elkin's (2006) net benefit."""
-    return (c.tp - c.fp * probability / (1 - probability)) / c.total
+    return divide(c.tp - c.fp * probability / (1 - probability), c.total)
 
 
 def _family(

@@ -94,7 +94,7 @@ class CurveSummaries:
         if rows is not None and self.is_plain and rows.weights.mass is None:
             scores = scores_of(rows)
             is_lone = scores.scoring.single and scores.ranked is None and len(scored.classes) == 2
-            if is_lone and len(rows) > BLOCK:
+            if is_lone and BLOCK < len(rows) < 2**31:
                 return Cuts.of_lone_score(scores.values[:, 0], rows.actual == self._codes[1])
         return threaded(Cuts.of, self.ranks, self.bins)
 

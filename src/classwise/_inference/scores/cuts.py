@@ -6,7 +6,7 @@ from math import isqrt
 
 import numpy as np
 
-from classwise._common.arrays import Floats, Ints, Mask, divide
+from classwise._common.arrays import Array, Floats, Ints, Mask, divide
 from classwise._metrics.operating_points import OperatingPoint
 from classwise._tally.counts.confusion import ClassCounts
 from classwise._tally.summaries.ranks import ScoreHistogram, run_starts
@@ -35,8 +35,8 @@ _DIRECTIONS = _directions()
 class Cuts:
     """The weight of the positives and of the negatives above each cut, from no row to all."""
 
-    tp: Floats
-    fp: Floats
+    tp: Array
+    fp: Array
     # What lies between the cuts: the bins of a histogram, or else distinct scores, highest first.
     ranks: ScoreHistogram | None = None
     scores: Floats | None = None
@@ -52,13 +52,15 @@ class Cuts:
     @classmethod
     def of_lone_score(cls, scores: Floats, is_own: Mask) -> list["Cuts"]:
         """The cuts of the other class and of the score's own, which share one sort."""
-        distinct, below = np.sort(scores), np.arange(len(scores) + 1)
+        distinct, below = np.sort(scores), np.arange(len(scores) + 1, dtype=np.int32)
         if (distinct[1:] == distinct[:-1]).any():
             below = np.append(run_starts(distinct), len(scores))
             distinct = distinct[below[:-1]]
         places = distinct.searchsorted(np.sort(scores.compress(is_own)), "right")
-        own = np.bincount(places, minlength=len(below))
-        other = np.subtract(below, own.cumsum(out=own), out=below)
+        own = np.arange(len(places) + 1, dtype=np.int32).repeat(
+            np.diff(np.r_[0, places, len(below)])
+        )
+        other = below - own
         return [
             cls(other, own, scores=-distinct),
             cls(own[-1] - own[::-1], other[-1] - other[::-1], scores=distinct[::-1]),
@@ -89,6 +91,16 @@ class Cuts:
         part = slice(start, edges[min(int(blocks.max()) + 2, len(edges) - 1)] + 1)
         return float(start + _place(metric, target, self.counts(self.tp[part], self.fp[part])))
 
+    def span(self, place: int) -> tuple[float, float]:
+        """The lowest and highest score that a cut flags and the one before does not."""
+        if self.ranks is None:
+            assert self.scores is not None
+            return float(self.scores[place - 1]), float(self.scores[place - 1])
+        thresholds, (at, is_tie) = self.ranks.thresholds, divmod(len(self.tp) - 1 - place, 2)
+        low = float(thresholds[at - 1]) if at else -np.inf
+        high = float(thresholds[at]) if at < len(thresholds) else np.inf
+        return (high, high) if is_tie else (np.nextafter(low, high), np.nextafter(high, low))
+
     def at(self, place: float) -> ClassCounts:
         return self.counts(
             _between(self.tp, np.asarray(place)), _between(self.fp, np.asarray(place))
@@ -107,7 +119,9 @@ class Point:
 
     @cached_property
     def place(self) -> float:
-        return self.cuts.place(self.metric, self.metric.target)
+        place, tp = self.cuts.place(self.metric, self.metric.target), self.cuts.tp
+        # Cuts that find the same positives have the same recall, so take the first of them.
+        return float(tp.searchsorted(tp[int(place)])) if self.metric.cut == "keep" else place
 
     @cached_property
     def counts(self) -> ClassCounts:
@@ -211,18 +225,22 @@ class Point:
 
     @property
     def flagging(self) -> tuple[float, float, float]:
-        """The lowest and highest score of the last flagged bin, and the share that is flagged."""
-        ranks, whole = self.cuts.ranks, int(np.ceil(self.place))
-        if not whole:
+        """The lowest and highest score of the rows at the cut, and the share that is flagged.
+
+        Those rows are a tie, or else all the negatives between two positives.
+        """
+        cuts, last = self.cuts, int(np.ceil(self.place))
+        if not last:
             return np.inf, np.inf, 0
-        if ranks is None:
-            score = 1.0 if self.cuts.scores is None else float(self.cuts.scores[whole - 1])
-            return score, score, self.place - whole + 1
-        at, is_tie = divmod(len(self.cuts.tp) - 1 - whole, 2)
-        low = float(ranks.thresholds[at - 1]) if at else -np.inf
-        high = float(ranks.thresholds[at]) if at < len(ranks.thresholds) else np.inf
-        ends = (high, high) if is_tie else (np.nextafter(low, high), np.nextafter(high, low))
-        return *ends, self.place - whole + 1
+        if self.metric.held is None:
+            return 1, 1, 1
+        first, part = last - 1, self.place - last + 1
+        if cuts.tp[first] == cuts.tp[last]:
+            first = int(cuts.tp.searchsorted(cuts.tp[last]))
+            last = int(cuts.tp.searchsorted(cuts.tp[last], "right")) - 1
+            flagged = _between(cuts.fp, np.asarray(self.place)) - cuts.fp[first]
+            part = float(flagged / (cuts.fp[last] - cuts.fp[first]))
+        return cuts.span(last)[0], cuts.span(first + 1)[1], part
 
     @property
     def _row_shares(self) -> Floats:
@@ -257,5 +275,11 @@ def _between(line: Floats, place: Floats) -> Floats:
 
 def _wilson(share: Floats, size: float, z: Floats) -> Floats:
     """Wilson's (1927) bound on the side of the sign of `z`."""
-    spread = np.sqrt(np.maximum(share * (1 - share), 0) * size + z * z / 4)
-    return np.asarray((share * size + z * z / 2 + z * spread) / (size + z * z))
+    bound: Floats = np.maximum(share * (1 - share), 0) * size + z * z / 4
+    # In place, since these tables are most of an interval's work.
+    np.sqrt(bound, out=bound)
+    bound += z / 2
+    bound *= z
+    bound += share * size
+    bound /= size + z * z
+    return bound

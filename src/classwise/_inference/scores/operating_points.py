@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from classwise._common.arrays import Floats, Ints, Mask, divide
+from classwise._common.arrays import Array, Floats, Ints, Mask, divide
 from classwise._common.words import listed, quoted
 from classwise._inference.analysis import Bounds, Values, change_of, fitted
 from classwise._inference.intervals import normal_quantile, quantile
@@ -40,7 +40,8 @@ class _Outcomes:
     # If given, a score is 1 where its probability reaches this, and else 0.
     probability: float | None
 
-    def entries(self, rows: Rows) -> tuple[Floats, Mask, Mask]:
+    def entries(self, rows: Rows) -> tuple[Array, Mask, Mask]:
+        scores: Array
         if self.probability is None:
             scores = self.one_vs_rest.entries(rows)[0]
         else:
@@ -98,7 +99,8 @@ class PointFigures:
     def passes(self) -> Iterator[Summarisers]:
         curves, is_held = self.curves, self.curves.scored.source.held is not None
         if self.metric.held is None:
-            yield from ([], [self._outcomes])
+            yield []
+            yield [self._outcomes]
         elif not is_held:
             yield [curves.sample_thresholds]
             yield [curves.count_histograms]

@@ -38,7 +38,7 @@ def gain(report: Report, asked: Sequence[int] | None = None) -> Panel:
 def decision(report: Report, asked: Sequence[int] | None = None) -> Panel:
     choice, curves = _curves(report, "net_benefit", _PROBABILITIES, asked)
     shares = report.values(measure("share")).value[list(choice.codes)]
-    top = max(shares.max(), np.nanmax(curves))
+    top = float(max(shares.max(), np.nanmax(curves)))
 
     def draw(ax: Axes) -> None:
         handles, odds = (
