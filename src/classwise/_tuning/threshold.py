@@ -106,8 +106,8 @@ class Abstention:
     @classmethod
     def of(cls, sample: TuningRows, rule: DecisionRule) -> "Abstention":
         answer, confidence = _answers(sample, rule)
-        for place, floor in rule.answer_from:
-            is_kept = (answer == sample.scored[place]) & (confidence >= floor)
+        for column, floor in rule.answer_from:
+            is_kept = (answer == sample.scored[column]) & (confidence >= floor)
             confidence = np.where(is_kept, np.inf, confidence)
         is_answered = (answer < len(sample.classes)) & ~np.isnan(confidence)
         levels, place = np.unique(-confidence[is_answered], return_inverse=True)
