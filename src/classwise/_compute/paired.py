@@ -1,6 +1,7 @@
 """Two models compared on the same rows, by paired tests."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
@@ -18,7 +19,7 @@ from classwise._metrics.registry import Measure
 from classwise._results.analysis import Undefined
 from classwise._results.comparison import Moves, PairComparison, Pairing
 from classwise._results.confusions import NO_ANSWER
-from classwise._results.deferred import Later, PerMeasure
+from classwise._results.deferred import Later, PerMeasure, changed
 from classwise._results.figures import Finding
 from classwise._results.report import Report
 from classwise._results.selection import Selection, select
@@ -39,6 +40,8 @@ def compare_paired(
     """`originals` are the reports before pairing, whose findings about the input still apply."""
     sides = paired.baseline, paired.candidate
     before, after = (model_report(side, options) for side in sides)
+    if originals:
+        before, after = map(_with_own_rule, (before, after), originals)
     selection = select(
         options.metrics,
         has_answers=all(side.has_answers for side in sides),
@@ -69,6 +72,13 @@ def compare_paired(
         pairing=Pairing(paired, originals, missing),
         preparation=partial(tests.prepare, selection),
     )
+
+
+def _with_own_rule(side: Report, original: Report) -> Report:
+    """The two sides share their options, except for those that made each one's answers."""
+    names = ("rule", "rule_file", "threshold")
+    own = {name: getattr(original.settings, name) for name in names}
+    return changed(side, settings=replace(side.settings, **own))
 
 
 class PairedTests:
