@@ -170,7 +170,7 @@ def stored_rule(document: Document) -> DecisionRule:
 
     threshold = part("threshold", "a number")
     # A last column is the cost of abstaining.
-    width = size + (np.shape(document.get("costs")) == (size, size + 1))
+    width = size + (np.array(document.get("costs"), float).shape == (size, size + 1))
     costs = part("costs", "a row and a column of numbers for each class", size, width)
     weights = part("weights", "a number from 0 for each class", size, least=0)
     bias = part("bias", "a number for each class", size)

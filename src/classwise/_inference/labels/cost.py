@@ -43,7 +43,7 @@ class _Spread:
         from scipy.special import stdtrit
 
         margin = stdtrit(self.df, alpha / 2) * math.sqrt(self.variance)
-        return np.hypot(margin, -math.log(alpha) * self.steps)
+        return np.asarray(np.hypot(margin, -math.log(alpha) * self.steps))
 
     def p(self, change: float) -> float:
         """The p-value that agrees with the interval: 1 minus the level at which a bound is 0."""
