@@ -104,7 +104,7 @@ def test_goals_combine_and_load_as_they_were(goal, tmp_path):
 @pytest.mark.parametrize(
     ("goal", "message"),
     [
-        ({"answered_accuracy": 0.9, "recall": {0: 0.9}}, "does not go with recall"),
+        ({"answered_accuracy": 0.9, "precision": {0: 0.9}}, "does not go with precision"),
         ({"answered_accuracy": 98}, "between 0 and 1"),
         ({"maximize": "mcc", "guarantee": True}, "needs targets"),
         ({"calibrate": "isotonic"}, "temperature"),
