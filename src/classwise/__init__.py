@@ -7,7 +7,8 @@ from classwise._version import __version__
 
 if TYPE_CHECKING:
     from classwise._api.check import Check
-    from classwise._api.compare import Comparison, compare
+    from classwise._api.compare import compare
+    from classwise._api.comparison import Comparison
     from classwise._api.cross_validation import evaluate_cv
     from classwise._api.evaluate import (
         evaluate,
@@ -34,7 +35,8 @@ else:
     # Each is imported when it is first used, so that no job waits for the code of the others.
     _HOMES = {
         "_api.check": "Check",
-        "_api.compare": "Comparison compare",
+        "_api.compare": "compare",
+        "_api.comparison": "Comparison",
         "_api.cross_validation": "evaluate_cv",
         "_api.evaluate": "evaluate evaluate_each evaluate_matrix evaluate_runs evaluate_table",
         "_api.evaluation": "Evaluation",

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from classwise._api import errors  # noqa: F401 (it declares its kind)
 from classwise._api.check import Check
-from classwise._api.compare import Comparison
+from classwise._api.comparison import Comparison
 from classwise._api.evaluation import Evaluation
 from classwise._api.kinds import StrPath, restored, stored_document
 from classwise._api.ranking import Ranking

@@ -13,7 +13,7 @@ from classwise._results.tuning import Tuned, stored_tuning
 if TYPE_CHECKING:
     import polars as pl
 
-    from classwise._api.compare import Comparison
+    from classwise._api.comparison import Comparison
     from classwise._api.plots import TuningPlots
 
 
@@ -41,7 +41,7 @@ class Tuning(Result[Tuned]):
     @property
     def comparison(self) -> "Comparison":
         """The change from today, with each row answered by a rule that was tuned without it."""
-        from classwise._api.compare import Comparison
+        from classwise._api.comparison import Comparison
 
         return Comparison(Comparisons((self._result.comparison,)), self._inputs)
 
