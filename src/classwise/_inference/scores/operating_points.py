@@ -279,7 +279,13 @@ class PointFigures:
         apart = shares**2 @ self._observed[:-2]
         together = float(self.pick(measure, self._observed)[0])
         squares = (margins**2).sum(axis=1)
-        spread = np.sqrt(squares + max(z * z * (together - apart), 0))
+        # Negative covariances narrow the interval only at a given cut. At a chosen one, the width
+        # that they would save is needed for the bias.
+        unseen = _DESIGN_PSEUDO_ROWS * self._lone_unit(measure)[0]
+        kept = (
+            np.fmin(divide(together + unseen, apart + unseen), 1) if self.metric.held is None else 1
+        )
+        spread = np.sqrt(squares * kept + max(z * z * (together - apart), 0))
         # A cut that is chosen on few rows is biased, and bias does not average out.
         skew = (margins[0] - margins[1]).sum() * (1 - (shares**2).sum() ** 0.5)
         bias = _BIAS * np.maximum([skew, -skew], 0) if self.metric.held else 0
