@@ -169,3 +169,15 @@ def test_abstaining_meets_the_other_goals(name, target, is_binary, recall, calib
 def test_goals_that_a_budget_refuses(goal, words):
     with pytest.raises(cw.InputError, match=words):
         cw.evaluate(TRUTH, TOP, confidence=SHARES.max(1)).tune(**goal)
+
+
+def test_two_models_that_rank_alike_answer_alike_at_one_recall():
+    random = np.random.default_rng(0)
+    odds = random.normal(-2, 1.5, 2000)
+    truth = random.random(2000) < 1 / (1 + np.exp(-odds))
+    answers = []
+    # The second model finds over 80% at a probability of 0.5, and the first far fewer.
+    for risk in (1 / (1 + np.exp(-odds)), 1 / (1 + np.exp(-odds - 3))):
+        answers.append(cw.evaluate(truth, scores=risk).tune(recall={True: 0.8}).rule.apply(risk))
+    assert (answers[0] == answers[1]).all()
+    assert answers[0][truth].sum() == np.ceil(0.8 * truth.sum())

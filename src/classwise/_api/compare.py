@@ -29,8 +29,6 @@ from classwise._results.report import Report, ranking_figure
 from classwise._results.selection import check_metrics
 from classwise._tally.labels.classes import refuse_other_costs
 
-# The result of comparing models.
-
 
 def compare(
     baseline: Evaluation,

@@ -23,9 +23,6 @@ from classwise._results.comparison import Comparisons, PairComparison
 from classwise._results.figures import Difference, Finding
 from classwise._results.stored import stored_comparisons
 
-# The result of comparing models.
-
-
 if TYPE_CHECKING:
     import polars as pl
 

@@ -78,10 +78,10 @@ class Thresholds:
         in_steps = goal.is_guaranteed and (is_walked or len(self.levels) > _MOST_TESTS)
         outcomes = self.outcomes(in_steps=in_steps)
         indices, plain = outcomes.log_weights, self.plain
-        # If there are no present answers to preserve, maximize the opposite rate to the target's.
-        is_free = plain is None or any(
-            objective.metric == "specificity" for objective in goal.targets
-        )
+        # A sensitivity or a specificity names a point on the ROC curve, wherever today's answers
+        # lie, so the opposite rate is maximized. So it is too if there are no answers to preserve.
+        metrics = [objective.metric for objective in goal.targets]
+        is_free = plain is None or "specificity" in metrics or metrics == ["recall"]
         if goal.maximize is None and is_free:
             first = goal.targets[0]
             other = "specificity" if first.metric == "recall" else "recall"
