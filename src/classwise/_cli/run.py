@@ -7,7 +7,8 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from classwise._api.compare import Comparison, comparison_of
+from classwise._api.compare import comparison_of
+from classwise._api.comparison import Comparison
 from classwise._api.evaluation import Evaluation
 from classwise._api.pipeline import read_if_file, with_rule_read
 from classwise._api.result import Result
