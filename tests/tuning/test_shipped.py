@@ -137,6 +137,7 @@ def test_a_budget_answers_the_surest_rows():
 @pytest.mark.parametrize("recall", [None, 0.6, 0.85])
 @pytest.mark.parametrize("is_binary", [False, True])
 @pytest.mark.parametrize(("name", "target"), [("answer_rate", 0.7), ("answered_accuracy", 0.6)])
+@pytest.mark.usefixtures("workspace")
 def test_abstaining_meets_the_other_goals(name, target, is_binary, recall, calibrate, guarantee):
     truth, scores, label = (ILL, RISK, 0) if is_binary else (TRUTH, SHARES, "bee")
     goal = {name: target, "recall": recall and {label: recall}}

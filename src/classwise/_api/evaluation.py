@@ -266,15 +266,14 @@ class Evaluation(Result[Report]):
         from classwise._compute.tuning import tune
         from classwise._tuning.goal import Request
 
-        goals = recall, precision, specificity, maximize, answered_accuracy, calibrate
-        if costs is None and all(each is None for each in goals):
-            costs = self._result.classes.costs
+        goals = recall, precision, specificity, maximize, answered_accuracy, answer_rate, calibrate
+        has_goal = costs is not None or any(each is not None for each in goals)
         request = Request.of(
             recall=recall,
             precision=precision,
             specificity=specificity,
             maximize=maximize and figure_for(maximize, self._result.positive),
-            costs=costs,
+            costs=costs if has_goal else self._result.classes.costs,
             answered_accuracy=answered_accuracy,
             answer_rate=answer_rate,
             calibrate=calibrate,

@@ -131,8 +131,8 @@ class Run:
         # For each option that differs between the files, its values in their order.
         self._each = values_for_each(self.values, typed, len(models))
         shared = self.values | dict.fromkeys(("pred", *self._each))
-        if shared.get("score_kind"):
-            shared["score_kind"] = only_value("--score-kind", shared["score_kind"])
+        if kinds := shared.get("score_kind"):
+            shared["score_kind"] = only_value("--score-kind", kinds)
         self.options = Options.of(shared)
         for name, own in self._each.items():
             for value in own:

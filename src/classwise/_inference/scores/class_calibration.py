@@ -153,7 +153,8 @@ class ClassFigures(ABC):
         rows = self._with_averages(rows) if is_alike else np.append(rows, np.fmax(together, 2))
         df = np.fmin(np.fmax(rows - 1, constants.FEWEST_DF), self.scored.sizes.df or np.inf)
         unseen = self._with_averages(unseen, 1 if len(self.codes) == 2 else 2)
-        return WaldEstimate(self.values(measure).value, *map(pick, (observed, unseen, rows, df)))
+        observed, unseen, rows, df = map(pick, (observed, unseen, rows, df))
+        return WaldEstimate(self.values(measure).value, observed, unseen, rows, df)
 
     @property
     def _positives(self) -> Floats:
