@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from classwise._common.arrays import Floats
+from classwise._common.arrays import Floats, Ints
 from classwise._tuning.rule import DecisionRule, logits_of
 from classwise._tuning.sample import TuningRows
 
@@ -18,9 +18,6 @@ _BIAS_SD = 10
 
 def calibrated(rule: DecisionRule, sample: TuningRows, method: Calibration) -> DecisionRule:
     """The rule with the temperature, and perhaps the biases, that minimize the log loss."""
-    from scipy.optimize import minimize
-    from scipy.special import log_softmax
-
     scores = sample.drawn_rows.scores
     assert scores is not None
     logits, column = logits_of(scores), scores.scoring.columns(len(sample.classes))[sample.actual]
@@ -31,9 +28,22 @@ def calibrated(rule: DecisionRule, sample: TuningRows, method: Calibration) -> D
     usable &= sample.is_scored
     logits, column, mass = logits[usable], column[usable], sample.mass[usable]
     logits -= logits.max(axis=1, keepdims=True)
+    bias_sd = _BIAS_SD if method == "bias" else None
+    temperature, bias = temperature_and_bias(logits, column, mass, sample.rows, bias_sd)
+    biases = tuple((bias.round(6) + 0).tolist()) or None
+    return replace(rule, temperature=float(f"{temperature:.6g}"), bias=biases)
+
+
+def temperature_and_bias(
+    logits: Floats, column: Ints, mass: Floats, count: float, bias_sd: float | None
+) -> tuple[float, Floats]:
+    """Fit `count` rows whose top logit is 0. Without a prior's `bias_sd`, there are no biases."""
+    from scipy.optimize import minimize
+    from scipy.special import log_softmax
+
     rows, finite = np.arange(len(column)), np.nan_to_num(logits, neginf=0)
-    size = len(rule.classes) * (method == "bias")
-    share, ridge = mass / (mass.sum() or 1), 1 / (_BIAS_SD**2 * sample.rows)
+    size = logits.shape[1] if bias_sd else 0
+    share, ridge = mass / (mass.sum() or 1), 1 / ((bias_sd or 1) ** 2 * count)
 
     def loss(x: Floats) -> tuple[float, Floats]:
         scale, bias = np.exp(-x[0]), x[1:]
@@ -51,5 +61,4 @@ def calibrated(rule: DecisionRule, sample: TuningRows, method: Calibration) -> D
         bounds = [best[0] + np.log(_TEMPERATURE_RANGE) * np.array([-1, 1]), *[(None, None)] * size]
         limits = {"ftol": 1e-12, "gtol": 1e-7, "maxiter": 200}
         best = minimize(loss, best, jac=True, method="L-BFGS-B", bounds=bounds, options=limits).x
-    bias = tuple((best[1:].round(6) + 0).tolist()) or None
-    return replace(rule, temperature=float(f"{np.exp(best[0]):.6g}"), bias=bias)
+    return float(np.exp(best[0])), best[1:]

@@ -1,0 +1,174 @@
+"""Each class's probability for a row without a label, calibrated on a labelled baseline.
+
+Scores are scaled by a temperature and biases. A logistic regression then corrects the chance that
+the answer is right, which is all that a confidence column tells.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from classwise._common.arrays import Floats, Ints
+from classwise._inference.estimation import Estimator
+from classwise._tally.labels.classes import Classes
+from classwise._tally.rows.coded import Rows, Scores
+from classwise._tuning.calibration import temperature_and_bias
+from classwise._tuning.rule import logits_of
+
+# An estimator holds a few tables of classes by classes.
+MOST_CLASSES = 2000
+# A larger baseline is sampled down to these, and the ranges reflect the sample's size.
+_MOST_ROWS, _MOST_VALUES = 100_000, 10_000_000
+# The correction bends at these quantiles of the baseline's log-odds, where most errors are.
+_KNOTS = (0.005, 0.05, 0.15, 0.3, 0.6, 0.95)
+_TINY = 1e-7
+
+
+def fit_estimator(baseline: Rows, classes: Classes) -> Estimator | None:
+    """Fit on labelled rows, whose `predicted` holds the answers after any rule or abstention.
+
+    It uses the scores if the rows have them, and else the confidence; the log must have the same.
+    It is None without either, for multi-label data, and past `MOST_CLASSES`. Rows count alike and
+    as independent: weights and clusters are not read.
+    """
+    size = len(classes)
+    has_evidence = baseline.scores is not None or baseline.confidence is not None
+    if not has_evidence or classes.sets is not None or not 2 <= size <= MOST_CLASSES:
+        return None
+    rows = Rows(
+        baseline.actual, baseline.predicted, scores=baseline.scores, confidence=baseline.confidence
+    )
+    if len(rows) > (most := min(_MOST_ROWS, _MOST_VALUES // size)):
+        rows = rows[np.random.default_rng(0).choice(len(rows), most, replace=False)]
+    first = _Confidence.fit(rows, size) if rows.scores is None else _Scaled.fit(rows, size)
+    return Estimator(rows, classes, _Posterior.fit(rows, first, size))
+
+
+@dataclass(frozen=True)
+class _Scaled:
+    """Probabilities from scores of any kind, by temperature scaling with biases."""
+
+    # The least logit below the top one, which stands in for a probability of 0.
+    floor: float
+    scale: float
+    bias: Floats
+
+    @classmethod
+    def fit(cls, rows: Rows, size: int) -> "_Scaled":
+        assert rows.scores is not None
+        gaps = _gaps(rows.scores, size).astype(float)
+        floor = 1.1 * float(gaps[np.isfinite(gaps)].min(initial=0)) or float(np.log(_TINY))
+        actual = rows.actual.astype(np.intp)
+        # A loose prior would let a class with few baseline rows be ruled out for good.
+        bias_sd = 10 if np.bincount(actual, minlength=size).min() >= 20 else 1
+        logits, mass = np.fmax(gaps, floor).T, np.ones(len(rows))
+        temperature, bias = temperature_and_bias(logits, actual, mass, len(rows), bias_sd)
+        return cls(floor, 1 / temperature, (bias - bias.max()).clip(-60).astype(np.float32))
+
+    def __call__(self, rows: Rows) -> tuple[Floats, Floats]:
+        """Each class's odds if the answer is wrong, and the log-odds that it is right."""
+        assert rows.scores is not None
+        size, at = len(self.bias), np.arange(len(rows))
+        odds = np.fmax(_gaps(rows.scores, size), self.floor).astype(np.float32, copy=False)
+        odds *= self.scale
+        odds += self.bias[:, None]
+        # The clip keeps single precision from underflowing.
+        np.exp(np.maximum(odds, -70, out=odds), out=odds)
+        answers = np.minimum(rows.predicted, size - 1)
+        own = odds[answers, at]
+        odds[answers, at] = own * (rows.predicted == size)
+        return odds, np.log(own) - np.log(odds.sum(axis=0))
+
+
+@dataclass(frozen=True)
+class _Confidence:
+    """With only a confidence, a wrong answer stands for the classes that it did in the baseline."""
+
+    # Actual classes by answers, with no answer last.
+    mistaken: Floats
+
+    @classmethod
+    def fit(cls, rows: Rows, size: int) -> "_Confidence":
+        mistaken = np.zeros((size, size + 1), np.float32)
+        np.add.at(mistaken, (rows.actual, rows.predicted), 1)
+        # Each answer gets one more mistake, spread over the classes.
+        mistaken += (mistaken.sum(axis=1, keepdims=True) + 0.01) / len(rows)
+        np.fill_diagonal(mistaken, 0)
+        return cls(mistaken)
+
+    def __call__(self, rows: Rows) -> tuple[Floats, Floats]:
+        assert rows.confidence is not None
+        sure = np.nan_to_num(rows.confidence.astype(float), nan=0.5).clip(_TINY, 1 - _TINY)
+        return self.mistaken.take(rows.predicted, axis=1), np.log(sure / (1 - sure))
+
+
+@dataclass(frozen=True)
+class _Posterior:
+    """Platt scaling of the answer's log-odds, with a linear spline and a term for each answer."""
+
+    first: _Scaled | _Confidence
+    knots: Floats
+    slope: float
+    bends: Floats
+    # For no answer, the last entry is minus infinity.
+    offsets: Floats
+
+    @classmethod
+    def fit(cls, rows: Rows, first: _Scaled | _Confidence, size: int) -> "_Posterior":
+        from scipy.optimize import minimize
+        from scipy.special import expit
+
+        rows = rows[rows.predicted < size]
+        given = first(rows)[1].astype(float)
+        answers, is_right = rows.predicted.astype(np.intp), rows.predicted == rows.actual
+        knots = np.unique(np.quantile(given, _KNOTS)) if len(rows) else np.zeros(1)
+        hats = [np.interp(given, knots, unit) for unit in np.eye(len(knots))]
+        terms = np.stack([given, np.ones(len(given)), *hats])
+        # Normal priors shrink towards the log-odds as given. Only the intercept's is loose.
+        precision = np.ones(len(terms) + size)
+        precision[1] = 0.1
+        # The search converges in a few steps on parameters of like curvature.
+        curvature = np.append((terms**2).sum(axis=1), np.bincount(answers, minlength=size))
+        unit = (0.1 * curvature + precision) ** -0.5
+
+        def loss(x: Floats) -> tuple[float, Floats]:
+            x = x * unit
+            logit = given + x[: len(terms)] @ terms + x[len(terms) :][answers]
+            residual = expit(logit) - is_right
+            value = np.logaddexp(0, logit).sum() - logit @ is_right + precision @ x**2 / 2
+            slope = np.append(terms @ residual, np.bincount(answers, residual, size))
+            return value, (slope + precision * x) * unit
+
+        limits = {"ftol": 1e-8, "maxiter": 200}
+        x = minimize(loss, 0 * unit, jac=True, method="L-BFGS-B", options=limits).x * unit
+        offsets = np.append(x[1] + x[len(terms) :], -np.inf)
+        return cls(first, knots, 1 + x[0], x[2 : len(terms)], offsets)
+
+    def __call__(self, rows: Rows) -> Floats:
+        from scipy.special import expit
+
+        chances, given = self.first(rows)
+        bend = np.interp(given, self.knots, self.bends)
+        right = expit(self.slope * given + bend + self.offsets[rows.predicted])
+        chances *= ((1 - right) / chances.sum(axis=0)).astype(np.float32)
+        answers: Ints = np.minimum(rows.predicted, len(chances) - 1)
+        chances[answers, np.arange(len(rows))] += right.astype(np.float32)
+        return chances
+
+
+def _gaps(scores: Scores, size: int) -> Floats:
+    """Each class's logit less the row's top one, classes first. Raw scores count as logits."""
+    if scores.scoring.kind == "raw":
+        scores = replace(scores, scoring=replace(scores.scoring, kind="logit"))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        if scores.values.shape[1] > 1 and scores.scoring.kind == "probability":
+            logits = np.log(scores.values.clip(0))
+        else:
+            logits = logits_of(scores)
+        gaps = np.full((size, len(logits)), -np.inf, logits.dtype)
+        gaps[list(scores.scoring.classes)] = logits.T
+        top = gaps.max(axis=0)
+        if not np.isfinite(top).all():
+            return np.where(gaps == top, 0, gaps - top)
+    gaps -= top
+    return gaps
