@@ -1,5 +1,7 @@
 """Read back any document that classwise saved."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING
 
 from classwise._api import errors  # noqa: F401 (it declares its kind)
@@ -7,6 +9,7 @@ from classwise._api.check import Check
 from classwise._api.comparison import Comparison
 from classwise._api.evaluation import Evaluation
 from classwise._api.kinds import StrPath, restored, stored_document
+from classwise._api.monitoring import Monitoring
 from classwise._api.ranking import Ranking
 from classwise._api.rule import Rule
 from classwise._api.slices import Slices
@@ -19,7 +22,18 @@ if TYPE_CHECKING:
 
 def load(
     path: StrPath,
-) -> "Evaluation | Comparison | Ranking | Slices | Check | Tuning | Rule | Tally | pl.DataFrame":
+) -> (
+    Evaluation
+    | Comparison
+    | Ranking
+    | Slices
+    | Monitoring
+    | Check
+    | Tuning
+    | Rule
+    | Tally
+    | pl.DataFrame
+):
     """Open the result, rule, tally or table of errors that was saved at `path` as JSON.
 
     A loaded result shows the figures that were saved. It has no rows, so a report is compared

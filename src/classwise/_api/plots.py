@@ -8,6 +8,7 @@ from classwise._api.lookup import Key, located
 from classwise._api.result import display_of
 from classwise._common.errors import InputError
 from classwise._common.private import PrivateConstructor
+from classwise._common.words import quoted
 from classwise._inputs.options import as_list
 from classwise._metrics.catalogue import measure
 from classwise._render.blocks import Display
@@ -18,11 +19,14 @@ from classwise._render.plots import (
     operating_points,
     ranking,
     scores,
+    timeline,
     tuning,
 )
 from classwise._render.plots.panel import shown
+from classwise._render.timelines import figure_timeline, share_timeline
 from classwise._results.comparison import PairComparison
 from classwise._results.confusions import Normalize, refuse_sets
+from classwise._results.monitoring import Monitored
 from classwise._results.ranking import Leaderboard
 from classwise._results.report import Report
 from classwise._results.tuning import Tuned
@@ -165,3 +169,26 @@ class TuningPlots(metaclass=PrivateConstructor):
     def calibration(self, ax: Axes | None = None) -> Axes:
         """Accuracy against confidence, before and after calibration."""
         return shown(tuning.calibration(self._tuned), ax)
+
+
+class MonitoringPlots(metaclass=PrivateConstructor):
+    """A monitoring's `plot` draws its periods against the baseline."""
+
+    __slots__ = ("_monitored",)
+
+    def __init__(self, monitored: Monitored) -> None:
+        self._monitored = monitored
+
+    def over_time(self, ax: Axes | None = None, *, metric: str | None = None) -> Axes:
+        """The leading figure, or another `metric` such as "recall[cat]", measured and estimated."""
+        metric = self._monitored.metric if metric is None else str(metric)
+        if (found := figure_timeline(self._monitored, metric)) is None:
+            raise InputError(
+                f"No period has a value of {quoted(metric)}. Name a figure that was measured or "
+                'estimated, such as "accuracy" or "recall[cat]", or use plot.shares().'
+            )
+        return shown(timeline.over_time(found), ax)
+
+    def shares(self, ax: Axes | None = None) -> Axes:
+        """Each class's share of the predictions; with many classes, those that moved most."""
+        return shown(timeline.over_time(share_timeline(self._monitored)), ax)

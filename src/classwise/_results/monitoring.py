@@ -106,6 +106,23 @@ class Monitored:
     def alarmed(self) -> bool:
         return bool(self.periods[-1].alarms)
 
+    def lines(self) -> list[Document]:
+        """One flat record for each period, with its overall figures. All have the same keys."""
+        kinds = ("measured", "estimated")
+        entries = [x.entry() for x in self.periods]
+        figures = dict.fromkeys((k, name) for k in kinds for x in entries for name in x[k] or ())
+        return [
+            {"period": entry["name"]}
+            | {key: entry[key] for key in ("rows", "labelled", "short", "answer_rate")}
+            | {
+                f"{kind}_{name}{suffix}": (entry[kind] or {}).get(name, {}).get(part)
+                for kind, name in figures
+                for part, suffix in (("value", ""), ("low", "_low"), ("high", "_high"))
+            }
+            | {"alarms": ",".join(dict.fromkeys(x["code"] for x in entry["alarms"]))}
+            for entry in entries
+        ]
+
     def prepare(self) -> None:
         """Every figure is already worked out."""
 

@@ -8,6 +8,7 @@ from classwise._render.blocks import Block, TableBlock
 from classwise._render.cells import Cell, Change, ClassName, Figure, Judgement, Words
 from classwise._render.html.charts import Charts
 from classwise._render.html.heatmap import Heatmap
+from classwise._render.html.timeline import TimeChart
 
 
 @dataclass(frozen=True)
@@ -175,4 +176,4 @@ class ClassPanels:
     make_panel: Callable[[int], ClassPanel]
 
 
-PagePart = Block | Tiles | Heatmap | Charts | Folded | Linked | ClassPanel | ClassPanels
+PagePart = Block | Tiles | Heatmap | Charts | TimeChart | Folded | Linked | ClassPanel | ClassPanels

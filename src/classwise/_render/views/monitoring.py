@@ -1,0 +1,310 @@
+"""Monitoring: whether the latest period has an alarm, then each period, then its classes."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice, takewhile
+from typing import TYPE_CHECKING
+
+from classwise._common.shell import shell_line
+from classwise._common.words import counted, listed, quoted, sentence, shorten
+from classwise._render.blocks import Commands, Facts, Notices, Paragraph, TableBlock
+from classwise._render.cells import (
+    Amount,
+    Cell,
+    ClassName,
+    Figure,
+    Judgement,
+    Percentage,
+    decimal,
+    level_name,
+)
+from classwise._render.csv_text import Record
+from classwise._render.html.parts import Folded, Link, Linked, PagePart
+from classwise._render.html.timeline import time_chart
+from classwise._render.sections import Content, Heading, Section, Where
+from classwise._render.timelines import (
+    figure_in,
+    has_unanswered,
+    shown_metrics,
+    timelines,
+    title_of,
+)
+from classwise._render.views.base import ShownModel, View
+from classwise._results.figures import Estimate, Finding
+from classwise._results.monitoring import Monitored, Period
+
+if TYPE_CHECKING:
+    from classwise._render.plots.panel import Panel
+
+_PERIODS, _CLASSES, _ALARMS = 10, 4, 2
+# On a page: the classes of one period, and of all the periods that can be opened.
+_PAGE_CLASSES, _PAGE_ROWS = 50, 4000
+_RANGE = "est. is a range estimated from the scores, without labels."
+
+
+class MonitoringView(View[Monitored]):
+    title = "Monitoring"
+
+    def sections(self) -> Iterator[Content]:
+        found, latest = self.result, self.result.periods[-1]
+        warnings, notes = Notices(found.findings).apart()
+        yield Section(~Where.BRIEF, Facts(self._facts(), "quiet"))
+        yield from self._verdict()
+        yield warnings
+        yield Heading("Over time", "Over time, against the baseline")
+        yield Section(Where.HTML, self._charts)
+        yield Heading("Periods", "Each period")
+        yield Section(Where.TEXT | Where.NOTEBOOK, self._recent)
+        yield Section(Where.PAGE, self._every_period)
+        yield Heading("Classes", f"The classes in {shorten(latest.name, 30)}")
+        if (
+            self.display.all
+            or _alarmed_classes(latest)
+            or not (latest.measured or latest.estimated)
+        ):
+            most = None if self.display.all else _CLASSES
+            yield Section(Where.TEXT | Where.NOTEBOOK, lambda: self._classes(latest, most))
+        yield Section(Where.PAGE, lambda: self._classes(latest, 1000, is_wide=True))
+        yield Heading("Notes", "Notes")
+        noted = found.periods if self.display.all else [latest]
+        yield Notices(
+            [*(x for each in noted for x in _notes(each, is_named=True)), *notes.findings]
+        )
+        if found.sample_command:
+            lines = [shell_line(found.sample_command)]
+            title = "To measure it, draw rows to label, and then run this again with --truth-file"
+            yield Section(~Where.BRIEF, Commands(title, lines))
+
+    def records(self) -> Iterator[Record]:
+        return iter(self.result.lines())
+
+    def panels(self) -> Iterator["Panel"]:
+        from classwise._render.plots.timeline import over_time
+
+        return map(over_time, islice(timelines(self.result), 6))
+
+    def heading(self) -> str:
+        return self.result.settings.source or "Predictions"
+
+    def models(self) -> list[ShownModel]:
+        found = self.result
+        sides = {"log": found.settings, "baseline": found.baseline_settings}
+        return [ShownModel(each, each.source, role) for role, each in sides.items()]
+
+    def _facts(self) -> list[str]:
+        found, settings = self.result, self.result.settings
+        rows, count = sum(each.rows for each in found.periods), len(found.periods)
+        is_calendar = found.every in ("day", "week", "month")
+        periods = counted(count, str(found.every) if is_calendar else "period")
+        facts = [f"{counted(rows, 'row')} in {periods}"]
+        facts += [f"time: {shorten(found.time, 30)}"] if found.time else []
+        scores = listed([shorten(each, 20) for each in settings.scores], 3)
+        parts = {"actual": settings.truth, "predicted": settings.pred, "scores": scores}
+        parts |= {"confidence": settings.confidence, "rule": settings.rule_file}
+        facts += (f"{part}: {shorten(name)}" for part, name in parts.items() if name)
+        facts += (f"where {name} is {value}" for name, value in (settings.where or {}).items())
+        source = f"{found.baseline_settings.source}, " if found.baseline_settings.source else ""
+        facts.append(f"baseline: {source}{counted(found.baseline.rows, 'row')}")
+        facts += [f"tolerance {found.tolerance:g}"] if found.tolerance else []
+        return [*facts, f"[ ] {level_name(settings.level)}"]
+
+    def _verdict(self) -> Iterator[Content]:
+        *earlier, latest = [each for each in self.result.periods if each.rows]
+        name = shorten(latest.name, 30)
+        if latest.alarms:
+            run = list(takewhile(lambda each: each.alarms, reversed(earlier)))
+            since = f" and every period since {shorten(run[-1].name, 30)}" if run else ""
+            classes = listed([*map(quoted, _alarmed_classes(latest))], 4)
+            new = "" if run or not earlier else " The period before had none."
+            yield Paragraph(f"Alarm in {name}{since}{classes and ', for ' + classes}.{new}", "bad")
+            texts = [each.text for each in latest.alarms]
+            if not self.display.all and len(texts) > _ALARMS + 1:
+                texts[_ALARMS:] = [self.display.more(counted(len(texts) - _ALARMS, "more alarm"))]
+            yield Paragraph(" ".join(texts))
+            return
+        if latest.measured:
+            head = f"No alarm in {name}, measured on {counted(latest.labelled, 'labelled row')}."
+            reason = "No figure fell by more than chance"
+            reason += " and the tolerance allow." if self.result.tolerance else " allows."
+            if latest.labelled < latest.rows or latest.is_short:
+                reason += " The fewer the labels, the larger a fall that can go unseen."
+        elif latest.estimated:
+            head = f"No alarm in {name}, but its figures are only estimated."
+            reason = "A new class or a changed meaning can hide from the scores. "
+            reason += "Only labels can settle that."
+        else:
+            head = f"Nothing is known of how good the model is in {name}."
+            reason = "Nothing could be measured or estimated, so there can be no alarm."
+        if alarmed := [each for each in earlier if each.alarms]:
+            which = ("most recently " if alarmed[1:] else "") + shorten(alarmed[-1].name, 30)
+            reason += f" {counted(len(alarmed), 'earlier period')} had an alarm, {which}."
+        yield Paragraph(head, "strong")
+        yield Paragraph(reason)
+
+    def _charts(self) -> Iterator[PagePart]:
+        charts = list(map(time_chart, timelines(self.result)))
+        yield from charts[:2]
+        titles = listed([each.title for each in charts[2:]], 4)
+        yield Folded(f"More over time: {titles}", charts[2:])
+
+    def _recent(self) -> TableBlock:
+        """One figure for each of the latest periods."""
+        found = self.result
+        shown = found.periods[0 if self.display.all else -_PERIODS :]
+        metric = self._metric
+        cells = [_one_figure(each, metric) for each in shown]
+        notes = [_RANGE] if any(isinstance(each, str) and each for each in cells) else []
+        if hidden := found.periods[: -len(shown)]:
+            alarmed = sum(bool(each.alarms) for each in hidden)
+            more = f"{counted(len(hidden), 'earlier period')}, {alarmed or 'none'} with an alarm"
+            notes.append(self.display.more(more))
+        names = [shorten(each.name, 24) + ("*" if each.is_short else "") for each in shown]
+        baseline = _one_figure(found.baseline, metric)
+        return self._table(shown, names, {title_of(metric): [*cells, baseline]}, notes)
+
+    def _every_period(self) -> Iterator[PagePart]:
+        """The latest comes first. Where not all can be opened, those with an alarm can."""
+        found, metric = self.result, self._metric
+        shown = found.periods[::-1]
+        places = sorted(
+            (at for at, each in enumerate(shown) if each.rows),
+            key=lambda at: bool(at and not shown[at].alarms),
+        )
+        opened = set(places[: _PAGE_ROWS // (min(len(found.classes), _PAGE_CLASSES) + 5)])
+        names = [each.name + ("*" if each.is_short else "") for each in shown]
+        links = [Link(x, f"period-{at}") if at in opened else x for at, x in enumerate(names)]
+        columns = {
+            f"{kind} {title_of(metric)}": [
+                cell(figure_in(getattr(x, kind), metric)) for x in (*shown, found.baseline)
+            ]
+            for kind, cell in (("measured", _measured), ("estimated", _estimated))
+            if any(getattr(each, kind) for each in shown)
+        }
+        notes = ["A period's name opens its classes."]
+        notes += [_RANGE] if any(each.estimated for each in shown) else []
+        yield self._table(shown, links, columns, notes)
+        for at in sorted(opened):
+            period = shown[at]
+            alarms = [Paragraph(each.text, lead="Alarm") for each in period.alarms]
+            classes = self._classes(period, _PAGE_CLASSES, is_wide=True)
+            parts = [*alarms, Notices(_notes(period)), self._overall(period), classes]
+            yield Linked(f"period-{at}", period.name, parts)
+
+    @property
+    def _metric(self) -> str:
+        """The leading figure, unless no period has it and another could be estimated."""
+        found = self.result
+        every = [x for each in found.periods for x in (each.measured, each.estimated)]
+        known = (x for x in shown_metrics(found) if any(figure_in(y, x) is not None for y in every))
+        return next(known, found.metric)
+
+    def _table(
+        self,
+        shown: Sequence[Period],
+        names: Sequence[Cell],
+        figures: dict[str, list[Cell]],
+        notes: list[str],
+    ) -> TableBlock:
+        """Each column ends with the baseline's cell."""
+        every = (*shown, self.result.baseline)
+        columns: dict[str, Sequence[Cell]] = {
+            "period": [*names, "baseline"],
+            "rows": [Amount(each.rows) if each.rows else "no rows" for each in every],
+            "labelled": [Amount(each.labelled) if each.rows else "" for each in every],
+            **figures,
+        }
+        align = "<>>" + "<" * len(figures)
+        if has_unanswered(self.result):
+            rates = (each.answer_rate for each in every)
+            columns["answered"] = ["" if x is None else Percentage(x) for x in rates]
+            align += ">"
+        columns["alarm"] = [_alarm(each) for each in every]
+        if any(each.is_short for each in shown):
+            notes = ["* A short period: the log covers only a part of it.", *notes]
+        *rows, baseline = zip(*columns.values(), strict=True)
+        return TableBlock(list(columns), rows, totals=[baseline], notes=notes, align=align + "<")
+
+    def _overall(self, period: Period) -> TableBlock:
+        baseline = self.result.baseline.measured
+        names = dict.fromkeys(
+            x for y in (period.measured, period.estimated) if y for x in y.overall
+        )
+        rows: list[list[Cell]] = [
+            [
+                title_of(name),
+                _measured(figure_in(period.measured, name)),
+                _estimated(figure_in(period.estimated, name)),
+                _measured(figure_in(baseline, name)),
+            ]
+            for name in names
+        ]
+        return _without_empty(TableBlock(["figure", "measured", "estimated", "baseline"], rows))
+
+    def _classes(self, period: Period, most: int | None, *, is_wide: bool = False) -> TableBlock:
+        """The classes with an alarm come first, and then those whose share moved most."""
+        before, alarmed = self.result.baseline, set(_alarmed_classes(period))
+
+        def order(name: str) -> tuple[bool, float]:
+            move = period.shares.get(name, 0) - before.shares.get(name, 0)
+            return name not in alarmed, -abs(move)
+
+        names = sorted(self.result.classes, key=order)[:most]
+        header, rows = ["class", "predicted", "baseline"], []
+        metrics = ("recall", "precision") if is_wide else ("recall",)
+        header += (x for metric in metrics for x in (metric, "baseline"))
+        for name in names:
+            row: list[Cell] = [ClassName(name)]
+            row += (Percentage(each.shares.get(name, 0)) for each in (period, before))
+            for metric in metrics:
+                cell = _one_figure(period, f"{metric}[{name}]")
+                old = figure_in(before.measured, f"{metric}[{name}]")
+                row += cell, Figure(old.value) if cell != "" and old is not None else ""
+            rows.append([*row, Judgement("alarm") if name in alarmed else ""])
+        hidden = len(self.result.classes) - len(names)
+        notes = [self.display.more(counted(hidden, "more class", "more classes"))] if hidden else []
+        title = "" if is_wide else f"Classes in {shorten(period.name, 30)}"
+        return _without_empty(TableBlock([*header, ""], rows, title, notes=notes))
+
+
+def _alarmed_classes(period: Period) -> list[str]:
+    return list(dict.fromkeys(name for each in period.alarms for name in each.classes))
+
+
+def _alarm(period: Period) -> Cell:
+    codes = {each.code for each in period.alarms}
+    if not codes:
+        return ""
+    return Judgement("measured fall" if "measured-worse" in codes else "estimated fall")
+
+
+def _notes(period: Period, *, is_named: bool = False) -> list[Finding]:
+    opening = f"{shorten(period.name, 30)}: " if is_named else ""
+    return [
+        Finding(x.code, "note", x.classes, opening + sentence(x.text), "result")
+        for x in period.notes
+    ]
+
+
+def _one_figure(period: Period, metric: str) -> Cell:
+    """The measured figure, unless there is none or the estimate alone raised the alarm."""
+    measured, estimated = (figure_in(x, metric) for x in (period.measured, period.estimated))
+    is_decisive = {each.code for each in period.alarms} == {"estimated-worse"}
+    if estimated is not None and (measured is None or is_decisive):
+        return _estimated(estimated)
+    return _measured(measured)
+
+
+def _measured(figure: Estimate | None) -> Cell:
+    return "" if figure is None else Figure.of(figure)
+
+
+def _estimated(figure: Estimate | None) -> Cell:
+    """A bare range, so that it is never taken for a measured figure."""
+    if figure is None or figure.low != figure.low:
+        return ""
+    return f"est. {decimal(figure.low)} to {decimal(figure.high)}"
+
+
+def _without_empty(table: TableBlock) -> TableBlock:
+    kept = [at for at in range(len(table.header)) if not at or any(x[at] != "" for x in table.rows)]
+    header, rows = [table.header[at] for at in kept], [[x[at] for at in kept] for x in table.rows]
+    return TableBlock(header, rows, table.title, notes=table.notes)
