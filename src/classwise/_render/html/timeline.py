@@ -31,7 +31,10 @@ def time_chart(timeline: Timeline) -> TimeChart:
         return np.rint(1000 * (ticks[-1] - values) / (ticks[-1] - ticks[0]))
 
     lines = [Stroke("".join(f"M0 {y:g}H{width}" for y in down(ticks)), kind="grid")]
-    marks = (timeline.alarmed, "alarm", "alarm"), (timeline.short, "short", "short period")
+    marks = (
+        (timeline.alarmed, "alarm", "period with an alarm"),
+        (timeline.short, "short", "short period"),
+    )
     for places, kind, label in marks:
         if places:
             path = "".join(f"M{x} 0h1V1000h-1z" for x in places)

@@ -34,7 +34,7 @@ def over_time(timeline: Timeline) -> Panel:
             ax.axhline(each.baseline, color=ink if each.kind == "share" else QUIET, ls="--", lw=0.8)
         handles.append(Line2D([], [], color=QUIET, ls="--", lw=0.8, label="baseline"))
         marks = (
-            (timeline.alarmed, {"label": "alarm", "fc": (ALARM, 0.14)}),
+            (timeline.alarmed, {"label": "period with an alarm", "fc": (ALARM, 0.14)}),
             (
                 timeline.short,
                 {"label": "short period", "fc": "none", "ec": (QUIET, 0.4), "hatch": "///"},

@@ -1,6 +1,7 @@
 """Monitoring: whether the latest period has an alarm, then each period, then its classes."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice, takewhile
 from typing import TYPE_CHECKING
 
@@ -66,13 +67,12 @@ class MonitoringView(View[Monitored]):
         yield Section(Where.PAGE, lambda: self._classes(latest, 1000, is_wide=True))
         yield Heading("Notes", "Notes")
         noted = found.periods if self.display.all else [latest]
-        yield Notices(
-            [*(x for each in noted for x in _notes(each, is_named=True)), *notes.findings]
-        )
+        if said := [*(x for each in noted for x in _notes(each, is_named=True)), *notes.findings]:
+            yield Notices(said)
         if found.sample_command:
             lines = [shell_line(found.sample_command)]
             title = "To measure it, draw rows to label, and then run this again with --truth-file"
-            yield Section(~Where.BRIEF, Commands(title, lines))
+            yield Section(Where.TEXT | Where.NOTEBOOK, Commands(title, lines))
 
     def records(self) -> Iterator[Record]:
         return iter(self.result.lines())
@@ -181,7 +181,10 @@ class MonitoringView(View[Monitored]):
         }
         notes = ["A period's name opens its classes."]
         notes += [_RANGE] if any(each.estimated for each in shown) else []
-        yield self._table(shown, links, columns, notes)
+        table = self._table(shown, links, columns, notes)
+        # The figures go before the counts, where a phone shows them without a swipe.
+        order = [0, *range(3, len(table.header) - 1), 1, 2, len(table.header) - 1]
+        yield _with_columns(table, order)
         for at in sorted(opened):
             period = shown[at]
             alarms = [Paragraph(each.text, lead="Alarm") for each in period.alarms]
@@ -248,21 +251,23 @@ class MonitoringView(View[Monitored]):
             return name not in alarmed, -abs(move)
 
         names = sorted(self.result.classes, key=order)[:most]
-        header, rows = ["class", "predicted", "baseline"], []
+        header, rows = ["class"], []
         metrics = ("recall", "precision") if is_wide else ("recall",)
         header += (x for metric in metrics for x in (metric, "baseline"))
+        header += "predicted", "baseline", ""
         for name in names:
             row: list[Cell] = [ClassName(name)]
-            row += (Percentage(each.shares.get(name, 0)) for each in (period, before))
             for metric in metrics:
                 cell = _one_figure(period, f"{metric}[{name}]")
                 old = figure_in(before.measured, f"{metric}[{name}]")
                 row += cell, Figure(old.value) if cell != "" and old is not None else ""
+            row += (Percentage(each.shares.get(name, 0)) for each in (period, before))
             rows.append([*row, Judgement("alarm") if name in alarmed else ""])
         hidden = len(self.result.classes) - len(names)
         notes = [self.display.more(counted(hidden, "more class", "more classes"))] if hidden else []
+        notes += ["predicted is the class's share of the predictions."] if is_wide else []
         title = "" if is_wide else f"Classes in {shorten(period.name, 30)}"
-        return _without_empty(TableBlock([*header, ""], rows, title, notes=notes))
+        return _without_empty(TableBlock(header, rows, title, notes=notes))
 
 
 def _alarmed_classes(period: Period) -> list[str]:
@@ -305,6 +310,11 @@ def _estimated(figure: Estimate | None) -> Cell:
 
 
 def _without_empty(table: TableBlock) -> TableBlock:
-    kept = [at for at in range(len(table.header)) if not at or any(x[at] != "" for x in table.rows)]
-    header, rows = [table.header[at] for at in kept], [[x[at] for at in kept] for x in table.rows]
-    return TableBlock(header, rows, table.title, notes=table.notes)
+    others = (at for at in range(1, len(table.header)) if any(x[at] != "" for x in table.rows))
+    return _with_columns(table, [0, *others])
+
+
+def _with_columns(table: TableBlock, places: Sequence[int]) -> TableBlock:
+    rows, totals = ([[x[at] for at in places] for x in some] for some in (table.rows, table.totals))
+    header, align = [table.header[at] for at in places], "".join(table.sides[at] for at in places)
+    return replace(table, header=header, rows=rows, totals=totals, align=align)
