@@ -31,7 +31,7 @@ from classwise._render.timelines import (
 )
 from classwise._render.views.base import ShownModel, View
 from classwise._results.figures import Estimate, Finding
-from classwise._results.monitoring import Monitored, Period
+from classwise._results.monitoring import Figures, Monitored, Period
 
 if TYPE_CHECKING:
     from classwise._render.plots.panel import Panel
@@ -129,8 +129,7 @@ class MonitoringView(View[Monitored]):
                 reason += " The fewer the labels, the larger a fall that can go unseen."
         elif latest.estimated:
             head = f"No alarm in {name}, but its figures are only estimated."
-            reason = "A new class or a changed meaning can hide from the scores. "
-            reason += "Only labels can settle that."
+            reason = "Only labels can show that the model is still good."
         else:
             head = f"Nothing is known of how good the model is in {name}."
             reason = "Nothing could be measured or estimated, so there can be no alarm."
@@ -222,7 +221,7 @@ class MonitoringView(View[Monitored]):
             align += ">"
         columns["alarm"] = [_alarm(each) for each in every]
         if any(each.is_short for each in shown):
-            notes = ["* A short period: the log covers only a part of it.", *notes]
+            notes = ["* A short period. With fewer rows, a larger fall can go unseen.", *notes]
         *rows, baseline = zip(*columns.values(), strict=True)
         return TableBlock(list(columns), rows, totals=[baseline], notes=notes, align=align + "<")
 
@@ -250,7 +249,9 @@ class MonitoringView(View[Monitored]):
             move = period.shares.get(name, 0) - before.shares.get(name, 0)
             return name not in alarmed, -abs(move)
 
-        names = sorted(self.result.classes, key=order)[:most]
+        # Labels may show classes that the baseline never had.
+        every = dict.fromkeys([*self.result.classes, *(period.measured or Figures({})).per_class])
+        names = sorted(every, key=order)[:most]
         header, rows = ["class"], []
         metrics = ("recall", "precision") if is_wide else ("recall",)
         header += (x for metric in metrics for x in (metric, "baseline"))
@@ -263,7 +264,7 @@ class MonitoringView(View[Monitored]):
                 row += cell, Figure(old.value) if cell != "" and old is not None else ""
             row += (Percentage(each.shares.get(name, 0)) for each in (period, before))
             rows.append([*row, Judgement("alarm") if name in alarmed else ""])
-        hidden = len(self.result.classes) - len(names)
+        hidden = len(every) - len(names)
         notes = [self.display.more(counted(hidden, "more class", "more classes"))] if hidden else []
         notes += ["predicted is the class's share of the predictions."] if is_wide else []
         title = "" if is_wide else f"Classes in {shorten(period.name, 30)}"
