@@ -15,6 +15,7 @@ import numpy as np
 from classwise._common.arrays import Floats, Ints, divide, spans, threaded
 from classwise._inference.analysis import fitted
 from classwise._inference.intervals import normal_quantile, proportion_bounds, quantile
+from classwise._inference.significance import independence_p
 from classwise._metrics.answers import answered_accuracy
 from classwise._metrics.cost import COST, range_of
 from classwise._metrics.kinds import OfCounts
@@ -32,9 +33,11 @@ _ANSWERED_ACCURACY = Measure(answered_accuracy)
 # The number of perturbed counts over which a metric's variance is taken.
 _DRAWS = 256
 # The probabilities in a block, which fits the processor's cache.
-_BLOCK = 1 << 18
-# This keeps the baseline's mix among classes that the scores cannot tell apart.
-_RIDGE = 1e-5
+_BLOCK = 1 << 17
+
+# For some rows: their calibrated probabilities, with the classes along the first axis, and their
+# doubt, which runs from 0 to 1 as the model's own confidence falls through the baseline's.
+Posterior = Callable[[Rows], tuple[Floats, Floats]]
 
 
 class Range(NamedTuple):
@@ -65,9 +68,10 @@ class Expected:
     table: Floats
     # The expected cost of all rows, and its variance.
     cost: Floats
+    doubt: float
 
     def __add__(self, other: "Expected") -> "Expected":
-        return Expected(self.table + other.table, self.cost + other.cost)
+        return Expected(self.table + other.table, self.cost + other.cost, self.doubt + other.doubt)
 
     @property
     def rows(self) -> float:
@@ -77,11 +81,11 @@ class Expected:
     def shares(self) -> Floats:
         return np.asarray(self.table[3, :-1] / self.rows)
 
-    def loss(self, of: Measure) -> float:
-        """The expected mean cost, or the expected share of rows without a right answer."""
-        return float(
-            self.cost[0] / self.rows if of == COST else 1 - self.table[1].sum() / self.rows
-        )
+    def loss(self, of: Measure | None) -> float:
+        """The expected mean cost or share of rows without a right answer; for None, mean doubt."""
+        if of == ACCURACY:
+            return float(1 - self.table[1].sum() / self.rows)
+        return float(self.doubt if of is None else self.cost[0]) / self.rows
 
 
 @dataclass(frozen=True)
@@ -101,8 +105,7 @@ class Summaries:
 class Summariser:
     """The part of an `Estimator` that a pass over the log needs. It pickles."""
 
-    # Calibrated probabilities, with the classes along the first axis and the rows along the second.
-    posterior: Callable[[Rows], Floats]
+    posterior: Posterior
     size: int
     # The cost of each answer (columns, with no answer last) for each actual class.
     costs: Floats | None
@@ -117,7 +120,7 @@ class Summariser:
         return sum(sums, Summaries({}))
 
     def _sums(self, rows: Rows, period: Ints) -> Summaries:
-        chances, width = self.posterior(rows), self.size + 1
+        (chances, doubt), width = self.posterior(rows), self.size + 1
         is_first = np.append(True, period[1:] != period[:-1])
         (starts,), cell = is_first.nonzero(), (is_first.cumsum() - 1) * width + rows.predicted
         right = _chance_right(chances, rows.predicted)
@@ -128,9 +131,8 @@ class Summariser:
         cost = np.zeros((len(starts), 2))
         if self.costs is not None:
             cost = np.add.reduceat(_cost_moments(chances, self.costs, rows.predicted), starts, 1).T
-        return Summaries(
-            dict(zip(period[starts].tolist(), map(Expected, table, cost), strict=True))
-        )
+        sums = map(Expected, table, cost, np.add.reduceat(doubt, starts))
+        return Summaries(dict(zip(period[starts].tolist(), sums, strict=True)))
 
 
 class _Outcomes(NamedTuple):
@@ -143,7 +145,7 @@ class _Outcomes(NamedTuple):
 class Estimator:
     """What a labelled baseline says about rows without labels. `fit_estimator` makes one."""
 
-    def __init__(self, baseline: Rows, classes: Classes, posterior: Callable[[Rows], Floats]):
+    def __init__(self, baseline: Rows, classes: Classes, posterior: Posterior):
         size, codes = len(classes), np.arange(len(classes) + 1)
         self.classes, self._actual = classes, baseline.actual.astype(np.intp)
         actual, answers = self._actual, baseline.predicted.astype(np.intp)
@@ -157,13 +159,17 @@ class Estimator:
         self._recall = self._answers.diagonal().copy()
         np.fill_diagonal(self._answers, 0)
 
-        chances = posterior(baseline).astype(float)
+        chances, doubt = (each.astype(float) for each in posterior(baseline))
         means = self._class_means(chances)
-        self._unmix = np.linalg.solve(means.T @ means + _RIDGE * np.eye(size), means.T)
+        residuals = chances - means[:, actual]
+        # A ridge of the size of the means' noise keeps the baseline's mix among classes that its
+        # rows cannot tell apart.
+        ridge = 1e-6 + np.sum(residuals**2) * size / len(actual) ** 2
+        self._unmix = np.linalg.solve(means.T @ means + ridge * np.eye(size), means.T)
         rng = np.random.default_rng(0)
         self._noise = _standard_draws(rng, 2 * size + 1)
         # How far each row would pull the estimated mix from its own class.
-        pulls = self._unmix @ (chances - means[:, actual])
+        pulls = self._unmix @ residuals
         self._pull_variance = self._class_means(pulls**2)
         some = pulls[:, rng.permutation(len(actual))[:5000]]
         draws = rng.standard_normal((_DRAWS, some.shape[1])) @ some.T
@@ -171,16 +177,16 @@ class Estimator:
 
         right = _chance_right(chances, answers)
         self._right_squares = np.bincount(answers, right**2, size + 1)
-        self._losses = {ACCURACY: 1 - right}
+        losses = {ACCURACY: 1 - right, None: doubt}
         if costs is not None:
-            self._losses[COST] = _cost_moments(chances, costs, answers)[0]
+            losses[COST] = _cost_moments(chances, costs, answers)[0]
             paid = costs[actual, answers]
             self._paid = self._class_means(np.stack([paid, paid**2]))
-        # By measure: the slope of the mean loss in the mean probabilities as the mix moves, and the
+        # For each loss: the slope of its mean in the mean probabilities as the mix moves, and the
         # moments of what that leaves unexplained, by class.
-        self._explained: dict[Measure, tuple[Floats, Floats]] = {}
-        self._moments: dict[Measure, Floats] = {}
-        for of, loss in self._losses.items():
+        self._explained: dict[Measure | None, tuple[Floats, Floats]] = {}
+        self._moments: dict[Measure | None, Floats] = {}
+        for of, loss in losses.items():
             centred = loss - loss.mean()
             slope = self._class_means(centred[None])[0] @ self._unmix
             rest = centred - slope @ (chances - self._baseline.shares[:, None])
@@ -193,24 +199,24 @@ class Estimator:
     def can_estimate(self, of: Measure) -> bool:
         """Whether the measure follows from each class's counts, or is the cost."""
         of = of.unaliased
-        return isinstance(of.metric, OfCounts) or of in (_ANSWERED_ACCURACY, *self._losses)
+        return isinstance(of.metric, OfCounts) or of in (_ANSWERED_ACCURACY, *self._moments)
 
     def estimate(
         self, period: Expected, measures: Iterable[Measure], level: float = 0.95
     ) -> dict[Measure, Range]:
         """The value and range of those measures that can be estimated, for the period's own rows.
 
-        The value assumes that the mix moved if it clearly did and that explains the scores.
+        The value assumes a moved mix if the answers clearly moved and that explains the scores.
         """
         mix, error = self._mix_of(period)
         both = self._if_harder(period), self._if_moved(period.rows, mix, error)
-        has_moved = (np.abs(mix - self._mix) > normal_quantile(1 - 0.01 / len(mix)) * error).any()
-        rest, variance, _ = self._unexplained(period, ACCURACY)
-        chosen = int(has_moved and rest**2 < normal_quantile(0.99) ** 2 * variance)
+        has_moved = independence_p(np.stack([self._baseline.table[0], period.table[0]])) < 0.001
+        rests = (self._unexplained(period, of) for of in (ACCURACY, None))
+        chosen = int(has_moved and all(abs(rest) < margin for rest, margin in rests))
         found = {}
         for of in filter(self.can_estimate, measures):
             each = [self._interval(of.unaliased, outcomes, level) for outcomes in both]
-            value = np.where(np.isnan(each[chosen].value), each[0].value, each[chosen].value)
+            value = np.where(np.isnan(each[0].value + each[1].value), each[0][0], each[chosen][0])
             low, high = np.fmin(each[0].low, each[1].low), np.fmax(each[0].high, each[1].high)
             found[of] = Range(value, *np.where(np.isnan(value), np.nan, [low, high]))
         return found
@@ -218,15 +224,15 @@ class Estimator:
     def fall(self, period: Expected, tolerance: float = 0, of: Measure = ACCURACY) -> Fall | None:
         """Test whether accuracy, or the cost, is worse than the baseline's by over `tolerance`.
 
-        Two one-sided tests must both reject: that the expected loss is within the tolerance of the
-        baseline's, and that a moved class mix explains it.
+        The expected loss must be beyond the tolerance by a one-sided test, and the rise in the loss
+        or in the doubt must be more than a moved class mix explains.
         """
         before, after, rows = self._baseline.loss(of), period.loss(of), len(self._actual)
-        margin = _margin(self._moments[of], period.rows, rows)
-        rest, _, rest_margin = self._unexplained(period, of)
-        # Probabilities are in single precision, so identical rows can differ by rounding.
-        rounding = 1e-6 * max(abs(before), 1)
-        if after - before <= tolerance + margin + rounding or rest <= rest_margin + rounding:
+        if after - before <= tolerance + _margin(self._moments[of], period.rows, rows, ALARM_LEVEL):
+            return None
+        if all(
+            rest <= margin for rest, margin in (self._unexplained(period, x) for x in (of, None))
+        ):
             return None
         if of != COST:
             before, after = 1 - before, 1 - after
@@ -247,31 +253,34 @@ class Estimator:
         mix = mix / mix.sum() if mix.any() else self._mix
         return mix, np.sqrt(self._pull_variance @ self._luck(mix, period.rows))
 
-    def _unexplained(self, period: Expected, of: Measure) -> tuple[float, float, float]:
-        """The rise in loss that a moved mix does not explain, its variance and its alarm margin."""
+    def _unexplained(self, period: Expected, of: Measure | None) -> tuple[float, float]:
+        """The rise in loss that a moved mix does not explain, and its margin of chance."""
         (slope, moments), mix = self._explained[of], self._mix_of(period)[0]
         rise = period.loss(of) - self._baseline.loss(of)
         rest = rise - slope @ (period.shares - self._baseline.shares)
         # The effective size of the baseline, once its rows are weighted to the period's mix.
         rows = divide(moments[0] @ mix, moments[0] @ self._luck(mix, np.inf))
-        margin = _margin(moments @ mix, period.rows, float(np.fmin(rows, len(self._actual))))
-        return float(rest), float(moments[0] @ self._luck(mix, period.rows)), margin
+        size = float(np.fmin(rows, len(self._actual)))
+        return float(rest), _margin(moments @ mix, period.rows, size, ALARM_LEVEL / 2)
 
     def _if_harder(self, period: Expected) -> _Outcomes:
         answered, hits, variance, support = period.table[:, :-1]
         _, old_hits, old_variance, old_support = self._baseline.table[:, :-1]
         size, old_missed = len(hits), self._support * (1 - self._recall)
         # Calibration on the baseline is off by about 1 / sqrt(its variance) in log-odds.
-        variance = variance * (1 + variance / (old_variance + 1))
-        wrong = self._perturbed(answered - hits, variance, slice(size)).clip(0, answered)
+        spread = variance / (answered - hits + 1e-9) * (1 + variance / (old_variance + 1))
+        wrong = self._perturbed(answered - hits, spread, slice(size)).clip(0, answered)
         # The baseline shows how far the probabilities misplace the rows that are answered wrongly.
         missed = (support - hits).clip(0) * (old_missed + 1) / (old_support - old_hits + 1)
-        missed = self._perturbed(missed, missed * (1 + missed / (old_missed + 1)), slice(size, -1))
+        missed = self._perturbed(missed, 1 + missed / (old_missed + 1), slice(size, -1))
+        # A class that the baseline lacks stays out of the averages until a row of it is expected.
+        absent = (self._support == 0) & (hits < 1)
+        wrong[:, absent], missed[:, absent] = answered[absent], 0
         tp = answered - wrong
         missed = _scaled_to(missed, period.rows - tp.sum(1))
         counts = ClassCounts(tp, tp + missed, np.broadcast_to(answered, tp.shape), period.rows)
         cost = np.zeros(0)
-        if COST in self._losses:
+        if COST in self._moments:
             ratio = period.cost[1] / (self._baseline.cost[1] or np.inf)
             offset = self._paid[0] @ self._support - self._baseline.cost[0]
             error = np.sqrt(period.cost[1] * (1 + ratio))
@@ -281,27 +290,32 @@ class Estimator:
     def _if_moved(self, rows: float, mix: Floats, error: Floats) -> _Outcomes:
         size, luck = len(mix), self._luck(mix, rows)
         mixes = _scaled_to((mix + error * self._mix_noise).clip(0), np.ones(_DRAWS + 1))
-        recall, miss = self._recall, 1 - self._recall
+        recall, miss = (self._recall * self._support + 0.5) / (self._support + 1), 1 - self._recall
+        spread = 1 + rows * mix / np.maximum(self._support, 1)
         # A class's errors are perturbed at the estimated mix, and then follow the perturbed mix.
-        missed = self._perturbed(rows * mix * miss, rows**2 * luck * miss * recall, slice(size))
+        missed = self._perturbed(rows * mix * miss, spread * recall, slice(size))
         missed = (missed + rows * (mixes - mix) * miss).clip(0, rows * mixes)
         wrong = rows * mix @ self._answers
-        wrong = self._perturbed(wrong, rows**2 * luck @ self._answers, slice(size, None))
+        spread = (rows**2 * luck @ self._answers + 1e-9) / (wrong + 1e-9)
+        wrong = self._perturbed(wrong, spread, slice(size, None))
         wrong = (wrong + rows * (mixes - mix) @ self._answers).clip(0)
         wrong = _scaled_to(wrong, missed.sum(1))[:, :-1]
         tp = rows * mixes - missed
         cost = np.zeros(0)
-        if COST in self._losses:
+        if COST in self._moments:
             mean, square = self._paid
             cost = mixes @ mean + np.sqrt(luck @ (square - mean**2).clip(0)) * self._noise[:, -1]
         counts = ClassCounts(tp, tp + missed, tp + wrong, rows)
         return _Outcomes(Formulas(counts, self.classes), cost)
 
-    def _perturbed(self, count: Floats, variance: Floats, columns: slice) -> Floats:
-        """Counts and their perturbations, which are normal in the square root."""
+    def _perturbed(self, count: Floats, spread: Floats, columns: slice) -> Floats:
+        """Counts, and then their perturbations, whose variance is `spread` times the count.
+
+        These are normal in the square root. Half a row more leaves room for errors not yet seen.
+        """
         count = count.clip(0)
-        step = np.sqrt((variance + 1e-9) / (count + 1e-9)) / 2
-        return np.asarray((np.sqrt(count) + step * self._noise[:, columns]) ** 2)
+        roots = np.sqrt(count + spread / 2) + np.sqrt(spread) / 2 * self._noise[1:, columns]
+        return np.vstack([count, roots**2])
 
     def _interval(self, of: Measure, outcomes: _Outcomes, level: float) -> Range:
         counts, limits = outcomes.formulas.counts, range_of(of, self.classes)
@@ -362,7 +376,7 @@ def _standard_draws(rng: np.random.Generator, width: int) -> Floats:
     return np.vstack([np.zeros(width), np.hstack(blocks)])
 
 
-def _margin(moments: Floats, rows: float, baseline_rows: float) -> float:
+def _margin(moments: Floats, rows: float, baseline_rows: float, level: float) -> float:
     """How far a period's mean may exceed the baseline's by chance, given two central moments.
 
     A loss is skewed, so Student's quantile gets the Cornish-Fisher term for a difference of means
@@ -371,9 +385,9 @@ def _margin(moments: Floats, rows: float, baseline_rows: float) -> float:
     variance, third = moments
     if baseline_rows < 2:
         return np.inf
-    if variance <= 0:
-        return 0
-    z = float(quantile(1 - 2 * ALARM_LEVEL, baseline_rows - 1))
+    # The floor is the rounding of probabilities in single precision.
+    variance = max(variance, 1e-10)
+    z = float(quantile(1 - 2 * level, baseline_rows - 1))
     luck = 1 / rows + 1 / baseline_rows
     shift = (rows**-2 - baseline_rows**-2) / luck * (z * z - 1) / 6 + z * z / (2 * baseline_rows)
     return float(z * np.sqrt(variance * luck) + max(third / variance * shift, 0))

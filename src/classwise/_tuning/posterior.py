@@ -22,6 +22,8 @@ _MOST_ROWS, _MOST_VALUES = 100_000, 10_000_000
 # The correction bends at these quantiles of the baseline's log-odds, where most errors are.
 _KNOTS = (0.005, 0.05, 0.15, 0.3, 0.6, 0.95)
 _TINY = 1e-7
+# The quantiles of the model's own confidence between which the doubt and its correction are linear.
+_LEVELS = np.array([0.01, 0.1, 0.25, 0.5, 0.75, 0.99])
 
 
 def fit_estimator(baseline: Rows, classes: Classes) -> Estimator | None:
@@ -61,23 +63,24 @@ class _Scaled:
         actual = rows.actual.astype(np.intp)
         # A loose prior would let a class with few baseline rows be ruled out for good.
         bias_sd = 10 if np.bincount(actual, minlength=size).min() >= 20 else 1
-        logits, mass = np.fmax(gaps, floor).T, np.ones(len(rows))
+        logits, mass = gaps.clip(floor).T, np.ones(len(rows))
         temperature, bias = temperature_and_bias(logits, actual, mass, len(rows), bias_sd)
         return cls(floor, 1 / temperature, (bias - bias.max()).clip(-60).astype(np.float32))
 
-    def __call__(self, rows: Rows) -> tuple[Floats, Floats]:
-        """Each class's odds if the answer is wrong, and the log-odds that it is right."""
+    def __call__(self, rows: Rows) -> tuple[Floats, Floats, Floats]:
+        """The other classes' odds, the answer's log-odds, and the top score's before scaling."""
         assert rows.scores is not None
         size, at = len(self.bias), np.arange(len(rows))
-        odds = np.fmax(_gaps(rows.scores, size), self.floor).astype(np.float32, copy=False)
+        odds = _gaps(rows.scores, size).astype(np.float32, copy=False).clip(self.floor, 0)
+        raw = -np.log(np.exp(odds.clip(-70, 0)).sum(axis=0).astype(float) - 1 + _TINY)
         odds *= self.scale
         odds += self.bias[:, None]
         # The clip keeps single precision from underflowing.
-        np.exp(np.maximum(odds, -70, out=odds), out=odds)
+        np.exp(odds.clip(-70, 0, out=odds), out=odds)
         answers = np.minimum(rows.predicted, size - 1)
         own = odds[answers, at]
         odds[answers, at] = own * (rows.predicted == size)
-        return odds, np.log(own) - np.log(odds.sum(axis=0))
+        return odds, np.log(own) - np.log(odds.sum(axis=0)), raw
 
 
 @dataclass(frozen=True)
@@ -96,20 +99,26 @@ class _Confidence:
         np.fill_diagonal(mistaken, 0)
         return cls(mistaken)
 
-    def __call__(self, rows: Rows) -> tuple[Floats, Floats]:
+    def __call__(self, rows: Rows) -> tuple[Floats, Floats, Floats]:
         assert rows.confidence is not None
         sure = np.nan_to_num(rows.confidence.astype(float), nan=0.5).clip(_TINY, 1 - _TINY)
-        return self.mistaken.take(rows.predicted, axis=1), np.log(sure / (1 - sure))
+        raw = np.log(sure / (1 - sure))
+        return self.mistaken.take(rows.predicted, axis=1), raw, raw
 
 
 @dataclass(frozen=True)
 class _Posterior:
-    """Platt scaling of the answer's log-odds, with a linear spline and a term for each answer."""
+    """Platt scaling of the answer's log-odds, with a term for each answer and two linear splines.
+
+    The second is in the model's own confidence, which may tell what temperature scaling lost.
+    """
 
     first: _Scaled | _Confidence
-    knots: Floats
     slope: float
+    knots: Floats
     bends: Floats
+    raw_knots: Floats
+    raw_bends: Floats
     # For no answer, the last entry is minus infinity.
     offsets: Floats
 
@@ -118,11 +127,15 @@ class _Posterior:
         from scipy.optimize import minimize
         from scipy.special import expit
 
-        rows = rows[rows.predicted < size]
-        given = first(rows)[1].astype(float)
-        answers, is_right = rows.predicted.astype(np.intp), rows.predicted == rows.actual
-        knots = np.unique(np.quantile(given, _KNOTS)) if len(rows) else np.zeros(1)
-        hats = [np.interp(given, knots, unit) for unit in np.eye(len(knots))]
+        _, given, raw = first(rows)
+        knots, raw_knots = np.unique(np.quantile(given, _KNOTS)), np.quantile(raw, _LEVELS)
+        # Tied scores would tie the knots, which must rise.
+        raw_knots += _LEVELS * 1e-3
+        answered = rows.predicted < size
+        given, raw, answers = given[answered], raw[answered], rows.predicted[answered].astype(int)
+        is_right = answers == rows.actual[answered]
+        splines = (given, knots), (raw, raw_knots)
+        hats = [np.interp(x, at, unit) for x, at in splines for unit in np.eye(len(at))]
         terms = np.stack([given, np.ones(len(given)), *hats])
         # Normal priors shrink towards the log-odds as given. Only the intercept's is loose.
         precision = np.ones(len(terms) + size)
@@ -142,18 +155,21 @@ class _Posterior:
         limits = {"ftol": 1e-8, "maxiter": 200}
         x = minimize(loss, 0 * unit, jac=True, method="L-BFGS-B", options=limits).x * unit
         offsets = np.append(x[1] + x[len(terms) :], -np.inf)
-        return cls(first, knots, 1 + x[0], x[2 : len(terms)], offsets)
+        bends, raw_bends = np.split(x[2 : len(terms)], [len(knots)])
+        return cls(first, 1 + x[0], knots, bends, raw_knots, raw_bends, offsets)
 
-    def __call__(self, rows: Rows) -> Floats:
+    def __call__(self, rows: Rows) -> tuple[Floats, Floats]:
         from scipy.special import expit
 
-        chances, given = self.first(rows)
-        bend = np.interp(given, self.knots, self.bends)
+        chances, given, raw = self.first(rows)
+        bend = np.interp(given, self.knots, self.bends) + np.interp(
+            raw, self.raw_knots, self.raw_bends
+        )
         right = expit(self.slope * given + bend + self.offsets[rows.predicted])
         chances *= ((1 - right) / chances.sum(axis=0)).astype(np.float32)
         answers: Ints = np.minimum(rows.predicted, len(chances) - 1)
         chances[answers, np.arange(len(rows))] += right.astype(np.float32)
-        return chances
+        return chances, np.interp(raw, self.raw_knots, 1 - _LEVELS)
 
 
 def _gaps(scores: Scores, size: int) -> Floats:
@@ -162,11 +178,12 @@ def _gaps(scores: Scores, size: int) -> Floats:
         scores = replace(scores, scoring=replace(scores.scoring, kind="logit"))
     with np.errstate(divide="ignore", invalid="ignore"):
         if scores.values.shape[1] > 1 and scores.scoring.kind == "probability":
-            logits = np.log(scores.values.clip(0))
+            logits = np.log(scores.values.clip(0, np.inf))
         else:
             logits = logits_of(scores)
-        gaps = np.full((size, len(logits)), -np.inf, logits.dtype)
-        gaps[list(scores.scoring.classes)] = logits.T
+        columns = scores.scoring.columns(size)
+        gaps = np.ascontiguousarray(logits.T)[columns]
+        gaps[columns < 0] = -np.inf
         top = gaps.max(axis=0)
         if not np.isfinite(top).all():
             return np.where(gaps == top, 0, gaps - top)
