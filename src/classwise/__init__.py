@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from classwise._api.evaluation import Evaluation
     from classwise._api.loading import load
     from classwise._api.models import evaluate_model, scorer
+    from classwise._api.monitor import monitor
     from classwise._api.monitoring import Monitoring
     from classwise._api.one_class import ClassView
     from classwise._api.ranking import Ranking, rank
@@ -43,6 +44,7 @@ else:
         "_api.evaluation": "Evaluation",
         "_api.loading": "load",
         "_api.models": "evaluate_model scorer",
+        "_api.monitor": "monitor",
         "_api.monitoring": "Monitoring",
         "_api.one_class": "ClassView",
         "_api.ranking": "Ranking rank",
@@ -102,6 +104,7 @@ __all__ = [
     "evaluate_runs",
     "evaluate_table",
     "load",
+    "monitor",
     "rank",
     "sample",
     "scorer",

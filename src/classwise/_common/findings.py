@@ -423,6 +423,26 @@ _RESULT = {
         "The rule comes from a sample, though its figures count every row.",
         "Nothing needs doing.",
     ),
+    "estimate-missed": (
+        "In a period with labels, the measured accuracy lies clearly outside the estimated range.",
+        "Something has changed that the scores cannot show, so other estimates may be wrong too.",
+        "Label a sample of the recent periods.",
+    ),
+    "estimate-only": (
+        "Some periods have estimated figures and no labels.",
+        "A new class or a changed meaning can hide from an estimate.",
+        "Label a sample now and then, and give it as `--truth-file`.",
+    ),
+    "shares-only": (
+        "Some periods have no labels, and nothing to estimate their figures from.",
+        "They can raise no alarm, however the model does.",
+        "Log the scores or the confidence, and give the baseline's rows with theirs.",
+    ),
+    "long-unlabelled": (
+        "The last four periods or more have no label.",
+        "A fall that the scores cannot show would have gone unseen.",
+        "Run the `sample` command that is printed, and give its labels as `--truth-file`.",
+    ),
     "no-better-than-constant": (
         "The model is not clearly cheaper than giving every row the best single answer.",
         "Under these costs the model may save nothing.",

@@ -110,7 +110,7 @@ def judged(
             groups=Later(_item, groups, at),
             at_mix=Later(_item, at_mix, at),
         )
-        each = changed(each, hidden_changes=Later(_hidden_changes, each))
+        each = changed(each, hidden_changes=Later(hidden_changes, each))
         return changed(each, all_findings=Later(each.find, each) if each.find else ())
 
     return [finished(at, each) for at, each in enumerate(family)]
@@ -144,7 +144,7 @@ def _judged_at_mix(family: _Family, tolerance: float | None) -> list[PairCompari
     return [each.at_mix and restated for each, restated in zip(family, found, strict=True)]
 
 
-def _hidden_changes(comparison: PairComparison) -> Mapping[str, Difference]:
+def hidden_changes(comparison: PairComparison) -> Mapping[str, Difference]:
     """More wrong answers from abstaining less, and a fall in accuracy from rows of new classes."""
     found: dict[str, Difference] = {}
     sides, accuracy = (comparison.baseline, comparison.candidate), measure("accuracy")

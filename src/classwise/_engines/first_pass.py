@@ -85,7 +85,7 @@ def from_table(
     origin = replace(origin, has_free_text=options.extracts)
     counter = _FrameCounter(origin, _for_workers(options))
     batches: list[Batch] | None = None
-    ids = None if table.remote else _id_sample(origin)
+    ids = None if table.remote else id_sample(origin)
     if table.remote:
         raw_counts = table.fold(counter.raw_counts, layout.columns(with_id=False), layout.numeric)
     else:
@@ -97,7 +97,7 @@ def from_table(
         else:
             examples = None
         if examples is not None:
-            counter, ids = _reading_early(table, counter, examples), _id_sample(origin)
+            counter, ids = _reading_early(table, counter, examples), id_sample(origin)
             raw_counts, batches = count(counter, ids)
     if raw_counts is None:
         raise InputError(f"{table.name} has no rows.")
@@ -116,7 +116,7 @@ def from_table(
     return replace(predictions, input=replace(predictions.input, ids=ids))
 
 
-def _id_sample(origin: Origin) -> IdSample | None:
+def id_sample(origin: Origin) -> IdSample | None:
     """An empty sample of the id column. None without one, or if clusters allow for repeats."""
     named = (name for name in origin.unused if name_key(name) in ROW_IDS)
     column = origin.columns.get("id") or next(named, None)

@@ -22,7 +22,9 @@ from classwise._inputs.grouping import (
     range_named,
 )
 from classwise._inputs.labels import clean_text, text_of
+from classwise._inputs.periods import CALENDAR, PLACE, PLACE_BY, calendar_names, places_in_time
 from classwise._inputs.tables.base import Table
+from classwise._inputs.tables.derived import Selected
 from classwise._inputs.tables.memory import whole_column
 from classwise._inputs.tables.values import BLANKS
 
@@ -68,18 +70,40 @@ def feature(column: pl.Series, repeats: Floats | None = None) -> Feature | None:
 
 def rows_where(table: Table, wanted: Mapping[str, object]) -> Mask:
     """The rows that have all these values of features, or lie in these ranges."""
-    masks = [_rows_with(_derived(table, name), text_of(value)) for name, value in wanted.items()]
-    return np.asarray(np.logical_and.reduce(masks))
+    places = [x for x in wanted if x.startswith(PLACE) and not matching(table, x)]
+    masks = [_rows_with(_derived(table, x), text_of(wanted[x])) for x in wanted if x not in places]
+    mask = np.logical_and.reduce(masks or [np.ones(_size(table), bool)])
+    for name in places if mask.any() else ():
+        # Rows are numbered after the other values have picked them, as periods of a log are.
+        numbers: Ints = np.arange(np.count_nonzero(mask))
+        if name != PLACE:
+            column = given(table, "where", name.removeprefix(PLACE_BY))
+            numbers = places_in_time(Selected(table, mask.copy()), column)
+        mask[mask] = _rows_with(pl.Series(name, numbers + 1), text_of(wanted[name]))
+    return np.asarray(mask)
+
+
+def _size(table: Table) -> int:
+    return sum(map(len, table.frames(table.columns[:1])))
 
 
 def has_feature(table: Table, name: str) -> bool:
     """Whether `rows_where` can pick this table's rows by that name."""
-    sources = (name, name.removeprefix(_LENGTH), name.removeprefix(_MONTH))
-    return any(matching(table, x) or x in map(before_equals, table.columns) for x in sources)
+    prefixes = (_LENGTH, PLACE_BY, *(f"{unit} of " for unit in CALENDAR))
+    sources = {name, *map(name.removeprefix, prefixes)}
+    is_known = (matching(table, x) or x in map(before_equals, table.columns) for x in sources)
+    return name == PLACE or any(is_known)
 
 
 def _derived(table: Table, name: str) -> pl.Series:
     known = {before_equals(x): x for x in table.columns} | {x: x for x in table.columns}
+    unit, _, dated = name.partition(" of ")
+    if name not in known and unit in CALENDAR and (source := known.get(dated)):
+        # Slices cut months from ISO text, so that a blank or a stray cell does no harm.
+        is_iso = any(re.match(_DATE, text_of(cell)) for cell in table.first_cells(source))
+        if unit != "month" or not is_iso:
+            periods = calendar_names(table, source, unit)
+            return pl.Series(name, periods.values, pl.Categorical).gather(periods.codes)
     for prefix, derive in ((_LENGTH, _lengths), (_MONTH, _months)):
         if name not in known and (source := known.get(name.removeprefix(prefix))):
             return pl.Series(name, derive(_without_objects(whole_column(table, source))))

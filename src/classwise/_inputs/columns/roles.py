@@ -53,7 +53,7 @@ from classwise._inputs.tables.readers import is_file, open_table
 
 def resolve(source: Any, options: Options) -> tuple[Table, Layout]:
     """The table, joined to the truth file if there is one, and the role of each column."""
-    table, layout = _resolved(source, options)
+    table, layout = with_roles(source, options)
     if table.where != options.where:
         raise InputError(f"{table.name} has no columns for {option('where')} to pick rows by.")
     # The names that the columns were written with. A truth file's come first.
@@ -76,7 +76,8 @@ def adapted_if_remote(table: Any, layout: Layout, options: Options) -> tuple[Lay
     return adapted
 
 
-def _resolved(source: Any, options: Options) -> tuple[Table, Layout]:
+def with_roles(source: Any, options: Options) -> tuple[Table, Layout]:
+    """As `resolve`, but with all the rows of a sample, and no sampling design."""
     table = predictions = _opened(source, options)
     if options.truth_file is None:
         refuse_part_of_sample(table, options)
@@ -85,7 +86,7 @@ def _resolved(source: Any, options: Options) -> tuple[Table, Layout]:
     if options.truth_file is not None:
         from classwise._inputs.columns.truth_file import joined
 
-        truth = _truth_table(options)
+        truth = truth_table(options)
         if not options.multilabel and (masks := elements(predictions, truth, options)) is not None:
             return masks, _of_masks(masks, options)
         table, roles = joined(predictions, truth, options)
@@ -220,7 +221,7 @@ def _opened(source: Any, options: Options) -> Table:
     return table
 
 
-def _truth_table(options: Options) -> Table:
+def truth_table(options: Options) -> Table:
     """Open the truth file. It has a header despite `no_header` if `truth` names a column."""
     source = options.truth_file
     if options.no_header and options.truth and not options.truth.isdecimal() and is_file(source):

@@ -81,6 +81,11 @@ class Joined(Table):
             len(self._unmatched) or (self._matches is not None and self._matches.has_nulls())
         )
 
+    @property
+    def unmatched_truths(self) -> int:
+        """How many rows of the truth have no prediction."""
+        return len(self._unmatched)
+
     def check_labelled(self, column: str, options: Options) -> None:
         """Refuse blank labels in a truth file that holds only the sampled rows."""
         if self._matches is None or not self._matches.has_nulls():

@@ -8,7 +8,15 @@ import numpy as np
 
 from classwise._common.arrays import Ints, Mask
 from classwise._inputs.containers import library_of
-from classwise._inputs.tables.base import HEAD_ROWS, Columns, Frame, Table, numbered, rows_of
+from classwise._inputs.tables.base import (
+    HEAD_ROWS,
+    Columns,
+    Frame,
+    Summary,
+    Table,
+    numbered,
+    rows_of,
+)
 
 
 class Selected(Table):
@@ -71,22 +79,43 @@ class WithColumns(Table):
         self.notes += notes
 
     def frames(self, columns: Sequence[str], numeric: Collection[str] = ()) -> Iterator[Frame]:
+        for frame, before in numbered(self._table.frames(*self._sources(columns, numeric))):
+            yield _made(self._computed, columns, frame, before)
+
+    def fold(
+        self,
+        summarise: Callable[[Frame, int | None], Summary],
+        columns: Sequence[str],
+        numeric: Collection[str] = (),
+    ) -> Summary | None:
+        # On a cluster the work must not hold the table.
+        computed = self._computed
+        return self._table.fold(
+            lambda frame, before: summarise(_made(computed, columns, frame, before or 0), before),
+            *self._sources(columns, numeric),
+        )
+
+    def _sources(
+        self, columns: Sequence[str], numeric: Collection[str]
+    ) -> tuple[list[str], set[str]]:
         computed = {name: self._computed[name] for name in columns if name in self._computed}
         sources = dict.fromkeys(computed[n].source if n in computed else n for n in columns)
         numbers = {*numeric} - {*computed} | {r.source for r in computed.values() if r.numeric}
-        for frame, before in numbered(self._table.frames(list(sources), numbers)):
-            yield self._made(frame, before, columns)
+        return list(sources), numbers
 
     def head(self) -> Frame:
-        return self._made(self._table.head(), 0, self.columns)
+        return _made(self._computed, self.columns, self._table.head(), 0)
 
     def place(self, row: int, column: str) -> str:
         made = self._computed.get(column)
         return self._table.place(row, made.source if made else column)
 
-    def _made(self, frame: Frame, before: int, columns: Sequence[str]) -> Frame:
-        def column(name: str) -> Any:
-            made = self._computed.get(name)
-            return made.make(frame[made.source], before) if made else frame[name]
 
-        return Columns({name: column(name) for name in columns}, len(frame))
+def _made(
+    computed: Mapping[str, ComputedColumn], columns: Sequence[str], frame: Frame, before: int
+) -> Frame:
+    def column(name: str) -> Any:
+        made = computed.get(name)
+        return made.make(frame[made.source], before) if made else frame[name]
+
+    return Columns({name: column(name) for name in columns}, len(frame))
