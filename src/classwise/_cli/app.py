@@ -36,7 +36,7 @@ def _about(version: Annotated[bool, _VERSION] = False) -> None:
 
     Start with: classwise report predictions.csv
 
-    Exit status: 0 done, 1 a check failed or a target is out of reach, 2 bad input or usage.
+    Exit status: 0 done, 1 a failed check, a target out of reach or an alarm, 2 bad input or usage.
     """
 
 

@@ -502,3 +502,45 @@ def slices(
     model = run.evaluate(file, with_ids=False)
     run.progress.step("Searching the slices")
     run.show(model.slices(over=over or None, metric=metric), errors_of=[file])
+
+
+@command
+def monitor(
+    run: Run,
+    file: Annotated[str, Option(MODEL_FILE, "The log, or a folder of its files.")],
+    baseline: Annotated[
+        str | None,
+        Option(INPUT_FILE, "Labelled rows from when the model was good.", essential=True),
+    ] = None,
+    time: Annotated[str | None, Option(COLUMN, "When each row was made.", essential=True)] = None,
+    every: Annotated[
+        str | None,
+        Option(
+            Value("PERIOD", "one"),
+            "Cut by day, week, month or a number of rows. Else each value of --time is a period.",
+            essential=True,
+        ),
+    ] = None,
+    tolerance: Annotated[
+        float | None,
+        Option(TOLERANCE, "The smallest fall that raises an alarm.", essential=True),
+    ] = None,
+) -> None:
+    """Is it still good in production? The exit status is 1 for an alarm.
+
+    Cuts a log into periods, and holds each against the baseline. Labelled rows give measured
+    figures, and scores or a confidence give estimated ones. Labels that come late go in
+    --truth-file. Only the latest period sets the exit status, and no state is kept between runs.
+
+    Examples:
+      classwise monitor live.csv --baseline test.csv --time at --every week
+      classwise monitor logs/ --baseline test.csv --time day --output health.html
+      classwise monitor live.csv --baseline test.csv --every 5000 --tolerance 0.02
+    """
+    from classwise._api.monitor import monitored
+
+    if baseline is None:
+        raise InputError("Name labelled rows from when the model was good: --baseline test.csv.")
+    options = run.one_models_options()
+    result = monitored(file, baseline, options, time=time, every=every, tolerance=tolerance)
+    run.show(result, is_met=not result.alarmed)

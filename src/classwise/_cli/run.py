@@ -29,6 +29,7 @@ from classwise._inputs.options import (
     NAMES,
     OUTPUT_FILE,
     SWITCH,
+    TESTING,
     Option,
     Options,
     as_list,
@@ -71,7 +72,7 @@ class Output:
             SWITCH,
             "Show only the headline figures and the warnings.",
             "Output",
-            MEASURING | {"slices"},
+            MEASURING | {"slices", "monitor"},
         ),
     ] = False
     # The page of every result that has figures ends with a model's matrix.
@@ -90,9 +91,12 @@ class Choice:
     """Which models to take, of several in one file."""
 
     model: Annotated[
-        str | None, Option(COLUMN, "The column that says which model a row belongs to.", "Models")
+        str | None,
+        Option(COLUMN, "The column that says which model a row belongs to.", "Models", TESTING),
     ] = None
-    only: Annotated[Sequence[str], Option(NAMES, "The models to take, in order.", "Models")] = ()
+    only: Annotated[
+        Sequence[str], Option(NAMES, "The models to take, in order.", "Models", TESTING)
+    ] = ()
 
 
 # The --output of the commands that write rows, not a result.
@@ -107,7 +111,7 @@ SHARED_FLAGS = [*declared_in(Options), *_CHOICE_FLAGS, *_OUTPUT_FLAGS]
 
 
 class UnmetError(Exception):
-    """A check failed or a target is out of reach: the only way to exit status 1."""
+    """A check failed, a target is out of reach or there is an alarm: the only way to status 1."""
 
 
 class Run:

@@ -26,8 +26,10 @@ ScoreKind = Literal["probability", "log-probability", "logit", "raw"]
 # The commands, by what they do. A new command joins the first of these four that describes it.
 JUDGING = frozenset({"report", "compare", "check", "rank"})
 MEASURING = JUDGING | {"tune"}
-EVALUATING = MEASURING | {"errors", "slices"}
+EVALUATING = MEASURING | {"errors", "slices", "monitor"}
 READING = EVALUATING | {"apply", "sample"}
+# A log is one model's plain rows, with one label each.
+TESTING = EVALUATING - {"monitor"}
 _GROUPING = frozenset({"report", "compare", "check"})
 _APPLYING = EVALUATING | {"apply"}
 _NEEDING_NO_ROWS = frozenset({"report", "compare", "check", "rank"})
@@ -302,10 +304,11 @@ class Options:
         str | None, Option(COLUMN, "The score of the predicted class.", "Columns", _APPLYING)
     ] = None
     weight: Annotated[
-        str | None, Option(COLUMN, "Each row's importance. Only the ratios matter.", "Columns")
+        str | None,
+        Option(COLUMN, "Each row's importance. Only the ratios matter.", "Columns", TESTING),
     ] = None
     count: Annotated[
-        str | None, Option(COLUMN, "How many rows each row stands for.", "Columns")
+        str | None, Option(COLUMN, "How many rows each row stands for.", "Columns", TESTING)
     ] = None
     id: Annotated[str | None, Option(COLUMN, "The ids that pair rows across files.", "Columns")] = (
         None
@@ -313,7 +316,10 @@ class Options:
     cluster: Annotated[
         str | None,
         Option(
-            COLUMN, "What makes rows alike, such as a patient. Intervals allow for it.", "Columns"
+            COLUMN,
+            "What makes rows alike, such as a patient. Intervals allow for it.",
+            "Columns",
+            TESTING,
         ),
     ] = None
     by: Annotated[
@@ -455,7 +461,7 @@ class Options:
             LABELS,
             "Keep this class's rows, but leave it out of the averages.",
             "Labels",
-            MEASURING,
+            MEASURING | {"monitor"},
             tally=True,
         ),
     ] = ()
@@ -465,7 +471,7 @@ class Options:
             one_of(AverageOver, "WHICH"),
             "Average over the classes that have rows, or over every label seen.",
             "Labels",
-            MEASURING,
+            MEASURING | {"monitor"},
             tally=True,
         ),
     ] = "actual"
@@ -484,7 +490,8 @@ class Options:
     ] = False
 
     multilabel: Annotated[
-        bool, Option(SWITCH, "A row can have several labels, or none.", "Labels", tally=True)
+        bool,
+        Option(SWITCH, "A row can have several labels, or none.", "Labels", TESTING, tally=True),
     ] = False
     label_separator: Annotated[
         str | None,
@@ -492,13 +499,18 @@ class Options:
             Value("CHAR", "one", _separator),
             "What stands between a row's labels; else inferred.",
             "Labels",
+            TESTING,
             tally=True,
         ),
     ] = None
     extract: Annotated[
         bool,
         Option(
-            SWITCH, "Read an answer that is a sentence as the class it names.", "Labels", tally=True
+            SWITCH,
+            "Read an answer that is a sentence as the class it names.",
+            "Labels",
+            TESTING,
+            tally=True,
         ),
     ] = False
     extract_pattern: Annotated[
@@ -507,6 +519,7 @@ class Options:
             Value("REGEX", "one", _pattern),
             "As --extract, but within this regular expression's first group.",
             "Labels",
+            TESTING,
             tally=True,
         ),
     ] = None
@@ -527,7 +540,11 @@ class Options:
     metrics: Annotated[
         tuple[str, ...],
         Option(
-            FIGURES, "The metrics to show, such as recall,f2,mcc.", "Numbers", DETAILING, tally=True
+            FIGURES,
+            "The metrics to show, such as recall,f2,mcc.",
+            "Numbers",
+            DETAILING | {"monitor"},
+            tally=True,
         ),
     ] = ()
     level: Annotated[
@@ -536,7 +553,7 @@ class Options:
             SHARE,
             "The confidence level of the intervals.",
             "Numbers",
-            MEASURING | {"slices"},
+            MEASURING | {"slices", "monitor"},
             tally=True,
         ),
     ] = 0.95
@@ -584,13 +601,15 @@ class Options:
             INPUT_FILE,
             "The cost of each answer, with actual classes in rows. Decisions then rest on cost.",
             "Production",
-            MEASURING,
+            MEASURING | {"monitor"},
             tally=True,
         ),
     ] = None
     strata: Annotated[
         str | None,
-        Option(COLUMN, "The strata within which the labelled rows were drawn.", "Production"),
+        Option(
+            COLUMN, "The strata within which the labelled rows were drawn.", "Production", TESTING
+        ),
     ] = None
     stratum_sizes: Annotated[
         Mapping[Label, float],
@@ -598,6 +617,7 @@ class Options:
             Value("NAME=N", "pairs", _amounts),
             "How many rows each stratum has in the population.",
             "Production",
+            TESTING,
         ),
     ] = field(default_factory=dict)
     accept: Annotated[
