@@ -9,6 +9,8 @@ from support import codes, figures, made_up, near
 import classwise as cw
 from classwise._inference.groups import group_p_values
 
+pytestmark = pytest.mark.usefixtures("workspace")
+
 
 def test_a_group_is_the_report_on_its_rows():
     truth, pred, scores = made_up(300, 3)
