@@ -33,7 +33,7 @@ _ANSWERED_ACCURACY = Measure(answered_accuracy)
 # The number of perturbed counts over which a metric's variance is taken.
 _DRAWS = 256
 # The probabilities in a block, which fits the processor's cache.
-_BLOCK = 1 << 17
+_BLOCK = 1 << 18
 
 # For some rows: their calibrated probabilities, with the classes along the first axis, and their
 # doubt, which runs from 0 to 1 as the model's own confidence falls through the baseline's.

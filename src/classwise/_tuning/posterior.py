@@ -58,7 +58,7 @@ class _Scaled:
     @classmethod
     def fit(cls, rows: Rows, size: int) -> "_Scaled":
         assert rows.scores is not None
-        gaps = _gaps(rows.scores, size).astype(float)
+        gaps = _gaps(rows.scores, size, -np.inf)
         floor = 1.1 * float(gaps[np.isfinite(gaps)].min(initial=0)) or float(np.log(_TINY))
         actual = rows.actual.astype(np.intp)
         # A loose prior would let a class with few baseline rows be ruled out for good.
@@ -71,8 +71,9 @@ class _Scaled:
         """The other classes' odds, the answer's log-odds, and the top score's before scaling."""
         assert rows.scores is not None
         size, at = len(self.bias), np.arange(len(rows))
-        odds = _gaps(rows.scores, size).astype(np.float32, copy=False).clip(self.floor, 0)
-        raw = -np.log(np.exp(odds.clip(-70, 0)).sum(axis=0).astype(float) - 1 + _TINY)
+        odds = _gaps(rows.scores, size, self.floor).astype(np.float32, copy=False)
+        unscaled = odds.clip(-70, 0)
+        raw = -np.log(np.exp(unscaled, out=unscaled).sum(axis=0).astype(float) - 1 + _TINY)
         odds *= self.scale
         odds += self.bias[:, None]
         # The clip keeps single precision from underflowing.
@@ -172,20 +173,23 @@ class _Posterior:
         return chances, np.interp(raw, self.raw_knots, 1 - _LEVELS)
 
 
-def _gaps(scores: Scores, size: int) -> Floats:
+def _gaps(scores: Scores, size: int, floor: float) -> Floats:
     """Each class's logit less the row's top one, classes first. Raw scores count as logits."""
-    if scores.scoring.kind == "raw":
-        scores = replace(scores, scoring=replace(scores.scoring, kind="logit"))
+    scoring, values = scores.scoring, scores.values
+    if scoring.kind == "raw":
+        scores = replace(scores, scoring=replace(scoring, kind="logit"))
     with np.errstate(divide="ignore", invalid="ignore"):
-        if scores.values.shape[1] > 1 and scores.scoring.kind == "probability":
-            logits = np.log(scores.values.clip(0, np.inf))
+        if values.shape[1] > 1 and scoring.kind == "probability":
+            # Single precision is quicker, and loses only probabilities that are below the floor.
+            gaps = np.zeros((size, len(values)), np.float32 if floor > -70 else float)
+            gaps[list(scoring.classes)] = values.T
+            np.log(gaps.clip(0, np.inf, out=gaps), out=gaps)
         else:
-            logits = logits_of(scores)
-        columns = scores.scoring.columns(size)
-        gaps = np.ascontiguousarray(logits.T)[columns]
-        gaps[columns < 0] = -np.inf
+            gaps = np.full((size, len(values)), -np.inf)
+            gaps[list(scoring.classes)] = logits_of(scores).T
         top = gaps.max(axis=0)
-        if not np.isfinite(top).all():
-            return np.where(gaps == top, 0, gaps - top)
-    gaps -= top
-    return gaps
+        if np.isfinite(top).all():
+            gaps -= top
+        else:
+            gaps = np.where(gaps == top, 0, gaps - top)
+    return gaps.clip(floor, 0, out=gaps)
