@@ -13,7 +13,6 @@ from typing import NamedTuple
 import numpy as np
 
 from classwise._common.arrays import Floats, Ints, divide, spans, threaded
-from classwise._inference.analysis import fitted
 from classwise._inference.intervals import normal_quantile, proportion_bounds, quantile
 from classwise._inference.significance import independence_p
 from classwise._metrics.answers import answered_accuracy
@@ -141,6 +140,14 @@ class _Outcomes(NamedTuple):
     formulas: Formulas
     cost: Floats
 
+    def values(self, of: Measure) -> Floats:
+        counts = self.formulas.counts
+        if of == COST:
+            return self.cost[:, None]
+        if of == _ANSWERED_ACCURACY:
+            return divide(counts.tp.sum(1), counts.predicted.sum(1))[:, None]
+        return self.formulas.ratio(of).value.reshape(_DRAWS + 1, -1)
+
 
 class Estimator:
     """What a labelled baseline says about rows without labels. `fit_estimator` makes one."""
@@ -213,13 +220,17 @@ class Estimator:
         has_moved = independence_p(np.stack([self._baseline.table[0], period.table[0]])) < 0.001
         rests = (self._unexplained(period, of) for of in (ACCURACY, None))
         chosen = int(has_moved and all(abs(rest) < margin for rest, margin in rests))
-        found = {}
-        for of in filter(self.can_estimate, measures):
-            each = [self._interval(of.unaliased, outcomes, level) for outcomes in both]
-            value = np.where(np.isnan(each[0].value + each[1].value), each[0][0], each[chosen][0])
-            low, high = np.fmin(each[0].low, each[1].low), np.fmax(each[0].high, each[1].high)
-            found[of] = Range(value, *np.where(np.isnan(value), np.nan, [low, high]))
-        return found
+        if not (known := list(filter(self.can_estimate, measures))):
+            return {}
+        # All the figures are worked on at once: by assumption, by perturbation and by figure.
+        parts = [np.stack([each.values(of.unaliased) for each in both]) for of in known]
+        widths = [part.shape[2] for part in parts]
+        limits = np.repeat([range_of(of, self.classes) for of in known], widths, axis=0).T
+        value, low, high = _intervals(np.concatenate(parts, axis=2), limits, level)
+        value = np.where(np.isnan(value).any(axis=0), value[0], value[chosen])
+        table = np.where(np.isnan(value), np.nan, [value, np.fmin(*low), np.fmax(*high)])
+        columns = np.split(table, np.cumsum(widths)[:-1], axis=1)
+        return {of: Range(*each) for of, each in zip(known, columns, strict=True)}
 
     def fall(self, period: Expected, tolerance: float = 0, of: Measure = ACCURACY) -> Fall | None:
         """Test whether accuracy, or the cost, is worse than the baseline's by over `tolerance`.
@@ -317,25 +328,6 @@ class Estimator:
         roots = np.sqrt(count + spread / 2) + np.sqrt(spread) / 2 * self._noise[1:, columns]
         return np.vstack([count, roots**2])
 
-    def _interval(self, of: Measure, outcomes: _Outcomes, level: float) -> Range:
-        counts, limits = outcomes.formulas.counts, range_of(of, self.classes)
-        if of == COST:
-            values = outcomes.cost
-        elif of == _ANSWERED_ACCURACY:
-            values = divide(counts.tp.sum(1), counts.predicted.sum(1))
-        else:
-            values = outcomes.formulas.ratio(of).value
-        values = values.reshape(_DRAWS + 1, -1)
-        value, draws = values[0], np.where(np.isnan(values[1:]), values[0], values[1:])
-        mean, variance = draws.mean(0), draws.var(0)
-        low, high = value + np.outer([-1, 1], normal_quantile(level) * np.sqrt(variance))
-        if limits == (0, 1) and of != COST:
-            # Wilson's interval, for the number of rows that gives a proportion this variance.
-            rows = (mean * (1 - mean) + 1e-12) / (variance + 1e-12)
-            low, high = proportion_bounds(value * rows, rows, level)
-        bounds = fitted(low, high, value := value.clip(*limits), limits)
-        return Range(value, bounds.low, bounds.high)
-
     def _concerned(self, period: Expected) -> tuple[int, ...]:
         """The classes whose answers are clearly less sure, or else the one that loses most rows."""
         answered, hits, _, support = period.table[:, :-1]
@@ -349,6 +341,20 @@ class Estimator:
         if len(clear):
             return tuple(clear[np.argsort((after - before)[clear], kind="stable")].tolist())
         return (int(np.nan_to_num(support * divide(old_hits, old_support) - hits).argmax()),)
+
+
+def _intervals(values: Floats, limits: Floats, level: float) -> tuple[Floats, Floats, Floats]:
+    """Each estimate and its bounds, from the variance of the perturbed values that follow it."""
+    value, draws = values[:, 0].clip(*limits), values[:, 1:]
+    draws = np.where(np.isnan(draws), value[:, None], draws)
+    mean, variance = draws.mean(1), draws.var(1)
+    reach = normal_quantile(level) * np.sqrt(variance)
+    # A share gets Wilson's interval, for the number of rows that gives a proportion this variance.
+    rows = (mean * (1 - mean) + 1e-12) / (variance + 1e-12)
+    is_share = (limits[0] == 0) & (limits[1] == 1)
+    wilson = proportion_bounds(value * rows, rows, level)
+    low, high = np.where(is_share, wilson, (value - reach, value + reach))
+    return value, low.clip(limits[0], value), high.clip(value, limits[1])
 
 
 def _chance_right(chances: Floats, answers: Ints) -> Floats:
