@@ -11,8 +11,7 @@ from classwise._common.arrays import Floats
 from classwise._common.words import sentence, shorten
 from classwise._metrics.catalogue import figure
 from classwise._render.curves import class_colour
-from classwise._results.figures import Estimate
-from classwise._results.monitoring import Figures, Monitored
+from classwise._results.monitoring import Figures, Monitored, figure_in
 
 MEASURED, ESTIMATED = "#2b7bc9", "#d99100"
 _MOST_CLASSES = 6
@@ -58,15 +57,6 @@ class Timeline:
 def title_of(metric: str) -> str:
     of, label = figure(metric)
     return of.title if label is None else f"{of.title} of {shorten(label, 20)}"
-
-
-def figure_in(figures: Figures | None, metric: str) -> Estimate | None:
-    """Find a figure such as "accuracy" or "recall[cat]"."""
-    if figures is None:
-        return None
-    name, _, label = metric.partition("[")
-    own = figures.per_class.get(label[:-1], {}) if label else {}
-    return figures.overall.get(metric, own.get(name))
 
 
 def shown_metrics(found: Monitored) -> list[str]:

@@ -39,7 +39,7 @@ class Period:
     name: str
     rows: int = 0
     labelled: int = 0
-    # Whether the log covers only a part of it.
+    # Whether it is the last, and has clearly fewer rows than the others.
     is_short: bool = False
     # Each class's share of the predictions.
     shares: Mapping[str, float] = field(default_factory=dict)
@@ -107,20 +107,26 @@ class Monitored:
         return bool(self.periods[-1].alarms)
 
     def lines(self) -> list[Document]:
-        """One flat record for each period, with its overall figures. All have the same keys."""
-        kinds = ("measured", "estimated")
-        entries = [x.entry() for x in self.periods]
-        figures = dict.fromkeys((k, name) for k in kinds for x in entries for name in x[k] or ())
+        """One flat record for each period, with the leading figure and the overall ones."""
+        columns = dict.fromkeys(
+            (kind, name)
+            for kind in ("measured", "estimated")
+            for period in self.periods
+            if (figures := getattr(period, kind))
+            for name in (self.metric, *figures.overall)
+        )
         return [
-            {"period": entry["name"]}
-            | {key: entry[key] for key in ("rows", "labelled", "short", "answer_rate")}
+            {"period": each.name, "rows": each.rows, "labelled": each.labelled}
+            | {"short": each.is_short, "answer_rate": each.answer_rate}
             | {
-                f"{kind}_{name}{suffix}": (entry[kind] or {}).get(name, {}).get(part)
-                for kind, name in figures
+                f"{kind}_{name}{suffix}": number(
+                    getattr(figure_in(getattr(each, kind), name), part, nan)
+                )
+                for kind, name in columns
                 for part, suffix in (("value", ""), ("low", "_low"), ("high", "_high"))
             }
-            | {"alarms": ",".join(dict.fromkeys(x["code"] for x in entry["alarms"]))}
-            for entry in entries
+            | {"alarms": ",".join(dict.fromkeys(x.code for x in each.alarms))}
+            for each in self.periods
         ]
 
     def prepare(self) -> None:
@@ -156,6 +162,15 @@ class Monitored:
             findings=stored_findings(document),
             sample_command=tuple(document["sample_command"]),
         )
+
+
+def figure_in(figures: Figures | None, metric: str) -> Estimate | None:
+    """Find a figure such as "accuracy" or "recall[cat]"."""
+    if figures is None:
+        return None
+    name, _, label = metric.partition("[")
+    own = figures.per_class.get(label[:-1], {}) if label else {}
+    return figures.overall.get(metric, own.get(name))
 
 
 def _figure_entries(key: str, figures: Figures | None) -> Document:

@@ -1,6 +1,6 @@
 """A timeline as the paths of an SVG that stretches to the page's width."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,7 +21,8 @@ class TimeChart:
     lines: Sequence[Stroke]
     # Labels, each with its distance from the top or from the left, in per cent.
     up: Sequence[tuple[str, float]]
-    across: Sequence[tuple[str, float]]
+    # A narrow window has room for fewer names than a wide one.
+    across: Mapping[str, Sequence[tuple[str, float]]]
 
 
 def time_chart(timeline: Timeline) -> TimeChart:
@@ -52,7 +53,13 @@ def time_chart(timeline: Timeline) -> TimeChart:
         width,
         lines,
         [(f"{x:z,.{decimals}f}", y / 10) for x, y in zip(ticks, down(ticks), strict=True)],
-        [(timeline.names[x], round(100 * (x + 0.5) / width, 2)) for x in timeline.named_places(48)],
+        {
+            window: [
+                (timeline.names[x], round(100 * (x + 0.5) / width, 2))
+                for x in timeline.named_places(letters)
+            ]
+            for window, letters in (("narrow", 44), ("wide", 100))
+        },
     )
 
 

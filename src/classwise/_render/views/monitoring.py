@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 from classwise._common.shell import shell_line
 from classwise._common.words import counted, listed, quoted, sentence, shorten
+from classwise._metrics.catalogue import measure
+from classwise._metrics.registry import Measure
 from classwise._render.blocks import Commands, Facts, Notices, Paragraph, TableBlock
 from classwise._render.cells import (
     Amount,
@@ -23,7 +25,6 @@ from classwise._render.html.parts import Folded, Link, Linked, PagePart
 from classwise._render.html.timeline import time_chart
 from classwise._render.sections import Content, Heading, Section, Where
 from classwise._render.timelines import (
-    figure_in,
     has_unanswered,
     shown_metrics,
     timelines,
@@ -31,7 +32,7 @@ from classwise._render.timelines import (
 )
 from classwise._render.views.base import ShownModel, View
 from classwise._results.figures import Estimate, Finding
-from classwise._results.monitoring import Figures, Monitored, Period
+from classwise._results.monitoring import Figures, Monitored, Period, figure_in
 
 if TYPE_CHECKING:
     from classwise._render.plots.panel import Panel
@@ -39,7 +40,6 @@ if TYPE_CHECKING:
 _PERIODS, _CLASSES, _ALARMS = 10, 4, 2
 # On a page: the classes of one period, and of all the periods that can be opened.
 _PAGE_CLASSES, _PAGE_ROWS = 50, 4000
-_RANGE = "est. is a range estimated from the scores, without labels."
 
 
 class MonitoringView(View[Monitored]):
@@ -55,13 +55,14 @@ class MonitoringView(View[Monitored]):
         yield Section(Where.HTML, self._charts)
         yield Heading("Periods", "Each period")
         yield Section(Where.TEXT | Where.NOTEBOOK, self._recent)
+        if self.display.all or len(self._named) > 1:
+            title = f"Overall in {shorten(latest.name, 30)}"
+            overall = replace(self._overall(latest), title=title)
+            yield Section(Where.TEXT | Where.NOTEBOOK, [overall] if overall.rows else [])
         yield Section(Where.PAGE, self._every_period)
         yield Heading("Classes", f"The classes in {shorten(latest.name, 30)}")
-        if (
-            self.display.all
-            or _alarmed_classes(latest)
-            or not (latest.measured or latest.estimated)
-        ):
+        is_asked = self.display.all or any(of.per_class for of in self._named)
+        if is_asked or _alarmed_classes(latest) or not (latest.measured or latest.estimated):
             most = None if self.display.all else _CLASSES
             yield Section(Where.TEXT | Where.NOTEBOOK, lambda: self._classes(latest, most))
         yield Section(Where.PAGE, lambda: self._classes(latest, 1000, is_wide=True))
@@ -71,7 +72,7 @@ class MonitoringView(View[Monitored]):
             yield Notices(said)
         if found.sample_command:
             lines = [shell_line(found.sample_command)]
-            title = "To measure it, draw rows to label, and then run this again with --truth-file"
+            title = "To measure it, label a sample and then run this again with --truth-file"
             yield Section(Where.TEXT | Where.NOTEBOOK, Commands(title, lines))
 
     def records(self) -> Iterator[Record]:
@@ -123,10 +124,8 @@ class MonitoringView(View[Monitored]):
             return
         if latest.measured:
             head = f"No alarm in {name}, measured on {counted(latest.labelled, 'labelled row')}."
-            reason = "No figure fell by more than chance"
-            reason += " and the tolerance allow." if self.result.tolerance else " allows."
-            if latest.labelled < latest.rows or latest.is_short:
-                reason += " The fewer the labels, the larger a fall that can go unseen."
+            beyond = "chance and the tolerance" if self.result.tolerance else "chance"
+            reason = f"No fall is clearly beyond {beyond}. With few labels, one can go unseen."
         elif latest.estimated:
             head = f"No alarm in {name}, but its figures are only estimated."
             reason = "Only labels can show that the model is still good."
@@ -151,7 +150,7 @@ class MonitoringView(View[Monitored]):
         shown = found.periods[0 if self.display.all else -_PERIODS :]
         metric = self._metric
         cells = [_one_figure(each, metric) for each in shown]
-        notes = [_RANGE] if any(isinstance(each, str) and each for each in cells) else []
+        notes = [self._about_ranges(shown)] if any(x and isinstance(x, str) for x in cells) else []
         if hidden := found.periods[: -len(shown)]:
             alarmed = sum(bool(each.alarms) for each in hidden)
             more = f"{counted(len(hidden), 'earlier period')}, {alarmed or 'none'} with an alarm"
@@ -179,7 +178,7 @@ class MonitoringView(View[Monitored]):
             if any(getattr(each, kind) for each in shown)
         }
         notes = ["A period's name opens its classes."]
-        notes += [_RANGE] if any(each.estimated for each in shown) else []
+        notes += [self._about_ranges(shown)] if any(each.estimated for each in shown) else []
         table = self._table(shown, links, columns, notes)
         # The figures go before the counts, where a phone shows them without a swipe.
         order = [0, *range(3, len(table.header) - 1), 1, 2, len(table.header) - 1]
@@ -190,6 +189,21 @@ class MonitoringView(View[Monitored]):
             classes = self._classes(period, _PAGE_CLASSES, is_wide=True)
             parts = [*alarms, Notices(_notes(period)), self._overall(period), classes]
             yield Linked(f"period-{at}", period.name, parts)
+
+    def _about_ranges(self, shown: Sequence[Period]) -> str:
+        text = "est. is a range estimated from the scores, without labels."
+        if any(_alarm(each) == Judgement("estimated fall") for each in shown):
+            text += (
+                " It holds whether the rows got harder or the class mix moved. The alarm assumes "
+                "harder rows, so its range may reach the baseline."
+            )
+        return text
+
+    @property
+    def _named(self) -> list[Measure]:
+        """The metrics that were asked for."""
+        names = (each.partition("[")[0].strip() for each in self.result.settings.metrics)
+        return list(dict.fromkeys(map(measure, names)))
 
     @property
     def _metric(self) -> str:
@@ -253,8 +267,9 @@ class MonitoringView(View[Monitored]):
         every = dict.fromkeys([*self.result.classes, *(period.measured or Figures({})).per_class])
         names = sorted(every, key=order)[:most]
         header, rows = ["class"], []
-        metrics = ("recall", "precision") if is_wide else ("recall",)
-        header += (x for metric in metrics for x in (metric, "baseline"))
+        named = [of.name for of in self._named if of.per_class]
+        metrics = (named or ["recall", "precision"])[: None if is_wide or self.display.all else 1]
+        header += (x for metric in metrics for x in (measure(metric).title, "baseline"))
         header += "predicted", "baseline", ""
         for name in names:
             row: list[Cell] = [ClassName(name)]
@@ -272,7 +287,9 @@ class MonitoringView(View[Monitored]):
 
 
 def _alarmed_classes(period: Period) -> list[str]:
-    return list(dict.fromkeys(name for each in period.alarms for name in each.classes))
+    """What labels show goes before what scores suggest."""
+    measured = [each for each in period.alarms if each.code == "measured-worse" and each.classes]
+    return list(dict.fromkeys(name for each in measured or period.alarms for name in each.classes))
 
 
 def _alarm(period: Period) -> Cell:
@@ -291,12 +308,9 @@ def _notes(period: Period, *, is_named: bool = False) -> list[Finding]:
 
 
 def _one_figure(period: Period, metric: str) -> Cell:
-    """The measured figure, unless there is none or the estimate alone raised the alarm."""
+    """The measured figure, or else the estimated one."""
     measured, estimated = (figure_in(x, metric) for x in (period.measured, period.estimated))
-    is_decisive = {each.code for each in period.alarms} == {"estimated-worse"}
-    if estimated is not None and (measured is None or is_decisive):
-        return _estimated(estimated)
-    return _measured(measured)
+    return _estimated(estimated) if measured is None else _measured(measured)
 
 
 def _measured(figure: Estimate | None) -> Cell:
