@@ -38,10 +38,11 @@ CASES = {
     "compare-scores": Case("compare", True, (5_000_000,), 1024),
     "compare-held": Case("compare", True, (1_600_000,), 900),
     "apply": Case("apply", True, (10_000_000,), 600),
+    "monitor": Case("monitor", True, (20_000_000,), 700),
 }
 
 
-def write(path, rows, has_scores, model):
+def write(path, rows, has_scores, model, is_log=False):
     """Every model has the same ids and truth. No score repeats but by chance."""
     import numpy as np
     import polars as pl
@@ -52,6 +53,13 @@ def write(path, rows, has_scores, model):
         truth = np.random.default_rng(start).integers(0, len(CLASSES), size)
         rng = np.random.default_rng([start, model + 1])
         columns = {"id": np.arange(start, start + size), "y_true": names[truth]}
+        if is_log:
+            # Fifty weeks from a Monday, and no labels.
+            seconds = columns["id"] * (50 * 7 * 86_400) // rows
+            columns = {
+                "id": columns["id"],
+                "at": np.datetime64("2026-01-05", "ms") + 1000 * seconds,
+            }
         if not has_scores:
             pred = np.where(rng.random(size) < 0.8, truth, rng.permutation(truth))
             return pl.DataFrame(columns | {"y_pred": names[pred]})
@@ -87,6 +95,8 @@ def measure(case, kind, rows):
         ]
         # A child's peak starts from its parent's, so this process must stay small.
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as writer:
+            if case.command == "monitor":
+                return monitored(paths[0], rows, writer)
             for model, path in enumerate(paths):
                 writer.submit(write, path, rows, case.has_scores, model).result()
             if case.command == "apply":
@@ -102,6 +112,15 @@ def applied(path, helper):
     rule.write_text(json.dumps({"kind": "rule", "format": 2, **parts}), encoding="utf-8")
     _, *costs = run(["apply", path, "--rule", rule, "--output", output])
     return {"rows": helper.submit(count_rows, output).result()}, *costs
+
+
+def monitored(path, rows, helper):
+    baseline = path.with_stem("baseline")
+    helper.submit(write, path, rows, True, 0, True).result()
+    helper.submit(write, baseline, 5000, True, 1).result()
+    options = ["--baseline", baseline, "--time", "at", "--every", "week", "--format", "json"]
+    output, *costs = run(["monitor", path, *options])
+    return {"rows": sum(each["rows"] for each in json.loads(output)["periods"])}, *costs
 
 
 def count_rows(path):

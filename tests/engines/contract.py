@@ -58,6 +58,17 @@ class Contract:
         )
         assert ruled["recall", "wolf"] >= 0.9
 
+    @pytest.mark.parametrize("kind", ["text", "time"])
+    def test_a_log_is_monitored_on_the_workers(self, spread, kind):
+        times = pd.date_range("2026-01-05", periods=len(TABLE), freq="47min")
+        log = TABLE[[*SCORES, "site"]].assign(at=times.astype(str) if kind == "text" else times)
+        options = {"baseline": TABLE[["y_true", *SCORES]], "time": "at", "every": "week"}
+        if kind == "time":
+            log = log.assign(y_true=with_gaps(TABLE["y_true"], 5))
+            options["where"] = {"site": TABLE["site"][0]}
+        found, expected = (cw.monitor(x, **options).table for x in (spread(pieces(log)), log))
+        pd.testing.assert_frame_equal(found.to_pandas(), expected.to_pandas(), atol=1e-5)
+
     def test_clusters(self, agree):
         agree(TABLE, scores="p_*", cluster="patient")
 

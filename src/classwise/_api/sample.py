@@ -18,6 +18,7 @@ from classwise._inputs.columns.lookup import given, not_found
 from classwise._inputs.columns.samples import FEWEST_DRAWN, STRATUM, STRATUM_SIZE, allocation
 from classwise._inputs.labels import clean_text, natural_order
 from classwise._inputs.options import WHOLE_NUMBER, Options
+from classwise._inputs.tables.readers import with_folder_opened
 from classwise._tally.counts.raw import highest
 from classwise._tally.rows.source import split_by
 
@@ -83,7 +84,10 @@ def draw(source: Any, size: int, options: Options, *, flat: bool = False) -> Dra
     from classwise._inputs.tables.originals import stacked
     from classwise._inputs.unlabelled import Unlabelled, kept_name, with_added
 
-    size, rows = WHOLE_NUMBER.check("size", size), Unlabelled(source, options)
+    size, rows = (
+        WHOLE_NUMBER.check("size", size),
+        Unlabelled(with_folder_opened(source, options), options),
+    )
     strata = _Strata.of(rows, options)
     counts: Counter[str] = Counter()
     for frame, start in rows.frames(strata.columns):

@@ -12,6 +12,7 @@ from classwise._common.errors import InputError, option
 from classwise._common.words import before_equals, listed, quoted, suggestion, visible
 from classwise._inputs.coding import encode
 from classwise._inputs.columns.lookup import given, matching
+from classwise._inputs.dates import calendar_names, places_in_time
 from classwise._inputs.grouping import (
     FEW_VALUES,
     NO_GROUP,
@@ -22,7 +23,7 @@ from classwise._inputs.grouping import (
     range_named,
 )
 from classwise._inputs.labels import clean_text, text_of
-from classwise._inputs.periods import CALENDAR, PLACE, PLACE_BY, calendar_names, places_in_time
+from classwise._inputs.periods import CALENDAR, PLACE, PLACE_BY
 from classwise._inputs.tables.base import Table
 from classwise._inputs.tables.derived import Selected
 from classwise._inputs.tables.memory import whole_column

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,12 +14,14 @@ from classwise._inputs.columns.lookup import given, inferred, matching
 from classwise._inputs.columns.names import ID, TRUTH, distinct_names
 from classwise._inputs.columns.roles import adapted_if_remote, truth_table, with_roles
 from classwise._inputs.columns.samples import STRATUM_SIZE
-from classwise._inputs.columns.truth_file import Joined, joined
 from classwise._inputs.labels import Label
 from classwise._inputs.options import Options
 from classwise._inputs.tables.base import Table
 from classwise._inputs.tables.derived import ComputedColumn, Selected, WithColumns
-from classwise._inputs.tables.readers import ignored_options
+from classwise._inputs.tables.readers import ignored_options, with_folder_opened
+
+if TYPE_CHECKING:
+    from classwise._inputs.columns.truth_file import Joined
 
 
 @dataclass(frozen=True)
@@ -71,8 +73,11 @@ def _blank(column: Any, _before: int) -> Any:
 
 def _with_truth_file(log: Log) -> Log:
     """Rows that the file lacks are unlabelled."""
+    from classwise._inputs.columns.truth_file import joined
+
     table, options = log.table, log.options
-    truth = truth_table(replace(options, where={}))
+    source = with_folder_opened(options.truth_file, options)
+    truth = truth_table(replace(options, truth_file=source, where={}))
     is_sample = STRATUM_SIZE in truth.columns
     if is_sample and options.id is None and matching(truth, ID) and not matching(table, ID):
         # `sample` numbers the rows of a log that has no ids.
@@ -97,7 +102,7 @@ def _row_numbers(table: Table, column: Any, before: int) -> Any:
     return table.source_rows(np.arange(before, before + len(column)) + 1)
 
 
-def _refuse_unmatched(both: Joined, truth: Table, options: Options) -> None:
+def _refuse_unmatched(both: "Joined", truth: Table, options: Options) -> None:
     if both.unmatched_truths and options.missing == "error" and not options.where:
         raise InputError(
             f"{truth.name} has {counted(both.unmatched_truths, 'id')} that {both.name} lacks.\n"

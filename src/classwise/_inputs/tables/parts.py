@@ -103,11 +103,12 @@ class FolderTable(Table):
         return pl.repeat(value, rows, dtype=pl.String, eager=True).alias(name)
 
 
-def open_folder(folder: File, open_part: Callable[[File], Table]) -> Table:
+def open_folder(folder: File, open_part: Callable[[File], Table], *, is_log: bool = False) -> Table:
+    """The files of a log, such as one for each day, may have any names."""
     with folder.reading():
         found = data_files(folder.path, folder.name)
         parquet = [path for path in found if is_parquet(folder.path / path)]
-    paths = parquet or list(filter(is_part, found))
+    paths = parquet or list(found if is_log else filter(is_part, found))
     if not paths:
         # Files with names of their own may well be different models.
         others = f" It holds {listed([quoted(str(path)) for path in found])}." if found else ""

@@ -4,6 +4,7 @@ import os
 from typing import Any, Protocol
 
 from classwise._common.errors import InputError, InputWarning, option
+from classwise._common.files import as_path
 from classwise._inputs.columns.where import with_rows_where
 from classwise._inputs.containers import library_of, refuse_stalled_polars
 from classwise._inputs.options import Options
@@ -57,6 +58,13 @@ def open_table(source: Any, options: Options) -> Table:
     return with_rows_where(table, options.where, options)
 
 
+def with_folder_opened(source: Any, options: Options) -> Any:
+    """A folder of a log's files as one table, whatever their names; anything else as it is."""
+    if not isinstance(source, str | os.PathLike) or not as_path(source).is_dir():
+        return source
+    return open_file(File(source, options.encoding), options, is_log=True)
+
+
 def _whole_table(source: Any, options: Options) -> Table:
     if isinstance(source, Table):
         return source
@@ -83,13 +91,13 @@ def is_file(source: Any) -> bool:
     return isinstance(source, str | os.PathLike) or callable(getattr(source, "read", None))
 
 
-def open_file(file: File, options: Options) -> Table:
+def open_file(file: File, options: Options, *, is_log: bool = False) -> Table:
     refuse_stalled_polars()
     match format_of(file):
         case "folder":
             from classwise._inputs.tables.parts import open_folder
 
-            return open_folder(file, lambda part: _open_part(part, options))
+            return open_folder(file, lambda part: _open_part(part, options), is_log=is_log)
         case "parquet" | "arrow" as kind:
             from classwise._inputs.tables.columnar import open_columnar
 
