@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -14,7 +15,7 @@ def test_the_command_and_the_library_agree(command):
     printed = command.json("report", "digits_a.csv")
     for each in printed["findings"]:
         # An option is named as its reader would type it.
-        each["text"] = each["text"].replace("--calibrate temperature", 'calibrate="temperature"')
+        each["text"] = re.sub(r"--calibrate (\w+)", r'calibrate="\1"', each["text"])
     assert printed == cw.evaluate_table("digits_a.csv").to_dict()
 
 

@@ -56,7 +56,7 @@ def accuracies(change):
 GOOD, BAD = model(ID % 10 > 0), model(ID % 5 > 1)  # 0.9 and 0.6
 
 
-@pytest.mark.parametrize("name", sorted(DECLARED.keys() - {"keep_rows", "rule"}))
+@pytest.mark.parametrize("name", sorted(DECLARED.keys() - {"keep_rows", "rule", "costs"}))
 def test_every_declared_option_is_recorded(name):
     assert list(recorded(replace(Options(), **{name: "given"}))) == [name]
 

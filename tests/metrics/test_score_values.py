@@ -101,7 +101,9 @@ def test_what_changes_neither_value_nor_interval(each):
         rows_of(truth, np.log(scores), "log-probability", count=count, weight=weight),
         rows_of(truth, np.log(scores) + order[:, None], "logit", count=count, weight=weight),
     ]:
-        assert found(same) == pytest.approx(found(rows), rel=1e-9)
+        # A net benefit's bound can lie next to zero, where a relative error means little.
+        floor = 1e-10 if "net_benefit" in each.name else 1e-12
+        assert found(same) == pytest.approx(found(rows), rel=1e-9, abs=floor)
     kept = weight > 0.5
     assert found(rows_of(truth, scores, weight=weight * kept)) == pytest.approx(
         found(rows_of(truth[kept], scores[kept], weight=weight[kept]))
