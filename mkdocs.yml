@@ -43,6 +43,7 @@ nav:
       - Abstain: recipes/abstain.md
       - Other class shares: recipes/shares.md
       - Label a sample: recipes/sample.md
+      - Monitor in production: recipes/monitor.md
       - Find slices and errors: recipes/slices.md
       - Judge a language model: recipes/language-models.md
       - Multi-label data: recipes/multi-label.md

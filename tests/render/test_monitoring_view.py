@@ -70,7 +70,8 @@ def test_each_period_has_a_line():
     assert line_of(found, "2026-W02") == "2026-W02 2,000 0 est. 0.870 to 0.900 80%"
     assert line_of(found, "2026-W04") == "2026-W04 no rows"
     assert (
-        line_of(found, "2026-W05") == "2026-W05* 2,000 2,000 0.780 [0.760, 0.790] 75% measured fall"
+        line_of(found, "2026-W05")
+        == "2026-W05* 2,000 2,000 0.780 [0.760, 0.790] 75% measured worse"
     )
 
 

@@ -1,4 +1,4 @@
-"""The pages of comparisons, checks, tunings, rankings and slices, as a stranger reads them."""
+"""The pages of every result but a report, as a stranger reads them."""
 
 import re
 
@@ -62,6 +62,12 @@ RESULTS = {
     "passed": lambda: table("animals").check("accuracy>0.4"),
     "ranking": lambda: cw.rank(recipes()),
     "slices": lambda: table("tickets").slices(),
+    "monitoring": lambda: cw.monitor(
+        EXAMPLES / "intents_live.csv",
+        baseline=EXAMPLES / "intents_test.csv",
+        time="at",
+        every="week",
+    ),
     "tuning": lambda: digits("b").tune(recall={"nine": 0.8}),
     "calibration": lambda: digits("b").tune(calibrate="temperature"),
     "abstaining": lambda: digits("b").tune(answered_accuracy=0.95),
@@ -122,6 +128,7 @@ def rows(page, selector):
         ("passed", "Check passed", "above 0.4"),
         ("ranking", "Ranking", "wide is the best model"),
         ("slices", "Slices", "Where channel is phone and language is es"),
+        ("monitoring", "Alarm", "every period since 2026-W06"),
         ("tuning", "Reached", "The rule: multiply the probability of nine"),
         ("calibration", "Better", "The rule: calibrate with a temperature"),
         ("abstaining", "Reached", "abstain if its probability is below"),
@@ -274,3 +281,12 @@ def test_labels_can_be_read_in_dark_mode(on_a_phone, name):
     # WCAG's contrast ratio, and its least for ordinary text.
     paper, ink = ((((np.array(pairs) / 255 + 0.055) / 1.055) ** 2.4) @ [0.2126, 0.7152, 0.0722]).T
     assert ((ink + 0.05) / (paper + 0.05)).min() >= 4.5
+
+
+@CHROMIUM_ONLY
+def test_a_period_opens_to_its_classes(on_a_phone):
+    page = on_a_phone("monitoring")
+    assert not page.locator("#periods .linked:visible").count()
+    page.get_by_role("link", name="2026-W06").click()
+    assert texts(page, "#periods .linked:visible > h3") == ["2026-W06"]
+    assert rows(page, ".linked:target")["refund"][0].startswith("est. ")

@@ -12,7 +12,7 @@ UNDEFINED = "n/a"
 _TONES = {
     **dict.fromkeys(("better", "passed", "higher", "yes"), "good"),
     **dict.fromkeys(("worse", "FAILED", "lower"), "bad"),
-    **dict.fromkeys(("alarm", "measured fall", "estimated fall"), "bad"),
+    **dict.fromkeys(("alarm", "measured worse", "estimated worse"), "bad"),
     **dict.fromkeys(("unclear", "mixed", "no", "inconclusive", "too few"), "unsure"),
     "same": "same",
 }

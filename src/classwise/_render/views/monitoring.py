@@ -86,6 +86,9 @@ class MonitoringView(View[Monitored]):
     def heading(self) -> str:
         return self.result.settings.source or "Predictions"
 
+    def tab(self) -> str:
+        return f"{'Alarm' if self.result.alarmed else self.title}: {self.heading()}"
+
     def models(self) -> list[ShownModel]:
         found = self.result
         sides = {"log": found.settings, "baseline": found.baseline_settings}
@@ -192,7 +195,7 @@ class MonitoringView(View[Monitored]):
 
     def _about_ranges(self, shown: Sequence[Period]) -> str:
         text = "est. is a range estimated from the scores, without labels."
-        if any(_alarm(each) == Judgement("estimated fall") for each in shown):
+        if any(_alarm(each) == Judgement("estimated worse") for each in shown):
             text += (
                 " It holds whether the rows got harder or the class mix moved. The alarm assumes "
                 "harder rows, so its range may reach the baseline."
@@ -296,7 +299,7 @@ def _alarm(period: Period) -> Cell:
     codes = {each.code for each in period.alarms}
     if not codes:
         return ""
-    return Judgement("measured fall" if "measured-worse" in codes else "estimated fall")
+    return Judgement("measured worse" if "measured-worse" in codes else "estimated worse")
 
 
 def _notes(period: Period, *, is_named: bool = False) -> list[Finding]:
