@@ -29,7 +29,7 @@ def time_chart(timeline: Timeline) -> TimeChart:
     ticks, width = timeline.ticks, len(timeline.names)
 
     def down(values: Floats) -> Floats:
-        return np.rint(1000 * (ticks[-1] - values) / (ticks[-1] - ticks[0]))
+        return np.rint(1000 * (float(ticks[-1]) - values) / float(ticks[-1] - ticks[0]))
 
     lines = [Stroke("".join(f"M0 {y:g}H{width}" for y in down(ticks)), kind="grid")]
     marks = (

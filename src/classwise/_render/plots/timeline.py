@@ -1,5 +1,8 @@
 """A figure, or the predicted shares, over the periods of a log."""
 
+from collections.abc import Iterable, Sequence
+from typing import Any
+
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -33,7 +36,7 @@ def over_time(timeline: Timeline) -> Panel:
                 handles += ax.plot(places, value, "o-", color=ink, ms=size, lw=1.2, label=label)
             ax.axhline(each.baseline, color=ink if each.kind == "share" else QUIET, ls="--", lw=0.8)
         handles.append(Line2D([], [], color=QUIET, ls="--", lw=0.8, label="baseline"))
-        marks = (
+        marks: Iterable[tuple[Sequence[int], dict[str, Any]]] = (
             (timeline.alarmed, {"label": "period with an alarm", "fc": (ALARM, 0.14)}),
             (
                 timeline.short,

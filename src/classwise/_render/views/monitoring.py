@@ -38,8 +38,8 @@ if TYPE_CHECKING:
     from classwise._render.plots.panel import Panel
 
 _PERIODS, _CLASSES, _ALARMS = 10, 4, 2
-# On a page: the classes of one period, and of all the periods that can be opened.
-_PAGE_CLASSES, _PAGE_ROWS = 50, 4000
+# On a page: the periods listed, the classes of one, and those of all that can be opened.
+_PAGE_PERIODS, _PAGE_CLASSES, _PAGE_ROWS = 1000, 50, 3000
 
 
 class MonitoringView(View[Monitored]):
@@ -154,10 +154,6 @@ class MonitoringView(View[Monitored]):
         metric = self._metric
         cells = [_one_figure(each, metric) for each in shown]
         notes = [self._about_ranges(shown)] if any(x and isinstance(x, str) for x in cells) else []
-        if hidden := found.periods[: -len(shown)]:
-            alarmed = sum(bool(each.alarms) for each in hidden)
-            more = f"{counted(len(hidden), 'earlier period')}, {alarmed or 'none'} with an alarm"
-            notes.append(self.display.more(more))
         names = [shorten(each.name, 24) + ("*" if each.is_short else "") for each in shown]
         baseline = _one_figure(found.baseline, metric)
         return self._table(shown, names, {title_of(metric): [*cells, baseline]}, notes)
@@ -165,7 +161,7 @@ class MonitoringView(View[Monitored]):
     def _every_period(self) -> Iterator[PagePart]:
         """The latest comes first. Where not all can be opened, those with an alarm can."""
         found, metric = self.result, self._metric
-        shown = found.periods[::-1]
+        shown = found.periods[::-1][: None if self.display.all else _PAGE_PERIODS]
         places = sorted(
             (at for at, each in enumerate(shown) if each.rows),
             key=lambda at: bool(at and not shown[at].alarms),
@@ -190,7 +186,12 @@ class MonitoringView(View[Monitored]):
             period = shown[at]
             alarms = [Paragraph(each.text, lead="Alarm") for each in period.alarms]
             classes = self._classes(period, _PAGE_CLASSES, is_wide=True)
-            parts = [*alarms, Notices(_notes(period)), self._overall(period), classes]
+            parts: list[PagePart] = [
+                *alarms,
+                Notices(_notes(period)),
+                self._overall(period),
+                classes,
+            ]
             yield Linked(f"period-{at}", period.name, parts)
 
     def _about_ranges(self, shown: Sequence[Period]) -> str:
@@ -239,6 +240,10 @@ class MonitoringView(View[Monitored]):
         columns["alarm"] = [_alarm(each) for each in every]
         if any(each.is_short for each in shown):
             notes = ["* A short period. With fewer rows, a larger fall can go unseen.", *notes]
+        if hidden := self.result.periods[: -len(shown)]:
+            alarmed = sum(bool(each.alarms) for each in hidden)
+            more = f"{counted(len(hidden), 'earlier period')}, {alarmed or 'none'} with an alarm"
+            notes = [*notes, self.display.more(more)]
         *rows, baseline = zip(*columns.values(), strict=True)
         return TableBlock(list(columns), rows, totals=[baseline], notes=notes, align=align + "<")
 
