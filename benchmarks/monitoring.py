@@ -168,7 +168,9 @@ def speed(data, python):
             baseline.write_parquet(files[0])
             log.write_parquet(files[1])
             env = {**os.environ, "NML_DISABLE_USAGE_LOGGING": "1"}
-            theirs = float(subprocess.check_output([python, "-c", CBPE, *files], env=env))
+            theirs = float(
+                subprocess.check_output([python, "-W", "ignore", "-c", CBPE, *files], env=env)
+            )
         print(
             f"NannyML's CBPE, for accuracy alone: {theirs:.2f} s, {theirs / ours:.1f} times as long"
         )

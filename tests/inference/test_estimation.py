@@ -140,6 +140,14 @@ def test_batches_in_any_order_add_up_to_the_whole():
         assert period.table == pytest.approx(summarise(own, keys[keys == key]).periods[key].table)
 
 
+def test_the_order_of_the_baselines_rows_does_not_matter():
+    pool, found = population()[0], []
+    for rows in pool[:2000], pool[:2000][::-1]:
+        estimator = fit_estimator(rows, Classes(tuple("abc")))
+        found.append(estimator.estimate(summed(estimator, pool[-500:]), [ACCURACY])[ACCURACY])
+    assert np.ravel(found[0]) == pytest.approx(np.ravel(found[1]), abs=1e-5)
+
+
 def test_the_order_and_scale_of_the_logs_columns_do_not_matter():
     pool = population()[0]
     estimator, rows = fit(pool), draw(pool, 500, 1)

@@ -114,7 +114,7 @@ class Summariser:
         rows = Rows(rows.predicted, rows.predicted, scores=rows.scores, confidence=rows.confidence)
         order = np.argsort(period, kind="stable") if (period[1:] < period[:-1]).any() else None
         parts = spans(len(rows), _BLOCK // self.size) if len(rows) else []
-        blocks = parts if order is None else [order[part] for part in parts]
+        blocks: list[slice | Ints] = [part if order is None else order[part] for part in parts]
         sums = threaded(lambda at: self._sums(rows[at], period[at]), blocks, len(rows) * self.size)
         return sum(sums, Summaries({}))
 
@@ -173,14 +173,14 @@ class Estimator:
         # rows cannot tell apart.
         ridge = 1e-6 + np.sum(residuals**2) * size / len(actual) ** 2
         self._unmix = np.linalg.solve(means.T @ means + ridge * np.eye(size), means.T)
-        rng = np.random.default_rng(0)
-        self._noise = _standard_draws(rng, 2 * size + 1)
+        mix_noise, self._noise = np.hsplit(_standard_draws(3 * size + 1), [size])
         # How far each row would pull the estimated mix from its own class.
         pulls = self._unmix @ residuals
         self._pull_variance = self._class_means(pulls**2)
-        some = pulls[:, rng.permutation(len(actual))[:5000]]
-        draws = rng.standard_normal((_DRAWS, some.shape[1])) @ some.T
-        self._mix_noise = np.vstack([np.zeros(size), np.nan_to_num(divide(draws, draws.std(0)))])
+        # The square root of the pulls' covariance gives the draws their correlation.
+        roots, axes = np.linalg.eigh(pulls @ pulls.T)
+        draws = mix_noise @ (axes * np.sqrt(roots.clip(0))) @ axes.T
+        self._mix_noise = np.nan_to_num(divide(draws, draws[1:].std(0)))
 
         right = _chance_right(chances, answers)
         self._right_squares = np.bincount(answers, right**2, size + 1)
@@ -373,9 +373,9 @@ def _scaled_to(counts: Floats, totals: Floats) -> Floats:
     return np.nan_to_num(counts * divide(totals.clip(0), counts.sum(1))[:, None])
 
 
-def _standard_draws(rng: np.random.Generator, width: int) -> Floats:
-    """A line of zeros, and normal draws whose nearby columns are exactly uncorrelated."""
-    blocks = []
+def _standard_draws(width: int) -> Floats:
+    """A line of zeros, and fixed normal draws whose nearby columns are exactly uncorrelated."""
+    rng, blocks = np.random.default_rng(0), []
     for part in spans(width, _DRAWS // 2):
         draws = rng.standard_normal((_DRAWS, len(range(width)[part])))
         blocks.append(np.linalg.qr(draws - draws.mean(0))[0] * np.sqrt(_DRAWS))
