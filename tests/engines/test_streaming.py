@@ -77,7 +77,8 @@ def refusal(call, *arguments, **options):
         ("csv", LABELS, {}, 1),
         ("csv", LABELS, {"by": "site", "cluster": "patient"}, 1),
         ("csv", OLD, {}, 3),
-        ("jsonl", OLD, {"weight": "w", "count": "n"}, 3),
+        # A class looks miscalibrated here, and under weights it takes a pass to confirm that.
+        ("jsonl", OLD, {"weight": "w", "count": "n"}, 4),
         ("parquet", OLD, {"by": "site"}, 4),
         ("parquet", OLD, {"cluster": "patient"}, 4),
         # With twelve groups, a pass for each would show.
