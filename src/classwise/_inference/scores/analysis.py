@@ -1,4 +1,4 @@
-"""Values, intervals and paired tests of the score metrics: which `Figures` each measure takes."""
+"""Values, intervals and paired tests of the score metrics, from each measure's `ScoreFigures`."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -15,7 +15,7 @@ from classwise._inference.scores.calibration import Bins, CalibrationFigures
 from classwise._inference.scores.class_calibration import CLASS_FIGURES, ClassBins, RatioFigures
 from classwise._inference.scores.curve_variances import SharedCurves
 from classwise._inference.scores.curves import Curve, CurveSummaries
-from classwise._inference.scores.figures import Figures, MeanFigures, Scored, Summarisers
+from classwise._inference.scores.figures import MeanFigures, Scored, ScoreFigures, Summarisers
 from classwise._inference.scores.intervals import bessel_factor, paired_test, single_bounds
 from classwise._inference.scores.operating_points import PointFigures
 from classwise._inference.scores.wald import WaldEstimate
@@ -51,7 +51,7 @@ class ScoreAnalysis:
         self.scored = Scored(source, scoring, confusion, classes, level, has_confidence, groups)
         self._top = Bins(self.scored)
         self._bins = self._top if positive is None else Bins(self.scored, positive)
-        self._figures: dict[tuple[str, bool], Figures | PointFigures] = {}
+        self._figures: dict[tuple[str, bool], ScoreFigures | PointFigures] = {}
         self._by_pool: dict[tuple[int, ...] | None, SharedCurves] = {}
 
     def values(self, measure: Measure) -> Values:
@@ -94,7 +94,7 @@ class ScoreAnalysis:
                 self.scored.source.gather(*wanted)
 
     def passes(self, measures: Iterable[Measure]) -> Iterator[Summarisers]:
-        """The three passes of `Figures.passes`, for all the measures that can be worked out."""
+        """The three passes of `ScoreFigures.passes`, for each measure that can be worked out."""
         plans = [self.figures(each).passes() for each in measures if self.can_give(each)]
         for wanted in zip_longest(*plans, [[]] * 3, fillvalue=[]):
             yield [summariser for some in wanted for summariser in some]
@@ -133,13 +133,13 @@ class ScoreAnalysis:
         """The bins of ECE or, with `of_top`, those of the top score even for two classes."""
         return None if self.scored.lacks("confidence") else self._top if of_top else self._bins
 
-    def figures(self, measure: Measure) -> Figures | PointFigures:
+    def figures(self, measure: Measure) -> ScoreFigures | PointFigures:
         key = measure.metric.name, measure.average == "micro"
         if key not in self._figures:
             self._figures[key] = self._new_figures(measure)
         return self._figures[key]
 
-    def _new_figures(self, measure: Measure) -> Figures | PointFigures:
+    def _new_figures(self, measure: Measure) -> ScoreFigures | PointFigures:
         metric, scored = measure.metric, self.scored
         if isinstance(metric, RowMean):
             return MeanFigures(metric, scored)

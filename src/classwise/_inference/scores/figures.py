@@ -116,7 +116,7 @@ class Scored:
         return np.full(size, -1) if self.scoring is None else self.scoring.columns(size)
 
 
-class Figures(Protocol):
+class ScoreFigures(Protocol):
     """The measures of one metric that come from the same summaries."""
 
     def passes(self) -> Iterator[Summarisers]:
@@ -141,7 +141,7 @@ class Figures(Protocol):
 
 @dataclass(frozen=True)
 class MeanFigures:
-    """The `Figures` of a metric that is a mean over the rows."""
+    """The `ScoreFigures` of a metric that is a mean over the rows."""
 
     metric: RowMean
     scored: Scored
