@@ -166,6 +166,13 @@ def test_a_class_that_falls_is_named_unless_it_is_within_the_tolerance():
     assert not alarms(one_period({"aa": 8, "ab": 2, "bb": 7, "ba": 3}))
 
 
+def test_a_few_errors_in_few_rows_raise_no_alarm():
+    """Where 3 in 100 are wrong, 2 or more of 4 are wrong once in 190 times."""
+    baseline = counted({"aa": 970, "ab": 30, "bb": 970, "ba": 30})
+    assert not alarms(one_period({"aa": 2, "ab": 2, "bb": 50}, baseline))
+    assert alarms(one_period({"aa": 2, "ab": 6, "bb": 50}, baseline))
+
+
 def test_a_moved_mix_is_only_a_note():
     period = one_period({"aa": 190, "ab": 10, "bb": 1400, "ba": 600})
     assert period["measured"]["accuracy"]["value"] == near(1590 / 2200)
@@ -264,6 +271,15 @@ def test_a_baseline_needs_labels_and_a_sound_reading():
     with pytest.raises(cw.InputError, match="repeated-ids"):
         weekly(weeks(2), repeated)
     assert not weekly(weeks(2), repeated, accept="repeated-ids").alarmed
+
+
+def test_an_option_must_have_an_effect_on_one_side():
+    log = weeks(2)
+    assert periods(log.replace("ant", "emmet"), rename={"emmet": "ant"}) == periods(log)
+    assert "unused-option" in codes(weekly(log, rename={"emmet": "ant"}))
+    assert "unused-option" not in codes(weekly(log.replace("ant", "x"), rename={"x": "ant"}))
+    with pytest.raises(cw.InputError, match="lable"):
+        weekly(log, cw.evaluate_table(BASELINE), truth="lable")
 
 
 def test_a_file_an_evaluation_and_a_saved_report_are_the_same_baseline():

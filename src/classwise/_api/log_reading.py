@@ -22,7 +22,8 @@ from classwise._inference.estimation import Estimator
 from classwise._inputs.batch import Origin
 from classwise._inputs.columns.applied import with_own_reading
 from classwise._inputs.columns.log import Log, open_log
-from classwise._inputs.columns.lookup import matching
+from classwise._inputs.columns.lookup import given, matching
+from classwise._inputs.columns.names import name_key
 from classwise._inputs.features import has_feature
 from classwise._inputs.options import Options
 from classwise._inputs.periods import PLACE, Periods
@@ -93,12 +94,12 @@ def _restated(report: Report, options: Options) -> Report:
 
 def _on_terms_of(report: Report, options: Options, log: Table) -> Options:
     """The options for the log: those given, and else those that the baseline was made with."""
-    terms, given = terms_of(report), recorded(replace(options, costs=None))
-    names = [x for x in _INHERITED if x in terms and x not in given]
+    terms, stated = terms_of(report), recorded(replace(options, costs=None))
+    names = [x for x in _INHERITED if x in terms and x not in stated]
     for role in ("truth", "pred", "confidence", "scores"):
         columns = getattr(report.settings, role)
         columns = columns if isinstance(columns, tuple) else (columns,)
-        if role in terms and role not in given and all(each in log.columns for each in columns):
+        if role in terms and role not in stated and all(each in log.columns for each in columns):
             names.append(role)
     inherited = Options.of({name: terms[name] for name in names})
     options = replace(options, **{name: getattr(inherited, name) for name in names})
@@ -120,6 +121,9 @@ def log_of(table: Table, time: str | None, options: Options, report: Report) -> 
     table = open_table(table, replace(options, truth_file=None))
     table, options = with_rules_columns(table, options)
     options = with_own_reading(table, options)
+    is_baselines = name_key(options.truth or "") == name_key(report.settings.truth or "")
+    if options.truth and options.truth_file is None and not is_baselines:
+        given(table, "truth", options.truth)
     scored = report.settings.score_classes or report.classes.names
     return open_log(table, time, options, tuple(scored))
 

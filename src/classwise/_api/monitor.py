@@ -14,10 +14,11 @@ from classwise._api.evaluation import Evaluation
 from classwise._api.log_reading import baseline_of, counter_of, log_of, why_no_estimate
 from classwise._api.monitoring import Monitoring
 from classwise._api.pipeline import with_rule_read
-from classwise._common.errors import InputError, csv_line, option
+from classwise._common.errors import InputError, csv_line, option, to_paste
 from classwise._common.files import paths_among
 from classwise._common.words import counted, listed, quoted
 from classwise._compute.monitoring import (
+    SAMPLE_ROWS,
     Monitor,
     monitoring_findings,
     period_cells,
@@ -41,8 +42,6 @@ from classwise._results.report import Report
 from classwise._results.selection import check_metrics
 from classwise._results.settings import Settings
 
-# The rows to label in one period, which pin its accuracy to within about 0.03.
-_SAMPLE_ROWS = 400
 _SHARED_SETTINGS = (
     *("rule", "rule_file", "threshold", "positive", "abstain", "declared", "leave_out"),
     *("average_over", "accept"),
@@ -136,29 +135,34 @@ def monitored(
         )
     check_metrics(options.metrics, report.classes)
     name = report.settings.source or "the baseline"
-    about_baseline = [
-        for_models(x, [name]) for x in report.about_input if x.code != "unused-option"
-    ]
+    unused = [each for each in report.about_input if each.code == "unused-option"]
+    about_baseline = [for_models(x, [name]) for x in report.about_input if x not in unused]
     refuse_doubtful(about_baseline)
 
     log = log_of(table, time, options, report)
     log, counter, estimator = counter_of(log, Periods.of(log.table, log.time, every), report)
     counts = count_log(log, counter)
-    about_log = unaccepted([*_log_findings(counts, counter, report)], report.settings)
+    unused = [each for each in unused if _is_unused(each.option, counts, counter)]
+    about_log = unaccepted([*_log_findings(counts, counter, report), *unused], report.settings)
     refuse_doubtful(about_log)
 
     abstains = bool(report.selection.answering) or log.options.abstain is not None
     watch = Monitor(report, options, tolerance or 0, estimator, abstains)
-    periods = _periods(watch, counts, counter.periods)
-    listed_periods = with_last_marked(list(periods.values()), every)
-    found = [*monitoring_findings(listed_periods, why_no_estimate(log, report))]
-    wanted = period_to_label(listed_periods)
-    key = next((key for key, each in periods.items() if wanted and each.name == wanted.name), None)
-    command = () if wanted is None else _sample_command(source, log, counter, key, wanted)
+    by_key = _periods(watch, counts, counter.periods)
+    periods = with_last_marked(list(by_key.values()), every)
+    command, advice = tuple[str, ...](), ""
+    if (wanted := period_to_label(periods)) is not None:
+        picks = {**log.options.where, **counter.periods.where([*by_key][periods.index(wanted)])}
+        size = min(wanted.rows, max(SAMPLE_ROWS, 2 * FEWEST_DRAWN * len(report.classes)))
+        if isinstance(source, str | PathLike) and source != "-":
+            command = _sample_command(fsdecode(source), log, counter, picks, size, wanted.name)
+        elif not table.remote:
+            advice = f"Draw {size:,} rows to label by sample, with {to_paste('where', picks)}."
+    found = monitoring_findings(periods, why_no_estimate(log, report), advice)
     value = Monitored(
         baseline=watch.baseline_period(),
         baseline_settings=report.settings,
-        periods=tuple(listed_periods),
+        periods=tuple(periods),
         classes=report.classes.names,
         settings=_settings(log, counter, report),
         time=log.time,
@@ -189,13 +193,22 @@ def _refuse_unfit(options: Options, time: str | None, every: str | int | None) -
             )
 
 
+def _is_unused(name: str, counts: LogCounts, counter: LogCounter) -> bool:
+    """Whether an option that had no effect on the baseline has none on the log either."""
+    rows = counts.raw.counts.cells.rows.sum()
+    traits = counts.raw.screening.of("throughout").items()
+    in_rows = any(trait.partition(" ")[0] == name and each.rows >= rows for trait, each in traits)
+    return in_rows or any(each.option == name for each in counter.origin.warnings)
+
+
 def _log_findings(counts: LogCounts, counter: LogCounter, report: Report) -> Iterator[Finding]:
     origin, labels = counter.origin, {*counts.raw.counts.labels["truth"]} - {None}
     if len(labels) > 1 and labels.isdisjoint(report.classes.names):
         found = listed(sorted(map(quoted, labels)), 8)
         raise other_classes(origin, f"the actual labels {found}", report.classes)
     for each in origin.warnings:
-        yield Finding(each.code, "warning", (), each.text, each.category, option=each.option)
+        if each.code != "unused-option":
+            yield Finding(each.code, "warning", (), each.text, each.category)
     for doubt in reading_doubts(counts.raw.counts, report.classes):
         yield for_models(doubt, [origin.name or "the log"])
     rows, distinct, _ = counter.ids.repeats() if counter.ids else (0, 0, None)
@@ -223,14 +236,11 @@ def _periods(watch: Monitor, counts: LogCounts, periods: Periods) -> dict[Any, P
 
 
 def _sample_command(
-    source: Any, log: Log, counter: LogCounter, key: Any, period: Period
+    file: str, log: Log, counter: LogCounter, picks: Mapping[str, str], size: int, period: str
 ) -> tuple[str, ...]:
-    """The command that draws one period's rows. A table in memory has no name to put in it."""
-    if not isinstance(source, str | PathLike) or source == "-":
-        return ()
     options, scores = log.options, log.layout.scores
-    words = ["classwise", "sample", fsdecode(source)]
-    for name, value in {**options.where, **counter.periods.where(key)}.items():
+    words = ["classwise", "sample", file]
+    for name, value in picks.items():
         words += "--where", f"{name}={value}"
     if counter.drawn_by is not None:
         words += ("--pred", counter.drawn_by) if options.pred else ()
@@ -243,8 +253,7 @@ def _sample_command(
     for name in READING_OPTIONS:
         if value := getattr(options, name):
             words += [f"--{name.replace('_', '-')}", *([] if value is True else [str(value)])]
-    size = min(period.rows, max(_SAMPLE_ROWS, 2 * FEWEST_DRAWN * len(period.shares)))
-    output = "label-" + re.sub(r"[^\w-]+", "-", period.name) + ".csv"
+    output = "label-" + re.sub(r"[^\w-]+", "-", period) + ".csv"
     return (*words, "--size", str(size), "--output", output)
 
 

@@ -12,8 +12,10 @@ from classwise._compute.comparing import hidden_changes
 from classwise._compute.model import model_report
 from classwise._compute.unpaired import compare_unpaired
 from classwise._inference.estimation import ALARM_LEVEL, Range
-from classwise._inference.labels.analysis import LabelAnalysis
+from classwise._inference.labels.analysis import LabelAnalysis, influence
+from classwise._inference.rises import Pooled
 from classwise._inputs.options import Options
+from classwise._metrics.answers import WRONG_ANSWERS
 from classwise._metrics.catalogue import measure
 from classwise._metrics.cost import COST, range_of
 from classwise._metrics.registry import Measure
@@ -30,6 +32,7 @@ from classwise._tally.predictions import Predictions
 _OVERALL_SHARE, _RECALLS_SHARE = 0.15, 0.4
 # A figure has no value if rows that no label stands for could move it by more than this.
 _MOST_UNKNOWN = 0.05
+_RECALL = measure("recall")
 
 
 @dataclass(frozen=True)
@@ -96,7 +99,10 @@ def counts_report(classes: Classes, cells: Cells, weighted: bool, level: float) 
 
 @dataclass(frozen=True)
 class FallTests:
-    """Unpaired comparisons with the baseline, at levels so strict that false alarms are rare."""
+    """Unpaired comparisons with the baseline, at levels so strict that false alarms are rare.
+
+    A fall counts when its interval lies beyond the tolerance and the saddlepoint test agrees.
+    """
 
     baseline: Report
     tolerance: float
@@ -104,41 +110,42 @@ class FallTests:
     def alarm(self, period: Labelled) -> Remark | None:
         """Rows that no label stands for are taken to be right, so that they raise no alarm."""
         overall, by_class = (self._compared(each, period) for each in self._baselines)
-        falls, codes = [*self._overall_falls(overall)], []
-        classes, recall = overall.classes, measure("recall")
-        change = by_class.candidate.values(recall).value - by_class.baseline.values(recall).value
-        if classes.costs is None and (change < -self.tolerance).any():
-            codes = np.flatnonzero(by_class.bounds(recall).high < -self.tolerance).tolist()
-            codes.sort(key=lambda code: change[code])
-            sides = [x.values(recall).value for x in (by_class.baseline, by_class.candidate)]
-            each = [f"{named(classes, x)} ({from_to(sides[0][x], sides[1][x], 2)})" for x in codes]
-            falls += [f"recall fell for {listed(each, 4)}"] if codes else []
-        before, after = overall.baseline.counts, overall.candidate.counts
-        for name, hidden in hidden_changes(overall).items():
-            moved, limit = from_to(hidden.baseline, hidden.candidate), self._share_tolerance
-            if name == "wrong_answers" and hidden.low > limit:
-                falls.append(f"wrong answers grew {moved} of the rows, as the model abstains less")
-            elif name == "with_new_classes" and hidden.high < -limit:
-                new = np.flatnonzero((after.support > 0) & (before.support == 0)).tolist()
-                share = percent(after.support[new].sum() / after.total)
-                falls.append(
-                    f"{share} of the rows are {all_named(classes, new)}, which the baseline never "
-                    f"had, and accuracy fell {moved}"
-                )
-                codes = [*new, *codes]
+        classes, sides = overall.classes, (overall.baseline, overall.candidate)
+        before, after = (side.values(_RECALL).value for side in sides)
+        fallen = sorted(self._fallen_classes(by_class), key=lambda x: after[x] - before[x])
+        falls, new = [*self._overall_falls(overall)], []
+        if fallen:
+            each = [f"{named(classes, x)} ({from_to(before[x], after[x], 2)})" for x in fallen]
+            falls.append(f"recall fell for {listed(each, 4)}")
+        # Where there are costs the tolerance is in their units, which no other metric shares.
+        hidden, limit = hidden_changes(overall), self.tolerance * (classes.costs is None)
+        change = hidden.get("wrong_answers")
+        if change is not None and change.low > limit and _is_rare(overall, WRONG_ANSWERS):
+            moved = from_to(change.baseline, change.candidate)
+            falls.append(f"wrong answers grew {moved} of the rows, as the model abstains less")
+        change = hidden.get("with_new_classes")
+        if change is not None and change.high < -limit and _has_new_rows(overall):
+            had, has = (side.counts.support for side in sides)
+            new = np.flatnonzero((has > 0) & (had == 0)).tolist()
+            falls.append(
+                f"{percent(has[new].sum() / has.sum())} of the rows are {all_named(classes, new)}, "
+                "which the baseline never had, and accuracy fell "
+                + from_to(change.baseline, change.candidate)
+            )
         if not falls:
             return None
-        lost = np.nan_to_num(-change * before.support)
+        codes, lost = [*new, *fallen], np.nan_to_num((before - after) * sides[0].counts.support)
         if not codes and lost.max() > 0:
             codes = [x for x in np.argsort(-lost)[:3].tolist() if lost[x] >= lost.max() / 2]
             falls.append(f"the most was lost on {all_named(classes, codes)}")
         text = " ".join(sentence(f"{each}.") for each in falls)
         return Remark("measured-worse", text, tuple(classes.names[code] for code in codes))
 
-    @property
-    def _share_tolerance(self) -> float:
-        """Where there are costs the tolerance is in their units, which no other metric shares."""
-        return self.tolerance if self.baseline.classes.costs is None else 0
+    def _fallen_classes(self, comparison: PairComparison) -> list[int]:
+        if comparison.classes.costs is not None:
+            return []
+        codes = np.flatnonzero(comparison.bounds(_RECALL).high < -self.tolerance).tolist()
+        return [code for code in codes if _is_rare(comparison, _RECALL, code)]
 
     def _overall_falls(self, comparison: PairComparison) -> Iterator[str]:
         if (at_mix := comparison.at_mix) is None:
@@ -146,7 +153,8 @@ class FallTests:
         has_costs = comparison.classes.costs is not None
         for of in [COST] if has_costs else map(measure, ("accuracy", "macro_f1")):
             before, after = (x.values(of).value[0] for x in (at_mix.baseline, at_mix.candidate))
-            if (after - before if has_costs else before - after) > self.tolerance:
+            rise = after - before if has_costs else before - after
+            if rise > self.tolerance and _is_rare(comparison, of):
                 bounds = at_mix.bounds(of)
                 if (bounds.low[0] if has_costs else -bounds.high[0]) > self.tolerance:
                     moved = "rose" if has_costs else "fell"
@@ -167,6 +175,35 @@ class FallTests:
     def _compared(self, baseline: Report, period: Labelled) -> PairComparison:
         own = counts_report(period.classes, period.filled(), period.weighted, baseline.level)
         return compare_unpaired(baseline, own, baseline.options, ("the baseline", "the period"))
+
+
+def _is_rare(comparison: PairComparison, of: Measure, code: int = 0) -> bool:
+    """Whether chance alone would seldom worsen a figure so far, at the baseline's class mix."""
+    classes, sides = comparison.classes, (comparison.baseline, comparison.candidate)
+    pooled = Pooled.of(*(side.confusion.matrix_cells for side in sides))
+    cells, mix = pooled.cells, pooled.mix
+    actual, predicted = cells.keys["actual"], cells.keys["predicted"]
+    if of.average:
+        both = classes.confusion(replace(cells, weight=cells.weight * mix), True)
+        loss = -influence(LabelAnalysis(both, classes, comparison.level), of)
+    elif of == COST:
+        loss = np.where(mix > 0, classes.cost_of(actual, predicted), 0)
+    else:
+        is_wrong = (actual != predicted) & ((predicted < len(classes)) | (of != WRONG_ANSWERS))
+        loss = (is_wrong & ((actual == code) | (not of.per_class))).astype(float)
+    return pooled.p(loss, mix) < (1 - comparison.level) / 2
+
+
+def _has_new_rows(comparison: PairComparison) -> bool:
+    """Whether the rows of new classes are too many for the baseline to lack them by chance."""
+    is_new = comparison.baseline.counts.support == 0
+    before, after = (
+        cells.regrouped({"actual": 0 * actual, "predicted": is_new[actual].astype(np.intp)})
+        for side in (comparison.baseline, comparison.candidate)
+        for cells, actual in [(side.confusion.cells, side.confusion.actual)]
+    )
+    pooled = Pooled.of(before, after)
+    return pooled.p(pooled.cells.keys["predicted"] * 1.0, pooled.mix) < (1 - comparison.level) / 2
 
 
 def _as_wide(report: Report) -> Cells:

@@ -30,6 +30,8 @@ from classwise._tally.rows.source import split_by
 
 # So many periods in a row without a label are a long time.
 LONG_UNLABELLED = 4
+# The rows to label in one period, which pin its accuracy to within about 0.03.
+SAMPLE_ROWS = 400
 # A last period with less than this share of the usual rows is short.
 _SHORT = 0.75
 # A class's share must move this far to be worth a note.
@@ -245,14 +247,17 @@ def since_labels(periods: Sequence[Period]) -> list[Period]:
 
 
 def period_to_label(periods: Sequence[Period]) -> Period | None:
-    """The latest period with an alarm that no labels have followed, or after long without any."""
-    unlabelled = since_labels(periods)
-    alarmed = [each for each in unlabelled if each.alarms]
-    return alarmed[-1] if alarmed else periods[-1] if len(unlabelled) >= LONG_UNLABELLED else None
+    """The latest with an alarm that too few labels have followed, or after long without any."""
+    for each in reversed(periods):
+        if each.rows and each.labelled >= min(each.rows, SAMPLE_ROWS // 2):
+            break
+        if each.alarms:
+            return each
+    return periods[-1] if len(since_labels(periods)) >= LONG_UNLABELLED else None
 
 
-def monitoring_findings(periods: Sequence[Period], why_not: str) -> Iterator[Finding]:
-    """`why_not` says why nothing is estimated, where that is so."""
+def monitoring_findings(periods: Sequence[Period], why_not: str, advice: str) -> Iterator[Finding]:
+    """`why_not` says why nothing is estimated, if so, and `advice` how to draw rows to label."""
     tested = [each for each in periods if each.measured and each.estimated]
     if missed := [x.name for x in tested if any(n.code == "estimate-missed" for n in x.notes)]:
         text = (
@@ -266,13 +271,13 @@ def monitoring_findings(periods: Sequence[Period], why_not: str) -> Iterator[Fin
             "Scores cannot show a new class or a changed meaning, so an estimate without an alarm "
             "does not prove that all is well. Only labels can."
         )
-        yield Finding("estimate-only", "note", (), text)
+        yield Finding("estimate-only", "note", (), text, advice=advice)
     if any(each.rows and not (each.estimated or each.measured) for each in periods):
         text = sentence(
             f"{why_not}, so periods without labels show only the predicted shares, and can raise "
             "no alarm."
         )
-        yield Finding("shares-only", "warning", (), text)
+        yield Finding("shares-only", "warning", (), text, advice=advice)
     if len(unlabelled := since_labels(periods)) >= LONG_UNLABELLED:
         text = f"No row of the last {len(unlabelled):,} periods has a label."
         yield Finding("long-unlabelled", "warning", (), text)

@@ -166,9 +166,8 @@ def count_log(log: Log, counter: LogCounter) -> LogCounts:
     origin, options, layout = counter.origin, counter.options, log.layout
     read = [x for x in layout.columns(with_id=False) if x != layout.truth]
     read += [*log.truths, *counter.periods.columns]
-    read += filter(
-        None, (counter.stratum_size, counter.drawn_by, counter.ids and counter.ids.column)
-    )
+    ids = None if counter.ids is None else counter.ids.column
+    read += filter(None, (counter.stratum_size, counter.drawn_by, ids))
     numeric = [*layout.numeric, *filter(None, [counter.stratum_size])]
     found = log.table.fold(counter, list(dict.fromkeys(read)), numeric)
     if found is not None:
