@@ -276,8 +276,9 @@ def test_a_baseline_needs_labels_and_a_sound_reading():
 def test_an_option_must_have_an_effect_on_one_side():
     log = weeks(2)
     assert periods(log.replace("ant", "emmet"), rename={"emmet": "ant"}) == periods(log)
-    assert "unused-option" in codes(weekly(log, rename={"emmet": "ant"}))
-    assert "unused-option" not in codes(weekly(log.replace("ant", "x"), rename={"x": "ant"}))
+    plain = counted({"xx": 5, "bb": 5}, at="2026-01-05")
+    assert "unused-option" not in codes(weekly(plain, COUNTS, rename={"x": "a"}))
+    assert "unused-option" in codes(weekly(plain.replace("x", "a"), COUNTS, rename={"x": "a"}))
     with pytest.raises(cw.InputError, match="lable"):
         weekly(log, cw.evaluate_table(BASELINE), truth="lable")
 
@@ -363,6 +364,26 @@ def test_the_sample_command_leads_to_measured_figures(command, every, has_ids):
         cw.evaluate_table(words[-1])["accuracy"].value
     )
     assert "measured-worse" in alarms(last)
+
+
+def test_what_apply_wrote_is_monitored_and_sampled(command):
+    log = weeks(1).reset_index(names="id")
+    cw.evaluate_table(BASELINE).tune(answer_rate=0.8).rule.save("rule.json")
+    log.drop(columns="label").to_csv("live.csv", index=False)
+    command("apply", "live.csv", "--rule", "rule.json", "--output", "answers.csv")
+    words = weekly("answers.csv", rule="rule.json").to_dict()["sample_command"]
+    command(*words[1:])
+    drawn = pd.read_csv(words[-1])
+    drawn.assign(label=log.label[drawn.id].to_numpy()).to_csv(words[-1], index=False)
+    (period,) = periods("answers.csv", rule="rule.json", truth_file=words[-1])
+    expected = cw.evaluate_table(words[-1])["accuracy"].value
+    assert period["measured"]["accuracy"]["value"] == near(expected)
+
+
+def test_rows_without_a_label_cannot_be_ignored_by_it():
+    assert periods(weeks(2), ignore="cat")[0]["rows"] == 1000
+    with pytest.raises(cw.InputError, match="ignore= drops rows by their actual label"):
+        weekly(weeks(2).drop(columns="label"), ignore="cat")
 
 
 def test_a_sample_within_another_column_is_refused():

@@ -20,7 +20,7 @@ from classwise._engines.first_pass import id_sample, wrapped_if_remote
 from classwise._engines.log_pass import LogCounter, other_classes
 from classwise._inference.estimation import Estimator
 from classwise._inputs.batch import Origin
-from classwise._inputs.columns.applied import with_own_reading
+from classwise._inputs.columns.applied import ABSTAINED, with_own_reading
 from classwise._inputs.columns.log import Log, open_log
 from classwise._inputs.columns.lookup import given, matching
 from classwise._inputs.columns.names import name_key
@@ -133,7 +133,8 @@ def counter_of(
 ) -> tuple[Log, LogCounter, Estimator | None]:
     options, layout, classes = log.options, log.layout, report.classes
     rule = None if options.rule is None else as_rule(options.rule)._rule
-    drawn_by = layout.pred
+    # An abstention that `apply` wrote is blank, and so in no stratum of predicted classes.
+    drawn_by = ABSTAINED if layout.is_applied and ABSTAINED in log.table.columns else layout.pred
     is_remade = options.threshold is not None or (rule is not None and not rule.keeps_predictions)
     if is_remade and not layout.scores:
         name = "threshold" if rule is None else "rule"

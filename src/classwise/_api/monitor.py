@@ -29,6 +29,7 @@ from classwise._compute.monitoring import (
 from classwise._compute.terms import recorded
 from classwise._engines.first_pass import wrapped_if_remote
 from classwise._engines.log_pass import LogCounter, LogCounts, count_log, other_classes
+from classwise._inputs.columns.applied import ABSTAINED
 from classwise._inputs.columns.log import Log
 from classwise._inputs.columns.samples import FEWEST_DRAWN
 from classwise._inputs.options import TOLERANCE, AverageOver, Missing, Options, ScoreKind
@@ -206,6 +207,11 @@ def _log_findings(counts: LogCounts, counter: LogCounter, report: Report) -> Ite
     if len(labels) > 1 and labels.isdisjoint(report.classes.names):
         found = listed(sorted(map(quoted, labels)), 8)
         raise other_classes(origin, f"the actual labels {found}", report.classes)
+    if counter.options.ignore and None in counts.raw.counts.labels["truth"]:
+        raise InputError(
+            f"{option('ignore')} drops rows by their actual label, and some rows of {origin.name} "
+            f"have none. To keep a class out of the averages, use {option('leave_out')}."
+        )
     for each in origin.warnings:
         if each.code != "unused-option":
             yield Finding(each.code, "warning", (), each.text, each.category)
@@ -242,7 +248,9 @@ def _sample_command(
     words = ["classwise", "sample", file]
     for name, value in picks.items():
         words += "--where", f"{name}={value}"
-    if counter.drawn_by is not None:
+    if counter.drawn_by == ABSTAINED:
+        words += "--strata", ABSTAINED
+    elif counter.drawn_by is not None:
         words += ("--pred", counter.drawn_by) if options.pred else ()
     else:
         start = shared_start(scores)
