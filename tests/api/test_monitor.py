@@ -337,6 +337,17 @@ def test_where_and_metrics_on_a_folder_of_daily_files():
         weekly(log, metrics="auc")
 
 
+def test_picking_the_logs_times_leaves_the_baseline_whole():
+    found = periods(weeks(2, 2), BASELINE.assign(at="2025-06-01"), where={"week of at": "2026-W03"})
+    assert [each["name"] for each in found] == ["2026-W03"]
+
+
+def test_blank_answers_are_misses_even_if_rows_may_be_dropped():
+    log = counted({"aa": 950, "ab": 50, "bb": 700, "ba": 300, "a?": 500}, at="2026-01-05")
+    (period,) = periods(log.replace("?", None), COUNTS, missing="drop")
+    assert (period["answer_rate"], alarms(period)) == (near(0.8), {"measured-worse": ["a"]})
+
+
 def test_late_labels_join_by_id_beside_the_logs_own():
     log = weeks(2, 2, 2).reset_index(names="id")
     late = log[1500:2000][["id", "label"]].sample(frac=1)

@@ -25,8 +25,8 @@ from classwise._inputs.columns.log import Log, open_log
 from classwise._inputs.columns.lookup import given, matching
 from classwise._inputs.columns.names import name_key
 from classwise._inputs.features import has_feature
-from classwise._inputs.options import Options
-from classwise._inputs.periods import PLACE, Periods
+from classwise._inputs.options import Missing, Options
+from classwise._inputs.periods import CALENDAR, PLACE, PLACE_BY, Periods
 from classwise._inputs.score_columns import named_classes
 from classwise._inputs.screening import respelling
 from classwise._inputs.tables.base import Table
@@ -48,7 +48,7 @@ _INHERITED = (
 )
 
 
-def baseline_of(baseline: Any, options: Options, log: Table) -> Evaluation:
+def baseline_of(baseline: Any, options: Options, log: Table, time: str | None) -> Evaluation:
     own = replace(options, truth_file=None, id=None, metrics=())
     if isinstance(baseline, Evaluation):
         evaluation = Evaluation(
@@ -60,8 +60,13 @@ def baseline_of(baseline: Any, options: Options, log: Table) -> Evaluation:
         except SavedResultError:
             evaluation = evaluated_or_loaded(baseline, replace(own, where={}))
         else:
-            # A column that only one side has, such as the time or a split, picks only its rows.
-            picks = {x: v for x, v in own.where.items() if _has(table, x) or not _has(log, x)}
+            # A column that only one side has picks only its rows, and so does the log's time.
+            of_time = {time, PLACE, f"{PLACE_BY}{time}", *(f"{x} of {time}" for x in CALENDAR)}
+            picks = {
+                name: value
+                for name, value in own.where.items()
+                if name not in of_time and (has_feature(table, name) or not has_feature(log, name))
+            }
             is_its_own = own.truth and (matching(table, own.truth) or not matching(log, own.truth))
             own = replace(own, where=picks, truth=own.truth if is_its_own else None)
             try:
@@ -76,10 +81,6 @@ def baseline_of(baseline: Any, options: Options, log: Table) -> Evaluation:
     if not report.selection.has_answers:
         raise InputError(f"One raw score gives no answers. Cut it with {option('threshold')}.")
     return evaluation
-
-
-def _has(table: Table, name: str) -> bool:
-    return has_feature(table, name) and not (name.startswith(PLACE) and not matching(table, name))
 
 
 def _restated(report: Report, options: Options) -> Report:
@@ -163,9 +164,11 @@ def counter_of(
         shape = Predictions(classes, report.confusion.cells, input=summary, scoring=scoring)
         decide = Decide.on(shape, rule)
     estimator = _estimator(report, has_scores=is_shared, has_confidence=bool(layout.confidence))
+    # As in any decision, a row that the model left blank is a miss, and cannot be dropped.
+    missing: Missing = "error" if options.missing == "error" else "wrong"
     counter = LogCounter(
         origin,
-        replace(options, truth_file=None, rule=None, costs=None),
+        replace(options, truth_file=None, rule=None, costs=None, missing=missing),
         periods,
         log.truths,
         labelling,

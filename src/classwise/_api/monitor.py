@@ -26,7 +26,7 @@ from classwise._compute.monitoring import (
     reading_doubts,
     with_last_marked,
 )
-from classwise._compute.terms import recorded
+from classwise._compute.terms import counting_misses, recorded
 from classwise._engines.first_pass import wrapped_if_remote
 from classwise._engines.log_pass import LogCounter, LogCounts, count_log, other_classes
 from classwise._inputs.columns.applied import ABSTAINED
@@ -128,8 +128,8 @@ def monitored(
     table = open_table(
         with_folder_opened(wrapped_if_remote(source), options), replace(options, where={})
     )
-    evaluation = baseline_of(baseline, options, table)
-    report = evaluation._result.accepting(options.accept)
+    evaluation = baseline_of(baseline, options, table, time)
+    report = counting_misses(evaluation._result.accepting(options.accept), "The baseline")
     if tolerance and tolerance >= 1 and report.classes.costs is None:
         raise InputError(
             f"{option('tolerance')} is an absolute change from 0, such as 0.01, not {tolerance:g}."
@@ -226,7 +226,7 @@ def _log_findings(counts: LogCounts, counter: LogCounter, report: Report) -> Ite
         yield Finding("repeated-ids", "warning", (), text)
     flagged = counts.raw.screening.found.values()
     if left := round(sum(each.rows for each in flagged if each.left_out)):
-        text = f"Left out {counted(left, 'row')} of {origin.name}, as ignored or empty."
+        text = f"Left out {counted(left, 'row')} of {origin.name}, whose actual label is ignored."
         yield Finding("rows-left-out", "note", (), text)
 
 

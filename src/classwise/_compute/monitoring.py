@@ -67,8 +67,13 @@ class Monitor:
     def metric(self) -> str:
         """The first figure that was asked for, else the positive class's, else the headline."""
         own, report = self.selection, self.baseline
-        leading = own.of_positive(self.classes, report.settings.positive)
-        return figure_name(*own.for_groups(self.classes, report.positive, leading)[0], self.classes)
+        positive, stated = report.settings.positive, self.options.positive
+        if positive is None and stated is not None:
+            positive = self.classes.names[self.classes.code(stated)]
+        leading = own.of_positive(self.classes, positive)
+        return figure_name(
+            *own.for_groups(self.classes, positive or report.positive, leading)[0], self.classes
+        )
 
     def baseline_period(self) -> Period:
         report = self.baseline
