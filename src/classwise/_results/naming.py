@@ -23,9 +23,9 @@ WANTED_HALF_WIDTH = 0.1
 
 
 def named(classes: Classes, code: int) -> str:
-    """Name a class in a sentence. A bare number would read as a count, so it gets "class"."""
+    """Name a class in a sentence. A word is quoted, and a number gets "class" before it."""
     name = visible(shorten(classes.names[code], 40))
-    return f"class {name}" if name.lstrip("-").replace(".", "").isdigit() else name
+    return f"class {name}" if name.lstrip("-").replace(".", "").isdigit() else f'"{name}"'
 
 
 def always(classes: Classes, code: int) -> str:
