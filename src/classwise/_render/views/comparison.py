@@ -179,14 +179,17 @@ def _answer(comparison: PairComparison) -> list[PagePart]:
     ]
 
 
-def _warnings_of_each(candidates: Sequence[PairComparison]) -> Notices:
-    """Gather the first few warnings. Each candidate's chapter has all of its own."""
+def _warnings_of_each(candidates: Sequence[PairComparison]) -> Iterator[PagePart]:
+    """Show the candidates' first few warnings, and fold the others under their count."""
     names: dict[Finding, list[str]] = {}
     for each in candidates:
         for finding in each.findings:
             if finding.severity == "warning":
                 names.setdefault(finding, []).append(each.name)
-    return Notices([for_models(x, names[x], 5) for x in list(names)[:_WARNINGS_SHOWN]])
+    warnings = [for_models(each, whose, 5) for each, whose in names.items()]
+    yield Notices(warnings[:_WARNINGS_SHOWN])
+    if others := warnings[_WARNINGS_SHOWN:]:
+        yield Folded(counted(len(others), "more warning"), [Notices(others)])
 
 
 def change_records(entry: Document) -> Iterator[Record]:
