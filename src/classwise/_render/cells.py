@@ -93,8 +93,6 @@ class Figure:
     low: float = math.nan
     high: float = math.nan
     decimals: int = 3
-    # Bounds without their leading zeros, so that three intervals fit across a terminal.
-    is_compact: bool = False
     # A note under the table explains it.
     is_marked: bool = False
 
@@ -120,8 +118,7 @@ class Figure:
         return f"{self.text} {self.interval}".rstrip() + self.mark
 
     def _bound(self, bound: float) -> str:
-        text = f"{bound:z.{self.decimals}f}"
-        return text.removeprefix("0").replace("1.000", "1.00") if self.is_compact else text
+        return f"{bound:z.{self.decimals}f}"
 
 
 class Change(Figure):
@@ -143,7 +140,7 @@ Cell = str | Words | Amount | Percentage | PValue | Figure
 def decimal(value: float, decimals: int = 3) -> str:
     """Format a figure, without rounding it up to a perfect 1."""
     text = _fixed(value, f"z.{decimals}f")
-    return f">.{'9' * decimals}" if value < 1 and float(text) == 1 else text
+    return f">0.{'9' * decimals}" if value < 1 and float(text) == 1 else text
 
 
 def decimals_for(estimates: Sequence[Estimate]) -> int:
@@ -160,6 +157,11 @@ def short_percent(share: float) -> str:
 
 def level_name(level: float) -> str:
     return f"{level * 100:.10g}% interval"
+
+
+def legend(level: float) -> str:
+    """Say what the brackets after a figure hold."""
+    return f"{level_name(level)}s in brackets"
 
 
 def _fixed(value: float, spec: str) -> str:

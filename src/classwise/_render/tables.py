@@ -23,7 +23,7 @@ from classwise._render.cells import (
     Percentage,
     decimal,
     decimals_for,
-    level_name,
+    legend,
 )
 from classwise._render.curves import calibration_axes
 from classwise._render.text import WIDTH, cells_wide, cut
@@ -145,9 +145,9 @@ def population_name(report: Report) -> str:
     return f"restated at {listed(shares, 3)}" if shares else ""
 
 
-def interval_name(level: float, *reports: Report) -> str:
+def interval_legend(level: float, *reports: Report) -> str:
     allowed = _allowed_for(reports)
-    return level_name(level) + (f", allowing for {allowed}" if allowed else "")
+    return legend(level) + (f", allowing for {allowed}" if allowed else "")
 
 
 def _allowed_for(reports: Sequence[Report]) -> str:
@@ -327,7 +327,7 @@ def class_table(
     def cell(of: Measure, code: int = 0) -> Figure:
         estimate = report.estimate(of, code)
         is_marked = footnotes.add(estimate.note, of.title, names[code] if of.per_class else "")
-        return replace(Figure.of(estimate, decimals), is_compact=decimals > 2, is_marked=is_marked)
+        return replace(Figure.of(estimate, decimals), is_marked=is_marked)
 
     by_rows = [x for x in report.selection.overall if x.average == "samples"]
     averages = ["macro", "weighted", "micro"]

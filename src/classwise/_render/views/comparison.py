@@ -16,7 +16,7 @@ from classwise._render.sections import Content, Heading, Section, Where
 from classwise._render.tables import (
     brief_measures,
     description,
-    interval_name,
+    interval_legend,
     recipe_name,
     runs_note,
 )
@@ -346,8 +346,8 @@ def method_facts(comparison: PairComparison) -> list[str]:
     if items and any(each.code == "only-counts" for each in comparison.findings):
         items[0] += ", for want of rows to pair"
     items += [f"tolerance: {comparison.tolerance:g}"] if comparison.tolerance else []
-    interval = interval_name(comparison.level, comparison.baseline, comparison.candidate)
-    return [*items, f"[ ] {interval}"]
+    interval = interval_legend(comparison.level, comparison.baseline, comparison.candidate)
+    return [*items, interval]
 
 
 def _predicted_columns(comparison: PairComparison, display: Display) -> list[str]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from classwise._common.words import counted, listed, sentence
 from classwise._render.blocks import Block, Facts, Notices, Paragraph, TableBlock
-from classwise._render.cells import Cell, Change, Figure, Judgement, level_name
+from classwise._render.cells import Cell, Change, Figure, Judgement, legend
 from classwise._render.csv_text import Record
 from classwise._render.sections import Content, Section, Where
 from classwise._render.tables import Footnotes
@@ -93,7 +93,7 @@ def _facts(ranking: Leaderboard) -> list[str]:
     return [
         *facts,
         *(["unpaired"] if not ranking.is_paired else []),
-        f"[ ] {level_name(ranking.level)}",
+        legend(ranking.level),
     ]
 
 

@@ -9,7 +9,7 @@ from classwise._common.words import sentence
 from classwise._metrics.registry import Measure
 from classwise._render import tables
 from classwise._render.blocks import Block, Facts, Notices, Paragraph
-from classwise._render.cells import Figure, decimal, level_name
+from classwise._render.cells import Figure, decimal, legend
 from classwise._render.csv_text import Record, figure_records, recipe_fields
 from classwise._render.curves import weakest_curves
 from classwise._render.html import report as html
@@ -217,13 +217,13 @@ class ReportView(View[Report]):
 
     @property
     def _level(self) -> str:
-        return f"[ ] {level_name(self.result.level)}"
+        return legend(self.result.level)
 
     def _key(self) -> list[str]:
         """Describe the figures and intervals for the brief form, which has no description."""
         report = self.result
-        interval = tables.interval_name(report.level, report)
-        return [*filter(None, [tables.recipe_name(report)]), f"[ ] {interval}"]
+        interval = tables.interval_legend(report.level, report)
+        return [*filter(None, [tables.recipe_name(report)]), interval]
 
     def _figures(self, measures: Iterable[Measure], code: int = 0) -> list[str]:
         found = {each.title: self.result.estimate(each, code) for each in measures}

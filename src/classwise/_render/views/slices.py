@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from classwise._common.words import counted, listed, shorten, visible
 from classwise._metrics.catalogue import figure
 from classwise._render.blocks import Block, Commands, Facts, Notices, Paragraph, TableBlock
-from classwise._render.cells import Amount, Cell, Figure, PValue, decimal, level_name
+from classwise._render.cells import Amount, Cell, Figure, PValue, decimal, legend
 from classwise._render.csv_text import Record
 from classwise._render.hints import errors_call
 from classwise._render.sections import Content, Section, Where
@@ -26,7 +26,7 @@ class SlicesView(View[Searched]):
         found = self.result
         columns = listed([shorten(each, 30) for each in found.over], 8)
         facts = [counted(found.rows, "row"), f"{self._title} {decimal(found.value)}"]
-        facts += f"searched: {columns}", f"[ ] {level_name(found.settings.level)}"
+        facts += f"searched: {columns}", legend(found.settings.level)
         verdict, reason = self._verdict()
         yield Section(~Where.BRIEF, Facts(facts, "quiet"))
         yield verdict
