@@ -9,7 +9,7 @@ import numpy as np
 from classwise._common.arrays import Ints
 from classwise._common.words import amount, counted, sentence
 from classwise._render.blocks import Display, Notices
-from classwise._render.cells import Figure
+from classwise._render.cells import ClassName, Figure
 from classwise._render.curves import weakest_curves
 from classwise._render.html.charts import Chart, Charts, curve_charts, reliability_chart
 from classwise._render.html.heatmap import class_matrix, id_list
@@ -27,6 +27,8 @@ _IDS_IN_BAR = 3
 # With more classes than this, only some panels have a calibration curve.
 _MOST_CALIBRATIONS = 30
 _SIDES = {"actual": "Its rows are mistaken for", "predicted": "Mistaken for it"}
+# With several labels a row, a label can be missed or added without another being involved.
+_SET_SIDES = {"actual": "Labels given in its place", "predicted": "Labels that it replaced"}
 
 
 @dataclass
@@ -45,6 +47,7 @@ class PanelMaker:
         """`points` is the most that a curve may have."""
         report, name = self.report, self.report.classes.names[code]
         is_counted = has_matrix(report)
+        sides = _SET_SIDES if report.selection.is_multilabel else _SIDES
         charts = curve_charts(report, [code] if code in self._with_curves else [], points)
         return ClassPanel(
             code,
@@ -52,7 +55,7 @@ class PanelMaker:
             Notices([about_class(report, x, code) for x, names in self._findings if name in names]),
             class_matrix(report, code, self.display) if is_counted else None,
             self._steps(code),
-            {title: self._bars(side, code) for side, title in _SIDES.items() if is_counted},
+            {title: self._bars(side, code) for side, title in sides.items() if is_counted},
             Charts([*charts, *self._calibrations.get(code, ())]),
             advice(report, code) if is_counted else "",
         )
@@ -78,12 +81,16 @@ class PanelMaker:
             name = class_name(report, place[side == "actual"], self.links)
             ids = id_list(self.examples.get(place, ())[:_IDS_IN_BAR]) * (len(bars) < _BARS)
             bars.append(Bar(name, amount(size), round(100 * size / whole) if whole else 0, ids))
+        total = (counts.fn if side == "actual" else counts.fp)[code]
+        if total and not bars:
+            how = "missed" if side == "actual" else "added"
+            name = ClassName(f"{how}, with no label in particular swapped for it")
+            bars.append(Bar(name, amount(total), round(100 * total / whole), ""))
         _, starts = self._sorted_mistakes[side]
         count, more, left_out = starts[code + 1] - starts[code], "", ""
         if count > _BARS:
             more = f"{count - _BARS:,} more"
         if more and has_single_answers(report):
-            total = (counts.fn if side == "actual" else counts.fp)[code]
             rest = round(total - sum(list(sizes.values())[:_BARS]), 9)
             more += (
                 f", with {f'weight {amount(rest)}' if report.weighted else counted(rest, 'row')}"

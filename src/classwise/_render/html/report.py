@@ -151,9 +151,10 @@ class ReportPage:
     def _group_classes(self, group: Report, most: int | None) -> TableBlock:
         """Show a group's classes, each beside its recall on all rows for comparison."""
         whole, size = self.report, np.count_nonzero(group.counts.support)
-        codes = weakest_first(group)[:size][:most].tolist()
-        title = f"The {len(codes):,} weakest of its {size:,} classes"
-        title = title if len(codes) < size else "Its classes, weakest first"
+        # Ordered by F1, the list would lead with the classes whose only row was missed.
+        codes = np.lexsort((-group.counts.support, -group.counts.fn))[:size][:most].tolist()
+        title = f"The {len(codes):,} of its {size:,} classes with the most misses"
+        title = title if len(codes) < size else "Its classes, most misses first"
         of = whole.selection.leading("recall")
         table = tables.class_table(
             group, sorted(_usual(group), key=lambda x: x != of), codes, title
@@ -234,6 +235,19 @@ def other_figures(report: Report) -> list[PagePart]:
     return parts
 
 
+def spread_of_runs(report: Report) -> Iterator[Paragraph]:
+    """Say how far the runs lie apart, which their mean hides."""
+    ranges = []
+    for of in report.selection.headline if len(report.runs) > 1 else ():
+        values = [run.estimate(of).value for run in report.runs.values()]
+        if np.isfinite(values).all():
+            ranges.append(f"{of.title} from {decimal(min(values))} to {decimal(max(values))}")
+    if ranges:
+        luck = "split and the seed matter" if report.is_cross_validated else "seed matters"
+        spans = " and in ".join(ranges)
+        yield Paragraph(f"How much the {luck}: the {len(report.runs):,} runs range in {spans}.")
+
+
 def headline_tiles(report: Report) -> list[Tile]:
     """What was asked about comes first: a threshold's two errors, or the rows that are answered."""
     selection, words = report.selection, _counts_in_words(report)
@@ -276,11 +290,14 @@ def _counts_in_words(report: Report) -> dict[str, str]:
 
 def _weakest_tile(report: Report) -> Iterator[Tile]:
     counts = report.counts
-    if tables.has_matrix(report) and counts.fn.any():
+    if tables.has_matrix(report) and (counts.fn.any() or counts.fp.any()):
         code = int(weakest_first(report)[0])
-        found = _or_population(
-            report, f"{amount(counts.tp[code])} of {amount(counts.support[code])} found"
-        )
+        causes = [f"{amount(counts.tp[code])} of {amount(counts.support[code])} found"]
+        if alarms := counts.fp[code]:
+            # The larger of the two kinds of mistake comes first.
+            at = 0 if alarms > counts.fn[code] else 1
+            causes.insert(at, f"{amount(alarms)} false alarm{'' if alarms == 1 else 's'}")
+        found = _or_population(report, ", ".join(causes))
         if report.is_restated:
             found = f"rests on {counted(report.confusion.row_counts.support[code], 'row')}"
         f1 = report.selection.leading("f1")
