@@ -41,7 +41,7 @@ _READING = {
     ),
     "misread-scores": (
         "The scores look like another kind, such as probabilities that were declared as logits. "
-        "Hard 0 and 1, percentages and scores that two models share are read rightly, so those "
+        "Hard 0 and 1, percentages and scores that two models share are read correctly, so those "
         "have the category `input`.",
         "Log loss, Brier score, ECE and tuned rules would be wrong, or say little.",
         "Pass the model's own scores, with the right `--score-kind`.",
@@ -58,7 +58,7 @@ _READING = {
         "Name the columns with `--pred` and `--truth`.",
     ),
     "answers-in-text": (
-        "Answers are no class, but name one. Where reading them would add under 0.01 to the "
+        "Answers are not a class, but mention one. Where reading them would add under 0.01 to the "
         "accuracy, the category is `input`.",
         "Right answers count as misses.",
         "Pass `--extract`.",
@@ -119,7 +119,7 @@ _READING = {
     ),
     "weights-differ": (
         "Only one side of a comparison has weights.",
-        "The weights alone can pass for a change.",
+        "The weights alone might explain a change.",
         "Evaluate both sides with the same `--weight`.",
     ),
     "matrix-margin": (
@@ -203,8 +203,8 @@ _INPUT = {
     ),
     "rows-left-out": (
         "Rows were ignored, empty, of zero weight, or on one side alone.",
-        "The figures speak only of the rest.",
-        "See that the number is what you expect.",
+        "The figures cover only the other rows.",
+        "Check that the number is what you expect.",
     ),
     "missing-answers": (
         "Rows have no prediction or no scores.",
@@ -219,7 +219,7 @@ _INPUT = {
     "stratified": (
         "The labelled rows were drawn within strata.",
         "Figures and counts are estimates for the whole population.",
-        "See that the rows were drawn at random.",
+        "Check that the rows were drawn at random.",
     ),
     "columns-skipped": (
         "A column has too many values to be searched for slices.",
@@ -253,8 +253,8 @@ _RESULT = {
         "Read each class's F1.",
     ),
     "imbalance": (
-        "One class has 75% of the rows, or is ten times the smallest, or three times and flatters "
-        "accuracy by 0.05.",
+        "One class has 75% of the rows, or is three times the smallest while accuracy exceeds "
+        "balanced accuracy by 0.05.",
         "Accuracy follows the large classes.",
         "Read the macro averages.",
     ),
@@ -270,8 +270,8 @@ _RESULT = {
     ),
     "one-answer": (
         "Every prediction is the same.",
-        "That class's recall comes for free.",
-        "See that the right column was read.",
+        "That class's recall shows no skill.",
+        "Check that the right column was read.",
     ),
     "one-class": (
         "Every actual label is the same.",
@@ -295,29 +295,29 @@ _RESULT = {
     ),
     "miscalibrated-rate": (
         "Between two classes, the mean probability is clearly off the actual rate.",
-        "The scores cannot be read as chances. Class weights and resampling do this.",
+        "The scores cannot be read as probabilities. Class weights and resampling do this.",
         "Run `tune --calibrate bias`.",
     ),
     "miscalibrated-class": (
         "Among three or more classes, a class's mean probability is clearly off its actual rate, "
-        "after correction for the number of classes.",
-        "Its scores cannot be read as chances. Class weights and a changed class mix do this.",
+        "after correction for the number of classes, and underconfidence does not explain it.",
+        "Its scores cannot be read as probabilities. Class weights or a new class mix do this.",
         "Run `tune --calibrate bias`.",
     ),
     "overconfident": (
         "Mean confidence is clearly over 0.03 above the accuracy.",
-        "The scores cannot be read as chances.",
+        "The scores cannot be read as probabilities.",
         "Run `tune --calibrate`.",
     ),
     "underconfident": (
         "Mean confidence is clearly over 0.03 below the accuracy.",
-        "The scores cannot be read as chances.",
+        "The scores cannot be read as probabilities.",
         "Run `tune --calibrate`.",
     ),
     "few-rows": (
-        "A class's recall is uncertain by over 0.2, or by 0.1 on fewer than 30 rows; or a tuned "
-        "target may be missed by over 0.05.",
-        "Another test set could give quite another figure.",
+        "A predicted class's recall is uncertain by over 0.2, or by 0.1 on fewer than 30 rows; or "
+        "a tuned target may be missed by over 0.05.",
+        "Another test set could give a very different figure.",
         "Label about as many rows as the finding says.",
     ),
     "group-differs": (
@@ -332,7 +332,7 @@ _RESULT = {
     ),
     "label-count": (
         "A multi-label model gives over 15% too many labels, or too few.",
-        "That costs precision, or recall.",
+        "That lowers precision, or recall.",
         "Find thresholds with `tune`.",
     ),
     "class-worse": (
@@ -384,8 +384,8 @@ _RESULT = {
         "Give both the same `--by`, and any `--bins` as edges.",
     ),
     "one-run": (
-        "Each model was trained once.",
-        "Another seed alone can pass for a change.",
+        "One model is better or worse on the same rows, and each was trained once.",
+        "A different seed might explain the change.",
         "Train a few times, and pass `--run`.",
     ),
     "few-runs": (
@@ -415,7 +415,7 @@ _RESULT = {
     ),
     "zero-probability": (
         "A class has a probability of exactly 0 in some of its own rows.",
-        "No weight can win those rows.",
+        "No class weight can make those rows right.",
         "Save the scores with more digits.",
     ),
     "tuned-on-sample": (

@@ -86,11 +86,11 @@ def _tested(comparison: PairComparison, target: Target, change: Difference, p: f
     is_worse = comparison.verdict(target.measure, change, p) == "worse"
     outcome, tolerance = outcome_of(not is_worse), comparison.tolerance_of(target.measure)
     moved = "rose" if change.value > 0 else "fell"
-    text = f"{target.name} went {from_to(change.baseline, change.candidate)}"
+    text = f"{target.title} went {from_to(change.baseline, change.candidate)}"
     text += at_mix(comparison, target.measure)
     text += on_average(comparison.baseline, comparison.candidate)
     if p != p:
-        text, reason = f"{target.name} cannot be tested: {change.note}", "cannot be tested"
+        text, reason = f"{target.title} cannot be tested: {change.note}", "cannot be tested"
         outcome = "inconclusive" if change.value == change.value else "failed"
     elif holds(change.value, "<=" if target.measure == COST else ">=", 0):
         reason = "unchanged" if holds(change.value, "==", 0) else moved
@@ -99,7 +99,7 @@ def _tested(comparison: PairComparison, target: Target, change: Difference, p: f
         text, reason = f"{text}, {how_far}", f"{moved}, {how_far}"
     else:
         shown = "p<0.001" if p < 0.001 else f"p={p:.3f}"
-        text += f", {'beyond' if is_worse else 'within'} chance (corrected p = {p:.2g})"
+        text += ", more than chance explains" if is_worse else ", which may be chance"
         reason = f"{'beyond' if is_worse else 'may be'} chance ({shown})"
     sizes = change.baseline, change.candidate, decimals_apart(change.baseline, change.candidate)
     margin = margin_of(target, change.value)
@@ -128,7 +128,7 @@ def _on_evidence(
     if is_doubtful:
         gap = max(-change.value - tolerance, SMALLEST_CHANGE)
         more = to_settle(comparison, of, target.code, change.high - change.value, gap, tests)
-        text = f"{tested.text}, but too far to pass. About {more} would settle it"
+        text = f"{tested.text}, but the change is too large to pass. About {more} would settle it"
         return replace(tested, outcome="inconclusive", text=text)
     limit, fall = max(MUST_RULE_OUT, tolerance), possible_fall(comparison, change)
     if name == "accuracy" and holds(fall, ">=", limit) and _must_rule_out(comparison):
@@ -159,7 +159,7 @@ def _cost_on_evidence(
     if is_large and (whole is None or change.p / 2 * len(whole.groups) < 1 - comparison.level):
         gap = max(change.value - tolerance, least)
         more = to_settle(comparison, COST, 0, change.value - change.low, gap, tests)
-        text = f"{tested.text}, but too far to pass. About {more} would settle it"
+        text = f"{tested.text}, but the change is too large to pass. About {more} would settle it"
         return replace(tested, outcome="inconclusive", text=text)
     limit, rise = max(MUST_RULE_OUT_RISE * stake, tolerance), possible_rise(comparison, change)
     if rise > limit and _must_rule_out(comparison):
@@ -238,7 +238,7 @@ def _no_hidden_loss(comparison: PairComparison) -> Iterator[Tested]:
         if not each.is_clear:
             if comparison.whole is not None or holds(worsening, "<", limit):
                 continue
-            outcome, text = "inconclusive", f"{text}. That may be chance, but is too much to pass"
+            outcome, text = "inconclusive", f"{text}. That may be chance, but is too large to pass"
             if (reach := (change.high - change.low) / 2) == reach:
                 gap = max(worsening - _share_tolerance(comparison), SMALLEST_CHANGE)
                 accuracy = comparison.selection.headline[0]

@@ -140,10 +140,10 @@ def _required(
             subject = {"value": "", "low": "the lower bound of ", "high": "the upper bound of "}
             if value != value:
                 note, reason = report.estimate(of, target.code).note, "undefined"
-                text = f"{subject[each.part]}{target.name} is undefined: {note}"
+                text = f"{subject[each.part]}{target.title} is undefined: {note}"
             else:
                 reason = f"{_STANDING[each.sign][passed]} {each.limit:.15g}"
-                text = f"{subject[each.part]}{target.name} is {apart(value, each.limit)}"
+                text = f"{subject[each.part]}{target.title} is {apart(value, each.limit)}"
                 text += f", corrected for {among:,} groups" * (among > 1 and bool(part))
                 text += (mix or _found(target, report)) + on_average(report)
                 text += f", which is {reason}" * (not passed)
@@ -205,10 +205,10 @@ def _dropped(
             drop = merit(before.value) - merit(after.value)
             passed, reason = holds(drop, "<=", allowed), "undefined"
             if drop != drop:
-                text = f"{target.name} is undefined: {after.note or before.note}"
+                text = f"{target.title} is undefined: {after.note or before.note}"
             else:
                 reason = "unchanged" if holds(drop, "==", 0) else f"better by {apart(-drop, 0)}"
-                text = f"{target.name} went {from_to(before.value, after.value)}{mix}"
+                text = f"{target.title} went {from_to(before.value, after.value)}{mix}"
                 if holds(drop, ">", 0):
                     decimals = max(decimals_apart(drop, each) for each in (0, allowed))
                     reason = f"worse by {drop:.{decimals}f}"

@@ -137,7 +137,8 @@ class FallTests:
         codes, lost = [*new, *fallen], np.nan_to_num((before - after) * sides[0].counts.support)
         if not codes and lost.max() > 0:
             codes = [x for x in np.argsort(-lost)[:3].tolist() if lost[x] >= lost.max() / 2]
-            falls.append(f"the most was lost on {all_named(classes, codes)}")
+            if len(codes) < np.count_nonzero(sides[0].counts.support):
+                falls.append(f"the loss is largest for {all_named(classes, codes)}")
         text = " ".join(sentence(f"{each}.") for each in falls)
         return Remark("measured-worse", text, tuple(classes.names[code] for code in codes))
 

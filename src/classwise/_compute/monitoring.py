@@ -143,10 +143,11 @@ class Monitor:
         of = ACCURACY if self.classes.costs is None else COST
         if (fall := estimator.fall(sums, self.tolerance, of)) is None:
             return None
+        is_general = len(fall.classes) >= np.count_nonzero(self.baseline.counts.support)
+        where = f"most of all for {all_named(self.classes, fall.classes[:3])}"
         text = (
             f"By the scores, {of.title} {'rose' if of == COST else 'fell'} "
-            f"{from_to(fall.before, fall.after)}, most of all for "
-            f"{all_named(self.classes, list(fall.classes))}."
+            f"{from_to(fall.before, fall.after)}, {'across all classes' if is_general else where}."
         )
         return Remark("estimated-worse", text, tuple(self.classes.names[x] for x in fall.classes))
 
@@ -171,8 +172,8 @@ def _label_notes(own: Labelled, new: Sequence[str], rows: int) -> Iterator[Remar
         answer = f"answered {all_named(own.classes, codes)}" if codes else "without an answer"
         share = percent(own.unseen.sum() / rows)
         text = (
-            f"No row {answer} is labelled, so nothing stands for {share} of the rows. "
-            "The measured intervals allow for any label there."
+            f"No row {answer} is labelled, so the intervals allow for any label in {share} of the "
+            "rows."
         )
         yield Remark("unlabelled-answers", text, tuple(own.classes.names[x] for x in codes))
 
@@ -273,8 +274,8 @@ def monitoring_findings(periods: Sequence[Period], why_not: str, advice: str) ->
         yield Finding("estimate-missed", "warning", (), text)
     if any(each.estimated and not each.measured for each in periods):
         text = (
-            "Scores cannot show a new class or a changed meaning, so an estimate without an alarm "
-            "does not prove that all is well. Only labels can."
+            "An estimate cannot see a new class or a changed meaning. Only labels can show that "
+            "all is well."
         )
         yield Finding("estimate-only", "note", (), text, advice=advice)
     if any(each.rows and not (each.estimated or each.measured) for each in periods):

@@ -8,7 +8,7 @@ import numpy as np
 
 from classwise._common.arrays import Floats, Ints, divide, sum_by
 from classwise._common.errors import InputError
-from classwise._common.words import amount, listed, sentence, shorten, visible
+from classwise._common.words import amount, listed, sentence
 from classwise._results.figures import Estimate
 from classwise._results.naming import named, on_average
 from classwise._results.report import Report
@@ -125,11 +125,11 @@ def workings(report: Report, code: int) -> list[Working]:
         ),
         "f1": (
             f"2 x {tp} / (2 x {tp} + {fp} + {fn})",
-            "The harmonic mean of the two, which is high only when both are.",
+            "The harmonic mean of recall and precision: high only when both are.",
         ),
         "specificity": (
             f"{tn} / ({tn} + {fp})",
-            f"It kept {tn} of the other {rest} rows out of {name}{mean}.",
+            f"Of the other {rest} rows, {tn} were rightly not called {name}{mean}.",
         ),
     }
     # A mean of ratios is not the ratio of the mean counts, so those would not work out.
@@ -149,7 +149,9 @@ def confused_with(report: Report, code: int) -> list[str]:
 
     def each_of(cells: list[tuple[int, float]]) -> str:
         parts = [
-            f"{visible(shorten(answer_name(report, at), 40))} ({amount(n)})" for at, n in cells
+            f"{named(report.classes, at) if at < len(report.classes) else answer_name(report, at)} "
+            f"({amount(n)})"
+            for at, n in cells
         ]
         return listed(parts, 6) or "nothing"
 

@@ -252,9 +252,19 @@ def unaccepted(findings: Iterable[Finding], *settings: Settings) -> tuple[Findin
     return tuple(each for each in findings if each.code not in accepted)
 
 
+# These warnings say how to read the figures, so they follow those that say what is wrong.
+_CAVEATS = ("imbalance", "few-rows", "miscalibrated-rate", "miscalibrated-class", "overconfident")
+
+
 def in_order(findings: Iterable[Finding], of_input: Sequence[Finding] = ()) -> tuple[Finding, ...]:
-    """Warnings come first, led by those about the input. Notes about the input come last."""
+    """Warnings about the input, other warnings, caveats, notes, and notes about the input."""
     warnings = [each for each in of_input if each.severity == "warning"]
     everything = [*warnings, *findings, *(each for each in of_input if each not in warnings)]
     leading = reading_warnings(everything)
-    return tuple(sorted(everything, key=lambda x: (x.severity != "warning", x not in leading)))
+
+    def place(finding: Finding) -> int:
+        if finding.severity != "warning":
+            return 3
+        return 0 if finding in leading else 2 if finding.code in _CAVEATS else 1
+
+    return tuple(sorted(everything, key=place))

@@ -23,10 +23,9 @@ from classwise._results.documents import (
     stored_findings,
 )
 from classwise._results.figures import Finding
+from classwise._results.naming import titled
 from classwise._results.report import Report
-
-# The conditions of a check, which are parsed and never run as code, and their outcomes.
-
+from classwise._results.selection import figure_name
 
 Outcome = Literal["failed", "inconclusive", "passed"]
 WORST_FIRST: tuple[Outcome, ...] = ("failed", "inconclusive", "passed")
@@ -50,7 +49,9 @@ class Target:
 
     measure: Measure
     code: int
+    # As it is typed in a condition, and as it is said in a sentence.
     name: str
+    title: str
 
 
 @dataclass(frozen=True)
@@ -106,9 +107,12 @@ def targets(name: str, report: Report, positive: str | None = None) -> list[Targ
     classes = report.classes
     refuse_misfit(measure, classes)
     if label is None:
-        return [Target(measure, 0, measure.name)]
+        return [Target(measure, 0, measure.name, measure.title)]
     codes = report.real_classes if label == "*" else [classes.code(label)]
-    return [Target(measure, code, f"{measure.name}[{classes.names[code]}]") for code in codes]
+    return [
+        Target(measure, x, figure_name(measure, x, classes), titled(measure, x, classes))
+        for x in codes
+    ]
 
 
 def _number(text: Any) -> float | None:
@@ -247,7 +251,8 @@ class Gate:
             found = self.report.findings
         else:
             found = tuple(x for each in self.comparisons for x in each.findings)
-        said = () if self.report or self.passed else _SAID_BY_CONDITIONS
+        # A pass claims no change, so there is none for a seed to explain.
+        said = () if self.report else ("one-run",) if self.passed else _SAID_BY_CONDITIONS
         read = self.report.about_input if self.report else ()
         doubts = (x for x in found if x.severity == "warning" or not x.classes or x in read)
         own = (x for x in self.own_findings if x.code not in self.accept)

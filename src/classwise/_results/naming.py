@@ -12,7 +12,7 @@ from classwise._inference.intervals import rows_to_pin
 from classwise._metrics.registry import Measure
 from classwise._results.figures import Finding
 from classwise._results.report import Report, standings
-from classwise._results.selection import OneFigure, figure_title
+from classwise._results.selection import OneFigure
 from classwise._tally.labels.classes import Classes
 
 if TYPE_CHECKING:
@@ -26,6 +26,11 @@ def named(classes: Classes, code: int) -> str:
     """Name a class in a sentence. A word is quoted, and a number gets "class" before it."""
     name = visible(shorten(classes.names[code], 40))
     return f"class {name}" if name.lstrip("-").replace(".", "").isdigit() else f'"{name}"'
+
+
+def titled(of: Measure, code: int, classes: Classes) -> str:
+    """Name a figure in a sentence, such as `macro F1` or `recall of "cat"`."""
+    return f"{of.title} of {named(classes, code)}" if of.per_class else of.title
 
 
 def always(classes: Classes, code: int) -> str:
@@ -85,9 +90,9 @@ def few_rows_text(report: Report, code: int) -> str:
     needed = rows_to_pin((low + high) / 2, WANTED_HALF_WIDTH, report.level)
     needed = max(needed, int(rows * ((high - low) / 2 / WANTED_HALF_WIDTH) ** 2))
     return (
-        f"The recall of {named(report.classes, code)} rests on {counted(rows, 'row')} "
-        f"and could be anywhere from {low:.2f} to {high:.2f}; about "
-        f"{amount(-(-needed // 10) * 10)} rows would pin it to within {WANTED_HALF_WIDTH}."
+        f"With {counted(rows, 'row')}, the recall of {named(report.classes, code)} could be "
+        f"{low:.2f} to {high:.2f}. About {amount(-(-needed // 10) * 10)} rows would pin it to "
+        f"within {WANTED_HALF_WIDTH}."
     )
 
 
@@ -116,10 +121,10 @@ def _class_text(report: Report, kind: str, code: int) -> str | None:
             )
         case "try-tuning" if report.classes.sets is None and not predicted:
             auc = report.estimate("auc", code).value
-            well = "well" + f" (AUC {auc:.2f})" * (auc > 0)
+            well = f"well (AUC {auc:.2f})" if auc > 0 else "well"
             return (
-                f"The scores rank {named(report.classes, code)} {well}, yet never highest. Tuning "
-                "can change the decision rule to catch more, without retraining."
+                f"The scores rank {named(report.classes, code)} {well}, but it never comes first. "
+                "Tuning can find more of it without retraining."
             )
     return None
 
@@ -142,8 +147,8 @@ def group_findings(report: Report, figure: OneFigure | None = None) -> Iterator[
             for each in worse or differing
         ]
         text = (
-            f"{sentence(figure_title(of, code, report.classes))} is "
+            f"{sentence(titled(of, code, report.classes))} is "
             f"{how} in {listed(shown, 4)}, by "
-            f"more than chance allows among {len(report.groups):,} groups."
+            f"more than chance explains among {len(report.groups):,} groups."
         )
         yield Finding("group-differs", "warning" if worse else "note", (), text)

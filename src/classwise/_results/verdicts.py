@@ -22,9 +22,8 @@ from classwise._results.comparison import (
     worse_groups,
 )
 from classwise._results.figures import Difference
-from classwise._results.naming import all_named, at_mix, named, on_average
+from classwise._results.naming import all_named, at_mix, named, on_average, titled
 from classwise._results.report import unanswered
-from classwise._results.selection import figure_title
 
 # Two ways to get worse that accuracy at the baseline's class mix does not show.
 
@@ -48,8 +47,8 @@ def hidden_losses(comparison: PairComparison) -> Iterator[HiddenLoss]:
         were, are = (percent(unanswered(x.confusion).sum() / x.counts.total) for x in sides)
         text = (
             f"wrong answers grew {from_to(change.baseline, change.candidate)} of the rows"
-            f"{at_mix(comparison, WRONG_ANSWERS)}{on_average(*sides)}, as the model abstains less: "
-            f"it leaves {are} of the rows unanswered, against {were}"
+            f"{at_mix(comparison, WRONG_ANSWERS)}{on_average(*sides)}, as the candidate abstains "
+            f"less: unanswered rows went from {were} to {are}"
         )
         is_clear = comparison.verdict(WRONG_ANSWERS, change, change.p * tests) == "worse"
         names = "more-wrong-answers", "no more wrong answers"
@@ -64,14 +63,13 @@ def hidden_losses(comparison: PairComparison) -> Iterator[HiddenLoss]:
         )
         is_clear = comparison.verdict(measure("accuracy"), change, change.p * tests) == "worse"
         names = "new-classes", "accuracy with new classes"
-        yield HiddenLoss(*names, change, is_clear, "new rows are missed", text)
+        yield HiddenLoss(*names, change, is_clear, "new classes are missed", text)
 
 
 # About how many rows or runs would settle a comparison: a power calculation from its interval.
 #
 # The rows' part of an interval shrinks with the square root of their number. The seeds' part
-# shrinks
-# only with more runs.
+# shrinks only with more runs.
 
 
 # No plan is made for a smaller change, since the rows needed grow without limit.
@@ -149,7 +147,7 @@ class Summary:
 
 def summary(comparison: PairComparison) -> Summary:
     changes = {
-        figure_title(of, code, comparison.classes) + at_mix(comparison, of): comparison.at_same_mix(
+        titled(of, code, comparison.classes) + at_mix(comparison, of): comparison.at_same_mix(
             of, code
         )
         for of, code in comparison.leading
@@ -166,7 +164,7 @@ def summary(comparison: PairComparison) -> Summary:
     has_risen = not has_costs and bool(changed_classes(comparison, "better"))
     has_trade = has_fallen or bool(worse_groups(comparison))
     has_trade |= any(x.is_clear for each in comparison.groups.values() for x in hidden_losses(each))
-    new, old = comparison.name, comparison.baseline_name
+    old, new = comparison.baseline_name, comparison.name
     outcome: Outcome
     more = ""
     if has_gain and not (has_loss or has_trade):
@@ -183,10 +181,10 @@ def summary(comparison: PairComparison) -> Summary:
         and comparison.fixed == comparison.broken == 0
         and not has_runs
     ):
-        outcome, headline = "unclear", f"{new} and {old} get just the same rows right."
+        outcome, headline = "unclear", f"{old} and {new} get exactly the same rows right."
     else:
         rows = counted(comparison.rows, "row") if comparison.is_paired else "these rows"
-        rows += " and these runs" * has_runs
+        rows += " and these runs" if has_runs else ""
         outcome, headline = "unclear", f"{rows} cannot settle whether {new} is better than {old}."
         more = _what_would_settle(comparison)
     titles = list(changes)

@@ -26,7 +26,7 @@ from classwise._results.figures import Finding, Severity, for_models, in_order, 
 from classwise._results.naming import all_named, class_mixes, named, names_of, on_average
 from classwise._results.ranking import Leaderboard
 from classwise._results.report import Report
-from classwise._results.verdicts import hidden_losses
+from classwise._results.verdicts import hidden_losses, summary
 
 # A change in class mix is reported from this total variation distance up.
 _MIX_MOVED = 0.02
@@ -57,9 +57,10 @@ def comparison_findings(
         _pairing(comparison, sides, by_position) if comparison.is_paired else _class_mix(comparison)
     )
     found += [*_regrouped(comparison, regrouped), *_interval_findings(comparison, sides)]
-    return in_order(
-        [*about_inputs(sides), *found, *(about_compared_runs(sides) if offers_runs else ())]
-    )
+    if offers_runs:
+        is_settled = comparison.is_paired and summary(comparison).outcome not in ("same", "unclear")
+        found += about_compared_runs(sides, has_verdict=is_settled)
+    return in_order([*about_inputs(sides), *found])
 
 
 def _interval_findings(comparison: PairComparison, sides: _Sides) -> Iterator[Finding]:
@@ -84,8 +85,8 @@ def _same_scores(comparison: PairComparison) -> Iterator[Finding]:
     may_share = len(preds) == 2 and shown and scores and scores == new.settings.scores
     if may_share and old.values(shown[0]).value[0] == new.values(shown[0]).value[0]:
         text = (
-            f"Both models were given the scores in {listed([*map(quoted, scores)], 3)}, so the "
-            "figures made from scores cannot differ, and may hold for only one of them."
+            f"Both models were given the scores in {listed([*map(quoted, scores)], 3)}, so figures "
+            "from scores cannot differ, and may describe only one model."
         )
         yield Finding("misread-scores", "warning", (), text, "input")
 
@@ -96,8 +97,8 @@ def only_counts(have_rows: Sequence[bool]) -> Iterator[Finding]:
     if without := [part for part, has_rows in parts if not has_rows]:
         text = (
             f"The comparison is unpaired, since {listed(without)} "
-            f"{'have' if without[1:] else 'has'} only counts, as a saved report, a matrix or a "
-            "tally does. On the same rows, the predictions would show smaller changes too."
+            f"{'have' if without[1:] else 'has'} only counts. Predictions on the same rows "
+            "would detect smaller changes."
         )
         yield Finding("only-counts", "note", (), text)
 
@@ -124,13 +125,13 @@ def _class_mix(comparison: PairComparison) -> Iterator[Finding]:
         of = measure("cost" if comparison.selection.has_costs else "accuracy")
         at_mix = comparison.at_same_mix(of)
         text += (
-            f" {sentence(of.title)} is {comparison.candidate.estimate(of):.3f}; at the baseline's "
-            "mix"
-            f"{' of the other classes' if len(one_sided) else ''} it would be "
-            f"{at_mix.candidate:.3f}, against {at_mix.baseline:.3f}. The verdict and the default "
-            "gate rest on that"
+            f" The verdict uses the baseline's mix"
+            f"{' of the other classes' if len(one_sided) else ''}, where {of.title} goes "
+            f"{from_to(at_mix.baseline, at_mix.candidate)} "
+            f"({comparison.candidate.estimate(of):.3f} as measured)."
         )
-        text += ", and on the new rows." if "with_new_classes" in comparison.hidden_changes else "."
+        if "with_new_classes" in comparison.hidden_changes:
+            text += " It also tests the rows of new classes."
     codes = dict.fromkeys([code, *one_sided.tolist()])
     yield Finding("class-mix-changed", "warning", names_of(comparison.classes, codes), text)
 
@@ -200,9 +201,8 @@ def _regrouped(comparison: PairComparison, old_groups: Sequence[str]) -> Iterato
     if old_groups:
         groups = listed([*map(quoted, old_groups)], 4)
         text = (
-            f"The rows that {comparison.baseline_name} has in {groups} are absent or grouped "
-            f"differently in {comparison.name}. The two are compared in the groups of each, on the "
-            "same rows."
+            f"The baseline's rows in {groups} are absent or grouped differently in the candidate, "
+            "so both groupings are compared."
         )
         yield Finding("groups-differ", "warning", (), text)
 
@@ -217,7 +217,7 @@ def _strays(comparison: PairComparison) -> Iterator[Finding]:
     if len(codes):
         were, are = before.predicted[codes].sum(), after.predicted[codes].sum()
         text = (
-            f"Answers that are no class, such as {quoted(comparison.classes.names[codes[0]])}, "
+            f"Answers that are not a class, such as {quoted(comparison.classes.names[codes[0]])}, "
             f"{_went(comparison, were, are)}. They count as misses."
         )
         has_grown = are / after.total > were / before.total
@@ -318,7 +318,8 @@ def ranking_findings(
     if lacking := [each.name for each in ranking.models if not each.is_defined]:
         text = f"Ranked last and not tested, as the figure is undefined: {listed(lacking, 4)}."
         found.append(Finding("undefined-figure", "warning", (), text))
-    found += about_ranked_runs(names, reports)
+    if ranking.is_paired and not all(x.may_be_best for x in ranking.models if x.is_defined):
+        found += about_ranked_runs(names, reports)
     if len(names) == 1:
         text = f"If a column says which model a row belongs to, name it with {option('model')}."
         found.append(Finding("input", "note", (), f"There is only one model to rank. {text}"))

@@ -67,7 +67,7 @@ def findings(report: Report) -> Iterator[Finding]:
         how, cost = ("many", "precision") if gives > has else ("few", "recall")
         text = (
             f"The model gives too {how} labels: {gives:.2f} a row, where the truth has {has:.2f}. "
-            f"That costs {cost}."
+            f"That lowers {cost}."
         )
         yield Finding("label-count", "warning", (), text)
     if (empty := design.mean(actual == 0)) > 0.5:
@@ -92,10 +92,10 @@ def _poor_thresholds(report: Report) -> Iterator[Finding]:
             gains |= {code: best} if best - f1[code] > max(_WORTH_TUNING, noise) else {}
     if gains:
         said = [
-            f"{named(report.classes, x)} (F1 {f1[x]:.2f}, at best {gains[x]:.2f})" for x in gains
+            f"{named(report.classes, x)} (from {f1[x]:.2f} to about {gains[x]:.2f})" for x in gains
         ]
-        opening = f"The threshold suits {listed(said, 4)} badly. Tuning"
-        effect = "fits one for each class, and measures the gain on other rows."
+        opening = f"Another threshold would raise the F1 of {listed(said, 4)}. Tuning"
+        effect = "finds one for each class."
         text = f"{opening} with {option('maximize', 'macro_f1')} {effect}"
         names = names_of(report.classes, gains)
         yield Finding("try-tuning", "warning", names, text, fact=f"{opening} {effect}")
@@ -110,9 +110,9 @@ def reading_findings(model: ModelAnalysis) -> Iterator[Finding]:
     if reading.thresholds and (
         given is None or (isinstance(given, dict) and len(given) < len(reading.thresholds))
     ):
-        which = "A class" if given is None else "A class that has no threshold of its own"
-        text = f"{which} is given from a probability of 0.5 up."
-        advice = f"{option('threshold')} moves that."
+        which = "A label" if given is None else "A label without its own threshold"
+        text = f"{which} is predicted when its probability is at least 0.5."
+        advice = f"{option('threshold')} changes that."
         yield Finding("default-threshold", "note", (), text, advice=advice)
     found = model.predictions.input.screening.get("throughout", "sum to 1")
     if found and found.rows >= model.rows >= _ENOUGH_TO_TELL and len(reading.score_classes) > 1:
@@ -139,7 +139,7 @@ def _mismatch(model: ModelAnalysis) -> Iterator[Finding]:
     way = f"{option('rename_pred')} with the model's own list of classes."
     way = way if len(renames) > _MOST_TO_PASTE else visible(to_paste("rename_pred", renames))
     text = (
-        "The model may name or order its classes otherwise: matched to the classes in another way, "
+        "The model's classes may be named or ordered differently. Matched another way, "
         f"it would find {counts.tp.sum() + gain:,.0f} of the {counts.support.sum():,.0f} actual "
         f"labels, not {counts.tp.sum():,.0f}. If so, pass {way}"
     )

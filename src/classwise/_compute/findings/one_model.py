@@ -38,7 +38,7 @@ _CLEARLY_MISCALIBRATED = 0.03
 _RANKS_WELL = 0.7
 # For a rare class, a gap of this share of its rate counts as miscalibration.
 _CLEARLY_OFF_RATE = 0.25
-_CALIBRATE = "Calibrate its scores before reading them as chances"
+_CALIBRATE = "Calibrate the scores"
 
 
 def label_findings(report: Report) -> Iterator[Finding]:
@@ -108,27 +108,19 @@ def _imbalance(report: Report) -> Iterator[Finding]:
     gap = report.estimate("accuracy").value - report.estimate("balanced_accuracy").value
     # Equally common classes also differ by chance, so require a gap of five standard errors.
     is_beyond_chance = (big - small) ** 2 * report.rows > 25 * (big + small)
-    is_uneven = is_beyond_chance and big >= small * (3 if gap >= 0.05 else 10)
-    macro = f"macro F1 {report.estimate('macro_f1').value:.2f}"
     whole, verb = what_is_counted(report)
     if big >= _DOMINANT_SHARE:
+        text = f"{percent(big)} of the {whole} {verb} {named(classes, largest)}"
+    elif is_beyond_chance and big >= 3 * small and gap >= 0.05:
         text = (
-            f"{percent(big)} of the {whole} {verb} {named(classes, largest)}, so accuracy and "
-            f"the weighted averages measure little else. Read the macro averages ({macro}): they "
-            "count every class equally."
-        )
-    elif is_uneven:
-        text = (
-            f"The classes differ in size, from {percent(big)} of the {whole} "
-            f"({named(classes, largest)}) to {percent(small)} ({named(classes, smallest)}). "
-            f"Accuracy follows the large ones; the macro averages ({macro}) count all equally."
+            f"Classes range from {percent(big)} of the {whole} ({named(classes, largest)}) to "
+            f"{percent(small)} ({named(classes, smallest)})"
         )
     else:
         return
-    misleads = big >= _DOMINANT_SHARE or gap >= 0.05
-    yield Finding(
-        "imbalance", "warning" if misleads else "note", names_of(classes, [largest]), text
-    )
+    macro = report.estimate("macro_f1").value
+    text += f", so accuracy hides the small classes. Read macro F1 ({macro:.2f})."
+    yield Finding("imbalance", "warning", names_of(classes, [largest]), text)
 
 
 def _one_answer(report: Report) -> Iterator[Finding]:
@@ -136,8 +128,8 @@ def _one_answer(report: Report) -> Iterator[Finding]:
     if len(answers) == 1 and report.counts.support[only := int(answers[0])] > 0:
         recall, precision = (report.estimate(name, only).value for name in ("recall", "precision"))
         text = (
-            f"Every answer is {named(report.classes, only)}. That gives it a recall of "
-            f"{recall:.3g} for free, at a precision of {precision:.2f}."
+            f"Every answer is {named(report.classes, only)}, so its recall of {recall:.3g} shows "
+            f"no skill. Its precision is {precision:.2f}."
         )
         yield Finding("one-answer", "warning", names_of(report.classes, [only]), text)
 
@@ -188,12 +180,11 @@ def _only_predicted(report: Report) -> Iterator[Finding]:
     figure = float(label_value(measure("macro_f1"), report.counts, other))
     opening = (
         f"{strays} {'is' if len(codes) == 1 else 'are'} predicted ({counted(rows, 'row')}) but "
-        f"never the actual label. Such answers are misses, {'and' if is_averaged else 'but not'} "
-        "classes to average;"
+        f"never the actual label, and {'' if is_averaged else 'not '}averaged."
     )
     effect = f"gives macro F1 {figure:.3f}."
     text = f"{opening} {option('average_over', other.average_over)} {effect}"
-    fact = f"{opening} {'leaving them out' if is_averaged else 'averaging over them too'} {effect}"
+    fact = f"{opening} {'Leaving such labels out' if is_averaged else 'Including them'} {effect}"
     yield Finding("only-predicted", "warning", names_of(classes, codes), text, fact=fact)
 
 
@@ -203,7 +194,8 @@ def _few_rows(report: Report) -> Iterator[Finding]:
     half_width = (bounds.high - bounds.low) / 2
     # With weights or clusters, many rows can have a small effective sample size.
     is_few = half_width > np.where(rows < _FEW_ROWS, WANTED_HALF_WIDTH, 2 * WANTED_HALF_WIDTH)
-    (codes,) = is_few.nonzero()
+    # "never-predicted" already gives the rows of such a class, and more rows would not help it.
+    (codes,) = (is_few & (report.confusion.row_counts.predicted > 0)).nonzero()
     if not len(codes):
         return
     worst = int(codes[half_width[codes].argmax()])
@@ -220,7 +212,8 @@ def score_findings(model: ModelAnalysis) -> Iterator[Finding]:
         yield from _kind(model, scoring)
         yield from _worth_tuning(model, scoring)
     if scores_cause(model) is None and not any(doubtful_confidence(model)):
-        off_rate = [*_off_rate(model), *_off_classes(model)]
+        is_flat = any(x.code == "underconfident" for x in _calibration(model, is_advised=True))
+        off_rate = [*_off_rate(model), *_off_classes(model, is_flat=is_flat)]
         yield from off_rate
         yield from _calibration(model, is_advised=bool(off_rate))
 
@@ -241,8 +234,7 @@ def _kind(model: ModelAnalysis, scoring: Scoring) -> Iterator[Finding]:
     is_outside = scoring.single or holds_throughout(model, "sum to 1")
     text = (
         f"The scores {'lie outside 0 to 1' if is_outside else 'do not sum to 1'}{where}, so they "
-        f"are ranked as given (macro AUC {model.estimate('macro_auc'):.4f}) and get no log loss, "
-        "Brier score or ECE."
+        f"give macro AUC {model.estimate('macro_auc'):.4f} but no log loss, Brier score or ECE."
     )
     fact, if_logits = text, f" If they are logits, pass {option('score_kind', 'logit')}"
     if scores_cause(model) is None and scoring.by_fold:
@@ -277,10 +269,10 @@ def _worth_tuning(model: ModelAnalysis, scoring: Scoring) -> Iterator[Finding]:
         best = int(codes[auc[codes].argmax()])
         opening = (
             f"The scores rank {all_named(model.classes, codes)} well (AUC "
-            f"{'up to ' if len(codes) > 1 else ''}{auc[best]:.2f}), yet never highest."
+            f"{'up to ' if len(codes) > 1 else ''}{auc[best]:.2f}), but never first."
         )
-        tune = "classwise tune" if is_on_the_command_line() else "The method tune"
-        effect = "can change the decision rule to catch more, without retraining."
+        tune = "classwise tune" if is_on_the_command_line() else "tune()"
+        effect = "can find more of them without retraining."
         text, fact = f"{opening} {tune} {effect}", f"{opening} Tuning {effect}"
         yield Finding("try-tuning", "note", names_of(model.classes, codes), text, fact=fact)
 
@@ -295,13 +287,12 @@ def _off_rate(model: ModelAnalysis) -> Iterator[Finding]:
     if low > limit or high < -limit:
         name = model.classes.names[bins.positive]
         text = (
-            f"The model gives {quoted(name)} a probability of {risk:.3g} on average, but its "
-            f"actual rate is {rate:.3g}. {_CALIBRATE}"
+            f"The mean probability of {named(model.classes, bins.positive)} is {risk:.3g}, but its "
+            f"actual rate is {rate:.3g}."
         )
-        how = _how_to_calibrate(model, "bias")
-        whole = f"{text}{how}. That takes an offset as well as a temperature."
-        fact = f"{text}." if how else whole
-        yield Finding("miscalibrated-rate", "warning", (name,), whole, fact=fact)
+        advice = _how_to_calibrate(model, "bias")
+        fact = f"{text} {_CALIBRATE}."
+        yield Finding("miscalibrated-rate", "warning", (name,), text, advice=advice, fact=fact)
 
 
 def _rate_limit(risk: Any, rate: Any) -> Any:
@@ -310,7 +301,7 @@ def _rate_limit(risk: Any, rate: Any) -> Any:
     return np.minimum(_CLEARLY_MISCALIBRATED, _CLEARLY_OFF_RATE * rarer)
 
 
-def _off_classes(model: ModelAnalysis) -> Iterator[Finding]:
+def _off_classes(model: ModelAnalysis, *, is_flat: bool) -> Iterator[Finding]:
     """Test each of three or more classes as `_off_rate` does, with Bonferroni's correction."""
     scores, counts = model.scores, model.counts
     if scores is None or model.calibrated_class is not None or scores.scored.design.obstacle:
@@ -322,6 +313,11 @@ def _off_classes(model: ModelAnalysis) -> Iterator[Finding]:
         return
     excess = np.abs(risk - rate) - _rate_limit(risk, rate)
     codes = scores.off_rate(risk, excess, 1 - (1 - model.level) / tests)
+    if is_flat:
+        # Underconfidence alone pulls every class's mean probability towards 1/K. A temperature
+        # cures that, so a class counts only if its share of the answers is off as well.
+        answered = counts.predicted[codes] / counts.total
+        codes = codes[(answered - rate[codes]) / (risk - rate)[codes] > 0.5]
     if not len(codes):
         return
     codes = codes[np.argsort(-excess[codes], kind="stable")]
@@ -332,18 +328,19 @@ def _off_classes(model: ModelAnalysis) -> Iterator[Finding]:
     ]
     worst = int(codes[0])
     text = (
-        f"The probabilities {', and '.join(sides)}. On average {named(model.classes, worst)} gets "
-        f"{risk[worst]:.3g}, but its actual rate is {rate[worst]:.3g}. Calibrate the scores with "
-        "an offset for each class"
+        f"The probabilities {', and '.join(sides)}: "
+        f"{named(model.classes, worst) if len(codes) > 1 else 'it'} averages {risk[worst]:.3g}, "
+        f"but its actual rate is {rate[worst]:.3g}."
     )
-    whole = f"{text}{_how_to_calibrate(model, 'bias')}."
-    names = names_of(model.classes, codes)
-    yield Finding("miscalibrated-class", "warning", names, whole, fact=f"{text}.")
+    names, advice = names_of(model.classes, codes), _how_to_calibrate(model, "bias")
+    fact = f"{text} {_CALIBRATE}."
+    yield Finding("miscalibrated-class", "warning", names, text, advice=advice, fact=fact)
 
 
 def _how_to_calibrate(model: ModelAnalysis, method: str) -> str:
-    can_tune = model.predictions.scoring and not model.predictions.input.has_confidence
-    return f": tune does it with {option('calibrate', method)}" if can_tune else ""
+    if model.predictions.scoring and not model.predictions.input.has_confidence:
+        return f"To fix that, tune with {option('calibrate', method)}."
+    return f"{_CALIBRATE}{' with an offset for each class' if method == 'bias' else ''}."
 
 
 def _calibration(model: ModelAnalysis, *, is_advised: bool) -> Iterator[Finding]:
@@ -354,11 +351,9 @@ def _calibration(model: ModelAnalysis, *, is_advised: bool) -> Iterator[Finding]
     if low > _CLEARLY_MISCALIBRATED or high < -_CLEARLY_MISCALIBRATED:
         code = "overconfident" if low > 0 else "underconfident"
         text = (
-            f"The model is {code}: it is {percent(confidence)} sure on average, and right "
+            f"The model is {code}: {percent(confidence)} sure on average, but right "
             f"{percent(accuracy)} of the time."
         )
-        fact = text
-        if not is_advised:
-            fact = f"{text} {_CALIBRATE}."
-            text += f" {_CALIBRATE}{_how_to_calibrate(model, 'temperature')}."
-        yield Finding(code, "warning" if low > 0 else "note", (), text, fact=fact)
+        advice = "" if is_advised else _how_to_calibrate(model, "temperature")
+        fact = text if is_advised else f"{text} {_CALIBRATE}."
+        yield Finding(code, "warning" if low > 0 else "note", (), text, advice=advice, fact=fact)

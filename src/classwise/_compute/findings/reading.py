@@ -128,19 +128,19 @@ def scores_cause(model: ModelAnalysis) -> str | None:
     is_within = holds_throughout(model, "0 to 1")
     if holds_throughout(model, "0 or 1"):
         return (
-            "Every score is 0 or 1, as predicted labels are. They do not rank the rows, so AUC, "
-            "average precision and log loss say little. Pass the model's probabilities or margins."
+            "Every score is 0 or 1, so AUC, average precision and log loss say little. "
+            "Pass the model's probabilities or margins."
         )
     if declared == "logit" and is_within and (sums_to_one or model.rows >= _ENOUGH_LOGITS):
         how = "sum to 1" if sums_to_one else "all lie between 0 and 1"
         return (
-            f"The scores are declared as logits, but {how} as probabilities do. Read as logits "
-            f"they give wrong figures. If they are probabilities, leave out {option('score_kind')}."
+            f"The scores are declared as logits, but {how} as probabilities do. "
+            f"If they are probabilities, leave out {option('score_kind')}."
         )
     if sums_to_one and not is_within and len(scoring.classes) == 2:
         return (
-            "The two scores sum to 1 but lie outside 0 to 1, as a margin beside one minus the "
-            "margin does. The highest of the two then cuts the margin at 0.5, not at 0. Pass the "
+            "The two scores sum to 1 but lie outside 0 to 1, like a margin and 1 minus it, so "
+            "the margin is cut at 0.5, not at 0. Pass the "
             f"margin alone, with {option('score_kind', 'logit')}."
         )
     if not scoring.single and holds_throughout(model, "sum to 100"):
@@ -160,8 +160,8 @@ def doubtful_confidence(model: ModelAnalysis) -> Iterator[Finding]:
         share = float(bins["rows"][bins["to"] < 0.5].sum() / bins["rows"].sum())
         text = (
             f"In {percent(share)} of the rows, the confidence in the predicted class is below a "
-            "half, though there are two classes. If the column is one class's probability, pass "
-            f"it as {option('scores')} with {option('positive')}; until then ECE means nothing."
+            "half, though there are two classes. If it is one class's probability, pass "
+            f"it as {option('scores')} with {option('positive')}."
         )
         yield Finding("doubtful-confidence", "warning", (), text)
 
@@ -194,12 +194,12 @@ def _threshold(model: ModelAnalysis) -> Iterator[Finding]:
         yield Finding("input", "note", (), text, fact=f"The threshold {effect}")
     code = model.classes.code(model.predictions.input.positive)
     if options.positive is None and not scoring.single:
-        text = f"The threshold cuts the score of {named(model.classes, code)}."
+        text = f"The threshold applies to the score of {named(model.classes, code)}."
         yield Finding(
             "input", "note", (), text, advice=f"{option('positive')} names another class."
         )
     if scoring.kind == "logit" and not scoring.single:
-        text = "Of two logits, the threshold cuts the positive class's less the other's."
+        text = "The threshold applies to the positive class's logit minus the other's."
         yield Finding("input", "note", (), text)
 
 
@@ -243,9 +243,8 @@ def _unused_folds(model: ModelAnalysis) -> Iterator[Finding]:
     for name in model.predictions.input.origin.unused:
         if name.casefold() in ("fold", "kfold", "cv_fold"):
             text = (
-                f"If these are out-of-fold predictions, pass {option('fold', name)}: the folds' "
-                "models share training rows, so the intervals should be wider, and their scores "
-                "should not be ranked together."
+                f"If these are out-of-fold predictions, pass {option('fold', name)}. Without it "
+                "the intervals are too narrow, and AUC mixes the folds' scores."
             )
             yield Finding("unused-folds", "note", (), text)
 
@@ -256,8 +255,8 @@ def _unused_runs(model: ModelAnalysis) -> Iterator[Finding]:
     for name in () if origin.columns.get("id") or origin.columns.get("cluster") else origin.unused:
         if name.casefold() in ("seed", "run"):
             text = (
-                f"If column {quoted(name)} tells training runs apart, pass {option('run', name)}: "
-                "rows that are counted once for each run make the intervals too narrow."
+                f"If column {quoted(name)} tells training runs apart, pass {option('run', name)}. "
+                "Without it the intervals are too narrow."
             )
             is_repeated = _repeats_the_truth(model, name)
             yield Finding("unused-runs", "warning" if is_repeated else "note", (), text)

@@ -39,9 +39,8 @@ def input_findings(members: Mapping[str, Report], overlap: float, rows: int) -> 
     found = [each for each, _ in _gathered({name: x.input_findings for name, x in members.items()})]
     if overlap < 1:
         text = (
-            f"The runs scored different rows: two share {percent(overlap)} of them. They are taken "
-            "for random splits of one data set, and the intervals allow for the overlap of their "
-            "training sets. "
+            f"The runs scored different rows: two share {percent(overlap)} of them. The intervals "
+            "treat them as random splits of one data set. "
         )
         # No random split tests every row, so if one run does, the other runs lack rows.
         seems_short = overlap > 0.9 or any(each.rows >= rows for each in members.values())
@@ -57,27 +56,23 @@ def input_findings(members: Mapping[str, Report], overlap: float, rows: int) -> 
 def few_runs(report: Report, name: str = "") -> Iterator[Finding]:
     runs, subject = len(report.runs), f"{name} has" if name else "There is"
     if runs == 1 and not report.is_cross_validated:
-        text = (
-            f"{subject} just one run, so nothing shows how much another seed would differ. The "
-            "intervals are for this model, not its recipe."
-        )
+        text = f"{subject} just one run, so the intervals do not allow for another seed."
         yield Finding("few-runs", "warning", (), text)
     elif runs == 2:
         text = (
-            f"{subject if name else 'There are'} just two runs, which say little of how much seeds "
-            "differ, so the intervals are wide. Five runs would narrow them."
+            f"{subject if name else 'There are'} just two runs, so the intervals are wide. "
+            "Five runs would narrow them."
         )
         yield Finding("few-runs", "warning", (), text)
 
 
-def about_compared_runs(sides: Sequence[tuple[str, Report]]) -> Iterator[Finding]:
-    if sides and all(_is_one_model(each) for _, each in sides):
-        text = (
-            "This speaks of these two trained models, not of their recipes: another seed alone can "
-            "pass for a change."
-        )
-        advice = f"To judge a recipe, train it a few times and {_pass_the_runs()}"
-        yield Finding("one-run", "note", (), text, advice=advice)
+def about_compared_runs(
+    sides: Sequence[tuple[str, Report]], *, has_verdict: bool
+) -> Iterator[Finding]:
+    """`has_verdict` says that one side is better or worse on the same rows."""
+    if has_verdict and sides and all(_is_one_model(each) for _, each in sides):
+        text = "Each model was trained once, so a different seed might explain this change."
+        yield Finding("one-run", "note", (), text, advice=_pass_the_runs())
     for name, each in sides:
         yield from few_runs(each, name) if len(each.runs) == 2 else ()
 
@@ -85,13 +80,9 @@ def about_compared_runs(sides: Sequence[tuple[str, Report]]) -> Iterator[Finding
 def about_ranked_runs(names: Sequence[str], reports: Sequence[Report]) -> Iterator[Finding]:
     single = [name for name, each in zip(names, reports, strict=True) if _is_one_model(each)]
     if len(single) > 1:
-        which = "these trained models" if len(single) == len(names) else listed(single, 4)
-        text = (
-            f"This speaks of {which}, not of their recipes: another seed alone can change the "
-            "order."
-        )
-        advice = f"To rank recipes, train each a few times and {_pass_the_runs()}"
-        yield Finding("one-run", "note", (), text, advice=advice)
+        which = "Each model" if len(single) == len(names) else f"Each of {listed(single, 4)}"
+        text = f"{which} was trained once, so a different seed might change the order."
+        yield Finding("one-run", "note", (), text, advice=_pass_the_runs())
 
 
 def first_run(report: Report) -> Report:
@@ -104,7 +95,7 @@ def _is_one_model(report: Report) -> bool:
 
 
 def _pass_the_runs() -> str:
-    return f"pass the runs with {option('run')} or {option('run_per_file', True)}."
+    return f"To find out, pass several runs with {option('run')} or {option('run_per_file', True)}."
 
 
 def _swings(report: Report) -> Iterator[Finding]:

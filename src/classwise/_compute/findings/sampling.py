@@ -38,9 +38,8 @@ def _few_clusters(design: SamplingDesign, level: float) -> Iterator[Finding]:
         # This is the exact upper bound on a proportion that was never seen in so many draws.
         missed = 1 - (1 - level) ** (1 / design.effective_size)
         text = (
-            f"The intervals are doubtful: they rest on {counted(count, 'cluster')}{uneven}. A kind "
-            f"of cluster that makes up {percent(missed)} of all could be missing by chance, and "
-            "they cannot allow for its errors. Only more clusters would help."
+            f"The intervals are doubtful: they rest on {counted(count, 'cluster')}{uneven}. They "
+            f"could miss a kind of cluster as common as {percent(missed)}. Collect more clusters."
         )
     severity: Severity = "warning" if effective < _VERY_FEW else "note"
     yield Finding("few-clusters", severity, (), text)
@@ -51,8 +50,7 @@ def _heavy_rows(design: SamplingDesign) -> Iterator[Finding]:
     if effective < min(_FEW, 0.9 * rows):
         text = (
             f"The intervals are doubtful: the weights are so unequal that {counted(rows, 'row')} "
-            f"count as {effective}. A few heavy rows decide the figures, and those of another test "
-            "set could fare quite differently."
+            f"count as {effective}. A few heavy rows decide the figures."
         )
         yield Finding("heavy-rows", "warning", (), text)
 
@@ -72,8 +70,8 @@ def population_findings(predictions: Predictions) -> Iterator[Finding]:
         text = (
             f"Figures and counts are estimates for all {amount(sum(population.sizes.values()))} "
             f"rows, from the {amount(population.labelled)} that were labelled in "
-            f"{counted(len(population.sizes), 'stratum', 'strata')}. They hold if the labelled "
-            "rows were drawn at random within each stratum."
+            f"{counted(len(population.sizes), 'stratum', 'strata')}. That assumes a random "
+            "draw within each."
         )
         yield Finding("stratified", "note", (), text)
 
@@ -88,6 +86,6 @@ def _restated(prevalence: Prevalence, predictions: Predictions) -> str:
     kind = "counts" if prevalence.are_counts else "shares"
     return (
         f"Figures and counts are restated at these {kind}"
-        f": {listed(named, _MOST_NAMED)}{', with the rest shared as in the rows' * has_rest}. Each "
-        "class keeps its recall, and the intervals take the shares as known."
+        f": {listed(named, _MOST_NAMED)}{', and the rest in proportion' if has_rest else ''}. "
+        "Each class keeps its recall."
     )
