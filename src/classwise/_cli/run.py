@@ -70,7 +70,7 @@ class Output:
         bool,
         Option(
             SWITCH,
-            "Show only the headline figures and the warnings.",
+            "Print only the headline figures and the warnings. Saved files stay whole.",
             "Output",
             MEASURING | {"slices", "monitor"},
         ),
@@ -196,14 +196,15 @@ class Run:
         if baseline is None:
             models = self.models({0: file})
             if len(models) == 1 and "baseline_rule" in self.values:
-                raise InputError("--baseline-rule needs a baseline: pass --baseline OLD.")
+                raise InputError("--baseline-rule needs a baseline: pass --baseline FILE.")
             return models
         models = self.models({1: baseline, 0: file})
         # Each file must give just one, or a model could be taken for the other side's.
         if [each.source.given for each in models] != [baseline, file]:
             raise InputError(
                 "With --baseline, each of the two files must give one model. Choose it with --only "
-                "NAME. Where one file holds both, leave out --baseline and pass --only OLD,NEW."
+                "NAME. Where one file holds both, leave out --baseline and pass "
+                "--only BASELINE,CANDIDATE."
             )
         return models
 
@@ -284,7 +285,10 @@ class Run:
 
         `errors_of` is the file, and any baseline, whose rows the result may offer to list.
         """
-        asked: dict[str, Any] = vars(self.output) | {"focus": focus}
+        asked: dict[str, Any] = vars(self.output) | {
+            "focus": focus,
+            "is_saved": bool(self._outputs),
+        }
         asked["errors_command"] = self._errors_command(errors_of, only)
         display = Display(**{x.name: asked[x.name] for x in fields(Display) if x.name in asked})
         colour = (
@@ -295,7 +299,7 @@ class Run:
         self.progress.step("Working out intervals" if has_intervals else "Writing")
         text = result._written(self.output.format, display, colour=colour)
         self.progress.step("Writing")
-        files = {path: result._file(path, display) for path in self._outputs}
+        files = {path: result._file(path, replace(display, brief=False)) for path in self._outputs}
         for path, content in {**files, **(also or {})}.items():
             write_keeping_labels(path, content, self._inputs)
         self.printed, self.is_met = text, is_met

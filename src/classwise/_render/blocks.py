@@ -35,6 +35,8 @@ class Display:
     errors_command: Sequence[str] = ()
     # True for a page or a picture, whose reader cannot rerun the command with other options.
     is_sent_on: bool = False
+    # Whether the command also saves the result, so that advice to save it is needless.
+    is_saved: bool = False
 
     @property
     def rest(self) -> str:

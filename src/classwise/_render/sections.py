@@ -9,7 +9,7 @@ from classwise._render.html.parts import PagePart
 
 
 class Where(Flag):
-    """The places in which a section appears. Markdown and LaTeX show what the terminal shows."""
+    """The places in which a section appears. Markdown shows what the terminal shows."""
 
     # Any format under --brief.
     BRIEF = auto()

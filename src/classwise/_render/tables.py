@@ -26,7 +26,7 @@ from classwise._render.cells import (
     legend,
 )
 from classwise._render.curves import calibration_axes
-from classwise._render.text import WIDTH, cells_wide, cut
+from classwise._render.text import WIDTH, cells_wide, cut, width_of
 from classwise._results.confusions import answer_name, grid, mistakes, weakest_first
 from classwise._results.naming import always
 from classwise._results.report import Report, Standing, standings, unanswered
@@ -51,6 +51,8 @@ _ROLES = {
     "run": "run",
     "fold": "fold",
 }
+# Every report has these, so the terminal shows them only on request.
+_ROUTINE = ("balanced_accuracy", "mcc", "kappa", "log_loss", "brier", "ece")
 _KINDS = {"probability": "probabilities", "log-probability": "log-probabilities", "logit": "logits"}
 
 
@@ -256,8 +258,30 @@ def class_tables(report: Report, display: Display) -> Iterator[TableBlock]:
     if len(codes) > MOST_SHOWN and not display.all:
         title = f"The {_WEAKEST_SHOWN} weakest of {len(codes):,} classes{display.rest}"
         codes = weakest_first(report)[:_WEAKEST_SHOWN].tolist()
+    is_short = is_summary(report, display)
     for i, measures in enumerate(shown_measures(report, display)):
-        yield class_table(report, measures, codes, "" if i else title)
+        if is_short and i and all(each.metric.needs != "labels" for each in measures):
+            continue
+        table = class_table(report, measures, codes, "" if i else title)
+        if is_short and width_of(table, " ") > WIDTH:
+            table = class_table(report, measures, codes, table.title, decimals=2)
+        if is_short:
+            totals = [row for row in table.totals if not _repeats_accuracy(row, report)]
+            table = replace(table, totals=totals)
+        yield table
+
+
+def is_summary(report: Report, display: Display) -> bool:
+    """Whether the choice of figures is left to us."""
+    return not (display.all or report.selection.is_named)
+
+
+def _repeats_accuracy(row: Sequence[Cell], report: Report) -> bool:
+    """With one answer for each row, micro precision, recall and F1 all equal the accuracy."""
+    if row[0] != "micro" or not has_single_answers(report):
+        return False
+    accuracy = report.estimate(measure("accuracy")).value
+    return all(np.isclose(x.value, accuracy) for x in row if isinstance(x, Figure))
 
 
 def positive_code(report: Report, display: Display) -> int | None:
@@ -320,9 +344,10 @@ def class_table(
     title: str,
     *,
     links: Container[int] = (),
+    decimals: int = 0,
 ) -> TableBlock:
     footnotes, names, counts = Footnotes(), report.classes.names, report.counts
-    decimals = decimals_for([report.estimate(each, code) for each in measures for code in codes])
+    decimals = decimals or decimals_for([report.estimate(x, at) for x in measures for at in codes])
 
     def cell(of: Measure, code: int = 0) -> Figure:
         estimate = report.estimate(of, code)
@@ -361,10 +386,13 @@ def class_table(
     return TableBlock(header, rows, title, totals, footnotes.lines(), align=align)
 
 
-def overall_table(report: Report) -> Iterator[TableBlock]:
+def overall_table(report: Report, *, is_short: bool = False) -> Iterator[TableBlock]:
     selection, footnotes = report.selection, Footnotes()
     tabled = {each.metric.name for each in selection.per_class}
-    said = ("cost",) if selection.has_costs else ("accuracy", "subset_accuracy")
+    said: tuple[str, ...] = ("cost",) if selection.has_costs else ("accuracy", "subset_accuracy")
+    if is_short and has_matrix(report):
+        # A column of confidences is given for the sake of its calibration.
+        said += tuple(x for x in _ROUTINE if x != "ece" or not report.settings.confidence)
     cells: list[list[Cell]] = []
     for each in selection.overall:
         estimate = report.estimate(each)

@@ -63,17 +63,19 @@ class _Writer:
     def _table(self, table: TableBlock) -> Iterator[str]:
         (rows, widths), sides = measured(table), table.sides
         yield from (self._styled(line, "strong") for line in _wrapped(table.title))
-        for i, columns in enumerate(column_runs(widths) if len(rows) > 1 else ()):
-            room = WIDTH - sum(widths[at] + len(_GAP) for at in columns)
+        # Narrow gaps read better than a table in two parts.
+        gap = " " if width_of(table, " ") <= WIDTH < width_of(table) else _GAP
+        for i, columns in enumerate(column_runs(widths, gap) if len(rows) > 1 else ()):
+            room = WIDTH - sum(widths[at] + len(gap) for at in columns)
             names = min(widths[0], max(room, _NARROWEST_NAMES))
             if i:
                 yield ""
             if table.across:
-                yield self._styled(" " * names + _GAP + table.across, "quiet")
+                yield self._styled(" " * names + gap + table.across, "quiet")
             for number, row in enumerate(rows):
                 if table.totals and number == 1 + len(table.rows):
                     yield self._styled("-" * (names + WIDTH - room), "quiet")
-                for line in _row(row, columns, [names, *widths[1:]], sides):
+                for line in _row(row, columns, [names, *widths[1:]], sides, gap):
                     yield line if number else self._styled(line, "quiet")
         for note in table.notes:
             yield from (self._styled(line, "quiet") for line in _wrapped(note))
@@ -87,6 +89,11 @@ def measured(table: TableBlock) -> tuple[list[list[str]], list[int]]:
     every = (table.header, *table.rows, *table.totals)
     rows = [list(map(_typed, row)) for row in every]
     return rows, [max(map(cells_wide, column)) for column in zip(*rows, strict=True)]
+
+
+def width_of(table: TableBlock, gap: str = _GAP) -> int:
+    widths = measured(table)[1]
+    return sum(widths) + len(gap) * (len(widths) - 1)
 
 
 def _typed(cell: Cell) -> str:
@@ -107,11 +114,11 @@ def _with_reasons_wrapped(table: TableBlock) -> TableBlock:
     return replace(table, rows=rows)
 
 
-def column_runs(widths: Sequence[int]) -> list[list[int]]:
+def column_runs(widths: Sequence[int], gap: str = _GAP) -> list[list[int]]:
     """Split the columns after the first into groups that fit beside it."""
 
     def fit(columns: Iterable[int], names: int) -> bool:
-        return min(widths[0], names) + sum(widths[at] + len(_GAP) for at in columns) <= WIDTH
+        return min(widths[0], names) + sum(widths[at] + len(gap) for at in columns) <= WIDTH
 
     columns = range(1, len(widths))
     if fit(columns, _NARROWEST_NAMES):
@@ -125,7 +132,7 @@ def column_runs(widths: Sequence[int]) -> list[list[int]]:
 
 
 def _row(
-    row: Sequence[str], columns: Sequence[int], widths: Sequence[int], align: str
+    row: Sequence[str], columns: Sequence[int], widths: Sequence[int], align: str, gap: str
 ) -> Iterator[str]:
     def padded(text: str, at: int) -> str:
         space = " " * (widths[at] - cells_wide(text))
@@ -136,7 +143,7 @@ def _row(
         # A long name gets a line of its own, so that it stays whole.
         yield name
         name = ""
-    yield _GAP.join([padded(name, 0), *(padded(row[at], at) for at in columns)]).rstrip()
+    yield gap.join([padded(name, 0), *(padded(row[at], at) for at in columns)]).rstrip()
 
 
 def _wrapped(text: str, width: int = WIDTH) -> list[str]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
 from classwise._render.blocks import Block, Display, Notices, TableBlock
+from classwise._render.cells import legend
 from classwise._render.csv_text import Record, table_records
 from classwise._render.html.parts import PagePart
 from classwise._render.sections import Content, Heading, Where, walk
@@ -66,6 +67,15 @@ class View(ABC, Generic[_Result]):
         """Return the parts for a format without HTML; by default, those of the terminal."""
         place = place or (Where.TERMINAL_ALL if self.display.all else Where.TERMINAL)
         return [each for each in self.parts(place) if isinstance(each, Block)]
+
+    def main_table(self) -> TableBlock | None:
+        """Return the one table for a paper."""
+        return next((each for each in self.blocks() if isinstance(each, TableBlock)), None)
+
+    def caption(self) -> list[str]:
+        """Say what a table's figures and intervals are, for a table that stands alone."""
+        report = self.subject()
+        return [legend(report.level)] if report else []
 
     def records(self) -> Iterable[Record]:
         """Yield the rows of the CSV, which is never cut short."""

@@ -24,7 +24,7 @@ from classwise._render.cells import (
 from classwise._render.hints import errors_call
 from classwise._render.html.parts import Folded, PagePart
 from classwise._render.tables import MOST_SHOWN, Footnotes, confused_pair, is_needless_average
-from classwise._render.text import WIDTH, measured
+from classwise._render.text import WIDTH, width_of
 from classwise._results.comparison import (
     PairComparison,
     Shift,
@@ -46,6 +46,7 @@ _SAME_MIX = (
     "same mix: with the classes in the baseline's shares, which the verdict rests on. The other "
     "figures are as measured, so they move with the mix too."
 )
+SIDES = ("baseline", "candidate")
 _BY_CLASS = ("recall", "precision", "f1")
 
 
@@ -56,6 +57,17 @@ def change_tables(comparison: PairComparison, display: Display) -> list[Block]:
         *class_tables(comparison, display),
         *_confusions_table(comparison, display),
     ]
+
+
+def main_tables(comparison: PairComparison, display: Display) -> Iterator[TableBlock]:
+    """The tables behind the verdict. Its sentences already give the headline figures."""
+    selection = comparison.selection
+    is_by_class = selection.has_answers and not comparison.positive_figures
+    if selection.is_named or selection.answering or not is_by_class:
+        yield overall_table(comparison, display)
+    yield from groups_table(comparison, display)
+    if selection.is_named or not comparison.positive_figures:
+        yield from class_tables(comparison, display)
 
 
 def page_changes(comparison: PairComparison, display: Display) -> list[PagePart]:
@@ -80,8 +92,8 @@ def overall_table(comparison: PairComparison, display: Display) -> TableBlock:
     rows: list[list[Cell]] = []
     for each, code in restated:
         moved = comparison.at_same_mix(each, code)
-        tested = Change.of(moved), PValue(moved.p), Judgement(moved.verdict)
-        rows.append([f"{each.title}, same mix", *_before_and_after(moved), *tested])
+        tested = Change.of(moved), PValue(moved.p), _verdict(moved)
+        rows.append([f"{each.title}, same mix", *_both_sides(moved), *tested])
     # A positive class's figures stand in for the averages over it and its opposite.
     own = [(of, code) for _, code in comparison.positive_figures[:1] for of in selection.per_class]
     own.sort(key=lambda figure: figure not in comparison.leading)
@@ -100,21 +112,29 @@ def overall_table(comparison: PairComparison, display: Display) -> TableBlock:
         if selection.is_named or not (np.isnan(moved.baseline) and np.isnan(moved.candidate)):
             title = figure_title(each, code, comparison.classes) if each.by_class else each.title
             name = Term(title + "*" * footnotes.add(moved.note, each.title))
-            verdict = "" if at_mix(comparison, each) else moved.verdict
             tested = (
                 Change.of(moved),
                 PValue(moved.p_adjusted if each.per_class else moved.p),
-                Judgement(verdict),
+                Judgement("") if at_mix(comparison, each) else _verdict(moved),
             )
-            rows.append([name, *_before_and_after(moved), *tested])
-    title = "Overall"
-    if comparison.fixed is not None and comparison.broken is not None:
-        title = f"{counted(comparison.fixed, 'row')} fixed, {amount(comparison.broken)} broken"
-        title += on_average(comparison.baseline, comparison.candidate)
+            rows.append([name, *_both_sides(moved), *tested])
+    title = fixed_and_broken(comparison) or "Overall"
     notes = ([_SAME_MIX] if restated else []) + footnotes.lines()
     whose = f"positive: {shorten(str(comparison.positive), 12)}" if own else ""
-    header = [whose, "before", "after", "change", "p", "verdict"]
+    header = [whose, *SIDES, "change", "p", "verdict"]
     return TableBlock(header, rows, title, notes=notes, align="<>><><")
+
+
+def fixed_and_broken(comparison: PairComparison) -> str:
+    if comparison.fixed is None or comparison.broken is None:
+        return ""
+    mean = on_average(comparison.baseline, comparison.candidate)
+    return f"{counted(comparison.fixed, 'row')} fixed, {amount(comparison.broken)} broken{mean}"
+
+
+def _verdict(moved: Difference) -> Judgement:
+    """Beside identical figures, "unclear" says nothing."""
+    return Judgement("" if moved.verdict == "unclear" and moved.value == 0 else moved.verdict)
 
 
 def groups_table(comparison: PairComparison, display: Display) -> Iterator[TableBlock]:
@@ -128,10 +148,10 @@ def groups_table(comparison: PairComparison, display: Display) -> Iterator[Table
     merit = figures[0][0].metric.merit
 
     def verdict(name: str) -> str:
-        found = {each.verdict for each in changes[name]}
+        found = {_verdict(each).value for each in changes[name]}
         if found >= {"better", "worse"}:
             return "mixed"
-        return next(each for each in ("worse", "better", "unclear", "same") if each in found)
+        return next(each for each in ("worse", "better", "unclear", "same", "") if each in found)
 
     def rank(name: str) -> tuple[bool, float]:
         is_worse = verdict(name) in ("worse", "mixed")
@@ -162,8 +182,7 @@ def class_tables(comparison: PairComparison, display: Display) -> Iterator[Table
     for each in selection.per_class if display.all or selection.is_named else [default]:
         table = _class_table(comparison, each, most, display)
         # The fixed and broken columns are dropped if the class names need the room.
-        is_wide = sum(width + 2 for width in measured(table)[1]) > WIDTH + 2
-        if is_wide and not display.all:
+        if width_of(table) > WIDTH and not display.all:
             table = _class_table(comparison, each, most, display, with_moves=False)
         yield table
 
@@ -179,7 +198,6 @@ def _class_table(
     before, after = comparison.baseline.counts, comparison.candidate.counts
     (with_rows,) = (before.support + after.support).nonzero()
     changes = {code: comparison.difference(of, code) for code in with_rows.tolist()}
-    sizes = {"rows": before} if comparison.is_paired else {"old rows": before, "new rows": after}
     is_counted = of.name == "recall" and comparison.is_paired
     # Fixed and broken count rows, so they would not add up beside sums of weights.
     with_moves &= is_counted and not comparison.baseline.weighted
@@ -195,16 +213,18 @@ def _class_table(
         moved = changes[code]
         found: list[Cell] = [Amount(before.tp[code]), Amount(after.tp[code])]
         found += [Amount(moves.fixed[code]), Amount(moves.broken[code])] if moves else []
-        figures = found if is_counted else _before_and_after(moved)
+        figures = found if is_counted else _both_sides(moved)
         name = ClassName(comparison.classes.names[code])
-        size = [Amount(each.support[code]) for each in sizes.values()]
-        tested = Change.of(moved, 2), PValue(moved.p_adjusted), Judgement(moved.verdict)
-        rows.append([name, *size, *figures, *tested])
-    sides = ["before", "after"]
+        size: Cell = Amount(before.support[code])
+        if not comparison.is_paired:
+            size = f"{size} → {amount(after.support[code])}"
+        tested = Change.of(moved, 2), PValue(moved.p_adjusted), _verdict(moved)
+        rows.append([name, size, *figures, *tested])
+    sides = [*SIDES]
     sides += ["fixed", "broken"] if moves else []
     header = [
         "class",
-        *sizes,
+        "rows",
         *sides,
         "change" + (" in recall" if is_counted else ""),
         "p",
@@ -215,9 +235,7 @@ def _class_table(
         notes[0] += " Fixed and broken go by the class alone, not the whole set."
     if is_counted and (mean := on_average(comparison.baseline, comparison.candidate)):
         notes[0] += f" Rows are found{mean}."
-    return TableBlock(
-        header, rows, title, notes=notes, align=f"<{'>' * (len(sizes) + len(sides))}<><"
-    )
+    return TableBlock(header, rows, title, notes=notes, align=f"<{'>' * (1 + len(sides))}<><")
 
 
 def _confusions_table(comparison: PairComparison, display: Display) -> Iterator[TableBlock]:
@@ -235,7 +253,7 @@ def _confusions_table(comparison: PairComparison, display: Display) -> Iterator[
     ]
     if rows:
         pair = ("actual", "predicted") if comparison.classes.sets is None else ("missed", "given")
-        yield TableBlock([*pair, "before", "after"], rows, title)
+        yield TableBlock([*pair, *SIDES], rows, title)
 
 
 def _grown_shares(comparison: PairComparison) -> list[Shift]:
@@ -253,7 +271,7 @@ def _grown_shares(comparison: PairComparison) -> list[Shift]:
     return sorted(grown, key=lambda each: each.before - each.after)
 
 
-def _before_and_after(moved: Difference) -> list[Cell]:
+def _both_sides(moved: Difference) -> list[Cell]:
     return [Figure(moved.baseline), Figure(moved.candidate)]
 
 
@@ -267,6 +285,11 @@ def _most_broken(comparison: PairComparison) -> int | None:
     return worse[0] if worse else int(loss.argmax())
 
 
+def _answer(comparison: PairComparison, name: str) -> str:
+    code = comparison.classes.find(name)
+    return name if code is None else named(comparison.classes, code)
+
+
 def broken_rows(comparison: PairComparison, display: Display) -> Iterator[Block]:
     from classwise._results.errors import can_list
 
@@ -275,7 +298,7 @@ def broken_rows(comparison: PairComparison, display: Display) -> Iterator[Block]
     moves, name = comparison.moves, comparison.classes.names[code]
     if comparison.classes.sets is not None:
         yield Paragraph(
-            f"The change lost {named(comparison.classes, code)} in "
+            f"The candidate lost {named(comparison.classes, code)} in "
             f"{counted(moves.broken[code], 'row')} and gained it in {amount(moves.fixed[code])}."
         )
         # The list counts whole label sets, so narrowing it to a class would change the count.
@@ -283,10 +306,12 @@ def broken_rows(comparison: PairComparison, display: Display) -> Iterator[Block]
             title = f"To list the {counted(comparison.broken, 'row')} whose whole set broke"
             yield Commands(title, [*filter(None, [errors_call(display)])])
         return
-    went = [f"{shorten(to, 30)} ({rows:,})" for to, rows in moves.went_to.get(name, {}).items()]
-    text = f"The change broke {counted(moves.broken[code], 'row')} of "
+    went = [
+        f"{_answer(comparison, to)} ({rows:,})" for to, rows in moves.went_to.get(name, {}).items()
+    ]
+    text = f"The candidate broke {counted(moves.broken[code], 'row')} of "
     text += f"{named(comparison.classes, code)} and fixed {amount(moves.fixed[code])}."
-    yield Paragraph(text + (f" What broke is now predicted as {listed(went, 4)}." if went else ""))
+    yield Paragraph(text + (f" It predicts the broken rows as {listed(went, 4)}." if went else ""))
     if can_list(comparison):
         yield Commands("To list them", [*filter(None, [errors_call(display, where_actual=name)])])
 

@@ -14,6 +14,7 @@ from classwise._render.html.parts import Folded
 from classwise._render.sections import Content, Section, Where
 from classwise._render.tables import MOST_SHOWN, description, recipe_note
 from classwise._render.views.base import ShownModel, View
+from classwise._render.views.changes import SIDES
 from classwise._render.views.comparison import ComparisonView, method_note, pairing_facts
 from classwise._render.views.report import ReportView
 from classwise._results.comparison import Comparisons
@@ -31,6 +32,7 @@ _NOT_WORSE = (
     '"not worse" fails only on a {0} beyond chance, with p corrected for the number of tests. '
     "A large {0} that may be chance is inconclusive."
 )
+_AT_MIX = '"not worse" takes the candidate at the baseline\'s class mix.'
 _TOO_FEW = '"too few" marks a figure that cannot tell, and does not stop the check.'
 
 
@@ -40,14 +42,21 @@ class CheckView(View[Gate]):
     def sections(self) -> Iterator[Content]:
         tested, findings = self._worst_first(), Notices(self.result.findings)
         warnings, notes = findings.apart()
-        yield self._outcome(tested)
+        verdict, unmet = self._outcome(tested)
+        yield verdict, Section(~Where.TERMINAL, unmet)
         # The note on runs stays in the brief form, since a pass means something else for a recipe.
         yield Section(Where.BRIEF, findings, self._facts)
-        yield Section(Where.PLAIN | Where.NOTEBOOK, self._text_table(tested), self._facts, findings)
+        yield Section(Where.TERMINAL, self._summary(tested, unmet), self._facts)
+        whole = Where.TERMINAL_ALL | Where.PICTURE | Where.NOTEBOOK
+        yield Section(whole, self._text_table(tested), self._facts, findings)
         yield Section(Where.PICTURE, self._ticks)
         yield Section(Where.PAGE, warnings, self._page_tables(tested), notes, self._facts)
         if self._checked:
             yield Section(Where.PAGE, self._checked.details)
+
+    def main_table(self) -> TableBlock:
+        tested = self._worst_first()
+        return self._table(tested, self._meanings(tested))
 
     def records(self) -> Iterable[Record]:
         yield from self.result.document()["conditions"]
@@ -84,12 +93,12 @@ class CheckView(View[Gate]):
             key=lambda each: (WORST_FIRST.index(each.outcome), each.margin),
         )
 
-    def _outcome(self, tested: Sequence[Tested]) -> list[Content]:
+    def _outcome(self, tested: Sequence[Tested]) -> tuple[Content, Notices]:
         conditions = counted(len(tested), "condition")
         unmet = [Finding("failed", "warning", (), f"{x.text}.") for x in tested if not x.passed]
         if not unmet:
             passed = Paragraph(f"Check passed: {len(tested):,} of {conditions} met.", "good")
-            return [passed, Section(~Where.BRIEF, Paragraph(self._ruled_out()))]
+            return [passed, Section(~Where.BRIEF, Paragraph(self._ruled_out()))], Notices([])
         failed = sum(each.outcome == "failed" for each in tested)
         if failed:
             unsure = f", and {len(unmet) - failed:,} inconclusive" if unmet[failed:] else ""
@@ -97,7 +106,7 @@ class CheckView(View[Gate]):
         else:
             text = f"Check inconclusive: too little evidence for {len(unmet):,} of {conditions}."
             said = Paragraph(text, "strong")
-        return [said, Notices(unmet[: None if self.display.all else _FEW_CONDITIONS])]
+        return said, Notices(unmet[: None if self.display.all else _FEW_CONDITIONS])
 
     def _ruled_out(self) -> str:
         falls = []
@@ -107,6 +116,29 @@ class CheckView(View[Gate]):
             size = f"a {way} of over {math.ceil(fall * 1000) / 1000:.3f}" if fall else f"any {way}"
             falls.append(f"{size} in {measure(name).title}")
         return f"This rules out {listed(falls)}." if falls else ""
+
+    def _summary(self, tested: Sequence[Tested], unmet: Notices) -> Iterator[Content]:
+        """Leave out the classes that passed, and in a long check those that a sentence covers."""
+        gate, told = self.result, len(unmet.findings)
+        # Another seed could explain a failure, but a pass claims no change.
+        findings = [x for x in gate.findings if x.code != "one-run" or not gate.passed]
+        yield Notices([*unmet.findings, *findings])
+        is_long = len(tested) > _FEW_CONDITIONS
+
+        def matters(at: int, each: Tested) -> bool:
+            is_overall = each.margin == -math.inf and each.decimals > 0
+            if not each.passed or each.is_too_few:
+                return at >= told or is_overall or not is_long
+            if is_long and (gate.report or gate.comparisons):
+                return is_overall and each.after is not None
+            return is_overall or not each.condition.endswith(" not worse")
+
+        rows = [each for at, each in enumerate(tested) if matters(at, each)]
+        rows = sorted(rows, key=lambda each: each.passed and not each.is_too_few)[:MOST_SHOWN]
+        hidden = len(tested) - len(rows)
+        more = [self.display.more(f"all {len(tested):,} conditions")] if hidden else []
+        notes = [*self._caveats(rows), *more]
+        yield self._table(rows, notes) if rows else Paragraph(" ".join(notes), "quiet")
 
     def _text_table(self, tested: Sequence[Tested]) -> Iterator[Content]:
         shown = tested[: None if self.display.all else MOST_SHOWN]
@@ -131,7 +163,7 @@ class CheckView(View[Gate]):
     def _table(self, tested: Sequence[Tested], notes: Sequence[str]) -> TableBlock:
         gate = self.result
         # A loaded check has its figures in its reasons.
-        sides = ["before", "after"] if gate.comparisons else ["value"] if gate.report else []
+        sides = SIDES if gate.comparisons else ["value"] if gate.report else []
 
         def row(each: Tested) -> list[Cell]:
             figures = [each.before, each.after][2 - len(sides) :]
@@ -150,11 +182,14 @@ class CheckView(View[Gate]):
     def _meanings(self, tested: Sequence[Tested]) -> list[str]:
         if not any(each.condition.endswith(" not worse") for each in tested):
             return []
-        is_at_mix = any(at_mix(each, measure("accuracy")) for each in self.result.comparisons)
-        mix = " It takes the new model at the baseline's class mix." if is_at_mix else ""
         way = "rise" if any(x.selection.has_costs for x in self.result.comparisons) else "fall"
+        return [_NOT_WORSE.format(way), *self._caveats(tested)]
+
+    def _caveats(self, tested: Sequence[Tested]) -> list[str]:
+        is_at_mix = any(at_mix(each, measure("accuracy")) for each in self.result.comparisons)
+        is_gated = any(each.condition.endswith(" not worse") for each in tested)
         return [
-            _NOT_WORSE.format(way) + mix,
+            *([_AT_MIX] if is_at_mix and is_gated else []),
             *([_TOO_FEW] if any(x.is_too_few for x in tested) else []),
         ]
 

@@ -1,6 +1,7 @@
 """A comparison: the verdict in words, then each change."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import starmap
 from typing import TYPE_CHECKING
@@ -22,10 +23,14 @@ from classwise._render.tables import (
 )
 from classwise._render.views.base import ShownModel, View
 from classwise._render.views.changes import (
+    SIDES,
     broken_rows,
     broken_table,
     change_tables,
+    fixed_and_broken,
     groups_table,
+    main_tables,
+    overall_table,
     page_changes,
 )
 from classwise._render.views.report import ReportView
@@ -53,6 +58,12 @@ class ComparisonView(View[Comparisons]):
         first, *others = self.result.comparisons
         yield self._opening_of_several if others else self._opening(first)
         yield self.details
+        hidden = "each candidate's metrics and classes" if others else "more metrics and confusions"
+        more = self.display.more(hidden)
+        facts = pairing_facts(first, self.display)
+        yield Section(Where.PLAIN, method_note(first))
+        yield Section(Where.TERMINAL, replace(facts, items=[*facts.items, more.rstrip(".")]))
+        yield Section(Where.TERMINAL_ALL | Where.PICTURE, facts)
 
     def details(self) -> Iterator[Content]:
         """Yield the evidence that follows the verdict. A check's page ends with it too."""
@@ -61,11 +72,19 @@ class ComparisonView(View[Comparisons]):
             yield Section(Where.PAGE, starmap(self._candidate, enumerate((best, *others), 1)))
         else:
             yield Heading("Changes", "What changed", self._whose(best))
-            yield Section(Where.TEXT | Where.NOTEBOOK, lambda: change_tables(best, display))
+            yield Section(Where.TERMINAL, main_tables(best, display))
+            yield Section(Where.TERMINAL_ALL | Where.NOTEBOOK, lambda: change_tables(best, display))
             yield Section(Where.PLAIN, broken_rows(best, display))
             yield Section(Where.PAGE, lambda: page_changes(best, display), self._broken(best))
-        whose = f"New: {_short(best.name, display)}, on its own"
+        whose = f"Candidate: {_short(best.name, display)}, on its own"
         yield Section(Where.PAGE, ReportView(best.candidate, display).details(whose))
+
+    def main_table(self) -> TableBlock:
+        first, *others = self.result.comparisons
+        return _ranking_table(self.result) if others else overall_table(first, self.display)
+
+    def caption(self) -> list[str]:
+        return [*map(sentence, method_facts(self.result.comparisons[0]))]
 
     def records(self) -> Iterator[Record]:
         for entry in self.result.document()["comparisons"]:
@@ -78,7 +97,7 @@ class ComparisonView(View[Comparisons]):
         new = f"{len(others) + 1} candidates" if others else first.name
         old, new = (_short(each, self.display) for each in (first.baseline_name, new))
         # A label stays on the line of its name.
-        return f"Old:\xa0{old} →\xa0New:\xa0{new}"
+        return f"Baseline:\xa0{old} →\xa0Candidate:\xa0{new}"
 
     def tab(self) -> str:
         best, *others = self.result.ranked()
@@ -106,7 +125,7 @@ class ComparisonView(View[Comparisons]):
 
     def _opening(self, of: PairComparison) -> Iterator[Content]:
         yield Section(Where.BRIEF, _in_brief(of))
-        yield Section(Where.PLAIN, self._facts(of), lambda: _verdict_blocks(of))
+        yield Section(Where.PLAIN, lambda: _verdict_blocks(of, self.display))
         yield Section(Where.HTML, lambda: _answer(of), self._facts(of))
 
     def _opening_of_several(self) -> Iterator[Content]:
@@ -122,12 +141,13 @@ class ComparisonView(View[Comparisons]):
 
     def _each_verdict(self) -> Iterator[Content]:
         display, said = self.display, set[Finding]()
-        yield self._facts(self.result.comparisons[0]), _ranking_table(self.result)
+        yield Section(Where.NOTEBOOK, self._facts(self.result.comparisons[0]))
+        yield _ranking_table(self.result)
         for each in self.result.ranked():
-            yield _verdict_blocks(each, said)
+            yield _verdict_blocks(each, display, said)
             yield Section(Where.TERMINAL_ALL, partial(change_tables, each, display))
         more = display.more("each candidate's metrics and classes")
-        yield Section(Where.TERMINAL | Where.NOTEBOOK, Paragraph(more, "quiet"))
+        yield Section(Where.NOTEBOOK, Paragraph(more, "quiet"))
 
     def _facts(self, of: PairComparison) -> Iterator[Block]:
         yield from (pairing_facts(of, self.display), method_note(of))
@@ -144,7 +164,7 @@ class ComparisonView(View[Comparisons]):
 
     def _whose(self, of: PairComparison) -> str:
         new, old = (_short(each, self.display) for each in (of.name, of.baseline_name))
-        return f"New: {new} · Old: {old}"
+        return f"Baseline: {old} · Candidate: {new}"
 
 
 def _short(name: str, display: Display) -> str:
@@ -164,11 +184,16 @@ def _in_brief(of: PairComparison) -> Iterator[Block]:
     yield Notices(of.findings)
 
 
+def _unsaid_losses(comparison: PairComparison, said: Summary) -> str:
+    """Name the classes that paid for a bad verdict, unless a warning does."""
+    is_named = any(each.code in ("never-predicted", "class-worse") for each in comparison.findings)
+    return who_gained(comparison)[0] if said.outcome in ("worse", "mixed") and not is_named else ""
+
+
 def _answer(comparison: PairComparison) -> list[PagePart]:
     """Put any losses above the figures, as warnings or else as a sentence."""
     said, (warnings, notes) = summary(comparison), Notices(comparison.findings).apart()
-    is_named = any(each.code in ("never-predicted", "class-worse") for each in warnings.findings)
-    losses = who_gained(comparison)[0] * (said.outcome in ("worse", "mixed") and not is_named)
+    losses = _unsaid_losses(comparison, said)
     return [
         verdict_line(said),
         warnings,
@@ -226,12 +251,20 @@ def _leading_changes(
     return changes
 
 
-def _verdict_blocks(comparison: PairComparison, noted: set[Finding] | None = None) -> list[Block]:
+def _verdict_blocks(
+    comparison: PairComparison, display: Display, noted: set[Finding] | None = None
+) -> list[Block]:
     """`noted` gathers the notes that several candidates share, which are given once."""
     said, noted = summary(comparison), set() if noted is None else noted
     findings = [each for each in comparison.findings if each not in noted]
     noted.update(each for each in findings if each.code in ("one-run", "paired-by-position"))
-    return [verdict_line(said), Paragraph(" ".join(said.sentences)), Notices(findings)]
+    sentences = list(said.sentences)
+    if not display.all:
+        lists = set(who_gained(comparison)) - {_unsaid_losses(comparison, said)}
+        sentences = [each for each in sentences if each not in lists]
+        if comparison.selection.has_answers and (comparison.fixed or comparison.broken):
+            sentences.append(f"In all: {fixed_and_broken(comparison)}.")
+    return [verdict_line(said), Paragraph(" ".join(sentences)), Notices(findings)]
 
 
 def _ranking_table(compared: Comparisons) -> TableBlock:
@@ -280,7 +313,7 @@ def _tiles(comparison: PairComparison) -> Tiles:
             sentence(title),
             cell,
             tone=Judgement(moved.verdict).tone,
-            steps=[("before", decimal(moved.baseline)), ("after", decimal(moved.candidate))],
+            steps=[*zip(SIDES, map(decimal, (moved.baseline, moved.candidate)), strict=True)],
             label="change",
             verdict=moved.verdict,
         )
@@ -305,7 +338,7 @@ def pairing_facts(comparison: PairComparison, display: Display) -> Facts:
     if columns := _predicted_columns(comparison, display):
         others = [x for x in items if not x.removeprefix("candidate's ").startswith("predicted: ")]
         items = [*others[:2], *columns, *others[2:]]
-    # Models that share a file are already named, as old and new.
+    # Models that share a file are already named, as baseline and candidate.
     said = f"model: {comparison.baseline_name}", f"candidate's model: {comparison.name}"
     items = [each for each in items if each not in said]
     if sides[0].settings.rule or sides[0].settings.threshold is not None:
@@ -315,23 +348,23 @@ def pairing_facts(comparison: PairComparison, display: Display) -> Facts:
     ids = [side.settings.id or "" for side in sides]
     if not comparison.is_paired:
         name = shorten(comparison.name) if len(comparison.rivals) > 1 else "candidate"
-        items[:1] = f"baseline: {before[0]}", f"{name}: {after[0]}"
+        items[:1] = f"baseline has {before[0]}", f"{name} has {after[0]}"
         items[2:2] = (
-            f"{shorten(each.name)}: {description(each.candidate, display)[0]}"
+            f"{shorten(each.name)} has {description(each.candidate, display)[0]}"
             for each in comparison.rivals
             if each is not comparison
         )
     elif all(ids):
         items.append(f"paired by {shorten(display.short_paths(ids[0]))}")
-    return Facts([*_old_and_new(comparison, display), *items, *method_facts(comparison)], "quiet")
+    return Facts([*_model_names(comparison, display), *items, *method_facts(comparison)], "quiet")
 
 
-def _old_and_new(comparison: PairComparison, display: Display) -> list[str]:
+def _model_names(comparison: PairComparison, display: Display) -> list[str]:
     names = comparison.baseline_name, *(each.name for each in comparison.rivals)
     if names == ("the baseline", "the candidate"):
         return []
     old, *new = (shorten(display.short_paths(name)) for name in names)
-    return [f"old (baseline): {old}", f"new (candidate{'s' * bool(new[1:])}): {listed(new, 4)}"]
+    return [f"baseline: {old}", f"candidate{'s' if new[1:] else ''}: {listed(new, 4)}"]
 
 
 def method_note(comparison: PairComparison) -> Paragraph:

@@ -38,6 +38,9 @@ class RankingView(View[Leaderboard]):
             facts,
         )
 
+    def caption(self) -> list[str]:
+        return [legend(self.result.level)]
+
     def records(self) -> Iterator[Record]:
         for each in self.result.document()["models"]:
             behind = each["behind"]
@@ -114,8 +117,8 @@ def _table(ranking: Leaderboard, shown: list[RankedModel]) -> TableBlock:
     notes = [*footnotes.lines()]
     if sum(each.is_defined for each in ranking.models) > 1:
         notes.append(
-            "A model is ruled out when another beats it in a one-sided test that allows for the "
-            "number of models. The intervals do not, so they can seem to say otherwise."
+            "A model is ruled out when another beats it in a one-sided test, corrected for the "
+            "number of models. The intervals are not corrected."
         )
     if untested := [x.name for x in shown[1:] if x.may_be_best and isnan(x.behind.p)]:
         notes.append(f"Not ruled out, as the difference cannot be tested: {listed(untested, 4)}.")

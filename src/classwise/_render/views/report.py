@@ -8,7 +8,7 @@ from classwise._common.arrays import divide
 from classwise._common.words import sentence
 from classwise._metrics.registry import Measure
 from classwise._render import tables
-from classwise._render.blocks import Block, Facts, Notices, Paragraph
+from classwise._render.blocks import Block, Facts, Notices, Paragraph, TableBlock
 from classwise._render.cells import Figure, decimal, legend
 from classwise._render.csv_text import Record, figure_records, recipe_fields
 from classwise._render.curves import weakest_curves
@@ -41,6 +41,10 @@ class ReportView(View[Report]):
             yield Section(Where.NOTEBOOK, self._description)
             yield Section(Where.PAGE, self._opening(report.findings, self._headline))
         yield self.details
+        if code is None and tables.is_summary(report, self.display):
+            scores = "AUC, calibration and " if report.settings.score_kind else ""
+            more = self.display.more(f"{scores}more metrics")
+            yield Section(Where.TERMINAL, Paragraph(more, "quiet"))
 
     def details(self, whose: str | None = None) -> Iterator[Content]:
         """Yield the evidence that follows the headline. Other results' pages end with it too."""
@@ -65,6 +69,17 @@ class ReportView(View[Report]):
         if code is None:
             yield one_class
         yield Section(Where.ANYWHERE if code is None else Where.PAGE, self._extras(page, whose))
+
+    def main_table(self) -> TableBlock | None:
+        if self.display.focus is not None:
+            return super().main_table()
+        if self.result.groups:
+            return tables.groups_table(self.result, self.display)
+        return next(tables.class_tables(self.result, self.display), None) or super().main_table()
+
+    def caption(self) -> list[str]:
+        size = tables.description(self.result, self.display)[0]
+        return [f"Performance on {size}", *map(sentence, self._key())]
 
     def records(self) -> Iterator[Record]:
         document = self.result.document()
@@ -114,9 +129,7 @@ class ReportView(View[Report]):
         yield Notices([each for each in findings if each not in misread])
 
     def _description(self) -> Iterator[Content]:
-        facts = tables.description(self.result, self.display)
-        yield Section(Where.PLAIN, Facts(facts, "quiet"))
-        yield Section(Where.HTML, Facts([*facts, self._level], "quiet"))
+        yield Facts([*tables.description(self.result, self.display), self._level], "quiet")
         yield tables.remarks(self.result)
 
     def _headline(self) -> Iterator[Content]:
@@ -128,7 +141,7 @@ class ReportView(View[Report]):
         if report.positive_figures:
             yield Section(Where.BRIEF | Where.PLAIN, self._positive_line)
         yield Section(Where.BRIEF, line(tables.brief_measures(selection), *self._key()))
-        yield Section(Where.PLAIN, line(selection.headline, self._level))
+        yield Section(Where.PLAIN, line(selection.headline))
         if selection.has_costs:
             yield Section(Where.PLAIN, lambda: Facts([tables.constant_cost(report)], "quiet"))
         if selection.answering:
@@ -143,9 +156,8 @@ class ReportView(View[Report]):
     def _classes(self, page: html.ReportPage, whose: str) -> Iterator[Content]:
         report, display = self.result, self.display
         yield Heading("Classes", "Class by class", whose)
-        yield Section(
-            Where.TEXT, tables.class_tables(report, display), tables.overall_table(report)
-        )
+        overall = tables.overall_table(report, is_short=tables.is_summary(report, display))
+        yield Section(Where.TEXT, tables.class_tables(report, display), overall)
         yield Section(Where.NOTEBOOK, lambda: html.notebook_classes(report, display))
         yield Section(Where.PAGE, page.classes)
         is_asked = "ece" in report.settings.metrics
@@ -176,7 +188,7 @@ class ReportView(View[Report]):
         title = f"{self.result.classes.names[code]} against the rest"
         usual = map(selection.leading, ("recall", "precision", "f1"))
         measures = [*usual, *(selection.per_class if selection.is_named else ())]
-        yield Section(Where.PLAIN, Facts([title, self._level], "strong"))
+        yield Section(Where.PLAIN, Facts([title], "strong"))
         yield Section(
             Where.BRIEF,
             Facts([title, *self._key()], "strong"),

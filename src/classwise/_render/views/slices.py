@@ -30,10 +30,13 @@ class SlicesView(View[Searched]):
         verdict, reason = self._verdict()
         yield Section(~Where.BRIEF, Facts(facts, "quiet"))
         yield verdict
-        yield Section(~Where.BRIEF, reason)
+        yield reason if found.slices else Section(~Where.BRIEF, reason)
         yield Notices(found.findings)
         if found.slices:
             yield Section(Where.TEXT | Where.HTML, self._table)
+
+    def caption(self) -> list[str]:
+        return [legend(self.result.settings.level)]
 
     def records(self) -> Iterator[Record]:
         entries = self.result.document()["slices"]
@@ -79,10 +82,11 @@ class SlicesView(View[Searched]):
             for x in shown
         ]
         notes = [
-            "expected: what the slice's mix of classes would give. p is corrected for the slices "
-            "tested. The intervals are not, so a slice that was picked as bad may be less so. A "
-            "pair's p also tests it against each of its parts."
+            "expected: what the slice's mix of classes would give. p is corrected for the number "
+            "of slices tested. The intervals are not, so they may overstate a weakness."
         ]
+        if any(len(each.where) > 1 for each in shown):
+            notes.append("A slice of two columns is also tested against each column alone.")
         if hidden := len(found.slices) - len(shown):
             notes.append(display.more(counted(hidden, "more slice")))
         header = ["slice", "rows", self._title, "expected", "p"]
