@@ -212,7 +212,7 @@ def test_models_keep_names_that_tell_them_apart():
         Path(folder, "run.csv").write_text("label,pred\nx/y,x/y\nb,x/y\n")
     old, new = cw.evaluate_table("old/run.csv"), cw.evaluate_table("new/run.csv")
     change = cw.compare(old, new)
-    assert "run.csv (candidate) against run.csv (baseline)" in words(page(change))
+    assert "new against old" in words(page(change))
     assert "x/y" in words(page(change))
     assert change.name == "new/run.csv"
     assert "lab/model against run.csv" in words(page(cw.compare(old, {"lab/model": new})))

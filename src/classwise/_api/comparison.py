@@ -11,7 +11,8 @@ from classwise._api.arguments import (
 )
 from classwise._api.check import Check
 from classwise._api.doubtful import refuse_doubtful
-from classwise._api.kinds import Kind, declare
+from classwise._api.errors import Errors
+from classwise._api.kinds import Kind, StrPath, declare
 from classwise._api.lookup import ByText, Key, class_table, figure_keys, finds, located
 from classwise._api.result import Result
 from classwise._common.errors import InputError
@@ -107,16 +108,20 @@ class Comparison(Result[Comparisons]):
         where_predicted: Labels | None = None,
         where: Mapping[str, object] | None = None,
         sort: ErrorOrder = "confidence",
+        output: StrPath | None = None,
     ) -> pl.DataFrame:
         """The rows that the change broke, with both answers side by side.
 
         `fixed=True` lists those that it fixed. The other arguments are as in `Evaluation.errors`,
         and concern the candidate.
         """
-        from classwise._results.errors import Wanted, list_changes
+        from classwise._results.errors import ErrorList, Wanted, list_changes
 
         wanted = Wanted.of(where_actual, where_predicted, where, sort)
-        return list_changes(self._only, wanted, fixed=fixed)
+        table = list_changes(self._only, wanted, fixed=fixed)
+        if output is not None:
+            Errors(ErrorList(table, self._only, wanted, fixed), self._inputs).save(output)
+        return table
 
     @property
     def per_class(self) -> pl.DataFrame:

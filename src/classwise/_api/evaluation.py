@@ -16,7 +16,8 @@ from classwise._api.arguments import (
 )
 from classwise._api.check import Check
 from classwise._api.doubtful import accepted_codes, refuse_doubtful, warn_if_doubtful
-from classwise._api.kinds import Kind, declare
+from classwise._api.errors import Errors
+from classwise._api.kinds import Kind, StrPath, declare
 from classwise._api.lookup import ByText, Key, class_table, figure_keys, finds, located
 from classwise._api.one_class import ClassView
 from classwise._api.result import Result
@@ -175,6 +176,7 @@ class Evaluation(Result[Report]):
         where_predicted: Labels | None = None,
         where: Mapping[str, object] | None = None,
         sort: ErrorOrder = "confidence",
+        output: StrPath | None = None,
     ) -> pl.DataFrame:
         """The rows that went wrong, most confident first.
 
@@ -185,15 +187,19 @@ class Evaluation(Result[Report]):
                 The columns of a table that was passed to `slices` count too, the latest first.
             sort: "margin" puts first the rows whose actual class scores furthest below the best
                 other, which are the likeliest to be mislabelled.
+            output: Also save the rows here, as a page (.html) or in a text format of `save`.
         """
         from classwise._inputs.features import has_feature
-        from classwise._results.errors import Wanted, list_errors
+        from classwise._results.errors import ErrorList, Wanted, list_errors
 
         names = [*map(str, where)] if isinstance(where, Mapping) else []
         fitting = (x for x in self._searched if all(has_feature(x, name) for name in names))
         wanted = Wanted.of(where_actual, where_predicted, where, sort)
         wanted = replace(wanted, over=next(fitting, None))
-        return list_errors(self._result.with_rows("The list of errors").predictions, wanted)
+        table = list_errors(self._result.with_rows("The list of errors").predictions, wanted)
+        if output is not None:
+            Errors(ErrorList(table, self._result, wanted), self._inputs).save(output)
+        return table
 
     def slices(self, over: Names | TableLike | None = None, metric: Key = "accuracy") -> Slices:
         """Search for rows on which the model does worse than their mix of classes explains.

@@ -415,15 +415,15 @@ def errors(
 ) -> None:
     """Which rows went wrong? The most confident come first.
 
-    The list is saved in the formats that can be printed, not as a page or a picture. Where FILE
-    holds two models, --only OLD,NEW makes the first the baseline.
+    A page (--output rows.html) shows the rows with their own columns. Where FILE holds two
+    models, --only OLD,NEW makes the first the baseline.
 
     Examples:
       classwise errors predictions.csv
       classwise errors predictions.csv --where-actual cat --output relabel.csv
       classwise errors new.csv --baseline old.csv
     """
-    from classwise._results.errors import ErrorList
+    from classwise._results.errors import ErrorList, Wanted
 
     def evaluated() -> tuple[Any, bool]:
         models = run.models_after(baseline, file)
@@ -460,15 +460,9 @@ def errors(
         for given in (where_actual, where_predicted)
     )
     asked = {"where_actual": actual, "where_predicted": predicted, "where": where}
-    if is_single:
-        table, noun, found = result.errors(**asked, sort=sort), "error", shown.about_input
-    else:
-        table = result.errors(**asked, sort=sort, fixed=fixed)
-        noun, found = "fixed row" if fixed else "broken row", shown.about_input
-    doubts = tuple(
-        each for each in found if each.severity == "warning" or each.code == "rows-left-out"
-    )
-    run.show(Errors(ErrorList(table, result.rows, doubts, noun, sort)), has_intervals=False)
+    table = result.errors(**asked, sort=sort, **({} if is_single else {"fixed": fixed}))
+    wanted = Wanted(actual, predicted, where or run.options.where, sort)
+    run.show(Errors(ErrorList(table, shown, wanted, fixed)), has_intervals=False)
 
 
 @command

@@ -3,7 +3,9 @@
 import difflib
 import math
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import chain, zip_longest
 
 # Direction overrides, and the two non-characters that XML forbids.
 _UNSEEN = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069\ufffe\uffff")
@@ -32,6 +34,27 @@ def shorten(text: str, length: int = 60) -> str:
     return (
         text if len(text) <= length else f"{text[: length - tail - 1]}…{text[len(text) - tail :]}"
     )
+
+
+def shorten_apart(names: Sequence[str], length: int) -> list[str]:
+    """Long names keep both ends or, where that leaves several alike, the part that differs."""
+    half = length // 2
+    cut = [n if len(n) <= length else f"{n[: half - 1]}…{n[-half:]}" for n in names]
+    for places in _alike(cut):
+        letters = enumerate(zip_longest(*(names[at] for at in places)))
+        if differs_at := next((i for i, column in letters if len(set(column)) > 1), None):
+            for at in places:
+                rest = names[at][max(differs_at - 6, 7) :]
+                cut[at] = f"{names[at][:7]}…{shorten(rest, length - 8)}"
+    for at in chain(*_alike(cut)):
+        cut[at] += f" ({at + 1})"
+    return cut
+
+
+def _alike(names: Sequence[str]) -> list[list[int]]:
+    """The places of each name that occurs more than once."""
+    repeated = (name for name, uses in Counter(names).items() if uses > 1)
+    return [[at for at, name in enumerate(names) if name == each] for each in repeated]
 
 
 def quoted(value: object) -> str:

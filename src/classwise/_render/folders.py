@@ -6,6 +6,7 @@ from dataclasses import fields, replace
 from pathlib import PurePath
 from typing import Any, TypeVar
 
+from classwise._common.files import shortest_names
 from classwise._common.words import shorten
 from classwise._render.blocks import Block
 from classwise._render.cells import Term
@@ -58,9 +59,11 @@ def _short_names(models: Sequence[ShownModel]) -> dict[str, str]:
     """Map each path that has a folder to the name to show for it."""
     paths = [path for each in models for key in _FILES if (path := getattr(each.settings, key))]
     names = {path: PurePath(path).name or path for path in paths}
+    sources = [each.name for each in models if each.name and each.name == each.settings.source]
+    names |= zip(sources, shortest_names(sources) if sources else (), strict=True)
     shown = [names.get(each.name or "", each.name) for each in models]
     for (_, name, role), short in zip(models, shown, strict=True):
-        # Two files with the same name are told apart by their roles, such as baseline.
+        # A file whose name was given to another model is told apart by its role.
         if name in names and shown.count(short) > 1 and short != name:
             names[name] = f"{short} ({role})"
     return {path: name for path, name in names.items() if path != name}

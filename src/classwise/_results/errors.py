@@ -20,6 +20,7 @@ from classwise._inputs.tables.values import readable
 from classwise._results.comparison import PairComparison
 from classwise._results.documents import Document, findings_entry, stamped
 from classwise._results.figures import Finding
+from classwise._results.report import Report
 from classwise._tally.labels.classes import Classes
 from classwise._tally.pairs.paired import pair
 from classwise._tally.predictions import Predictions
@@ -33,13 +34,28 @@ OWN_COLUMNS = ("row", "id", "actual", "predicted", "confidence")
 class ErrorList:
     # `OWN_COLUMNS`, any "baseline" and "margin", then the input's other columns.
     table: pl.DataFrame
-    # How many rows were evaluated.
-    rows: int
-    # Doubts about how the input was read.
-    findings: tuple[Finding, ...] = ()
-    # What one of its rows is called.
-    noun: str = "error"
-    sort: ErrorOrder = "confidence"
+    of: Report | PairComparison
+    wanted: "Wanted"
+    # Whether a comparison's rows are those that it fixed, and not those that it broke.
+    is_fixed: bool = False
+
+    @property
+    def rows(self) -> int:
+        """How many rows were evaluated."""
+        return self.of.rows
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        """Doubts about how the input was read."""
+        found = self.of.about_input
+        return tuple(x for x in found if x.severity == "warning" or x.code == "rows-left-out")
+
+    @property
+    def noun(self) -> str:
+        """What one of its rows is called."""
+        if isinstance(self.of, Report):
+            return "error"
+        return "fixed row" if self.is_fixed else "broken row"
 
     def prepare(self) -> None:
         """The table is whole already."""
@@ -79,7 +95,9 @@ def list_errors(predictions: Predictions, wanted: Wanted) -> pl.DataFrame:
     return _in_order(_listed(predictions, wanted), predictions, wanted.sort)
 
 
-def list_changes(comparison: PairComparison, wanted: Wanted, *, fixed: bool) -> pl.DataFrame:
+def list_changes(
+    comparison: PairComparison, wanted: Wanted, *, fixed: bool, group: str | None = None
+) -> pl.DataFrame:
     """The candidate's rows that only the baseline gets right or, if `fixed`, only it does."""
     if not can_list(comparison):
         raise InputError(
@@ -94,7 +112,8 @@ def list_changes(comparison: PairComparison, wanted: Wanted, *, fixed: bool) -> 
     names, missing = (comparison.baseline_name, comparison.name), comparison.pairing.missing
     paired = pair(old, new, names, missing)
     classes = paired.baseline.classes
-    ours, theirs, answers = np.hstack(paired.source.summary(_Changed(wanted, classes, fixed)))
+    source = paired.source if group is None else paired.groups()[group].source
+    ours, theirs, answers = np.hstack(source.summary(_Changed(wanted, classes, fixed)))
     is_absent = ours < 0
 
     def listed(side: Predictions, places: Ints, taken: Mask) -> pl.DataFrame:

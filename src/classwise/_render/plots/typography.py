@@ -1,16 +1,14 @@
 """Users' text in a plot: never markup, short enough to fit, and in a font that has its letters."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cache
-from itertools import chain, zip_longest
 from typing import Literal
 
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.text import Text
 
-from classwise._common.words import shorten, visible
+from classwise._common.words import shorten_apart, visible
 
 INK, QUIET, ALARM = "#08519c", "#6b7280", "#c2410c"
 # The smallest legible type, in points.
@@ -21,18 +19,7 @@ _BOXES = "Last Resort"
 
 
 def short_names(names: Iterable[str]) -> list[str]:
-    """Long names keep both ends or, where that leaves several alike, the part that differs."""
-    whole, half = [visible(name) for name in names], _LONGEST // 2
-    cut = [n if len(n) <= _LONGEST else f"{n[: half - 1]}…{n[-half:]}" for n in whole]
-    for places in _alike(cut):
-        letters = enumerate(zip_longest(*(whole[at] for at in places)))
-        if differs_at := next((i for i, column in letters if len(set(column)) > 1), None):
-            for at in places:
-                rest = whole[at][max(differs_at - 6, 7) :]
-                cut[at] = f"{whole[at][:7]}…{shorten(rest, _LONGEST - 8)}"
-    for at in chain(*_alike(cut)):
-        cut[at] += f" ({at + 1})"
-    return cut
+    return shorten_apart([visible(name) for name in names], _LONGEST)
 
 
 def literal(*texts: Text) -> None:
@@ -95,12 +82,6 @@ def shrink_to(width: float, height: float, texts: Sequence[Text]) -> float:
         if not is_legible:
             text.remove()
     return taken * scale if is_legible else 0
-
-
-def _alike(names: Sequence[str]) -> list[list[int]]:
-    """The places of each name that occurs more than once."""
-    repeated = (name for name, uses in Counter(names).items() if uses > 1)
-    return [[at for at, name in enumerate(names) if name == each] for each in repeated]
 
 
 @cache

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from classwise._common.errors import InputError
-from classwise._common.words import amount, counted, listed, sentence, shorten
+from classwise._common.words import amount, counted, listed, quoted, sentence, shorten
 from classwise._metrics.catalogue import measure
 from classwise._metrics.registry import Measure
 from classwise._render.blocks import HOLDS_ROWS, Block, Commands, Display, Paragraph, TableBlock
@@ -26,11 +26,13 @@ from classwise._render.html.parts import Folded, PagePart
 from classwise._render.tables import MOST_SHOWN, Footnotes, confused_pair, is_needless_average
 from classwise._render.text import WIDTH, width_of
 from classwise._results.comparison import (
+    FOUND_BEFORE,
     PairComparison,
     Shift,
     changed_classes,
     group_change,
     group_figures,
+    worse_groups,
 )
 from classwise._results.confusions import mistakes
 from classwise._results.figures import Difference
@@ -290,10 +292,39 @@ def _answer(comparison: PairComparison, name: str) -> str:
     return name if code is None else named(comparison.classes, code)
 
 
+def _broken_group(comparison: PairComparison, code: int) -> str | None:
+    """Return a group that got worse, unless the class did too and has as many broken rows."""
+    assert comparison.moves is not None
+    worse = worse_groups(comparison, group_figures(comparison)) if comparison.groups else {}
+    broken = {name: comparison.groups[name].broken or 0 for name in worse}
+    is_worse = code in (
+        *changed_classes(comparison, "worse"),
+        *comparison.lost_classes(FOUND_BEFORE),
+    )
+    least = comparison.moves.broken[code] if is_worse else 0
+    return max((x for x in broken if broken[x] > least), key=broken.__getitem__, default=None)
+
+
+def _share_of_broken(rows: float, comparison: PairComparison) -> str:
+    total = comparison.broken or 0
+    if total == 1:
+        return "The only row that broke is"
+    return f"{amount(rows)} of the {total:,} rows that broke {'is' if rows == 1 else 'are'}"
+
+
 def broken_rows(comparison: PairComparison, display: Display) -> Iterator[Block]:
     from classwise._results.errors import can_list
 
     if (code := _most_broken(comparison)) is None or comparison.moves is None:
+        return
+    if (group := _broken_group(comparison, code)) is not None:
+        own = comparison.groups[group]
+        yield Paragraph(
+            f"{_share_of_broken(own.broken or 0, comparison)} in the group {quoted(group)}, "
+            f"which got worse. There the change fixed {counted(own.fixed or 0, 'row')}."
+        )
+        if can_list(comparison):
+            yield Commands("To list all that broke", [*filter(None, [errors_call(display)])])
         return
     moves, name = comparison.moves, comparison.classes.names[code]
     if comparison.classes.sets is not None:
@@ -325,9 +356,11 @@ def broken_table(comparison: PairComparison, display: Display) -> Iterator[Table
         return
     if not comparison.broken:
         return
-    label = comparison.classes.labels[code] if comparison.classes.sets is None else None
+    group = _broken_group(comparison, code)
+    is_of_class = group is None and comparison.classes.sets is None
+    label = comparison.classes.labels[code] if is_of_class else None
     try:
-        table = list_changes(comparison, Wanted(label), fixed=False)
+        table = list_changes(comparison, Wanted(label), fixed=False, group=group)
     except InputError:
         # The rows are on a cluster, or their file has changed since.
         return
@@ -335,6 +368,8 @@ def broken_table(comparison: PairComparison, display: Display) -> Iterator[Table
     wanted = [name for name in shown.columns if display.all or name in OWN]
     columns = dict(list(shown_columns(shown[wanted]).items())[:_BROKEN_COLUMNS])
     rows = [[shorten(x, 400) for x in row] for row in zip(*columns.values(), strict=True)]
-    title = f"The first {len(shown)} of {len(table):,}" if len(shown) < len(table) else ""
+    which = "these " if is_of_class or group is not None else "the "
+    title = f"The first {len(shown)} of {which}{len(table):,} broken rows"
+    title = title if len(shown) < len(table) else ""
     notes = [HOLDS_ROWS] if any(name not in OWN for name in columns) else []
     yield TableBlock(list(columns), rows, title, notes=notes, align="<" * len(columns))

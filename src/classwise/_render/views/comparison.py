@@ -6,7 +6,7 @@ from functools import partial
 from itertools import starmap
 from typing import TYPE_CHECKING
 
-from classwise._common.words import amount, counted, listed, sentence, shorten
+from classwise._common.words import amount, counted, listed, sentence, shorten, shorten_apart
 from classwise._metrics.catalogue import measure
 from classwise._metrics.registry import Measure
 from classwise._render.blocks import Block, Display, Facts, Notices, Paragraph, TableBlock, Tone
@@ -76,7 +76,7 @@ class ComparisonView(View[Comparisons]):
             yield Section(Where.TERMINAL_ALL | Where.NOTEBOOK, lambda: change_tables(best, display))
             yield Section(Where.PLAIN, broken_rows(best, display))
             yield Section(Where.PAGE, lambda: page_changes(best, display), self._broken(best))
-        whose = f"Candidate: {_short(best.name, display)}, on its own"
+        whose = f"Candidate: {_short(best, display)[best.name]}, on its own"
         yield Section(Where.PAGE, ReportView(best.candidate, display).details(whose))
 
     def main_table(self) -> TableBlock:
@@ -94,14 +94,16 @@ class ComparisonView(View[Comparisons]):
 
     def heading(self) -> str:
         first, *others = self.result.comparisons
-        new = f"{len(others) + 1} candidates" if others else first.name
-        old, new = (_short(each, self.display) for each in (first.baseline_name, new))
+        names = _short(first, self.display)
+        old = names[first.baseline_name]
+        new = f"{len(others) + 1} candidates" if others else names[first.name]
         # A label stays on the line of its name.
         return f"Baseline:\xa0{old} →\xa0Candidate:\xa0{new}"
 
     def tab(self) -> str:
         best, *others = self.result.ranked()
-        new = f"{best.name}{f', the best of {len(others) + 1},' * bool(others)}"
+        place = "tied for best" if self._tie else "the best"
+        new = f"{best.name}, {place} of {len(others) + 1}," if others else best.name
         return f"{sentence(summary(best).outcome)}: {new} against {best.baseline_name}"
 
     def subject(self) -> Report:
@@ -132,12 +134,19 @@ class ComparisonView(View[Comparisons]):
         best, *_ = ranked = self.result.ranked()
         yield Section(Where.BRIEF, map(_in_brief, ranked))
         yield Section(Where.PLAIN | Where.NOTEBOOK, self._each_verdict)
-        yield Section(
-            Where.PAGE,
-            lambda: (verdict_line(summary(best)), _warnings_of_each(ranked)),
-            lambda: _ranking_table(self.result).with_verdict_first(),
-            self._facts(best),
-        )
+        yield Section(Where.PAGE, self._lead, self._facts(best))
+
+    @property
+    def _tie(self) -> str:
+        ranking = self.result.ranking
+        return ranking.headline("candidate") if ranking and len(ranking.may_be_best) > 1 else ""
+
+    def _lead(self) -> Iterator[Content]:
+        """A tie for the lead goes in the banner, which would otherwise name one winner."""
+        ranked, table = self.result.ranked(), _ranking_table(self.result).with_verdict_first()
+        banner = verdict_line(summary(ranked[0]))
+        yield replace(banner, text=f"{banner.text} {self._tie}".strip()), _warnings_of_each(ranked)
+        yield replace(table, notes=[each for each in table.notes if each != self._tie])
 
     def _each_verdict(self) -> Iterator[Content]:
         display, said = self.display, set[Finding]()
@@ -158,17 +167,20 @@ class ComparisonView(View[Comparisons]):
         yield broken_rows(of, self.display), rows
 
     def _candidate(self, place: int, of: PairComparison) -> Iterator[Content]:
-        name = _short(of.name, self.display)
-        yield Heading(name, name, self._whose(of), f"candidate-{place}")
+        menu, title = (_short(of, self.display, length)[of.name] for length in (30, 60))
+        yield Heading(menu, title, self._whose(of), f"candidate-{place}")
         yield _answer(of), Folded(f"What {of.name} changed", page_changes(of, self.display))
 
     def _whose(self, of: PairComparison) -> str:
-        new, old = (_short(each, self.display) for each in (of.name, of.baseline_name))
+        new, old = map(_short(of, self.display).get, (of.name, of.baseline_name))
         return f"Baseline: {old} · Candidate: {new}"
 
 
-def _short(name: str, display: Display) -> str:
-    return shorten(display.short_paths(name), 40)
+def _short(of: PairComparison, display: Display, length: int = 40) -> dict[str, str]:
+    """Map the name of each model in the comparison to a short one that no other has."""
+    names = list(dict.fromkeys([of.baseline_name, *(each.name for each in of.rivals)]))
+    short = shorten_apart([*map(display.short_paths, names)], length)
+    return dict(zip(names, short, strict=True))
 
 
 def _in_brief(of: PairComparison) -> Iterator[Block]:
@@ -347,10 +359,11 @@ def pairing_facts(comparison: PairComparison, display: Display) -> Facts:
         items = [f"baseline's {x}" if x in own else x for x in items]
     ids = [side.settings.id or "" for side in sides]
     if not comparison.is_paired:
-        name = shorten(comparison.name) if len(comparison.rivals) > 1 else "candidate"
+        short = _short(comparison, display, 60)
+        name = short[comparison.name] if len(comparison.rivals) > 1 else "candidate"
         items[:1] = f"baseline has {before[0]}", f"{name} has {after[0]}"
         items[2:2] = (
-            f"{shorten(each.name)} has {description(each.candidate, display)[0]}"
+            f"{short[each.name]} has {description(each.candidate, display)[0]}"
             for each in comparison.rivals
             if each is not comparison
         )
@@ -363,7 +376,7 @@ def _model_names(comparison: PairComparison, display: Display) -> list[str]:
     names = comparison.baseline_name, *(each.name for each in comparison.rivals)
     if names == ("the baseline", "the candidate"):
         return []
-    old, *new = (shorten(display.short_paths(name)) for name in names)
+    old, *new = map(_short(comparison, display, 60).__getitem__, names)
     return [f"baseline: {old}", f"candidate{'s' if new[1:] else ''}: {listed(new, 4)}"]
 
 
