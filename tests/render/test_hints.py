@@ -172,4 +172,4 @@ def test_a_ranking_of_one_model_says_how_to_find_the_others(command):
 
 def test_a_footnote_names_its_metric_once(command):
     sure = write("a.csv", "label,p_a,p_b\na,0,1\nb,0,1\na,1,0\n")
-    assert "\n* log loss: " in command.text("compare", sure, sure)
+    assert "\n* log loss: " in command.text("compare", sure, sure, "--all")

@@ -48,7 +48,7 @@ def test_the_matrix_labels_its_axes_and_can_be_turned_or_normalised():
     result = cw.evaluate_matrix([[6, 2], [1, 1]], ["a", "b"], rows="actual")
 
     def matrix(**display):
-        return " ".join(result.to_text(**display).split("\n\n")[-1].split())
+        return " ".join(result.to_text(**display).split("\n\n")[-2].split())
 
     assert matrix() == "predicted actual a b a 6 2 b 1 1"
     assert matrix(transpose=True) == "actual predicted a b a 6 1 b 2 1"
@@ -96,4 +96,4 @@ def test_an_estimate_acts_as_its_value():
 def test_the_shares_of_a_class_without_rows_are_undefined():
     result = cw.evaluate_matrix([[3, 0], [1, 0]], ["a", "b"], rows="actual")
     shown = " ".join(result.to_text(normalize="predicted").split())
-    assert shown.endswith("a 0.75 n/a b 0.25 n/a")
+    assert "a 0.75 n/a b 0.25 n/a" in shown

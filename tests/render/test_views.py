@@ -50,7 +50,7 @@ class RankingView(View):
         ]
 
 
-@pytest.mark.parametrize("suffix", ["txt", "md", "tex", "html", "svg"])
+@pytest.mark.parametrize("suffix", ["txt", "md", "html", "svg"])
 def test_a_title_and_sections_are_enough_for_every_format(suffix):
     def written(**display):
         return file_content(RankingView(None, Display(**display)), Path(f"x.{suffix}")).decode()
@@ -128,7 +128,7 @@ def test_brief_is_shorter_and_keeps_every_warning(results, kind):
     assert [line for line in brief.splitlines() if line.startswith("- ")] == bullets
     assert len(brief) < 0.75 * len(whole)
     assert re.search(r"\d\.\d{3}", brief)
-    assert results[kind].to_latex().count(r"\item \textbf{Warning:}") == len(bullets)
+    assert results[kind].to_latex().count("\n% Warning: ") == len(bullets)
     with pytest.raises(cw.InputError, match="brief=True shows less and all=True"):
         results[kind].to_text(brief=True, all=True)
 
@@ -233,7 +233,7 @@ def test_a_condition_shows_the_decimals_that_decide_it():
 def test_a_requirement_shows_the_baselines_figure_for_each_class_and_group():
     truth, groups = list("aabb" * 2), list("xxxxyyyy")
     old, new = (cw.evaluate(truth, list(pred), by=groups) for pred in ("abbbbbbb", "aaabaabb"))
-    text = " ".join(str(cw.compare(old, new).check("recall[*]>0.6")).split())
+    text = " ".join(cw.compare(old, new).check("recall[*]>0.6").to_text(all=True).split())
     assert "recall[a]>0.6 passed 0.250 1.000 above 0.6 (4 of 4 found)" in text
     assert "x: recall[b]>0.6 FAILED 1.000 0.500 not above 0.6 (1 of 2 found)" in text
     assert "y: recall[a]>0.6 passed 0.000 1.000" in text

@@ -36,6 +36,10 @@ _AT_MIX = '"not worse" takes the candidate at the baseline\'s class mix.'
 _TOO_FEW = '"too few" marks a figure that cannot tell, and does not stop the check.'
 
 
+def _is_default(tested: Tested) -> bool:
+    return tested.condition.endswith(" not worse")
+
+
 class CheckView(View[Gate]):
     title = "Check"
 
@@ -125,13 +129,18 @@ class CheckView(View[Gate]):
         yield Notices([*unmet.findings, *findings])
         is_long = len(tested) > _FEW_CONDITIONS
 
+        groups = tuple(f"{name}: " for each in gate.comparisons for name in each.groups)
+        # The user's own conditions, those nearest to failing first.
+        asked = [x for x in tested if x.after is not None and not _is_default(x)]
+
         def matters(at: int, each: Tested) -> bool:
+            # Only a class's figure has a margin, and only a count of rows has no decimals.
             is_overall = each.margin == -math.inf and each.decimals > 0
             if not each.passed or each.is_too_few:
                 return at >= told or is_overall or not is_long
-            if is_long and (gate.report or gate.comparisons):
-                return is_overall and each.after is not None
-            return is_overall or not each.condition.endswith(" not worse")
+            if each in asked[:_FEW_CONDITIONS] or not (gate.report or gate.comparisons):
+                return True
+            return is_overall and each.after is not None and not each.condition.startswith(groups)
 
         rows = [each for at, each in enumerate(tested) if matters(at, each)]
         rows = sorted(rows, key=lambda each: each.passed and not each.is_too_few)[:MOST_SHOWN]
@@ -180,14 +189,14 @@ class CheckView(View[Gate]):
         return TableBlock(header, list(map(row, tested)), notes=notes, align=align)
 
     def _meanings(self, tested: Sequence[Tested]) -> list[str]:
-        if not any(each.condition.endswith(" not worse") for each in tested):
+        if not any(map(_is_default, tested)):
             return []
         way = "rise" if any(x.selection.has_costs for x in self.result.comparisons) else "fall"
         return [_NOT_WORSE.format(way), *self._caveats(tested)]
 
     def _caveats(self, tested: Sequence[Tested]) -> list[str]:
         is_at_mix = any(at_mix(each, measure("accuracy")) for each in self.result.comparisons)
-        is_gated = any(each.condition.endswith(" not worse") for each in tested)
+        is_gated = any(map(_is_default, tested))
         return [
             *([_AT_MIX] if is_at_mix and is_gated else []),
             *([_TOO_FEW] if any(x.is_too_few for x in tested) else []),
@@ -198,7 +207,11 @@ class CheckView(View[Gate]):
 
     def _facts(self) -> Iterator[Content]:
         for each in self.result.comparisons[:1]:
-            yield Section(~Where.BRIEF, pairing_facts(each, self.display))
+            facts = pairing_facts(each, self.display)
+            yield Section(Where.PAGE | Where.PICTURE, facts)
+            # A check's own table has no intervals, so the legend gives way to the level.
+            items = [*facts.items[:-1], f"{each.level * 100:.10g}% confidence"]
+            yield Section(Where.TEXT | Where.NOTEBOOK, replace(facts, items=items))
             yield method_note(each)
         if report := self.result.report:
             yield Section(~Where.BRIEF, Facts(description(report, self.display), "quiet"))
