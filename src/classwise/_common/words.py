@@ -40,7 +40,8 @@ def shorten_apart(names: Sequence[str], length: int) -> list[str]:
     """Long names keep both ends or, where that leaves several alike, the part that differs."""
     half = length // 2
     cut = [n if len(n) <= length else f"{n[: half - 1]}…{n[-half:]}" for n in names]
-    for places in _alike(cut):
+    # A difference just after the gap would show without the word that it is in.
+    for places in _alike([x if x in names else x[:half] + x[6 - half :] for x in cut]):
         letters = enumerate(zip_longest(*(names[at] for at in places)))
         if differs_at := next((i for i, column in letters if len(set(column)) > 1), None):
             for at in places:
