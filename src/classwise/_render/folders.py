@@ -26,8 +26,11 @@ def without_folders(view: View[Any]) -> View[Any]:
     names = _short_names(view.models())
     if not names:
         return view
-    # A finding may hold a long path cut short.
-    names = {shorten(path): name for path, name in names.items()} | names
+    # A finding may hold a long path cut short. If two are cut alike, it names neither file.
+    cut = [shorten(path) for path in names]
+    for short, name in zip(cut, list(names.values()), strict=True):
+        end = PurePath("…" + short.rpartition("…")[2]).name
+        names.setdefault(short, name if cut.count(short) == 1 else end)
     longest_first = sorted(names, key=len, reverse=True)
     paths = re.compile(rf"(?<![\w/.-])(?:{'|'.join(map(re.escape, longest_first))})")
 
