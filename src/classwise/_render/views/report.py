@@ -146,6 +146,7 @@ class ReportView(View[Report]):
             yield Section(Where.PLAIN, lambda: Facts([tables.constant_cost(report)], "quiet"))
         if selection.answering:
             yield Section(Where.PLAIN, line(selection.answering))
+        yield Section(Where.HTML, html.spread_of_runs(report))
         yield Section(Where.HTML, lambda: Tiles(html.headline_tiles(report)))
 
     def _positive_line(self) -> Facts:
