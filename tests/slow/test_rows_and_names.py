@@ -100,7 +100,7 @@ def test_the_rows_that_broke_are_those_of_the_group_that_got_worse(visit):
     numbers = [*map(int, page.locator("#broken-rows tbody th").all_text_contents())]
     assert numbers
     assert set(numbers) <= set(range(10, 62))
-    assert f"The first {len(numbers)} of these 52" in text(page, "#broken-rows h3")
+    assert f"The first {len(numbers)} of the 52 rows" in text(page, "#broken-rows h3")
 
 
 @pytest.mark.parametrize(

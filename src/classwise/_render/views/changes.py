@@ -321,7 +321,7 @@ def broken_rows(comparison: PairComparison, display: Display) -> Iterator[Block]
         own = comparison.groups[group]
         yield Paragraph(
             f"{_share_of_broken(own.broken or 0, comparison)} in the group {quoted(group)}, "
-            f"which got worse. There the change fixed {counted(own.fixed or 0, 'row')}."
+            f"which got worse. There the candidate fixed {counted(own.fixed or 0, 'row')}."
         )
         if can_list(comparison):
             yield Commands("To list all that broke", [*filter(None, [errors_call(display)])])
@@ -342,6 +342,8 @@ def broken_rows(comparison: PairComparison, display: Display) -> Iterator[Block]
     ]
     text = f"The candidate broke {counted(moves.broken[code], 'row')} of "
     text += f"{named(comparison.classes, code)} and fixed {amount(moves.fixed[code])}."
+    if moves.broken[code] < (comparison.broken or 0):
+        text += f" In all it broke {comparison.broken:,}."
     yield Paragraph(text + (f" It predicts the broken rows as {listed(went, 4)}." if went else ""))
     if can_list(comparison):
         yield Commands("To list them", [*filter(None, [errors_call(display, where_actual=name)])])
@@ -368,8 +370,9 @@ def broken_table(comparison: PairComparison, display: Display) -> Iterator[Table
     wanted = [name for name in shown.columns if display.all or name in OWN]
     columns = dict(list(shown_columns(shown[wanted]).items())[:_BROKEN_COLUMNS])
     rows = [[shorten(x, 400) for x in row] for row in zip(*columns.values(), strict=True)]
-    which = "these " if is_of_class or group is not None else "the "
-    title = f"The first {len(shown)} of {which}{len(table):,} broken rows"
-    title = title if len(shown) < len(table) else ""
+    which = f"of {named(comparison.classes, code)} " if is_of_class else ""
+    which = which if group is None else f"in {quoted(group)} "
+    count = f"The first {len(shown)} of the" if len(shown) < len(table) else "The"
+    title = f"{count} {counted(len(table), 'row')} {which}that broke"
     notes = [HOLDS_ROWS] if any(name not in OWN for name in columns) else []
     yield TableBlock(list(columns), rows, title, notes=notes, align="<" * len(columns))
