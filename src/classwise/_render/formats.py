@@ -85,9 +85,6 @@ def file_content(view: View[Any], path: Path) -> bytes:
     suffix = path.suffix.lower()
     if suffix in _BY_SUFFIX:
         return _BY_SUFFIX[suffix].write(view).encode()
-    if view.is_text_only:
-        choices = listed(list(_BY_SUFFIX), len(_BY_SUFFIX), "or")
-        raise InputError(f"{path}: {view.title.lower()} are saved as {choices}.")
     view = replace(view, display=replace(view.display, is_sent_on=True))
     if suffix in _PICTURES:
         from classwise._render.plots.overview import picture

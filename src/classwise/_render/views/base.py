@@ -45,8 +45,6 @@ class View(ABC, Generic[_Result]):
 
     # The kind of result, such as "Comparison".
     title: ClassVar[str]
-    # Whether it has neither a page nor a picture.
-    is_text_only: ClassVar[bool] = False
 
     @abstractmethod
     def sections(self) -> Content:
