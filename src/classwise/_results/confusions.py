@@ -142,22 +142,24 @@ def workings(report: Report, code: int) -> list[Working]:
 
 def confused_with(report: Report, code: int) -> list[str]:
     """What the class is mistaken for, and what is mistaken for it."""
-    name, confusion = named(report.classes, code), report.confusion
+    name, confusion, counts = named(report.classes, code), report.confusion, report.counts
     everything = len(report.classes) + 1
     outgoing = [(m.predicted, m.amount) for m in mistakes(confusion, everything, actual=code)]
     incoming = [(m.actual, m.amount) for m in mistakes(confusion, everything, predicted=code)]
 
-    def each_of(cells: list[tuple[int, float]]) -> str:
+    def each_of(cells: list[tuple[int, float]], wrong: float) -> str:
         parts = [
             f"{named(report.classes, at) if at < len(report.classes) else answer_name(report, at)} "
             f"({amount(n)})"
             for at, n in cells
         ]
-        return listed(parts, 6) or "nothing"
+        # With several labels a row, one can be missed or added without another being involved.
+        return listed(parts, 6) or ("no label in particular" if wrong else "nothing")
 
     return [
-        f"Rows of {name} are mistaken for {each_of(outgoing)}{on_average(report)}.",
-        f"Mistaken for {name}: {each_of(incoming)}.",
+        f"Rows of {name} are mistaken for {each_of(outgoing, counts.fn[code])}"
+        f"{on_average(report)}.",
+        f"Mistaken for {name}: {each_of(incoming, counts.fp[code])}.",
     ]
 
 
