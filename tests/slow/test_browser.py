@@ -1,5 +1,8 @@
 """What a reader can do with a page, in a real browser."""
 
+import re
+import zlib
+
 import numpy as np
 import pytest
 from support import EXAMPLES
@@ -110,7 +113,9 @@ def test_choosing_a_class(visit, has_scripts):
 
 def test_a_class_has_its_curves_and_an_address(visit):
     page = visit(digits(), at="#class-3")
-    assert texts(panel_of(page, "nine"), "figcaption") == ["ROC", "Precision and recall"]
+    assert texts(panel_of(page, "nine"), "figcaption") == [
+        *("ROC", "Precision and recall", "Calibration")
+    ]
     page.locator("#chosen-class").select_option(label="two")
     assert panel_of(page, "two").locator("figure > svg .line").count() == 2
 
@@ -195,7 +200,7 @@ def test_hostile_text_stays_text(visit):
     page = visit(result, **PHONE)
     for label in HOSTILE:
         page.locator("#chosen-class").select_option(label=label)
-        assert texts(panel_of(page, label), ".legend bdi") == [label, label]
+        assert texts(panel_of(page, label), ".legend:has(.metric) bdi") == [label, label]
     assert texts(page, "#matrix th[scope=row]")[20:] == HOSTILE
     assert sorted(texts(page, "#groups > .sheet tbody th")) == sorted(HOSTILE)
     page.locator("#matrix .right").last.click()
@@ -456,3 +461,144 @@ def test_each_kind_of_report_answers_on_a_phones_first_screen(visit):
         for text in expected:
             assert in_sight(page.locator("header").get_by_text(text).first), text
         assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+# The figures of which a part shows and a part is hidden, unless they are drawn without ink.
+HALF_HIDDEN = """(box) => [...box.querySelectorAll("td")].filter((cell) => {
+    if (!/\\d/.test(cell.textContent)) return false;
+    if (getComputedStyle(cell).webkitTextFillColor === "rgba(0, 0, 0, 0)") return false;
+    const range = new Range();
+    range.selectNodeContents(cell.firstChild);
+    const { left, right, top, height } = range.getBoundingClientRect();
+    const shows = (x) => cell.contains(document.elementFromPoint(x, top + height / 2));
+    return shows(left + 1) !== shows(right - 1);
+}).map((cell) => cell.textContent)"""
+
+
+def next_frame(page):
+    page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
+
+
+def test_a_swiped_table_keeps_its_names_and_shows_no_part_of_a_figure(visit):
+    page = visit(cw.compare(digits(), digits("b")), **NARROW)
+    for table in ("#changes > .sheet:has(input)", "#classes"):
+        scroller = page.locator(f"{table} .scroller")
+        for across in (0, 25, 70, 115, 999):
+            swipe(scroller, across)
+            next_frame(page)
+            assert in_sight(scroller.locator("tbody th").first)
+            assert scroller.evaluate(HALF_HIDDEN) == []
+        assert scroller.locator("td:last-child.clipped").count() == 0
+
+
+def test_intervals_are_large_enough_to_read_on_a_phone(visit):
+    page = visit(cw.compare(digits(), digits("b")), **NARROW)
+    sizes = page.locator(":is(.sheet, .tiles) :is(small, i):visible").evaluate_all(
+        """(all) => all.map((each) =>
+            parseFloat(getComputedStyle(each)[each.matches("i") ? "height" : "fontSize"]))"""
+    )
+    assert min(sizes) >= 11
+
+
+@pytest.mark.parametrize("at", ["", "#one-class"])
+def test_back_returns_to_the_class_that_was_shown(visit, at):
+    page = visit(small(), at=at)
+    if not at:
+        page.locator("nav").get_by_role("link", name="One class").click()
+        page.wait_for_url("**#class-1")
+    page.locator("#chosen-class").select_option(label="cow")
+    page.locator("nav").get_by_role("link", name="One class").click()
+    assert in_sight(panel_of(page, "cow").locator("h3"))
+    assert page.evaluate("location.hash") == "#class-2"
+    go_back(page)
+    assert texts(page, f"{PANEL} > h3") == ["bee"]
+    assert page.evaluate("location.hash") == (at or "#class-1")
+
+
+def test_a_title_gives_the_order_that_its_table_is_in(visit, intents):
+    page = visit(intents)
+    assert texts(page, "#classes h3") == ["77 classes, weakest first"]
+    for column in ("rows", "recall"):
+        page.locator("#classes button", has_text=column).click()
+        assert texts(page, "#classes h3") == [f"77 classes, sorted by {column}"]
+
+
+def test_p_is_explained_on_the_slices_page_without_a_second_model(visit):
+    page = visit(cw.evaluate_table(EXAMPLES / "tickets.csv").slices())
+    page.locator("thead .term").last.hover()
+    meaning = page.get_by_role("tooltip").inner_text()
+    assert "chance" in meaning
+    assert not re.search("model|change", meaning)
+
+
+@pytest.mark.parametrize("name", ["wolf", "7", *HOSTILE[:3]])
+def test_a_class_in_a_warning_or_a_tile_is_a_link(visit, name):
+    page = visit(cw.evaluate(["dog"] * 70 + [name] * 7, ["dog"] * 77))
+    for place in (page.locator("header li", has_text="never predicted"), page.locator(".tiles")):
+        page.locator("#chosen-class").select_option(label="dog")
+        place.get_by_role("link", name=name).first.click()
+        assert in_sight(panel_of(page, name).locator("h3"))
+    assert page.locator("img, [onerror], [onload]").count() == 0
+
+
+def test_numbered_classes_are_links_and_counts_are_not(visit):
+    # Classes 1 to 8 are never predicted. The warning names four, and counts "4 more" and 0 found.
+    page = visit(cw.evaluate(np.arange(9).repeat(5), [0] * 45))
+    warning = page.locator("header li", has_text="never predicted")
+    assert texts(warning, "span a") == list("1234")
+    warning.get_by_text("All 8").click()
+    warning.get_by_role("link", name="8").click()
+    assert in_sight(panel_of(page, "8").locator("h3"))
+
+
+@CHROMIUM_ONLY
+def test_ten_classes_can_be_told_apart_in_dark_mode(visit):
+    page = visit(digits(), color_scheme="dark")
+    painted = (
+        page.locator("#scores .legend")
+        .first.locator("path")
+        .evaluate_all(
+            """(lines) => lines.map((line) => {
+            const pen = new OffscreenCanvas(1, 1).getContext("2d");
+            ({ filter: pen.filter, stroke: pen.fillStyle } = getComputedStyle(line));
+            pen.fillRect(0, 0, 1, 1);
+            return [...pen.getImageData(0, 0, 1, 1).data].slice(0, 3);
+        })"""
+        )
+    )
+    colours = np.array(painted)
+    assert len(np.unique(colours, axis=0)) == 10
+    assert colours.min(axis=1).max() < 180
+    # WCAG asks a contrast of 3 of a line. The background's luminance is 0.0085.
+    luminance = ((colours / 255 + 0.055) / 1.055) ** 2.4 @ [0.2126, 0.7152, 0.0722]
+    assert (luminance.min() + 0.05) / 0.0585 >= 3
+
+
+@CHROMIUM_ONLY
+def test_a_printed_table_has_its_headings_on_every_sheet(visit, intents):
+    page = visit(intents)
+    page.add_style_tag(content="#classes thead .term {color: #f0f} #classes td {color: #0ff}")
+    streams = re.findall(rb"FlateDecode\s*/Length \d+>> stream\n(.*?)endstream", page.pdf(), re.S)
+    sheets = [each for each in map(zlib.decompress, streams) if b"0 1 1 rg" in each]
+    assert len(sheets) > 1
+    assert all(b"1 0 1 rg" in each for each in sheets)
+
+
+def test_the_rows_of_a_cut_down_matrix_sum_to_their_classes(visit, intents):
+    page = visit(intents)
+    assert texts(page, ".live th[scope=col]")[-1] == "(57 others)"
+    counts = np.reshape(texts(page, ".live :is(.right, .wrong)"), (20, 21)).astype(int)
+    assert counts.sum(axis=1).tolist() == [40] * 20
+
+
+def test_warnings_beyond_the_third_are_counted_and_open(visit):
+    truth = np.arange(6).repeat(30)
+    baseline = cw.evaluate(truth, truth)
+    # Each candidate loses one class, and so has warnings of its own.
+    lost = {f"m{x}": cw.evaluate(truth, np.where(truth == x, 0, truth)) for x in range(1, 6)}
+    page = visit(cw.compare(baseline, lost))
+    warnings = page.locator("header .warning")
+    assert warnings.filter(visible=True).count() == 3
+    page.get_by_text(f"{warnings.count() - 3} more warnings").click()
+    shown = " ".join(warnings.filter(visible=True).all_text_contents())
+    assert all(name in shown for name in lost)

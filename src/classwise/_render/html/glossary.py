@@ -22,7 +22,7 @@ _RECIPE_INTERVAL = (
     "The range in brackets: the values that are plausible for the recipe, averaged over its "
     "trainings, on new rows like these. More rows and more runs make it narrower."
 )
-_P = "How often chance alone would give a change this large, were the two models equally good."
+_P = "How often chance alone would give a gap this large, if there were no real difference."
 _ALWAYS_SHOWN = ("accuracy", "precision", "recall", "f1", "specificity")
 # What may stand around a metric's name in a heading, a goal or a condition.
 _AROUND = re.compile(

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from classwise._common.arrays import Floats, divide
+from classwise._common.arrays import Floats, divide, sum_by
 from classwise._common.words import amount, counted, percent, shorten
 from classwise._render.blocks import Display
 from classwise._render.cells import UNDEFINED
@@ -67,8 +67,17 @@ def matrix(
 ) -> Heatmap:
     (actual, predicted), counts = axes, report.counts
     answered = np.append(counts.predicted, unanswered(report.confusion).sum())
-    values = grid(report.confusion, actual, predicted)
-    totals = counts.support[actual], answered[predicted], counts.total
+    values, column_totals = grid(report.confusion, actual, predicted), answered[predicted]
+    rows, columns = ([answer_name(report, code) for code in codes] for codes in axes)
+    if len(others := np.setdiff1d(np.arange(len(report.classes)), predicted)):
+        # One column gathers the classes that are cut, so that each row still sums to its class.
+        cells = report.confusion.matrix_cells
+        is_cut = np.isin(cells.keys["predicted"], others)
+        gathered = sum_by(cells.keys["actual"], cells.weight * is_cut, len(answered))
+        values = np.column_stack([values, gathered[actual]])
+        column_totals = np.append(column_totals, answered[others].sum())
+        predicted, columns = [*predicted, -1], [*columns, f"({counted(len(others), 'other')})"]
+    totals = counts.support[actual], column_totals, counts.total
 
     def caption(row: int, column: int) -> str:
         value, ids = values[row, column], examples.get((actual[row], predicted[column]))
@@ -77,8 +86,7 @@ def matrix(
 
     captions = [[caption(i, j) for j in range(len(predicted))] for i in range(len(actual))]
     squares = _squares(values, totals, np.equal.outer(actual, predicted), captions, display)
-    names = ([answer_name(report, code) for code in codes] for codes in axes)
-    return _oriented(*names, squares=squares, display=display)
+    return _oriented(rows, columns, squares=squares, display=display)
 
 
 def class_matrix(report: Report, code: int, display: Display) -> Heatmap:

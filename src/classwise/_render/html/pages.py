@@ -17,6 +17,7 @@ from classwise._common.words import visible
 from classwise._render.blocks import SHARES
 from classwise._render.folders import with_short_paths, without_folders
 from classwise._render.html.glossary import Glossary
+from classwise._render.html.links import ClassLinks
 from classwise._render.html.parts import ClassPanels, PagePart, link_of, page_rows, verdict_column
 from classwise._render.sections import Heading, Where
 from classwise._render.text import cut
@@ -36,7 +37,8 @@ def page(view: View[Any]) -> str:
     parts = with_short_paths(view.parts(Where.PAGE), short)
     opening, chapters = _chapters(parts)
     glossary = Glossary(None if display.brief else view.subject())
-    macros = _macros(glossary, is_page=True)
+    class_panels = [each for each in parts if isinstance(each, ClassPanels)]
+    macros = _macros(glossary, _class_links(view, class_panels), is_page=True)
     body = _render(
         "body.html",
         kind=view.title,
@@ -46,7 +48,6 @@ def page(view: View[Any]) -> str:
         chapters=chapters,
         definitions=glossary.entries(),
     )
-    class_panels = [each for each in parts if isinstance(each, ClassPanels)]
     panels = (
         (code, macros.part(*with_short_paths([each.make_panel(code)], short)))
         for each in class_panels
@@ -72,7 +73,7 @@ def fragment(view: View[Any]) -> str:
     parts = [each for each in view.parts(Where.NOTEBOOK) if not isinstance(each, Heading)]
     return _render(
         "fragment.html",
-        macros=_macros(Glossary(view.subject()), is_page=False),
+        macros=_macros(Glossary(view.subject()), ClassLinks(), is_page=False),
         parts=with_short_paths(parts, view.display.short_paths),
         style=_static("parts.css", "matrix.css", "charts.css"),
     )
@@ -112,8 +113,22 @@ def _breakable(text: str) -> Markup:
     return Markup().join(Markup("<wbr>").join(_JOINT.split(x)) if at % 2 else x for at, x in pieces)
 
 
-def _macros(glossary: Glossary, *, is_page: bool) -> Any:
-    names = {"meaning_of": glossary.meaning_of, "is_page": is_page, "shares": SHARES}
+def _class_links(view: View[Any], class_panels: Iterable[ClassPanels]) -> ClassLinks:
+    report = view.subject()
+    # Among several candidates only the best has panels, and a warning may be about another.
+    if report is None or len(view.models()) > 2:
+        return ClassLinks()
+    codes = [x for each in class_panels for x in (*(one.code for one in each.panels), *each.packed)]
+    return ClassLinks(report.classes, codes)
+
+
+def _macros(glossary: Glossary, links: ClassLinks, *, is_page: bool) -> Any:
+    names = {
+        "meaning_of": glossary.meaning_of,
+        "links": links,
+        "is_page": is_page,
+        "shares": SHARES,
+    }
     return _templates().get_template("parts.html").make_module(names)
 
 

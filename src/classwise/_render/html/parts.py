@@ -57,7 +57,7 @@ def page_rows(table: TableBlock) -> list[PageRow]:
 
 
 def verdict_column(rows: Sequence[PageRow]) -> int | None:
-    """Find the last column of verdicts, which stays in sight while the others scroll."""
+    """Find the last column of verdicts, which stays in sight if it ends the table."""
     found = (at for row in rows for at, cell in enumerate(row.cells, 1) if cell.tone)
     return max(found, default=None)
 

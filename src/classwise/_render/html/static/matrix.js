@@ -16,6 +16,7 @@ function enliven(heatmap) {
       cell.textContent = readings[menu.selectedIndex];
       if (cell.title) cell.style.setProperty("--share", parseFloat(readings[menu.selectedIndex || 1]) / 100);
     }
+    blurClipped(table.closest(".scroller"));
   }
 
   function transpose() {
@@ -24,6 +25,7 @@ function enliven(heatmap) {
     rows[0].forEach((_, at) => table.insertRow().append(...rows.map((row) => row[at])));
     for (const name of table.querySelectorAll("th")) name.scope = name.scope === "row" ? "col" : "row";
     [down.textContent, across.textContent] = [across.textContent, down.textContent];
+    blurClipped(table.closest(".scroller"));
   }
 
   function choose(cell) {

@@ -15,7 +15,7 @@ function reveal(chosen) {
   const table = cell.closest("table");
   const height = (part) => (part && !part.contains(cell) ? part.offsetHeight : 0);
   const names = cell.parentNode.cells[0].getBoundingClientRect().right - scroller.getBoundingClientRect().left;
-  const verdicts = cell.parentNode.querySelector(".verdict")?.offsetWidth ?? 0;
+  const verdicts = cell.parentNode.querySelector(".verdict:last-child")?.offsetWidth ?? 0;
   scroller.style.scrollPadding = `${height(table.rows[0])}px ${verdicts}px ${height(table.tFoot)}px ${cell.cellIndex && names}px`;
   cell.scrollIntoView({ block: "nearest", inline: "nearest" });
 }
@@ -26,14 +26,41 @@ document.querySelector("nav")?.addEventListener("focusin", ({ target }) => {
   if (target.matches(":focus-visible")) target.parentNode.scrollLeft = target.offsetLeft - 20;
 });
 
+// Blur the figures of a column that is partly out of sight, where 0.667 would read as 0.66.
+const clippedHeadings = new WeakMap();
+
+function blurClipped(scroller) {
+  const { rows } = scroller.querySelector("table");
+  const [first, ...headings] = rows[0].cells;
+  const frame = scroller.getBoundingClientRect();
+  const from = Math.max(frame.left, first.getBoundingClientRect().right);
+  const to = frame.left + scroller.clientWidth - (rows[0].querySelector(".verdict:last-child")?.offsetWidth ?? 0);
+  const clipped = headings.filter((heading) => {
+    const { left, right, width } = heading.getBoundingClientRect();
+    // A column that is too wide ever to show whole stays readable.
+    return width <= to - from && [from, to].some((edge) => left + 3 < edge && edge < right - 3);
+  });
+  const before = clippedHeadings.get(scroller) ?? [];
+  if (clipped.length === before.length && clipped.every((each) => before.includes(each))) return;
+  clippedHeadings.set(scroller, clipped);
+  for (const cell of scroller.querySelectorAll(".clipped")) cell.classList.remove("clipped");
+  for (const { cellIndex } of clipped) {
+    for (const { cells } of rows) {
+      if (cells[cellIndex].matches("td") && /\d/.test(cells[cellIndex].textContent)) cells[cellIndex].classList.add("clipped");
+    }
+  }
+}
+
 // A phone draws no scroll bar, so words say that there is more to the side.
 const widths = new ResizeObserver((entries) => {
   for (const { target } of entries) {
     const sign = target.previousElementSibling;
     sign.hidden = target.scrollWidth <= target.clientWidth + 1;
+    blurClipped(target);
   }
 });
 for (const scroller of document.querySelectorAll(":is(.sheet, .live) > .scroller")) {
   scroller.before(Object.assign(element("p", "Scroll sideways for more →", "sideways quiet"), { hidden: true }));
   widths.observe(scroller);
+  scroller.addEventListener("scroll", () => blurClipped(scroller), { passive: true });
 }

@@ -14,10 +14,14 @@ function offerClasses(menu) {
   const links = [...document.querySelectorAll('#classes a[href^="#class-"]')];
   const names = new Map(links.map((link) => [link.hash.slice(1), link.textContent]));
   const first = panels.firstElementChild.id;
-  let unpacked, wanted, followed;
+  const chapterLink = document.querySelector(`nav a[href="#${panels.closest("section").id}"]`);
+  let unpacked, followed;
+  let wanted = first;
 
   async function show(id) {
     wanted = id;
+    // The menu's link leads to the address of the class that is shown.
+    chapterLink.href = `#${id}`;
     if (!document.getElementById(id)) {
       const markup = (await (unpacked ??= unpack())).get(id) ?? "";
       if (wanted !== id) return null;
@@ -40,7 +44,9 @@ function offerClasses(menu) {
       panel?.focus({ preventScroll: true });
       return;
     }
-    if (!id) show(first);
+    // An address that names no class remembers the one that it showed, for Back to return to.
+    if (!history.state) history.replaceState(wanted, "");
+    show(history.state);
     // After Back, the keyboard carries on from the link that was followed.
     if (followed?.from === location.hash) followed.link.focus({ preventScroll: true });
   }

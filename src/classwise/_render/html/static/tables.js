@@ -3,6 +3,8 @@
 const numberIn = (cell) => parseFloat(cell.textContent.replace(/[,<>]/g, ""));
 // As they stand without a search.
 const orders = new WeakMap();
+// The words in a table's title that give its order.
+const ORDER = /\b(?:weakest|worst|best|clearest|latest|(?:most|likeliest) [a-z ]+) first(?: by .*)?/i;
 
 function arrange(body, rows) {
   const arranged = document.createDocumentFragment();
@@ -30,6 +32,10 @@ function sortBy(heading) {
   );
   orders.set(body, keyed.map(({ row }) => row));
   arrange(body, orders.get(body));
+  const title = heading.closest(".sheet").querySelector("h3");
+  title?.replaceChildren(
+    (title.dataset.written ??= title.textContent).replace(ORDER, (_, at) => `${at ? "sorted" : "Sorted"} by ${heading.textContent}`),
+  );
 }
 
 // Letter case, accents and what joins the words do not count.
