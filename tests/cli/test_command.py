@@ -21,7 +21,7 @@ def test_the_command_and_the_library_agree(command):
 
 def test_one_class_is_worked_out(command):
     text = command.text("report", "animals.csv", "--class", "cat")
-    for expected in ("6 / (6 + 4) = 0.600", "6 of 10", "6 of 12", "0.545", "dog (2)"):
+    for expected in ("6 / (6 + 4) = 0.600", "6 of 10", "6 of 12", "0.545", '"dog" (2)'):
         assert expected in text
 
 
@@ -151,9 +151,9 @@ def test_labels_with_an_equals_sign_can_be_renamed(command):
 def test_findings_go_to_standard_error_beside_csv(command):
     report = command("report", "imbalanced.csv", "--format", "csv")
     assert report.out.startswith("class,metric,value")
-    assert "worse than always answering cat" in report.err
+    assert 'worse than always answering "cat"' in report.err
     comparison = command("compare", "digits_a.csv", "digits_b.csv", "--format", "csv")
-    assert "eight and nine are no longer predicted" in comparison.err
+    assert '"eight" and "nine" are no longer predicted' in comparison.err
     assert command("report", "imbalanced.csv", "--format", "json").err == ""
     assert command("errors", "imbalanced.csv", "--format", "csv").err == ""
 

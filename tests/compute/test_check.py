@@ -60,7 +60,7 @@ def test_a_mistake_is_never_a_pass(condition, message):
 
 def test_the_default_gate(command):
     text = command.text("check", "digits_b.csv", "--baseline", "digits_a.csv", status=1)
-    assert "nine is no longer predicted; the baseline found 17 of 20" in " ".join(text.split())
+    assert '"nine" is no longer predicted; the baseline found 17 of 20' in " ".join(text.split())
     assert command.json("check", "digits_c.csv", "--baseline", "digits_a.csv")["passed"] is True
 
 

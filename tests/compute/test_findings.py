@@ -11,16 +11,16 @@ import classwise as cw
 def test_accuracy_that_only_reflects_the_majority():
     result = cw.evaluate_table(EXAMPLES / "imbalanced.csv")
     assert result.findings[0].text == (
-        f"Accuracy {513 / 533:.3f} is worse than always answering cat, "
+        f'Accuracy {513 / 533:.3f} is worse than always answering "cat", '
         f"which scores {520 / 533:.3f}."
     )
     assert "macro" in text_of(result, "imbalance")
-    assert text_of(result, "never-predicted") == "wolf is never predicted: 0 of 4 found."
+    assert text_of(result, "never-predicted") == '"wolf" is never predicted: 0 of 4 found.'
 
 
 def test_always_answering_cat():
     result = cw.evaluate_table(EXAMPLES / "animals_all_cat.csv")
-    assert re.search(r"recall of 1 .* precision of 0\.27", text_of(result, "one-answer"))
+    assert re.search(r"recall of 1 .* precision is 0\.27", text_of(result, "one-answer"))
     assert codes(result)["never-predicted"] == ["dog", "tiger", "wolf"]
 
 
@@ -46,7 +46,7 @@ def test_stray_answers_come_with_the_other_average():
 def test_few_rows_says_how_many_would_do():
     result = cw.evaluate_matrix([[900, 100], [4, 4]], rows="actual")
     assert codes(result)["few-rows"] == ["1"]
-    needed = int(re.search(r"about (\d+) rows", text_of(result, "few-rows"))[1])
+    needed = int(re.search(r"About (\d+) rows", text_of(result, "few-rows"))[1])
     low, high = stats.binomtest(needed // 2, needed).proportion_ci(method="wilson")
     assert 0.09 < (high - low) / 2 <= 0.1
 
@@ -149,5 +149,35 @@ def test_a_saved_finding_keeps_its_fact_apart_from_its_advice(tmp_path):
     for result in (live, cw.load(tmp_path / "report.json")):
         (finding,) = (each for each in result.findings if each.code == "only-predicted")
         assert 'average_over="seen" gives' in finding.text
-        assert "averaging over them too gives" in finding.fact
+        assert "Including them gives" in finding.fact
         assert "average_over" not in finding.fact
+
+
+def test_a_class_that_is_never_predicted_gets_no_caveat_on_its_rows():
+    found = codes(cw.evaluate_matrix([[900, 100, 0], [4, 4, 0], [4, 4, 0]], rows="actual"))
+    assert (found["never-predicted"], found["few-rows"]) == (["2"], ["1"])
+
+
+@pytest.mark.parametrize(("found", "is_misleading"), [(95, False), (50, True)])
+def test_uneven_classes_are_mentioned_only_if_accuracy_hides_one(found, is_misleading):
+    matrix = [[950, 50, 0], [50, 950, 0], [0, 100 - found, found]]
+    assert ("imbalance" in codes(cw.evaluate_matrix(matrix, rows="actual"))) == is_misleading
+
+
+def test_a_weak_group_comes_before_a_caveat():
+    rows = np.arange(1008)
+    truth, region = np.where(rows < 1000, rows % 2, 2), np.where(rows < 200, "north", "south")
+    pred = np.where((rows < 50) | (rows > 1004), (truth + 1) % 2, truth)
+    found = [*codes(cw.evaluate(truth, pred, by=region), "warning")]
+    assert found[0] == "group-differs"
+    assert "few-rows" in found
+
+
+@pytest.mark.parametrize(
+    ("wrong", "unpaired", "is_noted"), [(40, False, True), (2, False, False), (40, True, False)]
+)
+def test_seeds_are_mentioned_only_for_a_verdict_on_the_same_rows(wrong, unpaired, is_noted):
+    rows = np.arange(200)
+    models = [cw.evaluate(rows % 2, (rows + (rows < each)) % 2) for each in (1, wrong)]
+    assert ("one-run" in codes(cw.compare(*models, unpaired=unpaired))) == is_noted
+    assert ("one-run" in codes(cw.rank(models, unpaired=unpaired))) == is_noted

@@ -91,7 +91,7 @@ def test_the_gate_corrects_for_its_tests_and_keeps_to_the_level(level, names):
         cw.compare(*models(*counts, level=level)),
     ):
         assert failed(change.check()) == names
-        assert f"corrected p = {corrected:.2g}" in change.check().conditions[2].text
+        assert f"p={corrected:.3f}" in change.check()._result.tested[2].reason
 
 
 def test_only_the_side_that_has_runs_is_called_an_average():

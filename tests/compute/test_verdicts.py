@@ -13,7 +13,7 @@ def flat(text):
 def test_more_cats_cannot_be_settled(command):
     text = flat(command.text("compare", "animals.csv", "animals_more_cats.csv"))
     assert "Unclear: 37 rows cannot settle" in text
-    assert "cat (from 6 to 8 of 10)" in text
+    assert '"cat" (from 6 to 8 of 10)' in text
     assert "Found less often: dog" in text
     assert "is not ruled out" in text
 
@@ -22,7 +22,7 @@ def test_higher_accuracy_that_hides_two_lost_classes(command):
     text = flat(command.text("compare", "digits_a.csv", "digits_b.csv"))
     assert "Worse: digits_b.csv is worse than digits_a.csv" in text
     assert f"Accuracy rose from {679 / 754:.3f} to {690 / 754:.3f}, which may be noise" in text
-    assert "eight and nine are no longer predicted" in text
+    assert '"eight" and "nine" are no longer predicted' in text
 
 
 def flipped(first, last, rows=500):

@@ -32,7 +32,7 @@ def test_a_new_mix_is_not_a_worse_model():
     before, after = of_counts((810, 90), (50, 50)), of_counts((90, 10), (450, 450))
     d = cw.compare(before, after, unpaired=True)
     assert d["accuracy"].value == near(0.54 - 0.86)
-    assert "it would be 0.860" in text_of(d, "class-mix-changed")
+    assert "to 0.860 (" in text_of(d, "class-mix-changed")
     assert d.check().passed
 
 

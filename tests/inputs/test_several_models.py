@@ -98,7 +98,7 @@ def test_the_first_model_is_the_baseline(command, line, change):
         ("check long.csv --model model --only new,old --max-drop accuracy=0.1", 1, ""),
         ("check long.csv --model model --only old --require accuracy>0.6", 1, ""),
         ("check long.csv --model model --require accuracy>0.6", 2, "--only"),
-        ("check wide.csv --pred new_pred --pred old_pred", 2, "--only OLD,NEW"),
+        ("check wide.csv --pred new_pred --pred old_pred", 2, "--only BASELINE,CANDIDATE"),
         ("check long.csv --baseline long.csv --model model", 2, "--only"),
         ("report long.csv --model model --only new", 0, "0.75"),
         ("report long.csv --model model", 2, "--only"),

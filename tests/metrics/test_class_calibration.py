@@ -149,6 +149,16 @@ def test_a_calibrated_model_gets_no_finding(rows, size):
         assert not off(cw.evaluate(truth, scores=softmax(logits, axis=1), classes=range(size)))
 
 
+@pytest.mark.parametrize(("offset", "is_named"), [(0, False), (2.5, True)])
+def test_underconfidence_alone_blames_no_class(offset, is_named):
+    rng = np.random.default_rng(0)
+    logits = rng.normal([0, 0, -3], 2, (3000, 3))
+    truth = (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)
+    result = cw.evaluate(truth, scores=softmax(0.3 * (logits + offset * np.eye(3)[2]), axis=1))
+    assert "underconfident" in [each.code for each in result.findings]
+    assert bool(off(result)) == is_named
+
+
 def test_two_classes_are_told_once():
     codes = [each.code for each in risks(2).findings]
     assert "miscalibrated-rate" in codes

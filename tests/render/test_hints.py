@@ -138,17 +138,17 @@ SETS = "labels,p_a,p_b\n" + "a,.4,.1\nb,.1,.9\na|b,.4,.8\n" * 30
 @pytest.mark.parametrize(
     ("rows", "asked", "said"),
     [
-        (SCORED, "report --positive ill", "before reading them as chances.<"),
+        (SCORED, "report --positive ill", "Calibrate the scores.<"),
         (MARGINS, "report --threshold 0", "read as the score of"),
         (SCORED, "tune --positive ill --recall ill=0.6", "may be as low as"),
         (MARGINS, "report", "Read as logits, they give macro AUC 0.7500.<"),
         (MARGINS, "report --threshold 0", "The threshold replaces the predictions"),
-        (STRAYS, "report", f"averaging over them too gives macro F1 {(1 + 2 / 3) / 3:.3f}."),
+        (STRAYS, "report", f"Including them gives macro F1 {(1 + 2 / 3) / 3:.3f}."),
         (STRAYS, "report --average-over seen", f"them out gives macro F1 {(1 + 2 / 3) / 2:.3f}."),
         (STRAYS, "compare a.csv", "such as &#34;c&#34;, stayed at 10."),
         (STRAYS, "rank b.csv", "can change the order.<"),
         ("label,pred\na,A\nb,b\n", "report", "differ only in letter case.<"),
-        (SETS, "report --multilabel", "from a probability of 0.5 up.<"),
+        (SETS, "report --multilabel", "is at least 0.5.<"),
     ],
     ids=lambda each: each.partition("\n")[0],
 )

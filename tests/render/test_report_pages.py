@@ -225,10 +225,10 @@ def test_a_class_is_warned_of_with_its_own_figures(command):
     panel = words(next(x for x in markup.split("<article") if "<h3>dog</h3>" in x))
     rows = Path("imbalanced.csv").read_text().count("\ndog,")
     for text in (panel, command.text("report", "imbalanced.csv", "--class", "dog")):
-        assert f"The recall of dog rests on {rows} rows" in " ".join(text.split())
-        assert "recall of tiger" not in text
+        assert f'With {rows} rows, the recall of "dog"' in " ".join(text.split())
+        assert 'recall of "tiger"' not in text
     lost = cw.evaluate(list("aaabbccc"), list("aaaaaaaa"))
-    assert "b is never predicted: 0 of 2 found" in words(lost.of("b")._repr_html_())
+    assert '"b" is never predicted: 0 of 2 found' in words(lost.of("b")._repr_html_())
 
 
 def test_a_finding_that_names_a_few_classes_lists_them_all():

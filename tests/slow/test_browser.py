@@ -43,7 +43,7 @@ def panel_of(page, name):
 
 def test_the_verdict_is_on_the_first_screen(visit):
     page = visit(cw.evaluate_table(EXAMPLES / "imbalanced.csv"))
-    for text in ("513 of 533 right", "wolf is never predicted"):
+    for text in ("513 of 533 right", '"wolf" is never predicted'):
         box = page.get_by_text(text).first.bounding_box()
         assert box["y"] + box["height"] < page.viewport_size["height"]
 
@@ -179,7 +179,7 @@ def test_other_results_lead_with_their_verdict_and_fit_a_phone(visit, make, verd
     assert texts(page, "header p:is(.good, .bad, .strong)")[0].startswith(verdict)
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     page.get_by_role("link", name="nine", exact=True).click()
-    assert "of 20 rows of nine" in panel_of(page, "nine").inner_text()
+    assert 'of 20 rows of "nine"' in panel_of(page, "nine").inner_text()
 
 
 @CHROMIUM_ONLY

@@ -101,7 +101,7 @@ def test_each_side_under_its_own_rule(command):
     assert "rule new.json" in text
     cut = cw.load("old.json").threshold
     assert changed_rows(command, "old.csv", "new.csv", "--threshold", str(cut), *rules[2:]) == 0
-    assert "--baseline OLD" in command.refusal("errors", "new.csv", *rules)
+    assert "--baseline FILE" in command.refusal("errors", "new.csv", *rules)
     command("tune", saved("in.csv", **THREE), "--recall", "ant=0.9", "--save-rule", "other.json")
     assert '"ant"' in command.refusal("compare", "old.csv", "new.csv", rules[0], "other.json")
 

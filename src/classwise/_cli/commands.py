@@ -45,7 +45,7 @@ _Tolerance = Annotated[
 ]
 _BaselineRule = Annotated[
     str | None,
-    Option(INPUT_FILE, "The baseline's tuned rule. --rule is the new model's.", "Numbers"),
+    Option(INPUT_FILE, "The baseline's tuned rule. --rule is the candidate's.", "Numbers"),
 ]
 
 
@@ -73,11 +73,11 @@ def report(
 def compare(
     run: Run,
     baseline: Annotated[
-        str, Option(replace(MODEL_FILE, metavar="BASE"), "The predictions to beat.")
+        str, Option(replace(MODEL_FILE, metavar="BASELINE"), "The predictions to beat.")
     ],
     candidates: Annotated[
         Sequence[str],
-        Option(Value("[NEW...]", "texts", file="model"), "Predictions for the same rows."),
+        Option(Value("[CANDIDATE...]", "texts", file="model"), "Predictions for the same rows."),
     ] = (),
     baseline_rule: _BaselineRule = None,
     unpaired: _Unpaired = False,
@@ -86,7 +86,7 @@ def compare(
     """Did the model get better, and for which classes?
 
     Give --pred, --scores, --score-kind and --threshold once for all files, or once for each in
-    their order, BASE first. One file can hold all the models, in a --model column or as several
+    their order, BASELINE first. One file can hold all the models, in a --model column or as several
     --pred columns. The first is the baseline.
 
     Examples:
@@ -97,7 +97,7 @@ def compare(
     models = run.models(dict(enumerate([baseline, *candidates])))
     if len(models) < 2:
         raise InputError(
-            f"There is only one model, {quoted(models[0].name)}. Give a second file as NEW, or "
+            f"There is only one model, {quoted(models[0].name)}. Give a second file, or "
             "name at least two in this one with --model COLUMN or with --pred for each."
         )
     result = run.compare(models, unpaired=unpaired, tolerance=tolerance)
@@ -161,7 +161,7 @@ def check(
         str | None,
         Option(
             MODEL_FILE,
-            "The old model, for the default gate: pass only if no worse.",
+            "The model in use. The check passes only if FILE is no worse.",
             essential=True,
         ),
     ] = None,
@@ -181,8 +181,7 @@ def check(
     """May the model ship? The exit status is 1 when it fails or the rows cannot tell.
 
     Give --pred, --scores, --score-kind and --threshold once for both files, or twice: first for
-    FILE, then for the baseline. Where FILE holds both models, --only OLD,NEW makes the first the
-    baseline.
+    FILE, then for the baseline. Where FILE holds both models, --only A,B makes A the baseline.
 
     Examples:
       classwise check new.csv --require 'recall[cat]>=0.8'
@@ -196,18 +195,20 @@ def check(
         only_model(models, other_way="or hold the others against the first with --gate")
     elif baseline is None and len(models) > 1 and not {"model", "only"} & run.values.keys():
         # With --baseline the order of --pred is the other way round, so a gate must not guess.
-        raise InputError("Say which of the --pred columns is the baseline with --only OLD,NEW.")
+        raise InputError(
+            "Say which of the --pred columns is the baseline with --only BASELINE,CANDIDATE."
+        )
     if len(models) > 1:
         change = run.compare(models, unpaired=unpaired, tolerance=tolerance)
         result = change.check(*require, max_drop=max_drop, gate=gate)
     elif max_drop:
-        raise InputError("--max-drop needs a model to drop from: pass --baseline OLD.")
+        raise InputError("--max-drop needs a baseline to compare with: pass --baseline FILE.")
     elif gate or unpaired or tolerance is not None:
         flag = "--gate" if gate else "--unpaired" if unpaired else "--tolerance"
-        raise InputError(f"{flag} needs a model to compare with: pass --baseline OLD.")
+        raise InputError(f"{flag} needs a model to compare with: pass --baseline FILE.")
     elif not is_stated:
         raise InputError(
-            "There is nothing to check. Pass --require 'macro_f1>=0.8', or --baseline OLD."
+            "There is nothing to check. Pass --require 'macro_f1>=0.8', or --baseline FILE."
         )
     else:
         model = models[0].evaluation(with_ids=run.writes_a_page)
@@ -371,6 +372,9 @@ def sample(
     line += "" if can_join else f" {to_paste('stratum_sizes', chosen.sizes)}"
     step = "Fill in the label column" if output else f"Save them as {saved}, fill in label"
     caution = "Rare strata get more than their share, so keep the column stratum_size."
+    if options.where:
+        labels = visible(shell_line(["--truth-file", saved]))
+        caution += f"\nFor a period of a log, give the labels to monitor with {labels}."
     said = f"{_account(chosen)}\n{caution}\n{step}, then run:\n  {visible(line)}\n"
     run.printed, run.aside = (said, "") if output else ("", said)
 
@@ -400,11 +404,11 @@ def errors(
     ] = (),
     baseline: Annotated[
         str | None,
-        Option(MODEL_FILE, "Only rows that this older model got right.", essential=True),
+        Option(MODEL_FILE, "Only rows that this baseline got right.", essential=True),
     ] = None,
     baseline_rule: _BaselineRule = None,
     fixed: Annotated[
-        bool, Option(SWITCH, "With --baseline, the rows that only the new model gets right.")
+        bool, Option(SWITCH, "With --baseline, the rows that only the candidate gets right.")
     ] = False,
     sort: Annotated[
         ErrorOrder,
@@ -416,7 +420,7 @@ def errors(
     """Which rows went wrong? The most confident come first.
 
     A page (--output rows.html) shows the rows with their own columns. Where FILE holds two
-    models, --only OLD,NEW makes the first the baseline.
+    models, --only A,B makes A the baseline.
 
     Examples:
       classwise errors predictions.csv
@@ -428,9 +432,9 @@ def errors(
     def evaluated() -> tuple[Any, bool]:
         models = run.models_after(baseline, file)
         if len(models) > 2 or (len(models) == 2 and baseline is None and "only" not in run.values):
-            only_model(models, other_way="or two with --only OLD,NEW")
+            only_model(models, other_way="or two with --only BASELINE,CANDIDATE")
         if len(models) == 1 and fixed:
-            raise InputError("--fixed needs two models: pass NEW --baseline OLD.")
+            raise InputError("--fixed needs two models: add --baseline FILE.")
         return (
             (models[0].evaluation(), True)
             if len(models) == 1

@@ -317,7 +317,7 @@ class Options:
         str | None,
         Option(
             COLUMN,
-            "What makes rows alike, such as a patient. Intervals allow for it.",
+            "What related rows share, such as a patient. Intervals allow for it.",
             "Columns",
             TESTING,
         ),
@@ -381,7 +381,7 @@ class Options:
         Orientation | None,
         Option(
             one_of(Orientation, "AXIS"),
-            "Which classes are in the matrix's rows.",
+            "Whether the matrix's rows are the actual or the predicted classes.",
             "Files",
             _NEEDING_NO_ROWS,
         ),
@@ -403,7 +403,7 @@ class Options:
         str | None,
         Option(
             Value("CHAR", check=_text),
-            "The separator of a text file; else inferred.",
+            "The separator of a text file. Inferred by default.",
             "Files",
             READING,
         ),
@@ -497,7 +497,7 @@ class Options:
         str | None,
         Option(
             Value("CHAR", "one", _separator),
-            "What stands between a row's labels; else inferred.",
+            "The separator of a row's labels. Inferred by default.",
             "Labels",
             TESTING,
             tally=True,
@@ -507,7 +507,7 @@ class Options:
         bool,
         Option(
             SWITCH,
-            "Read an answer that is a sentence as the class it names.",
+            "Read each free-text answer as the class that it names.",
             "Labels",
             TESTING,
             tally=True,
@@ -528,7 +528,7 @@ class Options:
         ScoreKind | None,
         Option(
             replace(one_of(ScoreKind, "KIND"), form="each"),
-            "What the scores are; else inferred.",
+            "What the scores are. Inferred by default.",
             "Numbers",
             _APPLYING,
             tally=True,
@@ -561,7 +561,7 @@ class Options:
         int,
         Option(
             WHOLE_NUMBER,
-            "Settles the folds on which the gain is measured.",
+            "The seed of the folds on which the gain is measured.",
             "Numbers",
             {"tune"},
             tally=True,
@@ -572,7 +572,7 @@ class Options:
         float | dict[Label, float] | None,
         Option(
             Value("X", "list", _threshold),
-            "Answer the positive class from this score up. With --multilabel, also CLASS=X.",
+            "Predict the positive class at or above this score. With --multilabel, also CLASS=X.",
             "Production",
             tally=True,
         ),
@@ -624,7 +624,7 @@ class Options:
         tuple[str, ...],
         Option(
             CODES,
-            "The input is meant so: silence the finding with this code, and decide despite it.",
+            "Silence the finding with this code, and go on even if it would stop a decision.",
             "Output",
             tally=True,
         ),

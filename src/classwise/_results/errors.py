@@ -101,8 +101,8 @@ def list_changes(
     """The candidate's rows that only the baseline gets right or, if `fixed`, only it does."""
     if not can_list(comparison):
         raise InputError(
-            "Broken and fixed rows are those of two single models on the same rows, with the rows "
-            "at hand. This comparison is of runs, of different rows, of one group or of counts."
+            "Broken and fixed rows need two single models' predictions on the same rows. This "
+            "comparison is of runs, different rows, one group or saved counts."
         )
     assert comparison.pairing is not None
     sides = (

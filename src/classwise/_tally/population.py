@@ -141,7 +141,7 @@ class StratumSizes:
         if bare := [name for name, size in sizes.items() if size and not labelled.get(name)]:
             raise InputError(
                 f"No row is labelled in the {'stratum' if len(bare) == 1 else 'strata'} "
-                f"{listed(list(map(quoted, bare)))}, so nothing stands for "
+                f"{listed(list(map(quoted, bare)))}, so the sample misses "
                 f"{counted(sum(sizes[name] for name in bare), 'row')} of the population. Label a "
                 f"few rows of each stratum, or check the column given as {option('strata')}."
             )

@@ -21,7 +21,7 @@ def words_in(path):
 @pytest.mark.parametrize(
     ("arguments", "status", "expected"),
     [
-        ("report imbalanced.csv", 0, ["wolf is never predicted", "Actual", "511"]),
+        ("report imbalanced.csv", 0, ['"wolf" is never predicted', "Actual", "511"]),
         ("report digits_a.csv --class eight", 0, ["missed (FN)", "eight (AUC 0.9"]),
         ("compare digits_a.csv digits_b.csv digits_c.csv", 0, ["digits_c.csv against digits_a"]),
         ("check animals.csv --require mcc>0.9 --require mcc>0", 1, ["Check failed", "✓ mcc>0"]),

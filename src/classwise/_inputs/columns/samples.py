@@ -139,7 +139,7 @@ def _refuse_lost_strata(
     where = f" No row is labelled in {listed([*map(quoted, bare)])}." if bare else ""
     raise InputError(
         f"{table.name} has {counted(lacking, 'row')} more than the sample's {quoted(STRATUM_SIZE)} "
-        f"accounts for, so nothing stands for them.{where}\nKeep every drawn row, and give the "
+        f"accounts for, so they are not represented.{where}\nKeep every drawn row, and give the "
         f"rows that the sample was drawn from, with any {option('where')} that it had."
     )
 

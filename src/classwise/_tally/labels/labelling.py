@@ -271,7 +271,7 @@ def set_classes(
         cause = odd and f"{places.of('scores', odd.row, odd.column)} holds {odd.value:g}"
         raise InputError(
             f"{cause or 'The scores are raw'}, so nothing says where to cut the scores. If they "
-            "should be probabilities, mend that. Else pass "
+            "should be probabilities, fix them. Else pass "
             f"{option('score_kind', 'logit')} if they are logits, or a {option('threshold')}."
         )
     same = {x: names.merged_case(x) for x in predicted}
