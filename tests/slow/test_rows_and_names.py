@@ -31,7 +31,7 @@ def notes(wrong):
 def test_errors_have_a_page_on_which_text_stays_text(visit, tmp_path):
     notes(130).errors(output=tmp_path / "rows.html")
     page = visit((tmp_path / "rows.html").read_text(encoding="utf-8"), viewport=PHONE)
-    assert "130 errors in 150 rows. This page shows the first 100 of 130" in text(page, "header")
+    assert "130 errors in 150 rows. This page shows the first 100." in text(page, "header")
     assert page.get_by_text(MARKUP, exact=True).count() == 100
     assert page.locator("img").count() == 0
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
@@ -44,8 +44,8 @@ def test_the_page_of_errors_says_which_rows_were_asked_for(visit, command):
     command("errors", "new.csv", *asked)
     page = visit(Path("rows.html").read_text(encoding="utf-8"))
     assert text(page, "h1") == "new.csv against old.csv"
-    assert "3 broken rows in 18 rows. This page shows all of them." in text(page, "header")
-    assert 'Only the rows where actual is "a"' in text(page, "header")
+    said = '3 broken rows where actual is "a", among 18 rows. This page shows all of them.'
+    assert said in text(page, "header")
     assert page.locator("tbody th").all_text_contents() == ["1", "2", "3"]
 
 

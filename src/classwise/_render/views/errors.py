@@ -69,19 +69,17 @@ class ErrorsView(View[ErrorList]):
 
     def _page_opening(self) -> Iterator[Block]:
         errors, shown, of = self.result, len(self._on_page), self.result.of
-        count = f"{counted(len(errors.table), errors.noun)} in {counted(errors.rows, 'row')}"
-        which = f"the first {shown:,} of {len(errors.table):,}"
-        which = which if shown < len(errors.table) else "all of them"
-        shows = f" This page shows {which}{self._order}." if shown > 1 else ""
-        yield Paragraph(f"{count}.{shows}", "strong")
         labels = {"actual": errors.wanted.actual, "predicted": errors.wanted.predicted}
         only = [
             f"{column} is {listed([*map(quoted, as_list(given))], 8, 'or')}"
             for column, given in (labels | {**(errors.wanted.where or {})}).items()
             if given is not None and as_list(given)
         ]
-        if only:
-            yield Paragraph(f"Only the rows where {' and '.join(only)} are listed.")
+        among = f"where {' and '.join(only)}, among" if only else "in"
+        count = f"{counted(len(errors.table), errors.noun)} {among} {counted(errors.rows, 'row')}"
+        which = f"the first {shown:,}" if shown < len(errors.table) else "all of them"
+        shows = f" This page shows {which}{self._order}." if shown > 1 else ""
+        yield Paragraph(f"{count}.{shows}", "strong")
         if isinstance(of, PairComparison):
             who = "candidate" if errors.is_fixed else "baseline"
             yield Paragraph(
