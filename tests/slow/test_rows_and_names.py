@@ -123,7 +123,8 @@ def test_a_group_leads_with_the_class_that_it_misses_most(visit):
 def test_a_label_that_is_left_out_is_not_said_to_be_mistaken_for_nothing(visit):
     truth, pred = [["a", "b"]] * 40 + [["c"]] * 10, [["b"]] * 28 + [["a", "b"]] * 12 + [["c"]] * 10
     page = visit(cw.evaluate(truth, pred, multilabel=True))
-    assert text(page, "#class-0 .pairs > div:first-child .bars").startswith("28 missed")
+    bars = text(page, "#class-0 .pairs > div:first-child .bars")
+    assert bars == "28 none in particular: it was just left out"
 
 
 def test_the_page_of_runs_opens_with_how_much_the_seed_matters(visit):

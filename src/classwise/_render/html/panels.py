@@ -83,8 +83,8 @@ class PanelMaker:
             bars.append(Bar(name, amount(size), round(100 * size / whole) if whole else 0, ids))
         total = (counts.fn if side == "actual" else counts.fp)[code]
         if total and not bars:
-            how = "missed" if side == "actual" else "added"
-            name = ClassName(f"{how}, with no label in particular swapped for it")
+            how = "left out" if side == "actual" else "added"
+            name = ClassName(f"none in particular: it was just {how}")
             bars.append(Bar(name, amount(total), round(100 * total / whole), ""))
         _, starts = self._sorted_mistakes[side]
         count, more, left_out = starts[code + 1] - starts[code], "", ""
