@@ -342,9 +342,10 @@ def broken_rows(comparison: PairComparison, display: Display) -> Iterator[Block]
     ]
     text = f"The candidate broke {counted(moves.broken[code], 'row')} of "
     text += f"{named(comparison.classes, code)} and fixed {amount(moves.fixed[code])}."
+    text += f" It predicts the broken rows as {listed(went, 4)}." if went else ""
     if moves.broken[code] < (comparison.broken or 0):
-        text += f" In all it broke {comparison.broken:,}."
-    yield Paragraph(text + (f" It predicts the broken rows as {listed(went, 4)}." if went else ""))
+        text += f" {_share_of_broken(moves.broken[code], comparison)} of this class."
+    yield Paragraph(text)
     if can_list(comparison):
         yield Commands("To list them", [*filter(None, [errors_call(display, where_actual=name)])])
 
