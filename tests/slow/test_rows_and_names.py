@@ -78,7 +78,7 @@ def test_files_keep_the_part_of_their_names_that_differs(visit, tmp_path, patter
 def test_the_banner_tells_of_a_tie_for_the_lead(visit, tmp_path, wrong, is_tied):
     page = visit(in_files(tmp_path, ["base.csv", "x.csv", "y.csv", "z.csv"], wrong))
     banner = page.locator("header > p.good").first.text_content()
-    assert ("2 of 3 candidates may be the best" in banner and "y.csv" in banner) == is_tied
+    assert ("not the clear winner: y.csv may be as good" in banner) == is_tied
     assert (", the best of" in page.title()) != is_tied
 
 

@@ -102,7 +102,7 @@ class ComparisonView(View[Comparisons]):
 
     def tab(self) -> str:
         best, *others = self.result.ranked()
-        place = "tied for best" if self._tie else "the best"
+        place = "tied for best" if self._tied else "the best"
         new = f"{best.name}, {place} of {len(others) + 1}," if others else best.name
         return f"{sentence(summary(best).outcome)}: {new} against {best.baseline_name}"
 
@@ -137,16 +137,20 @@ class ComparisonView(View[Comparisons]):
         yield Section(Where.PAGE, self._lead, self._facts(best))
 
     @property
-    def _tie(self) -> str:
+    def _tied(self) -> Sequence[str]:
+        """The candidates that may be the best, if there are several."""
         ranking = self.result.ranking
-        return ranking.headline("candidate") if ranking and len(ranking.may_be_best) > 1 else ""
+        return ranking.may_be_best if ranking and len(ranking.may_be_best) > 1 else ()
 
     def _lead(self) -> Iterator[Content]:
         """A tie for the lead goes in the banner, which would otherwise name one winner."""
-        ranked, table = self.result.ranked(), _ranking_table(self.result).with_verdict_first()
-        banner = verdict_line(summary(ranked[0]))
-        yield replace(banner, text=f"{banner.text} {self._tie}".strip()), _warnings_of_each(ranked)
-        yield replace(table, notes=[each for each in table.notes if each != self._tie])
+        ranked, table = self.result.ranked(), _ranking_table(self.result, self.display)
+        banner, names = verdict_line(summary(ranked[0])), _short(ranked[0], self.display)
+        if tied := [names[each] for each in self._tied if each != ranked[0].name]:
+            tie = f"It is not the clear winner: {listed(tied, 4)} may be as good."
+            banner = replace(banner, text=f"{banner.text} {tie}")
+        yield banner, _warnings_of_each(ranked)
+        yield table.with_verdict_first()
 
     def _each_verdict(self) -> Iterator[Content]:
         display, said = self.display, set[Finding]()
@@ -279,7 +283,7 @@ def _verdict_blocks(
     return [verdict_line(said), Paragraph(" ".join(sentences)), Notices(findings)]
 
 
-def _ranking_table(compared: Comparisons) -> TableBlock:
+def _ranking_table(compared: Comparisons, display: Display) -> TableBlock:
     first, ranking = compared.comparisons[0], compared.ranking
     figures = first.positive_figures or first.leading[::-1]
     rows: list[list[Cell]] = [
@@ -293,6 +297,7 @@ def _ranking_table(compared: Comparisons) -> TableBlock:
         ]
         for each in compared.ranked()
     ]
+    baseline = _short(first, display)[first.baseline_name]
     by = "macro F1" if ranking is None else ranking.title
     notes = [f"Verdicts are corrected for trying {len(rows)} candidates; the intervals are not."]
     if any(at_mix(each, of) for each in compared.comparisons for of, _ in figures):
@@ -302,7 +307,7 @@ def _ranking_table(compared: Comparisons) -> TableBlock:
     return TableBlock(
         ["candidate", *(f"change in {of.title}" for of, _ in figures), "verdict"],
         rows,
-        f"{len(rows)} candidates against {first.baseline_name}, best first by {by}",
+        f"{len(rows)} candidates against {baseline}, best first by {by}",
         notes=notes,
         align="<" * (len(figures) + 2),
     )
