@@ -81,7 +81,11 @@ class ComparisonView(View[Comparisons]):
 
     def main_table(self) -> TableBlock:
         first, *others = self.result.comparisons
-        return _ranking_table(self.result) if others else overall_table(first, self.display)
+        return (
+            _ranking_table(self.result, self.display)
+            if others
+            else overall_table(first, self.display)
+        )
 
     def caption(self) -> list[str]:
         return [*map(sentence, method_facts(self.result.comparisons[0]))]
@@ -155,7 +159,7 @@ class ComparisonView(View[Comparisons]):
     def _each_verdict(self) -> Iterator[Content]:
         display, said = self.display, set[Finding]()
         yield Section(Where.NOTEBOOK, self._facts(self.result.comparisons[0]))
-        yield _ranking_table(self.result)
+        yield _ranking_table(self.result, self.display)
         for each in self.result.ranked():
             yield _verdict_blocks(each, display, said)
             yield Section(Where.TERMINAL_ALL, partial(change_tables, each, display))
