@@ -15,7 +15,7 @@ WEEKLY += ["--every", "week"]
 
 def test_the_status_is_that_of_the_latest_period(command):
     """The made-up log gets harder in its last two weeks, by less than 0.2."""
-    assert "Alarm in 2026-W07 and every period since 2026-W06" in command.text(*WEEKLY, status=1)
+    assert "Alarm in 2026-W07: the scores suggest" in command.text(*WEEKLY, status=1)
     assert "No alarm in 2026-W07" in command.text(*WEEKLY, "--tolerance", "0.2")
 
 

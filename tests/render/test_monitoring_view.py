@@ -59,9 +59,12 @@ def line_of(result, name):
     return " ".join(line.split())
 
 
-def test_the_alarm_comes_first_with_its_start_and_classes():
-    first = mixed().to_text(brief=True).splitlines()[0]
-    assert first == 'Alarm in 2026-W05 and every period since 2026-W03, for "dog".'
+def test_the_alarm_comes_first_with_its_start():
+    first = " ".join(mixed().to_text(brief=True).split("\n\n")[0].split())
+    assert first == (
+        "Alarm in 2026-W05: the labels show that the model does worse than its baseline. "
+        "The alarms began in 2026-W03."
+    )
 
 
 def test_each_period_has_a_line():

@@ -1,15 +1,19 @@
-"""A tuned rule and what it is expected to do on new rows: figures, verdict and document."""
+"""A tuned rule and what it is expected to do on new rows: figures and document."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
 from classwise._common.arrays import Floats
-from classwise._common.words import apart, listed, percent
+from classwise._common.words import listed
+from classwise._inference.analysis import Bounds
 from classwise._metrics.catalogue import measure
+from classwise._metrics.registry import Measure
 from classwise._results.comparison import PairComparison
+from classwise._results.deferred import PerMeasure, changed
 from classwise._results.documents import (
     Document,
     finding_entries,
@@ -18,9 +22,9 @@ from classwise._results.documents import (
     stored_column,
     stored_findings,
 )
-from classwise._results.figures import Difference, Finding, Verdict
-from classwise._results.gate import holds
-from classwise._results.naming import named
+from classwise._results.figures import Difference, Finding
+from classwise._results.naming import few_rows_text, named
+from classwise._results.report import Report, unanswered
 from classwise._results.rule import (
     Columns,
     rule_document,
@@ -28,7 +32,6 @@ from classwise._results.rule import (
     stored_rule,
 )
 from classwise._results.stored import stored_comparisons
-from classwise._results.verdicts import Summary, what_changed, who_gained
 from classwise._tuning.goal import Objective
 from classwise._tuning.rule import DecisionRule
 from classwise._tuning.trade_off import TradeOff
@@ -84,11 +87,44 @@ class Tuned:
         aims += ["the least cost"] * (self.cost is not None)
         return listed(aims) or "calibration"
 
+    def target(self, metric: str, code: int | None = None) -> float | None:
+        aims = (each.aim for each in self.attained)
+        return next((x.target for x in aims if (x.metric, x.code) == (metric, code)), None)
+
+    @property
+    def trade_off_targets(self) -> dict[str, float]:
+        """The targets that the trade-off can show, by the name of its column."""
+        if self.trade_off is None:
+            return {}
+        classes = self.comparison.classes
+        code = classes.codes[self.trade_off.name]
+        found = {name: self.target(name, code) for name in ("recall", "precision")}
+        if len(classes) == 2:
+            found["others_recall"] = self.target("specificity", code) or self.target(
+                "recall", 1 - code
+            )
+        return {name: target for name, target in found.items() if target is not None}
+
     def title(self, aim: Objective) -> str:
         title = measure(aim.metric).title
         return (
             title if aim.code is None else f"{title} of {named(self.comparison.classes, aim.code)}"
         )
+
+    @cached_property
+    def expected(self) -> Report:
+        """The report on new rows, in which each aim has the interval that allows for its tuning."""
+        report = self.comparison.candidate
+        report = changed(report, bounds_of=PerMeasure(_with_aims, report, self.attained))
+
+        def restated(finding: Finding) -> Finding:
+            """The warning about few rows quotes the interval of a recall."""
+            if finding.code != "few-rows" or len(finding.classes) != 1:
+                return finding
+            text = few_rows_text(report, report.classes.codes[finding.classes[0]])
+            return replace(finding, text=text, fact=text)
+
+        return changed(report, all_findings=tuple(map(restated, report.all_findings)))
 
     def prepare(self) -> None:
         self.comparison.prepare()
@@ -97,101 +133,22 @@ class Tuned:
         return _document(self)
 
 
+def _with_aims(report: Report, attained: Sequence[Attained], of: Measure) -> Bounds:
+    bounds = report.bounds(of)
+    low, high = bounds.low.copy(), bounds.high.copy()
+    # Between two classes, the specificity of one is the recall of the other.
+    is_pair = report.classes.sets is None and len(report.classes) == 2
+    is_pair = is_pair and not unanswered(report.confusion).any()
+    for each in attained:
+        name, code = measure(each.aim.metric).unaliased.name, each.aim.code or 0
+        if name == of.name:
+            low[code], high[code] = each.low, each.high
+        elif is_pair and {name, of.name} == {"recall", "specificity"}:
+            low[1 - code], high[1 - code] = each.low, each.high
+    return replace(bounds, low=low, high=high)
+
+
 _OF_COST = ("baseline", "candidate", "value", "low", "high")
-_GAINS = {
-    "better": "Better: the rule tuned for {} beats today's.",
-    "unclear": "No clear gain from tuning for {}.",
-    "worse": "Keep today's rule: the one tuned for {} does worse.",
-}
-
-
-def tuning_summary(tuned: Tuned) -> Summary:
-    """The outcome is "better" when the rule serves the goal, whatever the other classes pay.
-
-    The sentences say what to expect on new rows.
-    """
-    outcome, gain = _gain(tuned)
-    missed = [
-        f"{tuned.title(each.aim)} is {each.tuned:z.3f}"
-        for each in tuned.attained
-        if not each.is_met
-    ]
-    comparison, level = tuned.comparison, f"{100 * (tuned.guarantee or 0):g}%"
-    if missed and tuned.guarantee:
-        outcome, headline = "worse", f"Out of reach: a {level} guarantee of {tuned.goal}."
-    elif missed:
-        best = listed(missed, 3)
-        outcome, headline = (
-            "worse",
-            f"Out of reach: {tuned.goal}. With the best rule found, {best} on these rows.",
-        )
-    elif all(each.aim.target is None for each in tuned.attained):
-        headline = _GAINS[outcome].format(tuned.goal)
-        if not comparison.selection.has_answers:
-            outcome, headline = "better", f"Tuned on these rows for {tuned.goal}."
-    elif tuned.guarantee:
-        outcome, headline = (
-            "better",
-            f"Guaranteed on new rows, with {level} confidence: {tuned.goal}.",
-        )
-    elif tuned.rule.is_plain:
-        outcome, headline = "better", f"Already met by taking the highest score: {tuned.goal}."
-    else:
-        outcome, headline = "better", f"Reached on these rows: {tuned.goal}.{_shortfall(tuned)}"
-    said = [gain]
-    if tuned.rule.temperature is not None:
-        said = [*(_changed(comparison, name)[1] for name in ("log_loss", "ece")), *said]
-    if tuned.rule.may_abstain:
-        said.append(_answered(comparison))
-    elif comparison.selection.has_answers:
-        said += who_gained(comparison)
-    return Summary(outcome, headline, tuple(filter(None, said)))
-
-
-def _shortfall(tuned: Tuned) -> str:
-    short = [
-        f"{apart(each.value, target)}{f' for {tuned.title(each.aim)}' * bool(tuned.attained[1:])}"
-        for each in tuned.attained
-        if (target := each.aim.target) is not None and holds(each.value, "<", target)
-    ]
-    return f" On new rows, expect less: {listed(short, 3)}." * bool(short)
-
-
-def _answered(comparison: PairComparison) -> str:
-    candidate = comparison.candidate
-    rates = candidate.values(measure("answer_rate").for_classes).value
-    codes = [code for code in np.argsort(rates, kind="stable")[:3].tolist() if rates[code] < 1]
-    least = [f"{named(comparison.classes, code)} ({percent(rates[code])})" for code in codes]
-    text = f"The rule answers {percent(candidate.estimate('answer_rate').value)} of the rows."
-    return text + f" The classes answered least are {listed(least)}." * (len(least) > 1)
-
-
-def _changed(
-    comparison: PairComparison, name: str, code: int = 0, title: str = ""
-) -> tuple[Verdict, str]:
-    change = comparison.difference(name, code)
-    # One figure was named beforehand, so its test needs no correction for the other classes.
-    found = comparison.verdict(measure(name), change, change.p)
-    return found, what_changed(title or measure(name).title, replace(change, verdict=found))
-
-
-def _gain(tuned: Tuned) -> tuple[Verdict, str]:
-    """What happened to the cost, or to the figure to maximize."""
-    if tuned.cost is not None:
-        return _saving(tuned.cost)
-    if not tuned.attained:
-        return _changed(tuned.comparison, "log_loss")[0], ""
-    aim, comparison = tuned.attained[0].aim, tuned.comparison
-    if aim.target is not None or not (comparison.fixed or comparison.broken):
-        return "unclear", ""
-    return _changed(comparison, aim.metric, aim.code or 0, tuned.title(aim))
-
-
-def _saving(cost: Difference) -> tuple[Verdict, str]:
-    text = f"The mean cost of a row goes from {cost.baseline:.4g} to {cost.candidate:.4g}"
-    if cost.low < cost.high:
-        text += f", a change of {cost.value:+z.3g} [{cost.low:+z.3g}, {cost.high:+z.3g}]"
-    return "better" if cost.high < 0 else "worse" if cost.low > 0 else "unclear", text + "."
 
 
 def _document(tuned: Tuned) -> Document:

@@ -82,7 +82,7 @@ def _figures(sample: TuningRows, code: int, outcomes: Outcomes) -> dict[str, Flo
     recalls = Objective("recall").value(outcomes.counts, classes)
     return {
         "recall": recalls[:, code],
-        "precision": Objective("precision", code).value(outcomes.counts, classes),
+        "precision": divide(*Objective("precision", code).parts(outcomes.counts)),
         "others_recall": divide(recalls[:, others].sum(axis=1), others.sum()),
         "accuracy": Objective("accuracy").value(outcomes.counts, classes),
         "fixed": outcomes.fixed.clip(0),

@@ -10,7 +10,7 @@ from classwise._metrics.catalogue import measure
 from classwise._render.cells import decimal
 from classwise._render.curves import calibration_axes, class_colour, class_dashes, stepped, thinned
 from classwise._results.report import Report
-from classwise._tuning.trade_off import TradeOff
+from classwise._results.tuning import Tuned
 
 _SIDE = 1000
 _INK = "currentColor"
@@ -66,13 +66,22 @@ def calibration_chart(report: Report) -> list[Chart]:
     return [] if bins is None else [reliability_chart(report, bins, "Calibration")]
 
 
-def abstention_chart(curve: Mapping[str, Floats], abstain_below: float | None) -> Chart:
-    rates = curve["answer_rate"]
-    lines = [Stroke(_path(rates, curve["answered_accuracy"]), class_colour(0))]
-    for rate in rates[curve["abstain_below"] == abstain_below]:
-        upright = _path(np.array([rate, rate]), np.array([0.0, 1.0]))
-        lines.append(Stroke(upright, _INK, "rule", decimal(rate), kind="thin"))
+def abstention_chart(tuned: Tuned) -> Chart:
+    assert tuned.abstention is not None
+    rates, accuracy = tuned.abstention["answer_rate"], tuned.abstention["answered_accuracy"]
+    lines = [Stroke(_path(rates, accuracy), class_colour(0))]
+    for name in ("answer_rate", "answered_accuracy"):
+        if (target := tuned.target(name)) is not None:
+            lines.append(_goal(target, is_upright=name == "answer_rate"))
+    if (own := tuned.abstention["abstain_below"] == tuned.rule.abstain_below).any():
+        lines.append(Stroke(_dots(rates[own], accuracy[own]), _INK, "the rule", kind="dots"))
     return Chart("On these rows", "answer rate", "answered accuracy", lines)
+
+
+def _goal(target: float, *, is_upright: bool) -> Stroke:
+    level, ends = np.full(2, target), np.array([0.0, 1.0])
+    path = _path(level, ends) if is_upright else _path(ends, level)
+    return Stroke(path, _INK, "goal", f"{target:g}", (2, 2), "thin")
 
 
 def reliability_chart(
@@ -93,19 +102,23 @@ def reliability_chart(
     return Chart(title, *calibration_axes(report, name), lines)
 
 
-def trade_off_chart(trade_off: TradeOff) -> Chart:
-    recall, name = trade_off.columns["recall"], trade_off.name
-    titles = {"precision": f"precision of {name}", "others_recall": "mean recall of the others"}
-    lines = [
-        Stroke(_path(*thinned(recall, np.nan_to_num(trade_off.columns[key]), 200)), colour, title)
-        for (key, title), colour in zip(titles.items(), map(class_colour, range(2)), strict=True)
-    ]
-    marks = (trade_off.start, trade_off.today, (2, 2)), ("rule", trade_off.chosen, ())
-    for label, at, dashes in marks:
-        if at is None:
-            continue
-        upright = _path(recall[[at, at]], np.array([0.0, 1.0]))
-        lines.append(Stroke(upright, _INK, label, decimal(recall[at]), dashes, "thin"))
+def trade_off_chart(tuned: Tuned) -> Chart:
+    trade = tuned.trade_off
+    assert trade is not None
+    recall, name = trade.columns["recall"], trade.name
+    others = "specificity" if "threshold" in trade.columns else "mean recall of the others"
+    titles, lines = {"precision": f"precision of {name}", "others_recall": others}, []
+    for at, (key, title) in enumerate(titles.items()):
+        # Precision is undefined until the class is predicted.
+        if (known := np.isfinite(recall + trade.columns[key])).any():
+            path = _path(*thinned(recall[known], trade.columns[key][known], 200))
+            lines.append(Stroke(path, class_colour(at), title))
+    lines += (_goal(x, is_upright=key == "recall") for key, x in tuned.trade_off_targets.items())
+    marks = (trade.start, trade.today, class_colour(2)), ("the rule", trade.chosen, _INK)
+    for label, place, colour in marks:
+        if place is not None:
+            values = np.array([trade.columns[key][place] for key in titles])
+            lines.append(Stroke(_dots(recall[[place, place]], values), colour, label, kind="dots"))
     return Chart("On these rows", f"recall of {name}", "", lines)
 
 

@@ -66,6 +66,11 @@ def trade_off(tuned: Tuned) -> Panel:
             ax.plot(columns["recall"], columns[key], style, color=ink, label=label)[0]
             for key, (label, ink, style) in lines.items()
         ]
+        for key, target in tuned.trade_off_targets.items():
+            line = ax.axvline if key == "recall" else ax.axhline
+            handles.append(
+                line(target, linestyle="-.", color=QUIET, lw=1, label=f"goal: {target:g}")
+            )
         for at, label, fill in (
             (trade.today, trade.start, "white"),
             (trade.chosen, "the rule", "black"),
@@ -75,7 +80,8 @@ def trade_off(tuned: Tuned) -> Panel:
             x, y = [columns["recall"][at]] * len(lines), [columns[key][at] for key in lines]
             handles += ax.plot(x, y, "o", color="black", mfc=fill, ms=5, label=label)
         unit_square(ax, f"Recall of {name}", "Value")
-        ax.set_xlim(min(columns["recall"].min(), 0.9) - 0.02, 1.02)
+        least = min(columns["recall"].min(), tuned.trade_off_targets.get("recall", 1), 0.9)
+        ax.set_xlim(least - 0.02, 1.02)
         literal(ax.xaxis.label)
         entitle(ax, f"The cost of finding more of {name}", "on these rows")
         add_legend(ax, handles, loc="lower left")

@@ -14,19 +14,24 @@ def abstention(tuned: Tuned) -> Panel:
     curve = tuned.abstention
     if curve is None:
         raise InputError(
-            f"This plot is for a rule that was tuned for {option('answered_accuracy')}."
+            f"This plot is for a rule that was tuned for {option('answered_accuracy')} or "
+            f"{option('answer_rate')}."
         )
-    (aim,), rate = tuned.attained, tuned.comparison.candidate.estimate("answer_rate").value
+    new = [tuned.expected.estimate(name).value for name in ("answer_rate", "answered_accuracy")]
+    rates, accuracy = curve["answer_rate"], curve["answered_accuracy"]
+    own = curve["abstain_below"] == tuned.rule.abstain_below
+    target = tuned.target("answered_accuracy")
 
     def draw(ax: Axes) -> None:
-        accuracy, target = curve["answered_accuracy"], aim.aim.target or 0
-        handles = [
-            *ax.plot(curve["answer_rate"], accuracy, color=INK, label="on these rows"),
-            *ax.plot([0, 1], [target] * 2, ":", color=QUIET, label="target"),
-            *ax.plot(rate, aim.value, "o", color="black", label="the rule, expected on new rows"),
-        ]
+        handles = ax.plot(rates, accuracy, color=INK, label="on these rows")
+        for line, goal in ((ax.axhline, target), (ax.axvline, tuned.target("answer_rate"))):
+            if goal is not None:
+                handles.append(line(goal, linestyle=":", color=QUIET, label=f"goal: {goal:g}"))
+        if own.any():
+            handles += ax.plot(rates[own], accuracy[own], "o", color="black", label="the rule")
+        handles += ax.plot(*new, "x", color="black", label="the rule, expected on new rows")
         unit_square(ax, "Share of rows answered", "Accuracy of the answers")
-        room = max(1 - min(accuracy.min(), target), 0.01)
+        room = max(1 - min(accuracy.min(), target or 1, new[1]), 0.01)
         ax.set_ylim(1 - 1.15 * room, 1 + 0.05 * room)
         entitle(ax, "What abstaining gains")
         add_legend(ax, handles, loc="lower left")

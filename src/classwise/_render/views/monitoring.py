@@ -6,7 +6,7 @@ from itertools import islice, takewhile
 from typing import TYPE_CHECKING
 
 from classwise._common.shell import shell_line
-from classwise._common.words import counted, listed, quoted, sentence, shorten
+from classwise._common.words import counted, listed, sentence, shorten
 from classwise._metrics.catalogue import measure
 from classwise._metrics.registry import Measure
 from classwise._render.blocks import Commands, Facts, Notices, Paragraph, TableBlock
@@ -18,7 +18,7 @@ from classwise._render.cells import (
     Judgement,
     Percentage,
     decimal,
-    level_name,
+    legend,
 )
 from classwise._render.csv_text import Record
 from classwise._render.html.parts import Folded, Link, Linked, PagePart
@@ -109,21 +109,28 @@ class MonitoringView(View[Monitored]):
         source = f"{found.baseline_settings.source}, " if found.baseline_settings.source else ""
         facts.append(f"baseline: {source}{counted(found.baseline.rows, 'row')}")
         facts += [f"tolerance {found.tolerance:g}"] if found.tolerance else []
-        return [*facts, f"[ ] {level_name(settings.level)}"]
+        return [*facts, legend(settings.level)]
 
     def _verdict(self) -> Iterator[Content]:
         *earlier, latest = [each for each in self.result.periods if each.rows]
         name = shorten(latest.name, 30)
         if latest.alarms:
             run = list(takewhile(lambda each: each.alarms, reversed(earlier)))
-            since = f" and every period since {shorten(run[-1].name, 30)}" if run else ""
-            classes = listed([*map(quoted, _alarmed_classes(latest))], 4)
-            new = "" if run or not earlier else " The period before had none."
-            yield Paragraph(f"Alarm in {name}{since}{classes and ', for ' + classes}.{new}", "bad")
+            is_measured = any(each.code == "measured-worse" for each in latest.alarms)
+            how = "labels show" if is_measured else "scores suggest"
+            head = f"Alarm in {name}: the {how} that the model does worse than its baseline."
+            if run:
+                head += f" The alarms began in {shorten(run[-1].name, 30)}."
+            elif earlier:
+                head += " The period before had no alarm."
+            yield Paragraph(head, "bad")
             texts = [each.text for each in latest.alarms]
             if not self.display.all and len(texts) > _ALARMS + 1:
                 texts[_ALARMS:] = [self.display.more(counted(len(texts) - _ALARMS, "more alarm"))]
             yield Paragraph(" ".join(texts))
+            if not is_measured:
+                step = "To confirm it, label a sample of this period's rows and monitor them again."
+                yield Section(Where.PAGE | Where.PICTURE, Paragraph(step))
             return
         if latest.measured:
             head = f"No alarm in {name}, measured on {counted(latest.labelled, 'labelled row')}."
@@ -176,11 +183,15 @@ class MonitoringView(View[Monitored]):
             for kind, cell in (("measured", _measured), ("estimated", _estimated))
             if any(getattr(each, kind) for each in shown)
         }
+        if len(columns) == 1:
+            # The estimates are read against the baseline's measured figure.
+            (cells,) = columns.values()
+            cells[-1] = _one_figure(found.baseline, metric)
         notes = ["A period's name opens its classes."]
         notes += [self._about_ranges(shown)] if any(each.estimated for each in shown) else []
         table = self._table(shown, links, columns, notes)
-        # The figures go before the counts, where a phone shows them without a swipe.
-        order = [0, *range(3, len(table.header) - 1), 1, 2, len(table.header) - 1]
+        # The alarm and the figures go before the counts, where a phone shows them without a swipe.
+        order = [0, len(table.header) - 1, *range(3, len(table.header) - 1), 1, 2]
         yield _with_columns(table, order)
         for at in sorted(opened):
             period = shown[at]
@@ -195,11 +206,11 @@ class MonitoringView(View[Monitored]):
             yield Linked(f"period-{at}", period.name, parts)
 
     def _about_ranges(self, shown: Sequence[Period]) -> str:
-        text = "est. is a range estimated from the scores, without labels."
+        text = "est. marks a range that is estimated from the scores, without labels."
         if any(_alarm(each) == Judgement("estimated worse") for each in shown):
             text += (
-                " It holds whether the rows got harder or the class mix moved. The alarm assumes "
-                "harder rows, so its range may reach the baseline."
+                " It allows for harder rows or another class mix. An alarm assumes harder rows, so "
+                "it can sound while the range still includes the baseline."
             )
         return text
 
@@ -291,7 +302,8 @@ class MonitoringView(View[Monitored]):
         notes = [self.display.more(counted(hidden, "more class", "more classes"))] if hidden else []
         notes += ["predicted is the class's share of the predictions."] if is_wide else []
         title = "" if is_wide else f"Classes in {shorten(period.name, 30)}"
-        return _without_empty(TableBlock(header, rows, title, notes=notes))
+        table = TableBlock(header, rows, title, notes=notes)
+        return _without_empty(table.with_verdict_first() if is_wide else table)
 
 
 def _alarmed_classes(period: Period) -> list[str]:

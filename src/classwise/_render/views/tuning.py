@@ -1,16 +1,17 @@
 """A tuned rule: whether the goal is met, what new rows can expect, and who pays."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from classwise._common.arrays import Floats
 from classwise._common.errors import option
-from classwise._common.words import listed, sentence
+from classwise._common.words import amount, counted, listed, sentence
 from classwise._metrics.catalogue import measure
 from classwise._render.blocks import Block, Display, Facts, Notices, Paragraph, TableBlock
-from classwise._render.cells import Amount, Cell, Figure, Term, decimal, level_name
+from classwise._render.cells import Amount, Cell, Figure, Term, decimal, legend
 from classwise._render.csv_text import Record
 from classwise._render.html.charts import (
     Charts,
@@ -34,7 +35,8 @@ from classwise._render.views.report import ReportView
 from classwise._results.figures import prefixed
 from classwise._results.naming import named
 from classwise._results.report import Report
-from classwise._results.tuning import Tuned, tuning_summary
+from classwise._results.tuning import Tuned
+from classwise._results.tuning_summary import tuning_summary
 from classwise._tuning.folds import FOLDS
 from classwise._tuning.rule import DecisionRule
 from classwise._tuning.trade_off import TradeOff
@@ -42,7 +44,6 @@ from classwise._tuning.trade_off import TradeOff
 if TYPE_CHECKING:
     from classwise._render.plots.panel import Panel
 
-_POINTS_SHOWN = 5
 _WEIGHTS_SHOWN = 12
 _AIMS_AS_TILES = 4
 _HERE = "On these rows, where the rule was tuned"
@@ -57,22 +58,23 @@ class TuningView(View[Tuned]):
 
     def sections(self) -> Iterator[Content]:
         tuned, display, comparison = self.result, self.display, self.result.comparison
-        trade, inline = tuned.trade_off, Where.TEXT | Where.NOTEBOOK
+        inline = Where.TEXT | Where.NOTEBOOK
         yield Section(Where.PLAIN | Where.NOTEBOOK, self._facts)
         yield verdict_line(tuning_summary(tuned))
         rule = Paragraph(_in_words(tuned.rule, display))
         aims = _aims_table(tuned, display)
-        yield Section(~Where.PAGE, rule, aims, _expected(tuned), _notices(tuned))
+        yield Section(~Where.PAGE, _expected(tuned), rule, aims, _notices(tuned))
         yield Section(Where.PAGE, self._page_opening, self._charts)
-        if trade is not None:
-            where = inline if tuned.abstention else inline | Where.PAGE
-            yield Section(where, lambda: _trade_table(tuned, trade, display))
-        yield Section(inline | Where.PAGE, _abstention_table(tuned))
+        # A trade-off varies one thing, so beside several targets it is detail.
+        has_one_target = sum(each.aim.target is not None for each in tuned.attained) <= 1
+        if display.all or has_one_target:
+            yield Section(inline, lambda: self._trade_off(is_whole=display.all))
+        yield Section(Where.PAGE, lambda: self._trade_off(is_whole=True))
         if comparison.selection.has_answers:
             yield Heading("Changes", "What the rule changes", _NEW)
             yield Section(Where.PAGE, self._changes)
         yield Section(inline, map(_as_expected, self._text_changes()))
-        yield Section(Where.PAGE, ReportView(comparison.candidate, display).details(_NEW))
+        yield Section(Where.PAGE, lambda: ReportView(tuned.expected, display).details(_NEW))
 
     def records(self) -> Iterator[Record]:
         return change_records(self.result.document()["comparison"])
@@ -85,7 +87,7 @@ class TuningView(View[Tuned]):
         return f"{outcome} · {self.heading()}"
 
     def subject(self) -> Report:
-        return self.result.comparison.candidate
+        return self.result.expected
 
     def models(self) -> list[ShownModel]:
         return [ShownModel(self.result.comparison.baseline.settings)]
@@ -111,6 +113,7 @@ class TuningView(View[Tuned]):
     def _page_opening(self) -> Iterator[Content]:
         tuned, display = self.result, self.display
         rule, whole = (_in_words(tuned.rule, x) for x in (display, Display(all=True)))
+        yield _expected(tuned)
         yield Paragraph(rule, "strong")
         yield Folded("The whole rule", [Paragraph(whole)] if whole != rule else [])
         if len(tuned.attained) > _AIMS_AS_TILES:
@@ -118,7 +121,7 @@ class TuningView(View[Tuned]):
         elif tiles := list(_tiles(tuned)):
             yield Tiles(tiles)
         notes = Paragraph(" ".join(_aims_notes(tuned, display)), "quiet")
-        yield _notices(tuned), _expected(tuned), notes, self._facts()
+        yield _notices(tuned), notes, self._facts()
 
     def _charts(self) -> Iterator[Content]:
         tuned = self.result
@@ -127,29 +130,42 @@ class TuningView(View[Tuned]):
             sides = zip(tuned.reliability, titles, strict=True)
             yield Heading("Reliability", "Before and after calibration")
             yield Charts([reliability_chart(tuned.comparison.baseline, *x) for x in sides])
-        yield Heading("Trade-off", "What more would cost", _HERE)
+        yield Heading("Trade-off", "What a stricter or a looser rule would do", _HERE)
         if tuned.abstention:
-            yield Charts([abstention_chart(tuned.abstention, tuned.rule.abstain_below)])
+            yield Charts([abstention_chart(tuned)])
         elif tuned.trade_off is not None:
-            yield Charts([trade_off_chart(tuned.trade_off)])
+            yield Charts([trade_off_chart(tuned)])
+
+    def _trade_off(self, *, is_whole: bool) -> Iterator[TableBlock]:
+        tuned = self.result
+        if tuned.abstention:
+            yield _abstention_table(tuned, tuned.abstention, is_whole=is_whole)
+        elif tuned.trade_off:
+            yield _trade_table(tuned, tuned.trade_off, self.display, is_whole=is_whole)
 
     def _text_changes(self) -> Iterator[Block]:
         comparison, display = self.result.comparison, self.display
         if comparison.selection.has_answers and display.all:
             yield from change_tables(comparison, display)
-        elif (comparison.fixed or comparison.broken) and not self.result.abstention:
+        elif not (comparison.fixed or comparison.broken) or self.result.abstention:
+            return
+        elif comparison.selection.is_named:
             yield overall_table(comparison, display)
             yield from class_tables(comparison, display)
+        elif not self.result.rule.may_abstain:
+            fixed, broken = counted(comparison.fixed or 0, "row"), amount(comparison.broken or 0)
+            rest = display.more("every change")
+            yield Paragraph(f"{fixed} fixed, {broken} broken on new rows. {rest}", "quiet")
 
     def _facts(self) -> Facts:
         comparison, rule = self.result.comparison, self.result.rule
         kind = rule.score_kind if "scores" in self.result.columns else None
         facts = description(comparison.baseline, self.display, kind)
-        return Facts([*facts, f"[ ] {level_name(comparison.level)}"], "quiet")
+        return Facts([*facts, legend(comparison.level)], "quiet")
 
     def _changes(self) -> list[PagePart]:
         comparison, display = self.result.comparison, self.display
-        said = "Before is today's rule, and after is the tuned one."
+        said = "The baseline is today's rule, and the candidate is the tuned one."
         if self.result.abstention:
             said += " Here and below, a row that it leaves unanswered counts as a miss."
         if not (comparison.fixed or comparison.broken):
@@ -202,24 +218,24 @@ def _as_expected(block: Block) -> Block:
     return replace(block, title=f"{title}{_EXPECTED}{colon}{how_many}")
 
 
-def _abstention_table(tuned: Tuned) -> Iterator[TableBlock]:
-    if curve := tuned.abstention:
-        rates = curve["answer_rate"]
-        places = np.unique(
-            rates.searchsorted([0.25, 0.5, 0.7, 0.8, 0.9, 1]).clip(max=len(rates) - 1)
-        )
-        own = np.flatnonzero(curve["abstain_below"] == tuned.rule.abstain_below)
-        rows: list[list[Cell]] = [
-            [
-                "the rule" if at in own else "",
-                _typed(curve["abstain_below"][at]),
-                Figure(rates[at]),
-                Figure(curve["answered_accuracy"][at]),
-            ]
-            for at in map(int, np.union1d(places, own))
+def _abstention_table(tuned: Tuned, curve: Mapping[str, Floats], *, is_whole: bool) -> TableBlock:
+    rates, steps = (
+        curve["answer_rate"],
+        [0.25, 0.5, 0.7, 0.8, 0.9, 1] if is_whole else [0.5, 0.9, 1],
+    )
+    places = rates.searchsorted(steps).clip(max=len(rates) - 1)
+    own = np.flatnonzero(curve["abstain_below"] == tuned.rule.abstain_below)
+    rows: list[list[Cell]] = [
+        [
+            "the rule" if at in own else "",
+            _typed(curve["abstain_below"][at]),
+            Figure(rates[at]),
+            Figure(curve["answered_accuracy"][at]),
         ]
-        header = ["", "abstain below", "answer rate", "answered accuracy"]
-        yield TableBlock(header, rows, "The trade-off, on these rows", align="<>>>")
+        for at in map(int, np.union1d(places, own))
+    ]
+    header = ["", "abstain below", "answer rate", "answered accuracy"]
+    return TableBlock(header, rows, "The trade-off, on these rows", align="<>>>")
 
 
 def _typed(value: float) -> str:
@@ -245,16 +261,17 @@ def _aims_table(tuned: Tuned, display: Display) -> Iterator[TableBlock]:
 
 def _aims_notes(tuned: Tuned, display: Display) -> list[str]:
     note = (
-        "A rule tends to do best on the rows that it was tuned on. For what to expect, "
-        f"each row is answered by a rule that was tuned without it ({FOLDS} folds)."
+        f"Figures for new rows come from rules tuned without the rows they answer ({FOLDS} folds)."
     )
-    notes = [note] if tuned.attained and (tuned.abstention or not tuned.rule.is_plain) else []
+    is_fitted = tuned.attained and (tuned.abstention or not tuned.rule.is_plain)
+    notes = [note] if is_fitted and (display.all or display.is_sent_on) else []
     if tuned.guarantee and any(x.is_met and x.low < (x.aim.target or 0) for x in tuned.attained):
         notes.append(
             "The interval is two-sided, so it can reach below a target that is guaranteed."
         )
     has_target = any(each.aim.target for each in tuned.attained)
-    if has_target and tuned.reached and not tuned.guarantee:
+    is_warned = any(each.code == "few-rows" for each in tuned.findings)
+    if has_target and tuned.reached and not (tuned.guarantee or is_warned):
         is_offered = not display.is_sent_on and tuned.rule.thresholds is None
         notes.append(
             "A target that is just met here is missed on new rows about half the time."
@@ -267,7 +284,14 @@ def _in_words(rule: DecisionRule, display: Display) -> str:
     steps = [_choice(rule, display)]
     if rule.temperature is not None:
         scaled = f"calibrate with a temperature of {_typed(rule.temperature)}"
-        steps.insert(0, scaled + (" and a bias for each class" if rule.bias else ""))
+        biases = [
+            f"{_typed(x)} for {named(rule.classes, at)}" for at, x in enumerate(rule.bias or ())
+        ]
+        if biases:
+            scaled += (
+                f" and a bias of {listed(biases, len(biases) if display.all else _WEIGHTS_SHOWN)}"
+            )
+        steps.insert(0, scaled)
     if rule.abstain_below:
         basis = "confidence" if rule.keeps_predictions else "probability"
         steps.append(f"abstain if its {basis} is below {_typed(rule.abstain_below)}")
@@ -310,17 +334,17 @@ def _choice(rule: DecisionRule, display: Display) -> str:
     return f"multiply the probability of {shown}, then take the highest"
 
 
-def _trade_table(tuned: Tuned, trade: TradeOff, display: Display) -> TableBlock:
+def _trade_table(tuned: Tuned, trade: TradeOff, display: Display, *, is_whole: bool) -> TableBlock:
     columns = trade.columns
     last = len(columns["recall"]) - 1
     knob = "threshold" if "threshold" in columns else "weight"
     # The first point to reach each of some evenly spaced recalls.
-    steps = np.linspace(columns["recall"][0], columns["recall"][last - 1], _POINTS_SHOWN)
+    steps = np.linspace(columns["recall"][0], columns["recall"][last - 1], 5 if is_whole else 3)
     spread = range(last) if display.all else np.searchsorted(columns["recall"], steps[1:]).tolist()
-    marks = {last: "always", trade.chosen: "the rule"}
+    marks = ({last: "always"} if is_whole else {}) | {trade.chosen: "the rule"}
     if trade.today is not None and (trade.start == "today" or trade.today != trade.chosen):
         marks[trade.today] = trade.start
-    counts = ("fixed", "broken") if tuned.comparison.selection.has_answers else ()
+    counts = ("fixed", "broken") if is_whole and tuned.comparison.selection.has_answers else ()
     taken = {columns["recall"][at] for at in marks if at != last}
     others = (at for at in spread if display.all or columns["recall"][at] not in taken)
     rows: list[list[Cell]] = [
