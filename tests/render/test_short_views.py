@@ -75,3 +75,8 @@ def test_latex_is_one_table_without_paths(command, name):
     assert text.count(r"\begin{tabular}") == text.count(r"\caption{") == 1
     assert r"95\% intervals" in text
     assert "/" not in text
+
+
+def test_errors_does_not_advise_the_option_that_was_given(command):
+    assert "--output" in command.text("errors", "digits_a.csv")
+    assert "--output" not in command.text("errors", "digits_a.csv", "--output", "e.csv")

@@ -7,7 +7,7 @@ from classwise._common.errors import InputError, is_on_the_command_line, option
 from classwise._common.words import counted, listed, quoted, shorten
 from classwise._inputs.options import as_list
 from classwise._inputs.tables.values import flat_text
-from classwise._render.blocks import Block, Facts, Notices, Paragraph, TableBlock
+from classwise._render.blocks import Block, Display, Facts, Notices, Paragraph, TableBlock
 from classwise._render.csv_text import Record
 from classwise._render.sections import Content, Section, Where
 from classwise._render.tables import description
@@ -124,7 +124,11 @@ class ErrorsView(View[ErrorList]):
         needed = widths if texts else [x for x in widths if x in OWN]
         if sum(widths[x] + 2 for x in needed) > WIDTH + 2:
             rows, hidden = _paragraphs(columns, texts, is_whole=is_whole)
-            return [Paragraph(title, "strong"), *rows, Paragraph(_left([*more, *hidden]), "quiet")]
+            return [
+                Paragraph(title, "strong"),
+                *rows,
+                Paragraph(_left(self.display, [*more, *hidden]), "quiet"),
+            ]
         shown, room = [], WIDTH + 2
         for name, width in widths.items():
             if name in OWN or width + 2 <= room:
@@ -132,7 +136,9 @@ class ErrorsView(View[ErrorList]):
                 room -= width + 2
         header = [cut(name, _WIDEST_CELL) for name in shown]
         cells = [*zip(*(columns[name] for name in shown), strict=True)]
-        notes = [*filter(None, [_left([*more, *(x for x in columns if x not in shown)])])]
+        notes = [
+            *filter(None, [_left(self.display, [*more, *(x for x in columns if x not in shown)])])
+        ]
         return [TableBlock(header, cells, title, notes=notes, align=">" + "<" * (len(header) - 1))]
 
 
@@ -170,7 +176,9 @@ def _paragraph(
     return Paragraph(" · ".join(said), "quiet", lead=" · ".join(read))
 
 
-def _left(hidden: list[str]) -> str:
+def _left(display: Display, hidden: list[str]) -> str:
+    if hidden and (display.is_saved or display.is_sent_on):
+        return display.more(listed(hidden, 8))
     saving = option("output", "errors.csv") if is_on_the_command_line() else 'save("errors.csv")'
     return f"Not shown: {listed(hidden, 8)}. {saving} saves everything." if hidden else ""
 
