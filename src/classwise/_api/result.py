@@ -74,7 +74,7 @@ class Result(Generic[_Shown], metaclass=PrivateConstructor):
         normalize: Normalize | None = None,
         brief: bool = False,
     ) -> str:
-        """The same as `to_text`, as LaTeX for a document that loads the booktabs package."""
+        """One LaTeX table for a paper, or with `all` every table. It needs the booktabs package."""
         return self._written("latex", display_of(all, transpose, normalize, brief))
 
     def save(

@@ -97,5 +97,5 @@ def _row(name: str, change: Difference) -> DotRow:
 
 
 def _sides(comparison: PairComparison, display: Display) -> str:
-    names = map(display.short_paths, (comparison.name, comparison.baseline_name))
-    return " against ".join(short_names(names))
+    names = map(display.short_paths, (comparison.baseline_name, comparison.name))
+    return " → ".join(short_names(names))
