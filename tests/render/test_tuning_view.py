@@ -10,6 +10,7 @@ import pytest
 from support import ROOT
 
 import classwise as cw
+from classwise._render.html.charts import trade_off_chart
 from classwise._results.tuning_summary import tuning_summary
 
 DIGITS = ROOT / "examples" / "data" / "digits_b.csv"
@@ -115,10 +116,7 @@ def test_a_target_that_new_rows_are_expected_to_miss_is_not_green():
 def test_the_goal_has_one_interval_all_over_the_page(tmp_path):
     (aim,) = tuned("recall").to_dict()["aims"]
     text = " ".join(re.sub("<[^>]+>", " ", page(tuned("recall"), tmp_path)).split())
-    assert (
-        f"0.75 [{aim['low']:.2f}, {aim['high']:.2f}]" in text
-        or text.count(f"[{aim['low']:.3f}, ") > 1
-    )
+    assert text.count(f"0.750 [{aim['low']:.3f}, {aim['high']:.3f}]") > 1
     # Wilson's interval for 15 of 20, which ignores the tuning.
     assert not re.search(r"0\.531?(,| to) 0\.(89|888)", text)
 
@@ -145,3 +143,10 @@ def test_plots_mark_the_rule_and_the_goal(goal, plot, target):
     assert "the rule" in lines
     is_upright = goal in ("recall", "answer rate")
     assert list(lines[f"goal: {target}"].get_data()[0 if is_upright else 1]) == [target, target]
+
+
+def test_the_page_marks_the_goal_and_draws_no_undefined_precision():
+    lines = {each.label: each.path for each in trade_off_chart(tuned("recall")._result).lines}
+    assert lines["goal"] == "M800 1000 800 0"
+    assert lines["the rule"].startswith("M800 ")
+    assert not lines["precision of nine"].startswith("M0 ")

@@ -4,6 +4,8 @@ import itertools
 
 import numpy as np
 import pytest
+from sklearn.datasets import make_classification
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score, f1_score, matthews_corrcoef
 from tuning.models import broken, codes, every_answer, model, precision, recall
 
@@ -205,3 +207,11 @@ def test_what_cannot_be_tuned_says_what_is_needed(result, message):
     evaluation = result()
     with pytest.raises(cw.InputError, match=message):
         evaluation.tune(recall={3: 0.9})
+
+
+def test_folds_are_refused_by_name_and_the_way_out_works():
+    result = cw.evaluate_cv(LogisticRegression(), *make_classification(random_state=0), cv=3)
+    for folded in (result, cw.evaluate_table(result.predictions, fold="fold")):
+        with pytest.raises(cw.InputError, match="leave out fold="):
+            folded.tune(recall={1: 0.9})
+    assert cw.evaluate_table(result.predictions).tune(recall={1: 0.9}).reached

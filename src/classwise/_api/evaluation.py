@@ -22,7 +22,7 @@ from classwise._api.lookup import ByText, Key, class_table, figure_keys, finds, 
 from classwise._api.one_class import ClassView
 from classwise._api.result import Result
 from classwise._common.arrays import Array
-from classwise._common.errors import InputError
+from classwise._common.errors import InputError, option
 from classwise._common.files import paths_among
 from classwise._compute.gate import check_report
 from classwise._compute.model import priced_report
@@ -286,6 +286,12 @@ class Evaluation(Result[Report]):
             guarantee=guarantee,
         )
         report = self._result if self._result.analysis else self._result.with_rows("Tuning")
+        if self._result.is_cross_validated:
+            raise InputError(
+                "Tuning is for one trained model, and cannot allow for the folds of a "
+                "cross-validation. To tune as if one model had scored every row, leave out "
+                f"{option('fold')}, or use evaluate_table(result.predictions) after evaluate_cv."
+            )
         report = report if costs is None else priced_report(report, costs)
         report = report.accepting(accepted_codes(accept))
         refuse_doubtful(report.about_input)
