@@ -402,3 +402,9 @@ def test_a_sample_within_another_column_is_refused():
     drawn = cw.sample(log.drop(columns="label"), size=100, strata="site").to_pandas()
     with pytest.raises(cw.InputError, match="does not fit the log's predicted classes"):
         weekly(log.drop(columns="label"), truth_file=drawn.assign(label="ant"))
+
+
+def test_a_fall_in_every_class_singles_out_none():
+    ((alarm,),) = (each["alarms"] for each in periods(weeks(1).drop(columns="label")))
+    assert sorted(alarm["classes"]) == [*CLASSES]
+    assert alarm["text"].endswith("across all classes.")
