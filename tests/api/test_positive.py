@@ -84,7 +84,7 @@ def test_a_trade_is_mixed_and_leads_with_the_gain(tmp_path):
     live.save(tmp_path / "d.json")
     text = live.to_text()
     assert "Mixed" in text
-    assert text.index("Recall of churn rose") < text.index("Precision of churn fell")
+    assert text.index('Recall of "churn" rose') < text.index('Precision of "churn" fell')
     (line,) = (x for x in text.splitlines() if x.strip().startswith("average precision"))
     assert f"{metrics.average_precision_score(TRUTH, RISK):.3f}" in line
     assert not re.search("micro|weighted", live.to_text(all=True))
@@ -104,7 +104,7 @@ def test_a_saved_comparison_of_different_rows_keeps_the_precision_at_one_mix(tmp
 
 def test_headlines_groups_and_rankings_lead_with_the_positive_class():
     grouped = churn(0.5, by=np.arange(1500) % 2)
-    assert grouped.to_text(brief=True).startswith(f"churn: Recall {RECALL:.3f}")
+    assert grouped.to_text(brief=True).startswith(f'"churn": Recall {RECALL:.3f}')
     assert grouped.to_dict()["flagged_by"] == "recall[churn]"
     assert cw.rank([churn(0.5), churn(0.3)]).metric == "f1[churn]"
     several = cw.compare(churn(0.5), churn(0.3), churn(0.2))

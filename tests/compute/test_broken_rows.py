@@ -142,7 +142,7 @@ def test_compare_prints_the_command_that_lists_the_rows(both, command, asked, wo
         table.drop(columns="label").to_csv(f"{name}_answers.csv", index=False)
     text, expected = command.text("compare", *asked.split()), changed(both[both.label == worst])
     assert f"broke {len(expected)} rows" in text
-    words = shlex.split(text[text.index("classwise errors") :].replace("\\\n", ""))
+    words = shlex.split(text[text.index("classwise errors") :].split("\n\n")[0].replace("\\\n", ""))
     assert listed(command.json(*words[1:])["errors"]) == as_listed(expected)
 
 

@@ -49,10 +49,10 @@ def test_the_text_and_the_page_show_them():
     d.save("d.json")
     d.save("d.html")
     counts = [x[:, 1].sum() for x in (TRUTH, TRUTH & OLD, TRUTH & NEW, FIXED, BROKEN)]
-    said = f"The change lost bee in {counts[4]} rows and gained it in {counts[3]}."
-    for text in (str(d), str(cw.load("d.json"))):
+    said = f" in {counts[4]} rows and gained it in {counts[3]}."
+    for text in (d.to_text(all=True), cw.load("d.json").to_text(all=True)):
         assert " ".join(["bee", *map(str, counts)]) in " ".join(text.split())
-        assert said in text
+        assert f'The candidate lost "bee"{said}' in text
     assert said in Path("d.html").read_text()
     whole = ((OLD == TRUTH).all(axis=1) & (NEW != TRUTH).any(axis=1)).sum()
     assert f"the {whole} rows whose whole set broke" in str(d)
@@ -63,10 +63,12 @@ def test_the_text_and_the_page_show_them():
 def test_a_class_can_be_lost_where_no_whole_set_breaks():
     d = compared([{"ant", "bee"}] * 3, [{"ant"}] * 3, [set()] * 3)
     assert d.broken == 0
-    assert "lost ant in 3 rows" in str(d)
+    assert 'lost "ant" in 3 rows' in str(d)
     assert "errors(" not in str(d)
 
 
 def test_a_baseline_that_gives_no_label_has_no_confusions_to_grow_from():
-    text = str(compared(old=np.zeros_like(TRUTH)))
-    assert re.search(r"Confusions that grew\nmissed +given +before +after\n\w+ +\w+ +0 ", text)
+    text = compared(old=np.zeros_like(TRUTH)).to_text(all=True)
+    assert re.search(
+        r"Confusions that grew\nmissed +given +baseline +candidate\n\w+ +\w+ +0 ", text
+    )

@@ -13,8 +13,8 @@ def flat(text):
 def test_more_cats_cannot_be_settled(command):
     text = flat(command.text("compare", "animals.csv", "animals_more_cats.csv"))
     assert "Unclear: 37 rows cannot settle" in text
-    assert '"cat" (from 6 to 8 of 10)' in text
-    assert "Found less often: dog" in text
+    assert "cat 10 6 8 " in text
+    assert "Found less often" not in text
     assert "is not ruled out" in text
 
 
@@ -54,7 +54,9 @@ def test_a_lower_loss_is_better():
 
 def test_confusions_that_grew():
     truth = list("aaaabb")
-    text = str(cw.compare(cw.evaluate(truth, list("aaabab")), cw.evaluate(truth, list("abbbbb"))))
+    text = cw.compare(*(cw.evaluate(truth, list(x)) for x in ("aaabab", "abbbbb"))).to_text(
+        all=True
+    )
     assert text.split("Confusions that grew\n")[1].split("\n\n")[0].split()[4:] == [
         "a",
         "b",

@@ -127,7 +127,7 @@ def saved(result):
         (lambda a, b: a, "679 of 754 right"),
         (cw.compare, "46 rows fixed, 35 broken"),
         (lambda a, b: cw.compare(a, b).check(), "Check failed"),
-        (lambda a, b: a.tune(recall={"eight": 0.9}), "of eight"),
+        (lambda a, b: a.tune(recall={"eight": 0.9}), 'of "eight"'),
     ],
 )
 def test_a_loaded_document_has_a_page_and_a_view(make, expected):
