@@ -249,7 +249,7 @@ def spread_of_runs(report: Report) -> Iterator[Paragraph]:
 
 
 def headline_tiles(report: Report) -> list[Tile]:
-    """What was asked about comes first: a threshold's two errors, or the rows that are answered."""
+    """What was asked about comes first: the cost, a threshold's errors, or the answered rows."""
     selection, words = report.selection, _counts_in_words(report)
     positive = tables.positive_code(report, Display())
     usual = [*selection.answering, *selection.headline]
@@ -262,7 +262,7 @@ def headline_tiles(report: Report) -> list[Tile]:
         _tile(report, of, title, whose.get(of.name, "") + _or_population(report, counts), positive)
         for of, title, counts in tables.positive_shares(report, positive)
     ]
-    return [*shares, *tiles]
+    return [*tiles, *shares] if selection.has_costs else [*shares, *tiles]
 
 
 def _counts_in_words(report: Report) -> dict[str, str]:
