@@ -22,8 +22,8 @@ COMMANDS = {
     "tuning": "tune old.csv --recall cat=0.9 --metrics recall",
     "errors": "errors new.csv",
 }
-# A list of errors has no page. The others would mostly repeat the report's.
-LEFT_OUT = {"errors": ["html"], "class": ["csv", "json", "html"], "groups": ["json", "html"]}
+# These would mostly repeat the report's.
+LEFT_OUT = {"class": ["csv", "json", "html"], "groups": ["json", "html"]}
 REFUSALS = [
     "report absent.csv",
     "report blank.csv",
