@@ -135,9 +135,9 @@ def test_few_runs(runs, is_few):
 
 
 def test_only_single_models_get_the_note_on_one_run():
-    r = recipe()
-    assert "one-run" in codes(cw.compare(r.runs["0"], r.runs["1"]), "note")
-    assert "one-run" not in codes(cw.compare(r, r.runs["1"]))
+    r, better = recipe(), recipe(runs_table(signal=9).select(PLAIN.columns)).runs["1"]
+    assert "one-run" in codes(cw.compare(r.runs["0"], better), "note")
+    assert "one-run" not in codes(cw.compare(r, better))
 
 
 def test_the_class_that_swings_is_named():
