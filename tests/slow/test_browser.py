@@ -464,7 +464,7 @@ def test_each_kind_of_report_answers_on_a_phones_first_screen(visit):
 
 
 # The figures of which a part shows and a part is hidden, unless they are drawn without ink.
-HALF_HIDDEN = """(box) => [...box.querySelectorAll("td")].filter((cell) => {
+HALF_HIDDEN = """(box) => [...box.querySelectorAll("td, td small")].filter((cell) => {
     if (!/\\d/.test(cell.textContent)) return false;
     if (getComputedStyle(cell).webkitTextFillColor === "rgba(0, 0, 0, 0)") return false;
     const range = new Range();

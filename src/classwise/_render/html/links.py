@@ -26,22 +26,18 @@ class ClassLinks:
             self.ids[name] = f"class-{code}"
             self._spellings[name] = {quoted(name), written, written[0].upper() + written[1:]}
 
-    def split(self, text: str, names: Iterable[str] | None = None) -> Iterator[tuple[str, str]]:
-        """Yield the pieces of a text, each with the id of the class that it names, or with "".
-
-        Where `names` says which classes the text is about, no other is linked.
-        """
-        ids = self.ids if names is None else {x: self.ids[x] for x in names if x in self.ids}
+    def split(self, text: str) -> Iterator[tuple[str, str]]:
+        """Yield the pieces of a text, each with the id of the class that it names, or none."""
         at = 0
-        for (start, end), link in sorted(self._mentions(text, ids)):
+        for (start, end), link in sorted(self._mentions(text)):
             if start >= at:
                 yield from ((text[at:start], ""), (text[start:end], link))
                 at = end
         yield text[at:], ""
 
-    def _mentions(self, text: str, ids: dict[str, str]) -> Iterator[tuple[tuple[int, int], str]]:
+    def _mentions(self, text: str) -> Iterator[tuple[tuple[int, int], str]]:
         links: dict[str, str] = {}
-        for name, link in ids.items():
+        for name, link in self.ids.items():
             for written in filter(text.__contains__, self._spellings[name]):
                 # Long names that are shortened alike cannot be told apart.
                 links[written] = "" if written in links else link
@@ -50,4 +46,4 @@ class ClassLinks:
                 yield found.span(), link
         for numbers in _NUMBERED.finditer(text):
             for found in _NUMBER.finditer(text, *numbers.span()):
-                yield found.span(), ids.get(found[0], "")
+                yield found.span(), self.ids.get(found[0], "")

@@ -26,29 +26,28 @@ document.querySelector("nav")?.addEventListener("focusin", ({ target }) => {
   if (target.matches(":focus-visible")) target.parentNode.scrollLeft = target.offsetLeft - 20;
 });
 
-// Blur the figures of a column that is partly out of sight, where 0.667 would read as 0.66.
-const clippedHeadings = new WeakMap();
-
+// Blur a figure or an interval that is partly out of sight, where 0.667 would read as 0.66.
 function blurClipped(scroller) {
   const { rows } = scroller.querySelector("table");
   const [first, ...headings] = rows[0].cells;
   const frame = scroller.getBoundingClientRect();
   const from = Math.max(frame.left, first.getBoundingClientRect().right);
   const to = frame.left + scroller.clientWidth - (rows[0].querySelector(".verdict:last-child")?.offsetWidth ?? 0);
-  const clipped = headings.filter((heading) => {
-    const { left, right, width } = heading.getBoundingClientRect();
+  const crosses = ({ left, right }) => [from, to].some((edge) => left + 1 < edge && edge < right - 1);
+  const range = new Range();
+  const isClipped = (part) => {
+    if (!/\d/.test(part?.textContent)) return false;
+    range.selectNode(part.firstChild);
+    return crosses(range.getBoundingClientRect());
+  };
+  const clipped = headings
     // A column that is too wide ever to show whole stays readable.
-    return width <= to - from && [from, to].some((edge) => left + 3 < edge && edge < right - 3);
-  });
-  const before = clippedHeadings.get(scroller) ?? [];
-  if (clipped.length === before.length && clipped.every((each) => before.includes(each))) return;
-  clippedHeadings.set(scroller, clipped);
-  for (const cell of scroller.querySelectorAll(".clipped")) cell.classList.remove("clipped");
-  for (const { cellIndex } of clipped) {
-    for (const { cells } of rows) {
-      if (cells[cellIndex].matches("td") && /\d/.test(cells[cellIndex].textContent)) cells[cellIndex].classList.add("clipped");
-    }
-  }
+    .filter((heading) => heading.offsetWidth <= to - from && crosses(heading.getBoundingClientRect()))
+    .flatMap(({ cellIndex }) => [...rows].map((row) => row.cells[cellIndex]))
+    .flatMap((cell) => (cell.matches("td") ? [cell, cell.querySelector("small")] : []))
+    .filter(isClipped);
+  for (const part of scroller.querySelectorAll(".clipped")) part.classList.remove("clipped");
+  for (const part of clipped) part.classList.add("clipped");
 }
 
 // A phone draws no scroll bar, so words say that there is more to the side.
