@@ -449,7 +449,7 @@ def newer_results():
     )
     yield (
         cw.evaluate(truth, scores=[1, 2, 3, 7, 4, 6, 8, 9] * 5, threshold=6.5, positive="b"),
-        ["b: 10 of 20 found", "15 of 20 others cleared", "b: 10 of 15 flagged are right"],
+        ['"b": 10 of 20 found', "15 of 20 others cleared", '"b": 10 of 15 flagged are right'],
     )
 
 

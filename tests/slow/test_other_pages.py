@@ -116,24 +116,24 @@ def rows(page, selector):
 @pytest.mark.parametrize(
     ("name", "outcome", "answer"),
     [
-        ("comparison", "Worse", "eight and nine are no longer predicted"),
-        ("3 classes", "Worse", "close_account is no longer predicted"),
-        ("77 classes", "Mixed", "close_account is no longer predicted"),
-        ("several", "Unclear", "For digits_b.csv: eight and nine are no longer predicted"),
+        ("comparison", "Worse", '"eight" and "nine" are no longer predicted'),
+        ("3 classes", "Worse", '"close_account" is no longer predicted'),
+        ("77 classes", "Mixed", '"close_account" is no longer predicted'),
+        ("several", "Unclear", 'For digits_b.csv: "eight" and "nine" are no longer predicted'),
         ("runs", "Better", "0.913"),
-        ("unpaired", "Unclear", "wolf is no longer predicted"),
-        ("multi-label", "Worse", "Found less often: abuse"),
-        ("check", "Check failed", "eight is no longer predicted"),
-        ("check of 1,000", "Check failed", "close_account is no longer predicted"),
+        ("unpaired", "Unclear", '"wolf" is no longer predicted'),
+        ("multi-label", "Worse", 'Found less often: "abuse"'),
+        ("check", "Check failed", '"eight" is no longer predicted'),
+        ("check of 1,000", "Check failed", '"close_account" is no longer predicted'),
         ("passed", "Check passed", "above 0.4"),
         ("ranking", "Ranking", "wide is the best model"),
         ("slices", "Slices", "Where channel is phone and language is es"),
         ("monitoring", "Alarm", "every period since 2026-W06"),
-        ("tuning", "Reached", "The rule: multiply the probability of nine"),
+        ("tuning", "Reached", 'The rule: multiply the probability of "nine"'),
         ("calibration", "Better", "The rule: calibrate with a temperature"),
         ("abstaining", "Reached", "abstain if its probability is below"),
-        ("threshold", "Reached", "The rule: answer ill if its score is at least"),
-        ("thresholds", "Better", "The rule: give billing from"),
+        ("threshold", "Reached", 'The rule: answer "ill" if its score is at least'),
+        ("thresholds", "Better", 'The rule: give "billing" from'),
     ],
 )
 def test_a_phone_shows_the_answer_at_once_and_every_verdict_without_a_swipe(
@@ -176,13 +176,16 @@ def test_charts_side_by_side_are_level(visit, markup):
     assert (before["y"], before["height"]) == (after["y"], after["height"])
 
 
-def test_old_and_new_are_named_and_before_and_after_stand_apart(on_a_phone):
+def test_the_two_models_are_named_and_their_figures_stand_apart(on_a_phone):
     page = on_a_phone("comparison")
-    assert texts(page, "h1") == ["Old: digits_a.csv → New: digits_b.csv"]
+    assert texts(page, "h1") == ["Baseline: digits_a.csv → Candidate: digits_b.csv"]
     # The loss comes first.
     assert texts(page, "header .tiles dt b") == ["worse", "unclear"]
     accuracy = page.locator("header .tiles > div", has_text="Accuracy")
-    assert texts(accuracy, ".steps p")[:2] == [f"before {679 / 754:.3f}", f"after {690 / 754:.3f}"]
+    assert texts(accuracy, ".steps p")[:2] == [
+        f"baseline {679 / 754:.3f}",
+        f"candidate {690 / 754:.3f}",
+    ]
     before, after, _ = (each.bounding_box() for each in accuracy.locator(".steps b").all())
     assert before["y"] == after["y"]
     assert after["x"] > before["x"] + before["width"] + 10
@@ -192,9 +195,9 @@ def test_old_and_new_are_named_and_before_and_after_stand_apart(on_a_phone):
 def test_whose_figures_they_are_stays_in_view(on_a_phone):
     page = on_a_phone("several")
     for link, section, whose in (
-        ("digits_b.csv", "#candidate-2", "New: digits_b.csv · Old: digits_a.csv"),
-        ("digits_c.csv", "#candidate-1", "New: digits_c.csv · Old: digits_a.csv"),
-        ("Classes", "#classes", "New: digits_c.csv, on its own"),
+        ("digits_b.csv", "#candidate-2", "Baseline: digits_a.csv · Candidate: digits_b.csv"),
+        ("digits_c.csv", "#candidate-1", "Baseline: digits_a.csv · Candidate: digits_c.csv"),
+        ("Classes", "#classes", "Candidate: digits_c.csv, on its own"),
     ):
         page.locator("nav").get_by_role("link", name=link, exact=True).press("Enter")
         assert texts(page, f"{section} .whose") == [whose]
@@ -211,7 +214,7 @@ def test_a_tuning_says_which_rows_each_figure_is_for(on_a_phone):
     page = on_a_phone("tuning")
     assert texts(page, "h1") == ["digits_b.csv"]
     # Of 20 nines, the rule finds the 16 that it was tuned to, and the folds' rules find 15.
-    assert texts(page, VERDICT)[0].endswith("at least 0.8. On new rows, expect less: 0.750.")
+    assert texts(page, VERDICT)[0].endswith("is expected to be 0.750, not 0.8.")
     assert [each.split(" [")[0] for each in texts(page, "header .steps p")] == [
         *("today 0.000", "on these rows 0.800", "expected on new rows 0.750")
     ]
