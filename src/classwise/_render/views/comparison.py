@@ -99,10 +99,13 @@ class ComparisonView(View[Comparisons]):
     def heading(self) -> str:
         first, *others = self.result.comparisons
         names = _short(first, self.display)
-        old = names[first.baseline_name]
-        new = f"{len(others) + 1} candidates" if others else names[first.name]
-        # A label stays on the line of its name.
-        return f"Baseline:\xa0{old} →\xa0Candidate:\xa0{new}"
+
+        def side(role: str, name: str) -> str:
+            # A label stays on the line of its name.
+            return role if name == f"the {role.lower()}" else f"{role}:\xa0{names[name]}"
+
+        after = f"{len(others) + 1} candidates" if others else side("Candidate", first.name)
+        return f"{side('Baseline', first.baseline_name)} →\xa0{after}"
 
     def tab(self) -> str:
         best, *others = self.result.ranked()
