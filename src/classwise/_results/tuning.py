@@ -1,7 +1,7 @@
 """A tuned rule and what it is expected to do on new rows: figures and document."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -77,11 +77,14 @@ class Tuned:
 
     @property
     def goal(self) -> str:
-        """Such as "recall of cat at least 0.9"."""
+        """Such as `recall of "cat" at least 0.9`."""
+        return self.worded_goal(self.title)
+
+    def worded_goal(self, title: Callable[[Objective], str]) -> str:
         aims = [
-            f"the highest {self.title(each.aim)}"
+            f"the highest {title(each.aim)}"
             if each.aim.target is None
-            else f"{self.title(each.aim)} at least {each.aim.target:g}"
+            else f"{title(each.aim)} at least {each.aim.target:g}"
             for each in self.attained
         ]
         aims += ["the least cost"] * (self.cost is not None)
@@ -110,6 +113,10 @@ class Tuned:
         return (
             title if aim.code is None else f"{title} of {named(self.comparison.classes, aim.code)}"
         )
+
+    def stored_title(self, aim: Objective) -> str:
+        """A document's goal has no quotes around a class, in any format."""
+        return self.title(aim).replace(' of "', " of ", 1).removesuffix('"')
 
     @cached_property
     def expected(self) -> Report:
@@ -163,7 +170,7 @@ def _document(tuned: Tuned) -> Document:
     return stamped(
         "tuning",
         {
-            "goal": tuned.goal,
+            "goal": tuned.worded_goal(tuned.stored_title),
             "reached": tuned.reached,
             "rule": rule,
             "aims": [_aim_entry(tuned, each) for each in tuned.attained],
