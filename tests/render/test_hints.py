@@ -63,7 +63,9 @@ def test_only_the_command_and_the_hints_spell_a_flag():
         for text in ast.iter_child_nodes(node)
         if isinstance(text, ast.Constant) and FLAG.search(str(text.value))
     }
-    assert spelling == {"_common/findings.py", "_inputs/options.py", "_render/hints.py"}
+    # The monitor builds a `classwise sample` line, which is a shell command for every reader.
+    allowed = {"_common/findings.py", "_inputs/options.py", "_render/hints.py", "_api/monitor.py"}
+    assert spelling == allowed
 
 
 def test_a_sample_that_is_evaluated_without_its_strata(command):
@@ -144,16 +146,16 @@ SETS = "labels,p_a,p_b\n" + "a,.4,.1\nb,.1,.9\na|b,.4,.8\n" * 30
         (MARGINS, "report", "Read as logits, they give macro AUC 0.7500.<"),
         (MARGINS, "report --threshold 0", "The threshold replaces the predictions"),
         (STRAYS, "report", f"Including them gives macro F1 {(1 + 2 / 3) / 3:.3f}."),
-        (STRAYS, "report --average-over seen", f"them out gives macro F1 {(1 + 2 / 3) / 2:.3f}."),
+        (STRAYS, "report --average-over seen", f"labels out gives macro F1 {(1 + 2 / 3) / 2:.3f}."),
         (STRAYS, "compare a.csv", "such as &#34;c&#34;, stayed at 10."),
-        (STRAYS, "rank b.csv", "can change the order.<"),
+        (STRAYS, "rank b.csv", "might change the order.<"),
         ("label,pred\na,A\nb,b\n", "report", "differ only in letter case.<"),
         (SETS, "report --multilabel", "is at least 0.5.<"),
     ],
     ids=lambda each: each.partition("\n")[0],
 )
 def test_a_page_keeps_a_finding_and_drops_its_advice(command, rows, asked, said):
-    (name, *words), _ = asked.split(), write("b.csv", rows)
+    (name, *words), _ = asked.split(), write("b.csv", rows.replace("b,c", "b,b"))
     assert FLAG.search(command.text(name, write("a.csv", rows), *words, "--output", "page.html"))
     page = Path("page.html").read_text(encoding="utf-8")
     assert said in page

@@ -190,7 +190,7 @@ def _refuse_unfit(options: Options, time: str | None, every: str | int | None) -
         if measure(name.partition("[")[0].strip()).metric.needs != "labels":
             raise InputError(
                 f"monitor follows the metrics of a model's answers, and {quoted(name)} in "
-                f"{option('metrics')} is one of its scores. Use report with --by for that."
+                f"{option('metrics')} is one of its scores. Use {option('by')} in a report."
             )
 
 

@@ -220,8 +220,8 @@ def _is_drawn(cells: Cells, counts: Counts) -> bool:
     ):
         raise InputError(
             f"The sample in {option('truth_file')} does not fit the log's predicted classes. Draw "
-            "one sample for a period, without --strata, and keep the log's rows in their order or "
-            "give them ids."
+            f"one sample for a period, without {option('strata')}, and keep the log's rows in "
+            "their order or give them ids."
         )
     return bool(has_size.any())
 

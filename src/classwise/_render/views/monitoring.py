@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import islice, takewhile
 from typing import TYPE_CHECKING
 
+from classwise._common.errors import option
 from classwise._common.shell import shell_line
 from classwise._common.words import counted, listed, sentence, shorten
 from classwise._metrics.catalogue import measure
@@ -72,7 +73,7 @@ class MonitoringView(View[Monitored]):
             yield Notices(said)
         if found.sample_command:
             lines = [shell_line(found.sample_command)]
-            title = "To measure it, label a sample and then run this again with --truth-file"
+            title = f"To measure it, label a sample and run this again with {option('truth_file')}"
             yield Section(Where.TEXT | Where.NOTEBOOK, Commands(title, lines))
 
     def records(self) -> Iterator[Record]:
