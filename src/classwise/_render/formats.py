@@ -33,7 +33,7 @@ def _for_a_paper(view: View[Any]) -> str:
     tables = [each for each in blocks if isinstance(each, TableBlock)]
     if not display.all and (main := view.main_table()):
         tables = with_short_paths([main], view.display.short_paths)
-    comments = []
+    comments: list[str] = []
     for each in blocks:
         if isinstance(each, Notices):
             comments += (f"Warning: {x.text}" for x in each.apart()[0].findings)
