@@ -111,7 +111,7 @@ def test_the_text_shows_the_positive_class_once(command):
     assert [text.count(x) for x in ("sensitivity", "specificity", "PPV", "NPV")] == [1] * 4
     assert "2 of 2 found" in text
     assert "ill from 50 up" in text
-    assert str(cw.load("r.json")).strip() == text.strip()
+    assert str(cw.load("r.json")) == text.strip().replace("--all", "to_text(all=True)")
 
 
 @pytest.mark.parametrize("most_held", [10, 10_000])

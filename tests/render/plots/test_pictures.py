@@ -23,7 +23,7 @@ def words_in(path):
     [
         ("report imbalanced.csv", 0, ['"wolf" is never predicted', "Actual", "511"]),
         ("report digits_a.csv --class eight", 0, ["missed (FN)", "eight (AUC 0.9"]),
-        ("compare digits_a.csv digits_b.csv digits_c.csv", 0, ["digits_c.csv against digits_a"]),
+        ("compare digits_a.csv digits_b.csv digits_c.csv", 0, ["digits_a.csv → digits_c"]),
         ("check animals.csv --require mcc>0.9 --require mcc>0", 1, ["Check failed", "✓ mcc>0"]),
         ("tune digits_a.csv --recall eight=0.9", 0, ["Recall of eight", "Change in recall"]),
     ],
