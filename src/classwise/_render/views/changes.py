@@ -341,10 +341,11 @@ def broken_rows(comparison: PairComparison, display: Display) -> Iterator[Block]
         f"{_answer(comparison, to)} ({rows:,})" for to, rows in moves.went_to.get(name, {}).items()
     ]
     text = f"The candidate broke {counted(moves.broken[code], 'row')} of "
-    text += f"{named(comparison.classes, code)} and fixed {amount(moves.fixed[code])}."
+    text += named(comparison.classes, code)
+    if moves.broken[code] < (total := comparison.broken or 0):
+        text += f", of {amount(total)} broken in all,"
+    text += f" and fixed {amount(moves.fixed[code])}."
     text += f" It predicts the broken rows as {listed(went, 4)}." if went else ""
-    if moves.broken[code] < (comparison.broken or 0):
-        text += f" {_share_of_broken(moves.broken[code], comparison)} of this class."
     yield Paragraph(text)
     if can_list(comparison):
         yield Commands("To list them", [*filter(None, [errors_call(display, where_actual=name)])])
