@@ -22,7 +22,9 @@ def page(result, **display):
 
 def words(markup):
     """The text that a reader can come to see."""
-    markup = re.sub(r"<(style|script|template).*?</\1>|<wbr>", "", markup, flags=re.DOTALL)
+    markup = re.sub(
+        r"<(style|script|template).*?</\1>|<wbr>|</?a\b[^>]*>", "", markup, flags=re.DOTALL
+    )
     return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", markup)).split())
 
 

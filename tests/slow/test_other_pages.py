@@ -292,4 +292,4 @@ def test_a_period_opens_to_its_classes(on_a_phone):
     assert not page.locator("#periods .linked:visible").count()
     page.get_by_role("link", name="2026-W06").click()
     assert texts(page, "#periods .linked:visible > h3") == ["2026-W06"]
-    assert rows(page, ".linked:target")["refund"][0].startswith("est. ")
+    assert rows(page, ".linked:target")["refund"][1].startswith("est. ")
