@@ -128,7 +128,7 @@ def rows(page, selector):
         ("passed", "Check passed", "above 0.4"),
         ("ranking", "Ranking", "wide is the best model"),
         ("slices", "Slices", "Where channel is phone and language is es"),
-        ("monitoring", "Alarm", "every period since 2026-W06"),
+        ("monitoring", "Alarm", "The alarms began in 2026-W06"),
         ("tuning", "Reached", 'The rule: multiply the probability of "nine"'),
         ("calibration", "Better", "The rule: calibrate with a temperature"),
         ("abstaining", "Reached", "abstain if its probability is below"),
