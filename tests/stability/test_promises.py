@@ -50,7 +50,7 @@ def test_a_stored_result_opens_whole_and_can_be_shown(kind, tmp_path):
     result = cw.load(stored(kind))
     assert_holds(result.to_dict(), json.loads(stored(kind).read_bytes()))
     result.save(tmp_path / "page.html")
-    assert "accuracy" in str(result).lower()
+    assert "accuracy" in result.to_text(all=True).lower()
     assert "accuracy" in (tmp_path / "page.html").read_text(encoding="utf-8").lower()
 
 
