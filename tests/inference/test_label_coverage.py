@@ -55,10 +55,10 @@ def test_macro_f1_on_few_rows_of_a_real_model():
     assert result.coverage >= fewest(0.93)
 
 
-def test_an_interval_that_misses_unseen_heavy_errors_is_called_doubtful():
-    design = DESIGNS["heavy errors"]
+def test_an_interval_allows_for_unseen_errors_as_heavy_as_the_rows_seen():
+    design = DESIGNS["heavy errors, varied"]
     (result,) = simulate(POPULATIONS["near perfect"], ["accuracy"], DRAWS, design).values()
-    assert result.covered_or_flagged >= fewest(0.93)
+    assert result.coverage >= fewest(0.93)
 
 
 def test_the_default_gate():

@@ -156,7 +156,9 @@ def test_an_interval_has_width_holds_its_value_and_keeps_in_range(rows, weighted
         values, (low, high) = analysis.values(each), interval(analysis, each.name)
         lowest, highest = each.metric.range
         for at, found in enumerate(values.value):
-            if np.isnan(low[at]):
+            if each.name == "mae" and np.isnan(low[at]) and not np.isnan(found):
+                assert "one class" in analysis.bounds(each).note
+            elif np.isnan(low[at]):
                 assert at in values.notes, each.name
             else:
                 assert lowest <= low[at] <= found <= high[at] <= highest, each.name

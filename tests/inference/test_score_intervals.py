@@ -11,6 +11,7 @@ from benchmarks.coverage_scores import Scene, made_up_scenes, real_scenes, simul
 from benchmarks.populations import Population
 from benchmarks.scored import SCORE_MEASURES, analyse, analyse_pair, made_up, rows_of
 from classwise._metrics.catalogue import measure
+from classwise._metrics.operating_points import OperatingPoint
 
 AUC = measure("auc")
 every_measure = pytest.mark.parametrize("each", SCORE_MEASURES, ids=lambda each: each.name)
@@ -69,8 +70,11 @@ def test_copies_within_a_cluster_add_nothing(each):
     truth, scores, _ = made_up(60, 3)
     rows = rows_of(truth, scores, cluster=np.arange(60))
     once, often = (analyse(rows[np.arange(60).repeat(times)]).bounds(each) for times in (1, 9))
-    assert often.high == pytest.approx(once.high)
-    assert often.low == pytest.approx(once.low)
+    # A pooled operating point's design effect starts from two pseudo-rows, whatever the clusters.
+    is_pooled_point = isinstance(each.metric, OperatingPoint) and each.average == "micro"
+    slack = 0.03 * (once.high - once.low)[0] if is_pooled_point else None
+    assert often.high == pytest.approx(once.high, abs=slack)
+    assert often.low == pytest.approx(once.low, abs=slack)
 
 
 @every_measure
@@ -97,20 +101,20 @@ def test_awkward_rows_get_sound_intervals(each, clustered):
                 first.bounds(each),
                 paired.bounds(each),
             )
-            for bounds, centre, floor in [
-                (single, value, lowest),
-                (change, second.values(each).value - value, -highest),
+            for bounds, centre, (floor, ceiling) in [
+                (single, value, (lowest, highest)),
+                (change, second.values(each).value - value, (lowest - highest, highest - lowest)),
             ]:
-                assert (
-                    np.diff(
-                        [*np.broadcast_arrays(floor, bounds.low, centre, bounds.high, highest)],
-                        axis=0,
-                    )
-                    >= 0
-                ).all()
-                assert (bounds.low < bounds.high).all()
+                # A slope can have no best fit, and a precision can be out of reach.
+                undefined = np.isnan(centre)
+                notes = first.values(each).notes | second.values(each).notes
+                assert set(np.flatnonzero(undefined)) <= set(notes)
+                assert not undefined.any() or "slope" in each.name or "at_precision" in each.name
+                steps = np.broadcast_arrays(floor, bounds.low, centre, bounds.high, ceiling)
+                assert (np.diff(steps, axis=0) >= 0)[:, ~undefined].all()
+                assert (bounds.low < bounds.high)[~undefined].all()
             assert ((change.p < 0.05) == ((change.low > 0) | (change.high < 0))).all()
-            assert before is not after or (change.p == 1).all()
+            assert before is not after or (change.p == 1)[~undefined].all()
 
 
 @pytest.mark.parametrize("title", ["rare, AUC 0.89", "100 a class, AUC 0.995"])

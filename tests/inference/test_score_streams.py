@@ -8,9 +8,16 @@ import numpy as np
 import pytest
 
 from benchmarks.scored import SCORE_MEASURES, analyse, analyse_pair, made_up, rows_of
+from classwise._metrics.calibration import ClassCalibration
 from classwise._metrics.catalogue import measure
+from classwise._metrics.operating_points import OperatingPoint
 from classwise._tally.rows.coded import Pair
 from classwise._tally.rows.source import Group, Streamed
+
+# A slope is fitted by Newton's method, at a pass for each step.
+UNFITTED = [each for each in SCORE_MEASURES if each.metric.name != "calibration_slope"]
+# Operating points and each class's calibration need a third pass for their variances in any design.
+TWO_PASS = [x for x in UNFITTED if not isinstance(x.metric, OperatingPoint | ClassCalibration)]
 
 
 class Batches(Streamed):
@@ -34,8 +41,8 @@ def uneven(rows):
     return np.split(np.argsort(rows.actual, kind="stable"), [0, 7, 7, len(rows) // 2])
 
 
-def figures(analysis):
-    found = [(analysis.values(each), analysis.bounds(each)) for each in SCORE_MEASURES]
+def figures(analysis, measures=SCORE_MEASURES):
+    found = [(analysis.values(each), analysis.bounds(each)) for each in measures]
     return np.hstack([[values.value, bounds.low, bounds.high] for values, bounds in found])
 
 
@@ -47,14 +54,18 @@ def test_batches_equal_the_whole(kind, clustered, passes):
     rows = rows_of(truth, scores.round(2), kind, weight=weight, cluster=cluster)
     source = Batches([rows[at] for at in uneven(rows)])
     streamed, held = analyse(rows, source), analyse(rows)
-    streamed.prepare(SCORE_MEASURES)
-    assert figures(streamed) == pytest.approx(figures(held), rel=1e-9)
+    streamed.prepare(TWO_PASS)
+    assert figures(streamed, TWO_PASS) == pytest.approx(figures(held, TWO_PASS), rel=1e-9)
     for table in ("roc", "precision_recall"):
         for name, column in getattr(held, table)(2).items():
             assert getattr(streamed, table)(2)[name] == pytest.approx(column)
-    assert streamed.overconfidence() == pytest.approx(held.overconfidence())
+    assert streamed.bins().overconfidence() == pytest.approx(held.bins().overconfidence())
     assert not streamed.values(measure("auc")).notes
     assert source.passes == passes
+    for each in SCORE_MEASURES:
+        found, expected = figures(streamed, [each]), figures(held, [each])
+        # An operating point's influence is a numerical derivative, with its rounding error.
+        assert found == pytest.approx(expected, rel=1e-9, abs=1e-10), each.name
 
 
 @pytest.mark.parametrize("clustered", [False, True])
@@ -74,7 +85,7 @@ def test_groups_share_their_passes():
     truth, scores, _ = made_up(300, 3)
     rows = rows_of(truth, scores, group=np.arange(300) % 4)
     source = Batches([rows])
-    wanted = [each for each in SCORE_MEASURES if each.name != "ovo_auc"]
+    wanted = [each for each in TWO_PASS if each.name != "ovo_auc"]
     parts = [(rows[rows.group == code], Group(source, code)) for code in range(4)]
     for own, part in [(rows, source), *parts]:
         analysis = analyse(own, part, groups=4)
@@ -90,12 +101,14 @@ def test_pairs_in_batches_equal_the_whole():
     after = rows_of(truth, scores.round(1), weight=weight)
     source = Batches([Pair(before[at], after[at]) for at in uneven(before)])
     streamed, held = analyse_pair(before, after, source)[0], analyse_pair(before, after)[0]
-    streamed.prepare(SCORE_MEASURES)
+    streamed.prepare(UNFITTED)
+    for each in UNFITTED:
+        streamed.bounds(each)
+    assert source.passes == 3
     for each in SCORE_MEASURES:
         found, expected = streamed.bounds(each), held.bounds(each)
         for part in ("low", "high", "p"):
             assert getattr(found, part) == pytest.approx(getattr(expected, part), rel=1e-8)
-    assert source.passes == 3
 
 
 @pytest.mark.parametrize("shared", [0, 0.2])

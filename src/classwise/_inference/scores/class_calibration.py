@@ -277,12 +277,13 @@ class SlopeFigures(ClassFigures):
         # The sandwich is too small when few rows are misranked, so the fitted model's own variance
         # is a floor, and the rows that it is unsure of give the degrees of freedom.
         expected = a * a * sums[6] + 2 * a * b * sums[7] + b * b * sums[8]
-        unsure = divide(sums[3] ** 2, sums[6])
-        unsure = unsure * self.scored.sizes.total / self.scored.row_sizes.total
+        # At worst, a cluster's rows are copies of one row.
+        copies = self.scored.row_sizes.total / self.scored.sizes.total
+        unsure = divide(sums[3] ** 2, sums[6]) / copies
         by_row = self.scored.source.alone.summary(self.terms).row_variance
         lacking = np.maximum(expected - (by_row[-2] if self.is_pooled else by_row[:-2]), 0)
         unseen = lacking + constants.SLOPE_PSEUDO_ROWS * divide(expected, np.fmax(unsure, 1))
-        return self._wald(measure, unseen, constants.SLOPE_ROWS_PER_UNSURE * unsure)
+        return self._wald(measure, unseen * copies, constants.SLOPE_ROWS_PER_UNSURE * unsure)
 
     def _note(self, code: int, value: float) -> str:
         column, ends = self.scored.columns[code], self.scored.source.summary(find_extremes)

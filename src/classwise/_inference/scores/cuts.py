@@ -116,6 +116,8 @@ class Point:
     # The effective numbers of positives and of negatives, if the rows were independent.
     positives: float
     negatives: float
+    # The positives in a typical cluster, which at worst are copies of one row.
+    copies: float
 
     @cached_property
     def place(self) -> float:
@@ -204,9 +206,8 @@ class Point:
         if metric.held is None or not self.is_reached:
             return direct
         held = (metric.held(moved) - metric.held(c)) / step
-        reach = (
-            1.5 * max(self.variance(held), (0.5 / (self.positives + self.negatives)) ** 2) ** 0.5
-        )
+        half_unit = 0.5 * self.copies / (self.positives + self.negatives)
+        reach = 1.5 * max((self.variance(held) * self.copies) ** 0.5, half_unit)
         low, high = max(metric.target - reach, metric.target / 2), min(metric.target + reach, 1)
         below, above = (
             metric.formula(self.cuts.at(self.cuts.place(metric, x))) for x in (low, high)

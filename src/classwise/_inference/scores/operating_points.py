@@ -203,9 +203,11 @@ class PointFigures:
             cuts = [Cuts(*each) for each in sums.transpose(2, 0, 1)]
         else:
             cuts = self.curves.cuts
+        positives, negatives = self.curves.sizes(scored.row_sizes)
+        copies = np.fmax(divide(positives, self.curves.sizes(scored.sizes)[0]), 1)
         return [
             Point(self.metric, each, *sizes) if each.tp[-1] > 0 and each.fp[-1] > 0 else None
-            for each, *sizes in zip(cuts, *self.curves.sizes(scored.row_sizes), strict=True)
+            for each, *sizes in zip(cuts, positives, negatives, copies, strict=True)
         ]
 
     @cached_property
@@ -237,17 +239,9 @@ class PointFigures:
         scored = self.curves.scored
         return scored.variance(scored.source.alone.summary(self.terms))
 
-    @cached_property
-    def _unit_sizes(self) -> tuple[Floats, Floats]:
-        """For each line, the positives in a typical unit, and the units that hold positives."""
-        scored = self.curves.scored
-        rows, units = (
-            self.curves.sizes(x)[0][self._lines] for x in (scored.row_sizes, scored.sizes)
-        )
-        return np.maximum(rows / units, 1), units
-
-    def _lone_unit(self, measure: Measure) -> Floats:
-        lone = self._each(lambda p: p.lone_row) * self._unit_sizes[0]
+    def _lone_unit(self, measure: Measure, power: int = 1) -> Floats:
+        """The variance that one cluster's positives add if independent, or at power 2 if copies."""
+        lone = self._each(lambda p: p.lone_row * p.copies**power)
         return self.pick(measure, np.append(lone, self._shares**2 @ np.nan_to_num(lone)))
 
     @cached_property
@@ -257,7 +251,8 @@ class PointFigures:
         if scored.samples_rows and not scored.confusion.weighted and self.curves.is_plain:
             z *= normal_quantile(scored.level)
         else:
-            worst, units = self._unit_sizes
+            worst = self._each(lambda p: p.copies)
+            units = self.curves.sizes(scored.sizes)[0][self._lines]
             unseen = _DESIGN_PSEUDO_ROWS * self._each(lambda p: p.lone_row)
             assumed = self._each(lambda p: p.variance(p.influence))
             effect = divide(self._observed[:-2] + unseen * worst, assumed + unseen)
@@ -281,7 +276,7 @@ class PointFigures:
         squares = (margins**2).sum(axis=1)
         # Negative covariances narrow the interval only at a given cut. At a chosen one, the width
         # that they would save is needed for the bias.
-        unseen = _DESIGN_PSEUDO_ROWS * self._lone_unit(measure)[0]
+        unseen = _DESIGN_PSEUDO_ROWS * self._lone_unit(measure, 2)[0]
         kept = (
             np.fmin(divide(together + unseen, apart + unseen), 1) if self.metric.held is None else 1
         )
