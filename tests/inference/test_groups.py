@@ -110,7 +110,7 @@ def test_the_view_of_one_class_judges_groups_by_its_recall(command):
     pl.DataFrame(opposite_rates()).write_csv("x.csv")
     text = command.text("report", "x.csv", "--by", "g", "--class", "0")
     assert tags(text) == [("x", "0.700", "lower"), ("y", "0.950", "higher")]
-    assert 'Recall of 0 is lower in "x"' in text
+    assert 'Recall of class 0 is lower in "x"' in text
     assert "Accuracy is" not in text
 
 

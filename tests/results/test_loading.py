@@ -1,6 +1,7 @@
 import copy
 import json
 import pickle
+import re
 
 import numpy as np
 import pytest
@@ -36,7 +37,7 @@ def test_a_saved_result_comes_back_whole(name):
         assert type(loaded) is type(result)
         assert loaded.to_dict() == result.to_dict()
         # A loaded comparison has no rows to list.
-        texts = [x.to_text(all=True).partition("\nTo list them:")[0] for x in (loaded, result)]
+        texts = [re.sub(r"To list .*\n.*\n\n", "", x.to_text(all=True)) for x in (loaded, result)]
         assert texts[0] == texts[1]
 
 

@@ -79,7 +79,8 @@ class ReportView(View[Report]):
 
     def caption(self) -> list[str]:
         size = tables.description(self.result, self.display)[0]
-        return [f"Performance on {size}", *map(sentence, self._key())]
+        figures = self._figures(self.result.selection.headline)
+        return [f"Performance on {size}", *figures, *map(sentence, self._key())]
 
     def records(self) -> Iterator[Record]:
         document = self.result.document()
