@@ -74,7 +74,7 @@ class Result(Generic[_Shown], metaclass=PrivateConstructor):
         normalize: Normalize | None = None,
         brief: bool = False,
     ) -> str:
-        """One LaTeX table for a paper, or with `all` every table. It needs the booktabs package."""
+        """One LaTeX table, or with `all` every table, for booktabs. Options are as in `to_text`."""
         return self._written("latex", display_of(all, transpose, normalize, brief))
 
     def save(
