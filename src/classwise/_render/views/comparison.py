@@ -216,13 +216,13 @@ def _unsaid_losses(comparison: PairComparison, said: Summary) -> str:
 def _answer(comparison: PairComparison) -> list[PagePart]:
     """Put any losses above the figures, as warnings or else as a sentence."""
     said, (warnings, notes) = summary(comparison), Notices(comparison.findings).apart()
-    losses = _unsaid_losses(comparison, said)
+    losses, lists = _unsaid_losses(comparison, said), who_gained(comparison)
     return [
         verdict_line(said),
         warnings,
         Paragraph(losses),
         _tiles(comparison),
-        Paragraph(" ".join(each for each in said.sentences if each != losses)),
+        Paragraph(" ".join(each for each in said.sentences if each not in lists)),
         notes,
     ]
 
