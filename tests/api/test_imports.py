@@ -21,3 +21,13 @@ def test_a_missing_extra_gives_the_command_that_installs_it():
     assert last.startswith("ModuleNotFoundError: classwise.sklearn needs scikit-learn")
     assert "pip install scikit-learn" in last
     assert "pip install '.[sklearn]'" in last
+
+
+def test_a_figure_loads_no_code_for_pages_comparisons_or_tuning():
+    done = python(
+        "import sys, classwise as cw\n"
+        "cw.evaluate([0, 1, 1], [0, 1, 0])['accuracy'].value\n"
+        "unused = '_render.html', '_results.comparison', '_results.monitoring', '_tuning.goal'\n"
+        "print([name for name in unused if 'classwise.' + name in sys.modules])"
+    )
+    assert done.stdout == "[]\n", done.stderr

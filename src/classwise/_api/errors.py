@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 from classwise._api.kinds import Kind, declare
 from classwise._api.result import Result
 from classwise._render.blocks import Display
-from classwise._render.views.base import View
 from classwise._results.documents import Document
 
 if TYPE_CHECKING:
     import polars as pl
 
+    from classwise._render.views.base import View
     from classwise._results.errors import ErrorList
 
 
@@ -24,7 +24,7 @@ class Errors(Result["ErrorList"]):
     __slots__ = ()
     _kind = declare(Kind("errors", _table))
 
-    def _view(self, display: Display) -> View["ErrorList"]:
+    def _view(self, display: Display) -> "View[ErrorList]":
         from classwise._render.views.errors import ErrorsView  # It loads Polars.
 
         return ErrorsView(self._result, display)

@@ -14,7 +14,6 @@ from classwise._api.arguments import (
     Names,
     TableLike,
 )
-from classwise._api.check import Check
 from classwise._api.doubtful import accepted_codes, refuse_doubtful, warn_if_doubtful
 from classwise._api.errors import Errors
 from classwise._api.kinds import Kind, StrPath, declare
@@ -24,7 +23,6 @@ from classwise._api.result import Result
 from classwise._common.arrays import Array
 from classwise._common.errors import InputError, option
 from classwise._common.files import paths_among
-from classwise._compute.gate import check_report
 from classwise._compute.model import priced_report
 from classwise._compute.terms import counting_misses
 from classwise._inputs.arrays import is_shuffled
@@ -32,20 +30,21 @@ from classwise._inputs.labels import Label
 from classwise._inputs.options import COLUMNS, ErrorOrder, Options
 from classwise._metrics.catalogue import figure_for
 from classwise._metrics.registry import Measure
-from classwise._render.views.report import ReportView
 from classwise._results.confusions import grid
 from classwise._results.figures import Estimate, Finding, accepted_by
 from classwise._results.flat import flat_figures
 from classwise._results.report import Report
-from classwise._results.stored import stored_report
 
 if TYPE_CHECKING:
     import polars as pl
 
+    from classwise._api.check import Check
     from classwise._api.plots import EvaluationPlots
     from classwise._api.slices import Slices
     from classwise._api.tuning import Tuning
     from classwise._inputs.tables.base import Table
+    from classwise._render.blocks import Display
+    from classwise._render.views.base import View
 
 
 class ScoredFolds(Protocol):
@@ -57,6 +56,12 @@ class ScoredFolds(Protocol):
     def table(self) -> pl.DataFrame: ...
 
 
+def _stored(saved: dict[str, Any]) -> Evaluation:
+    from classwise._results.stored import stored_report
+
+    return Evaluation(stored_report(saved))
+
+
 class Evaluation(Result[Report]):
     """How good one model is, class by class. It cannot be changed.
 
@@ -66,8 +71,7 @@ class Evaluation(Result[Report]):
 
     __module__ = "classwise"
     __slots__ = ("_folds", "_searched")
-    _view_type = ReportView
-    _kind = declare(Kind("report", lambda saved: Evaluation(stored_report(saved))))
+    _kind = declare(Kind("report", _stored))
     __iter__ = None
 
     def __init__(
@@ -308,6 +312,9 @@ class Evaluation(Result[Report]):
         Pass them one by one as `conditions`, or in a list as `require`. A warning about how the
         input was read is refused, unless `accept` has its code.
         """
+        from classwise._api.check import Check
+        from classwise._compute.gate import check_report
+
         report = self._result.accepting(accepted_codes(accept))
         # A model must not meet a condition by leaving its hard rows blank.
         checked = check_report(
@@ -332,6 +339,12 @@ class Evaluation(Result[Report]):
         if self._folds is None:
             raise InputError("Only the result of evaluate_cv itself has folds and predictions.")
         return self._folds
+
+    def _view(self, display: Display) -> View[Report]:
+        from classwise._render.views.report import ReportView
+
+        self._result.prepare()
+        return ReportView(self._result, display)
 
     def _input_findings(self) -> tuple[Finding, ...]:
         return self._result.about_input

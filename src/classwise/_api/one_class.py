@@ -10,14 +10,14 @@ from classwise._common.errors import InputError
 from classwise._common.private import PrivateConstructor
 from classwise._inputs.labels import Label
 from classwise._render.blocks import Display
-from classwise._render.formats import FORMATS
-from classwise._render.views.report import ReportView
 from classwise._results.confusions import two_by_two
 from classwise._results.figures import Estimate
 from classwise._results.report import Curves, Report
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from classwise._render.views.report import ReportView
 
 
 class ClassView(metaclass=PrivateConstructor):
@@ -91,6 +91,8 @@ class ClassView(metaclass=PrivateConstructor):
         return pl.DataFrame(bins).rename({"confidence": "probability", "accuracy": "rate"})
 
     def __repr__(self) -> str:
+        from classwise._render.formats import FORMATS
+
         return FORMATS["text"].write(self._view()).rstrip("\n")
 
     def _repr_html_(self) -> str:
@@ -98,7 +100,9 @@ class ClassView(metaclass=PrivateConstructor):
 
         return fragment(self._view())
 
-    def _view(self) -> ReportView:
+    def _view(self) -> "ReportView":
+        from classwise._render.views.report import ReportView
+
         self._report.prepare()
         return ReportView(self._report, Display(focus=self._code))
 

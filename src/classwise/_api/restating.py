@@ -9,7 +9,6 @@ import numpy as np
 from classwise._api.pipeline import evaluation_of
 from classwise._common.errors import InputError
 from classwise._compute.model import priced_report
-from classwise._compute.runs import align_runs, recipe_report
 from classwise._compute.terms import cannot_apply, follows_from_counts, recorded, terms_of, unmet
 from classwise._engines.first_pass import from_batch
 from classwise._inputs.batch import Batch, Origin, Weights
@@ -19,7 +18,6 @@ from classwise._inputs.options import Options
 from classwise._results.deferred import changed
 from classwise._results.documents import Document, finding_entries
 from classwise._results.report import Report
-from classwise._results.stored import stored_report
 
 # These say how a matrix is summed up, so they hold again when it is counted again.
 _KEPT = ("classes", "leave_out", "average_over", "positive", "abstain", "costs")
@@ -32,6 +30,8 @@ _OF_LABELS = (
 
 def restated(report: Report, options: Options, subject: str) -> Report:
     """The report as if it had been made with these options too, less its score metrics."""
+    from classwise._results.stored import stored_report
+
     names = unmet(report, options)
     for name in names:
         if not follows_from_counts(name, report):
@@ -47,6 +47,8 @@ def restated(report: Report, options: Options, subject: str) -> Report:
 
 def under_costs(reports: Sequence[Report], costs: Any, names: Sequence[str]) -> list[Report]:
     """The reports as if they had been made with these costs, if there are any."""
+    from classwise._compute.runs import align_runs, recipe_report
+
     if costs is None:
         return list(reports)
     abstain = next((x for each in reports if (x := each.settings.abstain) is not None), None)

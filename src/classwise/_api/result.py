@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, get_args
 
 from classwise._api.doubtful import warn_if_doubtful
 from classwise._api.kinds import Kind, StrPath
@@ -11,12 +11,15 @@ from classwise._common.private import PrivateConstructor
 from classwise._inputs.options import choice
 from classwise._inputs.own_files import write_keeping_labels
 from classwise._render.blocks import Display
-from classwise._render.formats import FORMATS, PAGE, TextFormat, file_content, findings_text
-from classwise._render.views.base import Showable, View
 from classwise._results.confusions import Normalize
 from classwise._results.figures import Finding
 
-_Shown = TypeVar("_Shown", bound=Showable)
+if TYPE_CHECKING:
+    from classwise._render.formats import TextFormat
+    from classwise._render.views.base import Showable, View
+
+
+_Shown = TypeVar("_Shown", bound="Showable")
 
 
 class Result(Generic[_Shown], metaclass=PrivateConstructor):
@@ -24,7 +27,7 @@ class Result(Generic[_Shown], metaclass=PrivateConstructor):
 
     __slots__ = ("_inputs", "_result")
     _kind: ClassVar[Kind]
-    _view_type: ClassVar[type[View[Any]]]
+    _view_type: ClassVar[type["View[Any]"]]
 
     def __init__(self, result: _Shown, inputs: tuple[Path, ...] = ()) -> None:
         self._result = result
@@ -108,19 +111,25 @@ class Result(Generic[_Shown], metaclass=PrivateConstructor):
         """A result that is a decision has no doubt left about its input."""
         return ()
 
-    def _written(self, format: TextFormat, display: Display, *, colour: bool = False) -> str:
+    def _written(self, format: "TextFormat", display: Display, *, colour: bool = False) -> str:
+        from classwise._render.formats import FORMATS
+
         return FORMATS[format].write(self._view(replace(display, colour=colour)))
 
     def _file(self, path: Path, display: Display) -> bytes:
+        from classwise._render.formats import PAGE, file_content
+
         view = self._view(display)
         if path.suffix.lower() == PAGE and (subject := view.subject()):
             subject.prepare()
         return file_content(view, path)
 
     def _findings_text(self, display: Display) -> str:
+        from classwise._render.formats import findings_text
+
         return findings_text(self._view(display))
 
-    def _view(self, display: Display) -> View[_Shown]:
+    def _view(self, display: Display) -> "View[_Shown]":
         self._result.prepare()
         return self._view_type(self._result, display)
 

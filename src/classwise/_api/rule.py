@@ -21,7 +21,6 @@ from classwise._common.private import PrivateConstructor
 from classwise._inputs.containers import as_column, column_names
 from classwise._inputs.labels import Label
 from classwise._inputs.options import Options, ScoreKind
-from classwise._render.formats import as_json
 from classwise._results.rule import (
     Columns,
     rule_document,
@@ -153,6 +152,8 @@ class Rule(metaclass=PrivateConstructor):
 
     def save(self, path: StrPath) -> None:
         """Write a small JSON file at `path`, for `load` and for the `rule` option."""
+        from classwise._render.formats import as_json
+
         write_whole(as_path(path), as_json(self.to_dict()).encode(), self._inputs)
 
     def __repr__(self) -> str:

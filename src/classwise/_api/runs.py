@@ -15,7 +15,6 @@ from classwise._api.restating import restated
 from classwise._common.errors import InputError, SavedResultError, option
 from classwise._common.files import as_path, paths_among, shortest_names
 from classwise._common.words import quoted, visible
-from classwise._compute.runs import align_runs, recipe_report
 from classwise._engines.first_pass import from_batch, wrapped_if_remote
 from classwise._inputs.batch import Batch, Origin
 from classwise._inputs.columns.lookup import given, matching
@@ -99,6 +98,8 @@ def listed_runs(
     runs: Any, options: Options, *, ignored: Sequence[str] = (), **settings: Any
 ) -> Evaluation:
     """`ignored` are the options that were given, which evaluations cannot take any more."""
+    from classwise._compute.runs import align_runs, recipe_report
+
     if hasattr(runs, "columns") or not isinstance(runs, Iterable) or not (given := _named(runs)):
         raise InputError(
             "evaluate_runs takes a list of evaluations or files, one for each run. For one table "
@@ -159,6 +160,8 @@ def _recipe(
     *,
     has_runs: bool,
 ) -> Evaluation:
+    from classwise._compute.runs import align_runs, recipe_report
+
     recipe = align_runs(runs, is_cross_validated=settings["fold"] is not None)
     return Evaluation(recipe_report(replace(recipe, settings=settings, has_runs=has_runs)), inputs)
 

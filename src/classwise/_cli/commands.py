@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import classwise
 from classwise._api.errors import Errors
 from classwise._api.rule import as_rule
-from classwise._api.sample import Draw, draw
 from classwise._cli import lists
 from classwise._cli.app import command
 from classwise._cli.run import ROWS_OUTPUT, ModelFile, Run, is_csv, only_model
@@ -33,8 +32,10 @@ from classwise._inputs.options import (
 from classwise._inputs.tables.readers import READING_OPTIONS
 from classwise._metrics.catalogue import measure_in
 from classwise._render.formats import as_json
-from classwise._results.gate import allowed_drops, requirements
-from classwise._tuning.goal import Request
+
+if TYPE_CHECKING:
+    from classwise._api.sample import Draw
+
 
 _TARGETS = Value("CLASS=SHARE", "pairs", in_words="a class and a share, such as cat=0.9")
 _Unpaired = Annotated[
@@ -188,6 +189,8 @@ def check(
       classwise check new.csv --baseline old.csv --format markdown
       classwise check new.csv --baseline old.csv --max-drop macro_f1=0.01
     """
+    from classwise._results.gate import allowed_drops, requirements
+
     is_stated = any([requirements([require]), allowed_drops(max_drop)])
     is_relative = bool(max_drop or gate or unpaired or tolerance is not None or not is_stated)
     models = run.models_after(baseline, file)
@@ -273,6 +276,8 @@ def tune(
       classwise tune binary.csv --scores risk --positive ill --recall ill=0.9
       classwise tune predictions.csv --answered-accuracy 0.98 --guarantee
     """
+    from classwise._tuning.goal import Request
+
     goal: dict[str, Any] = {
         "recall": recall,
         "precision": precision,
@@ -350,6 +355,8 @@ def sample(
       classwise sample live.csv --size 400 --output todo.csv
       classwise sample live.csv --size 200 --strata judge --output todo.csv
     """
+    from classwise._api.sample import draw
+
     if size is None:
         raise InputError("Say how many rows to label, such as --size 400.")
     options = run.one_models_options()
@@ -379,7 +386,7 @@ def sample(
     run.printed, run.aside = (said, "") if output else ("", said)
 
 
-def _account(chosen: Draw) -> str:
+def _account(chosen: "Draw") -> str:
     shares = [
         f"{chosen.drawn[name]:,} of {size:,} {visible(shorten(name, 24))}"
         for name, size in sorted(chosen.sizes.items(), key=lambda each: -each[1])

@@ -7,8 +7,6 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from classwise._api.compare import comparison_of
-from classwise._api.comparison import Comparison
 from classwise._api.evaluation import Evaluation
 from classwise._api.pipeline import read_if_file, with_rule_read
 from classwise._api.result import Result
@@ -45,6 +43,8 @@ from classwise._results.figures import reading_warnings
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from classwise._api.comparison import Comparison
 
 ModelFile = Annotated[str, Option(MODEL_FILE, "The predictions; - is standard input.")]
 
@@ -230,8 +230,10 @@ class Run:
         unpaired: bool = False,
         tolerance: float | None = None,
         decides: bool = True,
-    ) -> Comparison:
+    ) -> "Comparison":
         """Compare the models with the first, which is the baseline."""
+        from classwise._api.compare import comparison_of
+
         rule = read_if_file(self.values.get("baseline_rule"))
         models = [replace(models[0], options=replace(models[0].options, rule=rule)), *models[1:]]
         if "threshold" not in self._each and (rule is None) != (self.options.rule is None):

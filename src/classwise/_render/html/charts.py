@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,7 +11,9 @@ from classwise._metrics.catalogue import measure
 from classwise._render.cells import decimal
 from classwise._render.curves import calibration_axes, class_colour, class_dashes, stepped, thinned
 from classwise._results.report import Report
-from classwise._results.tuning import Tuned
+
+if TYPE_CHECKING:
+    from classwise._results.tuning import Tuned
 
 _SIDE = 1000
 _INK = "currentColor"
@@ -66,7 +69,7 @@ def calibration_chart(report: Report) -> list[Chart]:
     return [] if bins is None else [reliability_chart(report, bins, "Calibration")]
 
 
-def abstention_chart(tuned: Tuned) -> Chart:
+def abstention_chart(tuned: "Tuned") -> Chart:
     assert tuned.abstention is not None
     rates, accuracy = tuned.abstention["answer_rate"], tuned.abstention["answered_accuracy"]
     lines = [Stroke(_path(rates, accuracy), class_colour(0))]
@@ -102,7 +105,7 @@ def reliability_chart(
     return Chart(title, *calibration_axes(report, name), lines)
 
 
-def trade_off_chart(tuned: Tuned) -> Chart:
+def trade_off_chart(tuned: "Tuned") -> Chart:
     trade = tuned.trade_off
     assert trade is not None
     recall, name = trade.columns["recall"], trade.name

@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from classwise._common.arrays import Floats
 from classwise._render.html.charts import Stroke
-from classwise._render.timelines import Series, Timeline
+
+if TYPE_CHECKING:
+    from classwise._render.timelines import Series, Timeline
 
 # Beyond this many periods, dots would hide the line.
 _MOST_DOTS = 80
@@ -25,7 +28,7 @@ class TimeChart:
     across: Mapping[str, Sequence[tuple[str, float]]]
 
 
-def time_chart(timeline: Timeline) -> TimeChart:
+def time_chart(timeline: "Timeline") -> TimeChart:
     ticks, width = timeline.ticks, len(timeline.names)
 
     def down(values: Floats) -> Floats:
@@ -63,7 +66,7 @@ def time_chart(timeline: Timeline) -> TimeChart:
     )
 
 
-def _strokes(series: Series, points: Floats) -> list[Stroke]:
+def _strokes(series: "Series", points: Floats) -> list[Stroke]:
     value, colour = points[:, 0], series.colour
     bounds = [(x, a, b) for x, (_, a, b) in enumerate(points) if np.isfinite(a + b)]
     if series.kind == "estimated":
