@@ -68,6 +68,9 @@ def _is_sparse_tensor(value: Any) -> bool:
 
 
 def is_collection(value: object) -> bool:
+    if type(value) is str:
+        # The tests below are slow, and a column of free text has a value for each row.
+        return False
     return isinstance(value, list | tuple | Set | Mapping) or bool(getattr(value, "ndim", 0))
 
 

@@ -59,6 +59,7 @@ class Names:
             if self._by_case and self._by_case.keys() <= set(words):
                 self._by_case |= {b: self._by_case[a] for a, b in zip(words, others, strict=True)}
                 break
+        self._longest = max(map(len, self._by_case), default=-1)
         self.ignored = {self.known(each) for each in options.ignore}
         self.positive = None
         if options.positive is not None:
@@ -74,7 +75,8 @@ class Names:
         return cleaned if self._textual else name
 
     def merged_case(self, name: Label) -> Label:
-        twins = self._by_case.get(str(name).casefold(), ()) if self._by_case else ()
+        text = str(name)
+        twins = self._by_case.get(text.casefold(), ()) if len(text) <= self._longest else ()
         if len(twins) != 1 or name in self.actual or name in self._declared:
             return name
         self.merged[str(name)] = str(twins[0])

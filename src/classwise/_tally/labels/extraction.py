@@ -119,11 +119,12 @@ def readings(read: Mapping[Label, str | None], rows: Mapping[Label | None, float
     """The commonest answers first, and then the sum of the others for each class."""
     listed: list[Label] = []
     for is_unclear in (False, True):
-        own = (x for x in read if (read[x] is None) == is_unclear and not isinstance(x, _Others))
+        own = (x for x, y in read.items() if (y is None) == is_unclear and type(x) is not _Others)
         listed += heapq.nsmallest(MOST_LISTED, own, key=lambda x: (-rows[x], str(x)))
-    others = Counter[str | None]()
-    for answer in read.keys() - set(listed):
-        others[read[answer]] += round(rows[answer])
+    others, skipped = Counter[str | None](), set(listed)
+    for answer, read_as in read.items():
+        if answer not in skipped:
+            others[read_as] += round(rows[answer])
     groups = (
         [Reading(_shortened(str(x)), read[x], round(rows[x])) for x in listed],
         [Reading(OTHERS, *each) for each in others.items()],

@@ -179,6 +179,8 @@ class Vocabulary:
 
 
 def plain(text: str) -> str:
+    if text.isascii():
+        return text
     text = unicodedata.normalize("NFKC", text).replace("\u2019", "'").replace("\u2212", "-")
     # This one letter becomes two in lower case.
     return text.replace("\u0130", "I")
@@ -350,6 +352,7 @@ class Extractor:
         self._vocabulary = Vocabulary(names)
         # The classes may be the letters of options, whose text is then no class but no fault.
         self._has_letters = any(re.fullmatch(r"\W?[A-Za-z]\W?", x) for x in self._exact)
+        self._longest = max(map(len, self._exact), default=0)
         self._memory: dict[tuple[str, str, bool], Any] = {}
 
     def read(self, answer: str) -> Label | None:
@@ -362,15 +365,25 @@ class Extractor:
         return only({self._read(part) for part in parts})
 
     def _read(self, text: str) -> Label | None:
-        if (bare := text.strip(" \t\r\n*`\"'.")) in self._exact:
+        bare = text.strip(" \t\r\n*`\"'.")
+        if len(bare) <= self._longest and bare in self._exact:
             return self._exact[bare]
         text = plain(_without_thoughts(text))
+        # The last statement decides, so a last sentence that states a class is all that is read.
+        ending = text[-_STATEMENT:].rpartition("\n")[2].rpartition(". ")[2]
+        if len(ending) < _STATEMENT - 1 and "{" not in text:
+            found = self._remembered(self._read_ending, ending, False)
+            if not isinstance(found, _Stated):
+                return found
         lower = text.lower()
         for way in (self._in_json, self._final, self._labelled, self._opening, self._chosen):
             if (found := way(text, lower)) is not _Stated.NOTHING:
                 return None if isinstance(found, _Stated) else found
         label = self._vocabulary.named(text)
         return None if label is None or _is_refusal(lower) else label
+
+    def _read_ending(self, ending: str, _flag: bool) -> _Found:
+        return self._final(ending, ending.lower())
 
     def _in_json(self, text: str, lower: str) -> _Found:
         """{"answer": "B"}, whatever the other fields go on to say."""
@@ -407,7 +420,7 @@ class Extractor:
     def _labelled(self, text: str, lower: str) -> _Found:
         """The last field such as "Label: spam" that holds a class."""
         has_fields = ":" in text or ">" in text or "=" in text
-        for match in _statements(_LABELLED, _FIELDS if has_fields else (), lower):
+        for match in _statements(_LABELLED, _FIELDS, lower) if has_fields else ():
             value = self._after(match, text)
             found = self._value(value, is_sentence=True)
             if not isinstance(found, _Stated):
@@ -417,8 +430,7 @@ class Extractor:
     def _opening(self, text: str, _lower: str) -> _Found:
         """A class that stands alone at the start, unless it begins a list of the options."""
         first, _, rest = text.lstrip().partition("\n")
-        label = None if continues_as_term(first[:20].lower(), 1) else self._alone(first)
-        if label is None or LIST_NUMBER.match(first) or _OPTIONS_IN_A_LINE.match(first):
+        if (label := self._remembered(self._read_opening, first[:_STATEMENT], False)) is None:
             return _Stated.NOTHING
         if first.strip(" \r*`\"'.()").casefold() == str(label).strip("()").casefold():
             # The lines below a bare name are its reasons, unless they are bare names too.
@@ -426,6 +438,10 @@ class Extractor:
         else:
             others = {self._alone(line) for line in rest.split("\n", 12)[:12]}
         return label if others <= {label, None} else _Stated.NOTHING
+
+    def _read_opening(self, line: str, _flag: bool) -> Label | None:
+        is_list = LIST_NUMBER.match(line) or _OPTIONS_IN_A_LINE.match(line)
+        return None if is_list or continues_as_term(line[:20].lower(), 1) else self._alone(line)
 
     def _chosen(self, text: str, lower: str) -> _Found:
         """Phrases such as "I choose B" and "the sentiment is negative.", if they all agree."""
@@ -526,11 +542,12 @@ def _statements(
     pattern: re.Pattern[str], starts: Sequence[str], lower: str
 ) -> Iterator[re.Match[str]]:
     """Matches from the last to the first. Finding their first words is quicker than a search."""
-    end = len(lower) if starts else 0
+    end = len(lower)
     while end:
         # Most texts end with a statement, so the part before it is seldom looked at.
-        start, places = max(lower.rfind(starts[0], 0, end), 0), set()
-        for word in starts:
+        last = lower.rfind(starts[0], 0, end)
+        start, places = (0, set()) if last < 0 else (last, {last})
+        for word in starts[1:]:
             at = lower.find(word, start, end)
             while at >= 0:
                 places.add(at)
