@@ -4,10 +4,15 @@ import pickle
 
 import numpy as np
 import pytest
-from scipy.stats import binomtest
+from scipy.special import softmax
+from scipy.stats import binomtest, norm
 
 import classwise as cw
+from benchmarks import ranking as benchmark
 from classwise._common.files import shortest_names
+from classwise._compute.influences import Influences
+from classwise._inference.best import JointDifferences
+from classwise._metrics.catalogue import figure
 
 TRUTH = np.arange(400) % 2
 
@@ -18,12 +23,65 @@ def wrong_on(rows):
     return cw.evaluate(TRUTH, pred)
 
 
-@pytest.mark.parametrize(("models", "fewest"), [(2, 5), (3, 6), (5, 7)])
-def test_the_test_is_one_sided_and_allows_for_the_number_of_models(models, fewest):
+@pytest.mark.parametrize("models", [2, 3, 9])
+def test_the_test_is_one_sided_and_copies_of_a_rival_count_once(models):
     # With n rows that only the leader gets right, the one-sided p is 2 ** -n.
-    for misses in (fewest - 1, fewest):
-        ranking = cw.rank([wrong_on([])] * (models - 1) + [wrong_on(range(misses))], "accuracy")
-        assert len(ranking.may_be_best) == models - (misses == fewest)
+    for misses in (4, 5):
+        copies = [wrong_on(range(100))] * (models - 1)
+        ranking = cw.rank([*copies, wrong_on(range(100 + misses))], "accuracy")
+        assert len(ranking.may_be_best) == models - (misses == 5)
+
+
+@pytest.mark.parametrize(("rivals", "critical"), [(2, 1.916), (5, 2.234), (9, 2.417)])
+def test_unrelated_rivals_get_dunnetts_critical_value(rivals, critical):
+    # Dunnett's (1955) one-sided table at 5%. Each model varies on units of its own.
+    influences = np.kron(np.eye(rivals + 1), np.ones(2000))
+    joint = JointDifferences(np.zeros(rivals + 1), list(influences))
+    assert joint.adjusted(0, norm.sf(critical)) == pytest.approx(0.05, abs=0.005)
+
+
+def test_different_rows_take_bonferronis_bound():
+    models = [wrong_on(range(size)) for size in (10, 20, 30)]
+    behind = cw.rank(models, "accuracy", unpaired=True).to_dict()["models"][1]["behind"]
+    assert behind["p_adjusted"] == pytest.approx(behind["p"] / 2 * 2)
+
+
+def field_of_scores(**design):
+    rng = np.random.default_rng(1)
+    truth, shared = rng.integers(3, size=300), rng.normal(size=(300, 3))
+    logits = [
+        shared + 0.3 * rng.normal(size=(300, 3)) + x * np.eye(3)[truth] for x in (1, 1.1, 1.2)
+    ]
+    return [cw.evaluate(truth, scores=softmax(x, axis=1), **design) for x in logits]
+
+
+@pytest.mark.parametrize("metric", ["kappa", "f1[1]", "log_loss", "macro_auc", "auc[2]"])
+@pytest.mark.parametrize(
+    "design",
+    [
+        {},
+        {"weight": 1 + np.arange(300) % 4},
+        {"count": 1 + np.arange(300) % 4},
+        {"cluster": np.arange(300) % 100},
+        {"prevalence": {0: 0.6, 1: 0.2, 2: 0.2}},
+    ],
+)
+def test_the_influences_give_the_variance_of_a_pairs_own_test(metric, design):
+    first, second, _ = field_of_scores(**design)
+    (pair,), (of, label) = cw.compare(first, second)._result.comparisons, figure(metric)
+    influences = Influences(of, label)
+    influences.add(pair, [first._result, second._result])
+    variance = (np.subtract(*influences.found) ** 2).sum()
+    assert variance == pytest.approx(pair.bounds(of).variance[int(label or 0)], rel=0.12)
+
+
+def test_a_field_of_families_keeps_fewer_than_bonferroni_in_any_order():
+    truth, preds = benchmark.families(np.random.default_rng(0), np.linspace(0, 0.1, 30), 1000)
+    models = {str(at): cw.evaluate(truth, each) for at, each in enumerate(preds)}
+    kept = cw.rank(models, "accuracy").may_be_best
+    assert set(kept) == set(cw.rank(dict(reversed(models.items())), "accuracy").may_be_best)
+    assert "0" in kept
+    assert len(kept) < benchmark.kept_by_bonferroni(truth, preds)
 
 
 @pytest.mark.parametrize("crowd", [0, 30])

@@ -1,7 +1,7 @@
-"""Which models may be the best: Gupta's (1965) subset selection, by Bonferroni's bound.
+"""Which models may be the best: Gupta's (1965) subset selection, with Hsu's (1984) correction.
 
-A model is ruled out only if another beats it in a one-sided test at (1 - level) / (M - 1). The
-truly best model faces at most M - 1 such tests, so it stays at the stated level, whoever leads.
+A model is ruled out only if another beats it in a one-sided test, corrected for all its rivals. So
+the truly best model stays at the stated level, whoever leads.
 """
 
 from collections.abc import Callable, Sequence
@@ -10,10 +10,11 @@ from math import isnan, nan
 
 import numpy as np
 
-from classwise._common.arrays import Array
 from classwise._common.errors import InputError
+from classwise._compute.influences import Influences
 from classwise._compute.recoding import all_classes, at_one_mix, recoded
 from classwise._compute.unpaired import compare_unpaired
+from classwise._inference.best import JointDifferences
 from classwise._inputs.options import Options
 from classwise._metrics.registry import Measure
 from classwise._results.comparison import PairComparison
@@ -21,9 +22,8 @@ from classwise._results.figures import Difference, Finding
 from classwise._results.ranking import Leaderboard, RankedModel
 from classwise._results.report import Report
 
-# Up to this many pairs, all are tested. Beyond, each model meets the leader and the few rivals that
-# are likeliest to beat it. A test that is left out can only keep a model in the set.
-_MOST_PAIRS, _FEWEST_RIVALS = 200, 2
+# The corrections in a pair's test are taken to add at most so many standard errors to a lead.
+_SLACK = 0.5
 
 
 def ranked(
@@ -72,39 +72,45 @@ def ranked(
         own = 0 if label is None or pair is None else pair.classes.find(label)
         if pair is None or own is None:
             return untested(first, second)
-        change = pair.difference(of, own)
-        one_sided = change.p / 2 if sign * change.value < 0 else 1 - change.p / 2
-        p = float(np.minimum(one_sided * len(chasers), 1))
-        return replace(change, p_adjusted=p, verdict="worse" if p < 1 - level else "unclear")
+        return pair.difference(of, own)
 
-    is_crowded = len(chasers) * (len(chasers) + 1) / 2 > _MOST_PAIRS
     behind = {at: untested(leader, at) for at in order}
-    answers: dict[int, Array | None] = {}
     is_paired = not is_restated
+    influences = Influences(of, label)
     for at in chasers:
         pair = compare(leader, at)
         behind[at] = tested(leader, at, pair)
         is_paired &= pair is None or pair.is_paired
-        answers[at] = _answers(pair, label) if is_crowded else None
-    beaten_by = {at: leader for at in chasers if behind[at].verdict == "worse"}
+        if len(chasers) > 1:
+            is_tested = is_paired and not isnan(behind[at].p)
+            influences.add(pair if is_tested else None, (reports[leader], reports[at]))
+    field = [leader, *chasers]
+    joint = JointDifferences(merits[field], influences.found) if influences.found else None
 
-    def threat(rival: int, at: int) -> float:
-        """As McNemar's statistic: the lead, against the rows on which the two differ."""
-        ours, theirs = answers[rival], answers[at]
-        if ours is None or theirs is None or len(ours) != len(theirs):
-            return float(merits[rival] - merits[at])
-        differing = np.count_nonzero(np.unpackbits(np.bitwise_xor(ours, theirs)))
-        return float((merits[rival] - merits[at]) / np.sqrt(differing + 1))
+    def corrected(change: Difference, place: int) -> Difference:
+        p = np.array(change.p / 2 if sign * change.value < 0 else 1 - change.p / 2)
+        p = joint.adjusted(place, p) if joint else np.minimum(p * len(chasers), 1)
+        return replace(change, p_adjusted=float(p), verdict="worse" if p < 1 - level else "unclear")
 
-    left = [at for at in chasers if at not in beaten_by]
-    for at in left:
-        rivals = [each for each in chasers if merits[each] > merits[at]]
-        if is_crowded:
-            threats = {rival: threat(rival, at) for rival in rivals}
-            most = max(_MOST_PAIRS // 2 // len(left), _FEWEST_RIVALS)
-            rivals = sorted(rivals, key=threats.__getitem__, reverse=True)[:most]
-        for rival in rivals:
-            if tested(rival, at, compare(rival, at)).verdict == "worse":
+    def rivals(place: int) -> list[int]:
+        """Those besides the leader whose lead could be enough, the clearest first."""
+        ahead = [x for x in range(1, place) if merits[field[x]] > merits[field[place]]]
+        if joint is None:
+            return ahead
+        from scipy.special import ndtr
+
+        leads = joint.leads(place)
+        may_beat = joint.adjusted(place, ndtr(-leads - _SLACK)) < 1 - level
+        return sorted((x for x in ahead if may_beat[x]), key=lambda x: -leads[x])
+
+    beaten_by = {}
+    for place, at in enumerate(chasers, 1):
+        behind[at] = corrected(behind[at], place)
+        if behind[at].verdict == "worse":
+            beaten_by[at] = leader
+            continue
+        for rival in (field[x] for x in rivals(place)):
+            if corrected(tested(rival, at, compare(rival, at)), place).verdict == "worse":
                 beaten_by[at] = rival
                 break
 
@@ -131,15 +137,3 @@ def ranked(
     )
     said = (Finding("class-mix-changed", "note", (), text),) if is_restated else ()
     return Leaderboard(metric, level, is_paired, tuple(map(standing, order)), said)
-
-
-def _answers(pair: PairComparison | None, label: str | None) -> Array | None:
-    """A bit for each of the leader's rows: whether the other model is right, or says the class."""
-    if pair is None or pair.pairing is None or (held := pair.pairing.paired.source.held) is None:
-        return None
-    rows = held.candidate
-    if rows.predicted is None:
-        return None
-    return np.packbits(
-        rows.predicted == (rows.actual if label is None else pair.classes.find(label))
-    )

@@ -222,7 +222,7 @@ class SamplingDesign:
 
     def strata_settle(self, code: Ints) -> bool:
         """Whether all the rows of each stratum have one code, as strata by prediction do."""
-        return self.is_stratified and _table(self.cells.keys["strata"], code) is not None
+        return self.is_stratified and code_by_key(self.cells.keys["strata"], code) is not None
 
     @property
     def unit_role(self) -> str | None:
@@ -383,7 +383,7 @@ class SamplingDesign:
         stratum = _stratum(self.cells.keys)
         if stratum is None or PARTIAL in self.cells.keys:
             return None
-        of_unit = _table(self.units.of_cell, stratum)
+        of_unit = code_by_key(self.units.of_cell, stratum)
         return None if of_unit is None else Strata(of_unit, self.units.copies, self.units.mass)
 
     @property
@@ -400,7 +400,7 @@ def _stratum(keys: Mapping[str, Ints]) -> Ints | None:
     return keys.get("strata", keys.get(GIVEN_CLASS))
 
 
-def _table(key: Ints, code: Ints) -> Ints | None:
+def code_by_key(key: Ints, code: Ints) -> Ints | None:
     """The code that goes with each key, if only one does."""
     table = np.zeros(int(key.max(initial=0)) + 1, np.intp)
     table[key] = code

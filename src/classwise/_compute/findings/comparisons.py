@@ -283,7 +283,13 @@ def about_pairing(pair: PairComparison) -> Iterator[Finding]:
     ours, theirs = pair.baseline.settings, pair.candidate.settings
     # Columns of one table are on the same rows.
     is_one_table = ours.source == theirs.source and ours.pred != theirs.pred
-    for each in pair.findings:
+    if pair.pairing is None:
+        found: Iterable[Finding] = pair.findings
+    else:
+        # The other findings need tests that a ranking does not.
+        sides = zip((pair.baseline_name, pair.name), pair.pairing.originals, strict=False)
+        found = _pairing(pair, [*sides], pair.pairing.paired.by_position)
+    for each in found:
         is_moot = each.code == "paired-by-position" and is_one_table
         if each.code in _PAIRING and not is_moot and each not in pair.about_input:
             yield Finding(each.code, each.severity, (), _PAIRING[each.code], each.category)

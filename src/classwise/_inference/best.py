@@ -1,0 +1,69 @@
+"""Multiple comparisons with the best (Hsu, 1984), by the joint distribution of the differences."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from classwise._common.arrays import Array, Floats, divide, spans
+
+_DRAWS = 10_000
+# A rival that trails by this many standard errors is taken to be truly behind (Hansen, 2005).
+_BEHIND = 2
+# So few units say nothing about the correlations, and Bonferroni's bound applies in full.
+_FEWEST_UNITS = 3
+
+
+class JointDifferences:
+    """The differences among some models' figures, from each independent unit's influence on them.
+
+    A higher merit is better.
+    """
+
+    def __init__(self, merits: Floats, influences: Sequence[Array]) -> None:
+        self._merits, self._covariance = merits, np.zeros((len(merits), len(merits)))
+        squares = 0.0
+        for part in spans(len(influences[0]), 1 << 14):
+            block = np.array([each[part] for each in influences], float)
+            self._covariance += block @ block.T
+            squares += float((np.einsum("ij,ij->j", block, block) ** 2).sum())
+        own = self._covariance.diagonal()
+        # Kish's effective number of units, which few clusters, weights or a rare class lower.
+        units = own.sum() ** 2 / squares if squares else 0
+        self._doubt = _FEWEST_UNITS / max(units, _FEWEST_UNITS)
+        both = own[:, None] + own
+        variances = both - 2 * self._covariance
+        self._errors = np.sqrt(np.where(variances > 1e-10 * both, variances, 0))
+        self._largest: dict[int, Array] = {}
+
+    def leads(self, model: int) -> Floats:
+        """Each model's lead over this one, in standard errors without small-sample corrections."""
+        return (self._merits - self._merits[model]) / np.maximum(self._errors[model], 1e-100)
+
+    def adjusted(self, model: int, p: Floats) -> Floats:
+        """The chance that any rival gets so small a one-sided `p`, if this model is the best."""
+        from scipy.special import ndtri
+
+        beyond = _DRAWS - self._largest_leads(model).searchsorted(-ndtri(p))
+        bonferroni = np.minimum(p * (len(self._merits) - 1), 1)
+        joint = np.clip((beyond + 1) / (_DRAWS + 1), p, bonferroni)
+        # Correlations from few units look stronger than they are, so shrink towards the bound.
+        return np.asarray(joint ** (1 - self._doubt) * bonferroni**self._doubt)
+
+    def _largest_leads(self, model: int) -> Array:
+        """The largest lead of any rival in each simulated test set, sorted."""
+        if model not in self._largest:
+            leads = self._draws - self._draws[model]
+            leads *= np.nan_to_num(divide(1, self._errors[model])).astype(np.float32)[:, None]
+            counts = self.leads(model) > -_BEHIND
+            self._largest[model] = np.sort(leads.max(axis=0, where=counts[:, None], initial=0))
+        return self._largest[model]
+
+    @cached_property
+    def _draws(self) -> Array:
+        values, vectors = np.linalg.eigh(self._covariance)
+        root = (vectors * np.sqrt(np.maximum(values, 0))) @ vectors.T
+        # The seed is fixed, and the figures decide which noise a model gets, not its place.
+        order = np.lexsort(np.array([self._errors.sum(axis=1), self._merits], np.float32))
+        noise = np.random.default_rng(0).standard_normal((len(order), _DRAWS), np.float32)
+        return np.asarray(root[:, order].astype(np.float32) @ noise)
