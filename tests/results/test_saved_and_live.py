@@ -26,7 +26,7 @@ def results_of(case):
 
 def text(result):
     """Only a live comparison has rows, so only its text says how to list those that broke."""
-    return result.to_text().split("\nTo list ")[0].rstrip()
+    return [each for each in result.to_text().split("\n\n") if not each.startswith("To list ")]
 
 
 def entries(value, path=""):
