@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import polars as pl
+from scipy.sparse import csr_array
 from sklearn import metrics
 
 import classwise as cw
@@ -123,8 +124,8 @@ def noisy_labels(rng):
     return truth, truth ^ (rng.random(truth.shape) < 0.1)
 
 
-def label_sets(draw):
-    pair = [each.astype(np.int64) for each in draw(np.random.default_rng(0))]
+def label_sets(draw, form=np.asarray):
+    pair = [form(each).astype(np.int64) for each in draw(np.random.default_rng(0))]
 
     def by_sklearn():
         report = metrics.classification_report(*pair, output_dict=True, zero_division=0)
@@ -132,6 +133,23 @@ def label_sets(draw):
 
     return lambda: macro_f1(cw.evaluate(*pair, multilabel=True)), [
         Peer("scikit-learn", by_sklearn, 10)
+    ]
+
+
+def compare_groups(folder):
+    """The peer is our own report on one file, and a comparison may take three times as long."""
+    random = np.random.default_rng(0)
+    truth, groups = random.integers(10, size=1_000_000), random.integers(1000, size=1_000_000)
+    paths = [Path(folder, name) for name in ("baseline.csv", "candidate.csv")]
+    for path in paths:
+        pred = np.where(random.random(len(truth)) < 0.8, truth, random.permutation(truth))
+        pl.DataFrame({"y_true": truth, "y_pred": pred, "site": groups}).write_csv(path)
+
+    def by_site(*words):
+        subprocess.run([COMMAND[0], *words, "--by", "site"], capture_output=True, check=True)
+
+    return partial(by_site, "compare", *paths), [
+        Peer("`report --by`", partial(by_site, "report", paths[0]), 1 / 3)
     ]
 
 
@@ -146,6 +164,8 @@ def cases(folder):
         "The command `apply` on a CSV of 1M x 10": partial(apply_to_a_file, folder),
         "Multi-label report, 1M x 20": partial(label_sets, correlated_labels),
         "The same, with independent labels and a weak model": partial(label_sets, noisy_labels),
+        "Multi-label report, sparse matrix": partial(label_sets, correlated_labels, csr_array),
+        "`compare --by`, 1M rows in 1,000 groups": partial(compare_groups, folder),
     }
 
 

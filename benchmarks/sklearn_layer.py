@@ -33,6 +33,8 @@ def cases(rows, classes):
         pair = convert(truth), convert(pred)
         yield "classification_report", form, pair, {}, 20
         yield "f1_score", form, pair, {"average": "macro"}, 20
+        yield "confusion_matrix", form, pair, {}, 5
+        yield "cohen_kappa_score", form, pair, {}, 5
     rows = min(rows, MOST_SCORES // classes)
     truth, pred = truth[:rows], pred[:rows]
     scores = rng.random((rows, classes), np.float32)
@@ -59,7 +61,8 @@ def main():
             continue
         theirs, expected = best_of(getattr(metrics, name), *pair, **options)
         mine, found = best_of(getattr(ours, name), *pair, **options)
-        if found != expected and (name != "roc_auc_score" or abs(found - expected) > 1e-12):
+        is_close = name == "roc_auc_score" and abs(found - expected) <= 1e-12
+        if not (is_close or np.array_equal(found, expected)):
             sys.exit(f"{name} on {form} gave {found}, but scikit-learn gave {expected}")
         missed |= theirs / mine < target
         times = f"{theirs * 1e3:,.0f} ms | {mine * 1e3:,.1f} ms | {theirs / mine:,.1f}"

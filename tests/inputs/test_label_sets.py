@@ -403,3 +403,26 @@ def test_the_truth_in_several_columns_asks_for_multilabel():
     rows = pd.DataFrame({f"{x}_{role}": [0, 1] for x in NAMES for role in ("true", "pred")})
     with pytest.raises(cw.InputError, match="multilabel=True"):
         cw.evaluate_table(rows)
+
+
+@pytest.mark.parametrize("width", [3, 32, 33, 62, 63])
+def test_a_sparse_matrix_is_read_however_it_is_stored(width):
+    truth, pred = np.random.default_rng(0).random((2, 40_000, width)) < 0.3
+    # The columns of each row are stored in falling order.
+    flipped = sparse.csr_array(truth[:, ::-1])
+    unsorted = sparse.csr_array((flipped.data, width - 1 - flipped.indices, flipped.indptr))
+    with_zeros = sparse.csr_array(truth | pred, dtype=float)
+    with_zeros.data[:] = pred[truth | pred]
+    stored = unsorted.indices.copy(), with_zeros.nnz
+    found = cw.evaluate(unsorted, with_zeros, multilabel=True)
+    recalls = [found["recall", label].value for label in range(width)]
+    assert recalls == pytest.approx((truth & pred).sum(0) / truth.sum(0))
+    assert found["micro_precision"].value == pytest.approx((truth & pred).sum() / pred.sum())
+    assert np.array_equal(unsorted.indices, stored[0])
+    assert with_zeros.nnz == stored[1]
+
+
+def test_a_sparse_entry_that_is_stored_twice_is_their_sum():
+    twice = sparse.csr_array(([1, 1, 1], [0, 0, 1], [0, 2, 3]), shape=(2, 3))
+    with pytest.raises(cw.InputError, match="Row 1 of truth"):
+        cw.evaluate(twice, np.eye(2, 3), multilabel=True)

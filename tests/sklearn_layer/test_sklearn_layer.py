@@ -186,6 +186,19 @@ def test_many_classes_are_counted_without_a_matrix(convert):
     truth, pred = large(1000, length=70_000)
     pred[pred == 17] = 18
     assert_agrees("precision_recall_fscore_support", convert(truth), convert(pred))
+    for name in ("confusion_matrix", "cohen_kappa_score"):
+        assert_agrees(name, convert(truth), convert(pred))
+
+
+@pytest.mark.parametrize("name", ["confusion_matrix", "cohen_kappa_score"])
+def test_a_large_matrix_with_every_class_one_class_or_options(name):
+    truth, pred = large(300)
+    assert_agrees(name, truth, pred % 300)
+    assert_agrees(name, truth.astype(np.uint64), pred.astype(np.uint64))
+    assert_agrees(name, *[np.full(20_000, 300)] * 2)
+    assert_agrees(name, truth, pred, labels=[7, 2, 400])
+    option = {"normalize": "true"} if name == "confusion_matrix" else {"weights": "quadratic"}
+    assert_agrees(name, truth, pred, **option)
 
 
 @pytest.mark.parametrize("common", [["class 1"], ["class 1", "class 2"]])

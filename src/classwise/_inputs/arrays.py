@@ -26,7 +26,7 @@ from classwise._inputs.grouping import Grouping
 from classwise._inputs.label_sets import (
     SetReading,
     class_names,
-    from_places,
+    from_sparse,
     indicator_classes,
     is_among,
     labels_among,
@@ -438,12 +438,9 @@ def _coded(column: Any, role: str, known: Sequence[Sequence[Label]], reading: Se
         )
     labels = unnamed_classes(shape[1], known, role)
     if hasattr(column, "tocsr"):
-        matrix = column.tocsr(copy=True)
-        matrix.sum_duplicates()
-        matrix.eliminate_zeros()
-        if (matrix.data == 1).all():
-            return from_places(matrix.indptr, matrix.indices, labels)
-        column = as_column(matrix, role)
+        if (found := from_sparse(column, labels)) is not None:
+            return found
+        column = as_column(column.tocsr(), role)
     values = column.to_numpy() if hasattr(column, "to_numpy") else np.asarray(column)
     return reading.from_matrix(role, values, labels, role, lambda row: f"Row {row + 1} of ")
 

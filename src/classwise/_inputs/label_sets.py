@@ -28,7 +28,7 @@ from classwise._inputs.labels import (
 )
 from classwise._inputs.options import Options
 from classwise._inputs.score_columns import EVEN_ODDS, Spellings
-from classwise._inputs.sets import MOST_BITS, LabelSets, coded_as_sets, with_unknown
+from classwise._inputs.sets import MOST_BITS, LabelSets, bits_of, coded_as_sets, with_unknown
 from classwise._inputs.tables.base import HEAD_ROWS, values_of
 
 SEPARATORS = "|;,"
@@ -386,22 +386,37 @@ def from_marks(marks: Array, labels: Sequence[Label]) -> Coded:
             for each in (marks > 0, marks == UNKNOWN)
         )
         found = _distinct(with_unknown(has, unknown))
-    elif (width := marks.shape[1]) > MOST_BITS:
-        found = from_places(*_places(marks > 0, (marks > 0).sum(axis=1)), labels)
+    elif marks.shape[1] > MOST_BITS:
+        found = _distinct(LabelSets.of(*_places(marks > 0, (marks > 0).sum(axis=1)), labels))
     else:
-        keys, codes = renumbered(_packed(marks))
-        bits = np.unpackbits(keys.view(np.uint8).reshape(-1, 8), 1, width, "little")
-        places = _places(bits.view(bool), np.bitwise_count(keys))
-        found = Coded(codes, LabelSets.of(*places, labels), tuple(labels))
-    codes = found.codes.astype(code_type(len(found.values)))
+        found = _from_bits(_packed(marks), labels)
+    codes = found.codes
     if lowest < 0:
         codes[(marks == BLANK).any(axis=1)] = len(found.values) - 1
     return Coded(codes, found.values, found.order)
 
 
-def from_places(starts: Ints, columns: Ints, labels: Sequence[Label]) -> Coded:
-    """Code the rows of a sparse indicator matrix, given its CSR `indptr` and `indices`."""
-    return _distinct(LabelSets.of(starts, columns, labels))
+def from_sparse(given: Any, labels: Sequence[Label]) -> Coded | None:
+    """Code the rows of a SciPy matrix. None if it holds anything but 0 and 1."""
+    matrix = given.tocsr()
+    if len(labels) <= MOST_BITS and (matrix.data == 1).all():
+        rows = bits_of(matrix)
+        # An entry that is stored twice makes a carry, which leaves fewer bits than entries.
+        if np.bitwise_count(rows).sum() == matrix.nnz:
+            return _from_bits(rows, labels)
+    matrix = matrix.copy()
+    matrix.sum_duplicates()
+    matrix.eliminate_zeros()
+    if not (matrix.data == 1).all():
+        return None
+    return _distinct(LabelSets.of(matrix.indptr, matrix.indices, labels))
+
+
+def _from_bits(rows: Ints, labels: Sequence[Label]) -> Coded:
+    keys, codes = renumbered(rows)
+    bits = np.unpackbits(keys.view(np.uint8).reshape(-1, 8), 1, len(labels), "little")
+    sets = LabelSets.of(*_places(bits.view(bool), np.bitwise_count(keys)), labels)
+    return Coded(codes.astype(code_type(len(sets))), sets, tuple(labels))
 
 
 def _distinct(rows: LabelSets) -> Coded:

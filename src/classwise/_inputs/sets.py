@@ -8,12 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from classwise._common.arrays import Ints, Mask, code_type, renumbered
+from classwise._common.arrays import Ints, Mask, code_type, renumbered, spans, threaded
 from classwise._inputs.coding import Coded
 from classwise._inputs.labels import Label
 
 # So many labels fit the bits of a positive integer.
 MOST_BITS = 62
+# The labels of so many rows stay in the processor's cache.
+_CACHED_ROWS = 1 << 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -182,12 +184,26 @@ class LabelSets(Sequence[Any]):
     @cached_property
     def keys(self) -> Ints:
         """A number for each set: its bits or else, for many or unknown labels, a hash."""
-        size = len(self.labels)
-        if size <= MOST_BITS:
-            keys = np.asarray(self.matrix @ (1 << np.arange(size, dtype=np.int64)))[:-1]
-        else:
-            keys = _hashes(self.matrix, 0)
+        has_few = len(self.labels) <= MOST_BITS
+        keys = bits_of(self.matrix)[:-1] if has_few else _hashes(self.matrix, 0)
         return keys if self.unknown is None else keys ^ _hashes(self.unknown, 1)
+
+
+def bits_of(matrix: Any) -> Ints:
+    """For each row of a CSR matrix, the sum of 2 to the power of each stored entry's column."""
+    keys = np.empty(matrix.shape[0], np.int64)
+    kind = np.uint32 if matrix.shape[1] <= 32 else np.uint64
+
+    def fill(rows: slice) -> None:
+        starts = matrix.indptr[rows.start : rows.stop + 1]
+        columns = matrix.indices[starts[0] : starts[-1]]
+        # The running sum may wrap round, which leaves its differences exact.
+        sums = np.zeros(len(columns) + 1, kind)
+        np.cumsum(kind(1) << columns.astype(kind), dtype=kind, out=sums[1:])
+        keys[rows] = np.diff(sums.take(starts - starts[0]))
+
+    threaded(fill, spans(len(keys), _CACHED_ROWS), matrix.nnz)
+    return keys
 
 
 def _hashes(matrix: Any, seed: int) -> Ints:

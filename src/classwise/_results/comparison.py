@@ -406,9 +406,8 @@ def group_figures(comparison: PairComparison) -> list[OneFigure]:
 
 def group_change(group: PairComparison, of: Measure, code: int) -> Difference:
     """A headline figure is taken at the baseline's class mix, as in the verdict."""
-    return (
-        group.at_same_mix(of, code) if (of, code) in group.leading else group.difference(of, code)
-    )
+    is_restated = not group.is_paired and (of, code) in group.leading
+    return group.at_same_mix(of, code) if is_restated else group.difference(of, code)
 
 
 def worse_groups(
@@ -419,6 +418,9 @@ def worse_groups(
     found: dict[str, tuple[str, Difference]] = {}
     for name, group in comparison.groups.items():
         for of, code in reversed(figures):
+            # Correction only raises a p-value, so most groups need no further look.
+            if group.is_paired and group.p(of)[code] >= 1 - group.level:
+                continue
             if (change := group_change(group, of, code)).verdict == "worse":
                 found[name] = figure_title(of, code, comparison.classes), change
     return dict(sorted(found.items(), key=lambda each: -abs(each[1][1].value)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 from classwise._common.words import shorten
@@ -46,12 +46,12 @@ class Selection:
     # The metrics as the user wrote them, with any class.
     names: tuple[str, ...] = ()
 
-    @property
+    @cached_property
     def has_costs(self) -> bool:
         """Whether decisions rest on cost, which is selected whenever there are costs."""
         return self.has_answers and COST in self.overall
 
-    @property
+    @cached_property
     def headline(self) -> tuple[Measure, ...]:
         """The figures that every view and verdict leads with."""
         if self.has_costs:

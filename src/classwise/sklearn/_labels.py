@@ -22,19 +22,19 @@ _FLOAT_SUPPORT = re.compile(r"(?<=[0-9n]) +([0-9]+)\.0$", re.MULTILINE)
 _SUPPORT_WIDTH = 9
 # So many values stay in the processor's cache. A larger matrix is slower to count than its totals.
 _CACHED = 1 << 15
+# A matrix with more cells than this for each row is mostly empty, so its cells are listed.
+_CELLS_PER_ROW = 16
 
 
-def _on_cells(
-    original: Metric, *, totals_only: bool = True, whole: Callable[[Any], Any] | None = None
-) -> Metric:
-    """Wrap a metric so that it runs on the confusion matrix's cells as weighted rows.
+def _on_cells(original: Metric, *, whole: Callable[[Any], Any] | None = None) -> Metric:
+    """Wrap a metric that needs only each class's true positives, false positives and negatives.
 
-    `totals_only` metrics depend only on each class's true positives, false positives and false
-    negatives. `whole` turns a result's supports back into the integers that unweighted rows give.
+    `whole` turns a result's supports back into the integers that unweighted rows give.
     """
 
     def shortcut(y_true: Any, y_pred: Any, *, sample_weight: Any, **options: Any) -> Any:
-        actual, predicted, amount = _cells(y_true, y_pred, sample_weight, totals_only)
+        truth, pred = _columns(y_true, y_pred, with_gaps=sample_weight is None)
+        actual, predicted, amount = _cells(truth, pred, sample_weight, totals_only=True)
         names_no_class = options.get("average", "binary") != "binary" and options["labels"] is None
         if names_no_class and actual.dtype.kind in "UO":
             # Only the labels' order matters then, and scikit-learn is quicker on integers.
@@ -50,13 +50,57 @@ def _on_cells(
     return with_shortcut(original, shortcut)
 
 
-def _cells(y_true: Any, y_pred: Any, weight: Any, totals_only: bool) -> tuple[Array, Array, Array]:
-    """The actual label, the predicted label and the weight of each cell."""
-    by_totals = totals_only and weight is None
-    truth, pred = (Labels.of(each, with_gaps=by_totals) for each in (y_true, y_pred))
+def _matrix(y_true: Any, y_pred: Any, *, sample_weight: Any, **options: Any) -> Any:
+    is_plain = all(x is None for x in (sample_weight, *options.values()))
+    truth, pred = _columns(y_true, y_pred, with_gaps=is_plain)
+    shape = len(truth.values), len(pred.values)
+    if is_plain and _CACHED < math.prod(shape) <= _CELLS_PER_ROW * len(truth.codes):
+        # With so many cells, scikit-learn would take longer to check them than we to count.
+        return _dense_matrix(truth, pred)
+    actual, predicted, amount = _cells(truth, pred, sample_weight, totals_only=False)
+    return metrics.confusion_matrix(actual, predicted, sample_weight=amount, **options)
+
+
+def _dense_matrix(truth: Labels, pred: Labels) -> Ints:
+    height, width = len(truth.values), len(pred.values)
+    cell = np.multiply(truth.codes, width, dtype=np.intp)
+    cell += pred.codes
+    counts = np.bincount(cell, minlength=height * width).reshape(height, width)
+    actual_labels, actual_places = truth.used(counts.any(axis=1))
+    predicted_labels, predicted_places = pred.used(counts.any(axis=0))
+    classes = np.union1d(actual_labels, predicted_labels)
+    if len(classes) == 1:
+        # scikit-learn warns of a single label.
+        raise Unusual
+    row = classes.searchsorted(actual_labels)[actual_places]
+    column = classes.searchsorted(predicted_labels)[predicted_places]
+    if all(np.array_equal(x, np.arange(len(classes))) for x in (row, column)):
+        return counts
+    matrix = np.zeros(len(classes) ** 2, np.int64)
+    np.add.at(matrix, (row[:, None] * len(classes) + column).ravel(), counts.ravel())
+    return matrix.reshape(len(classes), -1)
+
+
+def _kappa(y1: Any, y2: Any, *, sample_weight: Any, **options: Any) -> Any:
+    totals_only = all(x is None for x in (sample_weight, options["labels"], options["weights"]))
+    truth, pred = _columns(y1, y2, with_gaps=totals_only)
+    actual, predicted, amount = _cells(truth, pred, sample_weight, totals_only=totals_only)
+    return metrics.cohen_kappa_score(actual, predicted, sample_weight=amount, **options)
+
+
+def _columns(y_true: Any, y_pred: Any, *, with_gaps: bool) -> tuple[Labels, Labels]:
+    truth, pred = (Labels.of(each, with_gaps=with_gaps) for each in (y_true, y_pred))
     is_mixed = (truth.dtype.kind in "UO") != (pred.dtype.kind in "UO")
     if is_mixed or len(truth.codes) != len(pred.codes):
         raise Unusual
+    return truth, pred
+
+
+def _cells(
+    truth: Labels, pred: Labels, weight: Any, *, totals_only: bool
+) -> tuple[Array, Array, Array]:
+    """The actual label, the predicted label and the weight of each cell."""
+    by_totals = totals_only and weight is None
     sizes = len(truth.values), len(pred.values)
     if by_totals and math.prod(sizes) > _CACHED:
         return _few_cells(truth, pred, None)
@@ -142,8 +186,8 @@ def _whole_report(report: Any) -> Any:
 accuracy_score = _on_cells(metrics.accuracy_score)
 balanced_accuracy_score = _on_cells(metrics.balanced_accuracy_score)
 classification_report = _on_cells(metrics.classification_report, whole=_whole_report)
-cohen_kappa_score = _on_cells(metrics.cohen_kappa_score, totals_only=False)
-confusion_matrix = _on_cells(metrics.confusion_matrix, totals_only=False)
+cohen_kappa_score = with_shortcut(metrics.cohen_kappa_score, _kappa)
+confusion_matrix = with_shortcut(metrics.confusion_matrix, _matrix)
 f1_score = _on_cells(metrics.f1_score)
 fbeta_score = _on_cells(metrics.fbeta_score)
 matthews_corrcoef = _on_cells(metrics.matthews_corrcoef)
