@@ -58,8 +58,7 @@ def fit(
     goal = goal if level is None else goal.guaranteed(sample, level)
     starts, given = [start] * FOLDS, sample
     if calibrate:
-        starts = [calibrated(start, given[given.fold != k], calibrate) for k in range(FOLDS)]
-        start = calibrated(start, given, calibrate)
+        start, *starts = calibrated(start, given, calibrate)
         sample = given.calibrated_by(start)
         # A guarantee is tested on probabilities that were calibrated without the row.
         for k, each in enumerate(starts if goal.is_guaranteed else ()):
@@ -71,6 +70,8 @@ def fit(
         if fold is None:
             rule, missed = _serving(start, sample, aimed)
             return _with_short_weights(rule, sample), missed
+        if not aimed.objectives:
+            return starts[fold], 0
         rest = given[given.fold != fold]
         return _serving(
             starts[fold], rest.calibrated_by(starts[fold]) if calibrate else rest, aimed

@@ -108,12 +108,12 @@ class DecisionRule:
     def probabilities(self, scores: Scores, columns: Sequence[int]) -> Floats:
         """A column for each of `classes`, given the score column of each of those."""
         if self.temperature is None:
-            return scores.probabilities()[:, columns]
+            return _in_order(scores.probabilities(), columns)
         logits = self.calibrated_logits(scores, columns)
         return Scores(logits, replace(scores.scoring, kind="logit")).probabilities()
 
     def calibrated_logits(self, scores: Scores, columns: Sequence[int]) -> Floats:
-        logits: Floats = logits_of(scores)[:, columns] / (self.temperature or 1)
+        logits: Floats = _in_order(logits_of(scores), columns) / (self.temperature or 1)
         logits += self.bias or 0
         return logits
 
@@ -147,6 +147,8 @@ class DecisionRule:
             )
         if self.weights is None:
             return top_columns(-(self.probabilities(scores, columns) @ self._factors))
+        if self.temperature is not None and self.takes_highest:
+            return top_columns(self.calibrated_logits(scores, columns))
         is_given = self.temperature is None and scores.scoring.kind == "probability"
         if is_given and columns == tuple(range(scores.values.shape[1])):
             return top_columns(scores.values * self._factors)
@@ -229,7 +231,12 @@ class Decide:
         blank = unscored(rows, self.size) if self.has_unscored else np.empty(0, np.intp)
         predicted[blank] = self.size
         if self.rule.temperature is not None:
-            values = self._calibrated(scores)
+            values, whole = np.empty(scores.values.shape), scores
+
+            def fill(part: slice) -> None:
+                values[part] = self._calibrated(whole[part])
+
+            threaded(fill, spans(len(values), BLOCK // values.shape[1]), values.size)
             values[blank] = scores.values[blank]
             scores = replace(scores, values=values)
         return replace(rows, predicted=predicted, scores=scores, confidence=None)
@@ -242,11 +249,16 @@ class Decide:
         back, kind = np.argsort(self.columns), scores.scoring.kind
         is_single = scores.values.shape[1] == 1
         if kind == "logit":
-            logits = self.rule.calibrated_logits(scores, self.columns)[:, back]
+            logits = _in_order(self.rule.calibrated_logits(scores, self.columns), back)
             return np.diff(logits) if is_single else logits
-        shares = self.rule.probabilities(scores, self.columns)[:, back[is_single:]]
+        shares = _in_order(self.rule.probabilities(scores, self.columns), back[is_single:])
         with np.errstate(divide="ignore"):
             return shares if kind == "probability" else np.log(shares)
+
+
+def _in_order(values: Floats, columns: Sequence[int] | Ints) -> Floats:
+    """The columns of `values`, with no copy if they are all there in their own order."""
+    return values if np.array_equal(columns, np.arange(values.shape[1])) else values[:, columns]
 
 
 def plain_rule(predictions: Predictions) -> DecisionRule:

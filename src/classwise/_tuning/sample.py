@@ -31,24 +31,31 @@ _NO_ANSWER = -1e4
 class LogScores:
     """Log probabilities, stored by class. One table serves every fold, and is ranked once."""
 
-    # There is one for each class, and a last for no answer, which wins in a row without scores.
-    columns: Floats
+    scores: Scores | None
+    width: int
+    is_scored: Mask
+    # A rule that calibrates the scores first.
+    rule: DecisionRule | None = None
 
-    @classmethod
-    def of(cls, scores: Scores | None, width: int, is_scored: Mask) -> "LogScores":
+    @cached_property
+    def columns(self) -> Floats:
+        """One for each class, and a last for no answer, which wins in a row without scores."""
+        scores, width, is_scored, rule = self.scores, self.width, self.is_scored, self.rule
         columns = np.empty((width + 1, len(is_scored)))
 
         def fill(part: slice) -> None:
             assert scores is not None
+            block = scores[part]
+            shares = rule.probabilities(block, range(width)) if rule else block.probabilities()
             with np.errstate(divide="ignore"):
-                columns[:-1, part] = np.log(scores[part].probabilities().clip(0)).T
+                columns[:-1, part] = np.log(shares.clip(0)).T
 
         if scores is None or scores.scoring.kind == "raw":
             columns[:] = _NO_ANSWER
         else:
             threaded(fill, spans(len(is_scored), BLOCK // width), columns.size)
         columns[-1], columns[:-1, ~is_scored] = _NO_ANSWER, -np.inf
-        return cls(columns)
+        return columns
 
     @cached_property
     def plain_leaders(self) -> tuple[Ints, Floats]:
@@ -167,11 +174,8 @@ class TuningRows:
         return np.array([sum_by(answers, each, len(self.classes) + 1) for each in amounts])
 
     def calibrated_by(self, rule: DecisionRule) -> "TuningRows":
-        rows, width = self.drawn_rows, len(self.scored)
-        assert rows.scores is not None
-        shares = rule.probabilities(rows.scores, range(width))
-        scores = Scores(shares, replace(rows.scores.scoring, kind="probability"))
-        logs = LogScores.of(scores, width, self.is_scored)
+        rows = self.drawn_rows
+        logs = LogScores(rows.scores, len(self.scored), self.is_scored, rule)
         return replace(self, log_scores=logs, all_rows=rows, places=np.arange(len(self)))
 
     def effective_weight(self, among: Mask) -> float:
@@ -213,7 +217,7 @@ def draw(predictions: Predictions, folds: Folds, *, by_confidence: bool = False)
     return TuningRows(
         classes,
         scored,
-        LogScores.of(rows.scores if scoring else None, len(scored), is_scored),
+        LogScores(rows.scores if scoring else None, len(scored), is_scored),
         all_rows=rows,
         places=np.arange(len(rows)),
         actual=rows.actual.astype(np.intp),
