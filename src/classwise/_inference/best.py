@@ -38,7 +38,8 @@ class JointDifferences:
 
     def leads(self, model: int) -> Floats:
         """Each model's lead over this one, in standard errors without small-sample corrections."""
-        return (self._merits - self._merits[model]) / np.maximum(self._errors[model], 1e-100)
+        errors = np.maximum(self._errors[model], 1e-100)
+        return np.asarray((self._merits - self._merits[model]) / errors)
 
     def adjusted(self, model: int, p: Floats) -> Floats:
         """The chance that any rival gets so small a one-sided `p`, if this model is the best."""

@@ -117,8 +117,8 @@ def _table(ranking: Leaderboard, shown: list[RankedModel]) -> TableBlock:
     notes = [*footnotes.lines()]
     if sum(each.is_defined for each in ranking.models) > 1:
         notes.append(
-            "A model is ruled out when another beats it in a one-sided test, corrected for the "
-            "number of models. The intervals are not corrected."
+            "A model is ruled out when another beats it in a one-sided test, corrected for all "
+            "its rivals. The intervals are not corrected."
         )
     if untested := [x.name for x in shown[1:] if x.may_be_best and isnan(x.behind.p)]:
         notes.append(f"Not ruled out, as the difference cannot be tested: {listed(untested, 4)}.")
