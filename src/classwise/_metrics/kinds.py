@@ -131,8 +131,8 @@ class CurveShares:
 
     def __init__(self, ranks: ScoreHistogram) -> None:
         self.ranks = ranks
-        self.positive_mass = float(ranks.positives.mass.sum())
-        self.negative_mass = float(ranks.negatives.mass.sum())
+        self.positive_mass = ranks.positives.total
+        self.negative_mass = ranks.negatives.total
 
     @property
     def positives(self) -> Floats:
@@ -145,13 +145,14 @@ class CurveShares:
     @cached_property
     def found(self) -> Floats:
         """The weight of the positives in each bin and above."""
-        return self.ranks.positives.mass[::-1].cumsum()[::-1]
+        return self.ranks.positives.from_here()
 
     @cached_property
     def flagged(self) -> Floats:
         """The weight of all rows in each bin and above; infinite where there are none."""
-        flagged = self.found + self.ranks.negatives.mass[::-1].cumsum()[::-1]
-        return np.where(flagged > 0, flagged, np.inf)
+        flagged: Floats = np.add(self.found, self.ranks.negatives.from_here(), dtype=float)
+        flagged[flagged <= 0] = np.inf
+        return flagged
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -197,7 +198,8 @@ class Answers:
 
     def at_actual(self, table: Floats) -> Floats:
         """Each row's entry for its actual class; 0 for a class without a column."""
-        return np.where(self.actual < 0, 0, table[np.arange(len(table)), self.actual])
+        places = np.arange(len(table)) * table.shape[1] + self.actual
+        return np.where(self.actual < 0, 0, table.take(places))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -39,9 +39,10 @@ def _auc_slopes(s: CurveShares) -> tuple[Floats, Floats]:
 )
 def auc(s: CurveShares) -> Floats:
     """The chance that a row of the class scores higher for it than another row does."""
-    negatives = s.ranks.negatives.mass
-    below: Floats = negatives.cumsum() - negatives / 2
-    return below / s.negative_mass
+    below: Floats = s.ranks.negatives.mass * -0.5
+    below += s.ranks.negatives.up_to()
+    below /= s.negative_mass
+    return below
 
 
 def _precision_slopes(s: CurveShares) -> tuple[Floats, Floats]:

@@ -69,7 +69,9 @@ class Influence:
         return cls(one_vs_rest, finder, tables, squares, list(averages.values()), lines)
 
     def __call__(self, rows: Rows) -> Floats:
-        terms = self._by_column(rows).take(self.lines, axis=1)
+        terms = self._by_column(rows)
+        if not np.array_equal(self.lines % terms.shape[1], np.arange(terms.shape[1])):
+            terms = terms.take(self.lines, axis=1)
         return terms.reshape(len(self.tables) * len(self.lines), len(rows))
 
     def variances(self, sample: Rows, confusion: Confusion) -> Floats:
@@ -183,7 +185,10 @@ class SharedCurves:
     def variances(self) -> Floats:
         scored = self.curves.scored
         sample = scored.source.summary(self.curves.sample_rows)
-        return self._influence().variances(sample.rows, scored.confusion)
+        # The tables are large, so they are kept only where the terms need them too.
+        influence = vars(self)["terms"].terms if "terms" in vars(self) else self._influence()
+        variances: Floats = influence.variances(sample.rows, scored.confusion)
+        return variances
 
     def _influence(self) -> Influence:
         averages = {each.metric: each.averages for each in self.each}

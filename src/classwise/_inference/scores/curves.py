@@ -101,9 +101,7 @@ class CurveSummaries:
     @cached_property
     def masses(self) -> Floats:
         """The weight of each curve's positives, and of its negatives."""
-        return np.array(
-            [(each.positives.mass.sum(), each.negatives.mass.sum()) for each in self.ranks]
-        ).T
+        return np.array([(each.positives.total, each.negatives.total) for each in self.ranks]).T
 
     @property
     def bins(self) -> int:
@@ -230,8 +228,9 @@ class CurveValues:
         """Each curve's value and its error bound; 0 where the value is undefined."""
 
         def value(s: CurveShares) -> tuple[float, float]:
-            positives = s.ranks.positives.mass
-            mean = min((positives * self.metric.formula(s)).sum() / s.positive_mass, 1)
+            credits = self.metric.formula(s)
+            credits *= s.ranks.positives.mass
+            mean = min(credits.sum() / s.positive_mass, 1)
             if s.ranks.exact:
                 return mean, 0
             return mean, (s.positives * self.metric.error_bound(s))[::2].sum()

@@ -41,11 +41,24 @@ class BinCounts:
         squares: Floats = self.sums[-1]
         return squares
 
+    @property
+    def total(self) -> float:
+        return float(self.mass.sum(dtype=self.sums.dtype))
+
+    def up_to(self) -> Floats:
+        """The weight in each bin and below. Counts fit their type, and widening them is slow."""
+        return self.mass.cumsum(dtype=self.sums.dtype)
+
+    def from_here(self) -> Floats:
+        """The weight in each bin and above."""
+        return self.mass[::-1].cumsum(dtype=self.sums.dtype)[::-1]
+
     def __add__(self, other: "BinCounts") -> "BinCounts":
         return BinCounts(self.sums + other.sums, np.minimum(self.lowest, other.lowest))
 
     def merged(self, starts: Ints) -> "BinCounts":
-        return BinCounts(np.add.reduceat(self.sums, starts, axis=1), self.lowest[starts])
+        sums = np.add.reduceat(self.sums, starts, axis=1, dtype=self.sums.dtype)
+        return BinCounts(sums.astype(np.promote_types(sums.dtype, np.intp)), self.lowest[starts])
 
 
 @dataclass(frozen=True)
@@ -72,7 +85,7 @@ class ScoreHistogram:
         count = len(self.thresholds)
         if count <= 16 * _FINENESS:
             return self
-        below = self.positives.mass.cumsum()
+        below = self.positives.up_to()
         shares = np.geomspace(0.5 / count, 0.5, int(_FINENESS * np.log(count)))
         bins = below.searchsorted(
             (np.append(shares, 1 - shares[::-1]) * below[-1]).astype(below.dtype)
@@ -122,18 +135,24 @@ def _sorted_together(scores: Floats, places: Ints) -> ScoreHistogram:
     keys.sort()
     size, narrow = len(keys), np.int32 if len(keys) < 1 << 31 else np.int64
     is_positive = np.bitwise_and(keys, 1, out=np.empty(size, bool).view(np.uint8), casting="unsafe")
-    marked = is_positive.view(bool).nonzero()[0].astype(narrow)
+    (marked,) = is_positive.view(bool).nonzero()
     del is_positive
-    starts = run_starts(keys[marked])
-    first, ends = marked[starts], np.append(marked[starts[1:] - 1], marked[-1]) + 1
-    del marked, starts
+    own = keys.take(marked)
+    is_edge = np.ones(len(own) + 1, bool)
+    np.not_equal(own[1:], own[:-1], out=is_edge[1:-1])
+    first, last, own = marked[is_edge[:-1]], marked[is_edge[1:]], own[is_edge[1:]]
+    del marked
     lowest = np.empty(2 * len(first) + 1, keys.dtype)
-    lowest[0], lowest[1::2] = keys[0], keys[first]
-    lowest[2::2] = keys[np.minimum(ends, size - 1)]
+    last += 1
+    lowest[0], lowest[1::2], lowest[2::2] = keys[0], own, keys.take(last, mode="clip")
+    ends = last.astype(narrow)
+    del last
     # In a tie, the negatives come just before the positives.
-    (tied,) = (keys[first - 1] == lowest[1::2] - 1).nonzero()
-    ties = first[tied] - keys.searchsorted(lowest[2 * tied + 1] - 1)
-    del keys
+    own -= 1
+    (tied,) = (keys.take(first - 1) == own).nonzero()
+    first = first.astype(narrow)
+    ties = first[tied] - keys.searchsorted(own[tied])
+    del keys, own
     positives, negatives = np.zeros((2, len(lowest)), narrow)
     positives[1::2], negatives[2 * tied + 1] = ends - first, ties
     negatives[:-1:2], negatives[-1] = first - negatives[1::2], size
