@@ -10,6 +10,8 @@ from sklearn.metrics import balanced_accuracy_score, f1_score, matthews_corrcoef
 from tuning.models import broken, codes, every_answer, model, precision, recall
 
 import classwise as cw
+from classwise._tally.counts.confusion import ClassCounts
+from classwise._tuning.goal import Goal, Objective
 
 TRUTH, SCORES = model()
 RESULT = cw.evaluate(TRUTH, scores=SCORES)
@@ -215,3 +217,18 @@ def test_folds_are_refused_by_name_and_the_way_out_works():
         with pytest.raises(cw.InputError, match="leave out fold="):
             folded.tune(recall={1: 0.9})
     assert cw.evaluate_table(result.predictions).tune(recall={1: 0.9}).reached
+
+
+def test_the_shortfalls_of_mixed_targets_add_up():
+    # Two rules on ten rows of each class. The second never answers class 1.
+    tp, predicted = np.array([[8.0, 5], [10, 0]]), np.array([[13.0, 7], [20, 0]])
+    counts = ClassCounts(tp, np.array([10.0, 10]), predicted, 20)
+    targets = [
+        ("recall", 0, 0.9),
+        ("recall", 1, 0.4),
+        ("precision", 1, 0.8),
+        ("specificity", 0, 0.6),
+    ]
+    goal = Goal(tuple(Objective(*each) for each in targets))
+    expected = [0.1 + 0 + (0.8 - 5 / 7) + 0.1, 0 + 0.4 + 0.8 + 0.6]
+    assert goal.shortfall(counts) == pytest.approx(expected)

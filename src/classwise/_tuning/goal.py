@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, get_args
 
 import numpy as np
@@ -76,6 +77,15 @@ DECIMALS = 11
 OF_ABSTAINING = ("answered_accuracy", "answer_rate")
 
 
+def _parts_by_class(metric: str, counts: ClassCounts, codes: list[int]) -> tuple[Floats, Floats]:
+    """The hits and the trials of some classes' recall, precision or specificity."""
+    tp, support, predicted = (x[..., codes] for x in (counts.tp, counts.support, counts.predicted))
+    if metric == "specificity":
+        negatives = counts.support.sum(axis=-1, keepdims=True) - support
+        return negatives - (predicted - tp), negatives
+    return tp, support if metric == "recall" else predicted
+
+
 @dataclass(frozen=True)
 class Objective:
     """A figure to maximize or, if it has a `target`, a constraint to meet."""
@@ -92,13 +102,8 @@ class Objective:
             return counts.predicted.sum(axis=-1), counts.support.sum(axis=-1)
         if self.code is None:
             return counts.tp.sum(axis=-1), counts.predicted.sum(axis=-1)
-        tp, support, predicted = (
-            x[..., self.code] for x in (counts.tp, counts.support, counts.predicted)
-        )
-        if self.metric == "specificity":
-            negatives = counts.support.sum(axis=-1) - support
-            return negatives - (predicted - tp), negatives
-        return tp, support if self.metric == "recall" else predicted
+        hits, trials = _parts_by_class(self.metric, counts, [self.code])
+        return hits[..., 0], trials[..., 0]
 
     def guaranteed(self, sample: TuningRows, risk: float) -> "Objective":
         is_positive = sample.actual == self.code
@@ -179,14 +184,29 @@ class Goal:
 
     def shortfall(self, counts: ClassCounts, along: tuple[int, ...] = ()) -> Floats:
         """The targets' total shortfall. The counts are of nested rules for the classes `along`."""
-        none = np.zeros(counts.tp.shape[:-1])
-        return sum(
-            (
-                objective.shortfall(counts, along=objective.code in along)
-                for objective in self.targets
-            ),
-            none,
-        )
+        total: Floats = np.zeros(counts.tp.shape[:-1])
+        by_metric, others = self._batches
+        for metric, (codes, targets) in by_metric.items():
+            reached = np.nan_to_num(divide(*_parts_by_class(metric, counts, codes)))
+            total = total + np.maximum(targets - reached, 0).round(DECIMALS).sum(axis=-1)
+        return sum((each.shortfall(counts, along=each.code in along) for each in others), total)
+
+    @cached_property
+    def _batches(self) -> tuple[dict[str, tuple[list[int], list[float]]], list[Objective]]:
+        """Each metric's classes and targets, to be taken at once, and the targets that cannot be.
+
+        A search weighs all targets for each class, which is slow one by one.
+        """
+        by_metric: dict[str, tuple[list[int], list[float]]] = {}
+        others = []
+        for each in self.targets:
+            if each.code is None or each.guarantee:
+                others.append(each)
+            else:
+                codes, targets = by_metric.setdefault(each.metric, ([], []))
+                codes.append(each.code)
+                targets.append(each.target or 0)
+        return by_metric, others
 
     def raised(self, counts: ClassCounts) -> "Goal":
         """The goal with each target that `counts` miss raised by twice the shortfall."""

@@ -143,11 +143,14 @@ class SumLogistic:
     def _summed(self, rows: Rows) -> Floats:
         each, (mass, squares) = Forecasts.of(rows), _weights(rows)
         line, fitted = self.fitted(x := each.log_odds)
-        loss = (np.logaddexp(0, line) - each.outcome * line) * each.known
+        # This is `np.logaddexp(0, line)`, which takes several times as long.
+        softplus = np.maximum(line, 0) + np.log1p(np.exp(-np.abs(line)))
+        loss = (softplus - each.outcome * line) * each.known
         residual, spread = (each.outcome - fitted) * each.known, fitted * (1 - fitted) * each.known
         information = spread, spread * x, spread * x * x
         sums = [_summed(table, mass) for table in (loss, residual, residual * x, *information)]
-        return np.array([*sums, *(_summed(table, squares) for table in information)])
+        squared = sums[3:] if squares is mass else [_summed(x, squares) for x in information]
+        return np.array([*sums, *squared])
 
 
 @dataclass(frozen=True)
