@@ -28,6 +28,7 @@ bench: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks.jobs
 	$(BIN)/python -m benchmarks.operating_points
 	$(BIN)/python -m benchmarks.extraction
+	$(BIN)/python -m benchmarks.growth
 	$(BIN)/python -m benchmarks.sklearn_layer
 	$(BIN)/python -m benchmarks.sklearn_layer --classes 1000
 	$(BIN)/python -m benchmarks.tuning --trials 0
