@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import compress
 from typing import Any, Protocol
 
@@ -181,7 +182,7 @@ class Report(Estimates):
         accept = tuple(sorted({*self.settings.accept, *codes}))
         return changed(self, settings=replace(self.settings, accept=accept))
 
-    @property
+    @cached_property
     def positive(self) -> str | None:
         """The class that a bare per-class name, such as `recall`, means.
 

@@ -14,7 +14,6 @@ from classwise._results.analysis import ModelAnalysis
 from classwise._results.figures import Finding, Severity
 from classwise._results.naming import names_of
 from classwise._tally.labels.extraction import OTHERS
-from classwise._tally.labels.statements import Extractor
 
 # Shares of rows whose answer names no class. A model may well refuse some questions, so the first
 # only gets a warning. Beyond the second, the fault is more likely in the reading.
@@ -103,6 +102,8 @@ def _answers_in_text(model: ModelAnalysis) -> Iterator[Finding]:
     classes, counts, real = model.classes, model.counts, model.real_classes
     if len(real) == len(classes):
         return
+    from classwise._tally.labels.statements import Extractor
+
     options = model.options
     renamed = ((x, classes.find(to)) for x, to in {**options.rename, **options.rename_pred}.items())
     names = [(classes.labels[code], code) for code in real]

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,10 @@ from classwise._inputs.labels import Label
 from classwise._inputs.options import Options
 from classwise._inputs.screening import is_abstention, respelling
 from classwise._tally.labels.classes import Classes, Names, distinct
-from classwise._tally.labels.statements import Extractor
+
+if TYPE_CHECKING:
+    from classwise._tally.labels.statements import Extractor
+
 
 # What the answers that name no class, or several, are counted as.
 UNCLEAR = "(unclear)"
@@ -52,7 +55,7 @@ class _Others(str):
 class EarlyReader:
     """Extracts classes batch by batch, for a file whose answers are too many to hold."""
 
-    extractor: Extractor
+    extractor: "Extractor"
     classes: Collection[Label]
     names: Names
     # The answers that stay as they are, for the report to list.
@@ -79,7 +82,9 @@ class EarlyReader:
         return self._others[label]
 
 
-def extractor_of(classes: Collection[Label], names: Names, options: Options) -> Extractor:
+def extractor_of(classes: Collection[Label], names: Names, options: Options) -> "Extractor":
+    from classwise._tally.labels.statements import Extractor
+
     renamed = (
         (x, names.renamed(x, predicted=True)) for x in (*options.rename_pred, *options.rename)
     )

@@ -75,7 +75,7 @@ def sum_probabilities(rows: Rows) -> Floats:
         table = scores.narrow_probabilities()
         if (unknown := scores.scoring.unknown(block.actual)) is not None:
             table = table * ~unknown
-        return table.sum(axis=0, dtype=float) if mass is None else _summed(table, mass)
+        return np.einsum("ij->j", table, dtype=float) if mass is None else _summed(table, mass)
 
     return _in_blocks(rows, summed)
 
