@@ -145,6 +145,22 @@ def whole_report(rows, classes, least_ratio):
     )
 
 
+def floor(rows, classes, least_ratio):
+    """The whole report beside the work that an exact AUC cannot avoid."""
+    truth, _ = labels(rows, classes)
+    scores = probabilities(truth, classes)
+    columns = np.ascontiguousarray(scores.T)
+
+    def sort_each():
+        for column in columns:
+            np.sort(column)
+
+    return (
+        lambda: cw.evaluate(truth, scores=scores).to_dict(),
+        [Peer("one sort of each column", sort_each, least_ratio)],
+    )
+
+
 def whole_comparison(rows, classes, least_ratio):
     truth, _ = labels(rows, classes)
     models = [probabilities(truth, classes, seed) for seed in (1, 2)]
@@ -212,12 +228,14 @@ def cases(folder):
         "All default intervals, 50k rows, 1,000 classes": partial(intervals, 50_000, 1000, 0.05),
         "One-vs-rest AUC, 1M x 10 float32": partial(auc, 1_000_000, 10, (8, 2.5)),
         "One-vs-rest AUC, 50k x 1,000": partial(auc, 50_000, 1000, (10, 1)),
-        "Whole evaluate, 1M x 10": partial(whole_report, 1_000_000, 10, 15),
-        "Whole evaluate, 50k x 1,000": partial(whole_report, 50_000, 1000, 20),
-        "Whole compare, 1M x 10": partial(whole_comparison, 1_000_000, 10, 6),
-        "Whole compare, 50k x 1,000": partial(whole_comparison, 50_000, 1000, 6),
-        "Whole tune, 1M x 10": partial(whole_tuning, 1_000_000, 10, 4),
-        "Whole tune, 50k x 1,000": partial(whole_tuning, 50_000, 1000, 3),
+        "Whole evaluate, 1M x 10": partial(whole_report, 1_000_000, 10, 20),
+        "Whole evaluate, 50k x 1,000": partial(whole_report, 50_000, 1000, 30),
+        "Floor of the whole report, 1M x 10": partial(floor, 1_000_000, 10, 0.1),
+        "Floor of the whole report, 50k x 1,000": partial(floor, 50_000, 1000, 0.1),
+        "Whole compare, 1M x 10": partial(whole_comparison, 1_000_000, 10, 12),
+        "Whole compare, 50k x 1,000": partial(whole_comparison, 50_000, 1000, 16),
+        "Whole tune, 1M x 10": partial(whole_tuning, 1_000_000, 10, 8),
+        "Whole tune, 50k x 1,000": partial(whole_tuning, 50_000, 1000, 8),
         "Whole tune, skewed, 1M x 10": partial(whole_tuning, 1_000_000, 10, 4, is_skewed=True),
         "Whole tune, skewed, 50k x 1,000": partial(whole_tuning, 50_000, 1000, 3, is_skewed=True),
         "The command on a 10M-row CSV, with intervals": partial(large_file, folder),
@@ -246,7 +264,7 @@ def main(cases, description):
                 missed |= theirs / seconds < peer.least_ratio
                 print(
                     f"| {name} | {seconds * 1000:,.1f} ms | {peer.name} | {theirs * 1000:,.1f} ms "
-                    f"| {theirs / seconds:.1f} x | {peer.least_ratio:g} x |",
+                    f"| {theirs / seconds:.3g} x | {peer.least_ratio:g} x |",
                     flush=True,
                 )
     sys.exit(int(missed))
