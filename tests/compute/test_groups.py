@@ -249,3 +249,13 @@ def test_slices_and_groups_meet_the_older_options(name, workspace):
         assert words in result.to_text(all=True)
         result.save("saved.json")
         assert cw.load("saved.json").to_dict() == json.loads(json.dumps(result.to_dict()))
+
+
+def test_a_groups_change_in_accuracy_has_mcnemars_p_value():
+    truth, site = ["x", "y"] * 20, ["north"] * 20 + ["south"] * 20
+    # In the north six rows are broken and none is fixed, so p is twice 1 / 2**6.
+    before, after = (cw.evaluate(truth, x, by=site) for x in (truth, ["y", "x"] * 3 + truth[6:]))
+    groups = cw.compare(before, after).to_dict()["comparisons"][0]["groups"]
+    assert groups["north"]["overall"]["accuracy"]["p"] == pytest.approx(1 / 32)
+    assert groups["north"]["overall"]["accuracy"]["p_adjusted"] == pytest.approx(1 / 16)
+    assert groups["south"]["overall"]["accuracy"]["p"] == 1

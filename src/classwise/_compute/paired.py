@@ -12,7 +12,7 @@ from classwise._compute.findings.comparisons import about_inputs, comparison_fin
 from classwise._compute.model import model_report
 from classwise._compute.recoding import all_classes, recoded
 from classwise._inference.analysis import Bounds
-from classwise._inference.labels.analysis import PairedLabelAnalysis
+from classwise._inference.labels.analysis import PairedLabelAnalysis, mcnemar
 from classwise._inputs.options import Missing, Options
 from classwise._metrics.label_sets import misfit
 from classwise._metrics.registry import Measure
@@ -149,7 +149,17 @@ def unpaired_candidate(paired: Paired, side: Report, originals: Sequence[Report]
 
 
 def _groups(paired: Paired, options: Options, names: tuple[str, str]) -> dict[str, PairComparison]:
-    return {name: compare_paired(each, options, names) for name, each in paired.groups().items()}
+    def compared(rows: Paired) -> PairComparison:
+        group, side = compare_paired(rows, options, names), rows.confusion.baseline
+        is_plain = not (side.weighted or side.design or group.selection.is_multilabel)
+        if not (is_plain and group.selection.has_answers):
+            return group
+        # Every group is tested, but most of them never show their interval.
+        return changed(
+            group, known_p={"accuracy": mcnemar(*np.array([[group.fixed], [group.broken]]))}
+        )
+
+    return {name: compared(each) for name, each in paired.groups().items()}
 
 
 def _about_input(names: tuple[str, str], originals: Sequence[Report]) -> tuple[Finding, ...]:

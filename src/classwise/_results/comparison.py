@@ -92,6 +92,8 @@ class PairComparison:
     rows: int
     # The interval and the p-value of the candidate's value less the baseline's.
     bounds: Callable[[Measure], Bounds]
+    # The p-values that are known without the intervals, by the measure's name.
+    known_p: Mapping[str, Floats] = field(default_factory=dict)
     # The p-values after Holm's correction, where that runs over more than this one's classes.
     adjusted_p: Callable[[Measure], Floats] | None = None
     # The smallest change that matters.
@@ -246,7 +248,7 @@ class PairComparison:
             self.preparation()
 
     def p(self, of: Measure) -> Floats:
-        p = self.bounds(of).p
+        p = self.known_p[of.name] if of.name in self.known_p else self.bounds(of).p
         assert p is not None
         return p
 
@@ -410,6 +412,14 @@ def group_change(group: PairComparison, of: Measure, code: int) -> Difference:
     return group.at_same_mix(of, code) if is_restated else group.difference(of, code)
 
 
+def group_loss(group: PairComparison, of: Measure, code: int) -> Difference | None:
+    """The change if its verdict is "worse". Without a small p-value, no interval is needed."""
+    if group.is_paired and group._corrected(of)[code] >= 1 - group.level:
+        return None
+    change = group_change(group, of, code)
+    return change if change.verdict == "worse" else None
+
+
 def worse_groups(
     comparison: PairComparison, asked: Sequence[OneFigure] = ()
 ) -> dict[str, tuple[str, Difference]]:
@@ -418,10 +428,7 @@ def worse_groups(
     found: dict[str, tuple[str, Difference]] = {}
     for name, group in comparison.groups.items():
         for of, code in reversed(figures):
-            # Correction only raises a p-value, so most groups need no further look.
-            if group.is_paired and group.p(of)[code] >= 1 - group.level:
-                continue
-            if (change := group_change(group, of, code)).verdict == "worse":
+            if change := group_loss(group, of, code):
                 found[name] = figure_title(of, code, comparison.classes), change
     return dict(sorted(found.items(), key=lambda each: -abs(each[1][1].value)))
 

@@ -290,9 +290,14 @@ def _weights_in_strata(model: Confusion) -> Floats:
     return weights
 
 
+def _are_plain_rows(cells: Cells) -> bool:
+    rows = cells.rows
+    return bool(((rows >= 1) & (cells.weight == rows) & (cells.squares == rows)).all())
+
+
 def _rescaled(model: Confusion) -> Confusion:
-    if not model.weighted and type(model) is not Confusion:
-        # There is nothing to rescale, and a copy would lose the subclass's cached work.
+    if not model.weighted and (type(model) is not Confusion or _are_plain_rows(model.cells)):
+        # There is nothing to rescale, and a copy would lose the cached work.
         return model
     cells = model.cells[model.cells.weight > 1e-100 * model.counts.total]
     scale = cells.weight.sum() / cells.rows.sum() if len(cells) else 1

@@ -32,6 +32,7 @@ from classwise._results.comparison import (
     changed_classes,
     group_change,
     group_figures,
+    group_loss,
     worse_groups,
 )
 from classwise._results.confusions import mistakes
@@ -143,11 +144,7 @@ def groups_table(comparison: PairComparison, display: Display) -> Iterator[Table
     if not comparison.groups:
         return
     figures = group_figures(comparison)
-    changes = {
-        name: [group_change(group, *each) for each in figures]
-        for name, group in comparison.groups.items()
-    }
-    merit = figures[0][0].metric.merit
+    of, code = figures[0]
 
     def verdict(name: str) -> str:
         found = {_verdict(each).value for each in changes[name]}
@@ -156,12 +153,18 @@ def groups_table(comparison: PairComparison, display: Display) -> Iterator[Table
         return next(each for each in ("worse", "better", "unclear", "same", "") if each in found)
 
     def rank(name: str) -> tuple[bool, float]:
-        is_worse = verdict(name) in ("worse", "mixed")
-        first = changes[name][0]
-        return not is_worse, np.nan_to_num(merit(first.candidate) - merit(first.baseline))
+        group = comparison.groups[name]
+        is_worse = any(group_loss(group, *each) for each in figures)
+        if group.is_paired:
+            old, new = (float(x.values(of).value[code]) for x in (group.baseline, group.candidate))
+        else:
+            first = group_change(group, of, code)
+            old, new = first.baseline, first.candidate
+        return not is_worse, np.nan_to_num(of.metric.merit(new) - of.metric.merit(old))
 
-    names = sorted(changes, key=rank)
+    names = sorted(comparison.groups, key=rank)
     shown = names if display.all else names[:MOST_SHOWN]
+    changes = {x: [group_change(comparison.groups[x], *each) for each in figures] for x in shown}
     rows: list[list[Cell]] = [
         [x, Amount(comparison.groups[x].rows), *map(Change.of, changes[x]), Judgement(verdict(x))]
         for x in shown
