@@ -26,6 +26,7 @@ docs: $(VENV)/.has-docs
 bench: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.jobs
+	$(BIN)/python -m benchmarks.calibration
 	$(BIN)/python -m benchmarks.operating_points
 	$(BIN)/python -m benchmarks.extraction
 	$(BIN)/python -m benchmarks.growth

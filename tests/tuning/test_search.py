@@ -6,8 +6,9 @@ from sklearn.metrics import f1_score
 from tuning.models import model
 
 import classwise as cw
-from classwise._tuning import search
+from classwise._tuning import class_means, search
 from classwise._tuning.folds import Folds
+from classwise._tuning.goal import Objective
 from classwise._tuning.line_search import TopTwo
 from classwise._tuning.sample import draw
 
@@ -45,6 +46,21 @@ def test_a_bracket_counts_every_row_after_any_moves(has_ties):
             is_won = (scores * np.exp(lifts)).argmax(axis=1) == column
             assert line.bracket.at_plain == pytest.approx(weight @ is_won)
         top_two.move(column, random.normal(scale=0.3))
+
+
+def test_the_gains_of_a_mean_over_many_classes_are_near_the_true_ones():
+    truth, scores = model(3000, 60, skill=2.5)
+    sample, kept = training_rows(truth, scores)
+    truth, scores = truth[kept], scores[kept]
+    line = TopTwo(sample, np.zeros(60)).bracket(50, 8, 8)
+    gains = class_means.ClassMean.of(sample, Objective("macro_f1")).along(line).mean
+
+    def macro_f1(log_weight):
+        weights = np.where(np.arange(60) == 50, np.exp(log_weight), 1)
+        return f1_score(truth, (scores * weights).argmax(axis=1), average="macro")
+
+    ends = line.margins.min() - 1e-9, line.margins.max() + 1e-9
+    assert gains[[0, -1]] == pytest.approx([macro_f1(end) - macro_f1(0) for end in ends], rel=0.1)
 
 
 @pytest.mark.parametrize(("classes", "skill"), [(5, 1.5), (50, 2.5)])
@@ -98,6 +114,7 @@ def test_the_leaders_after_any_moves_are_those_of_a_fresh_ranking(decimals):
 @pytest.mark.parametrize("metric", ["macro_f1", "weighted_precision", "gmean", "mcc"])
 def test_searching_nearby_copes_with_zeros_missing_scores_and_absent_classes(metric, monkeypatch):
     monkeypatch.setattr(search, "_FEW_ROWS", 0)
+    monkeypatch.setattr(class_means, "_MANY_CLASSES", 2)
     truth, scores = model(600, 5, bias=0.02)
     scores = scores.round(2)
     scores[:30], scores[30:, 0], truth[truth == 0] = np.nan, 0, 1

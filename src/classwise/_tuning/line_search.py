@@ -15,10 +15,10 @@ from classwise._tuning.sample import TuningRows
 # Weights are handled as logarithms. Up to this size their exponentials are finite.
 LIMIT = 700.0
 # Closer rows count as tied, because rounding could put a weight between them on either side.
-_LEAST_GAP = 1e-6
+LEAST_GAP = 1e-6
 
 
-def _within(low: Floats, high: Floats) -> Floats:
+def within(low: Floats, high: Floats) -> Floats:
     """A log weight in a gap: its middle if it is narrow, and otherwise a point nearer to 0."""
     room = np.minimum((high - low) / 2, 1)
     return np.asarray(np.clip(0, low + room, high - room))
@@ -81,17 +81,17 @@ class LineSearch:
         negatives = np.append(np.sort(margins.compress(~is_positive)), end)
         # Each run ends at the next row of another class. The first run is empty.
         low = np.append(start, positives)
-        high = negatives[np.searchsorted(negatives[:-1], low + _LEAST_GAP)]
+        high = negatives[np.searchsorted(negatives[:-1], low + LEAST_GAP)]
         ends_run = np.append(high[1:] > high[:-1], True)
         ends_run[0], high[0] = True, positives.min(initial=high[0])
-        low, high = (edge[ends_run & (high - low >= _LEAST_GAP)] for edge in (low, high))
+        low, high = (edge[ends_run & (high - low >= LEAST_GAP)] for edge in (low, high))
         marks = [0, self.log_weight] if start < 0 < end else [self.log_weight]
-        return np.union1d(_within(low, high), marks)
+        return np.union1d(within(low, high), marks)
 
     def at_ranks(self, ranks: Ints) -> Floats:
         """The sorted candidates: 0, the present log weight, and those that just win `ranks`."""
         margins = np.sort(self.margins)[ranks].clip(-LIMIT, LIMIT)
-        return np.union1d(margins + _LEAST_GAP / 2, [0, self.log_weight])
+        return np.union1d(margins + LEAST_GAP / 2, [0, self.log_weight])
 
     def at(self, log_weights: Floats) -> Outcomes:
         """The outcomes at ascending `log_weights`. An infinite one always answers the class."""

@@ -3,6 +3,7 @@
 import numpy as np
 
 from classwise._common.arrays import Floats
+from classwise._tuning.class_means import ClassMean, Gains
 from classwise._tuning.goal import DECIMALS, Goal, Objective, steps
 from classwise._tuning.line_search import LineSearch, Outcomes, TopTwo
 from classwise._tuning.sample import TuningRows
@@ -117,13 +118,13 @@ def _warm_start(sample: TuningRows, objective: Objective) -> Floats | None:
 def _climb_nearby(top_two: TopTwo, objective: Objective, sweeps: int) -> float:
     """Coordinate ascent within brackets, for an overall metric on many rows. Returns the gain."""
     sample, goal = top_two.sample, Goal(maximize=objective)
-    row = sample.support.sum() / sample.rows
+    mean, row = ClassMean.of(sample, objective), sample.support.sum() / sample.rows
     due = movable = goal.movable(sample.scored)
     start = after = float(objective.merit(top_two.counts, sample.classes, row))
     for _ in range(sweeps):
         before, answers, log_weights = after, top_two.answers, top_two.log_weights
         for column in due:
-            _move_nearby(top_two, column, goal)
+            _move_nearby(top_two, column, goal, mean)
         after = float(objective.merit(top_two.counts, sample.classes, row))
         if after - before < _LEAST_GAIN:
             break
@@ -138,7 +139,7 @@ def _weighed(line: LineSearch, goal: Goal) -> tuple[Outcomes, list[Floats]]:
     return outcomes, losses_of(goal, line, outcomes, 0)
 
 
-def _move_nearby(top_two: TopTwo, column: int, goal: Goal) -> None:
+def _move_nearby(top_two: TopTwo, column: int, goal: Goal, mean: ClassMean | None) -> None:
     """Move one weight within a bracket, which grows until the figure is lower at both ends."""
     sample = top_two.sample
     code = sample.codes[column]
@@ -150,14 +151,29 @@ def _move_nearby(top_two: TopTwo, column: int, goal: Goal) -> None:
     up = max(int(max(_BRACKET_SHARE, lacking / 4) * positives), _LEAST_UP)
     while True:
         line = top_two.bracket(column, down, up)
-        outcomes, losses = _weighed(line, goal)
-        loss = losses[1] - _optimism(line, outcomes, 0)
-        if not _may_gain_beyond(
-            line, loss[outcomes.log_weights.searchsorted(line.log_weight)] - loss
-        ):
-            _move(top_two, column, outcomes, losses)
-            return
+        gains = mean.along(line) if mean and positives and len(line.margins) else None
+        if gains and not np.isnan(gains.mean).any():
+            if not _may_gain_beyond(line, gains.mean):
+                _move_by_gains(top_two, line, gains)
+                return
+        else:
+            outcomes, losses = _weighed(line, goal)
+            loss = losses[1] - _optimism(line, outcomes, 0)
+            now = loss[outcomes.log_weights.searchsorted(line.log_weight)]
+            if not _may_gain_beyond(line, now - loss):
+                _move(top_two, column, outcomes, losses)
+                return
         down, up = 4 * down, 4 * up
+
+
+def _move_by_gains(top_two: TopTwo, line: LineSearch, gains: Gains) -> None:
+    assert line.bracket is not None
+    totals = line.bracket.totals[0]
+    changed = totals[line.code] - line.bracket.at_plain if line.log_weight else 0
+    penalty = _penalty(line.sample, np.abs(np.append(gains.taken, 0) + changed) / totals.sum())
+    net = gains.mean - (penalty[:-1] - penalty[-1])
+    if net.max() > 0 and (log_weight := gains.best(net)) is not None:
+        top_two.move(line.column, log_weight)
 
 
 def _may_gain_beyond(line: LineSearch, gains: Floats) -> bool:
@@ -197,8 +213,11 @@ def _optimism(line: LineSearch, outcomes: Outcomes, plain: float) -> Floats:
     else:
         at_plain = answered[np.searchsorted(outcomes.log_weights, plain)]
     total = outcomes.counts.total
-    changed = np.abs(answered / total - at_plain / total)
-    return np.asarray(_OPTIMISM_PENALTY * np.sqrt(changed / line.sample.rows))
+    return _penalty(line.sample, np.abs(answered / total - at_plain / total))
+
+
+def _penalty(sample: TuningRows, changed: Floats) -> Floats:
+    return np.asarray(_OPTIMISM_PENALTY * np.sqrt(changed / sample.rows))
 
 
 def _move(top_two: TopTwo, column: int, outcomes: Outcomes, losses: list[Floats]) -> int:
