@@ -87,11 +87,10 @@ CASES = {
     "3 runs": ("accuracy", tied_runs, (4, 500)),
     "scores": ("log_loss", tied_scores, (8, 200)),
 }
-# Thirty models in three families, and the share of Bonferroni's set that may stay. The correction
-# gains least where each model is ruled out by its own family, whose members differ independently.
+# The gaps of thirty models in three families.
 FIELDS = {
-    "families 2 points apart": (np.arange(30) % 3 * 0.08, 0.75),
-    "models spread evenly": (np.linspace(0, 0.1, 30), 0.95),
+    "families 2 points apart": np.arange(30) % 3 * 0.08,
+    "models spread evenly": np.linspace(0, 0.1, 30),
 }
 
 
@@ -104,10 +103,10 @@ def main(draws):
         error = np.std(held, ddof=1) / np.sqrt(size)
         print(f"{name}, {metric}: {np.mean(held):.3f} ± {error:.3f} in {size} (at least 0.94)")
         is_met &= np.mean(held) >= 0.94 - 2 * error
-    for name, (gaps, most) in FIELDS.items():
+    for name, gaps in FIELDS.items():
         ours, bound = sizes(gaps, max(draws // 30, 1))
-        print(f"{name}: {ours:.1f} stay, and {bound:.1f} by Bonferroni (at most {most:.0%} of it)")
-        is_met &= ours <= most * bound
+        print(f"{name}: {ours:.1f} stay, and {bound:.1f} by Bonferroni (at most 3/4 of it)")
+        is_met &= ours <= 0.75 * bound
     return 0 if is_met else 1
 
 
