@@ -55,11 +55,11 @@ def runs_in_files(folder):
     return lambda: macro_f1(cw.evaluate_runs(paths)), [Peer("pandas, scikit-learn", by_pandas, 2)]
 
 
-def rank(spread):
+def rank(spread, target):
     accuracies = np.linspace(0.85, 0.85 - spread, 50)
     truth, preds = ranking.answers(np.random.default_rng(0), accuracies, 10_000)
     return lambda: ranking.ranking(truth, preds).to_dict()["models"][0]["value"], [
-        Peer("scikit-learn", lambda: max(sklearn_report(truth, each) for each in preds), 0.7)
+        Peer("scikit-learn", lambda: max(sklearn_report(truth, each) for each in preds), target)
     ]
 
 
@@ -157,8 +157,8 @@ def cases(folder):
     return {
         "Ten runs of 1M rows": runs,
         "Ten runs in CSV files, joined by id": partial(runs_in_files, folder),
-        "Rank 50 models of 10k rows, far apart": partial(rank, 0.2),
-        "Rank 50 models of 10k rows, nearly tied": partial(rank, 0.002),
+        "Rank 50 models of 10k rows, far apart": partial(rank, 0.2, 0.7),
+        "Rank 50 models of 10k rows, nearly tied": partial(rank, 0.002, 4),
         "Slices of 1M rows and 20 columns": search,
         "`rule.apply`, 1M x 10": apply,
         "The command `apply` on a CSV of 1M x 10": partial(apply_to_a_file, folder),
