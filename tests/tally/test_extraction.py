@@ -525,3 +525,16 @@ def test_what_extraction_would_gain_is_estimated_among_many_answers():
     (finding,) = (x for x in cw.evaluate(truth, said).findings if x.code == "answers-in-text")
     gain = float(finding.text.partition("accuracy of about ")[2].split()[0])
     assert gain == pytest.approx(0.75, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected"),
+    [
+        ("Answer: cat. If the answer is dog, it barks.", "cat"),
+        ("Answer: dog.\nI checked. The answer is cat.", "cat"),
+        ('{"answer": "cat", "why": "Some say dog. The answer is dog."}', "cat"),
+        ("The answer is cat. No, the answer is not cat.", None),
+    ],
+)
+def test_the_last_sentence_is_read_in_its_context(answer, expected):
+    assert Extractor([("cat", "cat"), ("dog", "dog")]).read(answer) == expected

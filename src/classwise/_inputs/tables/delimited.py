@@ -200,10 +200,13 @@ class Chunker:
         filler = rf'[ \t"\xa0{pl.escape_regex(self.separator)}]*'
         names = [pl.escape_regex(name) for name in self.header[:_HEADER_NAMES] if name]
         # A blank line between quotes is part of a value, as in text of several paragraphs.
-        outside = r'\A(?:[^"]|"[^"]*")*' if has_quotes else ""
-        blank = [rf"\A{filler}\n", rf"{outside}\n{filler}\n"] * (
-            not self.keeps_blank_rows or self.width == 1
-        )
+        later = rf"\n{filler}\n"
+        if has_quotes and self.width == 1:
+            later = rf'\A(?:[^"]|"[^"]*")*{later}'
+        elif has_quotes:
+            # Every regular row has a separator, which is quicker to find than to pair the quotes.
+            later = rf"\n{filler}{pl.escape_regex(self.separator)}{filler}\n"
+        blank = [rf"\A{filler}\n", later] * (not self.keeps_blank_rows or self.width == 1)
         return [*blank, *[filler.join(names)] * bool(names)]
 
     def _mended(self, text: str, stream: IO[str], line: int) -> Block:
