@@ -50,11 +50,12 @@ _DEFAULTS = Options()
 def recorded(options: Options) -> dict[str, Any]:
     """Each option that is not at its default, as a document holds it."""
     options = with_costs_read(options)
-    given = ((name, getattr(options, name), getattr(_DEFAULTS, name)) for name in DECLARED)
+    given, defaults = vars(options), vars(_DEFAULTS)
     return {
         name: _file(name, value) if DECLARED[name].value.file else _plain(value)
-        for name, value, default in given
-        if (value is not None if default is None else value != default) and name != "keep_rows"
+        for name in DECLARED
+        if (value := given[name]) is not (default := defaults[name])
+        if (default is None or value != default) and name != "keep_rows"
     }
 
 

@@ -122,6 +122,8 @@ def extracted_answers(
 
 def readings(read: Mapping[Label, str | None], rows: Mapping[Label | None, float]) -> list[Reading]:
     """The commonest answers first, and then the sum of the others for each class."""
+    if not read:
+        return []
     listed: list[Label] = []
     for is_unclear in (False, True):
         own = (x for x, y in read.items() if (y is None) == is_unclear and type(x) is not _Others)
