@@ -236,7 +236,7 @@ class Decide:
             def fill(part: slice) -> None:
                 values[part] = self._calibrated(whole[part])
 
-            threaded(fill, spans(len(values), BLOCK // values.shape[1]), values.size)
+            threaded(fill, spans(len(values), BLOCK // len(self.columns)), values.size)
             values[blank] = scores.values[blank]
             scores = replace(scores, values=values)
         return replace(rows, predicted=predicted, scores=scores, confidence=None)
