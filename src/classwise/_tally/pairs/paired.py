@@ -77,7 +77,7 @@ class Paired:
                 classes=classes,
                 cells=split.regrouped(split.keys),
                 weighted=baseline.weighted,
-                scoring=Recoding.of(own.classes, classes).scoring(own.scoring),
+                scoring=own.scoring and Recoding.of(own.classes, classes).scoring(own.scoring),
                 group_names=(),
                 source=Mapped(source, attrgetter(name)),
                 reader=None,
