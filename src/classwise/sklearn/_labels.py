@@ -66,8 +66,8 @@ def _dense_matrix(truth: Labels, pred: Labels) -> Ints:
     cell = np.multiply(truth.codes, width, dtype=np.intp)
     cell += pred.codes
     counts = np.bincount(cell, minlength=height * width).reshape(height, width)
-    actual_labels, actual_places = truth.used(counts.any(axis=1))
-    predicted_labels, predicted_places = pred.used(counts.any(axis=0))
+    actual_labels, actual_places = truth.used(counts.sum(axis=1) > 0)
+    predicted_labels, predicted_places = pred.used(counts.sum(axis=0) > 0)
     classes = np.union1d(actual_labels, predicted_labels)
     if len(classes) == 1:
         # scikit-learn warns of a single label.
