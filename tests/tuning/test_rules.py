@@ -127,7 +127,9 @@ def test_a_loaded_tuning_prints_and_saves_like_a_fresh_one(goal, tmp_path):
             fresh.findings,
         )
         copy.save(tmp_path / "tuning.html")
-        assert fresh.to_dict()["goal"][1:] in (tmp_path / "tuning.html").read_text()
+        # The page quotes class names, and the document's goal does not.
+        page = (tmp_path / "tuning.html").read_text().replace("&#34;", "")
+        assert fresh.to_dict()["goal"][1:] in page
 
 
 def test_the_command_saves_a_rule_that_other_commands_and_plain_numpy_can_use(command):
