@@ -10,7 +10,7 @@ from classwise._common.arrays import Floats, Mask
 from classwise._common.errors import InputError, InputWarning
 from classwise._common.words import quoted
 from classwise._inputs.coding import Coded, encode
-from classwise._inputs.containers import as_numbers
+from classwise._inputs.containers import as_matrix, as_numbers
 from classwise._inputs.grouping import Grouping
 from classwise._inputs.label_sets import SetReading
 from classwise._inputs.labels import Label
@@ -296,9 +296,6 @@ def frame_batch(frame: Frame, start: int | None, origin: Origin, *, with_id: boo
         is_read = role in origin.columns and (with_id or role != "id")
         return frame[origin.columns[role]] if is_read else None
 
-    parts = [
-        as_numbers(frame[name], f"{origin.name}: column {quoted(name)}")
-        for name in origin.score_columns
-    ]
-    scores = np.column_stack(parts) if parts else None
+    names = origin.score_columns
+    scores = as_matrix(frame, names, origin.name) if names else None
     return Batch(**assemble(column, scores, origin), start=start, is_drawn=origin.is_drawn)

@@ -4,7 +4,7 @@ import math
 import os
 import sys
 import threading
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from functools import cache
 from typing import Any
 
@@ -12,6 +12,7 @@ import numpy as np
 
 from classwise._common.arrays import Array, Floats
 from classwise._common.errors import InputError
+from classwise._common.words import quoted
 
 # A sparse matrix with more cells than this is not made dense.
 _MOST_CELLS = 1 << 30
@@ -113,6 +114,17 @@ def as_numbers(column: Any, subject: str) -> Floats:
     except (TypeError, ValueError, OverflowError) as error:
         cause = "its rows differ in length" if "sequence" in str(error) else error
         raise InputError(f"{subject} must hold numbers, as many in every row: {cause}.") from None
+
+
+def as_matrix(frame: Any, names: Sequence[str], source: str) -> Floats:
+    """Some columns of numbers, side by side in a new array."""
+    columns = [frame[name] for name in names]
+    is_polars = library_of(frame) == "polars" and len(set(names)) == len(names)
+    if is_polars and all(each.dtype.is_float() for each in columns):
+        # One conversion for all, since each has a fixed cost that a thousand classes would repeat.
+        return as_numbers(type(frame)(columns).to_numpy(order="c", writable=True), source)
+    subjects = (f"{source}: column {quoted(name)}" for name in names)
+    return np.column_stack([*map(as_numbers, columns, subjects)])
 
 
 def _holds_even_lists(column: Any) -> bool:
