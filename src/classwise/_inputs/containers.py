@@ -116,13 +116,13 @@ def as_numbers(column: Any, subject: str) -> Floats:
         raise InputError(f"{subject} must hold numbers, as many in every row: {cause}.") from None
 
 
-def as_matrix(frame: Any, names: Sequence[str], source: str) -> Floats:
+def as_matrix(frame: Any, names: Sequence[str], source: str | None) -> Floats:
     """Some columns of numbers, side by side in a new array."""
     columns = [frame[name] for name in names]
     is_polars = library_of(frame) == "polars" and len(set(names)) == len(names)
     if is_polars and all(each.dtype.is_float() for each in columns):
         # One conversion for all, since each has a fixed cost that a thousand classes would repeat.
-        return as_numbers(type(frame)(columns).to_numpy(order="c", writable=True), source)
+        return as_numbers(type(frame)(columns).to_numpy(order="c", writable=True), str(source))
     subjects = (f"{source}: column {quoted(name)}" for name in names)
     return np.column_stack([*map(as_numbers, columns, subjects)])
 
