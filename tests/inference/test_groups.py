@@ -102,7 +102,7 @@ def test_groups_are_judged_by_the_figure_that_was_asked_for(asked):
     for each in (result, cw.load("r.json")):
         assert tags(each) == [("x", "0.300", "higher"), ("y", "0.050", "lower")]
         (finding,) = (x for x in each.findings if x.code == "group-differs")
-        assert 'rate of 1 is higher in "x" (0.300; elsewhere 0.050)' in finding.text
+        assert 'rate of class 1 is higher in "x" (0.300; elsewhere 0.050)' in finding.text
         assert (each.to_dict()["flagged_by"], each.to_dict()["format"]) == ("fpr[1]", 3)
 
 
