@@ -14,7 +14,11 @@ FORMS = {
     "one column": {"scores": RISK},
     "two columns": {"scores": np.c_[1 - RISK, RISK]},
     "logits": {"scores": np.log(RISK / (1 - RISK)), "score_kind": "logit"},
-    "confidence": {"pred": (RISK > 0.5).astype(int), "confidence": np.full(2000, 0.7)},
+    "confidence": {
+        "pred": (RISK > 0.5).astype(int),
+        "confidence": np.full(2000, 0.7),
+        "positive": 1,
+    },
 }
 
 
@@ -28,6 +32,12 @@ def test_opposite_errors_do_not_cancel(form):
     assert [x["accuracy"] for x in bins] == pytest.approx([0.05, 0.45])
     (finding,) = (x for x in report.findings if x.code == "miscalibrated-rate")
     assert ("bias" in finding.text) == (form != "confidence")
+
+
+def test_a_confidence_is_binned_as_it_is_without_a_positive_class():
+    # The answers are 70% sure, and (950 + 450) / 2000 of them are right.
+    report = cw.evaluate(TRUTH, **{**FORMS["confidence"], "positive": None})
+    assert report["ece"].value == pytest.approx(0, abs=1e-9)
 
 
 def test_the_named_class_is_binned_and_labels_the_plot():

@@ -151,6 +151,9 @@ class ModelAnalysis(Estimates):
         if len(codes) != 2 or self.classes.sets is not None:
             return None
         named = [code for code in codes if self.classes.names[code] == summary.positive]
+        if summary.has_confidence and not named:
+            # A confidence is that of the answer, whichever class that is.
+            return None
         is_lone = scoring is not None and scoring.single
         return named[0] if named else codes[1] if is_lone else max(codes)
 

@@ -21,7 +21,7 @@ from classwise._inputs.screening import FlaggedRows, Reason
 from classwise._inputs.tables.base import Table, values_of
 from classwise._results.analysis import ModelAnalysis
 from classwise._results.figures import Finding
-from classwise._results.naming import all_named, named, names_of
+from classwise._results.naming import named, names_of
 from classwise._results.rule import remembered
 from classwise._tally.counts.raw import id_hashes
 from classwise._tally.rows.reader import RowReader
@@ -178,8 +178,8 @@ def _score_columns(model: ModelAnalysis) -> Iterator[Finding]:
     (unscored,) = ((scoring.columns(len(classes)) < 0) & (model.counts.support > 0)).nonzero()
     if len(unscored):
         text = (
-            f"There is no score column for {all_named(classes, unscored)}, so the averages of "
-            "AUC and average precision leave that out."
+            "The averages of AUC and average precision are incomplete, as there is no score column "
+            f"for {listed([visible(classes.names[code]) for code in unscored])}."
         )
         yield Finding("unscored-classes", "warning", names_of(classes, unscored), text)
 
