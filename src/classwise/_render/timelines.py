@@ -8,10 +8,10 @@ from typing import Literal
 import numpy as np
 
 from classwise._common.arrays import Floats
-from classwise._common.words import sentence, shorten
-from classwise._metrics.catalogue import figure
+from classwise._common.words import sentence
 from classwise._render.curves import class_colour
 from classwise._results.monitoring import Figures, Monitored, figure_in
+from classwise._results.selection import title_of
 
 MEASURED, ESTIMATED = "#2b7bc9", "#d99100"
 _MOST_CLASSES = 6
@@ -52,11 +52,6 @@ class Timeline:
         """The periods to name on an axis with room for so many letters. The latest is one."""
         most = max(letters // (min(max(map(len, self.names)), 20) + 3), 1)
         return list(range(len(self.names) - 1, -1, -math.ceil(len(self.names) / most)))[::-1]
-
-
-def title_of(metric: str) -> str:
-    of, label = figure(metric)
-    return of.title if label is None else f"{of.title} of {shorten(label, 20)}"
 
 
 def shown_metrics(found: Monitored) -> list[str]:

@@ -175,6 +175,11 @@ def figure_title(of: Measure, code: int, classes: Classes) -> str:
     return f"{of.title} of {shorten(classes.names[code], 24)}" if of.per_class else of.title
 
 
+def title_of(metric: str) -> str:
+    of, label = figure(metric)
+    return of.title if label is None else f"{of.title} of {shorten(label, 20)}"
+
+
 def figure_name(of: Measure, code: int, classes: Classes) -> str:
     """As `figure` reads it."""
     return f"{of.name}[{classes.names[code]}]" if of.per_class else of.name

@@ -25,15 +25,11 @@ from classwise._render.csv_text import Record
 from classwise._render.html.parts import Folded, Link, Linked, PagePart
 from classwise._render.html.timeline import time_chart
 from classwise._render.sections import Content, Heading, Section, Where
-from classwise._render.timelines import (
-    has_unanswered,
-    shown_metrics,
-    timelines,
-    title_of,
-)
+from classwise._render.timelines import has_unanswered, shown_metrics, timelines
 from classwise._render.views.base import ShownModel, View
 from classwise._results.figures import Estimate, Finding
 from classwise._results.monitoring import Figures, Monitored, Period, figure_in
+from classwise._results.selection import title_of
 
 if TYPE_CHECKING:
     from classwise._render.plots.panel import Panel

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from classwise._common.words import counted, listed, shorten, visible
-from classwise._metrics.catalogue import figure
 from classwise._render.blocks import Block, Commands, Facts, Notices, Paragraph, TableBlock
 from classwise._render.cells import Amount, Cell, Figure, PValue, decimal, legend
 from classwise._render.csv_text import Record
 from classwise._render.hints import errors_call
 from classwise._render.sections import Content, Section, Where
 from classwise._render.views.base import ShownModel, View
+from classwise._results.selection import title_of
 from classwise._results.slices import MOST_LISTED, Searched, Slice
 
 if TYPE_CHECKING:
@@ -71,8 +71,7 @@ class SlicesView(View[Searched]):
 
     @property
     def _title(self) -> str:
-        of, label = figure(self.result.metric)
-        return of.title if label is None else f"{of.title} of {shorten(label, 20)}"
+        return title_of(self.result.metric)
 
     def _table(self) -> list[Block]:
         found, display = self.result, self.display
