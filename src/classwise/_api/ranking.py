@@ -138,7 +138,7 @@ def rank(
         pair = compared(reports[first], reports[second], options, sides, missing, unpaired=unpaired)
         leader[:] = leader or [first]
         if first in leader:
-            pairing.extend(about_pairing(judged([pair])[0]))
+            pairing.extend(about_pairing(pair if pair.pairing else judged([pair])[0]))
         return pair
 
     label = classes.names[code] if of.per_class else None

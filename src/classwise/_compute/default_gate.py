@@ -130,8 +130,11 @@ def _on_evidence(
         more = to_settle(comparison, of, target.code, change.high - change.value, gap, tests)
         text = f"{tested.text}, but the change is too large to pass. About {more} would settle it"
         return replace(tested, outcome="inconclusive", text=text)
-    limit, fall = max(MUST_RULE_OUT, tolerance), possible_fall(comparison, change)
-    if name == "accuracy" and holds(fall, ">=", limit) and _must_rule_out(comparison):
+    limit, is_asked = (
+        max(MUST_RULE_OUT, tolerance),
+        name == "accuracy" and _must_rule_out(comparison),
+    )
+    if is_asked and holds(fall := possible_fall(comparison, change), ">=", limit):
         reason = f"may have fallen by {fall:.2f}"
         text = f"{tested.text}, but a fall of {fall:.2f} is not ruled out. "
         if holds(-change.low, ">=", limit):
@@ -144,7 +147,7 @@ def _on_evidence(
         text += " would settle it"
         return replace(tested, outcome="inconclusive", text=text, reason=reason)
     is_vague = holds(-change.low, ">=", max(LARGE_FALL[name], limit))
-    return replace(tested, is_too_few=is_large or is_vague)
+    return replace(tested, is_too_few=True) if is_large or is_vague else tested
 
 
 def _cost_on_evidence(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from classwise._common.arrays import Array, Floats, spans, sum_by
+from classwise._common.arrays import Array, Floats, renumbered, spans, sum_by
 from classwise._inference.design import code_by_key
 from classwise._inference.labels.analysis import influence
 from classwise._metrics.registry import Measure
@@ -37,7 +37,7 @@ class Influences:
         by_row = _of_labels if self._of.metric.needs == "labels" else _of_scores
         sides = (pair.baseline, held.baseline), (pair.candidate, held.candidate)
         for side, rows in sides[bool(self.found) :]:
-            terms = np.nan_to_num(by_row(side, rows, self._of, code))
+            terms = by_row(side, rows, self._of, code)
             self.found.append(_by_unit(terms, held.baseline).astype(np.float32))
 
     def _fits(self, rows: Rows, pair: PairComparison, originals: Sequence[Report]) -> bool:
@@ -56,9 +56,11 @@ def _of_labels(side: Report, rows: Rows, of: Measure, code: int) -> Floats:
     confusion = labels.confusion
     width = int(confusion.predicted.max()) + 1
     cells, own = (x.actual.astype(np.intp) * width + x.predicted for x in (confusion, rows))
-    order = cells.argsort()
+    distinct, place = renumbered(np.concatenate([cells, own]))
     # A row of no weight may be in no cell.
-    return influence(labels, of, code)[order].take(cells[order].searchsorted(own), mode="clip")
+    terms = np.zeros(len(distinct))
+    terms[place[: len(cells)]] = np.nan_to_num(influence(labels, of, code))
+    return terms[place[len(cells) :]]
 
 
 def _of_scores(side: Report, rows: Rows, of: Measure, code: int) -> Floats:
@@ -69,17 +71,15 @@ def _of_scores(side: Report, rows: Rows, of: Measure, code: int) -> Floats:
         figures.terms.terms(rows[x]) for x in spans(len(rows), rows_in_block(len(side.classes)))
     )
     # Picking from the lines' numbers tells which line is the figure's.
-    return np.concatenate(
-        [
-            x[int(figures.pick(of, np.arange(len(x), dtype=float))[code])].astype(float)
-            for x in blocks
-        ]
-    )
+    lines = (x[int(figures.pick(of, np.arange(len(x), dtype=float))[code])] for x in blocks)
+    return np.asarray(np.nan_to_num(np.concatenate([each.astype(float) for each in lines])))
 
 
 def _by_unit(terms: Floats, rows: Rows) -> Floats:
     """A unit's influence on the weighted mean of `terms`. Their squares add up to its variance."""
     weights, cluster = rows.weights, rows.design.get("cluster")
+    if weights.mass is None and not rows.design:
+        return np.asarray((terms - terms.mean()) / len(rows))
     ones = np.ones(len(rows))
     mass, count = (ones if x is None else x for x in (weights.mass, weights.count))
     totals = mass / mass.sum() * (terms - np.average(terms, weights=mass))

@@ -1,18 +1,19 @@
 """Two models compared on the same rows, by paired tests."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from classwise._common.arrays import sum_by
+from classwise._common.arrays import Mask, sum_by
 from classwise._compute.findings.comparisons import about_inputs, comparison_findings
 from classwise._compute.model import model_report
 from classwise._compute.recoding import all_classes, recoded
 from classwise._inference.analysis import Bounds
-from classwise._inference.labels.analysis import PairedLabelAnalysis, mcnemar
+from classwise._inference.labels.analysis import PairedLabelAnalysis
+from classwise._inference.labels.blocks import bounds_of_each
 from classwise._inputs.options import Missing, Options
 from classwise._metrics.label_sets import misfit
 from classwise._metrics.registry import Measure
@@ -23,7 +24,7 @@ from classwise._results.deferred import Later, PerMeasure, changed
 from classwise._results.figures import Finding
 from classwise._results.report import Report
 from classwise._results.selection import Selection, select
-from classwise._tally.counts.confusion import Cells
+from classwise._results.settings import Settings
 from classwise._tally.pairs.paired import Paired
 
 if TYPE_CHECKING:
@@ -62,8 +63,8 @@ def compare_paired(
         level=options.level,
         rows=before.rows,
         bounds=PerMeasure(tests.bounds),
-        fixed=int(_changed_cells(paired, fixed=True).rows.sum()),
-        broken=int(_changed_cells(paired, fixed=False).rows.sum()),
+        fixed=int(paired.confusion.cells.rows @ _has_changed(paired, fixed=True)),
+        broken=int(paired.confusion.cells.rows @ _has_changed(paired, fixed=False)),
         moves=Later(_moves, paired) if selection.has_answers else None,
         unpaired_candidate=Later(unpaired_candidate, paired, after, originals),
         about_input=Later(_about_input, names, originals),
@@ -76,9 +77,12 @@ def compare_paired(
 
 def _with_own_rule(side: Report, original: Report) -> Report:
     """The two sides share their options, except for those that made each one's answers."""
+    return changed(side, settings=Later(_own_settings, side, original))
+
+
+def _own_settings(side: Report, original: Report) -> Settings:
     names = ("rule", "rule_file", "threshold")
-    own = {name: getattr(original.settings, name) for name in names}
-    return changed(side, settings=replace(side.settings, **own))
+    return replace(side.settings, **{name: getattr(original.settings, name) for name in names})
 
 
 class PairedTests:
@@ -149,17 +153,28 @@ def unpaired_candidate(paired: Paired, side: Report, originals: Sequence[Report]
 
 
 def _groups(paired: Paired, options: Options, names: tuple[str, str]) -> dict[str, PairComparison]:
-    def compared(rows: Paired) -> PairComparison:
-        group, side = compare_paired(rows, options, names), rows.confusion.baseline
-        is_plain = not (side.weighted or side.design or group.selection.is_multilabel)
-        if not (is_plain and group.selection.has_answers):
-            return group
-        # Every group is tested, but most of them never show their interval.
-        return changed(
-            group, known_p={"accuracy": mcnemar(*np.array([[group.fixed], [group.broken]]))}
-        )
+    groups = paired.groups()
+    found = tested_together([compare_paired(each, options, names) for each in groups.values()])
+    return dict(zip(groups, found, strict=True))
 
-    return {name: compared(each) for name, each in paired.groups().items()}
+
+def tested_together(family: Sequence[PairComparison]) -> list[PairComparison]:
+    """The same comparisons, whose label metrics are tested all at once, which is far quicker."""
+    samples = [
+        (x.pairing.paired.confusion, x.classes) if x.pairing and x.selection.has_answers else None
+        for x in family
+    ]
+    shared = PerMeasure(bounds_of_each, samples, family[0].level) if family else None
+    return [
+        changed(each, bounds=PerMeasure(_own_bounds, shared, at, each.bounds))
+        for at, each in enumerate(family)
+    ]
+
+
+def _own_bounds(
+    shared: PerMeasure[dict[int, Bounds]], at: int, alone: Callable[[Measure], Bounds], of: Measure
+) -> Bounds:
+    return shared(of).get(at) or alone(of)
 
 
 def _about_input(names: tuple[str, str], originals: Sequence[Report]) -> tuple[Finding, ...]:
@@ -179,7 +194,7 @@ def _moves(paired: Paired) -> Moves:
 
 
 def _went_to(paired: Paired) -> dict[str, dict[str, int]]:
-    went = _changed_cells(paired, fixed=False).over("actual", "candidate")
+    went = paired.confusion.cells[_has_changed(paired, fixed=False)].over("actual", "candidate")
     names = (*paired.baseline.classes.names, NO_ANSWER)
     went_to: dict[str, dict[str, int]] = {}
     for at in np.argsort(-went.rows, kind="stable").tolist():
@@ -188,9 +203,9 @@ def _went_to(paired: Paired) -> dict[str, dict[str, int]]:
     return went_to
 
 
-def _changed_cells(paired: Paired, *, fixed: bool) -> Cells:
+def _has_changed(paired: Paired, *, fixed: bool) -> Mask:
     """The cells that only the candidate gets right, or else only the baseline."""
     confusion = paired.confusion
     old, new = confusion.baseline.is_right, confusion.candidate.is_right
     has_answers = paired.baseline.has_answers and paired.candidate.has_answers
-    return confusion.cells[(new & ~old if fixed else old & ~new) & has_answers]
+    return (new & ~old if fixed else old & ~new) & has_answers

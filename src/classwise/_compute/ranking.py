@@ -6,24 +6,39 @@ the truly best model stays at the stated level, whoever leads.
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from math import isnan, nan
+from math import erfc, isnan, nan, sqrt
+from typing import NamedTuple
 
 import numpy as np
 
+from classwise._common.arrays import spans
 from classwise._common.errors import InputError
 from classwise._compute.influences import Influences
+from classwise._compute.paired import tested_together
 from classwise._compute.recoding import all_classes, at_one_mix, recoded
+from classwise._compute.runs import ENOUGH_VALUES, values_in
 from classwise._compute.unpaired import compare_unpaired
 from classwise._inference.best import JointDifferences
+from classwise._inference.labels.blocks import bounds_of_each, is_plain
 from classwise._inputs.options import Options
 from classwise._metrics.registry import Measure
 from classwise._results.comparison import PairComparison
-from classwise._results.figures import Difference, Finding
+from classwise._results.deferred import PerMeasure, changed
+from classwise._results.figures import Difference, Estimate, Finding
 from classwise._results.ranking import Leaderboard, RankedModel
 from classwise._results.report import Report
 
 # The corrections in a pair's test are taken to add at most so many standard errors to a lead.
 _SLACK = 0.5
+
+
+class _Test(NamedTuple):
+    change: Difference
+    # One-sided: that the second model is worse than the first.
+    p: float
+    # The same, without an exact test's allowance for whole rows. The joint distribution is
+    # continuous, and would count rivals whose exact test could never give so small a p-value.
+    continuous_p: float
 
 
 def ranked(
@@ -54,7 +69,7 @@ def ranked(
     is_restated, judged = restated is not measured, restated[1:]
     code = 0 if label is None else classes.code(label)
     label = None if label is None else classes.names[code]
-    figures = [each.estimate(of, code) for each in judged]
+    figures = _estimates(judged, of, code, level)
     sign = 1 if of.metric.better == "higher" else -1
     merits = np.array([sign * each.value for each in figures])
     # NaN sorts last, and ties keep their order.
@@ -65,32 +80,41 @@ def ranked(
         ours, theirs = figures[first].value, figures[second].value
         return Difference(ours, theirs, theirs - ours, nan, nan, nan, nan, "unclear", None)
 
-    def tested(first: int, second: int, pair: PairComparison | None) -> Difference:
+    def tested(first: int, second: int, pair: PairComparison | None) -> _Test:
         if is_restated:
             sides = names[first], names[second]
             pair = compare_unpaired(judged[first], judged[second], Options(level=level), sides)
         own = 0 if label is None or pair is None else pair.classes.find(label)
         if pair is None or own is None:
-            return untested(first, second)
-        return pair.difference(of, own)
+            return _Test(untested(first, second), nan, nan)
+        change = pair.difference(of, own)
+        p = change.p / 2 if sign * change.value < 0 else 1 - change.p / 2
+        return _Test(change, p, min(p, _asymptotic_p(pair, of)))
 
-    behind = {at: untested(leader, at) for at in order}
+    tests: dict[int, _Test] = {}
     is_paired = not is_restated
     influences = Influences(of, label)
-    for at in chasers:
-        pair = compare(leader, at)
-        behind[at] = tested(leader, at, pair)
-        is_paired &= pair is None or pair.is_paired
-        if len(chasers) > 1:
-            is_tested = is_paired and not isnan(behind[at].p)
-            influences.add(pair if is_tested else None, (reports[leader], reports[at]))
+    for part in spans(len(chasers), ENOUGH_VALUES // values_in(reports[leader])):
+        met = {at: pair for at in chasers[part] if (pair := compare(leader, at)) is not None}
+        met = dict(zip(met, tested_together([*met.values()]), strict=True))
+        for at in chasers[part]:
+            tests[at] = tested(leader, at, pair := met.get(at))
+            is_paired &= pair is None or pair.is_paired
+            if len(chasers) > 1:
+                is_tested = is_paired and not isnan(tests[at].p)
+                influences.add(pair if is_tested else None, (reports[leader], reports[at]))
     field = [leader, *chasers]
     joint = JointDifferences(merits[field], influences.found) if influences.found else None
 
-    def corrected(change: Difference, place: int) -> Difference:
-        p = np.array(change.p / 2 if sign * change.value < 0 else 1 - change.p / 2)
-        p = joint.adjusted(place, p) if joint else np.minimum(p * len(chasers), 1)
-        return replace(change, p_adjusted=float(p), verdict="worse" if p < 1 - level else "unclear")
+    def corrected(test: _Test, place: int) -> Difference:
+        if joint:
+            p = max(test.p, float(joint.adjusted(place, np.array(test.continuous_p))))
+        else:
+            # Bonferroni's bound need not count a rival whose interval lies wholly behind.
+            own = figures[field[place]]
+            trail = (x.high < own.low if sign > 0 else x.low > own.high for x in figures)
+            p = min(test.p * max(len(chasers) - sum(trail), 1), 1)
+        return replace(test.change, p_adjusted=p, verdict="worse" if p < 1 - level else "unclear")
 
     def rivals(place: int) -> list[int]:
         """Those besides the leader whose lead could be enough, the clearest first."""
@@ -103,9 +127,9 @@ def ranked(
         may_beat = joint.adjusted(place, ndtr(-leads - _SLACK)) < 1 - level
         return sorted((x for x in ahead if may_beat[x]), key=lambda x: -leads[x])
 
-    beaten_by = {}
+    behind, beaten_by = {at: untested(leader, at) for at in order if at not in tests}, {}
     for place, at in enumerate(chasers, 1):
-        behind[at] = corrected(behind[at], place)
+        behind[at] = corrected(tests[at], place)
         if behind[at].verdict == "worse":
             beaten_by[at] = leader
             continue
@@ -137,3 +161,27 @@ def ranked(
     )
     said = (Finding("class-mix-changed", "note", (), text),) if is_restated else ()
     return Leaderboard(metric, level, is_paired, tuple(map(standing, order)), said)
+
+
+def _asymptotic_p(pair: PairComparison, of: Measure) -> float:
+    """McNemar's one-sided test by the normal distribution, where the exact one applies; else 1."""
+    is_exact = pair.pairing and is_plain(pair.pairing.paired.confusion, pair.classes)
+    if not (is_exact and of.name == "accuracy" and pair.broken and pair.fixed is not None):
+        return 1
+    return erfc((pair.broken - pair.fixed) / sqrt(2 * (pair.broken + pair.fixed))) / 2
+
+
+def _estimates(reports: Sequence[Report], of: Measure, code: int, level: float) -> list[Estimate]:
+    """Each model's figure. Their intervals are found all at once where they can be."""
+    samples = [
+        (x.confusion, x.classes) if x.analysis and x.selection.has_answers else None
+        for x in reports
+    ]
+    known = bounds_of_each(samples, level, of.unaliased)
+    tables = (
+        PerMeasure(x.bounds_of, known={of.unaliased.name: known[at]} if at in known else {})
+        for at, x in enumerate(reports)
+    )
+    return [
+        changed(x, bounds_of=own).estimate(of, code) for x, own in zip(reports, tables, strict=True)
+    ]

@@ -5,9 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from classwise._common.arrays import Array, Floats, divide, spans
+from classwise._common.arrays import Array, Floats, spans
 
-_DRAWS = 10_000
+# Each simulated test set also serves with its signs reversed (antithetic variates).
+_DRAWS = 4096
 # A rival that trails by this many standard errors is taken to be truly behind (Hansen, 2005).
 _BEHIND = 2
 # So few units say nothing about the correlations, and Bonferroni's bound applies in full.
@@ -25,6 +26,8 @@ class JointDifferences:
         squares = 0.0
         for part in spans(len(influences[0]), 1 << 14):
             block = np.array([each[part] for each in influences], float)
+            # What moves all the models alike moves no difference.
+            block -= block.mean(axis=0)
             self._covariance += block @ block.T
             squares += float((np.einsum("ij,ij->j", block, block) ** 2).sum())
         own = self._covariance.diagonal()
@@ -34,7 +37,7 @@ class JointDifferences:
         both = own[:, None] + own
         variances = both - 2 * self._covariance
         self._errors = np.sqrt(np.where(variances > 1e-10 * both, variances, 0))
-        self._largest: dict[int, Array] = {}
+        self._largest: dict[int, tuple[int, Array]] = {}
 
     def leads(self, model: int) -> Floats:
         """Each model's lead over this one, in standard errors without small-sample corrections."""
@@ -45,19 +48,25 @@ class JointDifferences:
         """The chance that any rival gets so small a one-sided `p`, if this model is the best."""
         from scipy.special import ndtri
 
-        beyond = _DRAWS - self._largest_leads(model).searchsorted(-ndtri(p))
-        bonferroni = np.minimum(p * (len(self._merits) - 1), 1)
-        joint = np.clip((beyond + 1) / (_DRAWS + 1), p, bonferroni)
+        rivals, largest = self._simulated(model)
+        beyond = len(largest) - largest.searchsorted(-ndtri(p).astype(np.float32))
+        bonferroni = np.minimum(p * max(rivals, 1), 1)
+        joint = np.minimum(np.maximum((beyond + 1) / (len(largest) + 1), p), bonferroni)
         # Correlations from few units look stronger than they are, so shrink towards the bound.
         return np.asarray(joint ** (1 - self._doubt) * bonferroni**self._doubt)
 
-    def _largest_leads(self, model: int) -> Array:
-        """The largest lead of any rival in each simulated test set, sorted."""
+    def _simulated(self, model: int) -> tuple[int, Array]:
+        """The number of close rivals, and their largest lead in each simulated test set, sorted."""
         if model not in self._largest:
-            leads = self._draws - self._draws[model]
-            leads *= np.nan_to_num(divide(1, self._errors[model])).astype(np.float32)[:, None]
-            counts = self.leads(model) > -_BEHIND
-            self._largest[model] = np.sort(leads.max(axis=0, where=counts[:, None], initial=0))
+            errors, observed = self._errors[model], self.leads(model)
+            # The model itself and its copies are no rivals.
+            is_rival = (observed > -_BEHIND) & ((errors > 0) | (observed != 0))
+            (varying,) = (is_rival & (errors > 0)).nonzero()
+            leads = self._draws[varying]
+            leads -= self._draws[model]
+            leads *= (1 / errors[varying, None]).astype(np.float32)
+            largest = np.concatenate([leads.max(0, initial=0), -leads.min(0, initial=0)])
+            self._largest[model] = int(is_rival.sum()), np.sort(largest)
         return self._largest[model]
 
     @cached_property

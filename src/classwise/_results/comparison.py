@@ -92,8 +92,6 @@ class PairComparison:
     rows: int
     # The interval and the p-value of the candidate's value less the baseline's.
     bounds: Callable[[Measure], Bounds]
-    # The p-values that are known without the intervals, by the measure's name.
-    known_p: Mapping[str, Floats] = field(default_factory=dict)
     # The p-values after Holm's correction, where that runs over more than this one's classes.
     adjusted_p: Callable[[Measure], Floats] | None = None
     # The smallest change that matters.
@@ -248,7 +246,7 @@ class PairComparison:
             self.preparation()
 
     def p(self, of: Measure) -> Floats:
-        p = self.known_p[of.name] if of.name in self.known_p else self.bounds(of).p
+        p = self.bounds(of).p
         assert p is not None
         return p
 

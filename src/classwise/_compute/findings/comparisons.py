@@ -280,14 +280,15 @@ def about_inputs(sides: _Sides) -> Iterator[Finding]:
 
 
 def about_pairing(pair: PairComparison) -> Iterator[Finding]:
-    ours, theirs = pair.baseline.settings, pair.candidate.settings
+    originals = pair.pairing.originals if pair.pairing else ()
+    ours, theirs = (each.settings for each in originals or (pair.baseline, pair.candidate))
     # Columns of one table are on the same rows.
     is_one_table = ours.source == theirs.source and ours.pred != theirs.pred
     if pair.pairing is None:
         found: Iterable[Finding] = pair.findings
     else:
         # The other findings need tests that a ranking does not.
-        sides = zip((pair.baseline_name, pair.name), pair.pairing.originals, strict=False)
+        sides = zip((pair.baseline_name, pair.name), originals, strict=False)
         found = _pairing(pair, [*sides], pair.pairing.paired.by_position)
     for each in found:
         is_moot = each.code == "paired-by-position" and is_one_table

@@ -231,18 +231,13 @@ def _is_recall_or_fnr(metric: PerClass) -> bool:
 
 
 def _mcnemar(sample: LabelSample) -> Floats:
-    """For each class, the test of its rows that only one model got right."""
+    """For each class, McNemar's (1947) exact test of its rows that only one model got right."""
+    from scipy.special import betainc
+
     first, (old, new) = sample.models[0], sample.by_unit.decisions
     differ = first.cells.rows[old.actual.cell] * (old.is_hit != new.is_hit)
     only = [sum_by(old.actual.code, differ * each.is_hit, first.size) for each in (old, new)]
-    return mcnemar(*only)
-
-
-def mcnemar(only_one: Floats, only_other: Floats) -> Floats:
-    """McNemar's (1947) exact test, from the numbers of rows that only each model got right."""
-    from scipy.special import betainc
-
-    fewer, more = np.sort(np.array([only_one, only_other], float), 0)
+    fewer, more = np.sort(only, 0)
     return np.where(fewer == more, 1, np.minimum(2 * betainc(more, fewer + 1, 0.5), 1))
 
 

@@ -10,7 +10,7 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from classwise._common.arrays import Floats, Ints, Mask, divide, renumbered, sum_by
+from classwise._common.arrays import Array, Floats, Ints, Mask, divide, renumbered, sum_by
 from classwise._inference.design import Domains, SamplingDesign, Units
 from classwise._metrics import interval_constants as constants
 from classwise._metrics.kinds import Ordinal, PerClass, outcomes
@@ -105,6 +105,8 @@ class LabelSample:
 
     models: Sequence[Confusion]
     level: float
+    # The number of separate samples that these rows hold, each with its own copy of the classes.
+    blocks: int = 1
 
     @classmethod
     def of(cls, models: Sequence[Confusion], level: float) -> "LabelSample":
@@ -114,6 +116,17 @@ class LabelSample:
     @cached_property
     def design(self) -> SamplingDesign:
         return SamplingDesign(self.models[0].cells)
+
+    def by_block(self, of_classes: Array) -> Array:
+        """The classes' entries, with a line for each block."""
+        return of_classes.reshape(*of_classes.shape[:-1], self.blocks, -1)
+
+    def variance(self, influence: Floats) -> Floats | float:
+        """The variance of each block's figure, from each unit's influence on it."""
+        if self.blocks == 1:
+            return self.design.variance(influence)
+        block = self.models[0].actual // (self.models[0].size // self.blocks)
+        return sum_by(block, self.design.units.copies * influence**2, self.blocks)
 
     @cached_property
     def by_unit(self) -> UnitCounts:
@@ -290,13 +303,13 @@ def _weights_in_strata(model: Confusion) -> Floats:
     return weights
 
 
-def _are_plain_rows(cells: Cells) -> bool:
+def are_plain_rows(cells: Cells) -> bool:
     rows = cells.rows
     return bool(((rows >= 1) & (cells.weight == rows) & (cells.squares == rows)).all())
 
 
 def _rescaled(model: Confusion) -> Confusion:
-    if not model.weighted and (type(model) is not Confusion or _are_plain_rows(model.cells)):
+    if not model.weighted and (type(model) is not Confusion or are_plain_rows(model.cells)):
         # There is nothing to rescale, and a copy would lose the cached work.
         return model
     cells = model.cells[model.cells.weight > 1e-100 * model.counts.total]

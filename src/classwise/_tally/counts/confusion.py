@@ -32,7 +32,7 @@ class Cells:
 
     def __getitem__(self, index: Any) -> "Cells":
         keys = {name: key[index] for name, key in self.keys.items()}
-        return Cells(keys, self.rows[index], self.weight[index], self.squares[index])
+        return Cells._of(keys, [each[index] for each in self._distinct_sums])
 
     def __add__(self, other: "Cells") -> "Cells":
         keys = {name: np.concatenate([key, other.keys[name]]) for name, key in self.keys.items()}
@@ -41,8 +41,7 @@ class Cells:
 
     def regrouped(self, keys: Mapping[str, Ints]) -> "Cells":
         """The same rows under new keys, one for each of these cells; equal keys merge."""
-        found, sums = _sum_by(keys, _sizes(keys), self._sums)
-        return Cells(found, *sums)
+        return Cells._of(*_sum_by(keys, _sizes(keys), self._distinct_sums))
 
     def over(self, *names: str) -> "Cells":
         """The cells of some keys alone, summed over the others."""
@@ -52,17 +51,23 @@ class Cells:
     def _sums(self) -> tuple[Floats, Floats, Floats]:
         return self.rows, self.weight, self.squares
 
+    @property
+    def _distinct_sums(self) -> Sequence[Floats]:
+        """Without weights the three sums are one array, which is worked on once."""
+        return (self.rows,) if self.rows is self.weight is self.squares else self._sums
+
+    @classmethod
+    def _of(cls, keys: Mapping[str, Ints], sums: Sequence[Floats]) -> "Cells":
+        return cls(keys, *sums) if len(sums) > 1 else cls(keys, sums[0], sums[0], sums[0])
+
 
 def count_cells(
     keys: Mapping[str, Ints], weights: Weights, sizes: Sequence[int] | None = None
 ) -> Cells:
     """Count rows by their keys, which lie between 0 and `sizes`. Cells come sorted by key."""
     sizes = sizes or _sizes(keys)
-    if weights.weight is None:
-        found, (rows,) = _sum_by(keys, sizes, [weights.count])
-        return Cells(found, rows, rows, rows)
-    found, sums = _sum_by(keys, sizes, [weights.count, weights.mass, weights.squares])
-    return Cells(found, *sums)
+    weighted = [] if weights.weight is None else [weights.mass, weights.squares]
+    return Cells._of(*_sum_by(keys, sizes, [weights.count, *weighted]))
 
 
 def _sizes(keys: Mapping[str, Ints]) -> list[int]:
@@ -91,8 +96,11 @@ def _sum_dense(
             cell += column[part].astype(narrow, copy=False)
         return [np.bincount(cell, None if by is None else by[part], space) for by in amounts]
 
-    chunks = threaded(count, spans(length, max(_CHUNK, 16 * space)), length // 4)
-    sums = [sum(parts[1:], parts[0]) for parts in zip(*chunks, strict=True)]
+    if length <= _CHUNK:
+        sums = count(slice(None))
+    else:
+        chunks = threaded(count, spans(length, max(_CHUNK, 16 * space)), length // 4)
+        sums = [sum(parts[1:], parts[0]) for parts in zip(*chunks, strict=True)]
     (filled,) = sums[0].nonzero()
     return np.unravel_index(filled, sizes), [each[filled] for each in sums]
 

@@ -235,7 +235,8 @@ def united(first: Classes, second: Classes) -> Classes:
     first, second = sorted((first, second), key=lambda x: (-x.declared, x.names[: x.declared]))
     others = [label for label in second.labels if first.find(label) is None]
     rest = natural_order([*first.labels[first.declared :], *others])
-    both = replace(first, labels=(*first.labels[: first.declared], *rest))
+    labels = (*first.labels[: first.declared], *rest)
+    both = first if labels == first.labels else replace(first, labels=labels)
     if first.sets is None:
         return both
     sets, _ = LabelSets.united([_sets_in(first, both), _sets_in(second, both)])

@@ -46,7 +46,7 @@ class Recoding:
             scoring = scores.scoring.recoded(self.codes, self.target)
             if scoring != scores.scoring:
                 rows = replace(rows, scores=replace(scores, scoring=scoring))
-        if self.table[-2] == len(self.table) - 2 and (np.diff(self.table[:-1]) == 1).all():
+        if (self.table[:-1] == np.arange(len(self.table) - 1)).all():
             return rows
         return replace(rows, actual=self.table[rows.actual], predicted=self.table[rows.predicted])
 

@@ -183,8 +183,10 @@ def pair(
 
 def _naming_ids(own: Predictions, side: NamedReader) -> Predictions:
     """Record the id column that paired the rows, so that the comparison can name it."""
-    origin = replace(own.input.origin, columns=side.reader.maker.decoder.origin.columns)
-    return replace(own, input=replace(own.input, origin=origin))
+    origin, columns = own.input.origin, side.reader.maker.decoder.origin.columns
+    if columns == origin.columns:
+        return own
+    return replace(own, input=replace(own.input, origin=replace(origin, columns=columns)))
 
 
 def _refuse_shuffled(first: Any, second: Any) -> None:
