@@ -10,7 +10,7 @@ from sklearn import metrics
 import classwise as cw
 from benchmarks.scored import analyse, analyse_pair, made_up, rows_of
 from classwise._metrics.catalogue import measure
-from classwise._tally.summaries.ranks import BinFinder
+from classwise._tally.summaries.bin_finder import BinFinder
 from classwise._tally.summaries.samples import SampleRows
 from classwise.sklearn import roc_auc_score
 
@@ -24,7 +24,7 @@ any_scores = st.lists(
 def test_the_guide_table_finds_the_slot_that_a_search_finds(cuts, others):
     cuts = [np.unique(each) for each in cuts]
     scores = np.concatenate([*cuts, others])
-    found, start = BinFinder(cuts)(np.tile(scores, (len(cuts), 1))), 0
+    found, start = BinFinder(cuts)(np.tile(scores, (len(cuts), 1)), np.arange(len(cuts))), 0
     for own, slots in zip(cuts, found, strict=True):
         assert (slots - start == own.searchsorted(scores) + own.searchsorted(scores, "right")).all()
         start += 2 * len(own) + 2
@@ -93,3 +93,48 @@ def test_the_sample_of_many_rows_is_that_of_their_parts(copies):
     assert len(whole.rows) == 30
     assert whole.hashes.tolist() == added.hashes.tolist()
     assert whole.rows.weights.count.tolist() == [copies] * 30
+
+
+def test_the_sample_rests_on_every_digit_of_the_scores_and_not_on_their_type():
+    truth, scores, _ = made_up(4000, 3)
+    sample, narrow = SampleRows(100), scores.astype(np.float32)
+    hashes = [sample(rows_of(truth, x)).hashes.tolist() for x in (narrow, narrow.astype(float))]
+    assert hashes[0] == hashes[1]
+    # As float32, every other row is all ones.
+    scores[::2] = 1 - scores[::2] * 1e-10
+    sampled = sample(rows_of(truth, scores, "raw")).rows.scores.values
+    assert (sampled.min(axis=1) > 0.999).mean() == pytest.approx(0.5, abs=0.1)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("is_weighted", [False, True])
+def test_many_classes_of_unequal_size_with_scores_of_either_sign(dtype, is_weighted):
+    random = np.random.default_rng(0)
+    truth = np.r_[np.arange(40), (40 * random.random(560) ** 3).astype(int)]
+    marks, weight = np.eye(40)[truth], random.random(600) if is_weighted else None
+    scores = random.normal(marks).round(1).astype(dtype)
+    report = cw.evaluate(truth, scores=scores, score_kind="raw", weight=weight)
+    peers = {"auc": metrics.roc_auc_score, "average_precision": metrics.average_precision_score}
+    for name, peer in peers.items():
+        expected = peer(marks, scores, average=None, sample_weight=weight)
+        assert [report[name, code].value for code in range(40)] == pytest.approx(expected)
+        micro = peer(marks, scores, average="micro", sample_weight=weight)
+        assert report[f"micro_{name}"].value == pytest.approx(micro)
+
+
+def test_delongs_paired_variances_over_several_tiles_of_columns():
+    random = np.random.default_rng(0)
+    truth, width = np.arange(3000) % 100, 100
+    before = random.normal(np.eye(width)[truth])
+    after = random.normal(before, 0.5)
+    terms = np.zeros((width, len(truth)))
+    for code, line in enumerate(terms):
+        own = truth == code
+        sides = zip(*(placements(own, x[:, code]) for x in (before, after)), strict=True)
+        for rows, sign, (old, new) in zip((own, ~own), (1, -1), sides, strict=True):
+            line[rows] = sign * (new - old - (new - old).mean()) / rows.sum()
+    paired = analyse_pair(*(rows_of(truth, x, "raw") for x in (before, after)))[0]
+    # Bessel's correction is that of a class's 30 rows.
+    by_class, macro = (paired.bounds(measure(x)).variance for x in ("auc", "macro_auc"))
+    assert by_class == pytest.approx((terms**2).sum(axis=1) * 30 / 29)
+    assert macro == pytest.approx((terms.mean(axis=0) ** 2).sum() * 30 / 29)

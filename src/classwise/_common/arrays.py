@@ -80,6 +80,11 @@ def divide(numerator: Any, denominator: Any) -> Floats:
         return np.where(denominator == 0, np.nan, np.true_divide(numerator, denominator))
 
 
+def has_nan(values: Floats) -> bool:
+    parts = spans(len(values), -(-len(values) // _MOST_THREADS))
+    return any(threaded(lambda at: np.isnan(values[at].min(initial=0)), parts, values.size // 8))
+
+
 def top_columns(block: Floats) -> Ints:
     """`argmax` of each row without NaN, for a block that fits the processor's cache."""
     width = block.shape[1]
@@ -93,6 +98,13 @@ def top_columns(block: Floats) -> Ints:
 def sum_by(codes: Ints, amounts: Array, size: int = 0) -> Floats:
     """The sum of the amounts for each code, for at least `size` codes."""
     return np.bincount(codes, amounts, size).astype(float, copy=False)
+
+
+def run_starts(ordered: Array) -> Ints:
+    """Where each distinct value first occurs."""
+    is_new = np.ones(len(ordered), bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=is_new[1:])
+    return is_new.nonzero()[0]
 
 
 def renumbered(codes: Ints) -> tuple[Ints, Ints]:

@@ -99,7 +99,7 @@ def settle(report: Report) -> None:
     for each in reports:
         each.prepare()
     for each in reports:
-        each.work_ahead(each.selection)
+        each.work_ahead(each.selection, each.bounds)
         for measure in each.selection.all:
             each.values(measure), each.bounds(measure)
         _ = each.findings, each.reliability

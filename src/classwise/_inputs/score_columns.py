@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from classwise._common.arrays import Floats, Mask, spans
+from classwise._common.arrays import Floats, Mask, spans, threaded
 from classwise._inputs.labels import as_integer, clean_text
 
 # The threshold at which a score stands for a probability of one half.
@@ -60,7 +60,8 @@ def first_misfit(scores: Floats, kept: Mask | None, *, logarithms: bool) -> int 
     if logarithms and width == 1:
         return 0 if len(scores) and (kept is None or kept.any()) else None
     ones = np.ones(width, scores.dtype)
-    for part in spans(len(scores), _CHUNK // width):
+
+    def first_in(part: slice) -> int | None:
         values = scores[part]
         with np.errstate(over="ignore", invalid="ignore"):
             shares = np.exp(values) if logarithms else values
@@ -77,7 +78,13 @@ def first_misfit(scores: Floats, kept: Mask | None, *, logarithms: bool) -> int 
             if grid is None:
                 return int(part.start + first[0])
             pending = pending[~_explains(grid, values[pending], error[pending], logarithms)]
-    return None
+        return None
+
+    # Scores of another kind fail in the first part, which spares the rest.
+    first, *others = spans(len(scores), _CHUNK // width)
+    if (row := first_in(first)) is not None:
+        return row
+    return next((row for row in threaded(first_in, others, scores.size) if row is not None), None)
 
 
 def _explains(grid: _Grid, values: Floats, error: Floats, logarithms: bool) -> Mask:

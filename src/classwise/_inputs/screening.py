@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from classwise._common.arrays import Array, Floats, Mask
+from classwise._common.arrays import Array, Floats, Mask, has_nan
 from classwise._inputs.batch import HEAVIEST, Batch
 from classwise._inputs.coding import Coded
 from classwise._inputs.grouping import NO_GROUP
@@ -285,7 +285,7 @@ def _gaps(batch: Batch, *, has_sets: bool) -> dict[str, Mask | None]:
         elif coded is not None:
             gaps[role] = coded.rows_where([label is None for label in coded.values])
     for role, numbers in (("scores", batch.scores), ("confidence", batch.confidence)):
-        if numbers is not None and np.isnan(numbers.min(initial=0)):
+        if numbers is not None and has_nan(numbers):
             gaps[role] = np.isnan(numbers)
             pred = gaps.get("pred")
             if role == "scores" and has_sets and np.array_equal(pred, by_row(gaps[role])):  # type: ignore[arg-type]

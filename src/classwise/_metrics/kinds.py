@@ -11,7 +11,7 @@ from classwise._common.arrays import Floats, Ints, Mask
 from classwise._metrics.registry import Average, Metric, Needs, register
 from classwise._tally.counts.confusion import ClassCounts
 from classwise._tally.rows.coded import Scores
-from classwise._tally.summaries.ranks import ScoreHistogram
+from classwise._tally.summaries.histograms import ALL_BINS, BinSums
 
 # Sums an array over its classes.
 Across = Callable[[Any], Floats]
@@ -127,32 +127,47 @@ def declare(kind: type[_Kind], **fields: Any) -> Callable[[Callable[..., Any]], 
 
 
 class CurveShares:
-    """One class's positives and negatives in each score bin, from the lowest scores up."""
+    """Some curves' positives and negatives in the score bins `at`, from the lowest scores up.
 
-    def __init__(self, ranks: ScoreHistogram) -> None:
-        self.ranks = ranks
-        self.positive_mass = ranks.positives.total
-        self.negative_mass = ranks.negatives.total
+    The last axis is the bin.
+    """
 
-    @property
+    def __init__(self, positives: BinSums, negatives: BinSums, at: slice = ALL_BINS) -> None:
+        self.sides, self._at = (positives, negatives), at
+        self.positive_mass, self.negative_mass = positives.total, negatives.total
+
+    @cached_property
     def positives(self) -> Floats:
-        return self.ranks.positives.mass / self.positive_mass
+        return self.sides[0].mass(self._at) / self.positive_mass
+
+    @cached_property
+    def negatives(self) -> Floats:
+        return self.sides[1].mass(self._at) / self.negative_mass
 
     @property
-    def negatives(self) -> Floats:
-        return self.ranks.negatives.mass / self.negative_mass
+    def outranked(self) -> Floats:
+        """The share of the negatives below each bin, with half of those in it."""
+        below: Floats = self.sides[1].mass(self._at) * -0.5
+        below += self.sides[1].up_to(self._at)
+        below /= self.negative_mass
+        return below
 
     @cached_property
     def found(self) -> Floats:
         """The weight of the positives in each bin and above."""
-        return self.ranks.positives.from_here()
+        return self.sides[0].from_here(self._at)
 
     @cached_property
     def flagged(self) -> Floats:
         """The weight of all rows in each bin and above; infinite where there are none."""
-        flagged: Floats = np.add(self.found, self.ranks.negatives.from_here(), dtype=float)
+        flagged: Floats = np.add(self.found, self.sides[1].from_here(self._at), dtype=float)
         flagged[flagged <= 0] = np.inf
         return flagged
+
+    def mean(self, credits: Floats) -> Floats:
+        """The positives' mean credit. Plain counts are summed first, so a perfect curve gives 1."""
+        weighted = credits * self.sides[0].mass(self._at)
+        return np.asarray(weighted.sum(axis=-1, keepdims=True) / self.positive_mass)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -198,8 +213,9 @@ class Answers:
 
     def at_actual(self, table: Floats) -> Floats:
         """Each row's entry for its actual class; 0 for a class without a column."""
-        places = np.arange(len(table)) * table.shape[1] + self.actual
-        return np.where(self.actual < 0, 0, table.take(places))
+        own = table.take(np.arange(0, table.size, table.shape[1]) + self.actual, mode="wrap")
+        own[self.actual < 0] = 0
+        return own
 
 
 @dataclass(frozen=True, kw_only=True)

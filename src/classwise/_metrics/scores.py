@@ -17,15 +17,14 @@ from classwise._metrics.kinds import (
     declare,
 )
 from classwise._metrics.registry import register, register_family
+from classwise._tally.summaries.ranks import positive_places
 
 
 def _auc_slopes(s: CurveShares) -> tuple[Floats, Floats]:
     """The slopes of AUC. With the positives' credits, they are DeLong's placement values."""
-    positives = s.positives
-    outranked_by = 1 - positives.cumsum() + positives / 2
-    return np.zeros_like(positives), (
-        outranked_by - (s.negatives * outranked_by).sum()
-    ) / s.negative_mass
+    outranked_by = 1 - s.positives.cumsum(axis=-1) + s.positives / 2
+    mean = (s.negatives * outranked_by).sum(axis=-1, keepdims=True)
+    return np.zeros_like(outranked_by), (outranked_by - mean) / s.negative_mass
 
 
 @declare(
@@ -39,16 +38,13 @@ def _auc_slopes(s: CurveShares) -> tuple[Floats, Floats]:
 )
 def auc(s: CurveShares) -> Floats:
     """The chance that a row of the class scores higher for it than another row does."""
-    below: Floats = s.ranks.negatives.mass * -0.5
-    below += s.ranks.negatives.up_to()
-    below /= s.negative_mass
-    return below
+    return s.outranked
 
 
 def _precision_slopes(s: CurveShares) -> tuple[Floats, Floats]:
     """The slopes of average precision. A row is flagged at its bin and at every bin below."""
     per_flagged, precision = s.positives / s.flagged, s.found / s.flagged
-    return (per_flagged * (1 - precision)).cumsum(), -(per_flagged * precision).cumsum()
+    return (per_flagged * (1 - precision)).cumsum(-1), -(per_flagged * precision).cumsum(-1)
 
 
 def _precision_error_bound(s: CurveShares) -> Floats:
@@ -57,7 +53,7 @@ def _precision_error_bound(s: CurveShares) -> Floats:
     Precision is highest if the bin's negatives rank below a positive, and lowest if that is the
     first positive below them.
     """
-    positives, negatives = s.ranks.positives.mass, s.ranks.negatives.mass
+    positives, negatives = (side.mass() for side in s.sides)
     highest = s.found / np.maximum(s.flagged - negatives, s.found)
     lowest = (s.found - positives) / np.maximum(s.flagged - positives, np.finfo(float).tiny)
     return np.maximum(highest - s.found / s.flagged, s.found / s.flagged - lowest)
@@ -109,8 +105,8 @@ def log_loss(a: Answers) -> Floats:
 @declare(RowMean, title="Brier score", range=(0, 2), better="lower", miss=constants.BRIER_MISS)
 def brier(a: Answers) -> Floats:
     """The mean squared distance between the probabilities and the truth, summed over classes."""
-    errors = a.scores.narrow_probabilities().astype(float)
-    errors[np.arange(len(errors)), a.actual] -= a.actual >= 0
+    errors = a.scores.narrow_probabilities().astype(float, order="C")
+    errors.ravel()[positive_places(a.actual, errors.shape[1])] -= 1
     distance: Floats = np.einsum("ij,ij->i", errors, errors) + (a.actual < 0)
     return distance
 

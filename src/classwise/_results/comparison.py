@@ -306,7 +306,7 @@ class PairComparison:
     def entry(self) -> Document:
         """Its part of a document."""
         for side in (self.baseline, self.candidate) if self.pairing else ():
-            side.work_ahead(self.selection)
+            side.work_ahead(self.selection, self.bounds)
         self.prepare()
         selection = self.selection
         # The verdict and the default gate rest on these, whatever metrics were named.

@@ -275,13 +275,14 @@ class Report(Estimates):
         if self.preparation is not None:
             self.preparation()
 
-    def work_ahead(self, selection: Selection) -> None:
-        """Work out the score metrics of held rows side by side, on threads."""
+    def work_ahead(self, selection: Selection, bounds: Callable[[Measure], Bounds]) -> None:
+        """Work out the score metrics of held rows on threads, and the label metrics' `bounds`."""
         if self.analysis is not None and self.analysis.scores is not None:
-            self.analysis.scores.work_ahead(selection.all)
+            of_labels = [each for each in selection.all if each.metric.needs == "labels"]
+            self.analysis.scores.work_ahead(selection.all, lambda: [*map(bounds, of_labels)])
 
     def document(self) -> Document:
-        self.work_ahead(self.selection)
+        self.work_ahead(self.selection, self.bounds)
         self.prepare()
         per_class = class_entries(self)
         for each in self.selection.per_class:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from classwise._common.arrays import Floats, Ints, Mask
+from classwise._common.arrays import Floats, Ints, Mask, run_starts
 from classwise._common.errors import InputError, option
 from classwise._common.words import quoted
 from classwise._inputs.label_sets import SetReading, thresholds_for
@@ -21,7 +21,7 @@ from classwise._tally.pairs.paired import Paired
 from classwise._tally.predictions import Predictions
 from classwise._tally.rows.coded import Pair, Rows, stacked
 from classwise._tally.rows.source import Held
-from classwise._tally.summaries.ranks import run_starts, scores_of
+from classwise._tally.summaries.ranks import scores_of
 from classwise._tuning.folds import FOLDS, Folds
 from classwise._tuning.goal import DECIMALS, Goal, Objective, Request
 from classwise._tuning.rule import DecisionRule

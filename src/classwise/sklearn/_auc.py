@@ -10,12 +10,8 @@ from classwise._inputs.batch import Weights
 from classwise._metrics.kinds import CurveShares
 from classwise._metrics.scores import auc
 from classwise._tally.rows.coded import Rows, Scores, Scoring
-from classwise._tally.summaries.ranks import (
-    CountHistograms,
-    OneVsRest,
-    ScoreHistogram,
-    count_bins,
-)
+from classwise._tally.summaries.histograms import TIED_BINS, BinCounts, BinSums, bin_edges
+from classwise._tally.summaries.ranks import CountHistograms, OneVsRest
 from classwise.sklearn._shortcut import Labels, Unusual, numbers, sample_weights, with_shortcut
 
 # The averages that scikit-learn takes with a column of scores for each class.
@@ -96,12 +92,10 @@ def _one_against_one(actual: Ints, scores: Floats, support: Array, average: str)
     order, starts = actual.argsort(kind="stable"), support.cumsum()[:-1]
 
     def against_each(own: int) -> list[float]:
-        by_class = np.split(scores[:, own][order], starts)
-        thresholds, side = count_bins(by_class[own], Weights(), None)
-        return [
-            _area(ScoreHistogram(thresholds, side, count_bins(x, Weights(), thresholds)[1]))
-            for x in by_class
-        ]
+        by_class = [np.sort(each) for each in np.split(scores[:, own][order], starts)]
+        thresholds = np.unique(by_class[own])
+        bins = [BinCounts(bin_edges(each, thresholds)) for each in by_class]
+        return [_area(bins[own], each) for each in bins]
 
     areas = np.array(threaded(against_each, range(len(support)), scores.size))
     is_pair = ~np.eye(len(support), dtype=bool)
@@ -110,14 +104,13 @@ def _one_against_one(actual: Ints, scores: Floats, support: Array, average: str)
 
 
 def _areas(rows: Rows, one_vs_rest: OneVsRest) -> Floats:
-    return np.array([_area(histogram) for histogram in CountHistograms(one_vs_rest)(rows).parts])
+    histograms = CountHistograms(one_vs_rest)(rows).parts
+    return np.array([_area(each.positives, each.negatives) for each in histograms])
 
 
-def _area(histogram: ScoreHistogram) -> float:
-    shares = CurveShares(histogram)
-    return min(
-        float((histogram.positives.mass * auc.formula(shares)).sum()) / shares.positive_mass, 1.0
-    )
+def _area(positives: BinSums, negatives: BinSums) -> float:
+    shares = CurveShares(positives, negatives, TIED_BINS)
+    return min(shares.mean(auc.formula(shares)).item(), 1.0)
 
 
 roc_auc_score = with_shortcut(metrics.roc_auc_score, _shortcut)

@@ -1,13 +1,14 @@
 """Values, intervals and paired tests of the score metrics, from each measure's `ScoreFigures`."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 
-from classwise._common.arrays import Floats, Ints, divide
+from classwise._common.arrays import Floats, Ints, divide, threaded
 from classwise._common.errors import InputError
 from classwise._common.words import quoted
 from classwise._inference.analysis import Bounds, Values, change_of, fitted
@@ -30,7 +31,7 @@ from classwise._tally.labels.classes import Classes
 from classwise._tally.rows.coded import Pair, Rows, Scoring
 from classwise._tally.rows.source import Source, Summariser
 from classwise._tally.summaries.moments import SumChanges
-from classwise._tally.summaries.ranks import OneVsRest
+from classwise._tally.summaries.ranks import CountHistograms, OneVsRest
 
 
 class ScoreAnalysis:
@@ -87,11 +88,20 @@ class ScoreAnalysis:
             # These wait for the next pass, which other groups may then share.
             source.alone.expect(*next(passes))
 
-    def work_ahead(self, measures: Iterable[Measure]) -> None:
-        """Summarise in-memory rows on threads, for measures that will all be needed."""
-        if self.scored.source.held is not None:
-            for wanted in self.passes(measures):
-                self.scored.source.gather(*wanted)
+    def work_ahead(self, measures: Iterable[Measure], beside: Callable[[], object]) -> None:
+        """Summarise in-memory rows on threads, for measures that will all be needed.
+
+        `beside` is other work, which may run in Python while NumPy sorts.
+        """
+        if (rows := self.scored.source.held) is None:
+            return
+        passes, gather = self.passes(measures), self.scored.source.gather
+        # The pooled curve takes longest, so it starts first.
+        wanted = sorted([*next(passes), *next(passes)], key=lambda each: not _is_pooled(each))
+        size = 0 if rows.scores is None else rows.scores.values.size
+        jobs: list[Callable[[], object]] = [partial(gather, *wanted), beside]
+        threaded(lambda job: job(), jobs, size)
+        gather(*next(passes))
 
     def passes(self, measures: Iterable[Measure]) -> Iterator[Summarisers]:
         """The three passes of `ScoreFigures.passes`, for each measure that can be worked out."""
@@ -190,6 +200,10 @@ class ScoreAnalysis:
             raise InputError(f"Class {name} has no {title} curve: {values.notes[code]}.")
         column = int(scored.columns[code])
         return Curve.of(self._shared_curves(None).curves.ranks[column], scored.scoring, column)
+
+
+def _is_pooled(summarise: Summariser[Rows, Any]) -> bool:
+    return isinstance(summarise, CountHistograms) and summarise.one_vs_rest.pool is not None
 
 
 class PairedScoreAnalysis:

@@ -1,13 +1,13 @@
 """The variances and effective sizes of AUC and average precision, from each row's influence."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from classwise._common.arrays import Floats, Ints, divide, spans, threaded
+from classwise._common.arrays import Floats, Ints, divide, spans, sum_by, threaded
 from classwise._inference.analysis import Values
 from classwise._inference.design import EffectiveSizes
 from classwise._inference.scores.curves import CurveAverage, CurveSummaries, CurveValues
@@ -16,20 +16,20 @@ from classwise._inference.scores.intervals import ScoreEstimate
 from classwise._metrics.kinds import CurveMetric, CurveShares
 from classwise._metrics.registry import Measure
 from classwise._tally.counts.confusion import Confusion
-from classwise._tally.rows.coded import Rows, rows_in_block
-from classwise._tally.summaries.moments import SumTerms
+from classwise._tally.rows.coded import BLOCK, Rows, rows_in_block
+from classwise._tally.summaries.bin_finder import BinFinder
+from classwise._tally.summaries.moments import SumTerms, TiledTerms
 from classwise._tally.summaries.ranks import (
-    BinFinder,
     CountHistograms,
     OneVsRest,
-    ScoreHistogram,
     positive_entries,
+    positive_places,
     transposed,
 )
 
 
 @dataclass(frozen=True, eq=False)
-class Influence:
+class Influence(TiledTerms):
     """Each row's influence on several metrics at once, since binning is most of the work.
 
     A metric's figures are those of its curves, and then their averages.
@@ -41,38 +41,41 @@ class Influence:
     tables: Floats
     # By metric and curve: the sum of the rows' squared influence.
     squares: Floats
-    averages: Sequence[Sequence[CurveAverage]]
-    # The figures that are wanted of each metric.
+    # By metric, average and curve: the fields of `CurveAverage`.
+    shares: Floats
+    pull: Floats
+    # The curves whose own figures are wanted; -1 for a class that has none.
     lines: Ints
 
     @classmethod
-    def of(
-        cls,
-        one_vs_rest: OneVsRest,
-        ranks: Sequence[ScoreHistogram],
-        averages: Mapping[CurveMetric, Sequence[CurveAverage]],
-        lines: Ints,
-        total: float,
-    ) -> "Influence":
-        """Tabulate the influence in each bin, for rows whose weights sum to `total`."""
-        ends = np.cumsum([2 * len(each.thresholds) + 2 for each in ranks])
-        tables, weights = np.zeros((len(averages), 2, ends[-1])), np.zeros((2, ends[-1]))
-        starts = np.append(0, ends[:-1])
-        for each, start, end in zip(ranks, starts.tolist(), (ends - 1).tolist(), strict=True):
-            shares = CurveShares(each)
-            if shares.positive_mass > 0 and shares.negative_mass > 0:
-                weights[:, start:end] = each.negatives.squares, each.positives.squares
-                tables[:, :, start:end] = [_slopes(metric, shares) for metric in averages]
-        tables *= total
-        squares = np.add.reduceat(np.einsum("mij,mij,ij->mj", tables, tables, weights), starts, 1)
-        finder = BinFinder([each.thresholds for each in ranks])
-        return cls(one_vs_rest, finder, tables, squares, list(averages.values()), lines)
+    def of(cls, curves: CurveSummaries, metrics: Sequence[CurveValues]) -> "Influence":
+        """Tabulate the influence in each bin."""
+        lengths = np.array([2 * len(each.thresholds) + 2 for each in curves.coarse])
+        starts, total = lengths.cumsum() - lengths, curves.scored.confusion.counts.total
+        tables = np.zeros((len(metrics), 2, lengths.sum()))
+        squares = np.zeros((len(metrics), len(lengths)))
 
-    def __call__(self, rows: Rows) -> Floats:
-        terms = self._by_column(rows)
-        if not np.array_equal(self.lines % terms.shape[1], np.arange(terms.shape[1])):
-            terms = terms.take(self.lines, axis=1)
-        return terms.reshape(len(self.tables) * len(self.lines), len(rows))
+        def fill(at: Ints, s: CurveShares) -> None:
+            weights = np.array([side.squares() for side in s.sides[::-1]], float)
+            slopes = total * np.array([_slopes(each.metric, s) for each in metrics])
+            squares[:, at] = np.einsum("msij,msij,sij->mi", slopes, slopes, weights)
+            for line, (start, length) in enumerate(zip(starts[at], lengths[at] - 1, strict=True)):
+                tables[..., start : start + length] = slopes[:, :, line, :length]
+
+        curves.in_batches(fill, coarse=True)
+        shares = np.array([[x.shares for x in each.averages] for each in metrics])
+        pull = np.array([[x.pull for x in each.averages] for each in metrics])
+        finder = BinFinder([each.thresholds for each in curves.coarse])
+        lines = metrics[0].lines[: -shares.shape[1]]
+        return cls(curves.one_vs_rest, finder, tables, squares, shares, pull, lines)
+
+    def tiles(self, rows: Rows) -> Iterator[Floats]:
+        if self.one_vs_rest.pool is not None:
+            return iter([np.einsum("mij->mi", self._pooled(rows))[:, None]])
+        if len(self.lines):
+            return self._tiles(rows, self.lines)
+        *_, averages = self._tiles(rows, np.arange(self.squares.shape[1]))
+        return iter([averages])
 
     def variances(self, sample: Rows, confusion: Confusion) -> Floats:
         """The variances of each metric's figures on independent rows (DeLong et al., 1988).
@@ -88,43 +91,73 @@ class Influence:
         squares = sample.weights.count * divide(whole, sampled)[sample.actual] / total / total
 
         def summed(part: slice) -> Floats:
-            terms = self._by_column(sample[part])
-            sums: Floats = np.einsum("mij,mij,j->mi", terms, terms, squares[part])
-            return sums
+            if self.one_vs_rest.pool is None:
+                tiles = self._tiles(sample[part], np.arange(self.squares.shape[1]))
+                return np.hstack([np.einsum("mij,mij,j->mi", x, x, squares[part]) for x in tiles])
+            terms = self._pooled(sample[part])
+            by_row = np.einsum("mij,mij->mi", terms, terms), np.einsum("mij->mi", terms) ** 2
+            return np.asarray(np.einsum("kmi,i->mk", np.array(by_row), squares[part]))
 
-        parts = spans(len(sample), rows_in_block(confusion.size))
+        parts = spans(len(sample), self.rows_in_block(confusion.size))
         sums = np.sum(threaded(summed, parts, 4 * len(sample) * confusion.size), axis=0)
-        by_column, together = np.split(sums, [-len(self.averages[0])], axis=1)
+        by_column, together = np.split(sums, [-self.shares.shape[1]], axis=1)
         apart = self.squares / total / total
-        shares = np.array([[average.shares**2 for average in each] for each in self.averages])
-        sampled, counted = ((shares * each[:, None]).sum(axis=2) for each in (by_column, apart))
+        sampled, counted = ((self.shares**2 * x[:, None]).sum(axis=2) for x in (by_column, apart))
         return np.hstack([apart, together * np.nan_to_num(divide(counted, sampled), nan=1)])
 
-    def _by_column(self, rows: Rows) -> Floats:
-        """For each metric, a line of terms for each score column and then for each average."""
+    def rows_in_block(self, width: int) -> int:
+        """A column's tables repay their place in the cache only over many rows."""
+        is_pooled = self.one_vs_rest.pool is not None
+        return max(rows_in_block(width), 0 if is_pooled else min(4096, 64 * BLOCK // width))
+
+    def _tiles(self, rows: Rows, wanted: Ints) -> Iterator[Floats]:
+        """By metric, line and row: the terms of some score columns, and last of the averages."""
         scores, positives = self.one_vs_rest.entries(rows)
-        bins, width = self.find_bins(transposed(scores)), scores.shape[1]
+        length, width = scores.shape
+        factors, unknown = self.one_vs_rest.factors(rows), self.one_vs_rest.unknown(rows)
+        is_whole, starts = np.array_equal(wanted, np.arange(width)), np.full(width + 1, -length)
+        starts[wanted] = np.arange(len(wanted)) * length
         places, columns = positive_entries(positives)
-        bins[columns, places] += self.tables.shape[2]
-        factors = self.one_vs_rest.factors(rows)
-        if (unknown := self.one_vs_rest.unknown(rows)) is not None:
-            factors = ~unknown.T * (1.0 if factors is None else factors)
-        terms = np.empty((len(self.tables), width + len(self.averages[0]), len(rows)))
-        for lines, table, averages in zip(terms, self.tables, self.averages, strict=True):
-            by_column = table.take(bins, out=lines[:width], mode="clip")
+        own = starts.take(columns) + places
+        averages = np.zeros((*self.shares.shape[:2], length))
+        for metric, average in np.argwhere(self.pull.any(axis=2)):
+            averages[metric, average] = sum_by(places, self.pull[metric, average][columns], length)
+        for part in spans(len(wanted), 2 * BLOCK // max(length, 1)):
+            at, within = wanted[part], own
+            if len(at) < width or not is_whole:
+                within = own - part.start * length
+                within = within[(within >= 0) & (within < len(at) * length)]
+            terms = self._terms(transposed(scores[:, part if is_whole else at]), at, within)
             if factors is not None:
-                by_column *= factors
-            for line, average in zip(lines[width:], averages, strict=True):
-                np.einsum("i,ij->j", np.broadcast_to(average.shares, width), by_column, out=line)
-                if average.pull.any():
-                    line += np.bincount(places, average.pull[columns], len(rows))
+                terms *= factors
+            if unknown is not None:
+                terms *= ~unknown[:, at].T
+            averages += np.einsum("mai,mij->maj", self.shares[..., at] * (at >= 0), terms)
+            yield terms
+        yield averages
+
+    def _pooled(self, rows: Rows) -> Floats:
+        """By metric, row and column: each score's term in the one curve of them all."""
+        scores, positives = self.one_vs_rest.entries(rows)
+        own = positive_places(positives, scores.shape[1])
+        terms = self._terms(scores, np.zeros(1, np.intp), own)
+        if (unknown := self.one_vs_rest.unknown(rows)) is not None:
+            terms *= ~unknown
         return terms
+
+    def _terms(self, scores: Floats, curves: Ints, positives: Ints) -> Floats:
+        bins = self.find_bins(scores.reshape(len(curves), -1), curves).ravel()
+        bins[positives] += self.tables.shape[2]
+        terms = np.empty((len(self.tables), len(bins)))
+        for table, out in zip(self.tables, terms, strict=True):
+            table.take(bins, out=out, mode="wrap")
+        return terms.reshape(len(terms), *scores.shape)
 
 
 def _slopes(metric: CurveMetric, s: CurveShares) -> tuple[Floats, Floats]:
     credit = metric.formula(s)
     positives, negatives = metric.slopes(s)
-    return negatives, positives + (credit - (s.positives * credit).sum()) / s.positive_mass
+    return negatives, positives + (credit - s.mean(credit)) / s.positive_mass
 
 
 class _FigureSizes(NamedTuple):
@@ -191,10 +224,7 @@ class SharedCurves:
         return variances
 
     def _influence(self) -> Influence:
-        averages = {each.metric: each.averages for each in self.each}
-        curves, total = self.curves, self.curves.scored.confusion.counts.total
-        lines = self.each[0].lines
-        return Influence.of(curves.one_vs_rest, curves.coarse, averages, lines, total)
+        return Influence.of(self.curves, self.each)
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,8 @@ from classwise._metrics.kinds import CurveMetric, CurveShares
 from classwise._metrics.label_values import NO_CLASS
 from classwise._metrics.registry import Measure
 from classwise._tally.rows.coded import BLOCK, Scoring
-from classwise._tally.summaries.ranks import CountHistograms, OneVsRest, ScoreHistogram, scores_of
+from classwise._tally.summaries.histograms import ALL_BINS, TIED_BINS, ScoreHistogram, stacked_bins
+from classwise._tally.summaries.ranks import CountHistograms, OneVsRest, scores_of
 from classwise._tally.summaries.samples import SampleRows, SampleThresholds
 
 
@@ -34,12 +35,13 @@ class Curve:
 
     @classmethod
     def of(cls, ranks: ScoreHistogram, scoring: Scoring, column: int) -> "Curve":
-        filled = np.flatnonzero(ranks.positives.mass + ranks.negatives.mass)[::-1]
-        threshold = np.minimum(ranks.positives.lowest, ranks.negatives.lowest)[filled]
+        positives, negatives = ranks.positives.mass(), ranks.negatives.mass()
+        filled, threshold = np.flatnonzero(positives + negatives)[::-1], ranks.lowest.repeat(2)
+        threshold[1:-1:2] = ranks.thresholds
         return cls(
-            scoring.thresholds(column, threshold),
-            ranks.positives.mass[filled].cumsum(),
-            ranks.negatives.mass[filled].cumsum(),
+            scoring.thresholds(column, threshold[filled]),
+            positives[filled].cumsum(),
+            negatives[filled].cumsum(),
         )
 
     def roc(self) -> dict[str, Floats]:
@@ -61,6 +63,8 @@ class Curve:
 _MOST_THRESHOLDS, _FEWEST_THRESHOLDS = 1 << 16, 1 << 6
 # The limits over all classes and groups together.
 _ALL_THRESHOLDS = 1 << 21
+# The thresholds in a batch of curves.
+_BATCH = 1 << 14
 _SAMPLED_SCORES, _FEWEST_SAMPLED_ROWS = 1 << 18, 1 << 11
 
 
@@ -101,7 +105,36 @@ class CurveSummaries:
     @cached_property
     def masses(self) -> Floats:
         """The weight of each curve's positives, and of its negatives."""
-        return np.array([(each.positives.total, each.negatives.total) for each in self.ranks]).T
+        return np.array([(x.positives.total[0], x.negatives.total[0]) for x in self.ranks], float).T
+
+    @cached_property
+    def defined(self) -> Mask:
+        return np.asarray(self.masses.all(axis=0))
+
+    def in_batches(
+        self, work: Callable[[Ints, CurveShares], None], *, coarse: bool, at: slice = ALL_BINS
+    ) -> None:
+        """Call `work` with the numbers and the shares of the defined curves.
+
+        Short curves of like length go together, which spares many classes Python's overhead.
+        """
+        ranks = self.coarse if coarse else self.ranks
+        batches: list[list[int]] = []
+        length = 0
+        for curve in sorted(
+            np.flatnonzero(self.defined).tolist(), key=lambda x: -len(ranks[x].thresholds)
+        ):
+            if not batches or length * len(batches[-1]) > _BATCH:
+                batches.append([])
+                length = len(ranks[curve].thresholds)
+            batches[-1].append(curve)
+
+        def run(batch: list[int]) -> None:
+            positives = stacked_bins([ranks[curve].positives for curve in batch])
+            negatives = stacked_bins([ranks[curve].negatives for curve in batch])
+            work(np.array(batch), CurveShares(positives, negatives, at))
+
+        threaded(run, batches, 8 * sum(len(each.thresholds) for each in ranks))
 
     @property
     def bins(self) -> int:
@@ -226,20 +259,19 @@ class CurveValues:
     @cached_property
     def _values(self) -> Floats:
         """Each curve's value and its error bound; 0 where the value is undefined."""
+        found, is_exact = np.zeros((2, len(self._defined))), all(x.exact for x in self.curves.ranks)
 
-        def value(s: CurveShares) -> tuple[float, float]:
-            credits = self.metric.formula(s)
-            credits *= s.ranks.positives.mass
-            mean = min(credits.sum() / s.positive_mass, 1)
-            if s.ranks.exact:
-                return mean, 0
-            return mean, (s.positives * self.metric.error_bound(s))[::2].sum()
+        def fill(curves: Ints, s: CurveShares) -> None:
+            found[0, curves] = np.minimum(s.mean(self.metric.formula(s))[:, 0], 1)
+            if not is_exact:
+                found[1, curves] = (s.positives * self.metric.error_bound(s))[:, ::2].sum(axis=1)
 
-        return self._each(value, self.curves.ranks, 2).T
+        self.curves.in_batches(fill, coarse=False, at=TIED_BINS if is_exact else ALL_BINS)
+        return found
 
-    @cached_property
+    @property
     def _defined(self) -> Mask:
-        return np.asarray(self.curves.masses.all(axis=0))
+        return self.curves.defined
 
     @cached_property
     def averages(self) -> list[CurveAverage]:
@@ -260,23 +292,9 @@ class CurveValues:
 
     @cached_property
     def _optimism(self) -> Floats:
-        optimism = self.metric.optimism
-        if optimism is None:
-            return np.zeros(len(self._defined))
-        return self._each(lambda s: ((s.positives * optimism(s)).sum(),), self.curves.coarse, 1)[
-            :, 0
-        ]
-
-    def _each(
-        self,
-        work: Callable[[CurveShares], tuple[float, ...]],
-        ranks: list[ScoreHistogram],
-        width: int,
-    ) -> Floats:
-        found = np.zeros((len(self._defined), width))
-        ranks = [r for r, ok in zip(ranks, self._defined, strict=True) if ok]
-        if ranks:
-            found[self._defined] = threaded(lambda r: work(CurveShares(r)), ranks, self.curves.bins)
+        found, optimism = np.zeros(len(self._defined)), self.metric.optimism
+        if optimism is not None:
+            self.curves.in_batches(lambda at, s: found.put(at, s.mean(optimism(s))), coarse=True)
         return found
 
     def _skipped(self) -> str | None:

@@ -6,10 +6,10 @@ from math import isqrt
 
 import numpy as np
 
-from classwise._common.arrays import Array, Floats, Ints, Mask, divide
+from classwise._common.arrays import Array, Floats, Ints, Mask, divide, run_starts
 from classwise._metrics.operating_points import OperatingPoint
 from classwise._tally.counts.confusion import ClassCounts
-from classwise._tally.summaries.ranks import ScoreHistogram, run_starts
+from classwise._tally.summaries.histograms import ScoreHistogram
 
 # A target that is met up to rounding is met.
 _ROUNDING = 1e-12
@@ -43,11 +43,9 @@ class Cuts:
 
     @classmethod
     def of(cls, ranks: ScoreHistogram) -> "Cuts":
-        sides = ranks.positives.mass, ranks.negatives.mass
-        sums = np.zeros((2, len(sides[0]) + 1), np.result_type(*sides))
-        for line, mass in zip(sums, sides, strict=True):
-            np.cumsum(mass[::-1], out=line[1:], dtype=line.dtype)
-        return cls(sums[0], sums[1], ranks)
+        above = (side.from_here()[::-1] for side in (ranks.positives, ranks.negatives))
+        tp, fp = (np.insert(each, 0, 0) for each in above)
+        return cls(tp, fp, ranks)
 
     @classmethod
     def of_lone_score(cls, scores: Floats, is_own: Mask) -> list["Cuts"]:

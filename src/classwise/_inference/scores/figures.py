@@ -188,7 +188,8 @@ class _RowTerms:
         metric, scores = find_measure(self.metric).metric, scores_of(rows)
         assert isinstance(metric, RowMean)
         terms = metric.formula(Answers(scores, scores.scoring.columns_of(rows.actual)))
-        clipped = terms > metric.ceiling
-        weight = 1 if rows.weights.weight is None else rows.weights.weight
-        counts = np.divide(1, weight, out=np.zeros(len(rows)), where=clipped & (weight > 0))
-        return np.stack([np.minimum(terms, metric.ceiling), counts])
+        table, weight = np.zeros((2, len(rows))), rows.weights.weight
+        np.minimum(terms, metric.ceiling, out=table[0])
+        (clipped,) = (terms > metric.ceiling).nonzero()
+        table[1, clipped] = 1 if weight is None else np.nan_to_num(divide(1, weight[clipped]))
+        return table

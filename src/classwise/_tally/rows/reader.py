@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from classwise._common.arrays import Floats, Ints
+from classwise._common.arrays import Floats, Ints, has_nan
 from classwise._inputs.batch import Batch, Layout, Origin, frame_batch
 from classwise._inputs.labels import Label
 from classwise._inputs.options import Options
@@ -105,7 +105,7 @@ class Decoder:
     def _scores(self, values: Floats) -> Scores | None:
         if self.scoring is None or self.width is None:
             return None
-        if np.isnan(values.min(initial=0)) or values.shape[1] != self.width:
+        if has_nan(values) or values.shape[1] != self.width:
             is_empty = np.isnan(values).any(axis=1, keepdims=True)
             values = np.where(is_empty, no_score(self.scoring, self.width), values)
             values = np.broadcast_to(values, (len(values), self.width))

@@ -1,18 +1,33 @@
 """Sums over the rows: the moments of per-row terms such as log loss, and confidence bins."""
 
-from collections.abc import Callable, Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from classwise._common.arrays import Floats, Ints, Mask, spans, threaded, top_columns
+from classwise._common.arrays import Floats, Ints, Mask, run_starts, spans, threaded, top_columns
 from classwise._inputs.batch import Weights
 from classwise._tally.counts.confusion import Cells, count_cells
 from classwise._tally.rows.coded import BLOCK, Pair, Rows, rows_in_block
-from classwise._tally.summaries.ranks import Each, run_starts, scores_of
+from classwise._tally.summaries.ranks import Each, scores_of
 
 # From some rows to a table with a line for each figure and an entry for each row. It must pickle.
 Terms = Callable[[Rows], Floats]
+
+
+class TiledTerms(ABC):
+    """`Terms` with a line for each class, made a few lines at a time so as to stay in the cache."""
+
+    @abstractmethod
+    def tiles(self, rows: Rows) -> Iterator[Floats]:
+        """Consecutive parts of a table by metric, line and row."""
+
+    def __call__(self, rows: Rows) -> Floats:
+        return np.concatenate(np.hstack([*self.tiles(rows)]))
+
+    @abstractmethod
+    def rows_in_block(self, width: int) -> int: ...
 
 
 @dataclass(frozen=True)
@@ -51,7 +66,11 @@ class SumTerms:
     terms: Terms
 
     def __call__(self, rows: Rows) -> Moments:
-        return _moments(rows, lambda at: self.terms(rows[at]))
+        return _moments(rows, self.terms, lambda at: self.tiles(rows[at]))
+
+    def tiles(self, rows: Rows) -> Iterator[Floats]:
+        terms = self.terms
+        return terms.tiles(rows) if isinstance(terms, TiledTerms) else iter([terms(rows)[None]])
 
 
 @dataclass(frozen=True)
@@ -62,39 +81,48 @@ class SumChanges:
     candidate: SumTerms
 
     def __call__(self, pair: Pair) -> Moments:
-        def changes(at: slice | Ints) -> Floats:
-            before = self.baseline.terms(pair.baseline[at])
-            return self.candidate.terms(pair.candidate[at]) - before
+        def changes(at: slice | Ints) -> Iterator[Floats]:
+            sides = self.baseline.tiles(pair.baseline[at]), self.candidate.tiles(pair.candidate[at])
+            return (after - before for before, after in zip(*sides, strict=True))
 
-        return _moments(pair.baseline, changes)
+        return _moments(pair.baseline, self.baseline.terms, changes)
 
 
-def _moments(rows: Rows, terms: Callable[[slice | Ints], Floats]) -> Moments:
+def _moments(
+    rows: Rows, terms: Terms, tiles: Callable[[slice | Ints], Iterator[Floats]]
+) -> Moments:
     width = 1 if rows.scores is None else rows.scores.values.shape[1]
-    parts: Sequence[slice | Ints] = spans(len(rows), rows_in_block(width))
+    block = terms.rows_in_block if isinstance(terms, TiledTerms) else rows_in_block
+    parts: Sequence[slice | Ints] = spans(len(rows), block(width))
     if rows.design:
         # In the order of the keys, each part has sums for only a few of them.
         order = np.lexsort(list(rows.design.values()))
         parts = [order[part] for part in parts]
 
     def summed(at: slice | Ints) -> Moments:
-        table, weights = terms(at), rows.weights[at]
-        mass, squares, sums = weights.mass, weights.squares, np.empty((len(table) + 1, 3))
-        # einsum, because a matrix product would start threads of its own.
-        if mass is None or squares is None:
-            mass, sums[0] = np.ones(table.shape[1]), table.shape[1]
-            sums[1:, :2] = np.einsum("ij->i", table)[:, None]
-            sums[1:, 2] = np.einsum("ij,ij->i", table, table)
-        else:
-            sums[0] = mass.sum(), squares.sum(), squares.sum()
-            sums[1:, 0], sums[1:, 1] = (np.einsum("ij,j->i", table, x) for x in (mass, squares))
-            sums[1:, 2] = np.einsum("ij,ij,j->i", table, table, squares)
-        if not rows.design:
-            return Moments(sums, {}, np.empty((len(sums), 0)))
+        weights = rows.weights[at]
+        mass, squares = weights.mass, weights.squares
         keys = {role: key[at] for role, key in rows.design.items()}
-        starts = run_starts(_packed(keys))
-        keys = {role: key[starts] for role, key in keys.items()}
-        return Moments(sums, keys, np.add.reduceat(np.vstack([mass, table * mass]), starts, 1))
+        starts = run_starts(_packed(keys)) if keys else np.arange(0)
+
+        def of_tile(table: Floats) -> Floats:
+            sums = np.empty((*table.shape[:2], 3 + len(starts)))
+            # einsum, because a matrix product would start threads of its own.
+            if mass is None or squares is None:
+                sums[..., 0] = sums[..., 1] = np.einsum("mij->mi", table)
+                sums[..., 2] = np.einsum("mij,mij->mi", table, table)
+            else:
+                sums[..., 0], sums[..., 1] = (
+                    np.einsum("mij,j->mi", table, x) for x in (mass, squares)
+                )
+                sums[..., 2] = np.einsum("mij,mij,j->mi", table, table, squares)
+            if keys:
+                sums[..., 3:] = np.add.reduceat(table if mass is None else table * mass, starts, 2)
+            return sums
+
+        ones = of_tile(np.ones((1, 1, len(rows.actual[at]))))
+        sums = np.vstack([*ones, *np.hstack([*map(of_tile, tiles(at))])])
+        return Moments(sums[:, :3], {role: key[starts] for role, key in keys.items()}, sums[:, 3:])
 
     return _joined(threaded(summed, parts, len(rows) * width))
 
@@ -161,7 +189,7 @@ class CountConfidence:
         def fill(part: slice) -> None:
             shares = scores[part].narrow_probabilities()
             top[part] = top_columns(shares)
-            confidence[part] = shares[np.arange(len(shares)), top[part]]
+            confidence[part] = shares.take(np.arange(0, shares.size, shares.shape[1]) + top[part])
 
         threaded(fill, spans(len(rows), BLOCK // scores.values.shape[1]), scores.values.size)
         return confidence, top == scores.scoring.columns_of(rows.actual)

@@ -9,19 +9,16 @@ from itertools import repeat
 
 import numpy as np
 
-from classwise._common.arrays import Array, Floats, spans, threaded
+from classwise._common.arrays import Array, Floats, Ints, run_starts, spans, threaded
 from classwise._inputs.batch import Weights
 from classwise._tally.rows.coded import BLOCK, Rows, stacked
-from classwise._tally.summaries.ranks import (
-    Each,
-    OneVsRest,
-    ScoreHistogram,
-    run_starts,
-    scores_of,
-)
+from classwise._tally.summaries.histograms import ScoreHistogram
+from classwise._tally.summaries.ranks import Each, OneVsRest, scores_of
 
 # A bin with this many times its expected share of the positives hides a large tie.
 _CROWDED = 32
+# The leading bits of a row's hash that come from the quick one.
+_PRIORITY_BITS = 12
 
 # The lower ends of some closed ranges of scores, and their upper ends, in order.
 Ranges = tuple[tuple[float, ...], tuple[float, ...]]
@@ -70,7 +67,7 @@ class SampleThresholds:
     def refined(self, counted: Each[ScoreHistogram]) -> "SampleThresholds":
         """A sampler that finds any large tie that this one missed; else this one."""
         crowded = [
-            r.positives.mass > _CROWDED / self.limit * r.positives.mass.sum() for r in counted.parts
+            r.positives.mass() > _CROWDED / self.limit * r.positives.total for r in counted.parts
         ]
         if not any(bins[::2].any() for bins in crowded):
             return self
@@ -90,7 +87,8 @@ class RowSample:
 
     def __add__(self, other: "RowSample") -> "RowSample":
         rows = stacked([self.rows, other.rows])
-        return _lowest_rows(rows, np.concatenate([self.hashes, other.hashes]), self.limit)
+        hashes = np.concatenate([self.hashes, other.hashes])
+        return _lowest_rows(rows, np.arange(len(rows)), hashes, self.limit)
 
 
 @dataclass(frozen=True)
@@ -103,27 +101,38 @@ class SampleRows:
         scores = scores_of(rows)
         values = scores.values if scores.ranked is None else scores.ranked
         length, width = values.shape
-        odd = _mixed(np.arange(1, width + 1, dtype=np.uint64)) | np.uint64(1)
+        odd = _mixed(np.arange(1, 2 * width + 1, dtype=np.uint64)) | np.uint64(1)
+        parts, narrow = spans(length, BLOCK // width), odd.astype(np.uint32)
 
-        def hashed(part: slice) -> Array:
-            bits = _bits(values[part])
-            bits ^= bits >> np.uint64(32)
-            return _mixed(bits @ odd)
+        def priority(part: slice) -> Array:
+            """A quick hash in 32 bits, which spares most rows the full one."""
+            sums = np.einsum("ij,j->i", _bits(values[part]).view(np.uint32), narrow)
+            return np.asarray((sums ^ sums >> 15) * np.uint32(0x2C1B3C6D) >> (32 - _PRIORITY_BITS))
 
-        hashes = np.concatenate(threaded(hashed, spans(length, BLOCK // width), length * width))
-        squares = rows.weights.squares
-        weights = Weights(np.ones(length) if squares is None else squares)
-        rows = Rows(rows.actual, rows.predicted, weights, scores)
-        # Hashes are uniform, so the lowest lie under a known bound unless many rows are duplicates.
-        sizes, enough = np.bincount(rows.actual), 2 * self.limit + 32
-        bars = ((enough << 20) // np.maximum(sizes, 1)).astype(np.uint64)
-        if 2 * np.minimum(sizes, enough).sum() < length:
-            (low,) = (hashes >> np.uint64(44) <= bars[rows.actual]).nonzero()
-            sample = _lowest_rows(rows[low], hashes[low], self.limit)
-            found = np.bincount(sample.rows.actual, minlength=len(sizes))
-            if (found[sizes > enough] == self.limit).all():
-                return sample
-        return _lowest_rows(rows, hashes, self.limit)
+        def lowest_of(places: Ints) -> RowSample:
+            def hashed(part: slice) -> Array:
+                bits = _bits(values[places[part]])
+                bits ^= bits >> np.uint64(32)
+                return _mixed(np.einsum("ij,j->i", bits, odd[:width]))
+
+            blocks = spans(len(places), BLOCK // width)
+            hashes = np.concatenate(threaded(hashed, blocks, len(places) * width)) >> _PRIORITY_BITS
+            hashes |= priorities[places].astype(np.uint64) << (64 - _PRIORITY_BITS)
+            return _lowest_rows(rows, places, hashes, self.limit)
+
+        priorities = np.concatenate(threaded(priority, parts, values.size))
+        rows = Rows(rows.actual, rows.predicted, Weights(rows.weights.squares), scores)
+        # Priorities are uniform, so the lowest lie under a known bar unless many rows are alike.
+        sizes, enough = np.bincount(rows.actual), 3 * self.limit // 2 + 16
+        bars = (enough << _PRIORITY_BITS) // np.maximum(sizes, 1)
+        (low,) = (priorities <= bars.max(initial=0).item()).nonzero()
+        sample = lowest_of(low[priorities[low] <= bars[rows.actual[low]]])
+        found = np.bincount(sample.rows.actual, minlength=len(sizes))
+        (short,) = ((found < self.limit) & (sizes > enough)).nonzero()
+        if not len(short):
+            return sample
+        bars[short] = 1 << _PRIORITY_BITS
+        return lowest_of(np.flatnonzero(priorities <= bars[rows.actual]))
 
 
 def _sample(scores: Floats, limit: int, favoured: Ranges) -> ScoreSample:
@@ -137,19 +146,20 @@ def _sample(scores: Floats, limit: int, favoured: Ranges) -> ScoreSample:
     return ScoreSample(scores, limit, favoured)
 
 
-def _lowest_rows(rows: Rows, hashes: Array, limit: int) -> RowSample:
+def _lowest_rows(rows: Rows, among: Ints, hashes: Array, limit: int) -> RowSample:
+    """`hashes` are those of the rows at the places `among`."""
     # The class takes the top bits, so that one sort orders the rows by class and then by hash.
-    keys = rows.actual.astype(np.uint64) << np.uint64(44) | hashes >> np.uint64(20)
+    actual = rows.actual[among]
+    keys = actual.astype(np.uint64) << np.uint64(46) | hashes >> np.uint64(18)
     order = keys.argsort()
     starts = run_starts(keys[order])
     places = order[starts]
-    classes = rows.actual[places]
-    sizes = np.bincount(classes)
-    kept = np.arange(len(places)) < (sizes.cumsum() - sizes + limit)[classes]
-    assert rows.weights.count is not None
-    squares = np.add.reduceat(rows.weights.count[order], starts)[kept]
-    found = rows[places[kept]]
-    found = Rows(found.actual, found.predicted, Weights(squares), found.scores)
+    sizes = np.bincount(actual[places])
+    kept = np.arange(len(places)) < (sizes.cumsum() - sizes + limit)[actual[places]]
+    count = rows.weights.count
+    squares = np.add.reduceat(np.ones(len(order)) if count is None else count[among[order]], starts)
+    found = rows[among[places[kept]]]
+    found = Rows(found.actual, found.predicted, Weights(squares[kept]), found.scores)
     return RowSample(found, hashes[places[kept]], limit)
 
 
