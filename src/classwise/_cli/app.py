@@ -1,7 +1,7 @@
 """The application, and how a function becomes one of its commands."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import chain
 from typing import Annotated, Any
 
@@ -48,8 +48,8 @@ def command(function: Callable[..., None]) -> None:
     COMMANDS[function.__name__] = function
 
 
-def application(first_word: str = "") -> typer.Typer:
-    """Build the command that the word names, or else all of them, which takes Typer 70 ms."""
+def application(words: Sequence[str] = ()) -> typer.Typer:
+    """Build only as much as the typed words need, since Typer takes 1 ms for each flag."""
     # Without markup, so that help and usage errors show `recall[cat]` as it is.
     app = typer.Typer(
         no_args_is_help=True,
@@ -58,19 +58,25 @@ def application(first_word: str = "") -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     app.callback()(_about)
-    for function in [COMMANDS[first_word]] if first_word in COMMANDS else COMMANDS.values():
-        _add(app, function)
+    for function in [COMMANDS[words[0]]] if words and words[0] in COMMANDS else COMMANDS.values():
+        _add(app, function, words)
     return app
 
 
-def _add(app: typer.Typer, function: Callable[..., None]) -> None:
+def _add(app: typer.Typer, function: Callable[..., None], words: Sequence[str]) -> None:
     name, about = function.__name__, inspect.getdoc(function) or "\n\n"
     own = declared_in(function)
     flags = [*own, *(each for each in SHARED_FLAGS if name in each.option.commands)]
+    spelt = {word.partition("=")[0] for word in words if word.startswith("-")}
+    # An unknown flag needs all the others, so that the message can suggest one.
+    are_known = words and spelt <= {each.spelling for each in flags}
+    parsed = [
+        each for each in flags if not are_known or each.is_positional or each.spelling in spelt
+    ]
 
     def invoke(**typed: Any) -> None:
-        given = [each for each in flags if typed[each.name] not in (None, [])]
-        run = Run(given, typed)
+        given = [each for each in parsed if typed[each.name] not in (None, [])]
+        run = Run(given, {each.name: typed.get(each.name) for each in flags})
         with run.progress.shown():
             function(run, **among(own, run.values))
         # The result is printed once the line of progress is gone.
@@ -85,7 +91,7 @@ def _add(app: typer.Typer, function: Callable[..., None]) -> None:
             return long_help(name, about, flags)
 
     short = _printing("-h", lambda: short_help(name, about, flags), "Show the main options.")
-    parameters = [each.parameter() for each in flags]
+    parameters = [each.parameter() for each in parsed]
     parameters.append(
         inspect.Parameter(
             "h", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=Annotated[bool, short]

@@ -16,7 +16,7 @@ from classwise._common.words import visible
 
 
 def run(arguments: list[str] | None = None) -> None:
-    app = application(*(sys.argv[1:] if arguments is None else arguments)[:1])
+    app = application(sys.argv[1:] if arguments is None else arguments)
     try:
         with on_the_command_line():
             # On Windows, Typer would expand `p_*` and `$name` in every option's value.
