@@ -1,12 +1,14 @@
 """The search's short cuts on large inputs give what plain arithmetic gives."""
 
+from functools import partial
+
 import numpy as np
 import pytest
-from sklearn.metrics import f1_score
+from sklearn.metrics import balanced_accuracy_score, cohen_kappa_score, f1_score, matthews_corrcoef
 from tuning.models import model
 
 import classwise as cw
-from classwise._tuning import class_means, search
+from classwise._tuning import joint_search, search
 from classwise._tuning.folds import Folds
 from classwise._tuning.goal import Objective
 from classwise._tuning.line_search import TopTwo
@@ -20,51 +22,62 @@ def training_rows(truth, scores, **options):
     return sample[sample.fold > 0], sample.fold > 0
 
 
-@pytest.mark.parametrize("has_ties", [False, True])
-def test_a_bracket_counts_every_row_after_any_moves(has_ties):
-    truth, scores = model(1500, 6)
-    scores = scores.round(2) if has_ties else scores
-    random = np.random.default_rng(0)
-    weight = random.lognormal(size=len(truth))
+def first_round(sample, metric, log_weights):
+    near = joint_search._Shortlist(sample, log_weights, 1 / 8)
+    return near, joint_search._Round(near, Objective(metric), log_weights)
+
+
+@pytest.mark.parametrize("classes", [6, 30])
+@pytest.mark.parametrize("decimals", [2, 15])
+def test_a_shortlist_counts_every_row_as_one_weight_moves_within_reach(classes, decimals):
+    truth, scores = model(3000, classes)
+    scores, random = scores.round(decimals), np.random.default_rng(0)
+    weight, start = random.lognormal(size=len(truth)), random.normal(0, 0.3, classes)
     sample, kept = training_rows(truth, scores, weight=weight, score_kind="probability")
     truth, scores, weight = truth[kept], scores[kept], weight[kept]
-    top_two = TopTwo(sample, np.zeros(6))
-    for column in random.integers(0, 6, 40):
-        line, lifts = top_two.bracket(column, 10, 10), top_two.log_weights
-        outcomes = line.at(line.worth_trying())
-        for step, lifts[column] in enumerate(outcomes.log_weights):
-            answers = (scores * np.exp(lifts)).argmax(axis=1)
-            is_right, was_right = answers == truth, scores.argmax(axis=1) == truth
-            counts = np.bincount(answers, weight, 6), np.bincount(answers, weight * is_right, 6)
-            np.testing.assert_allclose(outcomes.counts.predicted[step], counts[0])
-            np.testing.assert_allclose(outcomes.counts.tp[step], counts[1])
-            assert outcomes.broken[step] == pytest.approx(
-                weight @ (was_right & ~is_right), abs=1e-9
-            )
-        if not has_ties:
-            lifts[column] = 0
-            is_won = (scores * np.exp(lifts)).argmax(axis=1) == column
-            assert line.bracket.at_plain == pytest.approx(weight @ is_won)
-        top_two.move(column, random.normal(scale=0.3))
+    near, _ = first_round(sample, "accuracy", start)
+    assert len(near.logs) < scores.size / 2
+    for column in range(classes):
+        moved = start.copy()
+        moved[column] += random.uniform(-1, 1) * near.reach[column]
+        counts = near.counts(joint_search._Round(near, Objective("accuracy"), moved).first)
+        answers = (scores * np.exp(moved)).argmax(axis=1)
+        hits = weight * (answers == truth)
+        np.testing.assert_allclose(counts.predicted, np.bincount(answers, weight, classes))
+        np.testing.assert_allclose(counts.tp, np.bincount(answers, hits, classes))
 
 
-def test_the_gains_of_a_mean_over_many_classes_are_near_the_true_ones():
-    truth, scores = model(3000, 60, skill=2.5)
+@pytest.mark.parametrize(
+    ("metric", "peer", "error"),
+    [
+        ("balanced_accuracy", balanced_accuracy_score, 1e-9),
+        ("kappa", cohen_kappa_score, 1e-9),
+        ("mcc", matthews_corrcoef, 1e-4),
+        ("macro_f1", partial(f1_score, average="macro"), 3e-4),
+    ],
+)
+def test_the_gains_of_a_round_are_near_the_true_ones(metric, peer, error):
+    truth, scores = model(4000, 8, bias=0.3)
     sample, kept = training_rows(truth, scores)
     truth, scores = truth[kept], scores[kept]
-    line = TopTwo(sample, np.zeros(60)).bracket(50, 8, 8)
-    gains = class_means.ClassMean.of(sample, Objective("macro_f1")).along(line).mean
-
-    def macro_f1(log_weight):
-        weights = np.where(np.arange(60) == 50, np.exp(log_weight), 1)
-        return f1_score(truth, (scores * weights).argmax(axis=1), average="macro")
-
-    ends = line.margins.min() - 1e-9, line.margins.max() + 1e-9
-    assert gains[[0, -1]] == pytest.approx([macro_f1(end) - macro_f1(0) for end in ends], rel=0.1)
+    near, now = first_round(sample, metric, np.zeros(8))
+    for turns, sign in ((now._falling(), -1), (now._rising(), 1)):
+        gains = now._along(turns, sign)[0]
+        for column in (0, 7):
+            weights = np.where(np.arange(8) == column, np.exp(sign * near.reach[column]), 1)
+            after, before = (peer(truth, (scores * x).argmax(axis=1)) for x in (weights, 1))
+            assert gains[-1, column] == pytest.approx(after - before, abs=error)
 
 
-@pytest.mark.parametrize(("classes", "skill"), [(5, 1.5), (50, 2.5)])
-def test_searching_nearby_does_as_well_as_searching_everywhere(classes, skill, monkeypatch):
+def test_scores_that_very_many_rows_share_are_not_shortlisted():
+    truth, scores = model(8000, 100)
+    smoothed = np.where(scores == scores.max(axis=1, keepdims=True), 0.901, 0.001)
+    near, _ = first_round(training_rows(truth, smoothed)[0], "macro_f1", np.zeros(100))
+    assert len(near.logs) < smoothed.size / 20
+
+
+@pytest.mark.parametrize(("classes", "skill"), [(5, 1.5), (20, 2.5)])
+def test_moving_all_weights_at_once_does_as_well_as_one_at_a_time(classes, skill, monkeypatch):
     truth, scores = model(2000, classes, bias=0.02, skill=skill)
     new_truth, new_scores = model(20_000, classes, bias=0.02, skill=skill, seed=1)
 
@@ -76,17 +89,18 @@ def test_searching_nearby_does_as_well_as_searching_everywhere(classes, skill, m
         return on_new_rows(rule.apply(new_scores))
 
     monkeypatch.setattr(search, "_FEW_ROWS", 0)
-    plain, nearby = on_new_rows(new_scores.argmax(axis=1)), tuned()
+    plain, at_once = on_new_rows(new_scores.argmax(axis=1)), tuned()
     monkeypatch.setattr(search, "_FEW_ROWS", len(truth))
-    assert nearby - plain > 0.9 * (tuned() - plain) > 0
+    monkeypatch.setattr(search, "_FEW_CLASSES", classes)
+    assert at_once - plain > 0.9 * (tuned() - plain) > 0
 
 
 @pytest.mark.parametrize("is_weighted", [False, True])
 def test_starting_from_a_few_rows_comes_near_the_weights_that_undo_the_bias(
     is_weighted, monkeypatch
 ):
-    monkeypatch.setattr(search, "_MANY_A_CLASS", 1000)
-    monkeypatch.setattr(search, "_FEW_A_CLASS", 500)
+    monkeypatch.setattr(joint_search, "_MANY_A_CLASS", 1000)
+    monkeypatch.setattr(joint_search, "_FEW_A_CLASS", 500)
     truth, scores = model(20_000, 5, bias=0.002)
     weight = np.random.default_rng(0).lognormal(0, 0.5, len(truth)) if is_weighted else None
     rule = cw.evaluate(truth, scores=scores, weight=weight).tune(maximize="macro_f1").rule
@@ -105,16 +119,15 @@ def test_the_leaders_after_any_moves_are_those_of_a_fresh_ranking(decimals):
         # Whole powers of two make ties between rounded scores.
         top_two.move(column, np.log(2) * random.integers(-3, 4))
         lifted = sample.logs + np.append(top_two.log_weights, 0)
-        assert (top_two.answers == lifted.argmax(axis=1)).all()
+        assert (top_two._first == lifted.argmax(axis=1)).all()
         lifted[:, column] = -np.inf
         assert (top_two.line(column).rival == sample.codes[lifted.argmax(axis=1)]).all()
 
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("metric", ["macro_f1", "weighted_precision", "gmean", "mcc"])
-def test_searching_nearby_copes_with_zeros_missing_scores_and_absent_classes(metric, monkeypatch):
+def test_moving_at_once_copes_with_zeros_missing_scores_and_absent_classes(metric, monkeypatch):
     monkeypatch.setattr(search, "_FEW_ROWS", 0)
-    monkeypatch.setattr(class_means, "_MANY_CLASSES", 2)
     truth, scores = model(600, 5, bias=0.02)
     scores = scores.round(2)
     scores[:30], scores[30:, 0], truth[truth == 0] = np.nan, 0, 1

@@ -136,16 +136,20 @@ def _with_short_weights(rule: DecisionRule, sample: TuningRows) -> DecisionRule:
     """Round the weights as far as changes no answer, so that the printed ones are the rule."""
     if rule.weights is None or rule.takes_highest:
         return rule
-    exact = np.log(rule.weights)
-    top_two = TopTwo(sample, exact)
+    exact, scores, columns = (
+        np.log(rule.weights),
+        sample.drawn_rows.scores,
+        tuple(range(len(rule.weights))),
+    )
+    assert scores is not None
+    _, (highest, following, _) = sample.log_scores.rough.leaders(sample.places, np.append(exact, 0))
     for digits in range(3, 17):
         weights = tuple(float(f"{each:.{digits}g}") for each in rule.weights)
         # Only a row whose two leading classes are closer than the rounding can change.
-        near = top_two.leads <= 4 * np.abs(np.log(weights) - exact).max()
-        if not near.any() or np.array_equal(
-            TopTwo(sample[near], np.log(weights)).answers, top_two.answers[near]
-        ):
-            return replace(rule, weights=weights)
+        near = scores[highest - following <= 2 * np.abs(np.log(weights) - exact).max() + 1e-3]
+        short = replace(rule, weights=weights)
+        if np.array_equal(short.choose(near, columns), rule.choose(near, columns)):
+            return short
     return rule
 
 

@@ -1,7 +1,7 @@
 """What a rule is tuned for: targets to meet, and perhaps a figure to maximize."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, get_args
@@ -15,13 +15,15 @@ from classwise._inputs.labels import as_number
 from classwise._inputs.options import choice
 from classwise._metrics.catalogue import figure, measure
 from classwise._metrics.kinds import OfCounts
-from classwise._metrics.label_values import label_value
+from classwise._metrics.label_values import Formulas
 from classwise._metrics.registry import Measure
 from classwise._tally.counts.confusion import ClassCounts
 from classwise._tally.labels.classes import Classes
 from classwise._tally.predictions import Predictions
 from classwise._tuning.calibration import Calibration
 from classwise._tuning.sample import TuningRows
+
+_Formulas = Callable[[ClassCounts, Classes], Formulas]
 
 
 @dataclass(frozen=True)
@@ -120,18 +122,28 @@ class Objective:
         room = float(sample.mass[can_hit].sum())
         return replace(self, guarantee=Guarantee(target, risk, row_weight, room))
 
-    def value(self, counts: ClassCounts, classes: Classes) -> Floats:
+    def value(
+        self, counts: ClassCounts, classes: Classes, formulas: _Formulas = Formulas
+    ) -> Floats:
         if self.metric in OF_ABSTAINING:
             return divide(*self.parts(counts))
-        values = label_value(measure(self.metric), counts, classes)
+        values = formulas(counts, classes).ratio(measure(self.metric)).value
         return values if self.code is None else values[..., self.code]
 
-    def merit(self, counts: ClassCounts, classes: Classes, row_weight: float) -> Floats:
+    def merit(
+        self,
+        counts: ClassCounts,
+        classes: Classes,
+        row_weight: float,
+        formulas: _Formulas = Formulas,
+    ) -> Floats:
         """The value to search on, which is never NaN and has no plateau at 0."""
-        value, metric = self.value(counts, classes), measure(self.metric).metric
+        value, metric = self.value(counts, classes, formulas), measure(self.metric).metric
         if isinstance(metric, OfCounts) and metric.pseudo_count:
             # While two classes have no hit, no single move lifts such a figure from 0.
-            smoothed = self.value(counts.with_hits(metric.pseudo_count * row_weight), classes)
+            smoothed = self.value(
+                counts.with_hits(metric.pseudo_count * row_weight), classes, formulas
+            )
             value = np.where(value == 0, smoothed - 1, value)
         return np.nan_to_num(value, nan=-1)
 

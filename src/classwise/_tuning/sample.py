@@ -12,7 +12,6 @@ from classwise._common.arrays import (
     code_type,
     divide,
     spans,
-    sum_by,
     threaded,
     top_columns,
 )
@@ -25,55 +24,82 @@ from classwise._tuning.rule import DecisionRule, has_unscored, unscored
 
 # This is below the logarithm of any weighted probability but zero.
 _NO_ANSWER = -1e4
+# Rows shorter than this are stored by column, since NumPy is slow to start each row.
+_SHORT_ROW = 24
 
 
 @dataclass(frozen=True, eq=False)
 class LogScores:
-    """Log probabilities, stored by class. One table serves every fold, and is ranked once."""
+    """Log probabilities. One table serves every fold."""
 
     scores: Scores | None
     width: int
     is_scored: Mask
     # A rule that calibrates the scores first.
     rule: DecisionRule | None = None
+    dtype: type = float
 
     @cached_property
-    def columns(self) -> Floats:
-        """One for each class, and a last for no answer, which wins in a row without scores."""
+    def table(self) -> Floats:
+        """A column for each class, and a last for no answer, which wins in a row without scores."""
         scores, width, is_scored, rule = self.scores, self.width, self.is_scored, self.rule
-        columns = np.empty((width + 1, len(is_scored)))
+        table: Floats = np.empty(
+            (len(is_scored), width + 1), self.dtype, "F" if width < _SHORT_ROW else "C"
+        )
 
         def fill(part: slice) -> None:
             assert scores is not None
             block = scores[part]
-            shares = rule.probabilities(block, range(width)) if rule else block.probabilities()
+            shares = (
+                rule.probabilities(block, range(width)) if rule else block.narrow_probabilities()
+            )
             with np.errstate(divide="ignore"):
-                columns[:-1, part] = np.log(shares.clip(0)).T
+                table[part, :-1] = np.log(shares.clip(0), dtype=np.result_type(shares, table))
 
         if scores is None or scores.scoring.kind == "raw":
-            columns[:] = _NO_ANSWER
+            table[:] = _NO_ANSWER
         else:
-            threaded(fill, spans(len(is_scored), BLOCK // width), columns.size)
-        columns[-1], columns[:-1, ~is_scored] = _NO_ANSWER, -np.inf
-        return columns
+            threaded(fill, spans(len(is_scored), BLOCK // width), table.size)
+        table[:, -1], table[~is_scored, :-1] = _NO_ANSWER, -np.inf
+        return table
 
     @cached_property
-    def plain_leaders(self) -> tuple[Ints, Floats]:
-        return self.leaders(np.arange(self.columns.shape[1]), np.zeros(len(self.columns)))
+    def rough(self) -> "LogScores":
+        """The same in single precision, which takes half the time."""
+        return replace(self, dtype=np.float32)
+
+    @cached_property
+    def _plain_leaders(self) -> tuple[Ints, Floats]:
+        return self._ranked(np.arange(len(self.table)), np.zeros(self.width + 1, self.dtype))
+
+    def weighted(self, rows: Ints, log_weights: Floats) -> Floats:
+        table = self.table
+        block: Floats = (
+            table.T.take(rows, axis=1).T if np.isfortran(table) else table.take(rows, axis=0)
+        )
+        block += log_weights.astype(self.dtype)
+        return block
 
     def leaders(self, rows: Ints, log_weights: Floats) -> tuple[Ints, Floats]:
         """The top two columns and the top three scores of some rows, under `log_weights`."""
-        columns, highest = np.empty((2, len(rows)), np.intp), np.empty((3, len(rows)))
+        if log_weights.any():
+            return self._ranked(rows, log_weights)
+        columns, scores = self._plain_leaders
+        return columns.take(rows, axis=1), scores.take(rows, axis=1)
+
+    def _ranked(self, rows: Ints, log_weights: Floats) -> tuple[Ints, Floats]:
+        columns, highest = np.empty((2, len(rows)), np.intp), np.empty((3, len(rows)), self.dtype)
 
         def rank(part: slice) -> None:
-            scores = self.columns.take(rows[part], axis=1)
-            scores += log_weights[:, None]
-            places = np.arange(scores.shape[1])
+            scores = self.weighted(rows[part], log_weights)
+            # Indexing the flat scores is twice as quick as by row and column.
+            row_step, column_step = np.floor_divide(scores.strides, scores.itemsize)
+            flat, starts = scores.ravel("K"), np.arange(len(scores)) * row_step
             for place in (0, 1):
-                best = top_columns(scores.T)
-                columns[place, part], highest[place, part] = best, scores[best, places]
-                scores[best, places] = -np.inf
-            highest[2, part] = scores.max(axis=0)
+                columns[place, part] = top_columns(scores)
+                at = starts + columns[place, part] * column_step
+                highest[place, part], flat[at] = flat[at], -np.inf
+            highest[2, part] = scores.max(axis=1)
 
         threaded(rank, spans(len(rows), BLOCK // len(log_weights)), len(rows) * len(log_weights))
         return columns, highest
@@ -128,11 +154,11 @@ class TuningRows:
     @property
     def logs(self) -> Floats:
         """Log probabilities, with a last column for no answer."""
-        return self.log_scores.columns[:, slice(None) if self._is_whole else self.places].T
+        return self.log_scores.table[slice(None) if self._is_whole else self.places]
 
     def log_column(self, column: int) -> Floats:
-        logs: Floats = self.log_scores.columns[column]
-        return logs if self._is_whole else logs.take(self.places)
+        logs: Floats = self.log_scores.table[:, column]
+        return logs if self._is_whole else logs[self.places]
 
     @property
     def _is_whole(self) -> bool:
@@ -145,8 +171,8 @@ class TuningRows:
         return np.split(order, np.bincount(self.actual, minlength=len(self.classes)).cumsum())
 
     @cached_property
-    def lightest(self) -> float:
-        return float(self.mass.min(where=self.mass > 0, initial=np.inf))
+    def sizes(self) -> Ints:
+        return np.bincount(self.actual, minlength=len(self.classes))
 
     @cached_property
     def codes(self) -> Ints:
@@ -166,12 +192,6 @@ class TuningRows:
     @cached_property
     def all_right_before(self) -> float:
         return float(self.right_before.sum())
-
-    def totals(self, rows: Ints | slice, answers: Ints) -> Floats:
-        """For each answer: the mass that gets it, that is right, and that was right before too."""
-        mass, is_right = self.mass[rows], answers == self.actual[rows]
-        amounts = mass, mass * is_right, self.right_before[rows] * is_right
-        return np.array([sum_by(answers, each, len(self.classes) + 1) for each in amounts])
 
     def calibrated_by(self, rule: DecisionRule) -> "TuningRows":
         rows = self.drawn_rows

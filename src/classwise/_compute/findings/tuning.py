@@ -9,6 +9,7 @@ from classwise._common.words import counted, percent
 from classwise._results.comparison import PairComparison
 from classwise._results.figures import Finding, Severity
 from classwise._results.naming import named, names_of
+from classwise._tally.counts.raw import highest
 from classwise._tuning.fit import Fit
 from classwise._tuning.goal import Objective
 from classwise._tuning.sample import TuningRows
@@ -96,11 +97,13 @@ def _zeros(aim: Objective, sample: TuningRows) -> Iterator[Finding]:
 
 
 def _not_the_highest(sample: TuningRows) -> Iterator[Finding]:
-    columns = np.full(len(sample.classes) + 1, len(sample.scored))
-    columns[sample.codes] = np.arange(len(sample.codes))
-    baseline = sample.logs[np.arange(len(sample)), columns[sample.baseline]]
-    highest = sample.log_scores.plain_leaders[1][0]
-    if share := sample.mass @ (baseline < highest) / sample.mass.sum():
+    scores = sample.drawn_rows.scores
+    assert scores is not None
+    values, column = scores.comparable(), scores.scoring.columns_of(sample.baseline)
+    rows, best = np.arange(len(sample)), highest(values, None).codes
+    is_lower = (column < 0) | (values[rows, column] < values[rows, best])
+    is_lower = np.where(sample.is_scored, is_lower, column >= 0)
+    if share := sample.mass @ is_lower / sample.mass.sum():
         text = (
             f"Today's prediction is not the highest score in {percent(share)} of the rows. The "
             "rule starts from the scores alone, so part of the change comes from that."
