@@ -12,6 +12,8 @@ from classwise._tuning.rule import DecisionRule, logits_of
 from classwise._tuning.sample import TuningRows
 
 Calibration = Literal["temperature", "bias"]
+# A temperature, and the biases if there are any.
+_Fitted = tuple[float, Floats]
 # The search covers this factor on either side of the logits' own spread, whatever their scale.
 _TEMPERATURE_RANGE = 1e6
 # The sd of a normal prior on each bias, which keeps it finite for a class without rows.
@@ -19,10 +21,13 @@ _BIAS_SD = 10
 # Within this limit on the biases, a row's odds cannot all underflow.
 _MOST_BIAS = 100
 # This stands in for the logit of a probability of 0, so that its product with 0 is 0.
-_IMPOSSIBLE = -1e150
-# With more scores than this, each fold's search starts from the fit to all rows. It ends when a
-# step adds less than this to the log likelihood, so that next to nothing of the start remains.
-_MANY_SCORES, _LEAST_GAIN = 1_000_000, 1e-3
+_IMPOSSIBLE = -1e18
+# With more scores than this, the logits are held in single precision, and each fold's search starts
+# from the fit to all rows. It ends when about this little is left to add to the log likelihood, so
+# that next to nothing of the start remains.
+_MANY_SCORES, _LEAST_GAIN, _STRIDE = 1_000_000, 1e-3, 17
+# Single precision holds the odds only while the biases lie within this range.
+_NARROW_BIASES = 40
 
 
 def calibrated(rule: DecisionRule, sample: TuningRows, method: Calibration) -> list[DecisionRule]:
@@ -30,10 +35,15 @@ def calibrated(rule: DecisionRule, sample: TuningRows, method: Calibration) -> l
     scores = sample.drawn_rows.scores
     assert scores is not None
     column = scores.scoring.columns(len(sample.classes))[sample.actual]
-    logits, usable = np.empty((len(sample), len(sample.scored))), sample.is_scored & (column >= 0)
+    bias_sd = _BIAS_SD if method == "bias" else None
+    is_large, usable = (
+        len(sample) * len(sample.scored) > _MANY_SCORES,
+        sample.is_scored & (column >= 0),
+    )
+    logits = np.empty((len(sample), len(sample.scored)), np.float32 if is_large else float)
 
     def fill(part: slice) -> None:
-        block = logits_of(scores[part])
+        block = logits_of(scores[part], logits.dtype)
         top = block.max(axis=1)
         with np.errstate(invalid="ignore"):
             # No parameter changes the loss of a row whose actual class has probability 0 or 1.
@@ -41,8 +51,8 @@ def calibrated(rule: DecisionRule, sample: TuningRows, method: Calibration) -> l
             np.maximum(block - top[:, None], _IMPOSSIBLE, out=logits[part])
         logits[part][~usable[part]] = 0
 
-    def fitted(among: Mask, near: tuple[float, Floats] | None = None) -> tuple[float, Floats]:
-        bias_sd, mass = _BIAS_SD if method == "bias" else None, sample.mass * among
+    def fitted(among: Mask, bias_sd: float | None, near: _Fitted | None = None) -> _Fitted:
+        mass = sample.mass * among
         return temperature_and_bias(logits, column.clip(0), mass, sample.rows, bias_sd, near)
 
     def rounded(temperature: float, bias: Floats) -> DecisionRule:
@@ -50,9 +60,12 @@ def calibrated(rule: DecisionRule, sample: TuningRows, method: Calibration) -> l
         return replace(rule, temperature=float(f"{temperature:.6g}"), bias=biases)
 
     threaded(fill, spans(len(logits), BLOCK // logits.shape[1]), logits.size)
-    whole = fitted(usable)
-    near = whole if logits.size > _MANY_SCORES else None
-    folds = (fitted(usable & (sample.fold != fold), near) for fold in range(FOLDS))
+    # A few rows give the temperature to start from.
+    near = fitted(usable & (np.arange(len(sample)) % _STRIDE == 0), None) if is_large else None
+    whole = fitted(usable, bias_sd, near)
+    folds = (
+        fitted(usable & (sample.fold != fold), bias_sd, near and whole) for fold in range(FOLDS)
+    )
     return [rounded(*each) for each in (whole, *folds)]
 
 
@@ -62,10 +75,11 @@ def temperature_and_bias(
     mass: Floats,
     count: float,
     bias_sd: float | None,
-    near: tuple[float, Floats] | None = None,
-) -> tuple[float, Floats]:
+    near: _Fitted | None = None,
+) -> _Fitted:
     """Fit `count` rows of finite logits whose top is 0. There are biases only with a `bias_sd`."""
     from scipy.optimize import minimize
+    from scipy.special import softmax
 
     width, actual = logits.shape[1], logits[np.arange(len(column)), column]
     (rows,) = mass.nonzero()
@@ -74,18 +88,30 @@ def temperature_and_bias(
     if not (is_mistaken := (actual < 0) & (mass > 0)).any():
         return 1.0, np.zeros(size)
     share, ridge = mass / mass.sum(), 1 / ((bias_sd or 1) ** 2 * count)
+    least_gain = _LEAST_GAIN / len(rows) if logits.dtype == np.float32 else 0
     observed, mean_actual = np.bincount(column, share, width), (share * actual).sum()
     # A bias's curvature is about its class's share. Scaling by that saves most of the steps.
     unit = (observed + 1 / len(column))[:size] ** -0.5
+    # A few rows with a mistake show the logits' spread, and the curvature in the log temperature.
+    few = logits[is_mistaken.nonzero()[0][: BLOCK // width + 1]].astype(float)
+    spread = few.std(where=few > _IMPOSSIBLE / 2) or 1
+    temperature, bias = near or (spread, np.zeros(0))
+    bias = bias if len(bias) else np.zeros(size)
+    few = logits[rows[:: len(rows) // len(few)]].astype(float) / temperature
+    shares = softmax(few + bias if size else few, axis=1)
+    few -= (shares * few).sum(axis=1, keepdims=True)
+    unit = np.append(((shares * few**2).sum() / len(few) + 0.01) ** -0.5, unit)
 
     def biases(x: Floats) -> Floats:
         """They are centred, as the prior would leave them: a common shift changes no answer."""
-        bias = x[1:] * unit
+        bias = (x * unit)[1:]
         return bias - bias.mean() if size else np.zeros(width)
 
     def loss(x: Floats) -> tuple[float, Floats]:
-        scale, bias = np.exp(-x[0]), biases(x)
-        factors = np.exp(bias)
+        # Each term must use the same rounded parameters, or the loss would be rough.
+        kind = logits.dtype.type if np.ptp(biases(x)) < _NARROW_BIASES else np.float64
+        scale, factors = kind(np.exp(-x[0] * unit[0])), np.exp(biases(x)).astype(kind)
+        bias = np.log(factors, dtype=float)
 
         def sums(part: Ints) -> Floats:
             """The mean log partition, the expected logit, and each class's expected share."""
@@ -96,25 +122,28 @@ def temperature_and_bias(
             )
             odds = block * scale
             totals = np.exp(odds, out=odds) @ factors
-            each = share[part] / totals
+            each = (share[part] / totals).astype(kind)
             expected = (each @ odds) * factors
             odds *= block
-            means = (share[part] * np.log(totals)).sum(), (each @ odds) @ factors
+            means = (share[part] * np.log(totals, dtype=float)).sum(), (each @ odds) @ factors
             return np.append(means, expected)
 
         found = np.sum(threaded(sums, parts, logits.size), axis=0)
         value = found[0] - scale * mean_actual - (observed - ridge * bias / 2) @ bias
-        slopes = (found[2:] - observed + ridge * bias)[:size] * unit
-        return value, np.append(scale * (mean_actual - found[1]), slopes)
+        slopes = (
+            np.append(
+                scale * (mean_actual - found[1]), (found[2:] - observed + ridge * bias)[:size]
+            )
+            * unit
+        )
+        # With a curvature of 1, this is the gain that is left. A slope of 0 ends the search.
+        return value, slopes * (slopes @ slopes / 2 > least_gain / 10)
 
-    # A few rows with a mistake show the logits' spread.
-    few = logits[is_mistaken.nonzero()[0][: BLOCK // width + 1]]
-    start = np.append(np.log(few.std(where=few > _IMPOSSIBLE) or 1), np.zeros(size))
-    room = np.append(np.log(_TEMPERATURE_RANGE), _MOST_BIAS / unit)
-    bounds = np.column_stack([start - room, start + room])
-    limits = {"ftol": 1e-12, "gtol": 1e-7, "maxiter": 200}
-    if near:
-        start = np.append(np.log(near[0]), near[1] / unit)
-        limits["ftol"] = _LEAST_GAIN / len(rows) / max(np.log(width), 1)
-    best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=limits).x
-    return float(np.exp(best[0])), biases(best)[:size]
+    start, middle = np.append(np.log(temperature), bias), np.append(np.log(spread), 0 * bias)
+    room = np.append(np.log(_TEMPERATURE_RANGE), np.full(size, _MOST_BIAS))
+    bounds = np.column_stack([middle - room, middle + room]) / unit[:, None]
+    limits = {"ftol": max(least_gain / max(np.log(width), 1), 1e-12), "gtol": 1e-7, "maxiter": 200}
+    best = minimize(
+        loss, start / unit, jac=True, method="L-BFGS-B", bounds=bounds, options=limits
+    ).x
+    return float(np.exp(best[0] * unit[0])), biases(best)[:size]

@@ -27,7 +27,7 @@ _MOST_FITS = 5
 @dataclass(frozen=True)
 class Fit:
     rule: DecisionRule
-    # The predictions that the rule gives on all the rows.
+    # The answers that the rule gives on all the rows, beside the scores as given.
     applied: Predictions
     # The baseline's predictions, and answers from rules that did not see the row.
     paired: Paired
@@ -83,7 +83,7 @@ def fit(
         threaded(lambda fold: serving(fold, goal), [None, *range(FOLDS)], work)
     for _ in range(_MOST_FITS):
         rule, missed = serving(None, aimed)
-        applied = predictions.recounted(Decide.on(predictions, rule))
+        applied = predictions.recounted(replace(Decide.on(predictions, rule), calibrates=False))
         counts = applied.confusion.counts
         # A target that the sample only just meets may be missed on all rows. Then aim higher.
         if missed or goal.is_guaranteed or not goal.shortfall(counts):

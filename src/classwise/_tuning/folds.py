@@ -81,7 +81,7 @@ class CrossFit:
         rows, fold = self.folds.split(batch)
         predicted, scores = rows.predicted.copy(), rows.scores
         if scores is not None and self.rules[0].rule.temperature is not None:
-            scores = replace(scores, values=scores.values.astype(float))
+            scores = replace(scores, values=np.empty(scores.values.shape))
 
         def answer(part: slice) -> None:
             for number, decide in enumerate(self.rules):

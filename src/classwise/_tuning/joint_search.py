@@ -11,12 +11,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from classwise._common.arrays import Floats, Ints, divide, spans, sum_by, threaded
+from classwise._common.arrays import Floats, Ints, divide, run_starts, spans, sum_by, threaded
 from classwise._metrics.label_values import Formulas
 from classwise._tally.counts.confusion import ClassCounts
 from classwise._tally.labels.classes import Classes
 from classwise._tally.rows.coded import BLOCK
-from classwise._tally.summaries.ranks import run_starts
 from classwise._tuning.goal import Objective
 from classwise._tuning.line_search import LIMIT
 from classwise._tuning.sample import TuningRows

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from classwise._common.arrays import Array, Floats, Ints, Mask, spans, threaded, top_columns
 from classwise._common.errors import InputError, option
@@ -147,16 +148,26 @@ class DecisionRule:
             )
         if self.weights is None:
             return top_columns(-(self.probabilities(scores, columns) @ self._factors))
+        is_given = scores.scoring.kind == "probability" and columns == tuple(
+            range(scores.values.shape[1])
+        )
+        if is_given and self._on_given is not None:
+            return top_columns(scores.values * self._on_given)
         if self.temperature is not None and self.takes_highest:
             return top_columns(self.calibrated_logits(scores, columns))
-        is_given = self.temperature is None and scores.scoring.kind == "probability"
-        if is_given and columns == tuple(range(scores.values.shape[1])):
-            return top_columns(scores.values * self._factors)
         return top_columns(self.probabilities(scores, columns) * self._factors)
 
     @cached_property
     def _factors(self) -> Floats:
         return np.array(self.costs if self.weights is None else self.weights, float)
+
+    @cached_property
+    def _on_given(self) -> Floats | None:
+        """Weights that give the same answers without calibrating, unless they would underflow."""
+        if self.temperature is None:
+            return self._factors
+        logs = self.temperature * (np.log(self._factors.clip(5e-324)) + (self.bias or 0))
+        return np.exp(logs - logs.max()) if np.ptp(logs) < 500 and self._factors.all() else None
 
     def check_kind(self, kind: ScoreKind) -> None:
         """Refuse scores of the wrong kind. Only raw scores cannot be converted to the others."""
@@ -179,8 +190,9 @@ class DecisionRule:
     def columns_among(self, labels: Sequence[object]) -> tuple[int, ...]:
         """The column of each of the rule's classes, given the class of each column."""
         places = [self.classes.find(label) for label in labels]
+        column_of = {at: column for column, at in enumerate(places)}
         extra = [quoted(label) for label, at in zip(labels, places, strict=True) if at is None]
-        lacking = [quoted(name) for name, at in self.classes.codes.items() if at not in places]
+        lacking = [quoted(name) for name, at in self.classes.codes.items() if at not in column_of]
         if extra or lacking or len(places) != len(self.classes):
             problems = [
                 *([f"it knows nothing of {listed(extra)}"] if extra else ()),
@@ -190,7 +202,7 @@ class DecisionRule:
                 "The rule needs one score column for each of its classes: "
                 f"{', and '.join(problems) or 'a class has two'}."
             )
-        return tuple(map(places.index, range(len(places))))
+        return tuple(column_of[at] for at in range(len(places)))
 
 
 @dataclass(frozen=True)
@@ -202,6 +214,8 @@ class Decide:
     # The number of classes, which is the code for no answer.
     size: int
     has_unscored: bool = True
+    # Without this, the scores stay as given, for a caller that reads only the answers.
+    calibrates: bool = True
 
     @classmethod
     def on(cls, predictions: Predictions, rule: DecisionRule) -> "Decide":
@@ -230,7 +244,7 @@ class Decide:
         predicted = codes.astype(rows.predicted.dtype)[self.rule.choose(scores, self.columns)]
         blank = unscored(rows, self.size) if self.has_unscored else np.empty(0, np.intp)
         predicted[blank] = self.size
-        if self.rule.temperature is not None:
+        if self.rule.temperature is not None and self.calibrates:
             values, whole = np.empty(scores.values.shape), scores
 
             def fill(part: slice) -> None:
@@ -407,15 +421,19 @@ def _kind(values: Floats, rule: DecisionRule) -> ScoreKind:
     return "logit" if rule.score_kind == "logit" else "raw"
 
 
-def logits_of(scores: Scores) -> Floats:
-    """A column for each class: log probabilities, give or take a constant in each row."""
-    values, is_whole = scores.values.astype(float), scores.values.shape[1] > 1
+def logits_of(scores: Scores, least: DTypeLike = float) -> Floats:
+    """A column for each class: log probabilities, give or take a constant in each row.
+
+    They have the precision of the scores, or that of `least` if it is higher.
+    """
+    values = scores.values.astype(np.result_type(scores.values, least), copy=False)
+    is_whole = values.shape[1] > 1
     if scores.scoring.kind == "logit":
         return values if is_whole else np.hstack([np.zeros_like(values), values])
     if scores.scoring.kind == "log-probability" and is_whole:
         return values
     with np.errstate(divide="ignore"):
-        return np.asarray(np.log(scores.probabilities().clip(0)))
+        return np.asarray(np.log((values if is_whole else scores.probabilities()).clip(0)))
 
 
 def positive_scores(scores: Scores, column: int, kind: ScoreKind) -> Floats:
