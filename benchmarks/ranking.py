@@ -1,9 +1,11 @@
 """The coverage and the size of the set that may be best: `python -m benchmarks.ranking`."""
 
+import argparse
 import sys
+from functools import partial
 
 import numpy as np
-from scipy.stats import binom
+from scipy.stats import binom, norm, t
 
 import classwise as cw
 
@@ -47,12 +49,61 @@ def kept_by_bonferroni(truth, preds):
     return int((p.min(axis=1) * (len(preds) - 1) >= 0.05).sum())
 
 
-def sizes(gaps, draws):
-    """The mean size of the set among 30 correlated models, and that under Bonferroni's bound."""
-    rng = np.random.default_rng(0)
-    fields = (families(rng, gaps, 1000) for _ in range(draws))
-    found = [(len(ranking(*x, "accuracy").may_be_best), kept_by_bonferroni(*x)) for x in fields]
-    return np.mean(found, axis=0)
+def judges(rng, spread, models=33, rows=4423, clusters=25):
+    """Made-up judges of relevance in four grades, on queries of unequal size.
+
+    They share errors on rows and on queries, all together and in eight families. With a `spread`
+    of 1, their noise and their strictness differ, and kappa runs from about 0.06 to 0.29.
+    """
+    sizes = rng.lognormal(0, 0.4, clusters)
+    cluster = rng.choice(clusters, rows, p=sizes / sizes.sum())
+
+    def luck(lines, of_query):
+        own, shared = rng.normal(size=(lines, rows)), rng.normal(size=(lines, clusters))
+        return np.sqrt(1 - of_query) * own + np.sqrt(of_query) * shared[:, cluster]
+
+    relevance, cuts = luck(1, 0.35)[0], norm.ppf([0.45, 0.73, 0.91])
+    errors = (
+        0.6 * luck(1, 0.3) + 0.6 * luck(8, 0.6)[np.arange(models) % 8] + 0.53 * luck(models, 0.6)
+    )
+    rank = spread * np.linspace(0, 1, models)[:, None]
+    seen = (relevance + (1.1 + 1.6 * rank) * errors) / np.hypot(1, 1.1 + 1.6 * rank)
+    preds = np.digitize(seen + rank * np.cos(np.c_[:models]), cuts)
+    return np.digitize(relevance, cuts), list(preds), cluster
+
+
+def kept_by_kappa(truth, preds, cluster):
+    """The same for kappa, by the cluster jackknife and Student's t on Kish's number of clusters."""
+    counts = np.zeros((len(preds), cluster.max() + 1, 4, 4))
+    np.add.at(counts, (np.c_[: len(preds)], cluster, truth, preds), 1)
+
+    def kappa(matrix):
+        shares = matrix / matrix.sum((2, 3), keepdims=True)
+        chance = (shares.sum(2) * shares.sum(3)).sum(2)
+        return (np.trace(shares, axis1=2, axis2=3) - chance) / (1 - chance)
+
+    whole, share = counts.sum(1, keepdims=True), np.bincount(cluster) / len(cluster)
+    steps = kappa(whole - counts) - kappa(whole)
+    errors = np.sqrt((steps[:, None] - steps) ** 2 @ (1 - share)) + np.eye(len(preds))
+    p = t.cdf((kappa(whole) - kappa(whole).T) / errors, 1 / (share @ share) - 1)
+    return int((p.min(axis=1) * (len(preds) - 1) >= 0.05).sum())
+
+
+def family_sizes(gaps, rng):
+    """The size of the set, and that under Bonferroni's bound."""
+    field = families(rng, gaps, 1000)
+    return len(ranking(*field, "accuracy").may_be_best), kept_by_bonferroni(*field)
+
+
+def judge_sizes(rng):
+    truth, preds, cluster = field = judges(rng, 1)
+    kept = cw.rank([cw.evaluate(truth, x, cluster=cluster) for x in preds], "kappa").may_be_best
+    return len(kept), kept_by_kappa(*field)
+
+
+def tied_judges(rng, models):
+    truth, preds, cluster = judges(rng, 0, models)
+    return [cw.evaluate(truth, each, cluster=cluster) for each in preds]
 
 
 def tied(rng, models, rows, kinds=None, shares=None, clusters=None, weights=False):
@@ -62,10 +113,18 @@ def tied(rng, models, rows, kinds=None, shares=None, clusters=None, weights=Fals
     return [cw.evaluate(truth, each, cluster=cluster, weight=weight) for each in preds]
 
 
-def tied_runs(rng, models, rows, runs=3):
-    truth, preds = answers(rng, rng.normal(0.85, 0.02, models * runs), rows)
+def tied_runs(rng, models, rows, trailing=0, runs=3):
+    """The tied models, and after them some that are far behind."""
+    means = np.repeat([0.85, 0.6], [models, trailing])
+    truth, preds = answers(rng, rng.normal(np.tile(means, runs), 0.02), rows)
     each = [cw.evaluate(truth, pred) for pred in preds]
-    return [cw.evaluate_runs(each[at::models]) for at in range(models)]
+    return [cw.evaluate_runs(each[at :: len(means)]) for at in range(len(means))]
+
+
+def tied_at_the_top(rng, models, rows, trailing=24):
+    gaps = np.append(np.zeros(models), np.linspace(0.05, 0.3, trailing))
+    truth, preds = families(rng, gaps, rows, len(gaps))
+    return [cw.evaluate(truth, each) for each in preds]
 
 
 def tied_scores(rng, models, rows):
@@ -74,41 +133,58 @@ def tied_scores(rng, models, rows):
     return [cw.evaluate(truth, scores=1 / (1 + np.exp(-each))) for each in logits]
 
 
-# Ties are the hardest case, because every model is then the best and must stay.
+# Ties are the hardest case, because every tied model is then the best and must stay.
 CASES = {
     "3 models": ("macro_f1", tied, (3, 500)),
     "20 models": ("macro_f1", tied, (20, 500)),
     "30 models in 3 families": ("accuracy", tied, (30, 2000, 3)),
+    "20 models, 200 rows": ("accuracy", tied, (20, 200)),
+    "8 models, 40 rows": ("accuracy", tied, (8, 40)),
     "40 rows": ("macro_f1", tied, (8, 40)),
     "rare classes": ("macro_f1", tied, (8, 300, None, [0.8, 0.14, 0.03, 0.02, 0.01])),
     "5 clusters": ("accuracy", tied, (12, 500, None, None, 5)),
+    "10 clusters": ("accuracy", tied, (30, 1000, None, None, 10)),
     "25 clusters": ("kappa", tied, (12, 1000, None, None, 25)),
+    "33 tied judges": ("kappa", tied_judges, (33,)),
     "weights": ("macro_f1", tied, (8, 300, None, None, None, True)),
     "3 runs": ("accuracy", tied_runs, (4, 500)),
+    "3 runs, among worse recipes": ("accuracy", tied_runs, (3, 500, 2)),
+    "6 models, among 24 worse": ("accuracy", tied_at_the_top, (6, 1000)),
     "scores": ("log_loss", tied_scores, (8, 200)),
 }
-# The gaps of thirty models in three families.
+# Thirty models in three families, with these gaps, and a field like a real leaderboard.
 FIELDS = {
-    "families 2 points apart": np.arange(30) % 3 * 0.08,
-    "models spread evenly": np.linspace(0, 0.1, 30),
+    "families 2 points apart": partial(family_sizes, np.arange(30) % 3 * 0.08),
+    "models spread evenly": partial(family_sizes, np.linspace(0, 0.1, 30)),
+    "33 judges of unequal skill": judge_sizes,
 }
 
 
-def main(draws):
+def main(draws, only):
     is_met = True
     for name, (metric, draw, shape) in CASES.items():
+        if not name.startswith(only):
+            continue
         rng, size = np.random.default_rng(0), max(draws // shape[0], 2)
-        held = [len(cw.rank(draw(rng, *shape), metric).may_be_best) / shape[0] for _ in range(size)]
+        best = [f"model {at + 1}" for at in range(shape[0])]
+        sets = (cw.rank(draw(rng, *shape), metric).may_be_best for _ in range(size))
+        held = [np.isin(best, each).mean() for each in sets]
         # A simulation has its own luck.
         error = np.std(held, ddof=1) / np.sqrt(size)
         print(f"{name}, {metric}: {np.mean(held):.3f} ± {error:.3f} in {size} (at least 0.94)")
         is_met &= np.mean(held) >= 0.94 - 2 * error
-    for name, gaps in FIELDS.items():
-        ours, bound = sizes(gaps, max(draws // 30, 1))
+    for name, sizes in FIELDS.items():
+        if not name.startswith(only):
+            continue
+        rng = np.random.default_rng(0)
+        ours, bound = np.mean([sizes(rng) for _ in range(max(draws // 30, 1))], axis=0)
         print(f"{name}: {ours:.1f} stay, and {bound:.1f} by Bonferroni (at most 3/4 of it)")
         is_met &= ours <= 0.75 * bound
     return 0 if is_met else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 2000))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("draws", type=int, nargs="?", default=2000, help="models in each case")
+    parser.add_argument("--only", default="", help="the start of a case's name")
+    sys.exit(main(**vars(parser.parse_args())))

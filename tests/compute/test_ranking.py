@@ -40,8 +40,31 @@ def test_unrelated_rivals_get_dunnetts_critical_value(rivals, critical):
     assert joint.adjusted(0, norm.sf(critical)) == pytest.approx(0.05, abs=0.005)
 
 
+def test_a_rival_that_another_outclasses_is_not_counted():
+    # Every difference has a standard error of 2. Of nine rivals, seven trail the first two by
+    # three and a half, and so the critical value is Dunnett's for two.
+    influences = np.kron(np.eye(10), np.full(2000, np.sqrt(1 / 1000)))
+    joint = JointDifferences(np.array([0.0, 7, 7, *[0] * 7]), list(influences))
+    assert joint.adjusted(0, norm.sf(1.916)) == pytest.approx(0.05, abs=0.005)
+
+
+def test_bonferronis_bound_counts_no_rival_that_is_wholly_behind():
+    models = [wrong_on(range(size)) for size in (10, 20, 150, 160)]
+    behind = cw.rank(models, "accuracy", unpaired=True).to_dict()["models"][1]["behind"]
+    assert behind["p_adjusted"] == pytest.approx(behind["p"] / 2)
+
+
+@pytest.mark.parametrize("metric", ["macro_f1", "accuracy", "precision[1]"])
+def test_the_intervals_are_those_of_a_report_and_of_a_comparison(metric):
+    models = {str(size): wrong_on(range(size, 3 * size)) for size in (10, 20, 30)}
+    for row in cw.rank(models, metric).table.rows(named=True)[1:]:
+        own, change = models[row["name"]][metric], cw.compare(models["10"], models[row["name"]])
+        found = [row[key] for key in ("low", "high", "behind_low", "behind_high")]
+        assert found == pytest.approx([own.low, own.high, change[metric].low, change[metric].high])
+
+
 def test_different_rows_take_bonferronis_bound():
-    models = [wrong_on(range(size)) for size in (10, 20, 30)]
+    models = [wrong_on(range(size)) for size in (10, 14, 18)]
     behind = cw.rank(models, "accuracy", unpaired=True).to_dict()["models"][1]["behind"]
     assert behind["p_adjusted"] == pytest.approx(behind["p"] / 2 * 2)
 

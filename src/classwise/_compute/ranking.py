@@ -1,7 +1,7 @@
 """Which models may be the best: Gupta's (1965) subset selection, with Hsu's (1984) correction.
 
-A model is ruled out only if another beats it in a one-sided test, corrected for all its rivals. So
-the truly best model stays at the stated level, whoever leads.
+A model is ruled out only if another beats it in a one-sided test, corrected for the rivals that
+could be as good. So the truly best model stays at the stated level, whoever leads.
 """
 
 from collections.abc import Callable, Sequence
@@ -106,14 +106,15 @@ def ranked(
     field = [leader, *chasers]
     joint = JointDifferences(merits[field], influences.found) if influences.found else None
 
+    # Bonferroni's bound need not count a rival whose interval lies wholly behind another's.
+    lows, highs = np.sort([(sign * figures[at].low, sign * figures[at].high) for at in field]).T
+    is_contender = ~(highs[:, None] < lows).any(axis=1)
+
     def corrected(test: _Test, place: int) -> Difference:
         if joint:
             p = max(test.p, float(joint.adjusted(place, np.array(test.continuous_p))))
         else:
-            # Bonferroni's bound need not count a rival whose interval lies wholly behind.
-            own = figures[field[place]]
-            trail = (x.high < own.low if sign > 0 else x.low > own.high for x in figures)
-            p = min(test.p * max(len(chasers) - sum(trail), 1), 1)
+            p = min(test.p * max(int(is_contender.sum() - is_contender[place]), 1), 1)
         return replace(test.change, p_adjusted=p, verdict="worse" if p < 1 - level else "unclear")
 
     def rivals(place: int) -> list[int]:

@@ -5,14 +5,17 @@ from functools import cached_property
 
 import numpy as np
 
-from classwise._common.arrays import Array, Floats, spans
+from classwise._common.arrays import Array, Floats, Mask, spans
 
 # Each simulated test set also serves with its signs reversed (antithetic variates).
 _DRAWS = 4096
 # A rival that trails by this many standard errors is taken to be truly behind (Hansen, 2005).
 _BEHIND = 2
+# So is one that trails any other model with this one-sided p-value, since the best model is at
+# least as good as that other. At 0.02 the set would hold the best only 92% of the time.
+_OUTCLASSED = 0.0015
 # So few units say nothing about the correlations, and Bonferroni's bound applies in full.
-_FEWEST_UNITS = 3
+_FEWEST_UNITS = 4
 
 
 class JointDifferences:
@@ -33,10 +36,11 @@ class JointDifferences:
         own = self._covariance.diagonal()
         # Kish's effective number of units, which few clusters, weights or a rare class lower.
         units = own.sum() ** 2 / squares if squares else 0
-        self._doubt = _FEWEST_UNITS / max(units, _FEWEST_UNITS)
+        self._units = max(units, _FEWEST_UNITS)
         both = own[:, None] + own
         variances = both - 2 * self._covariance
         self._errors = np.sqrt(np.where(variances > 1e-10 * both, variances, 0))
+        self._are_copies = (self._errors == 0) & (merits == merits[:, None])
         self._largest: dict[int, tuple[int, Array]] = {}
 
     def leads(self, model: int) -> Floats:
@@ -53,14 +57,14 @@ class JointDifferences:
         bonferroni = np.minimum(p * max(rivals, 1), 1)
         joint = np.minimum(np.maximum((beyond + 1) / (len(largest) + 1), p), bonferroni)
         # Correlations from few units look stronger than they are, so shrink towards the bound.
-        return np.asarray(joint ** (1 - self._doubt) * bonferroni**self._doubt)
+        doubt = _FEWEST_UNITS / self._units
+        return np.asarray(joint ** (1 - doubt) * bonferroni**doubt)
 
     def _simulated(self, model: int) -> tuple[int, Array]:
         """The number of close rivals, and their largest lead in each simulated test set, sorted."""
         if model not in self._largest:
-            errors, observed = self._errors[model], self.leads(model)
-            # The model itself and its copies are no rivals.
-            is_rival = (observed > -_BEHIND) & ((errors > 0) | (observed != 0))
+            errors, is_close = self._errors[model], self.leads(model) > -_BEHIND
+            is_rival = is_close & self._is_contender & ~self._are_copies[model]
             (varying,) = (is_rival & (errors > 0)).nonzero()
             leads = self._draws[varying]
             leads -= self._draws[model]
@@ -68,6 +72,17 @@ class JointDifferences:
             largest = np.concatenate([leads.max(0, initial=0), -leads.min(0, initial=0)])
             self._largest[model] = int(is_rival.sum()), np.sort(largest)
         return self._largest[model]
+
+    @cached_property
+    def _is_contender(self) -> Mask:
+        """The models that no other outclasses. Of several copies, only the first counts."""
+        from scipy.special import stdtrit
+
+        # A lead with no observed variance rests on too few rows to be trusted.
+        errors = np.where(self._errors > 0, self._errors, np.inf)
+        leads = (self._merits - self._merits[:, None]) / errors
+        is_close = leads.max(axis=1) < -stdtrit(self._units - 1, _OUTCLASSED)
+        return np.asarray(is_close & ~np.tril(self._are_copies, -1).any(axis=1))
 
     @cached_property
     def _draws(self) -> Array:
