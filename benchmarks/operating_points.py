@@ -100,6 +100,7 @@ def speed():
     own, _ = best_of(ours)
     peer, _ = best_of(lambda: (precision_recall_curve(truth, risk), roc_curve(truth, risk)))
     print(f"Six points: {own:.3f} s; scikit-learn's curves: {peer:.3f} s; {peer / own:.1f} times")
+    return peer / own < 5
 
 
 if __name__ == "__main__":
@@ -107,4 +108,4 @@ if __name__ == "__main__":
     parser.add_argument("--draws", type=int, default=0, help="test sets from each population")
     parser.add_argument("--data", type=Path, help="the folder of real models' scores")
     given = parser.parse_args()
-    coverage(given.data, given.draws) if given.draws else speed()
+    raise SystemExit(coverage(given.data, given.draws) if given.draws else speed())

@@ -216,8 +216,13 @@ class Coded:
 
     def used(self) -> list[Label]:
         """The labels that some row has."""
-        labels = (self.values[code] for code in np.bincount(self.codes).nonzero()[0].tolist())
-        return [label for label in labels if label is not None]
+        labels = [(code, label) for code, label in enumerate(self.values) if label is not None]
+        # The first rows usually have them all.
+        for codes in (self.codes[:4096], self.codes):
+            rows = np.bincount(codes, minlength=len(self.values)).tolist()
+            if len(used := [label for code, label in labels if rows[code]]) == len(labels):
+                break
+        return used
 
 
 def encode(column: Any, subject: str, *, limited: bool = True) -> Coded:

@@ -81,6 +81,8 @@ def clean_text(text: str) -> str:
     """A label from a text file: trimmed and NFC-normalised, with `1.0` read as `1`."""
     text = text[1:] if _GUARDED.match(text) else text
     text = unicodedata.normalize("NFC", text.strip().strip(_INVISIBLE).strip())
+    if not text[-1:].isdigit():
+        return text
     if _SAVETXT.fullmatch(text) and float(text).is_integer():
         return str(int(float(text)))
     whole = _WHOLE.fullmatch(text)

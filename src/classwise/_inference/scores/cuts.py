@@ -183,7 +183,8 @@ class Point:
         found = _between(tp, np.asarray(self.place)) + _OFFSETS * tp[-1] / self.positives
         found = np.clip(found, tp[-1] / self.positives / 2, tp[-1])
         after = tp.searchsorted(found if tp.dtype.kind == "f" else np.ceil(found).astype(tp.dtype))
-        return np.unique(np.r_[0, after - 1, after, len(tp) - 1])
+        near = np.sort(np.r_[0, after - 1, after, len(tp) - 1])
+        return near[run_starts(near)]
 
     @cached_property
     def influence(self) -> Floats:

@@ -137,10 +137,8 @@ class Chunker:
         while text := stream.read(size) + stream.readline():
             if '"' in text and self.separator in "\t ":
                 text = self._with_bare_quotes_kept(text + _rest_of_cell(text, stream))
+            text += _rest_of_cell(text, stream) if '"' in text else ""
             block = self._regular(text, line)
-            if block is None and (rest := _rest_of_cell(text, stream)):
-                text += rest
-                block = self._regular(text, line)
             if block is None and '\\"' in text:
                 text += _rest_of_cell(text, stream, _unescaped_quotes)
                 text = with_quotes_doubled(text, self.separator)

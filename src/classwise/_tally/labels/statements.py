@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import Enum, auto
 from functools import lru_cache
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Final, NamedTuple, TypeVar
 
 from classwise._inputs.labels import Label
 
@@ -339,6 +339,9 @@ class _Stated(Enum):
     NO_CLASS = auto()
 
 
+# Looking a member up on its class is slow, and is done many times for each answer.
+_NOTHING: Final = _Stated.NOTHING
+_NO_CLASS: Final = _Stated.NO_CLASS
 _Found = Label | _Stated
 _Result = TypeVar("_Result")
 
@@ -377,7 +380,7 @@ class Extractor:
                 return found
         lower = text.lower()
         for way in (self._in_json, self._final, self._labelled, self._opening, self._chosen):
-            if (found := way(text, lower)) is not _Stated.NOTHING:
+            if (found := way(text, lower)) is not _NOTHING:
                 return None if isinstance(found, _Stated) else found
         label = self._vocabulary.named(text)
         return None if label is None or _is_refusal(lower) else label
@@ -388,29 +391,30 @@ class Extractor:
     def _in_json(self, text: str, lower: str) -> _Found:
         """{"answer": "B"}, whatever the other fields go on to say."""
         if "{" not in text or not (pairs := _JSON_PAIR.findall(text)):
-            return _Stated.NOTHING
+            return _NOTHING
         if _FINAL.search(lower, text.rfind("}") + 1 or len(text)):
-            return _Stated.NOTHING
+            return _NOTHING
         for keys in _JSON_KEYS:
             if values := [value for key, value in pairs if keys.fullmatch(key)]:
                 found = {self._value(x.strip("\"'"), is_sentence=False) for x in values}
-                if found != {_Stated.NOTHING}:
+                if found != {_NOTHING}:
                     return _agreed(found)
         quoted = (value[1:-1] for _, value in pairs if value[0] in "\"'")
         return _agreed({self._exact[each] for each in quoted if each in self._exact})
 
     def _final(self, text: str, lower: str) -> _Found:
         """The last "Answer: B", "the answer is (B)" or boxed answer."""
-        denied, found = set[Label | None](), _Stated.NOTHING
+        denied: set[Label | None] = set()
+        found = _NOTHING
         starts = _ENGLISH_STARTS if text.isascii() else _FINAL_STARTS
         for match in _statements(_FINAL, starts, lower):
             value, is_sentence = self._after(match, text), match[1] is not None
             stated = self._value(value, is_sentence=is_sentence)
             if not isinstance(stated, _Stated):
-                return _Stated.NO_CLASS if stated in denied else stated
+                return _NO_CLASS if stated in denied else stated
             if value[:4].lower() == "not " and (label := self._vocabulary.named(value[4:])):
                 denied.add(label)
-            elif stated is _Stated.NO_CLASS:
+            elif stated is _NO_CLASS:
                 # A box may hold the value of an option that was stated before it.
                 if match[0] != "\\boxed":
                     return stated
@@ -425,19 +429,19 @@ class Extractor:
             found = self._value(value, is_sentence=True)
             if not isinstance(found, _Stated):
                 return found
-        return _Stated.NOTHING
+        return _NOTHING
 
     def _opening(self, text: str, _lower: str) -> _Found:
         """A class that stands alone at the start, unless it begins a list of the options."""
         first, _, rest = text.lstrip().partition("\n")
         if (label := self._remembered(self._read_opening, first[:_STATEMENT], False)) is None:
-            return _Stated.NOTHING
+            return _NOTHING
         if first.strip(" \r*`\"'.()").casefold() == str(label).strip("()").casefold():
             # The lines below a bare name are its reasons, unless they are bare names too.
             others = {self._exact.get(rest.lstrip().partition("\n")[0].strip(" \r*`\"'."))}
         else:
             others = {self._alone(line) for line in rest.split("\n", 12)[:12]}
-        return label if others <= {label, None} else _Stated.NOTHING
+        return label if others <= {label, None} else _NOTHING
 
     def _read_opening(self, line: str, _flag: bool) -> Label | None:
         is_list = LIST_NUMBER.match(line) or _OPTIONS_IN_A_LINE.match(line)
@@ -492,23 +496,21 @@ class Extractor:
             is_no = word.text == "no" and value[word.end :].startswith((" it ", " the", " he "))
             if is_letter or is_no or stands_alone(each, words):
                 if _is_listed(each, mentions, words):
-                    return _Stated.NO_CLASS
+                    return _NO_CLASS
                 end = words[each.end - 1].end
                 # After a letter comes the text of its option, which may say anything.
                 is_option = len(word.text) == 1 and not value.startswith(("?", " is "), end)
                 if is_option or not is_denied(value.lower(), end):
                     return each.label
-                return _Stated.NOTHING
+                return _NOTHING
         if _NO_ANSWER.match(value):
-            return _Stated.NO_CLASS
+            return _NO_CLASS
         if is_sentence:
             is_other = len(words) == 1 and not _COMMENT.fullmatch(words[0].text)
-            return _Stated.NO_CLASS if is_other and not self._has_letters else _Stated.NOTHING
+            return _NO_CLASS if is_other and not self._has_letters else _NOTHING
         if (label := self._vocabulary.named(value)) is not None and not _is_refusal(value.lower()):
             return label
-        return (
-            _Stated.NO_CLASS if 0 < len(words) <= 2 and not self._has_letters else _Stated.NOTHING
-        )
+        return _NO_CLASS if 0 < len(words) <= 2 and not self._has_letters else _NOTHING
 
     def _read_alone(self, line: str, after_fillers: bool) -> Label | None:
         line = MARKUP.sub(" ", line)
@@ -546,13 +548,13 @@ def _statements(
     while end:
         # Most texts end with a statement, so the part before it is seldom looked at.
         last = lower.rfind(starts[0], 0, end)
-        start, places = (0, set()) if last < 0 else (last, {last})
+        start, places = (0, []) if last < 0 else (last, [last])
         for word in starts[1:]:
             at = lower.find(word, start, end)
             while at >= 0:
-                places.add(at)
+                places.append(at)
                 at = lower.find(word, at + 1, end)
-        for at in sorted(places, reverse=True):
+        for at in sorted(set(places), reverse=True) if places else ():
             if match := pattern.match(lower, at, at + _STATEMENT):
                 clause = lower[max(at - 40, 0) : at].rpartition("\n")[2].rpartition(". ")[2]
                 if lower[at] == "\\" or not _is_supposed(clause):
@@ -598,8 +600,8 @@ def _is_set_out_alike(other: Mention, first: Mention, words: list[Word], line: s
 
 def _agreed(found: set[Label] | set[_Found]) -> _Found:
     if len(found) > 1:
-        return _Stated.NO_CLASS
-    return next(iter(found), _Stated.NOTHING)
+        return _NO_CLASS
+    return next(iter(found), _NOTHING)
 
 
 def _is_refusal(lower: str) -> bool:
