@@ -35,6 +35,13 @@ def cases(rows, classes):
         yield "f1_score", form, pair, {"average": "macro"}, 20
         yield "confusion_matrix", form, pair, {}, 5
         yield "cohen_kappa_score", form, pair, {}, 5
+    for name, own in (
+        ("confusion_matrix", {"normalize": "true"}),
+        ("cohen_kappa_score", {"weights": "quadratic"}),
+    ):
+        weight = rng.integers(1, 9, rows) / 4
+        for options in (own, {"labels": np.arange(classes)}, {"sample_weight": weight}):
+            yield name, f"integer, {next(iter(options))}", (truth, pred), options, 5
     rows = min(rows, MOST_SCORES // classes)
     truth, pred = truth[:rows], pred[:rows]
     scores = rng.random((rows, classes), np.float32)

@@ -201,6 +201,25 @@ def test_a_large_matrix_with_every_class_one_class_or_options(name):
     assert_agrees(name, truth, pred, **option)
 
 
+@pytest.mark.parametrize("kind", ["integer", "text"])
+@pytest.mark.parametrize(
+    ("name", "option", "values"),
+    [
+        ("confusion_matrix", "normalize", ["true", "pred", "all", "rows"]),
+        ("cohen_kappa_score", "weights", ["linear", "quadratic", "cubic"]),
+    ],
+)
+def test_a_large_matrix_with_listed_labels_and_weights(name, option, values, kind):
+    truth, pred = large(200, kind, 3000)
+    classes, weight = np.unique(truth), np.arange(3000) % 3 * (truth != truth[0])
+    absent = classes[:2] + ("?" if kind == "text" else 10**6)
+    for value in values:
+        assert_agrees(name, truth, pred, labels=classes[:0:-1], **{option: value})
+    for labels in (None, classes, [*classes[:5], *absent, classes[0]], classes[:1], absent, []):
+        assert_agrees(name, truth, pred, labels=labels, sample_weight=weight)
+    assert_agrees(name, truth, pred, sample_weight=weight / 7, tolerance=1e-12)
+
+
 @pytest.mark.parametrize("common", [["class 1"], ["class 1", "class 2"]])
 def test_rare_labels_that_differ_only_where_the_common_ones_agree(common):
     truth = np.resize(np.array(common, "U12"), 10_001)

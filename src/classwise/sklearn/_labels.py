@@ -5,7 +5,7 @@ Its own code then settles every convention, warning and error.
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import replace
 from typing import Any
 
@@ -24,6 +24,9 @@ _SUPPORT_WIDTH = 9
 _CACHED = 1 << 15
 # A matrix with more cells than this for each row is mostly empty, so its cells are listed.
 _CELLS_PER_ROW = 16
+_NORMALIZED_ALONG = {"true": 1, "pred": 0, "all": None}
+# The power of the distance between two classes that a weighted kappa takes.
+_POWERS = {"linear": 1, "quadratic": 2}
 
 
 def _on_cells(original: Metric, *, whole: Callable[[Any], Any] | None = None) -> Metric:
@@ -50,42 +53,80 @@ def _on_cells(original: Metric, *, whole: Callable[[Any], Any] | None = None) ->
     return with_shortcut(original, shortcut)
 
 
-def _matrix(y_true: Any, y_pred: Any, *, sample_weight: Any, **options: Any) -> Any:
-    is_plain = all(x is None for x in (sample_weight, *options.values()))
-    truth, pred = _columns(y_true, y_pred, with_gaps=is_plain)
-    shape = len(truth.values), len(pred.values)
-    if is_plain and _CACHED < math.prod(shape) <= _CELLS_PER_ROW * len(truth.codes):
-        # With so many cells, scikit-learn would take longer to check them than we to count.
-        return _dense_matrix(truth, pred)
-    actual, predicted, amount = _cells(truth, pred, sample_weight, totals_only=False)
-    return metrics.confusion_matrix(actual, predicted, sample_weight=amount, **options)
-
-
-def _dense_matrix(truth: Labels, pred: Labels) -> Ints:
-    height, width = len(truth.values), len(pred.values)
-    cell = np.multiply(truth.codes, width, dtype=np.intp)
-    cell += pred.codes
-    counts = np.bincount(cell, minlength=height * width).reshape(height, width)
-    actual_labels, actual_places = truth.used(counts.sum(axis=1) > 0)
-    predicted_labels, predicted_places = pred.used(counts.sum(axis=0) > 0)
-    classes = np.union1d(actual_labels, predicted_labels)
-    if len(classes) == 1:
-        # scikit-learn warns of a single label.
-        raise Unusual
-    row = classes.searchsorted(actual_labels)[actual_places]
-    column = classes.searchsorted(predicted_labels)[predicted_places]
-    if all(np.array_equal(x, np.arange(len(classes))) for x in (row, column)):
-        return counts
-    matrix = np.zeros(len(classes) ** 2, np.int64)
-    np.add.at(matrix, (row[:, None] * len(classes) + column).ravel(), counts.ravel())
-    return matrix.reshape(len(classes), -1)
+def _matrix(y_true: Any, y_pred: Any, *, sample_weight: Any, labels: Any, normalize: Any) -> Any:
+    truth, pred = _columns(y_true, y_pred, with_gaps=True)
+    if not (_is_dense(truth, pred) and _is_among(normalize, _NORMALIZED_ALONG)):
+        actual, predicted, amount = _cells(truth, pred, sample_weight, totals_only=False)
+        return metrics.confusion_matrix(
+            actual, predicted, sample_weight=amount, labels=labels, normalize=normalize
+        )
+    matrix = _dense_matrix(truth, pred, sample_weight, labels)
+    if normalize is None:
+        return matrix
+    totals = matrix.sum(_NORMALIZED_ALONG[normalize], keepdims=True)
+    return matrix / np.where(totals > 0, totals, 1)
 
 
 def _kappa(y1: Any, y2: Any, *, sample_weight: Any, **options: Any) -> Any:
-    totals_only = all(x is None for x in (sample_weight, options["labels"], options["weights"]))
-    truth, pred = _columns(y1, y2, with_gaps=totals_only)
-    actual, predicted, amount = _cells(truth, pred, sample_weight, totals_only=totals_only)
-    return metrics.cohen_kappa_score(actual, predicted, sample_weight=amount, **options)
+    labels, weights = options["labels"], options["weights"]
+    totals_only = all(x is None for x in (sample_weight, labels, weights))
+    truth, pred = _columns(y1, y2, with_gaps=True)
+    is_known = _is_among(weights, _POWERS) and options.get("replace_undefined_by", np.nan) is np.nan
+    if totals_only or not (is_known and _is_dense(truth, pred)):
+        actual, predicted, amount = _cells(truth, pred, sample_weight, totals_only=totals_only)
+        return metrics.cohen_kappa_score(actual, predicted, sample_weight=amount, **options)
+    matrix = _dense_matrix(truth, pred, sample_weight, labels).astype(float, copy=False)
+    places, answers = np.arange(len(matrix), dtype=float), matrix.sum(axis=0)
+    gaps = np.abs(places - places[:, None])
+    costs = gaps > 0 if weights is None else gaps ** _POWERS[weights]
+    # The order of these steps is scikit-learn's, so that the rounding is too.
+    chance = np.sum(costs * (np.outer(answers, matrix.sum(axis=1)) / (answers.sum() or 1)))
+    if not chance:
+        raise Unusual
+    return float(1 - np.sum(costs * matrix) / chance)
+
+
+def _is_among(option: Any, names: Container[str]) -> bool:
+    return option is None or (isinstance(option, str) and option in names)
+
+
+def _is_dense(truth: Labels, pred: Labels) -> bool:
+    """Whether scikit-learn would take longer to check the cells than we to fill the matrix."""
+    return _CACHED < len(truth.values) * len(pred.values) <= _CELLS_PER_ROW * len(truth.codes)
+
+
+def _dense_matrix(truth: Labels, pred: Labels, weight: Any, labels: Any) -> Array:
+    height, width = len(truth.values), len(pred.values)
+    cell = np.multiply(truth.codes, width, dtype=np.intp)
+    cell += pred.codes
+    weight = sample_weights(weight, len(cell))
+    counts = np.bincount(cell, weight, height * width).reshape(height, width)
+    if weight is None or weight.dtype.kind != "f":
+        counts = counts.astype(np.int64, copy=False)
+    # A label is a class even if all its rows weigh nothing.
+    sides = [
+        side.used(totals if totals.all() or weight is None else np.bincount(side.codes))
+        for side, totals in ((truth, counts.sum(axis=1)), (pred, counts.sum(axis=0)))
+    ]
+    classes = np.union1d(sides[0][0], sides[1][0]) if labels is None else _listed(labels)
+    size, place = len(classes), {label: at for at, label in enumerate(classes.tolist())}
+    # Labels that are not listed go to one more row and column, which are then dropped.
+    row, column = ([place.get(x, size) for x in own.tolist()] for own, _ in sides)
+    if size == 1 or min(row) == size:
+        # scikit-learn warns of a single label, and refuses labels that no row has.
+        raise Unusual
+    rows, columns = np.take(row, sides[0][1]), np.take(column, sides[1][1])
+    if all(np.array_equal(x, np.arange(size)) for x in (rows, columns)):
+        return counts
+    matrix = np.zeros((size + 1) ** 2, counts.dtype)
+    np.add.at(matrix, (rows[:, None] * (size + 1) + columns).ravel(), counts.ravel())
+    return matrix.reshape(size + 1, -1)[:size, :size].copy()
+
+
+def _listed(labels: Any) -> Array:
+    if np.ndim(np.asarray(labels, object)) != 1:
+        raise Unusual
+    return Labels.of(labels).column()
 
 
 def _columns(y_true: Any, y_pred: Any, *, with_gaps: bool) -> tuple[Labels, Labels]:
