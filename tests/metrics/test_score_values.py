@@ -8,6 +8,7 @@ import pytest
 from scipy.special import softmax
 from sklearn import metrics
 
+import classwise as cw
 from benchmarks.scored import SCORE_MEASURES, analyse, made_up, rows_of
 from classwise._common.errors import InputError
 from classwise._metrics.catalogue import measure
@@ -202,3 +203,12 @@ def test_each_threshold_reproduces_its_point(kind, code):
     assert flagged @ own / (flagged @ weight) == pytest.approx(curve["precision"])
     steps = np.diff(curve["recall"], prepend=0) @ curve["precision"]
     assert steps == pytest.approx(value(analysis, "average_precision")[code])
+
+
+def test_logits_rank_rightly_whatever_their_lead():
+    leads = np.array([-2000, -700, -599, -40, -1, 0, 1, 40, 599, 601, 700, 2000, np.inf])
+    logits = np.c_[leads, np.zeros((len(leads), 2))]
+    for cut in range(1, len(leads)):
+        truth = (np.arange(len(leads)) < cut).astype(int)
+        report = cw.evaluate(truth, scores=logits, score_kind="logit", classes=[0, 1, 2])
+        assert report["auc", 0].value == 1

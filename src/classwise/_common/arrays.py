@@ -23,7 +23,7 @@ _Result = TypeVar("_Result")
 # Below this many values, starting threads costs more than they save.
 _WORTH_THREADS = 1 << 19
 _MOST_THREADS = 8
-# Up to this many columns, NumPy's own argmax spends most of its time starting each row.
+# Up to this many columns, NumPy's own max and argmax spend most of their time starting each row.
 _SHORT_ROW = 24
 
 
@@ -83,6 +83,12 @@ def divide(numerator: Any, denominator: Any) -> Floats:
 def has_nan(values: Floats) -> bool:
     parts = spans(len(values), -(-len(values) // _MOST_THREADS))
     return any(threaded(lambda at: np.isnan(values[at].min(initial=0)), parts, values.size // 8))
+
+
+def row_maxima(table: Floats) -> Floats:
+    if table.shape[1] > _SHORT_ROW:
+        return np.asarray(table.max(axis=1))
+    return np.asarray(np.ascontiguousarray(table.T).max(axis=0))
 
 
 def top_columns(block: Floats) -> Ints:

@@ -99,6 +99,9 @@ class ScoreAnalysis:
         # The pooled curve takes longest, so it starts first.
         wanted = sorted([*next(passes), *next(passes)], key=lambda each: not _is_pooled(each))
         size = 0 if rows.scores is None else rows.scores.values.size
+        if rows.scores is not None and any(isinstance(x, CountHistograms) for x in wanted):
+            # Every curve would wait for this, on threads that can share the work now.
+            rows.scores.ranking()
         jobs: list[Callable[[], object]] = [partial(gather, *wanted), beside]
         threaded(lambda job: job(), jobs, size)
         gather(*next(passes))

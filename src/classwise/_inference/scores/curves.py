@@ -220,7 +220,7 @@ class CurveValues:
     curves: CurveSummaries
 
     def values(self, measure: Measure) -> Values:
-        value, error = (self.of(measure, self._with_averages(each)) for each in self._values)
+        value, error = (self.of(measure, each) for each in self._figures)
         notes = {at: approximate(error[at]) for at in np.flatnonzero(error > 0).tolist()}
         if measure.per_class:
             undefined = np.flatnonzero(np.isnan(value)).tolist()
@@ -268,6 +268,10 @@ class CurveValues:
 
         self.curves.in_batches(fill, coarse=False, at=TIED_BINS if is_exact else ALL_BINS)
         return found
+
+    @cached_property
+    def _figures(self) -> list[Floats]:
+        return [self._with_averages(each) for each in self._values]
 
     @property
     def _defined(self) -> Mask:

@@ -173,11 +173,12 @@ def filled(own: Half, other: Half, no_answer: int, *, as_miss: bool) -> Rows:
         taken.confidence[is_absent] = 0
     if taken.was_right is not None:
         taken.was_right[is_absent] = False
-    if (scores := taken.scores) is not None:
+    # A fresh `Scores`, which remembers nothing worked out from the old values.
+    if (scores := taken.scores and replace(taken.scores)) is not None:
         scores.values[is_absent] = no_score(scores.scoring, scores.values.shape[1])
         if scores.ranked is not None:
             scores.ranked[is_absent] = replace(scores[is_absent], ranked=None).ranking()
-    return replace(taken, group=keys.pop("by", None), design=keys)
+    return replace(taken, scores=scores, group=keys.pop("by", None), design=keys)
 
 
 def _shared_codes(own: Sequence[str], other: Sequence[str], *, ours: Ints, theirs: Ints) -> Ints:

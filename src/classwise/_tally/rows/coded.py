@@ -7,7 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from classwise._common.arrays import Array, Floats, Ints, Mask, concatenated, spans, threaded
+from classwise._common.arrays import (
+    Array,
+    Floats,
+    Ints,
+    Mask,
+    concatenated,
+    row_maxima,
+    spans,
+    threaded,
+)
 from classwise._inputs.batch import Weights
 from classwise._inputs.options import ScoreKind
 from classwise._inputs.sets import LabelSets
@@ -109,8 +118,12 @@ class Scores:
     ranked: Floats | None = None
 
     def __getitem__(self, index: Any) -> "Scores":
-        ranked = None if self.ranked is None else self.ranked[index]
-        return Scores(self.values[index], self.scoring, ranked)
+        ranked = None if self.ranked is None else _rows(self.ranked, index)
+        part = Scores(_rows(self.values, index), self.scoring, ranked)
+        if "_ranking" in vars(self) and self.scoring.kind == "logit" and self.scoring.sets is None:
+            # Log-odds take far longer to work out than to copy.
+            vars(part)["_ranking"] = _rows(self._ranking, index)
+        return part
 
     def comparable(self) -> Floats:
         """Scores that order the classes within a row: a column for each of `scoring.classes`."""
@@ -179,8 +192,18 @@ class Scores:
         return bool(self.values.shape[1] < len(self.scoring.classes))
 
 
+def _rows(table: Floats, index: Any) -> Floats:
+    is_list = isinstance(index, np.ndarray) and index.dtype.kind in "iu"
+    # `take` copies short rows several times as fast, but first copies a table that has gaps.
+    return np.asarray(
+        table.take(index, 0) if is_list and table.flags.c_contiguous else table[index]
+    )
+
+
 def _below_top(logits: Floats) -> Floats:
-    top = logits.max(axis=1, keepdims=True)
+    top = row_maxima(logits)[:, None]
+    if np.isfinite(top).all():
+        return logits - top
     # Infinite logits equal their row's top, and their difference from it is not a number.
     gaps: Floats = np.subtract(logits, top, out=np.zeros_like(logits), where=logits != top)
     return gaps
@@ -188,17 +211,20 @@ def _below_top(logits: Floats) -> Floats:
 
 def _log_odds(logits: Floats) -> Floats:
     """Each class's logit less the log-sum-exp of the others, which cannot saturate."""
-    gaps = _below_top(logits.astype(float))
-    rows, top = np.arange(len(gaps)), gaps.argmax(axis=1)
+    gaps = _below_top(logits.astype(float, order="C"))
     odds = np.exp(gaps)
     # Summed in sorted order, so that rows with the same logits in other places tie exactly.
-    total = np.sort(odds, axis=1).sum(axis=1, keepdims=True)
+    rivals = np.sort(odds, axis=1)[:, :-1].sum(axis=1)
     with np.errstate(divide="ignore"):
-        log_odds: Floats = gaps - np.log(total - odds)
-    # For the top class that subtraction loses every digit, so the other classes are summed again.
-    gaps[rows, top] = -np.inf
-    rivals = np.sort(np.exp(_below_top(gaps)), axis=1).sum(axis=1)
-    log_odds[rows, top] = -gaps.max(axis=1) - np.log(rivals)
+        log_odds: Floats = gaps - np.log((1 + rivals)[:, None] - odds)
+        # For the top class that subtraction loses every digit.
+        lead = -np.log(rivals)
+    # Beyond this lead the rivals' odds underflow, so they are taken relative to the best of them.
+    if len(far := np.flatnonzero(lead > 600)) and logits.shape[1] > 1:
+        others = np.sort(gaps[far], axis=1)[:, :-1]
+        lead[far] = -others[:, -1] - np.log(np.exp(_below_top(others)).sum(axis=1))
+    tops = np.flatnonzero(gaps == 0)
+    log_odds.put(tops, lead[tops // gaps.shape[1]])
     return log_odds
 
 

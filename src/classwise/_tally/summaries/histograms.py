@@ -155,12 +155,12 @@ def histogram(
         positives, negatives = BinCounts(own_edges), BinCounts(edges - own_edges)
     else:
         amounts = np.array([weights.mass, weights.squares][: 1 if weights.weight is None else 2])
-        own_order, order = own.argsort(), scores.argsort()
+        own_order, order = _order(own), _order(scores)
         thresholds, own_edges = _counted(own[own_order], thresholds)
-        edges = bin_edges(scores := scores[order], thresholds)
-        positives = _weighed(amounts.take(places[own_order], axis=1), own_edges)
+        edges = bin_edges(scores := scores.take(order), thresholds)
+        positives = _weighed(amounts, places[own_order], own_edges)
         amounts[:, places] = 0
-        negatives = _weighed(amounts.take(order, axis=1), edges)
+        negatives = _weighed(amounts, order, edges)
     starts = edges[:-1:2]
     lowest = np.full(len(starts), np.inf, scores.dtype)
     within = starts.searchsorted(len(scores))
@@ -232,18 +232,31 @@ def _counted(ordered: Floats, thresholds: Floats | None) -> tuple[Floats, Ints]:
 
 
 def _sorted(scores: Floats) -> Floats:
-    """Sort in place. Floats sort sooner as integers, which puts the negative ones in reverse."""
     if scores.dtype not in (np.float32, np.float64):
         return np.sort(scores)
-    bits = scores.view(f"i{scores.itemsize}")
+    return _sorted_bits(scores.view(f"i{scores.itemsize}")).view(scores.dtype)
+
+
+def _order(scores: Floats) -> Ints:
+    """`argsort`. A float32 leaves room for its place in 64 bits, whose plain sort is quicker."""
+    if scores.dtype != np.float32 or len(scores) >= 1 << 32:
+        return scores.argsort()
+    keys = np.left_shift(scores.view(np.int32), 32, dtype=np.int64)
+    keys |= np.arange(len(keys))
+    return np.asarray(_sorted_bits(keys) & 0xFFFFFFFF)
+
+
+def _sorted_bits(bits: Ints) -> Ints:
+    """Sort in place. Floats sort sooner as integers, but the negative ones come in reverse."""
     bits.sort()
     if len(bits) and bits[0] < 0:
         negative = bits[: bits.searchsorted(bits.dtype.type(0))]
         negative[:] = negative[::-1]
-    return scores
+    return bits
 
 
-def _weighed(amounts: Floats, edges: Ints) -> BinWeights:
+def _weighed(amounts: Floats, order: Ints, edges: Ints) -> BinWeights:
     sums, (filled,) = np.zeros((len(amounts), len(edges) - 1)), np.diff(edges).nonzero()
-    sums[:, filled] = np.add.reduceat(amounts, edges[filled], axis=1)
+    for line, amount in zip(sums, amounts, strict=True):
+        line[filled] = np.add.reduceat(amount.take(order), edges[filled])
     return BinWeights(sums)
