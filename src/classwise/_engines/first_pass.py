@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 # A file's rows are held up to this many, and up to this many scores; past that it is read again.
 MOST_HELD_ROWS = 2_500_000
 MOST_HELD_SCORES = 16_000_000
+# With this many score columns, little else is held for each score, so half as many again fit.
+_WIDE = 500
 # Under `extract`, a file's answers are held up to this many bytes, until its classes are known.
 # Past that, one pass finds the classes, and the next reads each answer as it comes.
 MOST_HELD_TEXT = 150_000_000
@@ -179,7 +181,7 @@ def _count_and_hold(
             ids.add(frame[ids.column], batch.kept)
         raw_counts = part if raw_counts is None else raw_counts + part
         rows = start + len(batch)
-        fits = rows <= MOST_HELD_ROWS and rows * (raw_counts.width or 0) <= MOST_HELD_SCORES
+        fits = rows <= _most_held_rows(raw_counts.width or 0)
         if batches is not None and (fits or hold_all):
             batches.append(batch)
             if not hold_all and rows * (raw_counts.width or 0) > MOST_HELD_SCORES // 16:
@@ -187,6 +189,11 @@ def _count_and_hold(
         else:
             batches, store = None, _ScoreStore()
     return raw_counts, batches
+
+
+def _most_held_rows(width: int) -> int:
+    scores = MOST_HELD_SCORES * (1.5 if width >= _WIDE else 1)
+    return min(MOST_HELD_ROWS, int(scores // width)) if width else MOST_HELD_ROWS
 
 
 class _ScoreStore:
@@ -203,7 +210,7 @@ class _ScoreStore:
             width = scores.shape[1]
             if self._room is None:
                 # The system gives memory only to the part that is written.
-                self._room = np.empty((MOST_HELD_SCORES // width, width), scores.dtype)
+                self._room = np.empty((_most_held_rows(width), width), scores.dtype)
             part = self._room[: len(scores)]
             if (part.shape, part.dtype) == (scores.shape, scores.dtype):
                 part[:], self._room = scores, self._room[len(scores) :]
