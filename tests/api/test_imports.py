@@ -31,3 +31,14 @@ def test_a_figure_loads_no_code_for_pages_comparisons_or_tuning():
         "print([name for name in unused if 'classwise.' + name in sys.modules])"
     )
     assert done.stdout == "[]\n", done.stderr
+
+
+def test_the_command_prints_a_report_without_the_code_for_pages(tmp_path):
+    (path := tmp_path / "pets.csv").write_text("y_true,y_pred\ncat,cat\ndog,cat\n")
+    done = python(
+        "import sys; from classwise._cli.main import main\n"
+        f"sys.argv[1:] = 'report', {str(path)!r}\n"
+        "try: main()\n"
+        "finally: print('classwise._render.html' in sys.modules)"
+    )
+    assert done.stdout.endswith("\nFalse\n"), done.stderr

@@ -3,4 +3,4 @@
 import gc
 
 # Imports make many objects and no garbage, so the collector is slowed before they run.
-gc.set_threshold(100_000)
+gc.set_threshold(1_000_000)

@@ -54,6 +54,7 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     # Imported objects are never garbage, so the collector can skip them, now and at exit.
     gc.freeze()
+    gc.set_threshold(100_000)
     try:
         run()
     except (SystemExit, KeyboardInterrupt):

@@ -28,7 +28,6 @@ from classwise._results.selection import Selection, select
 from classwise._results.settings import Settings
 from classwise._tally.labels.pricing import with_costs
 from classwise._tally.predictions import Predictions
-from classwise._tally.summaries.probabilities import sum_probabilities
 
 
 def model_report(
@@ -170,6 +169,8 @@ def _exact_group_test(
 
 def _prepare(analysis: ModelAnalysis, selection: Selection) -> None:
     if analysis.scores is not None:
+        from classwise._tally.summaries.probabilities import sum_probabilities
+
         is_checked = not analysis.classes.sets and can_disagree(analysis)
         extra: list[Any] = [against_top] if is_checked else []
         if not analysis.scores.scored.lacks("probabilities") and analysis.calibrated_class is None:

@@ -211,9 +211,15 @@ class Answers:
     scores: Scores
     actual: Ints
 
+    @property
+    def places(self) -> Ints:
+        """Where each row's actual class is among all the scores, row after row."""
+        width = len(self.scores.scoring.classes)
+        return np.arange(0, len(self.actual) * width, width) + self.actual
+
     def at_actual(self, table: Floats) -> Floats:
         """Each row's entry for its actual class; 0 for a class without a column."""
-        own = table.take(np.arange(0, table.size, table.shape[1]) + self.actual, mode="wrap")
+        own = table.take(self.places, mode="wrap")
         own[self.actual < 0] = 0
         return own
 

@@ -17,7 +17,6 @@ from classwise._metrics.kinds import (
     declare,
 )
 from classwise._metrics.registry import register, register_family
-from classwise._tally.summaries.ranks import positive_places
 
 
 def _auc_slopes(s: CurveShares) -> tuple[Floats, Floats]:
@@ -106,7 +105,7 @@ def log_loss(a: Answers) -> Floats:
 def brier(a: Answers) -> Floats:
     """The mean squared distance between the probabilities and the truth, summed over classes."""
     errors = a.scores.narrow_probabilities().astype(float, order="C")
-    errors.ravel()[positive_places(a.actual, errors.shape[1])] -= 1
+    errors.ravel()[a.places[a.actual >= 0]] -= 1
     distance: Floats = np.einsum("ij,ij->i", errors, errors) + (a.actual < 0)
     return distance
 

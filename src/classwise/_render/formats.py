@@ -11,7 +11,6 @@ from classwise._common.words import listed
 from classwise._render.blocks import Notices, Paragraph, TableBlock
 from classwise._render.cells import Figure
 from classwise._render.csv_text import as_csv
-from classwise._render.folders import with_short_paths, without_folders
 from classwise._render.latex import as_latex
 from classwise._render.markdown import as_markdown
 from classwise._render.text import as_text
@@ -27,6 +26,8 @@ class Format:
 
 def _for_a_paper(view: View[Any]) -> str:
     """One table, or with `all` every table. The verdict and the warnings become comments."""
+    from classwise._render.folders import with_short_paths, without_folders
+
     display = replace(view.display, brief=False, is_sent_on=True)
     view = without_folders(replace(view, display=display))
     blocks = with_short_paths(view.blocks(), view.display.short_paths)

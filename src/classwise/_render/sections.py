@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from enum import Flag, auto
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
-from classwise._render.html.parts import PagePart
+if TYPE_CHECKING:
+    from classwise._render.html.parts import PagePart
 
 
 class Where(Flag):
@@ -58,7 +59,7 @@ class Section:
         self.where, self.content = where, content
 
 
-def walk(content: Content, place: Where) -> Iterator[PagePart | Heading]:
+def walk(content: Content, place: Where) -> Iterator["PagePart | Heading"]:
     """Yield, in order, the parts of a tree that appear in one place."""
     if isinstance(content, Section):
         if place in content.where:

@@ -43,30 +43,41 @@ _CURVES_TOGETHER = 10
 _FINE_POINTS, _COARSE_POINTS = 120, 24
 
 
-def notebook_panel(report: Report, display: Display, code: int) -> PagePart:
-    return PanelMaker(report, display).panel(code, _FINE_POINTS)
-
-
-def notebook_classes(report: Report, display: Display) -> TableBlock:
-    codes, title = tables.tabled_classes(report, display), ""
-    if len(codes) > MOST_SHOWN:
-        title = f"The 10 weakest of {len(codes):,} classes"
-        codes = weakest_first(report)[:10].tolist()
-    return _class_table(report, display, codes, title)
-
-
-def notebook_matrix(report: Report, display: Display) -> PagePart:
-    if len(report.classes) <= MOST_SHOWN and tables.has_single_answers(report):
-        return matrix(report, shown_axes(report, MOST_SHOWN), display, {})
-    return matrix_table(report, display)
-
-
 @dataclass
 class ReportPage:
-    """The parts of a page that link to one another's classes. Nothing is computed until used."""
+    """The parts of a page or a notebook's cell. Nothing is computed until used."""
 
     report: Report
     display: Display
+
+    def headline(self) -> list[PagePart]:
+        return [*_spread_of_runs(self.report), Tiles(_headline_tiles(self.report))]
+
+    def other_figures(self) -> list[PagePart]:
+        parts: list[PagePart] = []
+        for table in tables.overall_table(self.report):
+            tiles = [Tile(sentence(str(title)), page_cell(cell)) for title, cell in table.rows]
+            parts += [Tiles(tiles, is_small=True), *(Paragraph(x, "quiet") for x in table.notes)]
+        return parts
+
+    def notebook_figures(self) -> Folded:
+        return Folded("Other figures", self.other_figures())
+
+    def notebook_panel(self, code: int) -> PagePart:
+        return PanelMaker(self.report, self.display).panel(code, _FINE_POINTS)
+
+    def notebook_classes(self) -> TableBlock:
+        codes, title = self._tabled, ""
+        if len(codes) > MOST_SHOWN:
+            title = f"The 10 weakest of {len(codes):,} classes"
+            codes = weakest_first(self.report)[:10].tolist()
+        return _class_table(self.report, self.display, codes, title)
+
+    def notebook_matrix(self) -> PagePart:
+        report = self.report
+        if len(report.classes) <= MOST_SHOWN and tables.has_single_answers(report):
+            return matrix(report, shown_axes(report, MOST_SHOWN), self.display, {})
+        return matrix_table(report, self.display)
 
     def class_panels(self) -> ClassPanels:
         plain, packed = self._listed[:_PLAIN_PANELS], self._listed[_PLAIN_PANELS:]
@@ -227,15 +238,7 @@ def _usual(report: Report) -> list[Measure]:
     return [each for each in dict.fromkeys(usual) if report.selection.can_give(each)]
 
 
-def other_figures(report: Report) -> list[PagePart]:
-    parts: list[PagePart] = []
-    for table in tables.overall_table(report):
-        tiles = [Tile(sentence(str(title)), page_cell(cell)) for title, cell in table.rows]
-        parts += [Tiles(tiles, is_small=True), *(Paragraph(note, "quiet") for note in table.notes)]
-    return parts
-
-
-def spread_of_runs(report: Report) -> Iterator[Paragraph]:
+def _spread_of_runs(report: Report) -> Iterator[Paragraph]:
     """Say how far the runs lie apart, which their mean hides."""
     ranges = []
     for of in report.selection.headline if len(report.runs) > 1 else ():
@@ -248,7 +251,7 @@ def spread_of_runs(report: Report) -> Iterator[Paragraph]:
         yield Paragraph(f"How much the {luck}: the {len(report.runs):,} runs range in {spans}.")
 
 
-def headline_tiles(report: Report) -> list[Tile]:
+def _headline_tiles(report: Report) -> list[Tile]:
     """What was asked about comes first: the cost, a threshold's errors, or the answered rows."""
     selection, words = report.selection, _counts_in_words(report)
     positive = tables.positive_code(report, Display())

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, ClassVar, Generic, NamedTuple, Protocol, TypeV
 from classwise._render.blocks import Block, Display, Notices, TableBlock
 from classwise._render.cells import legend
 from classwise._render.csv_text import Record, table_records
-from classwise._render.html.parts import PagePart
 from classwise._render.sections import Content, Heading, Where, walk
 from classwise._results.documents import Document
 from classwise._results.report import Report
 from classwise._results.settings import Settings
 
 if TYPE_CHECKING:
+    from classwise._render.html.parts import PagePart
     from classwise._render.plots.panel import Panel
 
 # These notes say what the figures are, so the brief form keeps them.
@@ -50,7 +50,7 @@ class View(ABC, Generic[_Result]):
     def sections(self) -> Content:
         """Return the tree that every format draws. Content outside a `Section` appears anywhere."""
 
-    def parts(self, place: Where) -> list[PagePart | Heading]:
+    def parts(self, place: Where) -> list["PagePart | Heading"]:
         """Return what appears in a place, or the brief form if the display asks for that."""
         if not self.display.brief:
             return list(walk(self.sections, place))

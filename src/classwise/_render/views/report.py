@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from classwise._common.arrays import divide
@@ -12,8 +13,6 @@ from classwise._render.blocks import Block, Facts, Notices, Paragraph, TableBloc
 from classwise._render.cells import Figure, decimal, legend
 from classwise._render.csv_text import Record, figure_records, recipe_fields
 from classwise._render.curves import weakest_curves
-from classwise._render.html import report as html
-from classwise._render.html.parts import Folded, Tiles
 from classwise._render.sections import Content, Heading, Section, Where
 from classwise._render.views.base import View
 from classwise._results.confusions import advice, confused_with, two_by_two, workings
@@ -22,6 +21,7 @@ from classwise._results.naming import about_class, group_findings, named
 from classwise._results.report import Report
 
 if TYPE_CHECKING:
+    from classwise._render.html.report import ReportPage
     from classwise._render.plots.panel import Panel
 
 _WORKED_OUT = ("recall", "precision", "f1", "specificity")
@@ -49,26 +49,26 @@ class ReportView(View[Report]):
     def details(self, whose: str | None = None) -> Iterator[Content]:
         """Yield the evidence that follows the headline. Other results' pages end with it too."""
         report, display, code = self.result, self.display, self.display.focus
-        page, inline = html.ReportPage(report, display), Where.TEXT | Where.NOTEBOOK
+        inline = Where.TEXT | Where.NOTEBOOK
         whose = sentence(tables.recipe_name(report)) if whose is None else whose
         one_class = (
             Heading("One class", "One class against the rest", whose),
-            Section(Where.PAGE, page.class_panels),
+            Section(Where.PAGE, lambda: self._page.class_panels()),
         )
         if code is not None:
             yield one_class
             yield Section(Where.PLAIN, self._class_figures(code))
-            yield Section(Where.NOTEBOOK, lambda: html.notebook_panel(report, display, code))
+            yield Section(Where.NOTEBOOK, lambda: self._page.notebook_panel(code))
         yield Section(inline, tables.runs_table(report, display))
         if report.groups:
             yield Heading("Groups", "Group by group", whose)
             yield Section(inline, lambda: tables.groups_table(report, display))
-            yield Section(Where.PAGE, page.groups)
+            yield Section(Where.PAGE, lambda: self._page.groups())
         # With a focus, only a page goes on to the other classes.
-        yield Section(Where.ANYWHERE if code is None else Where.PAGE, self._classes(page, whose))
+        yield Section(Where.ANYWHERE if code is None else Where.PAGE, self._classes(whose))
         if code is None:
             yield one_class
-        yield Section(Where.ANYWHERE if code is None else Where.PAGE, self._extras(page, whose))
+        yield Section(Where.ANYWHERE if code is None else Where.PAGE, self._extras(whose))
 
     def main_table(self) -> TableBlock | None:
         if self.display.focus is not None:
@@ -147,21 +147,20 @@ class ReportView(View[Report]):
             yield Section(Where.PLAIN, lambda: Facts([tables.constant_cost(report)], "quiet"))
         if selection.answering:
             yield Section(Where.PLAIN, line(selection.answering))
-        yield Section(Where.HTML, html.spread_of_runs(report))
-        yield Section(Where.HTML, lambda: Tiles(html.headline_tiles(report)))
+        yield Section(Where.HTML, lambda: self._page.headline())
 
     def _positive_line(self) -> Facts:
         figures = self.result.positive_figures
         first, *others = self._figures((of for of, _ in figures), figures[0][1])
         return Facts([f"{named(self.result.classes, figures[0][1])}: {first}", *others], "strong")
 
-    def _classes(self, page: html.ReportPage, whose: str) -> Iterator[Content]:
+    def _classes(self, whose: str) -> Iterator[Content]:
         report, display = self.result, self.display
         yield Heading("Classes", "Class by class", whose)
         overall = tables.overall_table(report, is_short=tables.is_summary(report, display))
         yield Section(Where.TEXT, tables.class_tables(report, display), overall)
-        yield Section(Where.NOTEBOOK, lambda: html.notebook_classes(report, display))
-        yield Section(Where.PAGE, page.classes)
+        yield Section(Where.NOTEBOOK, lambda: self._page.notebook_classes())
+        yield Section(Where.PAGE, lambda: self._page.classes())
         is_asked = "ece" in report.settings.metrics
         yield Section(Where.TEXT if is_asked else Where.TERMINAL_ALL, self._calibration)
         name = "Matrix" if tables.has_single_answers(report) else "Mistakes"
@@ -169,21 +168,32 @@ class ReportView(View[Report]):
         yield Section(Where.TEXT | Where.NOTEBOOK, tables.outcomes_table(report, display))
         if tables.has_matrix(report):
             yield Section(Where.TEXT, lambda: tables.matrix_table(report, display))
-            yield Section(Where.NOTEBOOK, lambda: html.notebook_matrix(report, display))
-            yield Section(Where.PAGE, page.matrix)
+            yield Section(Where.NOTEBOOK, lambda: self._page.notebook_matrix())
+            yield Section(Where.PAGE, lambda: self._page.matrix())
 
     def _calibration(self) -> Content:
         return () if self.result.reliability is None else tables.reliability_table(self.result)
 
-    def _extras(self, page: html.ReportPage, whose: str) -> Iterator[Content]:
+    def _extras(self, whose: str) -> Iterator[Content]:
         report = self.result
         yield Heading("Answers", "Answers inside sentences", whose)
         yield Section(Where.TEXT | Where.PAGE, tables.extraction_table(report, self.display))
-        yield Section(Where.PAGE, Heading("Runs", "The runs behind each mean", whose), page.runs)
-        yield Section(Where.PAGE, Heading("Scores", "Scores", whose), page.scores)
+        yield Section(
+            Where.PAGE,
+            Heading("Runs", "The runs behind each mean", whose),
+            lambda: self._page.runs(),
+        )
+        yield Section(Where.PAGE, Heading("Scores", "Scores", whose), lambda: self._page.scores())
         yield Heading("Other figures", "Other figures", whose)
-        yield Section(Where.PAGE, lambda: html.other_figures(report))
-        yield Section(Where.NOTEBOOK, lambda: Folded("Other figures", html.other_figures(report)))
+        yield Section(Where.PAGE, lambda: self._page.other_figures())
+        yield Section(Where.NOTEBOOK, lambda: self._page.notebook_figures())
+
+    @cached_property
+    def _page(self) -> "ReportPage":
+        # Imported late, so that a command which writes no page starts sooner.
+        from classwise._render.html.report import ReportPage
+
+        return ReportPage(self.result, self.display)
 
     def _class_name(self, code: int) -> Iterator[Content]:
         selection = self.result.selection
