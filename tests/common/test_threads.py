@@ -2,8 +2,11 @@
 
 import multiprocessing
 
+import numpy as np
 import pytest
 
+import classwise as cw
+from classwise._common import arrays
 from classwise._common.arrays import threaded
 
 LARGE = 1 << 30
@@ -29,3 +32,16 @@ def test_an_error_reaches_the_caller_whichever_thread_meets_it():
     for wrong in range(6):
         with pytest.raises(ZeroDivisionError):
             threaded(lambda item: 1 / item, [item - wrong for item in range(6)], LARGE)
+
+
+def test_a_large_comparison_is_the_same_on_one_thread_as_on_several(monkeypatch):
+    random = np.random.default_rng(0)
+    truth = random.integers(40, size=14_000)
+    models = random.normal(2 * np.eye(40)[truth], size=(2, len(truth), 40))
+
+    def documents(cores):
+        monkeypatch.setattr(arrays, "_cores", lambda: cores)
+        sides = [cw.evaluate(truth, scores=each, score_kind="logit") for each in models]
+        return sides[0].to_dict(), cw.compare(*sides).to_dict()
+
+    assert documents(2) == documents(1)
