@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import pytest
 from sklearn.metrics import balanced_accuracy_score, cohen_kappa_score, f1_score, matthews_corrcoef
-from tuning.models import model
+from tuning.models import broken, model, precision, recall
 
 import classwise as cw
 from classwise._tuning import joint_search, search
@@ -20,6 +20,44 @@ def training_rows(truth, scores, **options):
     predictions = cw.evaluate(truth, scores=scores, **options)._result.predictions
     sample = draw(predictions, Folds.of(predictions, 0))
     return sample[sample.fold > 0], sample.fold > 0
+
+
+@pytest.mark.parametrize("decimals", [2, 15])
+def test_a_nearby_part_of_a_line_counts_every_row_after_any_moves(decimals):
+    truth, scores = model(1500, 6)
+    scores, random = scores.round(decimals), np.random.default_rng(0)
+    weight = random.lognormal(size=len(truth))
+    sample, kept = training_rows(truth, scores, weight=weight, score_kind="probability")
+    truth, scores, weight = truth[kept], scores[kept], weight[kept]
+    top_two = TopTwo(sample, np.zeros(6))
+    for column in random.integers(0, 6, 30):
+        line, lifts = top_two.nearby(column, 32), top_two.log_weights
+        assert len(line.margins) < len(truth) / 4
+        outcomes = line.at(line.worth_trying())
+        for step, lifts[column] in enumerate(outcomes.log_weights):
+            answers = (scores * np.exp(lifts)).argmax(axis=1)
+            is_right, was_right = answers == truth, scores.argmax(axis=1) == truth
+            counts = np.bincount(answers, weight, 6), np.bincount(answers, weight * is_right, 6)
+            np.testing.assert_allclose(outcomes.counts.predicted[step], counts[0])
+            np.testing.assert_allclose(outcomes.counts.tp[step], counts[1])
+            broken = weight @ (was_right & ~is_right)
+            assert outcomes.broken[step] == pytest.approx(broken, abs=1e-9)
+        top_two.move(column, random.normal(scale=0.3))
+
+
+@pytest.mark.parametrize("metric", ["recall", "precision"])
+def test_targets_on_many_rows_are_met_as_cheaply_as_by_whole_lines(metric, monkeypatch):
+    truth, scores = model(3000, 6, bias=0.02)
+    monkeypatch.setattr(search, "_LEAST_NEARBY", 32)
+    lost = []
+    for few_rows in (0, len(truth)):
+        monkeypatch.setattr(search, "_FEW_ROWS", few_rows)
+        tuning = cw.evaluate(truth, scores=scores).tune(**{metric: {0: 0.7, 3: 0.7, 5: 0.7}})
+        answers = tuning.rule.apply(scores)
+        share = {"recall": recall, "precision": precision}[metric]
+        assert min(share(truth, answers, code) for code in (0, 3, 5)) >= 0.7
+        lost.append(broken(truth, scores, answers))
+    assert lost[0] <= 1.02 * lost[1]
 
 
 def first_round(sample, metric, log_weights):

@@ -15,10 +15,9 @@ from classwise._tally.rows.source import Mapped
 from classwise._tuning.calibration import Calibration, calibrated
 from classwise._tuning.folds import FOLDS, CrossFit, Folds
 from classwise._tuning.goal import Goal
-from classwise._tuning.line_search import TopTwo
 from classwise._tuning.rule import Decide, DecisionRule
 from classwise._tuning.sample import TuningRows, draw
-from classwise._tuning.search import best_log_weights, shortfall
+from classwise._tuning.search import best_log_weights
 from classwise._tuning.threshold import Abstention, Thresholds, recall_floors
 
 _MOST_FITS = 5
@@ -127,8 +126,7 @@ def _serving(rule: DecisionRule, sample: TuningRows, goal: Goal) -> tuple[Decisi
     if rule.threshold is not None:
         threshold, missed = Thresholds.of(sample, rule.positive).best(goal)
         return replace(rule, threshold=threshold), missed
-    log_weights = best_log_weights(sample, goal)
-    missed = shortfall(TopTwo(sample, log_weights), goal) if goal.targets else 0
+    log_weights, missed = best_log_weights(sample, goal)
     return replace(rule, weights=tuple(np.exp(log_weights).tolist())), missed
 
 

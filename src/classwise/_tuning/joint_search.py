@@ -97,7 +97,7 @@ class _Shortlist:
             rows = close[part]
             is_near = logs.weighted(sample.places[rows], lifts + self.reach) > highest[rows, None]
             is_near[np.arange(len(rows)), [first[rows], second[rows]]] = True
-            return np.flatnonzero(is_near) + part.start * len(lifts)
+            return np.flatnonzero(is_near) + int(part.start) * len(lifts)
 
         found = threaded(find, spans(len(close), BLOCK // len(lifts)), len(close) * len(lifts))
         # Each score's row is a place among the `close` rows. The other rows keep their answers.

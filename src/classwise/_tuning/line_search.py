@@ -3,11 +3,12 @@
 `TopTwo` keeps each row's two leading classes up to date, so that a line needs only one column.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 import numpy as np
 
-from classwise._common.arrays import Floats, Ints
+from classwise._common.arrays import Floats, Ints, sum_by
 from classwise._tally.counts.confusion import ClassCounts
 from classwise._tuning.sample import TuningRows
 
@@ -43,6 +44,11 @@ class LineSearch:
     log_weight: float
     rival: Ints
     margins: Floats
+    # A part of the line has only the rows whose answers change between its ends, and the totals of
+    # the other rows.
+    ends: tuple[float, float] = (-LIMIT, LIMIT)
+    rows: Ints | slice = field(default_factory=lambda: slice(None))
+    rest: Floats | None = None
 
     @property
     def code(self) -> int:
@@ -53,12 +59,13 @@ class LineSearch:
 
         Any other log weight loses a positive or takes a negative for nothing in return.
         """
-        is_positive = self.sample.actual == self.code
-        margins = self.margins.clip(-LIMIT, LIMIT)
-        positives = np.sort(margins.compress(is_positive & (margins < LIMIT)))
-        negatives = np.append(np.sort(margins.compress(~is_positive)), LIMIT)
+        is_positive = self.sample.actual[self.rows] == self.code
+        start, end = self.ends
+        margins = self.margins.clip(start, end)
+        positives = np.sort(margins.compress(is_positive & (margins < end)))
+        negatives = np.append(np.sort(margins.compress(~is_positive)), end)
         # Each run ends at the next row of another class. The first run is empty.
-        low = np.append(-LIMIT, positives)
+        low = np.append(start, positives)
         high = negatives[np.searchsorted(negatives[:-1], low + LEAST_GAP)]
         ends_run = np.append(high[1:] > high[:-1], True)
         ends_run[0], high[0] = True, positives.min(initial=high[0])
@@ -88,14 +95,20 @@ class LineSearch:
             table = np.bincount(cell, amount, (steps + 1) * cells).reshape(-1, cells)
             return table[::-1].cumsum(axis=0)[-2::-1]
 
-        actual, mass = sample.actual, sample.mass
+        actual, mass = sample.actual[self.rows], sample.mass[self.rows]
         is_positive, is_rival_right = actual == code, actual == self.rival
         cell = step * width + self.rival
         predicted = left(mass, cell, width)[:, :size]
         tp = left(mass * is_rival_right, cell, width)[:, :size]
         predicted[:, code], tp[:, code] = gained(mass), gained(mass * is_positive)
-        right = sample.right_before
+        right = sample.right_before[self.rows]
         kept = gained(right * is_positive) + left(right * is_rival_right, step, 1)[:, 0]
+        if self.rest is not None:
+            predicted, tp, kept = (
+                predicted + self.rest[0],
+                tp + self.rest[1],
+                kept + self.rest[2].sum(),
+            )
         counts = ClassCounts(tp, sample.support, predicted, sample.support.sum())
         return Outcomes(log_weights, counts, sample.all_right_before - kept, tp.sum(axis=1) - kept)
 
@@ -107,19 +120,25 @@ class TopTwo:
     """Each row's two leading columns, as the weights move."""
 
     def __init__(self, sample: TuningRows, log_weights: Floats) -> None:
-        self.sample = sample
+        self.sample, self._log_column = sample, lru_cache(1)(sample.log_column)
         # The sample's last column, for no answer, keeps its weight.
         self._log_weights = np.append(log_weights, 0)
         leaders = sample.log_scores.leaders(sample.places, self._log_weights)
         # After any moves, the third score is only a bound on those of the other columns.
         (self._first, self._second), (self._highest, self._next, self._third) = leaders
+        self._totals = self._totals_of(slice(None))
 
     @property
     def log_weights(self) -> Floats:
         return self._log_weights[:-1].copy()
 
+    @property
+    def counts(self) -> ClassCounts:
+        predicted, tp, _ = self._totals
+        return ClassCounts(tp, self.sample.support, predicted, self.sample.support.sum())
+
     def move(self, column: int, log_weight: float) -> None:
-        logs, was = self.sample.log_column(column), self._log_weights[column]
+        logs, was = self._log_column(column), self._log_weights[column]
         self._log_weights[column] = log_weight
         scores = logs + log_weight
         (rows,) = ((scores if log_weight > was else logs + was) >= self._next).nonzero()
@@ -135,7 +154,9 @@ class TopTwo:
             (at,) = stays.nonzero()
             kept[rows[at]] = scores[at]
         (at,) = (~(leads | follows)).nonzero()
+        others = self._totals_without(rows[at])
         self._reorder(column, rows[at], scores[at])
+        self._totals = others + self._totals_of(rows[at])
 
     def _reorder(self, column: int, rows: Ints, score: Floats) -> None:
         """Rows in which the column enters the leading two, leaves them or changes places."""
@@ -155,10 +176,36 @@ class TopTwo:
         self._first[rows], self._second[rows] = columns
         self._highest[rows], self._next[rows], self._third[rows] = scores
 
-    def line(self, column: int) -> LineSearch:
-        leads = self._first == column
-        rival = np.where(leads, self._second, self._first)
-        margins = np.where(leads, self._next, self._highest) - self.sample.log_column(column)
+    def line(self, column: int, rows: Ints | slice = slice(None)) -> LineSearch:
+        leads = self._first[rows] == column
+        rival = np.where(leads, self._second[rows], self._first[rows])
+        margins = np.where(leads, self._next[rows], self._highest[rows])
+        margins -= self._log_column(column)[rows]
         margins += np.where(column < rival, -_TIE_BREAK, _TIE_BREAK)
         sample = self.sample
         return LineSearch(sample, column, self._log_weights[column], sample.codes[rival], margins)
+
+    def nearby(self, column: int, count: int) -> LineSearch:
+        """The part of the line from 0 to the present log weight, and about `count` rows more."""
+        low, high = sorted((0, self._log_weights[column]))
+        few = self.line(column, slice(None, None, count // 16)).margins
+        outside = np.sort(np.maximum(low - few, few - high))
+        room = float(outside[outside > 0][:16].max(initial=0)) + 2 * LEAST_GAP
+        low, high = max(low - room, -LIMIT), min(high + room, LIMIT)
+        logs = self._log_column(column)
+        (rows,) = ((logs + high >= self._highest) & (logs + low <= self._next)).nonzero()
+        return replace(
+            self.line(column, rows), ends=(low, high), rows=rows, rest=self._totals_without(rows)
+        )
+
+    def _totals_of(self, rows: Ints | slice) -> Floats:
+        """For each class: the mass that gets it, that is right, and that was right before too."""
+        sample, answers = self.sample, self.sample.codes[self._first[rows]]
+        mass, is_right = sample.mass[rows], answers == sample.actual[rows]
+        amounts = mass, mass * is_right, sample.right_before[rows] * is_right
+        return np.array([sum_by(answers, each, len(sample.classes) + 1)[:-1] for each in amounts])
+
+    def _totals_without(self, rows: Ints) -> Floats:
+        rest = self._totals - self._totals_of(rows)
+        # Subtraction leaves a trace of rounding where no row is left.
+        return np.where(rest < self.sample.lightest / 2, 0, rest)

@@ -88,7 +88,8 @@ class LogScores:
         return columns.take(rows, axis=1), scores.take(rows, axis=1)
 
     def _ranked(self, rows: Ints, log_weights: Floats) -> tuple[Ints, Floats]:
-        columns, highest = np.empty((2, len(rows)), np.intp), np.empty((3, len(rows)), self.dtype)
+        columns = np.empty((2, len(rows)), np.intp)
+        highest: Floats = np.empty((3, len(rows)), self.dtype)
 
         def rank(part: slice) -> None:
             scores = self.weighted(rows[part], log_weights)
@@ -158,7 +159,7 @@ class TuningRows:
 
     def log_column(self, column: int) -> Floats:
         logs: Floats = self.log_scores.table[:, column]
-        return logs if self._is_whole else logs[self.places]
+        return np.ascontiguousarray(logs) if self._is_whole else logs[self.places]
 
     @property
     def _is_whole(self) -> bool:
@@ -173,6 +174,10 @@ class TuningRows:
     @cached_property
     def sizes(self) -> Ints:
         return np.bincount(self.actual, minlength=len(self.classes))
+
+    @cached_property
+    def lightest(self) -> float:
+        return float(self.mass.min(where=self.mass > 0, initial=np.inf))
 
     @cached_property
     def codes(self) -> Ints:

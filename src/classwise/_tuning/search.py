@@ -1,5 +1,8 @@
 """Find the class weights that serve a goal, by coordinate ascent."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from classwise._common.arrays import Floats
@@ -11,35 +14,35 @@ from classwise._tuning.sample import TuningRows
 _MOST_SWEEPS = 8
 # With more rows or classes than these, the weights for an overall metric move all at once.
 _FEW_ROWS, _FEW_CLASSES = 5000, 10
+# A nearby part of a line has at least this many rows.
+_LEAST_NEARBY = 512
 _MOST_BIDS = 200
 # Bidding ends after this many rounds that bring the targets no nearer.
 _PATIENCE = 10
 
 
-def best_log_weights(sample: TuningRows, goal: Goal) -> Floats:
-    """The logarithm of a weight for each score column."""
+def best_log_weights(sample: TuningRows, goal: Goal) -> tuple[Floats, float]:
+    """The logarithm of a weight for each score column, and how far they miss the targets."""
     movable = goal.movable(sample.scored)
     plain, objective = np.zeros(len(sample.scored)), goal.maximize
-    if not len(sample):
-        # One fold holds every row of a tiny input.
-        return plain
     is_large = len(sample) > _FEW_ROWS or len(plain) > _FEW_CLASSES
     if objective is not None and objective.code is None and is_large:
         log_weights = joint_log_weights(sample, objective)
         if not goal.targets:
-            return log_weights
+            return log_weights, 0
         top_two = TopTwo(sample, log_weights)
     else:
         top_two = TopTwo(sample, plain)
         if objective is not None:
             _climb(top_two, Goal(maximize=objective), movable)
-    if shortfall(top_two, goal) > 0:
-        top_two = TopTwo(sample, _auction(top_two, goal))
+    if (missed := _shortfall(top_two, goal)) > 0:
+        _auction(top_two, goal)
         _climb(top_two, goal, movable)
-    return top_two.log_weights
+        missed = _shortfall(top_two, goal)
+    return top_two.log_weights, missed
 
 
-def shortfall(top_two: TopTwo, goal: Goal) -> float:
+def _shortfall(top_two: TopTwo, goal: Goal) -> float:
     if not goal.targets:
         return 0
     if goal.is_guaranteed:
@@ -49,9 +52,7 @@ def shortfall(top_two: TopTwo, goal: Goal) -> float:
             walked = goal.about(line.code).shortfall(outcomes.counts, (line.code,))
             missed += walked[np.searchsorted(outcomes.log_weights, line.log_weight)]
         return missed
-    line = top_two.line(0)
-    counts = line.at(np.array([line.log_weight])).counts
-    return float(goal.shortfall(counts)[0])
+    return float(goal.shortfall(top_two.counts))
 
 
 def _tried(line: LineSearch, goal: Goal) -> Outcomes:
@@ -63,38 +64,38 @@ def _tried(line: LineSearch, goal: Goal) -> Outcomes:
     )
 
 
-def _auction(top_two: TopTwo, goal: Goal) -> Floats:
+def _auction(top_two: TopTwo, goal: Goal) -> None:
     """An auction: each class in turn moves its weight just far enough to meet its own targets.
 
     This raises rival classes together, where no single move would lower the total shortfall. With
     recall targets, the weights only grow and end at the least that meet them all.
     """
     scored = top_two.sample.scored
-    best, nearest, last_gain = top_two.log_weights, shortfall(top_two, goal), 0
+    bidders = {column: goal.about(scored[column]) for column in Goal(goal.targets).movable(scored)}
+    best, nearest, last_gain = top_two.log_weights, _shortfall(top_two, goal), 0
     for round in range(_MOST_BIDS):
-        for column in Goal(goal.targets).movable(scored):
-            line = top_two.line(column)
-            outcomes = _tried(line, goal)
-            missed = goal.about(line.code).shortfall(outcomes.counts, (line.code,))
-            _move(top_two, column, outcomes, [missed])
-        missing = shortfall(top_two, goal)
+        for column, own in bidders.items():
+            if goal.is_guaranteed or own.shortfall(top_two.counts):
+                _move(top_two, column, goal, partial(_missed, own))
+        missing = _shortfall(top_two, goal)
         if missing < nearest:
             best, nearest, last_gain = top_two.log_weights, missing, round
         if nearest == 0 or round - last_gain >= _PATIENCE:
             break
-    return best
+    for column in np.flatnonzero(best != top_two.log_weights).tolist():
+        top_two.move(column, best[column])
+
+
+def _missed(goal: Goal, line: LineSearch, outcomes: Outcomes) -> list[Floats]:
+    return [goal.shortfall(outcomes.counts, (line.code,))]
 
 
 def _climb(top_two: TopTwo, goal: Goal, movable: list[int]) -> None:
     """Coordinate ascent on the targets first, then the objective, then the fewest broken rows."""
-    before = np.inf
+    before, weigh = np.inf, partial(losses_of, goal, plain=0)
     for _ in range(_MOST_SWEEPS if len(movable) > 1 else 1):
         for column in movable:
-            line = top_two.line(column)
-            outcomes = _tried(line, goal)
-            losses = losses_of(goal, line, outcomes, 0)
-            chosen = _move(top_two, column, outcomes, losses)
-        after = losses[0][chosen] + losses[1][chosen]
+            after = _move(top_two, column, goal, weigh, may_be_local=len(movable) > 1)
         if after == before or abs(before - after) < LEAST_GAIN:
             break
         before = after
@@ -120,15 +121,35 @@ def losses_of(
 def least(losses: list[Floats]) -> int:
     """The place of least loss. Later losses settle ties."""
     best = np.arange(len(losses[0]))
-    for loss in (each.round(DECIMALS) for each in losses):
-        best = best[loss[best] == loss[best].min()]
+    for loss in losses:
+        if np.ptp(among := loss if len(best) == len(loss) else loss[best]):
+            among = among.round(DECIMALS)
+            best = best[among == among.min()]
     return int(best[0])
 
 
-def _move(top_two: TopTwo, column: int, outcomes: Outcomes, losses: list[Floats]) -> int:
-    """Take the outcome of least loss. Later losses settle ties, and then the shorter move."""
-    distance = np.abs(outcomes.log_weights - top_two.log_weights[column])
-    best = least([*losses, distance])
+def _move(
+    top_two: TopTwo,
+    column: int,
+    goal: Goal,
+    weigh: Callable[[LineSearch, Outcomes], list[Floats]],
+    *,
+    may_be_local: bool = True,
+) -> float:
+    """Take the log weight of least loss, and of those the nearest. Returns its two first losses.
+
+    On many rows, a nearby one will do if it meets the targets and is not the furthest tried.
+    """
+    sample = top_two.sample
+    count = max(sample.sizes[sample.codes[column]] // 2, _LEAST_NEARBY)
+    is_local = may_be_local and len(sample) > _FEW_ROWS and not goal.is_guaranteed
+    for is_part in (True, False) if is_local else (False,):
+        line = top_two.nearby(column, count) if is_part else top_two.line(column)
+        outcomes = _tried(line, goal)
+        losses, distance = weigh(line, outcomes), np.abs(outcomes.log_weights - line.log_weight)
+        best = least([*losses, distance])
+        if not losses[0][best] and (0 < best < len(distance) - 1 or not distance[best]):
+            break
     if distance[best] > 0:
         top_two.move(column, outcomes.log_weights[best])
-    return best
+    return float(sum(loss[best] for loss in losses[:2]))

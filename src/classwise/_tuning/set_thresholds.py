@@ -25,6 +25,7 @@ from classwise._tally.summaries.ranks import scores_of
 from classwise._tuning.folds import FOLDS, Folds
 from classwise._tuning.goal import DECIMALS, Goal, Objective, Request
 from classwise._tuning.rule import DecisionRule
+from classwise._tuning.search import least
 
 # A micro average ties the classes together, so they are fitted in turn, a few times over.
 _SWEEPS = 3
@@ -77,8 +78,12 @@ class SetThresholds:
         self._rows = stacked([piece.rows.kept() for piece in reader.pieces()])
 
     @cached_property
+    def _sorted(self) -> dict[int, _Column]:
+        return self._columns(self._rows)
+
+    @cached_property
     def rule(self) -> DecisionRule:
-        fitted = self._fitted(self._columns(self._rows), _mass(self._rows))
+        fitted = self._fitted(self._sorted, _mass(self._rows))
         return DecisionRule(self._classes, score_kind=self._scoring.kind, thresholds=fitted)
 
     def freedom(self, objective: Objective) -> int:
@@ -99,7 +104,7 @@ class SetThresholds:
         rows, fold = Folds(self._seed, of_unit).split(self._rows)
         if (fold == fold[0]).all():
             raise InputError("There is only one row or cluster, so none is left to test a rule on.")
-        columns, mass = self._columns(rows), _mass(rows)
+        columns, mass = self._sorted if rows is self._rows else self._columns(rows), _mass(rows)
         fitted = [self._fitted(columns, mass * (fold != number)) for number in range(FOLDS)]
         return self._against_today(rows, np.array(fitted)[fold])
 
@@ -108,8 +113,8 @@ class SetThresholds:
         marks, columns = self._scoring.sets.marks(rows.actual, self._scoring.classes), {}
         unknown = self._scoring.sets.unknown_marks(rows.actual, self._scoring.classes)
         for at in self.goal.movable(self._scoring.classes):
-            scores = scores_of(rows).values[:, at]
-            order = np.argsort(-scores, kind="stable")
+            scores = scores_of(rows).values[:, at].copy()
+            order = np.argsort(-scores)
             order = order if unknown is None else order[~unknown[order, at]]
             columns[at] = _Column(scores[order], order, marks[order, at])
         return columns
@@ -119,13 +124,27 @@ class SetThresholds:
         today = {at: int((curves[at][0] >= thresholds[at]).sum()) for at in curves}
         chosen, highest = dict(today), self.goal.maximize
         is_micro = highest is not None and measure(highest.metric).average == "micro"
+        # Each class's hits, rows and answers at its chosen threshold, for a micro average.
+        totals = np.zeros((len(thresholds), 3))
+        for at, (_, counts) in curves.items():
+            totals[at] = _totals_at(counts, today[at])
+        decisions = sum(counts.total for _, counts in curves.values())
         for _ in range(_SWEEPS if is_micro else 1):
             for at, (_, counts) in curves.items():
                 code = self._scoring.classes[at]
                 # A class without rows here keeps its threshold.
                 if counts.support[0] > 0:
-                    pooled = _pooled(curves, chosen, at) if is_micro else counts
+                    pooled, totals[at] = counts, 0
+                    if is_micro:
+                        tp, support, predicted = totals.sum(axis=0)
+                        pooled = ClassCounts(
+                            counts.tp + tp,
+                            counts.support + support,
+                            counts.predicted + predicted,
+                            decisions,
+                        )
                     chosen[at] = self._best(code, counts, pooled, today[at])
+                    totals[at] = _totals_at(counts, chosen[at])
         for at, flagged in chosen.items():
             thresholds[at] = (
                 thresholds[at] if flagged == today[at] else _between(curves[at][0], flagged)
@@ -145,7 +164,7 @@ class SetThresholds:
         elif highest is None and shortfall[today] < 10**-DECIMALS:
             return today
         distance = np.abs(np.arange(len(merit)) - today)
-        return int(np.lexsort((distance, -merit.round(DECIMALS), shortfall.round(DECIMALS)))[0])
+        return least([shortfall, -merit, distance])
 
     def _against_today(self, rows: Rows, thresholds: Floats) -> Paired:
         predictions, old = self._predictions, self._predictions.classes
@@ -187,16 +206,8 @@ def _value(objective: Objective, counts: ClassCounts) -> Floats:
     return averaged_metric(measure(objective.metric)).formula(counts).value
 
 
-def _pooled(
-    curves: dict[int, tuple[Floats, ClassCounts]], chosen: dict[int, int], at: int
-) -> ClassCounts:
-    """The counts pooled over all classes, for each threshold of the class `at`."""
-    moving, others = curves[at][1], [(curves[x][1], chosen[x]) for x in curves if x != at]
-    tp, support, predicted = (
-        getattr(moving, name) + sum(getattr(counts, name)[place] for counts, place in others)
-        for name in ("tp", "support", "predicted")
-    )
-    return ClassCounts(tp, support, predicted, sum(counts.total for _, counts in curves.values()))
+def _totals_at(counts: ClassCounts, place: int) -> list[float]:
+    return [each[place] for each in (counts.tp, counts.support, counts.predicted)]
 
 
 def _between(scores: Floats, flagged: int) -> float:

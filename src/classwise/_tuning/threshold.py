@@ -64,10 +64,9 @@ class Thresholds:
 
     def outcomes(self, *, in_steps: bool = False) -> Outcomes:
         count = len(self.levels)
-        indices = (
-            np.union1d(steps(count), count - steps(count)) if in_steps else np.arange(count + 1)
-        )
-        indices = indices if self.plain is None else np.union1d(indices, [self.plain])
+        indices = np.arange(count + 1)
+        if in_steps:
+            indices = np.union1d(steps(count), [*(count - steps(count)), self.plain or 0])
         # No threshold lies above the highest score that there can be.
         is_full = count and self.levels[0] >= self.limits[1]
         return self.line.at(indices[int(is_full) :].astype(float))
@@ -151,15 +150,15 @@ def _answers(sample: TuningRows, rule: DecisionRule) -> tuple[Ints, Floats]:
     rows = sample.drawn_rows
     if rows.confidence is not None:
         return sample.baseline, rows.confidence
-    logs = sample.logs
+    logs = sample.log_scores
     if rule.threshold is None:
-        places = (logs + np.log([*(rule.weights or ()), 1])).argmax(axis=1)
+        places = logs.leaders(sample.places, np.log([*(rule.weights or ()), 1]))[0][0]
     else:
         assert rows.scores is not None
         values = positive_scores(rows.scores, rule.positive, rule.score_kind)
         places = np.where(reaches(values, rule.threshold), rule.positive, 1 - rule.positive)
         places[~sample.is_scored] = len(sample.scored)
-    return sample.codes[places], np.exp(logs[np.arange(len(places)), places])
+    return sample.codes[places], np.exp(logs.table[sample.places, places])
 
 
 def recall_floors(
