@@ -41,7 +41,7 @@ class Forecasts(NamedTuple):
     @property
     def log_odds(self) -> Floats:
         clipped = np.clip(self.probability, _EPSILON, 1 - _EPSILON)
-        return np.asarray(np.log(clipped) - np.log1p(-clipped))
+        return np.asarray(np.log(clipped / (1 - clipped)))
 
 
 def _in_blocks(rows: Rows, summarise: Callable[[Rows], _Summary]) -> _Summary:
@@ -135,17 +135,18 @@ class SumLogistic:
     def __call__(self, rows: Rows) -> Floats:
         return _in_blocks(rows, self._summed)
 
-    def fitted(self, log_odds: Floats) -> tuple[Floats, Floats]:
-        """The fitted log-odds and probabilities."""
+    def fitted(self, log_odds: Floats) -> tuple[Floats, Floats, Floats]:
+        """The fitted log-odds and probabilities, and the chance of the likelier outcome."""
         line = np.array(self.intercept) + np.array(self.slope) * log_odds
-        return line, (1 + np.tanh(line / 2)) / 2
+        odds = np.exp(-np.abs(line))
+        likelier = 1 / (1 + odds)
+        return line, np.where(line < 0, odds * likelier, likelier), likelier
 
     def _summed(self, rows: Rows) -> Floats:
         each, (mass, squares) = Forecasts.of(rows), _weights(rows)
-        line, fitted = self.fitted(x := each.log_odds)
-        # This is `np.logaddexp(0, line)`, which takes several times as long.
-        softplus = np.maximum(line, 0) + np.log1p(np.exp(-np.abs(line)))
-        loss = (softplus - each.outcome * line) * each.known
+        line, fitted, likelier = self.fitted(x := each.log_odds)
+        # The first two terms are `np.logaddexp(0, line)`, which takes several times as long.
+        loss = (np.maximum(line, 0) - np.log(likelier) - each.outcome * line) * each.known
         residual, spread = (each.outcome - fitted) * each.known, fitted * (1 - fitted) * each.known
         information = spread, spread * x, spread * x * x
         sums = [_summed(table, mass) for table in (loss, residual, residual * x, *information)]
