@@ -36,7 +36,7 @@ class _Test(NamedTuple):
     change: Difference
     # One-sided: that the second model is worse than the first.
     p: float
-    # The same, without an exact test's allowance for whole rows. The joint distribution is
+    # The same, with less of an exact test's allowance for whole rows. The joint distribution is
     # continuous, and would count rivals whose exact test could never give so small a p-value.
     continuous_p: float
 
@@ -165,11 +165,15 @@ def ranked(
 
 
 def _asymptotic_p(pair: PairComparison, of: Measure) -> float:
-    """McNemar's one-sided test by the normal distribution, where the exact one applies; else 1."""
+    """McNemar's one-sided test by the normal distribution, where the exact one applies; else 1.
+
+    It keeps half the usual continuity correction. With none, a large field on a few hundred rows
+    would hold its best model only 94% of the time.
+    """
     is_exact = pair.pairing and is_plain(pair.pairing.paired.confusion, pair.classes)
     if not (is_exact and of.name == "accuracy" and pair.broken and pair.fixed is not None):
         return 1
-    return erfc((pair.broken - pair.fixed) / sqrt(2 * (pair.broken + pair.fixed))) / 2
+    return erfc((pair.broken - pair.fixed - 0.5) / sqrt(2 * (pair.broken + pair.fixed))) / 2
 
 
 def _estimates(reports: Sequence[Report], of: Measure, code: int, level: float) -> list[Estimate]:

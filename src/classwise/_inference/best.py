@@ -16,6 +16,8 @@ _BEHIND = 2
 _OUTCLASSED = 0.0015
 # So few units say nothing about the correlations, and Bonferroni's bound applies in full.
 _FEWEST_UNITS = 4
+# Some of the bound always applies, to allow for skew and for rivals that were wrongly left out.
+_LEAST_DOUBT = 0.15
 
 
 class JointDifferences:
@@ -57,7 +59,7 @@ class JointDifferences:
         bonferroni = np.minimum(p * max(rivals, 1), 1)
         joint = np.minimum(np.maximum((beyond + 1) / (len(largest) + 1), p), bonferroni)
         # Correlations from few units look stronger than they are, so shrink towards the bound.
-        doubt = _FEWEST_UNITS / self._units
+        doubt = max(_FEWEST_UNITS / self._units, _LEAST_DOUBT)
         return np.asarray(joint ** (1 - doubt) * bonferroni**doubt)
 
     def _simulated(self, model: int) -> tuple[int, Array]:
