@@ -25,7 +25,8 @@ _IMPOSSIBLE = -1e18
 # With more scores than this, the logits are held in single precision, and each fold's search starts
 # from the fit to all rows. It ends when about this little is left to add to the log likelihood, so
 # that next to nothing of the start remains.
-_MANY_SCORES, _LEAST_GAIN, _STRIDE = 1_000_000, 1e-3, 17
+_MANY_SCORES, _LEAST_GAIN = 1_000_000, 1e-3
+_STRIDE, _FEW_MISTAKES = 17, 30
 # Single precision holds the odds only while the biases lie within this range.
 _NARROW_BIASES = 40
 
@@ -36,10 +37,8 @@ def calibrated(rule: DecisionRule, sample: TuningRows, method: Calibration) -> l
     assert scores is not None
     column = scores.scoring.columns(len(sample.classes))[sample.actual]
     bias_sd = _BIAS_SD if method == "bias" else None
-    is_large, usable = (
-        len(sample) * len(sample.scored) > _MANY_SCORES,
-        sample.is_scored & (column >= 0),
-    )
+    is_large = len(sample) * len(sample.scored) > _MANY_SCORES
+    usable = sample.is_scored & (column >= 0)
     logits = np.empty((len(sample), len(sample.scored)), np.float32 if is_large else float)
 
     def fill(part: slice) -> None:
@@ -60,12 +59,12 @@ def calibrated(rule: DecisionRule, sample: TuningRows, method: Calibration) -> l
         return replace(rule, temperature=float(f"{temperature:.6g}"), bias=biases)
 
     threaded(fill, spans(len(logits), BLOCK // logits.shape[1]), logits.size)
-    # A few rows give the temperature to start from.
-    near = fitted(usable & (np.arange(len(sample)) % _STRIDE == 0), None) if is_large else None
-    whole = fitted(usable, bias_sd, near)
-    folds = (
-        fitted(usable & (sample.fold != fold), bias_sd, near and whole) for fold in range(FOLDS)
-    )
+    # A few rows give the temperature to start from, if they hold enough mistakes to tell it.
+    few = usable & (np.arange(len(sample)) % _STRIDE == 0)
+    is_telling = is_large and np.count_nonzero(logits[few, column[few]]) >= _FEW_MISTAKES
+    whole = fitted(usable, bias_sd, fitted(few, None) if is_telling else None)
+    near = whole if is_large else None
+    folds = (fitted(usable & (sample.fold != fold), bias_sd, near) for fold in range(FOLDS))
     return [rounded(*each) for each in (whole, *folds)]
 
 
@@ -79,7 +78,6 @@ def temperature_and_bias(
 ) -> _Fitted:
     """Fit `count` rows of finite logits whose top is 0. There are biases only with a `bias_sd`."""
     from scipy.optimize import minimize
-    from scipy.special import softmax
 
     width, actual = logits.shape[1], logits[np.arange(len(column)), column]
     (rows,) = mass.nonzero()
@@ -90,17 +88,16 @@ def temperature_and_bias(
     share, ridge = mass / mass.sum(), 1 / ((bias_sd or 1) ** 2 * count)
     least_gain = _LEAST_GAIN / len(rows) if logits.dtype == np.float32 else 0
     observed, mean_actual = np.bincount(column, share, width), (share * actual).sum()
-    # A bias's curvature is about its class's share. Scaling by that saves most of the steps.
-    unit = (observed + 1 / len(column))[:size] ** -0.5
-    # A few rows with a mistake show the logits' spread, and the curvature in the log temperature.
+    # A few rows with a mistake show the logits' spread.
     few = logits[is_mistaken.nonzero()[0][: BLOCK // width + 1]].astype(float)
     spread = few.std(where=few > _IMPOSSIBLE / 2) or 1
     temperature, bias = near or (spread, np.zeros(0))
-    bias = bias if len(bias) else np.zeros(size)
-    few = logits[rows[:: len(rows) // len(few)]].astype(float) / temperature
-    shares = softmax(few + bias if size else few, axis=1)
-    few -= (shares * few).sum(axis=1, keepdims=True)
-    unit = np.append(((shares * few**2).sum() / len(few) + 0.01) ** -0.5, unit)
+    # Far above the spread the loss is flat, and a search that started there would stay.
+    temperature, bias = min(temperature, 10 * spread), bias if len(bias) else np.zeros(size)
+    # Scaling by the curvatures saves most of the steps. A bias's is about its class's share.
+    some = rows[:: len(rows) // len(few)]
+    curvature = _curvature(logits[some].astype(float) / temperature, bias, column[some])
+    unit = np.append(curvature, (observed + 1 / len(column))[:size]) ** -0.5
 
     def biases(x: Floats) -> Floats:
         """They are centred, as the prior would leave them: a common shift changes no answer."""
@@ -130,12 +127,8 @@ def temperature_and_bias(
 
         found = np.sum(threaded(sums, parts, logits.size), axis=0)
         value = found[0] - scale * mean_actual - (observed - ridge * bias / 2) @ bias
-        slopes = (
-            np.append(
-                scale * (mean_actual - found[1]), (found[2:] - observed + ridge * bias)[:size]
-            )
-            * unit
-        )
+        of_biases = (found[2:] - observed + ridge * bias)[:size]
+        slopes = np.append(scale * (mean_actual - found[1]), of_biases) * unit
         # With a curvature of 1, this is the gain that is left. A slope of 0 ends the search.
         return value, slopes * (slopes @ slopes / 2 > least_gain / 10)
 
@@ -143,7 +136,15 @@ def temperature_and_bias(
     room = np.append(np.log(_TEMPERATURE_RANGE), np.full(size, _MOST_BIAS))
     bounds = np.column_stack([middle - room, middle + room]) / unit[:, None]
     limits = {"ftol": max(least_gain / max(np.log(width), 1), 1e-12), "gtol": 1e-7, "maxiter": 200}
-    best = minimize(
-        loss, start / unit, jac=True, method="L-BFGS-B", bounds=bounds, options=limits
-    ).x
-    return float(np.exp(best[0] * unit[0])), biases(best)[:size]
+    end = minimize(loss, start / unit, jac=True, method="L-BFGS-B", bounds=bounds, options=limits)
+    return float(np.exp(end.x[0] * unit[0])), biases(end.x)[:size]
+
+
+def _curvature(logits: Floats, bias: Floats, column: Ints) -> float:
+    """The loss's curvature in the log temperature, or more if Newton's step would exceed 1."""
+    from scipy.special import softmax
+
+    shares = softmax(logits + bias if len(bias) else logits, axis=1)
+    centred = logits - (shares * logits).sum(axis=1, keepdims=True)
+    slope = centred[np.arange(len(column)), column].mean()
+    return float(max((shares * centred**2).sum(axis=1).mean(), abs(slope), 0.01))

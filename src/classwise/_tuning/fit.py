@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
 
 import numpy as np
 
@@ -63,7 +62,6 @@ def fit(
         for k, each in enumerate(starts if goal.is_guaranteed else ()):
             sample.logs[given.fold == k] = given[given.fold == k].calibrated_by(each).logs
 
-    @cache
     def serving(fold: int | None, aimed: Goal) -> tuple[DecisionRule, float]:
         """The rule fitted without `fold`, or on all rows for None, and its shortfall."""
         if fold is None:
@@ -77,9 +75,6 @@ def fit(
         )
 
     aimed, work = goal, len(given) * FOLDS
-    if not goal.targets:
-        # No target can be raised later, so the folds are fitted alongside the final rule.
-        threaded(lambda fold: serving(fold, goal), [None, *range(FOLDS)], work)
     for _ in range(_MOST_FITS):
         rule, missed = serving(None, aimed)
         applied = predictions.recounted(replace(Decide.on(predictions, rule), calibrates=False))

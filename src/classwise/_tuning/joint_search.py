@@ -15,7 +15,7 @@ from classwise._common.arrays import Floats, Ints, divide, run_starts, spans, su
 from classwise._metrics.label_values import Formulas
 from classwise._tally.counts.confusion import ClassCounts
 from classwise._tally.labels.classes import Classes
-from classwise._tally.rows.coded import BLOCK
+from classwise._tally.rows.coded import rows_in_block
 from classwise._tuning.goal import Objective
 from classwise._tuning.line_search import LIMIT
 from classwise._tuning.sample import TuningRows
@@ -99,7 +99,9 @@ class _Shortlist:
             is_near[np.arange(len(rows)), [first[rows], second[rows]]] = True
             return np.flatnonzero(is_near) + int(part.start) * len(lifts)
 
-        found = threaded(find, spans(len(close), BLOCK // len(lifts)), len(close) * len(lifts))
+        found = threaded(
+            find, spans(len(close), rows_in_block(len(lifts))), len(close) * len(lifts)
+        )
         # Each score's row is a place among the `close` rows. The other rows keep their answers.
         self.row, self.columns = np.divmod(np.concatenate(found), len(lifts))
         self.logs = logs.table[sample.places[close][self.row], self.columns]

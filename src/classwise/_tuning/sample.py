@@ -18,7 +18,7 @@ from classwise._common.arrays import (
 from classwise._inputs.batch import Weights
 from classwise._tally.labels.classes import Classes
 from classwise._tally.predictions import Predictions
-from classwise._tally.rows.coded import BLOCK, Rows, Scores, stacked
+from classwise._tally.rows.coded import BLOCK, Rows, Scores, rows_in_block, stacked
 from classwise._tuning.folds import Folds
 from classwise._tuning.rule import DecisionRule, has_unscored, unscored
 
@@ -102,7 +102,9 @@ class LogScores:
                 highest[place, part], flat[at] = flat[at], -np.inf
             highest[2, part] = scores.max(axis=1)
 
-        threaded(rank, spans(len(rows), BLOCK // len(log_weights)), len(rows) * len(log_weights))
+        threaded(
+            rank, spans(len(rows), rows_in_block(len(log_weights))), len(rows) * len(log_weights)
+        )
         return columns, highest
 
 
