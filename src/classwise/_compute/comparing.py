@@ -51,7 +51,9 @@ def compared(
         return compare_recipes(baseline, candidate, options, names, missing)
     before, after = (each.with_rows("A comparison") for each in (baseline, candidate))
     paired = pair(before.predictions, after.predictions, names, missing)
-    options = replace(before.options, level=options.level, metrics=options.metrics)
+    level, metrics, options = options.level, options.metrics, before.options
+    if (level, metrics) != (options.level, options.metrics):
+        options = replace(options, level=level, metrics=metrics)
     comparison = compare_paired(paired, options, names, (baseline, candidate), missing)
     if after.predictions.rows_for("A comparison").is_remote:
         # The cluster may be gone by the time that the figures are read.

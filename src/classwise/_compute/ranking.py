@@ -28,9 +28,6 @@ from classwise._results.figures import Difference, Estimate, Finding
 from classwise._results.ranking import Leaderboard, RankedModel
 from classwise._results.report import Report
 
-# The corrections in a pair's test are taken to add at most so many standard errors to a lead.
-_SLACK = 0.5
-
 
 class _Test(NamedTuple):
     change: Difference
@@ -122,10 +119,7 @@ def ranked(
         ahead = [x for x in range(1, place) if merits[field[x]] > merits[field[place]]]
         if joint is None:
             return ahead
-        from scipy.special import ndtr
-
-        leads = joint.leads(place)
-        may_beat = joint.adjusted(place, ndtr(-leads - _SLACK)) < 1 - level
+        leads, may_beat = joint.leads(place), joint.least_p(place) < 1 - level
         return sorted((x for x in ahead if may_beat[x]), key=lambda x: -leads[x])
 
     behind, beaten_by = {at: untested(leader, at) for at in order if at not in tests}, {}

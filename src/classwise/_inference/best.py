@@ -62,6 +62,14 @@ class JointDifferences:
         doubt = max(_FEWEST_UNITS / self._units, _LEAST_DOUBT)
         return np.asarray(joint ** (1 - doubt) * bonferroni**doubt)
 
+    def least_p(self, model: int) -> Floats:
+        """For each rival, about the least adjusted p-value that the pair's own test could give."""
+        from scipy.special import ndtr
+
+        # That test's corrections shrink with the number of units.
+        slack = min(0.5, 4 / np.sqrt(self._units))
+        return self.adjusted(model, ndtr(-self.leads(model) - slack))
+
     def _simulated(self, model: int) -> tuple[int, Array]:
         """The number of close rivals, and their largest lead in each simulated test set, sorted."""
         if model not in self._largest:

@@ -183,6 +183,8 @@ class RowReader:
         return self.layout is not None and self.layout.id is not None
 
     def reweighted(self, weigh: Callable[[Rows], Rows] | None) -> "RowReader":
+        if weigh is self.maker.weigh:
+            return self
         return replace(self, maker=replace(self.maker, weigh=weigh))
 
     def source(self) -> Source[Rows]:
