@@ -89,14 +89,14 @@ def kept_by_kappa(truth, preds, cluster):
     return int((p.min(axis=1) * (len(preds) - 1) >= 0.05).sum())
 
 
-def family_sizes(gaps, rng):
+def family_sizes(gaps, kinds, rng):
     """The size of the set, and that under Bonferroni's bound."""
-    field = families(rng, gaps, 1000)
+    field = families(rng, gaps, 1000, kinds)
     return len(ranking(*field, "accuracy").may_be_best), kept_by_bonferroni(*field)
 
 
-def judge_sizes(rng):
-    truth, preds, cluster = field = judges(rng, 1)
+def judge_sizes(spread, rng):
+    truth, preds, cluster = field = judges(rng, spread)
     kept = cw.rank([cw.evaluate(truth, x, cluster=cluster) for x in preds], "kappa").may_be_best
     return len(kept), kept_by_kappa(*field)
 
@@ -152,11 +152,13 @@ CASES = {
     "6 models, among 24 worse": ("accuracy", tied_at_the_top, (6, 1000)),
     "scores": ("log_loss", tied_scores, (8, 200)),
 }
-# Thirty models in three families, with these gaps, and a field like a real leaderboard.
+# Fields of thirty correlated models with these gaps, and fields like a real leaderboard.
 FIELDS = {
-    "families 2 points apart": partial(family_sizes, np.arange(30) % 3 * 0.08),
-    "models spread evenly": partial(family_sizes, np.linspace(0, 0.1, 30)),
-    "33 judges of unequal skill": judge_sizes,
+    "families 2 points apart": partial(family_sizes, np.arange(30) % 3 * 0.08, 3),
+    "models spread evenly": partial(family_sizes, np.linspace(0, 0.1, 30), 3),
+    "a leader 4 points ahead of 29 equals": partial(family_sizes, np.sign(range(30)) * 0.16, 30),
+    "33 judges of unequal skill": partial(judge_sizes, 1),
+    "33 judges of like skill": partial(judge_sizes, 0.25),
 }
 
 
