@@ -163,7 +163,7 @@ def test_the_leaders_after_any_moves_are_those_of_a_fresh_ranking(decimals):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("metric", ["macro_f1", "weighted_precision", "gmean", "mcc"])
+@pytest.mark.parametrize("metric", ["macro_f1", "weighted_precision", "macro_npv", "gmean", "mcc"])
 def test_moving_at_once_copes_with_zeros_missing_scores_and_absent_classes(metric, monkeypatch):
     monkeypatch.setattr(search, "_FEW_ROWS", 0)
     truth, scores = model(600, 5, bias=0.02)

@@ -105,11 +105,8 @@ class _Shortlist:
         # Each score's row is a place among the `close` rows. The other rows keep their answers.
         self.row, self.columns = np.divmod(np.concatenate(found), len(lifts))
         self.logs = logs.table[sample.places[close][self.row], self.columns]
-        self.actual, self.mass, self._starts = (
-            sample.actual[close],
-            sample.mass[close],
-            run_starts(self.row),
-        )
+        self.actual, self.mass = sample.actual[close], sample.mass[close]
+        self._starts = run_starts(self.row)
         mass = sample.mass.copy()
         mass[close] = 0
         self._others = self._totals(first, sample.actual, mass)
@@ -128,10 +125,10 @@ class _Shortlist:
         return ClassCounts(tp, self.sample.support, wrong + tp, self.sample.support.sum())
 
     def _totals(self, columns: Ints, actual: Ints, mass: Floats) -> Floats:
+        """The mass of each class's wrong answers, and that of its right ones."""
         answers, size = self.sample.codes[columns], len(self.sample.classes)
-        return (
-            sum_by(2 * answers + (answers == actual), mass, 2 * size)[: 2 * size].reshape(-1, 2).T
-        )
+        cells = sum_by(2 * answers + (answers == actual), mass, 2 * size)
+        return cells[: 2 * size].reshape(-1, 2).T
 
     def _survey(
         self, lifts: Floats, first: Ints, highest: Floats, leads: Floats, share: float

@@ -16,6 +16,8 @@ _MOST_SWEEPS = 8
 _FEW_ROWS, _FEW_CLASSES = 5000, 10
 # A nearby part of a line has at least this many rows.
 _LEAST_NEARBY = 512
+# These peak where some classes are hardly answered, which short joint steps do not reach.
+_FAR_PEAKED = ("macro_precision", "weighted_precision")
 _MOST_BIDS = 200
 # Bidding ends after this many rounds that bring the targets no nearer.
 _PATIENCE = 10
@@ -26,7 +28,7 @@ def best_log_weights(sample: TuningRows, goal: Goal) -> tuple[Floats, float]:
     movable = goal.movable(sample.scored)
     plain, objective = np.zeros(len(sample.scored)), goal.maximize
     is_large = len(sample) > _FEW_ROWS or len(plain) > _FEW_CLASSES
-    if objective is not None and objective.code is None and is_large:
+    if is_large and objective and objective.code is None and objective.metric not in _FAR_PEAKED:
         log_weights = joint_log_weights(sample, objective)
         if not goal.targets:
             return log_weights, 0
