@@ -32,7 +32,8 @@ def weakest_curves(report: Report, metric_name: str, most: int) -> list[int]:
     if report.curves is None:
         return []
     has_curve = np.flatnonzero(~np.isnan(report.values(measure("auc")).value))
-    value = report.values(measure(metric_name)).value[has_curve]
+    # Rounding errors must not order equal figures, such as the AUCs of two classes.
+    value = report.values(measure(metric_name)).value[has_curve].round(12)
     return [int(code) for code in has_curve[np.argsort(value, kind="stable")[:most]]]
 
 
