@@ -6,7 +6,8 @@ import numpy as np
 
 from classwise._common.arrays import Array, Floats, Ints
 
-_BUCKETS_A_THRESHOLD, _ALL_BUCKETS = 16, 1 << 22
+# More buckets for each threshold leave fewer scores to search, while a ranking's fit the cache.
+_FEWEST_BUCKETS, _MOST_BUCKETS, _CACHED, _ALL_BUCKETS = 16, 128, 1 << 13, 1 << 23
 # Buckets are even up to this share of the thresholds, and then grow with their distance.
 _EVEN_SHARE = 1 / 128
 # The range in which float32 can still take differences.
@@ -29,7 +30,8 @@ class BinFinder:
         low, even, high = np.quantile(inside if len(inside) else [0], [0, _EVEN_SHARE, 1])
         gap = max(even - low, (high - low) / 2**20, abs(low) / 2**20, _SMALLEST)
         self._origin, self._shift = np.float32(low - gap), 0
-        wanted = min(_BUCKETS_A_THRESHOLD * len(rankings), _ALL_BUCKETS) // len(lengths)
+        wanted = np.clip(_CACHED, _FEWEST_BUCKETS * lengths.mean(), _MOST_BUCKETS * lengths.mean())
+        wanted = min(int(wanted), _ALL_BUCKETS // len(lengths))
         ends = self._leading_bits(np.array([low, high]))
         self._shift = max(int(np.ptp(ends) // max(wanted, 1)).bit_length(), 1)
         # Scores beyond the thresholds have a bucket at each end, and the spare threshold one more.
