@@ -188,22 +188,29 @@ def sorted_together(scores: Floats, places: Ints, out: Floats | None = None) -> 
     is_positive = np.bitwise_and(keys, 1, out=np.empty(len(keys), np.uint8), casting="unsafe")
     (marked,) = is_positive.view(bool).nonzero()
     del is_positive
-    own = keys.take(marked)
-    starts = run_starts(own)
-    first, own = marked.take(starts), own.take(starts)
+    # Beside the keys, these arrays set the peak memory of a report, so each is narrow or brief.
+    narrow = np.int32 if len(keys) < 1 << 31 else np.int64
+    starts = run_starts(keys.take(marked))
+    first, starts = marked.take(starts), starts.astype(narrow)
     del marked
-    positives, negatives = np.empty(
-        (2, len(own) + 1, 2), np.int32 if len(keys) < 1 << 31 else np.int64
-    )
+    own = keys.take(first) - 1
+    below = np.subtract(first, starts, dtype=narrow)
+    # In a tie, the negatives come just before the positives.
+    first -= 1
+    (tied,) = (keys.take(first) == own).nonzero()
+    tied_below = keys.searchsorted(own[tied]) - starts[tied]
+    # The bin above a threshold starts after its last positive.
+    first += np.diff(starts, append=narrow(len(places))) + 1
+    lowest = np.empty(len(own) + 1, keys.dtype)
+    lowest[0] = keys[0]
+    keys.take(first, out=lowest[1:], mode="clip")
+    del first, keys
+    positives, negatives = np.empty((2, len(own) + 1, 2), narrow)
     positives[:-1, 0], positives[-1, 0] = starts, len(places)
     positives[:, 1] = positives[:, 0]
-    negatives[0, 0], negatives[-1, 1] = 0, len(keys) - len(places)
-    negatives[:-1, 1] = negatives[1:, 0] = first - starts
-    # In a tie, the negatives come just before the positives.
-    own -= 1
-    (tied,) = (keys.take(first - 1) == own).nonzero()
-    negatives[tied, 1] -= first[tied] - keys.searchsorted(own[tied])
-    lowest = keys.take(positives[:, 0] + negatives[:, 0], mode="clip")
+    negatives[0, 0], negatives[-1, 1] = 0, scores.size - len(places)
+    negatives[:-1, 1] = negatives[1:, 0] = below
+    negatives[tied, 1] = tied_below
     own >>= 1
     lowest >>= 1
     sides = BinCounts(positives.ravel()), BinCounts(negatives.ravel())

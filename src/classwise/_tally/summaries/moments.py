@@ -184,15 +184,17 @@ class CountConfidence:
             is_right = rows.actual == rows.predicted if rows.was_right is None else rows.was_right
             return np.asarray(rows.confidence, float), is_right
         scores = scores_of(rows)
-        top, confidence = np.empty(len(rows), np.intp), np.empty(len(rows))
+        is_right, confidence = np.empty(len(rows), bool), np.empty(len(rows))
+        own = scores.scoring.columns_of(rows.actual)
 
         def fill(part: slice) -> None:
             shares = scores[part].narrow_probabilities()
-            top[part] = top_columns(shares)
-            confidence[part] = shares.take(np.arange(0, shares.size, shares.shape[1]) + top[part])
+            top = top_columns(shares)
+            is_right[part] = top == own[part]
+            confidence[part] = shares.take(np.arange(0, shares.size, shares.shape[1]) + top)
 
         threaded(fill, spans(len(rows), BLOCK // scores.values.shape[1]), scores.values.size)
-        return confidence, top == scores.scoring.columns_of(rows.actual)
+        return confidence, is_right
 
     def _of_positive(self, rows: Rows, code: int) -> tuple[Floats, Mask]:
         is_positive = rows.actual == code
