@@ -211,6 +211,14 @@ def test_a_backslash_before_a_closing_quote_is_text(read, write):
     assert read(write(text)) == {"path": ["C:\\a\\", "C:\\b\\"], "label": ["x", "y"]}
 
 
+def test_quotes_inside_long_texts_hide_no_separator(read, write):
+    long = "word " * 100
+    text = f'text,label\n"{long}, ""x""\n",a\n'
+    assert read(write(text)) == {"text": [f'{long}, "x"\n'], "label": ["a"]}
+    with pytest.raises(InputError, match="found 3 values where the table has 2"):
+        read(write(f'{text}{long}15",17" screen,b\n'))
+
+
 def test_mixed_escapes_are_refused_by_name(read, write):
     with pytest.raises(InputError, match="backslash"):
         read(write('text,label\n"a ""b""",x\n"c \\"d, e\\"",y\n'))

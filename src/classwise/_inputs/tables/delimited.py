@@ -11,6 +11,7 @@ from functools import cached_property
 from itertools import chain, islice, takewhile
 from typing import IO
 
+import numpy as np
 import polars as pl
 
 from classwise._common.errors import InputError, option
@@ -172,7 +173,10 @@ class Chunker:
         not_data = self._not_data(has_quotes=b'"' in marks)
         checks = [pl.lit(True), *(~pl.first().str.contains(each) for each in not_data)]
         if b'"' in marks:
-            checks.append(pl.first().str.contains(self._quoted_rows))
+            # Long texts have few marks, which are quicker to check than all their characters.
+            by_marks = 8 * len(marks) < len(data) and self._quotes_whole_cells(data)
+            cells = pl.lit(marks.decode()) if by_marks else pl.first()
+            checks.append(cells.str.contains(self._quoted_rows))
         elif marks != (self.separator * (self.width - 1) + "\n").encode() * lines:
             return None
         try:
@@ -182,6 +186,16 @@ class Chunker:
             # The pattern for thousands of quoted columns is too large.
             return None
         return Block(data, line, line + lines + max(len(text) - len(rows), 0))
+
+    def _quotes_whole_cells(self, data: bytes) -> bool:
+        """Whether no text lies just outside a pair of quotes, so the marks alone show the cells."""
+        codes, is_mark = np.frombuffer(data, np.uint8), np.ones(256, bool)
+        is_mark[list(self._unmarked)] = False
+        (outside,) = (codes == ord('"')).nonzero()
+        # Before the first byte comes the last, which ends a line.
+        outside[::2] -= 1
+        outside[1::2] += 1
+        return bool(is_mark.take(codes.take(outside)).all())
 
     @cached_property
     def _unmarked(self) -> bytes:
