@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import f1_score
 from tuning.models import codes, model, recall
 
 import classwise as cw
@@ -88,12 +89,37 @@ def test_the_gain_is_against_the_predictions_that_were_given():
     assert "scores-disagree" in codes(tuning)
 
 
-def test_rows_without_scores_stay_misses():
+@pytest.mark.parametrize("has_answers", [False, True])
+def test_rows_without_scores_stay_misses(has_answers):
     truth, scores = model()
+    pred = scores.argmax(axis=1) if has_answers else None
     scores[:60] = np.nan
-    tuning = cw.evaluate(truth, scores=scores, missing="wrong").tune(recall={0: 1})
+    tuning = cw.evaluate(truth, pred, scores=scores, missing="wrong").tune(recall={0: 1})
     assert not tuning.reached
     assert tuning.to_dict()["aims"][0]["tuned"] == np.sum(truth[60:] == 0) / np.sum(truth == 0)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("classes", [2, 4, 12])
+@pytest.mark.parametrize("calibrate", [None, "temperature", "bias"])
+@pytest.mark.parametrize(
+    "goal", [{"maximize": "macro_f1"}, {"recall": {1: 0.85}}, {"recall": {0: 0.9}}], ids=str
+)
+def test_rows_whose_probabilities_are_all_0_are_tuned_as_they_are_applied(goal, calibrate, classes):
+    truth, scores = model(900, classes)
+    scores[:60] = 0
+    result = cw.evaluate(truth, scores=scores, score_kind="probability")
+    tuning = result.tune(**goal, calibrate=calibrate)
+    answers = tuning.rule.apply(scores, score_kind="probability")
+    reverse = {"classes": [*range(classes)][::-1], "score_kind": "probability"}
+    assert (tuning.rule.apply(scores[:, ::-1], **reverse) == answers).all()
+    if "recall" in goal:
+        ((label, least),) = goal["recall"].items()
+        found = np.mean(answers[truth == label] == label)
+        assert tuning.reached == (found >= least)
+    else:
+        found = f1_score(truth, answers, average="macro")
+    assert tuning.to_dict()["aims"][0]["tuned"] == pytest.approx(found)
 
 
 @pytest.mark.parametrize("seed", range(5))

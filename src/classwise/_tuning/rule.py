@@ -152,7 +152,11 @@ class DecisionRule:
             range(scores.values.shape[1])
         )
         if is_given and self._on_given is not None:
-            return top_columns(scores.values * self._on_given)
+            places = top_columns(scores.values * self._on_given)
+            if self.temperature is not None:
+                # Calibration gives even odds where every probability is 0.
+                places[(places == 0) & (scores.values[:, 0] == 0)] = self._factors.argmax()
+            return places
         if self.temperature is not None and self.takes_highest:
             return top_columns(self.calibrated_logits(scores, columns))
         return top_columns(self.probabilities(scores, columns) * self._factors)
@@ -206,6 +210,36 @@ class DecisionRule:
 
 
 @dataclass(frozen=True)
+class Unscored:
+    """Finds the rows whose scores were missing, which no rule can answer.
+
+    Their placeholder is also a real score, so a row must lack an answer too where that can tell.
+    """
+
+    # The code for no answer, or None if every row has scores.
+    no_answer: int | None = None
+    # Whether the model's own answers include some for rows without scores.
+    may_be_answered: bool = False
+
+    @classmethod
+    def among(cls, predictions: Predictions) -> "Unscored":
+        has_gaps = bool(predictions.input.screening.get("empty", "scores"))
+        if not (has_gaps or predictions.has_answers):
+            return cls()
+        return cls(len(predictions.classes), has_gaps and predictions.input.has_predictions)
+
+    def __call__(self, rows: Rows) -> Ints:
+        if self.no_answer is None or rows.scores is None:
+            return np.empty(0, np.intp)
+        values: Floats = rows.scores.values
+        blank = no_score(rows.scores.scoring, values.shape[1])
+        is_any = self.may_be_answered and values.shape[1] > 1
+        (rest,) = (values[:, 0] == blank if is_any else rows.predicted == self.no_answer).nonzero()
+        found: Ints = rest[(values[rest] == blank).all(axis=1)]
+        return found
+
+
+@dataclass(frozen=True)
 class Decide:
     """Replaces the predictions of rows, and calibrates their scores. It pickles, for workers."""
 
@@ -213,7 +247,7 @@ class Decide:
     columns: tuple[int, ...]
     # The number of classes, which is the code for no answer.
     size: int
-    has_unscored: bool = True
+    unscored: Unscored = Unscored()
     # Without this, the scores stay as given, for a caller that reads only the answers.
     calibrates: bool = True
 
@@ -230,7 +264,7 @@ class Decide:
         scoring = class_scoring(predictions, "A rule")
         columns = rule.columns_among([classes.labels[code] for code in scoring.classes])
         rule.check_kind(scoring.kind)
-        return cls(rule, columns, len(classes), has_unscored(predictions))
+        return cls(rule, columns, len(classes), Unscored.among(predictions))
 
     def __call__(self, rows: Rows) -> Rows:
         if self.rule.keeps_predictions:
@@ -242,7 +276,7 @@ class Decide:
         assert scores is not None
         codes = np.append(np.take(scores.scoring.classes, self.columns), self.size)
         predicted = codes.astype(rows.predicted.dtype)[self.rule.choose(scores, self.columns)]
-        blank = unscored(rows, self.size) if self.has_unscored else np.empty(0, np.intp)
+        blank = self.unscored(rows)
         predicted[blank] = self.size
         if self.rule.temperature is not None and self.calibrates:
             values, whole = np.empty(scores.values.shape), scores
@@ -280,23 +314,6 @@ def plain_rule(predictions: Predictions) -> DecisionRule:
     scoring = class_scoring(predictions, "Tuning")
     classes = Classes(tuple(predictions.classes.labels[code] for code in scoring.classes))
     return DecisionRule(classes, (1.0,) * len(classes), score_kind=scoring.kind)
-
-
-def has_unscored(predictions: Predictions) -> bool:
-    """Whether some rows may lack scores, so that `unscored` must look for them."""
-    return predictions.has_answers or bool(predictions.input.screening.get("empty", "scores"))
-
-
-def unscored(rows: Rows, size: int) -> Ints:
-    """The rows whose scores were missing, which no rule can answer."""
-    assert rows.scores is not None
-    values: Floats = rows.scores.values
-    blank = no_score(rows.scores.scoring, values.shape[1])
-    # In a single column the placeholder is also a real score, so the row must lack an answer too.
-    is_possible = (values[:, 0] == blank) & ((values.shape[1] > 1) | (rows.predicted == size))
-    (possible,) = is_possible.nonzero()
-    found: Ints = possible[(values[possible] == blank).all(axis=1)]
-    return found
 
 
 def usable_scoring(predictions: Predictions, subject: str) -> Scoring:

@@ -20,7 +20,7 @@ from classwise._tally.labels.classes import Classes
 from classwise._tally.predictions import Predictions
 from classwise._tally.rows.coded import BLOCK, Rows, Scores, rows_in_block, stacked
 from classwise._tuning.folds import Folds
-from classwise._tuning.rule import DecisionRule, has_unscored, unscored
+from classwise._tuning.rule import DecisionRule, Unscored
 
 # This is below the logarithm of any weighted probability but zero.
 _NO_ANSWER = -1e4
@@ -60,6 +60,9 @@ class LogScores:
             table[:] = _NO_ANSWER
         else:
             threaded(fill, spans(len(is_scored), BLOCK // width), table.size)
+            # Where every probability is 0, a rule answers the first class, whatever its weights.
+            (zeros,) = (table[:, 0] == -np.inf).nonzero()
+            table[zeros[table[zeros, :-1].max(axis=1) == -np.inf], 0] = _NO_ANSWER / 2
         table[:, -1], table[~is_scored, :-1] = _NO_ANSWER, -np.inf
         return table
 
@@ -239,8 +242,8 @@ def draw(predictions: Predictions, folds: Folds, *, by_confidence: bool = False)
     rows = rows if by_confidence else replace(rows, confidence=None)
     mass, is_scored = rows.weights.mass, np.ones(len(rows), bool)
     assert mass is not None
-    if scoring and has_unscored(predictions):
-        is_scored[unscored(rows, len(classes))] = False
+    if scoring:
+        is_scored[Unscored.among(predictions)(rows)] = False
     return TuningRows(
         classes,
         scored,
