@@ -121,6 +121,10 @@ def tune_every_recall(rows, classes):
     return tune(rows, classes, recall=dict.fromkeys(range(classes), 0.3) | {0: 0.85})
 
 
+def tune_out_of_reach(rows, classes):
+    return tune(rows, classes, recall=dict.fromkeys(range(classes), 0.99))
+
+
 def tune_costs(rows, classes):
     return tune(rows, classes, costs=prices(classes))
 
@@ -147,9 +151,11 @@ JOBS = {
     "monitor": (monitor, "periods"),
     "tune-recall": (partial(tune, recall={0: 0.85}),),
     "tune-every-recall": (tune_every_recall,),
+    "tune-out-of-reach": (tune_out_of_reach,),
     "tune-precision": (partial(tune, precision={0: 0.85}),),
     "tune-guarantee": (partial(tune, recall={0: 0.85}, guarantee=True),),
     "tune-maximize": (partial(tune, maximize="macro_f1"),),
+    "tune-mean-precision": (partial(tune, maximize="macro_precision"),),
     "tune-costs": (tune_costs,),
     "tune-accuracy": (partial(tune, answered_accuracy=0.8),),
     "tune-answer-rate": (partial(tune, answer_rate=0.8),),

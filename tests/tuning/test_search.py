@@ -4,7 +4,13 @@ from functools import partial
 
 import numpy as np
 import pytest
-from sklearn.metrics import balanced_accuracy_score, cohen_kappa_score, f1_score, matthews_corrcoef
+from sklearn.metrics import (
+    balanced_accuracy_score,
+    cohen_kappa_score,
+    f1_score,
+    matthews_corrcoef,
+    precision_score,
+)
 from tuning.models import broken, model, precision, recall
 
 import classwise as cw
@@ -174,3 +180,31 @@ def test_moving_at_once_copes_with_zeros_missing_scores_and_absent_classes(metri
     )
     (aim,) = result.tune(maximize=metric).to_dict()["aims"]
     assert aim["tuned"] > result[metric].value
+
+
+def test_a_mean_of_precisions_comes_near_the_exact_search(monkeypatch):
+    truth, scores = model(6000, 20, bias=1, skill=1.8)
+
+    def tuned():
+        rule = cw.evaluate(truth, scores=scores).tune(maximize="macro_precision").rule
+        return precision_score(truth, rule.apply(scores), average="macro", zero_division=0)
+
+    jointly = tuned()
+    monkeypatch.setattr(search, "_FEW_ROWS", 6000)
+    monkeypatch.setattr(search, "_FEW_CLASSES", 20)
+    assert jointly > tuned() - 0.04
+
+
+def test_floors_far_out_of_reach_are_given_up_early_and_still_brought_nearer(monkeypatch):
+    truth, scores = model(2000, 30, bias=0.01, skill=1)
+    moves, move = [], search._move
+    monkeypatch.setattr(search, "_move", lambda *x, **y: moves.append(1) or move(*x, **y))
+    tuning = cw.evaluate(truth, scores=scores).tune(recall=dict.fromkeys(range(30), 0.9))
+    before, after = (
+        balanced_accuracy_score(truth, x)
+        for x in (scores.argmax(axis=1), tuning.rule.apply(scores))
+    )
+    assert not tuning.reached
+    assert after > before
+    # Each of the six fits would otherwise bid for this many rounds.
+    assert len(moves) < 6 * 30 * search._PATIENCE

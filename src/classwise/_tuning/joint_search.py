@@ -7,6 +7,7 @@ shortened so as not to overshoot (a damped Jacobi iteration).
 
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from classwise._tally.counts.confusion import ClassCounts
 from classwise._tally.labels.classes import Classes
 from classwise._tally.rows.coded import rows_in_block
 from classwise._tuning.goal import Objective
-from classwise._tuning.line_search import LIMIT
+from classwise._tuning.line_search import LIMIT, TopTwo
 from classwise._tuning.sample import TuningRows
 
 # A search ends when a round over the classes gains less than this.
@@ -33,6 +34,10 @@ _STEPS, _LEAST_SHARE, _LEAST_NEAR = 32, 1 / 8, 128
 _SETTLED = 0.2
 # With many rows a class, a subsample is fitted first. If that gains much, it is the warm start.
 _MANY_A_CLASS, _FEW_A_CLASS, _FAR = 8000, 2000, 0.01
+# These peak where a few classes take all the doubtful rows, which short steps do not reach.
+_FAR_PEAKED = ("macro_precision", "weighted_precision")
+# The starts that are tried for them: so many of the smallest classes take so many of the rows.
+_CLASS_SHARES, _ROW_SHARES = (0, 0.1, 0.3), (0.5, 0.75, 0.9)
 
 
 def optimism(sample: TuningRows, changed: Floats) -> Floats:
@@ -43,11 +48,28 @@ def optimism(sample: TuningRows, changed: Floats) -> Floats:
 
 def joint_log_weights(sample: TuningRows, objective: Objective) -> Floats:
     """The logarithm of a weight for each score column."""
-    plain = np.zeros(len(sample.scored))
-    if len(sample) < _MANY_A_CLASS * len(plain):
-        return _climb(sample, objective, plain, 1)[0]
-    start, gain = _climb(sample.thinned(_FEW_A_CLASS), objective, plain, 1)
-    return _climb(sample, objective, start if gain > _FAR else plain, _LEAST_SHARE)[0]
+    is_thinned = len(sample) >= _MANY_A_CLASS * len(sample.scored)
+    few = sample.thinned(_FEW_A_CLASS) if is_thinned else sample
+    is_far = objective.metric in _FAR_PEAKED
+    start = _far_start(few, objective) if is_far else np.zeros(len(sample.scored))
+    found, gain = _climb(few, objective, start, 1)
+    if not is_thinned:
+        return found
+    return _climb(sample, objective, found if gain > _FAR else start, _LEAST_SHARE)[0]
+
+
+def _far_start(sample: TuningRows, objective: Objective) -> Floats:
+    """The plain log weights, or better ones under which some small classes take most rows."""
+    by_size = sample.support[sample.codes[:-1]].argsort(kind="stable")
+    logs = sample.log_scores.rough.table[sample.places[:: len(sample) // 1000 + 1]]
+    starts, row = [np.zeros(len(by_size))], sample.support.sum() / sample.rows
+    for order, share in product((by_size, by_size[::-1]), _CLASS_SHARES):
+        takers = order[: max(int(share * len(order)), 1)]
+        gaps = (logs.max(axis=1) - logs[:, takers].max(axis=1)).clip(0, LIMIT)
+        is_taker = np.isin(np.arange(len(by_size)), takers)
+        starts += [lift * is_taker for lift in np.quantile(gaps.astype(float), _ROW_SHARES)]
+    merits = [objective.merit(TopTwo(sample, each).counts, sample.classes, row) for each in starts]
+    return starts[int(np.argmax(merits))]
 
 
 def _climb(

@@ -16,11 +16,12 @@ _MOST_SWEEPS = 8
 _FEW_ROWS, _FEW_CLASSES = 5000, 10
 # A nearby part of a line has at least this many rows.
 _LEAST_NEARBY = 512
-# These peak where some classes are hardly answered, which short joint steps do not reach.
-_FAR_PEAKED = ("macro_precision", "weighted_precision")
 _MOST_BIDS = 200
 # Bidding ends after this many rounds that bring the targets no nearer.
 _PATIENCE = 10
+# Targets are far off when they lack this much on average, and 1 in all. A search then tries only
+# nearby weights, and ends with a round that takes less than this share off the shortfall.
+_FAR_OFF, _STALLED = 0.02, 0.05
 
 
 def best_log_weights(sample: TuningRows, goal: Goal) -> tuple[Floats, float]:
@@ -28,7 +29,7 @@ def best_log_weights(sample: TuningRows, goal: Goal) -> tuple[Floats, float]:
     movable = goal.movable(sample.scored)
     plain, objective = np.zeros(len(sample.scored)), goal.maximize
     is_large = len(sample) > _FEW_ROWS or len(plain) > _FEW_CLASSES
-    if is_large and objective and objective.code is None and objective.metric not in _FAR_PEAKED:
+    if is_large and objective and objective.code is None:
         log_weights = joint_log_weights(sample, objective)
         if not goal.targets:
             return log_weights, 0
@@ -75,6 +76,7 @@ def _auction(top_two: TopTwo, goal: Goal) -> None:
     scored = top_two.sample.scored
     bidders = {column: goal.about(scored[column]) for column in Goal(goal.targets).movable(scored)}
     best, nearest, last_gain = top_two.log_weights, _shortfall(top_two, goal), 0
+    before = np.inf
     for round in range(_MOST_BIDS):
         for column, own in bidders.items():
             if goal.is_guaranteed or own.shortfall(top_two.counts):
@@ -82,10 +84,19 @@ def _auction(top_two: TopTwo, goal: Goal) -> None:
         missing = _shortfall(top_two, goal)
         if missing < nearest:
             best, nearest, last_gain = top_two.log_weights, missing, round
-        if nearest == 0 or round - last_gain >= _PATIENCE:
+        if nearest == 0 or round - last_gain >= _PATIENCE or _is_stalled(goal, before, missing):
             break
+        before = missing
     for column in np.flatnonzero(best != top_two.log_weights).tolist():
         top_two.move(column, best[column])
+
+
+def _is_far_off(goal: Goal, missed: float) -> bool:
+    return missed > max(1, _FAR_OFF * len(goal.targets))
+
+
+def _is_stalled(goal: Goal, before: float, after: float) -> bool:
+    return _is_far_off(goal, after) and after > (1 - _STALLED) * before
 
 
 def _missed(goal: Goal, line: LineSearch, outcomes: Outcomes) -> list[Floats]:
@@ -94,11 +105,13 @@ def _missed(goal: Goal, line: LineSearch, outcomes: Outcomes) -> list[Floats]:
 
 def _climb(top_two: TopTwo, goal: Goal, movable: list[int]) -> None:
     """Coordinate ascent on the targets first, then the objective, then the fewest broken rows."""
-    before, weigh = np.inf, partial(losses_of, goal, plain=0)
+    before, missed, weigh = np.inf, np.inf, partial(losses_of, goal, plain=0)
     for _ in range(_MOST_SWEEPS if len(movable) > 1 else 1):
         for column in movable:
             after = _move(top_two, column, goal, weigh, may_be_local=len(movable) > 1)
-        if after == before or abs(before - after) < LEAST_GAIN:
+        had_missed, missed = missed, float(goal.shortfall(top_two.counts))
+        is_settled = after == before or abs(before - after) < LEAST_GAIN
+        if is_settled or _is_stalled(goal, had_missed, missed):
             break
         before = after
 
@@ -140,7 +153,8 @@ def _move(
 ) -> float:
     """Take the log weight of least loss, and of those the nearest. Returns its two first losses.
 
-    On many rows, a nearby one will do if it meets the targets and is not the furthest tried.
+    On many rows, a nearby one will do if it is not the furthest tried, and the targets are met or
+    far off.
     """
     sample = top_two.sample
     count = max(sample.sizes[sample.codes[column]] // 2, _LEAST_NEARBY)
@@ -150,7 +164,8 @@ def _move(
         outcomes = _tried(line, goal)
         losses, distance = weigh(line, outcomes), np.abs(outcomes.log_weights - line.log_weight)
         best = least([*losses, distance])
-        if not losses[0][best] and (0 < best < len(distance) - 1 or not distance[best]):
+        is_decided = not losses[0][best] or _is_far_off(goal, losses[0][best])
+        if is_decided and (0 < best < len(distance) - 1 or not distance[best]):
             break
     if distance[best] > 0:
         top_two.move(column, outcomes.log_weights[best])
