@@ -11,7 +11,7 @@ import polars as pl
 
 from classwise._api.pipeline import with_rules_columns
 from classwise._api.rule import Rule
-from classwise._common.arrays import Floats, Mask
+from classwise._common.arrays import Floats, Mask, spans
 from classwise._common.errors import InputError, option
 from classwise._common.words import counted, listed, percent, quoted, shorten, visible
 from classwise._inputs.columns.applied import (
@@ -31,7 +31,7 @@ from classwise._inputs.screening import SCORE_RANGES
 from classwise._inputs.unlabelled import Unlabelled, kept_name, with_added
 from classwise._results.rule import ROLES
 from classwise._tally.labels.extraction import needs_reading, read_answers
-from classwise._tally.rows.coded import Scores, Scoring
+from classwise._tally.rows.coded import BLOCK, Scores, Scoring
 from classwise._tuning.rule import KIND_NAMES, TELLING_ROWS, reaches
 
 
@@ -185,8 +185,11 @@ class Application:
         labels = pl.Series([*(rule.classes.labels if is_uniform else rule.classes.names), None])
         added = {PREDICTION: labels.gather(places)}
         if rule.temperature is not None:
-            shares = np.where(is_blank[:, None], np.nan, rule.probabilities(scores, columns))
-            for name, column in zip(rule.classes.names, shares.T, strict=True):
+            shares = np.empty((len(columns), len(values)))
+            for part in spans(len(values), BLOCK // len(columns)):
+                shares[:, part] = rule.probabilities(scores[part], columns).T
+            shares[:, is_blank] = np.nan
+            for name, column in zip(rule.classes.names, shares, strict=True):
                 added[f"calibrated_{name}"] = pl.Series(column, nan_to_null=True)
         return added
 

@@ -78,8 +78,8 @@ class Counts:
 
 @dataclass(frozen=True)
 class RawCounts:
-    # Parts merge only once they are of similar size, so that adding a small batch does not cost a
-    # pass over all earlier cells.
+    # Large parts merge only once their cells have doubled, so that adding a small batch does not
+    # cost a pass over all earlier cells.
     parts: tuple[Counts, ...]
     screening: Screening = field(default_factory=Screening)
     # The number of score columns; None until a row with scores has been seen.
@@ -123,8 +123,10 @@ class RawCounts:
                 "Every row needs one score for each class."
             )
         parts = [*self.parts, *other.parts]
-        while len(parts) > 1 and len(parts[-2].cells) <= max(2 * len(parts[-1].cells), _SMALL):
+        while len(parts) > 1 and len(parts[-2].cells) <= _SMALL:
             parts[-2:] = [_merged(parts[-2:])]
+        if len(parts) > 1 and sum(len(each.cells) for each in parts) >= 2 * len(parts[0].cells):
+            parts = [_merged(parts)]
         return RawCounts(
             parts=tuple(parts),
             screening=self.screening + other.screening,
