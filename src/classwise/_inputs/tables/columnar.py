@@ -175,7 +175,8 @@ class Scan(Table):
                     )
                     categories = dict.fromkeys([*order, *used.to_series()])
                     query = query.with_columns(text.cast(pl.Enum(list(categories))))
-            yield from query.collect_batches(chunk_size=self._step(self.columns))
+            # These are read beside `frames`, and Polars holds several batches ahead of each.
+            yield from query.collect_batches(chunk_size=self._step(self.columns) // 4 or 1)
 
     def _reading(self) -> AbstractContextManager[None]:
         return self._file.reading(self._kind, *_FAILURES[:2]) if self._file else nullcontext()
