@@ -113,6 +113,12 @@ def run_starts(ordered: Array) -> Ints:
     return is_new.nonzero()[0]
 
 
+def odd_places(numbers: Ints) -> Ints:
+    """Where the odd numbers are, found with one byte of scratch space for each number."""
+    is_odd = np.bitwise_and(numbers, 1, out=np.empty(len(numbers), np.uint8), casting="unsafe")
+    return is_odd.view(bool).nonzero()[0]
+
+
 def renumbered(codes: Ints) -> tuple[Ints, Ints]:
     """`np.unique` with the inverse, but with no sort where the codes lie close together."""
     space = int(codes.max(initial=0)) + 1

@@ -130,10 +130,8 @@ def _on_evidence(
         more = to_settle(comparison, of, target.code, change.high - change.value, gap, tests)
         text = f"{tested.text}, but the change is too large to pass. About {more} would settle it"
         return replace(tested, outcome="inconclusive", text=text)
-    limit, is_asked = (
-        max(MUST_RULE_OUT, tolerance),
-        name == "accuracy" and _must_rule_out(comparison),
-    )
+    limit = max(MUST_RULE_OUT, tolerance)
+    is_asked = name == "accuracy" and _must_rule_out(comparison)
     if is_asked and holds(fall := possible_fall(comparison, change), ">=", limit):
         reason = f"may have fallen by {fall:.2f}"
         text = f"{tested.text}, but a fall of {fall:.2f} is not ruled out. "

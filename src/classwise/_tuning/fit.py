@@ -129,11 +129,8 @@ def _with_short_weights(rule: DecisionRule, sample: TuningRows) -> DecisionRule:
     """Round the weights as far as changes no answer, so that the printed ones are the rule."""
     if rule.weights is None or rule.takes_highest:
         return rule
-    exact, scores, columns = (
-        np.log(rule.weights),
-        sample.drawn_rows.scores,
-        tuple(range(len(rule.weights))),
-    )
+    exact, scores = np.log(rule.weights), sample.drawn_rows.scores
+    columns = tuple(range(len(exact)))
     assert scores is not None
     _, (highest, following, _) = sample.log_scores.rough.leaders(sample.places, np.append(exact, 0))
     for digits in range(3, 17):

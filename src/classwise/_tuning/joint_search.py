@@ -36,7 +36,7 @@ _SETTLED = 0.2
 _MANY_A_CLASS, _FEW_A_CLASS, _FAR = 8000, 2000, 0.01
 # These peak where a few classes take all the doubtful rows, which short steps do not reach.
 _FAR_PEAKED = ("macro_precision", "weighted_precision")
-# The starts that are tried for them: so many of the smallest classes take so many of the rows.
+# Their starts: so many of the smallest classes, or of the largest, take so many of the rows.
 _CLASS_SHARES, _ROW_SHARES = (0, 0.1, 0.3), (0.5, 0.75, 0.9)
 
 
@@ -59,13 +59,14 @@ def joint_log_weights(sample: TuningRows, objective: Objective) -> Floats:
 
 
 def _far_start(sample: TuningRows, objective: Objective) -> Floats:
-    """The plain log weights, or better ones under which some small classes take most rows."""
+    """The plain log weights, or better ones under which a few classes take most rows."""
     by_size = sample.support[sample.codes[:-1]].argsort(kind="stable")
     logs = sample.log_scores.rough.table[sample.places[:: len(sample) // 1000 + 1]]
     starts, row = [np.zeros(len(by_size))], sample.support.sum() / sample.rows
+    highest = logs.max(axis=1)
     for order, share in product((by_size, by_size[::-1]), _CLASS_SHARES):
         takers = order[: max(int(share * len(order)), 1)]
-        gaps = (logs.max(axis=1) - logs[:, takers].max(axis=1)).clip(0, LIMIT)
+        gaps = (highest - logs[:, takers].max(axis=1)).clip(0, LIMIT)
         is_taker = np.isin(np.arange(len(by_size)), takers)
         starts += [lift * is_taker for lift in np.quantile(gaps.astype(float), _ROW_SHARES)]
     merits = [objective.merit(TopTwo(sample, each).counts, sample.classes, row) for each in starts]
@@ -228,12 +229,8 @@ class _Round:
 
     def _along(self, turns: _Turns, sign: int) -> Floats:
         """By step and class, the change in merit and in the class's answers."""
-        near, sample, now, size = (
-            self._near,
-            self._near.sample,
-            self._counts,
-            len(self._near.sample.classes),
-        )
+        near, sample, now = self._near, self._near.sample, self._counts
+        size = len(sample.classes)
         mass, actual = near.mass[turns.rows], near.actual[turns.rows]
         own, rivals = sample.codes[turns.columns], sample.codes[turns.rivals]
         step = (turns.gaps / near.reach[turns.columns] * _STEPS).astype(np.intp)

@@ -104,11 +104,8 @@ class LineSearch:
         right = sample.right_before[self.rows]
         kept = gained(right * is_positive) + left(right * is_rival_right, step, 1)[:, 0]
         if self.rest is not None:
-            predicted, tp, kept = (
-                predicted + self.rest[0],
-                tp + self.rest[1],
-                kept + self.rest[2].sum(),
-            )
+            predicted, tp = predicted + self.rest[0], tp + self.rest[1]
+            kept = kept + self.rest[2].sum()
         counts = ClassCounts(tp, sample.support, predicted, sample.support.sum())
         return Outcomes(log_weights, counts, sample.all_right_before - kept, tp.sum(axis=1) - kept)
 

@@ -242,7 +242,7 @@ class CurveValues:
             return by_term[[-1 if measure.average == "weighted" else -len(self.averages)]]
         columns, found = self.curves.scored.columns, np.zeros(len(self.curves.scored.classes))
         found[self._has_rows] = by_term[: -len(self.averages)]
-        return np.where((columns >= 0) & self._defined[columns], found, np.nan)
+        return np.where((columns >= 0) & self.curves.defined[columns], found, np.nan)
 
     @property
     def _has_rows(self) -> Mask:
@@ -259,7 +259,10 @@ class CurveValues:
     @cached_property
     def _values(self) -> Floats:
         """Each curve's value and its error bound; 0 where the value is undefined."""
-        found, is_exact = np.zeros((2, len(self._defined))), all(x.exact for x in self.curves.ranks)
+        found, is_exact = (
+            np.zeros((2, len(self.curves.defined))),
+            all(x.exact for x in self.curves.ranks),
+        )
 
         def fill(curves: Ints, s: CurveShares) -> None:
             found[0, curves] = np.minimum(s.mean(self.metric.formula(s))[:, 0], 1)
@@ -273,14 +276,10 @@ class CurveValues:
     def _figures(self) -> list[Floats]:
         return [self._with_averages(each) for each in self._values]
 
-    @property
-    def _defined(self) -> Mask:
-        return self.curves.defined
-
     @cached_property
     def averages(self) -> list[CurveAverage]:
         """The macro average, then the weighted one."""
-        members = self._defined & self.curves.averaged
+        members = self.curves.defined & self.curves.averaged
         mass = members * self.curves.masses[0]
         macro, weighted = (each / (each.sum() or 1) for each in (members, mass))
         if not self.curves.is_plain:
@@ -296,7 +295,7 @@ class CurveValues:
 
     @cached_property
     def _optimism(self) -> Floats:
-        found, optimism = np.zeros(len(self._defined)), self.metric.optimism
+        found, optimism = np.zeros(len(self.curves.defined)), self.metric.optimism
         if optimism is not None:
             self.curves.in_batches(lambda at, s: found.put(at, s.mean(optimism(s))), coarse=True)
         return found
@@ -306,7 +305,7 @@ class CurveValues:
         scored = self.curves.scored
         lacking = scored.columns < 0
         if self.curves.one_vs_rest.pool is None:
-            lacking |= ~self._defined[scored.columns]
+            lacking |= ~self.curves.defined[scored.columns]
         codes = np.flatnonzero(lacking & scored.classes.included & self._has_rows).tolist()
         if not codes:
             return None

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from classwise._common.arrays import Array, Floats, Ints
+from classwise._common.arrays import Array, Floats, Ints, odd_places
 
 # More buckets for each threshold leave fewer scores to search, while a ranking's fit the cache.
 _FEWEST_BUCKETS, _MOST_BUCKETS, _CACHED, _ALL_BUCKETS = 16, 128, 1 << 13, 1 << 23
@@ -55,8 +55,7 @@ class BinFinder:
         buckets = bits.astype(np.intp)
         # No index is out of range, and "wrap" is the quickest mode.
         found = self._guide.take(buckets.ravel(), mode="wrap")
-        is_odd = np.bitwise_and(found, 1, out=np.empty(len(found), np.uint8), casting="unsafe")
-        (places,) = is_odd.view(bool).nonzero()
+        places = odd_places(found)
         bins = buckets.reshape(-1)
         bins[:] = found
         wanted, own = scores.take(places), bins.take(places)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from classwise._common.arrays import Array, Floats, Ints, run_starts
+from classwise._common.arrays import Array, Floats, Ints, odd_places, run_starts
 from classwise._inputs.batch import Weights
 
 # A coarse bin holds one in this many of the positives beyond it.
@@ -185,9 +185,7 @@ def sorted_together(scores: Floats, places: Ints, out: Floats | None = None) -> 
     keys = keys.ravel()
     keys[places] |= 1
     keys.sort()
-    is_positive = np.bitwise_and(keys, 1, out=np.empty(len(keys), np.uint8), casting="unsafe")
-    (marked,) = is_positive.view(bool).nonzero()
-    del is_positive
+    marked = odd_places(keys)
     # Beside the keys, these arrays set the peak memory of a report, so each is narrow or brief.
     narrow = np.int32 if len(keys) < 1 << 31 else np.int64
     starts = run_starts(keys.take(marked))

@@ -187,9 +187,7 @@ def _places_by_column(positives: Ints, width: int) -> Sequence[Ints]:
 def transposed(scores: Floats) -> Floats:
     """The transpose, copied a few rows at a time so that each cache line is fetched once."""
     columns = np.empty(scores.shape[::-1], scores.dtype)
-    for part in spans(
-        len(scores),
-        max(512, BLOCK // max(scores.strides[0], 1)) if len(columns) > 1 else len(scores),
-    ):
+    step = max(512, BLOCK // max(scores.strides[0], 1)) if len(columns) > 1 else len(scores)
+    for part in spans(len(scores), step):
         columns[:, part] = scores[part].T
     return columns
